@@ -1,0 +1,63 @@
+import { type Position, positionAt, TextError, unstorable } from './error.ts';
+import { parseJson } from './json.ts';
+import { lineIndex, offsetOf } from './locate.ts';
+import { lostSpelling } from './verbatim.ts';
+import { yamlRoots } from './yaml-syntax.ts';
+import { type Placed, ValueReader } from './yaml-value.ts';
+
+/** YAML costs far more to read than JSON. A `key: value` line is about eight tokens, a line of a long text one. */
+export const MAX_YAML_TOKENS = 100_000;
+
+export interface ParsedDocument {
+  value: unknown;
+  /** Takes a finding's path. */
+  locate(path: string): Position | undefined;
+}
+
+/** Every document that is not empty. Throws TextError. */
+export function parseDocuments(saved: string, maxTokens = MAX_YAML_TOKENS): ParsedDocument[] {
+  const text = cleanText(saved);
+  const json = parseJson(text);
+  let roots: Placed[] | undefined;
+  let position: ((offset: number) => Position) | undefined;
+  const locate = (index: number, path: string): Position | undefined => {
+    roots ??= placesInJson(text, maxTokens);
+    position ??= lineIndex(text);
+    const root = roots[index];
+    return root && position(offsetOf(root, path));
+  };
+  if (json && !lostSpelling(json)) return [{ value: json, locate: (path) => locate(0, path) }];
+  roots = parseYaml(text, maxTokens);
+  return roots.map(({ value }, index) => ({ value, locate: (path) => locate(index, path) }));
+}
+
+/** Exactly one document, in JSON or YAML. Throws TextError. */
+export function parseBody(text: string): unknown {
+  const [first, second] = parseDocuments(text);
+  if (!first) throw new TextError('there is no document; send one, in JSON or YAML');
+  if (second) throw new TextError('a second document starts here; send one at a time', second.locate(''));
+  return first.value;
+}
+
+function cleanText(saved: string): string {
+  // Files joined with `cat` have a byte-order mark at the start of each.
+  const text = saved.replace(/\r\n?/g, '\n').replace(/(?<=^|\n)\uFEFF/g, '');
+  const fault = unstorable(text);
+  if (fault) throw new TextError(fault, positionAt(text, text.search(/[\0\p{Surrogate}]/u)));
+  return text;
+}
+
+function parseYaml(text: string, maxTokens: number): Placed[] {
+  const reader = new ValueReader(text, maxTokens);
+  return Array.from(yamlRoots(text, maxTokens), (root) => reader.read(root)).filter(({ value }) => value !== null);
+}
+
+/** JSON that the YAML reader refuses, for its size, has no positions. */
+function placesInJson(text: string, maxTokens: number): Placed[] {
+  try {
+    return parseYaml(text, maxTokens);
+  } catch (error) {
+    if (error instanceof TextError) return [];
+    throw error;
+  }
+}

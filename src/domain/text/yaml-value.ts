@@ -1,0 +1,120 @@
+import { type Alias, isAlias, isMap, isScalar, isSeq, type ParsedNode, type Scalar, visit, type YAMLMap } from 'yaml';
+import { MAX_BODY_BYTES, MAX_NESTING } from '../limits.ts';
+import { duplicateKey, NOT_FINITE, positionAt, TextError, TOO_DEEP, unstorable } from './error.ts';
+import { isVerbatim } from './verbatim.ts';
+
+/** The `yaml` library's own cap. */
+const MAX_ANCHOR_USES = 100;
+
+/** A value and where it was written: at its key, if it has one. */
+export interface Placed {
+  value: unknown;
+  offset: number;
+  children?: Map<string, Placed>;
+}
+
+/** Turns the nodes of one text into JSON values. Aliases become copies, within one budget for all its documents. */
+export class ValueReader {
+  readonly #text: string;
+  readonly #path: (string | number)[] = [];
+  readonly #targets = new Map<Alias, ParsedNode | undefined>();
+  readonly #uses = new Map<ParsedNode, number>();
+  #charactersLeft = MAX_BODY_BYTES;
+  #valuesLeft: number;
+
+  constructor(text: string, maxValues: number) {
+    this.#text = text;
+    this.#valuesLeft = maxValues;
+  }
+
+  read(root: ParsedNode): Placed {
+    const anchors = new Map<string, ParsedNode>();
+    visit(root, {
+      Alias: (_, alias) => void this.#targets.set(alias, anchors.get(alias.source)),
+      Value: (_, node) => void (node.anchor && anchors.set(node.anchor, node as ParsedNode)),
+    });
+    return this.#place(root, root.range[0]);
+  }
+
+  #place(written: ParsedNode | null, offset: number): Placed {
+    if (!written) return { value: null, offset };
+    const node = this.#resolve(written);
+    if (--this.#valuesLeft < 0) this.#refuse(written, 'aliases expand to too many values; write them out');
+    if (isScalar(node)) return { value: this.#scalar(node), offset };
+    if (this.#path.length >= MAX_NESTING) this.#refuse(written, TOO_DEEP);
+    if (isMap(node)) {
+      const children = this.#entries(node);
+      return { value: Object.fromEntries([...children].map(([key, { value }]) => [key, value])), offset, children };
+    }
+    const items = node.items.map((item, index) => this.#child(index, item, item.range[0]));
+    const children = new Map(items.map((item, index) => [String(index), item]));
+    return { value: items.map(({ value }) => value), offset, children };
+  }
+
+  #child(step: string | number, node: ParsedNode | null, offset: number): Placed {
+    this.#path.push(step);
+    const placed = this.#place(node, offset);
+    this.#path.pop();
+    return placed;
+  }
+
+  #entries(map: YAMLMap.Parsed, merges = 0): Map<string, Placed> {
+    if (merges > MAX_NESTING) this.#refuse(map, TOO_DEEP);
+    const entries = new Map<string, Placed>();
+    const written = new Set<string>();
+    for (const pair of map.items) {
+      const keyNode = this.#resolve(pair.key);
+      if (!isScalar(keyNode)) this.#refuse(pair.key, 'a key must be text; is a {{template}} left unfilled?');
+      const key = this.#storable(keyNode, keyNode.source);
+      if (written.has(key)) this.#refuse(pair.key, duplicateKey(key));
+      written.add(key);
+      if (key === '<<' && keyNode.type === 'PLAIN') this.#merge(entries, pair.value ?? pair.key, merges);
+      else entries.set(key, this.#child(key, pair.value, pair.key.range[0]));
+    }
+    return entries;
+  }
+
+  /** A map's own keys win, and then the earliest source. */
+  #merge(entries: Map<string, Placed>, written: ParsedNode, merges: number): void {
+    const node = this.#resolve(written);
+    for (const source of isSeq(node) ? node.items.map((item) => this.#resolve(item)) : [node]) {
+      if (!isMap(source)) this.#refuse(written, 'a merge key (<<) takes a mapping or a list of mappings');
+      for (const [key, placed] of this.#entries(source, merges + 1)) if (!entries.has(key)) entries.set(key, placed);
+    }
+  }
+
+  #resolve(node: ParsedNode): Exclude<ParsedNode, Alias> {
+    if (!isAlias(node)) return node;
+    const target = this.#targets.get(node);
+    if (!target) this.#refuse(node, 'an alias has no anchor before it; put quotes around a value that starts with "*"');
+    const [start, end] = target.range;
+    if (start <= node.range[0] && node.range[0] < end) this.#refuse(node, 'an alias is inside its own anchor');
+    const uses = (this.#uses.get(target) ?? 0) + 1;
+    this.#uses.set(target, uses);
+    if (uses > MAX_ANCHOR_USES) this.#refuse(node, `aliases repeat one anchor more than ${MAX_ANCHOR_USES} times`);
+    this.#charactersLeft -= end - start;
+    if (this.#charactersLeft < 0) this.#refuse(node, `aliases expand to more than ${MAX_BODY_BYTES} characters`);
+    return this.#resolve(target);
+  }
+
+  #scalar(node: Scalar.Parsed): unknown {
+    const { value, source } = node;
+    if (typeof value === 'string') return this.#storable(node, value);
+    if (value !== null && isVerbatim(this.#path)) return source;
+    if (typeof value !== 'number') return value;
+    if (!Number.isFinite(value)) this.#refuse(node, NOT_FINITE);
+    if (/^[-+]?0\d+$/.test(source)) {
+      this.#refuse(node, 'a number with a leading zero is octal to some readers; drop the zero, or use quotes');
+    }
+    return value;
+  }
+
+  #storable(node: ParsedNode, text: string): string {
+    const fault = unstorable(text);
+    return fault ? this.#refuse(node, fault) : text;
+  }
+
+  #refuse(node: ParsedNode, reason: string): never {
+    throw new TextError(reason, positionAt(this.#text, node.range[0]));
+  }
+}
