@@ -5,7 +5,7 @@ import { lostSpelling } from './verbatim.ts';
 import { yamlRoots } from './yaml-syntax.ts';
 import { type Placed, ValueReader } from './yaml-value.ts';
 
-/** YAML costs far more to read than JSON. A `key: value` line is about eight tokens, a line of a long text one. */
+/** YAML costs far more to read than JSON. A `key: value` line is seven tokens. */
 export const MAX_YAML_TOKENS = 100_000;
 
 export interface ParsedDocument {

@@ -2,6 +2,9 @@ import { Composer, type CST, type ErrorCode, Lexer, type ParsedNode, Parser } fr
 import { MAX_NESTING } from '../limits.ts';
 import { positionAt, TextError, TOO_DEEP } from './error.ts';
 
+/** The lines of a long text cost less than tokens, but not nothing. */
+const LINES_PER_TOKEN = 5;
+
 // The library's own messages quote the source.
 const CAUSES: Partial<Record<ErrorCode, string>> = {
   BAD_DQ_ESCAPE: 'a backslash in double quotes starts no known escape; double it, or use single quotes',
@@ -21,14 +24,24 @@ const CAUSES: Partial<Record<ErrorCode, string>> = {
 export function* yamlRoots(text: string, maxTokens: number): Generator<ParsedNode> {
   // Duplicate keys are left to the caller: the library compares every pair.
   const composer = new Composer({ schema: 'core', merge: false, resolveKnownTags: false, uniqueKeys: false });
-  for (const document of composer.compose(boundedTokens(text, maxTokens), true, text.length)) {
-    const fault = document.errors[0] ?? document.warnings.find(({ code }) => code === 'TAG_RESOLVE_FAILED');
-    if (fault) {
-      const cause = CAUSES[fault.code] ?? fault.code.toLowerCase().replaceAll('_', ' ');
-      throw new TextError(`not valid YAML or JSON: ${cause}`, positionAt(text, fault.pos[0]));
-    }
-    if (document.contents) yield document.contents;
+  let first: TextError | undefined;
+  const onError = (at: number | number[] | { offset: number }, code: ErrorCode, _: string, warning?: boolean): void => {
+    if (warning && code !== 'TAG_RESOLVE_FAILED') return;
+    // The library reports what is thrown here as a further error.
+    first ??= syntaxError(text, typeof at === 'number' ? at : Array.isArray(at) ? (at[0] ?? 0) : at.offset, code);
+    throw first;
+  };
+  // Its own handler collects every error, and one string can hold a million: no option stops it at the first.
+  Object.assign(composer, { onError });
+  for (const { contents, errors } of composer.compose(boundedTokens(text, maxTokens))) {
+    if (errors[0]) throw syntaxError(text, errors[0].pos[0], errors[0].code);
+    if (contents) yield contents;
   }
+}
+
+function syntaxError(text: string, offset: number, code: ErrorCode): TextError {
+  const cause = CAUSES[code] ?? code.toLowerCase().replaceAll('_', ' ');
+  return new TextError(`not valid YAML or JSON: ${cause}`, positionAt(text, offset));
 }
 
 /** Stops at a limit while reading, before the tree has cost time, memory or stack. */
@@ -37,12 +50,15 @@ function* boundedTokens(text: string, maxTokens: number): Generator<CST.Token> {
   let count = 0;
   for (const lexeme of new Lexer().lex(text)) {
     const start = parser.offset;
-    yield* parser.next(lexeme);
+    for (const token of parser.next(lexeme)) {
+      if (token.type === 'error') throw syntaxError(text, token.offset, 'UNEXPECTED_TOKEN');
+      yield token;
+    }
     // Beside the open collections, the stack holds the document and one value.
     if (parser.stack.length > MAX_NESTING + 2) throw new TextError(TOO_DEEP, positionAt(text, start));
-    count += positionAt(lexeme, lexeme.length - 1).line;
+    count += Math.ceil(positionAt(lexeme, lexeme.length).line / LINES_PER_TOKEN);
     if (count > maxTokens) {
-      const reason = `not valid JSON, and past YAML's limit of ${maxTokens} tokens; send it as JSON, or in parts`;
+      const reason = `YAML is limited to ${maxTokens} tokens; send valid JSON, which has no such limit`;
       throw new TextError(reason, positionAt(text, start));
     }
   }
