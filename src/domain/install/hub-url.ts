@@ -1,0 +1,13 @@
+const LOOPBACK = /^(?:localhost|\[::1\]|127\.\d+\.\d+\.\d+)$/;
+
+/** Why an agent would not dial this URL, if it would not. The URL is not quoted, since it may hold a password. */
+export function hubUrlProblem(url: string, allowHttp = false): string | undefined {
+  if (!/^https?:\/\//i.test(url) || !URL.canParse(url)) return "The hub's URL must be like https://hub.example.com.";
+  const { protocol, hostname, username, password } = new URL(url);
+  if (username || password) return "The hub's URL must not hold a user name or password.";
+  if (protocol === 'https:' || allowHttp || LOOPBACK.test(hostname)) return undefined;
+  return (
+    `Plain HTTP would show the agent's token to the network between it and ${hostname}. ` +
+    'Use https, or accept that with allowHttp (FLEETCONF_ALLOW_HTTP=true).'
+  );
+}
