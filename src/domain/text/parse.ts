@@ -1,12 +1,10 @@
+import { Budget } from './budget.ts';
 import { type Position, positionAt, TextError, unstorable } from './error.ts';
 import { parseJson } from './json.ts';
 import { lineIndex, offsetOf } from './locate.ts';
 import { lostSpelling } from './verbatim.ts';
 import { yamlRoots } from './yaml-syntax.ts';
 import { type Placed, ValueReader } from './yaml-value.ts';
-
-/** YAML costs far more to read than JSON. A `key: value` line is seven tokens. */
-export const MAX_YAML_TOKENS = 100_000;
 
 export interface ParsedDocument {
   value: unknown;
@@ -15,25 +13,25 @@ export interface ParsedDocument {
 }
 
 /** Every document that is not empty. Throws TextError. */
-export function parseDocuments(saved: string, maxTokens = MAX_YAML_TOKENS): ParsedDocument[] {
+export function parseDocuments(saved: string, budget = new Budget()): ParsedDocument[] {
   const text = cleanText(saved);
   const json = parseJson(text);
   let roots: Placed[] | undefined;
   let position: ((offset: number) => Position) | undefined;
   const locate = (index: number, path: string): Position | undefined => {
-    roots ??= placesInJson(text, maxTokens);
+    roots ??= placesInJson(text, budget);
     position ??= lineIndex(text);
     const root = roots[index];
     return root && position(offsetOf(root, path));
   };
   if (json && !lostSpelling(json)) return [{ value: json, locate: (path) => locate(0, path) }];
-  roots = parseYaml(text, maxTokens);
+  roots = parseYaml(text, budget);
   return roots.map(({ value }, index) => ({ value, locate: (path) => locate(index, path) }));
 }
 
 /** Exactly one document, in JSON or YAML. Throws TextError. */
-export function parseBody(text: string): unknown {
-  const [first, second] = parseDocuments(text);
+export function parseBody(text: string, budget?: Budget): unknown {
+  const [first, second] = parseDocuments(text, budget);
   if (!first) throw new TextError('there is no document; send one, in JSON or YAML');
   if (second) throw new TextError('a second document starts here; send one at a time', second.locate(''));
   return first.value;
@@ -47,15 +45,15 @@ function cleanText(saved: string): string {
   return text;
 }
 
-function parseYaml(text: string, maxTokens: number): Placed[] {
-  const reader = new ValueReader(text, maxTokens);
-  return Array.from(yamlRoots(text, maxTokens), (root) => reader.read(root)).filter(({ value }) => value !== null);
+function parseYaml(text: string, budget: Budget): Placed[] {
+  const reader = new ValueReader(text, budget);
+  return Array.from(yamlRoots(text, budget), (root) => reader.read(root)).filter(({ value }) => value !== null);
 }
 
 /** JSON that the YAML reader refuses, for its size, has no positions. */
-function placesInJson(text: string, maxTokens: number): Placed[] {
+function placesInJson(text: string, budget: Budget): Placed[] {
   try {
-    return parseYaml(text, maxTokens);
+    return parseYaml(text, budget);
   } catch (error) {
     if (error instanceof TextError) return [];
     throw error;

@@ -1,5 +1,6 @@
 import { Composer, type CST, type ErrorCode, Lexer, type ParsedNode, Parser } from 'yaml';
 import { MAX_NESTING } from '../limits.ts';
+import type { Budget } from './budget.ts';
 import { positionAt, TextError, TOO_DEEP } from './error.ts';
 
 /** The lines of a long text cost less than tokens, but not nothing. */
@@ -21,7 +22,7 @@ const CAUSES: Partial<Record<ErrorCode, string>> = {
 };
 
 /** The root node of each document. */
-export function* yamlRoots(text: string, maxTokens: number): Generator<ParsedNode> {
+export function* yamlRoots(text: string, budget: Budget): Generator<ParsedNode> {
   // Duplicate keys are left to the caller: the library compares every pair.
   const composer = new Composer({ schema: 'core', merge: false, resolveKnownTags: false, uniqueKeys: false });
   let first: TextError | undefined;
@@ -33,7 +34,7 @@ export function* yamlRoots(text: string, maxTokens: number): Generator<ParsedNod
   };
   // Its own handler collects every error, and one string can hold a million: no option stops it at the first.
   Object.assign(composer, { onError });
-  for (const { contents, errors } of composer.compose(boundedTokens(text, maxTokens))) {
+  for (const { contents, errors } of composer.compose(boundedTokens(text, budget))) {
     if (errors[0]) throw syntaxError(text, errors[0].pos[0], errors[0].code);
     if (contents) yield contents;
   }
@@ -45,9 +46,8 @@ function syntaxError(text: string, offset: number, code: ErrorCode): TextError {
 }
 
 /** Stops at a limit while reading, before the tree has cost time, memory or stack. */
-function* boundedTokens(text: string, maxTokens: number): Generator<CST.Token> {
+function* boundedTokens(text: string, budget: Budget): Generator<CST.Token> {
   const parser = new Parser();
-  let count = 0;
   for (const lexeme of new Lexer().lex(text)) {
     const start = parser.offset;
     for (const token of parser.next(lexeme)) {
@@ -56,9 +56,9 @@ function* boundedTokens(text: string, maxTokens: number): Generator<CST.Token> {
     }
     // Beside the open collections, the stack holds the document and one value.
     if (parser.stack.length > MAX_NESTING + 2) throw new TextError(TOO_DEEP, positionAt(text, start));
-    count += Math.ceil(positionAt(lexeme, lexeme.length).line / LINES_PER_TOKEN);
-    if (count > maxTokens) {
-      const reason = `YAML is limited to ${maxTokens} tokens; send valid JSON, which has no such limit`;
+    budget.tokens += Math.ceil(positionAt(lexeme, lexeme.length).line / LINES_PER_TOKEN);
+    if (budget.tokens > budget.limit) {
+      const reason = `YAML is limited to ${budget.limit} tokens; send valid JSON, which has no such limit`;
       throw new TextError(reason, positionAt(text, start));
     }
   }

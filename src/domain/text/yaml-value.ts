@@ -1,5 +1,6 @@
 import { type Alias, isAlias, isMap, isScalar, isSeq, type ParsedNode, type Scalar, visit, type YAMLMap } from 'yaml';
 import { MAX_BODY_BYTES, MAX_NESTING } from '../limits.ts';
+import type { Budget } from './budget.ts';
 import { duplicateKey, NOT_FINITE, positionAt, TextError, TOO_DEEP, unstorable } from './error.ts';
 import { isVerbatim } from './verbatim.ts';
 
@@ -20,11 +21,11 @@ export class ValueReader {
   readonly #targets = new Map<Alias, ParsedNode | undefined>();
   readonly #uses = new Map<ParsedNode, number>();
   #charactersLeft = MAX_BODY_BYTES;
-  #valuesLeft: number;
+  readonly #budget: Budget;
 
-  constructor(text: string, maxValues: number) {
+  constructor(text: string, budget: Budget) {
     this.#text = text;
-    this.#valuesLeft = maxValues;
+    this.#budget = budget;
   }
 
   read(root: ParsedNode): Placed {
@@ -39,7 +40,8 @@ export class ValueReader {
   #place(written: ParsedNode | null, offset: number): Placed {
     if (!written) return { value: null, offset };
     const node = this.#resolve(written);
-    if (--this.#valuesLeft < 0) this.#refuse(written, 'aliases expand to too many values; write them out');
+    if (++this.#budget.values > this.#budget.limit)
+      this.#refuse(written, 'aliases expand to too many values; write them out');
     if (isScalar(node)) return { value: this.#scalar(node), offset };
     if (this.#path.length >= MAX_NESTING) this.#refuse(written, TOO_DEEP);
     if (isMap(node)) {
