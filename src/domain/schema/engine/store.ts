@@ -1,0 +1,39 @@
+import type { Target } from '../../document.ts';
+import { isObject, type JsonObject, type Path } from '../../json.ts';
+import { existsOn, type Shape } from './shape.ts';
+
+export interface StoreOptions {
+  target: Target;
+  defaults: boolean;
+  /** Told of each field that is dropped. `path` leads to the object that held it, and changes afterwards. */
+  onUnknown?(path: Path, key: string, holder: Shape): void;
+}
+
+/** A copy as the API server decodes it: without the fields that the target lacks and, if asked, with its defaults. */
+export function store(shape: Shape, value: unknown, options: StoreOptions, path: (string | number)[] = []): unknown {
+  const { type, fields, values } = shape;
+  if (typeof value !== 'object') return value;
+  const below = (step: string | number, child: Shape, item: unknown): unknown => {
+    path.push(step);
+    const stored = store(child, item, options, path);
+    path.pop();
+    return stored;
+  };
+  if (type === 'array') return values && Array.isArray(value) ? value.map((item, i) => below(i, values, item)) : value;
+  if (!isObject(value)) return value;
+  if (values) return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, below(key, values, item)]));
+  if (!fields) return value;
+
+  const copy: JsonObject = {};
+  for (const key of Object.keys(value)) {
+    const field = fields.get(key);
+    if (value[key] === undefined) continue;
+    if (field && existsOn(options.target, field)) copy[key] = below(key, field, value[key]);
+    else options.onUnknown?.(path, key, shape);
+  }
+  if (!options.defaults) return copy;
+  for (const [key, field] of shape.defaulted) {
+    if (copy[key] === undefined && existsOn(options.target, field)) copy[key] = below(key, field, field.traits.default);
+  }
+  return copy;
+}
