@@ -1,8 +1,9 @@
 import type { ClusterDocument } from '../document.ts';
 import type { Finding } from '../finding.ts';
 import { isObject, valueAt } from '../json.ts';
+import { quote } from '../network/words.ts';
 import type { InstallFacts } from '../protocol.ts';
-import { quote, textAt } from './read.ts';
+import { textAt } from './read.ts';
 
 type Infrastructure = ClusterDocument['infrastructure'];
 
@@ -43,8 +44,8 @@ export function checkFacts(wanted: InstallFacts, live: InstallFacts): Finding[] 
       rule: 'install-fact',
       path: `infrastructure.status.platformStatus.${field}`,
       message:
-        `The document gives the ${label} as ${quote(wanted[fact])}, but the cluster was installed with ` +
-        `${quote(live[fact])}, which cannot change. Correct the document, or check that it is meant for this cluster.`,
+        `The document gives the ${label} as ${quote(String(wanted[fact]))}, but the cluster was installed with ` +
+        `${quote(String(live[fact]))}, which cannot change. Correct the document, or check that it is meant for this cluster.`,
     }),
   );
 }

@@ -15,10 +15,3 @@ export function listAt(root: unknown, path: Path): unknown[] {
 export function textsAt(root: unknown, path: Path): string[] {
   return listAt(root, path).filter((item) => typeof item === 'string');
 }
-
-const LONGEST_QUOTE = 80;
-
-/** A value for a message, on one line and of bounded length. */
-export function quote(text = ''): string {
-  return JSON.stringify(text.length > LONGEST_QUOTE ? `${text.slice(0, LONGEST_QUOTE)}…` : text);
-}

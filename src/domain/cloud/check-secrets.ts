@@ -1,0 +1,31 @@
+import { findCredentials, secretName } from './credentials.ts';
+import { CloudFile } from './file.ts';
+import type { Report } from './report.ts';
+import { decodeBase64, REDACTED } from './secrets.ts';
+import type { Source } from './source.ts';
+
+const EXPOSURE = 'OpenShift copies it to other ConfigMaps and to a world-readable file on every node';
+const WAY_OUT = 'Move it to a Secret, or waive hazard-inline-secret.';
+
+export function checkSecrets({ data, binaryData }: Source, platform: string | undefined, report: Report): void {
+  for (const [key, text] of data) checkText(`cloudConfig.data.${key}`, key, text);
+  for (const [key, encoded] of binaryData) checkText(`cloudConfig.binaryData.${key}`, key, decodeBase64(encoded) ?? '');
+
+  function checkText(path: string, key: string, text: string): void {
+    const file = new CloudFile(report, path, text);
+    if (text.includes(REDACTED)) {
+      const message = `${REDACTED} stands for a credential that was hidden from you. Start from an unredacted copy.`;
+      file.refuse('cloud-redacted', text.indexOf(REDACTED), message);
+      return;
+    }
+    if (text && secretName(key))
+      file.refuse('hazard-inline-secret', undefined, `this key holds a credential. ${WAY_OUT}`);
+    for (const { name, start, commented } of findCredentials(text)) {
+      // Only vSphere counts a user name among its credentials.
+      if (name === 'user' && platform !== 'VSphere') continue;
+      if (commented)
+        file.warn('cloud-commented-secret', start, `a comment holds a credential (${name}). ${EXPOSURE}. Remove it.`);
+      else file.refuse('hazard-inline-secret', start, `the file holds a credential (${name}). ${EXPOSURE}. ${WAY_OUT}`);
+    }
+  }
+}

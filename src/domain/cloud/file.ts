@@ -1,0 +1,92 @@
+import type { Findings } from '../finding.ts';
+import { quote } from '../network/words.ts';
+import { positionAt, TextError } from '../text/error.ts';
+import type { Tree } from './formats/tree.ts';
+import type { Message, Report } from './report.ts';
+import type { CloudRule } from './rules.ts';
+import { redactText } from './secrets.ts';
+
+/** A text that a stage reads. Findings about it name its line, and never a secret in it. */
+export class CloudFile {
+  readonly text: string;
+  /** The text as parsed, with the offsets of the file that the user wrote. */
+  readonly tree: Tree | undefined;
+  readonly #report: Report;
+  readonly #path: string;
+  /** False for the empty text that stands in where the document has no source. Its faults are only warnings. */
+  readonly given: boolean;
+  #written: string;
+  #redacted: string | undefined;
+
+  constructor(report: Report, path: string, text: string | undefined, tree?: Tree) {
+    this.#report = report;
+    this.#path = path;
+    this.given = text !== undefined;
+    this.text = text ?? '';
+    this.#written = this.text;
+    this.tree = tree;
+  }
+
+  /** What stage 1 made of this file. Findings still point at the user's lines. */
+  rewritten(text: string, tree?: Tree): CloudFile {
+    const file = new CloudFile(this.#report, this.#path, text, tree);
+    if (tree) file.#written = this.#written;
+    return file;
+  }
+
+  refuse(rule: CloudRule, at: number | undefined, message: Message): void {
+    this.#add(this.given ? 'errors' : 'warnings', rule, at, message);
+  }
+
+  warn(rule: CloudRule, at: number | undefined, message: Message): void {
+    this.#add('warnings', rule, at, message);
+  }
+
+  warnUnknown(at: number, name: string): void {
+    this.warn(
+      'cloud-dropped',
+      at,
+      () => `stage 2 does not know ${this.quote(name)} and drops it. Correct or remove it.`,
+    );
+  }
+
+  warnRepeated(at: number, name: string): void {
+    this.warn('cloud-dropped', at, () => `${this.quote(name)} is set more than once, and only one counts. Keep one.`);
+  }
+
+  /** Warns where the file and Infrastructure both state a setting, and differ in more than case. */
+  compare(at: number | undefined, name: string, written: unknown, stated: unknown): void {
+    if (!written || !stated || typeof written === 'object' || typeof stated === 'object') return;
+    if (String(written).toLowerCase() === String(stated).toLowerCase()) return;
+    const values = `${this.quote(String(written))}, but Infrastructure has ${quote(String(stated))}`;
+    this.warn('cloud-contradiction', at, `"${name}" is ${values}. Correct one of the two.`);
+  }
+
+  /** Runs a parser. Undefined, with a finding, if `reader` could not parse the text. */
+  attempt<T>(rule: CloudRule, reader: string, read: () => T): T | undefined {
+    try {
+      return read();
+    } catch (error) {
+      if (!(error instanceof TextError)) throw error;
+      const where = error.position ? `Line ${error.position.line}: ` : '';
+      const reason = error.reason.endsWith('?') ? error.reason : `${error.reason}.`;
+      const text = `${reader} cannot read the file: ${reason}`;
+      this.refuse(rule, undefined, where ? where + text : text);
+      return undefined;
+    }
+  }
+
+  /** A piece of the file for a message, unless it is part of a secret: a stray comma makes a key of half a password. */
+  quote(piece: string): string {
+    this.#redacted ??= redactText(this.#written);
+    return this.#redacted === this.#written || this.#redacted.includes(piece) ? quote(piece) : '(hidden)';
+  }
+
+  #add(severity: keyof Findings, rule: CloudRule, at: number | undefined, message: Message): void {
+    this.#report.add(severity, rule, this.#path, () => {
+      const text = typeof message === 'string' ? message : message();
+      if (at === undefined) return text.charAt(0).toUpperCase() + text.slice(1);
+      return `Line ${positionAt(this.#written, at).line}: ${text}`;
+    });
+  }
+}

@@ -1,0 +1,104 @@
+import { BYTE_ORDER_MARK } from './faults.ts';
+import { Scanner } from './scanner.ts';
+
+export interface IniKey {
+  value: string;
+  comment: string;
+  at: number;
+  /** A `;` or `#` cut the value short where the user hardly meant a comment. */
+  cut: boolean;
+  /** It replaced an earlier, different value. */
+  repeated: boolean;
+}
+
+export interface IniSection {
+  comment: string;
+  at: number;
+  keys: Map<string, IniKey>;
+}
+
+/** Holds the keys that come before any header. */
+export const DEFAULT_SECTION = 'DEFAULT';
+
+const LINE = /[^\n]*\n?/y;
+
+/** The INI dialect of gopkg.in/ini.v1, with its default options. Sections of one name are merged. */
+export function readIni(text: string): Map<string, IniSection> {
+  const scanner = new Scanner(text);
+  scanner.skip(BYTE_ORDER_MARK);
+  let section: IniSection = { comment: '', at: 0, keys: new Map() };
+  const sections = new Map([[DEFAULT_SECTION, section]]);
+  let comments = '';
+  while (!scanner.done) {
+    const { at } = scanner;
+    const line = nextLine(scanner).trimStart();
+    if (!line || /^[#;]/.test(line)) {
+      comments += line;
+      continue;
+    }
+    if (line.startsWith('[')) {
+      const close = line.lastIndexOf(']');
+      if (close < 2) throw scanner.error('a header must look like [Name]', at);
+      const name = line.slice(1, close);
+      section = sections.get(name) ?? { comment: '', at, keys: new Map() };
+      section.comment = (comments + commentIn(line.slice(close))).trim();
+      sections.set(name, section);
+    } else {
+      const [name, rest] = splitKey(scanner, line, at);
+      const { value, comment, cut } = readValue(scanner, rest.trimStart(), at);
+      const earlier = section.keys.get(name);
+      const repeated = earlier !== undefined && (earlier.repeated || earlier.value !== value);
+      section.keys.set(name, { value, comment: (comments + comment).trim(), at, cut, repeated });
+    }
+    comments = '';
+  }
+  return sections;
+}
+
+function nextLine(scanner: Scanner): string {
+  return scanner.take(LINE) ?? '';
+}
+
+function commentIn(text: string): string {
+  const start = text.search(/[#;]/);
+  return start < 0 ? '' : text.slice(start);
+}
+
+function splitKey(scanner: Scanner, line: string, at: number): [name: string, rest: string] {
+  const mark = /^(?:"""|"|`)?/.exec(line)?.[0] ?? '';
+  const close = line.indexOf(mark, mark.length);
+  const tail = line.slice(close + mark.length);
+  const delimiter = close < 0 ? -1 : tail.search(/[=:]/);
+  if (delimiter < 0) throw scanner.error('a line must be a [section], a comment or a key with "=" and a value', at);
+  const name = (mark ? line.slice(mark.length, close) : tail.slice(0, delimiter)).trim();
+  if (!name) throw scanner.error('a value has no key before it', at);
+  return [name, tail.slice(delimiter + 1)];
+}
+
+function readValue(scanner: Scanner, rest: string, at: number): Pick<IniKey, 'value' | 'comment' | 'cut'> {
+  const fence = /^(?:"""(?=[\s\S])|`)/.exec(rest)?.[0];
+  if (fence) return { ...readFenced(scanner, rest.slice(fence.length), fence, at), cut: false };
+  const line = rest.trim();
+  if (line.endsWith('\\')) return { value: readContinued(scanner, line), comment: '', cut: false };
+  const comment = commentIn(line);
+  const kept = line.slice(0, line.length - comment.length);
+  const cut = comment !== '' && (/\S$/.test(kept) || kept.split('"').length % 2 === 0);
+  return { value: kept.trim().replace(/^"([^"]*)"$|^'([^']*)'$/, '$1$2'), comment, cut };
+}
+
+function readFenced(scanner: Scanner, first: string, fence: string, at: number): Pick<IniKey, 'value' | 'comment'> {
+  let value = '';
+  for (let line = first, later = false; ; line = nextLine(scanner), later = true) {
+    const close = line.lastIndexOf(fence);
+    if (close >= 0) return { value: value + line.slice(0, close), comment: later ? commentIn(line.slice(close)) : '' };
+    if (scanner.done) throw scanner.error(`a value opens with ${fence} and is never closed`, at);
+    value += line;
+  }
+}
+
+function readContinued(scanner: Scanner, first: string): string {
+  let value = '';
+  let line = first;
+  for (; line.endsWith('\\'); line = nextLine(scanner).trim()) value += line.slice(0, -1);
+  return value + line;
+}

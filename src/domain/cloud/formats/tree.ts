@@ -1,0 +1,32 @@
+/** A JSON or YAML value with its offset in the source. Unlike a JS object it keeps repeated keys and a number's spelling. */
+export type Tree = { at: number } & (
+  | { kind: 'map'; entries: Entry[] }
+  | { kind: 'list'; items: Tree[] }
+  | { kind: 'string'; value: string }
+  | { kind: 'number'; text: string }
+  | { kind: 'boolean'; value: boolean }
+  | { kind: 'null' }
+);
+
+export interface Entry {
+  key: string;
+  at: number;
+  value: Tree;
+}
+
+/** As Go holds a map and writes it: the last of a repeated key, in the order of the keys' UTF-8 bytes. */
+export function asGoMap(entries: Entry[]): Entry[] {
+  return [...new Map(entries.map((entry) => [entry.key, entry])).values()].sort((a, b) => compareBytes(a.key, b.key));
+}
+
+/** JS compares UTF-16 units, which puts emoji before the last few thousand characters of the basic plane. */
+export function compareBytes(a: string, b: string): number {
+  let i = 0;
+  while (i < a.length && a.charCodeAt(i) === b.charCodeAt(i)) i++;
+  return (a.codePointAt(i) ?? -1) - (b.codePointAt(i) ?? -1);
+}
+
+/** Equal for names that Go's `strings.EqualFold` takes for the same ASCII name. */
+export function foldCase(name: string): string {
+  return name.toLowerCase().replaceAll('\u017f', 's');
+}

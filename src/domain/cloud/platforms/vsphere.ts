@@ -1,0 +1,139 @@
+import { stringify } from 'yaml';
+import type { ClusterDocument, Target } from '../../document.ts';
+import { formatPath, isObject, type JsonObject, ownValue, sameJson, valueAt } from '../../json.ts';
+import { MAX_LIST_ENTRIES } from '../../limits.ts';
+import { parseCidr } from '../../network/cidr.ts';
+import { quote } from '../../network/words.ts';
+import { hasFeature } from '../../schema/releases.ts';
+import type { CloudFile } from '../file.ts';
+import { withoutZeros } from '../formats/decode.ts';
+import { listAt, textAt, textsAt } from '../read.ts';
+import { type Context, type Platform, SPEC, STATUS } from './platform.ts';
+import { readVSphere, type VSphereConfig } from './vsphere-file.ts';
+
+const VSPHERE_SPEC = [...SPEC, 'vsphere'];
+const DOMAINS = [...VSPHERE_SPEC, 'failureDomains'];
+const ZONAL_LABELS = { zone: 'openshift-zone', region: 'openshift-region' };
+/** OVN-Kubernetes puts this address on every node. */
+const OVN_HOST_ADDRESS = 'fd69::2/128';
+
+export const vsphere: Platform = { checkInfrastructure, stage2, nodesNeedFile: true, publishesStage2: hasDay2Gate };
+
+export function hasDay2Gate(target: Target): boolean {
+  return hasFeature(target, 'VSphereMultiVCenterDay2');
+}
+
+function checkInfrastructure({ document, report }: Context): void {
+  const servers = new Set(
+    listAt(document, [...VSPHERE_SPEC, 'vcenters']).map((vcenter) => textAt(vcenter, ['server'])),
+  );
+  for (const [index, domain] of listAt(document, DOMAINS).entries()) {
+    const server = textAt(domain, ['server']);
+    if (servers.has(server)) continue;
+    const message = `${quote(server)} is not in vcenters, which crashes stage 2. Add it there, or correct the server.`;
+    report.refuse('vsphere-unknown-vcenter', formatPath([...DOMAINS, index, 'server']), message);
+  }
+}
+
+function stage2(file: CloudFile, { document }: Context): string | undefined {
+  const written = readVSphere(file);
+  if (!written) return undefined;
+  const config = isObject(valueAt(document, VSPHERE_SPEC)) ? withSpec(file, written, document) : written;
+  const vcenters = Object.entries(config.vcenter ?? {});
+  const lists = [config.global, ...vcenters.map(([, vcenter]) => vcenter)].flatMap((part) => [
+    listAt(part, ['datacenters']),
+    listAt(part, ['ipFamily']),
+  ]);
+  if (vcenters.length + lists.flat().length > MAX_LIST_ENTRIES) {
+    file.refuse('cloud-size', undefined, `there are over ${MAX_LIST_ENTRIES} vCenters and datacenters. List fewer.`);
+    return undefined;
+  }
+  const optional = withoutZeros({
+    vcenter: Object.fromEntries(vcenters.map(([host, vcenter]) => [host, vcenter && withoutZeros(vcenter)])),
+    labels: withoutZeros(config.labels ?? {}),
+    nodes: withoutZeros(config.nodes ?? {}),
+  });
+  return stringify(
+    { global: withoutZeros(config.global ?? {}), ...optional },
+    { version: '1.1', sortMapEntries: true, indentSeq: false, lineWidth: 0, aliasDuplicateObjects: false },
+  );
+}
+
+function withSpec(file: CloudFile, written: VSphereConfig, document: ClusterDocument): VSphereConfig {
+  const families = textsAt(document, ['network', 'spec', 'serviceNetwork']).map(
+    (cidr) => `ipv${parseCidr(cidr)?.family ?? 4}`,
+  );
+  const hasIpv6 = families.includes('ipv6');
+  const config = {
+    global: { ...written.global, ...(hasIpv6 && { ipFamily: families }) },
+    vcenter: vcentersOf(document),
+    labels: listAt(document, DOMAINS).length > 1 ? ZONAL_LABELS : written.labels,
+    nodes: nodesOf(document, hasIpv6),
+  };
+  warnOfLosses(file, 'global', written.global, config.global, 'the service networks');
+  warnOfLosses(file, 'labels', written.labels, config.labels, 'the failure domains');
+  warnOfLosses(file, 'nodes', written.nodes, config.nodes, 'nodeNetworking');
+  for (const [host, vcenter] of Object.entries(written.vcenter ?? {})) {
+    const replacement = ownValue(config.vcenter, host);
+    if (replacement) warnOfLosses(file, host, vcenter ?? undefined, replacement, 'vcenters');
+    else
+      file.warn(
+        'cloud-dropped',
+        undefined,
+        () => `stage 2 drops the vCenter ${file.quote(host)}. Add it to Infrastructure's vcenters.`,
+      );
+  }
+  return config;
+}
+
+function warnOfLosses(
+  file: CloudFile,
+  part: string,
+  written: JsonObject = {},
+  kept: JsonObject = {},
+  origin = '',
+): void {
+  const lost = Object.keys(withoutZeros(written)).filter((key) => !sameJson(written[key], kept[key]));
+  if (lost.length === 0) return;
+  file.warn(
+    'cloud-dropped',
+    undefined,
+    () =>
+      `stage 2 rebuilds ${file.quote(part)} from ${origin}, and so loses the file's ${lost.join(', ')}. Set them there, or remove them.`,
+  );
+}
+
+function vcentersOf(document: ClusterDocument): Record<string, JsonObject> {
+  const vcenters = new Map(
+    listAt(document, [...VSPHERE_SPEC, 'vcenters']).map((vcenter) => {
+      const port = valueAt(vcenter, ['port']);
+      const datacenters = new Set(textsAt(vcenter, ['datacenters']));
+      return [textAt(vcenter, ['server']), { port: typeof port === 'number' ? port : 0, datacenters }];
+    }),
+  );
+  for (const domain of listAt(document, DOMAINS)) {
+    vcenters.get(textAt(domain, ['server']))?.datacenters.add(textAt(domain, ['topology', 'datacenter']));
+  }
+  return Object.fromEntries(
+    [...vcenters].map(([server, { port, datacenters }]) => [server, { server, port, datacenters: [...datacenters] }]),
+  );
+}
+
+/** With IPv6, addresses that move between nodes must never be taken for a node's own. */
+function nodesOf(document: ClusterDocument, hasIpv6: boolean): JsonObject {
+  const virtual = ['apiServerInternalIPs', 'ingressIPs']
+    .flatMap((list) => textsAt(document, [...STATUS, 'vsphere', list]))
+    .map((address) => `${address}/${address.includes(':') ? 128 : 32}`);
+  const excluded = hasIpv6 ? [...virtual, OVN_HOST_ADDRESS] : [];
+  const nodes: JsonObject = {};
+  for (const [side, capitalised] of Object.entries({ external: 'External', internal: 'Internal' })) {
+    const wanted = valueAt(document, [...VSPHERE_SPEC, 'nodeNetworking', side]);
+    nodes[`${side}VmNetworkName`] = textAt(wanted, ['network']);
+    nodes[`${side}NetworkSubnetCidr`] = textsAt(wanted, ['networkSubnetCidr']).join(',');
+    nodes[`exclude${capitalised}NetworkSubnetCidr`] = [
+      ...textsAt(wanted, ['excludeNetworkSubnetCidr']),
+      ...excluded,
+    ].join(',');
+  }
+  return nodes;
+}
