@@ -1,0 +1,31 @@
+import type { Target } from '../document.ts';
+import type { Findings } from '../finding.ts';
+import { finding } from './rules.ts';
+import { familiesOf, OVN, type Spec } from './spec.ts';
+import { quote } from './words.ts';
+
+const DUAL_STACK_PLATFORMS = ['BareMetal', 'None', 'VSphere', 'OpenStack', 'KubeVirt'];
+const GATED_DUAL_STACK_PLATFORMS = ['AWS', 'Azure', 'GCP'];
+
+/** The rules that only the cluster Network has. Its address rules are the operator spec's too. */
+export function checkConfig(spec: Spec, target: Target, platform: string | undefined): Findings {
+  const findings: Findings = { errors: [], warnings: [] };
+  if (!spec.type) {
+    const message = `networkType is empty. Set ${OVN}, or the name of a third-party plugin.`;
+    findings.errors.push(finding('network-type-required', spec.typePath, message));
+  }
+  if (familiesOf(spec.services).length < 2) return findings;
+
+  if (!platform) {
+    const message = `Dual stack needs one of ${DUAL_STACK_PLATFORMS.join(', ')} or a feature gate, and the platform is not known. Add infrastructure to have this checked.`;
+    findings.warnings.push(finding('dual-stack-platform', spec.servicesPath, message));
+  } else if (GATED_DUAL_STACK_PLATFORMS.includes(platform)) {
+    const gate = `${platform}DualStackInstall`;
+    const message = `Dual stack on ${platform} needs the feature gate ${gate}, which is off in ${target.release} (${target.featureSet}). Use one family, or a release and feature set with that gate.`;
+    if (!target.gates.has(gate)) findings.errors.push(finding('dual-stack-platform', spec.servicesPath, message));
+  } else if (!DUAL_STACK_PLATFORMS.includes(platform)) {
+    const message = `The platform ${quote(platform)} does not run dual stack; ${DUAL_STACK_PLATFORMS.join(', ')} do. Use one family.`;
+    findings.errors.push(finding('dual-stack-platform', spec.servicesPath, message));
+  }
+  return findings;
+}

@@ -1,0 +1,51 @@
+import type { Finding, Findings } from '../finding.ts';
+import { sameJson } from '../json.ts';
+import { rangeKey } from './merge.ts';
+import { GENEVE_OVERHEAD, IPSEC_OVERHEAD, runningMtu } from './mtu.ts';
+import { integerAt, objectAt } from './read.ts';
+import { finding } from './rules.ts';
+import { ipsecMode, OVN_PATH, type Spec } from './spec.ts';
+import { listed } from './words.ts';
+
+const USUAL_HOST_MTUS = [1500, 9000];
+const PLATFORM_HOST_MTUS = new Map([
+  ['AWS', [1500, 9001]],
+  ['GCP', [1460, 1500, 8896]],
+]);
+
+export function migrationBypass(before: Spec, after: Spec): Finding[] {
+  if (!before.migration || !before.pods?.length || !after.pods) return [];
+  // The operator may have sorted the list that it recorded.
+  if (sameJson(before.pods.map(rangeKey).sort(), after.pods.map(rangeKey).sort())) return [];
+  const message = `During a migration the operator would apply this edit of the pod ranges ${listed(before.pods)} without any of its checks. Restore them, and finish the migration first.`;
+  return [finding('hazard-migration-bypass', after.podsPath, message)];
+}
+
+/** Nothing in the API holds the hosts' MTU, so outside a migration it is inferred from the cluster's. */
+export function ipsecHeadroom(before: Spec, after: Spec, platform: string | undefined): Partial<Findings> {
+  const switchedOn = before.ovn && ipsecMode(before) !== 'Full' && ipsecMode(after) === 'Full';
+  // A migration in the same spec is held to the larger overhead by the change rules.
+  if (!switchedOn || objectAt(after.migration, 'mtu')) return {};
+  const report = (message: string): Finding[] => [
+    finding('hazard-ipsec-mtu', `${OVN_PATH}.ipsecConfig`, `IPsec Full needs ${IPSEC_OVERHEAD} more bytes, ${message}`),
+  ];
+  const mtu = runningMtu(before) ?? runningMtu(after);
+  if (mtu === undefined) {
+    return { errors: report('and the MTU that the operator chose leaves none. Lower it with a migration first.') };
+  }
+  const overhead = GENEVE_OVERHEAD + IPSEC_OVERHEAD;
+  const known = integerAt(before.migration, 'mtu', 'machine', 'to');
+  const likely = (PLATFORM_HOST_MTUS.get(platform ?? '') ?? USUAL_HOST_MTUS).find(
+    (host) => host >= mtu + GENEVE_OVERHEAD,
+  );
+  const host = known ?? likely;
+  if (host !== undefined && host < mtu + overhead) {
+    return {
+      errors: report(`and an MTU of ${mtu} on hosts with ${host} lacks them. Migrate it to ${host - overhead} first.`),
+    };
+  }
+  if (known !== undefined || host === mtu + overhead) return {};
+  return {
+    warnings: report(`so with an MTU of ${mtu} the hosts need at least ${mtu + overhead}. Check that they have it.`),
+  };
+}

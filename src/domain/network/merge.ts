@@ -1,0 +1,83 @@
+import type { ClusterDocument, Target } from '../document.ts';
+import type { Finding } from '../finding.ts';
+import { isObject, type JsonObject, sameJson } from '../json.ts';
+import { repairCase } from './letter-case.ts';
+import { listAt, objectAt, textAt } from './read.ts';
+import { finding } from './rules.ts';
+import { CONFIG_PATH, OPERATOR_PATH, type PodRange, type Range, readSpec, type Spec } from './spec.ts';
+import { listed, quote } from './words.ts';
+
+export type NetworkParts = Pick<ClusterDocument, 'network' | 'operatorNetwork'>;
+
+/** The two Network parts of a document or a report. */
+export interface Merged {
+  config: JsonObject | undefined;
+  operator: JsonObject | undefined;
+  /** The operator part with the three copied fields, and no defaults. */
+  spec: Spec;
+  caseWarnings: Finding[];
+}
+
+/** Undefined where neither part has a spec, which leaves the network unmanaged. */
+export function mergeNetworks(parts: unknown, target: Target): Merged | undefined {
+  const config = objectAt(parts, 'network', 'spec');
+  const operator = objectAt(parts, 'operatorNetwork', 'spec');
+  if (!config && !operator) return undefined;
+  const root = config ? CONFIG_PATH : OPERATOR_PATH;
+  const { spec, warnings } = repairCase(config ? withCopiedFields(operator, config) : (operator ?? {}), root, target);
+  return { config, operator, spec: readSpec(spec, root), caseWarnings: warnings };
+}
+
+function withCopiedFields(operator: JsonObject | undefined, config: JsonObject): JsonObject {
+  return {
+    ...operator,
+    clusterNetwork: listAt(config, 'clusterNetwork') ?? [],
+    serviceNetwork: listAt(config, 'serviceNetwork') ?? [],
+    defaultNetwork: { ...objectAt(operator, 'defaultNetwork'), type: textAt(config, 'networkType') ?? '' },
+  };
+}
+
+/** What server-side apply leaves in the cluster: objects merge, lists and other values replace. */
+export function layOver(below: JsonObject, above: JsonObject): JsonObject {
+  const overlaid = Object.entries(above).map(([key, value]) => {
+    const under = objectAt(below, key);
+    return [key, under && isObject(value) ? layOver(under, value) : value];
+  });
+  return { ...below, ...Object.fromEntries(overlaid) };
+}
+
+export function sameRanges(a: readonly (Range | PodRange)[], b: readonly (Range | PodRange)[]): boolean {
+  return sameJson(a.map(rangeKey), b.map(rangeKey));
+}
+
+export function rangeKey(range: Range | PodRange): string {
+  return 'hostPrefix' in range ? `${range.text} ${range.hostPrefix}` : range.text;
+}
+
+/** The copied fields that `operator` sets to something other than `config` has. */
+export function contradictions(operator: Spec, config: Spec): { path: string; own: string; copied: string }[] {
+  const found = [];
+  if (operator.pods && config.pods && !sameRanges(operator.pods, config.pods)) {
+    const [own, copied] = [listed(operator.pods), listed(config.pods)];
+    found.push({ path: operator.podsPath, own: own === copied ? `${own} with another hostPrefix` : own, copied });
+  }
+  if (operator.services && config.services && !sameRanges(operator.services, config.services)) {
+    found.push({ path: operator.servicesPath, own: listed(operator.services), copied: listed(config.services) });
+  }
+  if (operator.type && config.type && operator.type !== config.type) {
+    found.push({ path: operator.typePath, own: quote(operator.type), copied: quote(config.type) });
+  }
+  return found;
+}
+
+export function mergeWarnings({ config, operator, spec, caseWarnings }: Merged): Finding[] {
+  if (!config || !operator) return caseWarnings;
+  const overwritten = contradictions(readSpec(operator, OPERATOR_PATH), spec).map(({ path, own, copied }) =>
+    finding(
+      'merge-flow',
+      path,
+      `${own} is overwritten with ${copied} from ${CONFIG_PATH}, which the operator copies here. Remove this field.`,
+    ),
+  );
+  return [...overwritten, ...caseWarnings];
+}
