@@ -1,11 +1,9 @@
 import { checkCloudChange } from './cloud/change.ts';
 import { findCredentials } from './cloud/credentials.ts';
-import { checkFacts, installFacts } from './cloud/facts.ts';
 import { renderCloud } from './cloud/render.ts';
-import { redactCloudConfig } from './cloud/secrets.ts';
+import { decodeBase64, redactCloudConfig } from './cloud/secrets.ts';
 import type { ClusterDocument, Observed, Target } from './document.ts';
 import type { Finding, Findings } from './finding.ts';
-import { isObject } from './json.ts';
 import { objectAt } from './network/read.ts';
 import { memberOf } from './sort-findings.ts';
 
@@ -29,8 +27,7 @@ export function cloudVerdict(document: ClusterDocument, history: CloudHistory, t
   const { errors, warnings, cloudConf, ccmConf } = renderCloud(document, target);
   const reported = live && cloudPartsOf(live);
   const baseline = [reported, applied, previous].find((source) => source?.infrastructure);
-  const mismatches = checkFacts(installFacts(document.infrastructure), installFacts(reported?.infrastructure));
-  const changes = baseline && mismatches.length === 0 ? checkCloudChange(baseline, document) : mismatches;
+  const changes = baseline ? checkCloudChange(baseline, document) : [];
 
   let sources: ((hazard: Finding) => boolean)[] | undefined;
   return {
@@ -50,7 +47,6 @@ export function cloudVerdict(document: ClusterDocument, history: CloudHistory, t
 /** What a report holds that the cloud renderers read, as a document. */
 export function cloudPartsOf(live: Observed): ClusterDocument {
   return {
-    network: objectAt(live, 'network'),
     infrastructure: objectAt(live, 'infrastructure'),
     cloudConfig: objectAt(live, 'cloudConfig'),
   };
@@ -73,7 +69,7 @@ function hazardsOf(earlier: ClusterDocument, document: ClusterDocument, target: 
   // An edit elsewhere in a file moves a hazard to another line without making it a new one.
   const anywhere = (hazard: Finding): Finding => ({
     ...hazard,
-    message: `${hazard.path} ${hazard.message.replace(/\blines? \d+/gi, '')}`,
+    message: `${hazard.path} ${hazard.message.replace(/^Line \d+/, '')}`,
   });
   const had = memberOf(renderCloud(earlier, target).errors.map(anywhere));
   // A message never quotes a credential, so it cannot tell a new one from the old.
@@ -87,8 +83,9 @@ function credentialsOf({ cloudConfig }: ClusterDocument): string[] {
   return ['data', 'binaryData'].flatMap((field) => {
     const hidden = objectAt(redacted, field);
     return Object.entries(objectAt(cloudConfig, field) ?? {}).flatMap(([key, text]) => {
-      if (typeof text !== 'string' || (isObject(hidden) && hidden[key] === text)) return [];
-      const found = [...findCredentials(text)].map(({ start, end }) => text.slice(start, end));
+      if (typeof text !== 'string' || hidden?.[key] === text) return [];
+      const plain = field === 'data' ? text : (decodeBase64(text) ?? '');
+      const found = [...findCredentials(plain)].map(({ start, end }) => plain.slice(start, end));
       return found.length > 0 ? found : text;
     });
   });

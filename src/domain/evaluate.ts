@@ -1,4 +1,3 @@
-import { closest } from 'fastest-levenshtein';
 import { cloudObjects } from './cloud/objects.ts';
 import { cloudVerdict } from './cloud-verdict.ts';
 import type { ClusterDocument, Observed, Target } from './document.ts';
@@ -13,6 +12,7 @@ import { quote } from './network/words.ts';
 import { pipelineFinding } from './pipeline-rules.ts';
 import { RULES } from './rules.ts';
 import { checkSchema } from './schema/check.ts';
+import { nearest } from './schema/engine/wording.ts';
 import { targetOf } from './schema/releases.ts';
 import { tidyDocument } from './schema/tidy.ts';
 import { bounded, demote, joinFindings } from './sort-findings.ts';
@@ -40,7 +40,6 @@ export interface Evaluation {
 }
 
 const HAZARD_RULES = Object.keys(RULES).filter((id) => RULES[id]?.layer === 'hazard');
-const LONGEST_RULE_ID = 64;
 
 /** Says what the cluster would say to a document, and renders it. */
 export function evaluate({ cluster, live, force, previousCloudConf, ...earlier }: EvaluateInput): Evaluation {
@@ -48,12 +47,12 @@ export function evaluate({ cluster, live, force, previousCloudConf, ...earlier }
   const [previous, applied] = [earlier.previous, earlier.applied].map(asRevision);
   const judged = withLiveTarget(document, live);
   const target = targetOf(judged);
-  const schema = checkSchema(judged, withLiveTarget(previous, live));
+  const schema = checkSchema(judged, previous);
   if (schema.errors.length > 0) return { verdict: { valid: false, ...schema }, document, target };
 
   const revisions = [applied, previous].filter((revision) => revision !== undefined);
   const network = networkVerdict(document, { live, revisions }, target);
-  const cloud = cloudVerdict(document, { live, applied, previous, previousCloudConf }, target);
+  const cloud = cloudVerdict(judged, { live, applied, previous, previousCloudConf }, target);
   const waived = listAt(document, 'waive') ?? [];
   const findings = joinFindings(
     schema,
@@ -97,7 +96,7 @@ function unknownWaivers(waived: unknown[]): Finding[] {
     if (HAZARD_RULES.includes(id)) return [];
     const advice = Object.hasOwn(RULES, id)
       ? 'Only hazards can be waived: remove it.'
-      : `The nearest is ${closest(id.slice(0, LONGEST_RULE_ID), HAZARD_RULES)}.`;
+      : `The nearest is ${nearest(id, HAZARD_RULES)}.`;
     return pipelineFinding('waive-unknown', `waive[${i}]`, `${quote(id)} is not a hazard rule. ${advice}`);
   });
 }

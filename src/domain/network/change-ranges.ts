@@ -28,8 +28,12 @@ function checkServices({ services: old, migration }: Spec, { services, servicesP
     : [finding('change-service', servicesPath, `${step}: it is fixed at installation. Restore it.`)];
 }
 
+export function dualStackConverters({ release }: Target): string[] {
+  return ['BareMetal', 'None', 'VSphere', ...(['4.20', '4.21'].includes(release) ? ['KubeVirt'] : [])];
+}
+
 function checkConversionPlatform(before: Stack, after: Stack, target: Target, platform?: string): Findings {
-  const able = ['BareMetal', 'None', 'VSphere', ...(['4.20', '4.21'].includes(target.release) ? ['KubeVirt'] : [])];
+  const able = dualStackConverters(target);
   if (after.services.length < before.services.length || (platform && able.includes(platform))) {
     return { errors: [], warnings: [] };
   }

@@ -1,6 +1,5 @@
 import type { Finding, Findings } from '../finding.ts';
-import { sameJson } from '../json.ts';
-import { rangeKey } from './merge.ts';
+import { sameRangesInAnyOrder } from './merge.ts';
 import { GENEVE_OVERHEAD, IPSEC_OVERHEAD, runningMtu } from './mtu.ts';
 import { integerAt, objectAt } from './read.ts';
 import { finding } from './rules.ts';
@@ -15,8 +14,7 @@ const PLATFORM_HOST_MTUS = new Map([
 
 export function migrationBypass(before: Spec, after: Spec): Finding[] {
   if (!before.migration || !before.pods?.length || !after.pods) return [];
-  // The operator may have sorted the list that it recorded.
-  if (sameJson(before.pods.map(rangeKey).sort(), after.pods.map(rangeKey).sort())) return [];
+  if (sameRangesInAnyOrder(before.pods, after.pods)) return [];
   const message = `During a migration the operator would apply this edit of the pod ranges ${listed(before.pods)} without any of its checks. Restore them, and finish the migration first.`;
   return [finding('hazard-migration-bypass', after.podsPath, message)];
 }

@@ -1,23 +1,25 @@
+import { platformOf } from '../cloud/facts.ts';
 import type { ClusterDocument, Observed, Target } from '../document.ts';
 import { isObject, type JsonObject, sameJson, valueAt } from '../json.ts';
 import type { Effect, Impact } from '../verdict.ts';
 import { MTU_MIGRATION_PATH } from './change-mtu.ts';
+import { dualStackConverters } from './change-ranges.ts';
 import { DEFAULT_NODE_PORTS, withStaticDefaults } from './defaults.ts';
-import { layOver, type Merged, mergeNetworks, rangeKey } from './merge.ts';
+import { layOver, mergeNetworks, sameRangesInAnyOrder } from './merge.ts';
 import { mtuPath, runningMtu, statedMtu } from './mtu.ts';
 import { objectAt, textAt } from './read.ts';
 import { CONFIG_PATH, ipsecMode, OPERATOR_PATH, OVN_PATH, type Range, type Spec } from './spec.ts';
-import { asWanted } from './step.ts';
+import { asWanted, withTypeOf } from './step.ts';
 import { listed } from './words.ts';
 
 type Reason = Impact['reasons'][number];
 
-/** One object's spec: as the cluster has it, and the parts of it that each of two revisions sets. */
-interface Edit {
-  present: JsonObject;
-  earlier: JsonObject | undefined;
-  wanted: JsonObject;
-}
+export const STATE_UNKNOWN: Reason = {
+  effect: 'none',
+  reversible: true,
+  path: '',
+  message: "The cluster's present state is not known, so there is nothing to compare this with.",
+};
 
 const PLUGIN_RESTART = "The network plugin's pods restart, node by node.";
 const NO_RESTART = 'The operator applies this without restarting anything.';
@@ -45,47 +47,48 @@ function reason(effect: Effect, path: string, message: string, reversible = true
   return { effect, reversible, path, message };
 }
 
-/** Undefined where the network is managed now, and nothing is known of it before. */
 export function networkImpact(
   before: ClusterDocument | undefined,
   after: ClusterDocument,
   live: Observed | undefined,
   target: Target,
-): Reason[] | undefined {
+): Reason[] {
   const wanted = mergeNetworks(after, target);
   if (!wanted) return [];
   const [earlier, running] = [mergeNetworks(before, target), mergeNetworks(live, target)];
   const record = objectAt(live, 'appliedOperatorNetwork', 'spec');
-  if (!earlier && !running && !record) return undefined;
+  if (!earlier && !running && !record) {
+    // A later revision is for a running cluster, and what reboots its nodes must not pass as nothing.
+    const plain = asWanted({}, wanted);
+    return [
+      STATE_UNKNOWN,
+      ...(before ? [...migrationReasons(plain, wanted.spec), ...ipsecReasons(plain, wanted.spec)] : []),
+    ];
+  }
   if (earlier && sameJson(earlier.config, wanted.config) && sameJson(earlier.operator, wanted.operator)) return [];
 
-  const cluster = layOver(running?.spec.raw ?? {}, record ?? {});
-  const old = asWanted(layOver(cluster, earlier?.spec.raw ?? {}), wanted);
-  const next = asWanted(layOver(withoutReleased(old.raw, earlier?.spec.raw, wanted), wanted.spec.raw), wanted);
-  const typedOld = old.type ? old : asWanted(layOver(old.raw, { defaultNetwork: { type: next.type } }), wanted);
-  const config = wanted.config && (earlier?.config ?? running?.config);
+  const present = layOver(layOver(running?.spec.raw ?? {}, record ?? {}), earlier?.spec.raw ?? {});
+  const kept = wanted.operator && earlier?.operator ? withoutReleased(present, earlier.operator) : present;
+  const next = asWanted(layOver(kept, wanted.spec.raw), wanted);
+  const old = withTypeOf(next, asWanted(present, wanted), wanted);
+  const platform = platformOf(after.infrastructure) ?? platformOf(live?.infrastructure) ?? '';
   return [
-    ...rangeReasons(typedOld, next),
-    ...migrationReasons(typedOld, next),
-    ...ipsecReasons(typedOld, next),
-    ...settingReasons(typedOld, next, target),
-    ...(config && wanted.config
-      ? configReasons({ present: { ...running?.config, ...config }, earlier: earlier?.config, wanted: wanted.config })
-      : []),
+    ...rangeReasons(old, next, dualStackConverters(target).includes(platform)),
+    ...migrationReasons(old, next),
+    ...ipsecReasons(old, next),
+    ...settingReasons(old, next, target),
+    ...(wanted.config ? configReasons(running?.config, earlier?.config, wanted.config) : []),
   ];
 }
 
-/**
- * A field that a revision stops setting is reset, unless another manager holds it too. A dropped part counts as
- * unmanaged, but the operator object is still applied without it, so the two fields that would reboot nodes do count.
- */
-function withoutReleased(present: JsonObject, earlier: JsonObject | undefined, wanted: Merged): JsonObject {
-  const { clusterNetwork: _pods, serviceNetwork: _services, ...settings } = earlier ?? {};
-  const ipsecConfig = valueAt(earlier, ['defaultNetwork', 'ovnKubernetesConfig', 'ipsecConfig']);
-  const rebooting = { migration: earlier?.migration, defaultNetwork: { ovnKubernetesConfig: { ipsecConfig } } };
-  const rest = without(present, wanted.operator ? settings : rebooting);
-  const migration = earlier?.migration ? undefined : rest.migration;
-  return layOver(rest, { migration, defaultNetwork: { type: textAt(present, 'defaultNetwork', 'type') } });
+/** A setting that a revision stops sending is reset, unless another manager holds it too. The copied fields stay. */
+function withoutReleased(present: JsonObject, released: JsonObject): JsonObject {
+  const { clusterNetwork, serviceNetwork } = present;
+  return layOver(without(present, released), {
+    clusterNetwork,
+    serviceNetwork,
+    defaultNetwork: { type: textAt(present, 'defaultNetwork', 'type') },
+  });
 }
 
 /** Removes the leaves that `released` has, and the objects which that empties. */
@@ -100,10 +103,10 @@ function without(present: JsonObject, released: JsonObject): JsonObject {
 }
 
 function differ(a: Range[] | undefined, b: Range[] | undefined): boolean {
-  return !!a && !!b && !sameJson(a.map(rangeKey).sort(), b.map(rangeKey).sort());
+  return !!a && !!b && !sameRangesInAnyOrder(a, b);
 }
 
-function rangeReasons(old: Spec, next: Spec): Reason[] {
+function rangeReasons(old: Spec, next: Spec, canBecomeDual: boolean): Reason[] {
   const reasons: Reason[] = [];
   if (old.type !== next.type) {
     reasons.push(reason('nodes-reboot', next.typePath, 'Every node reboots into the other network plugin.', false));
@@ -111,8 +114,7 @@ function rangeReasons(old: Spec, next: Spec): Reason[] {
   const [from = 0, to = 0] = [old.services?.length, next.services?.length];
   if (from > 0 && to > 0 && from !== to) {
     const message = `The cluster becomes ${to > from ? 'dual' : 'single'} stack. That changes the kubelet's unit, so every node reboots; pods get their new addresses when they restart.`;
-    // Most platforms cannot convert to dual stack, so dropping a family may be for good.
-    return [...reasons, reason('nodes-reboot', next.servicesPath, message, to > from)];
+    return [...reasons, reason('nodes-reboot', next.servicesPath, message, to > from || canBecomeDual)];
   }
   if (differ(old.services, next.services)) {
     const message = 'The service network changes, which the operator refuses on a running cluster.';
@@ -175,7 +177,8 @@ function settingReasons(old: Spec, next: Spec, target: Target): Reason[] {
   return [...general, ...ofPlugin];
 }
 
-function configReasons({ present, earlier, wanted }: Edit): Reason[] {
+function configReasons(running: JsonObject | undefined, earlier: JsonObject | undefined, wanted: JsonObject): Reason[] {
+  const present = layOver(running ?? {}, earlier ?? {});
   const next = layOver(without(present, earlier ?? {}), wanted);
   const reasons = Object.entries(CONFIG_EFFECTS)
     .filter(([key]) => !sameJson(present[key], next[key]))

@@ -50,6 +50,11 @@ export function sameRanges(a: readonly (Range | PodRange)[], b: readonly (Range 
   return sameJson(a.map(rangeKey), b.map(rangeKey));
 }
 
+/** The operator may have sorted the list that it recorded. */
+export function sameRangesInAnyOrder(a: readonly Range[], b: readonly Range[]): boolean {
+  return sameJson(a.map(rangeKey).sort(), b.map(rangeKey).sort());
+}
+
 export function rangeKey(range: Range | PodRange): string {
   return 'hostPrefix' in range ? `${range.text} ${range.hostPrefix}` : range.text;
 }

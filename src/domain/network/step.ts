@@ -29,9 +29,10 @@ export interface Step {
 export function stepOf(wanted: Merged, { live, revisions }: History, target: Target): Step | undefined {
   const earlier = revisions.flatMap((revision) => mergeNetworks(revision, target) ?? []);
   const [last] = earlier;
-  // With no earlier revision at hand, a migration in the cluster may be ours, and so end with this write.
-  const ownsMigration = revisions.length === 0 || earlier.some(({ spec }) => spec.migration);
-  return stepFromLive(wanted, live, ownsMigration, target) ?? (last && stepFromRevision(wanted, last));
+  // The write ends a migration that it leaves out, unless the revisions show that someone else started it.
+  const isForeign = last && earlier.every(({ operator, spec }) => operator && !spec.migration);
+  const endsMigration = !!wanted.operator && !isForeign;
+  return stepFromLive(wanted, live, endsMigration, target) ?? (last && stepFromRevision(wanted, last));
 }
 
 /** Reads a spec so that its findings point into the wanted document. */
@@ -43,20 +44,21 @@ export function asWanted(raw: JsonObject, { config }: Merged): Spec {
 function stepFromLive(
   wanted: Merged,
   live: Observed | undefined,
-  ownsMigration: boolean,
+  endsMigration: boolean,
   target: Target,
 ): Step | undefined {
   const record = objectAt(live, 'appliedOperatorNetwork', 'spec');
   const objects = mergeNetworks(live, target);
-  const base = objects?.operator ? objects.spec.raw : record && layOver(record, objects?.spec.raw ?? {});
-  // An operator object that does not exist yet has no settings to keep.
-  const present = base ?? (objects && layOver(wanted.operator ?? {}, objects.spec.raw));
-  if (!present) return undefined;
+  if (!objects && !record) return undefined;
+  // An operator object that does not exist yet can be created with any settings.
+  const present = objects?.operator
+    ? objects.spec.raw
+    : layOver(record ?? installSettings(wanted.spec), objects?.spec.raw ?? {});
   const config = objects?.config;
   return {
     applied: withReportedMtu(asWanted(record ?? present, wanted), live, wanted),
-    present: asWanted(base ?? objects?.spec.raw ?? {}, wanted),
-    next: asWanted(layOver(ownsMigration ? { ...present, migration: undefined } : present, wanted.spec.raw), wanted),
+    present: asWanted(objects?.spec.raw ?? present, wanted),
+    next: asWanted(layOver(endsMigration ? { ...present, migration: undefined } : present, wanted.spec.raw), wanted),
     config: config && { present: config, next: { ...config, ...wanted.config } },
     isLive: true,
   };
@@ -73,27 +75,27 @@ function pluginSettings({ ovn, sdn }: Spec, settings: JsonObject): JsonObject {
   return { defaultNetwork: { [ovn ? 'ovnKubernetesConfig' : 'openshiftSDNConfig']: settings } };
 }
 
+function installSettings(spec: Spec): JsonObject {
+  const { genevePort, transport, mode, vxlanPort } = spec.ovn ?? spec.sdn ?? {};
+  const { disableMultiNetwork } = spec.raw;
+  return { disableMultiNetwork, ...pluginSettings(spec, { genevePort, transport, mode, vxlanPort }) };
+}
+
+/** A spec that does not state the type was for the same cluster, so it had the type that is stated later. */
+export function withTypeOf(later: Spec, earlier: Spec, wanted: Merged): Spec {
+  return asWanted(earlier.type ? earlier.raw : layOver(earlier.raw, { defaultNetwork: { type: later.type } }), wanted);
+}
+
 /**
- * Without a report, only the copied fields and the MTU are sure to stay; any other omission counts as a reset.
- * Dropping the operator part as a whole leaves the settings from installation unmanaged, not changed.
+ * Without a report, only the copied fields and the MTU are sure to stay, and any other omission counts as a reset.
+ * An operator part that is dropped as a whole stays as it is.
  */
 function stepFromRevision(wanted: Merged, { spec, config }: Merged): Step {
-  const { clusterNetwork, serviceNetwork, disableMultiNetwork } = spec.raw;
-  const { mtu, genevePort, transport, noOverlayConfig, mode, vxlanPort } = spec.ovn ?? spec.sdn ?? {};
-  const fixed = wanted.operator ? {} : { genevePort, transport, noOverlayConfig, mode, vxlanPort };
-  const kept = layOver(
-    {
-      clusterNetwork,
-      serviceNetwork,
-      disableMultiNetwork: wanted.operator ? undefined : disableMultiNetwork,
-      defaultNetwork: { type: spec.type },
-    },
-    pluginSettings(spec, { mtu, ...fixed }),
-  );
+  const { clusterNetwork, serviceNetwork } = spec.raw;
+  const copied = { clusterNetwork, serviceNetwork, defaultNetwork: { type: spec.type } };
+  const kept = wanted.operator ? layOver(copied, pluginSettings(spec, { mtu: statedMtu(spec) })) : spec.raw;
   const next = asWanted(layOver(kept, wanted.spec.raw), wanted);
-  // A revision that did not state the type was for the same cluster, so it had the type that is stated now.
-  const typed = spec.type ? spec.raw : layOver(spec.raw, { defaultNetwork: { type: next.type } });
-  const applied = asWanted(typed, wanted);
+  const applied = withTypeOf(next, spec, wanted);
   return {
     applied,
     present: applied,

@@ -3,7 +3,7 @@ import type { Range } from './spec.ts';
 const QUOTED_LENGTH = 80;
 
 export function quote(text: string): string {
-  return JSON.stringify(text.length > QUOTED_LENGTH ? `${text.slice(0, QUOTED_LENGTH)}…` : text);
+  return JSON.stringify(text.length > QUOTED_LENGTH ? `${text.slice(0, QUOTED_LENGTH).toWellFormed()}…` : text);
 }
 
 /** `pod range "10.128.0.0/14"` */
