@@ -1,0 +1,77 @@
+import { Contention } from './contention.ts';
+import { serveProbes } from './health.ts';
+import type { Credentials } from './hub/credentials.ts';
+import { keepPolling, type PollListener } from './hub/poller.ts';
+import { Reporter } from './hub/reporter.ts';
+import type { KubeClient } from './kube/client.ts';
+import { Watcher } from './kube/watcher.ts';
+import { log } from './log.ts';
+import { type Pass, Reconciler } from './reconciler.ts';
+import type { Settings } from './settings.ts';
+import { Alarm, Backoff } from './timing.ts';
+
+export interface Agent {
+  settings: Settings;
+  kube: KubeClient;
+  credentials: Credentials;
+}
+
+const RESYNC_MS = 300_000;
+const RECHECK_CAP_MS = 30_000;
+/** Gathers a burst of changes in the cluster into one pass. */
+const GATHER_MS = 200;
+
+/** Time alone may change the verdict: a retry, a grace period, a maintenance window. */
+function isUnsettled({ problems, report }: Pass): boolean {
+  const progressing = report?.conditions.some(({ type, status }) => type === 'Progressing' && status === 'True');
+  return problems.length > 0 || progressing === true;
+}
+
+/** Runs three loops until `stop`: polls of the hub, passes over the cluster, and reports. */
+export async function runDaemon({ settings, kube, credentials }: Agent, stop: AbortSignal): Promise<void> {
+  const reconciler = new Reconciler(settings, kube);
+  const reporter = new Reporter(credentials, stop);
+  const contention = new Contention();
+  const backoff = new Backoff(RECHECK_CAP_MS);
+  // A new bundle rings both alarms, so that it never waits out the pause between passes.
+  const [anyChange, hubChange] = [new Alarm(stop), new Alarm(stop)];
+  const watcher = new Watcher(kube, () => anyChange.ring());
+  let lastPassAt: number | undefined;
+
+  const onPoll: PollListener = ({ bundle, resumed }) => {
+    if (bundle) reconciler.offer(bundle);
+    if (!bundle && !resumed && lastPassAt) return;
+    reporter.resend();
+    backoff.reset();
+    anyChange.ring();
+    hubChange.ring();
+  };
+
+  async function keepPassing(): Promise<void> {
+    // The saved bundle is enforced only once the hub has had its chance to say that there is a newer one.
+    await Promise.all([anyChange.wait(RESYNC_MS), hubChange.wait(RESYNC_MS)]);
+    let logged = new Set<string>();
+    while (!stop.aborted) {
+      const pass = await reconciler.pass(contention.problems(Date.now()));
+      lastPassAt = Date.now();
+      if (pass.undidDrift) contention.noteRepair(lastPassAt);
+      if (pass.report) reporter.submit(pass.report);
+      watcher.follow(pass.snapshot);
+      const messages = new Set(pass.problems.map(({ message }) => message));
+      for (const message of messages) if (!logged.has(message)) log('warn', message);
+      logged = messages;
+      if (!isUnsettled(pass)) backoff.reset();
+      await hubChange.wait(GATHER_MS + contention.pauseMs(lastPassAt));
+      await anyChange.wait(isUnsettled(pass) ? backoff.next() : RESYNC_MS);
+    }
+  }
+
+  const probes = settings.health && serveProbes(settings.health, () => lastPassAt);
+  log('info', `Following cluster ${settings.cluster} at ${settings.hubUrl}`);
+  try {
+    await Promise.all([keepPolling(credentials, onPoll, stop), keepPassing(), reporter.run()]);
+  } finally {
+    watcher.close();
+    probes?.close();
+  }
+}

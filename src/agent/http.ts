@@ -1,0 +1,66 @@
+import { type IncomingHttpHeaders, type IncomingMessage, request as plainRequest } from 'node:http';
+import { type RequestOptions, request as tlsRequest } from 'node:https';
+
+export interface Call extends RequestOptions {
+  /** For the whole exchange, the body included. */
+  timeoutMs: number;
+  body?: unknown;
+}
+
+export interface Reply {
+  status: number;
+  headers: IncomingHttpHeaders;
+  /** Undefined unless it is JSON. */
+  body: unknown;
+}
+
+/** An answer other than the one hoped for. */
+export class StatusError extends Error {
+  readonly reply: Reply;
+
+  constructor(message: string, reply: Reply) {
+    super(message);
+    this.reply = reply;
+  }
+}
+
+export function hasStatus(error: unknown, ...statuses: number[]): error is StatusError {
+  return error instanceof StatusError && statuses.includes(error.reply.status);
+}
+
+/** Built on node:http, since `fetch` would double the memory of an idle agent. Redirects are not followed. */
+export function open(url: string, call: Call): Promise<IncomingMessage> {
+  const { timeoutMs, body, ...options } = call;
+  return new Promise((resolve, reject) => {
+    let response: IncomingMessage | undefined;
+    const request = (/^https:/i.test(url) ? tlsRequest : plainRequest)(url, options, (incoming) => {
+      response = incoming;
+      resolve(incoming.setEncoding('utf8'));
+    });
+    const timer = setTimeout(() => {
+      const error = new Error(`no answer within ${timeoutMs / 1000} s`);
+      (response ?? request).destroy(error);
+      // A request that still waits for a proxy's tunnel has no socket through which to fail.
+      reject(error);
+    }, timeoutMs).unref();
+    request.on('close', () => clearTimeout(timer));
+    request.on('error', (error: NodeJS.ErrnoException) => {
+      // The server closed an idle connection just as it was used again.
+      if (!response && request.reusedSocket && error.code === 'ECONNRESET') resolve(open(url, call));
+      else reject(error.message ? error : new Error(error.code));
+    });
+    request.end(body === undefined ? undefined : JSON.stringify(body));
+  });
+}
+
+export async function readReply(response: IncomingMessage): Promise<Reply> {
+  let text = '';
+  for await (const chunk of response) text += chunk;
+  const isJson = text !== '' && response.headers['content-type']?.includes('json');
+  try {
+    return { status: response.statusCode ?? 0, headers: response.headers, body: isJson ? JSON.parse(text) : undefined };
+  } catch {
+    // The parser's own message quotes the text, which may be a Secret's.
+    throw new Error('the answer is not valid JSON');
+  }
+}

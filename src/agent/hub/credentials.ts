@@ -1,0 +1,114 @@
+import { createHash, randomBytes } from 'node:crypto';
+import { TOKEN_PREFIX } from '../../domain/protocol.ts';
+import { hasStatus, type Reply } from '../http.ts';
+import type { KubeClient } from '../kube/client.ts';
+import { log } from '../log.ts';
+import type { Settings } from '../settings.ts';
+import { type Keyring, openKeyring } from './keyring.ts';
+import type { HubCall, Transport } from './transport.ts';
+
+const KEPT_TOKENS = 8;
+
+const hashOf = (token: string): string => createHash('sha256').update(token).digest('hex');
+const isRefusal = (error: unknown): boolean => hasStatus(error, 401, 403);
+
+/** Makes calls to the hub with a token that works: enrols, rotates, and finds its way back after a crash or a restore. */
+export class Credentials {
+  readonly #settings: Settings;
+  readonly #kube: KubeClient;
+  readonly #transport: Transport;
+  readonly #isStatic: boolean;
+  #current: { token: string; since: number } | undefined;
+  #turn: Promise<unknown> = Promise.resolve();
+
+  constructor(settings: Settings, kube: KubeClient, transport: Transport) {
+    this.#settings = settings;
+    this.#kube = kube;
+    this.#transport = transport;
+    this.#isStatic = ![TOKEN_PREFIX.enrolment, TOKEN_PREFIX.enrolled].some((start) => settings.token.startsWith(start));
+  }
+
+  async call(call: HubCall): Promise<Reply> {
+    if (this.#isStatic) return this.#transport(this.#settings.token, call);
+    const token = await this.#workingToken();
+    try {
+      return await this.#transport(token, call);
+    } catch (error) {
+      if (!isRefusal(error)) throw error;
+      return this.#transport(await this.#workingToken(token), call);
+    }
+  }
+
+  rotateIfDue(): Promise<void> {
+    return this.#inTurn(async () => {
+      if (!this.#current || Date.now() - this.#current.since < this.#settings.rotateMs) return;
+      const keyring = await openKeyring(this.#kube, this.#settings.cluster);
+      const { token } = this.#current;
+      // The trade may succeed unheard, so only the keyring can say afterwards which token works.
+      this.#current = undefined;
+      await this.#use(keyring, await this.#trade(keyring, token));
+      log('info', 'Rotated the credential');
+    });
+  }
+
+  /** The poll and the report share the keyring, and must not change it at the same time. */
+  #inTurn<T>(work: () => Promise<T>): Promise<T> {
+    const result = this.#turn.then(work);
+    this.#turn = result.catch(() => undefined);
+    return result;
+  }
+
+  #workingToken(refused?: string): Promise<string> {
+    return this.#inTurn(async () => {
+      if (this.#current && this.#current.token !== refused) return this.#current.token;
+      this.#current = undefined;
+      return this.#search(await openKeyring(this.#kube, this.#settings.cluster));
+    });
+  }
+
+  async #search(keyring: Keyring): Promise<string> {
+    const { next, tokens } = keyring.keys;
+    for (const token of new Set([next?.token, ...tokens, keyring.enrolmentToken, this.#settings.token])) {
+      if (!token) continue;
+      try {
+        if (token.startsWith(TOKEN_PREFIX.enrolment)) {
+          const credential = await this.#use(keyring, await this.#trade(keyring, token));
+          log('info', 'Enrolled with the hub');
+          return credential;
+        }
+        await this.#transport(token, { method: 'GET', path: 'bundle' });
+        return await this.#use(keyring, token);
+      } catch (error) {
+        if (!isRefusal(error)) throw error;
+      }
+    }
+    throw new Error(
+      "The hub accepts none of this agent's tokens: they are revoked, used or expired. Apply a new agent manifest.",
+    );
+  }
+
+  async #trade(keyring: Keyring, presented: string): Promise<string> {
+    const replaces = hashOf(presented);
+    let { next } = keyring.keys;
+    // A retry offers the same token again, in case the first offer is still on its way.
+    if (next?.replaces !== replaces) {
+      next = { token: TOKEN_PREFIX.enrolled + randomBytes(32).toString('base64url'), replaces };
+      await keyring.save({ ...keyring.keys, next });
+    }
+    await this.#transport(presented, { method: 'POST', path: 'credential', body: { tokenHash: hashOf(next.token) } });
+    return next.token;
+  }
+
+  async #use(keyring: Keyring, token: string): Promise<string> {
+    const { cluster, tokens } = keyring.keys;
+    if (tokens[0] !== token) {
+      await keyring.save({
+        cluster,
+        tokens: [...new Set([token, ...tokens])].slice(0, KEPT_TOKENS),
+        since: Date.now(),
+      });
+    }
+    this.#current = { token, since: keyring.keys.since };
+    return token;
+  }
+}

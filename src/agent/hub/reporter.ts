@@ -1,0 +1,61 @@
+import { sameJson } from '../../domain/json.ts';
+import type { StatusReport } from '../../domain/protocol.ts';
+import { log, messageOf } from '../log.ts';
+import { Alarm, Backoff, pause, retryDelayMs } from '../timing.ts';
+import type { Credentials } from './credentials.ts';
+
+const REFRESH_MS = 600_000;
+const RETRY_CAP_MS = 30_000;
+
+/** Sends the newest report when it is news. It runs apart from the passes, so that a slow hub never delays one. */
+export class Reporter {
+  readonly #credentials: Credentials;
+  readonly #stop: AbortSignal;
+  readonly #alarm: Alarm;
+  #newest: StatusReport | undefined;
+  /** What the hub is known to hold. Replaced whole by `resend`, so that a report under way cannot undo that. */
+  #known: { report?: StatusReport; at: number } = { at: 0 };
+
+  constructor(credentials: Credentials, stop: AbortSignal) {
+    this.#credentials = credentials;
+    this.#stop = stop;
+    this.#alarm = new Alarm(stop);
+  }
+
+  submit(report: StatusReport): void {
+    this.#newest = report;
+    this.#alarm.ring();
+  }
+
+  /** The hub may have lost what it was told, so the next report goes out whole. */
+  resend(): void {
+    this.#known = { at: 0 };
+  }
+
+  async run(): Promise<void> {
+    const backoff = new Backoff(RETRY_CAP_MS);
+    let failure: string | undefined;
+    while (!this.#stop.aborted) {
+      try {
+        await this.#send();
+        failure = undefined;
+        backoff.reset();
+        await this.#alarm.wait(REFRESH_MS);
+      } catch (error) {
+        if (!this.#stop.aborted && messageOf(error) !== failure) log('warn', `Could not report: ${messageOf(error)}`);
+        failure = messageOf(error);
+        this.resend();
+        await pause(retryDelayMs(error, backoff), this.#stop);
+      }
+    }
+  }
+
+  async #send(): Promise<void> {
+    if (Date.now() - this.#known.at >= REFRESH_MS) this.#known = { at: Date.now() };
+    const [report, known] = [this.#newest, this.#known];
+    if (!report || sameJson(report, known.report)) return;
+    const observed = sameJson(report.observed, known.report?.observed) ? undefined : report.observed;
+    await this.#credentials.call({ method: 'PUT', path: 'status', body: { ...report, observed } });
+    known.report = report;
+  }
+}

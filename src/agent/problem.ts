@@ -1,0 +1,45 @@
+import { describeRef, type Ref, type Verb } from '../domain/install/kinds.ts';
+import { StatusError } from './http.ts';
+import { messageOf } from './log.ts';
+
+/** Why the cluster is not as the hub wants it. */
+export interface Problem {
+  reason: string;
+  message: string;
+  /** Trying again will not help until someone acts, so it is Degraded at once. */
+  lasting: boolean;
+}
+
+const MAX_MESSAGE_LENGTH = 1000;
+
+export function shorten(text: string, limit = MAX_MESSAGE_LENGTH): string {
+  return (text.length > limit ? `${text.slice(0, limit - 1)}…` : text).toWellFormed();
+}
+
+function missingPermission(denied: string): Problem {
+  const remedy = 'Generate the agent manifest again, for the document as it is now, and apply it.';
+  return { reason: 'MissingPermission', message: `The agent has no permission to ${denied}. ${remedy}`, lasting: true };
+}
+
+/** Classes a failed call to the API server. */
+export function problemOf(error: unknown, verb: Verb, ref: Ref): Problem {
+  const cause = shorten(messageOf(error));
+  if (!(error instanceof StatusError) || error.reply.status === 401) {
+    return { reason: 'ClusterUnreachable', message: `The API server cannot be used: ${cause}`, lasting: false };
+  }
+  const { status } = error.reply;
+  if (status === 403 && cause.includes('cannot create resource "namespaces"')) {
+    const message = `Namespace ${ref.namespace} does not exist and the agent has no permission to create namespaces. Create it.`;
+    return { reason: 'MissingPermission', message, lasting: true };
+  }
+  // Admission also answers 403. RBAC names the verb, except where an apply would create the object.
+  const denied = /cannot (\w+) resource/.exec(cause)?.[1] ?? (cause.trimEnd().endsWith('is forbidden:') && 'create');
+  if (status === 403 && denied) return missingPermission(`${denied} ${describeRef(ref)}`);
+  // An apply that holds a field unknown to the cluster's schema is answered with 500.
+  const lasting = [400, 403, 404, 413, 422].includes(status) || cause.includes('failed to create typed patch object');
+  return {
+    reason: lasting ? 'Rejected' : 'RequestFailed',
+    message: `Could not ${verb} ${describeRef(ref)}: ${cause}`,
+    lasting,
+  };
+}

@@ -1,0 +1,59 @@
+import { describeRef } from '../../domain/install/kinds.ts';
+import { ownValue } from '../../domain/json.ts';
+import type { ObjectReport } from '../../domain/protocol.ts';
+import { lingeringFields } from '../apply/compare.ts';
+import { formatField, otherManagers } from '../apply/fields.ts';
+import type { Step } from '../apply/plan.ts';
+import type { Snapshot } from '../kube/snapshot.ts';
+import { shorten } from '../problem.ts';
+import type { State } from '../state.ts';
+import type { Cause } from './operators.ts';
+
+export interface ObjectStatus {
+  report: ObjectReport;
+  /** Present while the object is not as the document has it. */
+  drift?: Cause;
+}
+
+const MAX_PATHS = 20;
+
+const listed = (paths: string[]): string[] => paths.slice(0, MAX_PATHS).map((path) => shorten(path, 200));
+
+function droppedFields(step: Step, snapshot: Snapshot, former: State['former']): Partial<ObjectReport> {
+  const [previous, live] = [ownValue(former, describeRef(step.ref)), snapshot.object(step.ref)];
+  if (!previous || !live) return {};
+  const fields = lingeringFields(previous, step.wanted, live).map((path) => {
+    const text = formatField(path);
+    const retained = step.retained.some((start) => [`${start}.`, `${start}[`].some((s) => `${text}.`.startsWith(s)));
+    return { text, retained, managers: otherManagers(live, path) };
+  });
+  const kept = fields.filter(({ retained, managers }) => !retained && managers.length > 0);
+  if (kept.length > 0) {
+    const managers = [...new Set(kept.flatMap((field) => field.managers))].join(', ');
+    const message = `Removed from the document, but kept by ${managers}. Set the value you want, or remove it by hand.`;
+    return { state: 'Differs', paths: listed(kept.map(({ text }) => text)), message: shorten(message) };
+  }
+  const left = listed(fields.filter(({ retained }) => retained).map(({ text }) => text));
+  return left.length > 0 ? { message: shorten(`No longer managed, and left as they are: ${left.join(', ')}.`) } : {};
+}
+
+export function objectStatus(step: Step, snapshot: Snapshot, former: State['former']): ObjectStatus {
+  const { ref, state, paths, problem } = step;
+  const matches = state === 'Unchanged' || state === 'Applied';
+  const absent = !matches && !problem && !snapshot.object(ref);
+  const report: ObjectReport = {
+    apiVersion: ref.kind.apiVersion,
+    kind: ref.kind.kind,
+    namespace: ref.namespace,
+    name: ref.name,
+    state,
+    paths: paths.length > 0 ? listed(paths) : undefined,
+    message: absent ? 'It does not exist.' : problem?.message,
+    ...(matches && droppedFields(step, snapshot, former)),
+  };
+  // An object that could not be read is not known to differ.
+  if ((matches && report.state !== 'Differs') || snapshot.problems([ref]).length > 0) return { report };
+  const where = report.paths ? ` differs at ${report.paths.join(', ')}.` : ' is missing.';
+  const message = `${describeRef(ref)}${where}${matches ? ` ${report.message}` : ''}`;
+  return { report, drift: { reason: matches ? 'FieldsKept' : 'ObjectsDiffer', message } };
+}
