@@ -8,8 +8,8 @@ import { findOversize } from './engine/oversize.ts';
 import { Report } from './engine/report.ts';
 import { childOf, existsOn, type Shape } from './engine/shape.ts';
 import { store } from './engine/store.ts';
-import { discreetKey, Walk } from './engine/walk.ts';
-import { describeLack, nearest, quote } from './engine/wording.ts';
+import { Walk } from './engine/walk.ts';
+import { describeLack, discreetKey, nearest, quote } from './engine/wording.ts';
 import { targetOf } from './releases.ts';
 import { checkTarget } from './target.ts';
 

@@ -2,8 +2,7 @@ import { z } from 'zod';
 import { isObject, type JsonObject, valueAt } from '../json.ts';
 import { MAX_CONFIG_MAP_BYTES } from '../limits.ts';
 import { type Constraint, constrained, optional } from './engine/define.ts';
-import { discreetKey } from './engine/walk.ts';
-import { quote } from './engine/wording.ts';
+import { discreetKey, quote } from './engine/wording.ts';
 import { utf8Length } from './go-formats.ts';
 import { dnsLabel, dnsSubdomain, text, textUpTo } from './values.ts';
 

@@ -15,6 +15,15 @@ export function atLeast(least: number): Constraint {
   return { kind: 'bound', rule: 'schema-size', note, check: ({ size }) => tooFewEntries(size, least) };
 }
 
+/** The API server ignores `format: int32`, and an operator that cannot decode its object stops reconciling. */
+export function decodable(least: number, most: number): Constraint {
+  const check = ({ value }: Operand): string | undefined =>
+    Number(value) >= least && Number(value) <= most
+      ? undefined
+      : `The operator cannot read ${value}, although the API server would store it. Choose a number from ${least} to ${most}.`;
+  return { kind: 'bound', rule: 'integer-overflow', check };
+}
+
 export function oneOf(values: readonly string[]): Constraint {
   return {
     kind: 'bound',
@@ -76,7 +85,7 @@ export function fixedOnceSet(placeholder?: string): Constraint {
 
 export function staysPresent(field: string): Constraint {
   return transition((self, old) =>
-    old.has(field) && !self.has(field) ? `${field} cannot be removed once it is set. Put it back.` : undefined,
+    !self.has(field) && old.has(field) ? `${field} cannot be removed once it is set. Put it back.` : undefined,
   );
 }
 

@@ -1,12 +1,12 @@
 import { z } from 'zod';
-import { fixedOnceSet, presentOnlyFor, staysPresent } from './constraints.ts';
+import { decodable, fixedOnceSet, presentOnlyFor, staysPresent } from './constraints.ts';
 import { type Constraint, constrained, invariant, optional, required, transition } from './engine/define.ts';
 import { notInForm } from './engine/faults.ts';
 import { anyOf, Unevaluable } from './engine/operand.ts';
 import { quote } from './engine/wording.ts';
 import { celCidr } from './go-formats.ts';
 import { podRanges } from './network.ts';
-import { count, flag, text, textUpTo } from './values.ts';
+import { count, flag, text, textUpTo, unsigned } from './values.ts';
 
 function internalSubnet(family: 4 | 6, longestPrefix: number): Constraint {
   const form = `an IPv${family} range of /${longestPrefix} or larger`;
@@ -66,26 +66,27 @@ const ipsec = constrained(
   transition((self, old) =>
     anyOf(
       () => self.has('mode'),
-      () => self.identity === old.identity,
+      () => self.equals(old),
     )
       ? undefined
       : 'A changed ipsecConfig needs a mode. Set it to "Disabled", "External" or "Full".',
   ),
 );
 
-const positive = z.int().min(1);
+const positive = unsigned.min(1);
+const fileCount = constrained(z.int().min(1), decodable(1, 2 ** 31 - 1));
 
 const policyAudit = z.strictObject({
   destination: optional(text, 'Where else the log goes: libc, udp:HOST:PORT, unix:FILE or null.', { default: 'null' }),
   maxFileSize: optional(positive, 'The size in MB at which the log rotates.', { default: 50 }),
-  maxLogFiles: optional(positive, 'How many log files are kept.', { default: 5 }),
+  maxLogFiles: optional(fileCount, 'How many log files are kept.', { default: 5 }),
   rateLimit: optional(positive, 'The most messages a second from one node.', { default: 20 }),
   syslogFacility: optional(text, 'The syslog facility.', { default: 'local0' }),
 });
 
 const hybridOverlay = z.strictObject({
   hybridClusterNetwork: optional(podRanges, 'The ranges for pods on those nodes.'),
-  hybridOverlayVXLANPort: optional(z.int(), "The overlay's UDP port."),
+  hybridOverlayVXLANPort: optional(unsigned, "The overlay's UDP port."),
 });
 
 const egressIp = z.strictObject({

@@ -59,6 +59,11 @@ export const SCHEMA_RULES = {
     'There are more findings than one verdict lists.',
     'Correct those that are listed, and check again.',
   ),
+  'integer-overflow': {
+    layer: 'operator',
+    reason: 'The API server stores the number, but it does not fit the 32 bits that the operator reads it into.',
+    wayOut: 'Choose a number within the range that the message gives.',
+  },
 } satisfies Record<string, Rule>;
 
 export type SchemaRule = keyof typeof SCHEMA_RULES;

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { inForm } from './constraints.ts';
+import { decodable, inForm } from './constraints.ts';
 import { constrained } from './engine/define.ts';
 import { celCidr, celIpFamily } from './go-formats.ts';
 
@@ -17,7 +17,8 @@ export function nonEmptyUpTo(most: number): z.ZodString {
 export const text = z.string();
 export const texts = z.array(text);
 export const flag = z.boolean();
-export const count = z.int().min(0);
+export const unsigned = constrained(z.int(), decodable(0, 2 ** 32 - 1));
+export const count = unsigned.min(0);
 export const anyObject = z.record(text, z.unknown());
 export const noFields = z.strictObject({});
 export const httpsUrl = text.regex(/^https:\/\//, 'a URL that starts with https://');

@@ -12,7 +12,7 @@ const TYPE_NAMES: Record<JsonType, string> = {
   object: 'an object',
   array: 'a list',
   string: 'text',
-  integer: 'a whole number of at most 64 bits',
+  integer: 'a whole number',
   boolean: 'true or false',
 };
 
@@ -21,6 +21,7 @@ function typeWayOut(type: JsonType, value: unknown): string {
   if (type === 'string' && typeof value !== 'object') return 'Put it in quotes.';
   if (type === 'array') return 'Write it as a list, even with one entry.';
   if (type === 'object') return 'Write it as keys with values.';
+  if (type === 'integer' && Number.isInteger(value)) return 'Choose one that fits in 64 bits.';
   return typeof value === 'string' ? 'Write one, without quotes.' : 'Replace it.';
 }
 

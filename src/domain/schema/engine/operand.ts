@@ -1,4 +1,4 @@
-import { type JsonObject, ownValue, sortedKeys } from '../../json.ts';
+import { isObject, type JsonObject, ownValue } from '../../json.ts';
 import { childOf, hasType, type Shape } from './shape.ts';
 
 /** What CEL calls an evaluation error. The API server refuses it even where the value is unchanged. */
@@ -6,13 +6,16 @@ export class Unevaluable extends Error {}
 
 /** A value as a CEL rule sees it: reading a field that is missing or of the wrong type is an error, not a failure. */
 export class Operand {
-  readonly value: unknown;
   readonly #shape: Shape;
+  readonly #value: unknown;
 
   constructor(shape: Shape, value: unknown) {
-    if (!hasType(shape, value)) throw new Unevaluable('A value here, now or previously, is of the wrong type.');
-    this.value = value;
     this.#shape = shape;
+    this.#value = value;
+  }
+
+  get value(): unknown {
+    return this.#typed().#value;
   }
 
   get text(): string {
@@ -27,24 +30,29 @@ export class Operand {
     return (this.value as unknown[]).map((item) => new Operand(this.#shape.values as Shape, item));
   }
 
-  /** Equal for values that CEL finds equal; the order of a set does not count. */
+  /** The same text for equal values. */
   get identity(): string {
     const { value } = this;
-    if (typeof value !== 'object') return JSON.stringify(value);
-    if (!Array.isArray(value)) {
-      const fields = Object.keys(value as JsonObject).map((key) => [key, this.get(key).value]);
-      return JSON.stringify(sortedKeys(Object.fromEntries(fields)));
-    }
-    const items = this.items.map((item) => item.identity);
-    return `[${this.#shape.traits.set ? items.sort() : items}]`;
+    if (Array.isArray(value)) return `[${this.items.map((item) => item.identity)}]`;
+    if (!isObject(value)) return JSON.stringify(value);
+    const keys = Object.keys(value).sort();
+    return `{${keys.map((key) => `${key}:${this.get(key).identity}`)}}`;
+  }
+
+  /** CEL's `==`. A set equals a list of its size that has no other members. */
+  equals(other: Operand): boolean {
+    if (!this.#shape.traits.set) return this.identity === other.identity;
+    const members = new Set(this.value as unknown[]);
+    return this.size === other.size && (other.value as unknown[]).every((item) => members.has(item));
   }
 
   /** CEL's `self.?a.?b`. */
   find(key: string, ...below: string[]): Operand | undefined {
     const value = ownValue(this.value as JsonObject, key);
-    const child = value === undefined ? undefined : new Operand(childOf(this.#shape, key) as Shape, value);
+    if (value === undefined) return undefined;
+    const child = new Operand(childOf(this.#shape, key) as Shape, value).#typed();
     const [next, ...rest] = below;
-    return next === undefined ? child : child?.find(next, ...rest);
+    return next === undefined ? child : child.find(next, ...rest);
   }
 
   has(key: string): boolean {
@@ -55,6 +63,13 @@ export class Operand {
     const child = this.find(key);
     if (!child) throw new Unevaluable(`A rule here reads the field ${key}, which is missing. Add it.`);
     return child;
+  }
+
+  #typed(): Operand {
+    if (hasType(this.#shape, this.#value)) return this;
+    throw new Unevaluable(
+      'A rule here reads a value, new or previous, that is of the wrong type. Correct or remove it.',
+    );
   }
 }
 

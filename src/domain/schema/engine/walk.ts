@@ -6,12 +6,7 @@ import { Operand, Unevaluable } from './operand.ts';
 import { hasFaultyList, isUnchanged, listIdentities, type Place, pairing, pathOf, repeats } from './ratchet.ts';
 import type { Report } from './report.ts';
 import { childOf, hasType, holdsOn, listKey, type Shape } from './shape.ts';
-import { quote } from './wording.ts';
-
-/** Enough of a key to find it by, where a slip may have turned a file's text into a key. */
-export function discreetKey(key: string): string {
-  return key.replace(/[^\w.-].*/s, '…');
-}
+import { discreetKey, quote } from './wording.ts';
 
 /** Checks one part of a document, already pruned and defaulted, as the API server checks one object. */
 export class Walk {

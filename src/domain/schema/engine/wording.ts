@@ -22,6 +22,11 @@ export function quote(value: unknown): string {
   return typeof value === 'object' ? kindOf(value) : String(value);
 }
 
+/** Enough of a key to find it by, where a slip may have turned a file's text into a key. */
+export function discreetKey(key: string): string {
+  return key.replace(/[^\w.-].*/s, '…');
+}
+
 export function entries(count: number): string {
   return count === 1 ? '1 entry' : `${count} entries`;
 }

@@ -26,7 +26,7 @@ const recordedAddresses = constrained(
   transition((self, old) => {
     const allowed = anyOf(
       () => !sameFamily(self),
-      () => self.identity === old.identity,
+      () => self.equals(old),
     );
     return allowed ? undefined : sameFamily(self);
   }),

@@ -4,7 +4,7 @@ import { type Constraint, constrained, invariant, optional, required, unless, wh
 import { isHostOrAddress } from '../go-formats.ts';
 import { nonEmptyUpTo, texts, textUpTo } from '../values.ts';
 
-export const vCenterServer = textUpTo(255).refine(
+export const vCenterServer = nonEmptyUpTo(255).refine(
   isHostOrAddress,
   'an IP address or a full host name, such as vcenter.example.com',
 );
@@ -12,7 +12,7 @@ export const vCenterServer = textUpTo(255).refine(
 /** A path in vCenter's inventory that has these folders in it, in this order. */
 function inventoryPath(folders: string[], example: string): z.ZodString {
   const pattern = new RegExp(`^/${folders.map((folder) => `[^\\n]*?${folder}`).join('')}`);
-  return textUpTo(2048).regex(pattern, `a full path such as ${example}`);
+  return nonEmptyUpTo(2048).regex(pattern, `a full path such as ${example}`);
 }
 
 const topology = z.strictObject({
@@ -27,7 +27,7 @@ const topology = z.strictObject({
     inventoryPath(['/host/', '/Resources'], '/DATACENTER/host/CLUSTER/Resources/POOL'),
     'The resource pool for machines.',
   ),
-  template: optional(inventoryPath(['/vm/'], '/DATACENTER/vm/TEMPLATE').min(1), 'What machines are cloned from.'),
+  template: optional(inventoryPath(['/vm/'], '/DATACENTER/vm/TEMPLATE'), 'What machines are cloned from.'),
 });
 
 const shortName = nonEmptyUpTo(80);
@@ -65,7 +65,7 @@ const regionHoldsZone: Constraint = invariant('schema-combination', (self) => {
 export const failureDomain = constrained(
   z.strictObject({
     name: required(nonEmptyUpTo(256), "The failure domain's name."),
-    server: required(vCenterServer.min(1), 'The vCenter that it is in.'),
+    server: required(vCenterServer, 'The vCenter that it is in.'),
     region: required(shortName, 'Its tag in the category openshift-region.'),
     zone: required(shortName, 'Its tag in the category openshift-zone.'),
     topology: required(topology, 'The vSphere objects that make it up.'),
