@@ -7,14 +7,14 @@ import type { Finding, Findings } from './finding.ts';
 import { objectAt } from './network/read.ts';
 import { memberOf } from './sort-findings.ts';
 
-export interface CloudHistory {
+interface CloudHistory {
   live?: Observed;
   applied?: ClusterDocument;
   previous?: ClusterDocument;
   previousCloudConf?: string | null;
 }
 
-export interface CloudVerdict extends Findings {
+interface CloudVerdict extends Findings {
   /** Tests whether the cluster or an earlier revision has this very hazard. */
   hadHazard(hazard: Finding): boolean;
   cloudConf: string | null;

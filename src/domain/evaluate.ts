@@ -7,6 +7,7 @@ import { liveTargetWarnings, withLiveTarget } from './live-target.ts';
 import { checkMachineSets } from './machine-sets/check.ts';
 import { machineSetObjects } from './machine-sets/objects.ts';
 import { listAt, textAt } from './network/read.ts';
+import { withNetworkIds } from './network/schema-ids.ts';
 import { networkVerdict } from './network/verdict.ts';
 import { quote } from './network/words.ts';
 import { pipelineFinding } from './pipeline-rules.ts';
@@ -48,7 +49,7 @@ export function evaluate({ cluster, live, force, previousCloudConf, ...earlier }
   const judged = withLiveTarget(document, live);
   const target = targetOf(judged);
   const schema = checkSchema(judged, previous);
-  if (schema.errors.length > 0) return { verdict: { valid: false, ...schema }, document, target };
+  if (schema.errors.length > 0) return { verdict: { valid: false, ...withNetworkIds(schema) }, document, target };
 
   const revisions = [applied, previous].filter((revision) => revision !== undefined);
   const network = networkVerdict(document, { live, revisions }, target);

@@ -3,7 +3,7 @@ import { textAt } from './read.ts';
 import { FAMILIES, nodeSubnetCount, OVN_PATH, type Range, range, type Spec } from './spec.ts';
 
 export const PURPOSES = ['join', 'transit', 'masquerade'] as const;
-export type Purpose = (typeof PURPOSES)[number];
+type Purpose = (typeof PURPOSES)[number];
 
 export interface InternalSubnet extends Range {
   purpose: Purpose;

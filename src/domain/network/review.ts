@@ -12,7 +12,7 @@ import { finding } from './rules.ts';
 import { CONFIG_PATH, hasSdn, OPERATOR_PATH } from './spec.ts';
 import { asWanted, type Step } from './step.ts';
 
-export interface Review {
+interface Review {
   wanted: Merged;
   step: Step | undefined;
   target: Target;

@@ -4,11 +4,25 @@ function inLayer(layer: Layer): (reason: string, wayOut: string) => Rule {
   return (reason, wayOut) => ({ layer, reason, wayOut });
 }
 
+const schema = inLayer('schema');
 const operator = inLayer('operator');
 const change = inLayer('change');
 const hazard = inLayer('hazard');
 
 export const NETWORK_RULES = {
+  'ovn-subnet-schema': schema(
+    "A join, transit or masquerade subnet is not a CIDR of its field's family, is too small, or starts with octet 0.",
+    'Use at least a /30 for IPv4 (a /29 for masquerade), or a /125 for IPv6.',
+  ),
+  'ovn-ipsec': schema(
+    '`ipsecConfig` has an unknown value, has `full` outside mode `Full`, or changes without naming a mode.',
+    'Set `mode` to `Disabled`, `External` or `Full`.',
+  ),
+  'ovn-routing': schema(
+    '`routeAdvertisements` or `ipForwarding` has a value that the rest of the spec does not allow.',
+    'To advertise routes, list `FRR` in `additionalRoutingCapabilities.providers`. Set `ipForwarding` to `Restricted` or `Global`.',
+  ),
+
   'cidr-syntax': operator(
     'A range is not an address, a slash and a prefix length.',
     'Write it like `10.128.0.0/14`, with no white space, zone or zero-padded octet.',

@@ -14,7 +14,7 @@ import { reviewNetwork } from './review.ts';
 import { readSpec, type Spec } from './spec.ts';
 import { type History, stepOf } from './step.ts';
 
-export interface NetworkVerdict extends Findings {
+interface NetworkVerdict extends Findings {
   /** Tests whether the cluster or an earlier revision has this very hazard. */
   hadHazard(hazard: Finding): boolean;
   operatorNetwork: Rendered['operatorNetwork'];

@@ -1,20 +1,5 @@
 import { expect, it } from 'vitest';
-import {
-  CLEAN,
-  cluster,
-  DUAL,
-  judge,
-  migration,
-  on,
-  PODS,
-  PODS6,
-  pod,
-  refused,
-  SDN,
-  SERVICES,
-  SERVICES6,
-  warned,
-} from './documents.ts';
+import { CLEAN, cluster, DUAL, judge, migration, on, PODS, PODS6, pod, refused, SDN, warned } from './documents.ts';
 
 const step = (before, after) => judge(cluster(after), { previous: cluster(before) });
 const mtu = (value, more = {}) => ({ ovn: { mtu: value }, ...more });
@@ -35,11 +20,11 @@ it.each([
   ['change-type', { ...SDN, ...TO_OVN }, { ...SDN, operator: { migration: { networkType: 'Calico' } } }],
   ['change-during-migration', { operator: { migration: {} } }, { services: ['172.31.0.0/16'] }],
   ['change-service', {}, { services: ['172.30.0.0/15'] }],
-  ['change-service', DUAL, { ...DUAL, services: [SERVICES, 'FD02::/112'] }],
+  ['change-service', DUAL, { ...DUAL, services: [DUAL.services[0], 'FD02::/112'] }],
   ['change-dual-platform', kubeVirt('4.22'), { ...DUAL, ...kubeVirt('4.22') }],
   ['change-dual-shape', {}, { ...DUAL, pods: [pod('10.128.0.0/13'), PODS6] }],
   ['change-dual-shape', {}, { ...DUAL, pods: [PODS, PODS6, OTHER] }],
-  ['change-dual-shape', DUAL, { pods: [PODS6], services: [SERVICES6] }],
+  ['change-dual-shape', DUAL, { pods: [PODS6], services: [DUAL.services[1]] }],
   ['change-cluster-count', { pods: [PODS, OTHER] }, {}],
   ['change-expand', {}, { pods: [pod('10.128.0.0/15')] }],
   ['change-expand', {}, { pods: [pod('10.0.0.0/8')] }],

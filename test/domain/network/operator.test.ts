@@ -45,6 +45,11 @@ it.each([
   ['ovn-mtu', { ovn: { mtu: 65537 } }],
   ['ovn-mtu', { pods: [PODS6], services: [SERVICES6], ovn: { mtu: 1279 } }],
   ['ovn-geneve-port', { ovn: { genevePort: 70000 } }],
+  ['ovn-subnet-schema', { ovn: { ipv4: { internalJoinSubnet: '10.0.0.0/31' } } }],
+  ['ovn-subnet-schema', { ovn: { gatewayConfig: { ipv6: { internalMasqueradeSubnet: '10.0.0.0/16' } } } }],
+  ['ovn-ipsec', { ovn: { ipsecConfig: { mode: 'Disabled', full: { encapsulation: 'Auto' } } } }],
+  ['ovn-routing', { ovn: { routeAdvertisements: 'Enabled' } }],
+  ['schema-unknown-field', { ovn: { ipsecConfig: { mod: 'Full' } } }],
   ['ovn-subnet-family', { ovn: { v6InternalSubnet: 'fd10::/64' } }],
   ['ovn-subnet-overlap', { ovn: { ipv4: { internalTransitSwitchSubnet: '172.16.0.0/12' } } }],
   [
