@@ -9,9 +9,9 @@ import { anyObject, CIDR_FORM, dnsSubdomain, flag, text, texts, textUpTo } from 
 const LABEL_TEXT = /^(?:[A-Za-z0-9](?:[\w.-]*[A-Za-z0-9])?)?$/;
 const LABEL_FORM = 'up to 63 letters, digits, "-", "_" and ".", with a letter or digit at each end';
 
-export const labelValue = textUpTo(63).regex(LABEL_TEXT, LABEL_FORM);
+const labelValue = textUpTo(63).regex(LABEL_TEXT, LABEL_FORM);
 
-export const labelKey = text.refine((key) => {
+const labelKey = text.refine((key) => {
   const slash = key.indexOf('/');
   const name = key.slice(slash + 1);
   const validPrefix = slash < 0 || dnsSubdomain.safeParse(key.slice(0, slash)).success;

@@ -2,7 +2,7 @@ import { isAddress } from '../network/cidr.ts';
 
 // Go's net/url, which the API server uses, takes and refuses other texts than the URL class does.
 
-export interface GoUrl {
+interface GoUrl {
   scheme: string;
   path: string;
 }

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { additionalNetwork } from './additional-network.ts';
 import { distinct } from './constraints.ts';
-import { constrained, invariant, optional, required, transition } from './engine/define.ts';
+import { constrained, invariant, optional, required, transition, when } from './engine/define.ts';
 import { anyOf } from './engine/operand.ts';
 import { quote } from './engine/wording.ts';
 import { PORT_PATTERN, podRanges } from './network.ts';
@@ -138,5 +138,8 @@ const spec = z.strictObject({
 });
 
 export const operatorNetwork = z.strictObject({
-  spec: optional(constrained(spec, advertisementsNeedFrr, knownIpForwarding), "The network operator's settings."),
+  spec: optional(
+    constrained(spec, when('RouteAdvertisements', advertisementsNeedFrr), knownIpForwarding),
+    "The network operator's settings.",
+  ),
 });

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { decodable, fixedOnceSet, presentOnlyFor, staysPresent } from './constraints.ts';
-import { type Constraint, constrained, invariant, optional, required, transition } from './engine/define.ts';
+import { type Constraint, constrained, invariant, optional, required, transition, when } from './engine/define.ts';
 import { notInForm } from './engine/faults.ts';
 import { anyOf, Unevaluable } from './engine/operand.ts';
 import { quote } from './engine/wording.ts';
@@ -149,5 +149,5 @@ export const ovnKubernetes = constrained(
     noOverlayConfig: optional(noOverlay, 'The settings for the transport NoOverlay.', { needs: 'NoOverlayMode' }),
     bgpManagedConfig: optional(managedBgp, 'The settings for managed routing.', { needs: 'NoOverlayMode' }),
   }),
-  ...transportRules,
+  ...transportRules.map((rule) => when('NoOverlayMode', rule)),
 );

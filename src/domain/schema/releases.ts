@@ -86,7 +86,7 @@ export const NEWEST_RELEASE = RELEASES.at(-1) as string;
 export const FEATURE_SETS = ['Default', 'TechPreviewNoUpgrade', 'CustomNoUpgrade'] as const satisfies FeatureSet[];
 
 /** The releases in which a gate arrived, became a default and left. */
-export interface GateHistory {
+interface GateHistory {
   preview: string;
   default?: string;
   withdrawn?: string;

@@ -2,7 +2,7 @@ import type { Target } from '../../document.ts';
 import { isObject, type JsonObject, type Path } from '../../json.ts';
 import { existsOn, type Shape } from './shape.ts';
 
-export interface StoreOptions {
+interface StoreOptions {
   target: Target;
   defaults: boolean;
   /** Told of each field that is dropped. `path` leads to the object that held it, and changes afterwards. */

@@ -123,8 +123,10 @@ export class Walk {
 
   /** Ratcheting: what is wrong with an unchanged value is only a warning. */
   #fault(place: Place, { rule, message }: Fault, below: Path = []): void {
+    const unchanged = isUnchanged(this.#target, place);
+    if (unchanged && this.#report.warningsFull) return;
     const path = [...pathOf(place), ...below];
-    if (!isUnchanged(this.#target, place)) this.#report.error(rule, path, message);
+    if (!unchanged) this.#report.error(rule, path, message);
     else this.#report.warn('schema-ratcheted', path, `${message} It passes only while it stays unchanged.`);
   }
 }

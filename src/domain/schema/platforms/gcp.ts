@@ -84,6 +84,6 @@ export const gcpStatus = constrained(
     }),
     cloudLoadBalancerConfig: cloudLoadBalancerConfig('GCPClusterHostedDNSInstall'),
   }),
-  neitherAddedNorRemoved('resourceLabels'),
-  neitherAddedNorRemoved('resourceTags'),
+  when('GCPLabelsTags', neitherAddedNorRemoved('resourceLabels')),
+  when('GCPLabelsTags', neitherAddedNorRemoved('resourceTags')),
 );

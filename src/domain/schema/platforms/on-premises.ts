@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { distinct, fixedOnceSet, staysPresent } from '../constraints.ts';
-import { constrained, invariant, optional, transition } from '../engine/define.ts';
+import { constrained, invariant, optional, transition, when } from '../engine/define.ts';
 import { anyOf, type Operand } from '../engine/operand.ts';
 import { quote } from '../engine/wording.ts';
 import { celIpFamily } from '../go-formats.ts';
@@ -90,6 +90,6 @@ export function onPremisesStatus(own: z.ZodRawShape, { addressesAreSets = false 
       dnsRecordsType,
       ...own,
     }),
-    externalDnsNeedsOwnBalancer,
+    when('OnPremDNSRecords', externalDnsNeedsOwnBalancer),
   );
 }

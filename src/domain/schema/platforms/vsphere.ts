@@ -54,7 +54,7 @@ const noSwap = transition((self, old) => {
 });
 
 const firstListIsShort = transition((self, old) =>
-  !old.has('vcenters') && self.has('vcenters') ? addedTooMany(self.get('vcenters')) : undefined,
+  self.has('vcenters') && !old.has('vcenters') ? addedTooMany(self.get('vcenters')) : undefined,
 );
 
 const domainsNameVCenters = invariant('schema-combination', (self) => {
@@ -73,7 +73,7 @@ export const vCenterTransitions = [
     unless(
       'VSphereMultiVCenterDay2',
       transition((self, old) => {
-        if (old.has('vsphere') || !self.has('vsphere')) return undefined;
+        if (!self.has('vsphere') || old.has('vsphere')) return undefined;
         const added = self.find('vsphere', 'vcenters');
         return added ? addedTooMany(added) : 'vsphere can be added after installation only with vcenters. List one.';
       }),
