@@ -135,7 +135,7 @@ export interface RevisionDiff {
 export interface EffectiveDocument {
   revision: number;
   document: ClusterDocument;
-  profiles: { name: string; version: number }[];
+  profiles: { name: string; revision: number }[];
   /** For each field's path, `cluster` or `profile/NAME`. */
   sources: Record<string, string>;
 }
@@ -172,6 +172,8 @@ export interface Profile extends ProfileSpec {
   /** Counts this profile's changes; `If-Match` takes it. */
   revision: number;
   status: {
+    /** Its deletion has not reached every cluster. */
+    deleting: boolean;
     /** The last revision that reached every cluster, or 0. */
     stableRevision: number;
     rollout: { id: string; state: RolloutState } | null;
@@ -189,9 +191,10 @@ export interface ProfilePlan {
   clusters: string[];
   rebooting: number;
   irreversible: string[];
-  /** Clusters with an identical diff and impact, largest group first. Past 100 groups, the rest are only counted. */
+  /** Clusters with an identical diff and impact, largest group first. */
   groups: { clusters: string[]; diff: Change[]; impact: Impact }[];
-  omittedGroups: number;
+  /** How many clusters fit none of the first 100 groups. */
+  ungrouped: number;
   warnings: (Finding & { clusters: string[] })[];
 }
 
@@ -254,8 +257,7 @@ export interface AddressClaim {
   domain: string;
   cidr: string;
   kind: ClaimKind;
-  /** Null where the holder is outside the token's selector. */
-  cluster: string | null;
+  cluster: string;
   pool: string | null;
   purpose: string | null;
 }

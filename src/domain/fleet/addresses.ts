@@ -1,0 +1,89 @@
+import type { Rendition } from '../impact.ts';
+import { valueAt } from '../json.ts';
+import { ADDRESS_BITS, type Cidr, formatCidr, overlaps, parseCidr } from '../network/cidr.ts';
+import { DEFAULT_INTERNAL_SUBNETS } from '../network/subnets.ts';
+import type { ClaimKind } from '../resources.ts';
+
+export interface ClaimedRange {
+  domain: string;
+  cidr: string;
+  kind: ClaimKind;
+  path: string;
+}
+
+/** This network, loopback, link-local, multicast and the like: no cluster can route them. */
+const UNUSABLE = ['0.0.0.0/8', '127.0.0.0/8', '169.254.0.0/16', '224.0.0.0/3', '::/8', 'fe80::/10', 'ff00::/8'];
+
+export function parseRanges(texts: readonly unknown[]): Cidr[] {
+  return texts.flatMap((text) => (typeof text === 'string' && parseCidr(text)) || []);
+}
+
+export function canonical({ family, first, prefixLength }: Cidr): string {
+  return formatCidr(family, first, prefixLength);
+}
+
+const listOf = (value: unknown): unknown[] => (Array.isArray(value) ? value : []);
+
+/** What a cluster takes in its addressing domain; nothing where it names none. */
+export function claimedRanges({ document, rendered }: Rendition): ClaimedRange[] {
+  const domain = document.addressing?.domain;
+  if (!domain) return [];
+  const part = document.network?.spec ? 'network' : 'operatorNetwork';
+  const spec = rendered.operatorNetwork?.spec;
+  const claim = (kind: ClaimKind, text: unknown, path: string): ClaimedRange[] =>
+    parseRanges([text]).map((range) => ({ domain, cidr: canonical(range), kind, path }));
+  return [
+    ...listOf(spec?.clusterNetwork).flatMap((entry, i) =>
+      claim('pod', valueAt(entry, ['cidr']), `${part}.spec.clusterNetwork[${i}].cidr`),
+    ),
+    ...listOf(spec?.serviceNetwork).flatMap((text, i) => claim('service', text, `${part}.spec.serviceNetwork[${i}]`)),
+    ...listOf(document.addressing?.machineNetwork).flatMap((text, i) =>
+      claim('machine', text, `addressing.machineNetwork[${i}]`),
+    ),
+  ];
+}
+
+/** The subnets that a cluster's OVN was told to keep for itself, in place of the default ones. */
+export function chosenInternalSubnets({ rendered }: Rendition): string[] {
+  const ovn = valueAt(rendered.operatorNetwork, ['spec', 'defaultNetwork', 'ovnKubernetesConfig']);
+  return [4, 6]
+    .flatMap((family) => [
+      [`v${family}InternalSubnet`],
+      [`ipv${family}`, 'internalJoinSubnet'],
+      [`ipv${family}`, 'internalTransitSwitchSubnet'],
+      ['gatewayConfig', `ipv${family}`, 'internalMasqueradeSubnet'],
+    ])
+    .map((path) => valueAt(ovn, path))
+    .filter((text) => typeof text === 'string');
+}
+
+function obstaclesIn(pool: Cidr, texts: readonly string[]): Cidr[] {
+  return parseRanges(texts)
+    .filter((range) => overlaps(range, pool))
+    .sort((a, b) => (a.first < b.first ? -1 : Number(a.first > b.first)));
+}
+
+/** The lowest aligned block of the pool that is clear of `taken`, of OVN's default subnets and of unusable ranges. */
+export function nextFreeBlock(pool: Cidr, prefixLength: number, taken: readonly string[]): string | undefined {
+  const size = 1n << BigInt(ADDRESS_BITS[pool.family] - prefixLength);
+  let first = pool.first;
+  for (const range of obstaclesIn(pool, [...taken, ...DEFAULT_INTERNAL_SUBNETS, ...UNUSABLE])) {
+    if (range.first >= first + size) break;
+    if (range.last >= first) first = (range.last / size + 1n) * size;
+  }
+  return first + size - 1n <= pool.last ? formatCidr(pool.family, first, prefixLength) : undefined;
+}
+
+/** How many of the pool's addresses lie in at least one of the ranges. */
+export function usedAddresses(pool: Cidr, taken: readonly string[]): bigint {
+  let used = 0n;
+  let next = pool.first;
+  for (const range of obstaclesIn(pool, taken)) {
+    const first = range.first > next ? range.first : next;
+    const last = range.last < pool.last ? range.last : pool.last;
+    if (last < first) continue;
+    used += last - first + 1n;
+    next = last + 1n;
+  }
+  return used;
+}

@@ -1,0 +1,72 @@
+import type { Finding } from '../finding.ts';
+import type { Change, ProfilePlan } from '../resources.ts';
+import { EFFECTS, type Impact } from '../verdict.ts';
+
+export const NO_IMPACT: Impact = {
+  effect: 'none',
+  reboot: false,
+  reversible: true,
+  whitespaceOnly: false,
+  reasons: [],
+};
+
+const MAX_GROUPS = 100;
+
+export type PlanSummary = Omit<ProfilePlan, 'dryRun' | 'changed' | 'diff'>;
+
+function worstOf(a: Impact, b: Impact): Impact {
+  const unseen = b.reasons.filter(
+    (reason) => !a.reasons.some(({ path, effect }) => path === reason.path && effect === reason.effect),
+  );
+  const reboot = a.reboot || b.reboot;
+  return {
+    effect: EFFECTS.indexOf(a.effect) >= EFFECTS.indexOf(b.effect) ? a.effect : b.effect,
+    reboot,
+    reversible: a.reversible && b.reversible,
+    whitespaceOnly: reboot && [a, b].every((impact) => impact.whitespaceOnly || !impact.reboot),
+    reasons: [...a.reasons, ...unseen].slice(0, MAX_GROUPS),
+  };
+}
+
+/** Lists `cluster` under the entry that equals `value`. False if there is neither such an entry nor room for one. */
+function addToGroup<Value>(
+  groups: Map<string, Value & { clusters: string[] }>,
+  value: Value,
+  cluster: string,
+): boolean {
+  const key = JSON.stringify(value);
+  if (!groups.has(key) && groups.size < MAX_GROUPS) groups.set(key, { ...value, clusters: [] });
+  return groups.get(key)?.clusters.push(cluster) !== undefined;
+}
+
+/** Sums up a change to many clusters without keeping each one's diff. */
+export class PlanBuilder {
+  #impact = NO_IMPACT;
+  #rebooting = 0;
+  #ungrouped = 0;
+  readonly #clusters: string[] = [];
+  readonly #irreversible: string[] = [];
+  readonly #groups = new Map<string, ProfilePlan['groups'][number]>();
+  readonly #warnings = new Map<string, ProfilePlan['warnings'][number]>();
+
+  add(cluster: string, { diff, impact, warnings }: { diff: Change[]; impact: Impact; warnings: Finding[] }): void {
+    this.#clusters.push(cluster);
+    this.#impact = worstOf(this.#impact, impact);
+    if (impact.reboot) this.#rebooting++;
+    if (!impact.reversible) this.#irreversible.push(cluster);
+    if (!addToGroup(this.#groups, { diff, impact }, cluster)) this.#ungrouped++;
+    for (const warning of warnings) addToGroup(this.#warnings, warning, cluster);
+  }
+
+  summary(): PlanSummary {
+    return {
+      impact: this.#impact,
+      clusters: this.#clusters,
+      rebooting: this.#rebooting,
+      irreversible: this.#irreversible,
+      groups: [...this.#groups.values()].sort((a, b) => b.clusters.length - a.clusters.length),
+      ungrouped: this.#ungrouped,
+      warnings: [...this.#warnings.values()],
+    };
+  }
+}

@@ -1,0 +1,72 @@
+export interface BatchLimits<Input> {
+  maxSize: number;
+  maxInFlight: number;
+  /** Inputs with the same key never share a batch. */
+  keyOf?: (input: Input) => string;
+  /** How long to gather. By default, until the requests of this turn of the event loop are read. */
+  delayMs?: number;
+}
+
+interface Waiting<Input, Output> {
+  input: Input;
+  resolve(output: Output): void;
+  reject(error: unknown): void;
+}
+
+/**
+ * Turns a function of many inputs into a function of one, so that concurrent requests share a statement or a commit.
+ * A batch starts after all its inputs arrived, so no answer is older than its question. An Error among the outputs
+ * fails that input alone.
+ */
+export function batched<Input, Output>(
+  run: (inputs: Input[]) => Promise<(Output | Error)[]>,
+  { maxSize, maxInFlight, keyOf, delayMs }: BatchLimits<Input>,
+): (input: Input) => Promise<Output> {
+  let queue: Waiting<Input, Output>[] = [];
+  let inFlight = 0;
+  let scheduled = false;
+
+  function take(): Waiting<Input, Output>[] {
+    if (!keyOf) return queue.splice(0, maxSize);
+    const batch = new Map<string, Waiting<Input, Output>>();
+    queue = queue.filter((waiting) => {
+      const key = keyOf(waiting.input);
+      if (batch.size === maxSize || batch.has(key)) return true;
+      batch.set(key, waiting);
+      return false;
+    });
+    return [...batch.values()];
+  }
+
+  async function flush(): Promise<void> {
+    scheduled = false;
+    inFlight++;
+    const batch = take();
+    schedule();
+    try {
+      const outputs = await run(batch.map(({ input }) => input));
+      batch.forEach(({ resolve, reject }, i) => {
+        const output = outputs[i];
+        if (output instanceof Error) reject(output);
+        else resolve(output as Output);
+      });
+    } catch (error) {
+      for (const { reject } of batch) reject(error);
+    }
+    inFlight--;
+    schedule();
+  }
+
+  function schedule(): void {
+    if (scheduled || inFlight === maxInFlight || queue.length === 0) return;
+    scheduled = true;
+    if (delayMs) setTimeout(flush, delayMs);
+    else setImmediate(flush);
+  }
+
+  return (input) =>
+    new Promise((resolve, reject) => {
+      queue.push({ input, resolve, reject });
+      schedule();
+    });
+}

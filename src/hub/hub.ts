@@ -1,0 +1,66 @@
+import { type Credential, findCredentials, findServedBundles, markSeen, type ServedBundle } from '../store/polls.ts';
+import type { Store } from '../store/store.ts';
+import { batched } from './batch.ts';
+import { type Report, recordReports } from './clusters/report.ts';
+import { type ClusterWrite, type WriteResult, writeClusters } from './clusters/write.ts';
+import type { HeldPolls } from './held-polls.ts';
+import { lastSeenPrecision, type Settings } from './settings.ts';
+
+export type Logger = Record<'info' | 'warn' | 'error', (fields: object, message: string) => void>;
+
+/** What a runtime provides. */
+export interface Runtime {
+  store: Store;
+  settings: Settings;
+  log: Logger;
+  /** Absent where a poll cannot be held. */
+  heldPolls?: HeldPolls;
+  /** Lets work outlive the reply, and logs its failure. */
+  defer(work: Promise<unknown>): void;
+  /** Asks for the open rollouts to be advanced soon. */
+  nudgeRollouts(): void;
+}
+
+export interface Hub extends Runtime {
+  findCredential(hash: string): Promise<Credential | undefined>;
+  findBundle(cluster: string): Promise<ServedBundle | undefined>;
+  markSeen(cluster: string): Promise<void>;
+  writeCluster(write: ClusterWrite): Promise<WriteResult>;
+  recordReport(report: Report): Promise<void>;
+}
+
+export function createHub(runtime: Runtime): Hub {
+  const { store, settings } = runtime;
+  const hub: Hub = {
+    ...runtime,
+    findCredential: batched((hashes: string[]) => findCredentials(store, hashes, lastSeenPrecision(settings)), {
+      maxSize: 1000,
+      maxInFlight: 2,
+    }),
+    findBundle: batched(
+      async (names: string[]) => {
+        const bundles = new Map((await findServedBundles(store.db, names)).map((bundle) => [bundle.name, bundle]));
+        return names.map((name) => bundles.get(name));
+      },
+      { maxSize: 50, maxInFlight: 2 },
+    ),
+    markSeen: batched<string, void>(
+      async (names) => {
+        await markSeen(store.db, names, settings.silentAfterSeconds);
+        return [];
+      },
+      { maxSize: 2000, maxInFlight: 1, delayMs: 200 },
+    ),
+    writeCluster: batched((writes: ClusterWrite[]) => writeClusters(hub, writes), {
+      maxSize: 50,
+      maxInFlight: 2,
+      keyOf: ({ name }) => name,
+    }),
+    recordReport: batched((reports: Report[]) => recordReports(hub, reports), {
+      maxSize: 200,
+      maxInFlight: 2,
+      keyOf: ({ name }) => name,
+    }),
+  };
+  return hub;
+}

@@ -1,0 +1,66 @@
+import type { Labels } from '../../domain/document.ts';
+import { waveFinder } from '../../domain/fleet/waves.ts';
+import { deleteMember, saveMembers } from '../../store/members.ts';
+import type { Db } from '../../store/store.ts';
+import type { MemberRow, Pins } from '../../store/tables.ts';
+import type { Subject } from '../clusters/subject.ts';
+import { type Catalog, followedRevision, openRolloutOf, selects } from '../profiles/catalog.ts';
+
+/** How a direct write changes a cluster's place in the open rollouts. */
+export interface Seating {
+  pins: Pins;
+  joins: MemberRow[];
+  leaves: MemberRow[];
+}
+
+export function pendingMember(
+  rolloutId: string,
+  cluster: string,
+  wave: number,
+  fromProfileRevision: number,
+): MemberRow {
+  return {
+    rolloutId,
+    cluster,
+    wave,
+    fromProfileRevision,
+    state: 'pending',
+    revision: null,
+    dueAt: null,
+    message: null,
+  };
+}
+
+/** A direct write never moves an existing cluster to a newer profile revision: only its wave does. */
+export function seat({ name, stored }: Subject, labels: Labels, catalog: Catalog, memberships: MemberRow[]): Seating {
+  const seating: Seating = { pins: { ...stored?.row.pins }, joins: [], leaves: [] };
+  for (const profile of catalog) {
+    const rollout = openRolloutOf(profile);
+    const member = memberships.find(({ rolloutId }) => rolloutId === rollout?.id);
+    if (!rollout || (member && member.state !== 'pending')) continue;
+
+    const followed = followedRevision(profile, stored?.row.pins);
+    if (!selects(profile, followed, labels) && !selects(profile, rollout.profileRevision, labels)) {
+      if (member) seating.leaves.push(member);
+      continue;
+    }
+    const wave = Math.max(waveFinder(rollout.policy)(labels), rollout.currentWave);
+    const joiner = pendingMember(rollout.id, name, wave, followed);
+    if (stored || rollout.state !== 'running' || wave > rollout.currentWave) {
+      seating.joins.push(joiner);
+      continue;
+    }
+    // A new cluster has no old config to protect, and may have no agent yet for its wave to wait for.
+    seating.pins[profile.name] = rollout.profileRevision;
+    seating.joins.push({ ...joiner, state: 'skipped', revision: 1, message: 'It was created with the change' });
+  }
+  return seating;
+}
+
+export async function saveSeatings(tx: Db, seatings: readonly Seating[]): Promise<void> {
+  await saveMembers(
+    tx,
+    seatings.flatMap(({ joins }) => joins),
+  );
+  for (const member of seatings.flatMap(({ leaves }) => leaves)) await deleteMember(tx, member);
+}

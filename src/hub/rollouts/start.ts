@@ -1,0 +1,77 @@
+import type { PlanSummary } from '../../domain/fleet/plan.ts';
+import { waveFinder } from '../../domain/fleet/waves.ts';
+import { tentatively } from '../../store/bulk.ts';
+import { saveMembers } from '../../store/members.ts';
+import { addProfileRevision } from '../../store/profiles.ts';
+import { insertRollout, type NewRollout } from '../../store/rollouts.ts';
+import type { Db } from '../../store/store.ts';
+import type { MemberRow } from '../../store/tables.ts';
+import { commitDrafts } from '../clusters/commit.ts';
+import type { Draft } from '../clusters/draft.ts';
+import type { Hub } from '../hub.ts';
+import { followedRevision, liveSpecs, openRolloutOf } from '../profiles/catalog.ts';
+import { type PlanRequest, planProfile } from '../profiles/plan.ts';
+import { newId } from '../secret.ts';
+import { pendingMember } from './seat.ts';
+import { transition } from './transition.ts';
+
+const MEMBERS_PER_INSERT = 2000;
+
+type Planned = Pick<PlanRequest, 'caller' | 'profile' | 'catalog'>;
+
+/**
+ * A cluster takes part if the change alters it, or if an unfinished rollout has moved it: then its health on that
+ * config is still unproven.
+ */
+function memberFinder(rollout: NewRollout, { profile }: Planned): (draft: Draft) => MemberRow[] {
+  const waveOf = waveFinder(rollout.policy);
+  return ({ subject: { name, stored }, next }) => {
+    const followed = followedRevision(profile, stored?.row.pins);
+    if (!next && followed === profile.stableRevision) return [];
+    const member = pendingMember(rollout.id, name, waveOf(stored?.row.labels), followed);
+    if (rollout.policy) return [member];
+    return [{ ...member, state: 'released', revision: next?.revision.revision ?? stored?.row.revision ?? null }];
+  };
+}
+
+/** Stores a profile's new revision. With a policy its clusters then wait for their waves; without, all get it now. */
+export async function startRollout(hub: Hub, tx: Db, planned: Planned): Promise<PlanSummary> {
+  const { caller, profile } = planned;
+  const { name, revision } = profile;
+  const specs = liveSpecs(profile);
+  const rollout: NewRollout = {
+    id: newId(),
+    profile: name,
+    profileRevision: revision,
+    selectors: specs.map(({ selector }) => selector),
+    // A deletion goes by the policy of what it deletes.
+    policy: specs.at(-1)?.rollout ?? null,
+    state: 'running',
+    reason: null,
+    currentWave: 0,
+  };
+  const earlier = openRolloutOf(profile);
+  if (earlier) await transition(tx, earlier, 'superseded', caller, `Rollout ${rollout.id} took over`);
+  await addProfileRevision(tx, { name, revision, rolloutId: rollout.id, spec: profile.specs[revision] ?? null });
+  await insertRollout(tx, rollout);
+
+  const members: MemberRow[] = [];
+  const membersOf = memberFinder(rollout, planned);
+  const plan = (): Promise<PlanSummary> =>
+    planProfile(tx, {
+      ...planned,
+      access: rollout.policy ? 'read' : 'lock',
+      async onBatch(drafts) {
+        members.push(...drafts.flatMap(membersOf));
+        if (!rollout.policy) await commitDrafts(hub, tx, drafts);
+      },
+    });
+  // Under a policy the plan's address claims are only a trial: each cluster claims when its wave comes.
+  const summary = await (rollout.policy ? tentatively(tx, plan, () => false) : plan());
+
+  for (let start = 0; start < members.length; start += MEMBERS_PER_INSERT) {
+    await saveMembers(tx, members.slice(start, start + MEMBERS_PER_INSERT));
+  }
+  if (!rollout.policy) await transition(tx, rollout, 'completed', caller);
+  return summary;
+}

@@ -1,0 +1,14 @@
+import { hash, randomBytes } from 'node:crypto';
+
+/** A token has 256 random bits, so a quick hash without salt protects it as well as a slow one. */
+export function hashToken(token: string): string {
+  return hash('sha256', token);
+}
+
+export function newToken(prefix: string): string {
+  return prefix + randomBytes(32).toString('base64url');
+}
+
+export function newId(): string {
+  return randomBytes(8).toString('hex');
+}

@@ -1,0 +1,30 @@
+import { type SQL, sql } from 'drizzle-orm';
+import { customType } from 'drizzle-orm/pg-core';
+
+/** Compared byte by byte: quicker than a locale's order, and the same on every server. */
+export const identifier = customType<{ data: string }>({ dataType: () => 'text COLLATE "C"' });
+
+export const instant = customType<{ data: string; driverData: Date | string }>({
+  dataType: () => 'timestamp with time zone',
+  fromDriver: (value) => new Date(value).toISOString(),
+});
+
+/** Sent as text, so that neither driver encodes it a second time. */
+export function jsonParameter(value: unknown, type: 'json' | 'jsonb' = 'json'): SQL {
+  return sql`${JSON.stringify(value)}::text::${sql.raw(type)}`;
+}
+
+/** Kept as written: `jsonb` would reorder keys. */
+export const json = customType<{ data: unknown }>({
+  dataType: () => 'json',
+  toDriver: (value) => jsonParameter(value),
+});
+
+export const searchableJson = customType<{ data: unknown }>({
+  dataType: () => 'jsonb',
+  toDriver: (value) => jsonParameter(value, 'jsonb'),
+});
+
+export function secondsFromNow(seconds: number): SQL<string> {
+  return sql`now() + make_interval(secs => ${seconds})`;
+}

@@ -1,0 +1,93 @@
+import { drizzle, type PgRemoteDatabase } from 'drizzle-orm/pg-proxy';
+
+export type Db = PgRemoteDatabase;
+
+/** Sends one statement and gives its rows as arrays. */
+export type Query = (text: string, parameters: unknown[]) => Promise<unknown[][]>;
+
+/** What differs between postgres.js and the embedded Postgres. */
+export interface Driver {
+  query: Query;
+  transaction<T>(work: (query: Query) => Promise<T>): Promise<T>;
+  /** `onGap` runs whenever notifications may have been missed. */
+  listen(channel: string, onPayload: (payload: string) => void, onGap: () => void): Promise<void>;
+  close(): Promise<void>;
+}
+
+export interface Store extends Pick<Driver, 'query' | 'listen' | 'close'> {
+  /** For single statements. Never use it inside a transaction: the embedded store would wait for itself. */
+  db: Db;
+  /** `work` runs again after a deadlock or a lost race for a key, so it must have no other effects. */
+  transaction<T>(work: (tx: Db) => Promise<T>): Promise<T>;
+}
+
+const LOST_RACE = new Set(['23505', '40001', '40P01']);
+const ATTEMPTS = 5;
+/** SQLSTATE classes that blame the statement. Any other failure is the connection's or the server's. */
+const STATEMENT_FAULT = /^(?:0A|2[1-3]|42|54)[0-9A-Z]{3}$/;
+
+/** Carries the code alone: Drizzle's and Postgres' messages quote parameter values, which may be secret. */
+export class StoreError extends Error {
+  readonly code: string;
+
+  constructor(cause: unknown) {
+    const code = String((cause as { code?: unknown } | undefined)?.code ?? 'unknown');
+    super(`The database failed with code ${code}`);
+    this.code = code;
+  }
+
+  get isOutage(): boolean {
+    return !STATEMENT_FAULT.test(this.code);
+  }
+}
+
+/** Drizzle wraps what the driver throws. */
+export function asStoreError(error: unknown): StoreError | undefined {
+  const candidates = [error, error instanceof Error ? error.cause : undefined];
+  return candidates.find((candidate) => candidate instanceof StoreError);
+}
+
+function withStoreErrors(query: Query): Query {
+  return (text, parameters) =>
+    query(text, parameters).catch((cause: unknown) => {
+      throw new StoreError(cause);
+    });
+}
+
+// Drizzle's own postgres.js driver sends statements unprepared, which is reported to hang behind Hyperdrive.
+function drizzleOver(query: Query): Db {
+  return drizzle(async (text, parameters) => ({ rows: await query(text, parameters) }));
+}
+
+async function runOnce<T>(driver: Driver, work: (tx: Db) => Promise<T>): Promise<T> {
+  let thrownByWork: unknown;
+  try {
+    return await driver.transaction((query) =>
+      work(drizzleOver(withStoreErrors(query))).catch((error: unknown) => {
+        thrownByWork = asStoreError(error) ?? error;
+        throw error;
+      }),
+    );
+  } catch (error) {
+    throw thrownByWork ?? new StoreError(error);
+  }
+}
+
+export function createStore(driver: Driver): Store {
+  const query = withStoreErrors(driver.query);
+  return {
+    db: drizzleOver(query),
+    query,
+    listen: driver.listen,
+    close: driver.close,
+    async transaction(work) {
+      for (let attempt = 1; ; attempt++) {
+        try {
+          return await runOnce(driver, work);
+        } catch (error) {
+          if (attempt === ATTEMPTS || !(error instanceof StoreError && LOST_RACE.has(error.code))) throw error;
+        }
+      }
+    },
+  };
+}
