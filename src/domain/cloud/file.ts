@@ -2,6 +2,7 @@ import type { Findings } from '../finding.ts';
 import { quote } from '../network/words.ts';
 import { positionAt, TextError } from '../text/error.ts';
 import type { Tree } from './formats/tree.ts';
+import { readYaml } from './formats/yaml-read.ts';
 import type { Message, Report } from './report.ts';
 import type { CloudRule } from './rules.ts';
 import { redactText } from './secrets.ts';
@@ -43,11 +44,9 @@ export class CloudFile {
   }
 
   warnUnknown(at: number, name: string): void {
-    this.warn(
-      'cloud-dropped',
-      at,
-      () => `stage 2 does not know ${this.quote(name)} and drops it. Correct or remove it.`,
-    );
+    const outcome =
+      'so the cloud controller manager never sees it. Check its spelling, unless it is for another reader.';
+    this.warn('cloud-dropped', at, () => `stage 2 does not know ${this.quote(name)}, ${outcome}`);
   }
 
   warnRepeated(at: number, name: string): void {
@@ -60,6 +59,15 @@ export class CloudFile {
     if (String(written).toLowerCase() === String(stated).toLowerCase()) return;
     const values = `${this.quote(String(written))}, but Infrastructure has ${quote(String(stated))}`;
     this.warn('cloud-contradiction', at, `"${name}" is ${values}. Correct one of the two.`);
+  }
+
+  readYaml(): Tree {
+    const { tree, ignoredAt } = readYaml(this.text);
+    if (ignoredAt !== undefined) {
+      const message = 'the first YAML document or JSON object ends here, and the rest is dropped. Join or remove it.';
+      this.warn('cloud-dropped', ignoredAt, message);
+    }
+    return tree;
   }
 
   /** Runs a parser. Undefined, with a finding, if `reader` could not parse the text. */

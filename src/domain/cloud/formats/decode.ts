@@ -1,6 +1,6 @@
 import { isObject, type JsonObject } from '../../json.ts';
 import type { CloudFile } from '../file.ts';
-import { type Entry, foldCase, type Tree } from './tree.ts';
+import { describeKind, type Entry, foldCase, type Tree } from './tree.ts';
 
 const INTEGER_RANGES = {
   int: [-(2n ** 63n), 2n ** 63n - 1n],
@@ -41,7 +41,7 @@ export function describeShape(shape: Shape): string {
   if (shape === 'boolean') return 'true or false';
   if (shape === 'float') return 'a number';
   if (shape === 'string' || shape === 'text' || shape === 'any') return 'a string';
-  return `a whole number from ${INTEGER_RANGES[shape][0]} to ${INTEGER_RANGES[shape][1]}`;
+  return { int: 'a whole number', int32: 'a whole number of 32 bits', uint: 'a whole number, 0 or more' }[shape];
 }
 
 /** Reads a tree as Go's `json.Unmarshal` does: keys in any case, nulls passed over, unknown keys dropped. */
@@ -58,7 +58,7 @@ function decodeValue(file: CloudFile, tree: Tree, shape: Shape, key: string | un
     const subject = key === undefined ? 'the file' : file.quote(key);
     const advice =
       shape === 'string' ? 'Put it in quotes' : tree.kind === 'string' ? 'Write one, without quotes' : 'Write one';
-    return `stage 2 needs ${subject} to be ${describeShape(shape)}, not this ${tree.kind}. ${advice}.`;
+    return `stage 2 needs ${subject} to be ${describeShape(shape)}, not ${describeKind(tree)}. ${advice}.`;
   });
   return undefined;
 }

@@ -20,6 +20,8 @@ export interface IniSection {
 /** Holds the keys that come before any header. */
 export const DEFAULT_SECTION = 'DEFAULT';
 
+// To Go, a byte order mark is not white space.
+const INDENT = /^[^\S\ufeff]+/;
 const LINE = /[^\n]*\n?/y;
 
 /** The INI dialect of gopkg.in/ini.v1, with its default options. Sections of one name are merged. */
@@ -31,7 +33,7 @@ export function readIni(text: string): Map<string, IniSection> {
   let comments = '';
   while (!scanner.done) {
     const { at } = scanner;
-    const line = nextLine(scanner).trimStart();
+    const line = nextLine(scanner).replace(INDENT, '');
     if (!line || /^[#;]/.test(line)) {
       comments += line;
       continue;

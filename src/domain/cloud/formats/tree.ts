@@ -14,6 +14,12 @@ export interface Entry {
   value: Tree;
 }
 
+export function describeKind(tree: Tree): string {
+  if (tree.kind === 'number' && /[.e]/i.test(tree.text)) return 'a number with a point or an exponent';
+  if (tree.kind === 'map') return 'a mapping';
+  return tree.kind === 'null' ? 'null' : `a ${tree.kind}`;
+}
+
 /** As Go holds a map and writes it: the last of a repeated key, in the order of the keys' UTF-8 bytes. */
 export function asGoMap(entries: Entry[]): Entry[] {
   return [...new Map(entries.map((entry) => [entry.key, entry])).values()].sort((a, b) => compareBytes(a.key, b.key));

@@ -5,8 +5,7 @@ import { CloudFile } from '../file.ts';
 import { decode, isZero } from '../formats/decode.ts';
 import { readJson } from '../formats/json-read.ts';
 import { goJson, indentedJson } from '../formats/json-write.ts';
-import { asGoMap, type Entry, foldCase, type Tree } from '../formats/tree.ts';
-import { readYaml } from '../formats/yaml-read.ts';
+import { asGoMap, describeKind, type Entry, foldCase, type Tree } from '../formats/tree.ts';
 import { textAt } from '../read.ts';
 import { ALWAYS_WRITTEN, AZURE_FIELDS, KEPT_WHEN_FALSE } from './azure-fields.ts';
 import { type Context, type Platform, STATUS } from './platform.ts';
@@ -53,10 +52,14 @@ function checkStackEndpoints({ source, report }: Context): void {
 
 /** Returns the user's own bytes unless `cloud` has to be added: any other spelling would reboot the nodes. */
 function stage1(file: CloudFile, context: Context): CloudFile | undefined {
-  const tree = file.attempt('cloud-syntax', 'stage 1', () => readYaml(file.text));
+  const tree = file.attempt('cloud-syntax', 'stage 1', () => file.readYaml());
   if (!tree) return undefined;
   if (tree.kind !== 'map' && tree.kind !== 'null') {
-    file.refuse('cloud-value-type', tree.at, `the file is a ${tree.kind}, but stage 1 needs a JSON object. Write one.`);
+    file.refuse(
+      'cloud-value-type',
+      tree.at,
+      `the file is ${describeKind(tree)}, but stage 1 needs a JSON object. Write one.`,
+    );
     return undefined;
   }
   const entries = tree.kind === 'map' ? tree.entries : [];
@@ -65,7 +68,7 @@ function stage1(file: CloudFile, context: Context): CloudFile | undefined {
     file.refuse(
       'cloud-value-type',
       cloud.at,
-      `stage 1 needs "cloud" to be a string, not this ${cloud.value.kind}. Remove it.`,
+      `stage 1 needs "cloud" to be a string, not ${describeKind(cloud.value)}. Remove it.`,
     );
     return undefined;
   }

@@ -3,7 +3,6 @@ import { TextError } from '../../text/error.ts';
 import type { CloudFile } from '../file.ts';
 import { decode, fitsInteger, type Shape, sameShape, struct } from '../formats/decode.ts';
 import { decodeGcfg, type Settings } from '../formats/gcfg-decode.ts';
-import { readYaml } from '../formats/yaml-read.ts';
 
 /** The file in its YAML form, whichever dialect it was written in. */
 export interface VSphereConfig {
@@ -62,7 +61,7 @@ export function readVSphere(file: CloudFile): VSphereConfig | undefined {
     if (!file.text) throw new TextError('it is empty; write at least the Secret reference under "global"');
     const firstLine = /^[ \t\ufeff]*([^#;\s])/m.exec(file.text)?.[1];
     const isIni = firstLine === undefined || firstLine === '[';
-    return isIni ? fromIni(file) : decode(file, readYaml(file.text), YAML_FILE);
+    return isIni ? fromIni(file) : decode(file, file.readYaml(), YAML_FILE);
   });
 }
 
