@@ -10,6 +10,12 @@ export function ownValue<T>(object: Readonly<Record<string, T>> | undefined, key
   return object && Object.hasOwn(object, key) ? object[key] : undefined;
 }
 
+/** The object itself where it has none of the keys. */
+export function omit(object: JsonObject, keys: readonly string[]): JsonObject {
+  if (!keys.some((key) => Object.hasOwn(object, key))) return object;
+  return Object.fromEntries(Object.entries(object).filter(([key]) => !keys.includes(key)));
+}
+
 export function valueAt(root: unknown, path: Path): unknown {
   let value = root;
   for (const step of path) {

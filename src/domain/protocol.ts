@@ -10,6 +10,9 @@ export const TOKEN_PREFIX = { static: 'fc_', enrolment: 'fce_', enrolled: 'fca_'
 
 export const MAX_WAIT_SECONDS = 120;
 
+export const MANAGED_PARTS = ['network', 'operatorNetwork', 'infrastructure', 'cloudConfig', 'machineSets'] as const;
+export type ManagedPart = (typeof MANAGED_PARTS)[number];
+
 /** Fixed when the cluster was installed. */
 export interface InstallFacts {
   platform?: string;
@@ -25,6 +28,8 @@ export interface Bundle {
   /** Of `objects`. */
   digest: string;
   objects: KubeObject[];
+  /** The parts that the document has. One that it lacks is not managed, which differs from an empty one. */
+  parts: ManagedPart[];
   mode: Mode;
   release: string;
   facts: InstallFacts;

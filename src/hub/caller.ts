@@ -4,6 +4,7 @@ import type { Role } from '../domain/resources.ts';
 import type { Credential } from '../store/polls.ts';
 import { HubError } from './error.ts';
 import type { Hub } from './hub.ts';
+import { hashToken } from './secret.ts';
 
 export interface Caller extends Omit<Credential, 'id' | 'selector'> {
   /** Null for FLEETCONF_ADMIN_TOKEN, which is not stored. */
@@ -26,6 +27,13 @@ export async function authenticate(hub: Hub, hash: string): Promise<Caller> {
   return { id, name, role, expiresAt, cluster, hash, scope: parseSelector(selector), requestId: null };
 }
 
+/** Counts the request against the token's rate limit first, which spares the database a flood. */
+export function admit(hub: Hub, token: string): Promise<Caller> {
+  const hash = hashToken(token);
+  if (hub.rateLimiter.admits(hash, hub.settings.rateLimit)) return authenticate(hub, hash);
+  throw new HubError('rate-limited', `A token may make ${hub.settings.rateLimit} requests a second. Slow down`);
+}
+
 export function requireRole(caller: Caller, roles: readonly Role[], what: string): void {
   if (roles.includes(caller.role)) return;
   throw new HubError('forbidden', `${what} takes a token of role ${roles.join(' or ')}; this one is ${caller.role}`);
@@ -42,13 +50,4 @@ export function coversSelectors(caller: Caller, selectors: readonly (string | nu
 
 export function maySeeSecrets(caller: Caller): boolean {
   return caller.role !== 'viewer';
-}
-
-/** `ifMatch` is the header's value; `revision` is undefined where the resource does not exist. */
-export function checkPrecondition(ifMatch: string | undefined, revision: number | undefined): void {
-  if (ifMatch === undefined) return;
-  const tags = ifMatch.split(',').map((tag) => tag.trim().replace(/^(?:W\/)?"(.*)"$/, '$1'));
-  if (revision !== undefined && (tags.includes('*') || tags.includes(String(revision)))) return;
-  const actual = revision === undefined ? 'it does not exist' : `it is at revision ${revision}`;
-  throw new HubError('precondition-failed', `If-Match does not hold: ${actual}. Read it again and redo the change`);
 }

@@ -1,4 +1,6 @@
 import type { KubeObject } from '../domain/document.ts';
+import { fleetFinding } from '../domain/fleet/rules.ts';
+import { hubUrlProblem } from '../domain/install/hub-url.ts';
 import { agentManifest } from '../domain/install/manifest.ts';
 import type { ManifestOptions } from '../domain/install/options.ts';
 import { insertAudit } from '../store/audit.ts';
@@ -9,7 +11,7 @@ import { auditEvent } from './audit.ts';
 import type { Caller } from './caller.ts';
 import { getRevision } from './clusters/history.ts';
 import { findCluster } from './clusters/read.ts';
-import { HubError } from './error.ts';
+import { HubError, refused } from './error.ts';
 import type { Hub } from './hub.ts';
 import { createClusterToken } from './tokens.ts';
 
@@ -24,6 +26,8 @@ export async function createAgentManifest(hub: Hub, caller: Caller, request: Enr
   const { cluster, hubUrl, expiresInSeconds, options } = request;
   const { row } = await findCluster(hub, caller, cluster);
   const { effective, rendered } = await getRevision(hub, caller, cluster, row.revision);
+  const problem = hubUrlProblem(options.hubUrl ?? hubUrl, options.allowHttp);
+  if (problem) throw refused('The request', [fleetFinding('request-field', 'hubUrl', problem)]);
   const { token } = await createClusterToken(hub, caller, { role: 'enrolment', cluster, expiresInSeconds });
   return agentManifest({ cluster, hubUrl, token, document: effective, objects: rendered.objects, options });
 }

@@ -4,6 +4,7 @@ import { batched } from './batch.ts';
 import { type Report, recordReports } from './clusters/report.ts';
 import { type ClusterWrite, type WriteResult, writeClusters } from './clusters/write.ts';
 import type { HeldPolls } from './held-polls.ts';
+import type { RateLimiter } from './rate-limit.ts';
 import { lastSeenPrecision, type Settings } from './settings.ts';
 
 export type Logger = Record<'info' | 'warn' | 'error', (fields: object, message: string) => void>;
@@ -13,6 +14,7 @@ export interface Runtime {
   store: Store;
   settings: Settings;
   log: Logger;
+  rateLimiter: RateLimiter;
   /** Absent where a poll cannot be held. */
   heldPolls?: HeldPolls;
   /** Lets work outlive the reply, and logs its failure. */
@@ -27,6 +29,11 @@ export interface Hub extends Runtime {
   markSeen(cluster: string): Promise<void>;
   writeCluster(write: ClusterWrite): Promise<WriteResult>;
   recordReport(report: Report): Promise<void>;
+}
+
+/** What a runtime hands the Hono app with each request. */
+export interface HubEnv {
+  Bindings: { hub: Hub };
 }
 
 export function createHub(runtime: Runtime): Hub {

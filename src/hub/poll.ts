@@ -56,15 +56,16 @@ export async function holdPoll(
   held: HeldPolls,
   { hash }: Caller,
   request: Poll,
-  seconds: number,
+  { seconds, hungUp }: { seconds: number; hungUp: AbortSignal },
 ): Promise<PollAnswer> {
   const deadline = Date.now() + seconds * 1000;
   for (;;) {
     // Watch before reading, or a change between the two would wake nobody.
     const watch = held.watch(request.cluster);
+    hungUp.onabort = watch.wake;
     try {
       const answer = await poll(hub, await authenticate(hub, hash), request);
-      if (answer.bundle || held.draining || Date.now() >= deadline) return answer;
+      if (answer.bundle || held.draining || hungUp.aborted || Date.now() >= deadline) return answer;
       // On a whole second, so that the rechecks of many polls share a query.
       await watch.until(Math.min(deadline, (Math.floor(Date.now() / 1000) + RECHECK_SECONDS) * 1000));
     } finally {

@@ -3,6 +3,8 @@ import { hashToken } from './secret.ts';
 
 export interface Settings {
   adminTokenHash: string | undefined;
+  /** Where agents and people reach the hub, if that is not what its requests say. */
+  publicUrl: string | undefined;
   /** Requests a second per token; 0 is off. */
   rateLimit: number;
   silentAfterSeconds: number;
@@ -24,6 +26,7 @@ const environment = z.object({
     .min(24, 'must have at least 24 characters')
     .regex(/^[!-~]*$/, 'must be printable ASCII without spaces')
     .optional(),
+  FLEETCONF_PUBLIC_URL: z.url({ protocol: /^https?$/, error: 'must be like https://hub.example.com' }).optional(),
   FLEETCONF_RATE_LIMIT: wholeNumber(0, 1_000_000, 500),
   FLEETCONF_SILENT_AFTER_SECONDS: wholeNumber(1, DAY_SECONDS, 300),
   FLEETCONF_KEEP_REVISIONS: wholeNumber(2, 1_000_000, 100),
@@ -41,6 +44,7 @@ export function readSettings(env: object): Settings {
   const given = parseEnvironment(environment, env);
   return {
     adminTokenHash: given.FLEETCONF_ADMIN_TOKEN && hashToken(given.FLEETCONF_ADMIN_TOKEN),
+    publicUrl: given.FLEETCONF_PUBLIC_URL?.replace(/\/$/, ''),
     rateLimit: given.FLEETCONF_RATE_LIMIT,
     silentAfterSeconds: given.FLEETCONF_SILENT_AFTER_SECONDS,
     keepRevisions: given.FLEETCONF_KEEP_REVISIONS,

@@ -2,7 +2,6 @@ import { TOKEN_PREFIX } from '../domain/protocol.ts';
 import type { IssuedToken, Page, Role, Token } from '../domain/resources.ts';
 import { insertAudit } from '../store/audit.ts';
 import { lockClusters } from '../store/clusters.ts';
-import { secondsFromNow } from '../store/columns.ts';
 import { EVERY_CLUSTER } from '../store/polls.ts';
 import type { Db } from '../store/store.ts';
 import { claimFirstAdminToken, deleteToken, insertToken, listTokens, type StoredToken } from '../store/tokens.ts';
@@ -23,8 +22,16 @@ export interface TokenRequest {
   expiresInSeconds?: number;
 }
 
+function expiryOf({ expiresAt, expiresInSeconds }: TokenRequest): string | null {
+  const time = Math.min(
+    expiresAt ? Date.parse(expiresAt) : Infinity,
+    Date.now() + (expiresInSeconds ?? Infinity) * 1000,
+  );
+  return time === Infinity ? null : new Date(time).toISOString();
+}
+
 async function issue(tx: Db, author: Author, request: TokenRequest): Promise<IssuedToken> {
-  const { role, cluster, expiresInSeconds } = request;
+  const { role, cluster } = request;
   const id = newId();
   const secret = newToken(role === 'enrolment' ? TOKEN_PREFIX.enrolment : TOKEN_PREFIX.static);
   const token = await insertToken(tx, {
@@ -34,7 +41,7 @@ async function issue(tx: Db, author: Author, request: TokenRequest): Promise<Iss
     role,
     selector: request.selector?.trim() || null,
     cluster,
-    expiresAt: expiresInSeconds === undefined ? request.expiresAt : secondsFromNow(expiresInSeconds),
+    expiresAt: expiryOf(request),
   });
   const detail = {
     name: token.name,

@@ -3,7 +3,7 @@ import type { Observed } from '../domain/document.ts';
 import type { Selector } from '../domain/fleet/selector.ts';
 import type { MaintenanceWindow } from '../domain/fleet/window.ts';
 import type { Condition } from '../domain/protocol.ts';
-import type { ClusterState } from '../domain/resources.ts';
+import type { ClusterState, Health } from '../domain/resources.ts';
 import { isOneOf, rowsOf } from './bulk.ts';
 import { jsonParameter, secondsFromNow } from './columns.ts';
 import { selectedBy } from './selector.ts';
@@ -29,10 +29,18 @@ export async function deleteCluster(tx: Db, name: string): Promise<void> {
   await tx.delete(clusters).where(eq(clusters.name, name));
 }
 
+function isSilent(silentAfterSeconds: number): SQL {
+  return sql`coalesce(${clusters.lastSeen}, ${clusters.createdAt}) < ${secondsFromNow(-silentAfterSeconds)}`;
+}
+
+function healthOf(silentAfterSeconds: number): SQL<Health> {
+  return sql`case when ${isSilent(silentAfterSeconds)} then 'unknown' else ${clusters.health} end`;
+}
+
 function stateOf(silentAfterSeconds: number): SQL<ClusterState> {
-  const { lastSeen, createdAt, appliedRevision, revision, servedRevision, digest, servedDigest } = clusters;
+  const { appliedRevision, revision, servedRevision, digest, servedDigest } = clusters;
   return sql`case
-    when coalesce(${lastSeen}, ${createdAt}) < ${secondsFromNow(-silentAfterSeconds)} then 'silent'
+    when ${isSilent(silentAfterSeconds)} then 'silent'
     when ${appliedRevision} > ${revision} then 'ahead'
     when ${clusters.health} in ('degraded', 'unavailable') then 'degraded'
     when ${clusters.drifted} then 'drifted'
@@ -44,6 +52,7 @@ export interface ClusterFilter {
   selector: Selector;
   names?: readonly string[];
   state?: ClusterState;
+  health?: Health;
   release?: string;
   platform?: string;
   after?: string;
@@ -83,6 +92,7 @@ export function listClusters(db: Db, filter: ClusterFilter, silentAfterSeconds: 
         selectedBy(clusters.labels, filter.selector),
         filter.names && isOneOf(clusters.name, filter.names),
         filter.state ? eq(state, filter.state) : undefined,
+        filter.health ? eq(healthOf(silentAfterSeconds), filter.health) : undefined,
         filter.release ? eq(clusters.release, filter.release) : undefined,
         filter.platform ? eq(sql`coalesce(${clusters.platform}, 'unknown')`, filter.platform) : undefined,
         filter.after ? gt(clusters.name, filter.after) : undefined,
@@ -98,7 +108,8 @@ export interface ClusterCount extends Pick<ClusterRow, 'release' | 'platform' | 
 }
 
 export function countClusters(db: Db, selector: Selector, silentAfterSeconds: number): Promise<ClusterCount[]> {
-  const { release, platform, health } = clusters;
+  const { release, platform } = clusters;
+  const health = healthOf(silentAfterSeconds);
   return db
     .select({ state: stateOf(silentAfterSeconds), release, platform, health, clusters: count() })
     .from(clusters)

@@ -1,4 +1,4 @@
-import { and, desc, eq, inArray, lt, notInArray, sql } from 'drizzle-orm';
+import { and, count, desc, eq, inArray, lt, notInArray, sql } from 'drizzle-orm';
 import { OPEN_ROLLOUT_STATES, type RolloutState } from '../domain/resources.ts';
 import { secondsFromNow } from './columns.ts';
 import type { Db } from './store.ts';
@@ -60,4 +60,13 @@ export async function pruneRollouts(db: Db, maxAgeSeconds: number): Promise<void
     )
     .limit(1);
   await db.delete(rollouts).where(inArray(rollouts.id, expired));
+}
+
+/** Open ones only. */
+export function countRolloutsByState(db: Db): Promise<{ state: RolloutState; rollouts: number }[]> {
+  return db
+    .select({ state: rollouts.state, rollouts: count() })
+    .from(rollouts)
+    .where(inArray(rollouts.state, [...OPEN_ROLLOUT_STATES]))
+    .groupBy(rollouts.state);
 }

@@ -42,7 +42,12 @@ export function launch(command, args, options = {}) {
       output = (output + chunk).slice(-2_000_000);
     });
   }
-  const kill = () => child.kill('SIGKILL');
+  // A detached program leads a process group, and its children get the signal too.
+  const send = (signal) => {
+    if (child.exitCode !== null || child.signalCode !== null) return;
+    process.kill(options.detached ? -child.pid : child.pid, signal);
+  };
+  const kill = () => send('SIGKILL');
   cleanups.add(kill);
   const exited = once(child, 'exit').then(([code]) => {
     cleanups.delete(kill);
@@ -53,7 +58,7 @@ export function launch(command, args, options = {}) {
     exited,
     output: () => output,
     stop(signal = 'SIGTERM') {
-      child.kill(signal);
+      send(signal);
       return exited;
     },
     /** Resolves with the first truthy answer of `probe`; fails with the program's output if it ends first. */

@@ -1,6 +1,6 @@
 import type { Rendition } from '../impact.ts';
 import { valueAt } from '../json.ts';
-import { ADDRESS_BITS, type Cidr, formatCidr, overlaps, parseCidr } from '../network/cidr.ts';
+import { ADDRESS_BITS, addressCount, type Cidr, formatCidr, overlaps, parseCidr } from '../network/cidr.ts';
 import { DEFAULT_INTERNAL_SUBNETS } from '../network/subnets.ts';
 import type { ClaimKind } from '../resources.ts';
 
@@ -20,6 +20,12 @@ export function parseRanges(texts: readonly unknown[]): Cidr[] {
 
 export function canonical({ family, first, prefixLength }: Cidr): string {
   return formatCidr(family, first, prefixLength);
+}
+
+/** An address or a range as people type it, as a canonical range. */
+export function asRange(text: string): string | undefined {
+  const range = parseCidr(text.includes('/') ? text.trim() : `${text.trim()}/${text.includes(':') ? 128 : 32}`);
+  return range && canonical(range);
 }
 
 const listOf = (value: unknown): unknown[] => (Array.isArray(value) ? value : []);
@@ -60,7 +66,7 @@ export function chosenInternalSubnets({ rendered }: Rendition): string[] {
 function obstaclesIn(pool: Cidr, texts: readonly string[]): Cidr[] {
   return parseRanges(texts)
     .filter((range) => overlaps(range, pool))
-    .sort((a, b) => (a.first < b.first ? -1 : Number(a.first > b.first)));
+    .sort((a, b) => Number(a.first - b.first) || a.prefixLength - b.prefixLength);
 }
 
 /** The lowest aligned block of the pool that is clear of `taken`, of OVN's default subnets and of unusable ranges. */
@@ -79,11 +85,11 @@ export function usedAddresses(pool: Cidr, taken: readonly string[]): bigint {
   let used = 0n;
   let next = pool.first;
   for (const range of obstaclesIn(pool, taken)) {
-    const first = range.first > next ? range.first : next;
-    const last = range.last < pool.last ? range.last : pool.last;
-    if (last < first) continue;
-    used += last - first + 1n;
-    next = last + 1n;
+    // Two ranges are disjoint or one holds the other, and the wider comes first.
+    if (range.prefixLength <= pool.prefixLength) return addressCount(pool);
+    if (range.first < next) continue;
+    used += addressCount(range);
+    next = range.last + 1n;
   }
   return used;
 }

@@ -1,4 +1,4 @@
-import { isObject, type JsonObject } from '../json.ts';
+import { isObject, type JsonObject, omit } from '../json.ts';
 import { MAX_NESTING } from '../limits.ts';
 
 const OBJECT_HEADER = ['apiVersion', 'kind', 'metadata'];
@@ -24,15 +24,18 @@ function withoutNulls(value: unknown, depth: number): unknown {
   return copy;
 }
 
-function drop(object: unknown, keys: string[]): void {
-  if (isObject(object)) for (const key of keys) delete object[key];
+/** Without what comes along when an object is pasted from a cluster. */
+export function withoutPasted(document: JsonObject): JsonObject {
+  const copy = { ...document };
+  for (const [name, keys] of Object.entries(PASTED)) {
+    const part = copy[name];
+    if (isObject(part)) copy[name] = omit(part, keys);
+  }
+  return copy;
 }
 
 /** A copy without nulls and without what comes along when an object or a reply is pasted. */
 export function tidyDocument(input: unknown): unknown {
   const document = withoutNulls(input, 1);
-  if (!isObject(document)) return document;
-  drop(document, SERVED);
-  for (const [part, keys] of Object.entries(PASTED)) drop(document[part], keys);
-  return document;
+  return isObject(document) ? withoutPasted(omit(document, SERVED)) : document;
 }

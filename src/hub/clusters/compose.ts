@@ -30,7 +30,11 @@ export function compose(subject: Subject, catalog: Catalog, pins: Pins, written?
   const tidied = written === undefined ? subject.stored?.newest.document : tidyDocument(written);
   const labels = textsAt(tidied, 'labels');
   const layers = layersFor(catalog, pins, labels);
-  if (layers.length === 0 || !isObject(tidied)) return { own: tidied, layered: undefined, pins, errors: [] };
+  // A stored document may still hold the nulls that removed an inherited field.
+  const wasLayered = written === undefined && subject.stored?.newest.layered;
+  if ((layers.length === 0 && !wasLayered) || !isObject(tidied)) {
+    return { own: tidied, layered: undefined, pins, errors: [] };
+  }
 
   const { name, allocations } = subject;
   const { inherited, errors } = mergeProfiles(layers, { name, labels, vars: textsAt(tidied, 'vars'), allocations });

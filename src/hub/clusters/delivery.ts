@@ -3,7 +3,7 @@ import { randomUUID } from 'node:crypto';
 import { installFacts } from '../../domain/cloud/facts.ts';
 import { isWindowOpen } from '../../domain/fleet/window.ts';
 import { impactOf, type Rendition } from '../../domain/impact.ts';
-import { PROTOCOL_VERSION } from '../../domain/protocol.ts';
+import { MANAGED_PARTS, PROTOCOL_VERSION } from '../../domain/protocol.ts';
 import type { Hold } from '../../domain/resources.ts';
 import type { Impact } from '../../domain/verdict.ts';
 import type { ClusterRow, Delivery } from '../../store/tables.ts';
@@ -48,6 +48,7 @@ export function deliver(
     delivery: {
       protocol: PROTOCOL_VERSION,
       uid: stored?.row.uid ?? randomUUID(),
+      parts: MANAGED_PARTS.filter((part) => document[part]),
       mode: document.paused ? 'observe' : (document.mode ?? 'enforce'),
       release,
       facts: installFacts(document.infrastructure),

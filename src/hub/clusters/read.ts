@@ -2,7 +2,7 @@ import { sourcesOf } from '../../domain/fleet/layers.ts';
 import { redactDocument } from '../../domain/fleet/redact.ts';
 import type { Selector } from '../../domain/fleet/selector.ts';
 import { networkStatus } from '../../domain/network/status.ts';
-import type { Cluster, ClusterState, ClusterStatus, EffectiveDocument, Page } from '../../domain/resources.ts';
+import type { Cluster, ClusterState, ClusterStatus, EffectiveDocument, Health, Page } from '../../domain/resources.ts';
 import { type ListedCluster, listClusters } from '../../store/clusters.ts';
 import { findReport } from '../../store/reports.ts';
 import { findRevisions } from '../../store/revisions.ts';
@@ -17,6 +17,7 @@ import { effectiveOf } from './subject.ts';
 export interface ClusterQuery extends PageRequest {
   selector: Selector;
   state?: ClusterState;
+  health?: Health;
   release?: string;
   platform?: string;
 }

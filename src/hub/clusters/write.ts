@@ -7,9 +7,10 @@ import { findMembers } from '../../store/members.ts';
 import { lockFleet } from '../../store/profiles.ts';
 import type { Db } from '../../store/store.ts';
 import type { MemberRow } from '../../store/tables.ts';
-import { type Caller, canReach, checkPrecondition, requireRole } from '../caller.ts';
+import { type Caller, canReach, requireRole } from '../caller.ts';
 import { HubError, refused } from '../error.ts';
 import type { Hub } from '../hub.ts';
+import { checkPrecondition, type Precondition } from '../precondition.ts';
 import { type Catalog, loadCatalog, openRolloutOf } from '../profiles/catalog.ts';
 import { type Seating, saveSeatings, seat } from '../rollouts/seat.ts';
 import { claimRanges } from './claim.ts';
@@ -19,10 +20,9 @@ import { type Draft, draftRevision, isRefusal } from './draft.ts';
 import { summarise } from './status.ts';
 import { groupByCluster, loadSubjects, type StoredCluster, type Subject } from './subject.ts';
 
-export interface WriteOptions {
+export interface WriteOptions extends Precondition {
   dryRun?: boolean;
   force?: boolean;
-  ifMatch?: string;
 }
 
 export interface ClusterWrite extends WriteOptions {
@@ -60,7 +60,7 @@ function prepare(write: ClusterWrite, subject: Subject, catalog: Catalog, member
   if (!reachable || !canReach(caller, labels)) {
     throw new HubError('forbidden', "A cluster's labels must match this token's selector, before and after the write");
   }
-  checkPrecondition(write.ifMatch, stored?.row.revision);
+  checkPrecondition(write, stored?.row.revision);
 
   const seating = seat(subject, labels, catalog, memberships);
   const force = write.force && (stored?.row.appliedRevision ?? null) === null;

@@ -11,22 +11,22 @@ import { tentatively } from '../../store/bulk.ts';
 import { listProfiles, lockFleet, type StoredProfile } from '../../store/profiles.ts';
 import type { Db } from '../../store/store.ts';
 import { auditEvent } from '../audit.ts';
-import { type Caller, checkPrecondition, coversSelectors } from '../caller.ts';
+import { type Caller, coversSelectors } from '../caller.ts';
 import { HubError, notFound, refused } from '../error.ts';
 import type { Hub } from '../hub.ts';
+import { checkPrecondition, type Precondition } from '../precondition.ts';
 import { startRollout } from '../rollouts/start.ts';
 import { stepRollout } from '../rollouts/step.ts';
 import { type Catalog, liveSpecs, openRolloutOf, selectorOf } from './catalog.ts';
 import { planProfile } from './plan.ts';
 import { coversProfile, profileStatus } from './read.ts';
 
-export interface ProfileWrite {
+export interface ProfileWrite extends Precondition {
   name: string;
   caller: Caller;
   /** Null deletes the profile. */
   spec: ProfileSpec | null;
   dryRun?: boolean;
-  ifMatch?: string;
   /** Starts a new rollout although the profile is unchanged, as after an abort. */
   restart?: boolean;
 }
@@ -54,7 +54,8 @@ function checkRivals({ name, caller }: ProfileWrite, spec: ProfileSpec, others: 
   if (conflicts.length > 0) throw refused(`Profile ${name}`, conflicts);
 }
 
-function checkAccess({ name, caller, spec, ifMatch }: ProfileWrite, current: StoredProfile | undefined): void {
+function checkAccess(request: ProfileWrite, current: StoredProfile | undefined): void {
+  const { name, caller, spec } = request;
   const exists = liveSpecs(current).length > 0;
   const covered = coversProfile(caller, current);
   if (!spec && !(exists && covered)) throw notFound('profile', name);
@@ -64,7 +65,7 @@ function checkAccess({ name, caller, spec, ifMatch }: ProfileWrite, current: Sto
       "A profile's selector must include this token's selector, before and after the write",
     );
   }
-  checkPrecondition(ifMatch, exists ? current?.revision : undefined);
+  checkPrecondition(request, exists ? current?.revision : undefined);
 }
 
 function changesNothing({ spec, restart }: ProfileWrite, current: StoredProfile): boolean {

@@ -1,0 +1,42 @@
+import { randomUUID } from 'node:crypto';
+import { Hono } from 'hono';
+import { asHubError, describeFailure, HubError } from '../hub/error.ts';
+import { checkReady } from '../hub/health.ts';
+import type { HubEnv } from '../hub/hub.ts';
+import { endpoint } from './http/endpoint.ts';
+import { problemReply } from './http/problem.ts';
+import { ROUTES } from './routes/index.ts';
+
+/** Loaded on first use, which keeps the generator out of a hub's start. */
+export async function openApiDocument(): Promise<object> {
+  return (await import('./openapi.ts')).OPENAPI;
+}
+
+function methodsAt(path: string): string[] {
+  const fits = (pattern: string): boolean => new RegExp(`^${pattern.replace(/\{\w+\}/g, '[^/]+')}$`).test(path);
+  return ROUTES.filter((route) => fits(route.path)).map(({ method }) => method.toUpperCase());
+}
+
+export function createApi(): Hono<HubEnv> {
+  const app = new Hono<HubEnv>();
+  for (const route of ROUTES) app[route.method](route.path.replace(/\{(\w+)\}/g, ':$1'), endpoint(route));
+
+  app.get('/healthz', (c) => c.json({ status: 'ok' }));
+  app.get('/readyz', async (c) => {
+    await checkReady(c.env.hub);
+    return c.json({ status: 'ok' });
+  });
+  app.get('/openapi.json', async (c) => c.json(await openApiDocument()));
+
+  app.notFound((c) => {
+    const allow = methodsAt(c.req.path).join(', ');
+    if (allow) return problemReply(new HubError('method-not-allowed', `It takes ${allow}`), randomUUID(), { allow });
+    return problemReply(new HubError('not-found', 'There is no such route. /docs lists them'), randomUUID());
+  });
+  app.onError((error, c) => {
+    const requestId = randomUUID();
+    if (!(error instanceof HubError)) c.env.hub.log.error({ requestId, ...describeFailure(error) }, 'request failed');
+    return problemReply(asHubError(error), requestId);
+  });
+  return app;
+}

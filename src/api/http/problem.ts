@@ -1,0 +1,40 @@
+import { PROBLEM_STATUS, type Problem, type ProblemCode } from '../../domain/resources.ts';
+import type { HubError } from '../../hub/error.ts';
+
+export const PROBLEM_TYPE = 'application/problem+json';
+
+const TITLES: Record<ProblemCode, string> = {
+  'bad-request': 'The request is malformed',
+  unauthenticated: 'A valid token is needed',
+  forbidden: 'The token does not allow this',
+  'not-found': 'Not found',
+  'method-not-allowed': 'The route does not take this method',
+  conflict: 'The request conflicts with what is stored',
+  'precondition-failed': 'The resource has changed',
+  'too-large': 'The body is too large',
+  refused: 'The content was refused',
+  'rate-limited': 'Too many requests',
+  internal: 'The hub failed',
+  unavailable: 'The hub cannot serve at the moment',
+};
+
+const HEADERS: Partial<Record<ProblemCode, Record<string, string>>> = {
+  unauthenticated: { 'www-authenticate': 'Bearer' },
+  'rate-limited': { 'retry-after': '1' },
+  unavailable: { 'retry-after': '2' },
+};
+
+export function problemReply({ code, message, extras }: HubError, requestId: string, more: object = {}): Response {
+  const status = PROBLEM_STATUS[code];
+  const problem: Problem = {
+    type: `urn:fleetconf:problem:${code}`,
+    title: TITLES[code],
+    status,
+    detail: message,
+    code,
+    requestId,
+    ...extras,
+  };
+  const headers = { 'content-type': PROBLEM_TYPE, 'x-request-id': requestId, ...HEADERS[code], ...more };
+  return new Response(JSON.stringify(problem), { status, headers });
+}

@@ -1,0 +1,58 @@
+import { Counter, Gauge, Histogram, Registry } from 'prom-client';
+import { OPEN_ROLLOUT_STATES } from '../domain/resources.ts';
+import type { Caller } from '../hub/caller.ts';
+import { countOpenRollouts } from '../hub/health.ts';
+import type { Hub } from '../hub/hub.ts';
+import { countFleet } from '../hub/summary.ts';
+
+/** What this process has seen. */
+export const processMetrics = new Registry();
+
+// The library hashes the labels on each increment, so counts gather here until a scrape.
+const uncounted = new Map<string, Map<number, number>>();
+
+new Counter({
+  name: 'fleetconf_requests_total',
+  help: 'Requests to routes that take a token.',
+  labelNames: ['operation', 'status'],
+  registers: [processMetrics],
+  collect() {
+    for (const [operation, counts] of uncounted) {
+      for (const [status, count] of counts) this.inc({ operation, status }, count);
+    }
+    uncounted.clear();
+  },
+});
+
+const durations = new Histogram({
+  name: 'fleetconf_request_seconds',
+  help: 'Time to answer, without unchanged polls. That of getBundle includes the time that a poll was held.',
+  labelNames: ['operation'],
+  buckets: [0.005, 0.025, 0.1, 0.5, 2.5, 10, 60],
+  registers: [processMetrics],
+});
+
+export function countRequest(operation: string, status: number, ms: number | undefined): void {
+  const counts = uncounted.get(operation) ?? new Map<number, number>();
+  uncounted.set(operation, counts.set(status, (counts.get(status) ?? 0) + 1));
+  if (ms !== undefined) durations.observe({ operation }, ms / 1000);
+}
+
+/** The fleet's figures come from the database, so every hub gives the same. */
+export async function renderMetrics(hub: Hub, caller: Caller): Promise<string> {
+  const [groups, open] = await Promise.all([countFleet(hub, caller, []), countOpenRollouts(hub)]);
+  const fleet = new Registry();
+  const gauge = (name: string, help: string, labelNames: string[] = []): Gauge =>
+    new Gauge({ name: `fleetconf_${name}`, help, labelNames, registers: [fleet] });
+
+  const clusters = gauge('clusters', 'Clusters in the fleet.', ['state', 'health', 'release', 'platform']);
+  for (const { clusters: count, platform, ...labels } of groups) {
+    clusters.set({ ...labels, platform: platform ?? 'unknown' }, count);
+  }
+  const rollouts = gauge('rollouts', 'Rollouts that have not ended.', ['state']);
+  for (const state of OPEN_ROLLOUT_STATES) {
+    rollouts.set({ state }, open.find((group) => group.state === state)?.rollouts ?? 0);
+  }
+  gauge('held_polls', 'Polls that this process holds open.').set(hub.heldPolls?.count ?? 0);
+  return Registry.merge([fleet, processMetrics]).metrics();
+}

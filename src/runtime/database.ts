@@ -1,0 +1,58 @@
+import { resolve } from 'node:path';
+import { z } from 'zod';
+import { parseEnvironment, wholeNumber } from '../hub/settings.ts';
+import { openPostgres } from '../store/postgres.ts';
+import { asStoreError, type Store } from '../store/store.ts';
+
+const environment = z.object({
+  DATABASE_URL: z
+    .string()
+    .trim()
+    .regex(/^postgres(?:ql)?:\/\//, 'must be like postgres://user:password@host/database')
+    .optional(),
+  FLEETCONF_DATA_DIR: z.string().default('.fleetconf'),
+  FLEETCONF_POOL_SIZE: wholeNumber(1, 1000, 5),
+});
+
+export interface Database {
+  store: Store;
+  /** Of the embedded store. */
+  folder?: string;
+}
+
+export async function openDatabase(env: object): Promise<Database> {
+  const { DATABASE_URL, FLEETCONF_DATA_DIR, FLEETCONF_POOL_SIZE } = parseEnvironment(environment, env);
+  if (DATABASE_URL) return { store: openPostgres(DATABASE_URL, FLEETCONF_POOL_SIZE) };
+  const { openEmbedded } = await import('../store/embedded.ts');
+  const folder = resolve(FLEETCONF_DATA_DIR);
+  return { store: await openEmbedded(folder), folder };
+}
+
+const CAUSES: Record<string, string> = {
+  '28000': 'it refuses this user',
+  '28P01': 'it refuses the password',
+  '3D000': 'it has no database of that name',
+  '42501': 'the user may not create tables or the btree_gist extension',
+  '42P07': 'it holds other tables of the same names',
+  '0A000': 'it lacks the btree_gist extension',
+};
+
+/** For a person at a terminal. */
+export function explainDatabaseFailure(error: unknown): unknown {
+  const failure = asStoreError(error);
+  if (!failure) return error;
+  const cause = CAUSES[failure.code] ?? (failure.isOutage ? 'it does not answer' : 'a statement failed');
+  return new Error(`Could not use the database (DATABASE_URL): ${cause} (${failure.code})`);
+}
+
+/** For a command that works on the database and then ends. */
+export async function withDatabase<Result>(env: object, work: (store: Store) => Promise<Result>): Promise<Result> {
+  const { store } = await openDatabase(env);
+  try {
+    return await work(store);
+  } catch (error) {
+    throw explainDatabaseFailure(error);
+  } finally {
+    await store.close();
+  }
+}

@@ -1,0 +1,118 @@
+import { once } from 'node:events';
+import { createServer, type Server } from 'node:http';
+import { type AddressInfo, isIPv6 } from 'node:net';
+import { getRequestListener } from '@hono/node-server';
+import { pino } from 'pino';
+import { z } from 'zod';
+import { describeFailure } from '../hub/error.ts';
+import { HeldPolls } from '../hub/held-polls.ts';
+import { createHub, type Hub, type Logger } from '../hub/hub.ts';
+import { RateLimiter } from '../hub/rate-limit.ts';
+import { advanceRollouts } from '../hub/rollouts/step.ts';
+import { parseEnvironment, readSettings, wholeNumber } from '../hub/settings.ts';
+import { openWindows, tidyHistory } from '../hub/tick.ts';
+import { createFirstAdminToken } from '../hub/tokens.ts';
+import { migrate } from '../store/migrate.ts';
+import { CHANGE_CHANNEL, EVERY_CLUSTER } from '../store/polls.ts';
+import { createApp } from './app.ts';
+import { Chore } from './chore.ts';
+import { explainDatabaseFailure, openDatabase } from './database.ts';
+
+/** Within the 30 s that Kubernetes gives a pod by default. */
+const DRAIN_MS = 20_000;
+/** Above the 60 s of common load balancers, which would otherwise reuse a connection just as it closes. */
+const KEEP_ALIVE_MS = 75_000;
+
+const environment = z.object({
+  PORT: wholeNumber(0, 65_535, 8787),
+  HOST: z.string().default('127.0.0.1'),
+  FLEETCONF_LOG_LEVEL: z.enum(['info', 'warn', 'error'], 'must be info, warn or error').default('info'),
+});
+
+export interface NodeHub {
+  url: string;
+  /** Of the embedded store. */
+  folder: string | undefined;
+  /** Set on the one start that made it. */
+  firstAdminToken: string | undefined;
+  /** Answers the held polls, finishes the requests under way, and closes the database. */
+  stop(): Promise<void>;
+}
+
+function createLog(level: string): Logger {
+  const options = { level, base: null, timestamp: pino.stdTimeFunctions.isoTime };
+  return pino({ ...options, formatters: { level: (name) => ({ level: name }) } }, pino.destination(2));
+}
+
+async function listen(hub: Hub, host: string, port: number): Promise<Server> {
+  const [app, bindings] = [createApp(), { hub }];
+  const server = createServer(
+    { keepAliveTimeout: KEEP_ALIVE_MS },
+    getRequestListener((request) => app.fetch(request, bindings)),
+  );
+  // A restart brings a whole fleet back at once.
+  server.listen({ host, port, backlog: 4096 });
+  await once(server, 'listening').catch(({ code }: NodeJS.ErrnoException) => {
+    const cause = code === 'EADDRINUSE' ? 'it is in use' : code;
+    throw new Error(`Could not listen on ${host}, port ${port}: ${cause}. Set HOST or PORT`);
+  });
+  return server;
+}
+
+async function drain(server: Server): Promise<void> {
+  // A connection that was busy at the close would otherwise stay for its keep-alive time.
+  const sweep = setInterval(() => server.closeIdleConnections(), 50);
+  const deadline = setTimeout(() => server.closeAllConnections(), DRAIN_MS);
+  server.prependListener('request', (_, response) => response.setHeader('connection', 'close'));
+  await new Promise((resolve) => server.close(resolve));
+  clearInterval(sweep);
+  clearTimeout(deadline);
+}
+
+export async function startNodeHub(env: object): Promise<NodeHub> {
+  const { PORT, HOST, FLEETCONF_LOG_LEVEL } = parseEnvironment(environment, env);
+  const settings = readSettings(env);
+  const log = createLog(FLEETCONF_LOG_LEVEL);
+  const logged = (work: Promise<unknown>): Promise<unknown> =>
+    work.catch((error: unknown) => log.warn(describeFailure(error), 'background work failed'));
+
+  const { store, folder } = await openDatabase(env);
+  const heldPolls = new HeldPolls();
+  let chores: Chore[] = [];
+  let server: Server | undefined;
+  const nudgeRollouts = (): void => chores[0]?.nudge();
+  const hub = createHub({
+    store,
+    settings,
+    log,
+    heldPolls,
+    rateLimiter: new RateLimiter(),
+    defer: logged,
+    nudgeRollouts,
+  });
+
+  async function stop(): Promise<void> {
+    heldPolls.drain();
+    await Promise.all([server && drain(server), ...chores.map((chore) => chore.stop())]);
+    await store.close();
+  }
+
+  try {
+    await migrate(store);
+    const wake = (names: string): void => heldPolls.wake(names.split(','));
+    await store.listen(CHANGE_CHANNEL, wake, () => wake(EVERY_CLUSTER));
+    server = await listen(hub, HOST, PORT);
+    // Last, so that a start that fails does not use it up.
+    const firstAdminToken = settings.adminTokenHash ? undefined : await createFirstAdminToken(hub);
+    chores = [
+      new Chore(() => logged(advanceRollouts(hub, 1)), { everyMs: 1000, restMs: 50 }),
+      new Chore(() => logged(openWindows(hub)), { everyMs: 5000, restMs: 1000 }),
+      new Chore(() => logged(tidyHistory(hub)), { everyMs: 60_000, restMs: 1000 }),
+    ];
+    const { address, port } = server.address() as AddressInfo;
+    return { url: `http://${isIPv6(address) ? `[${address}]` : address}:${port}`, folder, firstAdminToken, stop };
+  } catch (error) {
+    await stop();
+    throw explainDatabaseFailure(error);
+  }
+}
