@@ -2,6 +2,7 @@ import { closeSync, existsSync, mkdirSync, openSync, renameSync, rmSync } from '
 import { join } from 'node:path';
 import { PGlite, type Transaction } from '@electric-sql/pglite';
 import { btree_gist } from '@electric-sql/pglite/contrib/btree_gist';
+// Pinned: 1.6 crashes Node 20 as it loads.
 import { tryLock } from 'fs-native-extensions';
 import { createStore, type Query, type Store } from './store.ts';
 

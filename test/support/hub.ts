@@ -86,7 +86,7 @@ export async function startWorker({ DATABASE_URL, ...given }) {
   };
   // From a bundle, or an edit of the source would restart the Worker under a test.
   await promisify(execFile)(process.execPath, [WRANGLER, 'deploy', '--dry-run', `--outdir=${folder}/bundle`], { env, cwd: ROOT });
-  const command = [WRANGLER, 'dev', `${folder}/bundle/worker.js`, '--no-bundle', ...flags];
+  const command = [WRANGLER, 'dev', `${folder}/bundle/worker.js`, '--no-bundle', '--config=wrangler.toml', ...flags];
   const worker = launch(process.execPath, command, { env, cwd: ROOT, detached: true });
   const hub = await serving(worker, `http://127.0.0.1:${port}`, settings.FLEETCONF_ADMIN_TOKEN);
   return {
