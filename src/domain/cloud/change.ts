@@ -1,11 +1,11 @@
 import type { ClusterDocument } from '../document.ts';
 import type { Finding } from '../finding.ts';
 import { formatPath, type Path, sameJson, valueAt } from '../json.ts';
+import { listAt } from '../network/read.ts';
 import { targetOf } from '../schema/releases.ts';
 import { checkFacts, installFacts } from './facts.ts';
 import { SPEC, STATUS } from './platforms/platform.ts';
 import { hasDay2Gate } from './platforms/vsphere.ts';
-import { listAt } from './read.ts';
 import { cloudFinding } from './rules.ts';
 
 const PLATFORM_NAME = [...SPEC, 'external', 'platformName'];
@@ -43,8 +43,8 @@ function checkOneWay(field: Path, was: unknown, wanted: unknown): Finding[] {
 }
 
 function checkVCenterCount(before: ClusterDocument, after: ClusterDocument): Finding[] {
-  const was = listAt(before, VCENTERS).length;
-  const wanted = listAt(after, VCENTERS).length;
+  const was = (listAt(before, ...VCENTERS) ?? []).length;
+  const wanted = (listAt(after, ...VCENTERS) ?? []).length;
   if (was === 0 || wanted === 0 || was === wanted || hasDay2Gate(targetOf(after))) return [];
   const message = `The number of vCenters would go from ${was} to ${wanted}, which needs the gate VSphereMultiVCenterDay2. Keep it at ${was}.`;
   return [cloudFinding('vsphere-vcenter-count', formatPath(VCENTERS), message)];

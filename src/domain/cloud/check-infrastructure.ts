@@ -1,8 +1,8 @@
 import { formatPath, sameJson, valueAt } from '../json.ts';
-import { quote } from '../network/words.ts';
+import { listAt, textAt } from '../network/read.ts';
+import { quote } from '../schema/engine/wording.ts';
 import { platformOf } from './facts.ts';
 import { type Context, type Platform, SPEC, STATUS } from './platforms/platform.ts';
-import { listAt, textAt } from './read.ts';
 
 const ON_PREMISES_LISTS = ['apiServerInternalIPs', 'ingressIPs', 'machineNetworks'];
 
@@ -23,9 +23,9 @@ export function checkInfrastructure(platform: Platform, context: Context): void 
 function checkPlatformType(platform: Platform, { document, source, report }: Context): void {
   const name = platformOf(document.infrastructure);
   const typePath = [...STATUS, 'type'];
-  if (!textAt(document, typePath)) {
+  if (!textAt(document, ...typePath)) {
     const wayOut = "Copy status.platformStatus from the cluster's Infrastructure.";
-    if (platform.stage2 && textAt(document, ['infrastructure', 'status', 'platform'])) {
+    if (platform.stage2 && textAt(document, 'infrastructure', 'status', 'platform')) {
       const message = `On ${name} the operators fail with only the deprecated status.platform. ${wayOut}`;
       report.refuse('cloud-platform-status', formatPath(typePath), message);
     } else if (platform.stage2 || (source.managed && !name)) {
@@ -34,7 +34,7 @@ function checkPlatformType(platform: Platform, { document, source, report }: Con
       report.warn('cloud-platform-status', formatPath(typePath), message);
     }
   }
-  const wanted = textAt(document, [...SPEC, 'type']);
+  const wanted = textAt(document, ...SPEC, 'type');
   if (wanted && wanted !== name) {
     report.refuse(
       name === 'AWS' ? 'aws-platform-type' : 'hazard-platform-mismatch',
@@ -46,7 +46,7 @@ function checkPlatformType(platform: Platform, { document, source, report }: Con
 
 function checkUnwritten({ document, report }: Context): void {
   for (const field of COPIED_LISTS) {
-    const wanted = listAt(document, [...SPEC, ...field]);
+    const wanted = listAt(document, ...SPEC, ...field) ?? [];
     if (wanted.length === 0 || sameJson(wanted, valueAt(document, [...STATUS, ...field]))) continue;
     const message =
       'The agent does not write this field, and the status does not show it in force. Set it in the cluster.';

@@ -1,9 +1,9 @@
 import type { ClusterDocument } from '../document.ts';
 import type { Finding } from '../finding.ts';
 import { isObject, valueAt } from '../json.ts';
-import { quote } from '../network/words.ts';
+import { textAt } from '../network/read.ts';
 import type { InstallFacts } from '../protocol.ts';
-import { textAt } from './read.ts';
+import { quote } from '../schema/engine/wording.ts';
 
 type Infrastructure = ClusterDocument['infrastructure'];
 
@@ -18,10 +18,9 @@ const FACTS = [
 /** The operators go by the status. The spec stands in for a document that has none. */
 export function platformOf(infrastructure: Infrastructure): string | undefined {
   return (
-    textAt(infrastructure, ['status', 'platformStatus', 'type']) ||
-    textAt(infrastructure, ['status', 'platform']) ||
-    textAt(infrastructure, ['spec', 'platformSpec', 'type']) ||
-    undefined
+    textAt(infrastructure, 'status', 'platformStatus', 'type') ||
+    textAt(infrastructure, 'status', 'platform') ||
+    textAt(infrastructure, 'spec', 'platformSpec', 'type')
   );
 }
 
@@ -30,9 +29,9 @@ export function installFacts(infrastructure: Infrastructure): InstallFacts {
   if (!platform) return {};
   const azure = valueAt(infrastructure, ['status', 'platformStatus', 'azure']);
   if (platform === 'Azure' && isObject(azure)) {
-    return { platform, azureCloud: textAt(azure, ['cloudName']) || DEFAULT_AZURE_CLOUD };
+    return { platform, azureCloud: textAt(azure, 'cloudName') || DEFAULT_AZURE_CLOUD };
   }
-  const awsRegion = textAt(infrastructure, ['status', 'platformStatus', 'aws', 'region']);
+  const awsRegion = textAt(infrastructure, 'status', 'platformStatus', 'aws', 'region');
   return platform === 'AWS' && awsRegion ? { platform, awsRegion } : { platform };
 }
 

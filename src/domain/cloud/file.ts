@@ -1,5 +1,5 @@
 import type { Findings } from '../finding.ts';
-import { quote } from '../network/words.ts';
+import { quote } from '../schema/engine/wording.ts';
 import { positionAt, TextError } from '../text/error.ts';
 import type { Tree } from './formats/tree.ts';
 import { readYaml } from './formats/yaml-read.ts';

@@ -1,8 +1,8 @@
 import type { ClusterDocument } from '../document.ts';
 import { AGENT_NAMESPACE, INSTALLER_SOURCE_NAME, SOURCE_NAMESPACE } from '../install/refs.ts';
 import { valueAt } from '../json.ts';
-import { quote } from '../network/words.ts';
-import { textAt } from './read.ts';
+import { textAt } from '../network/read.ts';
+import { quote } from '../schema/engine/wording.ts';
 import type { Report } from './report.ts';
 
 const DEFAULT_NAME = 'cloud-conf';
@@ -15,8 +15,8 @@ export function renderTarget({ cloudConfig }: ClusterDocument): { name: string; 
   const renderTo = valueAt(cloudConfig, ['renderTo']);
   if (renderTo === false) return undefined;
   return {
-    name: textAt(renderTo, ['name']) || DEFAULT_NAME,
-    namespace: textAt(renderTo, ['namespace']) || AGENT_NAMESPACE,
+    name: textAt(renderTo, 'name') || DEFAULT_NAME,
+    namespace: textAt(renderTo, 'namespace') || AGENT_NAMESPACE,
   };
 }
 
@@ -24,7 +24,7 @@ export function checkRenderTo(document: ClusterDocument, report: Report): void {
   const target = renderTarget(document);
   if (!target) return;
   const { name, namespace } = target;
-  const sources = [INSTALLER_SOURCE_NAME, textAt(document, ['infrastructure', 'spec', 'cloudConfig', 'name'])];
+  const sources = [INSTALLER_SOURCE_NAME, textAt(document, 'infrastructure', 'spec', 'cloudConfig', 'name')];
   // openshift-config is the one namespace of OpenShift's that is meant for an admin's objects.
   const isAdmins = namespace === SOURCE_NAMESPACE;
   const isSource = isAdmins && sources.includes(name);

@@ -1,6 +1,6 @@
 import type { ClusterDocument } from '../document.ts';
 import { isObject, valueAt } from '../json.ts';
-import { textAt } from './read.ts';
+import { textAt } from '../network/read.ts';
 
 /** The key under which both stages publish the file. */
 export const CLOUD_CONF = 'cloud.conf';
@@ -19,13 +19,13 @@ export interface Source {
 }
 
 export function sourceOf({ infrastructure, cloudConfig }: ClusterDocument): Source {
-  const name = textAt(infrastructure, ['spec', 'cloudConfig', 'name']);
+  const name = textAt(infrastructure, 'spec', 'cloudConfig', 'name') ?? '';
   const data = valueAt(cloudConfig, ['data']);
   const binaryData = valueAt(cloudConfig, ['binaryData']);
   const given = isObject(data) || isObject(binaryData);
   return {
     name,
-    key: textAt(infrastructure, ['spec', 'cloudConfig', 'key']),
+    key: textAt(infrastructure, 'spec', 'cloudConfig', 'key') ?? '',
     given,
     managed: given && name !== '',
     data: textsByKey(data),

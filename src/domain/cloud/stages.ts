@@ -1,4 +1,4 @@
-import { quote } from '../network/words.ts';
+import { quote } from '../schema/engine/wording.ts';
 import { CloudFile } from './file.ts';
 import { checkSize } from './formats/faults.ts';
 import type { Context, Platform } from './platforms/platform.ts';

@@ -1,7 +1,7 @@
-import { textAt } from '../cloud/read.ts';
 import type { ClusterDocument } from '../document.ts';
 import { type JsonObject, mergePatch, valueAt } from '../json.ts';
 import { MAX_LIST_ENTRIES } from '../limits.ts';
+import { textAt } from '../network/read.ts';
 import { pruneUnknown } from '../schema/prune.ts';
 import { tidyDocument } from '../schema/tidy.ts';
 import { dnsLabel } from '../schema/values.ts';
@@ -36,7 +36,7 @@ export function importCluster(files: ImportFile[], budget = new Budget()): Impor
   const pieces = contents.flatMap((file) =>
     naming(file, () => file.objects.map((object) => fromObject(object, file.name, { sourceName, budget }))),
   );
-  const key = textAt(combine(pieces).parts, ['infrastructure', 'spec', 'cloudConfig', 'key']) || INSTALLER_SOURCE.key;
+  const key = textAt(combine(pieces).parts, 'infrastructure', 'spec', 'cloudConfig', 'key') || INSTALLER_SOURCE.key;
   for (const { name, text, conf } of contents) {
     if (conf) pieces.push({ source: name ?? 'input', parts: { cloudConfig: { data: { [key]: text } } }, omitted: [] });
   }

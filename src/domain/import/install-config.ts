@@ -1,5 +1,5 @@
-import { listAt } from '../cloud/read.ts';
 import { isObject, type JsonObject } from '../json.ts';
+import { listAt } from '../network/read.ts';
 import { TextError } from '../text/error.ts';
 import { INSTALLER_SOURCE } from './cloud-conf.ts';
 import { PLATFORMS } from './install-platforms.ts';
@@ -19,7 +19,7 @@ export function fromInstallConfig(object: JsonObject): Omit<Piece, 'source'> {
   const config = new Picker(object);
   const platform = platformKeyOf(fieldsOf(object.platform));
   const networking = config.at('networking');
-  const edgePool = listAt(object, ['compute']).some((pool) => fieldsOf(pool).name === 'edge');
+  const edgePool = (listAt(object, 'compute') ?? []).some((pool) => fieldsOf(pool).name === 'edge');
   const network = networkOf(networking);
   const parts = {
     featureSet: config.take('featureSet'),

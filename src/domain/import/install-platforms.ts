@@ -1,6 +1,6 @@
 import { DEFAULT_AZURE_CLOUD } from '../cloud/facts.ts';
-import { listAt } from '../cloud/read.ts';
 import type { JsonObject } from '../json.ts';
+import { listAt } from '../network/read.ts';
 import type { Picker } from './picker.ts';
 import { present } from './piece.ts';
 
@@ -57,7 +57,7 @@ function nutanix(platform: Picker): { spec?: JsonObject; status?: JsonObject } {
     failureDomains: platform.each('failureDomains', (domain) => ({
       name: domain.take('name'),
       cluster: byUuid(domain.at('prismElement').take('uuid')),
-      subnets: listAt(domain.take('subnetUUIDs'), []).map(byUuid),
+      subnets: (listAt(domain.take('subnetUUIDs')) ?? []).map(byUuid),
     })),
   };
   return { spec, ...virtualAddresses(platform) };

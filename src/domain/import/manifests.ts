@@ -1,5 +1,5 @@
-import { textAt, textsAt } from '../cloud/read.ts';
 import { isObject, type JsonObject, valueAt } from '../json.ts';
+import { textAt, textsAt } from '../network/read.ts';
 import type { Budget } from '../text/budget.ts';
 import { parseBody } from '../text/parse.ts';
 import { INSTALLER_SOURCE } from './cloud-conf.ts';
@@ -29,7 +29,7 @@ function infrastructure({ spec, status }: JsonObject): Reading {
 function featureGate({ spec }: JsonObject): Reading {
   const { featureSet, customNoUpgrade } = fieldsOf(spec);
   const gates = (key: string, state: boolean): [string, boolean][] =>
-    textsAt(customNoUpgrade, [key]).map((gate) => [gate, state]);
+    textsAt(customNoUpgrade, key).map((gate) => [gate, state]);
   const featureGates = present(Object.fromEntries([...gates('enabled', true), ...gates('disabled', false)]));
   return { parts: { featureSet: featureSet || undefined, featureGates } };
 }
@@ -51,8 +51,8 @@ function leftOut(reason: string): Reading {
 }
 
 function configMap(object: JsonObject, { sourceName, budget }: Context): Reading {
-  const [name, namespace] = [textAt(object, ['metadata', 'name']), textAt(object, ['metadata', 'namespace'])];
-  const installConfig = name === 'cluster-config-v1' && textAt(object, ['data', 'install-config']);
+  const [name, namespace] = [textAt(object, 'metadata', 'name'), textAt(object, 'metadata', 'namespace')];
+  const installConfig = name === 'cluster-config-v1' && textAt(object, 'data', 'install-config');
   if (installConfig) return fromInstallConfig(fieldsOf(parseBody(installConfig, budget)));
   if (name === sourceName && (namespace || 'openshift-config') === 'openshift-config') {
     return { parts: { cloudConfig: { data: object.data, binaryData: object.binaryData } } };
@@ -64,8 +64,8 @@ function configMap(object: JsonObject, { sourceName, budget }: Context): Reading
 }
 
 function read(object: JsonObject, context: Context): Reading {
-  const kind = textAt(object, ['kind']);
-  const apiVersion = textAt(object, ['apiVersion']);
+  const kind = textAt(object, 'kind');
+  const apiVersion = textAt(object, 'apiVersion');
   if (kind === 'ConfigMap') return configMap(object, context);
   if (kind === 'Secret') return leftOut('credentials and keys are never kept');
   if ((kind || 'InstallConfig') === 'InstallConfig' && isInstallConfig(object)) return fromInstallConfig(object);
@@ -85,12 +85,12 @@ export function objectsIn(document: unknown): unknown[] {
 
 /** The ConfigMap that Infrastructure names, else the installer's. */
 export function sourceNameIn(objects: unknown[]): string {
-  const infrastructure = objects.find((object) => textAt(object, ['kind']) === 'Infrastructure');
-  return textAt(infrastructure, ['spec', 'cloudConfig', 'name']) || INSTALLER_SOURCE.name;
+  const infrastructure = objects.find((object) => textAt(object, 'kind') === 'Infrastructure');
+  return textAt(infrastructure, 'spec', 'cloudConfig', 'name') || INSTALLER_SOURCE.name;
 }
 
 export function fromObject(object: unknown, file: string | undefined, context: Context): Piece {
-  const label = [textAt(object, ['kind']), textAt(object, ['metadata', 'name'])];
+  const label = [textAt(object, 'kind'), textAt(object, 'metadata', 'name')];
   const source = [file, label[0] && label.filter(Boolean).join('/').slice(0, 300)].filter(Boolean).join(': ');
   const reading = isObject(object) ? read(object, context) : leftOut('it is not an object');
   return { parts: {}, omitted: [], ...reading, source: source || 'input' };

@@ -1,9 +1,9 @@
 import { platformOf } from '../cloud/facts.ts';
-import { listAt, textAt } from '../cloud/read.ts';
 import type { ClusterDocument, Target } from '../document.ts';
 import type { Findings } from '../finding.ts';
 import { formatPath, isObject, type JsonObject, valueAt } from '../json.ts';
-import { quote } from '../network/words.ts';
+import { listAt, textAt } from '../network/read.ts';
+import { quote } from '../schema/engine/wording.ts';
 import { providerSpecsOf } from './objects.ts';
 import { checkProviderSpec, identityOf, type Note } from './provider-spec.ts';
 import { machineSetFinding } from './rules.ts';
@@ -30,7 +30,7 @@ export function checkMachineSets(document: ClusterDocument, target: Target, prev
         machineSetFinding(rule, formatPath(['machineSets', machineSet, 'providerSpec', ...path]), message),
       );
     checkProviderSpec(spec, target, note);
-    const name = textAt(spec, DOMAIN_NAME);
+    const name = textAt(spec, ...DOMAIN_NAME);
     if (!name) continue;
     if (isRemoved(name)) {
       const message = `The failure domain ${quote(name)} is removed, but the MachineSet ${quote(machineSet)} still refers to it. Keep it, or move the MachineSet to another.`;
@@ -40,8 +40,8 @@ export function checkMachineSets(document: ClusterDocument, target: Target, prev
 
   // Dropping a MachineSet from the document leaves it in the cluster.
   for (const [machineSet, spec] of providerSpecsOf(previous)) {
-    const name = textAt(spec, DOMAIN_NAME);
-    if (!isRemoved(name) || textAt(specs.get(machineSet), DOMAIN_NAME)) continue;
+    const name = textAt(spec, ...DOMAIN_NAME);
+    if (!name || !isRemoved(name) || textAt(specs.get(machineSet), ...DOMAIN_NAME)) continue;
     const message = `The failure domain ${quote(name)} is removed, and the cluster's MachineSet ${quote(machineSet)} may still refer to it. Move or delete the MachineSet first.`;
     findings.warnings.push(machineSetFinding('failure-domain-in-use', formatPath(DOMAINS), message));
   }
@@ -51,7 +51,7 @@ export function checkMachineSets(document: ClusterDocument, target: Target, prev
 /** Undefined where the document does not describe the Nutanix platform, and so its failure domains are not known. */
 function domainsOf(document: ClusterDocument | undefined): Map<string, unknown> | undefined {
   if (!isObject(valueAt(document, NUTANIX))) return undefined;
-  return new Map(listAt(document, DOMAINS).map((domain) => [textAt(domain, ['name']), domain]));
+  return new Map((listAt(document, ...DOMAINS) ?? []).map((domain) => [textAt(domain, 'name') ?? '', domain]));
 }
 
 function checkReference(spec: JsonObject, name: string, domains: Map<string, unknown> | undefined, note: Note): void {
@@ -71,6 +71,6 @@ function checkReference(spec: JsonObject, name: string, domains: Map<string, unk
 function identities(identifiers: unknown): string {
   return [identifiers]
     .flat()
-    .map((item) => identityOf(isObject(item) && { ...item, type: textAt(item, ['type']).toLowerCase() }))
+    .map((item) => identityOf(isObject(item) && { ...item, type: textAt(item, 'type')?.toLowerCase() }))
     .join('\n');
 }

@@ -1,7 +1,7 @@
-import { listAt, textAt } from '../cloud/read.ts';
 import type { Target } from '../document.ts';
 import type { Findings } from '../finding.ts';
 import { isObject, type JsonObject, ownValue, type Path } from '../json.ts';
+import { textAt } from '../network/read.ts';
 import { nearest, quote } from '../schema/engine/wording.ts';
 import { releaseAtLeast } from '../schema/releases.ts';
 import type { MachineSetRule } from './rules.ts';
@@ -28,7 +28,7 @@ const IDENTIFIER: Form = {
   fits: (value) => identityOf(value) !== undefined,
   described: '{type: name, name: …} or {type: uuid, uuid: …}, with the type in lower case, unlike in Infrastructure',
 };
-const REFERENCE: Form = { fits: (value) => textAt(value, ['name']) !== '', described: '{name: …}' };
+const REFERENCE: Form = { fits: (value) => textAt(value, 'name') !== undefined, described: '{name: …}' };
 const TEXT: Form = { fits: (value) => typeof value === 'string', described: 'text' };
 const COUNT: Form = {
   fits: (value) => typeof value === 'number' && (value | 0) === value,
@@ -85,7 +85,7 @@ export function checkProviderSpec(spec: JsonObject, target: Target, note: Note):
       note('warnings', 'machine-set-small', [field], message);
     }
   }
-  if (Array.isArray(spec.subnets)) checkSubnets(listAt(spec, ['subnets']), target, note);
+  if (Array.isArray(spec.subnets)) checkSubnets(spec.subnets, target, note);
 }
 
 /** The webhook pays no heed to the gate NutanixMultiSubnets. */
@@ -119,19 +119,19 @@ function checkSubnets(subnets: unknown[], target: Target, note: Note): void {
 
 /** `name: vlan-40`. Undefined for an identifier that is not well formed. */
 export function identityOf(identifier: unknown): string | undefined {
-  const type = textAt(identifier, ['type']);
-  const value = type === 'name' || type === 'uuid' ? textAt(identifier, [type]) : '';
+  const type = textAt(identifier, 'type');
+  const value = type === 'name' || type === 'uuid' ? textAt(identifier, type) : '';
   return value ? `${type}: ${value}` : undefined;
 }
 
 function isCategory(category: unknown): boolean {
-  return ['key', 'value'].every((field) => /^.{1,64}$/s.test(textAt(category, [field])));
+  return ['key', 'value'].every((field) => /^.{1,64}$/s.test(textAt(category, field) ?? ''));
 }
 
 /** The value of a Kubernetes quantity. */
 function amountOf(quantity: unknown): number | undefined {
   if (typeof quantity === 'number') return quantity;
-  const [, digits, binary, decimal = '_', exponent = 0] = QUANTITY.exec(textAt(quantity, []).trim()) ?? [];
+  const [, digits, binary, decimal = '_', exponent = 0] = QUANTITY.exec((textAt(quantity) ?? '').trim()) ?? [];
   if (!digits) return undefined;
   if (binary) return Number(digits) * 1024 ** ('KMGTPE'.indexOf(binary) + 1);
   return Number(digits) * 1000 ** ('num_kMGTPE'.indexOf(decimal) - 3) * 10 ** Number(exponent);

@@ -17,6 +17,10 @@ export function textAt(root: unknown, ...path: string[]): string | undefined {
   return typeof value === 'string' && value !== '' ? value : undefined;
 }
 
+export function textsAt(root: unknown, ...path: string[]): string[] {
+  return (listAt(root, ...path) ?? []).filter((item) => typeof item === 'string');
+}
+
 export function integerAt(root: unknown, ...path: string[]): number | undefined {
   const value = valueAt(root, path);
   return Number.isSafeInteger(value) ? (value as number) : undefined;

@@ -1,10 +1,7 @@
+import { quote } from '../schema/engine/wording.ts';
 import type { Range } from './spec.ts';
 
-const QUOTED_LENGTH = 80;
-
-export function quote(text: string): string {
-  return JSON.stringify(text.length > QUOTED_LENGTH ? `${text.slice(0, QUOTED_LENGTH).toWellFormed()}…` : text);
-}
+export { quote };
 
 /** `pod range "10.128.0.0/14"` */
 export function named({ label, text }: Range): string {

@@ -1,3 +1,4 @@
+import { textAt } from '../../network/read.ts';
 import { hasFeature } from '../../schema/releases.ts';
 import type { CloudFile } from '../file.ts';
 import { type Shape, sameShape, struct } from '../formats/decode.ts';
@@ -5,7 +6,6 @@ import { checkSize } from '../formats/faults.ts';
 import { decodeGcfg, type Settings } from '../formats/gcfg-decode.ts';
 import { isMangled, type WrittenSection, writeIni } from '../formats/ini-write.ts';
 import { compareBytes } from '../formats/tree.ts';
-import { textAt } from '../read.ts';
 import { awsEndpoints, checkEndpoints, REGION, serviceOverrides } from './aws-endpoints.ts';
 import { CCM, type Context, type Platform } from './platform.ts';
 
@@ -50,7 +50,7 @@ function stage1(file: CloudFile, { document }: Context): CloudFile | undefined {
   for (const { at } of config.get('ServiceOverride')?.values() ?? []) {
     file.refuse('aws-override-conflict', at, 'Infrastructure has service endpoints too. Move this override there.');
   }
-  const region = textAt(document, REGION);
+  const region = textAt(document, ...REGION) ?? '';
   checkSize(region.length * endpoints.length);
   return file.rewritten(file.text + serviceOverrides(endpoints, region));
 }
@@ -75,7 +75,7 @@ function stage2(file: CloudFile, { document, target }: Context): string | undefi
     }
     values.NLBSecurityGroupMode = 'Managed';
   }
-  file.compare(offsets.Region, 'Region', values.Region, textAt(document, REGION));
+  file.compare(offsets.Region, 'Region', values.Region, textAt(document, ...REGION));
   const overrides = [...(config.get('ServiceOverride') ?? [])]
     .map(([id, settings]) => writtenSection(file, `ServiceOverride ${JSON.stringify(id)}`, settings, OVERRIDE_KEYS))
     .sort((a, b) => compareBytes(a.name, b.name));

@@ -1,12 +1,12 @@
 import { formatPath, isObject, type JsonObject, valueAt } from '../../json.ts';
-import { quote } from '../../network/words.ts';
+import { textAt } from '../../network/read.ts';
+import { quote } from '../../schema/engine/wording.ts';
 import { DEFAULT_AZURE_CLOUD } from '../facts.ts';
 import { CloudFile } from '../file.ts';
 import { decode, isZero } from '../formats/decode.ts';
 import { readJson } from '../formats/json-read.ts';
 import { goJson, indentedJson } from '../formats/json-write.ts';
 import { asGoMap, describeKind, type Entry, foldCase, type Tree } from '../formats/tree.ts';
-import { textAt } from '../read.ts';
 import { ALWAYS_WRITTEN, AZURE_FIELDS, KEPT_WHEN_FALSE } from './azure-fields.ts';
 import { type Context, type Platform, STATUS } from './platform.ts';
 
@@ -19,7 +19,7 @@ const PROBE_MODE = 'clusterServiceLoadBalancerHealthProbeMode';
 export const azure: Platform = { checkInfrastructure, stage1, stage2, nodesNeedFile: true };
 
 function wantedCloud({ document }: Context): string {
-  return textAt(document, CLOUD_NAME) || DEFAULT_AZURE_CLOUD;
+  return textAt(document, ...CLOUD_NAME) || DEFAULT_AZURE_CLOUD;
 }
 
 function checkInfrastructure(context: Context): void {
@@ -29,7 +29,7 @@ function checkInfrastructure(context: Context): void {
     const message = `Both stages refuse the cloud ${quote(cloud)}. Use one of ${CLOUDS.join(', ')}.`;
     report.refuse('azure-cloud-name', formatPath(CLOUD_NAME), message);
   }
-  if (textAt(document, [...STATUS, 'type']) && !isObject(valueAt(document, AZURE_STATUS))) {
+  if (textAt(document, ...STATUS, 'type') && !isObject(valueAt(document, AZURE_STATUS))) {
     const message = 'Stage 2 crashes without this object. Copy it from the cluster; {} stands for the public cloud.';
     report.refuse('cloud-platform-status', formatPath(AZURE_STATUS), message);
   }
@@ -84,7 +84,7 @@ function stage1(file: CloudFile, context: Context): CloudFile | undefined {
 function checkCloud(file: CloudFile, cloud: string, at: number | undefined, context: Context): void {
   const wanted = wantedCloud(context);
   if (foldCase(cloud) === foldCase(wanted)) return;
-  const origin = textAt(context.document, CLOUD_NAME) ? '' : ' by default';
+  const origin = textAt(context.document, ...CLOUD_NAME) ? '' : ' by default';
   file.refuse(
     'azure-cloud-conflict',
     at,

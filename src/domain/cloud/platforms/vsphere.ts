@@ -3,11 +3,11 @@ import type { ClusterDocument, Target } from '../../document.ts';
 import { formatPath, isObject, type JsonObject, ownValue, sameJson, valueAt } from '../../json.ts';
 import { MAX_LIST_ENTRIES } from '../../limits.ts';
 import { parseCidr } from '../../network/cidr.ts';
-import { quote } from '../../network/words.ts';
+import { listAt, textAt, textsAt } from '../../network/read.ts';
+import { quote } from '../../schema/engine/wording.ts';
 import { hasFeature } from '../../schema/releases.ts';
 import type { CloudFile } from '../file.ts';
 import { withoutZeros } from '../formats/decode.ts';
-import { listAt, textAt, textsAt } from '../read.ts';
 import { type Context, type Platform, SPEC, STATUS } from './platform.ts';
 import { readVSphere, type VSphereConfig } from './vsphere-file.ts';
 
@@ -25,10 +25,10 @@ export function hasDay2Gate(target: Target): boolean {
 
 function checkInfrastructure({ document, report }: Context): void {
   const servers = new Set(
-    listAt(document, [...VSPHERE_SPEC, 'vcenters']).map((vcenter) => textAt(vcenter, ['server'])),
+    (listAt(document, ...VSPHERE_SPEC, 'vcenters') ?? []).map((vcenter) => textAt(vcenter, 'server') ?? ''),
   );
-  for (const [index, domain] of listAt(document, DOMAINS).entries()) {
-    const server = textAt(domain, ['server']);
+  for (const [index, domain] of (listAt(document, ...DOMAINS) ?? []).entries()) {
+    const server = textAt(domain, 'server') ?? '';
     if (servers.has(server)) continue;
     const message = `${quote(server)} is not in vcenters, which crashes stage 2. Add it there, or correct the server.`;
     report.refuse('vsphere-unknown-vcenter', formatPath([...DOMAINS, index, 'server']), message);
@@ -41,8 +41,8 @@ function stage2(file: CloudFile, { document }: Context): string | undefined {
   const config = isObject(valueAt(document, VSPHERE_SPEC)) ? withSpec(file, written, document) : written;
   const vcenters = Object.entries(config.vcenter ?? {});
   const lists = [config.global, ...vcenters.map(([, vcenter]) => vcenter)].flatMap((part) => [
-    listAt(part, ['datacenters']),
-    listAt(part, ['ipFamily']),
+    listAt(part, 'datacenters') ?? [],
+    listAt(part, 'ipFamily') ?? [],
   ]);
   if (vcenters.length + lists.flat().length > MAX_LIST_ENTRIES) {
     file.refuse('cloud-size', undefined, `there are over ${MAX_LIST_ENTRIES} vCenters and datacenters. List fewer.`);
@@ -60,14 +60,14 @@ function stage2(file: CloudFile, { document }: Context): string | undefined {
 }
 
 function withSpec(file: CloudFile, written: VSphereConfig, document: ClusterDocument): VSphereConfig {
-  const families = textsAt(document, ['network', 'spec', 'serviceNetwork']).map(
+  const families = textsAt(document, 'network', 'spec', 'serviceNetwork').map(
     (cidr) => `ipv${parseCidr(cidr)?.family ?? 4}`,
   );
   const hasIpv6 = families.includes('ipv6');
   const config = {
     global: { ...written.global, ...(hasIpv6 && { ipFamily: families }) },
     vcenter: vcentersOf(document),
-    labels: listAt(document, DOMAINS).length > 1 ? ZONAL_LABELS : written.labels,
+    labels: (listAt(document, ...DOMAINS) ?? []).length > 1 ? ZONAL_LABELS : written.labels,
     nodes: nodesOf(document, hasIpv6),
   };
   warnOfLosses(file, 'global', written.global, config.global, 'the service networks');
@@ -105,14 +105,14 @@ function warnOfLosses(
 
 function vcentersOf(document: ClusterDocument): Record<string, JsonObject> {
   const vcenters = new Map(
-    listAt(document, [...VSPHERE_SPEC, 'vcenters']).map((vcenter) => {
+    (listAt(document, ...VSPHERE_SPEC, 'vcenters') ?? []).map((vcenter) => {
       const port = valueAt(vcenter, ['port']);
-      const datacenters = new Set(textsAt(vcenter, ['datacenters']));
-      return [textAt(vcenter, ['server']), { port: typeof port === 'number' ? port : 0, datacenters }];
+      const datacenters = new Set(textsAt(vcenter, 'datacenters'));
+      return [textAt(vcenter, 'server') ?? '', { port: typeof port === 'number' ? port : 0, datacenters }];
     }),
   );
-  for (const domain of listAt(document, DOMAINS)) {
-    vcenters.get(textAt(domain, ['server']))?.datacenters.add(textAt(domain, ['topology', 'datacenter']));
+  for (const domain of listAt(document, ...DOMAINS) ?? []) {
+    vcenters.get(textAt(domain, 'server') ?? '')?.datacenters.add(textAt(domain, 'topology', 'datacenter') ?? '');
   }
   return Object.fromEntries(
     [...vcenters].map(([server, { port, datacenters }]) => [server, { server, port, datacenters: [...datacenters] }]),
@@ -122,16 +122,16 @@ function vcentersOf(document: ClusterDocument): Record<string, JsonObject> {
 /** With IPv6, addresses that move between nodes must never be taken for a node's own. */
 function nodesOf(document: ClusterDocument, hasIpv6: boolean): JsonObject {
   const virtual = ['apiServerInternalIPs', 'ingressIPs']
-    .flatMap((list) => textsAt(document, [...STATUS, 'vsphere', list]))
+    .flatMap((list) => textsAt(document, ...STATUS, 'vsphere', list))
     .map((address) => `${address}/${address.includes(':') ? 128 : 32}`);
   const excluded = hasIpv6 ? [...virtual, OVN_HOST_ADDRESS] : [];
   const nodes: JsonObject = {};
   for (const [side, capitalised] of Object.entries({ external: 'External', internal: 'Internal' })) {
     const wanted = valueAt(document, [...VSPHERE_SPEC, 'nodeNetworking', side]);
-    nodes[`${side}VmNetworkName`] = textAt(wanted, ['network']);
-    nodes[`${side}NetworkSubnetCidr`] = textsAt(wanted, ['networkSubnetCidr']).join(',');
+    nodes[`${side}VmNetworkName`] = textAt(wanted, 'network');
+    nodes[`${side}NetworkSubnetCidr`] = textsAt(wanted, 'networkSubnetCidr').join(',');
     nodes[`exclude${capitalised}NetworkSubnetCidr`] = [
-      ...textsAt(wanted, ['excludeNetworkSubnetCidr']),
+      ...textsAt(wanted, 'excludeNetworkSubnetCidr'),
       ...excluded,
     ].join(',');
   }
