@@ -1,0 +1,22 @@
+import { type Command, Option } from 'commander';
+import { stopSignal } from '../signal.ts';
+import { note, say } from '../terminal.ts';
+
+export function register(program: Command): void {
+  program
+    .command('demo')
+    .description('Run a throwaway hub with a simulated fleet and a rollout under way')
+    .addOption(new Option('--port <port>', 'on 127.0.0.1; 0 takes a free one').env('PORT').default('8787'))
+    .action(run);
+}
+
+async function run({ port }: { port: string }): Promise<void> {
+  const stopped = stopSignal();
+  note('Starting a throwaway hub...');
+  const { startDemo } = await import('../../demo/start.ts');
+  const { url, token, stop } = await startDemo(port);
+  say('  Web page  ', { text: `${url}/ui`, style: 'bold' });
+  say('  Token     ', { text: token, style: 'bold' });
+  await stopped;
+  await stop();
+}
