@@ -1,0 +1,130 @@
+import { isObject } from '../domain/json.ts';
+import type { Problem } from '../domain/resources.ts';
+import { HubError } from './error.ts';
+
+export interface ClientOptions {
+  /** The hub's address. A path in it is kept, for a hub behind a proxy. */
+  url: string;
+  token: string;
+  /** For each request. Default: five minutes, since one profile can touch every cluster. */
+  timeoutMs?: number;
+  fetch?: typeof fetch;
+}
+
+/** The steps of a URL's path, not yet escaped. */
+export type Path = (string | number)[];
+
+export interface Call {
+  query?: object;
+  body?: unknown;
+  headers?: Record<string, string>;
+}
+
+interface Answer {
+  response: Response;
+  text: string;
+}
+
+const MAX_RETRIES = 8;
+const MAX_RETRY_SECONDS = 60;
+
+/** Requests to one hub. Each throws HubError unless it succeeds. */
+export class Connection {
+  readonly #base: string;
+  readonly #options: ClientOptions;
+
+  constructor(options: ClientOptions) {
+    // Checked here because fetch would quote either one in its own error.
+    const url = URL.canParse(options.url) ? new URL(options.url) : undefined;
+    if (!url || !/^https?:$/.test(url.protocol) || url.username || url.password) {
+      throw new TypeError("The hub's URL must start with http:// or https://, and hold no user or password");
+    }
+    const token = options.token.trim();
+    if (!/^[ -~]+$/.test(token)) throw new TypeError('The token must be one line of printable ASCII');
+    this.#base = url.origin + url.pathname.replace(/\/$/, '');
+    this.#options = { ...options, token };
+  }
+
+  async send(method: string, path: Path, call: Call = {}): Promise<Answer> {
+    const url = this.#urlOf(path, call.query);
+    for (let retries = 0; ; retries++) {
+      const { response, text } = await this.#sendOnce(method, url, call);
+      if (response.ok || response.status === 304) return { response, text };
+      // A request that was rate-limited did nothing, so even a write is safe to send again.
+      const seconds = retryAfter(response);
+      if (response.status !== 429 || retries === MAX_RETRIES || seconds > MAX_RETRY_SECONDS) {
+        throw this.#refusal(response, text);
+      }
+      await new Promise((resolve) => setTimeout(resolve, seconds * 1000));
+    }
+  }
+
+  async json<Reply>(method: string, path: Path, call?: Call): Promise<Reply> {
+    return this.parse(await this.send(method, path, call));
+  }
+
+  parse<Reply>({ text }: Answer): Reply {
+    const reply = objectIn(text);
+    if (!reply) throw new HubError(`${this.#base} did not answer in JSON; is that a fleetconf hub?`);
+    return reply as Reply;
+  }
+
+  #urlOf(path: Path, query: object = {}): URL {
+    // No escaping keeps these from naming another route.
+    if (path.some((step) => /^\.{0,2}$/.test(String(step)))) throw new TypeError('A name cannot be empty, "." or ".."');
+    const url = new URL(`${this.#base}/${path.map(encodeURIComponent).join('/')}`);
+    for (const [key, value] of Object.entries(query)) if (value !== undefined) url.searchParams.set(key, String(value));
+    return url;
+  }
+
+  async #sendOnce(method: string, url: URL, { body, headers }: Call): Promise<Answer> {
+    const { token, timeoutMs = 300_000, fetch: send = fetch } = this.#options;
+    const json = body !== undefined && { 'content-type': 'application/json' };
+    try {
+      const response = await send(url, {
+        method,
+        headers: { authorization: `Bearer ${token}`, ...json, ...headers },
+        body: JSON.stringify(body),
+        // Following one would turn a POST into a GET.
+        redirect: 'manual',
+        signal: AbortSignal.timeout(timeoutMs),
+      });
+      // Unlike `response.text()`, this keeps the byte-order mark of a cloud.conf.
+      return { response, text: new TextDecoder('utf-8', { ignoreBOM: true }).decode(await response.arrayBuffer()) };
+    } catch (cause) {
+      throw new HubError(`No answer from the hub at ${this.#base}: ${innermostMessage(cause)}`, undefined, { cause });
+    }
+  }
+
+  #refusal(response: Response, text: string): HubError {
+    const problem = objectIn(text) as Problem | undefined;
+    if (typeof problem?.code === 'string' && typeof problem.detail === 'string') {
+      return new HubError(problem.detail, problem);
+    }
+    const location = response.headers.get('location')?.split('?')[0];
+    const answer = location ? `a redirect to ${location}` : `HTTP ${response.status}`;
+    return new HubError(`${this.#base} answered with ${answer}, and not as a fleetconf hub does`);
+  }
+}
+
+function objectIn(text: string): object | undefined {
+  try {
+    const value: unknown = JSON.parse(text);
+    return isObject(value) ? value : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+/** In seconds. The header holds those, or a date. */
+function retryAfter(response: Response): number {
+  const header = response.headers.get('retry-after') ?? '';
+  const seconds = /^\d+$/.test(header) ? Number(header) : (Date.parse(header) - Date.now()) / 1000;
+  return Number.isNaN(seconds) ? 1 : seconds;
+}
+
+/** fetch says only "fetch failed", and keeps the reason in `cause`. */
+function innermostMessage(error: unknown): string {
+  const inner: unknown = error instanceof AggregateError ? error.errors[0] : (error as Error).cause;
+  return inner ? innermostMessage(inner) : ((error as Error).message ?? String(error)).trim();
+}

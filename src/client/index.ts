@@ -1,0 +1,10 @@
+export type * from '../domain/document.ts';
+export type { Finding, Layer } from '../domain/finding.ts';
+export type { Bundle, Condition, ObjectReport, StatusReport } from '../domain/protocol.ts';
+export * from '../domain/resources.ts';
+export * from '../domain/verdict.ts';
+export { FleetconfClient } from './client.ts';
+export type { ClientOptions } from './connection.ts';
+export { HubError } from './error.ts';
+export type { Listing } from './listing.ts';
+export type * from './requests.ts';
