@@ -41,9 +41,12 @@ function compress(state: State): Buffer {
   return brotliCompressSync(text, { params });
 }
 
+/** A Secret has a ConfigMap's limit. What does not fit is given up, the least needed first. */
 function encode(state: State): Buffer {
-  const whole = compress(state);
-  if (whole.length <= MAX_CONFIG_MAP_BYTES) return whole;
+  for (const kept of [state, { ...state, former: undefined }]) {
+    const bytes = compress(kept);
+    if (bytes.length <= MAX_CONFIG_MAP_BYTES) return bytes;
+  }
   log('warn', 'The bundle is too large for a Secret: after a restart, drift is undone only once the hub answers');
   const emptied = (bundle?: Bundle): Bundle | undefined => bundle && { ...bundle, objects: [], cloudConf: null };
   return compress({ ...state, applied: emptied(state.applied), pending: undefined, former: undefined });

@@ -12,8 +12,10 @@ export function specIn(bundle: Bundle, kind: Kind): { spec: JsonObject } | undef
   return isObject(spec) ? { spec } : undefined;
 }
 
+/** A bare cluster Network brings an operator object too, which must not read as one with every setting removed. */
 function networksIn(bundle: Bundle): Pick<ClusterDocument, 'network' | 'operatorNetwork'> {
-  return { network: specIn(bundle, KINDS.network), operatorNetwork: specIn(bundle, KINDS.operatorNetwork) };
+  const operatorNetwork = bundle.parts.includes('operatorNetwork') ? specIn(bundle, KINDS.operatorNetwork) : undefined;
+  return { network: specIn(bundle, KINDS.network), operatorNetwork };
 }
 
 /** The last check before a new revision: the hub judged it by a report that may be old, or of another cluster. */

@@ -27,16 +27,13 @@ function operatorSettings(object: KubeObject): Keys[] {
   return fields.filter((keys) => !others.includes(String(keys)));
 }
 
-function candidates({ kind }: Ref, wanted: KubeObject, live: KubeObject, bundle: Bundle): Keys[] {
+function candidates({ kind }: Ref, live: KubeObject, bundle: Bundle): Keys[] {
   if (kind === KINDS.infrastructure) return [['spec', 'cloudConfig']];
   if (kind === KINDS.machineSet) {
     return keysBelow(live, PROVIDER_SPEC).filter((keys) => !MACHINES_DO_WITHOUT.includes(String(keys.at(-1))));
   }
   if (kind !== KINDS.operatorNetwork) return [];
-  const managed =
-    (valueAt(bundle, ['parts']) as string[] | undefined)?.includes('operatorNetwork') ||
-    operatorSettings(wanted).length > 0;
-  return managed ? COPIED : [...COPIED, ...operatorSettings(live)];
+  return bundle.parts.includes('operatorNetwork') ? COPIED : [...COPIED, ...operatorSettings(live)];
 }
 
 /**
@@ -44,7 +41,7 @@ function candidates({ kind }: Ref, wanted: KubeObject, live: KubeObject, bundle:
  * document: they belong to a part that was dropped, which is not the same as emptied, or the cluster breaks without them.
  */
 export function retainedFields(ref: Ref, wanted: KubeObject, live: KubeObject, bundle: Bundle): Keys[] {
-  return candidates(ref, wanted, live, bundle).filter((keys) => valueAt(wanted, keys) === undefined);
+  return candidates(ref, live, bundle).filter((keys) => valueAt(wanted, keys) === undefined);
 }
 
 /** `wanted`, and as much of the retained fields as the agent still owns, at their present values. */
