@@ -1,3 +1,5 @@
+import { asStoreError } from '../store/store.ts';
+
 export interface BatchLimits<Input> {
   maxSize: number;
   maxInFlight: number;
@@ -16,7 +18,7 @@ interface Waiting<Input, Output> {
 /**
  * Turns a function of many inputs into a function of one, so that concurrent requests share a statement or a commit.
  * A batch starts after all its inputs arrived, so no answer is older than its question. An Error among the outputs
- * fails that input alone.
+ * fails that input alone, and so does an input that Postgres refuses: `run` must then have stored nothing.
  */
 export function batched<Input, Output>(
   run: (inputs: Input[]) => Promise<(Output | Error)[]>,
@@ -38,11 +40,7 @@ export function batched<Input, Output>(
     return [...batch.values()];
   }
 
-  async function flush(): Promise<void> {
-    scheduled = false;
-    inFlight++;
-    const batch = take();
-    schedule();
+  async function answer(batch: Waiting<Input, Output>[]): Promise<void> {
     try {
       const outputs = await run(batch.map(({ input }) => input));
       batch.forEach(({ resolve, reject }, i) => {
@@ -51,8 +49,18 @@ export function batched<Input, Output>(
         else resolve(output as Output);
       });
     } catch (error) {
-      for (const { reject } of batch) reject(error);
+      if (batch.length > 1 && asStoreError(error)?.isOutage === false) {
+        for (const waiting of batch) await answer([waiting]);
+      } else for (const { reject } of batch) reject(error);
     }
+  }
+
+  async function flush(): Promise<void> {
+    scheduled = false;
+    inFlight++;
+    const batch = take();
+    schedule();
+    await answer(batch);
     inFlight--;
     schedule();
   }

@@ -1,14 +1,20 @@
+import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { z } from 'zod';
 import { parseEnvironment, wholeNumber } from '../hub/settings.ts';
 import { openPostgres } from '../store/postgres.ts';
-import { asStoreError, type Store } from '../store/store.ts';
+import { asStoreError, type Store, type StoreError } from '../store/store.ts';
 
 const environment = z.object({
   DATABASE_URL: z
     .string()
     .trim()
     .regex(/^postgres(?:ql)?:\/\//, 'must be like postgres://user:password@host/database')
+    // Or a part of the password would be taken for the host.
+    .refine(
+      (url) => !/^\w+:\/\/[^/?@]*:[^/?@]*[/?][^=]*@/.test(url),
+      'must have "/" and "?" in its password written as %2F and %3F',
+    )
     .optional(),
   FLEETCONF_DATA_DIR: z.string().default('.fleetconf'),
   FLEETCONF_POOL_SIZE: wholeNumber(1, 1000, 5),
@@ -28,21 +34,36 @@ export async function openDatabase(env: object): Promise<Database> {
   return { store: await openEmbedded(folder), folder };
 }
 
+/** For a command that would otherwise make an empty data folder and work on that. */
+export function requireDatabase(env: object): void {
+  const { DATABASE_URL, FLEETCONF_DATA_DIR } = parseEnvironment(environment, env);
+  if (DATABASE_URL || existsSync(FLEETCONF_DATA_DIR)) return;
+  throw new Error(`There is no data folder ${resolve(FLEETCONF_DATA_DIR)}. Set FLEETCONF_DATA_DIR or DATABASE_URL`);
+}
+
 const CAUSES: Record<string, string> = {
   '28000': 'it refuses this user',
   '28P01': 'it refuses the password',
   '3D000': 'it has no database of that name',
   '42501': 'the user may not create tables or the btree_gist extension',
   '42P07': 'it holds other tables of the same names',
+  '25006': 'it is read-only',
+  '53100': 'its disk is full',
+  '53300': 'it has no connection to spare',
+  ENOTFOUND: 'its host name is unknown',
   '0A000': 'it lacks the btree_gist extension',
 };
+
+function causeOf({ code, isOutage }: StoreError): string {
+  if (/CERT|SIGNATURE/.test(code)) return 'its certificate is not trusted; name the CA with sslrootcert';
+  return CAUSES[code] ?? (isOutage ? 'it does not answer' : 'a statement failed');
+}
 
 /** For a person at a terminal. */
 export function explainDatabaseFailure(error: unknown): unknown {
   const failure = asStoreError(error);
   if (!failure) return error;
-  const cause = CAUSES[failure.code] ?? (failure.isOutage ? 'it does not answer' : 'a statement failed');
-  return new Error(`Could not use the database (DATABASE_URL): ${cause} (${failure.code})`);
+  return new Error(`Could not use the database (DATABASE_URL): ${causeOf(failure)} (${failure.code})`);
 }
 
 /** For a command that works on the database and then ends. */

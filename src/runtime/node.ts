@@ -17,6 +17,7 @@ import { CHANGE_CHANNEL, EVERY_CLUSTER } from '../store/polls.ts';
 import { createApp } from './app.ts';
 import { Chore } from './chore.ts';
 import { explainDatabaseFailure, openDatabase } from './database.ts';
+import { Intake } from './intake.ts';
 
 /** Within the 30 s that Kubernetes gives a pod by default. */
 const DRAIN_MS = 20_000;
@@ -87,6 +88,7 @@ export async function startNodeHub(env: object): Promise<NodeHub> {
     log,
     heldPolls,
     rateLimiter: new RateLimiter(),
+    intake: new Intake(),
     defer: logged,
     nudgeRollouts,
   });

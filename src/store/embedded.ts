@@ -4,7 +4,7 @@ import { PGlite, type Transaction } from '@electric-sql/pglite';
 import { btree_gist } from '@electric-sql/pglite/contrib/btree_gist';
 // Pinned: 1.6 crashes Node 20 as it loads.
 import { tryLock } from 'fs-native-extensions';
-import { createStore, type Query, type Store } from './store.ts';
+import { createStore, type Driver, type Query, type Store } from './store.ts';
 
 function queryOn(client: Pick<Transaction, 'query'>): Query {
   return async (text, parameters) => (await client.query<unknown[]>(text, parameters, { rowMode: 'array' })).rows;
@@ -34,10 +34,13 @@ export async function openEmbedded(folder: string): Promise<Store> {
   const dataDir = join(folder, 'postgres');
   if (!existsSync(dataDir)) await initialise(dataDir);
   const database = await PGlite.create(dataDir, { extensions: { btree_gist } });
+  const transaction: Driver['transaction'] = (work) => database.transaction((client) => work(queryOn(client)));
 
   return createStore({
     query: queryOn(database),
-    transaction: (work) => database.transaction((client) => work(queryOn(client))),
+    transaction,
+    // It runs one transaction at a time.
+    snapshot: transaction,
     async listen(channel, onPayload) {
       await database.listen(channel, onPayload);
     },

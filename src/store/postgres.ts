@@ -1,39 +1,75 @@
 import postgres from 'postgres';
+import { Watch } from './postgres-watch.ts';
 import { createStore, type Query, type Store } from './store.ts';
 
 const MAX_RECONNECT_SECONDS = 1;
+/** Postgres infers a parameter of this type as it does an untyped one, but postgres.js need not ask for it first. */
+const UNKNOWN_TYPE = 705;
+/** Postgres ends the transaction of a hub that stops sending or reading, whose locks would hold up every other hub. */
+const STALL_LIMITS = `select set_config('idle_in_transaction_session_timeout', '20s', true), set_config('tcp_user_timeout', '20s', true)`;
 
-function queryOn(client: Pick<postgres.Sql, 'unsafe'>): Query {
-  return async (text, parameters) =>
-    await client
-      .unsafe(text, parameters as postgres.ParameterOrJSON<never>[], { prepare: true, simple: false })
-      .values();
+const COMMON = {
+  fetch_types: false,
+  connect_timeout: 3,
+  cancel_timeout: 1,
+  backoff: (attempt: number) => Math.min(0.05 * 2 ** attempt, MAX_RECONNECT_SECONDS),
+  onnotice: () => {},
+  connection: { application_name: 'fleetconf' },
+};
+
+/** A named prepared statement in one round trip, also on its first use. */
+function queryOn(client: Pick<postgres.Sql, 'unsafe' | 'typed'>): Query {
+  return async (text, parameters) => {
+    const typed = parameters.map((value) => client.typed(value, UNKNOWN_TYPE));
+    return await client.unsafe(text, typed as never[], { prepare: true, simple: false }).values();
+  };
+}
+
+/** Two pools, so that polls never queue behind transactions that wait for a lock. */
+function openPools(url: string, max: number): Record<'statements' | 'transactions', postgres.Sql> {
+  return {
+    statements: postgres(url, { ...COMMON, max, query_timeout: 5 }),
+    transactions: postgres(url, { ...COMMON, max, query_timeout: 120, queue_timeout: 120 }),
+  };
 }
 
 /** Connects on first use, so an unused pool costs nothing. */
 export function openPostgres(url: string, connectionsPerPool: number): Store {
-  const common = {
-    max: connectionsPerPool,
-    fetch_types: false,
-    connect_timeout: 3,
-    cancel_timeout: 1,
-    backoff: (attempt: number) => Math.min(0.05 * 2 ** attempt, MAX_RECONNECT_SECONDS),
-    onnotice: () => {},
-    connection: { application_name: 'fleetconf' },
-  };
-  // Two pools, so that polls never queue behind transactions that wait for a lock.
-  const statements = postgres(url, { ...common, query_timeout: 5 });
-  const transactions = postgres(url, { ...common, query_timeout: 120, queue_timeout: 120 });
+  let pools = openPools(url, connectionsPerPool);
+  let watch: Watch | undefined;
+
+  function live(): typeof pools {
+    if (watch?.isSilent) throw Object.assign(new Error('The database is silent'), { code: 'SILENT' });
+    return pools;
+  }
+
+  async function endPools(timeout: number): Promise<void> {
+    await Promise.all(Object.values(pools).map((pool) => pool.end({ timeout })));
+  }
+
+  function onSilence(): void {
+    endPools(0);
+    pools = openPools(url, connectionsPerPool);
+  }
 
   return createStore({
-    query: queryOn(statements),
+    query: async (text, parameters) => await queryOn(live().statements)(text, parameters),
     transaction: <T>(work: (query: Query) => Promise<T>) =>
-      transactions.begin((client) => work(queryOn(client))) as Promise<T>,
+      live().transactions.begin('isolation level read committed', async (client) => {
+        const query = queryOn(client);
+        // Sent along with the first statement. If it fails, so does that.
+        query(STALL_LIMITS, []).catch(() => {});
+        return await work(query);
+      }) as Promise<T>,
+    snapshot: <T>(work: (query: Query) => Promise<T>) =>
+      live().transactions.begin('isolation level repeatable read read only', (client) =>
+        work(queryOn(client)),
+      ) as Promise<T>,
     async listen(channel, onPayload, onGap) {
-      await statements.listen(channel, onPayload, onGap, onGap);
+      watch = new Watch(url, COMMON, { channel, onPayload, onGap, onSilence });
     },
     async close() {
-      await Promise.all([statements.end({ timeout: 5 }), transactions.end({ timeout: 5 })]);
+      await Promise.all([watch?.close(), endPools(5)]);
     },
   });
 }

@@ -9,6 +9,7 @@ export type Query = (text: string, parameters: unknown[]) => Promise<unknown[][]
 export interface Driver {
   query: Query;
   transaction<T>(work: (query: Query) => Promise<T>): Promise<T>;
+  snapshot<T>(work: (query: Query) => Promise<T>): Promise<T>;
   /** `onGap` runs whenever notifications may have been missed. */
   listen(channel: string, onPayload: (payload: string) => void, onGap: () => void): Promise<void>;
   close(): Promise<void>;
@@ -19,6 +20,8 @@ export interface Store extends Pick<Driver, 'query' | 'listen' | 'close'> {
   db: Db;
   /** `work` runs again after a deadlock or a lost race for a key, so it must have no other effects. */
   transaction<T>(work: (tx: Db) => Promise<T>): Promise<T>;
+  /** Reads the database as it is now, for however long, and holds up no writer. */
+  snapshot<T>(work: (tx: Db) => Promise<T>): Promise<T>;
 }
 
 const LOST_RACE = new Set(['23505', '40001', '40P01']);
@@ -59,10 +62,10 @@ function drizzleOver(query: Query): Db {
   return drizzle(async (text, parameters) => ({ rows: await query(text, parameters) }));
 }
 
-async function runOnce<T>(driver: Driver, work: (tx: Db) => Promise<T>): Promise<T> {
+async function runOnce<T>(begin: Driver['transaction'], work: (tx: Db) => Promise<T>): Promise<T> {
   let thrownByWork: unknown;
   try {
-    return await driver.transaction((query) =>
+    return await begin((query) =>
       work(drizzleOver(withStoreErrors(query))).catch((error: unknown) => {
         thrownByWork = asStoreError(error) ?? error;
         throw error;
@@ -80,10 +83,11 @@ export function createStore(driver: Driver): Store {
     query,
     listen: driver.listen,
     close: driver.close,
+    snapshot: (work) => runOnce(driver.snapshot, work),
     async transaction(work) {
       for (let attempt = 1; ; attempt++) {
         try {
-          return await runOnce(driver, work);
+          return await runOnce(driver.transaction, work);
         } catch (error) {
           if (attempt === ATTEMPTS || !(error instanceof StoreError && LOST_RACE.has(error.code))) throw error;
         }

@@ -1,0 +1,82 @@
+import { randomBytes } from 'node:crypto';
+import { createReadStream, createWriteStream, existsSync } from 'node:fs';
+import { rename, rm } from 'node:fs/promises';
+import type { Readable, Writable } from 'node:stream';
+import { pipeline } from 'node:stream/promises';
+import { getSystemErrorMap } from 'node:util';
+import { createGunzip, createGzip } from 'node:zlib';
+import { dump } from '../store/backup/dump.ts';
+import { type Contents, damaged, notABackup, readHeader } from '../store/backup/format.ts';
+import { load } from '../store/backup/load.ts';
+import { knownMigrations } from '../store/migrate.ts';
+import { requireDatabase, withDatabase } from './database.ts';
+
+/** In place of a file: standard output or input. */
+const STANDARD_STREAM = '-';
+const MAX_HEADER_LENGTH = 65_536;
+
+function explainFileFailure(error: unknown, action: string): unknown {
+  const { syscall, errno = 0 } = error as NodeJS.ErrnoException;
+  return syscall ? new Error(`Could not ${action}: ${getSystemErrorMap().get(errno)?.[1]}`) : error;
+}
+
+function dumpTo(env: object, open: () => Writable): Promise<Contents> {
+  return withDatabase(env, (store) => store.snapshot((tx) => dump(tx, (text) => pipeline(text, createGzip(), open()))));
+}
+
+export async function backUp(env: object, file: string): Promise<Contents> {
+  requireDatabase(env);
+  if (file === STANDARD_STREAM) {
+    if (process.stdout.isTTY) throw new Error('A backup is binary. Redirect the output, or name a file');
+    return dumpTo(env, () => process.stdout);
+  }
+  // Or `backup`, typed in place of `restore`, would destroy the backup.
+  if (existsSync(file)) throw new Error(`${file} exists, and a backup replaces nothing. Name a new file`);
+  const draft = `${file}.${randomBytes(4).toString('hex')}.partial`;
+  try {
+    const contents = await dumpTo(env, () => createWriteStream(draft, { flags: 'wx', mode: 0o600, flush: true }));
+    await rename(draft, file);
+    return contents;
+  } catch (error) {
+    if (existsSync(draft)) await rm(draft);
+    throw explainFileFailure(error, `write ${file}`);
+  }
+}
+
+/** Not `readline`, which reads far ahead and, in newer Node, also splits at U+2028. */
+async function* linesOf(compressed: Readable): AsyncGenerator<string> {
+  const text = createGunzip().setEncoding('utf8');
+  compressed.on('error', (error) => text.destroy(error)).pipe(text);
+  let rest = '';
+  let begun = false;
+  try {
+    for await (const chunk of text as AsyncIterable<string>) {
+      const lines = chunk.split('\n');
+      lines[0] = rest + lines[0];
+      rest = lines.pop() ?? '';
+      begun ||= lines.length > 0;
+      if (!begun && rest.length > MAX_HEADER_LENGTH) throw notABackup();
+      yield* lines;
+    }
+  } catch (error) {
+    const { code, message } = error as NodeJS.ErrnoException;
+    if (code === 'Z_BUF_ERROR') throw damaged('it is cut short');
+    if (code !== 'Z_DATA_ERROR') throw error;
+    throw message === 'incorrect header check' ? notABackup() : damaged('its bytes have changed');
+  } finally {
+    compressed.destroy();
+  }
+}
+
+export async function restore(env: object, file: string): Promise<Contents> {
+  const lines = linesOf(file === STANDARD_STREAM ? process.stdin : createReadStream(file));
+  try {
+    // Before the database is opened, so that a wrong file does not even make a data folder.
+    const header = readHeader((await lines.next()).value ?? '', knownMigrations().length);
+    return await withDatabase(env, (store) => store.transaction((tx) => load(tx, header, lines)));
+  } catch (error) {
+    throw explainFileFailure(error, `read ${file}`);
+  } finally {
+    await lines.return(undefined);
+  }
+}
