@@ -1,4 +1,6 @@
+import { MAX_CONFIG_MAP_BYTES } from '../limits.ts';
 import { quote } from '../schema/engine/wording.ts';
+import { utf8Length } from '../schema/go-formats.ts';
 import { CloudFile } from './file.ts';
 import { checkSize } from './formats/faults.ts';
 import type { Context, Platform } from './platforms/platform.ts';
@@ -40,7 +42,9 @@ export function runStages(platform: Platform, context: Context): Stages {
   if (failure) reportMissingFile(context, failure);
   const ccmConf = failure && source.managed ? undefined : platform.stage2?.(second ?? nothing, context);
   const cloudConf = platform.publishesStage2?.(context.target) ? ccmConf : first?.text;
-  for (const text of [cloudConf, ccmConf]) checkSize(text ? new TextEncoder().encode(text).length : 0);
+  // Only a long text is worth encoding: a UTF-16 unit takes at most three bytes.
+  for (const text of [cloudConf, ccmConf])
+    if (text && text.length * 3 > MAX_CONFIG_MAP_BYTES) checkSize(utf8Length(text));
   return { cloudConf: cloudConf ?? null, ccmConf: ccmConf ?? null };
 }
 

@@ -1,4 +1,5 @@
 import { CST, Lexer } from 'yaml';
+import { doubleQuoted } from '../formats/yaml-write.ts';
 import { HOLE, type Holes, oneLine, UnfitValue } from './holes.ts';
 
 const MARKERS = [CST.DOCUMENT, CST.FLOW_END, CST.SCALAR];
@@ -16,21 +17,13 @@ export function fillYaml(template: string, holes: Holes, isJson: boolean): strin
     if (type !== 'unquoted' && MARKERS.includes(lexeme)) continue;
     if (!lexeme.includes(HOLE)) text += lexeme;
     else if (type === 'unquoted') text += inBlock ? fillBlock(lexeme, holes) : fillUnquoted(lexeme, holes, isJson);
-    else if (type === 'double-quoted-scalar') text += holes.fill(lexeme, (value) => quoted(value).slice(1, -1));
+    else if (type === 'double-quoted-scalar') text += holes.fill(lexeme, (value) => doubleQuoted(value).slice(1, -1));
     else if (type === 'single-quoted-scalar')
       text += holes.fill(lexeme, (value) => oneLine(value).replaceAll("'", "''"));
     else text += type === 'comment' ? holes.fillLine(lexeme) : holes.fillName(lexeme);
     inBlock = type === 'block-scalar-header' || (inBlock && type !== 'unquoted');
   }
   return text;
-}
-
-/** Also escapes what JSON allows in a string and YAML does not. */
-function quoted(value: string): string {
-  return JSON.stringify(value).replace(
-    /[\u007f-\u009f\u2028\u2029\ufeff\ufffe\uffff]/g,
-    (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`,
-  );
 }
 
 function fillUnquoted(scalar: string, holes: Holes, isJson: boolean): string {
@@ -41,7 +34,7 @@ function fillUnquoted(scalar: string, holes: Holes, isJson: boolean): string {
   });
   if (isJson ? JSON_LITERAL.test(filled) : values.every((value) => SAFE_UNQUOTED.test(value))) return filled;
   if (scalar.includes('\n')) throw new UnfitValue('it needs quotes; put the lines around it in double quotes');
-  return quoted(filled);
+  return doubleQuoted(filled);
 }
 
 function fillBlock(block: string, holes: Holes): string {

@@ -32,7 +32,15 @@ export function compareBytes(a: string, b: string): number {
   return (a.codePointAt(i) ?? -1) - (b.codePointAt(i) ?? -1);
 }
 
+/** The entry that Go's JSON decoder takes for a field: the last of that name, in any case. */
+export function entryNamed(tree: Tree | undefined, name: string): Entry | undefined {
+  if (tree?.kind !== 'map') return undefined;
+  const wanted = foldCase(name);
+  return tree.entries.findLast(({ key }) => key.length === name.length && foldCase(key) === wanted);
+}
+
 /** Equal for names that Go's `strings.EqualFold` takes for the same ASCII name. */
 export function foldCase(name: string): string {
-  return name.toLowerCase().replaceAll('\u017f', 's');
+  const lower = name.toLowerCase();
+  return lower.includes('\u017f') ? lower.replaceAll('\u017f', 's') : lower;
 }

@@ -5,6 +5,7 @@ import { yamlRoots } from '../../text/yaml-syntax.ts';
 import { readJsonValue } from './json-read.ts';
 import { Scanner } from './scanner.ts';
 import { asGoMap, type Tree } from './tree.ts';
+import { readSimpleBlock } from './yaml-block.ts';
 import { checkCharacters, checkEscapes, checkKey, checkTabAfter, checkTabsInBlock } from './yaml-checks.ts';
 import { Converter } from './yaml-convert.ts';
 import { numberText } from './yaml-scalar.ts';
@@ -29,6 +30,8 @@ const MEANINGFUL = /^(?!---|\.\.\.)[ \t]*[^#\s]/m;
 export function readYaml(saved: string): FirstDocument {
   // Each replacement keeps the offsets. The library itself skips a mark that comes before anything but a brace.
   const text = saved.replace(OTHER_LINE_BREAK, '\n').replace(/^\ufeff(?=\s*\{)/, ' ');
+  const simple = readSimpleBlock(text);
+  if (simple) return { tree: simple, ignoredAt: undefined };
   checkCharacters(text);
   const { tree, end } = readAsJson(text) ?? readAsYaml(text);
   const ignored = MEANINGFUL.exec(text.slice(end));
@@ -44,7 +47,7 @@ function readAsYaml(text: string): { tree: Tree; end: number } {
   return { tree: new Converter(first).convert(root, 0, 0), end };
 }
 
-/** The fast path, which spares the usual file the `yaml` library's time and its limit on tokens. */
+/** The fast path for JSON, which spares the usual file the `yaml` library's time and its limit on tokens. */
 function readAsJson(text: string): { tree: Tree; end: number } | undefined {
   if (!/^\s*\{/.test(text)) return undefined;
   const scanner = new Scanner(text);

@@ -84,7 +84,11 @@ function stage2(file: CloudFile, { document, target }: Context): string | undefi
 
 function writtenSection(file: CloudFile, name: string, { values, offsets }: Settings, known: object): WrittenSection {
   const keys = Object.keys(known)
-    .flatMap((key) => [values[key] ?? ''].flat().map((value) => ({ name: key, value: String(value) })))
+    .filter((key) => key in values)
+    .flatMap((key) => {
+      const value = values[key];
+      return (Array.isArray(value) ? value : [value]).map((item) => ({ name: key, value: String(item) }));
+    })
     .filter(({ value }) => value !== '');
   for (const key of keys.filter(({ value }) => isMangled(value))) {
     const message = `stage 2 writes "${key.name}" back without its quotes and escapes, so ${CCM} misreads it.`;

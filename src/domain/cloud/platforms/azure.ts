@@ -6,7 +6,7 @@ import { CloudFile } from '../file.ts';
 import { decode, isZero } from '../formats/decode.ts';
 import { readJson } from '../formats/json-read.ts';
 import { goJson, indentedJson } from '../formats/json-write.ts';
-import { asGoMap, describeKind, type Entry, foldCase, type Tree } from '../formats/tree.ts';
+import { asGoMap, describeKind, type Entry, entryNamed, foldCase, type Tree } from '../formats/tree.ts';
 import { ALWAYS_WRITTEN, AZURE_FIELDS, KEPT_WHEN_FALSE } from './azure-fields.ts';
 import { type Context, type Platform, STATUS } from './platform.ts';
 
@@ -98,8 +98,7 @@ function stage2(file: CloudFile, context: Context): string | undefined {
   const tree = file.tree ?? file.attempt('cloud-syntax', reader, () => readJson(file.text));
   if (!tree) return undefined;
   const config = decode(file, tree, AZURE_FIELDS);
-  const lineOf = (name: string): number | undefined =>
-    tree.kind === 'map' ? tree.entries.findLast(({ key }) => foldCase(key) === foldCase(name))?.at : undefined;
+  const lineOf = (name: string): number | undefined => entryNamed(tree, name)?.at;
   config.vmType ||= 'standard';
   const cloud = wantedCloud(context);
   if (cloud !== STACK_HUB) {

@@ -1,12 +1,14 @@
 import { TextError } from '../../text/error.ts';
+import { secretName } from '../credentials.ts';
 import type { CloudFile } from '../file.ts';
 import { readGcfg } from '../formats/gcfg-read.ts';
-import { type IniKey, type IniSection, readIni } from '../formats/ini-read.ts';
+import { DEFAULT_SECTION, type IniKey, type IniSection, readIni } from '../formats/ini-read.ts';
 import { writeIni } from '../formats/ini-write.ts';
 import { foldCase } from '../formats/tree.ts';
 import { CCM, type Platform } from './platform.ts';
 
 type Sections = Map<string, IniSection>;
+type Located = Omit<IniSection, 'keys'> & { name: string; keys: (IniKey & { name: string })[] };
 
 const REQUIRED = { 'secret-name': 'openstack-credentials', 'secret-namespace': 'kube-system', 'kubeconfig-path': '' };
 const FORCED = { 'use-clouds': 'true', 'clouds-file': '/etc/openstack/secret/clouds.yaml', cloud: 'openstack' };
@@ -26,14 +28,17 @@ function stage2(file: CloudFile): string | undefined {
   }
   sections.delete('BlockStorage');
   rewriteLoadBalancer(file, sectionNamed(sections, 'LoadBalancer'));
-  const text = writeIni(
-    [...sections].map(([name, { comment, keys }]) => ({
-      name,
-      comment,
-      keys: [...keys].map(([key, written]) => ({ name: key, ...written })),
-    })),
-  );
-  checkReadable(file, text);
+  const written = [...sections].map(([name, { comment, at, keys }]) => ({
+    name,
+    comment,
+    at,
+    // What follows a "#" in a password moves to a comment line of its own, where nothing would mark it as secret.
+    keys: [...keys].map(([key, read]) => ({ ...read, name: key, comment: secretName(key) ? '' : read.comment })),
+  }));
+  const text = writeIni(written);
+  const fault = gcfgFault(text);
+  if (fault)
+    file.refuse('hazard-ccm-unreadable', unreadableAt(written), `${CCM} cannot read what stage 2 writes: ${fault}.`);
   return text;
 }
 
@@ -95,12 +100,25 @@ function warnOfQuirks(file: CloudFile, sections: Sections): void {
   }
 }
 
-function checkReadable(file: CloudFile, text: string): void {
+function gcfgFault(text: string): string | undefined {
   try {
     readGcfg(text);
+    return undefined;
   } catch (error) {
-    if (!(error instanceof TextError)) throw error;
-    const place = `line ${error.position?.line} of what stage 2 makes of this file (ccmConf)`;
-    file.refuse('hazard-ccm-unreadable', undefined, `${CCM} cannot read ${place}: ${error.reason}.`);
+    if (error instanceof TextError) return error.reason;
+    throw error;
   }
+}
+
+/** Writes each header and key alone, to find the user's line that gcfg stops at. */
+function unreadableAt(sections: Located[]): number | undefined {
+  const parts = sections.flatMap((section) => [
+    { ...section, keys: [] },
+    ...section.keys.map((key) => ({
+      name: section.name === DEFAULT_SECTION ? section.name : 'a',
+      at: key.at,
+      keys: [key],
+    })),
+  ]);
+  return parts.find((part) => gcfgFault(writeIni([part])))?.at;
 }

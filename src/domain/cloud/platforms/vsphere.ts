@@ -1,4 +1,3 @@
-import { stringify } from 'yaml';
 import type { ClusterDocument, Target } from '../../document.ts';
 import { formatPath, isObject, type JsonObject, ownValue, sameJson, valueAt } from '../../json.ts';
 import { MAX_LIST_ENTRIES } from '../../limits.ts';
@@ -8,12 +7,14 @@ import { quote } from '../../schema/engine/wording.ts';
 import { hasFeature } from '../../schema/releases.ts';
 import type { CloudFile } from '../file.ts';
 import { withoutZeros } from '../formats/decode.ts';
+import { writeYaml } from '../formats/yaml-write.ts';
 import { type Context, type Platform, SPEC, STATUS } from './platform.ts';
 import { readVSphere, type VSphereConfig } from './vsphere-file.ts';
 
 const VSPHERE_SPEC = [...SPEC, 'vsphere'];
 const DOMAINS = [...VSPHERE_SPEC, 'failureDomains'];
 const ZONAL_LABELS = { zone: 'openshift-zone', region: 'openshift-region' };
+const DEFAULT_PORT = 443;
 /** OVN-Kubernetes puts this address on every node. */
 const OVN_HOST_ADDRESS = 'fd69::2/128';
 
@@ -53,10 +54,7 @@ function stage2(file: CloudFile, { document }: Context): string | undefined {
     labels: withoutZeros(config.labels ?? {}),
     nodes: withoutZeros(config.nodes ?? {}),
   });
-  return stringify(
-    { global: withoutZeros(config.global ?? {}), ...optional },
-    { version: '1.1', sortMapEntries: true, indentSeq: false, lineWidth: 0, aliasDuplicateObjects: false },
-  );
+  return writeYaml({ global: withoutZeros(config.global ?? {}), ...optional });
 }
 
 function withSpec(file: CloudFile, written: VSphereConfig, document: ClusterDocument): VSphereConfig {
@@ -75,7 +73,9 @@ function withSpec(file: CloudFile, written: VSphereConfig, document: ClusterDocu
   warnOfLosses(file, 'nodes', written.nodes, config.nodes, 'nodeNetworking');
   for (const [host, vcenter] of Object.entries(written.vcenter ?? {})) {
     const replacement = ownValue(config.vcenter, host);
-    if (replacement) warnOfLosses(file, host, vcenter ?? undefined, replacement, 'vcenters');
+    // The cloud controller manager falls back on "global" for what a vCenter lacks.
+    const inForce = replacement && { port: DEFAULT_PORT, ...withoutZeros(config.global), ...withoutZeros(replacement) };
+    if (inForce) warnOfLosses(file, host, vcenter ?? undefined, inForce, 'vcenters');
     else
       file.warn(
         'cloud-dropped',
@@ -99,7 +99,7 @@ function warnOfLosses(
     'cloud-dropped',
     undefined,
     () =>
-      `stage 2 rebuilds ${file.quote(part)} from ${origin}, and so loses the file's ${lost.join(', ')}. Set them there, or remove them.`,
+      `stage 2 rebuilds ${file.quote(part)} from ${origin}, and so loses the file's ${lost.join(', ')}. Remove them, or set them where they are kept.`,
   );
 }
 
