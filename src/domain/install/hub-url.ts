@@ -5,6 +5,7 @@ export function hubUrlProblem(url: string, allowHttp = false): string | undefine
   if (!/^https?:\/\//i.test(url) || !URL.canParse(url)) return "The hub's URL must be like https://hub.example.com.";
   const { protocol, hostname, username, password } = new URL(url);
   if (username || password) return "The hub's URL must not hold a user name or password.";
+  if (/[?#]/.test(url)) return "The hub's URL must end before any query (?) or fragment (#).";
   if (protocol === 'https:' || allowHttp || LOOPBACK.test(hostname)) return undefined;
   return (
     `Plain HTTP would show the agent's token to the network between it and ${hostname}. ` +

@@ -1,0 +1,94 @@
+import { readdirSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { bundleAgent } from '../../scripts/bundle-agent.ts';
+import { azureDocument } from '../cluster/agent/objects.ts';
+import { startRelay } from '../cluster/agent/relay.ts';
+import { privateCa } from '../cluster/agent/tls.ts';
+import { startHub } from '../support/hub.ts';
+import { startKube } from '../support/kube.ts';
+import { freePort, launch, scratchFolder } from '../support/process.ts';
+
+export interface AgentCost {
+  /** The most over the second half of the idle time. */
+  rssAnonMb: number;
+  /** Of a Node that has loaded `node:https` and does nothing. */
+  floorRssAnonMb: number;
+  /** All threads, over an idle time that holds the renewal of a poll and a pod's probes. */
+  millicores: number;
+  /** From sending a write until the hub shows the agent's report that it is applied. */
+  writeToAppliedMs: { median: number; max: number };
+}
+
+const WRITES = 15;
+const IDLE_SECONDS = 54;
+const PROBE_EVERY_SECONDS = 20;
+const CLUSTER = '/v1/clusters/bench';
+
+function rssAnonMb(pid): number {
+  return Number(/RssAnon:\s*(\d+)/.exec(readFileSync(`/proc/${pid}/status`, 'utf8'))[1]) / 1024;
+}
+
+function cpuMs(pid): number {
+  const nanoseconds = (task) => Number.parseInt(readFileSync(`/proc/${pid}/task/${task}/schedstat`, 'utf8'), 10);
+  return readdirSync(`/proc/${pid}/task`).reduce((sum, task) => sum + nanoseconds(task), 0) / 1e6;
+}
+
+async function timeWrite(hub, location): Promise<number> {
+  const start = performance.now();
+  const { revision } = await hub.api('PUT', CLUSTER, { release: '4.20', ...azureDocument(location) });
+  while ((await hub.api('GET', `${CLUSTER}/status`)).appliedRevision !== revision) {
+    if (performance.now() - start > 30_000) throw new Error(`Revision ${revision} was not applied`);
+    await sleep(10);
+  }
+  return performance.now() - start;
+}
+
+async function measureIdle(pid, probeUrl): Promise<Pick<AgentCost, 'rssAnonMb' | 'millicores'>> {
+  const [start, cpuAtStart] = [performance.now(), cpuMs(pid)];
+  const memory = [];
+  for (let second = 0; second < IDLE_SECONDS; second++) {
+    if (second % PROBE_EVERY_SECONDS === 0) await fetch(probeUrl);
+    await sleep(1000);
+    memory.push(rssAnonMb(pid));
+  }
+  const millicores = (1000 * (cpuMs(pid) - cpuAtStart)) / (performance.now() - start);
+  return { rssAnonMb: Math.max(...memory.slice(IDLE_SECONDS / 2)), millicores };
+}
+
+/** The bundled agent, with TLS to both a real hub and a real API server. Linux only. */
+export async function benchAgent(): Promise<AgentCost> {
+  const folder = scratchFolder('bench-agent');
+  const file = join(folder, 'agent.mjs');
+  const { ca, ...tls } = privateCa(folder);
+  const [kube, hub] = await Promise.all([startKube(), startHub(), bundleAgent(file)]);
+  const front = await startRelay(hub.url, { tls });
+  const floor = launch(process.execPath, ['-e', "require('node:https'); setInterval(() => {}, 1e6)"], { env: {} });
+  const running = [floor, front, hub, kube];
+  try {
+    await hub.api('PUT', CLUSTER, { release: '4.20' });
+    const probes = `127.0.0.1:${await freePort()}`;
+    const env = {
+      FLEETCONF_URL: front.url,
+      FLEETCONF_CA: ca,
+      FLEETCONF_TOKEN: (await hub.api('POST', `${CLUSTER}/tokens`)).token,
+      FLEETCONF_CLUSTER: 'bench',
+      FLEETCONF_HEALTH_ADDRESS: probes,
+      KUBECONFIG: kube.kubeconfig,
+    };
+    const agent = launch(process.execPath, [file], { env });
+    running.unshift(agent);
+    await timeWrite(hub, 'first');
+    const times = [];
+    for (let i = 0; i < WRITES; i++) times.push(await timeWrite(hub, `region${i}`));
+    times.sort((a, b) => a - b);
+    await sleep(1000);
+    return {
+      ...(await measureIdle(agent.child.pid, `http://${probes}/readyz`)),
+      floorRssAnonMb: rssAnonMb(floor.child.pid),
+      writeToAppliedMs: { median: times[WRITES >> 1], max: times.at(-1) },
+    };
+  } finally {
+    for (const one of running) await one.stop();
+  }
+}
