@@ -15,7 +15,7 @@ const SEPARATOR = /["'`]{0,3}\s*([:=])[ \t]*|"[ \t]+(?=")/y;
 const BLANKS = /[ \t]+/y;
 const INDENT = /[ \t#;/-]*/y;
 const QUOTE_AHEAD = /\s*["']/y;
-const AFTER_QUOTED = /[ \t\r]*(?:$|[}\]]|,[ \t\r]*(?:$|[}\]]|["']?[\w.-]{1,80}["']?[ \t]*:))/my;
+const AFTER_QUOTED = /[ \t\r}\]]*(?:$|,[ \t\r{}\]]*(?:$|["']?[\w.-]{1,80}["']?[ \t]*:))/my;
 const NEW_ENTRY = /^(?:[#;[\]}]|\/\/|---|["']?[\w.-]+["']?[ \t]*[:=])/;
 const NO_VALUE = /(?:""|''|null|~)(?:[ \t]*[,}]|[ \t\r]*$|[ \t]+#)/my;
 

@@ -1,0 +1,176 @@
+import fc from 'fast-check';
+import { describe, expect, it } from 'vitest';
+import { parse } from 'yaml';
+import { plainValue } from '../../../src/domain/cloud/formats/decode.ts';
+import { readGcfg } from '../../../src/domain/cloud/formats/gcfg-read.ts';
+import { readIni } from '../../../src/domain/cloud/formats/ini-read.ts';
+import { writeIni } from '../../../src/domain/cloud/formats/ini-write.ts';
+import { readJson } from '../../../src/domain/cloud/formats/json-read.ts';
+import { readSimpleBlock } from '../../../src/domain/cloud/formats/yaml-block.ts';
+import { readYaml } from '../../../src/domain/cloud/formats/yaml-read.ts';
+import { writeYaml } from '../../../src/domain/cloud/formats/yaml-write.ts';
+import { TextError } from '../../../src/domain/text/error.ts';
+
+const OPTIONS = { seed: 3, numRuns: 500 };
+const REFUSED = Symbol('refused');
+const textOf = (units, maxLength = 8) => fc.string({ unit: fc.constantFrom(...units), maxLength });
+const name = fc.stringMatching(/^[a-z][a-z0-9-]{0,4}$/);
+
+function attempt(read) {
+  try {
+    return read();
+  } catch (error) {
+    if (error instanceof TextError || error instanceof SyntaxError) return REFUSED;
+    throw error;
+  }
+}
+
+const gcfgValues = (text) => readGcfg(text).flatMap(({ keys }) => keys.map(({ value }) => value));
+const iniValues = (text) =>
+  [...readIni(text).values()].flatMap(({ keys }) => [...keys.values()].map(({ value }) => value));
+
+describe('the INI readers', () => {
+  it.each([
+    ['[s]\r\n a = b c \r\n', ['b c'], ['b c']],
+    ['a = b', REFUSED, ['b']],
+    ['[s]\na: b', REFUSED, ['b']],
+    ['[s]\na_b = c', REFUSED, ['c']],
+    ['[s]\na', [undefined], REFUSED],
+    ['[s]\na = 1\na = 2', ['1', '2'], ['2']],
+    ['[s]\na = b;c', ['b'], ['b']],
+    ['[s]\na = "b#c"', ['b#c'], ['"b']],
+    ['[s]\na = `b`', ['`b`'], ['b']],
+    ['[s]\na = b\\c', REFUSED, ['b\\c']],
+    ['[s]\na = b\\\nc', ['bc'], ['bc']],
+    ['\ufeff[s]\na =', REFUSED, ['']],
+    ['[s', REFUSED, REFUSED],
+  ])('read %j as gcfg and ini.v1 do', (text, gcfg, ini) => {
+    expect([attempt(() => gcfgValues(text)), attempt(() => iniValues(text))]).toEqual([gcfg, ini]);
+  });
+
+  it('gcfg reads back any quoted value, however the line is laid out', () => {
+    const blank = textOf(' \t', 2);
+    const entry = fc.tuple(
+      blank,
+      name,
+      textOf('a é;#="\\\n\t[]`'),
+      fc.constantFrom('\n', '\r\n', ' ; "\n', '\n\n# a\n'),
+    );
+    fc.assert(
+      fc.property(fc.array(entry), (entries) => {
+        const lines = entries.map(
+          ([gap, key, value, end]) => `${gap}${key}${gap}=${gap}${JSON.stringify(value)}${end}`,
+        );
+        expect(gcfgValues(`[s]\n${lines.join('')}`)).toEqual(entries.map(([, , value]) => value));
+      }),
+      OPTIONS,
+    );
+  });
+
+  it('ini.v1 reads back what it writes', () => {
+    const keys = fc.uniqueArray(fc.record({ name, value: textOf('a é;#=:[]`\n') }), { selector: (key) => key.name });
+    fc.assert(
+      fc.property(keys, (written) => {
+        expect(iniValues(writeIni([{ name: 's', keys: written }]))).toEqual(written.map(({ value }) => value));
+      }),
+      OPTIONS,
+    );
+  });
+
+  it('either read a text or name a line of it', () => {
+    fc.assert(
+      fc.property(
+        textOf(['[s]\n', 'a = ', '"""', ...'a[]"\\`=:;# \r\n\n'], 12),
+        fc.constantFrom(readGcfg, readIni),
+        (text, read) => {
+          try {
+            read(text);
+          } catch (error) {
+            expect(error).toBeInstanceOf(TextError);
+            expect(error.position.line).toBeLessThanOrEqual(text.split('\n').length);
+          }
+        },
+      ),
+      OPTIONS,
+    );
+  });
+});
+
+it('reads JSON as JSON.parse does', () => {
+  const soup = textOf(['"a"', 'true', '\\u0041', ...'{}[]:,"\\-01.e \n']);
+  fc.assert(
+    fc.property(fc.oneof(fc.json(), soup), (text) => {
+      expect(attempt(() => plainValue(readJson(text)))).toEqual(attempt(() => JSON.parse(text)));
+    }),
+    OPTIONS,
+  );
+});
+
+describe('YAML', () => {
+  const head = fc.constantFrom('a:', 'b:', 'vc.test:', 'a:', 'c:', '-', '-', 'on:', '1:', '#', '');
+  const value = fc.oneof(
+    fc.constantFrom(
+      '',
+      '',
+      '',
+      ' x',
+      '  443',
+      ' no',
+      ' "q #"',
+      " 'q'",
+      ' []',
+      ' [a, 1]',
+      ' a b',
+      ' a:b',
+      ' x # c',
+      ' # c',
+      ' ',
+    ),
+    textOf('ax1 :#-"\'[],./@=_', 5).map((text) => ` ${text}`),
+  );
+  const line = fc.tuple(
+    fc.constantFrom('', '', '', '  ', '  ', ' ', '    '),
+    head,
+    value,
+    fc.constantFrom('\n', '\n', '\r\n'),
+  );
+  // Nothing names the place of a null.
+  const comparable = (tree) => JSON.parse(JSON.stringify(tree, (_, node) => (node?.kind === 'null' ? null : node)));
+
+  it("gives the library's tree on the fast path, offsets included", () => {
+    let taken = 0;
+    fc.assert(
+      fc.property(fc.array(line, { maxLength: 5 }), (lines) => {
+        const text = lines.flat().join('');
+        const tree = readSimpleBlock(text);
+        if (!tree) return;
+        taken++;
+        // The end marker sends the same text through the library.
+        expect(comparable(tree)).toEqual(comparable(readYaml(`${text}...\n`).tree));
+      }),
+      { ...OPTIONS, numRuns: OPTIONS.numRuns * 10 },
+    );
+    expect(taken).toBeGreaterThan(200);
+  });
+
+  it('writes what both readers read back', () => {
+    const text = fc.oneof(
+      textOf('a01 .:-#"\'\\\n\t[{,&*!|>?%~é\u2028', 5),
+      fc.constantFrom('no', 'null', '<<', '2030-01-02', '12:30', '.inf', '0x1f'),
+    );
+    const leaf = fc.oneof(text, fc.nat(), fc.boolean(), fc.array(text, { maxLength: 2 }));
+    const map = (values) =>
+      fc.dictionary(
+        text.filter((key) => key !== '<<'),
+        values,
+        { minKeys: 1, maxKeys: 3, noNullPrototype: true },
+      );
+    fc.assert(
+      fc.property(map(fc.oneof(leaf, map(leaf))), (written) => {
+        expect(plainValue(readYaml(writeYaml(written)).tree)).toEqual(written);
+        expect(parse(writeYaml(written))).toEqual(written);
+      }),
+      OPTIONS,
+    );
+  });
+});
