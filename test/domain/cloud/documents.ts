@@ -52,6 +52,16 @@ export const nutanix = (fields) => ({
 export const OPENSTACK = '[Global]\nsecret-name = openstack-credentials\nsecret-namespace = kube-system\n';
 export const VSPHERE = 'global:\n  secretName: vsphere-creds\n';
 
+export const S3 = endpoints(endpoint('s3'));
+export const ONE_VCENTER = vsphere({ vcenters: [vcenter('vc1.test', 'east')] });
+export const TWO_VCENTERS = vsphere({ vcenters: [vcenter('vc1.test', 'east'), vcenter('vc2.test', 'west')] });
+export const STACK_HUB = azureCloud('AzureStackCloud');
+
+export const binary = (type, text, data) =>
+  on(type, undefined, { cloudConfig: { data, binaryData: { config: btoa(text) } } });
+export const renderTo = (namespace, name) =>
+  on('None', '', { cloudConfig: { data: { config: '' }, renderTo: { namespace, name } } });
+
 export const verdictOf = (cluster, input) => evaluate({ cluster, ...input }).verdict;
 
 /** Each finding as `error cloud-syntax:3`, with the line where its message names one. */
