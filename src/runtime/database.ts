@@ -31,7 +31,10 @@ export async function openDatabase(env: object): Promise<Database> {
   if (DATABASE_URL) return { store: openPostgres(DATABASE_URL, FLEETCONF_POOL_SIZE) };
   const { openEmbedded } = await import('../store/embedded.ts');
   const folder = resolve(FLEETCONF_DATA_DIR);
-  return { store: await openEmbedded(folder), folder };
+  const store = await openEmbedded(folder).catch(({ message }: Error) => {
+    throw new Error(`Could not use the data folder ${folder} (FLEETCONF_DATA_DIR): ${message}`);
+  });
+  return { store, folder };
 }
 
 /** For a command that would otherwise make an empty data folder and work on that. */

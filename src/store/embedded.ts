@@ -16,9 +16,7 @@ function lockFolder(folder: string): number {
   const lock = openSync(join(folder, 'lock'), 'a');
   if (tryLock(lock)) return lock;
   closeSync(lock);
-  throw new Error(
-    `The data folder ${folder} is locked: another fleetconf process is using it. Stop that one, or set FLEETCONF_DATA_DIR or DATABASE_URL`,
-  );
+  throw new Error('it is locked: another fleetconf process is using it. Stop that one, or use another folder');
 }
 
 /** Built aside and then renamed, so that a crash during the first start leaves no half-made database. */

@@ -1,0 +1,96 @@
+import { readFileSync } from 'node:fs';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { ROOT } from '../../support/hub.ts';
+
+export const INLINE_SECRET = 'made-up-client-secret';
+export const example = (name) => readFileSync(`${ROOT}examples/${name}.yaml`, 'utf8');
+
+export const report = (appliedRevision, { Available = 'True', Degraded = 'False' } = {}) => ({
+  appliedRevision,
+  conditions: Object.entries({ Available, Degraded, Progressing: 'False' }).map(([type, status]) => ({ type, status })),
+});
+
+/** A harmless setting that shows in the bundle. */
+export const withRateLimit = (rateLimit) => ({
+  operatorNetwork: { spec: { defaultNetwork: { ovnKubernetesConfig: { policyAuditConfig: { rateLimit } } } } },
+});
+
+export const plainCluster = (labels = {}) => ({
+  labels,
+  release: '4.20',
+  network: {
+    spec: {
+      networkType: 'OVNKubernetes',
+      clusterNetwork: [{ cidr: '10.128.0.0/14', hostPrefix: 23 }],
+      serviceNetwork: ['172.30.0.0/16'],
+    },
+  },
+});
+
+export const azureCluster = (data) => ({
+  release: '4.20',
+  infrastructure: {
+    spec: { cloudConfig: { name: 'cloud-provider-config', key: 'config' }, platformSpec: { type: 'Azure' } },
+    status: { platformStatus: { type: 'Azure', azure: { cloudName: 'AzurePublicCloud' } } },
+  },
+  cloudConfig: { data },
+  waive: ['hazard-inline-secret'],
+});
+
+const AWKWARD_FILES = {
+  config: `{ "location":\t"westeurope",\r\n  "aadClientSecret": "${INLINE_SECRET}", "cloud": "AzurePublicCloud" }`,
+  'zz-longer-key': 'Grüße 🙂 \u2028 \\N \\u0000 "quoted"\n',
+  a: '',
+};
+
+/** Puts a row in every table, and leaves a paused rollout that has reached `staging` and not `prod`. */
+export async function seedFleet({ api }) {
+  await api('PUT', '/v1/clusters/secret', azureCluster(AWKWARD_FILES));
+  for (const name of ['aws', 'azure', 'nutanix', 'vsphere']) {
+    await api('PUT', `/v1/clusters/${name}`, example(name));
+  }
+  await api('PUT', '/v1/pools/pods', { cidr: '10.0.0.0/8', domain: 'seeded', reserved: ['10.0.0.0/16'] });
+  await api('PUT', '/v1/clusters/staging', { ...plainCluster({ ring: 'staging' }), addressing: { domain: 'seeded' } });
+  await api('PUT', '/v1/clusters/prod', plainCluster({ ring: 'prod' }));
+  await api('PATCH', '/v1/clusters/prod', { labels: { zone: 'b' } });
+  await api('POST', '/v1/pools/pods/allocations', { cluster: 'prod', purpose: 'pods', prefixLength: 16 });
+
+  const tokens = {
+    viewer: (await api('POST', '/v1/tokens', { role: 'viewer', selector: 'ring=prod' })).token,
+    staging: (await api('POST', '/v1/clusters/staging/tokens')).token,
+    prod: (await api('POST', '/v1/clusters/prod/tokens')).token,
+  };
+  await api('PUT', '/v1/clusters/staging/status', report(1), { token: tokens.staging });
+  await api(
+    'PUT',
+    '/v1/clusters/prod/status',
+    { ...report(2), observed: { release: '4.20.3' } },
+    { token: tokens.prod },
+  );
+
+  const { status } = await api('PUT', '/v1/profiles/audit', {
+    selector: 'ring',
+    config: withRateLimit(50),
+    rollout: { waves: [{ selector: 'ring=staging' }], soakSeconds: 0 },
+  });
+  while ((await api('GET', '/v1/clusters/staging')).revision < 2) await sleep(50);
+  await api('POST', `/v1/rollouts/${status.rollout.id}/pause`);
+  return { tokens, rollout: status.rollout.id };
+}
+
+/** What an admin can read, by path. Reading it changes none of it. */
+export async function readFleet({ api }) {
+  const answers = {};
+  const read = async (path) => {
+    answers[path] = await api('GET', path);
+    return answers[path];
+  };
+  for (const { name, revision } of (await read('/v1/clusters')).items) {
+    const parts = ['bundle', 'effective', 'status', 'revisions', 'revisions/1', `revisions/${revision}`];
+    for (const part of parts) await read(`/v1/clusters/${name}/${part}`);
+  }
+  for (const { id } of (await read('/v1/rollouts')).items) await read(`/v1/rollouts/${id}/clusters`);
+  for (const list of ['profiles', 'pools', 'addresses', 'tokens', 'audit', 'fleet']) await read(`/v1/${list}`);
+  await read('/v1/clusters/secret/cloud.conf');
+  return answers;
+}
