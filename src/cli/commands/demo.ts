@@ -14,9 +14,19 @@ async function run({ port }: { port: string }): Promise<void> {
   const stopped = stopSignal();
   note('Starting a throwaway hub...');
   const { startDemo } = await import('../../demo/start.ts');
-  const { url, token, stop } = await startDemo(port);
+  const { url, token, clusters, stop } = await startDemo(port);
+  say(
+    `The demo runs with ${clusters} simulated clusters. Their agents are simulated too: no real cluster is involved.`,
+  );
+  say();
   say('  Web page  ', { text: `${url}/ui`, style: 'bold' });
   say('  Token     ', { text: token, style: 'bold' });
+  say();
+  say('The profile policy-audit is rolling out, which takes about five minutes. For the CLI, in another terminal:');
+  say(`  export FLEETCONF_URL=${url} FLEETCONF_TOKEN=${token}`);
+  say('  fleetconf get clusters');
+  say();
+  say('Ctrl-C stops the demo and deletes its data.');
   await stopped;
   await stop();
 }

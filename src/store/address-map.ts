@@ -1,0 +1,79 @@
+// Claims summed up in the database, so that the size of a map does not depend on the size of the fleet.
+import { type SQL, sql } from 'drizzle-orm';
+import type { Selector } from '../domain/fleet/selector.ts';
+import type { ClaimKind } from '../domain/resources.ts';
+import { rowsOf } from './bulk.ts';
+import { selectedBy } from './selector.ts';
+import type { Db } from './store.ts';
+
+/** The smallest range that holds a group's ranges: Postgres sorts a range before those within it. */
+const COVER = sql`inet_merge(min(claims.cidr), max(claims.cidr))::text`;
+
+function isVisible(scope: Selector): SQL {
+  if (scope.length === 0) return sql`true`;
+  return sql`exists (select from clusters where name = claims.cluster and ${selectedBy(sql`labels`, scope)})`;
+}
+
+export async function listDomains(db: Db, scope: Selector, after: string, limit: number): Promise<string[]> {
+  const rows = await rowsOf<[string]>(
+    db,
+    sql`select domain from claims where domain > ${after} and ${isVisible(scope)}
+      union select domain from pools where domain > ${after} order by 1 limit ${limit}`,
+  );
+  return rows.map(([domain]) => domain);
+}
+
+export interface PoolOutline {
+  name: string;
+  cidr: string;
+  reserved: string[];
+}
+
+export async function poolsOfDomain(db: Db, domain: string): Promise<PoolOutline[]> {
+  const rows = await rowsOf<[string, string, string[]]>(
+    db,
+    sql`select name, pools.cidr::text, reserved from pools where domain = ${domain} order by pools.cidr`,
+  );
+  return rows.map(([name, cidr, reserved]) => ({ name, cidr, reserved }));
+}
+
+/** One range around the claims that lie in no pool, for each IPv4 /8 and IPv6 /16 that has any. */
+export async function areasOutsidePools(db: Db, scope: Selector, domain: string): Promise<string[]> {
+  const rows = await rowsOf<[string]>(
+    db,
+    sql`select ${COVER} from claims
+      where domain = ${domain} and ${isVisible(scope)}
+        and not claims.cidr <<= any(array(select pools.cidr from pools where pools.domain = ${domain}))
+      group by set_masklen(claims.cidr, least(masklen(claims.cidr), case family(claims.cidr) when 4 then 8 else 16 end))
+      order by min(claims.cidr)`,
+  );
+  return rows.map(([area]) => area);
+}
+
+export interface ClaimGroup {
+  kind: ClaimKind;
+  /** The smallest range that holds them all. */
+  cidr: string;
+  claims: number;
+  /** Null where several clusters hold them. */
+  cluster: string | null;
+}
+
+export interface Grouping {
+  domain: string;
+  cidr: string;
+  /** Narrower claims of one kind make one group for each block of this length. */
+  prefixLength: number;
+}
+
+export async function groupClaims(db: Db, scope: Selector, grouping: Grouping): Promise<ClaimGroup[]> {
+  const { domain, cidr, prefixLength } = grouping;
+  const rows = await rowsOf<[ClaimKind, string, number, string | null]>(
+    db,
+    sql`select kind, ${COVER}, count(*)::int, case when min(cluster) = max(cluster) then min(cluster) end
+      from claims where domain = ${domain} and claims.cidr && ${cidr}::cidr and ${isVisible(scope)}
+      group by kind, set_masklen(claims.cidr, least(masklen(claims.cidr), ${prefixLength}::int))
+      order by min(claims.cidr), kind`,
+  );
+  return rows.map(([kind, cover, claims, cluster]) => ({ kind, cidr: cover, claims, cluster }));
+}

@@ -1,0 +1,49 @@
+import { ADDRESS_BITS, addressCount, type Cidr, formatCidr, parseCidr } from '../../domain/network/cidr.ts';
+
+/** A range this many bits narrower than its map is under a hundredth of it. */
+const TINY_BITS = 7;
+
+/** For text that Postgres or `formatCidr` wrote. */
+export function toRange(text: string): Cidr {
+  return parseCidr(text) as Cidr;
+}
+
+export function resized({ family, first }: Cidr, prefixLength: number): Cidr {
+  const hostBits = BigInt(ADDRESS_BITS[family] - prefixLength);
+  return toRange(formatCidr(family, (first >> hostBits) << hostBits, prefixLength));
+}
+
+export function contains(outer: Cidr, inner: Cidr): boolean {
+  return outer.family === inner.family && outer.first <= inner.first && inner.last <= outer.last;
+}
+
+/** The smallest range that holds them all. They are of one family. */
+export function coverOf(ranges: readonly Cidr[]): Cidr | undefined {
+  const [one] = ranges;
+  if (!one) return undefined;
+  const differing = ranges.reduce((bits, { first, last }) => bits | (first ^ one.first) | (last ^ one.first), 0n);
+  return resized(one, ADDRESS_BITS[one.family] - (differing === 0n ? 0 : differing.toString(2).length));
+}
+
+/** Where a range that overlaps the view lies in it, as fractions of its width. */
+export function placeIn(view: Cidr, range: Cidr): { x: number; width: number } {
+  if (contains(range, view)) return { x: 0, width: 1 };
+  const size = Number(addressCount(view));
+  return { x: Number(range.first - view.first) / size, width: Number(addressCount(range)) / size };
+}
+
+/** Four equal parts, or as many as there are addresses. */
+export function quartersOf(view: Cidr): Cidr[] {
+  const bits = Math.min(2, ADDRESS_BITS[view.family] - view.prefixLength);
+  const size = addressCount(view) >> BigInt(bits);
+  return Array.from({ length: 2 ** bits }, (_, i) =>
+    toRange(formatCidr(view.family, view.first + BigInt(i) * size, view.prefixLength + bits)),
+  );
+}
+
+/** The part of a view that is worth enlarging: all that it holds if that huddles together, else what is too small to see. */
+export function detailOf(view: Cidr, ranges: readonly Cidr[]): Cidr | undefined {
+  const within = ranges.filter(({ prefixLength }) => prefixLength > view.prefixLength);
+  const tiny = within.filter(({ prefixLength }) => prefixLength >= view.prefixLength + TINY_BITS);
+  return [coverOf(within), coverOf(tiny)].find((cover) => cover && cover.prefixLength >= view.prefixLength + 3);
+}

@@ -1,0 +1,103 @@
+import type { FC } from 'hono/jsx';
+import { REDACTED } from '../../domain/cloud/secrets.ts';
+import { formatPath, isObject, ownValue, type Path } from '../../domain/json.ts';
+import { toYaml } from '../../domain/text/yaml-write.ts';
+import { getRevision } from '../../hub/clusters/history.ts';
+import { getEffective } from '../../hub/clusters/read.ts';
+import { clusterLink, ROLLOUTS, withQuery } from '../links.ts';
+import { Card, Empty, Table } from '../parts/blocks.tsx';
+import { Code, FieldPath } from '../parts/code.tsx';
+import { readQuery, wholeNumber } from '../query.ts';
+import { clusterTab } from './cluster-frame.tsx';
+
+function fieldsOf(value: unknown, path: Path): { path: string; value: unknown }[] {
+  if (!isObject(value) || Object.keys(value).length === 0)
+    return path.length > 0 ? [{ path: formatPath(path), value }] : [];
+  return Object.entries(value).flatMap(([key, item]) => fieldsOf(item, [...path, key]));
+}
+
+const Source: FC<{ source: string | undefined }> = ({ source }) =>
+  source?.startsWith('profile/') ? (
+    <span class="badge odd">{source.replace('/', ' ')}</span>
+  ) : (
+    <span class="muted">{source}</span>
+  );
+
+export const fieldsPage = clusterTab('Fields', async (c, { name }) => {
+  const { document, profiles, sources, revision } = await getEffective(c.env.hub, c.var.visitor.caller, name);
+  const fields = fieldsOf(document, []);
+  return (
+    <Card title="Where each field came from" aside={`The effective document of revision ${revision}`}>
+      <ol class="layers" aria-label="Layers, lowest priority first">
+        {profiles.map((profile) => (
+          <li>
+            <a href={withQuery(ROLLOUTS, { profile: profile.name })}>{profile.name}</a>
+            <span class="muted"> revision {profile.revision}</span>
+          </li>
+        ))}
+        <li>{profiles.length > 0 ? "the cluster's own document on top" : 'No profile applies to this cluster'}</li>
+      </ol>
+      {fields.length === 0 ? (
+        <Empty title="The document is empty">Nothing of this cluster is managed.</Empty>
+      ) : (
+        <Table columns={['Field', 'Value', 'Set by']} stacked>
+          {fields.map(({ path, value }) => (
+            <tr>
+              <td class="fill">
+                <FieldPath path={path} />
+              </td>
+              <td class="fill">
+                <code class="value">{(typeof value === 'string' ? value : toYaml(value)).trimEnd()}</code>
+              </td>
+              <td>
+                <Source source={ownValue(sources, path)} />
+              </td>
+            </tr>
+          ))}
+        </Table>
+      )}
+    </Card>
+  );
+});
+
+const Output: FC<{ title: string; about: string; text: string | null }> = ({ title, about, text }) =>
+  text === null ? null : (
+    <Card title={title} aside={about}>
+      {text === '' ? <p class="pad muted">It is empty.</p> : <Code text={text} />}
+    </Card>
+  );
+
+export const renderedPage = clusterTab('Rendered', async (c, cluster) => {
+  const { revision = cluster.revision } = readQuery(c, { revision: wholeNumber });
+  const { rendered } = await getRevision(c.env.hub, c.var.visitor.caller, cluster.name, revision);
+  const { cloudConf, ccmConf, objects, operatorNetwork } = rendered;
+  return (
+    <>
+      {revision !== cluster.revision && (
+        <p class="notice warn">
+          This is revision {revision}.{' '}
+          <a href={clusterLink(cluster.name, 'rendered')}>The newest is {cluster.revision}</a>
+        </p>
+      )}
+      {JSON.stringify(rendered).includes(REDACTED) && (
+        <p class="notice idle">
+          Inline credentials are shown as <code>{REDACTED}</code>, whatever your role.
+        </p>
+      )}
+      <Output title="cloud.conf" about="Stage 1. A changed byte reboots every node" text={cloudConf} />
+      <Output title="cloud.conf of the cloud controller manager" about="Stage 2, a preview" text={ccmConf} />
+      {objects.length > 0 ? (
+        <Output title="Objects" about="What the agent applies, in order" text={objects.map(toYaml).join('---\n')} />
+      ) : (
+        <Card title="Objects">
+          <Empty title="Nothing to apply">The document has no network, infrastructure or cloud config to set.</Empty>
+        </Card>
+      )}
+      <Output
+        title="Operator network"
+        about="As the operator will see it, with its defaults"
+        text={operatorNetwork && toYaml(operatorNetwork)}
+      />
+    </>
+  );
+});

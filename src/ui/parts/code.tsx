@@ -1,0 +1,89 @@
+import { structuredPatch } from 'diff';
+import type { Child, FC } from 'hono/jsx';
+import { plural } from '../format.ts';
+
+/** Bounds the work of one request. Past it, the texts are shown as replaced whole. */
+const MAX_EDITS = 500;
+const MAX_DIFF_LINES = 2000;
+
+const linesOf = (text: string): string[] => (text === '' ? [] : text.replace(/\n$/, '').split('\n'));
+
+export const Code: FC<{ text: string }> = ({ text }) => (
+  <div class="code">
+    <pre class="gutter" aria-hidden="true">
+      {Array.from(linesOf(text), (_, i) => i + 1).join('\n')}
+    </pre>
+    <pre>
+      <code>{text}</code>
+    </pre>
+  </div>
+);
+
+export interface DiffLine {
+  /** `@` is a gap, and `\` says that the line above lacks its line break. */
+  sign: string;
+  text: string;
+  before?: number;
+  after?: number;
+}
+
+export function diffText(before: string, after: string): DiffLine[] {
+  const patch = structuredPatch('', '', before, after, '', '', { context: 3, maxEditLength: MAX_EDITS });
+  const replaced = (): string[] => [
+    ...linesOf(before).map((line) => `-${line}`),
+    ...linesOf(after).map((line) => `+${line}`),
+  ];
+  const hunks = patch?.hunks ?? [{ oldStart: 1, newStart: 1, lines: replaced() }];
+  return hunks.flatMap(({ oldStart, newStart, lines }, i) => [
+    ...(i > 0 ? [{ sign: '@', text: '' }] : []),
+    ...lines.map((line) => {
+      const sign = line.charAt(0);
+      return {
+        sign,
+        text: line.slice(1),
+        before: ' -'.includes(sign) ? oldStart++ : undefined,
+        after: ' +'.includes(sign) ? newStart++ : undefined,
+      };
+    }),
+  ]);
+}
+
+/** One changed byte of cloud.conf reboots nodes, so a change that cannot be seen is spelled out. */
+function revealed(line: string): Child {
+  const visible = line.trimEnd();
+  const spell = (text: string): string =>
+    text.replace(/[\p{Cc}\p{Cf}\u00a0]/gu, (character) => {
+      const short = { '\t': '→\t', '\r': '\\r' }[character];
+      return short ?? `\\u${character.codePointAt(0)?.toString(16).padStart(4, '0')}`;
+    });
+  const trailing = spell(line.slice(visible.length).replaceAll(' ', '·'));
+  return [spell(visible), trailing && <mark>{trailing}</mark>];
+}
+
+const ROW_STYLES: Record<string, string> = { '+': 'added', '-': 'removed', '@': 'gap', '\\': 'gap' };
+
+export const TextDiff: FC<{ before: string; after: string }> = ({ before, after }) => {
+  const lines = diffText(before, after);
+  return (
+    <div class="scroll">
+      <table class="diff">
+        {lines.slice(0, MAX_DIFF_LINES).map(({ sign, text, before, after }) => (
+          <tr class={ROW_STYLES[sign]}>
+            <td class="line">{before}</td>
+            <td class="line">{after}</td>
+            <td class="sign">{sign === '@' ? '⋯' : sign}</td>
+            <td>{'+-'.includes(sign) ? revealed(text) : text}</td>
+          </tr>
+        ))}
+      </table>
+      {lines.length > MAX_DIFF_LINES && (
+        <p class="pad muted">{plural(lines.length - MAX_DIFF_LINES, 'more line')} left out. The API has both texts.</p>
+      )}
+    </div>
+  );
+};
+
+/** A field's path, which may break after any dot. */
+export const FieldPath: FC<{ path: string }> = ({ path }) => (
+  <code class="path">{path.split(/(?<=\.)/).map((step) => [step, <wbr />])}</code>
+);

@@ -1,0 +1,80 @@
+import type { FC } from 'hono/jsx';
+import type { ClusterState, Health, MemberState, RolloutState } from '../../domain/resources.ts';
+import type { Effect, Impact } from '../../domain/verdict.ts';
+import { formatNumber, inWords, percent } from '../format.ts';
+
+export type Tone = 'good' | 'busy' | 'warn' | 'bad' | 'odd' | 'idle';
+export type State = ClusterState | Health | MemberState | RolloutState;
+
+export const TONES: Record<State, Tone> = {
+  'in-sync': 'good',
+  pending: 'busy',
+  drifted: 'warn',
+  degraded: 'bad',
+  silent: 'idle',
+  ahead: 'odd',
+  healthy: 'good',
+  progressing: 'busy',
+  unavailable: 'bad',
+  unknown: 'idle',
+  released: 'busy',
+  passed: 'good',
+  failed: 'bad',
+  skipped: 'odd',
+  reverted: 'warn',
+  running: 'busy',
+  paused: 'warn',
+  'rolling-back': 'warn',
+  completed: 'good',
+  'rolled-back': 'bad',
+  aborted: 'idle',
+  superseded: 'idle',
+};
+
+export const Badge: FC<{ state: State; tone?: Tone }> = ({ state, tone = TONES[state] }) => (
+  <span class={`badge ${tone}`}>{inWords(state)}</span>
+);
+
+export const Dot: FC<{ state: State; tone?: Tone }> = ({ state, tone = TONES[state] }) => (
+  <span class={`dot ${tone}`}>{inWords(state)}</span>
+);
+
+export interface Share {
+  state: State;
+  tone: Tone;
+  count: number;
+}
+
+/** SVG, since the content security policy allows no style attribute to carry a width. */
+export const Bar: FC<{ shares: Share[] }> = ({ shares }) => {
+  const shown = shares.filter(({ count }) => count > 0);
+  const sum = (some: Share[]): number => some.reduce((total, { count }) => total + count, 0);
+  const label = shown.map(({ state, count }) => `${formatNumber(count)} ${inWords(state).toLowerCase()}`).join(', ');
+  return (
+    <svg class="bar" role="img">
+      <title>{label || 'No clusters'}</title>
+      {shown.map(({ tone, count }, i) => (
+        <rect
+          class={tone}
+          x={percent(sum(shown.slice(0, i)) / sum(shown))}
+          width={percent(count / sum(shown))}
+          height="100%"
+        />
+      ))}
+    </svg>
+  );
+};
+
+const EFFECTS: Record<Effect, [Tone, string]> = {
+  none: ['idle', 'No disruption'],
+  'pods-restart': ['warn', 'Pods restart'],
+  'nodes-reboot': ['bad', 'Nodes reboot'],
+};
+
+export const ImpactBadges: FC<{ impact: Pick<Impact, 'effect' | 'reversible'> & Partial<Impact> }> = ({ impact }) => (
+  <span class="chips">
+    <span class={`badge ${EFFECTS[impact.effect][0]}`}>{EFFECTS[impact.effect][1]}</span>
+    {!impact.reversible && <span class="badge bad">Cannot be undone</span>}
+    {impact.whitespaceOnly && <span class="badge warn">For white space alone</span>}
+  </span>
+);

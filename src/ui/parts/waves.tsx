@@ -1,0 +1,38 @@
+import type { FC } from 'hono/jsx';
+import { type MemberState, OPEN_ROLLOUT_STATES, type Rollout } from '../../domain/resources.ts';
+import { formatNumber } from '../format.ts';
+import { Bar, type Share, TONES, type Tone } from './status.tsx';
+
+type Counts = Record<MemberState, number>;
+
+/** Finished ones first, so that a bar fills from the left. */
+const ORDER: MemberState[] = ['passed', 'skipped', 'failed', 'reverted', 'released', 'pending'];
+
+export const memberTone = (state: MemberState): Tone => (state === 'pending' ? 'idle' : TONES[state]);
+export const isOpen = ({ state }: Rollout): boolean => OPEN_ROLLOUT_STATES.includes(state);
+
+export function memberShares(waves: { counts: Counts }[]): (Share & { state: MemberState })[] {
+  return ORDER.map((state) => ({
+    state,
+    tone: memberTone(state),
+    count: waves.reduce((sum, { counts }) => sum + counts[state], 0),
+  }));
+}
+
+export function memberCount(waves: { counts: Counts }[]): number {
+  return memberShares(waves).reduce((sum, { count }) => sum + count, 0);
+}
+
+/** The wave for clusters that match no other is left out where there are none. */
+export function shownWaves({ waves }: Rollout): Rollout['waves'] {
+  return waves.length > 1 && memberCount(waves.slice(-1)) === 0 ? waves.slice(0, -1) : waves;
+}
+
+export const Progress: FC<{ waves: Rollout['waves'] }> = ({ waves }) => (
+  <div class="progress">
+    <Bar shares={memberShares(waves)} />
+    <span class="muted">
+      {`${formatNumber(waves.reduce((sum, { counts }) => sum + counts.passed, 0))} of ${formatNumber(memberCount(waves))} passed`}
+    </span>
+  </div>
+);
