@@ -1,19 +1,19 @@
 # A cluster in Azure Government. The rendered cloud.conf gains the "cloud" key from status.
-labels: {env: prod, region: usgovtexas}
+labels: { env: prod, region: usgovtexas }
 release: "4.20"
 network:
   spec:
     networkType: OVNKubernetes
-    clusterNetwork: [{cidr: 10.128.0.0/14, hostPrefix: 23}]
+    clusterNetwork: [{ cidr: 10.128.0.0/14, hostPrefix: 23 }]
     serviceNetwork: [172.30.0.0/16]
 infrastructure:
   spec:
-    cloudConfig: {name: cloud-provider-config, key: config}
-    platformSpec: {type: Azure}
+    cloudConfig: { name: cloud-provider-config, key: config }
+    platformSpec: { type: Azure }
   status:
     platformStatus:
       type: Azure
-      azure: {cloudName: AzureUSGovernmentCloud, resourceGroupName: payments-rg}
+      azure: { cloudName: AzureUSGovernmentCloud, resourceGroupName: payments-rg }
 cloudConfig:
   data:
     config: |

@@ -3,13 +3,13 @@ apiVersion: v1
 baseDomain: example.com
 metadata:
   name: shop-eu
-controlPlane: {name: master, replicas: 3}
+controlPlane: { name: master, replicas: 3 }
 compute:
-  - {name: worker, replicas: 3}
+  - { name: worker, replicas: 3 }
 networking:
   networkType: OVNKubernetes
   clusterNetwork:
-    - {cidr: 10.128.0.0/14, hostPrefix: 23}
+    - { cidr: 10.128.0.0/14, hostPrefix: 23 }
   serviceNetwork: [172.30.0.0/16]
   machineNetwork:
     - cidr: 10.4.0.0/16

@@ -8,11 +8,11 @@ config:
     spec:
       defaultNetwork:
         ovnKubernetesConfig:
-          policyAuditConfig: {destination: "udp:192.0.2.10:514", rateLimit: 50}
+          policyAuditConfig: { destination: "udp:192.0.2.10:514", rateLimit: 50 }
 rollout:
   waves:
-    - {selector: env=staging}
-    - {selector: env=prod, maxConcurrent: 2}
+    - { selector: env=staging }
+    - { selector: env=prod, maxConcurrent: 2 }
   soakSeconds: 60
   deadlineSeconds: 1800
   maxFailures: 0

@@ -1,19 +1,19 @@
 # One vCenter and two failure domains. The credentials stay in the Secret that cloud.conf names.
-labels: {env: prod, region: dc-east}
+labels: { env: prod, region: dc-east }
 release: "4.20"
 network:
   spec:
     networkType: OVNKubernetes
-    clusterNetwork: [{cidr: 10.128.0.0/14, hostPrefix: 23}]
+    clusterNetwork: [{ cidr: 10.128.0.0/14, hostPrefix: 23 }]
     serviceNetwork: [172.30.0.0/16]
 infrastructure:
   spec:
-    cloudConfig: {name: cloud-provider-config, key: config}
+    cloudConfig: { name: cloud-provider-config, key: config }
     platformSpec:
       type: VSphere
       vsphere:
         vcenters:
-          - {server: vcenter.example.com, port: 443, datacenters: [east]}
+          - { server: vcenter.example.com, port: 443, datacenters: [east] }
         failureDomains:
           - name: east-a
             region: east
@@ -34,7 +34,7 @@ infrastructure:
               datastore: /east/datastore/vsan-b
               networks: [openshift]
   status:
-    platformStatus: {type: VSphere}
+    platformStatus: { type: VSphere }
 cloudConfig:
   data:
     config: |

@@ -36,3 +36,15 @@ export function note(...spans: Span[]): void {
 export function writeData(text: string): void {
   process.stdout.write(process.stdout.isTTY ? text.split('\n').map(printable).join('\n') : text);
 }
+
+export function isLive(): boolean {
+  return process.stdout.isTTY && process.env.TERM !== 'dumb';
+}
+
+/** Replaces the terminal's last line. One that wrapped could not be taken back, so it is cut to fit. */
+export function showProgress(line: string): void {
+  const { stdout } = process;
+  stdout.cursorTo(0);
+  stdout.write(printable(line).slice(0, (stdout.columns || 80) - 1));
+  stdout.clearLine(1);
+}

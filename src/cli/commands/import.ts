@@ -1,0 +1,35 @@
+import type { Command } from 'commander';
+import { importCluster } from '../../domain/import/import.ts';
+import { readFiles } from '../input/files.ts';
+import { localBudget } from '../input/manifests.ts';
+import { type FileOptions, filenameOption, type OutputOptions, outputOption } from '../options.ts';
+import { printData } from '../output/data.ts';
+import { note } from '../terminal.ts';
+
+interface Options extends FileOptions, OutputOptions {
+  release?: string;
+}
+
+export function register(program: Command): void {
+  program
+    .command('import')
+    .description('Make a cluster document from manifests, an install-config or a cloud.conf (offline)')
+    .argument('[files...]', "one cluster's files or folders; - is standard input")
+    .addOption(filenameOption())
+    .option('--name <name>', "the cluster's name (default: the one in the files)")
+    .option('--release <version>', 'the OpenShift release, such as 4.20, where the files do not say')
+    .addOption(outputOption().default('yaml'))
+    .action(run);
+}
+
+async function run(paths: string[], options: Options): Promise<void> {
+  const search = { extensions: ['.yaml', '.yml', '.json', '.conf', '.ini'], recursive: true };
+  const files = await readFiles([...(options.filename ?? []), ...paths], search);
+  // The release decides which fields the cluster has.
+  const given = options.release ? [{ name: '--release', text: JSON.stringify({ release: options.release }) }] : [];
+  const { cluster, name, omitted } = importCluster([...files, ...given], localBudget());
+  await printData(options.output ?? 'yaml', { name: options.name ?? name, ...cluster });
+  for (const { source, path, reason } of omitted) {
+    note({ text: 'left out: ', style: 'yellow' }, [source, path, reason].filter(Boolean).join(': '));
+  }
+}

@@ -1,0 +1,57 @@
+import type { Command } from 'commander';
+import { CliError, EXIT } from '../exit.ts';
+import { connect, type HubOptions, hubCommand } from '../hub.ts';
+import { type OutputOptions, outputOption, wholeNumber } from '../options.ts';
+import { printData } from '../output/data.ts';
+import { parseName } from '../targets.ts';
+import { say } from '../terminal.ts';
+import { ADDRESSES } from '../views/columns.ts';
+import { printList } from '../views/list.ts';
+
+interface Options extends HubOptions, OutputOptions {
+  purpose: string;
+  prefixLength: number;
+  domain?: string;
+}
+
+export function register(program: Command): void {
+  const parent = program.command('pool').description('Hand out address ranges, and find who holds an address');
+  const allocation = (name: string, description: string): Command =>
+    hubCommand(parent, name, description)
+      .argument('<pool>')
+      .argument('<cluster>')
+      .requiredOption('--purpose <purpose>', 'profiles refer to the block as ${allocations.PURPOSE}');
+
+  allocation('allocate', 'Give a cluster the next free block, or print the one that it has')
+    .requiredOption('--prefix-length <bits>', "the block's size: 16 for a /16", (text) =>
+      wholeNumber(text.replace(/^\//, '')),
+    )
+    .addOption(outputOption())
+    .action(allocate);
+  allocation('release', 'Give a block back').action(release);
+  hubCommand(parent, 'who', 'Say which cluster holds an address or a range; exit with 1 if none does')
+    .argument('<address>', 'such as 10.128.4.7 or fd00::/48')
+    .option('--domain <name>', 'only in this addressing domain')
+    .addOption(outputOption())
+    .action(who);
+}
+
+async function allocate(pool: string, cluster: string, options: Options): Promise<void> {
+  const { purpose, prefixLength, output } = options;
+  const request = { cluster: parseName([cluster], 'cluster'), purpose, prefixLength };
+  const allocation = await connect(options).allocate(parseName([pool], 'pool'), request);
+  await (output ? printData(output, allocation) : say(allocation.cidr));
+}
+
+async function release(pool: string, cluster: string, options: Options): Promise<void> {
+  const [from, of] = [parseName([pool], 'pool'), parseName([cluster], 'cluster')];
+  await connect(options).releaseAllocation(from, of, options.purpose);
+  say(`The block "${options.purpose}" of cluster/${of} went back to pool/${from}`);
+}
+
+async function who(address: string, options: Options): Promise<void> {
+  if (!address.trim()) throw new CliError('Give an address or a range');
+  const holders = await connect(options).listAddresses({ address, domain: options.domain }).all();
+  await printList(holders, ADDRESSES, options.output);
+  if (holders.length === 0) process.exitCode = EXIT.no;
+}

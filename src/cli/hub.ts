@@ -1,0 +1,39 @@
+import { type Command, Option } from 'commander';
+import { FleetconfClient, HubError, type Problem, type ProblemCode } from '../client/index.ts';
+import { CliError, EXIT } from './exit.ts';
+
+export interface HubOptions {
+  url: string;
+  token?: string;
+}
+
+/** A command that talks to a hub. */
+export function hubCommand(parent: Command, usage: string, description: string): Command {
+  return parent
+    .command(usage)
+    .description(description)
+    .addOption(new Option('--url <url>', "the hub's address").env('FLEETCONF_URL').default('http://127.0.0.1:8787'))
+    .addOption(new Option('--token <token>', 'a token for the hub').env('FLEETCONF_TOKEN'));
+}
+
+export function connect({ url, token }: HubOptions): FleetconfClient {
+  if (!token) throw new CliError('There is no token; set FLEETCONF_TOKEN to one that the hub gave you', EXIT.token);
+  try {
+    return new FleetconfClient({ url, token });
+  } catch (error) {
+    throw new CliError((error as Error).message);
+  }
+}
+
+export function isRefusal(error: unknown, code: ProblemCode): error is HubError & { problem: Problem } {
+  return error instanceof HubError && error.problem?.code === code;
+}
+
+export async function ifExists<Found>(request: Promise<Found>): Promise<Found | undefined> {
+  try {
+    return await request;
+  } catch (error) {
+    if (isRefusal(error, 'not-found')) return undefined;
+    throw error;
+  }
+}

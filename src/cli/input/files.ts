@@ -1,0 +1,73 @@
+import { createReadStream } from 'node:fs';
+import { readdir, stat } from 'node:fs/promises';
+import { extname, join } from 'node:path';
+import { getSystemErrorMap } from 'node:util';
+import { CliError } from '../exit.ts';
+import { note } from '../terminal.ts';
+
+export const STDIN = '<stdin>';
+const MAX_FILE_MIB = 64;
+
+export interface InputFile {
+  name: string;
+  text: string;
+  /** Found in a folder, not asked for by name. */
+  listed: boolean;
+}
+
+interface Search {
+  extensions: string[];
+  recursive?: boolean;
+}
+
+export async function readFiles(paths: string[], search: Search): Promise<InputFile[]> {
+  if (paths.length === 0) throw new CliError('Name a file or a folder, or - for standard input');
+  const files: InputFile[] = [];
+  try {
+    for (const path of new Set(paths)) {
+      if (path === '-') files.push(await readOne(STDIN, false, process.stdin));
+      else if ((await stat(path)).isDirectory()) files.push(...(await readFolder(path, search)));
+      else files.push(await readOne(path, false));
+    }
+  } catch (error) {
+    const { errno, path } = error as NodeJS.ErrnoException;
+    throw errno ? new CliError(`Cannot read ${path ?? STDIN}: ${getSystemErrorMap().get(errno)?.[1]}`) : error;
+  }
+  return files;
+}
+
+async function readFolder(folder: string, search: Search): Promise<InputFile[]> {
+  const files: InputFile[] = [];
+  const entries = await readdir(folder, { withFileTypes: true });
+  for (const entry of entries.sort((a, b) => (a.name < b.name ? -1 : 1))) {
+    const path = join(folder, entry.name);
+    if (entry.name.startsWith('.')) continue;
+    if (entry.isDirectory()) {
+      if (search.recursive) files.push(...(await readFolder(path, search)));
+      else note(`${path}: skipped; -R reads the folders within a folder`);
+    } else if (search.extensions.includes(extname(path).toLowerCase())) {
+      files.push(await readOne(path, true));
+    }
+  }
+  return files;
+}
+
+async function readOne(name: string, listed: boolean, stream?: AsyncIterable<Buffer>): Promise<InputFile> {
+  const chunks: Buffer[] = [];
+  let size = 0;
+  for await (const chunk of stream ?? createReadStream(name)) {
+    size += chunk.length;
+    if (size > MAX_FILE_MIB * 2 ** 20) throw new CliError(`${name} is over the limit of ${MAX_FILE_MIB} MiB; split it`);
+    chunks.push(chunk);
+  }
+  try {
+    // The byte-order mark stays, since a cloud.conf is kept byte for byte.
+    return {
+      name,
+      text: new TextDecoder('utf-8', { fatal: true, ignoreBOM: true }).decode(Buffer.concat(chunks)),
+      listed,
+    };
+  } catch {
+    throw new CliError(`${name} is not UTF-8 text; save it as UTF-8`);
+  }
+}

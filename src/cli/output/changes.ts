@@ -1,0 +1,60 @@
+import { structuredPatch } from 'diff';
+import type { Change, ProfilePlan } from '../../domain/resources.ts';
+import { toYaml } from '../../domain/text/yaml-write.ts';
+import type { Impact } from '../../domain/verdict.ts';
+import { type Span, type Style, say } from '../terminal.ts';
+import { counted, someOf } from './table.ts';
+
+const MARKS: Record<string, Style> = { '+': 'green', '-': 'red' };
+/** Past this many changed lines, finding the shortest diff costs more than it helps. */
+const MAX_EDITS = 2000;
+
+function textOf(value: unknown): string {
+  if (value === undefined) return '';
+  return typeof value === 'string' && value.includes('\n') ? value : toYaml(value);
+}
+
+function lineDiff(before: string, after: string): string[] {
+  const patch = structuredPatch('', '', before, after, '', '', { context: 2, maxEditLength: MAX_EDITS });
+  if (patch) return patch.hunks.flatMap(({ lines }, index) => (index > 0 ? [' ...', ...lines] : lines));
+  const marked = (mark: string, text: string): string[] =>
+    text.match(/.*\n|.+/g)?.map((line) => mark + line.replace('\n', '')) ?? [];
+  return [...marked('-', before), ...marked('+', after)];
+}
+
+export function printChanges(changes: Change[], indent = '  '): void {
+  for (const { path, before, after } of changes) {
+    say(indent, { text: path || '(document)', style: 'cyan' });
+    for (const line of lineDiff(textOf(before), textOf(after))) {
+      const mark = line.charAt(0);
+      say(indent, { text: `${mark} ${line.slice(1)}`, style: MARKS[mark] ?? 'dim' });
+    }
+  }
+}
+
+/** What a person has to agree to, if anything. */
+export function riskOf(impacts: Impact[]): string | undefined {
+  const reboot = impacts.some((impact) => impact.reboot);
+  const reversible = impacts.every((impact) => impact.reversible);
+  return [reboot && 'reboots nodes', !reversible && 'cannot be undone'].filter(Boolean).join(' and ') || undefined;
+}
+
+export function printImpact({ reasons, whitespaceOnly }: Impact, indent = '  '): void {
+  for (const { effect, reversible, path, message } of reasons) {
+    const label = [effect !== 'none' && effect, !reversible && 'irreversible'].filter(Boolean).join(', ') || 'note';
+    const severity: Span = { text: `${label}: `, style: effect === 'nodes-reboot' || !reversible ? 'red' : 'yellow' };
+    say(indent, severity, path && `${path}: `, message);
+  }
+  if (whitespaceOnly) say(indent, 'Only white space changes in cloud.conf. Put it back, and no node reboots.');
+}
+
+export function printClusterPlans(plan: ProfilePlan): void {
+  const totals = `${plan.rebooting} will reboot, ${plan.irreversible.length} cannot be changed back`;
+  say(`  ${counted(plan.clusters.length, 'cluster')} affected: ${totals}`);
+  for (const { clusters, diff, impact } of plan.groups) {
+    say('  ', { text: `${someOf(clusters)}:`, style: 'bold' });
+    printChanges(diff, '    ');
+    printImpact(impact, '    ');
+  }
+  if (plan.ungrouped > 0) say(`  and ${counted(plan.ungrouped, 'cluster')} with other changes`);
+}

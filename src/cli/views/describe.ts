@@ -1,0 +1,110 @@
+import type { Cluster, FleetconfClient } from '../../client/index.ts';
+import { toYaml } from '../../domain/text/yaml-write.ts';
+import { printFindings } from '../output/findings.ts';
+import { age, type Cell, type Columns, coloured, printRows, printTable } from '../output/table.ts';
+import { say } from '../terminal.ts';
+import { ADDRESSES, labelText, REVISIONS } from './columns.ts';
+import { findRollout, printRollout } from './rollout.ts';
+
+const RECENT_REVISIONS = 5;
+
+function printFields(fields: Record<string, Cell>): void {
+  printRows(Object.entries(fields).map(([name, value]) => [{ text: `${name}:`, style: 'bold' }, value]));
+}
+
+function heading(title: string): void {
+  say();
+  say({ text: `${title}:`, style: 'bold' });
+}
+
+function section<Row>(title: string, rows: Row[], columns: Columns<Row>): void {
+  if (rows.length === 0) return;
+  heading(title);
+  printTable(rows, columns, '  ');
+}
+
+function revisionText({ revision, status }: Cluster): string {
+  const served = status.held ? `; ${status.servedRevision} is served (held: ${status.held})` : '';
+  return `${revision}${served}; ${status.appliedRevision || 'none'} applied`;
+}
+
+export async function describeCluster(client: FleetconfClient, name: string): Promise<void> {
+  const cluster = await client.getCluster(name);
+  const [status, { profiles, document }, revisions, addresses] = await Promise.all([
+    client.getStatus(name),
+    client.getEffectiveDocument(name),
+    client.listRevisions(name, { limit: RECENT_REVISIONS }).all(RECENT_REVISIONS),
+    client.listAddresses({ cluster: name }).all(),
+  ]);
+  printFields({
+    Name: name,
+    Labels: labelText(cluster.labels),
+    Release: status.release,
+    Platform: status.platform,
+    Mode: document.mode ?? 'enforce',
+    Profiles: profiles.map((profile) => `${profile.name} (revision ${profile.revision})`).join(', '),
+    Revision: revisionText(cluster),
+    State: coloured(status.state),
+    Health: coloured(status.health),
+    'Last seen': status.lastSeen ? `${age(status.lastSeen)} ago` : 'never',
+  });
+  section('Conditions', status.conditions, {
+    TYPE: ({ type }) => type,
+    STATUS: (condition) => condition.status,
+    SINCE: ({ lastTransitionTime }) => age(lastTransitionTime),
+    REASON: ({ reason }) => reason,
+    MESSAGE: ({ message }) => message,
+  });
+  section('Objects', status.objects, {
+    KIND: ({ kind, apiVersion }) => (apiVersion.includes('/') ? `${kind}.${apiVersion.split('/')[0]}` : kind),
+    NAME: (object) => [object.namespace, object.name].filter(Boolean).join('/'),
+    STATE: ({ state }) => state,
+    DETAIL: ({ message, paths }) => message ?? paths?.join(', '),
+  });
+  section('Capacity', status.capacity?.families ?? [], {
+    FAMILY: ({ family }) => family,
+    NODES: ({ nodeSubnets }) => nodeSubnets,
+    'PODS PER NODE': ({ podAddressesPerNode }) => podAddressesPerNode,
+    SERVICES: ({ serviceAddresses }) => serviceAddresses,
+  });
+  section('Addresses', addresses, ADDRESSES);
+  if (status.warnings.length > 0) heading('Warnings');
+  printFindings(status, (...spans) => say('  ', ...spans));
+  section('Recent revisions', revisions, REVISIONS);
+}
+
+export async function describeProfile(client: FleetconfClient, name: string): Promise<void> {
+  const { selector, priority, revision, config, rollout, status } = await client.getProfile(name);
+  printFields({
+    Name: name,
+    Selector: selector || '(all)',
+    Clusters: (await client.getFleetSummary({ selector })).counts.total,
+    Priority: priority,
+    Revision: status.deleting ? `${revision} (deleting)` : revision,
+    'Stable revision': status.stableRevision || undefined,
+    Policy: rollout
+      ? `soak ${rollout.soakSeconds}s, deadline ${rollout.deadlineSeconds}s, ${rollout.onFailure} after ${rollout.maxFailures + 1} failed`
+      : 'every cluster at once',
+  });
+  heading('Config');
+  for (const line of toYaml(config).trimEnd().split('\n')) say('  ', line);
+  if (!status.rollout) return;
+  say();
+  await describeRollout(client, status.rollout.id);
+}
+
+export async function describePool(client: FleetconfClient, name: string): Promise<void> {
+  const { cidr, domain, reserved = [], status } = await client.getPool(name);
+  printFields({
+    Name: name,
+    CIDR: cidr,
+    Domain: domain,
+    Reserved: reserved.join(', '),
+    Used: `${status.used} of ${status.size} addresses (${status.usedPercent}%)`,
+  });
+  section('Ranges', await client.listAddresses({ domain, address: cidr }).all(), ADDRESSES);
+}
+
+export async function describeRollout(client: FleetconfClient, name: string): Promise<void> {
+  await printRollout(client, await findRollout(client, [name]));
+}
