@@ -242,7 +242,10 @@ spec:
           type: RuntimeDefault
       containers:
         - name: agent
-          image: image-registry.openshift-image-registry.svc:5000/fleetconf/fleetconf-agent:latest
+          image: image-registry.openshift-image-registry.svc:5000/fleetconf/fleetconf:latest
+          command:
+            - node
+            - /app/dist/agent.js
           env:
             - name: FLEETCONF_URL
               value: https://fleetconf.example.com

@@ -44,6 +44,10 @@ export function open(url: string, call: Call): Promise<IncomingMessage> {
       reject(error);
     }, timeoutMs).unref();
     request.on('close', () => clearTimeout(timer));
+    // A proxy's refusal would otherwise pass for the server's own.
+    request.on('proxyConnect', ({ statusCode }) => {
+      if (statusCode !== 200) reject(new Error(`the proxy answered ${statusCode}`));
+    });
     request.on('error', (error: NodeJS.ErrnoException) => {
       // The server closed an idle connection just as it was used again.
       if (!response && request.reusedSocket && error.code === 'ECONNRESET') resolve(open(url, call));

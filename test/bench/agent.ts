@@ -12,7 +12,7 @@ import { freePort, launch, scratchFolder } from '../support/process.ts';
 export interface AgentCost {
   /** The most over the second half of the idle time. */
   rssAnonMb: number;
-  /** Of a Node that has loaded `node:https` and does nothing. */
+  /** Of a Node that has made one request with `node:https` and does nothing more. */
   floorRssAnonMb: number;
   /** All threads, over an idle time that holds the renewal of a poll and a pod's probes. */
   millicores: number;
@@ -60,17 +60,20 @@ async function measureIdle(pid, probeUrl): Promise<Pick<AgentCost, 'rssAnonMb' |
 export async function benchAgent(): Promise<AgentCost> {
   const folder = scratchFolder('bench-agent');
   const file = join(folder, 'agent.mjs');
-  const { ca, ...tls } = privateCa(folder);
+  const { cert, key } = privateCa(folder);
   const [kube, hub] = await Promise.all([startKube(), startHub(), bundleAgent(file)]);
-  const front = await startRelay(hub.url, { tls });
-  const floor = launch(process.execPath, ['-e', "require('node:https'); setInterval(() => {}, 1e6)"], { env: {} });
+  const front = await startRelay(hub.url, { tls: { cert, key } });
+  // Unlike FLEETCONF_CA this loads Node's own roots too, as a hub with a public certificate does.
+  const trust = { NODE_EXTRA_CA_CERTS: join(folder, 'ca.crt') };
+  const idler = `require('node:https').get('${front.url}/healthz', (reply) => reply.resume()); setInterval(() => {}, 1e6)`;
+  const floor = launch(process.execPath, ['-e', idler], { env: trust });
   const running = [floor, front, hub, kube];
   try {
     await hub.api('PUT', CLUSTER, { release: '4.20' });
     const probes = `127.0.0.1:${await freePort()}`;
     const env = {
       FLEETCONF_URL: front.url,
-      FLEETCONF_CA: ca,
+      ...trust,
       FLEETCONF_TOKEN: (await hub.api('POST', `${CLUSTER}/tokens`)).token,
       FLEETCONF_CLUSTER: 'bench',
       FLEETCONF_HEALTH_ADDRESS: probes,

@@ -145,6 +145,14 @@ describeWith(['kubernetes', 'crds'], "the agent's conditions", () => {
     expect(after[1] > progressing).toBe(true);
   });
 
+  it('keeps the transition times through a restart', async () => {
+    await world.put(azureDocument());
+    await world.pass();
+    const { conditions } = await world.status();
+    await world.pass();
+    expect((await world.status()).conditions).toEqual(conditions);
+  });
+
   it('is unavailable once the API server has been out of reach for long, and recovers', async () => {
     await world.put(azureDocument());
     world.start(IMPATIENT);

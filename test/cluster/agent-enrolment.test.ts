@@ -65,7 +65,7 @@ describeWith(['kubernetes', 'crds'], "the agent's credential", () => {
   /** Kills the agent at its nth write of a trade, either before that reaches the server or before the answer returns. */
   async function crashAt(settings, nth, fate) {
     let writes = 0;
-    let fatal;
+    let fatal = null;
     const agent = world.start(settings, ['--once']);
     world.toHub.fault = world.toKube.fault = async (request) => {
       const isStep =

@@ -12,6 +12,7 @@ import {
   KUBE_CLOUD_CONFIG,
   NETWORK,
   network,
+  nutanixInfrastructure,
   OPERATOR_NETWORK,
   ovn,
   RANGES,
@@ -127,6 +128,37 @@ describeWith(['kubernetes', 'crds'], 'the agent doing no harm', () => {
     expect(refused).toMatchObject({ status: 422, body: { errors: [{ rule: 'change-service' }] } });
   });
 
+  it('reports the feature gates, and the hub refuses what they do not allow whatever the document claims', async () => {
+    const infrastructure = nutanixInfrastructure('a');
+    await world.install(INFRASTRUCTURE, infrastructure);
+    await world.put({ featureSet: 'TechPreviewNoUpgrade', infrastructure });
+    infrastructure.spec.platformSpec.nutanix.failureDomains[0].subnets.push({ type: 'Name', name: 'second' });
+    const tryTwoSubnets = () => world.call('PATCH', '?dryRun=true', { infrastructure });
+    expect((await tryTwoSubnets()).status).toBe(200);
+
+    const featureGates = [{ version: '4.20.3', disabled: [{ name: 'NutanixMultiSubnets' }] }];
+    await world.install(FEATURE_GATE, { spec: {}, status: { featureGates } });
+    await world.pass();
+    expect(await tryTwoSubnets()).toMatchObject({
+      status: 422,
+      body: { errors: [{ message: expect.stringContaining('NutanixMultiSubnets') }] },
+    });
+  });
+
+  it("leaves someone else's MTU migration alone when the document has no operator part", async () => {
+    const migration = { mtu: { network: { from: 1400, to: 8900 }, machine: { to: 9000 } } };
+    const running = {
+      ...RANGES,
+      defaultNetwork: { type: 'OVNKubernetes', ovnKubernetesConfig: { mtu: 1400 } },
+      migration,
+    };
+    await world.put({ network: network() });
+    await world.install(OPERATOR_NETWORK, { spec: running });
+    await world.install(APPLIED_RECORD, record(running));
+    await world.pass();
+    expect((await world.get(OPERATOR_NETWORK)).spec).toMatchObject(running);
+  });
+
   it('reports a failure half-way per object, does not roll the written half back, and resumes', async () => {
     await world.put(azureDocument());
     await world.pass();
@@ -229,6 +261,32 @@ describeWith(['kubernetes', 'crds'], 'the agent doing no harm', () => {
     await world.put(azureDocument('eastus'));
     await world.pass();
     expect(await source()).toBe(azureText('eastus'));
+  });
+
+  // Agents in the field depend on these two shapes. A change that breaks this test needs a new protocol version.
+  it('is served and heard as protocol 1 has it', async () => {
+    await world.put(azureDocument());
+    const asAgent = (method, path, body?) =>
+      world.hub.request(method, `/v1/clusters/${world.name}/${path}`, body, {
+        token: world.token,
+        headers: { 'fleetconf-protocol': '1' },
+      });
+    expect((await asAgent('GET', 'bundle?wait=50')).body).toMatchObject({
+      protocol: 1,
+      uid: expect.any(String),
+      revision: 1,
+      digest: expect.any(String),
+      objects: [NETWORK, OPERATOR_NETWORK, SOURCE, INFRASTRUCTURE, RENDERED].map(({ head }) => head),
+      parts: ['network', 'operatorNetwork', 'infrastructure', 'cloudConfig'],
+      mode: 'enforce',
+      release: '4.20',
+      facts: { platform: 'Azure', azureCloud: 'AzurePublicCloud' },
+      waive: [],
+      cloudConf: azureText('westeurope'),
+      rebootRevision: 1,
+    });
+    const conditions = [{ type: 'Available', status: 'True', reason: 'AsExpected', message: '' }];
+    expect((await asAgent('PUT', 'status', { appliedRevision: 1, conditions })).status).toBe(204);
   });
 
   it('ignores the fields that a newer hub adds', async () => {

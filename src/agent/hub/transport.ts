@@ -1,5 +1,7 @@
 import { Agent as PlainAgent } from 'node:http';
-import { Agent as TlsAgent } from 'node:https';
+import { type RequestOptions, Agent as TlsAgent } from 'node:https';
+import { checkServerIdentity } from 'node:tls';
+import { type Url, urlToHttpOptions } from 'node:url';
 import { getProxyForUrl } from 'proxy-from-env';
 import { valueAt } from '../../domain/json.ts';
 import { PROTOCOL_HEADER, PROTOCOL_VERSION } from '../../domain/protocol.ts';
@@ -23,16 +25,23 @@ export type Transport = (token: string, call: HubCall) => Promise<Reply>;
 
 const TIMEOUT_MS = 15_000;
 
-async function agentFor({ hubUrl }: Settings, stop: AbortSignal): Promise<PlainAgent> {
-  if (!/^https:/i.test(hubUrl)) return new PlainAgent({ keepAlive: true });
-  const proxy = getProxyForUrl(hubUrl);
-  if (!proxy) return new TlsAgent({ keepAlive: true });
+async function routeTo({ hubUrl, hubCa: ca }: Settings, stop: AbortSignal): Promise<RequestOptions> {
+  const url = new URL(hubUrl);
+  if (url.protocol === 'http:') return { agent: new PlainAgent({ keepAlive: true }) };
+  // Given text, the library would parse it in a way that makes newer Nodes print a warning.
+  const proxy = getProxyForUrl(url as unknown as Url);
+  if (!proxy) return { agent: new TlsAgent({ keepAlive: true }), ca };
   const { HttpsProxyAgent } = await import('https-proxy-agent');
-  return new HttpsProxyAgent(proxy, { keepAlive: true, signal: stop });
+  return {
+    agent: new HttpsProxyAgent(proxy, { keepAlive: true, signal: stop }),
+    ca,
+    // Through a tunnel, a hub named by its address would be checked under the proxy's name.
+    checkServerIdentity: (_, certificate) => checkServerIdentity(String(urlToHttpOptions(url).hostname), certificate),
+  };
 }
 
 export async function hubTransport(settings: Settings, stop: AbortSignal): Promise<Transport> {
-  const agent = await agentFor(settings, stop);
+  const route = await routeTo(settings, stop);
   const base = `${settings.hubUrl}/v1/clusters/${encodeURIComponent(settings.cluster)}`;
   return async (token, { method, path, body, etag, waitSeconds = 0 }) => {
     const headers = {
@@ -44,7 +53,7 @@ export async function hubTransport(settings: Settings, stop: AbortSignal): Promi
     };
     const url = `${base}/${path}${waitSeconds ? `?wait=${waitSeconds}` : ''}`;
     const timeoutMs = waitSeconds * 1000 + TIMEOUT_MS;
-    const reply = await open(url, { method, headers, body, agent, ca: settings.hubCa, timeoutMs, signal: stop })
+    const reply = await open(url, { ...route, method, headers, body, timeoutMs, signal: stop })
       .then(readReply)
       .catch((error: unknown) => {
         throw new Error(`The hub at ${settings.hubUrl} cannot be reached: ${messageOf(error)}`);

@@ -15,6 +15,7 @@ export function agentDeployment(image: string, env: JsonObject[]): KubeObject {
   const container = {
     name: 'agent',
     image,
+    command: ['node', '/app/dist/agent.js'],
     env: [...env, { name: 'FLEETCONF_HEALTH_ADDRESS', value: `:${HEALTH_PORT}` }],
     ports: [{ name: 'health', containerPort: HEALTH_PORT }],
     livenessProbe: probe('/healthz', 60),

@@ -8,7 +8,7 @@ import { rbacObjects } from './rbac.ts';
 import { AGENT_NAME, AGENT_NAMESPACE, CREDENTIAL_SECRET, ENROLMENT_KEY, OWN_OPERATOR } from './refs.ts';
 
 /** No image is published, so the default is where a push to the cluster's own registry puts one. */
-const DEFAULT_IMAGE = `image-registry.openshift-image-registry.svc:5000/${AGENT_NAMESPACE}/${AGENT_NAME}:latest`;
+const DEFAULT_IMAGE = `image-registry.openshift-image-registry.svc:5000/${AGENT_NAMESPACE}/fleetconf:latest`;
 const PROXY_KEY = 'https-proxy';
 
 export interface ManifestRequest {

@@ -7,7 +7,7 @@ export const manifestOptionsSchema = z.strictObject({
   image: word
     .max(512)
     .optional()
-    .describe("The agent's image. Default: fleetconf/fleetconf-agent in the cluster's registry."),
+    .describe("The agent's image. Default: fleetconf/fleetconf in the cluster's registry."),
   hubUrl: httpUrl.optional().describe('Where the cluster reaches the hub. Default: the URL of this request.'),
   hubCa: z
     .string()

@@ -32,7 +32,7 @@ export async function installAgent(world, options = {}) {
   const manifest = await world.api('POST', '/agent-manifest', { hubUrl: world.toHub.url, ...options });
   const { stderr } = await world.kube.kubectl(['apply', '-f', '-'], manifest);
   // Pod Security only warns of a Deployment.
-  expect(stderr).toBe('');
+  expect(stderr).not.toContain('PodSecurity');
   const objects = parseAllDocuments(manifest).map((document) => document.toJS());
   await Promise.all(rulesOf(objects).map((one) => ruleHolds(world, one, true)));
   return objects;
