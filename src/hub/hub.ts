@@ -17,6 +17,8 @@ export interface Runtime {
   rateLimiter: RateLimiter;
   /** Absent where a poll cannot be held. */
   heldPolls?: HeldPolls;
+  /** Bounds the request bodies at work at once. Absent where requests share no memory. */
+  intake?: { run<T>(size: number, work: () => T | Promise<T>): Promise<T> };
   /** Lets work outlive the reply, and logs its failure. */
   defer(work: Promise<unknown>): void;
   /** Asks for the open rollouts to be advanced soon. */

@@ -10,7 +10,9 @@ export const CLI = ['--import', import.meta.resolve('tsx'), `${ROOT}src/cli/main
 
 /** What a child process inherits: nothing that points it at the developer's own hub or database. */
 export const CLEAN_ENV = {
-  ...Object.fromEntries(Object.entries(process.env).filter(([name]) => !/^(FLEETCONF_|DATABASE_URL$|PORT$|HOST$)/.test(name))),
+  ...Object.fromEntries(
+    Object.entries(process.env).filter(([name]) => !/^(FLEETCONF_|DATABASE_URL$|PORT$|HOST$)/.test(name)),
+  ),
   TSX_TSCONFIG_PATH: `${ROOT}tsconfig.json`,
 };
 
@@ -85,8 +87,11 @@ export async function startWorker({ DATABASE_URL, ...given }) {
     CLOUDFLARE_HYPERDRIVE_LOCAL_CONNECTION_STRING_HYPERDRIVE: DATABASE_URL,
   };
   // From a bundle, or an edit of the source would restart the Worker under a test.
-  await promisify(execFile)(process.execPath, [WRANGLER, 'deploy', '--dry-run', `--outdir=${folder}/bundle`], { env, cwd: ROOT });
-  const command = [WRANGLER, 'dev', `${folder}/bundle/worker.js`, '--no-bundle', '--config=wrangler.toml', ...flags];
+  await promisify(execFile)(process.execPath, [WRANGLER, 'deploy', '--dry-run', `--outdir=${folder}/bundle`], {
+    env,
+    cwd: ROOT,
+  });
+  const command = [WRANGLER, 'dev', `${folder}/bundle/worker.js`, '--config=wrangler.toml', ...flags];
   const worker = launch(process.execPath, command, { env, cwd: ROOT, detached: true });
   const hub = await serving(worker, `http://127.0.0.1:${port}`, settings.FLEETCONF_ADMIN_TOKEN);
   return {

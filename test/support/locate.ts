@@ -14,6 +14,7 @@ export const found = {
   postgres: folderWith('initdb', [...path, ...debianPostgres.reverse()]),
   kubernetes: folderWith('kube-apiserver', [process.env.KUBEBUILDER_ASSETS]),
   crds: folderWith('crds-common', [process.env.FLEETCONF_TEST_CRDS]),
+  promtool: folderWith('promtool', path),
   chromium: process.env.CHROMIUM ?? (chromiumFolder && join(chromiumFolder, 'chromium')),
 };
 
@@ -22,5 +23,6 @@ export const howToGet = {
   kubernetes:
     'kube-apiserver, etcd and kubectl (micromamba create -p DIR -c conda-forge kubernetes-server kubernetes-client etcd, then set KUBEBUILDER_ASSETS=DIR/bin)',
   crds: "OpenShift's CRDs (set FLEETCONF_TEST_CRDS; docs/contributing.md has the layout)",
+  promtool: 'promtool (apt-get install prometheus)',
   chromium: 'Chromium (apt-get install chromium, or set CHROMIUM)',
 };

@@ -32,7 +32,7 @@ export async function startPostgres(settings = {}) {
 
   const all = { port, listen_addresses: '127.0.0.1', unix_socket_directories: '', fsync: 'off', ...settings };
   const flags = Object.entries(all).flatMap(([name, value]) => ['-c', `${name}=${value}`]);
-  let server = undefined;
+  let server;
   let databases = 0;
 
   async function start() {

@@ -24,6 +24,12 @@ function authorise(caller: Caller, { roles, operationId }: Route, name: string |
   }
 }
 
+async function handleWithBody(route: Route, call: Parameters<Route['handle']>[0]): Promise<Response> {
+  const text = await readText(call.c);
+  const work = () => route.handle({ ...call, body: route.body?.read(text, call.params.name) });
+  return call.hub.intake?.run(text.length, work) ?? work();
+}
+
 export function endpoint(route: Route): (c: Context<HubEnv>) => Promise<Response> {
   const { operationId } = route;
   const [paramsSchema, querySchema] = [z.object(route.params), z.object(route.query)];
@@ -43,8 +49,8 @@ export function endpoint(route: Route): (c: Context<HubEnv>) => Promise<Response
       authorise(caller, route, c.req.param('name'));
       params = parseParameters(paramsSchema, c.req.param());
       const query = parseParameters(querySchema, queryOf(c, queryKeys, route.ignoresUnknownQuery));
-      const body = route.body?.read(await readText(c), params.name);
-      reply = await route.handle({ c, hub, caller, params, query, body });
+      const call = { c, hub, caller, params, query, body: undefined };
+      reply = await (route.body ? handleWithBody(route, call) : route.handle(call));
     } catch (error) {
       if (!(error instanceof HubError)) failure = describeFailure(error);
       reply = problemReply(asHubError(error), requestId);

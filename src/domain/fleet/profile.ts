@@ -9,6 +9,7 @@ import { fleetFinding } from './rules.ts';
 import { inspectTemplates } from './template.ts';
 
 const MAX_WAVES = 100;
+const MAX_COUNT = 1_000_000_000;
 const MAX_SECONDS = 30 * 86_400;
 
 const word = z.string().regex(/^[\w./-]*$/, 'letters, digits, "-", "_", "." and "/"');
@@ -16,7 +17,7 @@ const OPERATORS = { In: 'in', NotIn: 'notin', Exists: '', DoesNotExist: '!' } as
 
 const expression = z
   .strictObject({
-    key: word,
+    key: word.min(1),
     operator: z.enum(['In', 'NotIn', 'Exists', 'DoesNotExist']),
     values: z.array(word).optional(),
   })
@@ -45,20 +46,30 @@ const selector = z
 
 const wave = fields({
   selector: selector.optional().describe('Absent, the wave takes every cluster that no earlier one took.'),
-  maxConcurrent: z.int32().min(1).optional().describe('How many of its clusters may be unproven at once.'),
+  maxConcurrent: z.int().min(1).max(MAX_COUNT).optional().describe('How many of its clusters may be unproven at once.'),
 });
 
 const rollout = fields({
   waves: z.array(wave).max(MAX_WAVES).default([]).describe('Clusters that match no wave come last.'),
   soakSeconds: z.int().min(0).max(MAX_SECONDS).default(300).describe('How long a cluster must stay healthy.'),
   deadlineSeconds: z.int().min(1).max(MAX_SECONDS).default(7200).describe('How long it has to become healthy.'),
-  maxFailures: z.int32().min(0).default(0).describe('How many clusters may fail before `onFailure` applies.'),
+  maxFailures: z
+    .int()
+    .min(0)
+    .max(MAX_COUNT)
+    .default(0)
+    .describe('How many clusters may fail before `onFailure` applies.'),
   onFailure: z.enum(['pause', 'rollback']).default('pause'),
 });
 
 export const profileSpecSchema: z.ZodType<ProfileSpec> = fields({
   selector: selector.describe('The clusters that it applies to. "" selects all.'),
-  priority: z.int32().default(0).describe('Where profiles set the same field, the highest wins.'),
+  priority: z
+    .int()
+    .min(-MAX_COUNT)
+    .max(MAX_COUNT)
+    .default(0)
+    .describe('Where profiles set the same field, the highest wins.'),
   config: z
     .record(z.string(), z.unknown())
     .transform(withoutPasted)

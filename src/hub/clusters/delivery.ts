@@ -1,9 +1,10 @@
 // When a new revision reaches the agent, and what the agent is told about it.
 import { randomUUID } from 'node:crypto';
 import { installFacts } from '../../domain/cloud/facts.ts';
+import type { ClusterDocument } from '../../domain/document.ts';
 import { isWindowOpen } from '../../domain/fleet/window.ts';
 import { impactOf, type Rendition } from '../../domain/impact.ts';
-import { MANAGED_PARTS, PROTOCOL_VERSION } from '../../domain/protocol.ts';
+import { MANAGED_PARTS, type ManagedPart, PROTOCOL_VERSION } from '../../domain/protocol.ts';
 import type { Hold } from '../../domain/resources.ts';
 import type { Impact } from '../../domain/verdict.ts';
 import type { ClusterRow, Delivery } from '../../store/tables.ts';
@@ -28,6 +29,11 @@ function mayReboot(stored: StoredCluster | undefined, next: NewRevision): boolea
   return impactOf(before, next, stored.observed).reboot;
 }
 
+/** A Network without a spec counts as dropped, as it does for the change rules. */
+function hasPart(document: ClusterDocument, part: ManagedPart): boolean {
+  return (part === 'network' || part === 'operatorNetwork' ? document[part]?.spec : document[part]) !== undefined;
+}
+
 function holdFor({ document }: NewRevision, reboots: boolean): Hold | null {
   if (document.mode === 'observe') return null;
   if (document.paused) return 'paused';
@@ -48,7 +54,7 @@ export function deliver(
     delivery: {
       protocol: PROTOCOL_VERSION,
       uid: stored?.row.uid ?? randomUUID(),
-      parts: MANAGED_PARTS.filter((part) => document[part]),
+      parts: MANAGED_PARTS.filter((part) => hasPart(document, part)),
       mode: document.paused ? 'observe' : (document.mode ?? 'enforce'),
       release,
       facts: installFacts(document.infrastructure),

@@ -124,7 +124,7 @@ export async function writeClusters(hub: Hub, writes: readonly ClusterWrite[]): 
     const filter = { selector: [], names, limit: names.length };
     return { outcomes, listed: await listClusters(tx, filter, hub.settings.silentAfterSeconds) };
   });
-  if (acceptedOf(outcomes).some(({ seating }) => seating.joins.length + seating.leaves.length > 0)) hub.nudgeRollouts();
+  if (acceptedOf(outcomes).some(({ seating }) => seating.seats.length + seating.leaves.length > 0)) hub.nudgeRollouts();
 
   const statuses = new Map(listed.map((cluster) => [cluster.row.name, summarise(cluster)]));
   return outcomes.map((outcome) => {

@@ -1,15 +1,16 @@
 import type { Labels } from '../../domain/document.ts';
+import { matches } from '../../domain/fleet/selector.ts';
 import { waveFinder } from '../../domain/fleet/waves.ts';
 import { deleteMember, saveMembers } from '../../store/members.ts';
 import type { Db } from '../../store/store.ts';
 import type { MemberRow, Pins } from '../../store/tables.ts';
 import type { Subject } from '../clusters/subject.ts';
-import { type Catalog, followedRevision, openRolloutOf, selects } from '../profiles/catalog.ts';
+import { type Catalog, followedRevision, liveSpecs, openRolloutOf, selectorOf, selects } from '../profiles/catalog.ts';
 
 /** How a direct write changes a cluster's place in the open rollouts. */
 export interface Seating {
   pins: Pins;
-  joins: MemberRow[];
+  seats: MemberRow[];
   leaves: MemberRow[];
 }
 
@@ -33,11 +34,16 @@ export function pendingMember(
 
 /** A direct write never moves an existing cluster to a newer profile revision: only its wave does. */
 export function seat({ name, stored }: Subject, labels: Labels, catalog: Catalog, memberships: MemberRow[]): Seating {
-  const seating: Seating = { pins: { ...stored?.row.pins }, joins: [], leaves: [] };
+  const seating: Seating = { pins: { ...stored?.row.pins }, seats: [], leaves: [] };
   for (const profile of catalog) {
     const rollout = openRolloutOf(profile);
     const member = memberships.find(({ rolloutId }) => rolloutId === rollout?.id);
-    if (!rollout || (member && member.state !== 'pending')) continue;
+    if (!rollout) continue;
+    if (member?.state === 'released' && !liveSpecs(profile).some((spec) => matches(selectorOf(spec), labels))) {
+      // It stays a member, so that a rollback still takes its pin back.
+      seating.seats.push({ ...member, state: 'skipped', message: 'The profile no longer selects it' });
+    }
+    if (member && member.state !== 'pending') continue;
 
     const followed = followedRevision(profile, stored?.row.pins);
     if (!selects(profile, followed, labels) && !selects(profile, rollout.profileRevision, labels)) {
@@ -47,12 +53,12 @@ export function seat({ name, stored }: Subject, labels: Labels, catalog: Catalog
     const wave = Math.max(waveFinder(rollout.policy)(labels), rollout.currentWave);
     const joiner = pendingMember(rollout.id, name, wave, followed);
     if (stored || rollout.state !== 'running' || wave > rollout.currentWave) {
-      seating.joins.push(joiner);
+      seating.seats.push(joiner);
       continue;
     }
     // A new cluster has no old config to protect, and may have no agent yet for its wave to wait for.
     seating.pins[profile.name] = rollout.profileRevision;
-    seating.joins.push({ ...joiner, state: 'skipped', revision: 1, message: 'It was created with the change' });
+    seating.seats.push({ ...joiner, state: 'skipped', revision: 1, message: 'It was created with the change' });
   }
   return seating;
 }
@@ -60,7 +66,7 @@ export function seat({ name, stored }: Subject, labels: Labels, catalog: Catalog
 export async function saveSeatings(tx: Db, seatings: readonly Seating[]): Promise<void> {
   await saveMembers(
     tx,
-    seatings.flatMap(({ joins }) => joins),
+    seatings.flatMap(({ seats }) => seats),
   );
   for (const member of seatings.flatMap(({ leaves }) => leaves)) await deleteMember(tx, member);
 }
