@@ -1,0 +1,77 @@
+# For the Prometheus Operator, as in OpenShift's user workload monitoring. For plain Prometheus, the rule's `spec` is
+# a rule file, and the scrape job must be named fleetconf-hub.
+apiVersion: monitoring.coreos.com/v1
+kind: ServiceMonitor
+metadata:
+  name: fleetconf-hub
+  namespace: fleetconf-hub
+spec:
+  selector:
+    matchLabels: { app.kubernetes.io/name: fleetconf-hub }
+  endpoints:
+    - port: http
+      interval: 60s
+      # A viewer's token without a selector.
+      authorization:
+        credentials: { name: fleetconf-metrics, key: token }
+---
+apiVersion: monitoring.coreos.com/v1
+kind: PrometheusRule
+metadata:
+  name: fleetconf
+  namespace: fleetconf-hub
+spec:
+  # Route `critical` to a pager and `warning` to tickets.
+  groups:
+    # Every hub reports the whole fleet, hence the `max` over hubs.
+    - name: fleetconf-fleet
+      rules:
+        - alert: FleetconfClusterUnavailable
+          expr: max(sum by (instance) (fleetconf_clusters{health="unavailable"})) > 0
+          for: 5m
+          labels: { severity: critical }
+          annotations:
+            summary: "Clusters that report Available=False: {{ $value }}"
+            description: GET /v1/clusters?health=unavailable lists them with their conditions.
+        - alert: FleetconfClusterDegraded
+          expr: max(sum by (instance) (fleetconf_clusters{health="degraded"})) > 0
+          for: 30m
+          labels: { severity: warning }
+          annotations:
+            summary: "Clusters that report Degraded=True: {{ $value }}"
+            description: GET /v1/clusters?health=degraded lists them with their conditions.
+        - alert: FleetconfAgentSilent
+          expr: max(sum by (instance) (fleetconf_clusters{state="silent"})) > 0
+          for: 15m
+          labels: { severity: warning }
+          annotations:
+            summary: "Clusters whose agent is silent: {{ $value }}"
+            description: They get no change, and their health is unknown. GET /v1/clusters?state=silent lists them.
+        - alert: FleetconfRolloutPaused
+          expr: max(fleetconf_rollouts{state="paused"}) > 0
+          for: 15m
+          labels: { severity: warning }
+          annotations:
+            summary: "Paused rollouts: {{ $value }}"
+            description: GET /v1/rollouts?state=paused gives each one's reason. Resume or abort it.
+    - name: fleetconf-hub
+      rules:
+        - alert: FleetconfHubDown
+          expr: absent(up{job="fleetconf-hub"} == 1)
+          for: 10m
+          labels: { severity: critical }
+          annotations:
+            summary: No hub can be scraped
+            description: >-
+              The hubs or their database are down, or the metrics token has ended. Clusters keep what they have,
+              but no alert about them can fire.
+        # Unchanged polls would drown out a route that always fails, so each operation counts alone.
+        - alert: FleetconfHubErrors
+          expr: >-
+            sum by (operation) (rate(fleetconf_requests_total{status=~"5.."}[10m]))
+            / sum by (operation) (rate(fleetconf_requests_total[10m])) > 0.05
+          for: 15m
+          labels: { severity: warning }
+          annotations:
+            summary: "{{ $labels.operation }} fails in {{ $value | humanizePercentage }} of requests"
+            description: The hubs' logs have a line of level error for each, with its cause.
