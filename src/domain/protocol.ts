@@ -1,5 +1,6 @@
 import type { KubeObject, Mode, Observed } from './document.ts';
 import type { MaintenanceWindow } from './fleet/window.ts';
+import type { JsonObject } from './json.ts';
 
 /** Rises only when an agent that ignores unknown fields would misread a bundle. */
 export const PROTOCOL_VERSION = 1;
@@ -30,6 +31,8 @@ export interface Bundle {
   objects: KubeObject[];
   /** The parts that the document has. One that it lacks is not managed, which differs from an empty one. */
   parts: ManagedPart[];
+  /** Infrastructure's whole `spec.platformSpec`, used only to create that object where it is absent. */
+  platformSpec?: JsonObject;
   mode: Mode;
   release: string;
   facts: InstallFacts;

@@ -5,7 +5,7 @@ import { HubError } from '../../hub/error.ts';
 import { holdPoll, poll, readServed } from '../../hub/poll.ts';
 import { named, wholeNumber } from '../http/parameters.ts';
 import { AGENTS, READERS, route } from '../http/route.ts';
-import { kubeObjects, names } from '../schemas/common.ts';
+import { anyObject, kubeObjects, names } from '../schemas/common.ts';
 
 /** When to come back, where a poll cannot be held. */
 const MAX_POLL_INTERVAL_SECONDS = 30;
@@ -20,6 +20,7 @@ const bundle: z.ZodType<Bundle> = z
     digest: z.string().describe('Of `objects`.'),
     objects: kubeObjects,
     parts: z.array(z.enum(MANAGED_PARTS)).describe('The parts that the document has.'),
+    platformSpec: anyObject.optional().describe('Used only to create Infrastructure where it is absent.'),
     mode: z.enum(['enforce', 'observe']),
     release: z.string(),
     facts: z

@@ -18,12 +18,10 @@ export const documentFields = {
 
 const NULLS = 'Any field may be null, which means absent. A null that masks what a profile sets is kept in replies.';
 
-export const document = z
-  .strictObject(documentFields)
-  .meta({
-    id: 'ClusterDocument',
-    description: `${clusterDocumentSchema.description} ${NULLS}`,
-  }) as z.ZodType<ClusterDocument>;
+export const document = z.strictObject(documentFields).meta({
+  id: 'ClusterDocument',
+  description: `${clusterDocumentSchema.description} ${NULLS}`,
+}) as z.ZodType<ClusterDocument>;
 
 export const condition: z.ZodType<Condition> = z
   .object({

@@ -1,5 +1,7 @@
 import { REDACTED, redactCloudConfig, redactText } from '../cloud/secrets.ts';
-import type { ClusterDocument } from '../document.ts';
+import { CLOUD_CONF } from '../cloud/source.ts';
+import type { ClusterDocument, KubeObject } from '../document.ts';
+import { SOURCE_NAMESPACE } from '../install/refs.ts';
 import { isObject, sameJson } from '../json.ts';
 import type { Rendered } from '../verdict.ts';
 
@@ -20,11 +22,19 @@ export function redactDocument<Document extends Pick<ClusterDocument, 'cloudConf
   };
 }
 
+/** Rewriting a file can move a credential under a key that does not give it away, so such a file is hidden whole. */
 export function redactRendered(rendered: Rendered): Rendered {
-  return {
-    ...rendered,
-    cloudConf: rendered.cloudConf && redactText(rendered.cloudConf),
-    ccmConf: rendered.ccmConf && redactText(rendered.ccmConf),
-    objects: rendered.objects.map((object) => (object.kind === 'ConfigMap' ? redactCloudConfig(object) : object)),
-  };
+  const isConfigMap = ({ kind }: KubeObject): boolean => kind === 'ConfigMap';
+  const source = rendered.objects.find((each) => isConfigMap(each) && each.metadata.namespace === SOURCE_NAMESPACE);
+  const hasSecrets = !sameJson(redactCloudConfig(source), source);
+  const written = isObject(source?.data) ? Object.values(source.data) : [];
+  const redact = (text: string | null): string | null =>
+    text && (hasSecrets && !written.includes(text) ? REDACTED : redactText(text));
+
+  const cloudConf = redact(rendered.cloudConf);
+  const objects = rendered.objects.map((object) => {
+    if (object === source) return redactCloudConfig(object);
+    return isConfigMap(object) ? { ...object, data: { [CLOUD_CONF]: cloudConf } } : object;
+  });
+  return { ...rendered, cloudConf, ccmConf: redact(rendered.ccmConf), objects };
 }

@@ -4,6 +4,7 @@ import { installFacts } from '../../domain/cloud/facts.ts';
 import type { ClusterDocument } from '../../domain/document.ts';
 import { isWindowOpen } from '../../domain/fleet/window.ts';
 import { impactOf, type Rendition } from '../../domain/impact.ts';
+import { objectAt } from '../../domain/network/read.ts';
 import { MANAGED_PARTS, type ManagedPart, PROTOCOL_VERSION } from '../../domain/protocol.ts';
 import type { Hold } from '../../domain/resources.ts';
 import type { Impact } from '../../domain/verdict.ts';
@@ -55,6 +56,7 @@ export function deliver(
       protocol: PROTOCOL_VERSION,
       uid: stored?.row.uid ?? randomUUID(),
       parts: MANAGED_PARTS.filter((part) => hasPart(document, part)),
+      platformSpec: objectAt(document, 'infrastructure', 'spec', 'platformSpec'),
       mode: document.paused ? 'observe' : (document.mode ?? 'enforce'),
       release,
       facts: installFacts(document.infrastructure),
