@@ -76,6 +76,7 @@ describe('an inline credential', () => {
     ['Azure', (value) => `{"aadClientSecret": ${quoted(value)}, "location": "west"}`],
     ['Azure', (value) => `{"cloud": "AzurePublicCloud",\n"aadClientCertPassword": "${value}"}`],
     ['Azure', (value) => `aadClientSecret: ${value}\nlocation: west`],
+    ['Azure', (value) => `other: &a ${quoted(value)}\naadClientSecret: *a`],
     ['VSphere', (value) => `${VSPHERE}  password: ${value}\n`],
     ['VSphere', (value) => `global: {password: ${quoted(value)}}`],
     ['VSphere', (value) => `[VirtualCenter "a"]\npassword = ${value}\n`],
