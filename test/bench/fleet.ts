@@ -1,0 +1,95 @@
+import { fileURLToPath } from 'node:url';
+import { auditRate, plain } from '../support/documents.ts';
+import { query } from '../support/postgres.ts';
+import { freePort, launch } from '../support/process.ts';
+import { rateOf, rawRequest, timeToCreate } from './load.ts';
+import { clusterName, median, millisecondsOf, percentile, range, scattered } from './measures.ts';
+
+const ROUNDS = 5;
+const ROUND_SECONDS = 4;
+
+/** Creates a second. */
+export async function benchWrites(hub, from, to) {
+  const requests = scattered(range(from, to)).map((i) => {
+    const body = plain({ labels: { env: i % 10 === 0 ? 'staging' : 'prod' } });
+    return rawRequest('PUT', `/v1/clusters/${clusterName(i)}`, hub.token, { body });
+  });
+  return (to - from) / (await timeToCreate(hub.url, requests));
+}
+
+/** Gives every cluster its own token, straight in the database, and returns what its agent would know. */
+export async function agentsOf(hub) {
+  const sql = (text) => query(hub.env.DATABASE_URL, text);
+  await sql(`insert into tokens (id, hash, name, role, cluster)
+    select name, encode(sha256(('fc_' || uid)::bytea), 'hex'), name, 'agent', name from clusters on conflict do nothing`);
+  return scattered(
+    await sql(`select name, 'fc_' || uid as token, format('"%s-%s"', served_revision, left(served_digest, 16)) as etag
+      from clusters order by name`),
+  );
+}
+
+async function bundlesSent(hub) {
+  return /operation="getBundle",status="200"\} (\d+)/.exec(await hub.api('GET', '/metrics'))?.[1];
+}
+
+/** Unchanged polls a second, in turns with a bare Hono 304 so that both meet the same machine. */
+export async function benchPolls(hub) {
+  const agents = await agentsOf(hub);
+  const requests = agents.map(({ name, token, etag }) =>
+    rawRequest('GET', `/v1/clusters/${name}/bundle`, token, { etag }),
+  );
+  const port = await freePort();
+  const bareUrl = `http://127.0.0.1:${port}`;
+  const script = fileURLToPath(new URL('bare-hono.ts', import.meta.url));
+  const bare = launch(process.execPath, ['--import', 'tsx', script], { env: { ...process.env, PORT: port } });
+  await bare.ready(() => fetch(bareUrl));
+
+  const sentBefore = await bundlesSent(hub);
+  // Long enough for every agent's first poll, which sets its lastSeen.
+  await rateOf(hub.url, requests, Math.max(3, Math.ceil(agents.length / 7000)));
+  await rateOf(bareUrl, requests, 2);
+  const rounds = [];
+  for (const round of range(0, ROUNDS)) {
+    const start = Math.floor((round * requests.length) / ROUNDS);
+    const turn = [...requests.slice(start), ...requests.slice(0, start)];
+    rounds.push([await rateOf(hub.url, turn, ROUND_SECONDS), await rateOf(bareUrl, turn, ROUND_SECONDS)]);
+  }
+  await bare.stop();
+  if ((await bundlesSent(hub)) !== sentBefore) throw new Error('Some polls were not answered 304');
+  return {
+    polls: median(rounds.map(([own]) => own)),
+    shareOfBare: median(rounds.map(([own, ceiling]) => own / ceiling)),
+  };
+}
+
+/** Milliseconds for a page of 100 that a selector filters, from anywhere in the list. */
+export async function benchPages(hub, clusters) {
+  const times = [];
+  for (const i of range(0, 600)) {
+    const path = `/v1/clusters?selector=env=prod&cursor=${clusterName((i * 7919) % (clusters - 200))}`;
+    times.push(await millisecondsOf(() => hub.api('GET', path)));
+  }
+  return median(times.slice(200));
+}
+
+/** One profile for every cluster, while an agent goes on polling. */
+export async function benchProfile(hub, clusters) {
+  const [{ name, token, etag }] = await agentsOf(hub);
+  const options = { token, headers: { 'if-none-match': etag } };
+  const pollTimes = [];
+  let plan;
+  let milliseconds;
+  const changing = millisecondsOf(async () => {
+    plan = await hub.api('PUT', '/v1/profiles/audit', { selector: '', config: auditRate(50) });
+  }).then((taken) => (milliseconds = taken));
+  const polling = (async () => {
+    while (milliseconds === undefined) {
+      pollTimes.push(await millisecondsOf(() => hub.api('GET', `/v1/clusters/${name}/bundle`, undefined, options)));
+      await new Promise((resolve) => setTimeout(resolve, 20));
+    }
+  })();
+  await Promise.all([changing, polling]);
+  if (plan.clusters.length !== clusters) throw new Error(`The profile changed only ${plan.clusters.length} clusters`);
+  await hub.api('DELETE', '/v1/profiles/audit');
+  return { seconds: milliseconds / 1000, pollP99Ms: percentile(pollTimes, 0.99) };
+}

@@ -1,0 +1,75 @@
+// usage: npm run bench [-- fleet | validate | agent | limits]. docs/performance.md has the method and what it needs.
+import { execFileSync } from 'node:child_process';
+import { cpus, totalmem } from 'node:os';
+import { ROOT, startHub } from '../support/hub.ts';
+import { found, howToGet } from '../support/locate.ts';
+import { startPostgres } from '../support/postgres.ts';
+import { benchBaseline } from './baseline.ts';
+import { benchPages, benchPolls, benchProfile, benchWrites } from './fleet.ts';
+import { benchHeldPolls } from './held.ts';
+
+const [FLEET, LARGE_FLEET] = [10_000, 100_000];
+const BUILT = { nodeArguments: [`${ROOT}dist/cli/main.js`] };
+
+function show(name, figures) {
+  const rounded = (_, value) => (typeof value === 'number' ? Number(value.toPrecision(3)) : value);
+  console.log(name, JSON.stringify(figures, rounded));
+  return figures;
+}
+
+async function benchFleet() {
+  execFileSync('npm', ['run', '-s', 'build'], { cwd: ROOT, stdio: 'inherit' });
+  const baseline = show('baseline', await benchBaseline(FLEET));
+  const server = await startPostgres({ fsync: 'on' });
+  const hub = await startHub({ DATABASE_URL: await server.createDatabase() }, BUILT);
+
+  const writes = await benchWrites(hub, 0, FLEET);
+  show('writes', { writes, timesBaseline: writes / baseline.creates });
+  const polls = await benchPolls(hub);
+  show('polls', { ...polls, timesBaseline: polls.polls / baseline.reads });
+  const { pageMs } = show('pages', { pageMs: await benchPages(hub, FLEET) });
+
+  const holder = await startHub({ DATABASE_URL: hub.env.DATABASE_URL }, BUILT);
+  show('held polls', await benchHeldPolls(holder, hub));
+  await holder.stop();
+  const profile = await benchProfile(hub, FLEET);
+  show('profile', { ...profile, shareOfBaselineTime: profile.seconds / baseline.createSeconds });
+
+  await benchWrites(hub, FLEET, LARGE_FLEET - FLEET);
+  const large = {
+    writes: await benchWrites(hub, LARGE_FLEET - FLEET, LARGE_FLEET),
+    ...(await benchPolls(hub)),
+    pageMs: await benchPages(hub, LARGE_FLEET),
+  };
+  show('100,000 clusters', large);
+  show('against 10,000', {
+    writes: large.writes / writes,
+    polls: large.polls / polls.polls,
+    pageTime: large.pageMs / pageMs,
+  });
+  await hub.stop();
+  await server.stop();
+}
+
+async function showRows(name, rows) {
+  for (const row of [await rows].flat()) show(name, row);
+}
+
+const PARTS = {
+  validate: async () => showRows('validate', (await import('./validate.ts')).benchValidate()),
+  limits: async () => showRows('limits', (await import('./limits.ts')).benchLimits()),
+  agent: async () => showRows('agent', (await import('./agent.ts')).benchAgent()),
+  fleet: benchFleet,
+};
+
+const chosen = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(PARTS);
+const missing = ['postgres', 'kubernetes', 'crds'].filter((need) => !found[need]);
+if (chosen.some((part) => !PARTS[part])) throw new Error(`The parts are ${Object.keys(PARTS).join(', ')}`);
+if (missing.length > 0 && chosen.some((part) => part !== 'validate')) {
+  throw new Error(`The benchmark needs ${missing.map((need) => howToGet[need]).join(' and ')}`);
+}
+
+console.log(
+  `${cpus().length} cores of ${cpus()[0].model}, ${Math.round(totalmem() / 2 ** 30)} GB, Node ${process.version}`,
+);
+for (const part of chosen) await PARTS[part]();
