@@ -47,10 +47,12 @@ function createLog(level: string): Logger {
 
 async function listen(hub: Hub, host: string, port: number): Promise<Server> {
   const [app, bindings] = [createApp(), { hub }];
-  const server = createServer(
-    { keepAliveTimeout: KEEP_ALIVE_MS },
-    getRequestListener((request) => app.fetch(request, bindings)),
-  );
+  // Its own clean-up cuts the connection half a second after an early refusal, and the sender may never read the cause.
+  const answer = getRequestListener((request) => app.fetch(request, bindings), { autoCleanupIncoming: false });
+  const server = createServer({ keepAliveTimeout: KEEP_ALIVE_MS }, (request, response) => {
+    if (request.method !== 'GET') response.once('finish', () => request.removeAllListeners('data').resume());
+    answer(request, response);
+  });
   // A restart brings a whole fleet back at once.
   server.listen({ host, port, backlog: 4096 });
   await once(server, 'listening').catch(({ code }: NodeJS.ErrnoException) => {
