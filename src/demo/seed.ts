@@ -19,6 +19,8 @@ export async function registerFleet(client: FleetconfClient): Promise<void> {
   for (const [name, profile] of Object.entries(PROFILES)) await client.putProfile(name, profile);
   await Promise.all(CLUSTERS.map(({ name, document }) => client.putCluster(name, document)));
 
+  // This one contradicts its Infrastructure, which earns a warning.
+  await client.patchCluster('api-ap', { cloudConfig: { data: { config: '[global]\nproject-id = example-old\n' } } });
   await editAzure(client, 'api-eu', { cloudProviderBackoff: true });
   await client.patchCluster('api-eu', { labels: { tier: 'gold' } });
   await editAzure(client, 'api-eu', {

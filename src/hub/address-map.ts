@@ -1,19 +1,13 @@
 import { canonical } from '../domain/fleet/addresses.ts';
 import { ADDRESS_BITS, type Cidr } from '../domain/network/cidr.ts';
 import type { Page } from '../domain/resources.ts';
-import {
-  areasOutsidePools,
-  type ClaimGroup,
-  groupClaims,
-  listDomains,
-  type PoolOutline,
-  poolsOfDomain,
-} from '../store/address-map.ts';
+import { areasOutsidePools, type ClaimGroup, findPools, groupClaims, listDomains } from '../store/address-map.ts';
+import type { PoolRow } from '../store/tables.ts';
 import type { Caller } from './caller.ts';
 import type { Hub } from './hub.ts';
 import { type PageRequest, readPage } from './page.ts';
 
-export type { ClaimGroup, PoolOutline };
+export type PoolOutline = PoolRow;
 
 /** A map tells 256 parts of its range apart. */
 const RESOLUTION_BITS = 8;
@@ -23,8 +17,9 @@ export function getDomains(hub: Hub, caller: Caller, { limit, cursor = '' }: Pag
   return readPage(limit, (size) => listDomains(hub.store.db, caller.scope, cursor, size), String);
 }
 
-export function getDomainPools(hub: Hub, domain: string): Promise<PoolOutline[]> {
-  return poolsOfDomain(hub.store.db, domain);
+/** Of a domain, or overlapping a range; without their use, which is costly to count. */
+export function getPoolOutlines(hub: Hub, filter: { domain?: string; cidr?: string }): Promise<PoolOutline[]> {
+  return findPools(hub.store.db, filter);
 }
 
 export function getAreasOutsidePools(hub: Hub, caller: Caller, domain: string): Promise<string[]> {

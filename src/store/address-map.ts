@@ -1,10 +1,11 @@
 // Claims summed up in the database, so that the size of a map does not depend on the size of the fleet.
-import { type SQL, sql } from 'drizzle-orm';
+import { and, eq, type SQL, sql } from 'drizzle-orm';
 import type { Selector } from '../domain/fleet/selector.ts';
 import type { ClaimKind } from '../domain/resources.ts';
 import { rowsOf } from './bulk.ts';
 import { selectedBy } from './selector.ts';
 import type { Db } from './store.ts';
+import { type PoolRow, pools } from './tables.ts';
 
 /** The smallest range that holds a group's ranges: Postgres sorts a range before those within it. */
 const COVER = sql`inet_merge(min(claims.cidr), max(claims.cidr))::text`;
@@ -23,18 +24,12 @@ export async function listDomains(db: Db, scope: Selector, after: string, limit:
   return rows.map(([domain]) => domain);
 }
 
-export interface PoolOutline {
-  name: string;
-  cidr: string;
-  reserved: string[];
-}
-
-export async function poolsOfDomain(db: Db, domain: string): Promise<PoolOutline[]> {
-  const rows = await rowsOf<[string, string, string[]]>(
-    db,
-    sql`select name, pools.cidr::text, reserved from pools where domain = ${domain} order by pools.cidr`,
-  );
-  return rows.map(([name, cidr, reserved]) => ({ name, cidr, reserved }));
+export function findPools(db: Db, { domain, cidr }: { domain?: string; cidr?: string }): Promise<PoolRow[]> {
+  return db
+    .select()
+    .from(pools)
+    .where(and(domain ? eq(pools.domain, domain) : undefined, cidr ? sql`${pools.cidr} && ${cidr}::cidr` : undefined))
+    .orderBy(pools.domain, pools.cidr);
 }
 
 /** One range around the claims that lie in no pool, for each IPv4 /8 and IPv6 /16 that has any. */

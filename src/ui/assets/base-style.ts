@@ -39,7 +39,7 @@ h2, h3 { font-size: .9375rem; }
 h1, h2, h3, h4, strong { font-weight: 600; }
 ol, ul { list-style: none; padding: 0; }
 a { color: var(--link); text-decoration: none; }
-a:hover, p a, .muted a { text-decoration: underline; text-underline-offset: .15em; }
+a:hover, :is(p, .muted) > a:not(.chip) { text-decoration: underline; text-underline-offset: .15em; }
 code, pre, .mono { font-family: var(--mono); font-size: .8125rem; }
 small, .small { font-size: .78rem; }
 :focus-visible { outline: 2px solid var(--link); outline-offset: 2px; }

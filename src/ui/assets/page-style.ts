@@ -55,9 +55,9 @@ export const PAGE_STYLE = `
 .lane-name { font-size: .78rem; color: var(--muted); }
 .lane, .vacant { width: 100%; height: 1.625rem; background: var(--sunk); overflow: visible; }
 .vacant { text-align: center; line-height: 1.625rem; color: var(--muted); }
-.lane rect { fill: color-mix(in srgb, var(--tone) 58%, var(--card)); stroke: var(--card); }
-.lane .thin { fill: var(--tone); stroke: none; shape-rendering: crispEdges; }
-.lane .merged { fill: color-mix(in srgb, var(--tone) 36%, var(--card)); }
+.lane rect { fill: color-mix(in srgb, var(--tone) 62%, var(--card)); stroke: var(--card); }
+.lane .thin { stroke: none; shape-rendering: crispEdges; }
+.lane .merged { fill: color-mix(in srgb, var(--tone) 42%, var(--card)); }
 .lane line { stroke: var(--tone); stroke-width: 1.5; }
 .lane circle, .lane a:hover rect { fill: var(--tone); }
 .lane text { font-size: .72rem; fill: var(--text); text-anchor: middle; dominant-baseline: central; }
@@ -105,7 +105,7 @@ summary::marker { color: var(--idle); }
   .members { grid-template-columns: repeat(2, minmax(0, 1fr)); }
   .map, .part { grid-template-columns: minmax(0, 1fr); }
   .axis, .funnel, .vacant { grid-column: 1; }
-  .axis { font-size: .62rem; line-height: 1.2; }
+  .axis { font-size: .65rem; line-height: 1.2; }
   .axis > * { padding: .3rem .2rem; white-space: normal; overflow-wrap: anywhere; }
   .area figcaption .muted { width: 100%; }
   .fields .fields { padding-left: .5rem; }

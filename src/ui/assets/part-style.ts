@@ -3,7 +3,7 @@ export const PART_STYLE = `
 .card { min-width: 0; background: var(--card); border: 1px solid var(--line); border-radius: 10px; box-shadow: var(--shadow); }
 .card > header, .card > footer { display: flex; flex-wrap: wrap; align-items: center; justify-content: space-between; gap: .25rem 1rem; padding: .7rem 1rem; }
 .card > header > * { min-width: 0; }
-.card > header + *, .card > footer, .card > .filters + *, .card > .pager, .entry, .area { border-top: 1px solid var(--line); }
+.card > header + *, .card > footer, .card > .filters + *, .card > .pager, .entry, .entry + *, .area { border-top: 1px solid var(--line); }
 .pad, .entry { padding: .75rem 1rem; }
 .entry > p { margin-top: .25rem; }
 .with-aside { display: grid; grid-template-columns: minmax(0, 1fr) 16rem; gap: 1rem; align-items: start; }
@@ -34,7 +34,7 @@ a.dot { color: inherit; }
 .progress { display: flex; align-items: center; gap: .75rem; white-space: nowrap; }
 .progress .bar { flex: 1 1 12rem; width: 12rem; min-width: 3rem; }
 .progress .idle { fill: var(--line); }
-.progress span { min-width: 6.5rem; text-align: right; }
+.progress span { min-width: 6.5rem; }
 
 .scroll { overflow-x: auto; }
 table { width: 100%; border-collapse: collapse; }
@@ -43,7 +43,7 @@ th, td { padding: .55rem .5rem; text-align: left; }
 :is(th, td):last-child { padding-right: 1rem; }
 thead th { padding-block: .45rem; font-size: .75rem; font-weight: 500; color: var(--muted); white-space: nowrap; }
 tbody th { font-weight: 600; }
-tbody th .chips { margin-top: .15rem; }
+tbody th .chips { margin-top: .15rem; font-size: .75rem; font-weight: 400; }
 tbody tr { border-top: 1px solid var(--line); }
 .stacked :is(th, td) { vertical-align: baseline; }
 .below { display: block; color: var(--muted); font-weight: 400; }
@@ -59,6 +59,7 @@ tbody tr { border-top: 1px solid var(--line); }
 .value { display: block; white-space: pre-wrap; }
 .code { display: flex; overflow-x: auto; }
 .code pre { padding: .75rem 1rem; line-height: 1.6; tab-size: 4; }
+.code .one-line { white-space: pre-wrap; overflow-wrap: anywhere; }
 .code .gutter { min-width: 3rem; flex: none; padding-inline: .75rem; text-align: right; color: var(--muted); border-right: 1px solid var(--line); user-select: none; }
 .diff { margin: .5rem 0; font: .8125rem/1.7 var(--mono); tab-size: 4; }
 .diff tr { border: 0; }
@@ -77,7 +78,9 @@ tbody tr { border-top: 1px solid var(--line); }
 }
 @media (max-width: 44rem) {
   .narrow-hidden, .stacked thead, .stacked td:empty { display: none; }
-  .filters .field { flex: 1 1 40%; }
+  .filters .field:not(:has([type=number])) { flex: 1 1 40%; }
+  .filters [type=number] { width: 6rem; }
+  .diff td { font-size: .75rem; white-space: pre; }
   .stacked tr { display: flex; flex-wrap: wrap; align-items: baseline; gap: .25rem .75rem; padding: .65rem 1rem; }
   .stacked tr:first-child { border: 0; }
   .stacked tr > :is(th, td):nth-child(n) { padding: 0; min-width: 0; }

@@ -7,7 +7,9 @@ import { narrowHidden, Table } from '../parts/blocks.tsx';
 import { toRange } from './geometry.ts';
 
 export function holding({ kind, pool, purpose }: AddressClaim): string {
-  return kind === 'allocation' ? `From ${pool}, for ${purpose}` : `${inWords(kind)} network`;
+  return kind === 'allocation'
+    ? `Allocation from pool ${pool}${purpose === pool ? '' : `, for ${purpose}`}`
+    : `${inWords(kind)} network`;
 }
 
 export const ClaimTable: FC<{ claims: AddressClaim[] }> = ({ claims }) => (

@@ -4,7 +4,7 @@ import { canonical } from '../../domain/fleet/addresses.ts';
 import type { Cidr } from '../../domain/network/cidr.ts';
 import { formatAddresses, percent } from '../format.ts';
 import { domainLink } from '../links.ts';
-import { contains, coverOf, placeIn, quartersOf } from './geometry.ts';
+import { contains, coverOf, isTiny, placeIn, quartersOf } from './geometry.ts';
 import type { Block, Lane, Strip } from './strips.ts';
 
 const LANES: Record<Lane, string> = {
@@ -15,8 +15,6 @@ const LANES: Record<Lane, string> = {
   service: 'Services',
   machine: 'Machines',
 };
-/** Narrower than this, a block would vanish, so a pin marks its place. */
-const THINNEST = 1 / 256;
 /** How many characters fit across a map on a wide screen, and on any. */
 const [WIDE_CHARACTERS, NARROW_CHARACTERS] = [150, 44];
 
@@ -31,7 +29,10 @@ const Shape: FC<{ domain: string; view: Cidr; block: Block }> = ({ domain, view,
     <a href={domainLink(domain, { range: cidr })} tabindex={-1}>
       <title>{`${cidr}: ${block.label}`}</title>
       <rect class={style || undefined} x={percent(x)} width={percent(width)} height="100%" />
-      {width < THINNEST && [<line x1={centre} x2={centre} y1="30%" y2="100%" />, <circle cx={centre} cy="30%" r="3" />]}
+      {isTiny(view, block.range) && [
+        <line x1={centre} x2={centre} y1="30%" y2="100%" />,
+        <circle cx={centre} cy="30%" r="3" />,
+      ]}
       {fits(WIDE_CHARACTERS) && (
         <text class={fits(NARROW_CHARACTERS) ? undefined : 'wide-only'} x={centre} y="50%">
           {block.label}
@@ -45,9 +46,10 @@ const Axis: FC<{ domain: string; strip: Strip }> = ({ domain, strip: { view, blo
   <div class="axis">
     {quartersOf(view).map((quarter) => {
       const held = coverOf(blocks.map(({ range }) => range).filter((range) => contains(quarter, range)));
-      const text = canonical(quarter);
+      const cidr = canonical(quarter);
+      const text = cidr.split(/(?=\/)/).map((part) => [part, <wbr />]);
       return held && quarter.prefixLength > view.prefixLength ? (
-        <a href={domainLink(domain, { range: canonical(held) })} aria-label={`Zoom into ${text}`}>
+        <a href={domainLink(domain, { range: canonical(held) })} aria-label={`Zoom into ${cidr}`}>
           {text}
         </a>
       ) : (

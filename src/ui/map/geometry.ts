@@ -1,8 +1,5 @@
 import { ADDRESS_BITS, addressCount, type Cidr, formatCidr, parseCidr } from '../../domain/network/cidr.ts';
 
-/** A range this many bits narrower than its map is under a hundredth of it. */
-const TINY_BITS = 7;
-
 /** For text that Postgres or `formatCidr` wrote. */
 export function toRange(text: string): Cidr {
   return parseCidr(text) as Cidr;
@@ -41,9 +38,16 @@ export function quartersOf(view: Cidr): Cidr[] {
   );
 }
 
-/** The part of a view that is worth enlarging: all that it holds if that huddles together, else what is too small to see. */
-export function detailOf(view: Cidr, ranges: readonly Cidr[]): Cidr | undefined {
-  const within = ranges.filter(({ prefixLength }) => prefixLength > view.prefixLength);
-  const tiny = within.filter(({ prefixLength }) => prefixLength >= view.prefixLength + TINY_BITS);
-  return [coverOf(within), coverOf(tiny)].find((cover) => cover && cover.prefixLength >= view.prefixLength + 3);
+/** Under a 256th of the view, which is a few pixels. */
+export function isTiny(view: Cidr, range: Cidr): boolean {
+  return range.prefixLength > view.prefixLength + 8;
+}
+
+/** The part of a view to enlarge: around all that it holds, or else around what it cannot show one by one. */
+export function detailOf(view: Cidr, held: readonly { range: Cidr; merged?: boolean }[]): Cidr | undefined {
+  const within = held.filter(({ range }) => range.prefixLength > view.prefixLength);
+  const unclear = within.filter(({ range, merged }) => merged || isTiny(view, range));
+  return [within, unclear]
+    .map((some) => coverOf(some.map(({ range }) => range)))
+    .find((cover) => cover && cover.prefixLength >= view.prefixLength + 3);
 }

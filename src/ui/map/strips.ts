@@ -52,10 +52,7 @@ export async function loadStrips(
       .flatMap((pool) => poolBlocks(pool, shown))
       .filter(({ lane, range }) => lane !== 'pool' || canonical(range) !== canonical(whole));
     strips.push({ view: shown, blocks: [...outlines, ...claimed] });
-    view = detailOf(
-      shown,
-      claimed.map(({ range }) => range),
-    );
+    view = detailOf(shown, claimed);
   }
   return strips;
 }

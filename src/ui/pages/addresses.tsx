@@ -1,10 +1,10 @@
 import type { Child, FC } from 'hono/jsx';
 import { z } from 'zod';
 import { asRange, canonical } from '../../domain/fleet/addresses.ts';
-import { addressCount } from '../../domain/network/cidr.ts';
+import { addressCount, overlaps } from '../../domain/network/cidr.ts';
 import { CLAIM_KINDS, type Pool } from '../../domain/resources.ts';
 import { dnsLabel, dnsSubdomain } from '../../domain/schema/values.ts';
-import { getAreasOutsidePools, getDomainPools, getDomains } from '../../hub/address-map.ts';
+import { getAreasOutsidePools, getDomains, getPoolOutlines } from '../../hub/address-map.ts';
 import { type AddressQuery, getAddresses } from '../../hub/addresses.ts';
 import { notFound } from '../../hub/error.ts';
 import { getPool } from '../../hub/pools.ts';
@@ -38,7 +38,10 @@ function describeUse({ status: { size, used, usedPercent, allocations } }: Pool)
 /** Null where the domain has nothing that the visitor may see. */
 async function domainMaps(c: UiContext, domain: string, most: number): Promise<Child[] | null> {
   const [{ hub }, { caller }] = [c.env, c.var.visitor];
-  const [pools, outside] = await Promise.all([getDomainPools(hub, domain), getAreasOutsidePools(hub, caller, domain)]);
+  const [pools, outside] = await Promise.all([
+    getPoolOutlines(hub, { domain }),
+    getAreasOutsidePools(hub, caller, domain),
+  ]);
   const areas = [...pools, ...outside.map((cidr) => ({ cidr, name: undefined }))];
   if (areas.length === 0) return null;
   const maps = areas.slice(0, most).map(async ({ name, cidr }) => {
@@ -83,6 +86,19 @@ async function holders(
   ) : (
     <Empty title="No cluster holds it">Only clusters with an addressing domain are tracked.</Empty>
   );
+}
+
+async function poolsAround(c: UiContext, cidr: string): Promise<Child> {
+  return (await getPoolOutlines(c.env.hub, { cidr })).map((pool) => {
+    const reserved = pool.reserved.filter((text) => overlaps(toRange(text), toRange(cidr)));
+    return (
+      <p class="entry">
+        Pool <a href={domainLink(pool.domain, { range: pool.cidr })}>{pool.name}</a> of the domain {pool.domain} covers{' '}
+        <code>{pool.cidr}</code>
+        {reserved.length > 0 && [', and reserves ', <code>{reserved.join(', ')}</code>]}.
+      </p>
+    );
+  });
 }
 
 const Lookup: FC<{ address?: string; faulty: boolean }> = ({ address, faulty }) => (
@@ -131,6 +147,7 @@ export async function addressesPage(c: UiContext): Promise<Response> {
       <Heading title="Addresses" parent={address ? ['All domains', ADDRESSES] : undefined} />
       <section class="card" aria-label="Look-up">
         <Lookup address={address} faulty={faulty} />
+        {cidr && (await poolsAround(c, cidr))}
         {cidr && (await holders(c, { cidr }, (after) => withQuery(ADDRESSES, { address, after })))}
       </section>
       {!address && (await overview(c))}
@@ -141,7 +158,7 @@ export async function addressesPage(c: UiContext): Promise<Response> {
 async function zoomed(c: UiContext, domain: string, cidr: string): Promise<Child> {
   const view = toRange(cidr);
   const [strips, table] = await Promise.all([
-    getDomainPools(c.env.hub, domain).then((pools) => loadStrips(c, { domain, pools }, view)),
+    getPoolOutlines(c.env.hub, { domain }).then((pools) => loadStrips(c, { domain, pools }, view)),
     holders(c, { domain, cidr }, (after) => domainLink(domain, { range: cidr, after })),
   ]);
   const wider = canonical(resized(view, Math.max(0, view.prefixLength - 2)));

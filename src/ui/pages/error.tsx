@@ -6,7 +6,7 @@ import { respond } from '../layout.tsx';
 import { HOME } from '../links.ts';
 
 const TITLES: Partial<Record<ProblemCode, string>> = {
-  'bad-request': 'That request makes no sense',
+  'bad-request': 'Bad request',
   'not-found': 'Not found',
   'rate-limited': 'Too many requests',
   internal: 'Something went wrong',

@@ -25,7 +25,7 @@ const Row: FC<{ cluster: Cluster }> = ({ cluster: { name, revision, labels, stat
     <th scope="row">
       <a href={clusterLink(name)}>{name}</a>
       <div class="narrow-hidden">
-        <LabelList labels={labels} most={3} />
+        <LabelList labels={labels} most={4} />
       </div>
     </th>
     <td>

@@ -118,7 +118,7 @@ const Policy: FC<{ rollout: Rollout }> = ({ rollout: { policy, waves, createdAt 
               Soak: formatSeconds(policy.soakSeconds),
               Deadline: formatSeconds(policy.deadlineSeconds),
               'Failures allowed': policy.maxFailures,
-              'Past that': policy.onFailure === 'pause' ? 'Pause' : 'Roll back',
+              'On more': policy.onFailure === 'pause' ? 'Pause' : 'Roll back',
             }
           : { Policy: 'None: every cluster at once' }),
       }}

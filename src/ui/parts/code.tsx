@@ -13,7 +13,7 @@ export const Code: FC<{ text: string }> = ({ text }) => (
     <pre class="gutter" aria-hidden="true">
       {Array.from(linesOf(text), (_, i) => i + 1).join('\n')}
     </pre>
-    <pre>
+    <pre class={text.trimEnd().includes('\n') ? undefined : 'one-line'}>
       <code>{text}</code>
     </pre>
   </div>

@@ -28,11 +28,14 @@ export function shownWaves({ waves }: Rollout): Rollout['waves'] {
   return waves.length > 1 && memberCount(waves.slice(-1)) === 0 ? waves.slice(0, -1) : waves;
 }
 
-export const Progress: FC<{ waves: Rollout['waves'] }> = ({ waves }) => (
-  <div class="progress">
-    <Bar shares={memberShares(waves)} />
-    <span class="muted">
-      {`${formatNumber(waves.reduce((sum, { counts }) => sum + counts.passed, 0))} of ${formatNumber(memberCount(waves))} passed`}
-    </span>
-  </div>
-);
+export const Progress: FC<{ waves: Rollout['waves'] }> = ({ waves }) => {
+  const [passed, total] = [waves.reduce((sum, { counts }) => sum + counts.passed, 0), memberCount(waves)];
+  return (
+    <div class="progress">
+      <Bar shares={memberShares(waves)} />
+      <span class="muted">
+        {total > 0 ? `${formatNumber(passed)} of ${formatNumber(total)} passed` : 'No clusters'}
+      </span>
+    </div>
+  );
+};
