@@ -1,4 +1,6 @@
+import { readFileSync } from 'node:fs';
 import { expect, it } from 'vitest';
+import { parse } from 'yaml';
 import { describeWith } from '../support/suite.ts';
 import {
   azureDocument,
@@ -43,6 +45,30 @@ describeWith(['kubernetes', 'crds'], 'the agent applying a bundle', () => {
     const status = await world.status();
     expect(status).toMatchObject({ appliedRevision: 1, state: 'in-sync', health: 'healthy', network: RANGES });
     expect(status.objects.map(({ state }) => state)).toEqual(objects.map(() => 'Applied'));
+  });
+
+  it.each(['aws', 'azure', 'baremetal-dual-stack', 'nutanix', 'vsphere'])(
+    'applies examples/%s.yaml to a bare API server, and has nothing to do afterwards',
+    async (name) => {
+      const example = parse(readFileSync(new URL(`../../examples/${name}.yaml`, import.meta.url), 'utf8'));
+      await world.put({ ...example, machineSets: undefined, addressing: undefined, maintenanceWindow: undefined });
+      await world.pass();
+      expect(await world.status()).toMatchObject({ state: 'in-sync', health: 'healthy' });
+      world.toKube.forget();
+      await world.pass();
+      expect(world.toKube.writes()).toEqual([]);
+    },
+  );
+
+  it('keeps the install-time fields of an Infrastructure that it had to create', async () => {
+    for (const domains of [['a', 'b'], ['a']]) {
+      await world.put({ infrastructure: nutanixInfrastructure(...domains) });
+      await world.pass();
+      expect((await world.get(INFRASTRUCTURE)).spec).toEqual(nutanixInfrastructure(...domains).spec);
+    }
+    await world.put({ infrastructure: { spec: { cloudConfig: { name: 'other', key: 'config' } } } });
+    await world.pass();
+    expect((await world.get(INFRASTRUCTURE)).spec.platformSpec.nutanix).toHaveProperty('prismCentral');
   });
 
   it('creates the namespace that renderTo names', async () => {

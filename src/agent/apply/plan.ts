@@ -1,5 +1,6 @@
 import type { KubeObject } from '../../domain/document.ts';
-import { describeRef, type Ref, refOf } from '../../domain/install/kinds.ts';
+import { describeRef, KINDS, type Ref, refOf } from '../../domain/install/kinds.ts';
+import { mergePatch } from '../../domain/json.ts';
 import type { Bundle } from '../../domain/protocol.ts';
 import type { Snapshot } from '../kube/snapshot.ts';
 import type { Problem } from '../problem.ts';
@@ -28,6 +29,12 @@ export function objectsOf(bundle: Bundle | undefined): Map<string, { ref: Ref; o
   return new Map(entries);
 }
 
+/** The writable part of Infrastructure is not valid by itself on every platform. */
+function toCreate({ kind }: Ref, wanted: KubeObject, { platformSpec }: Bundle): KubeObject {
+  if (kind !== KINDS.infrastructure || !platformSpec) return wanted;
+  return mergePatch(wanted, { spec: { platformSpec } }) as KubeObject;
+}
+
 function planObject(ref: Ref, wanted: KubeObject, bundle: Bundle, snapshot: Snapshot, previous?: KubeObject): Step {
   const step: Step = { ref, wanted, sent: wanted, retained: [], state: 'Differs', paths: [] };
   const [problem] = snapshot.problems([ref]);
@@ -35,7 +42,7 @@ function planObject(ref: Ref, wanted: KubeObject, bundle: Bundle, snapshot: Snap
   const live = snapshot.object(ref);
   const mayCreate = ref.kind.write.includes('create');
   if (!live) {
-    if (mayCreate) return step;
+    if (mayCreate) return { ...step, sent: toCreate(ref, wanted, bundle) };
     const message = `${describeRef(ref)} does not exist, and the agent never creates one. Create it, or take it out of the document.`;
     return { ...step, state: 'Failed', problem: { reason: 'ObjectMissing', message, lasting: true } };
   }

@@ -1,6 +1,7 @@
+import { writableSpec } from '../../domain/cloud/objects.ts';
 import type { KubeObject } from '../../domain/document.ts';
 import { KINDS, type Ref } from '../../domain/install/kinds.ts';
-import { isObject, mergePatch, valueAt } from '../../domain/json.ts';
+import { isObject, type JsonObject, mergePatch, valueAt } from '../../domain/json.ts';
 import type { Bundle } from '../../domain/protocol.ts';
 import { fieldPath, ourFields, ownedPart } from './fields.ts';
 
@@ -27,8 +28,16 @@ function operatorSettings(object: KubeObject): Keys[] {
   return fields.filter((keys) => !others.includes(String(keys)));
 }
 
+/** The agent owns these only where it had to create Infrastructure. */
+function installTimeFields(live: KubeObject): Keys[] {
+  const writable = { spec: writableSpec({ infrastructure: { spec: live.spec as JsonObject } }) };
+  return keysBelow(live, ['spec', 'platformSpec'])
+    .flatMap((keys) => (valueAt(writable, keys) ? keysBelow(live, keys) : [keys]))
+    .filter((keys) => valueAt(writable, keys) === undefined);
+}
+
 function candidates({ kind }: Ref, live: KubeObject, bundle: Bundle): Keys[] {
-  if (kind === KINDS.infrastructure) return [['spec', 'cloudConfig']];
+  if (kind === KINDS.infrastructure) return [['spec', 'cloudConfig'], ...installTimeFields(live)];
   if (kind === KINDS.machineSet) {
     return keysBelow(live, PROVIDER_SPEC).filter((keys) => !MACHINES_DO_WITHOUT.includes(String(keys.at(-1))));
   }

@@ -32,8 +32,12 @@ async function routeTo({ hubUrl, hubCa: ca }: Settings, stop: AbortSignal): Prom
   const proxy = getProxyForUrl(url as unknown as Url);
   if (!proxy) return { agent: new TlsAgent({ keepAlive: true }), ca };
   const { HttpsProxyAgent } = await import('https-proxy-agent');
+  const agent = new HttpsProxyAgent(proxy, { keepAlive: true, signal: stop });
+  const connect = agent.connect.bind(agent);
+  // `stop` fails every tunnel, also one that no request is listening to any more.
+  agent.connect = async (request, options) => (await connect(request, options)).on('error', () => undefined);
   return {
-    agent: new HttpsProxyAgent(proxy, { keepAlive: true, signal: stop }),
+    agent,
     ca,
     // Through a tunnel, a hub named by its address would be checked under the proxy's name.
     checkServerIdentity: (_, certificate) => checkServerIdentity(String(urlToHttpOptions(url).hostname), certificate),
