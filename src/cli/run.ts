@@ -2,6 +2,7 @@ import { readFileSync } from 'node:fs';
 import { Command } from 'commander';
 import { ownValue } from '../domain/json.ts';
 import { report } from './report.ts';
+import { printable } from './terminal.ts';
 
 type Commands = Record<string, () => Promise<{ register(program: Command): void }>>;
 
@@ -16,6 +17,8 @@ export async function run(commands: Commands): Promise<void> {
   const { description, version } = JSON.parse(readFileSync(new URL('../../package.json', import.meta.url), 'utf8'));
   const program = new Command('fleetconf').description(description).version(version);
   program.enablePositionalOptions().exitOverride();
+  // Its errors quote the arguments, which a script may have taken from anywhere.
+  program.configureOutput({ outputError: (text, write) => write(text.split('\n').map(printable).join('\n')) });
   const asked = ownValue(commands, process.argv[2] ?? '');
   for (const load of asked ? [asked] : Object.values(commands)) (await load()).register(program);
   try {

@@ -33,7 +33,7 @@ async function run(args: string[], options: Options & { proxy?: string | true })
   const name = parseName(args, 'cluster');
   const client = connect(options);
   const { image, hubUrl, httpsProxy, proxy, allowHttp, clusterOperator, sourceConfigMap, expiresIn } = options;
-  const [ca] = options.hubCa ? await readFiles([options.hubCa], { extensions: ['.pem', '.crt'] }) : [];
+  const cas = options.hubCa ? await readFiles([options.hubCa], { extensions: ['.pem', '.crt'] }) : undefined;
   if (!(await ifExists(client.getCluster(name)))) {
     if (!options.create) throw new CliError(`There is no cluster ${name}; apply it first, or pass --create`, EXIT.no);
     await client.putCluster(name, { mode: 'observe' }, { ifRevision: 0 });
@@ -41,7 +41,7 @@ async function run(args: string[], options: Options & { proxy?: string | true })
   }
   const manifest = await client.createAgentManifest(name, {
     ...{ image, hubUrl, httpsProxy, allowHttp, clusterOperator, sourceConfigMap },
-    hubCa: ca?.text,
+    hubCa: cas?.map(({ text }) => text).join('\n'),
     // Commander takes a leading "no-" for a negation, and gives true where the option is absent.
     noProxy: proxy === true ? undefined : proxy,
     expiresInSeconds: expiresIn,

@@ -1,9 +1,11 @@
 import type { Command } from 'commander';
+import { evaluate } from '../../domain/evaluate.ts';
 import { importCluster } from '../../domain/import/import.ts';
 import { readFiles } from '../input/files.ts';
 import { localBudget } from '../input/manifests.ts';
 import { type FileOptions, filenameOption, type OutputOptions, outputOption } from '../options.ts';
 import { printData } from '../output/data.ts';
+import { printFindings } from '../output/findings.ts';
 import { note } from '../terminal.ts';
 
 interface Options extends FileOptions, OutputOptions {
@@ -32,4 +34,8 @@ async function run(paths: string[], options: Options): Promise<void> {
   for (const { source, path, reason } of omitted) {
     note({ text: 'left out: ', style: 'yellow' }, [source, path, reason].filter(Boolean).join(': '));
   }
+  // The document is printed all the same: it is where these get mended.
+  const { errors, warnings } = evaluate({ cluster }).verdict;
+  printFindings({ warnings: [...errors, ...warnings] }, note);
+  if (errors.length > 0) note('As it stands, `validate` and `apply` refuse this document');
 }

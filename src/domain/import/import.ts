@@ -11,6 +11,7 @@ import { parseDocuments } from '../text/parse.ts';
 import { INSTALLER_SOURCE, isConfFile, platformOfKeys } from './cloud-conf.ts';
 import { combine } from './combine.ts';
 import { fromObject, objectsIn, sourceNameIn } from './manifests.ts';
+import { ownOperatorPart } from './operator.ts';
 import { fieldsOf, type Omission } from './piece.ts';
 
 export interface ImportFile {
@@ -42,8 +43,12 @@ export function importCluster(files: ImportFile[], budget = new Budget()): Impor
   }
 
   const { parts, sources, omitted } = combine(pieces);
+  const operator = ownOperatorPart(parts);
+  omitted.push(...operator.omitted.map((each) => ({ source: sources.get('operatorNetwork') ?? 'input', ...each })));
   const platformStatus = contents.find(({ conf }) => conf)?.conf?.platformStatus;
-  const { document, unknown } = pruneUnknown(tidyDocument(inOrder(completed(parts, platformStatus))));
+  const { document, unknown } = pruneUnknown(
+    tidyDocument(inOrder(completed({ ...parts, ...operator.parts }, platformStatus))),
+  );
   if (Object.keys(document).length === 0) {
     throw new TextError('nothing to import: found no Network, Infrastructure, install-config or cloud.conf');
   }

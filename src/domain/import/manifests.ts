@@ -1,6 +1,7 @@
 import { isObject, type JsonObject, valueAt } from '../json.ts';
 import { textAt, textsAt } from '../network/read.ts';
 import type { Budget } from '../text/budget.ts';
+import { TextError } from '../text/error.ts';
 import { parseBody } from '../text/parse.ts';
 import { INSTALLER_SOURCE } from './cloud-conf.ts';
 import { fromInstallConfig, isInstallConfig } from './install-config.ts';
@@ -73,8 +74,20 @@ function read(object: JsonObject, context: Context): Reading {
     const { kind: _, name, revision, status, ...parts } = object;
     return { parts, name };
   }
-  const reader = READERS.get(`${kind}.${apiVersion?.split('/')[0]}`);
-  return reader?.(object) ?? leftOut('fleetconf does not import this kind of object');
+  const type = `${kind}.${apiVersion?.split('/')[0]}`;
+  const reader = READERS.get(type);
+  if (reader) return reader(object);
+  // Leaving this out would pass for a cluster that has no such object.
+  const meant = [...READERS.keys()].find((known) => lettersOf(known) === lettersOf(type));
+  if (meant) throw new TextError(`a kind or apiVersion is misspelt; write it as in ${meant}`);
+  return leftOut('fleetconf does not import this kind of object');
+}
+
+function lettersOf(text: string): string {
+  return text
+    .normalize('NFKC')
+    .toLowerCase()
+    .replace(/[^a-z]/g, '');
 }
 
 /** The objects of a document that may be a List. */

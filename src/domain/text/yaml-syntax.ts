@@ -21,6 +21,13 @@ const CAUSES: Partial<Record<ErrorCode, string>> = {
   UNEXPECTED_TOKEN: 'something is out of place; check the brackets, commas and indentation',
 };
 
+/** What comes along with text that is copied from a page, and shows only as some other fault of its line. */
+const PASTED: [RegExp, string][] = [
+  [/^\s*```/, 'this is a Markdown fence; remove it and the closing one'],
+  [/^\s*\/[/*]/, 'a comment starts with "#", not with "/"'],
+  [/\u00a0/, 'this line has a no-break space; replace it with a plain one'],
+];
+
 /** The root node of each document. */
 export function* yamlRoots(text: string, budget: Budget): Generator<ParsedNode> {
   // Duplicate keys are left to the caller: the library compares every pair.
@@ -41,7 +48,9 @@ export function* yamlRoots(text: string, budget: Budget): Generator<ParsedNode> 
 }
 
 function syntaxError(text: string, offset: number, code: ErrorCode): TextError {
-  const cause = CAUSES[code] ?? code.toLowerCase().replaceAll('_', ' ');
+  const [line = ''] = text.slice(text.lastIndexOf('\n', offset - 1) + 1).split('\n', 1);
+  const cause =
+    PASTED.find(([pattern]) => pattern.test(line))?.[1] ?? CAUSES[code] ?? code.toLowerCase().replaceAll('_', ' ');
   return new TextError(`not valid YAML or JSON: ${cause}`, positionAt(text, offset));
 }
 

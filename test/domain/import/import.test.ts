@@ -68,6 +68,24 @@ describe('manifests', () => {
     expect(JSON.stringify(result)).not.toContain('hunter2');
   });
 
+  it("leaves out the operator's copies and its emergency switch, but not a range that differs", () => {
+    const own = { ...operatorSpec, serviceNetwork: ['172.31.0.0/16'] };
+    const copies = { clusterNetwork: spec.clusterNetwork, managementState: 'Managed' };
+    const { cluster, omitted } = imported(config('Network', { spec }), { ...operator, spec: { ...own, ...copies } });
+    expect(cluster.operatorNetwork).toEqual({ spec: own });
+    expect(omitted.map(({ path }) => path)).toEqual([
+      'operatorNetwork.spec.clusterNetwork',
+      'operatorNetwork.spec.managementState',
+    ]);
+    expect(imported({ ...operator, spec: copies }).cluster.operatorNetwork.spec).toEqual({
+      clusterNetwork: spec.clusterNetwork,
+    });
+  });
+
+  it.each(['network', 'Network.', 'Ｎetwork'])('refuses the misspelt kind %s', (kind) => {
+    expect(() => imported(operator, { ...network, kind })).toThrow('write it as in Network.config.openshift.io');
+  });
+
   it('takes the release and the gates', () => {
     const version = config('ClusterVersion', { status: { desired: { version: '4.20.3' } } });
     const customNoUpgrade = { enabled: ['NutanixMultiSubnets'], disabled: ['DualReplica'] };
