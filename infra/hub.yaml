@@ -39,8 +39,8 @@ spec:
             matchLabels: { app.kubernetes.io/name: fleetconf-hub }
       containers:
         - name: hub
-          # Yours, built from infra/Containerfile with --target hub.
-          image: registry.example.com/fleetconf-hub:0.1.0
+          # Yours, built from infra/Containerfile.
+          image: registry.example.com/fleetconf:0.1.0
           # Named one by one, so that a Secret without DATABASE_URL stops the pod and never starts an embedded store.
           env:
             - name: DATABASE_URL

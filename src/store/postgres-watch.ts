@@ -55,7 +55,7 @@ export class Watch {
   }
 
   #tick(): void {
-    if (++this.#unanswered === SILENT_AFTER_BEATS) {
+    if (++this.#unanswered % SILENT_AFTER_BEATS === 0) {
       this.#watcher.onSilence();
       this.#client.end({ timeout: 0 });
       this.#client = this.#connect();

@@ -5,8 +5,17 @@ import { createStore, type Query, type Store } from './store.ts';
 const MAX_RECONNECT_SECONDS = 1;
 /** Postgres infers a parameter of this type as it does an untyped one, but postgres.js need not ask for it first. */
 const UNKNOWN_TYPE = 705;
-/** Postgres ends the transaction of a hub that stops sending or reading, whose locks would hold up every other hub. */
-const STALL_LIMITS = `select set_config('idle_in_transaction_session_timeout', '20s', true), set_config('tcp_user_timeout', '20s', true)`;
+/** Set for each transaction, since a pooler keeps no session. */
+const TRANSACTION_SETTINGS = {
+  // Postgres ends the transaction of a hub that stops sending or reading, whose locks would hold up every other hub.
+  idle_in_transaction_session_timeout: '20s',
+  tcp_user_timeout: '20s',
+  // A prepared statement keeps the plan that it got while a table was small, and would scan it all until an ANALYZE.
+  enable_seqscan: 'off',
+  // A scan that cannot be avoided then looks costly enough to compile.
+  jit: 'off',
+};
+const APPLY_SETTINGS = `select ${Object.entries(TRANSACTION_SETTINGS).map(([name, value]) => `set_config('${name}', '${value}', true)`)}`;
 
 const COMMON = {
   fetch_types: false,
@@ -58,7 +67,7 @@ export function openPostgres(url: string, connectionsPerPool: number): Store {
       live().transactions.begin('isolation level read committed', async (client) => {
         const query = queryOn(client);
         // Sent along with the first statement. If it fails, so does that.
-        query(STALL_LIMITS, []).catch(() => {});
+        query(APPLY_SETTINGS, []).catch(() => {});
         return await work(query);
       }) as Promise<T>,
     snapshot: <T>(work: (query: Query) => Promise<T>) =>

@@ -94,6 +94,13 @@ describeWith(['postgres'], 'no request gives a 5xx', () => {
     expect(stored).toBeGreaterThan(ROUNDS);
   });
 
+  test('a wild applied revision leaves the cluster able to report the next one', async () => {
+    await hub.api('PUT', '/v1/clusters/wild', {});
+    await send('PUT', '/v1/clusters/wild/status', report(2_000_000_000));
+    const { revision } = await hub.api('PATCH', '/v1/clusters/wild', { labels: { a: 'b' } });
+    expect((await send('PUT', '/v1/clusters/wild/status', report(revision))).status).toBe(204);
+  });
+
   test('odd text in each parameter', { timeout: 240_000 }, async () => {
     const tried = new Set();
     for (const operation of operations) {

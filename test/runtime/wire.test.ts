@@ -76,6 +76,14 @@ describeWith(['postgres'], 'what a hub sends to Postgres', () => {
       await expect.poll(() => types().join('')).toBe('PDBESX');
     });
 
+    test('a silent database gives 503, and the next request finds it again', async () => {
+      relay.freeze();
+      const { status, headers } = await hub.request('GET', '/v1/clusters');
+      expect([status, headers.get('retry-after')]).toEqual([503, '2']);
+      relay.admitNew();
+      expect(await poll()).toBe(304);
+    });
+
     test('nothing needs a session, which Hyperdrive does not keep', () => {
       const needsSession = /^\s*(listen|set (?!local))|pg_notify|advisory|set_config\([^)]*false/i;
       expect(served().filter(({ text }) => needsSession.test(text ?? ''))).toEqual([]);
