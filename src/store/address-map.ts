@@ -50,6 +50,8 @@ export interface ClaimGroup {
   /** The smallest range that holds them all. */
   cidr: string;
   claims: number;
+  /** The share of `cidr` that they take, from 0 to 1. Of machine networks that nest, each counts. */
+  filled: number;
   /** Null where several clusters hold them. */
   cluster: string | null;
 }
@@ -63,12 +65,18 @@ export interface Grouping {
 
 export async function groupClaims(db: Db, scope: Selector, grouping: Grouping): Promise<ClaimGroup[]> {
   const { domain, cidr, prefixLength } = grouping;
-  const rows = await rowsOf<[ClaimKind, string, number, string | null]>(
+  const rows = await rowsOf<[ClaimKind, string, number, number, string | null]>(
     db,
-    sql`select kind, ${COVER}, count(*)::int, case when min(cluster) = max(cluster) then min(cluster) end
-      from claims where domain = ${domain} and claims.cidr && ${cidr}::cidr and ${isVisible(scope)}
+    sql`select kind, ${COVER}, sum(holders)::int, sum(0.5::float8 ^ masklen(claims.cidr)),
+        case when min(first) = max(last) then min(first) end
+      from (select kind, claims.cidr, count(*) as holders, min(cluster) as first, max(cluster) as last
+        from claims where domain = ${domain} and claims.cidr && ${cidr}::cidr and ${isVisible(scope)}
+        group by 1, 2) claims
       group by kind, set_masklen(claims.cidr, least(masklen(claims.cidr), ${prefixLength}::int))
       order by min(claims.cidr), kind`,
   );
-  return rows.map(([kind, cover, claims, cluster]) => ({ kind, cidr: cover, claims, cluster }));
+  return rows.map(([kind, cover, claims, shareOfFamily, cluster]) => {
+    const filled = Math.min(1, shareOfFamily * 2 ** Number(cover.split('/')[1]));
+    return { kind, cidr: cover, claims, filled, cluster };
+  });
 }

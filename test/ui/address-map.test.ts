@@ -62,6 +62,9 @@ describeWith(['chromium'], 'the address map', () => {
     await page.goto('/ui/addresses/corp?range=10.0.0.0/8');
     expect(await blocksOf('Pools in 10.0.0.0/8')).toEqual([['10.128.0.0/12: pods', 128, 16]]);
     expect(await blocksOf('Machines in 10.0.0.0/8')).toEqual([['10.0.0.0/23: 3 ranges', 0, 0]]);
+    // A /24 that two clusters share and a /28, of a /23.
+    const fill = page.locator('svg[aria-label="Machines in 10.0.0.0/8"] rect').last();
+    expect(await fill.getAttribute('height')).toBe('53.125%');
     expect(await blocksOf('Machines in 10.0.0.0/23')).toEqual([
       ['10.0.0.0/24: 2 ranges', 0, 128],
       ['10.0.1.0/28: gamma', 128, 8],

@@ -56,8 +56,8 @@ export const PAGE_STYLE = `
 .lane, .vacant { width: 100%; height: 1.625rem; background: var(--sunk); overflow: visible; }
 .vacant { text-align: center; line-height: 1.625rem; color: var(--muted); }
 .lane rect { fill: color-mix(in srgb, var(--tone) 62%, var(--card)); stroke: var(--card); }
-.lane .thin { stroke: none; shape-rendering: crispEdges; }
-.lane .merged { fill: color-mix(in srgb, var(--tone) 42%, var(--card)); }
+.lane .thin rect { stroke: none; shape-rendering: crispEdges; }
+.lane .room { fill: color-mix(in srgb, var(--tone) 22%, var(--card)); }
 .lane line { stroke: var(--tone); stroke-width: 1.5; }
 .lane circle, .lane a:hover rect { fill: var(--tone); }
 .lane text { font-size: .72rem; fill: var(--text); text-anchor: middle; dominant-baseline: central; }

@@ -23,12 +23,14 @@ const Shape: FC<{ domain: string; view: Cidr; block: Block }> = ({ domain, view,
   const cidr = canonical(block.range);
   const fits = (characters: number): boolean => block.label.length + 1 <= width * characters;
   const centre = percent(x + width / 2);
-  const style = [width < 1 / 128 && 'thin', block.merged && 'merged'].filter(Boolean).join(' ');
+  const { filled = 1 } = block;
+  const place = { x: percent(x), width: percent(width) };
   return (
     // The quarters below and the table lead to the same places with far fewer stops.
-    <a href={domainLink(domain, { range: cidr })} tabindex={-1}>
+    <a class={width < 1 / 128 ? 'thin' : undefined} href={domainLink(domain, { range: cidr })} tabindex={-1}>
       <title>{`${cidr}: ${block.label}`}</title>
-      <rect class={style || undefined} x={percent(x)} width={percent(width)} height="100%" />
+      {filled < 1 && <rect class="room" {...place} height="100%" />}
+      <rect {...place} y={percent(1 - filled)} height={percent(filled)} />
       {isTiny(view, block.range) && [
         <line x1={centre} x2={centre} y1="30%" y2="100%" />,
         <circle cx={centre} cy="30%" r="3" />,
@@ -101,7 +103,7 @@ export const AddressMap: FC<{ domain: string; strips: Strip[] }> = ({ domain, st
 
 export const MapKey: FC = () => (
   <p class="muted small">
-    Each strip is to scale. A pin marks what is too small to draw, and a paler block stands for several ranges. Choose a
-    block or a quarter to zoom in.
+    Each strip is to scale. A pin marks what is too small to draw, and a block of several ranges is filled as far as
+    they take it. Choose a block or a quarter to zoom in.
   </p>
 );

@@ -14,8 +14,9 @@ export interface Block {
   lane: Lane;
   range: Cidr;
   label: string;
-  /** It stands for several claims, and there may be room between them. */
+  /** It stands for several claims, which take the share `filled` of it. */
   merged?: boolean;
+  filled?: number;
 }
 
 export interface Strip {
@@ -41,11 +42,12 @@ export async function loadStrips(
   for (let view: Cidr | undefined = whole; view && strips.length <= MOST_ENLARGEMENTS; ) {
     const shown: Cidr = view;
     const groups = await getClaimGroups(c.env.hub, c.var.visitor.caller, domain, shown);
-    const claimed = groups.map(({ kind, cidr, claims, cluster }) => ({
+    const claimed = groups.map(({ kind, cidr, claims, filled, cluster }) => ({
       lane: kind,
       range: toRange(cidr),
       label: claims === 1 && cluster ? cluster : plural(claims, 'range') + (cluster ? ` of ${cluster}` : ''),
       merged: claims > 1,
+      filled,
     }));
     // A pool's own map does not repeat the pool.
     const outlines = pools

@@ -14,7 +14,7 @@ import { respond } from '../layout.tsx';
 import { ADDRESSES, domainLink, withQuery } from '../links.ts';
 import { ClaimTable } from '../map/claims.tsx';
 import { AddressMap, MapKey } from '../map/drawing.tsx';
-import { resized, toRange } from '../map/geometry.ts';
+import { contains, resized, toRange } from '../map/geometry.ts';
 import { loadStrips } from '../map/strips.ts';
 import { Card, Empty, Fault, Heading, Input, Pager } from '../parts/blocks.tsx';
 import { range, readName, readQuery } from '../query.ts';
@@ -88,17 +88,20 @@ async function holders(
   );
 }
 
-async function poolsAround(c: UiContext, cidr: string): Promise<Child> {
-  return (await getPoolOutlines(c.env.hub, { cidr })).map((pool) => {
-    const reserved = pool.reserved.filter((text) => overlaps(toRange(text), toRange(cidr)));
-    return (
-      <p class="entry">
-        Pool <a href={domainLink(pool.domain, { range: pool.cidr })}>{pool.name}</a> of the domain {pool.domain} covers{' '}
-        <code>{pool.cidr}</code>
-        {reserved.length > 0 && [', and reserves ', <code>{reserved.join(', ')}</code>]}.
-      </p>
-    );
-  });
+async function poolsAround(c: UiContext, cidr: string, domain?: string): Promise<Child> {
+  const pools = await getPoolOutlines(c.env.hub, { cidr, domain });
+  return pools
+    .filter((pool) => contains(toRange(pool.cidr), toRange(cidr)))
+    .map((pool) => {
+      const reserved = pool.reserved.filter((text) => overlaps(toRange(text), toRange(cidr)));
+      return (
+        <p class="entry">
+          Pool <a href={domainLink(pool.domain, { range: pool.cidr })}>{pool.name}</a> of the domain {pool.domain}{' '}
+          covers <code>{pool.cidr}</code>
+          {reserved.length > 0 && [', and reserves ', <code>{reserved.join(', ')}</code>]}.
+        </p>
+      );
+    });
 }
 
 const Lookup: FC<{ address?: string; faulty: boolean }> = ({ address, faulty }) => (
@@ -169,7 +172,10 @@ async function zoomed(c: UiContext, domain: string, cidr: string): Promise<Child
         <AddressMap domain={domain} strips={strips} />
       </div>
     </Card>,
-    <Card title="Who holds them">{table}</Card>,
+    <Card title="Who holds them">
+      {await poolsAround(c, cidr, domain)}
+      {table}
+    </Card>,
   ];
 }
 

@@ -1,0 +1,33 @@
+// Takes the README's picture from the demo: node --import tsx scripts/screenshot.ts
+import { writeFileSync } from 'node:fs';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { FleetconfClient } from '../src/client/index.ts';
+import { startDemo } from '../src/demo/start.ts';
+import { launchBrowser, openPage, signIn } from '../test/ui/browser.ts';
+
+const TARGET = new URL('../docs/images/fleet.png', import.meta.url);
+const MAX_BYTES = 200_000;
+const MAX_WAIT_MS = 180_000;
+
+async function awaitSecondWave(client: FleetconfClient): Promise<void> {
+  const deadline = Date.now() + MAX_WAIT_MS;
+  while (Date.now() < deadline) {
+    const [[rollout], { counts }] = await Promise.all([client.listRollouts().all(1), client.getFleetSummary()]);
+    if (rollout && rollout.currentWave > 0 && counts.silent > 0 && counts.pending > 2) return;
+    await sleep(500);
+  }
+  throw new Error("The demo's rollout did not reach its second wave");
+}
+
+const [demo, browser] = await Promise.all([startDemo('0'), launchBrowser()]);
+try {
+  const { page } = await openPage(browser, demo.url, { viewport: { width: 1360, height: 884 } });
+  await signIn(page, demo.token);
+  await awaitSecondWave(new FleetconfClient(demo));
+  await page.reload();
+  const image = await page.screenshot();
+  if (image.length > MAX_BYTES) throw new Error(`The picture has ${image.length} bytes; the limit is ${MAX_BYTES}`);
+  writeFileSync(TARGET, image);
+} finally {
+  await Promise.all([browser.close(), demo.stop()]);
+}
