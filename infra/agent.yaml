@@ -279,7 +279,7 @@ spec:
               memory: 48Mi
             limits:
               cpu: 500m
-              memory: 128Mi
+              memory: 192Mi
           securityContext:
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true

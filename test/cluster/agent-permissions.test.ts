@@ -62,7 +62,7 @@ describeWith(['kubernetes', 'crds'], "the agent's own ServiceAccount", () => {
     expect(spec.containers[0]).toMatchObject({
       livenessProbe: { httpGet: { path: '/healthz' } },
       readinessProbe: { httpGet: { path: '/readyz' } },
-      resources: { limits: { memory: '128Mi' } },
+      resources: { limits: { memory: '192Mi' } },
     });
   });
 

@@ -20,7 +20,7 @@ export function agentDeployment(image: string, env: JsonObject[]): KubeObject {
     ports: [{ name: 'health', containerPort: HEALTH_PORT }],
     livenessProbe: probe('/healthz', 60),
     readinessProbe: probe('/readyz', 30),
-    resources: { requests: { cpu: '5m', memory: '48Mi' }, limits: { cpu: '500m', memory: '128Mi' } },
+    resources: { requests: { cpu: '5m', memory: '48Mi' }, limits: { cpu: '500m', memory: '192Mi' } },
     securityContext: { allowPrivilegeEscalation: false, readOnlyRootFilesystem: true, capabilities: { drop: ['ALL'] } },
     terminationMessagePolicy: 'FallbackToLogsOnError',
   };
