@@ -1,6 +1,7 @@
-import { isObject, type JsonObject, omit } from '../json.ts';
+import { isObject, type JsonObject, omit, ownValue } from '../json.ts';
 import { MAX_NESTING } from '../limits.ts';
 
+const PROTO = '__proto__';
 const OBJECT_HEADER = ['apiVersion', 'kind', 'metadata'];
 /** What the hub adds to a document when it serves one. */
 const SERVED = ['name', 'revision', 'status'];
@@ -15,23 +16,24 @@ const PASTED = {
 function withoutNulls(value: unknown, depth: number): unknown {
   if (typeof value !== 'object' || value === null || depth > MAX_NESTING) return value;
   if (Array.isArray(value)) return value.map((item) => withoutNulls(item, depth + 1));
-  // Spreading keeps a `__proto__` key as an own key, which the assignment below then finds first.
-  const copy: JsonObject = { ...value };
-  for (const key of Object.keys(copy)) {
-    if (copy[key] === null || copy[key] === undefined) delete copy[key];
-    else copy[key] = withoutNulls(copy[key], depth + 1);
+  // A computed `__proto__` key is an own one, which the assignment below then finds first.
+  const copy: JsonObject = (ownValue(value as JsonObject, PROTO) ?? null) === null ? {} : { [PROTO]: null };
+  for (const key of Object.keys(value)) {
+    const item = (value as JsonObject)[key];
+    if (item !== null && item !== undefined) copy[key] = withoutNulls(item, depth + 1);
   }
   return copy;
 }
 
 /** Without what comes along when an object is pasted from a cluster. */
 export function withoutPasted(document: JsonObject): JsonObject {
-  const copy = { ...document };
+  let result = document;
   for (const [name, keys] of Object.entries(PASTED)) {
-    const part = copy[name];
-    if (isObject(part)) copy[name] = omit(part, keys);
+    const part = document[name];
+    const own = isObject(part) ? omit(part, keys) : part;
+    if (own !== part) result = { ...result, [name]: own };
   }
-  return copy;
+  return result;
 }
 
 /** A copy without nulls and without what comes along when an object or a reply is pasted. */
