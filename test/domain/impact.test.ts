@@ -82,3 +82,13 @@ it('calls out a reboot for nothing but white space', () => {
   const migrating = { ...respaced, operatorNetwork: cluster(JUMBO).operatorNetwork };
   expect(impact(TYPICAL.azure, migrating)).toMatchObject({ reboot: true, whitespaceOnly: false });
 });
+
+it.each([
+  ['nodes-reboot', JUMBO],
+  ['nodes-reboot', ipsec('Full')],
+  ['pods-restart', WIDER],
+  ['none', {}],
+])('is %s when the operator resumes with %j waiting', (effect, waiting) => {
+  const state = (managementState) => cluster({ ...waiting, operator: { ...waiting.operator, managementState } });
+  expect(impact(state('Unmanaged'), state('Managed'), report()).effect).toBe(effect);
+});

@@ -4,7 +4,7 @@ import { targetOf } from '../schema/releases.ts';
 import type { Effect, Impact } from '../verdict.ts';
 import { platformOf } from './facts.ts';
 import { writableSpec } from './objects.ts';
-import { awsEndpoints } from './platforms/aws-endpoints.ts';
+import { awsEndpoints, clearsEndpoints, SPEC_ENDPOINTS } from './platforms/aws-endpoints.ts';
 import { SPEC } from './platforms/platform.ts';
 import { hasDay2Gate } from './platforms/vsphere.ts';
 import { CLOUD_CONF, type Source, sourceOf } from './source.ts';
@@ -21,6 +21,11 @@ type CloudImpact = Pick<Impact, 'reasons' | 'whitespaceOnly'>;
 const REBOOT = 'every node drains and reboots in turn';
 const RESTART = "the cloud controller manager's pods restart";
 const CA_BUNDLE = 'ca-bundle.pem';
+const ENDPOINTS_CHANGE = reason(
+  'nodes-reboot',
+  formatPath(SPEC_ENDPOINTS),
+  `Service endpoints are part of cloud.conf, so ${REBOOT}.`,
+);
 
 export function cloudImpact(before: Side, after: Side): CloudImpact {
   const was = sourceOf(before.document);
@@ -40,12 +45,17 @@ export function cloudImpact(before: Side, after: Side): CloudImpact {
     const cause = whitespaceOnly ? 'Only white space in cloud.conf changes, yet' : 'cloud.conf changes, so';
     reasons.push(reason('nodes-reboot', path, `${cause} ${REBOOT}.`));
   }
+  if (startsClearing(before.document, after.document)) reasons.push(ENDPOINTS_CHANGE);
   if (before.ccmConf !== after.ccmConf) reasons.push(reason('pods-restart', path, `Stage 2 changes, so ${RESTART}.`));
   return { reasons: [...reasons, ...otherKeyReasons(was, source, after.ccmConf !== null)], whitespaceOnly };
 }
 
 function reason(effect: Effect, path: string, message: string): Reason {
   return { effect, reversible: true, path, message };
+}
+
+function startsClearing(before: ClusterDocument, after: ClusterDocument): boolean {
+  return clearsEndpoints(after) && !clearsEndpoints(before);
 }
 
 /** The machine config operator embeds the file without its trailing newlines. */
@@ -87,12 +97,8 @@ function infrastructureReasons(before: ClusterDocument, after: ClusterDocument):
     const message = `Infrastructure may come to name another cloud config. If its text differs, ${REBOOT}.`;
     reasons.push(reason('nodes-reboot', formatPath(reference), message));
   }
-  const endpoints = [...SPEC, 'aws', 'serviceEndpoints'];
-  if (platform === 'AWS' && changes(endpoints) && !sameJson(awsEndpoints(before), awsEndpoints(after))) {
-    reasons.push(
-      reason('nodes-reboot', formatPath(endpoints), `Service endpoints are part of cloud.conf, so ${REBOOT}.`),
-    );
-  }
+  const differ = startsClearing(before, after) || !sameJson(awsEndpoints(before), awsEndpoints(after));
+  if (platform === 'AWS' && changes(SPEC_ENDPOINTS) && differ) reasons.push(ENDPOINTS_CHANGE);
   const vsphere = ['platformSpec', 'vsphere'];
   if (platform === 'VSphere' && !sameJson(valueAt(writableSpec(before), vsphere), valueAt(spec, vsphere))) {
     const reboots = hasDay2Gate(targetOf(after));

@@ -33,7 +33,8 @@ export const CLOUD_RULES = {
   },
   'cloud-platform-status': {
     layer: 'operator',
-    reason: 'The operators read the platform from `status.platformStatus`, which is missing or incomplete.',
+    reason:
+      'The operators read the platform from `status.platformStatus`, which is missing or incomplete. A missing `azure` is a warning where the document has no cloud config.',
     wayOut: "Copy `status.platformStatus` from the cluster's Infrastructure.",
   },
   'cloud-render-to': {
@@ -83,7 +84,8 @@ export const CLOUD_RULES = {
   },
   'aws-endpoint': {
     layer: 'operator',
-    reason: 'The operator refuses a service endpoint: a repeated name, or a URL that is not plain https.',
+    reason:
+      'The operator refuses a service endpoint: a repeated name, or a URL that is not plain https. A warning where an empty list will remove the endpoints in force.',
     wayOut: 'Name each service once, with a URL of the form `https://host[:port]`.',
   },
   'aws-region': {

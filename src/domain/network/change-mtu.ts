@@ -14,7 +14,8 @@ export function checkMtuChange(before: Spec, after: Spec): Findings {
     return { errors: [...errors, ...checkMigrationTargets(after)], warnings };
   }
   const [applied, mtu] = [runningMtu(before), statedMtu(after)];
-  if (mtu === undefined || mtu === applied) return { errors: [], warnings: [] };
+  if (mtu === undefined) return { errors: [], warnings: checkOmittedMtu(before, after) };
+  if (mtu === applied) return { errors: [], warnings: [] };
   if (applied === undefined) {
     const message = `mtu must be the MTU that the cluster runs with, which is not known, so ${mtu} is unchecked. ${UNTIL_REPORTED}`;
     return { errors: [], warnings: [finding('change-mtu', mtuPath(after), message)] };
@@ -31,6 +32,14 @@ export function checkMtuChange(before: Spec, after: Spec): Findings {
         `The MTU cannot go straight from ${applied} to ${mtu}. Keep ${applied} and set migration.mtu to {network: {from: ${applied}, to: ${mtu}}, machine: {to: ${mtu + tunnelOverhead(after)}}}.`,
       );
   return { errors: [error], warnings: [] };
+}
+
+/** The operator would inherit the migration's target, but only if its object loses the old value. */
+function checkOmittedMtu(before: Spec, after: Spec): Finding[] {
+  const [applied, old] = [runningMtu(before), statedMtu(before)];
+  if (old === undefined || old === applied) return [];
+  const message = `The migration moved the MTU to ${applied}, and leaving mtu out may keep ${old} in the cluster. Set mtu to ${applied}. ${UNTIL_REPORTED}`;
+  return [finding('change-mtu-finish', mtuPath(after), message)];
 }
 
 function refuse(field: string, message: string): Finding {

@@ -10,7 +10,7 @@ import { hybridRanges } from './outside-ranges.ts';
 import { integerAt, objectAt, textAt } from './read.ts';
 import { finding, type NetworkRuleId } from './rules.ts';
 import { CONFIG_PATH, hasSdn, OPERATOR_PATH, OVN_PATH, SDN_PATH, type Spec } from './spec.ts';
-import { quote } from './words.ts';
+import { listed, quote } from './words.ts';
 
 interface FixedSetting {
   rule: NetworkRuleId;
@@ -101,9 +101,14 @@ function checkHybrid(before: Spec, after: Spec): Finding[] {
     return config && [integerAt(config, 'hybridOverlayVXLANPort'), ...hybridRanges(spec).map(rangeKey)];
   });
   if (!old || !overlay || sameJson(old, overlay)) return [];
-  const message =
-    "A running hybrid overlay's ranges and port cannot be edited. Restore them, or remove hybridOverlayConfig and add it again in a later write.";
+  const message = `A running hybrid overlay cannot go from ${describeHybrid(before)} to ${describeHybrid(after)}. Restore it, or remove hybridOverlayConfig and add it again in a later write.`;
   return [finding('change-hybrid', `${OVN_PATH}.hybridOverlayConfig`, message)];
+}
+
+function describeHybrid(spec: Spec): string {
+  const ranges = hybridRanges(spec);
+  const port = integerAt(spec.ovn, 'hybridOverlayConfig', 'hybridOverlayVXLANPort') ?? 'unset';
+  return `${listed(ranges)} (hostPrefix ${ranges[0]?.hostPrefix || 'unset'}, port ${port})`;
 }
 
 /** OpenShift's API server enforces this in an admission plugin, so it is not part of the schema. */

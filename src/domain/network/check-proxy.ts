@@ -45,7 +45,7 @@ export function checkProxy(spec: Spec): Finding[] {
   for (const [name, port] of Object.entries(FIXED_PORTS)) {
     const values = listAt(config, 'proxyArguments', name);
     if (values && !sameJson(values, [port])) {
-      refuse(`proxyArguments.${name}`, `${name} can only be ["${port}"]. Remove it.`);
+      refuse(`proxyArguments.${name}`, `${name} can only be ["${port}"], not ${quote(values.join(', '))}. Remove it.`);
     }
   }
   if (listAt(config, 'proxyArguments', 'feature-gates')) {

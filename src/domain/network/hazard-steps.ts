@@ -6,7 +6,7 @@ import { finding } from './rules.ts';
 import { ipsecMode, OVN_PATH, type Spec } from './spec.ts';
 import { listed } from './words.ts';
 
-const USUAL_HOST_MTUS = [1500, 9000];
+const USUAL_HOST_MTUS = [1500, 9000, 9001];
 const PLATFORM_HOST_MTUS = new Map([
   ['AWS', [1500, 9001]],
   ['GCP', [1460, 1500, 8896]],

@@ -57,8 +57,12 @@ function spellingFault({ cidr, text }: Parsed): string | undefined {
 function spellingHazard(range: Parsed): Finding[] {
   const fault = spellingFault(range);
   if (!fault) return [];
-  const { family, first, prefixLength } = range.cidr;
-  const message = `The ${named(range)} ${fault}, which components read differently. It means ${formatCidr(family, first, prefixLength)}: write that.`;
+  const { family, address, first, prefixLength } = range.cidr;
+  const whileRunning =
+    'hostPrefix' in range && address !== first
+      ? ' A running cluster cannot change the address: widen the range less, or waive this.'
+      : '';
+  const message = `The ${named(range)} ${fault}, which components read differently. It means ${formatCidr(family, first, prefixLength)}: write that.${whileRunning}`;
   return [finding('hazard-host-bits', range.path, message)];
 }
 

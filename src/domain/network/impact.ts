@@ -70,7 +70,9 @@ export function networkImpact(
   const present = layOver(layOver(running?.spec.raw ?? {}, record ?? {}), earlier?.spec.raw ?? {});
   const kept = wanted.operator && earlier?.operator ? withoutReleased(present, earlier.operator) : present;
   const next = asWanted(layOver(kept, wanted.spec.raw), wanted);
-  const old = withTypeOf(next, asWanted(present, wanted), wanted);
+  // What was written while the operator stood still takes effect when it resumes.
+  const resumes = present.managementState === 'Unmanaged' && next.raw.managementState !== 'Unmanaged';
+  const old = withTypeOf(next, asWanted(resumes && record ? record : present, wanted), wanted);
   const platform = platformOf(after.infrastructure) ?? platformOf(live?.infrastructure) ?? '';
   return [
     ...rangeReasons(old, next, dualStackConverters(target).includes(platform)),

@@ -146,7 +146,7 @@ export const NETWORK_RULES = {
     'Set `network.from`, `network.to` and `machine.to` as the message says.',
   ),
   'change-mtu-finish': change(
-    "A migration ends while `mtu` is not the migration's target. Leaving `mtu` out keeps the old value in the cluster.",
+    "A migration ends while `mtu` is not the migration's target. Leaving `mtu` out keeps the old value in the cluster, which is a warning until an agent reports it.",
     'Remove `migration` and set `mtu` to the target in one write.',
   ),
   'change-geneve-port': change('The Geneve port is fixed.', 'Keep it.'),

@@ -87,13 +87,17 @@ export function withTypeOf(later: Spec, earlier: Spec, wanted: Merged): Spec {
 }
 
 /**
- * Without a report, only the copied fields and the MTU are sure to stay, and any other omission counts as a reset.
- * An operator part that is dropped as a whole stays as it is.
+ * Without a report, the two merged specs are compared as the operator would: the copied fields and the MTU stay, and
+ * any other omission is a reset. Only a document with an operator part can end a migration.
  */
 function stepFromRevision(wanted: Merged, { spec, config }: Merged): Step {
   const { clusterNetwork, serviceNetwork } = spec.raw;
   const copied = { clusterNetwork, serviceNetwork, defaultNetwork: { type: spec.type } };
-  const kept = wanted.operator ? layOver(copied, pluginSettings(spec, { mtu: statedMtu(spec) })) : spec.raw;
+  const mtu = objectAt(spec.migration, 'mtu') ? undefined : statedMtu(spec);
+  const kept = layOver(
+    wanted.operator ? copied : { ...copied, migration: spec.migration },
+    pluginSettings(spec, { mtu }),
+  );
   const next = asWanted(layOver(kept, wanted.spec.raw), wanted);
   const applied = withTypeOf(next, spec, wanted);
   return {

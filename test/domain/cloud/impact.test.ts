@@ -6,6 +6,10 @@ const side = (document) => ({ document, ...verdictOf(document).rendered });
 const unmanaged = (type, differences) => on(type, '', { ...differences, cloudConfig: undefined });
 const datacenters = (...names) => vsphere({ vcenters: [vcenter('vc1.test', ...names)] });
 const DAY_2 = { release: '4.23', featureSet: 'TechPreviewNoUpgrade' };
+const inForce = (...wanted) => ({
+  ...endpoints(...wanted),
+  status: { aws: { region: 'a', serviceEndpoints: [endpoint('s3')] } },
+});
 const REBOOT = 'nodes-reboot';
 const RESTART = 'pods-restart';
 
@@ -15,6 +19,9 @@ it.each([
   ['a trailing newline', on('AWS', '[Global]'), on('AWS', '[Global]\n\n'), []],
   ['spacing that stage 1 rewrites', on('Azure', '{"location":"a"}'), on('Azure', 'location:   a'), []],
   ['an endpoint', on('AWS', ''), on('AWS', '', endpoints(endpoint('s3'))), [REBOOT, RESTART]],
+  ['no endpoints left', on('AWS', '', inForce(endpoint('s3'))), on('AWS', '', inForce()), [REBOOT]],
+  ['still no endpoints', on('AWS', '', inForce()), on('AWS', '', inForce()), []],
+  ['unmanaged: no endpoints left', unmanaged('AWS', inForce(endpoint('s3'))), unmanaged('AWS', inForce()), [REBOOT]],
   ['a datacenter', on('VSphere', VSPHERE, datacenters('a')), on('VSphere', VSPHERE, datacenters('a', 'b')), [RESTART]],
   ['a CA bundle', on('AWS', ''), on('AWS', '', { data: { 'ca-bundle.pem': 'a' } }), [RESTART]],
   ['a CA bundle with no stage 2', on('None', ''), on('None', '', { data: { 'ca-bundle.pem': 'a' } }), ['none']],

@@ -60,10 +60,10 @@ describe('stage 1', () => {
     expect(cloudConf).toBe(`[Global]${override(0, 'ec2')}${override(1, 'sts')}`);
   });
 
-  it("takes the status's endpoints as they stand, until the spec clears them", () => {
+  it("takes the status's endpoints as they stand where the spec has none", () => {
     const status = { aws: { region: 'ap-south-2', serviceEndpoints: [endpoint('sts'), endpoint('ec2')] } };
     expect(rendered(on('AWS', '', { status })).cloudConf).toBe(override(0, 'sts') + override(1, 'ec2'));
-    expect(rendered(on('AWS', '', { status, ...endpoints() })).cloudConf).toBe('');
+    expect(rendered(on('AWS', '', { status, ...endpoints() })).cloudConf).toBe(override(0, 'sts') + override(1, 'ec2'));
   });
 
   it.each([

@@ -109,6 +109,7 @@ const CASES = {
     ['only the deprecated field', withStatus(on('GCP', ''), { platform: 'GCP' }), 'error', 'deprecated'],
     ['only the spec', withStatus(on('Azure', '{}'), undefined), 'warning', 'as for Azure'],
     ['no status.azure', on('Azure', '{}', { status: {} }), 'error', 'crashes'],
+    ['no status.azure, and no file', on('Azure', '', { status: {}, cloudConfig: undefined }), 'warning', 'crashes'],
   ],
   'cloud-render-to': [
     ['the source', renderTo('openshift-config', 'cloud-provider-config'), 'error', 'is the source'],
@@ -179,6 +180,12 @@ const CASES = {
     ],
   ],
   'aws-endpoint': [
+    [
+      'an empty list',
+      on('AWS', '', { ...endpoints(), status: { aws: { region: 'a', ...S3.spec.aws } } }),
+      'warning',
+      'will empty',
+    ],
     ['a repeated name', on('AWS', '', endpoints(endpoint('s3'), endpoint('s3'))), 'error', 'twice'],
     ['a path', on('AWS', '', endpoints(endpoint('s3', 'https://a.test/v1'))), 'error', 'no path'],
     ['a query', on('AWS', '', endpoints(endpoint('s3', 'https://a.test?x=1'))), 'error', 'query'],

@@ -1,4 +1,5 @@
 import { expect, it } from 'vitest';
+import { evaluate } from '../../../src/domain/evaluate.ts';
 import { CLEAN, cluster, DUAL, judge, migration, on, PODS, PODS6, pod, refused, SDN, warned } from './documents.ts';
 
 const step = (before, after) => judge(cluster(after), { previous: cluster(before) });
@@ -38,11 +39,13 @@ it.each([
   ['change-mtu-migration', mtu(1400), migrating(1400, 8900, 65537)],
   ['change-mtu-migration', mtu(1400), migrating(1400, 8855, 9000, { ovn: { ipsecConfig: { mode: 'Full' } } })],
   ['change-mtu-finish', JUMBO, mtu(1400)],
-  ['change-mtu-finish', JUMBO, { operator: {} }],
   ['change-geneve-port', {}, { ovn: { genevePort: 6082 } }],
   ['change-geneve-port', { ovn: { genevePort: 6082 } }, { ovn: {} }],
   ['change-hybrid', hybrid(9898), hybrid(9899)],
   ['change-multus', { operator: { disableMultiNetwork: true } }, { operator: { disableMultiNetwork: false } }],
+  ['change-geneve-port', { ovn: { genevePort: 6082 } }, {}],
+  ['change-multus', { operator: { disableMultiNetwork: true } }, {}],
+  ['sdn-change', { ...SDN, sdn: { mode: 'Subnet' } }, SDN],
   ['change-node-ports', {}, ports('30001-40000')],
   ['change-node-ports', ports('20000-32767'), {}],
   ['sdn-change', SDN, { ...SDN, sdn: { vxlanPort: 4790 } }],
@@ -71,7 +74,8 @@ it.each([
   ],
   [{ type: 'Calico' }, { type: 'Calico', operator: { migration: migration(1, 2, 3) } }],
   [{}, { ovn: { genevePort: 6081 }, operator: { disableMultiNetwork: false } }],
-  [{ ovn: { genevePort: 6082 }, operator: { disableMultiNetwork: true } }, {}],
+  [{ ...DUAL, ovn: { v6InternalSubnet: 'fd10::/64' } }, {}],
+  [{ ovn: { v4InternalSubnet: '10.132.0.0/16' } }, { pods: [pod('10.128.0.0/13')] }],
   [{ ovn: { genevePort: 6082 } }, { ovn: { genevePort: 6082 }, network: undefined }],
   [{ network: undefined }, { ovn: { genevePort: 6082 } }],
   [JUMBO, { network: undefined }],
@@ -88,6 +92,8 @@ it.each([
 
 it.each([
   ['change-mtu', {}, mtu(1400)],
+  ['change-mtu-finish', JUMBO, { operator: {} }],
+  ['change-mtu-finish', JUMBO, { ovn: {} }],
   ['change-mtu-migration', {}, JUMBO],
   ['change-mtu-migration', { network: undefined }, migrating(1400, 9000, 9000)],
 ])('%s only warns where it cannot know: %j becoming %j', (rule, before, after) => {
@@ -100,3 +106,19 @@ it('only warns of a conversion on an unknown platform', () => {
     warned('dual-stack-platform', 'change-dual-platform'),
   );
 });
+
+it.each([
+  [hybrid(9898), hybrid(9899), /"10.0.0.0\/16".*port 9898.*port 9899/],
+  [{}, { pods: [pod('10.128.0.0/8')] }, /10.0.0.0\/8: write that. A running cluster cannot change the address/],
+])('names the values and a way out that works when %j becomes %j', (before, after, message) => {
+  const { errors } = evaluate({ cluster: cluster(after), previous: cluster(before) }).verdict;
+  expect(errors).toMatchObject([{ message: expect.stringMatching(message) }]);
+});
+
+it.each(['AWS', 'Azure', 'GCP', 'VSphere', 'OpenStack', 'Nutanix', 'IBMCloud', 'PowerVS', 'BareMetal', 'External'])(
+  'judges a network on %s when the status gives only the platform',
+  (type) => {
+    const infrastructure = { status: { platformStatus: { type } } };
+    expect(step({ ...DUAL, infrastructure }, { infrastructure }).errors).toEqual([]);
+  },
+);

@@ -113,6 +113,7 @@ it.each([
   [1354, 'None', CLEAN],
   [8855, 'None', refused('hazard-ipsec-mtu')],
   [8855, 'AWS', CLEAN],
+  [8901, 'None', refused('hazard-ipsec-mtu')],
   [1300, 'None', warned('hazard-ipsec-mtu')],
 ])('judges turning IPsec on with an MTU of %s on %s', (mtu, platform, expected) => {
   const infrastructure = on(platform);

@@ -1,5 +1,5 @@
 import type { ClusterDocument } from '../../document.ts';
-import { formatPath, valueAt } from '../../json.ts';
+import { formatPath } from '../../json.ts';
 import { listAt, textAt } from '../../network/read.ts';
 import { quote } from '../../schema/engine/wording.ts';
 import { compareBytes } from '../formats/tree.ts';
@@ -10,7 +10,7 @@ interface Endpoint {
   url: string;
 }
 
-const SPEC_ENDPOINTS = [...SPEC, 'aws', 'serviceEndpoints'];
+export const SPEC_ENDPOINTS = [...SPEC, 'aws', 'serviceEndpoints'];
 export const REGION = [...STATUS, 'aws', 'region'];
 
 // Go's URL parser. The WHATWG one mends what Go refuses, such as backslashes and spaces.
@@ -21,14 +21,24 @@ function endpointOf(entry: unknown): Endpoint {
   return { name: textAt(entry, 'name') ?? '', url: textAt(entry, 'url') ?? '' };
 }
 
-/** What the status will hold once the operator has copied the spec's list, an empty one too, over it. */
+/** The spec's endpoints, as the operator will copy them to the status; where it has none, the status's. */
 export function awsEndpoints(document: ClusterDocument): Endpoint[] {
-  const wanted = valueAt(document, SPEC_ENDPOINTS);
-  if (Array.isArray(wanted)) return wanted.map(endpointOf).sort((a, b) => compareBytes(a.name, b.name));
+  const wanted = listAt(document, ...SPEC_ENDPOINTS);
+  if (wanted?.length) return wanted.map(endpointOf).sort((a, b) => compareBytes(a.name, b.name));
   return (listAt(document, ...STATUS, 'aws', 'serviceEndpoints') ?? []).map(endpointOf);
 }
 
+/** The operator copies an empty list too, over the endpoints that the status has. */
+export function clearsEndpoints(document: ClusterDocument): boolean {
+  return listAt(document, ...SPEC_ENDPOINTS)?.length === 0 && awsEndpoints(document).length > 0;
+}
+
 export function checkEndpoints({ document, report }: Context): void {
+  if (clearsEndpoints(document)) {
+    const message =
+      "The operator will empty the status's endpoints to match this list, but cloud.conf is rendered with them. Remove them from the status too, or list them here.";
+    report.warn('aws-endpoint', formatPath(SPEC_ENDPOINTS), message);
+  }
   const seen = new Set<string>();
   for (const [index, { name, url }] of (listAt(document, ...SPEC_ENDPOINTS) ?? []).map(endpointOf).entries()) {
     const path = formatPath([...SPEC_ENDPOINTS, index]);

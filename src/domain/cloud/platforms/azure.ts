@@ -31,7 +31,8 @@ function checkInfrastructure(context: Context): void {
   }
   if (textAt(document, ...STATUS, 'type') && !isObject(valueAt(document, AZURE_STATUS))) {
     const message = 'Stage 2 crashes without this object. Copy it from the cluster; {} stands for the public cloud.';
-    report.refuse('cloud-platform-status', formatPath(AZURE_STATUS), message);
+    // A document that leaves the cloud config alone may state no more of the status than its platform.
+    report.add(source.managed ? 'errors' : 'warnings', 'cloud-platform-status', formatPath(AZURE_STATUS), message);
   }
   if (cloud === STACK_HUB && source.managed) checkStackEndpoints(context);
 }
