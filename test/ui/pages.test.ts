@@ -227,6 +227,13 @@ describeWith(['chromium', 'postgres'], 'the pages', () => {
       await status.toBe('Live');
     });
 
+    test('do not count passes of a rollout that has no policy', async () => {
+      const profile = { selector: 'team=red', config: { featureSet: 'Default' } };
+      await hub.api('PUT', '/v1/profiles/plain', profile);
+      await page.goto('/ui/rollouts?profile=plain');
+      expect((await texts('tbody tr'))[0]).toMatch(/^plain revision 1 Completed .* 2 at once/);
+    });
+
     test('page through a long list, with its filter', async () => {
       const many = Array.from({ length: 60 }, (_, i) => `many-${String(i).padStart(2, '0')}`);
       await Promise.all(many.map((name) => hub.api('PUT', `/v1/clusters/${name}`, { labels: { bulk: 'yes' } })));

@@ -38,7 +38,7 @@ export const PAGE_STYLE = `
 .marker { display: grid; place-items: center; height: 2rem; margin-top: .45rem; font-weight: 600; background: var(--tint); color: var(--ink); border: 2px solid var(--tone); border-radius: 50%; }
 .waves > [aria-current] > .card { border-color: var(--busy); }
 .members { display: grid; grid-template-columns: repeat(auto-fill, minmax(11rem, 1fr)); gap: .5rem; padding: .875rem 1rem; }
-.member { display: grid; height: 100%; padding: .35rem .625rem; color: inherit; background: var(--tint); border: 1px solid transparent; border-radius: 6px; line-height: 1.35; overflow-wrap: anywhere; }
+.member { display: grid; align-content: start; height: 100%; padding: .35rem .625rem; color: inherit; background: var(--tint); border: 1px solid transparent; border-radius: 6px; line-height: 1.35; overflow-wrap: anywhere; }
 .member small { color: var(--ink); }
 .member.idle { background: none; border-color: var(--line); }
 .card > .counts { justify-content: start; gap: .25rem 1.25rem; padding-block: .5rem; font-size: .8125rem; }

@@ -59,7 +59,7 @@ tbody tr { border-top: 1px solid var(--line); }
 .value { display: block; white-space: pre-wrap; }
 .code { display: flex; overflow-x: auto; }
 .code pre { padding: .75rem 1rem; line-height: 1.6; tab-size: 4; }
-.code .one-line { white-space: pre-wrap; overflow-wrap: anywhere; }
+.code .one-line { white-space: pre-wrap; word-break: break-all; }
 .code .gutter { min-width: 3rem; flex: none; padding-inline: .75rem; text-align: right; color: var(--muted); border-right: 1px solid var(--line); user-select: none; }
 .diff { margin: .5rem 0; font: .8125rem/1.7 var(--mono); tab-size: 4; }
 .diff tr { border: 0; }

@@ -102,6 +102,6 @@ export const OpenRollout: FC<{ rollout: Rollout }> = ({ rollout }) => (
         <span class="muted">{` · wave ${rollout.currentWave + 1} of ${shownWaves(rollout).length}`}</span>
       </span>
     </span>
-    <Progress waves={rollout.waves} />
+    <Progress {...rollout} />
   </a>
 );

@@ -57,7 +57,7 @@ const Wave: FC<{ rollout: Rollout; index: number; members: RolloutMember[] }> = 
             )}
             {maxConcurrent && <span class="muted">{maxConcurrent} at a time</span>}
           </div>
-          <Progress waves={own} />
+          <Progress waves={own} policy={rollout.policy} />
         </header>
         {total === 0 && <p class="pad muted">No cluster is in this wave.</p>}
         {members.length > 0 && (
@@ -111,7 +111,7 @@ const Policy: FC<{ rollout: Rollout }> = ({ rollout: { policy, waves, createdAt 
   <div id="policy" class="card policy">
     <Facts
       facts={{
-        Clusters: <Progress waves={waves} />,
+        Clusters: <Progress waves={waves} policy={policy} />,
         Started: <Time at={createdAt} />,
         ...(policy
           ? {

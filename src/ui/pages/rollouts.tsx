@@ -51,7 +51,7 @@ export async function rolloutsPage(c: UiContext): Promise<Response> {
                   {rollout.state === 'completed' ? '–' : `${rollout.currentWave + 1} of ${shownWaves(rollout).length}`}
                 </td>
                 <td class="fill">
-                  <Progress waves={rollout.waves} />
+                  <Progress {...rollout} />
                 </td>
                 <td class="nowrap muted">
                   <Time at={rollout.createdAt} />

@@ -28,14 +28,16 @@ export function shownWaves({ waves }: Rollout): Rollout['waves'] {
   return waves.length > 1 && memberCount(waves.slice(-1)) === 0 ? waves.slice(0, -1) : waves;
 }
 
-export const Progress: FC<{ waves: Rollout['waves'] }> = ({ waves }) => {
+export const Progress: FC<Pick<Rollout, 'waves' | 'policy'>> = ({ waves, policy }) => {
   const [passed, total] = [waves.reduce((sum, { counts }) => sum + counts.passed, 0), memberCount(waves)];
+  // Without a policy nothing judges the clusters, so none ever passes.
+  const standing = policy
+    ? `${formatNumber(passed)} of ${formatNumber(total)} passed`
+    : `${formatNumber(total)} at once`;
   return (
     <div class="progress">
       <Bar shares={memberShares(waves)} />
-      <span class="muted">
-        {total > 0 ? `${formatNumber(passed)} of ${formatNumber(total)} passed` : 'No clusters'}
-      </span>
+      <span class="muted">{total > 0 ? standing : 'No clusters'}</span>
     </div>
   );
 };
