@@ -1,6 +1,7 @@
 import { once } from 'node:events';
 import { createServer, type Server } from 'node:http';
 import { type AddressInfo, isIPv6 } from 'node:net';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { getRequestListener } from '@hono/node-server';
 import { pino } from 'pino';
 import { z } from 'zod';
@@ -84,6 +85,11 @@ export async function startNodeHub(env: object): Promise<NodeHub> {
   let chores: Chore[] = [];
   let server: Server | undefined;
   const nudgeRollouts = (): void => chores[0]?.nudge();
+  const deferred = new Set<Promise<unknown>>();
+  const defer = (work: Promise<unknown>): void => {
+    const settled: Promise<unknown> = logged(work).then(() => deferred.delete(settled));
+    deferred.add(settled);
+  };
   const hub = createHub({
     store,
     settings,
@@ -91,13 +97,17 @@ export async function startNodeHub(env: object): Promise<NodeHub> {
     heldPolls,
     rateLimiter: new RateLimiter(),
     intake: new Intake(),
-    defer: logged,
+    defer,
     nudgeRollouts,
   });
 
   async function stop(): Promise<void> {
     heldPolls.drain();
-    await Promise.all([server && drain(server), ...chores.map((chore) => chore.stop())]);
+    const overdue = sleep(DRAIN_MS, undefined, { ref: false });
+    const choresDone = chores.map((chore) => chore.stop());
+    if (server) await drain(server);
+    // What still waits for a lock by then is rolled back, and another hub takes it up.
+    await Promise.race([Promise.all([...choresDone, ...deferred]), overdue]);
     await store.close();
   }
 

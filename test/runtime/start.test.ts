@@ -141,6 +141,17 @@ describeWith(['postgres'], 'a start on Postgres', () => {
     await expect(start(url)).rejects.toThrow('a newer release has used it');
   });
 
+  test('a stop stores the contact of a poll that has just been answered', async () => {
+    const DATABASE_URL = await postgres.createDatabase();
+    const hub = await startNodeHub({ DATABASE_URL, PORT: '0', FLEETCONF_LOG_LEVEL: 'warn' });
+    const request = requester(hub.url, hub.firstAdminToken);
+    await request('PUT', '/v1/clusters/a', plainCluster());
+    const { token } = (await request('POST', '/v1/clusters/a/tokens')).body;
+    await request('GET', '/v1/clusters/a/bundle', undefined, { token });
+    await hub.stop();
+    expect(await query(DATABASE_URL, 'select name from clusters where last_seen is not null')).toEqual([{ name: 'a' }]);
+  });
+
   test('a port in use is named, and does not use up the first token', async () => {
     const taken = createServer().listen(0, '127.0.0.1');
     await once(taken, 'listening');
