@@ -3,10 +3,12 @@ import type { Finding, Findings } from './finding.ts';
 const MOST_PER_RULE = 50;
 
 export function joinFindings(...parts: Partial<Findings>[]): Findings {
-  return {
-    errors: parts.flatMap((part) => part.errors ?? []),
-    warnings: parts.flatMap((part) => part.warnings ?? []),
-  };
+  const joined: Findings = { errors: [], warnings: [] };
+  for (const { errors = [], warnings = [] } of parts) {
+    for (const error of errors) joined.errors.push(error);
+    for (const warning of warnings) joined.warnings.push(warning);
+  }
+  return joined;
 }
 
 /** Turns the errors that `excused` picks into warnings, each saying why. */

@@ -116,6 +116,7 @@ export function checkNodePorts(before: JsonObject, after: JsonObject): Finding[]
   const [old = DEFAULT_NODE_PORTS, next = DEFAULT_NODE_PORTS] = [before, after].map((config) =>
     textAt(config, 'serviceNodePortRange'),
   );
+  if (old === next) return [];
   const [oldLow = 0, oldHigh = 0] = old.split('-', 2).map(Number);
   const [low = 0, high = 0] = next.split('-', 2).map(Number);
   if (!(low > oldLow || high < oldHigh)) return [];

@@ -1,6 +1,6 @@
 import type { ClusterDocument, Target } from '../document.ts';
 import type { Finding } from '../finding.ts';
-import { isObject, type JsonObject, sameJson } from '../json.ts';
+import { isObject, type JsonObject, ownValue, sameJson } from '../json.ts';
 import { repairCase } from './letter-case.ts';
 import { listAt, objectAt, textAt } from './read.ts';
 import { finding } from './rules.ts';
@@ -29,21 +29,21 @@ export function mergeNetworks(parts: unknown, target: Target): Merged | undefine
 }
 
 function withCopiedFields(operator: JsonObject | undefined, config: JsonObject): JsonObject {
-  return {
-    ...operator,
+  return layOver(operator ?? {}, {
     clusterNetwork: listAt(config, 'clusterNetwork') ?? [],
     serviceNetwork: listAt(config, 'serviceNetwork') ?? [],
-    defaultNetwork: { ...objectAt(operator, 'defaultNetwork'), type: textAt(config, 'networkType') ?? '' },
-  };
+    defaultNetwork: { type: textAt(config, 'networkType') ?? '' },
+  });
 }
 
 /** What server-side apply leaves in the cluster: objects merge, lists and other values replace. */
 export function layOver(below: JsonObject, above: JsonObject): JsonObject {
-  const overlaid = Object.entries(above).map(([key, value]) => {
-    const under = objectAt(below, key);
-    return [key, under && isObject(value) ? layOver(under, value) : value];
-  });
-  return { ...below, ...Object.fromEntries(overlaid) };
+  const merged = { ...below, ...above };
+  for (const key of Object.keys(above)) {
+    const [under, value] = [ownValue(below, key), above[key]];
+    if (isObject(under) && isObject(value)) merged[key] = layOver(under, value);
+  }
+  return merged;
 }
 
 export function sameRanges(a: readonly (Range | PodRange)[], b: readonly (Range | PodRange)[]): boolean {

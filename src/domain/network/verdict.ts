@@ -32,14 +32,17 @@ export function networkVerdict(document: ClusterDocument, history: History, targ
   const step = wanted && stepOf(wanted, history, target);
   const next = step?.next ?? wanted?.spec ?? readSpec({});
 
+  const { errors, warnings } = joinFindings(
+    wanted ? reviewNetwork({ wanted, step, target, platform }) : {},
+    stateHazards(next, document, target),
+    step ? { errors: migrationBypass(step.applied, next) } : {},
+    step ? ipsecHeadroom(step.applied, next, platform) : {},
+  );
+
   let isOld: ((hazard: Finding) => boolean) | undefined;
   return {
-    ...joinFindings(
-      wanted ? reviewNetwork({ wanted, step, target, platform }) : {},
-      stateHazards(next, document, target),
-      step ? { errors: migrationBypass(step.applied, next) } : {},
-      step ? ipsecHeadroom(step.applied, next, platform) : {},
-    ),
+    errors,
+    warnings,
     hadHazard(hazard: Finding): boolean {
       isOld ??= memberOf(earlierHazards(history, step?.isLive ? step.applied : undefined, target));
       return isOld(hazard);
