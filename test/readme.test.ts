@@ -58,7 +58,7 @@ describeWith(['kubernetes', 'crds'], "the README's commands", () => {
     await kube.kubectl(['apply', '--dry-run=client', '-f', join(cwd, 'agent.yaml')]);
 
     const api = requester(`http://127.0.0.1:${PORT}`, token);
-    const wave = async () => (await api('GET', '/v1/rollouts')).body.items[0].wave;
+    const wave = async () => (await api('GET', '/v1/rollouts')).body.items[0].currentWave;
     await expect.poll(wave, { timeout: 240_000, interval: 1000 }).toBe(1);
     const { body } = await kube.request('GET', '/apis/operator.openshift.io/v1/networks/cluster');
     expect(body.spec.defaultNetwork.ovnKubernetesConfig.policyAuditConfig.destination).toBe('udp:192.0.2.10:514');

@@ -4,7 +4,7 @@ import { renderCloud } from './cloud/render.ts';
 import { decodeBase64, redactCloudConfig } from './cloud/secrets.ts';
 import type { ClusterDocument, Observed, Target } from './document.ts';
 import type { Finding, Findings } from './finding.ts';
-import { objectAt } from './network/read.ts';
+import { objectAt } from './read.ts';
 import { memberOf } from './sort-findings.ts';
 
 interface CloudHistory {

@@ -6,18 +6,17 @@ import { isObject } from './json.ts';
 import { liveTargetWarnings, withLiveTarget } from './live-target.ts';
 import { checkMachineSets } from './machine-sets/check.ts';
 import { machineSetObjects } from './machine-sets/objects.ts';
-import { listAt, textAt } from './network/read.ts';
 import { withNetworkIds } from './network/schema-ids.ts';
 import { networkVerdict } from './network/verdict.ts';
-import { quote } from './network/words.ts';
 import { pipelineFinding } from './pipeline-rules.ts';
+import { listAt, textAt } from './read.ts';
 import { RULES } from './rules.ts';
 import { checkSchema } from './schema/check.ts';
-import { nearest } from './schema/engine/wording.ts';
 import { targetOf } from './schema/releases.ts';
 import { tidyDocument } from './schema/tidy.ts';
 import { bounded, demote, joinFindings } from './sort-findings.ts';
 import type { Verdict } from './verdict.ts';
+import { nearest, quote } from './wording.ts';
 
 export interface EvaluateInput {
   cluster: unknown;

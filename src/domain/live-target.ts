@@ -1,10 +1,10 @@
 import type { Observed, Target } from './document.ts';
 import type { Finding } from './finding.ts';
 import { isObject, type JsonObject } from './json.ts';
-import { objectAt, textAt } from './network/read.ts';
-import { quote } from './network/words.ts';
 import { pipelineFinding } from './pipeline-rules.ts';
+import { objectAt, textAt } from './read.ts';
 import { FEATURE_SETS, GATES, minorRelease, releaseHasGate, targetOf } from './schema/releases.ts';
+import { quote } from './wording.ts';
 
 function liveRelease(live: Observed | undefined): string | undefined {
   const release = minorRelease(textAt(live, 'release') ?? '');

@@ -6,8 +6,8 @@ import { ownFields, type ResourceKind } from '../../domain/fleet/replies.ts';
 import { fleetFinding } from '../../domain/fleet/rules.ts';
 import { valueAt } from '../../domain/json.ts';
 import { MAX_BODY_BYTES } from '../../domain/limits.ts';
-import { quote } from '../../domain/schema/engine/wording.ts';
 import { parseBody } from '../../domain/text/parse.ts';
+import { quote } from '../../domain/wording.ts';
 import { HubError, refused } from '../../hub/error.ts';
 
 export interface Body<Content> {

@@ -3,8 +3,8 @@ import { z } from 'zod';
 import { selectorText } from '../../domain/fleet/fields.ts';
 import { parseSelector } from '../../domain/fleet/selector.ts';
 import { MAX_LIST_ENTRIES } from '../../domain/limits.ts';
-import { nearest, quote } from '../../domain/schema/engine/wording.ts';
 import { dnsLabel } from '../../domain/schema/values.ts';
+import { nearest, quote } from '../../domain/wording.ts';
 import { HubError } from '../../hub/error.ts';
 import type { Precondition } from '../../hub/precondition.ts';
 

@@ -1,7 +1,7 @@
 import type { ClusterDocument } from '../document.ts';
 import type { Finding } from '../finding.ts';
 import { formatPath, type Path, sameJson, valueAt } from '../json.ts';
-import { listAt } from '../network/read.ts';
+import { listAt } from '../read.ts';
 import { targetOf } from '../schema/releases.ts';
 import { checkFacts, installFacts } from './facts.ts';
 import { SPEC, STATUS } from './platforms/platform.ts';

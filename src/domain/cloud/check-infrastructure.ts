@@ -1,6 +1,6 @@
 import { formatPath, sameJson, valueAt } from '../json.ts';
-import { listAt, textAt } from '../network/read.ts';
-import { quote } from '../schema/engine/wording.ts';
+import { listAt, textAt } from '../read.ts';
+import { quote } from '../wording.ts';
 import { platformOf } from './facts.ts';
 import { type Context, type Platform, SPEC, STATUS } from './platforms/platform.ts';
 

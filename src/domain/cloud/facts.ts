@@ -1,9 +1,9 @@
 import type { ClusterDocument } from '../document.ts';
 import type { Finding } from '../finding.ts';
 import { isObject, valueAt } from '../json.ts';
-import { textAt } from '../network/read.ts';
 import type { InstallFacts } from '../protocol.ts';
-import { quote } from '../schema/engine/wording.ts';
+import { textAt } from '../read.ts';
+import { quote } from '../wording.ts';
 
 type Infrastructure = ClusterDocument['infrastructure'];
 

@@ -1,6 +1,6 @@
 import type { Findings } from '../finding.ts';
-import { quote } from '../schema/engine/wording.ts';
 import { positionAt, TextError } from '../text/error.ts';
+import { quote } from '../wording.ts';
 import type { Tree } from './formats/tree.ts';
 import { readYaml } from './formats/yaml-read.ts';
 import type { Message, Report } from './report.ts';

@@ -1,8 +1,8 @@
 import type { ClusterDocument } from '../document.ts';
 import { AGENT_NAMESPACE, INSTALLER_SOURCE_NAME, SOURCE_NAMESPACE } from '../install/refs.ts';
 import { valueAt } from '../json.ts';
-import { textAt } from '../network/read.ts';
-import { quote } from '../schema/engine/wording.ts';
+import { textAt } from '../read.ts';
+import { quote } from '../wording.ts';
 import type { Report } from './report.ts';
 
 const DEFAULT_NAME = 'cloud-conf';

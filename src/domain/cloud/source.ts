@@ -1,6 +1,6 @@
 import type { ClusterDocument } from '../document.ts';
 import { isObject, valueAt } from '../json.ts';
-import { textAt } from '../network/read.ts';
+import { textAt } from '../read.ts';
 
 /** The key under which both stages publish the file. */
 export const CLOUD_CONF = 'cloud.conf';

@@ -1,6 +1,6 @@
 import { MAX_CONFIG_MAP_BYTES } from '../limits.ts';
-import { quote } from '../schema/engine/wording.ts';
 import { utf8Length } from '../schema/go-formats.ts';
+import { quote } from '../wording.ts';
 import { CloudFile } from './file.ts';
 import { checkSize } from './formats/faults.ts';
 import type { Context, Platform } from './platforms/platform.ts';

@@ -1,7 +1,7 @@
 import type { ClusterDocument } from '../document.ts';
 import { type JsonObject, mergePatch, valueAt } from '../json.ts';
 import { MAX_LIST_ENTRIES } from '../limits.ts';
-import { textAt } from '../network/read.ts';
+import { textAt } from '../read.ts';
 import { pruneUnknown } from '../schema/prune.ts';
 import { tidyDocument } from '../schema/tidy.ts';
 import { dnsLabel } from '../schema/values.ts';

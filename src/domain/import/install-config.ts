@@ -1,5 +1,5 @@
 import { isObject, type JsonObject } from '../json.ts';
-import { listAt } from '../network/read.ts';
+import { listAt } from '../read.ts';
 import { TextError } from '../text/error.ts';
 import { INSTALLER_SOURCE } from './cloud-conf.ts';
 import { PLATFORMS } from './install-platforms.ts';

@@ -1,6 +1,6 @@
 import { DEFAULT_AZURE_CLOUD } from '../cloud/facts.ts';
 import type { JsonObject } from '../json.ts';
-import { listAt } from '../network/read.ts';
+import { listAt } from '../read.ts';
 import type { Picker } from './picker.ts';
 import { present } from './piece.ts';
 

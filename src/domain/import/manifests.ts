@@ -1,5 +1,5 @@
 import { isObject, type JsonObject, valueAt } from '../json.ts';
-import { textAt, textsAt } from '../network/read.ts';
+import { textAt, textsAt } from '../read.ts';
 import type { Budget } from '../text/budget.ts';
 import { TextError } from '../text/error.ts';
 import { parseBody } from '../text/parse.ts';

@@ -1,6 +1,6 @@
 import type { ClusterDocument, KubeObject } from '../document.ts';
 import { isObject, type JsonObject } from '../json.ts';
-import { objectAt } from '../network/read.ts';
+import { objectAt } from '../read.ts';
 
 /** The document's providerSpec fields by MachineSet, in the order of the names. Empty entries set nothing. */
 export function providerSpecsOf(document: ClusterDocument | undefined): Map<string, JsonObject> {

@@ -1,9 +1,9 @@
 import type { Target } from '../document.ts';
 import type { Findings } from '../finding.ts';
 import { isObject, type JsonObject, ownValue, type Path } from '../json.ts';
-import { textAt } from '../network/read.ts';
-import { nearest, quote } from '../schema/engine/wording.ts';
+import { textAt } from '../read.ts';
 import { releaseAtLeast } from '../schema/releases.ts';
+import { nearest, quote } from '../wording.ts';
 import type { MachineSetRule } from './rules.ts';
 
 /** Takes a path within the providerSpec. */

@@ -1,6 +1,6 @@
 import type { Finding, Findings } from '../finding.ts';
+import { integerAt, objectAt } from '../read.ts';
 import { mtuPath, mtuProblem, runningMtu, statedMtu, tunnelOverhead } from './mtu.ts';
-import { integerAt, objectAt } from './read.ts';
 import { finding } from './rules.ts';
 import { OPERATOR_PATH, type Spec } from './spec.ts';
 

@@ -1,9 +1,10 @@
 import type { Target } from '../document.ts';
 import type { Finding, Findings } from '../finding.ts';
+import { quote } from '../wording.ts';
 import { sameRanges } from './merge.ts';
 import { finding } from './rules.ts';
 import { OVN, type PodRange, type Range, type Spec } from './spec.ts';
-import { listed, named, quote } from './words.ts';
+import { listed, named } from './words.ts';
 
 type Stack = Spec & { pods: PodRange[]; services: Range[] };
 

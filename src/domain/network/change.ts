@@ -1,16 +1,17 @@
 import type { Target } from '../document.ts';
 import type { Finding, Findings } from '../finding.ts';
 import { type JsonObject, sameJson } from '../json.ts';
+import { integerAt, objectAt, textAt } from '../read.ts';
 import { joinFindings } from '../sort-findings.ts';
+import { quote } from '../wording.ts';
 import { checkMtuChange } from './change-mtu.ts';
 import { checkRangeChange } from './change-ranges.ts';
 import { DEFAULT_GENEVE_PORT, DEFAULT_NODE_PORTS, DEFAULT_SDN_MODE, DEFAULT_VXLAN_PORT } from './defaults.ts';
 import { rangeKey } from './merge.ts';
 import { hybridRanges } from './outside-ranges.ts';
-import { integerAt, objectAt, textAt } from './read.ts';
 import { finding, type NetworkRuleId } from './rules.ts';
 import { CONFIG_PATH, hasSdn, OPERATOR_PATH, OVN_PATH, SDN_PATH, type Spec } from './spec.ts';
-import { listed, quote } from './words.ts';
+import { listed } from './words.ts';
 
 interface FixedSetting {
   rule: NetworkRuleId;

@@ -1,11 +1,11 @@
 import type { Finding } from '../finding.ts';
 import { isObject, type JsonObject } from '../json.ts';
+import { listAt, objectAt, textAt } from '../read.ts';
+import { quote } from '../wording.ts';
 import { isAddress, parseCidr } from './cidr.ts';
 import { ADDITIONAL_TYPES, IPAM_TYPES, MACVLAN_MODES } from './letter-case.ts';
-import { listAt, objectAt, textAt } from './read.ts';
 import { finding } from './rules.ts';
 import { OPERATOR_PATH, type Spec } from './spec.ts';
-import { quote } from './words.ts';
 
 const PATH = `${OPERATOR_PATH}.additionalNetworks`;
 

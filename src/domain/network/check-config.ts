@@ -1,8 +1,8 @@
 import type { Target } from '../document.ts';
 import type { Findings } from '../finding.ts';
+import { quote } from '../wording.ts';
 import { finding } from './rules.ts';
 import { familiesOf, OVN, type Spec } from './spec.ts';
-import { quote } from './words.ts';
 
 const DUAL_STACK_PLATFORMS = ['BareMetal', 'None', 'VSphere', 'OpenStack', 'KubeVirt'];
 const GATED_DUAL_STACK_PLATFORMS = ['AWS', 'Azure', 'GCP'];

@@ -1,11 +1,11 @@
 import type { Target } from '../document.ts';
 import type { Finding } from '../finding.ts';
+import { objectAt, textAt } from '../read.ts';
 import { checkAdditionalNetworks } from './check-additional.ts';
 import { checkOvn } from './check-ovn.ts';
 import { checkProxy } from './check-proxy.ts';
 import { checkRanges } from './check-ranges.ts';
 import { checkSdn } from './check-sdn.ts';
-import { objectAt, textAt } from './read.ts';
 import { finding } from './rules.ts';
 import { hasSdn, OPERATOR_PATH, type Spec } from './spec.ts';
 

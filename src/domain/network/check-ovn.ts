@@ -1,13 +1,14 @@
 import type { Finding } from '../finding.ts';
+import { integerAt, textAt } from '../read.ts';
+import { quote } from '../wording.ts';
 import { checkSyntax } from './check-ranges.ts';
 import { DEFAULT_GENEVE_PORT } from './defaults.ts';
 import { explicitSubnets, joinAlias, shortfall, subnetField } from './internal-subnets.ts';
 import { mtuPath, mtuProblem, statedMtu } from './mtu.ts';
 import { overlapsBetween, overlapsWithin } from './overlap.ts';
-import { integerAt, textAt } from './read.ts';
 import { finding } from './rules.ts';
 import { FAMILIES, familiesOf, OVN_PATH, parsed, type Spec } from './spec.ts';
-import { named, quote } from './words.ts';
+import { named } from './words.ts';
 
 export function isPort(port: number): boolean {
   return port >= 1 && port <= 65535;

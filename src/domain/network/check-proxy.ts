@@ -1,10 +1,10 @@
 import type { Finding } from '../finding.ts';
 import { sameJson } from '../json.ts';
+import { listAt, objectAt, textAt } from '../read.ts';
+import { quote } from '../wording.ts';
 import { isAddress } from './cidr.ts';
-import { listAt, objectAt, textAt } from './read.ts';
 import { finding } from './rules.ts';
 import { OPERATOR_PATH, type Spec } from './spec.ts';
-import { quote } from './words.ts';
 
 export const PROXY_PATH = `${OPERATOR_PATH}.kubeProxyConfig`;
 

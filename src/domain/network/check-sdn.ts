@@ -1,15 +1,16 @@
 import type { Target } from '../document.ts';
 import type { Finding } from '../finding.ts';
+import { integerAt, objectAt, textAt } from '../read.ts';
 import { releaseAtLeast } from '../schema/releases.ts';
+import { quote } from '../wording.ts';
 import { isPort } from './check-ovn.ts';
 import { PROXY_PATH, tunedProxyFields } from './check-proxy.ts';
 import { DEFAULT_SDN_MODE, DEFAULT_VXLAN_PORT } from './defaults.ts';
 import { SDN_MODES } from './letter-case.ts';
 import { mtuPath, mtuProblem, statedMtu } from './mtu.ts';
-import { integerAt, objectAt, textAt } from './read.ts';
 import { finding } from './rules.ts';
 import { hasSdn, OPERATOR_PATH, OVN, SDN, SDN_PATH, type Spec } from './spec.ts';
-import { listed, quote } from './words.ts';
+import { listed } from './words.ts';
 
 export function checkSdn(spec: Spec, target: Target): Finding[] {
   if (hasSdn(target)) return checkSettings(spec);

@@ -1,7 +1,7 @@
 import type { Target } from '../document.ts';
 import type { JsonObject } from '../json.ts';
+import { objectAt, textAt } from '../read.ts';
 import { layOver } from './merge.ts';
-import { objectAt, textAt } from './read.ts';
 import { hasSdn, type Spec } from './spec.ts';
 
 export const DEFAULT_GENEVE_PORT = 6081;

@@ -1,7 +1,7 @@
 import type { Finding, Findings } from '../finding.ts';
+import { integerAt, objectAt } from '../read.ts';
 import { sameRangesInAnyOrder } from './merge.ts';
 import { GENEVE_OVERHEAD, IPSEC_OVERHEAD, runningMtu } from './mtu.ts';
-import { integerAt, objectAt } from './read.ts';
 import { finding } from './rules.ts';
 import { ipsecMode, OVN_PATH, type Spec } from './spec.ts';
 import { listed } from './words.ts';

@@ -1,12 +1,12 @@
 import type { Target } from '../document.ts';
 import type { Finding, Findings } from '../finding.ts';
+import { textAt } from '../read.ts';
 import { joinFindings } from '../sort-findings.ts';
 import { formatCidr } from './cidr.ts';
 import { defaultSubnetHazards } from './hazard-subnets.ts';
 import { explicitSubnets } from './internal-subnets.ts';
 import { hybridRanges, machineRanges } from './outside-ranges.ts';
 import { overlapsBetween } from './overlap.ts';
-import { textAt } from './read.ts';
 import { finding } from './rules.ts';
 import { familiesOf, nodeSubnetCount, type Parsed, parsed, type Spec } from './spec.ts';
 import { named } from './words.ts';

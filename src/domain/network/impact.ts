@@ -1,13 +1,13 @@
 import { platformOf } from '../cloud/facts.ts';
 import type { ClusterDocument, Observed, Target } from '../document.ts';
 import { isObject, type JsonObject, sameJson, valueAt } from '../json.ts';
+import { objectAt, textAt } from '../read.ts';
 import type { Effect, Impact } from '../verdict.ts';
 import { MTU_MIGRATION_PATH } from './change-mtu.ts';
 import { dualStackConverters } from './change-ranges.ts';
 import { DEFAULT_NODE_PORTS, withStaticDefaults } from './defaults.ts';
 import { layOver, mergeNetworks, sameRangesInAnyOrder } from './merge.ts';
 import { mtuPath, runningMtu, statedMtu } from './mtu.ts';
-import { objectAt, textAt } from './read.ts';
 import { CONFIG_PATH, ipsecMode, OPERATOR_PATH, OVN_PATH, type Range, type Spec } from './spec.ts';
 import { asWanted, withTypeOf } from './step.ts';
 import { listed } from './words.ts';

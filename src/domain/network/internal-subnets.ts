@@ -1,5 +1,5 @@
+import { textAt } from '../read.ts';
 import { ADDRESS_BITS, addressCount, type Cidr, type Family } from './cidr.ts';
-import { textAt } from './read.ts';
 import { FAMILIES, nodeSubnetCount, OVN_PATH, type Range, range, type Spec } from './spec.ts';
 
 export const PURPOSES = ['join', 'transit', 'masquerade'] as const;

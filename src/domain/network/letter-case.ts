@@ -1,7 +1,7 @@
 import type { Target } from '../document.ts';
 import type { Finding } from '../finding.ts';
 import { isObject, type JsonObject } from '../json.ts';
-import { listAt, objectAt, textAt } from './read.ts';
+import { listAt, objectAt, textAt } from '../read.ts';
 import { finding } from './rules.ts';
 import { CONFIG_PATH, hasSdn, OPERATOR_PATH, OVN, SDN, SDN_PATH } from './spec.ts';
 

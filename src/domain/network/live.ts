@@ -2,11 +2,11 @@ import { platformOf } from '../cloud/facts.ts';
 import type { ClusterDocument, Observed } from '../document.ts';
 import type { Finding } from '../finding.ts';
 import { withLiveTarget } from '../live-target.ts';
+import { listAt } from '../read.ts';
 import { targetOf } from '../schema/releases.ts';
 import { bounded } from '../sort-findings.ts';
 import { migrationBypass } from './hazard-steps.ts';
 import { mergeNetworks, type NetworkParts } from './merge.ts';
-import { listAt } from './read.ts';
 import { reviewNetwork } from './review.ts';
 import { stepOf } from './step.ts';
 

@@ -1,11 +1,12 @@
 import type { ClusterDocument, Target } from '../document.ts';
 import type { Finding } from '../finding.ts';
 import { isObject, type JsonObject, ownValue, sameJson } from '../json.ts';
+import { listAt, objectAt, textAt } from '../read.ts';
+import { quote } from '../wording.ts';
 import { repairCase } from './letter-case.ts';
-import { listAt, objectAt, textAt } from './read.ts';
 import { finding } from './rules.ts';
 import { CONFIG_PATH, OPERATOR_PATH, type PodRange, type Range, readSpec, type Spec } from './spec.ts';
-import { listed, quote } from './words.ts';
+import { listed } from './words.ts';
 
 export type NetworkParts = Pick<ClusterDocument, 'network' | 'operatorNetwork'>;
 

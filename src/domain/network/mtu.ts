@@ -1,4 +1,4 @@
-import { integerAt } from './read.ts';
+import { integerAt } from '../read.ts';
 import { familiesOf, ipsecMode, OVN_PATH, SDN_PATH, type Spec } from './spec.ts';
 
 const MAX_MTU = 65536;

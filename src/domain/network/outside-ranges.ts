@@ -1,4 +1,4 @@
-import { listAt } from './read.ts';
+import { listAt } from '../read.ts';
 import { OVN_PATH, type PodRange, podRange, type Range, range, type Spec } from './spec.ts';
 
 const MACHINE_NETWORK_FIELDS = [

@@ -1,8 +1,8 @@
 import type { Target } from '../document.ts';
 import type { JsonObject } from '../json.ts';
+import { integerAt, listAt, objectAt, textAt } from '../read.ts';
 import { releaseAtLeast } from '../schema/releases.ts';
 import { ADDRESS_BITS, type Cidr, type Family, MAPPED_PREFIX_LENGTH, parseCidr } from './cidr.ts';
-import { integerAt, listAt, objectAt, textAt } from './read.ts';
 
 export const OVN = 'OVNKubernetes';
 export const SDN = 'OpenShiftSDN';

@@ -1,8 +1,8 @@
 import type { Observed } from '../document.ts';
 import type { JsonObject } from '../json.ts';
+import { integerAt, listAt, objectAt, textAt } from '../read.ts';
 import type { Rendered } from '../verdict.ts';
 import { runningMtu } from './mtu.ts';
-import { integerAt, listAt, objectAt, textAt } from './read.ts';
 import { readSpec, type Spec } from './spec.ts';
 
 /** The status that the operator gives the cluster Network once `applied` is in place. The report fills the gaps. */

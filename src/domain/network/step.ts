@@ -1,8 +1,8 @@
 import type { Observed, Target } from '../document.ts';
 import type { JsonObject } from '../json.ts';
+import { integerAt, objectAt } from '../read.ts';
 import { layOver, type Merged, mergeNetworks } from './merge.ts';
 import { statedMtu } from './mtu.ts';
-import { integerAt, objectAt } from './read.ts';
 import { CONFIG_PATH, OPERATOR_PATH, readSpec, type Spec } from './spec.ts';
 
 /** What is known of the cluster, best evidence first. */

@@ -1,6 +1,7 @@
 import { platformOf } from '../cloud/facts.ts';
 import type { ClusterDocument, KubeObject, Target } from '../document.ts';
 import type { Finding, Findings } from '../finding.ts';
+import { objectAt } from '../read.ts';
 import { joinFindings, memberOf } from '../sort-findings.ts';
 import type { Capacity, Rendered } from '../verdict.ts';
 import { capacityOf } from './capacity.ts';
@@ -9,7 +10,6 @@ import { ipsecHeadroom, migrationBypass } from './hazard-steps.ts';
 import { stateHazards } from './hazards.ts';
 import { mergeNetworks } from './merge.ts';
 import { networkObjects } from './objects.ts';
-import { objectAt } from './read.ts';
 import { reviewNetwork } from './review.ts';
 import { readSpec, type Spec } from './spec.ts';
 import { type History, stepOf } from './step.ts';

@@ -1,7 +1,5 @@
-import { quote } from '../schema/engine/wording.ts';
+import { quote } from '../wording.ts';
 import type { Range } from './spec.ts';
-
-export { quote };
 
 /** `pod range "10.128.0.0/14"` */
 export function named({ label, text }: Range): string {

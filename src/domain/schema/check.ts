@@ -2,14 +2,15 @@ import type { ClusterDocument, Target } from '../document.ts';
 import type { Findings } from '../finding.ts';
 import { isObject, type JsonObject, ownValue, type Path } from '../json.ts';
 import { MAX_LIST_ENTRIES } from '../limits.ts';
+import { discreetKey, nearest, quote } from '../wording.ts';
 import { documentShape, OPENSHIFT_PARTS } from './document.ts';
+import { describeLack } from './engine/describe-feature.ts';
 import { typeFault } from './engine/faults.ts';
 import { findOversize } from './engine/oversize.ts';
 import { Report } from './engine/report.ts';
 import { childOf, existsOn, type Shape } from './engine/shape.ts';
 import { store } from './engine/store.ts';
 import { Walk } from './engine/walk.ts';
-import { describeLack, discreetKey, nearest, quote } from './engine/wording.ts';
 import { targetOf } from './releases.ts';
 import { checkTarget } from './target.ts';
 

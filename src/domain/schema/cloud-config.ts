@@ -1,8 +1,8 @@
 import { z } from 'zod';
 import { isObject, type JsonObject, valueAt } from '../json.ts';
 import { MAX_CONFIG_MAP_BYTES } from '../limits.ts';
+import { discreetKey, quote } from '../wording.ts';
 import { type Constraint, constrained, optional } from './engine/define.ts';
-import { discreetKey, quote } from './engine/wording.ts';
 import { utf8Length } from './go-formats.ts';
 import { dnsLabel, dnsSubdomain, text, textUpTo } from './values.ts';
 

@@ -1,9 +1,9 @@
 import { z } from 'zod';
+import { quote } from '../wording.ts';
 import { additionalNetwork } from './additional-network.ts';
 import { distinct } from './constraints.ts';
 import { constrained, invariant, optional, required, transition, when } from './engine/define.ts';
 import { anyOf } from './engine/operand.ts';
-import { quote } from './engine/wording.ts';
 import { PORT_PATTERN, podRanges } from './network.ts';
 import { ovnKubernetes } from './ovn-kubernetes.ts';
 import { anyObject, count, flag, text, texts } from './values.ts';

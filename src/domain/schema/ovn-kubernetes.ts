@@ -1,9 +1,9 @@
 import { z } from 'zod';
+import { quote } from '../wording.ts';
 import { decodable, fixedOnceSet, presentOnlyFor, staysPresent } from './constraints.ts';
 import { type Constraint, constrained, invariant, optional, required, transition, when } from './engine/define.ts';
 import { notInForm } from './engine/faults.ts';
 import { anyOf, Unevaluable } from './engine/operand.ts';
-import { quote } from './engine/wording.ts';
 import { celCidr } from './go-formats.ts';
 import { podRanges } from './network.ts';
 import { count, flag, text, textUpTo, unsigned } from './values.ts';

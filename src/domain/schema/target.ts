@@ -1,7 +1,8 @@
 import type { Target } from '../document.ts';
 import { isObject, type JsonObject } from '../json.ts';
+import { nearest, quote } from '../wording.ts';
+import { describeFeature } from './engine/describe-feature.ts';
 import type { Report } from './engine/report.ts';
-import { describeFeature, nearest, quote } from './engine/wording.ts';
 import { FORMER_NAMES, GATES, type Gate, minorRelease, NEWEST_RELEASE, RELEASES, releaseHasGate } from './releases.ts';
 
 function checkRelease(release: unknown, report: Report): void {

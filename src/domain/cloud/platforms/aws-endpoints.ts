@@ -1,7 +1,7 @@
 import type { ClusterDocument } from '../../document.ts';
 import { formatPath } from '../../json.ts';
-import { listAt, textAt } from '../../network/read.ts';
-import { quote } from '../../schema/engine/wording.ts';
+import { listAt, textAt } from '../../read.ts';
+import { quote } from '../../wording.ts';
 import { compareBytes } from '../formats/tree.ts';
 import { type Context, SPEC, STATUS } from './platform.ts';
 

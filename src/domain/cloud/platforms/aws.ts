@@ -1,4 +1,4 @@
-import { textAt } from '../../network/read.ts';
+import { textAt } from '../../read.ts';
 import { hasFeature } from '../../schema/releases.ts';
 import type { CloudFile } from '../file.ts';
 import { type Shape, sameShape, struct } from '../formats/decode.ts';

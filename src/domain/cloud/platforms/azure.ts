@@ -1,6 +1,6 @@
 import { formatPath, isObject, type JsonObject, valueAt } from '../../json.ts';
-import { textAt } from '../../network/read.ts';
-import { quote } from '../../schema/engine/wording.ts';
+import { textAt } from '../../read.ts';
+import { quote } from '../../wording.ts';
 import { DEFAULT_AZURE_CLOUD } from '../facts.ts';
 import { CloudFile } from '../file.ts';
 import { decode, isZero } from '../formats/decode.ts';

@@ -1,4 +1,4 @@
-import { textAt } from '../../network/read.ts';
+import { textAt } from '../../read.ts';
 import type { CloudFile } from '../file.ts';
 import { readGcfg } from '../formats/gcfg-read.ts';
 import { foldCase } from '../formats/tree.ts';

@@ -2,8 +2,8 @@ import { z } from 'zod';
 import type { Target } from '../../document.ts';
 import type { Feature } from '../releases.ts';
 import type { SchemaRule } from '../rules.ts';
+import { describeFeature } from './describe-feature.ts';
 import type { Operand } from './operand.ts';
-import { describeFeature } from './wording.ts';
 
 export interface Condition {
   with?: Feature;

@@ -1,7 +1,7 @@
 import type { z } from 'zod';
+import { entries, kindOf, quote } from '../../wording.ts';
 import type { SchemaRule } from '../rules.ts';
 import type { JsonType, Shape } from './shape.ts';
-import { entries, kindOf, quote } from './wording.ts';
 
 export interface Fault {
   rule: SchemaRule;

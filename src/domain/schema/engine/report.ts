@@ -1,7 +1,7 @@
 import type { Finding, Findings } from '../../finding.ts';
 import { formatPath, type Path } from '../../json.ts';
+import { clip } from '../../wording.ts';
 import { type SchemaRule, schemaFinding } from '../rules.ts';
-import { clip } from './wording.ts';
 
 export const MAX_FINDINGS = 500;
 

@@ -1,12 +1,12 @@
 import type { Target } from '../../document.ts';
 import { isObject, type JsonObject, ownValue, type Path } from '../../json.ts';
+import { discreetKey, quote } from '../../wording.ts';
 import { type Constraint, describeCondition } from './define.ts';
 import { type Fault, scalarFault, tooFewEntries, tooManyEntries, typeFault } from './faults.ts';
 import { Operand, Unevaluable } from './operand.ts';
 import { hasFaultyList, isUnchanged, listIdentities, type Place, pairing, pathOf, repeats } from './ratchet.ts';
 import type { Report } from './report.ts';
 import { childOf, hasType, holdsOn, listKey, type Shape } from './shape.ts';
-import { discreetKey, quote } from './wording.ts';
 
 /** Checks one part of a document, already pruned and defaulted, as the API server checks one object. */
 export class Walk {

@@ -1,8 +1,8 @@
+import { quote } from '../../wording.ts';
 import { inForm } from '../constraints.ts';
 import type { Constraint } from '../engine/define.ts';
 import { notInForm } from '../engine/faults.ts';
 import { Unevaluable } from '../engine/operand.ts';
-import { quote } from '../engine/wording.ts';
 import { celUrl } from '../go-url.ts';
 
 /** Upstream takes the URL apart without asking first whether it is one, so what is no URL does not ratchet. */

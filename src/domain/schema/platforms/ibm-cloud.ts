@@ -1,8 +1,8 @@
 import { z } from 'zod';
+import { quote } from '../../wording.ts';
 import { atMost, inForm, valuesNeed } from '../constraints.ts';
 import { type Constraint, optional, required, when } from '../engine/define.ts';
 import { tooLong } from '../engine/faults.ts';
-import { quote } from '../engine/wording.ts';
 import { isRequestUri } from '../go-url.ts';
 import { text, textUpTo } from '../values.ts';
 import { httpsEndpoint } from './endpoint.ts';

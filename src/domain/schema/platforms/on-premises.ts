@@ -1,8 +1,8 @@
 import { z } from 'zod';
+import { quote } from '../../wording.ts';
 import { distinct, fixedOnceSet, staysPresent } from '../constraints.ts';
 import { constrained, invariant, optional, transition, when } from '../engine/define.ts';
 import { anyOf, type Operand } from '../engine/operand.ts';
-import { quote } from '../engine/wording.ts';
 import { celIpFamily } from '../go-formats.ts';
 import { addressRange, ipAddress, text, texts } from '../values.ts';
 

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { quote } from '../../wording.ts';
 import { atLeast, atMost, distinct } from '../constraints.ts';
 import {
   type Constraint,
@@ -11,7 +12,6 @@ import {
   when,
 } from '../engine/define.ts';
 import type { Operand } from '../engine/operand.ts';
-import { quote } from '../engine/wording.ts';
 import { isCidrFormat } from '../go-formats.ts';
 import { CIDR_FORM, text, texts } from '../values.ts';
 import { machineNetworks, nodeDNSIP, onPremisesSpec, onPremisesStatus } from './on-premises.ts';

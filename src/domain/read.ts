@@ -1,5 +1,5 @@
 // Old revisions and agents' reports can hold anything, so a value of the wrong type reads as absent.
-import { isObject, type JsonObject, valueAt } from '../json.ts';
+import { isObject, type JsonObject, valueAt } from './json.ts';
 
 export function objectAt(root: unknown, ...path: string[]): JsonObject | undefined {
   const value = valueAt(root, path);
