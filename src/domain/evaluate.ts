@@ -3,7 +3,7 @@ import { cloudVerdict } from './cloud-verdict.ts';
 import type { ClusterDocument, Observed, Target } from './document.ts';
 import { type Finding, type Findings, LAYERS } from './finding.ts';
 import { isObject } from './json.ts';
-import { liveTargetWarnings, withLiveTarget } from './live-target.ts';
+import { liveSchemaErrors, liveTargetWarnings, withLiveTarget } from './live-target.ts';
 import { checkMachineSets } from './machine-sets/check.ts';
 import { machineSetObjects } from './machine-sets/objects.ts';
 import { withNetworkIds } from './network/schema-ids.ts';
@@ -57,6 +57,7 @@ export function evaluate({ cluster, live, force, previousCloudConf, ...earlier }
   const findings = joinFindings(
     schema,
     { warnings: [...unknownWaivers(waived), ...liveTargetWarnings(document, target, live)] },
+    { errors: liveSchemaErrors(judged, previous, target, live) },
     excuseHazards(network, waived),
     excuseHazards(cloud, waived),
     checkMachineSets(document, target, previous),

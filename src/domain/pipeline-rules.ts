@@ -10,8 +10,14 @@ export const PIPELINE_RULES = {
   'live-target': {
     layer: 'change',
     reason:
-      "Warning. The document's release, feature set or gates differ from those the cluster reports. The document's are used.",
+      "Warning. The document's release, feature set or gates differ from those the cluster reports. The write must fit both.",
     wayOut: "Correct the document, or leave the field out to follow the cluster's.",
+  },
+  'live-schema': {
+    layer: 'change',
+    reason:
+      'The document fits the release and gates that it states, but the API server that the agent reports would refuse it.',
+    wayOut: 'Upgrade the cluster or turn the gate on first, and write the field once its agent has reported that.',
   },
 } satisfies Record<string, Rule>;
 

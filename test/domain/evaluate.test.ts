@@ -113,6 +113,23 @@ describe('the target', () => {
   ])('warns where %j disagrees with a report of %j', (stated, live) => {
     expect(judge(cluster(stated), { live })).toEqual(warned('live-target'));
   });
+
+  it.each([
+    [{ release: '4.19' }, { release: '4.18.9' }, ['live-schema']],
+    [{ release: '4.19' }, { release: '4.20.1' }, []],
+    [{ release: '4.19' }, { release: '4.18.9', featureSet: 'TechPreviewNoUpgrade' }, []],
+    [{ release: '4.18', featureSet: 'TechPreviewNoUpgrade' }, { featureSet: '' }, ['live-schema']],
+    [{ release: '4.18', featureSet: 'TechPreviewNoUpgrade' }, { release: '4.18.9' }, []],
+    [
+      { release: '4.18', featureSet: 'TechPreviewNoUpgrade' },
+      { featureGates: { AdditionalRoutingCapabilities: false } },
+      ['live-schema'],
+    ],
+  ])('holds a gated field under %j to a report of %j', (stated, live, rules) => {
+    const operator = { additionalRoutingCapabilities: { providers: ['FRR'] } };
+    const { errors } = evaluate({ cluster: cluster({ ...stated, operator }), live }).verdict;
+    expect(errors.map(({ rule }) => rule)).toEqual(rules);
+  });
 });
 
 describe('an inline credential', () => {

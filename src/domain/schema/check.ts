@@ -36,7 +36,7 @@ function oldObject(shape: Shape, previous: unknown, target: Target): JsonObject 
 }
 
 /** The `schema` layer. Both documents are tidied; `previous` may be anything, and is read under the new target. */
-export function checkSchema(document: unknown, previous?: unknown): Findings {
+export function checkSchema(document: unknown, previous?: unknown, target: Target = targetOf(document)): Findings {
   const report = new Report();
   const root = documentShape();
   if (!isObject(document)) {
@@ -49,8 +49,7 @@ export function checkSchema(document: unknown, previous?: unknown): Findings {
     return report.findings;
   }
 
-  const target = targetOf(document);
-  checkTarget(document, target, report);
+  checkTarget(document, targetOf(document), report);
   const stored = store(root, document, {
     target,
     defaults: true,
