@@ -86,8 +86,7 @@ export const documentRoutes = [
     },
     replies: { 200: { description: 'The document, and what was left out.', schema: imported } },
     handle({ c, body, query }) {
-      const given = query.release ? [{ name: '?release', text: JSON.stringify(query) }] : [];
-      const { cluster, ...status } = importCluster([...body, ...given]);
+      const { cluster, ...status } = importCluster(body, query);
       return c.json({ ...cluster, status });
     },
   }),

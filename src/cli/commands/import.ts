@@ -27,9 +27,7 @@ export function register(program: Command): void {
 async function run(paths: string[], options: Options): Promise<void> {
   const search = { extensions: ['.yaml', '.yml', '.json', '.conf', '.ini'], recursive: true };
   const files = await readFiles([...(options.filename ?? []), ...paths], search);
-  // The release decides which fields the cluster has.
-  const given = options.release ? [{ name: '--release', text: JSON.stringify({ release: options.release }) }] : [];
-  const { cluster, name, omitted } = importCluster([...files, ...given], localBudget());
+  const { cluster, name, omitted } = importCluster(files, { release: options.release, budget: localBudget() });
   await printData(options.output ?? 'yaml', { name: options.name ?? name, ...cluster });
   for (const { source, path, reason } of omitted) {
     note({ text: 'left out: ', style: 'yellow' }, [source, path, reason].filter(Boolean).join(': '));

@@ -25,13 +25,19 @@ export interface Imported {
   omitted: Omission[];
 }
 
+export interface ImportOptions {
+  /** Used where the files name none. It decides which fields the cluster has. */
+  release?: string;
+  budget?: Budget;
+}
+
 type Contents = ImportFile & { objects: unknown[]; conf?: { platformStatus?: JsonObject } };
 
 const ORDER = ['labels', 'release', 'featureSet', 'featureGates', 'network', 'operatorNetwork', 'infrastructure'];
 const LAST_SDN_RELEASE = '4.16';
 
 /** One cluster's files as one document, which is not checked here. Throws TextError. */
-export function importCluster(files: ImportFile[], budget = new Budget()): Imported {
+export function importCluster(files: ImportFile[], { release, budget = new Budget() }: ImportOptions = {}): Imported {
   const contents = files.map((file) => naming(file, () => contentsOf(file, budget)));
   const sourceName = sourceNameIn(contents.flatMap(({ objects }) => objects));
   const pieces = contents.flatMap((file) =>
@@ -46,10 +52,11 @@ export function importCluster(files: ImportFile[], budget = new Budget()): Impor
   const operator = ownOperatorPart(parts);
   omitted.push(...operator.omitted.map((each) => ({ source: sources.get('operatorNetwork') ?? 'input', ...each })));
   const platformStatus = contents.find(({ conf }) => conf)?.conf?.platformStatus;
+  const found = tidyDocument({ ...parts, ...operator.parts }) as JsonObject;
   const { document, unknown } = pruneUnknown(
-    tidyDocument(inOrder(completed({ ...parts, ...operator.parts }, platformStatus))),
+    tidyDocument(inOrder(completed({ ...(release && { release }), ...found }, platformStatus))),
   );
-  if (Object.keys(document).length === 0) {
+  if (Object.keys(found).every((part) => !Object.hasOwn(document, part))) {
     throw new TextError('nothing to import: found no Network, Infrastructure, install-config or cloud.conf');
   }
   for (const path of unknown) {

@@ -174,6 +174,14 @@ describe('input that cannot be imported', () => {
     expect(() => importCluster([{ name: 'cloud.conf', text: '[Global]\0' }])).toThrow('NUL');
   });
 
+  it('takes a given release only where the files name none, and never as something to import', () => {
+    const releaseOf = (text) => importCluster([{ text }], { release: '4.20' }).cluster.release;
+    expect([releaseOf('labels: {a: b}'), releaseOf('release: "4.19.3"')]).toEqual(['4.20', '4.19.3']);
+    for (const text of ['', '# a failed export', stringify(config('DNS'))]) {
+      expect(() => releaseOf(text)).toThrow('nothing to import');
+    }
+  });
+
   it('fails with TextError alone, whatever stands in a field', () => {
     const installConfig = {
       featureGates: ['A=true'],
