@@ -1,11 +1,17 @@
+import { distance } from 'fastest-levenshtein';
 import type { Target } from '../document.ts';
 import type { Findings } from '../finding.ts';
-import { quote } from '../wording.ts';
+import { clip, quote } from '../wording.ts';
 import { finding } from './rules.ts';
 import { familiesOf, OVN, type Spec } from './spec.ts';
 
 const DUAL_STACK_PLATFORMS = ['BareMetal', 'None', 'VSphere', 'OpenStack', 'KubeVirt'];
 const GATED_DUAL_STACK_PLATFORMS = ['AWS', 'Azure', 'GCP'];
+
+function isNearlyOvn(type: string): boolean {
+  const typed = clip(type).normalize('NFKC').toLowerCase();
+  return typed === 'ovn' || distance(typed, OVN.toLowerCase()) <= 2;
+}
 
 /** The rules that only the cluster Network has. Its address rules are the operator spec's too. */
 export function checkConfig(spec: Spec, target: Target, platform: string | undefined): Findings {
@@ -13,6 +19,9 @@ export function checkConfig(spec: Spec, target: Target, platform: string | undef
   if (!spec.type) {
     const message = `networkType is empty. Set ${OVN}, or the name of a third-party plugin.`;
     findings.errors.push(finding('network-type-required', spec.typePath, message));
+  } else if (spec.type !== OVN && isNearlyOvn(spec.type)) {
+    const message = `${quote(spec.type)} counts as a third-party plugin, for which the operator installs no pod network. If you mean ${OVN}, write that.`;
+    findings.warnings.push(finding('network-type-misspelled', spec.typePath, message));
   }
   if (familiesOf(spec.services).length < 2) return findings;
 

@@ -66,6 +66,10 @@ export const NETWORK_RULES = {
     'Warning. The operator repairs the letter case of this name, but other components may read it first.',
     'Spell it as the message does.',
   ),
+  'network-type-misspelled': operator(
+    'Warning. The type is nearly `OVNKubernetes`, but counts as a third-party plugin, so the operator installs no pod network.',
+    'Correct the spelling.',
+  ),
   'ovn-mtu': operator('The MTU is outside 576 to 65536, or below 1280 with IPv6.', 'Choose an MTU within the range.'),
   'ovn-geneve-port': operator('The Geneve port is outside 1 to 65535.', 'Choose a valid port; the default is 6081.'),
   'ovn-subnet-family': operator(

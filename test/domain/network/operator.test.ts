@@ -112,6 +112,7 @@ it.each([
   ['dual-stack-platform', { ...DUAL, infrastructure: undefined }],
   ['sdn-removed', { type: 'OpenShiftSDN', pods: [{ cidr: '10.128.0.0/14' }] }],
   ['canonical-case', { type: 'ovnkubernetes' }],
+  ...['OVNKuberentes', 'OVN-Kubernetes', 'OVNKubernetes.', 'OVN'].map((type) => ['network-type-misspelled', { type }]),
   [
     'canonical-case',
     extra({ type: 'simplemacvlan', simpleMacvlanConfig: { mode: 'vepa', ipamConfig: { type: 'dhcp' } } }),
