@@ -23,6 +23,8 @@ it.each([
   ['none', true, { pods: [PODS, OTHER] }, { pods: [OTHER, PODS] }],
   ['none', true, {}, { operator: { additionalNetworks: [{ name: 'a', type: 'SimpleMacvlan' }] } }],
   ['none', true, ipsec('Full'), {}],
+  ['none', true, {}, { ovn: { egressIPConfig: {} }, config: { externalIP: { policy: {} } } }],
+  ['pods-restart', true, {}, { ovn: { hybridOverlayConfig: {} } }],
   ['none', true, JUMBO, {}],
   ['none', true, JUMBO, { network: undefined, infrastructure: undefined }],
   ['none', true, { ovn: {} }, { ovn: {}, network: undefined }],

@@ -14,7 +14,8 @@ const LONGEST_ESCAPED_NAME = 250;
 const WORD = /[\w\\\u017f\u212a-]+/g;
 const MAY_BE_SECRET = /(?:word|wd|phrase|secret|key|token|user)$|[\\\u017f\u212a]/i;
 const ESCAPE = /\\(?:x|u00|U000000)([\da-fA-F]{2})/g;
-const NOT_SECRET = /^(?:""|''|=|true|false)?,?$/;
+const EMPTY = /^(?:(?:""|'')(?:\s+[#;].*)?|=)?,?$/;
+const SWITCH = /^(?:true|false),?$/;
 const PRIVATE_KEY = /-----BEGIN [A-Z ]{0,30}PRIVATE KEY-----/g;
 const URL_PASSWORD = /(:\/\/[^\s/:@"']{0,256}:)([^\s/"']{1,256})@/g;
 
@@ -51,7 +52,7 @@ function keyedValues(text: string): Credential[] {
     if (!span) continue;
     reached[kind] = span.end;
     const value = text.slice(span.start, span.end);
-    if (NOT_SECRET.test(value)) continue;
+    if (EMPTY.test(value) || (SWITCH.test(value) && word[0].toLowerCase() !== 'password')) continue;
     // A YAML alias keeps the secret elsewhere in the file.
     const isAlias = hasAnchors && /^\*[\w-]+(?:[\s,}]|$)/.test(value);
     found.push({ name, commented, ...(isAlias ? { start: 0, end: text.length } : span) });

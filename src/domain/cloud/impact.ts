@@ -40,7 +40,7 @@ export function cloudImpact(before: Side, after: Side): CloudImpact {
   }
   const reasons: Reason[] = [];
   const [oldFile, newFile] = [onNodes(before.cloudConf), onNodes(after.cloudConf)];
-  const whitespaceOnly = oldFile !== newFile && oldFile.replace(/\s/g, '') === newFile.replace(/\s/g, '');
+  const whitespaceOnly = oldFile !== newFile && sameJson(tokensOf(oldFile), tokensOf(newFile));
   if (oldFile !== newFile) {
     const cause = whitespaceOnly ? 'Only white space in cloud.conf changes, yet' : 'cloud.conf changes, so';
     reasons.push(reason('nodes-reboot', path, `${cause} ${REBOOT}.`));
@@ -64,6 +64,12 @@ function onNodes(cloudConf: string | null): string {
   let end = text.length;
   while (text[end - 1] === '\n') end--;
   return text.slice(0, end);
+}
+
+/** White space within a string, or that splits a word or ends a comment, is more than layout. */
+function tokensOf(text: string): string[] {
+  const tokens = text.match(/"[^"\n]*"|[#;].*|[\w.-]+|\S/g) ?? [];
+  return tokens.map((token) => (token.startsWith('"') ? token : token.replace(/\s/g, '')));
 }
 
 /** Stage 2 carries the other keys along, and the pods roll when any of its `data` changes. */

@@ -33,11 +33,10 @@ export function ipsecHeadroom(before: Spec, after: Spec, platform: string | unde
   }
   const overhead = GENEVE_OVERHEAD + IPSEC_OVERHEAD;
   const known = integerAt(before.migration, 'mtu', 'machine', 'to');
-  const likely = (PLATFORM_HOST_MTUS.get(platform ?? '') ?? USUAL_HOST_MTUS).find(
-    (host) => host >= mtu + GENEVE_OVERHEAD,
-  );
-  const host = known ?? likely;
-  if (host !== undefined && host < mtu + overhead) {
+  const usual = PLATFORM_HOST_MTUS.get(platform ?? '') ?? USUAL_HOST_MTUS;
+  const host = known ?? usual.find((each) => each >= mtu + GENEVE_OVERHEAD);
+  const fitsLargerHosts = known === undefined && usual.includes(mtu + overhead);
+  if (host !== undefined && host < mtu + overhead && !fitsLargerHosts) {
     return {
       errors: report(`and an MTU of ${mtu} on hosts with ${host} lacks them. Migrate it to ${host - overhead} first.`),
     };

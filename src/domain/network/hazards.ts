@@ -69,14 +69,12 @@ function spellingHazard(range: Parsed): Finding[] {
 function hostPrefixHazards(spec: Spec): Finding[] {
   const lead = parsed(spec.pods, 4)[0]?.hostPrefix;
   return parsed(spec.pods).flatMap((pod) => {
-    const { family, address } = pod.cidr;
+    const { family } = pod.cidr;
     const needed = family === 6 ? 64 : lead;
     if (pod.hostPrefix === 0 || !needed || pod.hostPrefix === needed) return [];
-    // Named by its address alone, since a range that was widened has the same hazard as before.
-    const [start] = formatCidr(family, address, 0).split('/');
     const limit =
       family === 6 ? 'needs 64 for IPv6' : `needs one value for all IPv4 ranges, and the first has ${needed}`;
-    const message = `The pod range at ${start} has hostPrefix ${pod.hostPrefix}, but OVN-Kubernetes ${limit}. Use ${needed}.`;
+    const message = `The ${named(pod)} has hostPrefix ${pod.hostPrefix}, but OVN-Kubernetes ${limit}. Use ${needed}.`;
     return finding('hazard-host-prefix', pod.hostPrefixPath, message);
   });
 }

@@ -159,9 +159,24 @@ function ipsecReasons(old: Spec, next: Spec): Reason[] {
   return same ? [] : [reason('pods-restart', path, `The IPsec settings change. ${PLUGIN_RESTART}`)];
 }
 
+/** Without the empty objects and texts that `oc get` prints for what is not set. */
+function withoutBlanks(value: unknown): unknown {
+  if (!isObject(value)) return value === '' ? undefined : value;
+  const entries = Object.entries(value)
+    .map(([key, each]) => [key, withoutBlanks(each)])
+    .filter(([, each]) => each !== undefined);
+  return entries.length > 0 ? Object.fromEntries(entries) : undefined;
+}
+
+function sameSetting(key: string, old: unknown, next: unknown): boolean {
+  if (key === 'transport') return (old ?? 'Geneve') === (next ?? 'Geneve');
+  // Even an empty one turns the hybrid overlay on.
+  return key === 'hybridOverlayConfig' ? sameJson(old, next) : sameJson(withoutBlanks(old), withoutBlanks(next));
+}
+
 function changedKeys(old: JsonObject = {}, next: JsonObject = {}): string[] {
   const keys = new Set([...Object.keys(old), ...Object.keys(next)]);
-  return [...keys].filter((key) => !sameJson(valueAt(old, [key]), valueAt(next, [key])));
+  return [...keys].filter((key) => !sameSetting(key, valueAt(old, [key]), valueAt(next, [key])));
 }
 
 function settingReasons(old: Spec, next: Spec, target: Target): Reason[] {
@@ -183,7 +198,7 @@ function configReasons(running: JsonObject | undefined, earlier: JsonObject | un
   const present = layOver(running ?? {}, earlier ?? {});
   const next = layOver(without(present, earlier ?? {}), wanted);
   const reasons = Object.entries(CONFIG_EFFECTS)
-    .filter(([key]) => !sameJson(present[key], next[key]))
+    .filter(([key]) => !sameSetting(key, present[key], next[key]))
     .map(([key, [effect, message]]) => reason(effect, `${CONFIG_PATH}.${key}`, message));
   const ports = textAt(wanted, 'serviceNodePortRange');
   if (!ports || ports === (textAt(present, 'serviceNodePortRange') ?? DEFAULT_NODE_PORTS)) return reasons;

@@ -44,13 +44,18 @@ export function networkVerdict(document: ClusterDocument, history: History, targ
     errors,
     warnings,
     hadHazard(hazard: Finding): boolean {
-      isOld ??= memberOf(earlierHazards(history, step?.isLive ? step.applied : undefined, target));
-      return isOld(hazard);
+      isOld ??= memberOf(earlierHazards(history, step?.isLive ? step.applied : undefined, target).map(atAnyWidth));
+      return isOld(atAnyWidth(hazard));
     },
     operatorNetwork: wanted ? { spec: withStaticDefaults(wanted.spec, target) } : null,
     objects: wanted ? networkObjects(wanted) : [],
     capacity: capacityOf(next),
   };
+}
+
+/** A pod range that is widened keeps its address, and with it the hazards that it had. */
+function atAnyWidth(hazard: Finding): Finding {
+  return { ...hazard, message: hazard.message.replace(/(pod range "[^"/]*)\/\d+| It means .*/g, '$1') };
 }
 
 function earlierHazards(history: History, running: Spec | undefined, target: Target): Finding[] {

@@ -62,3 +62,12 @@ it.each([
     reasons: [{ effect: REBOOT, message: expect.stringContaining('Only white space') }],
   });
 });
+
+it.each([
+  ['VPC = "ab"', 'VPC = "a b"'],
+  ['VPC = ab', 'VPC = a b'],
+  ['# mine\nVPC = a', '# mine VPC = a'],
+])('does not take %j to %j for white space alone', (...lines) => {
+  const [before, after] = lines.map((line) => side(on('AWS', `[Global]\n${line}\n`)));
+  expect(cloudImpact(before, after).whitespaceOnly).toBe(false);
+});

@@ -25,6 +25,7 @@ describe('redaction', () => {
     'application-credential-secret = «one\\\ntwo»\nregion = north',
     'password = «"""one\ntwo"""»\nregion = north',
     '; password = «old»\nregion = north',
+    'password = «true»',
     'proxy = https://me:«tulip»@proxy.test/',
     '-----BEGIN EC PRIVATE KEY-----\n«AAAA\nBBBB»\n-----END EC PRIVATE KEY-----',
   ])('hides the secret in %j', (marked) => {
@@ -36,6 +37,8 @@ describe('redaction', () => {
     VSPHERE,
     '{"aadClientSecret": "", "aadClientCertPath": "/a", "kind": "Secret"}',
     'password:\nport: 443',
+    'password = "" ; none',
+    'use-password = true',
     'RoleARN = arn:aws:secretsmanager:a:1:secret:name',
     '# the password is in the Secret',
     'url = https://a.test:8443/identity/token\n',

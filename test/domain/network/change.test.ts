@@ -122,3 +122,10 @@ it.each(['AWS', 'Azure', 'GCP', 'VSphere', 'OpenStack', 'Nutanix', 'IBMCloud', '
     expect(step({ ...DUAL, infrastructure }, { infrastructure }).errors).toEqual([]);
   },
 );
+
+it("gives the API server's refusal to drop the transport its rule id", () => {
+  const [previous, next] = [{ transport: 'Geneve' }, {}].map((ovn) =>
+    cluster({ release: '5.0', featureSet: 'TechPreviewNoUpgrade', ovn }),
+  );
+  expect(judge(next, { previous })).toEqual(refused('change-transport'));
+});

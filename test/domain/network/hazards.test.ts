@@ -94,6 +94,23 @@ describe('a hazard that was already there', () => {
     expect(judge(wider, { previous })).toEqual(warned('hazard-host-prefix'));
   });
 
+  it.each([
+    ['hazard-outside-ranges', '10.128.0.0', machines('10.129.0.0/16')],
+    ['hazard-host-bits', '10.128.0.1', {}],
+    ['hazard-default-subnets', '100.64.0.0', {}],
+  ])('stays a warning of %s when the range is widened', (rule, address, more) => {
+    const [previous, wider] = [14, 13].map((length) => cluster({ ...more, pods: [pod(`${address}/${length}`)] }));
+    const { errors, warnings } = judge(wider, { previous });
+    expect([errors, warnings[0]]).toEqual([[], rule]);
+  });
+
+  it('does not excuse what the widening brings', () => {
+    const [previous, wider] = [14, 12].map((length) =>
+      cluster({ ...machines('10.36.0.0/16'), pods: [pod(`10.40.0.0/${length}`)] }),
+    );
+    expect(judge(wider, { previous })).toEqual(refused('hazard-host-bits', 'hazard-outside-ranges'));
+  });
+
   it('may be in the live cluster', () => {
     const differences = { services: ['172.30.0.1/16'] };
     expect(judge(cluster(differences), { live: report(differences) })).toEqual(warned('hazard-host-bits'));
@@ -111,7 +128,9 @@ it.each([
   [1400, 'None', refused('hazard-ipsec-mtu')],
   [1355, 'None', refused('hazard-ipsec-mtu')],
   [1354, 'None', CLEAN],
-  [8855, 'None', refused('hazard-ipsec-mtu')],
+  [8855, 'None', warned('hazard-ipsec-mtu')],
+  [1400, 'GCP', refused('hazard-ipsec-mtu')],
+  [1354, 'GCP', warned('hazard-ipsec-mtu')],
   [8855, 'AWS', CLEAN],
   [8901, 'None', refused('hazard-ipsec-mtu')],
   [1300, 'None', warned('hazard-ipsec-mtu')],

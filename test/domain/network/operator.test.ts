@@ -44,7 +44,13 @@ it.each([
   ['ovn-mtu', { ovn: { mtu: 0 } }],
   ['ovn-mtu', { ovn: { mtu: 65537 } }],
   ['ovn-mtu', { pods: [PODS6], services: [SERVICES6], ovn: { mtu: 1279 } }],
+  ['ovn-mtu', { ovn: { mtu: -1 } }],
   ['ovn-geneve-port', { ovn: { genevePort: 70000 } }],
+  ['ovn-geneve-port', { ovn: { genevePort: 0 } }],
+  [
+    'additional-network',
+    { operator: { additionalNetworks: [1, 2].map(() => ({ name: 'a', type: 'SimpleMacvlan' })) } },
+  ],
   ['ovn-subnet-schema', { ovn: { ipv4: { internalJoinSubnet: '10.0.0.0/31' } } }],
   ['ovn-subnet-schema', { ovn: { gatewayConfig: { ipv6: { internalMasqueradeSubnet: '10.0.0.0/16' } } } }],
   ['ovn-ipsec', { ovn: { ipsecConfig: { mode: 'Disabled', full: { encapsulation: 'Auto' } } } }],
