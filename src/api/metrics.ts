@@ -26,7 +26,7 @@ new Counter({
 
 const durations = new Histogram({
   name: 'fleetconf_request_seconds',
-  help: 'Time to answer, without unchanged polls. That of getBundle includes the time that a poll was held.',
+  help: 'Time to answer, without unchanged polls. The time that a poll was held does not count.',
   labelNames: ['operation'],
   buckets: [0.005, 0.025, 0.1, 0.5, 2.5, 10, 60],
   registers: [processMetrics],

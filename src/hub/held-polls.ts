@@ -1,15 +1,24 @@
 import { EVERY_CLUSTER } from '../store/polls.ts';
 
-export interface Watch {
-  /** Resolves at the first change since the watch began, or at `time`. */
-  until(time: number): Promise<void>;
-  wake(): void;
-  end(): void;
+/** A notification only makes delivery quicker. This finds what none announced, such as a write through a Worker. */
+const RECHECK_SECONDS = 10;
+
+export interface HeldPoll {
+  cluster: string;
+  deadline: number;
+  /** A failure counts as a change: the answer then tells the caller of it. */
+  isUnchanged(): Promise<boolean>;
+}
+
+export interface Hold {
+  poll: HeldPoll;
+  answer(): void;
+  timer: NodeJS.Timeout | undefined;
 }
 
 /** The polls that this process holds open, by cluster. */
 export class HeldPolls {
-  readonly #watches = new Map<string, Set<Watch>>();
+  readonly #holds = new Map<string, Hold[]>();
   #count = 0;
   #draining = false;
 
@@ -21,34 +30,31 @@ export class HeldPolls {
     return this.#draining;
   }
 
-  watch(cluster: string): Watch {
-    const watches = this.#watches.get(cluster) ?? new Set();
-    let wake = (): void => {};
-    const woken = new Promise<void>((resolve) => {
-      wake = resolve;
-    });
-    let timer: NodeJS.Timeout | undefined;
-    const watch: Watch = {
-      wake,
-      until: (time) => {
-        timer = setTimeout(wake, time - Date.now());
-        return woken;
-      },
-      end: () => {
-        clearTimeout(timer);
-        this.#count--;
-        watches.delete(watch);
-        if (watches.size === 0) this.#watches.delete(cluster);
-      },
-    };
+  /** Calls `answer` once, at a change or at the deadline, unless the hold is ended first. */
+  hold(poll: HeldPoll, answer: () => void): Hold {
+    const hold: Hold = { poll, answer, timer: undefined };
+    this.#holds.set(poll.cluster, [...(this.#holds.get(poll.cluster) ?? []), hold]);
     this.#count++;
-    this.#watches.set(cluster, watches.add(watch));
-    return watch;
+    // A change since the caller's own read has woken nobody.
+    this.#look(hold);
+    return hold;
+  }
+
+  /** False if it had ended already. */
+  end(hold: Hold): boolean {
+    if (!this.#isOpen(hold)) return false;
+    const { cluster } = hold.poll;
+    const others = this.#holds.get(cluster)?.filter((each) => each !== hold) ?? [];
+    if (others.length > 0) this.#holds.set(cluster, others);
+    else this.#holds.delete(cluster);
+    clearTimeout(hold.timer);
+    this.#count--;
+    return true;
   }
 
   wake(names: readonly string[]): void {
-    for (const name of names.includes(EVERY_CLUSTER) ? this.#watches.keys() : names) {
-      for (const watch of this.#watches.get(name) ?? []) watch.wake();
+    for (const name of names.includes(EVERY_CLUSTER) ? this.#holds.keys() : names) {
+      for (const hold of this.#holds.get(name) ?? []) this.#look(hold);
     }
   }
 
@@ -56,4 +62,19 @@ export class HeldPolls {
     this.#draining = true;
     this.wake([EVERY_CLUSTER]);
   }
+
+  #isOpen(hold: Hold): boolean {
+    return this.#holds.get(hold.poll.cluster)?.includes(hold) ?? false;
+  }
+
+  readonly #look = async (hold: Hold): Promise<void> => {
+    const { poll } = hold;
+    const goesOn = !this.#draining && Date.now() < poll.deadline && (await poll.isUnchanged().catch(() => false));
+    if (goesOn && this.#isOpen(hold)) {
+      // On a whole second, so that the rechecks of many polls share a query.
+      const next = Math.min(poll.deadline, (Math.floor(Date.now() / 1000) + RECHECK_SECONDS) * 1000);
+      clearTimeout(hold.timer);
+      hold.timer = setTimeout(this.#look, next - Date.now(), hold);
+    } else if (this.end(hold)) hold.answer();
+  };
 }

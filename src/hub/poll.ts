@@ -2,11 +2,8 @@ import type { Bundle } from '../domain/protocol.ts';
 import type { Served, ServedBundle } from '../store/polls.ts';
 import { authenticate, type Caller, canReach, maySeeSecrets } from './caller.ts';
 import { HubError, notFound } from './error.ts';
-import type { HeldPolls } from './held-polls.ts';
+import type { HeldPoll } from './held-polls.ts';
 import type { Hub } from './hub.ts';
-
-/** A notification only makes delivery quicker. This finds what none announced, such as a write through a Worker. */
-const RECHECK_SECONDS = 10;
 
 export interface Poll {
   cluster: string;
@@ -37,9 +34,13 @@ export async function readServed(hub: Hub, caller: Caller, cluster: string): Pro
   return served;
 }
 
+function noteContact(hub: Hub, { cluster }: Caller): void {
+  if (cluster && !cluster.seenLately) hub.defer(hub.markSeen(cluster.name));
+}
+
 export async function poll(hub: Hub, caller: Caller, { cluster, ifNoneMatch }: Poll): Promise<PollAnswer> {
+  noteContact(hub, caller);
   if (caller.cluster) {
-    if (!caller.cluster.seenLately) hub.defer(hub.markSeen(cluster));
     const etag = etagOf(caller.cluster);
     if (ifNoneMatch?.includes(etag)) return { etag };
   }
@@ -51,25 +52,14 @@ export async function poll(hub: Hub, caller: Caller, { cluster, ifNoneMatch }: P
 }
 
 /** Checks the token anew at each look, so that a revocation ends the poll. */
-export async function holdPoll(
-  hub: Hub,
-  held: HeldPolls,
-  { hash }: Caller,
-  request: Poll,
-  { seconds, hungUp }: { seconds: number; hungUp: AbortSignal },
-): Promise<PollAnswer> {
-  const deadline = Date.now() + seconds * 1000;
-  for (;;) {
-    // Watch before reading, or a change between the two would wake nobody.
-    const watch = held.watch(request.cluster);
-    hungUp.onabort = watch.wake;
-    try {
-      const answer = await poll(hub, await authenticate(hub, hash), request);
-      if (answer.bundle || held.draining || hungUp.aborted || Date.now() >= deadline) return answer;
-      // On a whole second, so that the rechecks of many polls share a query.
-      await watch.until(Math.min(deadline, (Math.floor(Date.now() / 1000) + RECHECK_SECONDS) * 1000));
-    } finally {
-      watch.end();
-    }
-  }
+export function heldPoll(hub: Hub, hash: string, { cluster, ifNoneMatch = '' }: Poll, seconds: number): HeldPoll {
+  return {
+    cluster,
+    deadline: Date.now() + seconds * 1000,
+    async isUnchanged() {
+      const caller = await authenticate(hub, hash);
+      noteContact(hub, caller);
+      return ifNoneMatch.includes(etagOf(caller.cluster ?? (await readServed(hub, caller, cluster))));
+    },
+  };
 }

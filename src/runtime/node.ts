@@ -1,13 +1,12 @@
 import { once } from 'node:events';
-import { createServer, type Server } from 'node:http';
+import { createServer, type RequestListener, type Server } from 'node:http';
 import { type AddressInfo, isIPv6 } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { getRequestListener } from '@hono/node-server';
 import { pino } from 'pino';
 import { z } from 'zod';
 import { describeFailure } from '../hub/error.ts';
 import { HeldPolls } from '../hub/held-polls.ts';
-import { createHub, type Hub, type Logger } from '../hub/hub.ts';
+import { createHub, type Logger } from '../hub/hub.ts';
 import { RateLimiter } from '../hub/rate-limit.ts';
 import { advanceRollouts } from '../hub/rollouts/step.ts';
 import { parseEnvironment, readSettings, wholeNumber } from '../hub/settings.ts';
@@ -15,10 +14,10 @@ import { openWindows, tidyHistory } from '../hub/tick.ts';
 import { createFirstAdminToken } from '../hub/tokens.ts';
 import { migrate } from '../store/migrate.ts';
 import { CHANGE_CHANNEL, EVERY_CLUSTER } from '../store/polls.ts';
-import { createApp } from './app.ts';
 import { Chore } from './chore.ts';
 import { explainDatabaseFailure, openDatabase } from './database.ts';
 import { Intake } from './intake.ts';
+import { createListener } from './listener.ts';
 
 /** Within the 30 s that Kubernetes gives a pod by default. */
 const DRAIN_MS = 20_000;
@@ -46,14 +45,8 @@ function createLog(level: string): Logger {
   return pino({ ...options, formatters: { level: (name) => ({ level: name }) } }, pino.destination(2));
 }
 
-async function listen(hub: Hub, host: string, port: number): Promise<Server> {
-  const [app, bindings] = [createApp(), { hub }];
-  // Its own clean-up cuts the connection half a second after an early refusal, and the sender may never read the cause.
-  const answer = getRequestListener((request) => app.fetch(request, bindings), { autoCleanupIncoming: false });
-  const server = createServer({ keepAliveTimeout: KEEP_ALIVE_MS }, (request, response) => {
-    if (request.method !== 'GET') response.once('finish', () => request.removeAllListeners('data').resume());
-    answer(request, response);
-  });
+async function listen(listener: RequestListener, host: string, port: number): Promise<Server> {
+  const server = createServer({ keepAliveTimeout: KEEP_ALIVE_MS }, listener);
   // A restart brings a whole fleet back at once.
   server.listen({ host, port, backlog: 4096 });
   await once(server, 'listening').catch(({ code }: NodeJS.ErrnoException) => {
@@ -115,7 +108,7 @@ export async function startNodeHub(env: object): Promise<NodeHub> {
     await migrate(store);
     const wake = (names: string): void => heldPolls.wake(names.split(','));
     await store.listen(CHANGE_CHANNEL, wake, () => wake(EVERY_CLUSTER));
-    server = await listen(hub, HOST, PORT);
+    server = await listen(createListener(hub, heldPolls), HOST, PORT);
     // Last, so that a start that fails does not use it up.
     const firstAdminToken = settings.adminTokenHash ? undefined : await createFirstAdminToken(hub);
     chores = [

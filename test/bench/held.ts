@@ -5,9 +5,9 @@ import { agentsOf } from './fleet.ts';
 import { rawRequest } from './load.ts';
 import { memoryMb, percentile } from './measures.ts';
 
-/** As the agent asks. The writes go on for longer, so that the time covers polls that end and start again. */
+/** As the agent asks. The writes go on for longer, so that the time covers three renewals of every poll. */
 const WAIT_SECONDS = 50;
-const WRITES = 1200;
+const WRITES = 3200;
 const WRITE_EVERY_MS = 50;
 const CONNECTS_PER_SECOND = 2000;
 

@@ -56,6 +56,7 @@ export function endpoint(route: Route): (c: Context<HubEnv>) => Promise<Response
       reply = problemReply(asHubError(error), requestId);
     }
 
+    if (reply === c.env.parking?.reply) return reply;
     const { status } = reply;
     const ms = performance.now() - started;
     // Unchanged polls are most of the traffic and say nothing, so they are only counted.

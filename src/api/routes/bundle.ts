@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { type Bundle, MANAGED_PARTS, MAX_WAIT_SECONDS } from '../../domain/protocol.ts';
 import { envelopeFields } from '../../domain/schema/envelope.ts';
 import { HubError } from '../../hub/error.ts';
-import { holdPoll, poll, readServed } from '../../hub/poll.ts';
+import { heldPoll, poll, readServed } from '../../hub/poll.ts';
 import { named, wholeNumber } from '../http/parameters.ts';
 import { AGENTS, READERS, route } from '../http/route.ts';
 import { anyObject, kubeObjects, names } from '../schemas/common.ts';
@@ -55,13 +55,15 @@ export const bundleRoutes = [
     },
     async handle({ c, hub, caller, params, query: { wait = 0 } }) {
       const request = { cluster: params.name, ifNoneMatch: c.req.header('if-none-match') };
-      const held = wait > 0 ? hub.heldPolls : undefined;
-      const { etag, bundle } = await (held
-        ? holdPoll(hub, held, caller, request, { seconds: Math.min(wait, MAX_WAIT_SECONDS), hungUp: c.req.raw.signal })
-        : poll(hub, caller, request));
+      const { etag, bundle } = await poll(hub, caller, request);
       if (bundle) return c.json(bundle, 200, { etag });
+      const { parking } = c.env;
+      if (wait > 0 && parking && c.req.method === 'GET') {
+        parking.park(heldPoll(hub, caller.hash, request, Math.min(wait, MAX_WAIT_SECONDS)));
+        return parking.reply;
+      }
       const headers: Record<string, string> = { etag };
-      if (wait > 0 && !held) headers['retry-after'] = String(Math.min(wait, MAX_POLL_INTERVAL_SECONDS));
+      if (wait > 0 && !hub.heldPolls) headers['retry-after'] = String(Math.min(wait, MAX_POLL_INTERVAL_SECONDS));
       return new Response(null, { status: 304, headers });
     },
   }),

@@ -1,3 +1,4 @@
+import { setFlagsFromString } from 'node:v8';
 import type { Command } from 'commander';
 import type { NodeHub } from '../../runtime/node.ts';
 import { stopSignal } from '../signal.ts';
@@ -33,6 +34,8 @@ async function run(): Promise<void> {
     import('../../api/metrics.ts'),
     import('prom-client'),
   ]);
+  // With memory to spare, V8 lets ended polls pile up to several times the live heap before it collects them.
+  setFlagsFromString('--heap-growing-percent=40');
   const stopped = stopSignal();
   const hub = await startNodeHub(process.env);
   collectDefaultMetrics({ register: processMetrics });
