@@ -1,5 +1,6 @@
 import { chosenInternalSubnets, nextFreeBlock } from '../domain/fleet/addresses.ts';
 import { fleetFinding } from '../domain/fleet/rules.ts';
+import { sameJson } from '../domain/json.ts';
 import { ADDRESS_BITS, parseCidr } from '../domain/network/cidr.ts';
 import type { Allocation } from '../domain/resources.ts';
 import { insertAudit } from '../store/audit.ts';
@@ -11,10 +12,12 @@ import { claims, type PoolRow } from '../store/tables.ts';
 import { auditEvent } from './audit.ts';
 import { type Caller, canReach } from './caller.ts';
 import { sharedWith } from './clusters/claim.ts';
+import { compose } from './clusters/compose.ts';
 import { loadSubjects, renditionOf, type StoredCluster } from './clusters/subject.ts';
 import { HubError, notFound, refused } from './error.ts';
 import type { Hub } from './hub.ts';
 import { rangeOf } from './pools.ts';
+import { loadCatalog } from './profiles/catalog.ts';
 
 export type AllocationKey = Omit<Allocation, 'cidr'>;
 
@@ -78,11 +81,28 @@ export function allocate(
   });
 }
 
+/** Without it the cluster could not be rendered, and so not be edited. */
+async function isReferredTo(tx: Db, { cluster, cidr }: Allocation): Promise<boolean> {
+  const catalog = await loadCatalog(tx);
+  const [subject] = await loadSubjects(tx, [cluster], catalog, 'read');
+  if (!subject?.stored) return false;
+  const allocations = subject.allocations.filter((each) => each.cidr !== cidr);
+  const { pins } = subject.stored.row;
+  return !sameJson(
+    compose({ ...subject, allocations }, catalog, pins).layered,
+    compose(subject, catalog, pins).layered,
+  );
+}
+
 /** A range that the cluster's document uses stays claimed by the cluster. */
 export function releaseAllocation(hub: Hub, caller: Caller, key: AllocationKey): Promise<void> {
   return hub.store.transaction(async (tx) => {
     const { stored, existing } = await lockContext(tx, caller, key);
     if (!existing) throw notFound(`allocation of ${key.cluster} for`, key.purpose);
+    if (await isReferredTo(tx, existing)) {
+      const wayOut = 'Delete the cluster or take it out of that profile first';
+      throw new HubError('conflict', `A profile gives ${existing.cidr} to ${key.cluster}. ${wayOut}`);
+    }
     await deleteAllocation(tx, existing);
     await insertAudit(tx, [
       auditEvent(caller, 'pool.release', key.pool, { labels: stored?.row.labels, detail: { ...existing } }),

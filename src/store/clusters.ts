@@ -59,7 +59,7 @@ export interface ClusterFilter {
   limit: number;
 }
 
-export interface ListedCluster extends Pick<RevisionRow, 'document' | 'holdsSecrets' | 'warnings' | 'capacity'> {
+export interface ListedCluster extends Pick<RevisionRow, 'document' | 'warnings' | 'capacity'> {
   row: ClusterRow;
   state: ClusterState;
   conditions: Condition[] | null;
@@ -67,10 +67,10 @@ export interface ListedCluster extends Pick<RevisionRow, 'document' | 'holdsSecr
 
 export function listClusters(db: Db, filter: ClusterFilter, silentAfterSeconds: number): Promise<ListedCluster[]> {
   const state = stateOf(silentAfterSeconds);
-  const { document, holdsSecrets, warnings, capacity } = revisions;
+  const { document, warnings, capacity } = revisions;
   // Lateral, so that only the rows of the page are looked up, whatever the planner guesses of the filter.
   const newest = db
-    .select({ document, holdsSecrets, warnings, capacity })
+    .select({ document, warnings, capacity })
     .from(revisions)
     .where(and(eq(revisions.cluster, clusters.name), eq(revisions.revision, clusters.revision)))
     .limit(1)
@@ -80,7 +80,6 @@ export function listClusters(db: Db, filter: ClusterFilter, silentAfterSeconds: 
       row: clusters,
       state,
       document: newest.document,
-      holdsSecrets: newest.holdsSecrets,
       warnings: newest.warnings,
       capacity: newest.capacity,
       conditions: sql<Condition[] | null>`(select conditions from reports where cluster = ${clusters.name})`,

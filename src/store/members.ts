@@ -36,6 +36,8 @@ export interface MemberFilter {
   state?: MemberState;
   /** Only those that got the change and still have it. */
   moved?: boolean;
+  /** Only those that never got it. */
+  unmoved?: boolean;
   /** Only those that are not set aside until later. */
   due?: boolean;
   after?: string;
@@ -52,6 +54,7 @@ export function listMembers(db: Db, rolloutId: string, filter: MemberFilter): Pr
         filter.wave === undefined ? undefined : eq(members.wave, filter.wave),
         filter.state ? eq(members.state, filter.state) : undefined,
         filter.moved ? and(isNotNull(members.revision), ne(members.state, 'reverted')) : undefined,
+        filter.unmoved ? isNull(members.revision) : undefined,
         filter.due ? or(isNull(members.dueAt), lte(members.dueAt, sql`now()`)) : undefined,
         filter.after ? gt(members.cluster, filter.after) : undefined,
       ),

@@ -4,7 +4,7 @@ import { secondsFromNow } from './columns.ts';
 import type { Db } from './store.ts';
 import { type RolloutRow, rollouts } from './tables.ts';
 
-export type NewRollout = Omit<RolloutRow, 'sequence' | 'createdAt' | 'updatedAt'>;
+export type NewRollout = Omit<RolloutRow, 'sequence' | 'resumesBackward' | 'createdAt' | 'updatedAt'>;
 
 export async function insertRollout(tx: Db, rollout: NewRollout): Promise<void> {
   await tx.insert(rollouts).values(rollout);
@@ -13,7 +13,7 @@ export async function insertRollout(tx: Db, rollout: NewRollout): Promise<void> 
 export async function updateRollout(
   tx: Db,
   id: string,
-  change: Partial<Pick<RolloutRow, 'state' | 'reason' | 'currentWave'>>,
+  change: Partial<Pick<RolloutRow, 'state' | 'reason' | 'currentWave' | 'resumesBackward'>>,
 ): Promise<void> {
   await tx
     .update(rollouts)

@@ -172,6 +172,8 @@ export const rollouts = pgTable(
     state: text('state').$type<RolloutState>().notNull(),
     reason: text('reason'),
     currentWave: integer('current_wave').notNull(),
+    /** Someone aborted it with a rollback, or paused one, so a resume must not send the change forward again. */
+    resumesBackward: boolean('resumes_backward').notNull().default(false),
     createdAt: instant('created_at').notNull().default(NOW),
     updatedAt: instant('updated_at').notNull().default(NOW),
   },

@@ -92,4 +92,40 @@ describeWith(['postgres'], 'pauses and maintenance windows', () => {
     await reaches('completed');
     expect([await states(), await rates('watching')]).toEqual([{ watching: 'skipped' }, [2]]);
   });
+
+  test('a rollback to before the window keeps the window, and waits for it', async () => {
+    await member('a', azure());
+    await api('PATCH', pathOf('a'), conf('b'));
+    await api('PATCH', pathOf('a'), { maintenanceWindow: windowOf(2, 3) });
+    expect((await api('POST', `${pathOf('a')}/rollback`, { revision: 1 })).status.held).toBe('maintenance-window');
+    expect(await location('a')).toBe('b');
+  });
+
+  test.each([
+    ['is deleted', () => api('DELETE', `/v1/profiles/${world.id}-p`)],
+    ['stops selecting it', () => api('PATCH', pathOf('a'), { labels: { test: null } })],
+  ])('a profile that %s does not take its window away from its own reboot', async (_, leave) => {
+    await world.profile({ selector: `base=${world.id}`, config: conf('base') }, { suffix: 'base' });
+    await world.profile({ priority: 1, config: { ...conf('a'), maintenanceWindow: windowOf(2, 3) } });
+    await member('a', { ...azure(), cloudConfig: undefined }, { base: world.id });
+    await leave();
+    expect([await location('a'), (await api('GET', pathOf('a'))).status.held]).toEqual(['a', 'maintenance-window']);
+  });
+
+  test.each([
+    [{ paused: true }, { paused: null }],
+    [{ maintenanceWindow: windowOf(2, 3) }, { maintenanceWindow: null }],
+  ])('the write that ends the hold %j says that it reboots the nodes', async (hold, lift) => {
+    await member('a', azure());
+    await api('PATCH', pathOf('a'), hold);
+    await api('PATCH', pathOf('a'), conf('b'));
+    expect((await api('PATCH', `${pathOf('a')}?dryRun=true`, lift)).impact.reboot).toBe(true);
+  });
+
+  test('so does unpausing a cluster that was created paused, and holds another cloud.conf', async () => {
+    await member('a', azure(undefined, { paused: true }));
+    const observed = { infrastructure: azure().infrastructure, ...conf('other') };
+    await report('a', undefined, { appliedRevision: 0, observed });
+    expect((await api('PATCH', `${pathOf('a')}?dryRun=true`, { paused: null })).impact.reboot).toBe(true);
+  });
 });

@@ -112,6 +112,20 @@ describeWith(['postgres'], 'profiles', () => {
     expect((await effective('b')).document.network).toEqual(network('10.130.0.0/16', '10.129.16.0/20'));
     const { body } = await request('PUT', pathOf('c'), { labels: { test: world.id } });
     expect(rulesOf(body.errors)).toEqual(['profile-reference', 'profile-reference']);
+
+    const release = () => request('DELETE', `/v1/pools/${world.id}/allocations/${world.id}-a/pods`);
+    expect((await release()).status).toBe(409);
+    await api('PATCH', pathOf('a'), { labels: null });
+    expect((await release()).status).toBeLessThan(300);
+  });
+
+  test("a viewer sees no variable's value, since a profile may come to use it as a credential", async () => {
+    await member('a', plain({ vars: { x: 'tulip' } }));
+    const viewer = await world.as('viewer');
+    for (const path of ['', '/effective', '/revisions/1', '/revisions/1/diff']) {
+      expect(JSON.stringify(await api('GET', pathOf('a') + path))).toContain('tulip');
+      expect(JSON.stringify(await api('GET', pathOf('a') + path, undefined, viewer))).not.toContain('tulip');
+    }
   });
 
   test('a plan groups the diffs, and counts reboots and what cannot be undone', async () => {

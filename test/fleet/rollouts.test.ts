@@ -231,4 +231,60 @@ describeWith(['postgres'], 'rollouts', () => {
     await passInTurn(undefined, 'canary', 'early', 'rest');
     await expect.poll(async () => (await request('GET', `/v1/profiles/${world.id}-p`)).status).toBe(404);
   });
+
+  test('a cluster that the change does not alter is no evidence for it', async () => {
+    await member('overriding', plain(auditRate(9)), { ring: '0' });
+    await report('overriding');
+    await underWay({ maxFailures: 1 });
+    await member('overriding', plain(auditRate(9)), { ring: '0' });
+    await expect.poll(states).toMatchObject({ overriding: 'skipped' });
+    await report('canary', DEGRADED);
+    await reaches('paused');
+    expect(await all()).toEqual([2, 1, 1]);
+  });
+
+  test('a cluster that another profile stops masking takes part in its wave', async () => {
+    await world.profile({ selector: `mask=${world.id}`, priority: 1, config: auditRate(9) }, { suffix: 'mask' });
+    await member('masked', plain(), { mask: world.id });
+    await underWay();
+    await api('DELETE', `/v1/profiles/${world.id}-mask`);
+    expect(await rates('masked')).toEqual([1]);
+    await passInTurn(2, 'canary', 'early', 'rest', 'masked');
+    await reaches('completed');
+  });
+
+  test('a resume after an abort tries the way back again, and never goes forward', async () => {
+    await world.profile({ config: plain() });
+    await Promise.all([member('canary', {}, { ring: '0' }), member('rest', {})]);
+    await start(plain({ network: network('10.128.0.0/13') }), { waves: WAVES });
+    await command('abort?rollback=true');
+    await reaches('paused');
+    await report('canary');
+    await command('resume');
+    expect((await reaches('paused')).reason).toMatch(/way back is unsafe/);
+    expect((await world.bundle('rest')).revision).toBe(1);
+  });
+
+  test('a failed cluster that has left does not fail again on a resume', async () => {
+    await underWay();
+    await report('canary', DEGRADED);
+    await reaches('paused');
+    await api('PATCH', pathOf('canary'), { labels: { test: null } });
+    await report('canary', DEGRADED);
+    await command('resume');
+    await expect.poll(() => rates('early')).toEqual([2]);
+  });
+
+  test('it does not complete past a cluster that refuses the change, whatever maxFailures allows', async () => {
+    await member('canary', plain({ vars: { id: 'hazard-host-bits' } }), { ring: '0' });
+    for (const suffix of ['fine', 'unfit']) await member(suffix, plain({ vars: { id: 'hazard-host-bits' } }));
+    await start({ ...auditRate(2), waive: ['${vars.id}'] }, { waves: WAVES, maxFailures: 1 });
+    await api('PATCH', pathOf('unfit'), { vars: null });
+    await passInTurn(2, 'canary', 'fine');
+    expect((await reaches('paused')).reason).toMatch(/unfit: It refuses the change/);
+    await api('PATCH', pathOf('unfit'), { vars: { id: 'hazard-host-bits' } });
+    await command('resume');
+    await passInTurn(2, 'unfit');
+    await reaches('completed');
+  });
 });

@@ -61,9 +61,13 @@ export const revisionRoutes = [
     summary: 'Compare a revision with another',
     roles: READERS,
     params: numbered,
-    query: { from: wholeNumber(1, MAX_REVISION).optional().describe('By default, the one before.') },
+    query: {
+      from: wholeNumber(1, MAX_REVISION)
+        .optional()
+        .describe('By default, the stored one before, or else nothing, which shows as 0.'),
+    },
     replies: { 200: { description: 'The step from one to the other.', schema: revisionDiff } },
-    handle: async ({ c, hub, caller, params: { name, n }, query: { from = n - 1 } }) =>
+    handle: async ({ c, hub, caller, params: { name, n }, query: { from } }) =>
       c.json(await diffRevisions(hub, caller, name, { from, to: n })),
   }),
   route({

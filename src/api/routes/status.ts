@@ -6,7 +6,7 @@ import type { ClusterStatus } from '../../domain/resources.ts';
 import { parseBody } from '../../domain/text/parse.ts';
 import { getStatus } from '../../hub/clusters/read.ts';
 import { checked } from '../http/body.ts';
-import { MAX_REVISION, named } from '../http/parameters.ts';
+import { dryRun, MAX_REVISION, named } from '../http/parameters.ts';
 import { ADMINS, AGENTS, READERS, route } from '../http/route.ts';
 import { condition, summaryFields } from '../schemas/cluster.ts';
 import { anyObject, names } from '../schemas/common.ts';
@@ -85,11 +85,12 @@ export const statusRoutes = [
     description: 'Without `observed`, the hub keeps the last one.',
     roles: [...AGENTS, ...ADMINS],
     params: named,
+    query: { dryRun },
     ignoresUnknownQuery: true,
     body: { schema: report, read: (text) => checked(report, mergePatch({}, parseBody(text))) },
-    replies: { 204: { description: 'It is stored.' } },
-    async handle({ c, hub, caller, params, body }) {
-      await hub.recordReport({ ...body, name: params.name, caller });
+    replies: { 204: { description: 'It is stored, or in a dry run only well formed.' } },
+    async handle({ c, hub, caller, params, query, body }) {
+      if (!query.dryRun) await hub.recordReport({ ...body, name: params.name, caller });
       return c.body(null, 204);
     },
   }),

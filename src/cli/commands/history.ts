@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
 import type { FleetconfClient } from '../../client/index.ts';
-import { connect, type HubOptions, hubCommand, ifExists } from '../hub.ts';
+import { connect, type HubOptions, hubCommand } from '../hub.ts';
 import { type OutputOptions, outputOption, wholeNumber } from '../options.ts';
 import { printChanges, printImpact } from '../output/changes.ts';
 import { printData } from '../output/data.ts';
@@ -25,9 +25,9 @@ async function showRevision(client: FleetconfClient, name: string, number: numbe
   const revision = await client.getRevision(name, number);
   if (output) return printData(output, revision);
   printTable([revision], REVISIONS);
-  const step = await ifExists(client.diffRevisions(name, number));
-  if (step) printChanges(step.diff);
-  else note('The hub has no revision before it to compare with; -o yaml prints it whole');
+  const { from, diff } = await client.diffRevisions(name, number);
+  if (from === 0) note('The hub has no revision before it, so all of it is shown as new');
+  printChanges(diff);
   printImpact(revision.impact);
 }
 

@@ -33,8 +33,12 @@ function comparable(side: Rendition | undefined, redacted: boolean): JsonObject 
   return cloudConf === null ? { ...document } : { ...document, rendered: { cloudConf } };
 }
 
-export function diffRenditions(before: Rendition | undefined, after: Rendition | undefined): Change[] {
-  const secret = [before, after].some((side) => side && holdsSecrets(side.document));
+export function diffRenditions(
+  before: Rendition | undefined,
+  after: Rendition | undefined,
+  hideVars = false,
+): Change[] {
+  const secret = hideVars || [before, after].some((side) => side && holdsSecrets(side.document));
   return diffJson(comparable(before, false), comparable(after, false), [
     comparable(before, secret),
     comparable(after, secret),

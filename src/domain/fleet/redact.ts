@@ -9,7 +9,7 @@ export function holdsSecrets(document: Pick<ClusterDocument, 'cloudConfig'>): bo
   return !sameJson(redactCloudConfig(document.cloudConfig), document.cloudConfig);
 }
 
-/** `hideVars` is for a cluster that holds secrets: a profile may have taken any of them from a variable. */
+/** Any variable may hold a credential, for a profile that takes it now or will. */
 export function redactDocument<Document extends Pick<ClusterDocument, 'cloudConfig' | 'vars'>>(
   document: Document,
   hideVars: boolean,

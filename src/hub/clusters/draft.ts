@@ -6,14 +6,13 @@ import type { Finding, Findings } from '../../domain/finding.ts';
 import { diffRenditions } from '../../domain/fleet/diff.ts';
 import { NO_IMPACT } from '../../domain/fleet/plan.ts';
 import { holdsSecrets } from '../../domain/fleet/redact.ts';
-import { impactOf } from '../../domain/impact.ts';
 import { sameJson, sortedKeys } from '../../domain/json.ts';
 import type { Change } from '../../domain/resources.ts';
 import type { Impact } from '../../domain/verdict.ts';
 import type { ClusterRow, Pins, RevisionRow } from '../../store/tables.ts';
 import type { Author } from '../audit.ts';
 import type { Composition } from './compose.ts';
-import { deliver, type Serving } from './delivery.ts';
+import { deliver, impactFrom, type Serving } from './delivery.ts';
 import { effectiveOf, renditionOf, type StoredCluster, type Subject } from './subject.ts';
 
 export interface DraftRequest {
@@ -79,12 +78,16 @@ export function draftRevision(subject: Subject, composition: Composition, reques
   if (!verdict.valid || !rendered) return { errors: verdict.errors, warnings };
 
   const after = { document, rendered };
-  // What was only observed never reached the cluster, so the step starts from what is live there.
-  const fromLive = live && (adopted || before?.document.mode === 'observe');
-  const impact = impactOf(fromLive ? undefined : before, after, live);
+  const step = impactFrom(adopted ? undefined : stored?.newest, after, live);
   const revision = Math.max(stored?.row.revision ?? 0, stored?.row.appliedRevision ?? 0) + 1;
   const digest = hash('sha256', JSON.stringify(sortedKeys(rendered.objects)));
-  const { delivery, serving } = deliver(stored, { ...after, revision, digest, impact, release: target.release });
+  const { delivery, serving, impact } = deliver(stored, {
+    ...after,
+    revision,
+    digest,
+    impact: step,
+    release: target.release,
+  });
   const next: NextRevision = {
     revision: {
       cluster: name,

@@ -31,13 +31,16 @@ export function patchCluster(hub: Hub, request: EditRequest, patch: unknown): Pr
   });
 }
 
-/** Returns to the cluster's own document of then, under the profiles of now. A pause stays as it is now. */
+/** Returns to the cluster's own document of then, under the profiles of now. What holds changes back stays as it is now. */
 export async function rollBackCluster(hub: Hub, request: EditRequest, revision: number): Promise<WriteResult> {
   const { document } = await getRevision(hub, request.caller, request.name, revision);
   return submitWrite(hub, {
     ...request,
     cause: `rollback to ${revision}`,
-    edit: (current) => ({ ...document, paused: existing(request.name, current).newest.document.paused }),
+    edit(current) {
+      const { mode, paused, maintenanceWindow } = existing(request.name, current).newest.document;
+      return { ...document, mode, paused, maintenanceWindow };
+    },
   });
 }
 

@@ -37,14 +37,13 @@ export async function getRevision(hub: Hub, caller: Caller, name: string, revisi
   const row = await findRevision(hub, name, revision);
   const { createdAt, actor, cause, digest, impact, warnings, document, rendered } = row;
   const effective = effectiveOf(row);
-  const content =
-    row.holdsSecrets && !maySeeSecrets(caller)
-      ? {
-          document: redactDocument(document, true),
-          effective: redactDocument(effective, true),
-          rendered: redactRendered(rendered),
-        }
-      : { document, effective, rendered };
+  const content = maySeeSecrets(caller)
+    ? { document, effective, rendered }
+    : {
+        document: redactDocument(document, true),
+        effective: redactDocument(effective, true),
+        rendered: redactRendered(rendered),
+      };
   return { revision, createdAt, actor, cause, digest, impact, warnings, ...content };
 }
 
@@ -52,10 +51,11 @@ export async function diffRevisions(
   hub: Hub,
   caller: Caller,
   name: string,
-  { from, to }: { from: number; to: number },
+  { from: asked, to }: { from?: number; to: number },
 ): Promise<RevisionDiff> {
   await findCluster(hub, caller, name);
-  const before = renditionOf(await findRevision(hub, name, from));
+  const from = asked ?? (await listRevisions(hub.store.db, name, to, 1))[0]?.revision ?? 0;
+  const before = from === 0 ? undefined : renditionOf(await findRevision(hub, name, from));
   const after = renditionOf(await findRevision(hub, name, to));
-  return { from, to, diff: diffRenditions(before, after), impact: impactOf(before, after) };
+  return { from, to, diff: diffRenditions(before, after, !maySeeSecrets(caller)), impact: impactOf(before, after) };
 }

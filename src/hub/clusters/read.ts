@@ -31,8 +31,8 @@ export async function findCluster(hub: Hub, caller: Caller, name: string): Promi
 }
 
 function toCluster(caller: Caller, cluster: ListedCluster): Cluster {
-  const { row, document, holdsSecrets } = cluster;
-  const shown = holdsSecrets && !maySeeSecrets(caller) ? redactDocument(document, true) : document;
+  const { row, document } = cluster;
+  const shown = maySeeSecrets(caller) ? document : redactDocument(document, true);
   return { name: row.name, revision: row.revision, ...shown, status: summarise(cluster) };
 }
 
@@ -80,7 +80,7 @@ export async function getEffective(hub: Hub, caller: Caller, name: string): Prom
   const layers = layersFor(catalog, row.pins, row.labels);
   return {
     revision: row.revision,
-    document: newest.holdsSecrets && !maySeeSecrets(caller) ? redactDocument(effective, true) : effective,
+    document: maySeeSecrets(caller) ? effective : redactDocument(effective, true),
     profiles: layers.map(({ name, revision }) => ({ name, revision })),
     sources: sourcesOf(effective, newest.document, layers),
   };

@@ -3,7 +3,6 @@ import type { Findings } from '../../domain/finding.ts';
 import type { WrittenCluster } from '../../domain/resources.ts';
 import { tentatively } from '../../store/bulk.ts';
 import { listClusters } from '../../store/clusters.ts';
-import { findMembers } from '../../store/members.ts';
 import { lockFleet } from '../../store/profiles.ts';
 import type { Db } from '../../store/store.ts';
 import type { MemberRow } from '../../store/tables.ts';
@@ -11,14 +10,14 @@ import { type Caller, canReach, requireRole } from '../caller.ts';
 import { HubError, refused } from '../error.ts';
 import type { Hub } from '../hub.ts';
 import { checkPrecondition, type Precondition } from '../precondition.ts';
-import { type Catalog, loadCatalog, openRolloutOf } from '../profiles/catalog.ts';
-import { type Seating, saveSeatings, seat } from '../rollouts/seat.ts';
+import { type Catalog, loadCatalog } from '../profiles/catalog.ts';
+import { findMemberships, type Seating, saveSeatings, seat } from '../rollouts/seat.ts';
 import { claimRanges } from './claim.ts';
 import { commitDrafts } from './commit.ts';
 import { compose, textsAt } from './compose.ts';
 import { type Draft, draftRevision, isRefusal } from './draft.ts';
 import { summarise } from './status.ts';
-import { groupByCluster, loadSubjects, type StoredCluster, type Subject } from './subject.ts';
+import { loadSubjects, type StoredCluster, type Subject } from './subject.ts';
 
 export interface WriteOptions extends Precondition {
   dryRun?: boolean;
@@ -83,8 +82,7 @@ async function check(tx: Db, writes: readonly ClusterWrite[], access: 'lock' | '
   const names = writes.map(({ name }) => name);
   const catalog = await loadCatalog(tx);
   const subjects = await loadSubjects(tx, names, catalog, access);
-  const openRollouts = catalog.flatMap((profile) => openRolloutOf(profile)?.id ?? []);
-  const memberships = groupByCluster(await findMembers(tx, openRollouts, names));
+  const memberships = await findMemberships(tx, catalog, names);
 
   const outcomes = writes.map((write, i) => {
     try {

@@ -11,8 +11,9 @@ import { commitDrafts } from '../clusters/commit.ts';
 import { type Draft, isRefusal } from '../clusters/draft.ts';
 import { effectiveOf, loadSubjects, type Subject } from '../clusters/subject.ts';
 import type { Hub } from '../hub.ts';
-import type { Catalog } from '../profiles/catalog.ts';
+import { type Catalog, followedRevision } from '../profiles/catalog.ts';
 import { draftMove } from '../profiles/move.ts';
+import { seatMoved } from './seat.ts';
 
 const HELD_RECHECK_SECONDS = 60;
 const WAITS_FOR = { paused: 'It is paused', 'maintenance-window': 'It waits for its maintenance window' };
@@ -37,8 +38,15 @@ function explain([first]: Finding[]): string {
   return `${first?.rule} at ${first?.path}: ${first?.message}`;
 }
 
-function heldBy({ next, subject }: Draft): keyof typeof WAITS_FOR | null {
-  return (next?.cluster ?? subject.stored?.row)?.held ?? null;
+/** Such a cluster's health says nothing of the change. */
+function isUntouched({ catalog, rollout }: Step, { next, subject }: Draft): boolean {
+  const profile = catalog.find(({ name }) => name === rollout.profile);
+  return !next && !!profile && followedRevision(profile, subject.stored?.row.pins) === profile.stableRevision;
+}
+
+function heldBy(step: Step, draft: Draft): keyof typeof WAITS_FOR | null {
+  const { next, subject } = draft;
+  return isUntouched(step, draft) ? null : ((next?.cluster ?? subject.stored?.row)?.held ?? null);
 }
 
 async function draftMoves(step: Step, batch: MemberRow[], target: (member: MemberRow) => number): Promise<Moves> {
@@ -55,28 +63,32 @@ async function draftMoves(step: Step, batch: MemberRow[], target: (member: Membe
   return moves;
 }
 
-async function storeMoves({ hub, tx }: Step, drafts: Draft[], refusals: Moves['refusals']): Promise<void> {
+async function storeMoves(
+  { hub, tx, catalog, rollout }: Step,
+  drafts: Draft[],
+  refusals: Moves['refusals'],
+): Promise<void> {
   // A limited token may read this rollout's messages, so they name no holder.
   for (const [name, findings] of await claimRanges(tx, drafts, () => false)) refusals.set(name, explain(findings));
-  await commitDrafts(
-    hub,
-    tx,
-    drafts.filter(({ subject }) => !refusals.has(subject.name)),
-  );
+  const accepted = drafts.filter(({ subject }) => !refusals.has(subject.name));
+  await commitDrafts(hub, tx, accepted);
+  await seatMoved(tx, catalog, rollout.profile, accepted);
 }
 
-function afterRelease(member: MemberRow, { drafts, refusals }: Moves, policy: RolloutPolicy): MemberRow {
+function afterRelease(step: Step, member: MemberRow, { drafts, refusals }: Moves): MemberRow {
   const draft = drafts.get(member.cluster);
   const refusal = refusals.get(member.cluster);
   const current = draft?.next?.revision ?? draft?.subject.stored?.newest;
   if (refusal || !draft || !current)
     return { ...member, state: 'failed', message: `It refuses the change. ${refusal}` };
-  const hold = heldBy(draft);
+  const hold = heldBy(step, draft);
   if (hold) return { ...member, dueAt: inSeconds(HELD_RECHECK_SECONDS), message: WAITS_FOR[hold] };
   const { revision } = current;
+  if (isUntouched(step, draft))
+    return { ...member, state: 'skipped', revision, message: 'The change does not alter it' };
   return effectiveOf(current).mode === 'observe'
     ? { ...member, state: 'skipped', revision, message: 'It is in observe mode, so its agent applies nothing' }
-    : { ...member, state: 'released', revision, dueAt: inSeconds(policy.deadlineSeconds), message: null };
+    : { ...member, state: 'released', revision, dueAt: inSeconds(step.policy.deadlineSeconds), message: null };
 }
 
 /** A held cluster stays pending, or the opening of its window would deliver past a pause or `maxConcurrent`. */
@@ -84,12 +96,12 @@ export async function release(step: Step, batch: MemberRow[]): Promise<void> {
   const moves = await draftMoves(step, batch, () => step.rollout.profileRevision);
   await storeMoves(
     step,
-    [...moves.drafts.values()].filter((draft) => !heldBy(draft)),
+    [...moves.drafts.values()].filter((draft) => !heldBy(step, draft)),
     moves.refusals,
   );
   await saveMembers(
     step.tx,
-    batch.map((member) => afterRelease(member, moves, step.policy)),
+    batch.map((member) => afterRelease(step, member, moves)),
   );
 }
 

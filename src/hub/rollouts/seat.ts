@@ -1,11 +1,15 @@
 import type { Labels } from '../../domain/document.ts';
 import { matches } from '../../domain/fleet/selector.ts';
 import { waveFinder } from '../../domain/fleet/waves.ts';
-import { deleteMember, saveMembers } from '../../store/members.ts';
+import type { MemberState } from '../../domain/resources.ts';
+import { deleteMember, findMembers, saveMembers } from '../../store/members.ts';
 import type { Db } from '../../store/store.ts';
 import type { MemberRow, Pins } from '../../store/tables.ts';
-import type { Subject } from '../clusters/subject.ts';
+import type { Draft } from '../clusters/draft.ts';
+import { groupByCluster, type Subject } from '../clusters/subject.ts';
 import { type Catalog, followedRevision, liveSpecs, openRolloutOf, selectorOf, selects } from '../profiles/catalog.ts';
+
+const JUDGED: readonly MemberState[] = ['released', 'passed', 'failed'];
 
 /** How a direct write changes a cluster's place in the open rollouts. */
 export interface Seating {
@@ -39,7 +43,11 @@ export function seat({ name, stored }: Subject, labels: Labels, catalog: Catalog
     const rollout = openRolloutOf(profile);
     const member = memberships.find(({ rolloutId }) => rolloutId === rollout?.id);
     if (!rollout) continue;
-    if (member?.state === 'released' && !liveSpecs(profile).some((spec) => matches(selectorOf(spec), labels))) {
+    if (
+      member &&
+      JUDGED.includes(member.state) &&
+      !liveSpecs(profile).some((spec) => matches(selectorOf(spec), labels))
+    ) {
       // It stays a member, so that a rollback still takes its pin back.
       seating.seats.push({ ...member, state: 'skipped', message: 'The profile no longer selects it' });
     }
@@ -69,4 +77,31 @@ export async function saveSeatings(tx: Db, seatings: readonly Seating[]): Promis
     seatings.flatMap(({ seats }) => seats),
   );
   for (const member of seatings.flatMap(({ leaves }) => leaves)) await deleteMember(tx, member);
+}
+
+/** The clusters' places in the open rollouts. */
+export async function findMemberships(
+  db: Db,
+  catalog: Catalog,
+  names: readonly string[],
+): Promise<Map<string, MemberRow[]>> {
+  const open = catalog.flatMap((profile) => openRolloutOf(profile)?.id ?? []);
+  return groupByCluster(await findMembers(db, open, names));
+}
+
+/** A move of one profile can uncover a field of another, whose open rollout the cluster then has to take part in. */
+export async function seatMoved(tx: Db, catalog: Catalog, moved: string, drafts: readonly Draft[]): Promise<void> {
+  const others = catalog.filter((profile) => profile.name !== moved && openRolloutOf(profile));
+  if (others.length === 0) return;
+  const memberships = await findMemberships(
+    tx,
+    others,
+    drafts.map(({ subject }) => subject.name),
+  );
+  await saveSeatings(
+    tx,
+    drafts.map(({ subject }) =>
+      seat(subject, subject.stored?.row.labels ?? {}, others, memberships.get(subject.name) ?? []),
+    ),
+  );
 }

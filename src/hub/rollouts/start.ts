@@ -12,7 +12,7 @@ import type { Hub } from '../hub.ts';
 import { followedRevision, liveSpecs, openRolloutOf } from '../profiles/catalog.ts';
 import { type PlanRequest, planProfile } from '../profiles/plan.ts';
 import { newId } from '../secret.ts';
-import { pendingMember } from './seat.ts';
+import { pendingMember, seatMoved } from './seat.ts';
 import { transition } from './transition.ts';
 
 const MEMBERS_PER_INSERT = 2000;
@@ -63,7 +63,9 @@ export async function startRollout(hub: Hub, tx: Db, planned: Planned): Promise<
       access: rollout.policy ? 'read' : 'lock',
       async onBatch(drafts) {
         members.push(...drafts.flatMap(membersOf));
-        if (!rollout.policy) await commitDrafts(hub, tx, drafts);
+        if (rollout.policy) return;
+        await commitDrafts(hub, tx, drafts);
+        await seatMoved(tx, planned.catalog, name, drafts);
       },
     });
   // Under a policy the plan's address claims are only a trial: each cluster claims when its wave comes.

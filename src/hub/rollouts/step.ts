@@ -2,7 +2,9 @@ import type { MemberState } from '../../domain/resources.ts';
 import { countMembers, judgeMembers, listMembers, type MemberCount } from '../../store/members.ts';
 import { lockFleet } from '../../store/profiles.ts';
 import { listRollouts, updateRollout } from '../../store/rollouts.ts';
+import { asStoreError } from '../../store/store.ts';
 import { HUB_AUTHOR } from '../audit.ts';
+import { describeFailure } from '../error.ts';
 import type { Hub } from '../hub.ts';
 import { loadCatalog } from '../profiles/catalog.ts';
 import { CLUSTERS_PER_BATCH } from '../profiles/move.ts';
@@ -48,7 +50,10 @@ async function stepForward(step: Step): Promise<boolean> {
     return false;
   }
   if (unfinished.length === 0) {
-    await transition(tx, rollout, 'completed', HUB_AUTHOR);
+    // Completing would lay the change under its next edit, and have that refused.
+    const [refusing] = await listMembers(tx, rollout.id, { state: 'failed', unmoved: true, limit: 1 });
+    if (refusing) await transition(tx, rollout, 'paused', HUB_AUTHOR, `${refusing.cluster}: ${refusing.message}`);
+    else await transition(tx, rollout, 'completed', HUB_AUTHOR);
     return false;
   }
   if (wave !== currentWave) await updateRollout(tx, rollout.id, { currentWave: wave });
@@ -85,13 +90,24 @@ export function stepRollout(hub: Hub, profile: string): Promise<boolean> {
   });
 }
 
+/** One rollout's fault must not hold up the others. */
+async function stepAlone(hub: Hub, profile: string): Promise<boolean> {
+  try {
+    return await stepRollout(hub, profile);
+  } catch (error) {
+    if (asStoreError(error)?.isOutage) throw error;
+    hub.log.error({ profile, ...describeFailure(error) }, 'rollout step failed');
+    return false;
+  }
+}
+
 /** Gives each moving rollout up to `rounds` steps. True if work is left. */
 export async function advanceRollouts(hub: Hub, rounds: number): Promise<boolean> {
   const moving = await listRollouts(hub.store.db, { states: ['running', 'rolling-back'], limit: MAX_ROLLOUTS });
   let profiles = moving.map(({ profile }) => profile);
   for (let round = 0; round < rounds && profiles.length > 0; round++) {
     const unfinished: string[] = [];
-    for (const profile of profiles) if (await stepRollout(hub, profile)) unfinished.push(profile);
+    for (const profile of profiles) if (await stepAlone(hub, profile)) unfinished.push(profile);
     profiles = unfinished;
   }
   return profiles.length > 0;

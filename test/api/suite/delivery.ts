@@ -101,6 +101,12 @@ export function delivery(world, { holdsPolls }) {
     expect(await status()).toMatchObject({ state: 'in-sync', network: network('10.128.0.0/13').spec });
   });
 
+  test('a dry run of a report stores nothing', async () => {
+    await api('PUT', world.path, plain());
+    await api('PUT', `${world.path}/status?dryRun=true`, { appliedRevision: 1, conditions: HEALTHY });
+    expect((await api('GET', `${world.path}/status`)).appliedRevision).toBeNull();
+  });
+
   test('lastTransitionTime moves only with the status', async () => {
     await world.member('a', plain());
     const times = async (conditions, lastTransitionTime) => {

@@ -1,0 +1,1 @@
+ALTER TABLE "rollouts" ADD COLUMN "resumes_backward" boolean DEFAULT false NOT NULL;
