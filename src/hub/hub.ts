@@ -51,7 +51,8 @@ export function createHub(runtime: Runtime): Hub {
     ...runtime,
     findCredential: batched((hashes: string[]) => findCredentials(store, hashes, lastSeenPrecision(settings)), {
       maxSize: 1000,
-      maxInFlight: 2,
+      // A second would only halve the batches, which was measured to be slower.
+      maxInFlight: 1,
     }),
     findBundle: batched(
       async (names: string[]) => {
