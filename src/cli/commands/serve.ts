@@ -1,4 +1,3 @@
-import { setFlagsFromString } from 'node:v8';
 import type { Command } from 'commander';
 import type { NodeHub } from '../../runtime/node.ts';
 import { stopSignal } from '../signal.ts';
@@ -29,13 +28,13 @@ function greet({ url, folder, firstAdminToken }: NodeHub): void {
 }
 
 async function run(): Promise<void> {
-  const [{ startNodeHub }, { processMetrics }, { collectDefaultMetrics }] = await Promise.all([
+  const [{ startNodeHub }, { tuneHeap }, { processMetrics }, { collectDefaultMetrics }] = await Promise.all([
     import('../../runtime/node.ts'),
+    import('../../runtime/heap.ts'),
     import('../../api/metrics.ts'),
     import('prom-client'),
   ]);
-  // With memory to spare, V8 lets ended polls pile up to several times the live heap before it collects them.
-  setFlagsFromString('--heap-growing-percent=40');
+  tuneHeap();
   const stopped = stopSignal();
   const hub = await startNodeHub(process.env);
   collectDefaultMetrics({ register: processMetrics });
