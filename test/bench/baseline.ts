@@ -1,12 +1,12 @@
 import { network } from '../support/documents.ts';
 import { startKube } from '../support/kube.ts';
 import { rateOf, rawRequest, timeToCreate } from './load.ts';
-import { clusterName, median, memoryMb, range, scattered } from './measures.ts';
+import { clusterName, memoryMb, range, scattered } from './measures.ts';
 
 const NETWORKS = '/apis/config.openshift.io/v1/networks';
 
 /** kube-apiserver and etcd as the peers' hubs use them: one small object per cluster. */
-export async function benchBaseline(clusters) {
+export async function startBaseline(clusters) {
   const kube = await startKube();
   const names = scattered(range(0, clusters).map(clusterName));
   const objectOf = (name) => ({
@@ -15,15 +15,12 @@ export async function benchBaseline(clusters) {
     metadata: { name },
     ...network(),
   });
-  try {
-    const creates = names.map((name) => rawRequest('POST', NETWORKS, 'admin', { body: objectOf(name) }));
-    const createSeconds = await timeToCreate(kube.url, creates);
-    const reads = names.map((name) => rawRequest('GET', `${NETWORKS}/${name}`, 'admin'));
-    const rates = [];
-    for (const _ of range(0, 3)) rates.push(await rateOf(kube.url, reads, 5));
-    const megabytes = kube.pids.reduce((sum, pid) => sum + memoryMb(pid, 'VmRSS'), 0);
-    return { createSeconds, creates: clusters / createSeconds, reads: median(rates), megabytes };
-  } finally {
-    await kube.stop();
-  }
+  const creates = names.map((name) => rawRequest('POST', NETWORKS, 'admin', { body: objectOf(name) }));
+  const reads = names.map((name) => rawRequest('GET', `${NETWORKS}/${name}`, 'admin'));
+  return {
+    secondsToCreate: () => timeToCreate(kube.url, creates),
+    readRate: (seconds) => rateOf(kube.url, reads, seconds),
+    megabytes: () => kube.pids.reduce((sum, pid) => sum + memoryMb(pid, 'VmRSS'), 0),
+    stop: kube.stop,
+  };
 }

@@ -32,8 +32,8 @@ async function bundlesSent(hub) {
   return /operation="getBundle",status="200"\} (\d+)/.exec(await hub.api('GET', '/metrics'))?.[1];
 }
 
-/** Unchanged polls a second, in turns with a bare Hono 304 so that both meet the same machine. */
-export async function benchPolls(hub) {
+/** Unchanged polls a second, in turns with a bare Hono 304 and the baseline's reads, so that all meet the same machine. */
+export async function benchPolls(hub, baseline?) {
   const agents = await agentsOf(hub);
   const requests = agents.map(({ name, token, etag }) =>
     rawRequest('GET', `/v1/clusters/${name}/bundle`, token, { etag }),
@@ -52,13 +52,21 @@ export async function benchPolls(hub) {
   for (const round of range(0, ROUNDS)) {
     const start = Math.floor((round * requests.length) / ROUNDS);
     const turn = [...requests.slice(start), ...requests.slice(0, start)];
-    rounds.push([await rateOf(hub.url, turn, ROUND_SECONDS), await rateOf(bareUrl, turn, ROUND_SECONDS)]);
+    rounds.push([
+      await rateOf(hub.url, turn, ROUND_SECONDS),
+      await rateOf(bareUrl, turn, ROUND_SECONDS),
+      await baseline?.readRate(ROUND_SECONDS),
+    ]);
   }
   await bare.stop();
   if ((await bundlesSent(hub)) !== sentBefore) throw new Error('Some polls were not answered 304');
   return {
     polls: median(rounds.map(([own]) => own)),
     shareOfBare: median(rounds.map(([own, ceiling]) => own / ceiling)),
+    ...(baseline && {
+      baselineReads: median(rounds.map(([, , reads]) => reads)),
+      timesBaseline: median(rounds.map(([own, , reads]) => own / reads)),
+    }),
   };
 }
 

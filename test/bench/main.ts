@@ -4,7 +4,7 @@ import { cpus, totalmem } from 'node:os';
 import { ROOT, startHub } from '../support/hub.ts';
 import { found, howToGet } from '../support/locate.ts';
 import { startPostgres } from '../support/postgres.ts';
-import { benchBaseline } from './baseline.ts';
+import { startBaseline } from './baseline.ts';
 import { benchPages, benchPolls, benchProfile, benchWrites } from './fleet.ts';
 import { benchHeldPolls } from './held.ts';
 
@@ -19,21 +19,24 @@ function show(name, figures) {
 
 async function benchFleet() {
   execFileSync('npm', ['run', '-s', 'build'], { cwd: ROOT, stdio: 'inherit' });
-  const baseline = show('baseline', await benchBaseline(FLEET));
+  const baseline = await startBaseline(FLEET);
   const server = await startPostgres({ fsync: 'on' });
   const hub = await startHub({ DATABASE_URL: await server.createDatabase() }, BUILT);
 
+  const createSeconds = await baseline.secondsToCreate();
+  const baselineCreates = FLEET / createSeconds;
   const writes = await benchWrites(hub, 0, FLEET);
-  show('writes', { writes, timesBaseline: writes / baseline.creates });
-  const polls = await benchPolls(hub);
-  show('polls', { ...polls, timesBaseline: polls.polls / baseline.reads });
+  show('writes', { writes, baselineCreates, timesBaseline: writes / baselineCreates });
+  const polls = show('polls', await benchPolls(hub, baseline));
+  show('baseline', { megabytes: baseline.megabytes() });
+  await baseline.stop();
   const { pageMs } = show('pages', { pageMs: await benchPages(hub, FLEET) });
 
   const holder = await startHub({ DATABASE_URL: hub.env.DATABASE_URL }, BUILT);
   show('held polls', await benchHeldPolls(holder, hub));
   await holder.stop();
   const profile = await benchProfile(hub, FLEET);
-  show('profile', { ...profile, shareOfBaselineTime: profile.seconds / baseline.createSeconds });
+  show('profile', { ...profile, shareOfBaselineTime: profile.seconds / createSeconds });
 
   await benchWrites(hub, FLEET, LARGE_FLEET - FLEET);
   const large = {
