@@ -6,7 +6,7 @@ import { clusterName, memoryMb, range, scattered } from './measures.ts';
 const NETWORKS = '/apis/config.openshift.io/v1/networks';
 
 /** kube-apiserver and etcd as the peers' hubs use them: one small object per cluster. */
-export async function startBaseline(clusters) {
+export async function startBaseline(clusters, warmUp) {
   const kube = await startKube();
   const names = scattered(range(0, clusters).map(clusterName));
   const objectOf = (name) => ({
@@ -15,10 +15,16 @@ export async function startBaseline(clusters) {
     metadata: { name },
     ...network(),
   });
-  const creates = names.map((name) => rawRequest('POST', NETWORKS, 'admin', { body: objectOf(name) }));
+  const create = (name) => rawRequest('POST', NETWORKS, 'admin', { body: objectOf(name) });
+  await timeToCreate(
+    kube.url,
+    range(clusters, clusters + warmUp)
+      .map(clusterName)
+      .map(create),
+  );
   const reads = names.map((name) => rawRequest('GET', `${NETWORKS}/${name}`, 'admin'));
   return {
-    secondsToCreate: () => timeToCreate(kube.url, creates),
+    secondsToCreate: () => timeToCreate(kube.url, names.map(create)),
     readRate: (seconds) => rateOf(kube.url, reads, seconds),
     megabytes: () => kube.pids.reduce((sum, pid) => sum + memoryMb(pid, 'VmRSS'), 0),
     stop: kube.stop,

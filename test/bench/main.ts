@@ -3,12 +3,12 @@ import { execFileSync } from 'node:child_process';
 import { cpus, totalmem } from 'node:os';
 import { ROOT, startHub } from '../support/hub.ts';
 import { found, howToGet } from '../support/locate.ts';
-import { startPostgres } from '../support/postgres.ts';
+import { query, startPostgres } from '../support/postgres.ts';
 import { startBaseline } from './baseline.ts';
 import { benchPages, benchPolls, benchProfile, benchWrites } from './fleet.ts';
 import { benchHeldPolls } from './held.ts';
 
-const [FLEET, LARGE_FLEET] = [10_000, 100_000];
+const [WARM_UP, FLEET, LARGE_FLEET] = [5000, 10_000, 100_000];
 const BUILT = { nodeArguments: [`${ROOT}dist/cli/main.js`] };
 
 function show(name, figures) {
@@ -19,9 +19,11 @@ function show(name, figures) {
 
 async function benchFleet() {
   execFileSync('npm', ['run', '-s', 'build'], { cwd: ROOT, stdio: 'inherit' });
-  const baseline = await startBaseline(FLEET);
+  const baseline = await startBaseline(FLEET, WARM_UP);
   const server = await startPostgres({ fsync: 'on' });
   const hub = await startHub({ DATABASE_URL: await server.createDatabase() }, BUILT);
+  show('warm-up', { writes: await benchWrites(hub, 0, WARM_UP) });
+  await query(hub.env.DATABASE_URL, 'truncate clusters, audit cascade');
 
   const createSeconds = await baseline.secondsToCreate();
   const baselineCreates = FLEET / createSeconds;
