@@ -6,13 +6,14 @@ const RECHECK_SECONDS = 10;
 export interface HeldPoll {
   cluster: string;
   deadline: number;
-  /** A failure counts as a change: the answer then tells the caller of it. */
-  isUnchanged(): Promise<boolean>;
+  /** Undefined once there is more to say than "unchanged". It never fails. */
+  unchangedEtag(): Promise<string | undefined>;
+  /** Called once, at a change or at the deadline, unless the hold is ended first. */
+  reply(unchangedEtag: string | undefined): void;
 }
 
 export interface Hold {
   poll: HeldPoll;
-  answer(): void;
   timer: NodeJS.Timeout | undefined;
 }
 
@@ -30,12 +31,11 @@ export class HeldPolls {
     return this.#draining;
   }
 
-  /** Calls `answer` once, at a change or at the deadline, unless the hold is ended first. */
-  hold(poll: HeldPoll, answer: () => void): Hold {
-    const hold: Hold = { poll, answer, timer: undefined };
+  hold(poll: HeldPoll): Hold {
+    const hold: Hold = { poll, timer: undefined };
     this.#holds.set(poll.cluster, [...(this.#holds.get(poll.cluster) ?? []), hold]);
     this.#count++;
-    // A change since the caller's own read has woken nobody.
+    // Only now, or a change just after the read would wake nobody.
     this.#look(hold);
     return hold;
   }
@@ -69,12 +69,12 @@ export class HeldPolls {
 
   readonly #look = async (hold: Hold): Promise<void> => {
     const { poll } = hold;
-    const goesOn = !this.#draining && Date.now() < poll.deadline && (await poll.isUnchanged().catch(() => false));
-    if (goesOn && this.#isOpen(hold)) {
+    const etag = await poll.unchangedEtag();
+    if (etag && !this.#draining && Date.now() < poll.deadline && this.#isOpen(hold)) {
       // On a whole second, so that the rechecks of many polls share a query.
       const next = Math.min(poll.deadline, (Math.floor(Date.now() / 1000) + RECHECK_SECONDS) * 1000);
       clearTimeout(hold.timer);
       hold.timer = setTimeout(this.#look, next - Date.now(), hold);
-    } else if (this.end(hold)) hold.answer();
+    } else if (this.end(hold)) poll.reply(etag);
   };
 }

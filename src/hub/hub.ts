@@ -3,7 +3,7 @@ import type { Store } from '../store/store.ts';
 import { batched } from './batch.ts';
 import { type Report, recordReports } from './clusters/report.ts';
 import { type ClusterWrite, type WriteResult, writeClusters } from './clusters/write.ts';
-import type { HeldPoll, HeldPolls } from './held-polls.ts';
+import type { HeldPolls } from './held-polls.ts';
 import type { RateLimiter } from './rate-limit.ts';
 import { lastSeenPrecision, type Settings } from './settings.ts';
 
@@ -33,16 +33,13 @@ export interface Hub extends Runtime {
   recordReport(report: Report): Promise<void>;
 }
 
-export interface Parking {
-  /** Sets the request aside. The runtime makes it again, without parking, once there is something to say. */
-  park(poll: HeldPoll): void;
-  /** What to return for a parked request. Nothing of it is sent. */
-  reply: Response;
-}
-
 /** What a runtime hands the Hono app with each request. */
 export interface HubEnv {
-  Bindings: { hub: Hub; parking?: Parking };
+  Bindings: {
+    hub: Hub;
+    /** The request has been counted against its token's rate limit already. */
+    admitted?: boolean;
+  };
 }
 
 export function createHub(runtime: Runtime): Hub {

@@ -1,8 +1,7 @@
 import type { Bundle } from '../domain/protocol.ts';
 import type { Served, ServedBundle } from '../store/polls.ts';
-import { authenticate, type Caller, canReach, maySeeSecrets } from './caller.ts';
+import { type Caller, canReach, maySeeSecrets } from './caller.ts';
 import { HubError, notFound } from './error.ts';
-import type { HeldPoll } from './held-polls.ts';
 import type { Hub } from './hub.ts';
 
 export interface Poll {
@@ -34,32 +33,19 @@ export async function readServed(hub: Hub, caller: Caller, cluster: string): Pro
   return served;
 }
 
-function noteContact(hub: Hub, { cluster }: Caller): void {
-  if (cluster && !cluster.seenLately) hub.defer(hub.markSeen(cluster.name));
+/** An agent's own is read along with its token, and asking for it counts as contact. */
+export async function currentEtag(hub: Hub, caller: Caller, cluster: string): Promise<string> {
+  if (!caller.cluster) return etagOf(await readServed(hub, caller, cluster));
+  if (!caller.cluster.seenLately) hub.defer(hub.markSeen(cluster));
+  return etagOf(caller.cluster);
 }
 
 export async function poll(hub: Hub, caller: Caller, { cluster, ifNoneMatch }: Poll): Promise<PollAnswer> {
-  noteContact(hub, caller);
-  if (caller.cluster) {
-    const etag = etagOf(caller.cluster);
-    if (ifNoneMatch?.includes(etag)) return { etag };
-  }
+  const known = caller.cluster && (await currentEtag(hub, caller, cluster));
+  if (known && ifNoneMatch?.includes(known)) return { etag: known };
   const served = await readServed(hub, caller, cluster);
   const { revision, digest, delivery, rendered } = served;
   const etag = etagOf(served);
   if (ifNoneMatch?.includes(etag)) return { etag };
   return { etag, bundle: { revision, digest, ...delivery, cloudConf: rendered.cloudConf, objects: rendered.objects } };
-}
-
-/** Checks the token anew at each look, so that a revocation ends the poll. */
-export function heldPoll(hub: Hub, hash: string, { cluster, ifNoneMatch = '' }: Poll, seconds: number): HeldPoll {
-  return {
-    cluster,
-    deadline: Date.now() + seconds * 1000,
-    async isUnchanged() {
-      const caller = await authenticate(hub, hash);
-      noteContact(hub, caller);
-      return ifNoneMatch.includes(etagOf(caller.cluster ?? (await readServed(hub, caller, cluster))));
-    },
-  };
 }

@@ -1,33 +1,45 @@
-import type { RequestListener } from 'node:http';
-import { getRequestListener, type Http2Bindings, type HttpBindings } from '@hono/node-server';
-import { RESPONSE_ALREADY_SENT } from '@hono/node-server/utils/response';
-import type { HeldPoll, HeldPolls } from '../hub/held-polls.ts';
-import type { Hub, Parking } from '../hub/hub.ts';
+import type { IncomingMessage, RequestListener, ServerResponse } from 'node:http';
+import { getRequestListener } from '@hono/node-server';
+import { asConditionalPoll, type ConditionalPoll, unchangedEtag } from '../api/conditional-poll.ts';
+import { countRequest } from '../api/metrics.ts';
+import type { HeldPolls } from '../hub/held-polls.ts';
+import type { Hub } from '../hub/hub.ts';
 import { createApp } from './app.ts';
 
 /** Its own clean-up cuts the connection half a second after an early refusal, and the sender may never read the cause. */
 const OPTIONS = { autoCleanupIncoming: false };
 
 /**
- * A held poll leaves the app, and passes through it a second time for its answer. Waiting inside would keep Hono's
- * context and a chain of promises for each, which doubles its memory.
+ * Unchanged polls are nearly all of the traffic, and are answered or held ahead of the app. Inside it, each held poll
+ * would keep a context and a chain of promises, which doubles its memory.
  */
 export function createListener(hub: Hub, heldPolls: HeldPolls): RequestListener {
   const app = createApp();
-  const answerAtOnce = getRequestListener((request) => app.fetch(request, { hub }), OPTIONS);
+  const answer = getRequestListener((request) => app.fetch(request, { hub }), OPTIONS);
+  const answerAdmitted = getRequestListener((request) => app.fetch(request, { hub, admitted: true }), OPTIONS);
 
-  function parkingFor({ incoming, outgoing }: HttpBindings | Http2Bindings): Parking {
-    const park = (poll: HeldPoll): void => {
-      if (incoming.socket.destroyed) return;
-      const hold = heldPolls.hold(poll, () => answerAtOnce(incoming, outgoing));
-      outgoing.on('close', () => heldPolls.end(hold));
-    };
-    return { park, reply: RESPONSE_ALREADY_SENT };
+  function servePoll(poll: ConditionalPoll, request: IncomingMessage, response: ServerResponse): void {
+    function reply(etag: string | undefined): void {
+      if (etag === undefined) return void answerAdmitted(request, response);
+      countRequest('getBundle', 304, undefined);
+      response.writeHead(304, { etag }).end();
+    }
+    if (poll.waitMs === 0) return void unchangedEtag(hub, poll).then(reply);
+    const deadline = Date.now() + poll.waitMs;
+    const hold = heldPolls.hold({
+      cluster: poll.cluster,
+      deadline,
+      unchangedEtag: () => unchangedEtag(hub, poll),
+      reply,
+    });
+    response.on('close', () => heldPolls.end(hold));
   }
 
-  const answer = getRequestListener((request, node) => app.fetch(request, { hub, parking: parkingFor(node) }), OPTIONS);
   return (request, response) => {
-    if (request.method !== 'GET') response.once('finish', () => request.removeAllListeners('data').resume());
+    const isGet = request.method === 'GET';
+    const poll = isGet && asConditionalPoll(request.url ?? '', request.headers);
+    if (poll && hub.rateLimiter.admits(poll.hash, hub.settings.rateLimit)) return servePoll(poll, request, response);
+    if (!isGet) response.once('finish', () => request.removeAllListeners('data').resume());
     answer(request, response);
   };
 }

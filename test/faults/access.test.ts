@@ -164,4 +164,15 @@ describeWith(['postgres'], 'every route against every kind of token', () => {
     }
     expect(found).toEqual(expected);
   });
+
+  test('a poll with the current ETag is let in and refused just as one without', async () => {
+    const path = '/v1/clusters/prod/bundle';
+    const headers = { 'if-none-match': (await hub.request('GET', path)).headers.get('etag') };
+    for (const kind of KINDS) {
+      const token = tokens[kind];
+      const { status } = await hub.request('GET', path, undefined, { token });
+      const conditional = await hub.request('GET', path, undefined, { token, headers });
+      expect([kind, conditional.status]).toEqual([kind, status === 200 ? 304 : status]);
+    }
+  });
 });

@@ -105,4 +105,21 @@ describeWith(['postgres'], 'a hub with a heap of 256 MB', () => {
     await expect.poll(async () => (await limited.request('GET', '/v1/pools', undefined, { token })).status).toBe(200);
     await limited.stop();
   });
+
+  test('counts a poll once against the rate limit, changed or not', async () => {
+    const limited = await startHub({ DATABASE_URL: hub.env.DATABASE_URL, FLEETCONF_RATE_LIMIT: '1' });
+    await hub.api('PUT', '/v1/clusters/polled', {});
+    const path = '/v1/clusters/polled/bundle';
+    const current = (await hub.request('GET', path)).headers.get('etag');
+    for (const [etag, status] of [
+      [current, 304],
+      ['"0-0"', 200],
+    ]) {
+      const { token } = await hub.api('POST', '/v1/clusters/polled/tokens');
+      const poll = () => limited.request('GET', path, undefined, { token, headers: { 'if-none-match': etag } });
+      expect((await poll()).status).toBe(status);
+      expect((await Promise.all(times(30, poll))).map((reply) => reply.status)).toContain(429);
+    }
+    await limited.stop();
+  });
 });

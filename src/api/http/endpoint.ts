@@ -2,22 +2,27 @@
 import { randomUUID } from 'node:crypto';
 import type { Context } from 'hono';
 import { z } from 'zod';
-import { admit, type Caller, requireRole } from '../../hub/caller.ts';
+import { admit, authenticate, type Caller, requireRole } from '../../hub/caller.ts';
 import { asHubError, describeFailure, HubError } from '../../hub/error.ts';
 import type { HubEnv } from '../../hub/hub.ts';
+import { hashToken } from '../../hub/secret.ts';
 import { countRequest } from '../metrics.ts';
 import { readText } from './body.ts';
 import { parseParameters, queryOf } from './parameters.ts';
 import { problemReply } from './problem.ts';
 import type { Route } from './route.ts';
 
+export function bearerOf(authorization = ''): string | undefined {
+  return /^Bearer +(\S+)$/i.exec(authorization)?.[1];
+}
+
 function bearerToken(c: Context): string {
-  const token = /^Bearer +(\S+)$/i.exec(c.req.header('authorization') ?? '')?.[1];
+  const token = bearerOf(c.req.header('authorization'));
   if (token) return token;
   throw new HubError('unauthenticated', 'Send a token in the header "Authorization: Bearer TOKEN"');
 }
 
-function authorise(caller: Caller, { roles, operationId }: Route, name: string | undefined): void {
+export function authorise(caller: Caller, { roles, operationId }: Route, name: string | undefined): void {
   requireRole(caller, roles, operationId);
   if (caller.cluster && caller.cluster.name !== name) {
     throw new HubError('forbidden', `This token is for the cluster ${caller.cluster.name} alone`);
@@ -44,7 +49,8 @@ export function endpoint(route: Route): (c: Context<HubEnv>) => Promise<Response
     let failure: object | undefined;
     let reply: Response;
     try {
-      caller = await admit(hub, bearerToken(c));
+      const token = bearerToken(c);
+      caller = await (c.env.admitted ? authenticate(hub, hashToken(token)) : admit(hub, token));
       caller.requestId = requestId;
       authorise(caller, route, c.req.param('name'));
       params = parseParameters(paramsSchema, c.req.param());
@@ -56,7 +62,6 @@ export function endpoint(route: Route): (c: Context<HubEnv>) => Promise<Response
       reply = problemReply(asHubError(error), requestId);
     }
 
-    if (reply === c.env.parking?.reply) return reply;
     const { status } = reply;
     const ms = performance.now() - started;
     // Unchanged polls are most of the traffic and say nothing, so they are only counted.

@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { type Bundle, MANAGED_PARTS, MAX_WAIT_SECONDS } from '../../domain/protocol.ts';
 import { envelopeFields } from '../../domain/schema/envelope.ts';
 import { HubError } from '../../hub/error.ts';
-import { heldPoll, poll, readServed } from '../../hub/poll.ts';
+import { poll, readServed } from '../../hub/poll.ts';
 import { named, wholeNumber } from '../http/parameters.ts';
 import { AGENTS, READERS, route } from '../http/route.ts';
 import { anyObject, kubeObjects, names } from '../schemas/common.ts';
@@ -33,40 +33,40 @@ const bundle: z.ZodType<Bundle> = z
   })
   .meta({ id: 'Bundle' });
 
+export const waitSeconds = wholeNumber(0, 86_400);
+
+/** It never waits. A runtime that holds polls does so ahead of it, by conditional-poll.ts. */
+export const getBundle = route({
+  method: 'get',
+  path: '/v1/clusters/{name}/bundle',
+  operationId: 'getBundle',
+  summary: 'Poll for what a cluster should hold',
+  description: 'A viewer is refused a bundle that holds credentials.',
+  roles: [...READERS, ...AGENTS],
+  params: named,
+  query: {
+    wait: waitSeconds
+      .optional()
+      .describe(`Seconds to hold an unchanged poll. The hub holds it for ${MAX_WAIT_SECONDS} at most.`),
+  },
+  ignoresUnknownQuery: true,
+  headers: { 'If-None-Match': optionalText.describe('The ETag of the bundle that the caller has.') },
+  replies: {
+    200: { description: 'The bundle, with its ETag.', schema: bundle },
+    304: { description: 'Unchanged. `Retry-After` is set where the poll could not be held.' },
+  },
+  async handle({ c, hub, caller, params, query: { wait = 0 } }) {
+    const request = { cluster: params.name, ifNoneMatch: c.req.header('if-none-match') };
+    const { etag, bundle } = await poll(hub, caller, request);
+    if (bundle) return c.json(bundle, 200, { etag });
+    const headers: Record<string, string> = { etag };
+    if (wait > 0) headers['retry-after'] = String(Math.min(wait, MAX_POLL_INTERVAL_SECONDS));
+    return new Response(null, { status: 304, headers });
+  },
+});
+
 export const bundleRoutes = [
-  route({
-    method: 'get',
-    path: '/v1/clusters/{name}/bundle',
-    operationId: 'getBundle',
-    summary: 'Poll for what a cluster should hold',
-    description: 'A viewer is refused a bundle that holds credentials.',
-    roles: [...READERS, ...AGENTS],
-    params: named,
-    query: {
-      wait: wholeNumber(0, 86_400)
-        .optional()
-        .describe(`Seconds to hold an unchanged poll. The hub holds it for ${MAX_WAIT_SECONDS} at most.`),
-    },
-    ignoresUnknownQuery: true,
-    headers: { 'If-None-Match': optionalText.describe('The ETag of the bundle that the caller has.') },
-    replies: {
-      200: { description: 'The bundle, with its ETag.', schema: bundle },
-      304: { description: 'Unchanged. `Retry-After` is set where the poll could not be held.' },
-    },
-    async handle({ c, hub, caller, params, query: { wait = 0 } }) {
-      const request = { cluster: params.name, ifNoneMatch: c.req.header('if-none-match') };
-      const { etag, bundle } = await poll(hub, caller, request);
-      if (bundle) return c.json(bundle, 200, { etag });
-      const { parking } = c.env;
-      if (wait > 0 && parking && c.req.method === 'GET') {
-        parking.park(heldPoll(hub, caller.hash, request, Math.min(wait, MAX_WAIT_SECONDS)));
-        return parking.reply;
-      }
-      const headers: Record<string, string> = { etag };
-      if (wait > 0 && !hub.heldPolls) headers['retry-after'] = String(Math.min(wait, MAX_POLL_INTERVAL_SECONDS));
-      return new Response(null, { status: 304, headers });
-    },
-  }),
+  getBundle,
   route({
     method: 'get',
     path: '/v1/clusters/{name}/cloud.conf',

@@ -4,7 +4,7 @@ import { mergePatch } from '../../domain/json.ts';
 import type { ObjectReport, StatusReport } from '../../domain/protocol.ts';
 import type { ClusterStatus } from '../../domain/resources.ts';
 import { parseBody } from '../../domain/text/parse.ts';
-import { getStatus } from '../../hub/clusters/read.ts';
+import { findCluster, getStatus } from '../../hub/clusters/read.ts';
 import { checked } from '../http/body.ts';
 import { dryRun, MAX_REVISION, named } from '../http/parameters.ts';
 import { ADMINS, AGENTS, READERS, route } from '../http/route.ts';
@@ -90,7 +90,8 @@ export const statusRoutes = [
     body: { schema: report, read: (text) => checked(report, mergePatch({}, parseBody(text))) },
     replies: { 204: { description: 'It is stored, or in a dry run only well formed.' } },
     async handle({ c, hub, caller, params, query, body }) {
-      if (!query.dryRun) await hub.recordReport({ ...body, name: params.name, caller });
+      if (query.dryRun) await findCluster(hub, caller, params.name);
+      else await hub.recordReport({ ...body, name: params.name, caller });
       return c.body(null, 204);
     },
   }),
