@@ -32,52 +32,68 @@ async function bundlesSent(hub) {
   return /operation="getBundle",status="200"\} (\d+)/.exec(await hub.api('GET', '/metrics'))?.[1];
 }
 
-/** Unchanged polls a second, in turns with a bare Hono 304 and the baseline's reads, so that all meet the same machine. */
-export async function benchPolls(hub, baseline?) {
-  const agents = await agentsOf(hub);
-  const requests = agents.map(({ name, token, etag }) =>
-    rawRequest('GET', `/v1/clusters/${name}/bundle`, token, { etag }),
-  );
-  const port = await freePort();
-  const bareUrl = `http://127.0.0.1:${port}`;
-  const script = fileURLToPath(new URL('bare-hono.ts', import.meta.url));
-  const bare = launch(process.execPath, ['--import', 'tsx', script], { env: { ...process.env, PORT: port } });
-  await bare.ready(() => fetch(bareUrl));
-
-  const sentBefore = await bundlesSent(hub);
-  // Long enough for every agent's first poll, which sets its lastSeen.
-  await rateOf(hub.url, requests, Math.max(3, Math.ceil(agents.length / 7000)));
-  await rateOf(bareUrl, requests, 2);
+/** Takes each measure in turn, several times over, so that all meet the same machine. Ratios are the first's to each. */
+export async function inTurns(measures) {
   const rounds = [];
   for (const round of range(0, ROUNDS)) {
-    const start = Math.floor((round * requests.length) / ROUNDS);
-    const turn = [...requests.slice(start), ...requests.slice(0, start)];
-    rounds.push([
-      await rateOf(hub.url, turn, ROUND_SECONDS),
-      await rateOf(bareUrl, turn, ROUND_SECONDS),
-      await baseline?.readRate(ROUND_SECONDS),
-    ]);
+    const figures = [];
+    for (const measure of measures) figures.push(await measure(round));
+    rounds.push(figures);
   }
-  await bare.stop();
-  if ((await bundlesSent(hub)) !== sentBefore) throw new Error('Some polls were not answered 304');
-  return {
-    polls: median(rounds.map(([own]) => own)),
-    shareOfBare: median(rounds.map(([own, ceiling]) => own / ceiling)),
-    ...(baseline && {
-      baselineReads: median(rounds.map(([, , reads]) => reads)),
-      timesBaseline: median(rounds.map(([own, , reads]) => own / reads)),
-    }),
+  return measures.map((_, i) => ({
+    figure: median(rounds.map((figures) => figures[i])),
+    ratio: median(rounds.map((figures) => figures[0] / figures[i])),
+  }));
+}
+
+/** Gives a measure of unchanged polls a second, which can be aimed at another server too. */
+export async function pollsOf(hub) {
+  const requests = (await agentsOf(hub)).map(({ name, token, etag }) =>
+    rawRequest('GET', `/v1/clusters/${name}/bundle`, token, { etag }),
+  );
+  // Long enough for every agent's first poll, which sets its lastSeen.
+  await rateOf(hub.url, requests, Math.max(3, Math.ceil(requests.length / 7000)));
+  return async (round, url = hub.url) => {
+    const start = Math.floor((round * requests.length) / ROUNDS);
+    const sentBefore = await bundlesSent(hub);
+    const rate = await rateOf(url, [...requests.slice(start), ...requests.slice(0, start)], ROUND_SECONDS);
+    if ((await bundlesSent(hub)) !== sentBefore) throw new Error('Some polls were not answered 304');
+    return rate;
   };
 }
 
-/** Milliseconds for a page of 100 that a selector filters, from anywhere in the list. */
-export async function benchPages(hub, clusters) {
-  const times = [];
-  for (const i of range(0, 600)) {
-    const path = `/v1/clusters?selector=env=prod&cursor=${clusterName((i * 7919) % (clusters - 200))}`;
-    times.push(await millisecondsOf(() => hub.api('GET', path)));
-  }
-  return median(times.slice(200));
+export async function benchPolls(hub, baseline) {
+  const polls = await pollsOf(hub);
+  const port = await freePort();
+  const bareUrl = `http://127.0.0.1:${port}`;
+  const script = fileURLToPath(new URL('bare-hono.ts', import.meta.url));
+  const server = launch(process.execPath, ['--import', 'tsx', script], { env: { ...process.env, PORT: port } });
+  await server.ready(() => fetch(bareUrl));
+  await polls(0, bareUrl);
+  const [own, bare, reads] = await inTurns([
+    polls,
+    (round) => polls(round, bareUrl),
+    () => baseline.readRate(ROUND_SECONDS),
+  ]);
+  await server.stop();
+  return { polls: own.figure, shareOfBare: bare.ratio, baselineReads: reads.figure, timesBaseline: reads.ratio };
+}
+
+/** Gives a measure of the milliseconds for a page of 100 that a selector filters, from anywhere in the list. */
+export function pagesOf(hub, clusters) {
+  return async (round) => {
+    const times = [];
+    for (const i of range(round * 200, (round + 1) * 200)) {
+      const path = `/v1/clusters?selector=env=prod&cursor=${clusterName((i * 7919) % (clusters - 200))}`;
+      times.push(await millisecondsOf(() => hub.api('GET', path)));
+    }
+    return median(times);
+  };
+}
+
+/** Gives a measure of creates a second, each round of which adds 2,000 clusters. */
+export function writesOf(hub, clusters) {
+  return (round) => benchWrites(hub, clusters + round * 2000, clusters + (round + 1) * 2000);
 }
 
 /** One profile for every cluster, while an agent goes on polling. */

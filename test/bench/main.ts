@@ -5,7 +5,7 @@ import { ROOT, startHub } from '../support/hub.ts';
 import { found, howToGet } from '../support/locate.ts';
 import { query, startPostgres } from '../support/postgres.ts';
 import { startBaseline } from './baseline.ts';
-import { benchPages, benchPolls, benchProfile, benchWrites } from './fleet.ts';
+import { benchPolls, benchProfile, benchWrites, inTurns, pagesOf, pollsOf, writesOf } from './fleet.ts';
 import { benchHeldPolls } from './held.ts';
 
 const [WARM_UP, FLEET, LARGE_FLEET] = [5000, 10_000, 100_000];
@@ -14,7 +14,6 @@ const BUILT = { nodeArguments: [`${ROOT}dist/cli/main.js`] };
 function show(name, figures) {
   const rounded = (_, value) => (typeof value === 'number' ? Number(value.toPrecision(3)) : value);
   console.log(name, JSON.stringify(figures, rounded));
-  return figures;
 }
 
 async function benchFleet() {
@@ -29,10 +28,9 @@ async function benchFleet() {
   const baselineCreates = FLEET / createSeconds;
   const writes = await benchWrites(hub, 0, FLEET);
   show('writes', { writes, baselineCreates, timesBaseline: writes / baselineCreates });
-  const polls = show('polls', await benchPolls(hub, baseline));
+  show('polls', await benchPolls(hub, baseline));
   show('baseline', { megabytes: baseline.megabytes() });
   await baseline.stop();
-  const { pageMs } = show('pages', { pageMs: await benchPages(hub, FLEET) });
 
   const holder = await startHub({ DATABASE_URL: hub.env.DATABASE_URL }, BUILT);
   show('held polls', await benchHeldPolls(holder, hub));
@@ -40,19 +38,13 @@ async function benchFleet() {
   const profile = await benchProfile(hub, FLEET);
   show('profile', { ...profile, shareOfBaselineTime: profile.seconds / createSeconds });
 
-  await benchWrites(hub, FLEET, LARGE_FLEET - FLEET);
-  const large = {
-    writes: await benchWrites(hub, LARGE_FLEET - FLEET, LARGE_FLEET),
-    ...(await benchPolls(hub)),
-    pageMs: await benchPages(hub, LARGE_FLEET),
-  };
-  show('100,000 clusters', large);
-  show('against 10,000', {
-    writes: large.writes / writes,
-    polls: large.polls / polls.polls,
-    pageTime: large.pageMs / pageMs,
-  });
-  await hub.stop();
+  const large = await startHub({ DATABASE_URL: await server.createDatabase() }, BUILT);
+  await benchWrites(large, 0, LARGE_FLEET);
+  for (const [name, measureOf] of Object.entries({ polls: pollsOf, pageMs: pagesOf, writes: writesOf })) {
+    const [atLarge, atSmall] = await inTurns([await measureOf(large, LARGE_FLEET), await measureOf(hub, FLEET)]);
+    show('100,000 clusters', { [name]: atLarge.figure, timesThatOf10000: atSmall.ratio });
+  }
+  await Promise.all([hub.stop(), large.stop()]);
   await server.stop();
 }
 
