@@ -1,9 +1,8 @@
 import type { Observed, Target } from './document.ts';
 import type { Finding } from './finding.ts';
-import { isObject, type JsonObject, sameJson } from './json.ts';
+import { isObject, type JsonObject } from './json.ts';
 import { pipelineFinding } from './pipeline-rules.ts';
 import { objectAt, textAt } from './read.ts';
-import { checkSchema } from './schema/check.ts';
 import { FEATURE_SETS, GATES, minorRelease, releaseHasGate, targetOf } from './schema/releases.ts';
 import { quote } from './wording.ts';
 
@@ -71,7 +70,7 @@ export function liveTargetWarnings(document: unknown, target: Target, live: Obse
 }
 
 /** The cluster's API server as reported, and as `stated` in whatever the report leaves open. */
-function reportedTarget(document: JsonObject, stated: Target, live: Observed): Target {
+export function reportedTarget(document: JsonObject, stated: Target, live: Observed): Target {
   const named = targetOf({
     release: liveRelease(live) ?? stated.release,
     featureSet: liveFeatureSet(live) ?? stated.featureSet,
@@ -80,24 +79,4 @@ function reportedTarget(document: JsonObject, stated: Target, live: Observed): T
   const differing = differingGates(named, live);
   const gates = [...GATES.keys()].filter((gate) => named.gates.has(gate) !== differing.includes(gate));
   return { ...named, gates: new Set(gates) };
-}
-
-/** What fits the release and gates that the document states, but not those that the cluster has. */
-export function liveSchemaErrors(
-  document: unknown,
-  previous: unknown,
-  stated: Target,
-  live: Observed | undefined,
-): Finding[] {
-  if (!live || !isObject(document)) return [];
-  const target = reportedTarget(document, stated, live);
-  if (target.release === stated.release && sameJson([...target.gates], [...stated.gates])) return [];
-  return (
-    checkSchema(document, previous, target)
-      // The agent never writes the status.
-      .errors.filter(({ path }) => !path.startsWith('infrastructure.status'))
-      .map(({ path, message }) =>
-        pipelineFinding('live-schema', path, `The cluster, as its agent reports it, would refuse this. ${message}`),
-      )
-  );
 }
