@@ -14,6 +14,9 @@ export async function run(commands: Commands): Promise<void> {
       if (error.code !== 'EPIPE') throw error;
     });
   }
+  // npm runs a script in the package's root, but paths are typed for where the user is.
+  const { npm_lifecycle_event: script, INIT_CWD } = process.env;
+  if (script === 'fleetconf' && INIT_CWD) process.chdir(INIT_CWD);
   const { description, version } = JSON.parse(readFileSync(new URL('../../package.json', import.meta.url), 'utf8'));
   const program = new Command('fleetconf').description(description).version(version);
   program.enablePositionalOptions().exitOverride();

@@ -195,6 +195,8 @@ export interface ProfilePlan {
   groups: { clusters: string[]; diff: Change[]; impact: Impact }[];
   /** How many clusters fit none of the first 100 groups. */
   ungrouped: number;
+  /** The policy's waves, then one for the clusters that match none. Empty without a policy. */
+  waves: { selector: string | null; clusters: number }[];
   warnings: (Finding & { clusters: string[] })[];
 }
 

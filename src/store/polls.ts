@@ -25,10 +25,15 @@ export interface Credential {
 
 type CredentialRow = [number, string, string, Role, string | null, Date | null, string | null, number, string, boolean];
 
-// Plain text, since building a Drizzle query takes longer than the poll itself.
+// Plain text, since building a Drizzle query takes longer than the poll itself. The end of a soak needs a fresher
+// lastSeen than the fleet does.
 const CREDENTIALS = `
   select asked.place::integer, t.id, t.name, t.role, t.selector, t.expires_at,
-         c.name, c.served_revision, left(c.served_digest, 16), coalesce(c.last_seen > now() - make_interval(secs => $2::float8), false)
+         c.name, c.served_revision, left(c.served_digest, 16),
+         coalesce(c.last_seen > now() - make_interval(secs => $2::float8), false) and case
+           when not exists (select from rollouts where state = 'running') or c.last_seen > now() - interval '15 s' then true
+           else (select 1 from rollout_members m join rollouts r on r.id = m.rollout_id
+             where m.cluster = c.name and m.state = 'released' and r.state = 'running' limit 1) is null end
   from unnest(string_to_array($1::text, ',')) with ordinality as asked(hash, place)
   join lateral (select * from tokens where hash = asked.hash limit 1) t on t.expires_at is null or t.expires_at > now()
   left join lateral (select * from clusters where name = t.cluster limit 1) c on true`;

@@ -99,6 +99,7 @@ describeWith(['postgres'], 'the commands that read and steer', () => {
         code: 1,
         err: expect.stringContaining('The time is up'),
       });
+      expect(await sh.ok(`rollout status ${id}`)).toMatch(new RegExp(`AWAITED +WHY\\n${t.id}-a +No agent`));
       expect(await sh.ok(`rollout pause ${t.id}-p`)).toContain('is paused');
       expect(await sh.ok(`get rollouts --profile ${t.id}-p --state paused -o name`)).toBe(`rollout/${id}\n`);
       expect(await sh.ok(`describe rollout ${id}`)).toContain('paused (Paused by admin)');

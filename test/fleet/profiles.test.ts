@@ -195,4 +195,14 @@ describeWith(['postgres'], 'profiles', () => {
     expect(JSON.stringify(replies.map(({ body }) => body))).not.toContain('hidden');
     expect(await rates('hidden', 'mine')).toEqual([1, 2]);
   });
+
+  test.each([
+    ['ring=0', [1, 1, 0], []],
+    ['ring=O', [0, 1, 1], ['rollout-empty-wave']],
+  ])('a plan whose first wave is %s counts each wave, and warns of an empty one', async (selector, counts, rules) => {
+    await Promise.all(['0', '1'].map((ring) => member(ring, plain(), { ring })));
+    const rollout = { waves: [{ selector }, { selector: 'ring=1' }] };
+    const { body } = await profile({ config: auditRate(2), rollout }, { query: '?dryRun=true' });
+    expect([body.waves.map(({ clusters }) => clusters), rulesOf(body.warnings)]).toEqual([counts, rules]);
+  });
 });

@@ -68,6 +68,20 @@ describeWith(['postgres'], 'rollouts', () => {
     expect(await all()).toEqual([2, 1, 1]);
   });
 
+  test('a poll ends a soak, however lately the agent was seen by the measure of the fleet', async () => {
+    await underWay({ soakSeconds: 60 });
+    const awaited = async () =>
+      (await api('GET', `/v1/rollouts/${(await rollout()).id}/clusters?state=released`)).items[0].message;
+    expect(await awaited()).toBe('Its agent has not applied revision 2 yet');
+    await report('canary');
+    expect(await awaited()).toMatch(/^It soaks for \d+ s more$/);
+    const both = `healthy_since = healthy_since - interval '61 s', last_seen = last_seen - interval '61 s'`;
+    await query(world.hub.DATABASE_URL, `update clusters set ${both}`);
+    const { token } = await api('POST', `${pathOf('canary')}/tokens`);
+    await api('GET', `${pathOf('canary')}/bundle`, undefined, { token });
+    await expect.poll(all).toEqual([2, 2, 1]);
+  });
+
   test('the deadline turns silence into a failure', async () => {
     await underWay({ deadlineSeconds: 1 });
     expect((await reaches('paused')).reason).toMatch(/canary: It had not applied the change by the deadline/);

@@ -195,7 +195,9 @@ describeWith(['chromium', 'postgres'], 'the pages', () => {
 
     test('follow a rollout to its end, and leave the focus alone', async () => {
       await page.goto(`/ui/rollouts/${fleet.rollout}`);
-      await expect.poll(() => texts('.member')).toEqual(['alpha released', 'beta pending']);
+      await expect
+        .poll(() => texts('.member'))
+        .toEqual(['alpha released: No agent has been in contact', 'beta pending']);
       await page.getByRole('link', { name: 'beta' }).focus();
 
       await report(hub, 'alpha', 2, [{ type: 'Degraded', status: 'True' }]);

@@ -46,6 +46,9 @@ const planFields = {
   irreversible: names.describe('Those for which the change cannot be undone.'),
   groups: z.array(z.object({ clusters: names, diff, impact })).describe('Identical diffs, largest group first.'),
   ungrouped: z.int().describe('How many clusters fit none of the first 100 groups.'),
+  waves: z
+    .array(z.object({ selector: z.string().nullable(), clusters: z.int() }))
+    .describe('How many of the clusters each wave has, and last those that match none.'),
   warnings: z.array(z.object({ ...findingFields, clusters: names })),
 };
 

@@ -4,7 +4,7 @@ import { connect, type HubOptions, hubCommand } from '../hub.ts';
 import { type OutputOptions, outputOption, wholeNumber } from '../options.ts';
 import { printData } from '../output/data.ts';
 import { parseName } from '../targets.ts';
-import { say } from '../terminal.ts';
+import { note, say } from '../terminal.ts';
 import { ADDRESSES } from '../views/columns.ts';
 import { printList } from '../views/list.ts';
 
@@ -39,8 +39,10 @@ export function register(program: Command): void {
 async function allocate(pool: string, cluster: string, options: Options): Promise<void> {
   const { purpose, prefixLength, output } = options;
   const request = { cluster: parseName([cluster], 'cluster'), purpose, prefixLength };
-  const allocation = await connect(options).allocate(parseName([pool], 'pool'), request);
+  const client = connect(options);
+  const allocation = await client.allocate(parseName([pool], 'pool'), request);
   await (output ? printData(output, allocation) : say(allocation.cidr));
+  note(`It is clear only of the clusters whose addressing.domain is ${(await client.getPool(allocation.pool)).domain}`);
 }
 
 async function release(pool: string, cluster: string, options: Options): Promise<void> {
@@ -53,5 +55,7 @@ async function who(address: string, options: Options): Promise<void> {
   if (!address.trim()) throw new CliError('Give an address or a range');
   const holders = await connect(options).listAddresses({ address, domain: options.domain }).all();
   await printList(holders, ADDRESSES, options.output);
-  if (holders.length === 0) process.exitCode = EXIT.no;
+  if (holders.length > 0) return;
+  note('Only clusters with an addressing.domain hold addresses');
+  process.exitCode = EXIT.no;
 }

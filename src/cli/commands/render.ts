@@ -26,7 +26,11 @@ export function register(program: Command): void {
 function printConf([cluster, second]: RenderedCluster[], part: 'cloudConf' | 'ccmConf'): void {
   if (!cluster || second) throw new CliError('That prints one file, so give it one cluster');
   const text = cluster[part];
-  if (text === null) throw new CliError(`cluster/${cluster.name} renders no such file`, EXIT.no);
+  if (text === null)
+    throw new CliError(
+      `cluster/${cluster.name} renders no such file: its platform has none, or the document has no cloudConfig and leaves it to the cluster`,
+      EXIT.no,
+    );
   writeData(text);
 }
 

@@ -42,7 +42,11 @@ export function register(program: Command): void {
 
 async function abort(client: FleetconfClient, { id, profile }: Rollout, options: Options): Promise<Rollout> {
   const { rollback } = options;
-  if (rollback) await confirm(`Taking profile/${profile} back reboots nodes wherever the change itself did`, options);
+  if (rollback)
+    await confirm(
+      `Taking profile/${profile} back reboots nodes if the change itself did, which \`history CLUSTER\` shows`,
+      options,
+    );
   return client.abortRollout(id, { rollback });
 }
 

@@ -51,6 +51,10 @@ export function printImpact({ reasons, whitespaceOnly }: Impact, indent = '  '):
 export function printClusterPlans(plan: ProfilePlan): void {
   const totals = `${plan.rebooting} will reboot, ${plan.irreversible.length} cannot be changed back`;
   say(`  ${counted(plan.clusters.length, 'cluster')} affected: ${totals}`);
+  for (const [i, { selector, clusters }] of plan.waves.entries()) {
+    if (selector !== null || clusters > 0)
+      say(`  wave ${i + 1}, ${selector ?? 'the rest'}: ${counted(clusters, 'cluster')}`);
+  }
   for (const { clusters, diff, impact } of plan.groups) {
     say('  ', { text: `${someOf(clusters)}:`, style: 'bold' });
     printChanges(diff, '    ');

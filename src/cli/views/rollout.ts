@@ -5,7 +5,7 @@ import { age, type Columns, coloured, printRows, printTable } from '../output/ta
 import { parseTargets } from '../targets.ts';
 import { say } from '../terminal.ts';
 
-const FAILURES_SHOWN = 20;
+const MEMBERS_SHOWN = 20;
 
 export function countOf(waves: Rollout['waves'], states: readonly MemberState[] = MEMBER_STATES): number {
   return waves.reduce((sum, { counts }) => states.reduce((more, state) => more + counts[state], sum), 0);
@@ -46,7 +46,7 @@ export async function findRollout(client: FleetconfClient, args: string[]): Prom
 }
 
 export async function printRollout(client: FleetconfClient, rollout: Rollout): Promise<void> {
-  const { id, profile, profileRevision, state, reason, waves } = rollout;
+  const { id, profile, profileRevision, state, reason, waves, currentWave } = rollout;
   say(
     `rollout/${id} of profile/${profile} revision ${profileRevision}: `,
     coloured(state),
@@ -60,10 +60,23 @@ export async function printRollout(client: FleetconfClient, rollout: Rollout): P
       ...MEMBER_STATES.map((each) => counts[each]),
     ]),
   ]);
-  const failed = countOf(waves, ['failed']);
-  if (failed === 0) return;
-  const members = await client.listRolloutMembers(id, { state: 'failed', limit: FAILURES_SHOWN }).page();
+  await printMembers(client, id, { state: 'failed' }, 'FAILED', countOf(waves, ['failed']));
+  if (state !== 'running' && state !== 'paused') return;
+  const current = waves.slice(currentWave, currentWave + 1);
+  await printMembers(client, id, { state: 'released' }, 'AWAITED', countOf(waves, ['released']));
+  await printMembers(client, id, { state: 'pending', wave: currentWave }, 'NEXT', countOf(current, ['pending']));
+}
+
+async function printMembers(
+  client: FleetconfClient,
+  id: string,
+  filter: { state: MemberState; wave?: number },
+  title: string,
+  total: number,
+): Promise<void> {
+  if (total === 0) return;
+  const { items } = await client.listRolloutMembers(id, { ...filter, limit: MEMBERS_SHOWN }).page();
   say();
-  printTable(members.items, { FAILED: ({ cluster }) => cluster, WHY: ({ message }) => message });
-  if (failed > FAILURES_SHOWN) say(`and ${failed - FAILURES_SHOWN} more`);
+  printTable(items, { [title]: ({ cluster }) => cluster, WHY: ({ message }) => message });
+  if (total > MEMBERS_SHOWN) say(`and ${total - MEMBERS_SHOWN} more`);
 }

@@ -1,6 +1,10 @@
+import type { Labels } from '../document.ts';
 import type { Finding } from '../finding.ts';
-import type { Change, ProfilePlan } from '../resources.ts';
+import type { Change, ProfilePlan, RolloutPolicy } from '../resources.ts';
 import { EFFECTS, type Impact } from '../verdict.ts';
+import { quote } from '../wording.ts';
+import { fleetFinding } from './rules.ts';
+import { waveFinder } from './waves.ts';
 
 export const NO_IMPACT: Impact = {
   effect: 'none',
@@ -39,6 +43,16 @@ function addToGroup<Value>(
   return groups.get(key)?.clusters.push(cluster) !== undefined;
 }
 
+/** A mistyped selector makes a later wave, such as production, the first. */
+function emptyWaveWarnings(waves: ProfilePlan['waves']): ProfilePlan['warnings'] {
+  const lastUsed = waves.findLastIndex(({ clusters }) => clusters > 0);
+  return waves.flatMap(({ selector, clusters }, i) => {
+    if (clusters > 0 || i > lastUsed) return [];
+    const message = `Wave ${i + 1}, ${quote(selector ?? '')}, has no cluster that this changes, so the next goes ahead without its proof. Check the selector.`;
+    return { ...fleetFinding('rollout-empty-wave', `rollout.waves[${i}].selector`, message), clusters: [] };
+  });
+}
+
 /** Sums up a change to many clusters without keeping each one's diff. */
 export class PlanBuilder {
   #impact = NO_IMPACT;
@@ -48,9 +62,22 @@ export class PlanBuilder {
   readonly #irreversible: string[] = [];
   readonly #groups = new Map<string, ProfilePlan['groups'][number]>();
   readonly #warnings = new Map<string, ProfilePlan['warnings'][number]>();
+  readonly #waves: ProfilePlan['waves'];
+  readonly #waveOf: (labels: Labels) => number;
 
-  add(cluster: string, { diff, impact, warnings }: { diff: Change[]; impact: Impact; warnings: Finding[] }): void {
+  constructor(policy: RolloutPolicy | null = null) {
+    this.#waves = policy ? [...policy.waves, {}].map(({ selector = null }) => ({ selector, clusters: 0 })) : [];
+    this.#waveOf = waveFinder(policy);
+  }
+
+  add(
+    cluster: string,
+    labels: Labels,
+    { diff, impact, warnings }: { diff: Change[]; impact: Impact; warnings: Finding[] },
+  ): void {
     this.#clusters.push(cluster);
+    const wave = this.#waves[this.#waveOf(labels)];
+    if (wave) wave.clusters++;
     this.#impact = worstOf(this.#impact, impact);
     if (impact.reboot) this.#rebooting++;
     if (!impact.reversible) this.#irreversible.push(cluster);
@@ -66,7 +93,8 @@ export class PlanBuilder {
       irreversible: this.#irreversible,
       groups: [...this.#groups.values()].sort((a, b) => b.clusters.length - a.clusters.length),
       ungrouped: this.#ungrouped,
-      warnings: [...this.#warnings.values()],
+      waves: this.#waves,
+      warnings: [...emptyWaveWarnings(this.#waves), ...this.#warnings.values()],
     };
   }
 }

@@ -4,7 +4,7 @@ const OF_ANY_WRITE = ['name', 'revision', 'status', 'dryRun', 'changed', 'diff',
 
 const ADDED_BY_HUB = {
   Cluster: [...OF_ANY_WRITE, 'unknownFields'],
-  Profile: [...OF_ANY_WRITE, 'clusters', 'rebooting', 'irreversible', 'groups', 'ungrouped'],
+  Profile: [...OF_ANY_WRITE, 'clusters', 'rebooting', 'irreversible', 'groups', 'ungrouped', 'waves'],
   Pool: ['name', 'status'],
 };
 

@@ -22,6 +22,11 @@ export const FLEET_RULES = {
     reason: 'A value cannot stay one value at the place where a profile puts it into a cloud config.',
     wayOut: 'Quote the reference in the profile, or change the value.',
   },
+  'rollout-empty-wave': {
+    layer: 'fleet',
+    reason: 'Warning. A wave has no cluster that the change alters, so a later wave gets the change unproven.',
+    wayOut: "Correct the wave's selector, or label a cluster for it.",
+  },
   'request-field': {
     layer: 'schema',
     reason: 'A field of a request other than a cluster document is missing, unknown or of the wrong form.',

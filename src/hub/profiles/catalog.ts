@@ -3,7 +3,7 @@ import type { Labels } from '../../domain/document.ts';
 import type { ProfileLayer } from '../../domain/fleet/layers.ts';
 import { matches, parseSelector, type Selector } from '../../domain/fleet/selector.ts';
 import { ownValue } from '../../domain/json.ts';
-import { OPEN_ROLLOUT_STATES, type ProfileSpec } from '../../domain/resources.ts';
+import { OPEN_ROLLOUT_STATES, type ProfileSpec, type RolloutPolicy } from '../../domain/resources.ts';
 import { listProfiles, type StoredProfile } from '../../store/profiles.ts';
 import type { Db } from '../../store/store.ts';
 import type { Pins, RolloutRow } from '../../store/tables.ts';
@@ -25,6 +25,11 @@ export function selectorOf(spec: ProfileSpec): Selector {
 /** The revisions that some cluster may still follow, oldest first. None once a deletion has reached them all. */
 export function liveSpecs(profile: StoredProfile | undefined): ProfileSpec[] {
   return Object.values(profile?.specs ?? {}).filter((spec) => spec !== null);
+}
+
+/** For the newest revision. A deletion goes by the policy of what it deletes. */
+export function policyOf(profile: StoredProfile): RolloutPolicy | null {
+  return liveSpecs(profile).at(-1)?.rollout ?? null;
 }
 
 export async function loadCatalog(db: Db): Promise<Catalog> {

@@ -9,7 +9,7 @@ import { claimRanges } from '../clusters/claim.ts';
 import { type Draft, isRefusal } from '../clusters/draft.ts';
 import { loadSubjects } from '../clusters/subject.ts';
 import { HubError } from '../error.ts';
-import { type Catalog, liveSpecs, selectorOf } from './catalog.ts';
+import { type Catalog, liveSpecs, policyOf, selectorOf } from './catalog.ts';
 import { CLUSTERS_PER_BATCH, draftMove } from './move.ts';
 
 const MAX_FINDINGS = 1000;
@@ -42,7 +42,7 @@ export async function planProfile(tx: Db, request: PlanRequest): Promise<PlanSum
   const { caller, profile, catalog, access } = request;
   const names = await namesMatchingAny(tx, liveSpecs(profile).map(selectorOf));
   const move = { profile: profile.name, revision: profile.revision, author: caller };
-  const plan = new PlanBuilder();
+  const plan = new PlanBuilder(policyOf(profile));
   const refusing: string[] = [];
   const errors: ClusterFinding[] = [];
   const refuse = (cluster: string, findings: Finding[]): void => {
@@ -62,7 +62,7 @@ export async function planProfile(tx: Db, request: PlanRequest): Promise<PlanSum
     const overlaps = await claimRanges(tx, drafts, (_, holderLabels) => canReach(caller, holderLabels));
     for (const [cluster, findings] of overlaps) refuse(cluster, findings);
     if (refusing.length > 0) continue;
-    for (const draft of drafts) if (draft.next) plan.add(draft.subject.name, draft);
+    for (const draft of drafts) if (draft.next) plan.add(draft.subject.name, draft.next.cluster.labels, draft);
     await request.onBatch(drafts);
   }
   if (refusing.length > 0) throw refusedFor(profile.name, refusing, errors);

@@ -29,7 +29,7 @@ async function command(
     const { state, reason, before } = choose(rollout);
     if (rollout.state === state) return;
     if (!OPEN_ROLLOUT_STATES.includes(rollout.state)) {
-      const wayOut = 'Change the profile, or put it again with ?restart=true';
+      const wayOut = 'Change the profile, or put it again with ?restart=true (apply --restart)';
       throw new HubError('conflict', `Rollout ${id} has ended: it is ${rollout.state}. ${wayOut}`);
     }
     await before?.(tx);

@@ -9,7 +9,7 @@ import type { MemberRow } from '../../store/tables.ts';
 import { commitDrafts } from '../clusters/commit.ts';
 import type { Draft } from '../clusters/draft.ts';
 import type { Hub } from '../hub.ts';
-import { followedRevision, liveSpecs, openRolloutOf } from '../profiles/catalog.ts';
+import { followedRevision, liveSpecs, openRolloutOf, policyOf } from '../profiles/catalog.ts';
 import { type PlanRequest, planProfile } from '../profiles/plan.ts';
 import { newId } from '../secret.ts';
 import { pendingMember, seatMoved } from './seat.ts';
@@ -44,8 +44,7 @@ export async function startRollout(hub: Hub, tx: Db, planned: Planned): Promise<
     profile: name,
     profileRevision: revision,
     selectors: specs.map(({ selector }) => selector),
-    // A deletion goes by the policy of what it deletes.
-    policy: specs.at(-1)?.rollout ?? null,
+    policy: policyOf(profile),
     state: 'running',
     reason: null,
     currentWave: 0,

@@ -31,7 +31,7 @@ const Member: FC<{ member: RolloutMember }> = ({ member: { cluster, state, messa
   <li id={`member-${cluster}`}>
     <a class={`member ${memberTone(state)}`} href={clusterLink(cluster)}>
       <span>{cluster}</span>
-      <small>{state === 'pending' && message ? message : state}</small>
+      <small>{(state === 'pending' || state === 'released') && message ? `${state}: ${message}` : state}</small>
     </a>
   </li>
 );
