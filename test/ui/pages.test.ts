@@ -209,7 +209,9 @@ describeWith(['chromium', 'postgres'], 'the pages', () => {
 
       await report(hub, 'alpha', 2);
       await hub.api('POST', `/v1/rollouts/${fleet.rollout}/resume`);
-      await expect.poll(() => texts('.member')).toEqual(['alpha passed', 'beta released']);
+      await expect
+        .poll(() => texts('.member'))
+        .toEqual(['alpha passed', 'beta released: No agent has been in contact']);
       await report(hub, 'beta', 2, HEALTHY);
       await expect.poll(() => texts('[role=status]')).toEqual(['The rollout has ended']);
       expect(await focused()).toBe('beta\npassed');
