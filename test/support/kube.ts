@@ -4,6 +4,7 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import { Agent, request as httpsRequest } from 'node:https';
 import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { promisify } from 'node:util';
 import { found } from './locate.ts';
 import { freePort, launch, scratchFolder } from './process.ts';
@@ -57,7 +58,7 @@ export async function startKube({ release = '4.20', featureSet = 'Default', serv
   ]);
 
   const agent = new Agent({ keepAlive: true });
-  async function request(method, path, body?, { token = 'admin', contentType = 'application/json' } = {}) {
+  async function send(method, path, body?, { token = 'admin', contentType = 'application/json' } = {}) {
     const headers = { authorization: `Bearer ${token}`, 'content-type': contentType };
     const reply = await new Promise((resolve, reject) => {
       httpsRequest(url + path, { method, headers, agent, ca: readFileSync(caFile) }, resolve)
@@ -67,6 +68,15 @@ export async function startKube({ release = '4.20', featureSet = 'Default', serv
     const content = await text(reply);
     const isJson = reply.headers['content-type']?.includes('json');
     return { status: reply.statusCode, headers: reply.headers, body: isJson ? JSON.parse(content) : content };
+  }
+
+  /** For a moment after a CRD changes, the server turns requests away from the storage that it is replacing. */
+  async function request(...call) {
+    for (let attempt = 1; ; attempt++) {
+      const reply = await send(...call);
+      if (reply.body.message !== 'apiserver is shutting down' || attempt === 100) return reply;
+      await sleep(50);
+    }
   }
 
   let kubeconfigs = 0;
