@@ -14,7 +14,8 @@ const LONGEST_ESCAPED_NAME = 250;
 const WORD = /[\w\\\u017f\u212a-]+/g;
 const MAY_BE_SECRET = /(?:word|wd|phrase|secret|key|token|user)$|[\\\u017f\u212a]/i;
 const ESCAPE = /\\(?:x|u00|U000000)([\da-fA-F]{2})/g;
-const EMPTY = /^(?:(?:""|'')(?:\s+[#;].*)?|=)?,?$/;
+/** A comment after an empty value is not searched again, so it may hold no key of its own. */
+const EMPTY = /^(?:(?:""|'')(?:\s+[#;][^=:\n]*)?|=)?,?$/;
 const SWITCH = /^(?:true|false),?$/;
 const PRIVATE_KEY = /-----BEGIN [A-Z ]{0,30}PRIVATE KEY-----/g;
 const URL_PASSWORD = /(:\/\/[^\s/:@"']{0,256}:)([^\s/"']{1,256})@/g;

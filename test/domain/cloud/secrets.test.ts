@@ -26,6 +26,8 @@ describe('redaction', () => {
     'password = «"""one\ntwo"""»\nregion = north',
     '; password = «old»\nregion = north',
     'password = «true»',
+    'password = «"" ; password = tulip»',
+    'password = «"" # was: tulip»',
     'proxy = https://me:«tulip»@proxy.test/',
     '-----BEGIN EC PRIVATE KEY-----\n«AAAA\nBBBB»\n-----END EC PRIVATE KEY-----',
   ])('hides the secret in %j', (marked) => {
