@@ -3,6 +3,7 @@ import type { Finding } from '../../domain/finding.ts';
 import type { RolloutPolicy } from '../../domain/resources.ts';
 import { tentatively } from '../../store/bulk.ts';
 import { saveMembers } from '../../store/members.ts';
+import type { StoredProfile } from '../../store/profiles.ts';
 import type { Db } from '../../store/store.ts';
 import type { MemberRow, RolloutRow } from '../../store/tables.ts';
 import { HUB_AUTHOR } from '../audit.ts';
@@ -11,9 +12,9 @@ import { commitDrafts } from '../clusters/commit.ts';
 import { type Draft, isRefusal } from '../clusters/draft.ts';
 import { effectiveOf, loadSubjects, type Subject } from '../clusters/subject.ts';
 import type { Hub } from '../hub.ts';
-import { type Catalog, followedRevision } from '../profiles/catalog.ts';
+import type { Catalog } from '../profiles/catalog.ts';
 import { draftMove } from '../profiles/move.ts';
-import { seatMoved } from './seat.ts';
+import { isUntouched, seatMoved } from './seat.ts';
 
 const HELD_RECHECK_SECONDS = 60;
 const WAITS_FOR = { paused: 'It is paused', 'maintenance-window': 'It waits for its maintenance window' };
@@ -22,6 +23,7 @@ export interface Step {
   hub: Hub;
   tx: Db;
   catalog: Catalog;
+  profile: StoredProfile;
   rollout: RolloutRow;
   policy: RolloutPolicy;
 }
@@ -38,15 +40,9 @@ function explain([first]: Finding[]): string {
   return `${first?.rule} at ${first?.path}: ${first?.message}`;
 }
 
-/** Such a cluster's health says nothing of the change. */
-function isUntouched({ catalog, rollout }: Step, { next, subject }: Draft): boolean {
-  const profile = catalog.find(({ name }) => name === rollout.profile);
-  return !next && !!profile && followedRevision(profile, subject.stored?.row.pins) === profile.stableRevision;
-}
-
 function heldBy(step: Step, draft: Draft): keyof typeof WAITS_FOR | null {
   const { next, subject } = draft;
-  return isUntouched(step, draft) ? null : ((next?.cluster ?? subject.stored?.row)?.held ?? null);
+  return isUntouched(step.profile, draft) ? null : ((next?.cluster ?? subject.stored?.row)?.held ?? null);
 }
 
 async function draftMoves(step: Step, batch: MemberRow[], target: (member: MemberRow) => number): Promise<Moves> {
@@ -84,7 +80,7 @@ function afterRelease(step: Step, member: MemberRow, { drafts, refusals }: Moves
   const hold = heldBy(step, draft);
   if (hold) return { ...member, dueAt: inSeconds(HELD_RECHECK_SECONDS), message: WAITS_FOR[hold] };
   const { revision } = current;
-  if (isUntouched(step, draft))
+  if (isUntouched(step.profile, draft))
     return { ...member, state: 'skipped', revision, message: 'The change does not alter it' };
   return effectiveOf(current).mode === 'observe'
     ? { ...member, state: 'skipped', revision, message: 'It is in observe mode, so its agent applies nothing' }

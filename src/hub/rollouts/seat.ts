@@ -3,6 +3,7 @@ import { matches } from '../../domain/fleet/selector.ts';
 import { waveFinder } from '../../domain/fleet/waves.ts';
 import type { MemberState } from '../../domain/resources.ts';
 import { deleteMember, findMembers, saveMembers } from '../../store/members.ts';
+import type { StoredProfile } from '../../store/profiles.ts';
 import type { Db } from '../../store/store.ts';
 import type { MemberRow, Pins } from '../../store/tables.ts';
 import type { Draft } from '../clusters/draft.ts';
@@ -34,6 +35,14 @@ export function pendingMember(
     dueAt: null,
     message: null,
   };
+}
+
+/**
+ * The change does not alter the cluster, so its health says nothing of it. One that an unfinished rollout has moved
+ * does not count: its health on that config is still unproven.
+ */
+export function isUntouched(profile: StoredProfile, { next, subject }: Draft): boolean {
+  return !next && followedRevision(profile, subject.stored?.row.pins) === profile.stableRevision;
 }
 
 /** A direct write never moves an existing cluster to a newer profile revision: only its wave does. */

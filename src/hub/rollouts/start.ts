@@ -12,25 +12,22 @@ import type { Hub } from '../hub.ts';
 import { followedRevision, liveSpecs, openRolloutOf, policyOf } from '../profiles/catalog.ts';
 import { type PlanRequest, planProfile } from '../profiles/plan.ts';
 import { newId } from '../secret.ts';
-import { pendingMember, seatMoved } from './seat.ts';
+import { isUntouched, pendingMember, seatMoved } from './seat.ts';
 import { transition } from './transition.ts';
 
 const MEMBERS_PER_INSERT = 2000;
 
 type Planned = Pick<PlanRequest, 'caller' | 'profile' | 'catalog'>;
 
-/**
- * A cluster takes part if the change alters it, or if an unfinished rollout has moved it: then its health on that
- * config is still unproven.
- */
 function memberFinder(rollout: NewRollout, { profile }: Planned): (draft: Draft) => MemberRow[] {
   const waveOf = waveFinder(rollout.policy);
-  return ({ subject: { name, stored }, next }) => {
+  return (draft) => {
+    if (isUntouched(profile, draft)) return [];
+    const { name, stored } = draft.subject;
     const followed = followedRevision(profile, stored?.row.pins);
-    if (!next && followed === profile.stableRevision) return [];
     const member = pendingMember(rollout.id, name, waveOf(stored?.row.labels), followed);
     if (rollout.policy) return [member];
-    return [{ ...member, state: 'released', revision: next?.revision.revision ?? stored?.row.revision ?? null }];
+    return [{ ...member, state: 'released', revision: draft.next?.revision.revision ?? stored?.row.revision ?? null }];
   };
 }
 

@@ -78,13 +78,14 @@ async function stepBack(step: Step): Promise<boolean> {
 }
 
 /** One bounded transaction, which any hub may run or abandon at any time. True if another step may find work. */
-export function stepRollout(hub: Hub, profile: string): Promise<boolean> {
+export function stepRollout(hub: Hub, profileName: string): Promise<boolean> {
   return hub.store.transaction(async (tx) => {
     await lockFleet(tx, 'alone');
     const catalog = await loadCatalog(tx);
-    const rollout = catalog.find(({ name }) => name === profile)?.rollout;
-    if (!rollout?.policy) return false;
-    const step = { hub, tx, catalog, rollout, policy: rollout.policy };
+    const profile = catalog.find(({ name }) => name === profileName);
+    const rollout = profile?.rollout;
+    if (!profile || !rollout?.policy) return false;
+    const step = { hub, tx, catalog, profile, rollout, policy: rollout.policy };
     if (rollout.state === 'rolling-back') return stepBack(step);
     return rollout.state === 'running' && stepForward(step);
   });
