@@ -2,7 +2,8 @@
 import { and, eq, isNotNull, sql } from 'drizzle-orm';
 import { type HeldBlock, lengthOf, resized } from '../domain/addresses/blocks.ts';
 import type { Allocation } from '../domain/model/profiles.ts';
-import { insertRows, isOneOf, updateRows } from './bulk.ts';
+import { insertRows, isOneOf, NAMES, updateRows } from './bulk.ts';
+import { prebuilt } from './select.ts';
 import type { Db } from './store.ts';
 import { claims, poolCursors } from './tables/addresses.ts';
 
@@ -27,12 +28,16 @@ function columnsOf({
   return { pool, cluster, purpose, cidr: room, prefixLength: cidr === room ? null : lengthOf(cidr), origin };
 }
 
-export async function findBlocks(db: Db, names: readonly string[]): Promise<HeldBlock[]> {
-  const rows = await db
+const BLOCKS = prebuilt((builder) =>
+  builder
     .select()
     .from(claims)
-    .where(and(isOneOf(claims.cluster, names), isNotNull(claims.pool)))
-    .orderBy(claims.pool);
+    .where(and(isOneOf(claims.cluster, NAMES), isNotNull(claims.pool)))
+    .orderBy(claims.pool),
+);
+
+export async function findBlocks(db: Db, names: readonly string[]): Promise<HeldBlock[]> {
+  const rows = await BLOCKS(db, { names });
   return rows.map((row) => {
     const { pool, cluster, purpose, cidr: room, origin } = row;
     return { pool, cluster, purpose, cidr: blockOf(row), room, origin } as HeldBlock;

@@ -1,19 +1,27 @@
 // Statements whose text does not depend on the number of rows, so that each is prepared once.
-import { type Column, getTableColumns, type SQL, type SQLWrapper, sql } from 'drizzle-orm';
-import type { PgTable } from 'drizzle-orm/pg-core';
+import { type Column, getTableColumns, type Placeholder, type SQL, type SQLWrapper, sql } from 'drizzle-orm';
+import { PgDialect, type PgTable } from 'drizzle-orm/pg-core';
 import { jsonParameter } from './columns.ts';
 import type { Db } from './store.ts';
 
-export async function rowsOf<Row extends unknown[]>(db: Db, statement: SQL): Promise<Row[]> {
-  return (await db.execute(statement)) as unknown as Row[];
+const DIALECT = new PgDialect();
+
+export function rowsOf<Row extends unknown[]>(db: Db, statement: SQL): Promise<Row[]> {
+  const { sql: text, params } = DIALECT.sqlToQuery(statement);
+  return db.send(text, params) as Promise<Row[]>;
 }
+
+export type Names = readonly string[] | Placeholder;
+/** For a prebuilt select, which is then given `{ names }`. */
+export const NAMES = sql.placeholder('names');
+const WITH_COMMAS = { mapToDriverValue: (names: readonly string[]) => names.join(',') };
 
 /** For names, ids and hashes, none of which holds a comma. */
-export function nameList(names: readonly string[]): SQL {
-  return sql`string_to_array(${names.join(',')}::text, ',')`;
+export function nameList(names: Names): SQL {
+  return sql`string_to_array(${sql.param(names as readonly string[], WITH_COMMAS)}::text, ',')`;
 }
 
-export function isOneOf(column: SQLWrapper, names: readonly string[]): SQL {
+export function isOneOf(column: SQLWrapper, names: Names): SQL {
   return sql`${column} = any(${nameList(names)})`;
 }
 
@@ -41,7 +49,7 @@ export async function insertRows<Table extends PgTable>(
   if (rows.length === 0) return;
   const { from, names } = givenRows(table, rows as Rows<Table>);
   const list = sql.raw(names.join(', '));
-  await db.execute(sql`insert into ${table} (${list}) select ${list} from ${from} ${onConflict}`);
+  await rowsOf(db, sql`insert into ${table} (${list}) select ${list} from ${from} ${onConflict}`);
 }
 
 /** Finds each row by the `keys` columns, and sets its other given columns. */
@@ -56,7 +64,8 @@ export async function updateRows<Table extends PgTable>(
   const keyNames = keys.map(({ name }) => `"${name}"`);
   const assignments = names.filter((name) => !keyNames.includes(name)).map((name) => `${name} = given.${name}`);
   const sameKey = keyNames.map((name) => `target.${name} = given.${name}`);
-  await db.execute(
+  await rowsOf(
+    db,
     sql`update ${table} as target set ${sql.raw(assignments.join(', '))} from ${from} where ${sql.raw(sameKey.join(' and '))}`,
   );
 }

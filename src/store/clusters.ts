@@ -1,28 +1,35 @@
-import { and, count, eq, gt, not, or, type SQL, sql } from 'drizzle-orm';
+import { and, count, eq, gt, not, or, type Placeholder, type SQL, sql } from 'drizzle-orm';
+import type { QueryBuilder } from 'drizzle-orm/pg-core';
 import type { ClusterState, Health } from '../contract/index.ts';
 import type { AgentInfo, Condition } from '../contract/protocol.ts';
 import type { Selector } from '../domain/cluster/selector.ts';
 import { OPTIONAL_KINDS, readFeatureOf } from '../domain/kinds/agent-registry.ts';
 import type { Sent } from '../domain/kinds/agent-support.ts';
-import { isOneOf, nameList } from './bulk.ts';
-import { secondsFromNow } from './columns.ts';
+import { isOneOf, NAMES, nameList } from './bulk.ts';
 import { unpack } from './large-values.ts';
+import { prebuilt, selectOnce } from './select.ts';
 import { selectedBy } from './selector.ts';
 import type { Db } from './store.ts';
 import { type ClusterRow, clusters, type RevisionRow, reports, revisions } from './tables/clusters.ts';
 
+const named = (builder: QueryBuilder) =>
+  builder.select().from(clusters).where(isOneOf(clusters.name, NAMES)).orderBy(clusters.name);
+const FIND = prebuilt(named);
+const LOCK = prebuilt((builder) => named(builder).for('no key update'));
+const LOCK_FREE = prebuilt((builder) => named(builder).for('no key update', { skipLocked: true }));
+
 /** Every transaction locks clusters in the order of their names, so that two cannot deadlock. */
 export function lockClusters(tx: Db, names: readonly string[]): Promise<ClusterRow[]> {
-  return tx.select().from(clusters).where(isOneOf(clusters.name, names)).orderBy(clusters.name).for('no key update');
+  return LOCK(tx, { names });
 }
 
 /** Leaves out those that another transaction holds. */
 export function lockFreeClusters(tx: Db, names: readonly string[]): Promise<ClusterRow[]> {
-  return tx.select().from(clusters).where(isOneOf(clusters.name, names)).for('no key update', { skipLocked: true });
+  return LOCK_FREE(tx, { names });
 }
 
 export function findClusters(db: Db, names: readonly string[]): Promise<ClusterRow[]> {
-  return db.select().from(clusters).where(isOneOf(clusters.name, names)).orderBy(clusters.name);
+  return FIND(db, { names });
 }
 
 export async function namesMatchingAny(db: Db, selectors: readonly Selector[]): Promise<string[]> {
@@ -35,15 +42,15 @@ export async function deleteClusters(tx: Db, names: readonly string[]): Promise<
   await tx.delete(clusters).where(isOneOf(clusters.name, names));
 }
 
-function isSilent(silentAfterSeconds: number): SQL {
-  return sql`coalesce(${clusters.lastSeen}, ${clusters.createdAt}) < ${secondsFromNow(-silentAfterSeconds)}`;
+function isSilent(silentAfterSeconds: number | Placeholder): SQL {
+  return sql`coalesce(${clusters.lastSeen}, ${clusters.createdAt}) < now() - make_interval(secs => ${silentAfterSeconds})`;
 }
 
 function healthOf(silentAfterSeconds: number): SQL<Health> {
   return sql`case when ${isSilent(silentAfterSeconds)} then 'unknown' else ${clusters.health} end`;
 }
 
-function stateOf(silentAfterSeconds: number): SQL<ClusterState> {
+function stateOf(silentAfterSeconds: number | Placeholder): SQL<ClusterState> {
   const { appliedRevision, revision, servedRevision, digest, servedDigest } = clusters;
   return sql`case
     when ${isSilent(silentAfterSeconds)} then 'silent'
@@ -103,7 +110,7 @@ function matching(filter: ClusterFilter, silentAfterSeconds: number): SQL | unde
   );
 }
 
-export interface ListedCluster extends Pick<RevisionRow, 'document' | 'warnings' | 'capacity'> {
+export interface StoredStatus extends Pick<RevisionRow, 'warnings' | 'capacity'> {
   row: ClusterRow;
   state: ClusterState;
   conditions: Condition[] | null;
@@ -113,6 +120,8 @@ export interface ListedCluster extends Pick<RevisionRow, 'document' | 'warnings'
   overlapping: string[] | null;
 }
 
+export type ListedCluster = StoredStatus & Pick<RevisionRow, 'document'>;
+
 const OVERLAPPING = sql<string[] | null>`(
   select json_agg(distinct own.cidr::text) from claims own
   where own.cluster = ${clusters.name} and (
@@ -120,38 +129,58 @@ const OVERLAPPING = sql<string[] | null>`(
     where other.domain = own.domain and other.cidr && own.cidr and other.cluster <> own.cluster
       and (other.shared_with is null or own.shared_with is null) limit 1))`;
 
-export async function listClusters(
-  db: Db,
-  filter: ClusterFilter & { limit: number },
-  silentAfterSeconds: number,
-): Promise<ListedCluster[]> {
-  const state = stateOf(silentAfterSeconds);
+/** For a lateral join, so that only the rows of a page are looked up, whatever the planner guesses of the filter. */
+function newestRevision(builder: QueryBuilder) {
   const { document, warnings, capacity, delivery, packed } = revisions;
-  // Lateral, so that only the rows of the page are looked up, whatever the planner guesses of the filter.
-  const newest = db
+  return builder
     .select({ document, warnings, capacity, delivery, packed })
     .from(revisions)
     .where(and(eq(revisions.cluster, clusters.name), eq(revisions.revision, clusters.revision)))
     .limit(1)
     .as('newest');
-  const rows = await db
-    .select({
-      row: clusters,
-      state,
-      document: newest.document,
-      packed: newest.packed,
-      warnings: newest.warnings,
-      capacity: newest.capacity,
-      sent: newest.delivery,
-      agent: sql<AgentInfo | null>`(select agent from reports where cluster = ${clusters.name})`,
-      overlapping: OVERLAPPING,
-      conditions: sql<Condition[] | null>`(select conditions from reports where cluster = ${clusters.name})`,
-    })
+}
+
+function statusFields(newest: ReturnType<typeof newestRevision>, silentAfterSeconds: number | Placeholder) {
+  return {
+    row: clusters,
+    state: stateOf(silentAfterSeconds),
+    warnings: newest.warnings,
+    capacity: newest.capacity,
+    sent: newest.delivery,
+    agent: sql<AgentInfo | null>`(select agent from reports where cluster = ${clusters.name})`,
+    overlapping: OVERLAPPING,
+    conditions: sql<Condition[] | null>`(select conditions from reports where cluster = ${clusters.name})`,
+  };
+}
+
+const STATUSES = prebuilt((builder) => {
+  const newest = newestRevision(builder);
+  return builder
+    .select(statusFields(newest, sql.placeholder('silentAfterSeconds')))
     .from(clusters)
     .innerJoinLateral(newest, sql`true`)
-    .where(matching(filter, silentAfterSeconds))
-    .orderBy(clusters.name)
-    .limit(filter.limit);
+    .where(isOneOf(clusters.name, NAMES));
+});
+
+export function findStatuses(db: Db, names: readonly string[], silentAfterSeconds: number): Promise<StoredStatus[]> {
+  return STATUSES(db, { names, silentAfterSeconds });
+}
+
+export async function listClusters(
+  db: Db,
+  filter: ClusterFilter & { limit: number },
+  silentAfterSeconds: number,
+): Promise<ListedCluster[]> {
+  const rows = await selectOnce(db, (builder) => {
+    const newest = newestRevision(builder);
+    return builder
+      .select({ ...statusFields(newest, silentAfterSeconds), document: newest.document, packed: newest.packed })
+      .from(clusters)
+      .innerJoinLateral(newest, sql`true`)
+      .where(matching(filter, silentAfterSeconds))
+      .orderBy(clusters.name)
+      .limit(filter.limit);
+  });
   return unpack(db, rows);
 }
 

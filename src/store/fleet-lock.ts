@@ -4,10 +4,11 @@ import { eq, lt, or, sql } from 'drizzle-orm';
 import type { Footprint } from '../domain/changes/footprint.ts';
 import { withSavepoint } from './bulk.ts';
 import { secondsFromNow } from './columns.ts';
+import { prebuilt } from './select.ts';
 import { asStoreError, type Db } from './store.ts';
 import { footprints } from './tables/profiles.ts';
 
-const SHARED = sql`lock table profiles in row share mode`;
+const SHARED = 'lock table profiles in row share mode';
 /** Excludes only its own kind, so that whoever waits for a turn holds up no write to one cluster. */
 const TURN = sql`lock table profiles in share row exclusive mode`;
 const EXCLUSIVE = sql`lock table profiles in exclusive mode`;
@@ -16,9 +17,11 @@ const WAIT_BRIEFLY = sql`set local lock_timeout = '250ms'`;
 /** A footprint this old was left by a hub that died. */
 const ABANDONED_SECONDS = 600;
 
+const FOOTPRINTS = prebuilt((builder) => builder.select({ footprint: footprints.footprint }).from(footprints));
+
 /** For writes to one cluster. It gives the footprints to keep out of; read the catalog after it. */
 export async function shareFleet(tx: Db): Promise<Footprint[]> {
-  const [, rows] = await Promise.all([tx.execute(SHARED), tx.select().from(footprints)]);
+  const [, rows] = await Promise.all([tx.send(SHARED, []), FOOTPRINTS(tx)]);
   // The set under way may hold an addressing domain or a policy until it ends.
   if (rows.length > 0) await tx.execute(WAIT_BRIEFLY);
   return rows.map(({ footprint }) => footprint);

@@ -4,13 +4,16 @@ import type { Selector } from '../domain/cluster/selector.ts';
 import type { NamedPolicy } from '../domain/model/policies.ts';
 import { isOneOf } from './bulk.ts';
 import { unpack } from './large-values.ts';
+import { prebuilt } from './select.ts';
 import { selectedBy } from './selector.ts';
 import type { Db } from './store.ts';
 import { clusters, revisions } from './tables/clusters.ts';
 import { policies } from './tables/delivery.ts';
 
+const POLICIES = prebuilt((builder) => builder.select().from(policies).orderBy(policies.name));
+
 export async function listPolicies(db: Db): Promise<NamedPolicy[]> {
-  const rows = await db.select().from(policies).orderBy(policies.name);
+  const rows = await POLICIES(db);
   return rows.map(({ spec, ...identity }) => ({ ...identity, ...spec }));
 }
 

@@ -5,9 +5,10 @@ import type { Role } from '../contract/index.ts';
 import type { Labels } from '../domain/cluster/document.ts';
 import type { Delivery } from '../domain/delivery/snapshot.ts';
 import type { Rendered } from '../domain/model/verdict.ts';
-import { inBatches, isOneOf, nameList } from './bulk.ts';
+import { inBatches, isOneOf, NAMES, nameList } from './bulk.ts';
 import { unpack } from './large-values.ts';
-import type { Db, Store } from './store.ts';
+import { prebuilt } from './select.ts';
+import type { Db } from './store.ts';
 import { clusters, revisions } from './tables/clusters.ts';
 import { wakingRolloutsOf } from './wakeups.ts';
 
@@ -37,7 +38,6 @@ export interface ValidToken {
 type TokenColumns = [string, string, Role, string | null, Date | null, string | null];
 type ValidTokenRow = [number, ...TokenColumns, string | null, number, string, Contact];
 
-// Plain text, since building a Drizzle query takes longer than the poll itself.
 const VALID_TOKENS = `
   select asked.place::integer, t.id, t.name, t.role, t.selector, t.expires_at,
          case when t.cluster is null then t.made_by::text end,
@@ -55,12 +55,12 @@ const VALID_TOKENS = `
   left join lateral (select * from clusters where name = t.cluster limit 1) c on true`;
 
 export async function findValidTokens(
-  store: Store,
+  db: Db,
   hashes: readonly string[],
   latelySeconds: number,
   now: Date,
 ): Promise<(ValidToken | undefined)[]> {
-  const rows = (await store.query(VALID_TOKENS, [
+  const rows = (await db.send(VALID_TOKENS, [
     hashes.join(','),
     String(latelySeconds),
     now.toISOString(),
@@ -91,9 +91,9 @@ export interface ServedBundle extends Served {
   rendered: Rendered;
 }
 
-export async function findServedBundles(db: Db, names: readonly string[]): Promise<ServedBundle[]> {
+const SERVED_BUNDLES = prebuilt((builder) => {
   const { revision, digest, delivery, rendered, packed } = revisions;
-  const rows = await db
+  return builder
     .select({
       name: clusters.name,
       labels: clusters.labels,
@@ -108,8 +108,11 @@ export async function findServedBundles(db: Db, names: readonly string[]): Promi
     })
     .from(clusters)
     .innerJoin(revisions, sql`${revisions.cluster} = ${clusters.name} and ${revision} = ${clusters.servedRevision}`)
-    .where(isOneOf(clusters.name, names));
-  return unpack(db, rows);
+    .where(isOneOf(clusters.name, NAMES));
+});
+
+export async function findServedBundles(db: Db, names: readonly string[]): Promise<ServedBundle[]> {
+  return unpack(db, await SERVED_BUNDLES(db, { names }));
 }
 
 /** `afterContact` for many. It skips rows that a writer holds; their next poll tries again. */

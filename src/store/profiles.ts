@@ -1,21 +1,22 @@
 import { and, desc, eq, lte, sql } from 'drizzle-orm';
 import type { ProfileRevisionSummary, ProfileSpec } from '../contract/index.ts';
 import { type Catalog, liveSpecs, type StoredProfile } from '../domain/profiles/catalog.ts';
+import { prebuilt } from './select.ts';
 import type { Db } from './store.ts';
 import { profileRevisions, profiles } from './tables/profiles.ts';
 import { rollouts } from './tables/rollouts.ts';
 
-export function listProfiles(db: Db): Promise<StoredProfile[]> {
+export const listProfiles: (db: Db) => Promise<StoredProfile[]> = prebuilt((builder) => {
   const { name, revision, stableRevision, goesBack } = profiles;
   const specs = sql<
     StoredProfile['specs']
   >`(select json_object_agg(r.revision, r.spec) from profile_revisions r where r.profile = ${name} and r.revision >= ${stableRevision})`;
-  return db
+  return builder
     .select({ name, revision, stableRevision, goesBack, specs, rollout: rollouts })
     .from(profiles)
     .leftJoin(rollouts, eq(rollouts.id, profiles.rolloutId))
     .orderBy(name);
-}
+});
 
 /** Without the profiles whose deletion has reached every cluster. */
 export async function loadCatalog(db: Db): Promise<Catalog> {

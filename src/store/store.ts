@@ -1,9 +1,13 @@
 import { drizzle, type PgRemoteDatabase } from 'drizzle-orm/pg-proxy';
 
-export type Db = PgRemoteDatabase;
-
 /** Sends one statement and gives its rows as arrays. */
 export type Query = (text: string, parameters: unknown[]) => Promise<unknown[][]>;
+
+/**
+ * A transaction runs what is given to `send` in the order of the calls, so those that are awaited together share a
+ * round trip. Drizzle's own builders are sent only once they are awaited.
+ */
+export type Db = PgRemoteDatabase & { send: Query };
 
 /** What differs between postgres.js and the embedded Postgres. */
 export interface Driver {
@@ -15,7 +19,7 @@ export interface Driver {
   close(): Promise<void>;
 }
 
-export interface Store extends Pick<Driver, 'query' | 'listen' | 'close'> {
+export interface Store extends Pick<Driver, 'listen' | 'close'> {
   /** For single statements. Never use it inside a transaction: the embedded store would wait for itself. */
   db: Db;
   /** `work` runs again after a deadlock or a lost race for a key, so it must have no other effects. */
@@ -59,7 +63,8 @@ function withStoreErrors(query: Query): Query {
 
 // Drizzle's own postgres.js driver sends statements unprepared, which is reported to hang behind Hyperdrive.
 function drizzleOver(query: Query): Db {
-  return drizzle(async (text, parameters) => ({ rows: await query(text, parameters) }));
+  const db = drizzle(async (text, parameters) => ({ rows: await query(text, parameters) }));
+  return Object.assign(db, { send: query });
 }
 
 async function runOnce<T>(begin: Driver['transaction'], work: (tx: Db) => Promise<T>): Promise<T> {
@@ -77,10 +82,8 @@ async function runOnce<T>(begin: Driver['transaction'], work: (tx: Db) => Promis
 }
 
 export function createStore(driver: Driver): Store {
-  const query = withStoreErrors(driver.query);
   return {
-    db: drizzleOver(query),
-    query,
+    db: drizzleOver(withStoreErrors(driver.query)),
     listen: driver.listen,
     close: driver.close,
     snapshot: (work) => runOnce(driver.snapshot, work),

@@ -44,7 +44,7 @@ describeWith(['postgres'], 'a set of changes', () => {
   const everything = () =>
     Promise.all(
       ['clusters', 'revisions', 'profiles', 'rollouts', 'pools', 'claims', 'audit'].map((table) =>
-        hub.store.query(`select t::text from ${table} t order by 1`, []),
+        hub.store.db.send(`select t::text from ${table} t order by 1`, []),
       ),
     );
   const inDomain = (domain, pods, services) => plain({ network: network(pods, services), addressing: { domain } });
@@ -69,7 +69,7 @@ describeWith(['postgres'], 'a set of changes', () => {
       code: 'refused',
     });
     await submit([remove('Pool', 'site'), release, remove('Profile', 'site'), remove('Cluster', 'site-a')]);
-    expect(await hub.store.query('select cidr from claims union all select cidr from pools', [])).toHaveLength(0);
+    expect(await hub.store.db.send('select cidr from claims union all select cidr from pools', [])).toHaveLength(0);
   });
 
   test('lets a limited caller allocate for a cluster that the set creates within its selector', async () => {
@@ -114,7 +114,7 @@ describeWith(['postgres'], 'a set of changes', () => {
       expect((await submit(changes)).summary.impact.effect).toBe('none');
       await tick(hub, { rounds: 5, validSeconds: 60 });
     }
-    const digests = await hub.store.query('select distinct digest from revisions where cluster like $1', [`${id}-%`]);
+    const digests = await hub.store.db.send('select distinct digest from revisions where cluster like $1', [`${id}-%`]);
     expect(digests).toHaveLength(1);
     for (const name of names) expect((await effective(name)).profiles).toEqual([{ name: `${id}-new`, revision: 1 }]);
   });
@@ -134,7 +134,7 @@ describeWith(['postgres'], 'a set of changes', () => {
     const between = Array.from({ length: 100 }, (_, i) => put(`handover-m${i}`, {}));
     await expect(submit([put('handover-a', ranges), ...between])).rejects.toMatchObject({ code: 'refused' });
     await submit([put('handover-a', ranges), ...between, remove('Cluster', 'handover-z')]);
-    const holders = await hub.store.query("select distinct cluster from claims where domain = 'handover'", []);
+    const holders = await hub.store.db.send("select distinct cluster from claims where domain = 'handover'", []);
     expect([...holders]).toEqual([['handover-a']]);
   });
 
@@ -142,7 +142,7 @@ describeWith(['postgres'], 'a set of changes', () => {
     const changes = [put('shared-a', plain()), put('shared-b', { nonsense: 1 }), put('shared-c', plain())];
     const outcomes = await Promise.allSettled(changes.map((change) => submitClusterChange(hub, caller, change)));
     expect(outcomes.map(({ status }) => status)).toEqual(['fulfilled', 'rejected', 'fulfilled']);
-    const writers = await hub.store.query("select distinct xmin::text from clusters where name like 'shared-%'", []);
+    const writers = await hub.store.db.send("select distinct xmin::text from clusters where name like 'shared-%'", []);
     expect(writers).toHaveLength(1);
   });
 });

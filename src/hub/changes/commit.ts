@@ -87,8 +87,9 @@ export async function commitClusters(hub: Hub, tx: Db, planned: readonly Planned
 
   if (deleted.length > 0)
     await Promise.all([deleteClusters(tx, deleted), letEventsExpire(tx, deleted), disown(tx, 'Cluster', deleted)]);
-  await insertRows(tx, clusters, created);
   await Promise.all([
+    // First, since the revisions refer to them.
+    insertRows(tx, clusters, created),
     updateRows(tx, clusters, [clusters.name], updated),
     updateRows(tx, clusters, [clusters.name], repinned),
     insertRevisions(tx, newRevisions),

@@ -1,7 +1,8 @@
 // Writes to one cluster each. Those that arrive together share a transaction, and each succeeds or fails alone.
 
 import { type Footprint, touchedBy } from '../../domain/changes/footprint.ts';
-import { findClusters, type ListedCluster, listClusters } from '../../store/clusters.ts';
+import type { Catalog } from '../../domain/profiles/catalog.ts';
+import { findClusters, findStatuses, type StoredStatus } from '../../store/clusters.ts';
 import { isLockTaken, shareFleet } from '../../store/fleet-lock.ts';
 import { loadCatalog } from '../../store/profiles.ts';
 import type { Db } from '../../store/store.ts';
@@ -17,7 +18,7 @@ import { type ClusterResult, clusterRefused, resultOf } from './results.ts';
 
 export interface SubmittedCluster extends ClusterResult {
   /** The cluster as it was committed. */
-  listed?: ListedCluster;
+  status?: StoredStatus;
 }
 
 interface Written {
@@ -33,9 +34,9 @@ async function write(
   hub: Hub,
   tx: Db,
   arrived: readonly ClusterRequest[],
+  catalog: Catalog,
   footprints: readonly Footprint[],
 ): Promise<Written> {
-  const catalog = await loadCatalog(tx);
   const isTouched = touchedBy(footprints, catalog);
   const names = arrived.map(({ name }) => name);
   // Read without a lock, since the set may hold these rows until it ends.
@@ -55,12 +56,11 @@ async function write(
     if (caller?.breakGlass && planned.has(name)) await noteBrokenGlass(tx, caller, `Cluster ${name}`);
   }
   const kept = [...planned.values()].filter(({ deletes }) => !deletes).map(({ snapshot }) => snapshot.name);
-  const filter = { selector: [], names: kept, limit: kept.length };
-  const listed = kept.length > 0 ? await listClusters(tx, filter, hub.settings.silentAfterSeconds) : [];
+  const statuses = kept.length > 0 ? await findStatuses(tx, kept, hub.settings.silentAfterSeconds) : [];
   const answers: Written['answers'] = new Map(failed);
   for (const [name, refusal] of refused) answers.set(name, clusterRefused(name, refusal));
   for (const [name, cluster] of planned) {
-    answers.set(name, { ...resultOf(cluster, false), listed: listed.find(({ row }) => row.name === name) });
+    answers.set(name, { ...resultOf(cluster, false), status: statuses.find(({ row }) => row.name === name) });
   }
   return { answers, touched, concernsRollouts: [...planned.values()].some((each) => rolloutsOf(each).length > 0) };
 }
@@ -78,7 +78,7 @@ const LIMITS = { maxSize: 50, keyOf: ({ name }: ClusterRequest) => name };
 /** Waits its turn behind the set under way, and holds up no other write meanwhile. */
 const writeAfterSet = batchedPerHub(
   async (hub: Hub, arrived: ClusterRequest[]) =>
-    answer(hub, arrived, await withFleetLock(hub, (tx) => write(hub, tx, arrived, []))),
+    answer(hub, arrived, await withFleetLock(hub, async (tx) => write(hub, tx, arrived, await loadCatalog(tx), []))),
   { ...LIMITS, maxInFlight: 1 },
 );
 
@@ -87,8 +87,9 @@ export const writeInBatch = batchedPerHub(
     let footprints: Footprint[] = [];
     try {
       const written = await hub.store.transaction(async (tx) => {
-        footprints = await shareFleet(tx);
-        return write(hub, tx, arrived, footprints);
+        const [found, catalog] = await Promise.all([shareFleet(tx), loadCatalog(tx)]);
+        footprints = found;
+        return write(hub, tx, arrived, catalog, footprints);
       });
       return answer(hub, arrived, written);
     } catch (error) {

@@ -20,16 +20,18 @@ export async function loadSnapshots(
   catalog: Catalog,
   access: 'lock' | 'read',
 ): Promise<ClusterSnapshot[]> {
-  const rows = await (access === 'lock' ? lockClusters : findClusters)(db, names);
+  const [rows, allocations] = await Promise.all([
+    (access === 'lock' ? lockClusters : findClusters)(db, names),
+    findBlocks(db, names).then(groupByCluster),
+  ]);
   const keys = rows.flatMap(({ name, revision, servedRevision, appliedRevision }) =>
     [...new Set([revision, servedRevision, appliedRevision ?? revision])].map((n) => ({ cluster: name, revision: n })),
   );
   const reported = rows.filter((row) => row.appliedRevision !== null).map(({ name }) => name);
   const openRollouts = catalog.flatMap((profile) => openRolloutOf(profile)?.id ?? []);
-  const [revisions, reports, allocations, memberships] = await Promise.all([
+  const [revisions, reports, memberships] = await Promise.all([
     findRevisions(db, keys).then(groupByCluster),
     findObserved(db, reported),
-    findBlocks(db, names).then(groupByCluster),
     findMembers(db, openRollouts, names).then(groupByCluster),
   ]);
   const schemas = await reportedSchemas(db, reports);

@@ -23,8 +23,8 @@ function submit(hub: Hub, { caller, dryRun, ...rest }: EditRequest, action: Clus
   return submitClusterChange(hub, caller, { kind: 'Cluster', ...rest, ...action }, dryRun);
 }
 
-function toResult({ name, created, revision, document, outcome, listed }: SubmittedCluster): WriteResult {
-  return { created, cluster: { name, revision, ...document, ...outcome, status: listed && summarise(listed) } };
+function toResult({ name, created, revision, document, outcome, status }: SubmittedCluster): WriteResult {
+  return { created, cluster: { name, revision, ...document, ...outcome, status: status && summarise(status) } };
 }
 
 export async function putCluster(hub: Hub, request: EditRequest, document: unknown): Promise<WriteResult> {

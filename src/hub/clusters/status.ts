@@ -5,7 +5,7 @@ import { procedureStatus } from '../../domain/delivery/procedure.ts';
 import type { Finding } from '../../domain/findings/finding.ts';
 import { fleetFinding } from '../../domain/findings/fleet-rules.ts';
 import { agentNeeds, agentWarnings } from '../../domain/kinds/agent-support.ts';
-import type { ListedCluster } from '../../store/clusters.ts';
+import type { StoredStatus } from '../../store/clusters.ts';
 
 const CORE_CONDITIONS = ['Available', 'Progressing', 'Degraded'];
 
@@ -14,7 +14,7 @@ function unknownConditions(types: readonly string[], reason: string, message: st
 }
 
 /** What a silent agent last said may no longer be true. */
-function conditionsOf({ conditions, state, row }: ListedCluster): Condition[] {
+function conditionsOf({ conditions, state, row }: StoredStatus): Condition[] {
   if (!conditions) return unknownConditions(CORE_CONDITIONS, 'NeverReported', 'No agent has reported yet');
   if (state !== 'silent') return conditions;
   const types = new Set([...CORE_CONDITIONS, ...conditions.map(({ type }) => type)]);
@@ -27,7 +27,7 @@ function overlapWarning(cidr: string): Finding {
   return fleetFinding('fleet-overlap', 'addressing.domain', message, cidr);
 }
 
-function suspensionOf({ conditions }: ListedCluster): StatusSummary['suspended'] {
+function suspensionOf({ conditions }: StoredStatus): StatusSummary['suspended'] {
   const found = conditions?.find(({ type, status }) => type === 'Suspended' && status === 'True');
   return found ? { reason: found.message ?? '', since: found.lastTransitionTime } : null;
 }
@@ -38,12 +38,12 @@ function heldOf({
   held,
   heldMessage,
   heldUntil,
-}: ListedCluster['row']): Pick<StatusSummary, 'held' | 'heldMessage' | 'heldUntil'> {
+}: StoredStatus['row']): Pick<StatusSummary, 'held' | 'heldMessage' | 'heldUntil'> {
   const wait = hold ? emergencyWait(hold) : { held, message: heldMessage, until: heldUntil };
   return { held: wait.held, heldMessage: wait.message, heldUntil: wait.until };
 }
 
-export function summarise(cluster: ListedCluster): StatusSummary {
+export function summarise(cluster: StoredStatus): StatusSummary {
   const { row, state, agent, sent, overlapping, capacity } = cluster;
   const { release, platform, servedRevision, hold, appliedRevision, lastSeen } = row;
   const health = state === 'silent' ? 'unknown' : row.health;

@@ -55,7 +55,7 @@ export function createHub(runtime: Runtime): Hub {
   return {
     ...runtime,
     now,
-    findToken: batched((hashes: string[]) => findValidTokens(store, hashes, lastSeenPrecision(settings), now()), {
+    findToken: batched((hashes: string[]) => findValidTokens(store.db, hashes, lastSeenPrecision(settings), now()), {
       maxSize: 1000,
       // A second would only halve the batches, which was measured to be slower.
       maxInFlight: 1,
