@@ -2,17 +2,22 @@
 import { and, eq, getTableColumns, isNotNull, or, type SQL, sql } from 'drizzle-orm';
 import type { Selector } from '../domain/cluster/selector.ts';
 import type { FleetCluster, Uptime } from '../domain/delivery/state.ts';
+import { prebuilt, selectOnce } from './select.ts';
 import { selectedBy } from './selector.ts';
 import type { Db } from './store.ts';
 import { clusters } from './tables/clusters.ts';
 import { uptime } from './tables/delivery.ts';
 import { members } from './tables/rollouts.ts';
 
-const { uid, release, platform, pins, drifted, heldUntilWindow, ...STATE } = getTableColumns(clusters);
-const { single, ...UPTIME } = getTableColumns(uptime);
+const { uid, release, platform, pins, drifted, heldUntilWindow, ...state } = getTableColumns(clusters);
+export const CLUSTER_STATE = state;
+const { single, ...times } = getTableColumns(uptime);
+const UPTIME = prebuilt((builder) => builder.select(times).from(uptime));
 
 function clustersWhere(db: Db, condition: SQL | undefined): Promise<FleetCluster[]> {
-  return db.select(STATE).from(clusters).where(condition).orderBy(clusters.name);
+  return selectOnce(db, (builder) =>
+    builder.select(CLUSTER_STATE).from(clusters).where(condition).orderBy(clusters.name),
+  );
 }
 
 /** Those whose newest revision waits, or whose procedure has steps to come. */
@@ -24,17 +29,13 @@ export function findDisruptedClusters(db: Db, scope: Selector = []): Promise<Fle
   return clustersWhere(db, and(isNotNull(clusters.disruption), selectedBy(clusters.labels, scope)));
 }
 
-export function findMemberClusters(db: Db, rolloutId: string, condition?: SQL): Promise<FleetCluster[]> {
-  const names = db.select({ name: members.cluster }).from(members).where(eq(members.rolloutId, rolloutId));
-  return clustersWhere(db, and(sql`${clusters.name} in ${names}`, condition));
-}
-
 export function findMembersInProcedure(db: Db, rolloutId: string): Promise<FleetCluster[]> {
-  return findMemberClusters(db, rolloutId, isNotNull(clusters.procedure));
+  const names = db.select({ name: members.cluster }).from(members).where(eq(members.rolloutId, rolloutId));
+  return clustersWhere(db, and(sql`${clusters.name} in ${names}`, isNotNull(clusters.procedure)));
 }
 
 export async function findUptime(db: Db): Promise<Uptime | undefined> {
-  const [row] = await db.select(UPTIME).from(uptime);
+  const [row] = await UPTIME(db);
   return row;
 }
 

@@ -31,7 +31,9 @@ async function report({ name, token }, { revision, digest }) {
 function start({ name, token }) {
   return new Promise((resolve, reject) => {
     let bundle;
-    const reportNow = () => report({ name, token }, bundle);
+    let reported = Promise.resolve();
+    // One at a time, as the agent does, or an older report could overtake a newer one.
+    const reportNow = () => (reported = reported.then(() => report({ name, token }, bundle)));
     function onBundle(_, text) {
       if (bundle) results.deliveries.push([name, Date.now()]);
       else setTimeout(() => reportNow() && setInterval(reportNow, REFRESH_MS), Math.random() * REFRESH_MS);

@@ -156,7 +156,7 @@ export interface Uptime {
   restoredAt: string | null;
 }
 
-/** The whole fleet, or a part: then with the members of its rollouts and, under a policy, all that are rebooting. */
+/** The whole fleet, or a part: then with the clusters of its `members` and, under a policy, all that are rebooting. */
 export interface Fleet {
   clusters: readonly FleetCluster[];
   policies: readonly NamedPolicy[];

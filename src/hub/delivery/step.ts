@@ -46,8 +46,9 @@ async function saveServings(hub: Hub, tx: Db, fleet: Fleet, { servings }: Decisi
 
 /** Under the fleet's exclusive lock. */
 export async function decide(hub: Hub, tx: Db, subject: string): Promise<void> {
-  const { fleet, row } = await loadFleet(hub, tx, subject);
-  const decisions = deliver(fleet, hub.now());
+  const now = hub.now();
+  const { fleet, row } = await loadFleet(hub, tx, subject, now);
+  const decisions = deliver(fleet, now);
   const [decision] = decisions.rollouts;
   if (!(await saveServings(hub, tx, fleet, decisions))) return;
   if (decisions.advances.length > 0) return advanceProcedures(hub, tx, decisions.advances);
@@ -73,8 +74,8 @@ export async function startWaves(hub: Hub, profile: string): Promise<void> {
 export async function step(hub: Hub, subject: string): Promise<'idle' | 'more' | 'busy'> {
   const { db } = hub.store;
   const seen = await findWakeups(db, subject);
-  const { fleet, row } = await loadFleet(hub, db, subject);
   const now = hub.now();
+  const { fleet, row } = await loadFleet(hub, db, subject, now);
   const decisions = deliver(fleet, now);
   if (hasWork(decisions)) {
     try {
