@@ -31,9 +31,11 @@ type Rows<Table extends PgTable> = readonly Partial<Table['$inferSelect']>[];
 export function givenRows<Table extends PgTable>(table: Table, rows: Rows<Table>): { from: SQL; names: string[] } {
   const columns: Record<string, Column> = getTableColumns(table);
   const fields = Object.keys(rows[0] ?? {}).flatMap((key) => (columns[key] ? [[key, columns[key].name] as const] : []));
-  const records = rows.map((row: Record<string, unknown>) =>
-    Object.fromEntries(fields.map(([key, name]) => [name, row[key]])),
-  );
+  const records = rows.map((row: Record<string, unknown>) => {
+    const record: Record<string, unknown> = {};
+    for (const [key, name] of fields) record[name] = row[key];
+    return record;
+  });
   return {
     from: sql`json_populate_recordset(null::${table}, ${jsonParameter(records)}) as given`,
     names: fields.map(([, name]) => `"${name}"`),

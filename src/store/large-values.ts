@@ -1,7 +1,7 @@
 // Stores each long string once, however many revisions and audit events hold it.
 import { hash } from 'node:crypto';
 import { sql } from 'drizzle-orm';
-import { mapTexts } from '../domain/json/value.ts';
+import { mapTexts, someText } from '../domain/json/value.ts';
 import { insertRows, isOneOf, rowsOf } from './bulk.ts';
 import type { Db } from './store.ts';
 import { largeValues, type Packed, type Unpacked } from './tables/large-values.ts';
@@ -11,11 +11,6 @@ const REFERENCE = 'fleetconf:large:';
 
 /** A user's text that looks like a reference is stored apart too, and so comes back as it was written. */
 const isStoredApart = (text: string): boolean => text.length >= MIN_LENGTH || text.startsWith(REFERENCE);
-
-function holdsLarge(value: unknown): boolean {
-  if (typeof value === 'string') return isStoredApart(value);
-  return typeof value === 'object' && value !== null && Object.values(value).some(holdsLarge);
-}
 
 /** Each stays locked until `tx` ends, so that it is not pruned before its row is committed. */
 async function saveValues(tx: Db, hashes: Map<string, string>): Promise<void> {
@@ -40,7 +35,7 @@ export async function pack<Row extends object>(
 ): Promise<(Row & Packed)[]> {
   const hashes = new Map<string, string>();
   const packedRows = rows.map((row) => {
-    if (!columns.some((column) => holdsLarge(row[column]))) return { ...row, packed: null, large: null };
+    if (!columns.some((column) => someText(row[column], isStoredApart))) return { packed: null, large: null, ...row };
     const large: Record<string, number> = {};
     const refer = (text: string): string => {
       if (!isStoredApart(text)) return text;

@@ -6,7 +6,7 @@ import { type EvaluateInput, evaluate } from '../evaluation/evaluate.ts';
 import { impactOf } from '../evaluation/impact.ts';
 import { hideInMessages, secretsAnywhereIn, secretsIn } from '../evaluation/secret-values.ts';
 import type { Finding, Findings } from '../findings/finding.ts';
-import { formatPath, mapTexts } from '../json/value.ts';
+import { formatPath, mapTexts, someText } from '../json/value.ts';
 import { droppedBetween, type Managed } from '../kinds/restore.ts';
 import type { Capacity, Impact } from '../model/verdict.ts';
 import type { Composition } from '../profiles/compose.ts';
@@ -35,13 +35,13 @@ function judge({ own, layered, errors }: Composition, { from, restore, ...baseli
   const plan = { errors: verdict.errors, warnings: verdict.warnings, after };
   if (!verdict.valid || !after) return plan;
   const impact = impactOf(from, after, baseline.live);
-  return { ...plan, accepted: { after, impact, release: target.release, capacity: verdict.capacity ?? null } };
+  return { accepted: { after, impact, release: target.release, capacity: verdict.capacity ?? null }, ...plan };
 }
 
 /** A redacted copy that was put back would replace the real values. */
 function placeholdersIn(document: unknown): Finding[] {
   const errors: Finding[] = [];
-  if (!JSON.stringify(document).includes(REDACTED)) return errors;
+  if (!someText(document, (text) => text.includes(REDACTED))) return errors;
   const message = `${REDACTED} stands for a value that was hidden from you. Start from an unredacted copy`;
   mapTexts(
     document,

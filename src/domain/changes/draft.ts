@@ -169,7 +169,7 @@ export function draftRevision(
   const live = stored?.observed;
   const baseline = adopted ? { live, previous: composition.own } : stored && baselineOf(stored);
   const restore = stored && toRestore(stored, goesBack ?? false);
-  const plan = planCourse(course, { ...baseline, restore, schemas: stored?.schemas, force });
+  const plan = planCourse(course, { restore, schemas: stored?.schemas, force, ...baseline });
   const { errors, warnings, accepted } = plan;
   if (!accepted) return { errors, warnings, wanted: composition.wanted };
 
@@ -177,7 +177,7 @@ export function draftRevision(
   const { document, rendered } = after;
   const digest = sha256(JSON.stringify(sortedKeys(rendered.objects)));
   const uid = stored?.row.uid ?? newUid();
-  const drafted = { ...after, protocol, uid, revision, digest, release, impact: accepted.impact };
+  const drafted = { protocol, uid, revision, digest, release, impact: accepted.impact, ...after };
   const { delivery, candidate, impact: ofStep } = candidateOf(stored, drafted);
   const impact = impactOfCourse(course, ofStep);
   const needs = stored ? featuresForNewObjects(stored.served, { delivery, rendered }) : [];

@@ -38,7 +38,7 @@ export function whyUnaffected(profile: StoredProfile, draft: Draft, catalog: Cat
   const labels = document.labels ?? {};
   const revisions = [followedRevision(profile, draft.snapshot.stored?.row.pins), profile.revision];
   const [before, after] = revisions.map((n) => (selects(profile, n, labels) ? profile.specs[n] : undefined));
-  const paths = changedPaths(before?.config ?? {}, after?.config ?? {}, []).map(upToList);
+  const paths = changedPaths(before?.config ?? {}, after?.config ?? {}).map(upToList);
   if (paths.length === 0) return 'the profile gives them the same fields as before';
 
   const priority = (after ?? before)?.priority ?? 0;

@@ -6,20 +6,21 @@ import { holdsInlineCredential, redactRevision, withoutVars } from './redact.ts'
 const isFilledObject = (value: unknown): value is JsonObject => isObject(value) && Object.keys(value).length > 0;
 
 /** Goes down to single fields, so that one change reads alike in documents that differ elsewhere. */
-export function changedPaths(before: unknown, after: unknown, path: Path): Path[] {
-  if (sameJson(before, after)) return [];
-  if (Array.isArray(before) && Array.isArray(after) && before.length === after.length) {
-    return before.flatMap((item, i) => changedPaths(item, after[i], [...path, i]));
-  }
+export function changedPaths(before: unknown, after: unknown, path: Path = [], found: Path[] = []): Path[] {
+  if (sameJson(before, after)) return found;
   const [a, b] = [before === undefined ? {} : before, after === undefined ? {} : after];
-  if (!isObject(a) || !isObject(b) || !(isFilledObject(a) || isFilledObject(b))) return [path];
-  const keys = [...new Set([...Object.keys(a), ...Object.keys(b)])].sort();
-  return keys.flatMap((key) => changedPaths(ownValue(a, key), ownValue(b, key), [...path, key]));
+  if (Array.isArray(a) && Array.isArray(b) && a.length === b.length) {
+    for (const [i, item] of a.entries()) changedPaths(item, b[i], [...path, i], found);
+  } else if (isObject(a) && isObject(b) && (isFilledObject(a) || isFilledObject(b))) {
+    const keys = Object.keys(a).concat(Object.keys(b).filter((key) => !Object.hasOwn(a, key)));
+    for (const key of keys.sort()) changedPaths(ownValue(a, key), ownValue(b, key), [...path, key], found);
+  } else found.push(path);
+  return found;
 }
 
 /** Compares the true values and quotes the `shown` ones, so a changed secret is listed without being told. */
 export function diffJson(before: unknown, after: unknown, shown: [unknown, unknown] = [before, after]): Change[] {
-  return changedPaths(before, after, []).map((path) => ({
+  return changedPaths(before, after).map((path) => ({
     path: formatPath(path),
     before: valueAt(shown[0], path),
     after: valueAt(shown[1], path),
@@ -29,7 +30,7 @@ export function diffJson(before: unknown, after: unknown, shown: [unknown, unkno
 function comparable(side: RenderedDocument | undefined): JsonObject {
   if (!side) return {};
   const { cloudConf } = side.rendered;
-  return cloudConf === null ? { ...side.document } : { ...side.document, rendered: { cloudConf } };
+  return cloudConf === null ? { ...side.document } : { rendered: { cloudConf }, ...side.document };
 }
 
 /** It never shows an inline credential. Without `hideVars` it shows variables, unless one may be that credential. */

@@ -1,8 +1,7 @@
 import { MAX_NESTING } from '../json/limits.ts';
-import { isObject, type JsonObject, omit, ownValue } from '../json/value.ts';
+import { isObject, type JsonObject, omit, setOwn } from '../json/value.ts';
 import { MANAGED_KINDS } from '../kinds/registry.ts';
 
-const PROTO = '__proto__';
 const OBJECT_HEADER = ['apiVersion', 'kind', 'metadata'];
 /** What the hub adds to a document when it serves one. */
 const SERVED = ['name', 'revision', 'status'];
@@ -14,11 +13,10 @@ const PASTED = MANAGED_KINDS.flatMap(({ pasted }) => Object.entries(pasted)).map
 function withoutNulls(value: unknown, depth: number): unknown {
   if (typeof value !== 'object' || value === null || depth > MAX_NESTING) return value;
   if (Array.isArray(value)) return value.map((item) => withoutNulls(item, depth + 1));
-  // A computed `__proto__` key is an own one, which the assignment below then finds first.
-  const copy: JsonObject = (ownValue(value as JsonObject, PROTO) ?? null) === null ? {} : { [PROTO]: null };
+  const copy: JsonObject = {};
   for (const key of Object.keys(value)) {
     const item = (value as JsonObject)[key];
-    if (item !== null && item !== undefined) copy[key] = withoutNulls(item, depth + 1);
+    if (item !== null && item !== undefined) setOwn(copy, key, withoutNulls(item, depth + 1));
   }
   return copy;
 }

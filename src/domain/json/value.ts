@@ -10,6 +10,18 @@ export function ownValue<T>(object: Readonly<Record<string, T>> | undefined, key
   return object && Object.hasOwn(object, key) ? object[key] : undefined;
 }
 
+/** Takes `__proto__` for a key like any other, as `Object.fromEntries` does, and is quicker. */
+export function setOwn(object: JsonObject, key: string, value: unknown): void {
+  if (key !== '__proto__') object[key] = value;
+  else Object.defineProperty(object, key, { value, enumerable: true, writable: true, configurable: true });
+}
+
+function mapValues(object: JsonObject, keys: string[], map: (value: unknown, key: string) => unknown): JsonObject {
+  const copy: JsonObject = {};
+  for (const key of keys) setOwn(copy, key, map(object[key], key));
+  return copy;
+}
+
 /** The object itself where it has none of the keys. */
 export function omit(object: JsonObject, keys: readonly string[]): JsonObject {
   if (!keys.some((key) => Object.hasOwn(object, key))) return object;
@@ -50,12 +62,7 @@ export function mergePatch(target: unknown, patch: unknown): unknown {
 /** The same value with every object's keys sorted, so that equal values serialise alike. */
 export function sortedKeys<T>(value: T): T {
   if (Array.isArray(value)) return value.map(sortedKeys) as T;
-  if (!isObject(value)) return value;
-  return Object.fromEntries(
-    Object.keys(value)
-      .sort()
-      .map((key) => [key, sortedKeys(value[key])]),
-  ) as T;
+  return isObject(value) ? (mapValues(value, Object.keys(value).sort(), sortedKeys) as T) : value;
 }
 
 /** A copy in which `visit` has replaced each string. Keys stay as they are. */
@@ -63,9 +70,15 @@ export function mapTexts<T>(value: T, visit: (text: string, path: Path) => unkno
   if (typeof value === 'string') return visit(value, path) as T;
   if (Array.isArray(value)) return value.map((item, i) => mapTexts(item, visit, [...path, i])) as T;
   if (!isObject(value)) return value;
-  return Object.fromEntries(
-    Object.entries(value).map(([key, item]) => [key, mapTexts(item, visit, [...path, key])]),
-  ) as T;
+  return mapValues(value, Object.keys(value), (item, key) => mapTexts(item, visit, [...path, key])) as T;
+}
+
+/** Whether any string in it passes `test`. Keys do not count. */
+export function someText(value: unknown, test: (text: string) => boolean): boolean {
+  if (typeof value === 'string') return test(value);
+  if (Array.isArray(value)) return value.some((item) => someText(item, test));
+  if (isObject(value)) for (const key in value) if (someText(value[key], test)) return true;
+  return false;
 }
 
 /** `network.spec.clusterNetwork[0].hostPrefix` */

@@ -11,7 +11,7 @@ import { checkSchema } from '../evaluation/check-schema.ts';
 import { tidyDocument } from '../evaluation/tidy.ts';
 import type { Finding } from '../findings/finding.ts';
 import { fleetFinding } from '../findings/fleet-rules.ts';
-import { isObject, type JsonObject, mergePatch, omit, valueAt } from '../json/value.ts';
+import { isObject, type JsonObject, mergePatch, omit, someText, valueAt } from '../json/value.ts';
 import { keepRemovals, mergeProfiles, type ProfileLayer } from './layers.ts';
 import { fillTemplates, type TemplateValues } from './template.ts';
 
@@ -78,7 +78,7 @@ export function compose(
   const tidied = isWritten ? tidyDocument(source.written) : source.stored;
   if (!isObject(tidied)) return { own: tidied, layered: undefined, errors: [] };
   const values = { name, allocations, labels: textsAt(tidied, 'labels'), vars: textsAt(tidied, 'vars') };
-  const usesBlocks = 'allocations' in tidied || /\$\{\s*allocations\./.test(JSON.stringify(tidied));
+  const usesBlocks = 'allocations' in tidied || someText(tidied, (text) => /\$\{\s*allocations\./.test(text));
   // A stored document may still hold nulls that removed an inherited field. Merging drops them.
   const mustMerge = layers.length > 0 || usesBlocks || (!isWritten && source.wasLayered);
   if (!mustMerge) return { own: tidied, layered: undefined, errors: [] };

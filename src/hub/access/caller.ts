@@ -67,7 +67,7 @@ export async function authenticate(hub: Hub, hash: string, token = ''): Promise<
   // The admin token is looked up too, so that a database that is away fails every request here, and quickly.
   const found = await hub.findToken(hash);
   if (hash === hub.settings.adminTokenHash) {
-    return { ...ADMIN, hash, requestId: null };
+    return { hash, requestId: null, ...ADMIN };
   }
   if (!found && isJwt(token)) {
     const { issuers, claims } = await (await import('./jwt.ts')).verifyJwt(hub, token);

@@ -84,7 +84,7 @@ export async function writeClusters(
     caller: callers.get(snapshot.name),
   }));
   const settlementsOf = (drafts: PlannedCluster[]): Settlement[] =>
-    holdings.map((each) => ({ ...each, draft: drafts.find(({ snapshot }) => snapshot === each.snapshot) }));
+    holdings.map((each) => ({ draft: drafts.find(({ snapshot }) => snapshot === each.snapshot), ...each }));
   await forEachYielding(await takeDeclaredBlocks(tx, snapshots, { planned, refused }, shown), planOne);
   await refuseReserved(tx, { planned, refused });
   await serveDrafts(hub, tx, [...planned.values()], { policies, uptime }, dryRun);

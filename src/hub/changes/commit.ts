@@ -43,7 +43,7 @@ function eventsOf(planned: PlannedCluster): NewAuditRow[] {
   const { revision, cause } = next.revision;
   const paths = stored && diff.slice(0, MAX_AUDITED_PATHS).map(({ path }) => path);
   const more = { labels: next.cluster.labels, revision, kept: true, detail: { cause, effect: impact.effect, paths } };
-  return [auditEvent(author, stored ? 'cluster.update' : 'cluster.create', name, { ...more, diffs: diffsOf(planned) })];
+  return [auditEvent(author, stored ? 'cluster.update' : 'cluster.create', name, { diffs: diffsOf(planned), ...more })];
 }
 
 function rowsOf({ snapshot, next, membership }: PlannedCluster): (typeof clusters.$inferInsert)[] {
@@ -80,7 +80,7 @@ export async function commitClusters(hub: Hub, tx: Db, planned: readonly Planned
     .filter(({ next, membership, snapshot }) => !next && !sameJson(membership.pins, snapshot.stored?.row.pins))
     .map(({ snapshot, membership }) => ({ name: snapshot.name, pins: membership.pins }));
   const newRevisions = planned.flatMap(({ next, author }) =>
-    next ? { ...next.revision, provenance: provenanceOf(author) } : [],
+    next ? { provenance: provenanceOf(author), ...next.revision } : [],
   );
   const members = planned.flatMap(({ membership }) => membership.saved);
   const { keepRevisions } = hub.settings;

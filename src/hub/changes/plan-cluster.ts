@@ -159,5 +159,5 @@ export function planCluster(
     later.map(([profile, revision]) => ({ profile, revision })),
   );
   if ('errors' in draft) return { ...draft, forceIgnored: change?.force && !force };
-  return { ...draft, author, unknownFields: edit?.unknownFields };
+  return { author, unknownFields: edit?.unknownFields, ...draft };
 }

@@ -97,5 +97,5 @@ export const writeInBatch = batchedPerHub(
       return arrived.map((request) => writeAfterSet(hub, request));
     }
   },
-  { ...LIMITS, maxInFlight: 2 },
+  { ...LIMITS, maxInFlight: 3 },
 );
