@@ -9,6 +9,10 @@ import { carryOut } from '../plan/show.ts';
 import { planClusterWrite, planProfileRollback } from '../plan/writes.ts';
 import { parseTarget } from '../targets.ts';
 
+/** More revisions than a procedure makes. */
+const LOOK_BACK = 10;
+const SET_BY_STEPS = /\.(?:migration|ipsecConfig)\b/;
+
 interface Options extends HubOptions, WriteFlags {
   toRevision?: number;
   force?: boolean;
@@ -22,8 +26,22 @@ export function register(program: Command): void {
     .action(run);
 }
 
+/** The newest revision before `revision` whose own document is not `own`. */
+async function beforeOwnWrite(
+  client: FleetconfClient,
+  name: string,
+  revision: number,
+  own: unknown,
+): Promise<number | undefined> {
+  for (const listed of await client.listRevisions(name, { limit: LOOK_BACK }).all(LOOK_BACK)) {
+    if (listed.revision >= revision) continue;
+    if (!sameJson((await client.getRevision(name, listed.revision)).document, own)) return listed.revision;
+  }
+  return undefined;
+}
+
 /** A cluster's rollback restores only its own document, so it refuses where that is the same and the rest is not. */
-async function refuseProfileChange(client: FleetconfClient, name: string, revision: number): Promise<void> {
+async function refuseOthersChange(client: FleetconfClient, name: string, revision: number): Promise<void> {
   const { revision: newest, sources } = await client.getEffectiveDocument(name);
   const [then, now] = await Promise.all([client.getRevision(name, revision), client.getRevision(name, newest)]);
   if (!sameJson(then.document, now.document) || sameJson(then.effective, now.effective)) return;
@@ -33,9 +51,15 @@ async function refuseProfileChange(client: FleetconfClient, name: string, revisi
   );
   // A field that a profile has dropped has no source. The cause then names the profile.
   const named = [...new Set(setters.map(([, source]) => source))].filter((source) => source !== 'cluster');
+  const since = `What changed in cluster/${name} since revision ${revision} came from`;
   const commands = (named.length > 0 ? named : ['profile/NAME']).map((target) => `fleetconf rollback ${target}`);
-  const change = `What changed in cluster/${name} since revision ${revision} came from a profile (${now.cause})`;
-  throw new CliError(`${change}. Undo it with: ${commands.join(', or ')}`, EXIT.no);
+  const isStep = named.length === 0 && now.effective.procedures && paths.some((path) => SET_BY_STEPS.test(path));
+  const earlier = isStep && (await beforeOwnWrite(client, name, revision, now.document));
+  if (earlier) {
+    const wayOut = `To migrate back, run: fleetconf rollback ${name} --to-revision ${earlier}`;
+    throw new CliError(`${since} its MTU migration (${now.cause}). ${wayOut}`, EXIT.no);
+  }
+  throw new CliError(`${since} a profile (${now.cause}). Undo it with: ${commands.join(', or ')}`, EXIT.no);
 }
 
 async function run(args: string[], options: Options): Promise<void> {
@@ -48,7 +72,7 @@ async function run(args: string[], options: Options): Promise<void> {
   const write = await planClusterWrite(client, name, (conditions) =>
     client.rollBackCluster(name, revision, { ...conditions, force: options.force }),
   );
-  if (!write.reply.changed) await refuseProfileChange(client, name, revision);
+  if (!write.reply.changed) await refuseOthersChange(client, name, revision);
   const remark = `its own document is that of revision ${revision}`;
   await carryOut({ ...write, remark }, options);
 }

@@ -14,7 +14,7 @@ interface Options extends CheckOptions, OutputOptions {
 }
 
 export function register(program: Command): void {
-  offlineCommand(program, 'validate', 'Check clusters, profiles and pools (offline)')
+  offlineCommand(program, 'validate', 'Check clusters, profiles, pools and policies (offline)')
     .option('--strict', 'fail on a warning too')
     .addOption(outputOption())
     .action(run);

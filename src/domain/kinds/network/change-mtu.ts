@@ -29,7 +29,7 @@ export function checkMtuChange(before: Spec, after: Spec): Findings {
     : finding(
         'change-mtu',
         mtuPath(after),
-        `The MTU cannot go straight from ${applied} to ${mtu}. Keep ${applied} and set migration.mtu to {network: {from: ${applied}, to: ${mtu}}, machine: {to: ${mtu + tunnelOverhead(after)}}}.`,
+        `The MTU cannot go straight from ${applied} to ${mtu}. Keep ${applied} and set migration.mtu to {network: {from: ${applied}, to: ${mtu}}, machine: {to: ${mtu + tunnelOverhead(after)}}}, or have the hub run the migration, with procedures: [mtu] and hosts.mtu.`,
       );
   return { errors: [error], warnings: [] };
 }
