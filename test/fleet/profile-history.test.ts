@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { onPostgres, useHub } from '../api/world.ts';
 import { cellsOf, useShell } from '../cli/shell.ts';
-import { AUDIT_RATE_PATH, auditRate, plain } from '../support/documents.ts';
+import { AUDIT_RATE_PATH, auditRate, HEALTHY, plain, withMtu } from '../support/documents.ts';
 import { describeWith } from '../support/suite.ts';
 import { rolloutHands } from './hands.ts';
 
@@ -9,7 +9,7 @@ describeWith(['postgres'], "a profile's history", () => {
   const sh = useShell();
   const world = useHub(onPostgres({}, sh.startHub));
   const { api, request, member, report, rates } = world;
-  const { start, reaches, command } = rolloutHands(world);
+  const { start, reaches, command, rollout } = rolloutHands(world);
   const path = () => `/v1/profiles/${world.id}-p`;
   const ONE_BY_ONE = { waves: [{ maxConcurrent: 1 }] };
 
@@ -70,6 +70,39 @@ describeWith(['postgres'], "a profile's history", () => {
     const limited = await world.as('editor', 'team=a');
     expect((await api('GET', `${path()}/revisions`, undefined, limited)).items).toMatchObject([{ revision: 2 }]);
     expect((await request('POST', `${path()}/rollback`, {}, limited)).status).toBe(404);
+  });
+
+  test("the CLI names the revision before an MTU migration that a cluster's own write started", async () => {
+    const name = `${world.id}-a`;
+    async function applies() {
+      const { spec } = (await world.bundle('a')).objects.at(-1);
+      const nodes = { total: 3, updated: 3, degraded: 0, done: true };
+      await report('a', HEALTHY, { nodes, observed: { operatorNetwork: { spec } } });
+    }
+    await member('a', plain(withMtu(1400, 9000)));
+    await applies();
+    await api('PATCH', `/v1/clusters/${name}`, withMtu(8900, 9000));
+    await applies();
+    await expect.poll(async () => (await world.bundle('a')).revision).toBe(3);
+    await applies();
+
+    const hint = `rollback ${name} --to-revision 1`;
+    expect(await sh.run(`rollback ${name}`)).toMatchObject({ code: 1, err: expect.stringContaining(hint) });
+    expect((await sh.run(`${hint} --dry-run`)).out).toContain('migration of the MTU from 8900 to 1400');
+  });
+
+  test('a write that changes nothing brings no cluster into a rollout that does not alter it', async () => {
+    const overriding = plain(auditRate(9));
+    await member('a', plain());
+    await member('b', overriding);
+    await world.profile({ config: auditRate(1) });
+    await start(auditRate(2), ONE_BY_ONE);
+    const { id } = await rollout();
+    const members = async () => (await api('GET', `/v1/rollouts/${id}/clusters`)).items.map(({ cluster }) => cluster);
+    await member('b', overriding);
+    expect(await members()).toEqual([`${world.id}-a`]);
+    await member('b', plain());
+    expect(await members()).toEqual([`${world.id}-a`, `${world.id}-b`]);
   });
 
   test("the CLI names the profile whose change a cluster's rollback cannot undo, and rolls that back", async () => {

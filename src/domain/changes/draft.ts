@@ -13,7 +13,7 @@ import {
   type StoredCluster,
   type StoredRevision,
 } from '../delivery/snapshot.ts';
-import type { AwaitedWave, Procedure, Serving } from '../delivery/state.ts';
+import type { AwaitedWave, Member, Procedure, Serving } from '../delivery/state.ts';
 import { diffRendered } from '../evaluation/diff.ts';
 import { managedBy } from '../evaluation/dropped-impact.ts';
 import { holdsSecrets } from '../evaluation/redact.ts';
@@ -156,6 +156,10 @@ export function draftRevision(
     !course.starts &&
     sameJson(awaits, stored.row.candidate?.awaits)
   ) {
+    // Writing the same again brings no cluster into a rollout that was found not to alter it.
+    const isMember = ({ rolloutId }: Member): boolean =>
+      snapshot.memberships.some((own) => own.rolloutId === rolloutId);
+    if (Object.keys(moves).length === 0) membership.saved = membership.saved.filter(isMember);
     return {
       snapshot,
       membership,

@@ -97,5 +97,5 @@ export const writeInBatch = batchedPerHub(
       return arrived.map((request) => writeAfterSet(hub, request));
     }
   },
-  { ...LIMITS, maxInFlight: 3 },
+  { ...LIMITS, maxInFlight: 2 },
 );
