@@ -33,7 +33,7 @@ export class HeldPolls {
 
   hold(poll: HeldPoll): PollHandle {
     const hold: PollHandle = { poll, timer: undefined };
-    this.#holds.set(poll.cluster, [...(this.#holds.get(poll.cluster) ?? []), hold]);
+    this.#holds.set(poll.cluster, this.#holds.get(poll.cluster)?.concat(hold) ?? [hold]);
     this.#count++;
     // The first read comes after the poll is registered, so that a change just after that read still wakes it.
     this.#look(hold);

@@ -11,6 +11,11 @@ import type { RolloutRow } from '../../store/tables/rollouts.ts';
 import { HELD } from '../../store/wakeups.ts';
 import type { Hub } from '../core/hub.ts';
 
+export interface LoadedFleet {
+  fleet: Fleet;
+  row?: RolloutRow;
+}
+
 type Rules = Omit<Fleet, 'clusters' | 'rollouts'>;
 
 function boundsOf({ policies, uptime, silentAfterSeconds }: Rules, now: Date): StepBounds {
@@ -27,12 +32,7 @@ function boundsOf({ policies, uptime, silentAfterSeconds }: Rules, now: Date): S
  * The part of the fleet that decides on the held clusters, or on one rollout. With `stepAt`, it has only those of the
  * rollout's members that `deliver` needs at that time.
  */
-export async function loadFleet(
-  hub: Hub,
-  db: Db,
-  subject: string,
-  stepAt?: Date,
-): Promise<{ fleet: Fleet; row?: RolloutRow }> {
+export async function loadFleet(hub: Hub, db: Db, subject: string, stepAt?: Date): Promise<LoadedFleet> {
   const isRollout = subject !== HELD;
   const [[row], policies, uptime] = await Promise.all([
     isRollout ? listRollouts(db, { id: subject, limit: 1 }) : [],

@@ -3,6 +3,7 @@
 import { deliver } from '../../domain/delivery/deliver.ts';
 import type { Decisions, Fleet } from '../../domain/delivery/state.ts';
 import { secondsAfter } from '../../domain/delivery/time.ts';
+import { MOVES_PER_STEP } from '../../domain/delivery/turns.ts';
 import { updateRows } from '../../store/bulk.ts';
 import { lockClusters } from '../../store/clusters.ts';
 import { isLockTaken, tryLockFleet } from '../../store/fleet-lock.ts';
@@ -17,7 +18,7 @@ import type { Hub } from '../core/hub.ts';
 import { announce } from '../polls/announce.ts';
 import { advanceProcedures } from './advance.ts';
 import { hubFor } from './authors.ts';
-import { loadFleet } from './load.ts';
+import { type LoadedFleet, loadFleet } from './load.ts';
 import { moveClusters } from './move.ts';
 
 /** A report that commits just as a rollout is made wakes nothing, so what waits is looked at this often anyway. */
@@ -44,11 +45,7 @@ async function saveServings(hub: Hub, tx: Db, fleet: Fleet, { servings }: Decisi
   return true;
 }
 
-/** Under the fleet's exclusive lock. */
-export async function decide(hub: Hub, tx: Db, subject: string): Promise<void> {
-  const now = hub.now();
-  const { fleet, row } = await loadFleet(hub, tx, subject, now);
-  const decisions = deliver(fleet, now);
+async function carryOut(hub: Hub, tx: Db, { fleet, row }: LoadedFleet, decisions: Decisions): Promise<void> {
   const [decision] = decisions.rollouts;
   if (!(await saveServings(hub, tx, fleet, decisions))) return;
   if (decisions.advances.length > 0) return advanceProcedures(hub, tx, decisions.advances);
@@ -59,6 +56,15 @@ export async function decide(hub: Hub, tx: Db, subject: string): Promise<void> {
   if (decision.moves.length > 0) await moveClusters(hub, tx, row, decision);
 }
 
+/** Under the fleet's exclusive lock. */
+export async function decide(hub: Hub, tx: Db, subject: string): Promise<Decisions> {
+  const now = hub.now();
+  const loaded = await loadFleet(hub, tx, subject, now);
+  const decisions = deliver(loaded.fleet, now);
+  await carryOut(hub, tx, loaded, decisions);
+  return decisions;
+}
+
 /** For the write that made a rollout: its first clusters have the change by the time the caller hears of it. */
 export async function startWaves(hub: Hub, profile: string): Promise<void> {
   const [rollout] = await listRollouts(hub.store.db, { profile, states: ['running'], limit: 1 });
@@ -67,28 +73,38 @@ export async function startWaves(hub: Hub, profile: string): Promise<void> {
   hub.nudgeRollouts();
 }
 
+/** The subjects whose last step on this hub moved as many clusters as it could, so that more are likely to be due. */
+const underWay = new WeakMap<Hub, Set<string>>();
+
+async function stepUnderLock(hub: Hub, subject: string): Promise<'more' | 'busy'> {
+  try {
+    const { rollouts } = await hub.store.transaction(async (tx) => {
+      await tryLockFleet(tx);
+      return decide(hub, tx, subject);
+    });
+    const subjects = underWay.get(hub) ?? new Set();
+    if (rollouts[0]?.moves.length === MOVES_PER_STEP) underWay.set(hub, subjects.add(subject));
+    else subjects.delete(subject);
+    return 'more';
+  } catch (error) {
+    if (isLockTaken(error)) return 'busy';
+    throw error;
+  }
+}
+
 /**
- * One bounded transaction, which any hub may run or abandon at any time. It looks first without a lock, and takes one
- * only where there is something to store. `more` leaves the subject due, and so does `busy`.
+ * One bounded transaction, which any hub may run or abandon at any time. Except in the middle of a large wave, it looks
+ * first without a lock, and takes one only where there is something to store. `more` leaves the subject due, and so
+ * does `busy`.
  */
 export async function step(hub: Hub, subject: string): Promise<'idle' | 'more' | 'busy'> {
+  if (underWay.get(hub)?.has(subject)) return stepUnderLock(hub, subject);
   const { db } = hub.store;
   const seen = await findWakeups(db, subject);
   const now = hub.now();
   const { fleet, row } = await loadFleet(hub, db, subject, now);
   const decisions = deliver(fleet, now);
-  if (hasWork(decisions)) {
-    try {
-      await hub.store.transaction(async (tx) => {
-        await tryLockFleet(tx);
-        await decide(hub, tx, subject);
-      });
-      return 'more';
-    } catch (error) {
-      if (isLockTaken(error)) return 'busy';
-      throw error;
-    }
-  }
+  if (hasWork(decisions)) return stepUnderLock(hub, subject);
 
   const [decision] = decisions.rollouts;
   const waits =
