@@ -13,6 +13,7 @@ import { listProfiles } from '../../store/profiles.ts';
 import type { Db } from '../../store/store.ts';
 import { type Caller, maySeeSecrets } from '../access/caller.ts';
 import type { Hub } from '../core/hub.ts';
+import { forEachYielding } from '../core/yield.ts';
 import * as addresses from './addresses.ts';
 import { type BatchOptions, writeClusters } from './clusters.ts';
 import { holdForLaterWaves } from './declared.ts';
@@ -106,10 +107,8 @@ async function writeAll(
       const { planned, refused, failed } = await writeClusters(set.hub, set.tx, batch, options);
       for (const error of failed.values()) throw error;
       for (const [name, refusal] of refused) refusals.set(name, refusal);
-      for (const [name, cluster] of planned) {
-        refusals.delete(name);
-        onPlanned(cluster);
-      }
+      for (const name of planned.keys()) refusals.delete(name);
+      await forEachYielding([...planned.values()], onPlanned);
     }
     // A later batch may have given up the range that an earlier one asked for.
     const blocked = waiting.filter(isBlocked);
