@@ -29,6 +29,7 @@ export interface Store extends Pick<Driver, 'listen' | 'close'> {
 }
 
 const LOST_RACE = new Set(['23505', '40001', '40P01']);
+const IN_FAILED_TRANSACTION = '25P02';
 const ATTEMPTS = 5;
 /** SQLSTATE classes that blame the statement. Any other failure is the connection's or the server's. */
 const STATEMENT_FAULT = /^(?:0A|2[1-3]|42|54)[0-9A-Z]{3}$/;
@@ -54,10 +55,14 @@ export function asStoreError(error: unknown): StoreError | undefined {
   return candidates.find((candidate) => candidate instanceof StoreError);
 }
 
+/** Statements that were sent behind a failed one fail with its error, so that it does not matter which is seen first. */
 function withStoreErrors(query: Query): Query {
+  let failure: StoreError | undefined;
   return (text, parameters) =>
     query(text, parameters).catch((cause: unknown) => {
-      throw new StoreError(cause);
+      const error = new StoreError(cause);
+      if (!failure || error.code !== IN_FAILED_TRANSACTION) failure = error;
+      throw failure;
     });
 }
 
