@@ -44,7 +44,11 @@ async function benchFleet() {
 
   const large = await startHub({ DATABASE_URL: await server.createDatabase() }, BUILT);
   await benchWrites(large, 0, LARGE_FLEET);
-  for (const [name, measureOf] of Object.entries({ polls: pollsOf, pageMs: pagesOf, writes: writesOf })) {
+  for (const [name, measureOf] of Object.entries({
+    polls: (each) => pollsOf(each),
+    pageMs: pagesOf,
+    writes: writesOf,
+  })) {
     const [atLarge, atSmall] = await inTurns([await measureOf(large, LARGE_FLEET), await measureOf(hub, FLEET)]);
     show('100,000 clusters', { [name]: atLarge.figure, timesThatOf10000: atSmall.ratio });
   }
