@@ -7,7 +7,7 @@ import { OPTIONAL_KINDS, readFeatureOf } from '../domain/kinds/agent-registry.ts
 import type { Sent } from '../domain/kinds/agent-support.ts';
 import { isOneOf, NAMES, nameList } from './bulk.ts';
 import { unpack } from './large-values.ts';
-import { prebuilt, selectOnce } from './select.ts';
+import { prebuilt, selectRows } from './select.ts';
 import { selectedBy } from './selector.ts';
 import type { Db } from './store.ts';
 import { type ClusterRow, clusters, type RevisionRow, reports, revisions } from './tables/clusters.ts';
@@ -171,7 +171,7 @@ export async function listClusters(
   filter: ClusterFilter & { limit: number },
   silentAfterSeconds: number,
 ): Promise<ListedCluster[]> {
-  const rows = await selectOnce(db, (builder) => {
+  const rows = await selectRows(db, (builder) => {
     const newest = newestRevision(builder);
     return builder
       .select({ ...statusFields(newest, silentAfterSeconds), document: newest.document, packed: newest.packed })

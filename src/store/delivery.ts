@@ -2,7 +2,7 @@
 import { and, eq, getTableColumns, isNotNull, or, type SQL, sql } from 'drizzle-orm';
 import type { Selector } from '../domain/cluster/selector.ts';
 import type { FleetCluster, Uptime } from '../domain/delivery/state.ts';
-import { prebuilt, selectOnce } from './select.ts';
+import { prebuilt, selectRows } from './select.ts';
 import { selectedBy } from './selector.ts';
 import type { Db } from './store.ts';
 import { clusters } from './tables/clusters.ts';
@@ -15,7 +15,7 @@ const { single, ...times } = getTableColumns(uptime);
 const UPTIME = prebuilt((builder) => builder.select(times).from(uptime));
 
 function clustersWhere(db: Db, condition: SQL | undefined): Promise<FleetCluster[]> {
-  return selectOnce(db, (builder) =>
+  return selectRows(db, (builder) =>
     builder.select(CLUSTER_STATE).from(clusters).where(condition).orderBy(clusters.name),
   );
 }

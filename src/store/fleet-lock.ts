@@ -19,7 +19,7 @@ const ABANDONED_SECONDS = 600;
 
 const FOOTPRINTS = prebuilt((builder) => builder.select({ footprint: footprints.footprint }).from(footprints));
 
-/** For writes to one cluster. It gives the footprints to keep out of; read the catalog after it. */
+/** For writes to one cluster. It gives the footprints to keep out of; send the catalog's read after it. */
 export async function shareFleet(tx: Db): Promise<Footprint[]> {
   const [, rows] = await Promise.all([tx.send(SHARED, []), FOOTPRINTS(tx)]);
   // The set under way may hold an addressing domain or a policy until it ends.

@@ -12,9 +12,12 @@ interface Select<Row> {
 /** Takes its values from the front of what is left of a row. */
 type Reader = (values: Iterator<unknown>) => unknown;
 
-/** A group of fields whose first is null, as a left join gives it, is null as a whole. */
+/**
+ * Reads columns, tables and groups of them as Drizzle does, and an expression as the driver gives it, without `mapWith`.
+ * A group whose first field is null is taken for the missing side of a left join.
+ */
 function readerOf(field: object, isGroup = true): Reader {
-  if (is(field, SQL)) return (values) => values.next().value;
+  if (is(field, SQL) || is(field, SQL.Aliased)) return (values) => values.next().value;
   if (is(field, Column)) {
     return (values) => {
       const { value } = values.next();
@@ -47,7 +50,7 @@ export function prebuilt<Row>(
   };
 }
 
-/** For a select whose text varies, and which may give many rows. */
-export function selectOnce<Row>(db: Db, build: (builder: QueryBuilder) => Select<Row>): Promise<Row[]> {
+/** For a select that is built at each call, and may give many rows. */
+export function selectRows<Row>(db: Db, build: (builder: QueryBuilder) => Select<Row>): Promise<Row[]> {
   return prebuilt(build)(db);
 }

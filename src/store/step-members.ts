@@ -1,10 +1,10 @@
-// The members that one step of a rollout has to read. Reading all of them at each step would be quadratic.
-import { eq, type SQL, sql } from 'drizzle-orm';
+// The members that one step of a rollout has to read. Postgres scans them all far more quickly than the hub could.
+import { and, eq, type SQL, sql } from 'drizzle-orm';
 import type { Selector } from '../domain/cluster/selector.ts';
 import type { FleetCluster, Member } from '../domain/delivery/state.ts';
 import { MOVES_PER_STEP } from '../domain/delivery/turns.ts';
 import { CLUSTER_STATE } from './delivery.ts';
-import { selectOnce } from './select.ts';
+import { selectRows } from './select.ts';
 import { selectedBy } from './selector.ts';
 import type { Db } from './store.ts';
 import { clusters } from './tables/clusters.ts';
@@ -15,7 +15,7 @@ export interface StepBounds {
   heardSince: string;
   /** An earlier report is in doubt. */
   reportedSince: string | null;
-  /** Of the policies that ask for approvals. */
+  /** The selectors of the policies that ask for approvals. */
   guards: readonly Selector[];
 }
 
@@ -28,7 +28,7 @@ function standsOut({ heardSince, reportedSince }: StepBounds): SQL {
     or coalesce(c.reported_at, c.created_at) < ${reportedSince}::text::timestamptz`;
 }
 
-/** Those that stand out, and of each sort of the others the first that one step could move. */
+/** Those that stand out, and from each group that `deliver` treats alike the first by name, as many as a step moves. */
 function bearsOnStep(rolloutId: string, bounds: StepBounds): SQL {
   const guarded = bounds.guards.map((selector) => sql`, ${selectedBy(sql`c.labels`, selector)}`);
   return sql`${members.cluster} = any(array(
@@ -48,12 +48,12 @@ export function findMembersWithClusters(
   rolloutId: string,
   bounds?: StepBounds,
 ): Promise<{ member: Member; cluster: FleetCluster }[]> {
-  return selectOnce(db, (builder) =>
+  return selectRows(db, (builder) =>
     builder
       .select({ member: members, cluster: CLUSTER_STATE })
       .from(members)
       .innerJoin(clusters, eq(clusters.name, members.cluster))
-      .where(sql`${members.rolloutId} = ${rolloutId} and ${bounds ? bearsOnStep(rolloutId, bounds) : sql`true`}`)
+      .where(and(eq(members.rolloutId, rolloutId), bounds && bearsOnStep(rolloutId, bounds)))
       .orderBy(members.cluster),
   );
 }

@@ -1,4 +1,5 @@
 // One step of a rollout, forward or back: judge its clusters, and say which move next.
+// The hub passes only some of the members. A new reason to single one out belongs in store/step-members.ts too.
 
 import { guardOf } from '../policies/approvals.ts';
 import type { Gate } from './gate.ts';

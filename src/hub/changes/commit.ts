@@ -46,7 +46,7 @@ function eventsOf(planned: PlannedCluster): NewAuditRow[] {
   return [auditEvent(author, stored ? 'cluster.update' : 'cluster.create', name, { diffs: diffsOf(planned), ...more })];
 }
 
-function rowsOf({ snapshot, next, membership }: PlannedCluster): (typeof clusters.$inferInsert)[] {
+function clusterRowsOf({ snapshot, next, membership }: PlannedCluster): (typeof clusters.$inferInsert)[] {
   if (!next) return [];
   const { revision, digest } = next.revision;
   return [{ name: snapshot.name, ...next.cluster, revision, digest, pins: membership.pins }];
@@ -72,9 +72,9 @@ export async function commitClusters(hub: Hub, tx: Db, planned: readonly Planned
   // Sorted, so that two transactions that create the same clusters cannot deadlock.
   const created = planned
     .filter(({ snapshot }) => !snapshot.stored)
-    .flatMap(rowsOf)
+    .flatMap(clusterRowsOf)
     .sort((a, b) => (a.name < b.name ? -1 : 1));
-  const updated = planned.filter(({ snapshot }) => snapshot.stored).flatMap(rowsOf);
+  const updated = planned.filter(({ snapshot }) => snapshot.stored).flatMap(clusterRowsOf);
   const deleted = planned.filter(({ deletes }) => deletes).map(({ snapshot }) => snapshot.name);
   const repinned = planned
     .filter(({ next, membership, snapshot }) => !next && !sameJson(membership.pins, snapshot.stored?.row.pins))

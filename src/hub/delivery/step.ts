@@ -82,9 +82,8 @@ async function stepUnderLock(hub: Hub, subject: string): Promise<'more' | 'busy'
       await tryLockFleet(tx);
       return decide(hub, tx, subject);
     });
-    const subjects = underWay.get(hub) ?? new Set();
-    if (rollouts[0]?.moves.length === MOVES_PER_STEP) underWay.set(hub, subjects.add(subject));
-    else subjects.delete(subject);
+    if (rollouts[0]?.moves.length === MOVES_PER_STEP)
+      underWay.set(hub, (underWay.get(hub) ?? new Set<string>()).add(subject));
     return 'more';
   } catch (error) {
     if (isLockTaken(error)) return 'busy';
@@ -98,7 +97,7 @@ async function stepUnderLock(hub: Hub, subject: string): Promise<'more' | 'busy'
  * does `busy`.
  */
 export async function step(hub: Hub, subject: string): Promise<'idle' | 'more' | 'busy'> {
-  if (underWay.get(hub)?.has(subject)) return stepUnderLock(hub, subject);
+  if (underWay.get(hub)?.delete(subject)) return stepUnderLock(hub, subject);
   const { db } = hub.store;
   const seen = await findWakeups(db, subject);
   const now = hub.now();

@@ -2,6 +2,7 @@
 
 import type { ApplyRequest, Plan, PlanChange, ProblemCode } from '../../contract/index.ts';
 import { fleetFinding } from '../../domain/findings/fleet-rules.ts';
+import { someOf } from '../../domain/findings/wording.ts';
 import { insertAudit } from '../../store/audit.ts';
 import {
   deleteParts,
@@ -77,8 +78,7 @@ async function runAsPlanned(
   const errors = changed
     .slice(0, MAX_NAMED)
     .map((resource) => ({ ...fleetFinding('plan-stale', '', message, resource), resource }));
-  const more = changed.length > 1 ? ` and ${changed.length - 1} more` : '';
-  throw stale(id, `It would no longer do what it showed for ${changed[0]}${more}`, { errors });
+  throw stale(id, `It would no longer do what it showed for ${someOf(changed, 1)}`, { errors });
 }
 
 async function noteRollouts(db: Db, changes: readonly PlanChange[]): Promise<void> {
