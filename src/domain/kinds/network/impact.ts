@@ -179,11 +179,12 @@ function withoutBlanks(value: unknown): unknown {
 }
 
 function sameSetting(key: string, old: unknown, next: unknown): boolean {
+  if (sameJson(old, next)) return true;
   if (key === 'transport') return (old ?? 'Geneve') === (next ?? 'Geneve');
   const sharedByDefault = (gateway: unknown): unknown => withoutBlanks({ routingViaHost: false, ...objectAt(gateway) });
   if (key === 'gatewayConfig') return sameJson(sharedByDefault(old), sharedByDefault(next));
   // Even an empty one turns the hybrid overlay on.
-  return key === 'hybridOverlayConfig' ? sameJson(old, next) : sameJson(withoutBlanks(old), withoutBlanks(next));
+  return key !== 'hybridOverlayConfig' && sameJson(withoutBlanks(old), withoutBlanks(next));
 }
 
 function changedKeys(old: JsonObject = {}, next: JsonObject = {}): string[] {
