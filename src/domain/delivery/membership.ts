@@ -8,6 +8,7 @@ import {
   followedRevision,
   openRolloutOf,
   type Pins,
+  type StoredProfile,
   selects,
 } from '../profiles/catalog.ts';
 import type { ClusterSnapshot } from './snapshot.ts';
@@ -33,11 +34,21 @@ export function pendingMember(rolloutId: string, cluster: string, wave: number, 
   return { rolloutId, cluster, wave, fromProfileRevision, ...progress, message: null, failure: null, postponed: null };
 }
 
+/** Whether new labels would give it a revision that is not stable, by a pin from before it left the profile. */
+function returnsToPin(profile: StoredProfile, before: { labels: Labels; pins: Pins }, labels: Labels): boolean {
+  const pinned = followedRevision(profile, before.pins);
+  return (
+    pinned > profile.stableRevision && !selects(profile, pinned, before.labels) && selects(profile, pinned, labels)
+  );
+}
+
 /** An existing cluster never gets a newer profile revision here: it only joins the wave that will bring it. */
 export function assignWaves(snapshot: ClusterSnapshot, labels: Labels, catalog: Catalog): MembershipChange {
   const { name, stored, memberships } = snapshot;
   const change: MembershipChange = { pins: { ...stored?.row.pins }, saved: [], removed: [] };
   for (const profile of catalog) {
+    const returns = stored !== undefined && returnsToPin(profile, stored.row, labels);
+    if (returns) delete change.pins[profile.name];
     const rollout = openRolloutOf(profile);
     if (!rollout) continue;
     const member = memberships.find(({ rolloutId }) => rolloutId === rollout.id);
@@ -50,9 +61,10 @@ export function assignWaves(snapshot: ClusterSnapshot, labels: Labels, catalog: 
       // It stays a member, so that a rollback still takes its pin back.
       change.saved.push({ ...member, state: 'skipped', message: 'The profile no longer selects it' });
     }
-    if (member && member.state !== 'pending') continue;
+    const rejoins = returns && member?.backRevision === null;
+    if (member && member.state !== 'pending' && !rejoins) continue;
 
-    const followed = followedRevision(profile, stored?.row.pins);
+    const followed = followedRevision(profile, change.pins);
     if (!selects(profile, followed, labels) && !selects(profile, rollout.profileRevision, labels)) {
       if (member) change.removed.push(member);
       continue;
