@@ -187,6 +187,65 @@ describeWith(['postgres'], 'rollouts', () => {
     expect(await rates('early')).toEqual([undefined]);
   });
 
+  async function leavesAndReturns(suffix, between = () => {}) {
+    await api('PATCH', pathOf(suffix), { labels: { test: null } });
+    await between();
+    await api('PATCH', pathOf(suffix), { labels: { test: world.id } });
+  }
+
+  test('a cluster that leaves with the change and returns takes its turn again, and is judged', async () => {
+    await underWay();
+    await passInTurn(2, 'canary');
+    await expect.poll(all).toEqual([2, 2, 1]);
+    await leavesAndReturns('canary', () => command('pause'));
+    expect([await all(), (await states()).canary]).toEqual([[1, 2, 1], 'pending']);
+    await command('resume');
+    await expect.poll(all).toEqual([2, 2, 1]);
+    await report('canary', DEGRADED);
+    await report('early');
+    await reaches('paused');
+    expect([await all(), (await states()).canary]).toEqual([[2, 2, 1], 'failed']);
+  });
+
+  test.each([
+    ['aborted', () => command('abort')],
+    ['rolled back', () => command('abort?rollback=true')],
+    [
+      'superseded',
+      async () => {
+        await start(auditRate(3), { waves: [{ selector: 'ring=1' }] });
+      },
+    ],
+  ])('a cluster that left with the change returns to the stable revision, if that rollout was %s', async (_, end) => {
+    await underWay();
+    await leavesAndReturns('canary', end);
+    expect(await rates('canary')).toEqual([1]);
+  });
+
+  test.each([
+    ['held', () => api('PUT', `${pathOf('early')}/hold`, { reason: 'a fix by hand' }), 'a fix by hand'],
+    ['suspended', () => report('early', [...PROGRESSING, { type: 'Suspended', status: 'True' }]), 'suspended'],
+  ])('a rollback passes over a cluster that is %s on its way back', async (_, stop, why) => {
+    await underWay();
+    await passInTurn(2, 'canary');
+    await expect.poll(all).toEqual([2, 2, 1]);
+    await command('abort?rollback=true');
+    await expect.poll(all).toEqual([2, 1, 1]);
+    await stop();
+    await passInTurn(1, 'canary');
+    await expect.poll(async () => (await rollout()).waitingFor).toMatch(new RegExp(`early: .*${why}`));
+    await expect.poll(states).toMatchObject({ canary: 'reverted', early: 'released' });
+  });
+
+  test("a wave that waits for different things does not give one cluster's reason for the others", async () => {
+    await underWay({ waves: [WAVES[0]] });
+    await api('PATCH', pathOf('early'), { paused: true });
+    await api('PUT', `${pathOf('rest')}/hold`, { reason: 'a fix by hand' });
+    await passInTurn(2, 'canary');
+    const said = `${world.id}-early: It is paused (and 1 more, for other reasons)`;
+    await expect.poll(async () => (await rollout()).waitingFor).toBe(said);
+  });
+
   test('a cluster that leaves after it got the change is not waited for either', async () => {
     await member('second-canary', plain(), { ring: '0' });
     await underWay();
@@ -253,7 +312,7 @@ describeWith(['postgres'], 'rollouts', () => {
     await member('overriding', plain(auditRate(9)), { ring: '0' });
     await report('overriding');
     await underWay({ maxFailures: 1 });
-    await member('overriding', plain(auditRate(9)), { ring: '0' });
+    await member('overriding', plain(auditRate(9)), { ring: '0', edited: 'yes' });
     await expect.poll(states).toMatchObject({ overriding: 'skipped' });
     await report('canary', DEGRADED);
     await reaches('paused');

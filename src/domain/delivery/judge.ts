@@ -34,6 +34,11 @@ export function standstillOf(cluster: FleetCluster): string | undefined {
   return cluster.suspended ? 'Its agent is suspended' : undefined;
 }
 
+/** Why it makes no progress until a person acts. */
+export function stoppageOf(cluster: FleetCluster): string | undefined {
+  return cluster.hold ? emergencyWait(cluster.hold).message : standstillOf(cluster);
+}
+
 /** Set while the member's revision is a step of a procedure, which it passes only as a whole. */
 export function procedureOf(member: Member, cluster: FleetCluster): string | undefined {
   const status = cluster.procedure && carries(member, cluster.procedure) && procedureStatus(cluster);
@@ -43,10 +48,9 @@ export function procedureOf(member: Member, cluster: FleetCluster): string | und
 }
 
 function obstacleOf(member: Member, cluster: FleetCluster): string | undefined {
-  if (cluster.hold) return emergencyWait(cluster.hold).message;
   const unserved = targetOf(member) > cluster.servedRevision ? cluster.heldMessage : null;
   const betweenSteps = cluster.held || needsConfirmation(cluster) ? procedureOf(member, cluster) : undefined;
-  return standstillOf(cluster) ?? unserved ?? betweenSteps;
+  return stoppageOf(cluster) ?? unserved ?? betweenSteps;
 }
 
 interface Shortfall {

@@ -3,7 +3,7 @@
 
 import { guardOf } from '../policies/approvals.ts';
 import type { Gate } from './gate.ts';
-import { judge } from './judge.ts';
+import { judge, stoppageOf } from './judge.ts';
 import { isSilent } from './reports.ts';
 import type { FleetCluster, Member, PacedRollout, RolloutChange, RolloutDecision } from './state.ts';
 import { someMembers, Turns } from './turns.ts';
@@ -91,7 +91,7 @@ function stepForward(rollout: PacedRollout, members: Member[], clusters: Cluster
 }
 
 /** A held cluster does not hold up the later waves here: they should not keep a bad change for its sake. */
-function stepBack(rollout: PacedRollout, members: Member[], turns: Turns): Outcome {
+function stepBack(rollout: PacedRollout, members: Member[], clusters: Clusters, turns: Turns): Outcome {
   const { policy, allAtOnce, reason } = rollout;
   const queue = members.filter(
     (each) => each.revision !== null && each.backRevision === null && each.state !== 'reverted',
@@ -113,7 +113,7 @@ function stepBack(rollout: PacedRollout, members: Member[], turns: Turns): Outco
 
   const rank = (member: Member): number => (member.failure !== null ? 0 : turns.isDisrupted(member) ? 1 : 2);
   queue.sort((a, b) => rank(a) - rank(b) || a.wave - b.wave);
-  let wave = unproven[0]?.wave;
+  let wave = unproven.find(({ cluster }) => !stoppageOf(clusters.get(cluster) as FleetCluster))?.wave;
   for (const member of queue) {
     if (turns.isFull || turns.isHeld(member)) continue;
     wave ??= member.wave;
@@ -136,7 +136,9 @@ export function stepRollout(
     return goesBack && member.backRevision === null && !isFailed(judged) ? member : judged;
   });
   const turns = new Turns(rollout, members, clusters, gate);
-  const outcome = goesBack ? stepBack(rollout, members, turns) : stepForward(rollout, members, clusters, gate, turns);
+  const outcome = goesBack
+    ? stepBack(rollout, members, clusters, turns)
+    : stepForward(rollout, members, clusters, gate, turns);
   const changed = [...members.filter((member, i) => member !== stored[i]), ...turns.changed];
   return {
     rollout,

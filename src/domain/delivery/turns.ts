@@ -1,7 +1,7 @@
 // Which of a rollout's clusters move next, within their wave's limit. Both directions take turns alike.
 import { someOf } from '../findings/wording.ts';
 import { awaitsAgent, type Gate } from './gate.ts';
-import { procedureOf, standstillOf } from './judge.ts';
+import { procedureOf, standstillOf, stoppageOf } from './judge.ts';
 import { isUnreportedSince } from './reports.ts';
 import type { FleetCluster, Member, PacedRollout } from './state.ts';
 import { type Doubt, doubtsOf } from './uptime.ts';
@@ -100,11 +100,15 @@ export class Turns {
     const stuck = this.blocking.filter((member) => !this.isUnproven(member));
     if (stuck.length > 0) return `${someMembers(stuck)} to finish an earlier change, or a person to accept its failure`;
     for (const { cluster } of unproven) {
-      const standstill = standstillOf(this.#clusters.get(cluster) as FleetCluster);
-      if (standstill) return `${cluster}: ${standstill}`;
+      const stoppage = stoppageOf(this.#clusters.get(cluster) as FleetCluster);
+      if (stoppage) return `${cluster}: ${stoppage}`;
     }
     if (unproven.length > 0) return `${someMembers(unproven)} to be healthy for the soak time`;
-    return this.held.length > 0 ? `${someMembers(this.held)}: ${this.held[0]?.message}` : null;
+    const [first] = this.held;
+    if (!first) return null;
+    const alike = this.held.filter(({ message }) => message === first.message);
+    const others = this.held.length - alike.length;
+    return `${someMembers(alike)}: ${first.message}${others > 0 ? ` (and ${others} more, for other reasons)` : ''}`;
   }
 
   /**
