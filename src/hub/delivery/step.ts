@@ -77,13 +77,15 @@ export async function startWaves(hub: Hub, profile: string): Promise<void> {
 const underWay = new WeakMap<Hub, Set<string>>();
 
 async function stepUnderLock(hub: Hub, subject: string): Promise<'more' | 'busy'> {
+  const subjects = underWay.get(hub) ?? new Set<string>();
+  underWay.set(hub, subjects);
   try {
     const { rollouts } = await hub.store.transaction(async (tx) => {
       await tryLockFleet(tx);
+      subjects.delete(subject);
       return decide(hub, tx, subject);
     });
-    if (rollouts[0]?.moves.length === MOVES_PER_STEP)
-      underWay.set(hub, (underWay.get(hub) ?? new Set<string>()).add(subject));
+    if (rollouts[0]?.moves.length === MOVES_PER_STEP) subjects.add(subject);
     return 'more';
   } catch (error) {
     if (isLockTaken(error)) return 'busy';
@@ -97,7 +99,7 @@ async function stepUnderLock(hub: Hub, subject: string): Promise<'more' | 'busy'
  * does `busy`.
  */
 export async function step(hub: Hub, subject: string): Promise<'idle' | 'more' | 'busy'> {
-  if (underWay.get(hub)?.delete(subject)) return stepUnderLock(hub, subject);
+  if (underWay.get(hub)?.has(subject)) return stepUnderLock(hub, subject);
   const { db } = hub.store;
   const seen = await findWakeups(db, subject);
   const now = hub.now();
