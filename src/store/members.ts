@@ -32,11 +32,11 @@ export interface MemberFilter {
   wave?: number;
   states?: readonly MemberState[];
   after?: string;
-  limit?: number;
+  limit: number;
 }
 
-export function listMembers(db: Db, rolloutId: string, filter: MemberFilter = {}): Promise<Member[]> {
-  const query = db
+export function listMembers(db: Db, rolloutId: string, filter: MemberFilter): Promise<Member[]> {
+  return db
     .select()
     .from(members)
     .where(
@@ -47,8 +47,8 @@ export function listMembers(db: Db, rolloutId: string, filter: MemberFilter = {}
         filter.after ? gt(members.cluster, filter.after) : undefined,
       ),
     )
-    .orderBy(members.cluster);
-  return filter.limit === undefined ? query : query.limit(filter.limit);
+    .orderBy(members.cluster)
+    .limit(filter.limit);
 }
 
 export interface MemberCount extends Pick<Member, 'rolloutId' | 'wave' | 'state'> {
