@@ -8,7 +8,7 @@ export function labelText(labels: Api.Labels = {}): string {
 }
 
 export function agentText({ agent, agentNeeds }: Api.StatusSummary): string | undefined {
-  return agentNeeds ? `${agent?.version ?? '0.1.0'} (needs ${agentNeeds})` : agent?.version;
+  return agentNeeds ? `${agent?.version ?? 'unknown'} (needs ${agentNeeds})` : agent?.version;
 }
 
 function revisionText({ revision, status: { held, procedure } }: Api.Cluster): string | number {

@@ -1,7 +1,6 @@
 import type { Advice, Cluster, DocumentKind, FleetconfClient } from '../../client/index.ts';
 import type { NodeProgress } from '../../domain/model/objects.ts';
 import { toYaml } from '../../domain/text/yaml-write.ts';
-import { isProblem } from '../hub.ts';
 import { printFindings } from '../output/findings.ts';
 import { age, type Cell, type Columns, coloured, printRows, printTable } from '../output/table.ts';
 import { say } from '../terminal.ts';
@@ -14,15 +13,9 @@ function printFields(fields: Record<string, Cell>): void {
   printRows(Object.entries(fields).map(([name, value]) => [{ text: `${name}:`, style: 'bold' }, value]));
 }
 
-/** A hub of release 0.1.0 knows no owners. */
 async function ownerField(client: FleetconfClient, kind: DocumentKind, name: string): Promise<{ Owner?: string }> {
-  try {
-    const [owner] = await client.listOwners({ of: `${kind}/${name}` }).all();
-    return owner ? { Owner: owner.name } : {};
-  } catch (error) {
-    if (isProblem(error, 'not-found')) return {};
-    throw error;
-  }
+  const [owner] = await client.listOwners({ of: `${kind}/${name}` }).all();
+  return owner ? { Owner: owner.name } : {};
 }
 
 function heading(title: string): void {
@@ -156,7 +149,7 @@ export async function describePolicy(client: FleetconfClient, name: string): Pro
 }
 
 export async function describePool(client: FleetconfClient, name: string): Promise<void> {
-  const { cidr, domain, reserved = [], status } = await client.getPool(name);
+  const { cidr, domain, reserved, status } = await client.getPool(name);
   printFields({
     Name: name,
     ...(await ownerField(client, 'Pool', name)),
