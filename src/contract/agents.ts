@@ -108,6 +108,6 @@ export const StatusReport = z
     observed: Observed.optional(),
     nodes: NodeProgress.optional(),
     undone: z.array(UndoneDrift).max(MAX_UNDONE).optional().describe('The drift that it last undid, oldest first.'),
-    agent: AgentInfo.optional().describe('An agent of release 0.1.0 does not send it.'),
+    agent: AgentInfo.optional().describe('Without it, the hub holds back an object that needs a new permission.'),
   })
   .meta({ id: 'StatusReport' });

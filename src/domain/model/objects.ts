@@ -34,7 +34,7 @@ export type AgentInfo = z.infer<typeof AgentInfo>;
 export const AgentInfo = z
   .object({
     version: shortText,
-    features: z.array(shortText).max(100).describe('What it can do beyond release 0.1.0, with the permissions it has.'),
+    features: z.array(shortText).max(100).describe('What it can do, with the permissions it has.'),
   })
   .meta({ id: 'AgentInfo' });
 

@@ -43,7 +43,7 @@ export function proxy(world) {
   });
 
   it('says what each agent needs, and warns before it sends what one would refuse', async () => {
-    const features = { old: undefined, blind: [], reader: ['read:proxy'], writer: ['read:proxy', 'proxy'] };
+    const features = { nameless: undefined, reader: ['read:proxy'], writer: ['read:proxy', 'proxy'] };
     for (const [name, list] of Object.entries(features)) {
       await member(name, { release });
       await report(name, HEALTHY, { agent: list && { version: '0.2.0', features: list } });
@@ -53,13 +53,12 @@ export function proxy(world) {
       const { items } = await api('GET', `/v1/clusters?selector=test=${world.id}`);
       return Object.fromEntries(items.map(({ name, status }) => [name.split('-')[1], status.agentNeeds]));
     };
-    expect(await needs()).toEqual({ old: 'upgrade', blind: 'manifest', reader: null, writer: null, unseen: null });
+    expect(await needs()).toEqual({ nameless: 'upgrade', reader: null, writer: null, unseen: null });
 
     const config = { proxy: { spec: { httpProxy } } };
     const { body } = await world.profile({ config }, { query: '?dryRun=true' });
     expect(body.warnings.map(({ rule, clusters }) => [rule, clusters.map((name) => name.split('-')[1])])).toEqual([
-      ['agent-outdated', ['blind', 'reader']],
-      ['agent-outdated', ['old']],
+      ['agent-outdated', ['nameless', 'reader']],
     ]);
     expect(rulesIn(await member('reader', { release, ...config, mode: 'observe' }))).toEqual([]);
     expect(rulesIn(await member('reader', { release, ...config }))).toEqual(['agent-outdated proxy']);

@@ -44,7 +44,7 @@ export function releases(world) {
     expect(await rulesOf('b', flux('v2'))).toEqual(['schema-unknown-field']);
     expect(await send('b', PARTS, {})).toBe(204);
     expect(await rulesOf('b', flux('v2'))).toBeUndefined();
-    // An older agent takes over, and names none.
+    // A later report names none.
     await observe('b', { ...observed, schemaDigest: undefined });
     expect(await rulesOf('b', flux('v2'))).toEqual(['schema-unknown-field']);
   });

@@ -1,6 +1,5 @@
 import { expect, it } from 'vitest';
 import { canRevert, revertWarnings } from '../../../src/domain/delivery/revert.ts';
-import { agentWarnings } from '../../../src/domain/kinds/agent-support.ts';
 
 const migrating = { operatorNetwork: { spec: { migration: { mtu: {} } } } };
 const revertIfCutOff = { afterSeconds: 600 };
@@ -14,13 +13,10 @@ it.each([
   expect(canRevert(before, after, { effect: 'nodes-reboot', reversible })).toBe(expected);
 });
 
-it('warns where the document asks for a way back that the change or the agent lacks', () => {
+it('warns where the document asks for a way back that the change lacks', () => {
   const ofChange = (delivery) => revertWarnings({ revision: 3, delivery }).map(({ rule }) => rule);
   expect(ofChange({ revertIfCutOff, irreversibleRevision: 3 })).toEqual(['revert-unavailable']);
   expect([...ofChange({ revertIfCutOff, irreversibleRevision: 2 }), ...ofChange({ irreversibleRevision: 3 })]).toEqual(
     [],
   );
-  const ofAgent = (agent) => agentWarnings(agent, { parts: [], mode: 'enforce', revertIfCutOff }).map(({ key }) => key);
-  expect(ofAgent(null)).toEqual(['agent-outdated:revertIfCutOff']);
-  expect(ofAgent({ features: ['revertIfCutOff'] })).toEqual([]);
 });

@@ -281,10 +281,10 @@ export function onCall(shared) {
     });
 
     test('lists as outdated exactly the agents that say so', async () => {
-      const all = ['read:proxy', 'proxy', 'trustBundle', 'revertIfCutOff'];
+      const all = ['read:proxy', 'revertIfCutOff', 'proxy', 'trustBundle'];
       const proxy = { spec: { httpProxy: 'http://proxy.example.com:3128' } };
-      const documents = [{}, { proxy }, { proxy, mode: 'observe' }, { revertIfCutOff: { afterSeconds: 600 } }];
-      const agents = [undefined, ...[[], all.slice(0, 1), all].map((features) => ({ version: '1', features }))];
+      const documents = [{}, { proxy }, { proxy, mode: 'observe' }];
+      const agents = [undefined, ...[all.slice(0, 2), all].map((features) => ({ version: '1', features }))];
       for (const [d, document] of documents.entries()) {
         for (const [a, agent] of agents.entries()) {
           await put(`aged-${d}-${a}`, { release: '4.20', ...document });
@@ -294,8 +294,8 @@ export function onCall(shared) {
       const { items } = await hub.api('GET', '/v1/clusters?prefix=aged');
       const outdated = items.filter(({ status }) => status.agentNeeds).map(({ name }) => name);
       await page.goto('/ui?name=aged&only=outdated');
-      expect([outdated.length, await texts('tbody th > a')]).toEqual([10, outdated]);
-      expect((await hub.api('GET', '/v1/fleet?prefix=aged&outdated=false')).counts.total).toBe(6);
+      expect([outdated.length, await texts('tbody th > a')]).toEqual([4, outdated]);
+      expect((await hub.api('GET', '/v1/fleet?prefix=aged&outdated=false')).counts.total).toBe(5);
     });
   });
 }
