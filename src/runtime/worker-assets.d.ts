@@ -1,5 +1,4 @@
-// wrangler bundles a .txt import as text without being told. So package.json gives the web page's files such names, and
-// a wrangler.toml from an earlier release needs no new rule.
+// wrangler bundles a .txt import as text without a rule, so package.json gives the web page's files such names.
 declare module '*.txt' {
   const text: string;
   export default text;

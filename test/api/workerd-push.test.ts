@@ -14,7 +14,6 @@ import { ROOT, startWorker } from '../support/hub.ts';
 import { EVICTED_MS, startPoller } from '../support/poller.ts';
 import { query } from '../support/postgres.ts';
 import { scratchFolder } from '../support/process.ts';
-import { releasedSource } from '../support/released.ts';
 import { describeWith } from '../support/suite.ts';
 import { onPostgres, useHub } from './world.ts';
 
@@ -167,8 +166,9 @@ describeWith(['postgres'], 'workerd without the shards', () => {
   const world = useHub(
     onPostgres({}, async (env) => {
       const config = `${scratchFolder('config')}/wrangler.toml`;
-      const released = readFileSync(`${await releasedSource()}/wrangler.toml`, 'utf8');
-      writeFileSync(config, released.replace('main = "', `main = "${ROOT}`));
+      const tables = /^\[\[(?:durable_objects\.bindings|migrations)\]\]\n(?:.+\n)+/gm;
+      const without = readFileSync(`${ROOT}wrangler.toml`, 'utf8').replace(tables, '');
+      writeFileSync(config, without.replace('main = "', `main = "${ROOT}`));
       return startWorker(env, config);
     }),
   );
