@@ -55,8 +55,7 @@ function keepOriginals(state: State, steps: ApplyStep[], which: 'remembered' | '
 }
 
 const nodesDoneIn = ({ snapshot, state, settleMs }: Context): boolean =>
-  snapshot.problems([POOLS]).every(({ lasting }) => lasting) &&
-  nodesAreDone(snapshot.object, state.marks ?? {}, Date.now() - settleMs);
+  snapshot.problems([POOLS]).length === 0 && nodesAreDone(snapshot.object, state.marks ?? {}, Date.now() - settleMs);
 
 function promote(state: State, bundle: Bundle): void {
   const before = objectsOf(state.applied);

@@ -6,7 +6,7 @@ import type { Snapshot } from './kube/snapshot.ts';
 /** The version in package.json, which the bundled agent runs without. */
 export const AGENT_VERSION = '0.2.0';
 
-/** What this agent does beyond release 0.1.0, whatever its permissions. */
+/** What this agent does whatever its permissions. */
 export const FEATURES: string[] = ['revertIfCutOff', 'nodes', 'exact-undo'];
 
 /** A report may hold 100 features. */
@@ -17,8 +17,7 @@ export async function featuresOf(kube: KubeClient, snapshot: Snapshot, bundle: B
   const features = [...FEATURES];
   for (const kind of OPTIONAL_KINDS) {
     const [problem] = snapshot.problems(kind.inputs);
-    if (problem && !problem.lasting) throw new Error(problem.message);
-    if (problem) continue;
+    if (problem) throw new Error(problem.message);
     features.push(readFeatureOf(kind));
     for (const [part, ref] of Object.entries(kind.optional?.(snapshot.object, bundle) ?? {})) {
       if (await kube.mayApply(ref)) features.push(part);

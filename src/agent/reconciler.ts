@@ -1,7 +1,7 @@
 import type { Bundle, StatusReport } from '../contract/protocol.ts';
 import { POOLS } from '../domain/cluster/refs.ts';
 import type { Cause } from '../domain/kinds/agent-kind.ts';
-import { AGENT_KINDS, ALWAYS_READ, INPUTS, OPTIONAL_INPUTS, REQUIRED_KINDS } from '../domain/kinds/agent-registry.ts';
+import { AGENT_KINDS, ALWAYS_READ, INPUTS, REQUIRED_KINDS } from '../domain/kinds/agent-registry.ts';
 import { objectsOf } from './apply/plan.ts';
 import { converge, type Outcome, standStill } from './converge.ts';
 import { CutOffGuard } from './cut-off/guard.ts';
@@ -65,7 +65,7 @@ export class Reconciler {
   readonly #conditions: Conditions;
   readonly #cutOff: CutOffGuard;
   #state: State | undefined;
-  #suspension: Suspension = { problems: [], outdated: [] };
+  #suspension: Suspension = { problems: [] };
   #unpublished: SyncProblem[] = [];
   #features: string[] = [];
 
@@ -126,13 +126,13 @@ export class Reconciler {
     const managed = [pending, pending?.restore, applied]
       .flatMap((one) => [...objectsOf(one).values()])
       .map(({ ref }) => ref);
-    await snapshot.read([...ALWAYS_READ, ...OPTIONAL_INPUTS, POOLS, ...managed]);
+    await snapshot.read([...ALWAYS_READ, POOLS, ...managed]);
     await snapshot.read(AGENT_KINDS.flatMap((kind) => kind.referenced(snapshot.object)));
     this.#features = await featuresOf(this.#kube, snapshot, pending ?? applied).catch(() => this.#features);
     const referenced = REQUIRED_KINDS.flatMap((kind) => kind.referenced(snapshot.object));
     // Adoption needs the referenced objects; a document that leaves them unmanaged does not.
-    const needed = snapshot.problems([...ALWAYS_READ, ...((pending ?? applied)?.mode === 'observe' ? referenced : [])]);
-    return [...needed, ...snapshot.problems([POOLS]).filter(({ lasting }) => !lasting)];
+    const observes = (pending ?? applied)?.mode === 'observe';
+    return snapshot.problems([...ALWAYS_READ, POOLS, ...(observes ? referenced : [])]);
   }
 
   #report(state: State, snapshot: Snapshot, { steps, problems, waiting, driftHeld = [] }: Outcome): StatusReport {
@@ -154,7 +154,6 @@ export class Reconciler {
       // A revision that is yet to be enforced is pending, not drift.
       drift: pending?.mode === 'enforce' ? [] : [...driftHeld, ...objects.flatMap(({ drift }) => drift ?? [])],
       operators: operatorHealth(snapshot.object, marks, settledBefore, confirmed),
-      outdated: [...snapshot.problems([POOLS]).filter(({ lasting }) => lasting), ...this.#suspension.outdated],
       lastWriteAt,
     };
     // The hub checks later writes against what is observed, so it gets all of it or none.

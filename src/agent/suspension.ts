@@ -11,24 +11,18 @@ export interface Suspension {
   /** Present while the cluster is known to be suspended. */
   condition?: Condition;
   problems: SyncProblem[];
-  /** The manifest is older than the switch, and does not let the agent see it. */
-  outdated: Cause[];
 }
 
 /** Read after the managed objects, so that a fix that was made after suspending is never seen without the suspension. */
 export async function readSuspension(snapshot: Snapshot, before: Suspension): Promise<Suspension> {
   await snapshot.read([SUSPENSION]);
   const [problem] = snapshot.problems([SUSPENSION]);
-  if (problem?.reason === 'MissingPermission') {
-    const message = `The agent may not read ConfigMap ${SUSPENSION.name}, so it cannot be suspended. Apply a new manifest.`;
-    return { problems: [], outdated: [{ reason: 'SuspendNotPermitted', message }] };
-  }
   if (problem) {
     const hold = before.hold ?? { reason: 'Retrying', message: problem.message };
-    return { hold, condition: before.condition, problems: [problem], outdated: [] };
+    return { hold, condition: before.condition, problems: [problem] };
   }
   const configMap = snapshot.object(SUSPENSION);
-  if (!configMap) return { problems: [], outdated: [] };
+  if (!configMap) return { problems: [] };
   const condition: Condition = {
     type: 'Suspended',
     status: 'True',
@@ -37,5 +31,5 @@ export async function readSuspension(snapshot: Snapshot, before: Suspension): Pr
     lastTransitionTime: textAt(configMap, 'metadata', 'creationTimestamp'),
   };
   const hold = { reason: 'Suspended', message: `Nothing is written until ConfigMap ${SUSPENSION.name} is deleted.` };
-  return { hold, condition, problems: [], outdated: [] };
+  return { hold, condition, problems: [] };
 }

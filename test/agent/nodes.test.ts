@@ -2,7 +2,7 @@ import { describe, expect, it } from 'vitest';
 import { countReboots, driftHold } from '../../src/agent/drift.ts';
 import { Conditions } from '../../src/agent/status/conditions.ts';
 import { markOperators, nodesAreDone, operatorHealth } from '../../src/agent/status/operators.ts';
-import { countNodes, poolsIn } from '../../src/agent/status/pools.ts';
+import { poolsIn } from '../../src/agent/status/pools.ts';
 import { describeRef } from '../../src/domain/cluster/kinds.ts';
 import { OBSERVED } from '../../src/domain/cluster/refs.ts';
 import { healthOf } from '../../src/domain/delivery/waves.ts';
@@ -32,7 +32,7 @@ const cluster =
 
 function judge(memory, read, now, marks = {}) {
   const operators = operatorHealth(read, marks, now - SETTLE, []);
-  const nothing = { problems: [], waiting: [], lagging: [], drift: [], outdated: [] };
+  const nothing = { problems: [], waiting: [], lagging: [], drift: [] };
   return healthOf(memory.update({ ...nothing, standing: { reason: 'AsExpected', message: '' }, operators }, now));
 }
 
@@ -48,20 +48,6 @@ it.each([
   [{ RenderDegraded: 'True', paused: true }, 'degraded'],
 ])('a pool with %o is %s', (changes, state) => {
   expect(poolsIn(cluster([pool(changes)]))).toMatchObject([{ state }]);
-});
-
-it.each([
-  ['all 3 nodes are at latest configuration rendered-a', 'done', { total: 3, updated: 3, degraded: 0 }],
-  [
-    '1 (ready 0) out of 3 nodes are updating to latest configuration b',
-    'updating',
-    { total: 3, updated: 1, degraded: 0 },
-  ],
-  ['pool is degraded because nodes fail with "1 nodes are reporting degraded status"', 'degraded', undefined],
-  ['<unknown>', 'paused', undefined],
-])('without the pools, the line "%s" means %s', (worker, state, nodes) => {
-  const pools = poolsIn(cluster(undefined, { 'machine-config': { extension: { worker, lastSyncError: 'old' } } }));
-  expect([pools.map((one) => one.state), countNodes(pools)]).toEqual([[state], nodes]);
 });
 
 it('does not take pools for done until each has been given the change, or the settle time has passed', () => {

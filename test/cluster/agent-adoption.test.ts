@@ -1,5 +1,4 @@
 import { expect, it } from 'vitest';
-import { releasedAgent } from '../support/released.ts';
 import { describeWith } from '../support/suite.ts';
 import {
   azureDocument,
@@ -25,17 +24,17 @@ describeWith(['kubernetes', 'crds'], 'observing and adopting a cluster', () => {
     await world.install(OPERATOR_NETWORK, { spec: { ...ranges, defaultNetwork, managementState: 'Managed', ...more } });
   }
 
-  async function adopt(agent?) {
+  async function adopt() {
     await world.put({ mode: 'observe', labels: { env: 'prod' } });
-    await world.pass({}, agent);
+    await world.pass();
     return world.api('POST', '/adopt');
   }
 
-  async function expectNothingToDo(agent?) {
-    await world.pass({}, agent);
+  async function expectNothingToDo() {
+    await world.pass();
     expect(world.toKube.writes()).toEqual([]);
     await world.api('PATCH', '', { mode: 'enforce' });
-    await world.pass({}, agent);
+    await world.pass();
     expect(world.toKube.writes().filter(({ url }) => !/secrets\/fleetconf-agent-state|namespaces\?/.test(url))).toEqual(
       [],
     );
@@ -105,12 +104,12 @@ describeWith(['kubernetes', 'crds'], 'observing and adopting a cluster', () => {
   it.each([
     [
       'leaves unknown fields to a cluster that sends no schemas',
-      releasedAgent,
+      false,
       ['operatorNetwork.spec.additionalRoutingCapabilities'],
     ],
-    ["takes the fields of the cluster's own schemas", () => undefined, []],
-  ])('turns existing hazards into warnings, and %s', async (_, agentFile, unknownFields) => {
-    const agent = await agentFile();
+    ["takes the fields of the cluster's own schemas", true, []],
+  ])('turns existing hazards into warnings, and %s', async (_, hasSchemas, unknownFields) => {
+    world.toKube.fault = ({ url }) => !hasSchemas && url.startsWith('/openapi/') && { status: 503 };
     // These CRDs are of 4.20, so they hold a field that a cluster which reports 4.16 is not known to have.
     await world.install(CLUSTER_VERSION, {
       spec: { clusterID: '7c6f0c8e-1111-4222-8333-944455556666' },
@@ -124,14 +123,14 @@ describeWith(['kubernetes', 'crds'], 'observing and adopting a cluster', () => {
     const unknown = { additionalRoutingCapabilities: { providers: ['FRR'] } };
     await installNetworks({ ...RANGES, clusterNetwork: [{ cidr: '100.64.0.0/14', hostPrefix: 23 }] }, unknown);
 
-    const adopted = await adopt(agent);
+    const adopted = await adopt();
     expect(adopted.release).toBe('4.16');
     expect(adopted.unknownFields).toEqual(unknownFields);
     expect(adopted.warnings.map(({ rule }) => rule)).toContain('hazard-default-subnets');
-    await expectNothingToDo(agent);
+    await expectNothingToDo();
 
     await world.api('PATCH', '', { operatorNetwork: { spec: { logLevel: 'Debug' } } });
-    await world.pass({}, agent);
+    await world.pass();
     expect((await world.get(OPERATOR_NETWORK)).spec).toMatchObject({ ...unknown, logLevel: 'Debug' });
   });
 });

@@ -12,6 +12,7 @@ import {
   RANGES,
   SOURCE,
 } from './agent/objects.ts';
+import { operatorsOf } from './agent/operators.ts';
 import { useWorld } from './agent/world.ts';
 
 const OPERATORS = ['network', 'config-operator', 'cloud-controller-manager', 'machine-config'];
@@ -26,12 +27,12 @@ describeWith(['kubernetes', 'crds'], "the agent's conditions", () => {
 
   let tick = 0;
   /** Plays an operator that has just set its conditions. */
-  function operatorSays(name, changes = {}, extension?) {
+  function operatorSays(name, changes = {}) {
     const lastTransitionTime = new Date(Date.UTC(2026, 0, 1, 0, tick++)).toISOString();
     const conditions = Object.entries({ Available: 'True', Progressing: 'False', Degraded: 'False', ...changes }).map(
       ([type, status]) => ({ type, status, reason: 'ItsReason', message: 'its message', lastTransitionTime }),
     );
-    return world.install(clusterOperator(name), { spec: {}, status: { conditions, extension } });
+    return world.install(clusterOperator(name), { spec: {}, status: { conditions } });
   }
 
   it('is Available, with the reason, when nothing is configured', async () => {
@@ -93,11 +94,7 @@ describeWith(['kubernetes', 'crds'], "the agent's conditions", () => {
 
   it('is not settled while the machine-config operator updates nodes', async () => {
     await world.put({});
-    await operatorSays(
-      'machine-config',
-      {},
-      { worker: '1 (ready 1) out of 3 nodes are updating to latest configuration b' },
-    );
+    await operatorsOf(world).machineConfig('rendered-b', 1);
     await world.pass();
     expect(await world.condition('Progressing')).toMatchObject({ status: 'True', reason: 'NodesUpdating' });
   });

@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
+import { brotliCompressSync, brotliDecompressSync } from 'node:zlib';
 import { expect, it } from 'vitest';
 import { parse, parseAllDocuments } from 'yaml';
-import { releasedAgent } from '../support/released.ts';
 import { describeWith } from '../support/suite.ts';
 import {
   azureDocument,
@@ -14,11 +14,11 @@ import {
   network,
   OPERATOR_NETWORK,
   ovn,
-  RBAC,
   SOURCE,
+  secret,
 } from './agent/objects.ts';
 import { operatorsOf } from './agent/operators.ts';
-import { enrol, installAgent, podEnvironment, ruleHolds, rulesOf } from './agent/pod.ts';
+import { enrol, podEnvironment } from './agent/pod.ts';
 import { useWorld } from './agent/world.ts';
 
 const PATIENT = { FLEETCONF_SETTLE_SECONDS: '3600' };
@@ -54,36 +54,16 @@ describeWith(['kubernetes', 'crds'], "the agent beside OpenShift's operators", (
     await shows({ health: 'degraded', nodes: { degraded: 1 } });
     await machineConfig('rendered-b', 3);
     await shows({ health: 'healthy', nodes: { updated: 3, done: true }, observed: { nodeCount: 3 } });
-    expect(await world.condition('ManifestOutdated')).toBeUndefined();
   });
 
-  it("falls back on the operator's lines under an older manifest, and says that it needs a newer one", async () => {
-    await installNetwork();
-    await machineConfig('rendered-a', 2);
-    await world.put(withOvn({}, { logLevel: 'Debug' }));
-    const added = rulesOf(await installAgent(world)).filter(({ rule }) =>
-      /machineconfigpools|events/.test(rule.resources),
-    );
-    expect(added).toHaveLength(2);
-    for (const { role, rule } of added) {
-      const { namespace, name } = role.metadata;
-      const path = `${RBAC}/${namespace ? `namespaces/${namespace}/roles` : 'clusterroles'}/${name}`;
-      await world.edit({ path }, { rules: role.rules.filter((other) => other !== rule) });
-      await ruleHolds(world, { role, rule }, false);
-    }
-    const pod = await podEnvironment(world);
-    await world.pass(pod);
-    expect(await world.status()).toMatchObject({ health: 'progressing', nodes: { total: 3, updated: 2, done: false } });
-    expect(await world.condition('ManifestOutdated')).toMatchObject({
-      status: 'True',
-      message: expect.stringContaining('machineconfigpools'),
-    });
-
+  it('is Degraded where it may not list the pools, and claims nothing about the nodes', async () => {
     await machineConfig('rendered-a', 3);
-    await world.edit(OPERATOR_NETWORK, { spec: { logLevel: 'Trace' } });
-    await world.pass(pod);
-    expect(await operatorSpec()).toMatchObject({ logLevel: 'Debug' });
-    expect(await world.status()).toMatchObject({ state: 'in-sync', health: 'healthy' });
+    await world.put({});
+    const message = 'machineconfigpools is forbidden: User "agent" cannot list resource "machineconfigpools"';
+    world.toKube.fault = ({ url }) => url.includes('machineconfigpools') && { status: 403, body: { message } };
+    expect((await world.once()).code).toBe(1);
+    expect(await world.condition('Degraded')).toMatchObject({ status: 'True', reason: 'MissingPermission' });
+    expect((await world.status()).nodes).toBeFalsy();
   });
 
   it('ends an MTU migration only once every pool is done, and in one write', async () => {
@@ -223,10 +203,14 @@ describeWith(['kubernetes', 'crds'], "the agent beside OpenShift's operators", (
     await expect.poll(rateLimit).toBe(77);
   });
 
-  it('takes over from a released agent, and reports the fields whose originals nobody kept', async () => {
+  it('opens a stored state without originals, and reports the fields that it cannot put back', async () => {
     await installNetwork();
     await world.put(withOvn({}, { logLevel: 'Debug' }));
-    await world.pass({}, await releasedAgent());
+    await world.pass();
+    const [stored, key] = [secret('fleetconf', 'fleetconf-agent-state'), 'state.json.br'];
+    const state = JSON.parse(brotliDecompressSync(Buffer.from((await world.get(stored)).data[key], 'base64')));
+    const bytes = brotliCompressSync(JSON.stringify({ ...state, originals: undefined }));
+    await world.edit(stored, { data: { [key]: bytes.toString('base64') } });
     await networkOperator();
     await world.put(withOvn({}));
     await world.pass();

@@ -21,10 +21,10 @@ import {
 import { accountToken, DEPLOYMENT, enrol, installAgent, podEnvironment, ruleHolds, rulesOf } from './agent/pod.ts';
 import { useWorld } from './agent/world.ts';
 
-/** The agent goes on without these, since an older manifest lacks them. */
-const OPTIONAL = /^(?:proxies|user-ca-bundle|trusted-ca-bundle|fleetconf-suspend)$/;
-const isRequired = ({ resources, resourceNames }) =>
-  !OPTIONAL.test(resources) && !resourceNames.every((name) => OPTIONAL.test(name));
+/** The agent needs these only for a Proxy that names a CA, and to record drift. */
+const OPTIONAL = /^(?:user-ca-bundle|trusted-ca-bundle)$/;
+const isRequired = ({ resources, resourceNames = [''] }) =>
+  !resources.includes('events') && !resourceNames.every((name) => OPTIONAL.test(name));
 
 describeWith(['kubernetes', 'crds'], "the agent's own ServiceAccount", () => {
   const world = useWorld();
@@ -81,10 +81,7 @@ describeWith(['kubernetes', 'crds'], "the agent's own ServiceAccount", () => {
     ],
   ])('misses any one rule that is taken away: %s', async (_, put, options, isOfInterest) => {
     await put();
-    // Without the pools and Events the agent goes on, as it must under an older manifest.
-    const rules = rulesOf(await installAgent(world, options)).filter(
-      ({ rule }) => !/machineconfigpools|events/.test(rule.resources) && isOfInterest(rule),
-    );
+    const rules = rulesOf(await installAgent(world, options)).filter(({ rule }) => isOfInterest(rule));
     const pod = await podEnvironment(world);
     expect(rules.length).toBeGreaterThan(2);
     for (const { role, rule } of rules) {

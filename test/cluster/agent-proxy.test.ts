@@ -1,9 +1,8 @@
 import { expect, it } from 'vitest';
 import { ROOT_CA, SECOND_CA } from '../support/certificates.ts';
-import { releasedAgent } from '../support/released.ts';
 import { describeWith } from '../support/suite.ts';
-import { configMap, network, PROXY, RBAC } from './agent/objects.ts';
-import { enrol, installAgent, podEnvironment, ruleHolds, rulesOf } from './agent/pod.ts';
+import { configMap, network, PROXY } from './agent/objects.ts';
+import { enrol } from './agent/pod.ts';
 import { useWorld } from './agent/world.ts';
 
 const httpProxy = 'http://u:hunter2@proxy.example.com:3128';
@@ -49,22 +48,11 @@ describeWith(['kubernetes', 'crds'], 'the agent and the Proxy', () => {
     expect((await world.get(PROXY)).spec).toEqual({ httpProxy: '', trustedCA });
   });
 
-  it('goes on under a manifest that lacks the Proxy, and the remedy works', async () => {
+  it('holds back a Proxy that the manifest does not let it write, and the remedy works', async () => {
     await world.install(PROXY, { spec: {} });
     await world.put({ network: network() });
-    const { role, rule } = rulesOf(await installAgent(world)).find(({ rule }) => rule.resources[0] === 'proxies');
-    await world.edit(
-      { path: `${RBAC}/clusterroles/fleetconf-agent` },
-      { rules: role.rules.filter((each) => each !== rule) },
-    );
-    await ruleHolds(world, { role, rule }, false);
-    await world.pass(await podEnvironment(world));
-    expect(await world.status()).toMatchObject({
-      appliedRevision: 1,
-      agentNeeds: 'manifest',
-      observed: { network: {} },
-    });
-    expect(await world.condition('Degraded')).toMatchObject({ status: 'False' });
+    await world.pass(await enrol(world));
+    expect(await world.status()).toMatchObject({ appliedRevision: 1, agentNeeds: null });
 
     expect(rulesIn(await world.put({ network: network(), ...proxied() }))).toEqual([
       'agent-outdated',
@@ -98,23 +86,5 @@ describeWith(['kubernetes', 'crds'], 'the agent and the Proxy', () => {
       expect(await world.status()).toMatchObject({ appliedRevision: served + 1, agentNeeds: null, warnings: [] });
       expect(await world.get(configMap('openshift-config', name))).toMatchObject(certificates(ROOT_CA));
     }
-  });
-
-  it('leaves the agent of release 0.1.0 working, and holds back what it would refuse', async () => {
-    const released = await releasedAgent();
-    await world.install(PROXY, { spec: { httpProxy } });
-    await world.put({ network: network() });
-    const pod = await enrol(world);
-    await world.pass(pod, released);
-    expect(await world.status()).toMatchObject({ appliedRevision: 1, agent: null, agentNeeds: 'upgrade' });
-    expect(await world.condition('Degraded')).toMatchObject({ status: 'False' });
-
-    const { warnings } = await world.put({ network: network(), proxy: { spec: { httpProxy: 'http://other' } } });
-    expect(warnings).toMatchObject([{ rule: 'agent-outdated', message: expect.stringContaining('too old') }]);
-    await world.pass(pod, released);
-    expect(await world.status()).toMatchObject({ held: 'agent-outdated', appliedRevision: 1, health: 'healthy' });
-    await world.api('POST', '/rollback', { revision: 1 });
-    await world.pass(pod, released);
-    expect((await world.get(PROXY)).spec).toEqual({ httpProxy });
   });
 });

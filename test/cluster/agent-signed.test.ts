@@ -3,7 +3,6 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, it } from 'vitest';
 import { CLEAN_ENV, CLI } from '../support/hub.ts';
-import { releasedAgent } from '../support/released.ts';
 import { describeWith } from '../support/suite.ts';
 import { azureDocument, azureText, SOURCE } from './agent/objects.ts';
 import { DEPLOYMENT, enrol } from './agent/pod.ts';
@@ -71,11 +70,5 @@ describeWith(['kubernetes', 'crds'], 'signed bundles', () => {
     expect(await apply(older)).toMatch(/^1 .*older/);
     expect(await apply(older, { FLEETCONF_VERIFY_KEY: undefined })).toMatch(/^1 .*older/);
     expect(await source()).toBe(azureText('northeurope'));
-  });
-
-  it('do not disturb a released agent', async () => {
-    await world.put(azureDocument());
-    await world.pass(await enrol(world), await releasedAgent());
-    expect(await source()).toBe(azureText('westeurope'));
   });
 });

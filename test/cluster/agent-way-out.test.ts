@@ -64,7 +64,7 @@ describeWith(['kubernetes', 'crds'], 'the ways out', () => {
     expect([await rateLimit(), (await world.status()).suspended]).toEqual([200, null]);
   });
 
-  it('writes nothing while it cannot tell whether it is suspended, but works under a manifest without the switch', async () => {
+  it('writes nothing while it cannot tell whether it is suspended', async () => {
     await world.put(limited(100));
     const answer = (status, message) => {
       world.toKube.fault = ({ url }) => url.includes('fleetconf-suspend') && { status, body: { message } };
@@ -73,9 +73,9 @@ describeWith(['kubernetes', 'crds'], 'the ways out', () => {
     expect((await world.once()).code).toBe(1);
     expect(world.written()).toEqual([]);
     answer(403, 'configmaps "fleetconf-suspend" is forbidden: User "agent" cannot get resource "configmaps"');
-    await world.pass();
-    expect(await world.status()).toMatchObject({ state: 'in-sync', health: 'healthy' });
-    expect(await world.condition('ManifestOutdated')).toMatchObject({ message: expect.stringContaining('suspended') });
+    expect((await world.once()).code).toBe(1);
+    expect(world.written()).toEqual([]);
+    expect(await world.condition('Degraded')).toMatchObject({ status: 'True', reason: 'MissingPermission' });
   });
 
   it('goes back exactly when cut off, across a restart, and then stays back and fails the rollout', async () => {

@@ -172,7 +172,7 @@ describeWith(['helm', 'kubernetes', 'crds'], 'Helm on a real API server', () => 
     const enforcing = await podEnvironment(world);
     await expect.poll(async () => (await world.once(enforcing)).code).toBe(0);
     expect((await world.get(RENDERED)).data['cloud.conf']).toBe(azureText('westeurope'));
-    expect(await world.condition('ManifestOutdated')).toBeUndefined();
+    expect(await world.condition('Degraded')).toMatchObject({ status: 'False' });
 
     await run(['uninstall', 'agent', '-n', 'fleetconf']);
     expect(await world.get(DEPLOYMENT)).toBeUndefined();

@@ -10,7 +10,6 @@ const ROOT = fileURLToPath(new URL('../..', import.meta.url));
 const run = promisify(execFile);
 
 let source: Promise<string> | undefined;
-let agent: Promise<string> | undefined;
 
 async function checkOut() {
   const folder = scratchFolder('released');
@@ -20,15 +19,5 @@ async function checkOut() {
   return folder;
 }
 
-async function bundle() {
-  const cwd = await releasedSource();
-  const script = "await (await import('./scripts/bundle-agent.ts')).bundleAgent('agent.mjs')";
-  await run(process.execPath, ['--import', 'tsx', '--input-type=module', '--eval', script], { cwd });
-  return join(cwd, 'agent.mjs');
-}
-
 /** A folder with the source of release 0.1.0, from this repository's history. */
 export const releasedSource = () => (source ??= checkOut());
-
-/** The agent of release 0.1.0 as one file, built by that release's own script. */
-export const releasedAgent = () => (agent ??= bundle());

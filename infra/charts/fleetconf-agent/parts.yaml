@@ -258,6 +258,12 @@ grants:
       verbs:
         - get
         - watch
+    - group: config.openshift.io
+      resource: proxies
+      name: cluster
+      verbs:
+        - get
+        - watch
     - namespace: openshift-config-managed
       group: ""
       resource: configmaps
@@ -298,12 +304,6 @@ grants:
     - group: config.openshift.io
       resource: clusteroperators
       name: machine-config
-      verbs:
-        - get
-        - watch
-    - group: config.openshift.io
-      resource: proxies
-      name: cluster
       verbs:
         - get
         - watch

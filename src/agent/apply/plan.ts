@@ -103,7 +103,7 @@ function planObject(subject: Subject, bundle: Bundle, snapshot: Snapshot): Apply
     return { ...step, state: 'Failed', problem: { reason: 'ObjectMissing', message, lasting: true } };
   }
   const returns = (path: FieldPath): boolean => Boolean(atPrevious) && !has(previous, path);
-  // An agent of release 0.1.0 remembered nothing, but a field that it never had to write is still the original.
+  // A stored state may have a revision and no originals. A field that never had to be written is still the original.
   const remembered = remember(known ?? (previous && remember(undefined, previous, live)), wanted, live, returns);
   const { sent, next, restored, removed, settled, retained } = outcomeOf(subject, remembered, live, bundle);
   const changed = differingFields(wanted, live, previous);

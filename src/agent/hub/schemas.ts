@@ -38,9 +38,9 @@ export class SchemaSender {
         return put(schemas);
       });
     } catch (error) {
-      if (hasStatus(error, 400, 413, 422)) log('warn', `The hub goes by its built-in schemas: ${messageOf(error)}`);
-      // A hub of release 0.1.0 has no such route. After any other failure, the next report tries again.
-      else if (!hasStatus(error, 404)) return;
+      // Unless the hub refuses them, the next report tries again.
+      if (!hasStatus(error, 400, 413, 422)) return;
+      log('warn', `The hub goes by its built-in schemas: ${messageOf(error)}`);
     }
     this.#settled = schemas.digest;
   }

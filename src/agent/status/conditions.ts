@@ -13,8 +13,6 @@ export interface Evidence {
   lagging: Cause[];
   drift: Cause[];
   operators: OperatorHealth;
-  /** What the agent does without, since its manifest does not allow it. */
-  outdated: Cause[];
   /** When the agent last wrote to the cluster. */
   lastWriteAt?: number;
 }
@@ -37,7 +35,7 @@ export class Conditions {
   }
 
   update(evidence: Evidence, now: number): Condition[] {
-    const { standing, problems, waiting, lagging, drift, operators, outdated, lastWriteAt } = evidence;
+    const { standing, problems, waiting, lagging, drift, operators, lastWriteAt } = evidence;
     const unreachable = problems.filter(({ reason }) => reason === 'ClusterUnreachable');
     this.#troubleSince = problems.length > 0 ? (this.#troubleSince ?? now) : undefined;
     // A lag found on starting up is dated from the last write, so that a restart does not clear Degraded.
@@ -96,7 +94,6 @@ export class Conditions {
       condition('Progressing', ['True', progressing]),
       condition('Degraded', ['True', degraded], ['Unknown', operators.undecided]),
       held(condition('Drifted', ['True', drift], ['Unknown', unseen('Drifted')]), 'False'),
-      ...(outdated.length > 0 ? [condition('ManifestOutdated', ['True', outdated])] : []),
     ];
     this.#last = new Map(conditions.map((one) => [one.type, one]));
     return conditions;

@@ -58,8 +58,8 @@ export function nodesAreDone(read: Read, marks: Marks, settledBefore: number): b
 }
 
 function poolCause(reason: string, { name, nodes }: Pool, text: string): Cause {
-  const progress = nodes ? `, with ${nodes.updated} of ${nodes.total} nodes updated` : '';
-  return { reason, message: shorten(`MachineConfigPool ${name} ${text}${progress}.`) };
+  const progress = `with ${nodes.updated} of ${nodes.total} nodes updated`;
+  return { reason, message: shorten(`MachineConfigPool ${name} ${text}, ${progress}.`) };
 }
 
 /**

@@ -1,9 +1,6 @@
-import type { KubeObject } from '../../domain/cluster/document.ts';
-import { KINDS } from '../../domain/cluster/kinds.ts';
 import { POOLS } from '../../domain/cluster/refs.ts';
-import { integerAt, type JsonObject, objectAt, objectsAt, textAt, valueAt } from '../../domain/json/value.ts';
+import { integerAt, type JsonObject, objectsAt, textAt, valueAt } from '../../domain/json/value.ts';
 import type { Read } from '../../domain/kinds/agent-kind.ts';
-import { MACHINE_CONFIG } from '../../domain/kinds/agent-registry.ts';
 
 /** How far the nodes of one MachineConfigPool have got. */
 export interface Pool {
@@ -13,7 +10,7 @@ export interface Pool {
   target?: string;
   /** Why it is degraded, and since when. */
   fault?: { message: string; since?: string };
-  nodes?: { total: number; updated: number; degraded: number };
+  nodes: { total: number; updated: number; degraded: number };
 }
 
 const FAILURES = ['NodeDegraded', 'RenderDegraded', 'Degraded'];
@@ -47,32 +44,11 @@ function poolOf(pool: JsonObject): Pool {
   };
 }
 
-/** Only the first of these forms means done. A paused pool with work pending shows `<unknown>`. */
-function poolOfLine(name: string, line: string): Pool {
-  if (line.startsWith('pool is degraded')) return { name, state: 'degraded', fault: { message: line } };
-  const [, all] = /^all (\d+) nodes are at latest configuration/.exec(line) ?? [];
-  const [, updated = all, total = all] = /^(\d+) \(ready \d+\) out of (\d+) nodes are updating/.exec(line) ?? [];
-  if (total === undefined) return { name, state: 'paused' };
-  const nodes = { total: Number(total), updated: Number(updated), degraded: 0 };
-  return { name, state: all ? 'done' : 'updating', target: /configuration (\S+)/.exec(line)?.[1], nodes };
-}
+export const poolsIn = (read: Read): Pool[] => objectsAt(read(POOLS), 'items').map(poolOf);
 
-function poolsInLines(operator: KubeObject | undefined): Pool[] {
-  return Object.entries(objectAt(operator, 'status', 'extension') ?? {})
-    .filter(([name]) => name !== 'lastSyncError')
-    .map(([name, line]) => poolOfLine(name, String(line)));
-}
-
-/** Where the pools themselves cannot be read, the machine-config operator has a line about each. */
-export function poolsIn(read: Read): Pool[] {
-  const pools = objectsAt(read(POOLS), 'items').map(poolOf);
-  return pools.length > 0 ? pools : poolsInLines(read({ kind: KINDS.clusterOperator, name: MACHINE_CONFIG }));
-}
-
-/** Undefined unless every pool has given its counts. */
-export function countNodes(pools: readonly Pool[]): Pool['nodes'] {
-  if (pools.length === 0 || pools.some(({ nodes }) => !nodes)) return undefined;
-  const sum = (key: 'total' | 'updated' | 'degraded'): number =>
-    pools.reduce((n, { nodes }) => n + (nodes?.[key] ?? 0), 0);
+/** Undefined where the cluster has no pools. */
+export function countNodes(pools: readonly Pool[]): Pool['nodes'] | undefined {
+  if (pools.length === 0) return undefined;
+  const sum = (key: keyof Pool['nodes']): number => pools.reduce((n, { nodes }) => n + nodes[key], 0);
   return { total: sum('total'), updated: sum('updated'), degraded: sum('degraded') };
 }

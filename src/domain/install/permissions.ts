@@ -10,7 +10,7 @@ import {
   STATE_SECRET,
   SUSPENSION,
 } from '../cluster/refs.ts';
-import { ALWAYS_READ, OPTIONAL_INPUTS, refOf } from '../kinds/agent-registry.ts';
+import { ALWAYS_READ, refOf } from '../kinds/agent-registry.ts';
 import { MANAGED_KINDS } from '../kinds/registry.ts';
 import type { ManifestOptions } from './options.ts';
 
@@ -54,7 +54,7 @@ export function agentPermissions(
   const managed = objects.flatMap((object) => refOf(object) ?? []);
   const referenced = MANAGED_KINDS.flatMap((kind) => kind.referenced(document, options));
   return [
-    ...[...ALWAYS_READ, ...OPTIONAL_INPUTS, ...referenced, ...managed, SUSPENSION].map(follow),
+    ...[...ALWAYS_READ, ...referenced, ...managed, SUSPENSION].map(follow),
     allow(POOLS, ['list', 'watch']),
     ...(document.mode === 'observe' ? [] : [allow(EVENTS, EVENTS.kind.write)]),
     ...Object.values(CLUSTER_EGRESS).map((ref) => allow(ref, ['get'])),

@@ -58,8 +58,8 @@ export interface AgentKind<Part extends ManagedPart = ManagedPart> {
   /** What operators make of its objects. Every agent reads them, and none writes them. */
   outputs: readonly Ref[];
   /**
-   * Set on each kind that release 0.1.0 lacks, and gives the object that each part writes. An agent whose manifest is
-   * older goes on without this kind's `inputs`, and its report says what it may read and write.
+   * Gives the object that each part writes, where the hub is to hold that object back until the agent reports that its
+   * manifest allows the write. The agent goes on without such a kind's `referenced` objects.
    */
   optional?(read: Read, bundle: Pick<DesiredState, 'objects'> | undefined): { [Key in Part]?: Ref };
   /** The optional parts whose object the document names. A manifest allows only the name that it was made for. */

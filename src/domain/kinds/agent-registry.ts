@@ -23,7 +23,7 @@ export const MANAGED_PARTS: ManagedPart[] = AGENT_KINDS.flatMap(({ parts }) => p
 
 const WRITE_RULES = AGENT_KINDS.flatMap(({ writes }) => writes);
 
-/** Every manifest lets the agent read these kinds. */
+/** Every manifest lets the agent read the objects that these kinds refer to. */
 export const REQUIRED_KINDS: AgentKind[] = AGENT_KINDS.filter(({ optional }) => !optional);
 export const OPTIONAL_KINDS: AgentKind[] = AGENT_KINDS.filter(({ optional }) => optional);
 
@@ -34,8 +34,7 @@ export const readFeatureOf = ({ parts }: AgentKind): string => `read:${parts[0]}
 export const namedFeatureOf = (part: string, name: string): string => `${part}:${name}`;
 export const ANY_NAME = '*';
 
-export const INPUTS = REQUIRED_KINDS.flatMap(({ inputs }) => inputs);
-export const OPTIONAL_INPUTS = OPTIONAL_KINDS.flatMap(({ inputs }) => inputs);
+export const INPUTS = AGENT_KINDS.flatMap(({ inputs }) => inputs);
 export const OUTPUTS = AGENT_KINDS.flatMap(({ outputs }) => outputs);
 export const MACHINE_CONFIG = 'machine-config';
 export const OPERATORS = [...new Set(WRITE_RULES.flatMap(({ operators }) => operators))].map(

@@ -23,7 +23,7 @@ export function operatorsOf(world) {
     await networkOperator();
   }
 
-  /** A pool of three nodes, `updated` of which have the config `target`, and the operator's line about it. */
+  /** A pool of three nodes, `updated` of which have the config `target`, and a healthy operator. */
   async function machineConfig(target, updated, { paused = false, failed = false } = {}) {
     const done = updated === 3;
     const spec = { paused, configuration: { name: target } };
@@ -43,16 +43,8 @@ export function operatorsOf(world) {
       conditions: conditions({ Updated: done, Updating: !done && !paused, NodeDegraded: failed, Degraded: failed }),
     };
     await world.apply(pool('worker'), { status }, 'machine-config-controller', '/status');
-    const worker =
-      (failed && 'pool is degraded because nodes fail with "1 nodes are reporting degraded status on sync"') ||
-      (done && `all 3 nodes are at latest configuration ${target}`) ||
-      (paused && '<unknown>') ||
-      `${updated} (ready ${updated}) out of 3 nodes are updating to latest configuration ${target}`;
     const healthy = conditions({ Available: true, Progressing: false, Degraded: false });
-    await world.install(clusterOperator('machine-config'), {
-      spec: {},
-      status: { conditions: healthy, extension: { worker } },
-    });
+    await world.install(clusterOperator('machine-config'), { spec: {}, status: { conditions: healthy } });
   }
 
   return { networkOperator, installNetwork, machineConfig };

@@ -101,7 +101,7 @@ export function useWorld(hubSettings = {}) {
     return path;
   }
 
-  function start(settings = {}, args = [], file = world.agentFile) {
+  function start(settings = {}, args = []) {
     const env = {
       FLEETCONF_URL: world.toHub.url,
       FLEETCONF_TOKEN: world.token,
@@ -109,20 +109,20 @@ export function useWorld(hubSettings = {}) {
       KUBECONFIG: kubeconfig({ token: 'admin' }),
       ...settings,
     };
-    const agent = launch(process.execPath, [file, ...args], { env });
+    const agent = launch(process.execPath, [world.agentFile, ...args], { env });
     running.push(agent);
     return agent;
   }
 
-  async function once(settings = {}, file = world.agentFile) {
-    const agent = start(settings, ['--once'], file);
+  async function once(settings = {}) {
+    const agent = start(settings, ['--once']);
     await new Promise((resolve) => agent.child.on('close', resolve));
     return { code: await agent.exited, output: agent.output() };
   }
 
   /** One pass that must succeed. */
-  async function pass(settings = {}, file = world.agentFile) {
-    const { code, output } = await once(settings, file);
+  async function pass(settings = {}) {
+    const { code, output } = await once(settings);
     if (code !== 0) throw new Error(`The agent exited with ${code}:\n${output}`);
   }
 
