@@ -10,9 +10,11 @@ const README = readFileSync(`${ROOT}README.md`, 'utf8');
 const [start, ...tour] = [...README.matchAll(/```sh\n(.*?)```/gs)].map(([, commands]) => commands);
 
 test.each(
-  ['README.md', ...readdirSync(`${ROOT}docs`, { recursive: true }).map((name) => `docs/${name}`)].filter((page) =>
-    page.endsWith('.md'),
-  ),
+  [
+    'README.md',
+    'CHANGELOG.md',
+    ...readdirSync(`${ROOT}docs`, { recursive: true }).map((name) => `docs/${name}`),
+  ].filter((page) => page.endsWith('.md')),
 )('the links of %s lead somewhere', (page) => {
   const anchorsOf = (file) =>
     [...readFileSync(file, 'utf8').matchAll(/^#+ (.*)/gm)].map(([, title]) =>
