@@ -45,7 +45,7 @@ export async function unchangedEtag(
     const caller = await authenticate(hub, hash, jwt);
     const mustAskAgain = askAgain !== undefined && caller.cluster?.contact === 'awaited';
     if (mustAskAgain) askAgain();
-    const etag = await currentEtag(hub, caller, cluster, !mustAskAgain);
+    const etag = await currentEtag(hub, caller, { cluster, ifNoneMatch }, !mustAskAgain);
     return hasBundle(ifNoneMatch, etag) ? etag : undefined;
   } catch {
     // The route meets the same refusal or failure, and answers and logs it.

@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { AgentInfo, anyObject, Condition, NodeProgress, Observed } from '../domain/model/objects.ts';
 import { EmergencyHold } from '../domain/model/policies.ts';
 import { ProcedureStatus } from '../domain/model/procedures.ts';
+import { Preview } from '../domain/model/profiles.ts';
 import { Provenance } from '../domain/model/provenance.ts';
 import { Capacity, Change, findings, Impact, Rendered, WriteOutcome } from '../domain/model/verdict.ts';
 import { fields } from '../domain/requests/fields.ts';
@@ -46,7 +47,7 @@ export const StatusSummary = z
     release: z.string(),
     platform: z.string().nullable(),
     servedRevision: z.int().describe('The revision that the bundle holds.'),
-    held: z.enum(HOLDS).nullable().describe('Why the newest revision is not served yet.'),
+    held: z.enum(HOLDS).nullable().describe("Why the newest revision, or a rollout's move, is not served yet."),
     heldMessage: z.string().nullable().describe('The same in words.'),
     heldUntil: time.nullable().describe('When that ends, where it is known.'),
     hold: EmergencyHold.nullable(),
@@ -60,11 +61,11 @@ export const StatusSummary = z
       .object({ reason: z.string(), since: z.string().optional() })
       .nullable()
       .describe('Set while the agent, by its last report, is suspended from inside the cluster.'),
-    agent: AgentInfo.nullable().describe('Null before the first report, and for an agent of release 0.1.0.'),
+    agent: AgentInfo.nullable().describe('Null until a report has described it.'),
     agentNeeds: z
       .enum(['upgrade', 'manifest'])
       .nullable()
-      .describe('What it takes for the agent to observe every kind, and to apply the newest revision.'),
+      .describe('What it takes for the agent to apply the newest revision, or a move that waits for it.'),
     conditions: z.array(Condition),
     warnings: findings,
     capacity: Capacity.nullable(),
@@ -108,10 +109,11 @@ export const ClusterStatus = StatusSummary.extend({
 }).meta({ id: 'ClusterStatus' });
 
 const identity = { name: z.string(), revision: z.int() };
+const preview = Preview.optional().describe('Only in the dry run of a command: what would reach the cluster.');
 const written = { ...identity, ...WriteOutcome.shape, status: StatusSummary.optional() };
 
 export type Cluster = z.infer<typeof Cluster>;
-export const Cluster = documentWith({ ...identity, status: StatusSummary }).meta({ id: 'Cluster' });
+export const Cluster = documentWith({ ...identity, status: StatusSummary, preview }).meta({ id: 'Cluster' });
 
 export type WrittenCluster = z.infer<typeof WrittenCluster>;
 export const WrittenCluster = documentWith(written).meta({

@@ -36,7 +36,7 @@ export const AuditEvent = z
 
 export type AuditEventDetail = z.infer<typeof AuditEventDetail>;
 export const AuditEventDetail = AuditEvent.extend({
-  diff: z.array(Change).nullable().describe("Of a cluster's change. Release 0.1.0 recorded none."),
+  diff: z.array(Change).nullable().describe("Of a cluster's change. Null where none was recorded."),
 }).meta({ id: 'AuditEventDetail' });
 
 export type AuditPage = z.infer<typeof AuditPage>;

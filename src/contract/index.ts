@@ -1,6 +1,6 @@
 // What the HTTP API takes and returns. A schema and the type inferred from it share one name.
 export type { ClusterDocument } from '../domain/cluster/document.ts';
-export { Allocation, ProfilePlan, ProfileSpec, RolloutPolicy } from '../domain/model/profiles.ts';
+export { Allocation, Preview, ProfilePlan, ProfileSpec, RolloutPolicy } from '../domain/model/profiles.ts';
 export { Provenance } from '../domain/model/provenance.ts';
 export * from '../domain/model/verdict.ts';
 export * from './addresses.ts';

@@ -38,6 +38,10 @@ export const planSettings = {
   allow: z.array(z.enum(PLAN_OVERRIDES)).default([]).describe('The refusals to override.'),
   force: z.boolean().default(false).describe('Lets an admin skip the `change` layer, until an agent has reported.'),
   restart: z.boolean().default(false).describe('Rolls out again each profile whose rollout fell short.'),
+  wavesOf: dnsLabel
+    .optional()
+    .describe('The profile whose waves a rollout follows, where those of its profiles differ.'),
+  replan: PATH_PARAMETERS.id.optional().describe('A rollout. The plan shows, and so accepts, its `unreviewed` moves.'),
   expiresInSeconds: z
     .int()
     .min(1)
@@ -61,7 +65,7 @@ export const ApplyRequest = fields({
   commit: commit.optional().describe("Is recorded in place of the plan's own, as after a squash merge."),
 });
 
-const { rebooting, irreversible, groups, ungrouped, waves, warnings } = ProfilePlan.shape;
+const { rebooting, irreversible, groups, ungrouped, waves, warnings, waiting, outstanding } = ProfilePlan.shape;
 
 export type PlanChange = z.infer<typeof PlanChange>;
 export const PlanChange = z
@@ -93,15 +97,8 @@ export const PlanReview = z.object({
   clusters: clusters.describe('Every cluster that changes, now or in a later wave.'),
   rebooting: clusters.describe('Those whose nodes reboot.'),
   irreversible,
-  waiting: z
-    .array(
-      z.object({
-        held: z.enum(HOLDS),
-        message: z.string().optional().describe('Of a freeze: its reason and end.'),
-        clusters,
-      }),
-    )
-    .describe('Those that are held back, by cause.'),
+  waiting,
+  outstanding,
   unaffected: z
     .array(z.object({ profile: z.string(), reason: z.string(), clusters }))
     .describe('Clusters that a changed profile selects but does not change.'),

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { CannotRun } from '../domain/cel/budget.ts';
 import { PolicySpec, Requirement } from '../domain/model/policies.ts';
+import { Preview } from '../domain/model/profiles.ts';
 import { Change } from '../domain/model/verdict.ts';
 import { compileRule } from '../domain/policies/require.ts';
 import { fields } from '../domain/requests/fields.ts';
@@ -56,7 +57,12 @@ export const Policy = PolicySpec.extend({
 }).meta({ id: 'Policy' });
 
 export type WrittenPolicy = z.infer<typeof WrittenPolicy>;
-export const WrittenPolicy = Policy.extend({ dryRun: z.boolean(), changed: z.boolean(), diff: z.array(Change) }).meta({
+export const WrittenPolicy = Policy.extend({
+  dryRun: z.boolean(),
+  changed: z.boolean(),
+  diff: z.array(Change),
+  preview: Preview.describe('The changes that it no longer holds back.'),
+}).meta({
   id: 'WrittenPolicy',
 });
 

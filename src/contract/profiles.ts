@@ -104,7 +104,7 @@ export const ProfileRevisionSummary = z
     provenance: Provenance.nullable(),
     rollout: rolloutOfRevision,
   })
-  .meta({ id: 'ProfileRevisionSummary', description: 'Release 0.1.0 recorded no time, actor or cause.' });
+  .meta({ id: 'ProfileRevisionSummary', description: 'The oldest revisions have no time, actor or cause.' });
 
 export type ProfileRevision = z.infer<typeof ProfileRevision>;
 export const ProfileRevision = ProfileRevisionSummary.extend({
@@ -118,7 +118,9 @@ export const ProfileRollbackRequest = fields({
     .min(0)
     .max(MAX_REVISION)
     .optional()
-    .describe('By default, the last one before the newest that reached every cluster. 0 withdraws the profile.'),
+    .describe(
+      '0 withdraws the profile. By default, all of its newest rollout is undone, unless that is an undo itself.',
+    ),
 });
 
 export type RolledBackProfile = z.infer<typeof RolledBackProfile>;

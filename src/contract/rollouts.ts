@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { RolloutImpact, RolloutPolicy } from '../domain/model/profiles.ts';
+import { Preview, RolloutImpact, RolloutPolicy } from '../domain/model/profiles.ts';
 import { dnsLabel } from '../domain/schema/values.ts';
 import { time } from './common.ts';
 import { MEMBER_STATES, ROLLOUT_STATES } from './constants.ts';
@@ -27,15 +27,17 @@ export type Rollout = z.infer<typeof Rollout>;
 export const Rollout = z
   .object({
     id: z.string(),
-    profile: z.string(),
+    profile: z.string().describe('The one whose waves it follows.'),
     profileRevision: z.int(),
+    profiles: z.array(z.string()).describe('All that it brings, also from the rollouts that it superseded.'),
+    undo: z.boolean().describe('It takes an earlier change back, so rolling it back changes nothing.'),
     state: z.enum(ROLLOUT_STATES),
     reason: z.string().nullable().describe('Why it paused, turned back or ended.'),
     waitingFor: z.string().nullable().describe('What keeps it from moving on, while it runs or rolls back.'),
     stuck: z.boolean().describe('It paused over a failure, or nothing but a person or a deadline will move it on.'),
     secondsLeft: z.int().nullable().describe('An estimate from its pace so far. Null where there is none to go by.'),
     deletes: z.boolean().describe('The change is the deletion of the profile.'),
-    impact: RolloutImpact.nullable().describe('As planned at its start. Release 0.1.0 did not record it.'),
+    impact: RolloutImpact.nullable().describe('As planned at its start, where that was recorded.'),
     supersededBy: z.string().nullable().describe('The rollout that took over.'),
     currentWave: z.int().describe('Counted from 0.'),
     awaitsApproval: z.int().nullable().describe('The wave that can be approved now.'),
@@ -43,6 +45,7 @@ export const Rollout = z
     waves: z.array(wave).describe("The policy's waves, then one for the clusters that match none."),
     createdAt: time,
     updatedAt: time,
+    preview: Preview.optional().describe('Only in a dry run: the moves that would follow.'),
   })
   .meta({ id: 'Rollout' });
 

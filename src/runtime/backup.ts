@@ -5,11 +5,11 @@ import type { Readable, Writable } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
 import { getSystemErrorMap } from 'node:util';
 import { createGunzip, createGzip } from 'node:zlib';
-import { afterRestore } from '../domain/delivery/uptime.ts';
+import { settleRestore } from '../hub/service/restore.ts';
+import { upgradeData } from '../hub/service/upgrade.ts';
 import { dump } from '../store/backup/dump.ts';
 import { type Contents, damaged, notABackup, readHeader } from '../store/backup/format.ts';
 import { load } from '../store/backup/load.ts';
-import { saveUptime } from '../store/delivery.ts';
 import { knownMigrations } from '../store/migrate.ts';
 import { requireDatabase, withDatabase } from './database.ts';
 
@@ -78,7 +78,8 @@ export async function restore(env: object, file: string, now = new Date()): Prom
     return await withDatabase(env, (store) =>
       store.transaction(async (tx) => {
         const contents = await load(tx, header, lines);
-        await saveUptime(tx, afterRestore(now));
+        await upgradeData(tx);
+        await settleRestore(tx, now);
         return contents;
       }),
     );

@@ -4,7 +4,6 @@ import { type AddressInfo, isIPv6 } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { pino } from 'pino';
 import { z } from 'zod';
-import { followStoredReports } from '../hub/clusters/facts.ts';
 import { describeFailure } from '../hub/core/error.ts';
 import { HeldPolls } from '../hub/core/held-polls.ts';
 import { createHub, type Logger } from '../hub/core/hub.ts';
@@ -12,9 +11,9 @@ import { RateLimiter } from '../hub/core/rate-limit.ts';
 import { parseEnvironment, readSettings, wholeNumber } from '../hub/core/settings.ts';
 import { tick } from '../hub/delivery/tick.ts';
 import { tidyHistory } from '../hub/service/tick.ts';
+import { upgradeDatabase } from '../hub/service/upgrade.ts';
 import { createFirstAdminToken } from '../hub/tokens/tokens.ts';
 import { sendEvents } from '../hub/webhooks/send.ts';
-import { migrate } from '../store/migrate.ts';
 import { CHANGE_CHANNEL, EVERY_CLUSTER, notifyChanged } from '../store/polls.ts';
 import { Chore } from './chore.ts';
 import { explainDatabaseFailure, openDatabase } from './database.ts';
@@ -115,8 +114,7 @@ export async function startNodeHub(env: object, now?: () => Date): Promise<NodeH
   }
 
   try {
-    await migrate(store);
-    await followStoredReports(hub);
+    await upgradeDatabase(store);
     const wake = (names: string): void => heldPolls.wake(names.split(','));
     await store.listen(CHANGE_CHANNEL, wake, () => wake(EVERY_CLUSTER));
     server = await listen(createListener(hub, heldPolls, intake), HOST, PORT);

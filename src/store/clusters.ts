@@ -1,19 +1,25 @@
-import { and, count, eq, gt, not, or, type Placeholder, type SQL, sql } from 'drizzle-orm';
+import { and, count, eq, getTableColumns, gt, not, or, type Placeholder, type SQL, sql } from 'drizzle-orm';
 import type { QueryBuilder } from 'drizzle-orm/pg-core';
 import type { ClusterState, Health } from '../contract/index.ts';
 import type { AgentInfo, Condition } from '../contract/protocol.ts';
 import type { Selector } from '../domain/cluster/selector.ts';
-import { OPTIONAL_KINDS, readFeatureOf } from '../domain/kinds/agent-registry.ts';
-import type { Sent } from '../domain/kinds/agent-support.ts';
-import { isOneOf, NAMES, nameList } from './bulk.ts';
+import type { Wait } from '../domain/delivery/state.ts';
+import { OPTIONAL_KINDS } from '../domain/kinds/agent-registry.ts';
+import { SEES_POOLS, type Sent } from '../domain/kinds/agent-support.ts';
+import { isOneOf, NAMES } from './bulk.ts';
 import { unpack } from './large-values.ts';
 import { prebuilt, selectRows } from './select.ts';
 import { selectedBy } from './selector.ts';
 import type { Db } from './store.ts';
 import { type ClusterRow, clusters, type RevisionRow, reports, revisions } from './tables/clusters.ts';
 
+export const CLUSTER_ROW = {
+  ...getTableColumns(clusters),
+  hold: sql<ClusterRow['hold']>`(select hold from holds where cluster = clusters.name)`,
+};
+
 const named = (builder: QueryBuilder) =>
-  builder.select().from(clusters).where(isOneOf(clusters.name, NAMES)).orderBy(clusters.name);
+  builder.select(CLUSTER_ROW).from(clusters).where(isOneOf(clusters.name, NAMES)).orderBy(clusters.name);
 const FIND = prebuilt(named);
 const LOCK = prebuilt((builder) => named(builder).for('no key update'));
 const LOCK_FREE = prebuilt((builder) => named(builder).for('no key update', { skipLocked: true }));
@@ -32,10 +38,28 @@ export function findClusters(db: Db, names: readonly string[]): Promise<ClusterR
   return FIND(db, { names });
 }
 
+function matchesAny(selectors: readonly Selector[]): SQL {
+  return or(...selectors.map((selector) => selectedBy(clusters.labels, selector))) ?? sql`false`;
+}
+
 export async function namesMatchingAny(db: Db, selectors: readonly Selector[]): Promise<string[]> {
-  const matchesAny = or(...selectors.map((selector) => selectedBy(clusters.labels, selector))) ?? sql`false`;
-  const rows = await db.select({ name: clusters.name }).from(clusters).where(matchesAny).orderBy(clusters.name);
+  const rows = await db
+    .select({ name: clusters.name })
+    .from(clusters)
+    .where(matchesAny(selectors))
+    .orderBy(clusters.name);
   return rows.map(({ name }) => name);
+}
+
+/** Of the clusters that match one of the selectors, or are among `names`. */
+export function listLabels(
+  db: Db,
+  selectors: readonly Selector[],
+  names: readonly string[],
+): Promise<Pick<ClusterRow, 'name' | 'labels'>[]> {
+  const { name, labels } = clusters;
+  const condition = or(matchesAny(selectors), isOneOf(name, names));
+  return selectRows(db, (builder) => builder.select({ name, labels }).from(clusters).where(condition));
 }
 
 export async function deleteClusters(tx: Db, names: readonly string[]): Promise<void> {
@@ -61,22 +85,27 @@ function stateOf(silentAfterSeconds: number | Placeholder): SQL<ClusterState> {
     else 'pending' end`;
 }
 
-const IS_HELD = sql`(${clusters.held} is not null or ${clusters.hold} is not null)`;
+/** What holds back the move of an open rollout, where the cluster's turn has come. */
+const MOVE_WAIT = sql<Wait | null>`(
+  select m.wait from rollout_members m join rollouts r on r.id = m.rollout_id
+  where m.cluster = clusters.name and m.wait ? 'held' and r.state in ('running', 'paused', 'rolling-back')
+  order by r.sequence limit 1)`;
+
+const IS_HELD = sql`(${clusters.wait} is not null or ${clusters.lostEtag} is not null or ${CLUSTER_ROW.hold} is not null
+  or ${MOVE_WAIT} is not null)`;
 
 /** `agentNeeds`, as a condition. */
 const IS_OUTDATED = sql`exists (
   select from reports r join revisions v on v.cluster = r.cluster and v.revision = ${clusters.revision}
   where r.cluster = ${clusters.name} and not coalesce((r.agent::jsonb->'features') ?& (
-    ${nameList(OPTIONAL_KINDS.map(readFeatureOf))}
-    || array(select part from json_array_elements_text(v.delivery->'parts') part
+    array(select part from json_array_elements_text(v.delivery->'parts') part
       where v.delivery->>'mode' <> 'observe' and ${isOneOf(
         sql`part`,
         OPTIONAL_KINDS.flatMap(({ parts }) => parts),
       )})
-    || array(select need from json_array_elements_text(${clusters.candidate}::json->'needs') need
-      where v.delivery->>'mode' <> 'observe' and need like '%:%'
-        and not (r.agent::jsonb->'features') ? (split_part(need, ':', 1) || ':*'))
-    || array(select 'revertIfCutOff' where v.delivery->'revertIfCutOff' is not null)), false))`;
+    || array(select need from json_array_elements_text(coalesce((${MOVE_WAIT}->'needs')::json, ${clusters.candidate}::json->'needs')) need
+      where v.delivery->>'mode' <> 'observe' and need <> ${SEES_POOLS}
+        and not (r.agent::jsonb->'features') ? (split_part(need, ':', 1) || ':*'))), false))`;
 
 export interface ClusterFilter {
   selector: Selector;
@@ -112,6 +141,7 @@ function matching(filter: ClusterFilter, silentAfterSeconds: number): SQL | unde
 
 export interface StoredStatus extends Pick<RevisionRow, 'warnings' | 'capacity'> {
   row: ClusterRow;
+  moveWait: Wait | null;
   state: ClusterState;
   conditions: Condition[] | null;
   agent: AgentInfo | null;
@@ -142,7 +172,8 @@ function newestRevision(builder: QueryBuilder) {
 
 function statusFields(newest: ReturnType<typeof newestRevision>, silentAfterSeconds: number | Placeholder) {
   return {
-    row: clusters,
+    row: CLUSTER_ROW,
+    moveWait: MOVE_WAIT,
     state: stateOf(silentAfterSeconds),
     warnings: newest.warnings,
     capacity: newest.capacity,

@@ -1,37 +1,64 @@
 // The state that delivery decides by.
-import { and, eq, getTableColumns, isNotNull, or, type SQL, sql } from 'drizzle-orm';
+import { and, count, getTableColumns, isNotNull, isNull, or, type SQL, sql } from 'drizzle-orm';
 import type { Selector } from '../domain/cluster/selector.ts';
-import type { FleetCluster, Uptime } from '../domain/delivery/state.ts';
+import type { Uptime } from '../domain/delivery/state.ts';
+import { CLUSTER_ROW } from './clusters.ts';
 import { prebuilt, selectRows } from './select.ts';
 import { selectedBy } from './selector.ts';
 import type { Db } from './store.ts';
-import { clusters } from './tables/clusters.ts';
+import { type ClusterRow, clusters } from './tables/clusters.ts';
 import { uptime } from './tables/delivery.ts';
-import { members } from './tables/rollouts.ts';
 
-const { uid, release, platform, pins, drifted, heldUntilWindow, ...state } = getTableColumns(clusters);
-export const CLUSTER_STATE = state;
 const { single, ...times } = getTableColumns(uptime);
 const UPTIME = prebuilt((builder) => builder.select(times).from(uptime));
+const AWAITED_LIMIT = sql<string | null>`${clusters.wait}->>'limit'`;
 
-function clustersWhere(db: Db, condition: SQL | undefined): Promise<FleetCluster[]> {
+function clustersWhere(db: Db, condition: SQL | undefined, limit = 2 ** 31 - 1): Promise<ClusterRow[]> {
   return selectRows(db, (builder) =>
-    builder.select(CLUSTER_STATE).from(clusters).where(condition).orderBy(clusters.name),
+    builder.select(CLUSTER_ROW).from(clusters).where(condition).orderBy(clusters.name).limit(limit),
   );
 }
 
-/** Those whose newest revision waits, or whose procedure has steps to come. */
-export function findHeldClusters(db: Db): Promise<FleetCluster[]> {
-  return clustersWhere(db, or(isNotNull(clusters.held), isNotNull(clusters.procedure)));
+/** Those whose procedure has steps to come, or whose newest revision waits for anything but a disruption limit. */
+export function findWaitingClusters(db: Db): Promise<ClusterRow[]> {
+  const waits = and(isNotNull(clusters.candidate), isNull(AWAITED_LIMIT));
+  return clustersWhere(db, or(waits, isNotNull(clusters.procedure)));
 }
 
-export function findDisruptedClusters(db: Db, scope: Selector = []): Promise<FleetCluster[]> {
-  return clustersWhere(db, and(isNotNull(clusters.disruption), selectedBy(clusters.labels, scope)));
+/** The disruption limits that some cluster's newest revision waits for. */
+export async function findAwaitedLimits(db: Db): Promise<string[]> {
+  const rows = await db.selectDistinct({ limit: AWAITED_LIMIT }).from(clusters).where(isNotNull(clusters.candidate));
+  return rows.flatMap(({ limit }) => limit ?? []);
 }
 
-export function findMembersInProcedure(db: Db, rolloutId: string): Promise<FleetCluster[]> {
-  const names = db.select({ name: members.cluster }).from(members).where(eq(members.rolloutId, rolloutId));
-  return clustersWhere(db, and(sql`${clusters.name} in ${names}`, isNotNull(clusters.procedure)));
+export function findClustersUnderLimit(db: Db, limit: string, count: number): Promise<ClusterRow[]> {
+  return clustersWhere(db, and(isNotNull(clusters.candidate), sql`${AWAITED_LIMIT} = ${limit}`), count);
+}
+
+/** Those whose newest revision a freeze or a disruption limit holds. */
+export function findClustersHeldByPolicy(db: Db): Promise<ClusterRow[]> {
+  const isHeld = sql`${clusters.wait}->>'held' in ('freeze', 'disruption-limit')`;
+  return clustersWhere(db, and(isNotNull(clusters.candidate), isHeld));
+}
+
+/** Has delivery look at them again, although their limit may still be full. */
+export async function forgetAwaitedLimits(tx: Db): Promise<void> {
+  await tx.execute(sql`update clusters set wait = wait - 'limit' where candidate is not null and wait ? 'limit'`);
+}
+
+export function findRebootingClusters(db: Db, scope: Selector = []): Promise<ClusterRow[]> {
+  const reboots = sql`${clusters.disruption}::json->>'reboots' = 'true'`;
+  return clustersWhere(db, and(isNotNull(clusters.disruption), reboots, selectedBy(clusters.labels, scope)));
+}
+
+export async function countFleet(db: Db): Promise<number> {
+  const [row] = await db.select({ clusters: count() }).from(clusters);
+  return row?.clusters ?? 0;
+}
+
+/** No report or poll from before a restore is relied on. */
+export async function forgetContacts(tx: Db): Promise<void> {
+  await tx.update(clusters).set({ awaitsReport: true, awaitsPoll: true, healthySince: null });
 }
 
 export async function findUptime(db: Db): Promise<Uptime | undefined> {
@@ -45,7 +72,6 @@ export async function saveUptime(db: Db, row: Uptime): Promise<void> {
     aliveUntil: sql`greatest(${uptime.aliveUntil}, excluded.alive_until)`,
     upSince: sql`greatest(${uptime.upSince}, excluded.up_since)`,
     outageSeconds: sql`case when excluded.up_since > ${uptime.upSince} then excluded.outage_seconds else ${uptime.outageSeconds} end`,
-    restoredAt: sql`greatest(${uptime.restoredAt}, excluded.restored_at)`,
   };
   await db.insert(uptime).values(row).onConflictDoUpdate({ target: uptime.single, set });
 }

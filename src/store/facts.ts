@@ -19,8 +19,8 @@ export function findFacts(db: Db, names: readonly string[]): Promise<KnownFacts[
     .where(isOneOf(reports.cluster, names));
 }
 
-export async function clustersWithoutFacts(db: Db, limit: number): Promise<string[]> {
-  const rows = await db.select({ cluster: reports.cluster }).from(reports).where(isNull(reports.facts)).limit(limit);
+export async function clustersWithoutFacts(db: Db): Promise<string[]> {
+  const rows = await db.select({ cluster: reports.cluster }).from(reports).where(isNull(reports.facts));
   return rows.map(({ cluster }) => cluster);
 }
 

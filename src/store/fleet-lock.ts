@@ -1,5 +1,5 @@
-// The lock between writes to one cluster and changes to many. It is a table lock, because a stream of shared row locks
-// could starve an exclusive one, and because advisory locks do not work behind Hyperdrive.
+// The locks between writers. They are table locks, because a stream of shared row locks could starve an exclusive one,
+// and because advisory locks do not work behind Hyperdrive.
 import { eq, lt, or, sql } from 'drizzle-orm';
 import type { Footprint } from '../domain/changes/footprint.ts';
 import { withSavepoint } from './bulk.ts';
@@ -37,7 +37,7 @@ export async function withdrawFootprint(db: Db, id: string): Promise<void> {
 }
 
 /**
- * For profile changes, larger sets and rollout steps, which run one at a time. With a published footprint, it only
+ * For profile changes and larger sets, which run one at a time. With a published footprint, it only
  * waits for the writes that have not seen that, and then lets later ones in. The footprint goes with the commit.
  */
 export async function lockFleet(tx: Db, footprintId?: string): Promise<void> {
@@ -52,14 +52,35 @@ export async function lockFleet(tx: Db, footprintId?: string): Promise<void> {
 }
 
 /**
- * For background work: fails at once where another has the turn. It does wait a moment for the cluster writes under
- * way, since a stream of them would otherwise starve it.
+ * For a step of delivery, which runs beside the writes to single clusters. It fails at once where a set or another
+ * step has the turn, and waits only a moment for any later lock.
  */
-export async function tryLockFleet(tx: Db): Promise<void> {
+export async function tryTakeTurn(tx: Db): Promise<void> {
   await tx.execute(sql`${TURN} nowait`);
   await tx.execute(WAIT_BRIEFLY);
+}
+
+/** For a step that has the turn, and completes a rollout. */
+export async function excludeWrites(tx: Db): Promise<void> {
   await tx.execute(EXCLUSIVE);
-  await tx.execute(sql`set local lock_timeout = default`);
+}
+
+/** Writers who take a place under a disruption limit count the places one at a time. */
+export async function lockPlaces(tx: Db): Promise<void> {
+  await tx.execute(sql`lock table policies in share row exclusive mode`);
+}
+
+/**
+ * For a hold, a pause or an abort. It waits for the transactions that have `shareBrakes`, and whatever they serve is
+ * then committed. A long one takes that lock last, so that no brake waits for a plan.
+ */
+export async function lockBrakes(tx: Db): Promise<void> {
+  await tx.execute(sql`lock table holds in share row exclusive mode`);
+}
+
+/** No brake is applied from here until `tx` ends, so what it reads of holds and rollouts afterwards stays true. */
+export async function shareBrakes(tx: Db): Promise<void> {
+  await tx.send('lock table holds in row exclusive mode', []);
 }
 
 export function isLockTaken(error: unknown): boolean {

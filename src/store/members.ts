@@ -1,70 +1,125 @@
-import { and, count, eq, gt, inArray, sql } from 'drizzle-orm';
+// A rollout's members, one by one. A member's row is guarded by the lock on its cluster.
+import { and, eq, getTableColumns, gt, inArray, isNotNull, lte, type SQL, sql } from 'drizzle-orm';
 import type { MemberState } from '../contract/index.ts';
-import type { Member } from '../domain/delivery/state.ts';
-import { insertRows, isOneOf } from './bulk.ts';
+import { AT_ONCE, type Member, type Membership } from '../domain/delivery/state.ts';
+import type { FieldChange } from '../domain/json/fields.ts';
+import { insertRows, isOneOf, updateRows } from './bulk.ts';
+import { selectRows } from './select.ts';
 import type { Db } from './store.ts';
 import { members } from './tables/rollouts.ts';
 
-export function saveMembers(tx: Db, rows: readonly Member[]): Promise<void> {
-  return insertRows(
-    tx,
-    members,
-    rows,
-    sql`on conflict (rollout_id, cluster) do update set wave = excluded.wave, state = excluded.state,
-      revision = excluded.revision, due_at = excluded.due_at, message = excluded.message,
-      back_revision = excluded.back_revision, failure = excluded.failure, postponed = excluded.postponed`,
-  );
+const { edits, ...MEMBERSHIP } = getTableColumns(members);
+const { shown, brought, ...progress } = MEMBERSHIP;
+export const MEMBER = progress;
+
+const REPLACE_ALL = sql.raw(
+  Object.values(getTableColumns(members))
+    .map(({ name }) => `${name} = excluded.${name}`)
+    .join(', '),
+);
+
+export function saveMemberships(tx: Db, rows: readonly Membership[]): Promise<void> {
+  const whole = rows.map((row) => ({ edits: null, ...row }));
+  return insertRows(tx, members, whole, sql`on conflict (rollout_id, cluster) do update set ${REPLACE_ALL}`);
+}
+
+/** Leaves what was shown and brought as it is. */
+export function saveProgress(tx: Db, rows: readonly Member[]): Promise<void> {
+  const keys = Object.keys(MEMBER) as (keyof Member)[];
+  const own = rows.map((row) => Object.fromEntries(keys.map((key) => [key, row[key]])));
+  return updateRows(tx, members, [members.rolloutId, members.cluster], own);
 }
 
 export async function deleteMember(tx: Db, { rolloutId, cluster }: Member): Promise<void> {
   await tx.delete(members).where(and(eq(members.rolloutId, rolloutId), eq(members.cluster, cluster)));
 }
 
-export async function findMembers(db: Db, rolloutIds: readonly string[], names: readonly string[]): Promise<Member[]> {
+export async function findMemberships(
+  db: Db,
+  rolloutIds: readonly string[],
+  names: readonly string[],
+): Promise<Membership[]> {
   if (rolloutIds.length === 0) return [];
-  return await db
-    .select()
-    .from(members)
-    .where(and(isOneOf(members.rolloutId, rolloutIds), isOneOf(members.cluster, names)));
+  const condition = and(isOneOf(members.rolloutId, rolloutIds), isOneOf(members.cluster, names));
+  return selectRows(db, (builder) => builder.select(MEMBERSHIP).from(members).where(condition));
+}
+
+export function membersWhere(db: Db, rolloutId: string, condition?: SQL, limit = 2 ** 31 - 1): Promise<Member[]> {
+  const all = and(eq(members.rolloutId, rolloutId), condition);
+  return selectRows(db, (builder) =>
+    builder.select(MEMBER).from(members).where(all).orderBy(members.cluster).limit(limit),
+  );
 }
 
 export interface MemberFilter {
+  names?: readonly string[];
   wave?: number;
   states?: readonly MemberState[];
+  hasFailure?: true;
+  /** Only those that a step has to judge by then. */
+  dueBy?: string;
   after?: string;
-  limit: number;
+  limit?: number;
 }
 
-export function listMembers(db: Db, rolloutId: string, filter: MemberFilter): Promise<Member[]> {
-  return db
-    .select()
-    .from(members)
-    .where(
-      and(
-        eq(members.rolloutId, rolloutId),
-        filter.wave === undefined ? undefined : eq(members.wave, filter.wave),
-        filter.states && inArray(members.state, [...filter.states]),
-        filter.after ? gt(members.cluster, filter.after) : undefined,
-      ),
-    )
-    .orderBy(members.cluster)
-    .limit(filter.limit);
+export function listMembers(db: Db, rolloutId: string, filter: MemberFilter = {}): Promise<Member[]> {
+  const condition = and(
+    filter.names && isOneOf(members.cluster, filter.names),
+    filter.wave === undefined ? undefined : eq(members.wave, filter.wave),
+    filter.states && inArray(members.state, [...filter.states]),
+    filter.hasFailure && isNotNull(members.failure),
+    filter.dueBy ? lte(members.lookAt, filter.dueBy) : undefined,
+    filter.after ? gt(members.cluster, filter.after) : undefined,
+  );
+  return membersWhere(db, rolloutId, condition, filter.limit);
 }
 
-export interface MemberCount extends Pick<Member, 'rolloutId' | 'wave' | 'state'> {
-  clusters: number;
+export async function listMemberNames(db: Db, rolloutIds: readonly string[]): Promise<string[]> {
+  if (rolloutIds.length === 0) return [];
+  const rows = await db.select({ name: members.cluster }).from(members).where(isOneOf(members.rolloutId, rolloutIds));
+  return rows.map(({ name }) => name);
 }
 
-export function countMembers(db: Db, rolloutIds: readonly string[]): Promise<MemberCount[]> {
-  const { rolloutId, wave, state } = members;
-  return db
-    .select({ rolloutId, wave, state, clusters: count() })
-    .from(members)
-    .where(isOneOf(rolloutId, rolloutIds))
-    .groupBy(rolloutId, wave, state);
+/** What the rollout changes in its clusters' own documents. */
+export async function listEdits(db: Db, rolloutId: string): Promise<{ name: string; edits: FieldChange[] }[]> {
+  const condition = and(eq(members.rolloutId, rolloutId), sql`json_typeof(${edits}) = 'array'`);
+  const rows = await db.select({ name: members.cluster, edits }).from(members).where(condition);
+  return rows.map((row) => ({ name: row.name, edits: row.edits ?? [] }));
 }
 
-/** Has the rollout's held clusters drafted anew at its next step. */
-export async function forgetPostponed(tx: Db, rolloutId: string): Promise<void> {
-  await tx.update(members).set({ postponed: null }).where(eq(members.rolloutId, rolloutId));
+export async function findNextLook(db: Db, rolloutId: string): Promise<string | null> {
+  const condition = and(eq(members.rolloutId, rolloutId), isNotNull(members.lookAt));
+  const [row] = await db.select({ at: members.lookAt }).from(members).where(condition).orderBy(members.lookAt).limit(1);
+  return row?.at ?? null;
+}
+
+/** Has every waiting member of a rollout, or of a cluster, judged or drafted again with a new deadline. */
+export async function restartWaits(tx: Db, of: { rolloutId: string } | { cluster: string }): Promise<void> {
+  const own = 'cluster' in of ? eq(members.cluster, of.cluster) : eq(members.rolloutId, of.rolloutId);
+  const waits = sql`(${members.wait} is not null or ${members.state} = 'released' and ${members.movedAt} is not null)`;
+  await tx.update(members).set({ lookAt: AT_ONCE, dueAt: null }).where(and(own, waits));
+}
+
+/** The moves that a freeze or a disruption limit holds. */
+export const IS_HELD_BY_POLICY = sql`${members.wait}->>'held' in ('freeze', 'disruption-limit')`;
+
+/** Has the moves that a policy may have held drafted again. */
+export async function forgetPolicyWaits(tx: Db, rolloutIds: readonly string[]): Promise<void> {
+  await tx
+    .update(members)
+    .set({ wait: sql`null` })
+    .where(and(isOneOf(members.rolloutId, rolloutIds), IS_HELD_BY_POLICY));
+}
+
+/**
+ * Once `completed` is seen everywhere, another rollout may alter a cluster that both had skipped. Its step finds out,
+ * and skips the cluster again if not.
+ */
+export async function requeueSkipped(tx: Db, completed: string, others: readonly string[]): Promise<void> {
+  await tx.execute(sql`update rollout_members m
+    set state = 'pending', revision = null, message = null, wave = greatest(m.wave, r.current_wave)
+    from rollouts r, rollout_members done
+    where ${isOneOf(sql`m.rollout_id`, others)} and r.id = m.rollout_id
+      and m.state = 'skipped' and m.brought is null and m.failure is null and m.back_revision is null
+      and done.rollout_id = ${completed} and done.cluster = m.cluster and done.brought is null`);
 }

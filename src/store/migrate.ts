@@ -47,6 +47,12 @@ export async function applyMigrations(tx: Db, count = Number.POSITIVE_INFINITY):
   return missing.length;
 }
 
+/** True once after a migration that leaves part of its work to the hub. */
+export async function takeUpgradeMark(tx: Db): Promise<boolean> {
+  return (await rowsOf(tx, sql`delete from counters where name = 'upgrade' returning 1`)).length > 0;
+}
+
+/** The SQL alone, which is all that an empty database needs. */
 export function migrate(store: Store): Promise<number> {
   return store.transaction((tx) => applyMigrations(tx));
 }

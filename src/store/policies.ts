@@ -17,12 +17,6 @@ export async function listPolicies(db: Db): Promise<NamedPolicy[]> {
   return rows.map(({ spec, ...identity }) => ({ ...identity, ...spec }));
 }
 
-/** Writers who take a place under these policies then count the places one at a time. */
-export async function lockPolicies(tx: Db, names: readonly string[]): Promise<void> {
-  const { name } = policies;
-  await tx.select({ name }).from(policies).where(isOneOf(name, names)).orderBy(name).for('update');
-}
-
 /** Of the newest revisions of the selected clusters, by name. */
 export async function listEffectiveDocuments(
   db: Db,

@@ -10,15 +10,18 @@ import { unpack } from './large-values.ts';
 import { prebuilt } from './select.ts';
 import type { Db } from './store.ts';
 import { clusters, revisions } from './tables/clusters.ts';
-import { wakingRolloutsOf } from './wakeups.ts';
+import { HELD, markingMembersOf } from './wakeups.ts';
 
 export interface Served {
   revision: number;
   tag: string;
 }
 
-/** What release 0.1.0 served keeps the ETag that it had then. A hold changes the bundle's mode. */
-const SERVED_TAG = `coalesce(served_tag, left(served_digest, 16)) || case when hold is null then '' else '-held' end`;
+/** A hold changes the bundle's mode, and so its tag. */
+export const HELD_SUFFIX = '-held';
+const isOnHold = (cluster: string): string => `exists (select from holds where cluster = ${cluster}.name)`;
+const servedTag = (cluster: string): string =>
+  `${cluster}.served_tag || case when ${isOnHold(cluster)} then '${HELD_SUFFIX}' else '' end`;
 
 /** How its last contact stands. The end of a soak is `awaited`, and needs a fresher one than the fleet does. */
 type Contact = 'fresh' | 'stale' | 'awaited';
@@ -32,16 +35,16 @@ export interface ValidToken {
   /** Not read for an agent's token, which keeps a poll's row small. */
   madeBy: string[];
   /** For an agent's token. */
-  cluster: (Served & { name: string; contact: Contact }) | null;
+  cluster: (Served & { name: string; contact: Contact; awaitsPoll: boolean; lostEtag: string | null }) | null;
 }
 
 type TokenColumns = [string, string, Role, string | null, Date | null, string | null];
-type ValidTokenRow = [number, ...TokenColumns, string | null, number, string, Contact];
+type ValidTokenRow = [number, ...TokenColumns, string | null, number, string, boolean, string | null, Contact];
 
 const VALID_TOKENS = `
   select asked.place::integer, t.id, t.name, t.role, t.selector, t.expires_at,
          case when t.cluster is null then t.made_by::text end,
-         c.name, c.served_revision, ${SERVED_TAG},
+         c.name, c.served_revision, ${servedTag('c')}, c.awaits_poll, c.lost_etag,
          case
            when c.last_seen > $3::text::timestamptz - interval '0.4 s' then 'fresh'
            when exists (select from rollouts where state in ('running', 'rolling-back')) and (
@@ -66,8 +69,22 @@ export async function findValidTokens(
     now.toISOString(),
   ])) as ValidTokenRow[];
   const found = new Array<ValidToken | undefined>(hashes.length).fill(undefined);
-  for (const [place, id, name, role, selector, expiresAt, makers, cluster, revision, tag, contact] of rows) {
-    const served = cluster === null ? null : { name: cluster, revision, tag, contact };
+  for (const [
+    place,
+    id,
+    name,
+    role,
+    selector,
+    expiresAt,
+    makers,
+    cluster,
+    revision,
+    tag,
+    awaitsPoll,
+    lostEtag,
+    contact,
+  ] of rows) {
+    const served = cluster === null ? null : { name: cluster, revision, tag, contact, awaitsPoll, lostEtag };
     found[place - 1] = {
       id,
       name,
@@ -98,9 +115,9 @@ const SERVED_BUNDLES = prebuilt((builder) => {
       name: clusters.name,
       labels: clusters.labels,
       revision,
-      tag: sql<string>`${sql.raw(SERVED_TAG)}`,
+      tag: sql<string>`${sql.raw(servedTag('clusters'))}`,
       digest,
-      onHold: sql<boolean>`${clusters.hold} is not null`,
+      onHold: sql<boolean>`${sql.raw(isOnHold('clusters'))}`,
       isLarge: sql<boolean>`${revisions.large} is not null`,
       delivery,
       rendered,
@@ -125,8 +142,11 @@ export async function markSeen(db: Db, names: readonly string[], now: Date, sile
     ), seen as (
       update clusters c set last_seen = ${time},
         healthy_since = case when healthy_since is not null and was_silent then ${time} else healthy_since end
-      from before where c.name = before.name returning c.name, was_silent as is_news
-    ) ${wakingRolloutsOf(sql`seen`)}`);
+      from before where c.name = before.name 
+      returning c.name, was_silent as is_news, was_silent and candidate is not null as may_be_served
+    ), ${markingMembersOf(sql`seen`)}
+    insert into wakeups (subject) select rollout_id from marked where is_moving
+    union select ${HELD}::text from seen where may_be_served`);
 }
 
 export const CHANGE_CHANNEL = 'fleetconf';

@@ -1,41 +1,42 @@
-import { and, desc, eq, lte, sql } from 'drizzle-orm';
+import { and, desc, eq, getTableColumns, sql } from 'drizzle-orm';
 import type { ProfileRevisionSummary, ProfileSpec } from '../contract/index.ts';
-import { type Catalog, liveSpecs, type StoredProfile } from '../domain/profiles/catalog.ts';
+import { type Catalog, liveSpecs, type ProfileRevisions, type StoredProfile } from '../domain/profiles/catalog.ts';
+import { jsonParameter } from './columns.ts';
 import { prebuilt } from './select.ts';
 import type { Db } from './store.ts';
 import { profileRevisions, profiles } from './tables/profiles.ts';
 import { rollouts } from './tables/rollouts.ts';
 
 export const listProfiles: (db: Db) => Promise<StoredProfile[]> = prebuilt((builder) => {
-  const { name, revision, stableRevision, goesBack } = profiles;
-  const specs = sql<
-    StoredProfile['specs']
-  >`(select json_object_agg(r.revision, r.spec) from profile_revisions r where r.profile = ${name} and r.revision >= ${stableRevision})`;
+  const { name, revision, stableRevision } = profiles;
+  const { change, impact, selectors, author, turnedBackBy, createdAt, updatedAt, ...rollout } =
+    getTableColumns(rollouts);
+  const specs = sql<StoredProfile['specs']>`(
+    select json_object_agg(r.revision, r.spec) from profile_revisions r where r.profile = ${name} and r.in_use)`;
   return builder
-    .select({ name, revision, stableRevision, goesBack, specs, rollout: rollouts })
+    .select({ name, revision, stableRevision, specs, rollout })
     .from(profiles)
     .leftJoin(rollouts, eq(rollouts.id, profiles.rolloutId))
     .orderBy(name);
 });
 
-/** Without the profiles whose deletion has reached every cluster. */
+/** Without the profiles whose deletion has completed. */
 export async function loadCatalog(db: Db): Promise<Catalog> {
   return (await listProfiles(db)).filter((profile) => liveSpecs(profile).length > 0);
 }
 
-export async function addProfileRevision(
-  tx: Db,
-  {
-    rolloutId,
-    goesBack,
-    ...row
-  }: Omit<typeof profileRevisions.$inferInsert, 'createdAt'> & { rolloutId: string; goesBack?: boolean },
-): Promise<void> {
-  const { profile: name, revision } = row;
+/** Names the rollout that brings the profile's newest revision. */
+export async function saveProfile(tx: Db, name: string, revision: number, rolloutId: string): Promise<void> {
   await tx
     .insert(profiles)
-    .values({ name, revision, rolloutId, goesBack, stableRevision: 0 })
-    .onConflictDoUpdate({ target: profiles.name, set: { revision, rolloutId, goesBack } });
+    .values({ name, revision, rolloutId, stableRevision: 0 })
+    .onConflictDoUpdate({ target: profiles.name, set: { revision, rolloutId } });
+}
+
+export async function addProfileRevision(
+  tx: Db,
+  row: Omit<typeof profileRevisions.$inferInsert, 'createdAt'>,
+): Promise<void> {
   await tx.insert(profileRevisions).values({ ...row, createdAt: sql`now()` });
 }
 
@@ -61,7 +62,7 @@ export function listProfileRevisions(db: Db, name: string): Promise<ProfileRevis
       rollout,
     })
     .from(profileRevisions)
-    .leftJoin(rollouts, and(eq(rollouts.profile, profile), eq(rollouts.profileRevision, revision)))
+    .leftJoin(rollouts, eq(rollouts.id, profileRevisions.rolloutId))
     .where(eq(profile, name))
     .orderBy(desc(revision));
 }
@@ -76,13 +77,23 @@ export async function findProfileRevision(db: Db, name: string, revision: number
 
 const KEPT_REVISIONS = 100;
 
-/** No cluster follows an older revision from here on, so only the last of those are kept. */
-export async function markStable(tx: Db, name: string, revision: number): Promise<void> {
-  await tx.update(profiles).set({ stableRevision: revision }).where(eq(profiles.name, name));
-  // Not before its deletion is complete, so that one that is rolled back can be pruned again.
-  await tx.execute(sql`delete from owned using profile_revisions r
-    where kind = 'Profile' and name = ${name} and r.profile = name and r.revision = ${revision} and r.spec is null`);
-  await tx
-    .delete(profileRevisions)
-    .where(and(eq(profileRevisions.profile, name), lte(profileRevisions.revision, revision - KEPT_REVISIONS)));
+/** Loads only `inUse` from here on, and keeps those and the newest hundred. */
+export async function keepRevisions(tx: Db, name: string, inUse: readonly number[]): Promise<void> {
+  const isInUse = sql`${jsonParameter(inUse, 'jsonb')} @> to_jsonb(revision)`;
+  await tx.execute(
+    sql`update profile_revisions set in_use = false where profile = ${name} and in_use and not ${isInUse}`,
+  );
+  await tx.execute(sql`delete from profile_revisions
+    where profile = ${name} and not in_use and revision <= ${Math.max(...inUse) - KEPT_REVISIONS}`);
+}
+
+/** Every cluster sees these revisions from here on. */
+export async function markStable(tx: Db, revisions: ProfileRevisions): Promise<void> {
+  for (const [name, revision] of Object.entries(revisions)) {
+    await tx.update(profiles).set({ stableRevision: revision }).where(eq(profiles.name, name));
+    // Not before its deletion is complete, so that one that is rolled back can be pruned again.
+    await tx.execute(sql`delete from owned using profile_revisions r
+      where kind = 'Profile' and name = ${name} and r.profile = name and r.revision = ${revision} and r.spec is null`);
+    await keepRevisions(tx, name, [revision]);
+  }
 }

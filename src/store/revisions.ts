@@ -24,10 +24,10 @@ export async function insertRevisions(tx: Db, rows: readonly Omit<RevisionRow, '
 export async function findDigests(
   db: Db,
   keys: readonly RevisionKey[],
-): Promise<Pick<RevisionRow, 'cluster' | 'digest' | 'createdAt'>[]> {
+): Promise<Pick<RevisionRow, 'cluster' | 'digest'>[]> {
   if (keys.length === 0) return [];
-  const { cluster, digest, createdAt } = revisions;
-  return await db.select({ cluster, digest, createdAt }).from(revisions).where(hasKeyIn(keys));
+  const { cluster, digest } = revisions;
+  return await db.select({ cluster, digest }).from(revisions).where(hasKeyIn(keys));
 }
 
 /** The own documents of a cluster's revisions, less those that cannot have variables. */

@@ -1,65 +1,49 @@
-import { and, count, desc, eq, inArray, lt, notInArray, sql } from 'drizzle-orm';
-import { OPEN_ROLLOUT_STATES, type RolloutState } from '../contract/index.ts';
+import { and, count, desc, eq, getTableColumns, inArray, lt, notInArray, sql } from 'drizzle-orm';
+import { OPEN_ROLLOUT_STATES, type Preview, type RolloutState } from '../contract/index.ts';
+import { isOneOf } from './bulk.ts';
 import { secondsFromNow } from './columns.ts';
 import type { Db } from './store.ts';
 import { type RolloutRow, rollouts } from './tables/rollouts.ts';
 
-export type NewRollout = Omit<
-  RolloutRow,
-  | 'sequence'
-  | 'impact'
-  | 'resumesBackward'
-  | 'allAtOnce'
-  | 'resumedAt'
-  | 'awaitsApproval'
-  | 'waitingFor'
-  | 'turnedBackBy'
-  | 'createdAt'
-  | 'updatedAt'
->;
+const { change, ...ROW } = getTableColumns(rollouts);
+
+export type NewRollout = typeof rollouts.$inferInsert;
+export type RolloutUpdate = Partial<Omit<NewRollout, 'id'>>;
 
 export async function insertRollout(tx: Db, rollout: NewRollout): Promise<void> {
   await tx.insert(rollouts).values(rollout);
 }
 
-export type RolloutUpdate = Partial<
-  Pick<
-    RolloutRow,
-    | 'impact'
-    | 'state'
-    | 'reason'
-    | 'currentWave'
-    | 'resumesBackward'
-    | 'allAtOnce'
-    | 'resumedAt'
-    | 'approvals'
-    | 'awaitsApproval'
-    | 'urgent'
-    | 'turnedBackBy'
-  >
->;
-
-/** Leaves `updatedAt` alone, and a rollout that has changed its state since it was read. */
-export async function noteWaiting(db: Db, row: RolloutRow, waitingFor: string | null): Promise<void> {
-  if (row.waitingFor === waitingFor) return;
-  const isSame = and(eq(rollouts.id, row.id), eq(rollouts.state, row.state));
-  const unlocked = db
-    .select({ id: rollouts.id })
-    .from(rollouts)
-    .where(isSame)
-    .for('no key update', { skipLocked: true });
-  await db.update(rollouts).set({ waitingFor }).where(inArray(rollouts.id, unlocked));
-}
-
-export async function updateRollout(tx: Db, id: string, change: RolloutUpdate): Promise<void> {
+export async function updateRollout(tx: Db, id: string, update: RolloutUpdate): Promise<void> {
   await tx
     .update(rollouts)
-    .set({ ...change, ...(change.state && { waitingFor: null }), updatedAt: sql`now()` })
+    .set({ ...update, updatedAt: sql`now()` })
     .where(eq(rollouts.id, id));
 }
 
+export async function findChange(db: Db, id: string): Promise<Preview | null> {
+  const [row] = await db.select({ change }).from(rollouts).where(eq(rollouts.id, id));
+  return row?.change ?? null;
+}
+
+export function findRollouts(db: Db, ids: readonly string[]): Promise<RolloutRow[]> {
+  return db.select(ROW).from(rollouts).where(isOneOf(rollouts.id, ids));
+}
+
+/** Of these rollouts, those whose own profile they delete. */
+export async function findDeletions(db: Db, ids: readonly string[]): Promise<Set<string>> {
+  const deletes = sql`exists (select from profile_revisions p
+    where p.profile = rollouts.profile and p.revision = (rollouts.profiles->>p.profile)::integer
+      and coalesce(json_typeof(p.spec), 'null') = 'null')`;
+  const rows = await db
+    .select({ id: rollouts.id })
+    .from(rollouts)
+    .where(and(isOneOf(rollouts.id, ids), deletes));
+  return new Set(rows.map(({ id }) => id));
+}
+
 export interface RolloutFilter {
-  id?: string;
+  /** Any of its profiles. */
   profile?: string;
   states?: readonly RolloutState[];
   before?: number;
@@ -69,12 +53,11 @@ export interface RolloutFilter {
 /** Newest first. */
 export function listRollouts(db: Db, filter: RolloutFilter): Promise<RolloutRow[]> {
   return db
-    .select()
+    .select(ROW)
     .from(rollouts)
     .where(
       and(
-        filter.id ? eq(rollouts.id, filter.id) : undefined,
-        filter.profile ? eq(rollouts.profile, filter.profile) : undefined,
+        filter.profile ? sql`${rollouts.profiles} ? ${filter.profile}` : undefined,
         filter.states && inArray(rollouts.state, [...filter.states]),
         filter.before === undefined ? undefined : lt(rollouts.sequence, filter.before),
       ),

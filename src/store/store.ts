@@ -49,6 +49,9 @@ export class StoreError extends Error {
   }
 }
 
+/** Has `Store.transaction` run its work again. */
+export const lostRace = (): StoreError => new StoreError({ code: '40001' });
+
 /** Drizzle wraps what the driver throws. */
 export function asStoreError(error: unknown): StoreError | undefined {
   const candidates = [error, error instanceof Error ? error.cause : undefined];

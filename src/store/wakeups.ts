@@ -1,5 +1,6 @@
 // What delivery has to look at, and when. A subject without a due row costs nothing.
 import { eq, isNull, lte, or, type SQL, sql } from 'drizzle-orm';
+import { AT_ONCE } from '../domain/delivery/state.ts';
 import { insertRows, isOneOf, nameList } from './bulk.ts';
 import type { Db } from './store.ts';
 import { wakeups } from './tables/delivery.ts';
@@ -14,27 +15,33 @@ export function wake(db: Db, subjects: readonly string[], dueAt: string | null =
   return insertRows(db, wakeups, rows);
 }
 
-/** A statement that wakes the rollouts of the clusters in `contacts`: a relation of `name` and `is_news`. */
-export function wakingRolloutsOf(contacts: SQL): SQL {
-  return sql`insert into wakeups (subject)
-    select distinct r.id from ${contacts} join rollout_members m on m.cluster = name join rollouts r on r.id = m.rollout_id
-    where ${IS_MOVING} and (is_news or m.state in ('released', 'failed') or m.postponed is not null)
-    returning 1`;
+/**
+ * The query `marked`, which has steps look again at the clusters in `contacts`: a relation of `name` and `is_news`.
+ * The clusters must be locked, as that is what guards their members' rows. A rollout that is stopped may yet go on.
+ */
+export function markingMembersOf(contacts: SQL): SQL {
+  return sql`marked as (
+    update rollout_members m set look_at = ${AT_ONCE}::text::timestamptz from ${contacts}, rollouts r
+    where m.cluster = name and r.id = m.rollout_id
+      and r.state in ('running', 'paused', 'rolling-back', 'aborted') and r.superseded_by is null
+      and (m.state in ('released', 'failed') or is_news and (m.state in ('passed', 'reverted') or m.wait is not null)
+        or m.wait->>'until' is not null and not m.wait ? 'held')
+    returning m.rollout_id, ${IS_MOVING} as is_moving)`;
 }
 
 /** Wakes the rollouts of the `changed` clusters, and those that wait to hear from one of `heard`. True if there is one. */
 export async function wakeRolloutsOf(db: Db, changed: readonly string[], heard = changed): Promise<boolean> {
   if (heard.length === 0) return false;
   const contacts = sql`(select name, ${isOneOf(sql`name`, changed)} as is_news from unnest(${nameList(heard)}) as name) c`;
-  return ((await db.execute(wakingRolloutsOf(contacts))) as unknown[]).length > 0;
+  const rows = await db.execute(sql`with ${markingMembersOf(contacts)}
+    insert into wakeups (subject) select distinct rollout_id from marked where is_moving returning 1`);
+  return (rows as unknown[]).length > 0;
 }
 
-/** For when a place under a policy may have come free. True if there is a policy. */
-export async function wakeAllUnderPolicies(db: Db): Promise<boolean> {
-  const rows = await db.execute(sql`insert into wakeups (subject)
-    select id from (select r.id from rollouts r where ${IS_MOVING} union all select ${HELD}::text) subjects
-    where exists (select from policies) returning 1`);
-  return (rows as unknown[]).length > 0;
+/** For when a place may have come free, or a policy has changed. */
+export async function wakeAll(db: Db): Promise<void> {
+  await db.execute(sql`insert into wakeups (subject)
+    select r.id from rollouts r where ${IS_MOVING} union all select ${HELD}::text`);
 }
 
 export async function dueSubjects(db: Db, now: Date): Promise<string[]> {

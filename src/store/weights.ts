@@ -25,7 +25,8 @@ const ofRevisions = (numbers: string, ...columns: string[]): string =>
 const BYTES = {
   document: ofRevisions('c.revision', 'document'),
   snapshot: `${ofRevisions('c.revision, c.served_revision, c.applied_revision', 'document', 'layered', 'rendered')}
-    + coalesce((select ${bytesIn('observed')} from reports where cluster = c.name), 0)`,
+    + coalesce((select ${bytesIn('observed')} from reports where cluster = c.name), 0)
+    + coalesce((select ${bytesIn('document')} from patched_documents where cluster = c.name), 0)`,
 };
 
 export type Loaded = keyof typeof BYTES;

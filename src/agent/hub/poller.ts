@@ -36,12 +36,12 @@ interface Polling {
 }
 
 /** Makes polls, each of which asks for a WebSocket if the hub offers one. A proxy that refuses it costs only delay. */
-function pollsOf(credentials: Credentials): (etag: string | undefined) => Promise<Reply> {
+function pollsOf(credentials: Credentials): (etag: string | undefined, waits: boolean) => Promise<Reply> {
   let offered = false;
   let refusedAt = 0;
-  return async (etag) => {
-    const call = { method: 'GET', path: 'bundle', etag, waitSeconds: etag ? WAIT_SECONDS : 0 } as const;
-    const upgrade = offered && etag !== undefined && Date.now() - refusedAt > UPGRADE_RETRY_MS;
+  return async (etag, waits) => {
+    const call = { method: 'GET', path: 'bundle', etag, waitSeconds: waits ? WAIT_SECONDS : 0 } as const;
+    const upgrade = offered && waits && Date.now() - refusedAt > UPGRADE_RETRY_MS;
     const reply = await credentials.call({ ...call, upgrade }).catch(async (error: unknown) => {
       if (!upgrade) throw error;
       const plain = await credentials.call(call);
@@ -71,8 +71,9 @@ export async function keepPolling(
     const started = Date.now();
     try {
       if (distrusts()) etag = undefined;
-      const afresh = !etag;
-      const reply = await poll(etag);
+      // After a failure the hub's return should show at once. The ETag tells a restored hub what it has lost.
+      const afresh = !etag || failure !== undefined;
+      const reply = await poll(etag, !afresh);
       const unchanged = reply.status === 304 || reply.socket !== undefined;
       const bundle = unchanged ? last : readBundle(reply.body, settings);
       const changed = !sameJson(contentOf(bundle), contentOf(last));
@@ -90,8 +91,6 @@ export async function keepPolling(
     } catch (error) {
       if (!stop.aborted && messageOf(error) !== failure) log('warn', messageOf(error));
       failure = messageOf(error);
-      // The hub may come back restored or with the cluster registered anew, and its return should show at once.
-      etag = undefined;
       listener({});
       await pause(retryDelayMs(error, backoff), stop);
     }

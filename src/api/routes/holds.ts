@@ -15,18 +15,19 @@ export const holdRoutes = [
   }),
   route('unholdCluster', 'DELETE /v1/clusters/{name}/hold', {
     summary: 'Lift an emergency hold',
-    description: 'Its agent enforces the document again, which undoes a fix by hand that the document lacks.',
-    query: { reason: Api.holdReason.optional() },
+    description:
+      'Its agent enforces the document again, which undoes a fix by hand that the document lacks. It also ends a hold that a restore has caused.',
+    query: { reason: Api.holdReason.optional(), dryRun: Api.dryRun },
     replies,
-    handle: ({ hub, caller, params, query }) => unholdCluster(hub, caller, params.name, query.reason),
+    handle: ({ hub, caller, params, query }) => unholdCluster(hub, caller, params.name, query),
   }),
   route('continueProcedure', 'POST /v1/clusters/{name}/procedure/continue', {
     summary: "Confirm the step of a cluster's procedure that waits for a person",
     description:
       'In an MTU migration, this says that the hosts have their new MTU. At any other step it is a conflict.',
-    query: { reason: Api.auditReason },
+    query: { reason: Api.auditReason, dryRun: Api.dryRun },
     replies,
-    handle: ({ hub, caller, params }) => continueProcedure(hub, caller, params.name),
+    handle: ({ hub, caller, params, query }) => continueProcedure(hub, caller, params.name, query.dryRun),
   }),
   route('acceptFailure', 'POST /v1/clusters/{name}/accept-failure', {
     summary: "Accept a cluster's failure, which frees its place for the next",

@@ -35,8 +35,13 @@ export const policyRoutes = [
     summary: 'Delete a policy',
     description: 'The revisions that only it held back are served.',
     ...write,
-    replies: { 204: { description: 'It is gone or, in a dry run, could go.' } },
-    handle: ({ c, hub, caller, params, query }) =>
-      removePolicy(hub, { ...params, ...query, ...preconditionOf(c), caller }),
+    replies: {
+      200: { description: 'In a dry run: the changes that it holds back.', schema: Api.Preview },
+      204: { description: 'It is gone.' },
+    },
+    async handle({ c, hub, caller, params, query }) {
+      const preview = await removePolicy(hub, { ...params, ...query, ...preconditionOf(c), caller });
+      return query.dryRun ? new Reply(200, preview) : new Reply(204, undefined);
+    },
   }),
 ];

@@ -1,6 +1,7 @@
 import * as Api from '../../contract/index.ts';
-import { getProfileRevision, getProfileRevisions, rollBackProfile } from '../../hub/profiles/history.ts';
+import { getProfileRevision, getProfileRevisions } from '../../hub/profiles/history.ts';
 import { getProfile, getProfiles } from '../../hub/profiles/read.ts';
+import { rollBackProfile } from '../../hub/profiles/rollback.ts';
 import { writeProfile } from '../../hub/profiles/write.ts';
 import { optionalFieldsBody, resourceBody } from '../http/body.ts';
 import { preconditionOf, revisionTag, tagged } from '../http/parameters.ts';

@@ -2,8 +2,8 @@
 
 import type { z } from 'zod';
 import { PolicyRequest, PoolSpec, ProfileRequest } from '../../contract/index.ts';
-import { courseFrom, impactOfCourse, planCourse } from '../../domain/changes/course.ts';
 import { planDocument } from '../../domain/changes/document.ts';
+import { impactOfNextStep, nextStepFrom, planNextStep } from '../../domain/changes/procedure.ts';
 import type { ClusterDocument, RenderedDocument } from '../../domain/cluster/document.ts';
 import type { Findings } from '../../domain/findings/finding.ts';
 import type { Impact } from '../../domain/model/verdict.ts';
@@ -97,15 +97,15 @@ export function checkCluster(manifest: Manifest, layers: ProfileFile[], earlier?
   const previous = composed && (composed.layered ?? composed.own);
   // The earlier files are taken as they are, even with errors.
   const from = composed && planDocument({ ...composed, errors: [] }, { schemas }).after;
-  const course = courseFrom(previous, composition);
-  const plan = planCourse(course, { previous, previousCloudConf: from?.rendered.cloudConf, from, schemas });
+  const nextStep = nextStepFrom(previous, composition);
+  const plan = planNextStep(nextStep, { previous, previousCloudConf: from?.rendered.cloudConf, from, schemas });
   const findings = { errors: plan.errors.map(place), warnings: plan.warnings.map(place) };
   if (composition.errors.length > 0) return { manifest, ...findings };
   return {
     manifest,
     ...findings,
     rendition: plan.after,
-    impact: from && plan.accepted && impactOfCourse(course, plan.accepted.impact),
+    impact: from && plan.accepted && impactOfNextStep(nextStep, plan.accepted.impact),
     previous,
   };
 }

@@ -6,11 +6,11 @@ export function register(program: Command): void {
     .command('migrate')
     .description("Bring the database's tables up to date, as `serve` does when it starts")
     .action(async () => {
-      const [{ withDatabase }, { migrate }] = await Promise.all([
+      const [{ withDatabase }, { upgradeDatabase }] = await Promise.all([
         import('../../runtime/database.ts'),
-        import('../../store/migrate.ts'),
+        import('../../hub/service/upgrade.ts'),
       ]);
-      const applied = await withDatabase(process.env, migrate);
+      const applied = await withDatabase(process.env, upgradeDatabase);
       say(applied === 0 ? 'The database was up to date' : `The database is up to date; migrations applied: ${applied}`);
     });
 }

@@ -16,12 +16,13 @@ const MAX_DIFF_LINES = 80;
 
 const HELD_BY: Record<Hold, string> = {
   'emergency-hold': 'under an emergency hold',
-  'disruption-limit': "for a place under a policy's limit",
+  'disruption-limit': 'for a place under the limit on reboots',
   'maintenance-window': 'for a maintenance window',
   'agent-outdated': 'for an agent that can carry the change out',
   freeze: 'for a freeze to end',
   paused: 'while paused',
   restore: 'for a first report since the hub was restored',
+  unreviewed: 'for a review of values that no plan showed',
   wave: "for a profile's wave, to get both changes together",
 };
 

@@ -1,9 +1,10 @@
 // Which blocks a cluster holds once its draft is committed.
 import { blockFor, declarationsOf, type HeldBlock, matching, resized, roomLength } from '../addresses/blocks.ts';
-import { type ClusterSnapshot, effectiveOf } from '../delivery/snapshot.ts';
+import { effectiveOf } from '../delivery/snapshot.ts';
 import type { Finding } from '../findings/finding.ts';
 import { fleetFinding } from '../findings/fleet-rules.ts';
-import { type Draft, revisionAfter } from './draft.ts';
+import type { Draft } from './draft.ts';
+import { revisionAfter } from './revision.ts';
 
 /** What the cluster is asked to have and, once an agent reports, whatever it may still have. */
 function mayUse(draft: Draft, block: HeldBlock): boolean {
@@ -15,8 +16,8 @@ function mayUse(draft: Draft, block: HeldBlock): boolean {
 }
 
 /** The revision that its wave will bring may declare a block that is held for it already. */
-function awaitsWave({ memberships }: ClusterSnapshot): boolean {
-  return memberships.some(({ state }) => state === 'pending');
+function awaitsWave({ snapshot, members }: Draft): boolean {
+  return [...snapshot.memberships, ...members.saved].some(({ state }) => state === 'pending');
 }
 
 /** A limited token cannot free what was allocated ahead, so such blocks are marked when it creates the cluster. */
@@ -39,7 +40,7 @@ export function blocksAfter(draft: Draft, isLimited: boolean): { blocks: HeldBlo
       ...(declared ? blockFor(declared, [held]) : held),
       origin: originAfter(draft, held, isLimited),
     } as HeldBlock;
-    if (block.origin !== 'declared' || awaitsWave(snapshot)) blocks.push(block);
+    if (block.origin !== 'declared' || awaitsWave(draft)) blocks.push(block);
     else if (declared) blocks.push({ ...block, room: resized(block.room, roomLength(declared)) });
     else if (mayUse(draft, block)) {
       blocks.push(block);

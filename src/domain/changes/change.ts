@@ -1,4 +1,5 @@
 // Every write to the fleet, as plain JSON that can be planned, stored and committed later.
+import type { FieldChange } from '../json/fields.ts';
 import type { PolicySpec } from '../model/policies.ts';
 import type { ProfileSpec } from '../model/profiles.ts';
 
@@ -12,6 +13,7 @@ export type ClusterAction =
   | { action: 'put'; document: unknown }
   | { action: 'patch'; patch: unknown }
   | { action: 'rollback'; revision: number }
+  | { action: 'revert'; edits: FieldChange[] }
   | { action: 'adopt' }
   | { action: 'delete' };
 
@@ -19,9 +21,10 @@ export type ClusterChange = { kind: 'Cluster'; name: string; force?: boolean } &
 
 /**
  * `restart` starts a new rollout although the profile is unchanged, as after an abort. `rollbackTo` is the earlier
- * revision that the change returns to.
+ * revision that the change returns to, which makes its rollout an undo. `basedOn` is the newest revision that this was
+ * worked out from, even if that is a deletion.
  */
-export type ProfileChange = { kind: 'Profile'; name: string; rollbackTo?: number } & Precondition &
+export type ProfileChange = { kind: 'Profile'; name: string; rollbackTo?: number; basedOn?: number } & Precondition &
   ({ action: 'put'; spec: ProfileSpec; restart?: boolean } | { action: 'delete' });
 
 export type PolicyChange = { kind: 'Policy'; name: string } & Precondition &

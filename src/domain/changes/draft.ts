@@ -1,245 +1,306 @@
-// From what the hub knows of a cluster and what is asked of it, to its next revision.
+// From what the hub knows of a cluster and what is asked of it, to all that is stored: its next revision, the rollouts
+// that it has, its patches and its memberships. It does no I/O and needs no lock.
 
-import type { ClusterDocument, Labels } from '../cluster/document.ts';
-import { candidateOf, startingPoint } from '../delivery/candidate.ts';
-import { NOT_HELD, servingOf } from '../delivery/deliver.ts';
-import { assignWaves, type MembershipChange } from '../delivery/membership.ts';
-import { isAhead, isMisjudged } from '../delivery/reports.ts';
-import { revertWarnings } from '../delivery/revert.ts';
+import { afterWrite, createdWithChange, movedBack, movedForward, newMember } from '../delivery/membership.ts';
 import {
   type ClusterSnapshot,
   effectiveOf,
   renderedDocumentOf,
   type StoredCluster,
-  type StoredRevision,
+  storedSources,
 } from '../delivery/snapshot.ts';
-import type { AwaitedWave, Member, Procedure, Serving } from '../delivery/state.ts';
+import { AT_ONCE, type Membership, type Wait } from '../delivery/state.ts';
+import { goesBack, stageOfMember } from '../delivery/tally.ts';
+import { areAmong, differIn, valuesAgainst } from '../delivery/values.ts';
+import { waveLimitOf } from '../delivery/wave-places.ts';
+import { missingApprovals } from '../delivery/waves.ts';
 import { diffRendered } from '../evaluation/diff.ts';
-import { managedBy } from '../evaluation/dropped-impact.ts';
-import { holdsSecrets } from '../evaluation/redact.ts';
-import { hideInMessages, secretsIn } from '../evaluation/secret-values.ts';
-import { tidyDocument } from '../evaluation/tidy.ts';
-import type { Finding, Findings } from '../findings/finding.ts';
-import { ownValue, sameJson, sortedKeys } from '../json/value.ts';
-import { agentWarnings, featuresForNewObjects, SEES_POOLS } from '../kinds/agent-support.ts';
-import type { Managed } from '../kinds/restore.ts';
-import type { Change, Impact } from '../model/verdict.ts';
-import { platformOf } from '../platforms/facts.ts';
-import { type Catalog, followedRevision, layersFor, type Pins, type StoredProfile } from '../profiles/catalog.ts';
-import { type Composition, compose, textsAt } from '../profiles/compose.ts';
-import { courseOf, direct, impactOfCourse, isMigrating, planCourse } from './course.ts';
-import type { Baseline } from './document.ts';
-import { withoutMigration } from './mtu-steps.ts';
-import { reportedListing } from './reported-facts.ts';
+import type { Finding } from '../findings/finding.ts';
+import { diffFields } from '../json/fields.ts';
+import { sameJson } from '../json/value.ts';
+import type { Outstanding } from '../model/verdict.ts';
+import {
+  anyRevisionSelects,
+  type Catalog,
+  includesRollout,
+  profilesOf,
+  reaches,
+  type StoredRollout,
+  seenRevision,
+  unsettledRollouts,
+} from '../profiles/catalog.ts';
+import { textsAt } from '../profiles/compose.ts';
+import {
+  afterEdit,
+  composeSources,
+  isStop,
+  patchesOf,
+  type Sources,
+  seenLabels,
+  settled,
+} from '../profiles/sources.ts';
+import {
+  draftRevision,
+  type Environment,
+  type Refusal,
+  type RevisionDraft,
+  type RevisionRequest,
+  revisionAfter,
+} from './revision.ts';
+import { shownOnTheWayForward, showOutstanding, unreviewedWait, valuesOfSides } from './shown.ts';
 import { NO_IMPACT } from './summary.ts';
+import { documentIn, Views } from './views.ts';
 
-/** What a pure function cannot find out for itself. */
-export interface Environment {
-  /** The version of the agents' protocol. */
-  protocol: number;
-  newUid(): string;
-  sha256(text: string): string;
-}
-
-export interface DraftRequest {
-  actor: string;
-  cause: string;
+export interface DraftRequest extends Omit<RevisionRequest, 'rollout' | 'recomposes' | 'rewrites' | 'awaitedRollout'> {
   /** The cluster's new document. Without it, the cluster keeps its own. */
   written?: unknown;
-  /** The profile revisions that the cluster moves to. */
-  moves: Pins;
-  /** A profile revision that the document is composed with, ahead of the cluster's move to it. */
-  awaits?: AwaitedWave;
-  force?: boolean;
-  /** The document is what the cluster already has, so nothing in it counts as new. */
-  adopted?: boolean;
-  /** The document is an earlier one. */
-  rollsBack?: boolean;
-  /** Its procedure goes on to the next step, if that is due. */
-  advances?: boolean;
-  /** Only someone who may see secrets reads the diff, so it may show the values of variables. */
-  showsVars?: boolean;
-}
-
-export interface NextRevision {
-  revision: StoredRevision;
-  /** An existing cluster's revision is only a candidate, until `deliverDrafts` decides on it. */
-  cluster: Serving & {
-    uid: string;
-    labels: Labels;
-    release: string;
-    platform: string | null;
-    procedure: Procedure | null;
-  };
+  /** The ids of the rollouts that the same plan makes, or plans again. */
+  planned?: readonly string[];
+  /** The draft is of the cluster once those rollouts have moved it. Only its memberships are stored. */
+  isPreview?: boolean;
+  /** The id of the rollout whose step moves the cluster, in the rollout's present direction. */
+  move?: string;
 }
 
 /** A checked change to one cluster, ready to commit. */
-export interface Draft {
+export interface Draft extends RevisionDraft {
+  sources: Pick<Sources, 'rollouts' | 'patched'>;
+  members: { saved: Membership[]; removed: Membership[] };
+  /** Those of the `planned` rollouts that select the cluster. */
+  planned: StoredRollout[];
+  /** Set where a rollout moves the cluster, or would. `waveLimit` is for the gate. */
+  move?: { waveLimit: number };
+  outstanding: Outstanding[];
+  /** Why the move may not be made. */
+  wait?: Wait;
+}
+
+/** One write of one cluster, while it is drafted. */
+interface Write {
   snapshot: ClusterSnapshot;
-  membership: MembershipChange;
-  moves: Pins;
-  /** Undefined where no revision is made. */
-  next?: NextRevision;
-  /** The effective document that a procedure leads to. The revision has that of its step. */
-  aim?: ClusterDocument;
-  deletes?: boolean;
-  diff: Change[];
-  impact: Impact;
-  warnings: Finding[];
+  catalog: Catalog;
+  request: DraftRequest;
+  now: string;
+  /** The unsettled ones that may bear on the cluster. */
+  rollouts: StoredRollout[];
+  views: Views;
+  /** The effective document before the write. */
+  present: unknown;
+  /** Its edit is a patch of a rollout with waves. */
+  waitsForWave: boolean;
 }
 
-export function composeCluster(
-  snapshot: ClusterSnapshot,
-  catalog: Catalog,
-  pins: Pins,
-  written?: unknown,
-): Composition {
-  const newest = snapshot.stored?.newest;
-  const source =
-    written === undefined ? { stored: newest?.document, wasLayered: Boolean(newest?.layered) } : { written };
-  return compose(snapshot, source, layersFor(catalog, pins, textsAt(written ?? newest?.document, 'labels')));
+const memberOf = ({ memberships }: ClusterSnapshot, { id }: StoredRollout): Membership | undefined =>
+  memberships.find(({ rolloutId }) => rolloutId === id);
+
+/** A new cluster starts with its own plan's rollouts, and with running ones that have reached its wave. */
+function startsWith(rollout: StoredRollout, { views, request }: Write): boolean {
+  if (request.planned?.includes(rollout.id)) return true;
+  const wave = views.waveIn(rollout);
+  return rollout.state === 'running' && wave === rollout.currentWave && missingApprovals(rollout, wave) === 0;
 }
 
-/** After a restore from an older backup, even an unchanged document needs a number past the cluster's, or a new check. */
-function changesNothing({ row, newest }: StoredCluster, { own, layered, errors }: Composition): boolean {
-  if (errors.length > 0 || isAhead(row) || (row.candidate && isMisjudged(row, row.candidate))) return false;
-  return sameJson(own, newest.document) && sameJson(layered ?? own, effectiveOf(newest));
+/** A write takes a rollout away only by relabelling the cluster out, or by overriding all of the change. */
+function losesRollout(rollout: StoredRollout, { snapshot, views, present }: Write): boolean {
+  if (!views.hasPartOf(rollout)) return false;
+  const { shown, brought } = memberOf(snapshot, rollout) ?? newMember(rollout.id, snapshot.name);
+  const overrides = differIn(present, documentIn(views.now()), { ...shown.without, ...brought });
+  return !views.isSelectedBy(rollout) || (overrides && !views.isAlteredBy(rollout));
 }
 
-function baselineOf(stored: StoredCluster): Baseline {
-  const { row, newest, applied, observed } = stored;
-  // A migration that never reached the cluster does not have to be finished.
-  const isUnbegun = row.procedure && !isMigrating(stored);
-  return {
-    live: observed,
-    previous: isUnbegun ? withoutMigration(effectiveOf(newest)) : effectiveOf(newest),
-    previousCloudConf: newest.rendered.cloudConf,
-    applied: applied && applied !== newest ? effectiveOf(applied) : undefined,
-    from: startingPoint(newest, observed),
-  };
+/** In a rollout that this plan makes or plans again, and so shows. */
+function plannedMember(rollout: StoredRollout, { snapshot, views, present }: Write): Membership {
+  const earlier = snapshot.memberships.filter(({ rolloutId }) => includesRollout(rollout, rolloutId));
+  const member = memberOf(snapshot, rollout) ?? newMember(rollout.id, snapshot.name);
+  const now = snapshot.stored ? present : documentIn(views.without(rollout));
+  if (goesBack(rollout))
+    return { ...member, shown: { ...member.shown, without: valuesOfSides(views, rollout, now).without } };
+  const shown = shownOnTheWayForward(
+    views,
+    rollout,
+    now,
+    earlier.map((each) => each.shown.without),
+  );
+  const movedAt = earlier.find((each) => each.movedAt !== null && each.state !== 'reverted')?.movedAt ?? null;
+  return { ...member, shown, movedAt };
 }
 
-/** Whether a rollout is going back, or a profile's new revision is a rollback. */
-function movesBack(catalog: Catalog, pins: Pins, moves: Pins): boolean {
-  return catalog.some((profile) => {
-    const to = ownValue(moves, profile.name);
-    return to !== undefined && (to < followedRevision(profile, pins) || (to === profile.revision && profile.goesBack));
-  });
+/** Whether the member's next move would set a value that no plan has shown. */
+function lacksReview(rollout: StoredRollout, member: Membership, { views, present }: Write): boolean {
+  const side = goesBack(rollout) ? 'without' : 'with';
+  const values = valuesAgainst(documentIn(views[side](rollout)), present);
+  return stageOfMember(member, goesBack(rollout)) === 'queued' && !areAmong(values, member.shown[side]);
 }
 
-/** A rollback restores whatever it drops. Later revisions repeat that until it is applied, as the agent may skip it. */
-function toRestore({ row, newest }: StoredCluster, goesBack: boolean): Managed | undefined {
-  const unapplied = (row.appliedRevision ?? 0) < newest.revision ? newest.delivery.restore : undefined;
-  if (!goesBack) return unapplied;
-  const { parts, objects } = managedBy(renderedDocumentOf(newest));
-  return { parts: [...parts, ...(unapplied?.parts ?? [])], objects: [...objects, ...(unapplied?.objects ?? [])] };
-}
-
-export function draftRevision(
-  snapshot: ClusterSnapshot,
-  catalog: Catalog,
-  { actor, cause, written, moves, awaits, force, adopted, rollsBack, advances, showsVars }: DraftRequest,
-  { protocol, newUid, sha256 }: Environment,
-): Draft | (Findings & Pick<Composition, 'wanted'>) {
-  const { name, stored } = snapshot;
-  const membership = assignWaves(snapshot, textsAt(written ?? stored?.newest.document, 'labels'), catalog);
-  Object.assign(membership.pins, moves);
-  const pins = awaits ? { ...membership.pins, [awaits.profile]: awaits.revision } : membership.pins;
-  const end = composeCluster(snapshot, catalog, pins, written);
-  const revision = Math.max(stored?.row.revision ?? 0, stored?.row.appliedRevision ?? 0) + 1;
-  const goesBack = stored && (rollsBack || movesBack(catalog, stored.row.pins, moves));
-  const course = stored && !force && !adopted ? courseOf(stored, end, { revision, advances, goesBack }) : direct(end);
-  const { step: composition, procedure } = course;
-  if (
-    stored &&
-    changesNothing(stored, composition) &&
-    !course.starts &&
-    sameJson(awaits, stored.row.candidate?.awaits)
-  ) {
-    // Writing the same again brings no cluster into a rollout that was found not to alter it.
-    const isMember = ({ rolloutId }: Member): boolean =>
-      snapshot.memberships.some((own) => own.rolloutId === rolloutId);
-    if (Object.keys(moves).length === 0) membership.saved = membership.saved.filter(isMember);
-    return {
-      snapshot,
-      membership,
-      moves,
-      diff: [],
-      impact: NO_IMPACT,
-      warnings: hideInMessages(stored.newest.warnings, secretsIn(effectiveOf(stored.newest))),
-    };
+function startWrite(snapshot: ClusterSnapshot, catalog: Catalog, request: DraftRequest, now: string): Write {
+  const { stored, memberships } = snapshot;
+  const { written, force, planned = [] } = request;
+  const unsettled = unsettledRollouts(catalog);
+  const before = settled(storedSources(stored), unsettled);
+  const labels = [
+    ...(stored ? [stored.row.labels] : []),
+    ...(written === undefined ? [] : [textsAt(written, 'labels')]),
+  ];
+  const rollouts = unsettled.filter(
+    (rollout) =>
+      reaches(rollout, catalog, labels) ||
+      patchesOf(before, rollout).length > 0 ||
+      memberships.some(({ rolloutId }) => includesRollout(rollout, rolloutId)),
+  );
+  const carrier = rollouts.find((rollout) => planned.includes(rollout.id) && reaches(rollout, catalog, labels));
+  let sources = before;
+  if (written !== undefined) {
+    const patch = carrier && { rollout: carrier.id, force };
+    sources = rollouts.length > 0 ? afterEdit(before, written, catalog, patch) : { ...before, own: { written } };
   }
+  // A revision of a procedure holds one step, while rollouts deal in where the procedure leads.
+  const present = stored?.row.procedure
+    ? documentIn(composeSources(snapshot, catalog, before))
+    : stored && effectiveOf(stored.newest);
+  const views = new Views(snapshot, catalog, sources);
+  return { snapshot, catalog, request, now, rollouts, views, present, waitsForWave: Boolean(carrier?.policy) };
+}
 
-  const live = stored?.observed;
-  const baseline = adopted ? { live, previous: composition.own } : stored && baselineOf(stored);
-  const restore = stored && toRestore(stored, goesBack ?? false);
-  const plan = planCourse(course, { restore, schemas: stored?.schemas, force, ...baseline });
-  const { errors, warnings, accepted } = plan;
-  if (!accepted) return { errors, warnings, wanted: composition.wanted };
+/** Whether the write changes, at once, what the cluster's document is composed from. Only stopping it does not count. */
+function isEdit({ snapshot: { stored }, request, rollouts, views, waitsForWave }: Write): boolean {
+  if (!stored || rollouts.some(({ policy }) => !policy)) return true;
+  if (request.written === undefined || waitsForWave) return false;
+  return diffFields(stored.newest.document, views.now().own).some((field) => !isStop(field));
+}
 
-  const { after, release, capacity } = accepted;
-  const { document, rendered } = after;
-  const digest = sha256(JSON.stringify(sortedKeys(rendered.objects)));
-  const uid = stored?.row.uid ?? newUid();
-  const drafted = { protocol, uid, revision, digest, release, impact: accepted.impact, ...after };
-  const { delivery, candidate, impact: ofStep } = candidateOf(stored, drafted);
-  const impact = impactOfCourse(course, ofStep);
-  const needs = stored ? featuresForNewObjects(stored.served, { delivery, rendered }) : [];
-  if (procedure && candidate.effect === 'nodes-reboot') needs.push(SEES_POOLS);
-  const tag = sha256(JSON.stringify([digest, delivery, rendered.cloudConf])).slice(0, 16);
-  // A first revision is always served, as there is no older one; its agent honours the mode and the window.
-  const serving: Serving = stored
-    ? { ...servingOf(stored.row), ...NOT_HELD, candidate: { ...candidate, tag, awaits, needs } }
-    : { servedRevision: revision, servedDigest: digest, servedTag: tag, ...NOT_HELD, disruption: null };
-  const platform = platformOf(document.infrastructure) ?? null;
-  const next: NextRevision = {
-    revision: {
-      cluster: name,
-      revision,
-      digest,
-      actor,
-      cause: advances && procedure ? `procedure ${procedure.type}, step ${procedure.at + 1}` : cause,
-      holdsSecrets: holdsSecrets(document),
-      document: composition.own as ClusterDocument,
-      layered: composition.layered === undefined ? null : document,
-      rendered,
-      delivery,
-      warnings,
-      impact,
-      capacity,
-    },
-    cluster: { uid, labels: document.labels ?? {}, release, platform, ...reportedListing(live), ...serving, procedure },
-  };
-  const diff = diffRendered(stored && renderedDocumentOf(stored.newest), plan.after, !showsVars);
-  const ofAgent = stored?.agent === undefined ? [] : agentWarnings(stored.agent, delivery, needs);
+/** `applied` are the rollouts that the write gives the cluster, or takes from it. */
+function revisionRequest(write: Write, applied: readonly StoredRollout[]): RevisionRequest {
+  const { snapshot, catalog, request, rollouts, views } = write;
+  const { sources } = views;
+  const labels = [snapshot.stored?.row.labels ?? seenLabels(sources), seenLabels(sources)];
+  const causes = applied
+    .flatMap((rollout) => profilesOf(rollout, catalog))
+    .filter((profile) => labels.some((each) => anyRevisionSelects(profile, each)))
+    .map((profile) => [profile.name, seenRevision(profile, sources.rollouts)])
+    .map(([name, revision]) => (revision === 0 ? `profile ${name} withdrawn` : `profile ${name} revision ${revision}`));
+  const pending = rollouts.filter((rollout) => !sources.rollouts.includes(rollout.id) && views.isAlteredBy(rollout));
   return {
-    snapshot,
-    membership,
-    moves,
-    next,
-    aim: procedure ? (tidyDocument(end.layered ?? end.own) as ClusterDocument) : undefined,
-    diff,
-    impact,
-    warnings: [...warnings, ...ofAgent, ...revertWarnings(next.revision)],
+    ...request,
+    cause: [request.cause, ...causes].filter(Boolean).join(', ') || `rollout ${request.move}`,
+    force: request.force || applied.some((rollout) => patchesOf(sources, rollout).some(({ force }) => force)),
+    rollsBack: request.rollsBack || applied.some((rollout) => rollout.isUndo || goesBack(rollout)),
+    rollout: request.move,
+    recomposes: applied.length > 0,
+    rewrites: request.written !== undefined && !write.waitsForWave,
+    awaitedRollout: pending[0]?.id,
+  };
+}
+
+/** The revision that has the cluster's effective document once the draft is served. */
+function carryingRevision({ next, snapshot: { stored } }: RevisionDraft): number {
+  if (next && (!stored || next.cluster.candidate)) return next.revision.revision;
+  const { row } = stored as StoredCluster;
+  return row.candidate ? row.revision : row.servedRevision;
+}
+
+function afterMove(rollout: StoredRollout, member: Membership, draft: RevisionDraft, write: Write): Membership {
+  const { snapshot, views, present, now } = write;
+  const observes = effectiveOf(revisionAfter(draft)).mode === 'observe';
+  const move = { revision: carryingRevision(draft), observes, now };
+  if (goesBack(rollout)) return movedBack(member, move, (snapshot.stored as StoredCluster).row);
+  const shown = shownOnTheWayForward(views, rollout, present, [member.shown.without]);
+  return movedForward({ ...member, shown }, move, shown.with);
+}
+
+/** Brings each membership in line with the draft, and gives those that have to be stored. */
+function memberChanges(members: Map<StoredRollout, Membership>, draft: RevisionDraft, write: Write): Draft['members'] {
+  const { snapshot, views, now } = write;
+  const changes: Draft['members'] = { saved: [], removed: [] };
+  for (const [rollout, member] of members) {
+    const stored = memberOf(snapshot, rollout);
+    const standing = views.standingIn(rollout, member, carryingRevision(draft));
+    const after =
+      !snapshot.stored && standing.hasRollout
+        ? createdWithChange({ ...member, wave: standing.wave }, now)
+        : afterWrite(member, standing, snapshot.stored?.row);
+    if (!after) changes.removed.push(...(stored ? [stored] : []));
+    else if (draft.next || !sameJson(after, stored)) {
+      changes.saved.push({ ...after, lookAt: stored ? AT_ONCE : null, edits: views.editsOf(rollout) });
+    }
+  }
+  return changes;
+}
+
+export function draftCluster(
+  snapshot: ClusterSnapshot,
+  catalog: Catalog,
+  request: DraftRequest,
+  environment: Environment,
+): Draft | Refusal {
+  const { name, stored } = snapshot;
+  const write = startWrite(snapshot, catalog, request, environment.now);
+  const { rollouts, views } = write;
+  const paced = rollouts.filter(({ policy }) => policy);
+  const members = new Map(paced.map((each) => [each, memberOf(snapshot, each) ?? newMember(each.id, name)]));
+  const memberIn = (rollout: StoredRollout): Membership => members.get(rollout) as Membership;
+  const planned = rollouts
+    .filter(({ id }) => request.planned?.includes(id))
+    .filter((rollout) => !memberOf(snapshot, rollout) || lacksReview(rollout, memberIn(rollout), write));
+
+  // First the write itself decides which rollouts the cluster has.
+  const given = rollouts.filter((rollout) => !rollout.policy || (!stored && startsWith(rollout, write)));
+  for (const rollout of given) views.give(rollout);
+  const earlier = paced.filter((rollout) => !request.planned?.includes(rollout.id));
+  const reshown = earlier.length > 0 && !request.isPreview && isEdit(write) ? earlier : [];
+  for (const rollout of reshown) if (stored && losesRollout(rollout, write)) views.take(rollout);
+  for (const rollout of planned) if (rollout.policy) members.set(rollout, plannedMember(rollout, write));
+
+  // Then a step moves it, or a preview acts as if one had.
+  const moved = (request.isPreview ? planned : paced.filter(({ id }) => id === request.move)).filter(
+    (rollout) => stored && rollout.policy && (goesBack(rollout) || views.isAlteredBy(rollout)),
+  );
+  const unreviewed = paced.find(
+    (rollout) => rollout.id === request.move && lacksReview(rollout, memberIn(rollout), write),
+  );
+  const unmoved = { ...write, views: views.copy() };
+  for (const rollout of moved) views[goesBack(rollout) ? 'take' : 'give'](rollout);
+
+  const draft = draftRevision(snapshot, views.now(), revisionRequest(write, [...given, ...moved]), environment);
+  if ('errors' in draft) return draft;
+
+  const [outstanding, warnings]: [Outstanding[], Finding[]] = [[], [...draft.warnings]];
+  for (const rollout of reshown.filter((each) => views.isSelectedBy(each))) {
+    const found = showOutstanding(views, rollout, memberIn(rollout), {
+      ...request,
+      snapshot,
+      revision: revisionAfter(draft),
+    });
+    members.set(rollout, { ...memberIn(rollout), shown: found.shown });
+    outstanding.push(...found.outstanding);
+    warnings.push(...found.warnings);
+  }
+  if (request.isPreview) for (const rollout of paced) if (!planned.includes(rollout)) members.delete(rollout);
+  if (request.move)
+    for (const rollout of moved) members.set(rollout, afterMove(rollout, memberIn(rollout), draft, write));
+  const changes = memberChanges(members, draft, request.isPreview ? unmoved : write);
+  // A rollout without waves is complete from the start, and its members only record what it did.
+  for (const rollout of draft.next ? planned.filter(({ policy }) => !policy) : []) {
+    const progress = { state: 'released', revision: carryingRevision(draft), edits: views.editsOf(rollout) } as const;
+    changes.saved.push({ ...newMember(rollout.id, name), ...progress });
+  }
+  const [first] = moved;
+  // A move that makes no revision is served once the revision before it is.
+  const unserved = request.move && moved.length > 0 && !draft.next && stored?.row.candidate ? stored.row.wait : null;
+  return {
+    ...draft,
+    sources: settled(views.sources, paced),
+    members: changes,
+    planned,
+    move: first && { waveLimit: waveLimitOf(first, request.move ? memberIn(first).wave : views.waveIn(first)) },
+    outstanding,
+    warnings,
+    wait: unreviewed ? unreviewedWait(unreviewed) : (unserved ?? undefined),
   };
 }
 
 /** The hub only forgets the cluster, which keeps all that it has. */
-export function draftDeletion(snapshot: ClusterSnapshot, { row, newest }: StoredCluster): Draft {
+export function draftDeletion(snapshot: ClusterSnapshot, { newest }: StoredCluster): Draft {
   const diff = diffRendered(renderedDocumentOf(newest), undefined, true);
-  const membership = { pins: row.pins, saved: [], removed: [] };
-  return { snapshot, membership, moves: {}, deletes: true, diff, impact: NO_IMPACT, warnings: [] };
-}
-
-/** The cluster's newest revision once the draft is committed. */
-export function revisionAfter({ next, snapshot }: Draft): StoredRevision {
-  return next?.revision ?? (snapshot.stored as StoredCluster).newest;
-}
-
-/**
- * Whether a profile's change leaves the cluster as it is, so that a rollout need not judge its health. That does not
- * hold for a cluster that an unfinished rollout has moved: its health on that config is still unproven.
- */
-export function isUntouched(profile: StoredProfile, { next, snapshot }: Draft): boolean {
-  return !next && followedRevision(profile, snapshot.stored?.row.pins) === profile.stableRevision;
+  const nothing = { sources: { rollouts: [], patched: null }, members: { saved: [], removed: [] }, planned: [] };
+  return { ...nothing, snapshot, deletes: true, diff, impact: NO_IMPACT, warnings: [], outstanding: [] };
 }

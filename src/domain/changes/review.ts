@@ -1,11 +1,13 @@
 // What a reviewer must be told of a cluster beyond its diff.
 import { effectiveOf } from '../delivery/snapshot.ts';
+import { upToList } from '../delivery/values.ts';
 import { changedPaths } from '../evaluation/diff.ts';
 import type { Finding } from '../findings/finding.ts';
 import { fleetFinding } from '../findings/fleet-rules.ts';
 import { type Path, valueAt } from '../json/value.ts';
-import { type Catalog, followedRevision, layersFor, type StoredProfile, selects } from '../profiles/catalog.ts';
-import { type Draft, revisionAfter } from './draft.ts';
+import { type Catalog, layersFor, type StoredProfile, seenRevision, selects } from '../profiles/catalog.ts';
+import type { Draft } from './draft.ts';
+import { revisionAfter } from './revision.ts';
 
 /** Someone may have set these by hand, to keep the agent off a fix. */
 export function liftedBrakes({ snapshot, next }: Draft): Finding[] {
@@ -22,27 +24,25 @@ export function liftedBrakes({ snapshot, next }: Draft): Finding[] {
   return lifted;
 }
 
-/** A layer replaces a list whole. */
-function upToList(path: Path): Path {
-  const index = path.findIndex((step) => typeof step === 'number');
-  return index === -1 ? path : path.slice(0, index);
-}
-
 function sets(layer: unknown, path: Path): boolean {
   return valueAt(layer, path) !== undefined || path.some((_, i) => valueAt(layer, path.slice(0, i)) === null);
 }
 
-/** Why the profile's newest revision leaves the cluster's effective document as it is. */
-export function whyUnaffected(profile: StoredProfile, draft: Draft, catalog: Catalog): string {
+/** Why the profile's newest revision leaves the cluster's effective document as it is. `former` is the profile before. */
+export function whyUnaffected(
+  [former, profile]: [StoredProfile | undefined, StoredProfile],
+  draft: Draft,
+  catalog: Catalog,
+): string {
   const { document } = revisionAfter(draft);
   const labels = document.labels ?? {};
-  const revisions = [followedRevision(profile, draft.snapshot.stored?.row.pins), profile.revision];
+  const revisions = [former ? seenRevision(former, draft.snapshot.stored?.row.rollouts ?? []) : 0, profile.revision];
   const [before, after] = revisions.map((n) => (selects(profile, n, labels) ? profile.specs[n] : undefined));
   const paths = changedPaths(before?.config ?? {}, after?.config ?? {}).map(upToList);
   if (paths.length === 0) return 'the profile gives them the same fields as before';
 
   const priority = (after ?? before)?.priority ?? 0;
-  const others = layersFor(catalog, draft.membership.pins, labels)
+  const others = layersFor(catalog, draft.sources.rollouts, labels)
     .filter(({ name }) => name !== profile.name)
     .sort((a, b) => b.priority - a.priority);
   const reasons = paths.map((path) => {

@@ -1,12 +1,13 @@
 import type { Labels, RenderedDocument } from '../cluster/document.ts';
+import type { Wait } from '../delivery/state.ts';
 import { waveFinder } from '../delivery/waves.ts';
 import { impactOf } from '../evaluation/impact.ts';
 import type { Finding } from '../findings/finding.ts';
 import { fleetFinding } from '../findings/fleet-rules.ts';
 import { quote } from '../findings/wording.ts';
 import { EFFECTS } from '../model/constants.ts';
-import type { ProfilePlan, RolloutPolicy } from '../model/profiles.ts';
-import type { Change, Impact } from '../model/verdict.ts';
+import type { Preview, RolloutPolicy } from '../model/profiles.ts';
+import type { Change, Impact, Outstanding } from '../model/verdict.ts';
 
 export const NO_IMPACT: Impact = {
   effect: 'none',
@@ -32,8 +33,6 @@ export const DEREGISTRATION: Impact = {
 const MAX_GROUPS = 100;
 /** As JSON. A diff may hold a whole trust bundle. */
 const MAX_GROUPED_CHARACTERS = 8 * 2 ** 20;
-
-export type PlanSummary = Omit<ProfilePlan, 'dryRun' | 'changed' | 'diff'>;
 
 /** The stored `steps` knew of holds and of the cluster. There is none for a step backward, or one that was pruned. */
 export function impactBetween(
@@ -74,7 +73,7 @@ function addToGroup<Value>(
 }
 
 /** A mistyped selector makes a later wave, such as production, the first. */
-function emptyWaveWarnings(waves: ProfilePlan['waves']): ProfilePlan['warnings'] {
+function emptyWaveWarnings(waves: Preview['waves']): Preview['warnings'] {
   const lastUsed = waves.findLastIndex(({ clusters }) => clusters > 0);
   return waves.flatMap(({ selector, clusters }, i) => {
     if (clusters > 0 || i > lastUsed) return [];
@@ -90,9 +89,11 @@ export class PlanBuilder {
   #ungrouped = 0;
   readonly #clusters: string[] = [];
   readonly #irreversible: string[] = [];
-  readonly #groups = new Map<string, ProfilePlan['groups'][number]>();
-  readonly #warnings = new Map<string, ProfilePlan['warnings'][number]>();
-  readonly #waves: ProfilePlan['waves'];
+  readonly #groups = new Map<string, Preview['groups'][number]>();
+  readonly #warnings = new Map<string, Preview['warnings'][number]>();
+  readonly #waiting = new Map<string, Preview['waiting'][number]>();
+  readonly #outstanding = new Map<string, Outstanding & { clusters: string[] }>();
+  readonly #waves: Preview['waves'];
   readonly #waveOf: (labels: Labels) => number;
 
   constructor(policy: RolloutPolicy | null = null) {
@@ -115,7 +116,25 @@ export class PlanBuilder {
     for (const warning of warnings) addToGroup(this.#warnings, warning, cluster);
   }
 
-  summary(): PlanSummary {
+  addWait(cluster: string, wait: Wait | null | undefined): void {
+    if (!wait?.held) return;
+    const { held, message } = wait;
+    // Past the room for messages, the cause alone still lists the cluster.
+    if (addToGroup<Omit<Preview['waiting'][number], 'clusters'>>(this.#waiting, { held, message }, cluster)) return;
+    this.#waiting
+      .set(held, this.#waiting.get(held) ?? { held, clusters: [] })
+      .get(held)
+      ?.clusters.push(cluster);
+  }
+
+  addOutstanding(cluster: string, outstanding: readonly Outstanding[]): void {
+    for (const move of outstanding) {
+      if (!addToGroup(this.#outstanding, move, cluster)) this.#ungrouped++;
+      if (move.direction === 'forward') this.#impact = worstOf(this.#impact, move.impact);
+    }
+  }
+
+  summary(): Preview {
     return {
       impact: this.#impact,
       clusters: this.#clusters,
@@ -125,6 +144,8 @@ export class PlanBuilder {
       ungrouped: this.#ungrouped,
       waves: this.#waves,
       warnings: [...emptyWaveWarnings(this.#waves), ...this.#warnings.values()],
+      waiting: [...this.#waiting.values()],
+      outstanding: this.#outstanding.size > 0 ? [...this.#outstanding.values()] : undefined,
     };
   }
 }

@@ -1,4 +1,4 @@
-// What a new revision would do to its cluster, and what the agent is told about it. `deliver` decides when.
+// What a new revision would do to its cluster, and what the agent is told about it. The gate decides when.
 
 import type { Observed, RenderedDocument } from '../cluster/document.ts';
 import { impactOf } from '../evaluation/impact.ts';
@@ -45,7 +45,7 @@ function inheritedWindow({ row, newest }: StoredCluster, reboots: boolean): Deli
 export function candidateOf(
   stored: StoredCluster | undefined,
   next: NewRevision,
-): { delivery: Delivery; candidate: Candidate; impact: Impact } {
+): { delivery: Delivery; candidate: Omit<Candidate, 'tag'>; impact: Impact } {
   const { document, rendered, protocol, uid, revision, release } = next;
   const present = stored && presentOf(stored, next);
   const isFromNewest = !stored || present?.rendered === stored.newest.rendered;

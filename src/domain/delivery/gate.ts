@@ -1,29 +1,35 @@
 // The one place that says whether a revision may be served now, whichever path made it.
 
-import { nextOpening } from '../cluster/window.ts';
+import { type MaintenanceWindow, nextOpening } from '../cluster/window.ts';
 import { hasFeature, SEES_POOLS } from '../kinds/agent-support.ts';
-import type { Hold } from '../model/constants.ts';
-import type { EmergencyHold } from '../model/policies.ts';
+import type { EmergencyHold, NamedPolicy } from '../model/policies.ts';
 import { type ActiveFreeze, freezesAt } from '../policies/freezes.ts';
 import { applies } from '../policies/selection.ts';
-import { DisruptionBudget } from './budget.ts';
-import { isMisjudged, isUnreportedSince } from './reports.ts';
-import type { Candidate, Fleet, FleetCluster, Serving, Uptime } from './state.ts';
+import { includesRollout, type StoredRollout } from '../profiles/catalog.ts';
+import type { DisruptionLimits } from './limits.ts';
+import { isMisjudged, isSilent } from './reports.ts';
+import type { Candidate, FleetCluster, Serving, Uptime, Wait } from './state.ts';
 import { secondsAfter } from './time.ts';
 import { heartbeat } from './uptime.ts';
 
-export interface Wait {
-  held: Hold;
-  message: string;
-  until: string | null;
+/** What holds for the whole fleet while a decision is made. */
+export interface Rules {
+  policies: readonly NamedPolicy[];
+  /** The unsettled ones. */
+  rollouts: readonly StoredRollout[];
+  uptime: Uptime | undefined;
+  silentAfterSeconds: number;
 }
 
 export function emergencyWait({ by, reason }: EmergencyHold): Wait {
-  return { held: 'emergency-hold', message: `It is held by ${by}: ${reason}`, until: null };
+  return { held: 'emergency-hold', message: `It is held by ${by}: ${reason}`, endsBy: 'person' };
 }
 
-/** A wave moves such a cluster all the same, since the manifest that it waits for is made from its stored document. */
-export const awaitsAgent = (wait: { held: Hold | null } | undefined): boolean => wait?.held === 'agent-outdated';
+export const LOST_BUNDLE_WAIT: Wait = {
+  held: 'restore',
+  message: 'It was served a bundle that a restore has lost. Apply the cluster again, or unhold it',
+  endsBy: 'person',
+};
 
 /** An agent that has never reported gets the benefit of the doubt, but no migration that nobody would see through. */
 function agentWait({ features }: FleetCluster, { needs = [] }: Candidate): Wait | undefined {
@@ -31,106 +37,114 @@ function agentWait({ features }: FleetCluster, { needs = [] }: Candidate): Wait 
   if (!lacking) return undefined;
   const able = lacking === SEES_POOLS ? 'reports the machine config pools' : `can apply ${lacking}`;
   const message = `It waits for an agent that ${able}. Run \`fleetconf enroll\` with a current image, and apply the manifest`;
-  return { held: 'agent-outdated', message, until: null };
+  return { held: 'agent-outdated', message, endsBy: 'person', needs };
 }
 
 /** A backup does not know what the cluster has applied since, so a step that looks harmless may reboot it. */
-function restoreWait(cluster: FleetCluster, candidate: Candidate, uptime: Uptime | undefined): Wait | undefined {
-  if (uptime?.restoredAt && isUnreportedSince(cluster, uptime.restoredAt)) {
-    return { held: 'restore', message: 'It waits for its first report since the hub was restored', until: null };
+function restoreWait(cluster: FleetCluster, candidate: Candidate): Wait | undefined {
+  if (cluster.awaitsReport) {
+    const message = 'It waits for its first report since the hub was restored. If it has no agent, unhold it';
+    return { held: 'restore', message, endsBy: 'person' };
   }
   if (!isMisjudged(cluster, candidate)) return undefined;
   const message =
     'It runs a revision that a restore has lost, and this one was checked against the backup. Apply the cluster again';
-  return { held: 'restore', message, until: null };
+  return { held: 'restore', message, endsBy: 'person' };
 }
 
-/** The clock and the free places of one decision. It also notes when time alone may next change the decision. */
+export function servingOf({ servedRevision, servedDigest, servedTag, candidate, wait, disruption }: Serving): Serving {
+  return { servedRevision, servedDigest, servedTag, candidate, wait, disruption };
+}
+
+/** The clock, the rules and the free places of one decision. */
 export class Gate {
   readonly now: string;
   /** An agent that was last heard before this is silent. */
   readonly heardSince: string;
-  readonly uptime: Uptime | undefined;
-  readonly silentAfterSeconds: number;
-  readonly policies: Fleet['policies'];
-  /** The clusters that this decision sets going, which their stored state does not show yet. */
-  readonly started = new Set<string>();
-  wakeAt: string | null = null;
-  readonly #budget: DisruptionBudget;
+  readonly rules: Rules;
+  readonly limits: DisruptionLimits;
   readonly #freezes: ActiveFreeze[];
   readonly #openings = new Map<string, string>();
 
-  constructor({ clusters, policies, uptime, silentAfterSeconds }: Fleet, now: Date) {
+  constructor(rules: Rules, limits: DisruptionLimits, now: Date) {
     this.now = now.toISOString();
-    this.heardSince = secondsAfter(this.now, -silentAfterSeconds);
-    this.silentAfterSeconds = silentAfterSeconds;
-    this.policies = policies;
+    this.heardSince = secondsAfter(this.now, -rules.silentAfterSeconds);
     // An outage counts even before a heartbeat has recorded it.
-    this.uptime = uptime && heartbeat(uptime, now, 0);
-    this.#budget = new DisruptionBudget(policies, clusters);
-    this.#freezes = freezesAt(policies, now);
-  }
-
-  wakeBy(time: string | null): void {
-    if (time && (this.wakeAt === null || time < this.wakeAt)) this.wakeAt = time;
+    this.rules = { ...rules, uptime: rules.uptime && heartbeat(rules.uptime, now, 0) };
+    this.limits = limits;
+    this.#freezes = freezesAt(rules.policies, now);
   }
 
   /**
-   * The first thing that holds the candidate back. A new sort of hold is one more case here. A rollout's move is drafted
-   * anew in its turn, and after a restore the rollout itself says whether that waits for a report.
+   * The first thing that holds the candidate back. A new sort of hold is one more case here. `waveLimit` is what a
+   * rollout's wave allows in place of the default limit.
    */
-  waitOf(cluster: FleetCluster, candidate: Candidate, isMove = false): Wait | undefined {
+  waitOf(cluster: FleetCluster, candidate: Candidate, waveLimit?: number): Wait | undefined {
     if (cluster.hold) return emergencyWait(cluster.hold);
+    if (cluster.lostEtag) return LOST_BUNDLE_WAIT;
     if (candidate.observes) return undefined;
-    if (candidate.paused) return { held: 'paused', message: 'It is paused', until: null };
-    if (candidate.awaits) {
-      const message = `It goes out with its wave of profile ${candidate.awaits.profile}. If that rollout has ended, apply the cluster again`;
-      return { held: 'wave', message, until: null };
+    if (candidate.paused) return { held: 'paused', message: 'It is paused', endsBy: 'person' };
+    const ofProcedure = candidate.needs?.includes(SEES_POOLS) ? this.rolloutOfProcedure(cluster) : undefined;
+    if (ofProcedure?.state === 'paused') {
+      const message = `Its next step waits while rollout ${ofProcedure.id} is paused`;
+      return { held: 'wave', message, endsBy: 'person' };
     }
-    const [pausedBy] = cluster.procedure?.pausedBy ?? [];
-    if (pausedBy && candidate.needs?.includes(SEES_POOLS)) {
-      return { held: 'wave', message: `Its next step waits while rollout ${pausedBy} is paused`, until: null };
-    }
-    const unready = (!isMove && restoreWait(cluster, candidate, this.uptime)) || agentWait(cluster, candidate);
+    const unready = restoreWait(cluster, candidate) ?? agentWait(cluster, candidate);
     if (unready) return unready;
-    const freeze = this.#freezes.find(({ policy }) => applies(policy, [cluster.labels, candidate.formerLabels]));
-    if (freeze && !candidate.urgent) {
+
+    const labels = [cluster.labels, candidate.formerLabels];
+    const freeze = this.#freezes.find(({ policy }) => applies(policy, labels));
+    if (freeze && !candidate.urgent && !ofProcedure?.urgent) {
       const { policy, reason, until } = freeze;
-      this.wakeBy(until);
-      return { held: 'freeze', message: `It is frozen until ${until} by policy ${policy.name}: ${reason}`, until };
+      const message = `It is frozen until ${until} by policy ${policy.name}: ${reason}`;
+      return { held: 'freeze', message, endsBy: 'itself', until };
     }
     if (candidate.effect !== 'nodes-reboot') return undefined;
-    const until = this.#openingFor(candidate);
-    if (until > this.now) {
-      this.wakeBy(until);
-      return {
-        held: 'maintenance-window',
-        message: `It waits for its maintenance window, which opens at ${until}`,
-        until,
-      };
-    }
-    const full = this.#budget.fullPolicy(cluster.name, [cluster.labels, candidate.formerLabels]);
-    if (!full) return undefined;
-    const message = `It waits for other clusters to finish rebooting: policy ${full.name} allows ${full.maxDisrupted} at once`;
-    return { held: 'disruption-limit', message, until: null };
+    return (
+      this.windowWait(candidate.window) ??
+      this.limits.waitOf(cluster, labels, isSilent(cluster, this.heardSince), waveLimit)
+    );
   }
 
-  /** Gives the cluster its place, and returns the disruption that it has from then on. */
-  admit({ name, labels, revision, disruption }: FleetCluster, candidate: Candidate): Serving['disruption'] {
+  windowWait(window: MaintenanceWindow | undefined): Wait | undefined {
+    if (!window) return undefined;
+    const key = JSON.stringify(window);
+    const until = this.#openings.get(key) ?? nextOpening(window, new Date(this.now)).toISOString();
+    this.#openings.set(key, until);
+    if (until <= this.now) return undefined;
+    const message = `It waits for its maintenance window, which opens at ${until}`;
+    return { held: 'maintenance-window', message, endsBy: 'itself', until };
+  }
+
+  /** The unsettled rollout that answers for the cluster's procedure. */
+  rolloutOfProcedure({ procedure }: FleetCluster): StoredRollout | undefined {
+    const id = procedure?.rollout;
+    return id === undefined ? undefined : this.rules.rollouts.find((rollout) => includesRollout(rollout, id));
+  }
+
+  /** Serves the cluster's newest revision, which takes a place if it reboots. */
+  admit(cluster: FleetCluster, candidate: Candidate): Serving {
+    const served = { servedRevision: cluster.revision, servedDigest: cluster.digest, servedTag: candidate.tag };
+    const disruption = this.#disruptionAfter(cluster, candidate);
+    if (candidate.effect === 'nodes-reboot' && disruption && !candidate.observes) {
+      this.limits.take({ ...cluster, disruption }, disruption.labels);
+    }
+    return { ...served, candidate: null, wait: null, disruption };
+  }
+
+  /** Serves the cluster's candidate, or says why that waits. */
+  serve(cluster: FleetCluster, candidate: Candidate, waveLimit?: number): Serving {
+    const wait = this.waitOf(cluster, candidate, waveLimit);
+    return wait ? { ...servingOf(cluster), candidate, wait } : this.admit(cluster, candidate);
+  }
+
+  #disruptionAfter({ labels, revision, disruption }: FleetCluster, candidate: Candidate): Serving['disruption'] {
     if (candidate.observes) return disruption && { ...disruption, calledOffBy: revision };
     if (candidate.effect === 'none') return disruption;
-    this.started.add(name);
-    if (candidate.effect !== 'nodes-reboot') return { reboots: false, labels: [], ...disruption, revision };
+    const since = this.now;
+    if (candidate.effect !== 'nodes-reboot') return { reboots: false, labels: [], ...disruption, revision, since };
     const all = [labels, candidate.formerLabels, ...(disruption?.labels ?? [])];
-    this.#budget.take(name, all);
-    return { revision, reboots: true, labels: [...new Map(all.map((each) => [JSON.stringify(each), each])).values()] };
-  }
-
-  #openingFor({ window }: Candidate): string {
-    if (!window) return this.now;
-    const key = JSON.stringify(window);
-    const opening = this.#openings.get(key) ?? nextOpening(window, new Date(this.now)).toISOString();
-    this.#openings.set(key, opening);
-    return opening;
+    const distinct = [...new Map(all.map((each) => [JSON.stringify(each), each])).values()];
+    return { revision, since, reboots: true, window: candidate.window, labels: distinct };
   }
 }

@@ -1,83 +1,109 @@
-// Keeps a cluster in the right wave of each open rollout while the cluster itself changes.
+// Keeps a cluster's membership of a rollout true while the cluster changes, and says what a move makes of it.
 
-import type { Labels } from '../cluster/document.ts';
-import type { MemberState } from '../model/constants.ts';
-import {
-  anyRevisionSelects,
-  type Catalog,
-  followedRevision,
-  openRolloutOf,
-  type Pins,
-  type StoredProfile,
-  selects,
-} from '../profiles/catalog.ts';
-import type { ClusterSnapshot } from './snapshot.ts';
-import type { Member } from './state.ts';
-import { missingApprovals, waveFinder } from './waves.ts';
+import type { StoredRollout } from '../profiles/catalog.ts';
+import { failed, faultOf } from './judge.ts';
+import { AT_ONCE, type FleetCluster, type Membership, type Values } from './state.ts';
 
-const JUDGED: readonly MemberState[] = ['released', 'passed', 'failed'];
+const UNALTERED = 'The change does not alter it';
+const OBSERVES = 'It is in observe mode, so its agent applies nothing';
+const OVERRIDDEN = 'An edit overrides the change, so its health says nothing of the change';
 
-export const CREATED_WITH_CHANGE = {
-  state: 'skipped',
-  revision: 1,
-  message: 'It was created with the change',
-} as const;
-
-export interface MembershipChange {
-  pins: Pins;
-  saved: Member[];
-  removed: Member[];
+/** How a cluster stands to one rollout, after a write. */
+export interface Standing {
+  /** A profile of the rollout selects it, or the rollout has a patch for it. */
+  isSelected: boolean;
+  hasRollout: boolean;
+  /** Its effective document with the rollout differs from the one without, or from the present one. */
+  isAltered: boolean;
+  /** Its effective document holds every value that its move brought. */
+  holdsBrought: boolean;
+  wave: number;
+  /** The cluster's revision that has its present effective document. */
+  revision: number;
 }
 
-export function pendingMember(rolloutId: string, cluster: string, wave: number, fromProfileRevision: number): Member {
-  const progress = { state: 'pending', revision: null, backRevision: null, dueAt: null } as const;
-  return { rolloutId, cluster, wave, fromProfileRevision, ...progress, message: null, failure: null, postponed: null };
+export function newMember(rolloutId: string, cluster: string): Membership {
+  return {
+    ...{ rolloutId, cluster, wave: 0, state: 'pending', revision: null, backRevision: null, movedAt: null },
+    ...{ dueAt: null, lookAt: null, wait: null, message: null, failure: null, overridden: false },
+    ...{ secondsToHealth: null, shown: { with: {}, without: {} }, brought: null },
+  };
 }
 
-/** Whether new labels would give it a revision that is not stable, by a pin from before it left the profile. */
-function returnsToPin(profile: StoredProfile, before: { labels: Labels; pins: Pins }, labels: Labels): boolean {
-  const pinned = followedRevision(profile, before.pins);
-  return (
-    pinned > profile.stableRevision && !selects(profile, pinned, before.labels) && selects(profile, pinned, labels)
-  );
+/** A cluster that the rollout would not alter does not get it, or two rollouts that mask each other would never end. */
+function queued(member: Membership, { isAltered, wave }: Standing): Membership {
+  if (!isAltered && member.message === UNALTERED) return member;
+  const unmoved = { ...member, wave, revision: null, dueAt: null, failure: null, overridden: false, brought: null };
+  return isAltered
+    ? { ...unmoved, state: 'pending', message: null }
+    : { ...unmoved, state: 'skipped', message: UNALTERED };
 }
 
-/** An existing cluster never gets a newer profile revision here: it only joins the wave that will bring it. */
-export function assignWaves(snapshot: ClusterSnapshot, labels: Labels, catalog: Catalog): MembershipChange {
-  const { name, stored, memberships } = snapshot;
-  const change: MembershipChange = { pins: { ...stored?.row.pins }, saved: [], removed: [] };
-  for (const profile of catalog) {
-    const returns = stored !== undefined && returnsToPin(profile, stored.row, labels);
-    if (returns) delete change.pins[profile.name];
-    const rollout = openRolloutOf(profile);
-    if (!rollout) continue;
-    const member = memberships.find(({ rolloutId }) => rolloutId === rollout.id);
-    if (
-      member &&
-      member.backRevision === null &&
-      JUDGED.includes(member.state) &&
-      !anyRevisionSelects(profile, labels)
-    ) {
-      // It stays a member, so that a rollback still takes its pin back.
-      change.saved.push({ ...member, state: 'skipped', message: 'The profile no longer selects it' });
-    }
-    const rejoins = returns && member?.backRevision === null;
-    if (member && member.state !== 'pending' && !rejoins) continue;
+/** A failure stands, since the edit mends the cluster and not the change. */
+function overridden(member: Membership, cluster: FleetCluster): Membership {
+  if (member.overridden || member.state === 'skipped') return member;
+  const failure = member.failure ?? faultOf(member, cluster);
+  if (!failure) return { ...member, overridden: true, state: 'skipped', message: OVERRIDDEN };
+  return { ...failed(member, failure), overridden: true, message: `${failure}. ${OVERRIDDEN}` };
+}
 
-    const followed = followedRevision(profile, change.pins);
-    if (!selects(profile, followed, labels) && !selects(profile, rollout.profileRevision, labels)) {
-      if (member) change.removed.push(member);
-      continue;
-    }
-    const wave = Math.max(waveFinder(rollout.policy)(labels), rollout.currentWave);
-    const joiner = pendingMember(rollout.id, name, wave, followed);
-    if (stored || rollout.state !== 'running' || wave > rollout.currentWave || missingApprovals(rollout, wave) > 0) {
-      change.saved.push(joiner);
-      continue;
-    }
-    // A new cluster has no old config to protect, and may have no agent yet for its wave to wait for.
-    change.pins[profile.name] = rollout.profileRevision;
-    change.saved.push({ ...joiner, ...CREATED_WITH_CHANGE });
+/** Undefined where the cluster is no member any more. `cluster` is absent where the write creates it. */
+export function afterWrite(member: Membership, standing: Standing, cluster?: FleetCluster): Membership | undefined {
+  const { isSelected, hasRollout, isAltered, holdsBrought, revision } = standing;
+  if (member.backRevision !== null) return member;
+  if (!isSelected) {
+    // One that was moved stays a member, since a rollback waits for its report.
+    const left = {
+      state: 'skipped',
+      message: 'The profile no longer selects it',
+      overridden: false,
+      brought: null,
+    } as const;
+    return member.movedAt === null ? undefined : { ...member, ...left };
   }
-  return change;
+  if (member.brought === null) {
+    const hasRefused = member.failure !== null && member.revision === null && member.state !== 'pending';
+    return hasRefused ? member : queued(member, standing);
+  }
+  if (isAltered && !hasRollout) return queued(member, standing);
+  if (!holdsBrought) return cluster ? overridden(member, cluster) : member;
+  if (!member.overridden) return member;
+  const restored = { ...member, overridden: false, revision, dueAt: null, message: member.failure };
+  return member.state === 'failed' ? restored : { ...restored, state: 'released' };
+}
+
+/** A new cluster has no old config to protect, and may have no agent yet for its wave to wait for. */
+export function createdWithChange(member: Membership, now: string): Membership {
+  const message = 'It was created with the change';
+  return { ...member, state: 'skipped', revision: 1, movedAt: now, brought: {}, message };
+}
+
+interface Move {
+  revision: number;
+  observes: boolean;
+  now: string;
+}
+
+const released = (member: Membership, now: string): Membership => ({
+  ...member,
+  ...{ state: 'released', movedAt: now, dueAt: null, lookAt: AT_ONCE, wait: null, message: null, overridden: false },
+});
+
+export function movedForward(member: Membership, { revision, observes, now }: Move, brought: Values): Membership {
+  const moved = { ...released(member, now), revision, brought };
+  return observes ? { ...moved, state: 'skipped', message: OBSERVES } : moved;
+}
+
+export function movedBack(member: Membership, { revision, observes, now }: Move, cluster: FleetCluster): Membership {
+  const moved = { ...released(member, now), backRevision: revision, brought: null };
+  const wasNeverJudged = (member.state === 'skipped' || member.state === 'pending') && member.failure === null;
+  if (wasNeverJudged && (observes || cluster.appliedRevision === null)) {
+    return { ...moved, state: 'skipped', message: 'It has nothing to undo' };
+  }
+  return observes ? { ...moved, state: 'skipped', message: OBSERVES, failure: member.failure ?? OBSERVES } : moved;
+}
+
+/** Whether a rollout may still give its change to a further cluster. */
+export function goesForward({ state, resumesBackward }: StoredRollout): boolean {
+  return state === 'running' || (state === 'paused' && !resumesBackward);
 }

@@ -1,7 +1,7 @@
 // Where a cluster stands in its procedure. Each step is a revision, which is drafted once the one before is done.
 import { SEES_POOLS } from '../kinds/agent-support.ts';
 import type { ProcedurePlan, ProcedureStatus } from '../model/procedures.ts';
-import type { FleetCluster, Member, Procedure, Reported, Step } from './state.ts';
+import type { FleetCluster, Procedure, Reported, Step } from './state.ts';
 
 function describeStep({ mtu, hosts, ipsec }: Procedure, step: Step | undefined): string {
   if (step === 'migrate') return `Start the migration of the MTU from ${mtu.from} to ${mtu.to}. Every node reboots.`;
@@ -37,11 +37,11 @@ function unreported(cluster: Reported, revision: number): string | undefined {
 }
 
 function unfinished(cluster: FleetCluster): string | undefined {
-  const { hold, held, revision, appliedRevision } = cluster;
+  const { hold, candidate, wait, revision, servedRevision, appliedRevision, awaitsReport } = cluster;
   if (hold) return 'the emergency hold to be lifted';
-  if (held) return `revision ${revision} to be served (held: ${held})`;
+  if (candidate) return `revision ${revision} to be served (held: ${wait?.held})`;
   if ((appliedRevision ?? 0) > revision) return 'its document to be written again, as it is ahead of the hub';
-  return unreported(cluster, revision);
+  return awaitsReport ? 'its first report since the hub was restored' : unreported(cluster, servedRevision);
 }
 
 export function needsConfirmation(cluster: FleetCluster): boolean {
@@ -58,16 +58,6 @@ export function isDue(cluster: FleetCluster): boolean {
 /** Null once the cluster has reported the last step done. */
 export function remaining({ procedure }: FleetCluster, reported: Reported): Procedure | null {
   return procedure && !(isLastStep(procedure) && !unreported(reported, procedure.revision)) ? procedure : null;
-}
-
-/** Whether the revision that a rollout gave the cluster is one of the procedure's. */
-export function carries({ backRevision, revision }: Member, procedure: Procedure): boolean {
-  return procedure.firstRevision <= (backRevision ?? revision ?? 0);
-}
-
-export function afterRolloutState(procedure: Procedure, member: Member, isPaused: boolean): Procedure {
-  const others = procedure.pausedBy?.filter((id) => id !== member.rolloutId) ?? [];
-  return { ...procedure, pausedBy: isPaused && carries(member, procedure) ? [...others, member.rolloutId] : others };
 }
 
 export function procedureStatus(cluster: FleetCluster): ProcedureStatus | null {

@@ -1,4 +1,5 @@
 // What a report or a poll changes in a cluster's state.
+import { sameJson } from '../json/value.ts';
 import { SEES_POOLS } from '../kinds/agent-support.ts';
 import type { Condition } from '../model/objects.ts';
 import { remaining } from './procedure.ts';
@@ -42,22 +43,13 @@ export function isMisjudged(cluster: FleetCluster, candidate: Candidate): boolea
 export function knownRevisionOf(
   cluster: FleetCluster,
   { appliedRevision, appliedDigest, revisionUnknown }: Report,
-  named: { digest: string; createdAt: string } | undefined,
-  restoredAt: string | null | undefined,
+  named: { digest: string } | undefined,
 ): Pick<Report, 'appliedRevision' | 'isReused'> {
   // An agent that cannot read its state has not said that the cluster lost its revision.
   if (revisionUnknown) return { appliedRevision: cluster.appliedRevision ?? 0 };
   const digest = appliedRevision === cluster.servedRevision ? cluster.servedDigest : named?.digest;
-  // An agent of release 0.1.0 names no digest, and its first report may have waited since before the restore.
-  const isReused = appliedDigest
-    ? digest !== undefined && digest !== appliedDigest
-    : restoredAt && named && named.createdAt >= restoredAt && isUnreportedSince(cluster, restoredAt);
+  const isReused = appliedDigest && digest !== undefined && digest !== appliedDigest;
   return isReused ? { appliedRevision: 0, isReused: true } : { appliedRevision };
-}
-
-/** One that had never reported by then may have been given an agent and revisions all the same. */
-export function isUnreportedSince({ reportedAt, createdAt }: FleetCluster, since: string): boolean {
-  return (reportedAt ?? createdAt) < since;
 }
 
 /** `heardSince` is the time from which an agent must have been heard. */
@@ -76,6 +68,21 @@ export function afterContact(
   return { lastSeen, healthySince: cluster.healthySince && (wasSilent ? lastSeen : cluster.healthySince) };
 }
 
+function disruptionAfter(cluster: FleetCluster, reported: Reported, now: string): FleetCluster['disruption'] {
+  const { disruption, procedure, servedRevision } = cluster;
+  const applied = reported.appliedRevision ?? 0;
+  if (reported.healthySince === null) {
+    // The backup does not know what it was served since, so that may be a reboot.
+    const isLost = applied > cluster.revision && !isAhead(cluster);
+    return isLost ? { revision: applied, since: now, reboots: true, labels: disruption?.labels ?? [] } : disruption;
+  }
+  if (!disruption) return null;
+  if (reported.attemptedRevision === servedRevision && servedRevision === disruption.calledOffBy) return null;
+  // A procedure keeps its place between its steps.
+  const hasStepsLeft = procedure !== null && procedure.firstRevision <= servedRevision;
+  return applied >= disruption.revision && !hasStepsLeft ? null : disruption;
+}
+
 export function afterReport(
   cluster: FleetCluster,
   { appliedRevision, isReused, attemptedRevision, conditions, nodes, agent }: Report,
@@ -87,13 +94,6 @@ export function afterReport(
   const isDone = health === 'healthy' && nodes?.done !== false;
   const unbroken =
     appliedRevision === cluster.appliedRevision && afterContact(cluster, now, silentAfterSeconds).healthySince;
-  let { disruption } = cluster;
-  const isCalledOff = attemptedRevision === cluster.servedRevision && attemptedRevision === disruption?.calledOffBy;
-  if (isDone && disruption && (appliedRevision >= disruption.revision || isCalledOff)) disruption = null;
-  else if (!isDone && appliedRevision > cluster.revision && !isAhead(cluster)) {
-    // The backup does not know what it was served since, so that may be a reboot.
-    disruption = { revision: appliedRevision, reboots: true, labels: disruption?.labels ?? [] };
-  }
   const reported = {
     appliedRevision,
     diverged:
@@ -105,14 +105,21 @@ export function afterReport(
     healthySince: isDone ? unbroken || time : null,
     suspended: conditionStatus(conditions, 'Suspended') === 'True',
     reportedAt: time,
+    awaitsReport: false,
     lastSeen: time,
     features: [...(agent?.features ?? []), ...(nodes ? [SEES_POOLS] : [])],
   };
-  return { ...reported, disruption, procedure: remaining(cluster, reported) };
+  const procedure = remaining(cluster, reported);
+  return { ...reported, procedure, disruption: disruptionAfter({ ...cluster, procedure }, reported, time) };
 }
 
 /** Whether a rollout might judge the cluster otherwise. A silence that ends shows in `healthySince`. */
 export function isNews(before: FleetCluster, after: ReturnType<typeof afterReport>): boolean {
   const keys = ['appliedRevision', 'attemptedRevision', 'health', 'healthySince', 'suspended', 'disruption'] as const;
-  return after.healthySince === null || keys.some((key) => before[key] !== after[key]);
+  return (
+    after.healthySince === null ||
+    before.awaitsReport ||
+    !sameJson(before.features, after.features) ||
+    keys.some((key) => before[key] !== after[key])
+  );
 }

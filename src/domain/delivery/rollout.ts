@@ -1,150 +1,220 @@
-// One step of a rollout, forward or back: judge its clusters, and say which move next.
-// The hub passes only some of the members. A new reason to single one out belongs in store/step-members.ts too.
+// What a rollout does next, forward or back, once its members are judged. A step carries the decision out, and a reader
+// is told the same decision, so the two cannot differ.
 
-import { guardOf } from '../policies/approvals.ts';
 import type { Gate } from './gate.ts';
-import { judge, stoppageOf } from './judge.ts';
+import { manualWait } from './judge.ts';
+import { needsConfirmation } from './procedure.ts';
 import { isSilent } from './reports.ts';
-import type { FleetCluster, Member, PacedRollout, RolloutChange, RolloutDecision } from './state.ts';
-import { someMembers, Turns } from './turns.ts';
+import type { FleetCluster, PacedRollout, RolloutChange } from './state.ts';
+import {
+  describeFailures,
+  type MemberGroup,
+  nameMembers,
+  nameSome,
+  presentWave,
+  sizeOf,
+  stageOf,
+  stageOfMember,
+  type Tally,
+} from './tally.ts';
+import { secondsAfter } from './time.ts';
+import { WavePlaces, waveLimitOf } from './wave-places.ts';
 import { approvalsOfWave, missingApprovals } from './waves.ts';
 
-type Clusters = ReadonlyMap<string, FleetCluster>;
+/** The most clusters that one step moves. */
+export const MOVES_PER_STEP = 100;
 
-interface Outcome {
+/** The queued members whose moves a step drafts. */
+export interface Batch {
+  /** Undefined for every wave. */
+  wave: number | undefined;
+  places: WavePlaces;
+  /** These have a place already, and come first. */
+  first: string[];
+  /** How many more, of those that wait for nothing. */
+  count: number;
+  /** By disruption limit that has room again: how many of those that wait for it. */
+  underLimits: [limit: string, count: number][];
+}
+
+export interface Decision {
   change?: RolloutChange;
+  batch?: Batch;
   waitingFor?: string;
+  /** Nothing but a person or a deadline will move it on. */
+  isStuck?: boolean;
 }
 
-const isFailed = ({ state }: Member): boolean => state === 'failed';
-
-export function describeFailures(failed: readonly Member[]): string {
-  const [first] = failed;
-  const count = failed.length === 1 ? '1 cluster' : `${failed.length} clusters`;
-  return `${count} failed (${first?.cluster}: ${first?.failure ?? first?.message})`;
+interface Situation {
+  rollout: PacedRollout;
+  tally: Tally;
+  gate: Gate;
 }
 
-/** Those that passed an earlier wave and have fallen silent, so that they may be down. */
-export function silentBefore(wave: number, members: readonly Member[], clusters: Clusters, gate: Gate): Member[] {
-  const passed = members.filter((member) => member.state === 'passed' && member.wave < wave);
-  return passed.filter(({ cluster }) => isSilent(clusters.get(cluster) as FleetCluster, gate.heardSince));
+/** Whether a disrupted cluster has stopped working towards giving its place back. */
+function isHung(cluster: FleetCluster, { rollout, gate }: Situation): boolean {
+  const { health, disruption, wait } = cluster;
+  if (isSilent(cluster, gate.heardSince) || health === 'degraded' || health === 'unavailable') return true;
+  if (manualWait(cluster) || needsConfirmation(cluster) || wait?.endsBy === 'person') return true;
+  return disruption !== null && secondsAfter(disruption.since, rollout.policy.deadlineSeconds) <= gate.now;
 }
 
-/** Undefined where the wave may go on with its `queue`. */
-function awaitApproval(
-  rollout: PacedRollout,
-  wave: number,
-  queue: readonly Member[],
-  clusters: Clusters,
-  gate: Gate,
-): Outcome | undefined {
-  const { approvals = { authors: [], given: [] } } = rollout;
+function roomFor({ wait, wave }: MemberGroup, { rollout, gate }: Situation): number {
+  if (!wait) return Infinity;
+  return wait.limit === undefined ? 0 : gate.limits.roomIn(wait.limit, waveLimitOf(rollout, wave));
+}
+
+function goesOnByItself({ wait }: MemberGroup, situation: Situation): boolean {
+  if (wait?.limit === undefined) return (wait?.endsBy ?? 'itself') === 'itself';
+  return situation.gate.limits.holdersOf(wait.limit).some((holder) => !isHung(holder, situation));
+}
+
+function describeWaits(groups: readonly MemberGroup[]): string {
+  const [first] = groups.toSorted((a, b) => (a.first < b.first ? -1 : 1));
+  const alike = groups.filter(({ wait }) => wait?.message === first?.wait?.message);
+  const others = sizeOf(groups) - sizeOf(alike);
+  return `${nameSome(alike)}: ${first?.wait?.message}${others > 0 ? ` (and ${others} more, for other reasons)` : ''}`;
+}
+
+/** Drafts the next moves of `wave`, or says what the `queued` and the `unproven` wait for. */
+function moveOn(situation: Situation, wave: number, queued: MemberGroup[], unproven: MemberGroup[]): Decision {
+  const { rollout, tally } = situation;
+  const places = new WavePlaces(rollout, tally, wave);
+  const ofWave = queued.filter((group) => rollout.allAtOnce || group.wave === wave);
+  const ready = ofWave.filter((group) => roomFor(group, situation) > 0);
+  const isBack = rollout.state === 'rolling-back';
+  const first = places.blockers
+    .filter(({ member }) => member.wave === wave && !member.wait && stageOfMember(member, isBack) === 'queued')
+    .filter(({ cluster }) => places.admits(cluster))
+    .map(({ cluster }) => cluster.name);
+  if (ready.length > 0 && (places.room > 0 || first.length > 0)) {
+    // Whether a move has to wait shows only in its draft. Drafting one more for each that did finds the rest quickly.
+    const count = places.room && Math.min(MOVES_PER_STEP, places.room + sizeOf(ofWave) - sizeOf(ready));
+    const underLimits = ready.flatMap((group): Batch['underLimits'] =>
+      group.wait?.limit === undefined ? [] : [[group.wait.limit, Math.min(count, roomFor(group, situation))]],
+    );
+    return { batch: { wave: rollout.allAtOnce ? undefined : wave, places, first, count, underLimits } };
+  }
+
+  const blockers = ready.length > 0 ? places.blockers : [];
+  const waiting = queued.filter((group) => roomFor(group, situation) === 0);
+  const isStuck =
+    ![...unproven, ...waiting].some((group) => goesOnByItself(group, situation)) &&
+    blockers.every(({ cluster }) => isHung(cluster, situation));
+  if (blockers.length > 0) {
+    const names = nameMembers(blockers.map(({ member }) => member));
+    return { isStuck, waitingFor: `${names} to finish an earlier change, or a person to accept its failure` };
+  }
+  const stopped = unproven.filter(({ wait }) => wait?.endsBy === 'person' || wait?.until);
+  if (stopped.length > 0) return { isStuck, waitingFor: describeWaits(stopped) };
+  if (unproven.length > 0) return { isStuck, waitingFor: `${nameSome(unproven)} to be healthy for the soak time` };
+  return { isStuck, waitingFor: describeWaits(waiting) };
+}
+
+/** Undefined where the wave may start. */
+function awaitApproval({ rollout, tally }: Situation, wave: number): Decision | undefined {
+  const { approvals } = rollout;
   const covered = Math.max(approvals.ofPlan ?? 0, approvalsOfWave(rollout, wave).required);
-  const labels = queue.map(({ cluster }) => (clusters.get(cluster) as FleetCluster).labels);
-  const asked = guardOf(gate.policies, labels)?.approvals ?? 0;
-  const change: RolloutChange =
-    asked > covered ? { approvals: { ...approvals, asked: { ...approvals.asked, [wave]: asked } } } : {};
+  const asked = { ...approvals.asked, [wave]: tally.approvalsAsked };
+  const change: RolloutChange = tally.approvalsAsked > covered ? { approvals: { ...approvals, asked } } : {};
   // A wave without clusters still guards those after it.
   for (let next = 0; next <= wave; next++) {
     const missing = missingApprovals({ ...rollout, ...change }, next);
     if (missing === 0) continue;
     if (next !== rollout.awaitsApproval) change.awaitsApproval = next;
-    return { change, waitingFor: `approval of its next wave, by ${missing} more` };
+    return { change, isStuck: true, waitingFor: `approval of its next wave, by ${missing} more` };
   }
   return undefined;
 }
 
-function stepForward(rollout: PacedRollout, members: Member[], clusters: Clusters, gate: Gate, turns: Turns): Outcome {
+function decideForward(situation: Situation): Decision {
+  const { rollout, tally } = situation;
+  const { groups, failed, silent } = tally;
   const { maxFailures, onFailure } = rollout.policy;
-  const pause = (reason: string): Outcome => ({ change: { state: 'paused', reason } });
-  const failed = members.filter(isFailed);
+  const pause = (reason: string): Decision => ({ change: { state: 'paused', reason } });
   if (failed.length > maxFailures) {
     const reason = `${describeFailures(failed)}, and maxFailures is ${maxFailures}`;
-    return onFailure === 'rollback' ? { change: { state: 'rolling-back', reason } } : pause(reason);
+    // Taking an undo back would deploy the change that someone has just rejected.
+    return onFailure === 'rollback' && !rollout.isUndo ? { change: { state: 'rolling-back', reason } } : pause(reason);
   }
 
-  const unfinished = members.filter(({ state }) => state === 'pending' || state === 'released');
-  const wave = unfinished.reduce((first, member) => Math.min(first, member.wave), Infinity);
-  const provenWaves = new Set(members.filter(({ state }) => state === 'passed').map((member) => member.wave));
+  const wave = presentWave(groups);
+  const provenWaves = new Set(groups.filter(({ state }) => state === 'passed').map((group) => group.wave));
   const lost = failed.filter((member) => member.wave < wave && !provenWaves.has(member.wave));
   if (lost.length > 0) return pause(`${describeFailures(lost)}, and none of its wave passed`);
-  if (unfinished.length === 0) {
-    // Completing makes the revision stable for a cluster that refused it too, whose next edit would then fail.
+  if (wave === Infinity) {
+    // A cluster that refused the change would see it once the rollout completes, and its next edit would then fail.
     const refusing = failed.find(({ revision }) => revision === null);
-    return refusing
-      ? pause(`${refusing.cluster}: ${refusing.message}`)
-      : { change: { state: 'completed', reason: null } };
+    if (refusing) return pause(`${refusing.cluster}: ${refusing.message}`);
+    return { change: { state: 'completed', reason: null } };
   }
 
-  const change = wave === rollout.currentWave ? {} : { currentWave: wave };
-  const queue = unfinished.filter((member) => member.state === 'pending' && member.wave === wave);
-  const silent = queue.length > 0 ? silentBefore(wave, members, clusters, gate) : [];
-  // A cluster that is created in the current wave starts with the change, so the wave is not entered either.
-  if (failed.length + silent.length > maxFailures) {
-    return { waitingFor: `${someMembers(silent)}, which passed an earlier wave, to be heard again` };
+  const inStage = (stage: string): MemberGroup[] =>
+    groups.filter((group) => group.wave === wave && stageOf(group, false) === stage);
+  const queued = inStage('queued');
+  // A cluster that is created in the current wave starts with the change, so these two keep `currentWave` as it is.
+  if (queued.length > 0 && failed.length + silent.length > maxFailures) {
+    return { isStuck: true, waitingFor: `${nameMembers(silent)}, which passed an earlier wave, to be heard again` };
   }
-  const unapproved = queue.length > 0 && awaitApproval(rollout, wave, queue, clusters, gate);
+  const unapproved = queued.length > 0 && awaitApproval(situation, wave);
   if (unapproved) return unapproved;
-  queue.sort((a, b) => Number(turns.isDisrupted(b)) - Number(turns.isDisrupted(a)));
-  for (const member of queue) if (!turns.isFull && !turns.isHeld(member)) turns.offer(member);
-  return { change };
+  const change = wave === rollout.currentWave ? undefined : { currentWave: wave };
+  return { change, ...moveOn(situation, wave, queued, inStage('unproven')) };
 }
 
-/** A held cluster does not hold up the later waves here: they should not keep a bad change for its sake. */
-function stepBack(rollout: PacedRollout, members: Member[], clusters: Clusters, turns: Turns): Outcome {
+/** A held cluster does not hold up the other waves here: they should not keep a bad change for its sake. */
+function decideBack(situation: Situation): Decision {
+  const { rollout, tally } = situation;
   const { policy, allAtOnce, reason } = rollout;
-  const queue = members.filter(
-    (each) => each.revision !== null && each.backRevision === null && each.state !== 'reverted',
-  );
-  const returning = members.filter(({ backRevision }) => backRevision !== null);
-  const failed = returning.filter(isFailed);
-  const unproven = returning.filter(({ state }) => state === 'released');
-  const isLast = queue.length + unproven.length === 0;
+  const queued = tally.groups.filter((group) => stageOf(group, true) === 'queued');
+  const unproven = tally.groups.filter((group) => stageOf(group, true) === 'unproven');
+  const failed = tally.failed.filter(({ backRevision }) => backRevision !== null);
+  const isLast = queued.length + unproven.length === 0;
   if (failed.length > (isLast ? 0 : policy.maxFailures) && (isLast || !allAtOnce)) {
-    return {
-      waitingFor: `${someMembers(failed)} to recover, or a person to accept the failure: ${failed[0]?.message}`,
-    };
+    const waitingFor = `${nameMembers(failed)} to recover, or a person to accept the failure: ${failed[0]?.message}`;
+    return { isStuck: true, waitingFor };
   }
   if (isLast) {
-    const unreported = returning.filter(({ state, failure }) => state === 'skipped' && failure !== null);
+    const unreported = tally.groups.filter((group) => group.wentBack && group.state === 'skipped' && group.hasFailure);
     if (unreported.length === 0) return { change: { state: 'rolled-back', reason } };
-    return { change: { state: 'aborted', reason: `${reason}. ${someMembers(unreported)} never reported going back` } };
+    return { change: { state: 'aborted', reason: `${reason}. ${nameSome(unreported)} never reported going back` } };
   }
 
-  const rank = (member: Member): number => (member.failure !== null ? 0 : turns.isDisrupted(member) ? 1 : 2);
-  queue.sort((a, b) => rank(a) - rank(b) || a.wave - b.wave);
-  let wave = unproven.find(({ cluster }) => !stoppageOf(clusters.get(cluster) as FleetCluster))?.wave;
-  for (const member of queue) {
-    if (turns.isFull || turns.isHeld(member)) continue;
-    wave ??= member.wave;
-    if (allAtOnce || member.wave === wave) turns.offer(member);
-    else if (member.failure !== null) break;
-  }
-  return {};
+  const rank = ({ hasFailure, state }: MemberGroup): number => (hasFailure ? 0 : state === 'released' ? 1 : 2);
+  const [next] = queued
+    .filter((group) => roomFor(group, situation) > 0)
+    .sort((a, b) => rank(a) - rank(b) || a.wave - b.wave);
+  const wave = unproven.find(({ wait }) => wait?.endsBy !== 'person')?.wave ?? next?.wave ?? 0;
+  // A failed cluster of another wave is next, so this wave starts no further one.
+  const yields = !allAtOnce && next?.hasFailure && next.wave !== wave;
+  return moveOn(situation, wave, yields ? queued.filter((group) => group.wave !== wave) : queued, unproven);
 }
 
-export function stepRollout(
-  rollout: PacedRollout,
-  stored: readonly Member[],
-  clusters: Clusters,
-  gate: Gate,
-): RolloutDecision {
-  const goesBack = rollout.state === 'rolling-back';
-  const members = stored.map((member) => {
-    // One that has yet to go back keeps the verdict that it had, unless it fails meanwhile.
-    const judged = judge(member, clusters.get(member.cluster) as FleetCluster, rollout.policy, gate);
-    return goesBack && member.backRevision === null && !isFailed(judged) ? member : judged;
-  });
-  const turns = new Turns(rollout, members, clusters, gate);
-  const outcome = goesBack
-    ? stepBack(rollout, members, clusters, turns)
-    : stepForward(rollout, members, clusters, gate, turns);
-  const changed = [...members.filter((member, i) => member !== stored[i]), ...turns.changed];
-  return {
-    rollout,
-    change: outcome.change ?? {},
-    members: [...new Map(changed.map((member) => [member.cluster, member])).values()],
-    moves: turns.moves,
-    waitingFor: outcome.change?.state ? null : (outcome.waitingFor ?? turns.waitingFor),
-  };
+/** For a rollout that is running or rolling back. */
+export function decide(rollout: PacedRollout, tally: Tally, gate: Gate): Decision {
+  return (rollout.state === 'rolling-back' ? decideBack : decideForward)({ rollout, tally, gate });
+}
+
+/** From the pace of the clusters that have proven themselves. Null while there is none, or the rollout is stuck. */
+export function secondsLeftOf(rollout: PacedRollout, tally: Tally, gate: Gate, { isStuck }: Decision): number | null {
+  const isBack = rollout.state === 'rolling-back';
+  const proven = tally.groups.filter(({ state }) => state === (isBack ? 'reverted' : 'passed'));
+  const open = tally.groups.filter((group) => stageOf(group, isBack) !== 'done');
+  if (isStuck || proven.length === 0 || open.some(({ wait }) => wait?.endsBy === 'person')) return null;
+  const total = proven.reduce((sum, { secondsToHealth, clusters }) => sum + (secondsToHealth ?? 0) * clusters, 0);
+  const roundSeconds = total / sizeOf(proven) + rollout.policy.soakSeconds;
+
+  let seconds = 0;
+  for (const wave of new Set(open.map((group) => group.wave).sort((a, b) => a - b))) {
+    const groups = open.filter((group) => group.wave === wave);
+    // Those of a later wave have no wait yet, but are not due before their window opens or their freeze ends.
+    const starts = groups.map((group) => group.wait?.until ?? (group.state === 'pending' ? group.lookAt : null));
+    const delays = starts.map((start) => (Date.parse(start ?? gate.now) - Date.parse(gate.now)) / 1000);
+    const atOnce = Math.min(
+      (!rollout.allAtOnce && rollout.policy.waves[wave]?.maxConcurrent) || sizeOf(groups),
+      ...groups.flatMap(({ wait }) => (wait?.limit === undefined ? [] : gate.limits.sizeOf(wait.limit))),
+    );
+    seconds = Math.max(seconds, ...delays) + Math.ceil(sizeOf(groups) / atOnce) * roundSeconds;
+  }
+  return Math.round(seconds);
 }

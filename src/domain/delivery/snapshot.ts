@@ -6,9 +6,9 @@ import type { MaintenanceWindow } from '../cluster/window.ts';
 import type { JsonObject } from '../json/value.ts';
 import type { AgentInfo, InstallFacts } from '../model/objects.ts';
 import type { Capacity, Finding, Impact } from '../model/verdict.ts';
-import type { Pins } from '../profiles/catalog.ts';
+import type { PatchedDocument, Sources } from '../profiles/sources.ts';
 import type { Shape } from '../schema/engine/shape.ts';
-import type { FleetCluster, Member } from './state.ts';
+import type { FleetCluster, Membership } from './state.ts';
 
 /** The fields of a bundle that are not rendered from the document. */
 export interface Delivery {
@@ -36,21 +36,22 @@ export interface StoredRevision extends RenderedDocument {
   warnings: Finding[];
   impact: Impact;
   holdsSecrets: boolean;
-  /** Null where no profile applies, so that `document` is the effective one. */
+  /** The effective document. Null where that is `document`, the cluster's own as it was last written. */
   layered: ClusterDocument | null;
   delivery: Delivery;
   capacity: Capacity | null;
 }
 
 export interface StoredCluster {
-  row: FleetCluster & { uid: string; release: string; platform: string | null; pins: Pins };
+  row: FleetCluster & { uid: string; release: string; platform: string | null; rollouts: readonly string[] };
+  patched?: PatchedDocument;
   newest: StoredRevision;
   served: StoredRevision;
   applied: StoredRevision | undefined;
   observed: Observed | undefined;
   /** Those of its API server, where its agent has sent them. */
   schemas?: Shape;
-  /** Absent until an agent has reported, and null where that is of release 0.1.0. */
+  /** Absent until an agent has reported, and null where the report did not describe it. */
   agent?: AgentInfo | null;
 }
 
@@ -59,8 +60,8 @@ export interface ClusterSnapshot {
   /** Undefined where the cluster does not exist yet. */
   stored: StoredCluster | undefined;
   allocations: HeldBlock[];
-  /** In the open rollouts. */
-  memberships: Member[];
+  /** In the unsettled rollouts. */
+  memberships: Membership[];
 }
 
 export function effectiveOf(revision: Pick<StoredRevision, 'layered' | 'document'>): ClusterDocument {
@@ -69,4 +70,10 @@ export function effectiveOf(revision: Pick<StoredRevision, 'layered' | 'document
 
 export function renderedDocumentOf(revision: StoredRevision): RenderedDocument {
   return { document: effectiveOf(revision), rendered: revision.rendered, restore: revision.delivery.restore };
+}
+
+/** They may still name rollouts that have completed since. */
+export function storedSources(stored: StoredCluster | undefined): Sources {
+  const own = { stored: stored?.newest.document, wasLayered: Boolean(stored?.newest.layered) };
+  return { rollouts: stored?.row.rollouts ?? [], own, patched: stored?.patched ?? null };
 }

@@ -1,14 +1,15 @@
 // What delivery reads and what it decides. All of it is stored as it stands here, with times in ISO form.
+//
+// A cluster is served a revision once nothing holds that back (`gate.ts`). A direct write stores its revision at once,
+// and the revision may wait. A rollout *moves* a cluster, by giving it the rollout or taking that away, only when the
+// resulting revision can be served; until then it stores just the reason for waiting.
 import type { Labels } from '../cluster/document.ts';
 import type { MaintenanceWindow } from '../cluster/window.ts';
-import type { Effect, Health, Hold, MemberState, RolloutState } from '../model/constants.ts';
-import type { EmergencyHold, NamedPolicy, RolloutApprovals } from '../model/policies.ts';
+import type { FieldChange } from '../json/fields.ts';
+import type { Effect, Health, Hold, MemberState } from '../model/constants.ts';
+import type { EmergencyHold } from '../model/policies.ts';
 import type { RolloutPolicy } from '../model/profiles.ts';
-
-export interface AwaitedWave {
-  profile: string;
-  revision: number;
-}
+import type { StoredRollout } from '../profiles/catalog.ts';
 
 /** What delivery needs to know of a revision that is not served yet. */
 export interface Candidate {
@@ -17,8 +18,6 @@ export interface Candidate {
   paused: boolean;
   observes: boolean;
   window?: MaintenanceWindow;
-  /** It has this revision of a profile already, and is never served: that profile's wave brings it anew. */
-  awaits?: AwaitedWave;
   /** The features without which the agent cannot carry it out. */
   needs?: string[];
   /** An admin broke the glass for it, so no freeze holds it. */
@@ -26,15 +25,31 @@ export interface Candidate {
   /** The `strayRevisionOf` its cluster when it was drafted. */
   strayRevision?: number;
   /** Its `servedTag`. */
-  tag?: string;
+  tag: string;
   /** The served revision's, whose policies apply too. */
   formerLabels: Labels;
+}
+
+/** Why a revision is not served, or a rollout's member does not get on. */
+export interface Wait {
+  /** Absent where the cluster has been served, and the wait is for its agent. */
+  held?: Hold;
+  message: string;
+  endsBy: 'itself' | 'deadline' | 'person';
+  until?: string;
+  /** The disruption limit that is full. */
+  limit?: string;
+  /** Of `agent-outdated`: the candidate's. */
+  needs?: string[];
 }
 
 /** Lasts from serving a disruptive revision until the cluster reports its nodes done, or a person accepts its failure. */
 export interface Disruption {
   revision: number;
+  since: string;
   reboots: boolean;
+  /** The agent starts the reboot only within it. */
+  window?: MaintenanceWindow;
   /** A relabel does not free its place. */
   labels: Labels[];
   /** A later revision in observe mode. An agent that has it never applies this one. */
@@ -45,12 +60,10 @@ export interface Disruption {
 export interface Serving {
   servedRevision: number;
   servedDigest: string;
-  servedTag: string | null;
-  /** The newest revision, while it is not served. */
+  servedTag: string;
+  /** The newest revision, while it waits. Null too where that only records a patch, and so has nothing to serve. */
   candidate: Candidate | null;
-  held: Hold | null;
-  heldMessage: string | null;
-  heldUntil: string | null;
+  wait: Wait | null;
   disruption: Disruption | null;
 }
 
@@ -67,6 +80,8 @@ export interface Reported {
   /** Its agent's. Null until that has reported. */
   features: string[] | null;
   reportedAt: string | null;
+  /** The hub was restored, and all of this is from the backup. */
+  awaitsReport: boolean;
   /** Its last report or poll. */
   lastSeen: string | null;
 }
@@ -90,8 +105,10 @@ export interface Procedure {
   revision: number;
   /** When the step before was done. */
   since?: string | null;
-  /** The paused rollouts that carry it. */
-  pausedBy?: string[];
+  /** The rollout whose move started it. */
+  rollout?: string;
+  /** An admin broke the glass for it, so no freeze holds its steps. */
+  urgent?: boolean;
   /** Why the next step could not be drafted after that report. */
   refusal?: { message: string; reportedAt: string | null };
 }
@@ -103,10 +120,12 @@ export interface FleetCluster extends Serving, Reported {
   revision: number;
   digest: string;
   hold: EmergencyHold | null;
+  /** Its agent polled with this ETag after a restore, and the backup has no such bundle. */
+  lostEtag: string | null;
   procedure: Procedure | null;
 }
 
-/** A cluster's place in one rollout. Once it has a `backRevision`, its `state` is about the way back. */
+/** A cluster's progress in one rollout. Once it has a `backRevision`, its `state` is about the way back. */
 export interface Member {
   rolloutId: string;
   cluster: string;
@@ -116,35 +135,44 @@ export interface Member {
   revision: number | null;
   /** The cluster's revision that takes the change back. */
   backRevision: number | null;
-  fromProfileRevision: number;
+  /** When this rollout, or one that it superseded, last moved the cluster. A rollback visits all that have this. */
+  movedAt: string | null;
   /** The deadline of a released cluster. Null while it cannot act. */
   dueAt: string | null;
+  /** When a step next has to judge it. Whatever happens to the cluster sets this to `AT_ONCE`. */
+  lookAt: string | null;
+  wait: Wait | null;
   message: string | null;
   /** Why it failed. This outlives a rollback. */
   failure: string | null;
-  /** Set while its turn has come and it is held. `candidate` is what its move made of the cluster's `revision`. */
-  postponed: { revision: number; candidate: Candidate | null } | null;
+  /** An edit has replaced a value that its move brought, so its health says nothing of the change. */
+  overridden: boolean;
+  /** How long it took from its move to the health with which it passed. */
+  secondsToHealth: number | null;
 }
 
-export interface PacedRollout {
-  id: string;
-  profile: string;
-  profileRevision: number;
-  policy: RolloutPolicy;
-  state: RolloutState;
-  reason: string | null;
-  currentWave: number;
-  /** A resume must not send the change forward again. */
-  resumesBackward: boolean;
-  /** A person asked for it to go back without its waves. */
-  allAtOnce: boolean;
-  resumedAt: string | null;
-  approvals?: RolloutApprovals;
-  /** The wave that is next, and lacks an approval. */
-  awaitsApproval?: number | null;
-  /** An admin broke the glass for it, so neither a freeze nor a wave's approvals hold it. */
-  urgent?: boolean;
+export const AT_ONCE = new Date(0).toISOString();
+
+/** By the path of a field of the effective document, a hash of its value. */
+export type Values = Record<string, string>;
+
+export interface Membership extends Member {
+  /** The values that accepted plans showed, or that the cluster has run. A move sets no others. */
+  shown: { with: Values; without: Values };
+  /** Null unless this rollout has moved the cluster. */
+  brought: Values | null;
+  /** What the rollout changes in the cluster's own document. It is read only to undo the rollout. */
+  edits?: FieldChange[] | null;
 }
+
+export type PacedRollout = StoredRollout & { policy: RolloutPolicy };
+
+export type RolloutChange = Partial<
+  Pick<
+    StoredRollout,
+    'state' | 'reason' | 'currentWave' | 'resumesBackward' | 'allAtOnce' | 'approvals' | 'awaitsApproval' | 'urgent'
+  >
+>;
 
 /** What the hubs, taken together, know of their own absences. */
 export interface Uptime {
@@ -153,39 +181,4 @@ export interface Uptime {
   /** The end of the last outage. */
   upSince: string;
   outageSeconds: number;
-  restoredAt: string | null;
-}
-
-/** The whole fleet, or a part: then with the clusters of its `members` and, under a policy, all that are rebooting. */
-export interface Fleet {
-  clusters: readonly FleetCluster[];
-  policies: readonly NamedPolicy[];
-  rollouts: readonly { rollout: PacedRollout; members: readonly Member[] }[];
-  uptime?: Uptime;
-  silentAfterSeconds: number;
-}
-
-export type RolloutChange = Partial<
-  Pick<PacedRollout, 'state' | 'reason' | 'currentWave' | 'resumesBackward' | 'approvals' | 'awaitsApproval'>
->;
-
-export interface RolloutDecision {
-  rollout: PacedRollout;
-  change: RolloutChange;
-  /** Those that changed. */
-  members: Member[];
-  /** Each is to be drafted at `profileRevisionFor` it, delivered like any write, and then given to `afterMove`. */
-  moves: Member[];
-  waitingFor: string | null;
-}
-
-export interface Decisions {
-  /** By cluster, where it changes. */
-  servings: Map<string, Serving>;
-  /** One for each rollout that is running or rolling back. */
-  rollouts: RolloutDecision[];
-  /** The clusters whose procedure's next step is to be drafted, and delivered like any write. */
-  advances: string[];
-  /** When time alone may next change a decision. */
-  wakeAt: string | null;
 }

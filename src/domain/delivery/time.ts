@@ -7,3 +7,7 @@ export function secondsAfter(time: string, seconds: number): string {
 export function latest(first: string, second: string | null | undefined): string {
   return second && second > first ? second : first;
 }
+
+export function earliest(first: string, second: string | null | undefined): string {
+  return second && second < first ? second : first;
+}

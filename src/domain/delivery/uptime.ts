@@ -1,5 +1,5 @@
-// Keeps an outage or a restore of the hub from being held against a cluster.
-import type { Uptime } from './state.ts';
+// Keeps an outage of the hub from being held against a cluster.
+import type { FleetCluster, Uptime, Wait } from './state.ts';
 import { secondsAfter } from './time.ts';
 
 /** An agent retries for at most 30 s, so by then it has found the hub again and reported. */
@@ -9,14 +9,14 @@ const RECONNECT_SECONDS = 60;
 export function heartbeat(uptime: Uptime | undefined, now: Date, validSeconds: number): Uptime {
   const time = now.toISOString();
   const aliveUntil = secondsAfter(time, validSeconds);
-  if (!uptime) return { aliveUntil, upSince: time, outageSeconds: 0, restoredAt: null };
+  if (!uptime) return { aliveUntil, upSince: time, outageSeconds: 0 };
   if (time <= uptime.aliveUntil) return { ...uptime, aliveUntil };
   const outageSeconds = Math.ceil((now.getTime() - Date.parse(uptime.aliveUntil)) / 1000);
-  return { ...uptime, aliveUntil, upSince: time, outageSeconds };
+  return { aliveUntil, upSince: time, outageSeconds };
 }
 
 export function afterRestore(now: Date): Uptime {
-  return { ...heartbeat(undefined, now, 0), outageSeconds: RECONNECT_SECONDS, restoredAt: now.toISOString() };
+  return { ...heartbeat(undefined, now, 0), outageSeconds: RECONNECT_SECONDS };
 }
 
 /** Deadlines start again from here. */
@@ -24,19 +24,10 @@ export function reconnectedAt({ upSince, outageSeconds }: Uptime): string {
   return secondsAfter(upSince, Math.min(outageSeconds, RECONNECT_SECONDS));
 }
 
-/** A report from before `since` may be of a cluster that has moved on, and is not relied on before `until`. */
-export interface Doubt {
-  since: string;
-  until: string | null;
-}
-
 /** A database that was restored by other means than `fleetconf restore` shows only as a long outage. */
-export function doubtsOf(uptime: Uptime | undefined, now: string): Doubt[] {
-  if (!uptime) return [];
-  const { restoredAt, upSince, outageSeconds } = uptime;
+export function outageWait(cluster: FleetCluster, uptime: Uptime | undefined, now: string): Wait | undefined {
+  if (!uptime || uptime.outageSeconds <= RECONNECT_SECONDS) return undefined;
   const until = reconnectedAt(uptime);
-  return [
-    ...(restoredAt ? [{ since: restoredAt, until: null }] : []),
-    ...(outageSeconds > RECONNECT_SECONDS && now < until ? [{ since: upSince, until }] : []),
-  ];
+  if (until <= now || (cluster.reportedAt ?? cluster.createdAt) >= uptime.upSince) return undefined;
+  return { message: `It has not reported since the hub's outage, and has until ${until}`, endsBy: 'itself', until };
 }

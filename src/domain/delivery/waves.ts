@@ -4,7 +4,7 @@ import type { Health } from '../model/constants.ts';
 import type { Condition } from '../model/objects.ts';
 import type { Approval } from '../model/policies.ts';
 import type { RolloutPolicy } from '../model/profiles.ts';
-import type { PacedRollout } from './state.ts';
+import type { StoredRollout } from '../profiles/catalog.ts';
 
 /** Gives a cluster's wave: the first that matches, or one past the last. */
 export function waveFinder(policy: RolloutPolicy | null): (labels: Labels | undefined) => number {
@@ -15,14 +15,20 @@ export function waveFinder(policy: RolloutPolicy | null): (labels: Labels | unde
   };
 }
 
-type Approvable = Pick<PacedRollout, 'approvals' | 'urgent'> & { policy: RolloutPolicy | null };
+type Approvable = Pick<StoredRollout, 'approvals' | 'urgent' | 'policy'>;
 
 export function approvalsOfWave(
   { policy, approvals }: Approvable,
   wave: number,
 ): { required: number; given: Approval[] } {
-  const given = approvals?.given.filter((approval) => approval.wave === wave) ?? [];
-  return { required: Math.max(policy?.waves[wave]?.approvals ?? 0, approvals?.asked?.[wave] ?? 0), given };
+  const given = approvals.given.filter((approval) => approval.wave === wave);
+  return { required: Math.max(policy?.waves[wave]?.approvals ?? 0, approvals.asked?.[wave] ?? 0), given };
+}
+
+/** The most that any wave asks for before a cluster with these labels is reached. */
+export function approvalsBefore(policy: RolloutPolicy | null, labels: Labels): number {
+  const waves = policy?.waves.slice(0, waveFinder(policy)(labels) + 1) ?? [];
+  return Math.max(0, ...waves.map(({ approvals = 0 }) => approvals));
 }
 
 export function missingApprovals(rollout: Approvable, wave: number): number {
@@ -32,9 +38,9 @@ export function missingApprovals(rollout: Approvable, wave: number): number {
 
 /** The wave that can be approved now. */
 export function awaitedWave(
-  rollout: Approvable & Pick<PacedRollout, 'state' | 'resumesBackward' | 'awaitsApproval'>,
+  rollout: Approvable & Pick<StoredRollout, 'state' | 'resumesBackward' | 'awaitsApproval'>,
 ): number | null {
-  const { state, resumesBackward, awaitsApproval = null } = rollout;
+  const { state, resumesBackward, awaitsApproval } = rollout;
   const goesForward = state === 'running' || (state === 'paused' && !resumesBackward);
   return goesForward && awaitsApproval !== null && missingApprovals(rollout, awaitsApproval) > 0
     ? awaitsApproval

@@ -39,3 +39,8 @@ export function findingFactory<Id extends string>(
     key: keyOf(rule, subject),
   });
 }
+
+/** The first error, for a message that has room for one. */
+export function explain({ errors: [first] }: Findings): string {
+  return `${first?.rule} at ${first?.path}: ${first?.message}`;
+}

@@ -28,13 +28,13 @@ export function hasFeature(features: readonly string[], feature: string): boolea
   return features.includes(feature) || features.includes(namedFeatureOf(partOf(feature), ANY_NAME));
 }
 
-/** `needs` are those of a revision that is not served yet. */
+/** `needs` are those of a revision or a move that is not served yet. */
 function refusedParts(agent: Agent, { parts, mode }: Sent, needs: readonly string[] = []): string[] {
   if (mode === 'observe') return [];
   const features = agent?.features ?? [];
   const lacking = needs.filter((need) => !hasFeature(features, need)).map(partOf);
   return OPTIONAL_KINDS.flatMap((kind) => kind.parts).filter(
-    (part) => parts.includes(part) && (lacking.includes(part) || !features.includes(part)),
+    (part) => lacking.includes(part) || (parts.includes(part) && !features.includes(part)),
   );
 }
 

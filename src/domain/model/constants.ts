@@ -23,6 +23,7 @@ export const HOLDS = [
   'wave',
   'agent-outdated',
   'restore',
+  'unreviewed',
 ] as const;
 export type Hold = (typeof HOLDS)[number];
 

@@ -1,7 +1,8 @@
 import { z } from 'zod';
+import { HOLDS } from './constants.ts';
 import { anyObject } from './objects.ts';
 import { approvalCount } from './policies.ts';
-import { Change, Finding, Impact, WriteOutcome } from './verdict.ts';
+import { Change, Finding, Impact, Outstanding, WriteOutcome } from './verdict.ts';
 
 const MAX_COUNT = 1_000_000_000;
 const seconds = z.int().max(30 * 86_400);
@@ -38,8 +39,10 @@ export const ProfileSpec = z.object({
   rollout: RolloutPolicy.optional(),
 });
 
-export type ProfilePlan = z.infer<typeof ProfilePlan>;
-export const ProfilePlan = WriteOutcome.extend({
+export type Preview = z.infer<typeof Preview>;
+/** What a write or a command does to many clusters. */
+export const Preview = z.object({
+  impact: Impact,
   clusters: clusters.describe('The clusters whose effective document changes.'),
   rebooting: z.int().describe('How many of them reboot their nodes.'),
   irreversible: clusters.describe('Those for which the change cannot be undone.'),
@@ -51,7 +54,23 @@ export const ProfilePlan = WriteOutcome.extend({
     .array(z.object({ selector: z.string().nullable(), clusters: z.int() }))
     .describe('How many of the clusters each wave has, and last those that match none. Empty without a policy.'),
   warnings: z.array(Finding.extend({ clusters })),
+  waiting: z
+    .array(
+      z.object({
+        held: z.enum(HOLDS),
+        message: z.string().optional().describe('The same in words, with its end where that is known.'),
+        clusters,
+      }),
+    )
+    .describe('Those that are held back, by cause.'),
+  outstanding: z
+    .array(Outstanding.extend({ clusters }))
+    .optional()
+    .describe('The moves of earlier, unsettled rollouts that this alters. They count as reviewed with it.'),
 });
+
+export type ProfilePlan = z.infer<typeof ProfilePlan>;
+export const ProfilePlan = WriteOutcome.extend(Preview.shape);
 
 export type Allocation = z.infer<typeof Allocation>;
 export const Allocation = z

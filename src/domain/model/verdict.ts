@@ -72,6 +72,15 @@ export const Impact = z
   })
   .meta({ id: 'Impact', description: 'What a change does to the cluster.' });
 
+export type Outstanding = z.infer<typeof Outstanding>;
+export const Outstanding = z.object({
+  rollout: z.string(),
+  profiles: z.array(z.string()),
+  direction: z.enum(['forward', 'back']).describe('`back` is what a rollback of that rollout would do.'),
+  diff: z.array(Change).describe('From the document that this write leaves.'),
+  impact: Impact,
+});
+
 export type WriteOutcome = z.infer<typeof WriteOutcome>;
 export const WriteOutcome = z
   .object({
@@ -80,6 +89,10 @@ export const WriteOutcome = z
     diff: z.array(Change),
     impact: Impact,
     warnings: findings,
+    outstanding: z
+      .array(Outstanding)
+      .optional()
+      .describe('The moves of earlier, unsettled rollouts that this write alters. They count as reviewed with it.'),
   })
   .meta({ id: 'WriteOutcome' });
 

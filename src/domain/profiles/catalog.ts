@@ -1,36 +1,53 @@
-// The fleet's profiles, and which revision of each a cluster follows.
+// The fleet's profiles with their rollouts, and which revision of each profile a cluster sees.
+//
+// A rollout is *unsettled* until it completes, even if it was aborted or rolled back. Until then a cluster sees what the
+// rollout changes only while it *has* the rollout. A profile belongs to at most one unsettled rollout.
 
 import type { Labels } from '../cluster/document.ts';
 import { matches, parseSelector, type Selector } from '../cluster/selector.ts';
 import { ownValue } from '../json/value.ts';
-import { OPEN_ROLLOUT_STATES, type RolloutState } from '../model/constants.ts';
+import type { RolloutState } from '../model/constants.ts';
+import type { RolloutApprovals } from '../model/policies.ts';
 import type { ProfileSpec, RolloutPolicy } from '../model/profiles.ts';
-import type { Author } from '../model/provenance.ts';
 import type { ProfileLayer } from './layers.ts';
 
-/** Profile name to revision. An entry counts only while it is above that profile's stable revision. */
-export type Pins = Record<string, number>;
+/** By profile. */
+export type ProfileRevisions = Record<string, number>;
 
 export interface StoredRollout {
   id: string;
+  /** The profile whose waves it follows. */
   profile: string;
-  profileRevision: number;
+  /** All that it brings, also from the rollouts that it superseded. */
+  profiles: ProfileRevisions;
+  /** Every rollout that it took over, directly or not. The entry is empty where no cluster has that one. */
+  superseded: Record<string, ProfileRevisions>;
+  /** Null where it has no waves, and so completes in the write that makes it. */
+  policy: RolloutPolicy | null;
+  /** It is the inverse of an earlier rollout. */
+  isUndo: boolean;
   state: RolloutState;
   reason: string | null;
   currentWave: number;
-  policy: RolloutPolicy | null;
-  author?: Author | null;
+  /** A person asked for a rollback, so a resume must not send the change forward again. */
+  resumesBackward: boolean;
+  /** A person asked for it to go back without its waves. */
+  allAtOnce: boolean;
+  approvals: RolloutApprovals;
+  /** The wave that is next, and lacks an approval. */
+  awaitsApproval: number | null;
+  /** An admin broke the glass for it, so neither a freeze nor a wave's approvals hold it. */
+  urgent: boolean;
 }
 
 export interface StoredProfile {
   name: string;
   revision: number;
+  /** That of its last completed rollout, or 0. */
   stableRevision: number;
-  /** Its newest revision is a rollback, so the clusters get back what they had of the fields that it drops. */
-  goesBack?: boolean;
-  /** From the stable revision on; null for a deletion. */
+  /** The revisions in use, by number. A deletion is null. */
   specs: Record<number, ProfileSpec | null>;
-  /** Of the newest revision. */
+  /** The one that brings, or brought, the newest revision. */
   rollout: StoredRollout | null;
 }
 
@@ -44,18 +61,32 @@ export function selectorOf(spec: ProfileSpec): Selector {
   return selector;
 }
 
-/** The revisions that some cluster may still follow, oldest first. None once a deletion has reached them all. */
+/** Oldest first. None once a deletion has completed. */
 export function liveSpecs(profile: StoredProfile | undefined): ProfileSpec[] {
   return Object.values(profile?.specs ?? {}).filter((spec) => spec !== null);
 }
 
 /** How the newest revision rolls out. A deletion uses the policy of the profile that it deletes. */
-export function policyOf(profile: StoredProfile): RolloutPolicy | null {
+export function policyOf(profile: StoredProfile | undefined): RolloutPolicy | null {
   return liveSpecs(profile).at(-1)?.rollout ?? null;
 }
 
-export function openRolloutOf({ rollout }: StoredProfile): StoredRollout | undefined {
-  return rollout && OPEN_ROLLOUT_STATES.includes(rollout.state) ? rollout : undefined;
+export function unsettledRolloutOf({ revision, stableRevision, rollout }: StoredProfile): StoredRollout | undefined {
+  return revision > stableRevision ? (rollout ?? undefined) : undefined;
+}
+
+export function unsettledRollouts(catalog: Catalog): StoredRollout[] {
+  const rollouts = catalog.flatMap((profile) => unsettledRolloutOf(profile) ?? []);
+  return [...new Map(rollouts.map((rollout) => [rollout.id, rollout])).values()];
+}
+
+/** Whether `id` is that of the rollout, or of one that it superseded. */
+export function includesRollout(rollout: StoredRollout, id: string): boolean {
+  return id === rollout.id || Object.hasOwn(rollout.superseded, id);
+}
+
+export function profilesOf({ profiles }: Pick<StoredRollout, 'profiles'>, catalog: Catalog): StoredProfile[] {
+  return catalog.filter(({ name }) => Object.hasOwn(profiles, name));
 }
 
 /** Its newest revision is stored, but no rollout will bring it to every cluster. */
@@ -63,9 +94,12 @@ export function fellShort({ rollout }: StoredProfile): boolean {
   return rollout?.state === 'aborted' || rollout?.state === 'rolling-back' || rollout?.state === 'rolled-back';
 }
 
-/** The stable revision, unless a rollout has moved the cluster past it. */
-export function followedRevision(profile: StoredProfile, pins: Pins | undefined): number {
-  return Math.max(profile.stableRevision, ownValue(pins, profile.name) ?? 0);
+/** `had` are the ids of the rollouts that the cluster has. */
+export function seenRevision(profile: StoredProfile, had: readonly string[]): number {
+  const rollout = unsettledRolloutOf(profile);
+  if (!rollout) return profile.stableRevision;
+  if (!rollout.policy || had.includes(rollout.id)) return profile.revision;
+  return Math.max(profile.stableRevision, ...had.map((id) => ownValue(rollout.superseded[id], profile.name) ?? 0));
 }
 
 export function selects(profile: StoredProfile, revision: number, labels: Labels): boolean {
@@ -77,9 +111,18 @@ export function anyRevisionSelects(profile: StoredProfile, labels: Labels): bool
   return liveSpecs(profile).some((spec) => matches(selectorOf(spec), labels));
 }
 
-export function layersFor(catalog: Catalog, pins: Pins, labels: Labels): (ProfileLayer & { revision: number })[] {
+/** Whether a profile of the rollout selects any of these, which are one cluster's labels at different times. */
+export function reaches(rollout: StoredRollout, catalog: Catalog, labels: readonly Labels[]): boolean {
+  return profilesOf(rollout, catalog).some((profile) => labels.some((each) => anyRevisionSelects(profile, each)));
+}
+
+export function layersFor(
+  catalog: Catalog,
+  had: readonly string[],
+  labels: Labels,
+): (ProfileLayer & { revision: number })[] {
   return catalog.flatMap((profile) => {
-    const revision = followedRevision(profile, pins);
+    const revision = seenRevision(profile, had);
     const spec = profile.specs[revision];
     if (!spec || !selects(profile, revision, labels)) return [];
     return { name: profile.name, revision, priority: spec.priority, config: spec.config };

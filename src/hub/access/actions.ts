@@ -45,6 +45,7 @@ export const ROLES_FOR = {
 
   listRollouts: READERS,
   getRollout: READERS,
+  getRolloutChange: READERS,
   listRolloutMembers: READERS,
   pauseRollout: EDITORS,
   resumeRollout: EDITORS,

@@ -4,12 +4,12 @@ import type { Allocation } from '../../contract/index.ts';
 import { asAllocation, type HeldBlock } from '../../domain/addresses/blocks.ts';
 import { contains, parseCidr, toRange } from '../../domain/addresses/cidr.ts';
 import type { AllocationChange, PoolChange } from '../../domain/changes/change.ts';
-import { composeCluster } from '../../domain/changes/draft.ts';
 import { rangesToAvoid } from '../../domain/changes/ranges.ts';
-import { type ClusterSnapshot, effectiveOf } from '../../domain/delivery/snapshot.ts';
+import { type ClusterSnapshot, effectiveOf, storedSources } from '../../domain/delivery/snapshot.ts';
 import { fleetFinding } from '../../domain/findings/fleet-rules.ts';
 import { sameJson } from '../../domain/json/value.ts';
-import type { Catalog } from '../../domain/profiles/catalog.ts';
+import { type Catalog, unsettledRollouts } from '../../domain/profiles/catalog.ts';
+import { composeSources, settled } from '../../domain/profiles/sources.ts';
 import { insertAudit } from '../../store/audit.ts';
 import { deleteBlock, findBlocks, resetCursors } from '../../store/blocks.ts';
 import { listClaims, lockDomains } from '../../store/claims.ts';
@@ -125,10 +125,10 @@ export async function allocate(
 
 function isReferredTo(snapshot: ClusterSnapshot, catalog: Catalog, allocation: Allocation): boolean {
   if (!snapshot.stored) return false;
-  const { pins } = snapshot.stored.row;
+  const sources = settled(storedSources(snapshot.stored), unsettledRollouts(catalog));
   const without = { ...snapshot, allocations: snapshot.allocations.filter((each) => each !== allocation) };
-  const { layered, wanted } = composeCluster(without, catalog, pins);
-  return wanted !== undefined || !sameJson(layered, composeCluster(snapshot, catalog, pins).layered);
+  const { layered, wanted } = composeSources(without, catalog, sources);
+  return wanted !== undefined || !sameJson(layered, composeSources(snapshot, catalog, sources).layered);
 }
 
 /**

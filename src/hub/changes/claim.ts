@@ -1,5 +1,6 @@
-import type { Draft, NextRevision } from '../../domain/changes/draft.ts';
+import type { Draft } from '../../domain/changes/draft.ts';
 import { type ClaimedRange, claimedRanges, unstatedRanges } from '../../domain/changes/ranges.ts';
+import type { NextRevision } from '../../domain/changes/revision.ts';
 import { renderedDocumentOf } from '../../domain/delivery/snapshot.ts';
 import type { Finding } from '../../domain/findings/finding.ts';
 import { fleetFinding } from '../../domain/findings/fleet-rules.ts';

@@ -5,13 +5,14 @@ import { provenanceOf } from '../../domain/model/provenance.ts';
 import { insertAudit, letEventsExpire, type NewAuditRow } from '../../store/audit.ts';
 import { insertRows, updateRows } from '../../store/bulk.ts';
 import { deleteClusters } from '../../store/clusters.ts';
-import { deleteMember, saveMembers } from '../../store/members.ts';
+import { deleteMember, saveMemberships } from '../../store/members.ts';
 import { disown } from '../../store/owners.ts';
+import { savePatchedDocuments } from '../../store/patched-documents.ts';
 import { insertRevisions, pruneRevisions } from '../../store/revisions.ts';
 import type { Db } from '../../store/store.ts';
 import type { Diffs } from '../../store/tables/audit.ts';
 import { clusters } from '../../store/tables/clusters.ts';
-import { HELD, wake, wakeAllUnderPolicies } from '../../store/wakeups.ts';
+import { HELD, wake, wakeAll } from '../../store/wakeups.ts';
 import { auditEvent } from '../audit/audit.ts';
 import type { Hub } from '../core/hub.ts';
 import { announce } from '../polls/announce.ts';
@@ -20,7 +21,7 @@ import type { PlannedCluster } from './plan-cluster.ts';
 export const MAX_AUDITED_PATHS = 50;
 
 /** The plan's own diff is as its caller may see it, which depends on the role only where there are variables. */
-function diffsOf({ snapshot: { stored }, next, diff }: PlannedCluster): Diffs {
+export function diffsOf({ snapshot: { stored }, next, diff }: PlannedCluster): Diffs {
   const [before, after] = [stored?.newest, next?.revision].map((revision) => revision && renderedDocumentOf(revision));
   if (!before?.document.vars && !after?.document.vars) return { redacted: diff };
   return { redacted: diffRendered(before, after, true), withVars: diffRendered(before, after) };
@@ -46,23 +47,22 @@ function eventsOf(planned: PlannedCluster): NewAuditRow[] {
   return [auditEvent(author, stored ? 'cluster.update' : 'cluster.create', name, { diffs: diffsOf(planned), ...more })];
 }
 
-function clusterRowsOf({ snapshot, next, membership }: PlannedCluster): (typeof clusters.$inferInsert)[] {
+function clusterRowsOf({ snapshot, next, sources }: PlannedCluster): (typeof clusters.$inferInsert)[] {
   if (!next) return [];
   const { revision, digest } = next.revision;
-  return [{ name: snapshot.name, ...next.cluster, revision, digest, pins: membership.pins }];
+  return [{ name: snapshot.name, ...next.cluster, revision, digest, rollouts: sources.rollouts }];
 }
 
 /** The rollouts that have to look at the cluster again. */
-export function rolloutsOf({ snapshot, membership, next, deletes }: PlannedCluster): string[] {
-  const members = [...membership.saved, ...membership.removed, ...(next || deletes ? snapshot.memberships : [])];
-  return members.map(({ rolloutId }) => rolloutId);
+export function rolloutsOf({ snapshot, members, deletes }: PlannedCluster): string[] {
+  const changed = [...members.saved.filter(({ lookAt, state }) => lookAt || state === 'pending'), ...members.removed];
+  return [...changed, ...(deletes ? snapshot.memberships : [])].map(({ rolloutId }) => rolloutId);
 }
 
 async function wakeDelivery(tx: Db, planned: readonly PlannedCluster[]): Promise<void> {
-  const waits = planned.some(({ next }) => next?.cluster.held);
+  const waits = planned.some(({ next }) => next?.cluster.candidate);
   await wake(tx, [...planned.flatMap(rolloutsOf), ...(waits ? [HELD] : [])]);
-  if (planned.some(({ deletes, snapshot }) => deletes && snapshot.stored?.row.disruption))
-    await wakeAllUnderPolicies(tx);
+  if (planned.some(({ deletes, snapshot }) => deletes && snapshot.stored?.row.disruption)) await wakeAll(tx);
 }
 
 const namesOf = (rows: readonly { name: string }[]): string[] => rows.map(({ name }) => name);
@@ -76,13 +76,16 @@ export async function commitClusters(hub: Hub, tx: Db, planned: readonly Planned
     .sort((a, b) => (a.name < b.name ? -1 : 1));
   const updated = planned.filter(({ snapshot }) => snapshot.stored).flatMap(clusterRowsOf);
   const deleted = planned.filter(({ deletes }) => deletes).map(({ snapshot }) => snapshot.name);
-  const repinned = planned
-    .filter(({ next, membership, snapshot }) => !next && !sameJson(membership.pins, snapshot.stored?.row.pins))
-    .map(({ snapshot, membership }) => ({ name: snapshot.name, pins: membership.pins }));
+  const existing = planned.filter(({ snapshot, deletes }) => snapshot.stored && !deletes);
+  const withOtherRollouts = existing
+    .filter(({ next, sources, snapshot }) => !next && !sameJson(sources.rollouts, snapshot.stored?.row.rollouts))
+    .map(({ snapshot, sources }) => ({ name: snapshot.name, rollouts: sources.rollouts }));
+  const patched = existing
+    .filter(({ sources, snapshot }) => !sameJson(sources.patched, snapshot.stored?.patched ?? null))
+    .map(({ snapshot, sources }) => ({ cluster: snapshot.name, document: sources.patched }));
   const newRevisions = planned.flatMap(({ next, author }) =>
     next ? { provenance: provenanceOf(author), ...next.revision } : [],
   );
-  const members = planned.flatMap(({ membership }) => membership.saved);
   const { keepRevisions } = hub.settings;
 
   if (deleted.length > 0)
@@ -91,13 +94,17 @@ export async function commitClusters(hub: Hub, tx: Db, planned: readonly Planned
     // First, since the revisions refer to them.
     insertRows(tx, clusters, created),
     updateRows(tx, clusters, [clusters.name], updated),
-    updateRows(tx, clusters, [clusters.name], repinned),
+    updateRows(tx, clusters, [clusters.name], withOtherRollouts),
+    savePatchedDocuments(tx, patched),
     insertRevisions(tx, newRevisions),
     insertAudit(tx, planned.flatMap(eventsOf)),
     announce(hub, tx, [...namesOf(updated), ...deleted]),
   ]);
   await pruneRevisions(tx, namesOf(updated.filter(({ revision }) => revision > keepRevisions)), keepRevisions);
-  await saveMembers(tx, members);
+  await saveMemberships(
+    tx,
+    planned.flatMap(({ members }) => members.saved),
+  );
   await wakeDelivery(tx, planned);
-  for (const member of planned.flatMap(({ membership }) => membership.removed)) await deleteMember(tx, member);
+  for (const member of planned.flatMap(({ members }) => members.removed)) await deleteMember(tx, member);
 }

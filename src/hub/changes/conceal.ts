@@ -28,16 +28,19 @@ function usesOfVars({ config }: { config: JsonObject }): string[] {
 
 /** Whether a profile of a caller who may not see a cluster's stored variables puts one to a new use. */
 export function movesVars(
-  { caller, change, changedProfiles = [] }: ClusterRequest,
+  { caller, change, planned = [] }: ClusterRequest,
   { stored }: ClusterSnapshot,
   catalog: Catalog,
 ): boolean {
   // A document that the caller sent brings its own variables.
   if (!caller || maySeeSecrets(caller) || change || !stored?.newest.document.vars) return false;
-  const { pins, labels } = stored.row;
-  const newest = Object.fromEntries(changedProfiles.map(({ name, revision }) => [name, revision]));
-  const known = new Set(layersFor(catalog, pins, labels).flatMap(usesOfVars));
-  return layersFor(changedProfiles, newest, labels)
+  const { rollouts, labels } = stored.row;
+  // A profile without waves is seen at once, so the uses from before the set are read from its stable revision.
+  const before = catalog.map((profile) =>
+    profile.rollout && planned.includes(profile.rollout.id) ? { ...profile, rollout: null } : profile,
+  );
+  const known = new Set(layersFor(before, rollouts, labels).flatMap(usesOfVars));
+  return layersFor(catalog, [...rollouts, ...planned], labels)
     .flatMap(usesOfVars)
     .some((use) => !known.has(use));
 }
@@ -72,13 +75,15 @@ export function conceal<Outcome extends PlannedCluster | Refusal>(
   });
   const warnings = outcome.warnings.map(shown);
   if ('errors' in outcome) return { ...outcome, errors: outcome.errors.map(shown), warnings };
-  const { diff, impact } = outcome;
-  return {
-    ...outcome,
-    warnings,
+  const withheld = ({
+    diff,
+    impact,
+  }: Pick<PlannedCluster, 'diff' | 'impact'>): Pick<PlannedCluster, 'diff' | 'impact'> => ({
     diff: moves
       ? diff.map((change) => ({ ...change, after: change.after === undefined ? undefined : REDACTED }))
       : diff,
     impact: { ...impact, reasons: impact.reasons.map((reason) => ({ ...reason, message: reworded(reason.message) })) },
-  };
+  });
+  const outstanding = outcome.outstanding.map((move) => ({ ...move, ...withheld(move) }));
+  return { ...outcome, ...withheld(outcome), warnings, outstanding };
 }

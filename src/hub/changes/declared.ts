@@ -10,9 +10,9 @@ import {
   roomLength,
 } from '../../domain/addresses/blocks.ts';
 import { blocksAfter } from '../../domain/changes/blocks.ts';
-import { revisionAfter } from '../../domain/changes/draft.ts';
 import { claimedRanges, rangesToAvoid, statedRanges } from '../../domain/changes/ranges.ts';
 import { checkReserved } from '../../domain/changes/reserved.ts';
+import { revisionAfter } from '../../domain/changes/revision.ts';
 import { type ClusterSnapshot, effectiveOf, renderedDocumentOf } from '../../domain/delivery/snapshot.ts';
 import { hideInMessages, secretsIn } from '../../domain/evaluation/secret-values.ts';
 import type { Finding } from '../../domain/findings/finding.ts';

@@ -14,21 +14,31 @@ import type { ClusterRequest, PlannedCluster, Refusal } from './plan-cluster.ts'
 
 export const THROUGH_A_PLAN = 'Make a plan (`fleetconf apply` does), and have it approved';
 
-export function refuseUnapproved(caller: Caller, guard: NamedPolicy | undefined, deed: string, wayOut: string): void {
+const countOf = (approvals = 0): string => (approvals === 1 ? 'an approval' : `${approvals} approvals`);
+
+export function refuseUnapproved(caller: Caller, guard: NamedPolicy | undefined, action: string, wayOut: string): void {
   if (!guard || caller.breakGlass) return;
-  const count = guard.approvals === 1 ? 'an approval' : `${guard.approvals} approvals`;
-  throw new HubError('approval-required', `Policy ${guard.name} asks for ${count} to ${deed}. ${wayOut}`);
+  throw new HubError(
+    'approval-required',
+    `Policy ${guard.name} asks for ${countOf(guard.approvals)} to ${action}. ${wayOut}`,
+  );
 }
 
-/** For a deed that no plan can hold, and that bears on clusters with these labels. */
+export function refuseLoweredApprovals(caller: Caller, approvals: number, cluster: string): void {
+  if (approvals === 0 || caller.breakGlass) return;
+  const cause = `The wave of cluster ${cluster} asks for ${countOf(approvals)}, and so does a change that lowers that`;
+  throw new HubError('approval-required', `${cause}. ${THROUGH_A_PLAN}`);
+}
+
+/** For an action that no plan can hold, and that bears on clusters with these labels. */
 export async function refuseGuarded(
   tx: Db,
   caller: Caller,
   labels: readonly Labels[],
-  deed: string,
+  action: string,
   wayOut: string,
 ): Promise<void> {
-  refuseUnapproved(caller, guardOf(await listPolicies(tx), labels), deed, wayOut);
+  refuseUnapproved(caller, guardOf(await listPolicies(tx), labels), action, wayOut);
 }
 
 /** In the transaction of the write, so that neither is stored without the other. */
@@ -40,10 +50,11 @@ export async function noteBrokenGlass(tx: Db, caller: Caller, resource: string):
 /** Throws where the change needs an approval and comes with no plan. */
 export function enforcePolicies(
   plan: PlannedCluster | Refusal,
-  { name, caller, isReviewed, urgent, advances }: ClusterRequest,
+  { name, caller, isReviewed, advances }: ClusterRequest,
   policies: readonly NamedPolicy[],
 ): PlannedCluster | Refusal {
-  if (policies.length === 0 || 'errors' in plan || !(plan.next || plan.deletes)) return plan;
+  if (policies.length === 0 || 'errors' in plan || !(plan.next || plan.deletes || plan.outstanding.length > 0))
+    return plan;
   // A procedure is judged by its aim, when someone writes that.
   if (advances) return plan;
   const { next, snapshot, aim, impact } = plan;
@@ -67,9 +78,10 @@ export function enforcePolicies(
 
   const guard = guardOf(policies, next ? [next.cluster.labels, ...formerLabels] : formerLabels);
   if (caller && !isReviewed) {
-    const wayOut = next ? THROUGH_A_PLAN : 'Prune it with a plan (`fleetconf apply --prune`), and have that approved';
-    refuseUnapproved(caller, guard, `${next ? 'change' : 'delete'} cluster ${name}`, wayOut);
+    const wayOut = plan.deletes
+      ? 'Prune it with a plan (`fleetconf apply --prune`), and have that approved'
+      : THROUGH_A_PLAN;
+    refuseUnapproved(caller, guard, `${plan.deletes ? 'delete' : 'change'} cluster ${name}`, wayOut);
   }
-  if (next?.cluster.candidate && (urgent || caller?.breakGlass)) next.cluster.candidate.urgent = true;
   return { ...plan, warnings, approvals: guard?.approvals };
 }

@@ -1,44 +1,35 @@
 // Plans what one request does to one cluster, whether a person, a profile or a rollout asks.
 
-import { hash, randomUUID } from 'node:crypto';
+import { randomUUID } from 'node:crypto';
 import { PROTOCOL_VERSION } from '../../contract/protocol.ts';
 import type { HeldBlock } from '../../domain/addresses/blocks.ts';
 import type { ClusterChange } from '../../domain/changes/change.ts';
-import { type Draft, draftDeletion } from '../../domain/changes/draft.ts';
-import { draftTogether } from '../../domain/changes/together.ts';
+import { type Draft, type DraftRequest, draftCluster, draftDeletion } from '../../domain/changes/draft.ts';
 import type { ClusterSnapshot, StoredCluster, StoredRevision } from '../../domain/delivery/snapshot.ts';
 import { adoptedDocument } from '../../domain/evaluation/adopt.ts';
 import type { Findings } from '../../domain/findings/finding.ts';
+import { revertFields } from '../../domain/json/fields.ts';
 import { mergePatch } from '../../domain/json/value.ts';
-import { anyRevisionSelects, type Catalog, type Pins, type StoredProfile } from '../../domain/profiles/catalog.ts';
+import type { Catalog } from '../../domain/profiles/catalog.ts';
 import { textsAt, type WantedBlocks } from '../../domain/profiles/compose.ts';
 import { type Caller, canReach, maySeeSecrets } from '../access/caller.ts';
 import { authoriseLabels } from '../access/profiles.ts';
 import { type Author, HUB_AUTHOR } from '../audit/audit.ts';
 import { HubError, notFound } from '../core/error.ts';
+import { sha256 } from '../core/secret.ts';
 import { checkPrecondition } from './precondition.ts';
 
-export interface ClusterRequest {
+export interface ClusterRequest extends Pick<DraftRequest, 'planned' | 'isPreview' | 'move' | 'advances' | 'urgent'> {
   name: string;
   /** Absent where a rollout asks. */
   caller?: Caller;
   /** Who the revision is recorded under where there is no caller. */
   author?: Author;
   change?: ClusterChange;
-  /** The profile revisions that the cluster moves to. */
-  moves?: Pins;
-  /** Its procedure goes on to the next step. */
-  advances?: boolean;
-  /** The cluster also moves to the newest revision of each of these that selects it, before or after `change`. */
-  changedProfiles?: Catalog;
-  /** The profiles of the same set that reach it only by their waves. */
-  laterProfiles?: Catalog;
   /** Others than the caller will read the result. */
   isShared?: boolean;
   /** It stores nothing, or is part of a plan, whose approvals are counted for the whole. */
   isReviewed?: boolean;
-  /** An admin broke the glass for the rollout that asks. */
-  urgent?: boolean;
 }
 
 export interface PlannedCluster extends Draft {
@@ -80,6 +71,8 @@ function editOf(change: ClusterChange, stored: StoredCluster | undefined, earlie
       const written = { ...earlier.document, mode, paused, maintenanceWindow };
       return { cause: `rollback to ${change.revision}`, written };
     }
+    case 'revert':
+      return { cause: 'undo', written: revertFields({ ...own }, change.edits) };
     case 'adopt': {
       const detail = `No agent has reported what ${name} holds. Enrol one in observe mode first`;
       if (!stored.observed) throw new HubError('conflict', detail);
@@ -104,20 +97,6 @@ function allowedEdit(
   return edit;
 }
 
-function movesOf(request: ClusterRequest, { stored }: ClusterSnapshot, edit: Edit | undefined): Pins {
-  const concerns = (profile: StoredProfile): boolean =>
-    (stored !== undefined && anyRevisionSelects(profile, stored.row.labels)) ||
-    (edit !== undefined && anyRevisionSelects(profile, textsAt(edit.written, 'labels')));
-  const concerned = request.changedProfiles?.filter(concerns) ?? [];
-  return { ...Object.fromEntries(concerned.map(({ name, revision }) => [name, revision])), ...request.moves };
-}
-
-function causeOfMove([profile, revision]: [string, number]): string {
-  return revision === 0 ? `profile ${profile} withdrawn` : `profile ${profile} revision ${revision}`;
-}
-
-const sha256 = (text: string): string => hash('sha256', text);
-
 /**
  * Every change to a cluster passes through here, so a rule that must hold on every path belongs here too. It throws
  * where the caller may not ask for the change. `earlier` is the revision that a rollback names.
@@ -126,7 +105,7 @@ export function planCluster(
   request: ClusterRequest,
   snapshot: ClusterSnapshot,
   catalog: Catalog,
-  earlier: StoredRevision | undefined,
+  { earlier, now }: { earlier?: StoredRevision; now: Date },
 ): PlannedCluster | Refusal {
   const { caller, change } = request;
   const { stored } = snapshot;
@@ -135,28 +114,26 @@ export function planCluster(
   if (stored && change?.action === 'delete') return { ...draftDeletion(snapshot, stored), author };
 
   if (caller && edit) authoriseLabels(caller, catalog, stored?.row.labels, textsAt(edit.written, 'labels'));
-  const moves = movesOf(request, snapshot, edit);
   const force = change?.force && (stored?.row.appliedRevision ?? null) === null;
-  const causes = [edit?.cause, force && 'forced', ...Object.entries(moves).map(causeOfMove)];
-  const cause = causes.filter(Boolean).join(', ');
-  const showsVars = caller && maySeeSecrets(caller) && !request.isShared;
-  const later = Object.entries(movesOf({ name: request.name, changedProfiles: request.laterProfiles }, snapshot, edit));
-  const draft = draftTogether(
+  const { planned, isPreview, move, advances } = request;
+  const draft = draftCluster(
     snapshot,
     catalog,
     {
       actor: author.name,
-      cause,
+      cause: [edit?.cause, force && 'forced'].filter(Boolean).join(', '),
       written: edit?.written,
-      moves,
       force,
       adopted: change?.action === 'adopt',
       rollsBack: change?.action === 'rollback',
-      advances: request.advances,
-      showsVars,
+      showsVars: caller && maySeeSecrets(caller) && !request.isShared,
+      urgent: request.urgent || Boolean(caller?.breakGlass) || undefined,
+      planned,
+      isPreview,
+      move,
+      advances,
     },
-    { protocol: PROTOCOL_VERSION, newUid: randomUUID, sha256 },
-    later.map(([profile, revision]) => ({ profile, revision })),
+    { protocol: PROTOCOL_VERSION, now: now.toISOString(), newUid: randomUUID, sha256 },
   );
   if ('errors' in draft) return { ...draft, forceIgnored: change?.force && !force };
   return { author, unknownFields: edit?.unknownFields, ...draft };

@@ -7,7 +7,6 @@ import { insertAudit } from '../../store/audit.ts';
 import { disown } from '../../store/owners.ts';
 import { deletePolicy, listPolicies, savePolicy } from '../../store/policies.ts';
 import type { Db } from '../../store/store.ts';
-import { wakeAllUnderPolicies } from '../../store/wakeups.ts';
 import { type Caller, coversSelectors } from '../access/caller.ts';
 import { auditEvent } from '../audit/audit.ts';
 import { HubError, notFound } from '../core/error.ts';
@@ -57,8 +56,6 @@ export async function writePolicies(
   if (changes.length === 0) return [];
   const stored = new Map((await listPolicies(tx)).map((policy) => [policy.name, policy]));
   const planned = changes.map((change) => planPolicy(caller, change, stored.get(change.name), now));
-  // First, while a policy that is about to go still exists.
-  await wakeAllUnderPolicies(tx);
   for (const { name, after, diff } of planned.filter(({ diff }) => diff.length > 0)) {
     if (after) await savePolicy(tx, after);
     else await Promise.all([deletePolicy(tx, name), disown(tx, 'Policy', [name])]);

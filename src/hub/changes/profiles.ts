@@ -5,13 +5,8 @@ import { implies } from '../../domain/cluster/selector.ts';
 import { diffJson } from '../../domain/evaluation/diff.ts';
 import { redactDocument } from '../../domain/evaluation/redact.ts';
 import { sameJson } from '../../domain/json/value.ts';
-import {
-  type Catalog,
-  liveSpecs,
-  openRolloutOf,
-  type StoredProfile,
-  selectorOf,
-} from '../../domain/profiles/catalog.ts';
+import { OPEN_ROLLOUT_STATES } from '../../domain/model/constants.ts';
+import { type Catalog, liveSpecs, type StoredProfile, selectorOf } from '../../domain/profiles/catalog.ts';
 import { conflictsBetween } from '../../domain/profiles/layers.ts';
 import { type Caller, coversSelectors } from '../access/caller.ts';
 import { HubError, notFound, refused } from '../core/error.ts';
@@ -47,11 +42,13 @@ function planProfile(caller: Caller, change: ProfileChange, before: StoredProfil
     throw new HubError('forbidden', detail);
   }
   checkPrecondition(change, exists ? before?.revision : undefined);
+  if (change.basedOn !== undefined) checkPrecondition({ ifMatch: String(change.basedOn) }, before?.revision);
 
   const diff = diffSpecs(before?.specs[before.revision], spec);
   if (before && sameJson(before.specs[before.revision], spec)) {
     // A deletion that was aborted or rolled back can simply be asked for again.
-    const restarts = change.action === 'put' ? change.restart : !openRolloutOf(before);
+    const restarts =
+      change.action === 'put' ? change.restart : !OPEN_ROLLOUT_STATES.includes(before.rollout?.state ?? 'completed');
     if (!restarts) return { before, after: before, diff };
   }
   const revision = (before?.revision ?? 0) + 1;
@@ -62,7 +59,6 @@ function planProfile(caller: Caller, change: ProfileChange, before: StoredProfil
       name,
       revision,
       stableRevision: before?.stableRevision ?? 0,
-      goesBack: change.rollbackTo !== undefined,
       specs,
       rollout: null,
     },

@@ -2,7 +2,7 @@
 
 import type { ClusterFinding, WriteOutcome } from '../../contract/index.ts';
 import type { ResourceChange } from '../../domain/changes/change.ts';
-import { revisionAfter } from '../../domain/changes/draft.ts';
+import { revisionAfter } from '../../domain/changes/revision.ts';
 import type { ClusterDocument } from '../../domain/cluster/document.ts';
 import { someOf } from '../../domain/findings/wording.ts';
 import { HubError, refused } from '../core/error.ts';
@@ -20,9 +20,16 @@ export interface ClusterResult extends Pick<PlannedCluster, 'unknownFields'> {
 }
 
 export function resultOf(planned: PlannedCluster, dryRun: boolean): ClusterResult {
-  const { snapshot, next, deletes, diff, impact, warnings, unknownFields } = planned;
+  const { snapshot, next, deletes, diff, impact, warnings, outstanding, unknownFields } = planned;
   const { revision, document } = revisionAfter(planned);
-  const outcome = { dryRun, changed: Boolean(next ?? deletes), diff, impact, warnings };
+  const outcome = {
+    dryRun,
+    changed: Boolean(next ?? deletes),
+    diff,
+    impact,
+    warnings,
+    ...(outstanding.length > 0 && { outstanding }),
+  };
   return { name: snapshot.name, created: !snapshot.stored, revision, document, outcome, unknownFields };
 }
 
@@ -43,7 +50,7 @@ export function setRefused(changes: readonly ResourceChange[], refusals: Map<str
       found.push(...findings.slice(0, MAX_FINDINGS - found.length).map((finding) => ({ cluster, ...finding })));
     return found;
   };
-  const what = only ? `The change to profile ${only.name}` : 'The set of changes';
+  const what = only?.kind === 'Profile' ? `The change to profile ${only.name}` : 'The set of changes';
   const names = someOf([...refusals.keys()], MAX_NAMED);
   const findings = { errors: all('errors'), warnings: all('warnings') };
   return new HubError('refused', `${what} is invalid for ${names}. Nothing was stored`, findings);

@@ -1,137 +1,247 @@
-// Commits a profile's new revision, as a rollout over the clusters that it alters.
+// Turns a set's changed profiles into rollouts, stores them, and stores every later change of a rollout's state.
 
-import { type Draft, isUntouched, revisionAfter } from '../../domain/changes/draft.ts';
-import { NO_IMPACT, worstOf } from '../../domain/changes/summary.ts';
-import { CREATED_WITH_CHANGE, pendingMember } from '../../domain/delivery/membership.ts';
-import type { Member } from '../../domain/delivery/state.ts';
-import { waveFinder } from '../../domain/delivery/waves.ts';
+import type { ResourceChange } from '../../domain/changes/change.ts';
+import { groupByCluster, groupByRollout, type ProfileGroup, pacingOf } from '../../domain/changes/grouping.ts';
+import { PlanBuilder } from '../../domain/changes/summary.ts';
+import { approvalsBefore } from '../../domain/delivery/waves.ts';
+import { sameJson } from '../../domain/json/value.ts';
+import { OPEN_ROLLOUT_STATES } from '../../domain/model/constants.ts';
 import type { Approvals } from '../../domain/model/policies.ts';
 import { provenanceOf, signatureOf } from '../../domain/model/provenance.ts';
 import {
-  followedRevision,
+  anyRevisionSelects,
+  type Catalog,
   liveSpecs,
-  openRolloutOf,
   policyOf,
   type StoredRollout,
+  selectorOf,
+  unsettledRollouts,
 } from '../../domain/profiles/catalog.ts';
+import { textsAt } from '../../domain/profiles/compose.ts';
 import { insertAudit } from '../../store/audit.ts';
-import { inBatches } from '../../store/bulk.ts';
-import { saveMembers } from '../../store/members.ts';
-import { addProfileRevision, markStable } from '../../store/profiles.ts';
-import { insertRollout, type NewRollout, type RolloutUpdate, updateRollout } from '../../store/rollouts.ts';
+import { listLabels } from '../../store/clusters.ts';
+import { requeueSkipped } from '../../store/members.ts';
+import { addProfileRevision, keepRevisions, loadCatalog, markStable, saveProfile } from '../../store/profiles.ts';
+import { findRollouts, insertRollout, type RolloutUpdate, updateRollout } from '../../store/rollouts.ts';
 import type { Db } from '../../store/store.ts';
-import { wake } from '../../store/wakeups.ts';
+import { HELD, wake } from '../../store/wakeups.ts';
 import { identityOf } from '../access/approvers.ts';
 import type { Caller } from '../access/caller.ts';
 import { type Author, auditEvent } from '../audit/audit.ts';
+import { HubError } from '../core/error.ts';
 import { newId } from '../core/secret.ts';
-import { MAX_AUDITED_PATHS } from './commit.ts';
-import { pauseProcedures } from './procedures.ts';
-import type { PlannedProfile } from './profiles.ts';
+import { diffsOf, MAX_AUDITED_PATHS } from './commit.ts';
+import type { PlannedCluster } from './plan-cluster.ts';
+import { coversProfile, type PlannedProfile } from './profiles.ts';
 
-const MEMBERS_PER_INSERT = 2000;
+async function complete(tx: Db, { id, profiles }: StoredRollout): Promise<void> {
+  await markStable(tx, profiles);
+  const others = unsettledRollouts(await loadCatalog(tx)).map((rollout) => rollout.id);
+  if (others.length === 0) return;
+  await requeueSkipped(tx, id, others);
+  await wake(tx, others);
+}
 
 export async function changeRollout(
   tx: Db,
-  { id, profile, profileRevision }: Pick<StoredRollout, 'id' | 'profile' | 'profileRevision'>,
+  rollout: StoredRollout,
   change: RolloutUpdate,
   author: Author,
 ): Promise<void> {
-  if (Object.keys(change).length > 0) await updateRollout(tx, id, change);
+  if (Object.keys(change).length === 0) return;
+  const { id, profile, profiles } = rollout;
   const { state, awaitsApproval: wave } = change;
+  await updateRollout(tx, id, change);
+  const about = { profile, profileRevision: profiles[profile] };
   if (typeof wave === 'number') {
-    await insertAudit(tx, [
-      auditEvent(author, 'rollout.awaits-approval', id, { detail: { profile, profileRevision, wave } }),
-    ]);
+    await insertAudit(tx, [auditEvent(author, 'rollout.awaits-approval', id, { detail: { ...about, wave } })]);
   }
   if (!state) return;
-  await pauseProcedures(tx, id, state === 'paused');
-  if (state === 'completed') await markStable(tx, profile, profileRevision);
-  const automatic = author.requestId === null;
-  const why = state !== 'completed' && { cause: change.reason ?? undefined, automatic };
-  await insertAudit(tx, [auditEvent(author, `rollout.${state}`, id, { detail: { profile, profileRevision, ...why } })]);
+  if (state === 'completed') await complete(tx, rollout);
+  // The next step of a procedure waits while its rollout is paused.
+  if (rollout.state === 'paused') await wake(tx, [HELD]);
+  const why = state !== 'completed' && { cause: change.reason ?? undefined, automatic: author.requestId === null };
+  await insertAudit(tx, [auditEvent(author, `rollout.${state}`, id, { detail: { ...about, ...why } })]);
 }
 
-/** A rollout that is being planned. With a policy its clusters wait for their waves; without, all move at once. */
-export class PlannedRollout {
-  readonly profile: PlannedProfile;
-  readonly row: NewRollout;
-  readonly #members = new Map<string, Member>();
-  readonly #rebooting = new Set<string>();
-  #impact = NO_IMPACT;
-  readonly #waveOf: ReturnType<typeof waveFinder>;
+/** What a set knows of the rollouts that it is about to make. */
+export interface RolloutRequest {
+  caller: Caller;
+  changes: readonly ResourceChange[];
+  /** The profile whose waves a rollout follows, where those of its profiles differ. */
+  wavesOf?: string;
+  /** Of the plan that the caller applies. */
+  approvals?: Approvals;
+}
 
-  constructor(profile: PlannedProfile, caller: Caller, ofPlan: Approvals | undefined) {
-    const { after } = profile;
-    this.profile = profile;
-    this.row = {
+/** A rollout that a set makes. With a policy its clusters wait for their waves; without, all have it at once. */
+export class PlannedRollout {
+  readonly rollout: StoredRollout;
+  readonly group: ProfileGroup;
+  readonly #changed: PlannedProfile[];
+  readonly #summary: PlanBuilder;
+  /** The superseded rollouts that some cluster still has. */
+  readonly #had = new Set<string>();
+
+  constructor(group: ProfileGroup, changed: readonly PlannedProfile[], { caller, wavesOf, approvals }: RolloutRequest) {
+    const { profiles, supersedes } = group;
+    const pacing = pacingOf(group, wavesOf);
+    if ('choices' in pacing) {
+      const cause = `The profiles ${pacing.choices.join(', ')} go out as one rollout, and their waves differ`;
+      throw new HubError('bad-request', `${cause}. Choose whose to follow with --waves-of PROFILE (wavesOf)`);
+    }
+    if (!profiles.every((profile) => coversProfile(caller, profile))) {
+      throw new HubError('forbidden', "This takes over a rollout that reaches beyond this token's selector");
+    }
+    this.group = group;
+    this.#changed = changed.filter(({ after }) => profiles.includes(after));
+    this.#summary = new PlanBuilder(pacing.policy);
+    const keepsConfig = this.#changed.every(({ diff }) => diff.every(({ path }) => path.startsWith('rollout')));
+    const authors = [
+      identityOf(caller),
+      ...(approvals?.authors ?? []),
+      ...supersedes.flatMap((each) => each.approvals.authors),
+    ];
+    this.rollout = {
+      ...pacing,
       id: newId(),
-      profile: after.name,
-      profileRevision: after.revision,
-      selectors: liveSpecs(after).map(({ selector }) => selector),
-      policy: policyOf(after),
-      state: 'running',
-      reason: null,
-      currentWave: 0,
-      author: null,
-      approvals: { authors: [identityOf(caller), ...(ofPlan?.authors ?? [])], given: [], ofPlan: ofPlan?.given.length },
+      profiles: Object.fromEntries(profiles.map(({ name, revision }) => [name, revision])),
+      superseded: Object.assign(
+        {},
+        ...supersedes.map(({ id, profiles, superseded }) => ({ ...superseded, [id]: profiles })),
+      ),
+      isUndo:
+        this.#changed.some(({ rollbackTo }) => rollbackTo !== undefined) ||
+        (keepsConfig && supersedes.length > 0 && supersedes.every(({ isUndo }) => isUndo)),
+      ...{
+        state: 'running',
+        reason: null,
+        currentWave: 0,
+        resumesBackward: false,
+        allAtOnce: false,
+        awaitsApproval: null,
+      },
+      approvals: {
+        authors: authors.filter((author, i) => authors.findIndex((other) => sameJson(author, other)) === i),
+        given: [],
+        ofPlan: approvals?.given.length,
+      },
       urgent: Boolean(caller.breakGlass),
     };
-    this.#waveOf = waveFinder(this.row.policy);
   }
 
-  get members(): Member[] {
-    return [...this.#members.values()];
+  /**
+   * Takes a cluster as it is once the rollout has reached it. It gives the approvals that the cluster's wave had, if the
+   * rollout asks for fewer: the plan then needs those itself.
+   */
+  add(planned: PlannedCluster): number {
+    const { name, stored } = planned.snapshot;
+    for (const id of stored?.row.rollouts ?? []) this.#had.add(id);
+    if (!stored || !planned.planned.includes(this.rollout)) return 0;
+    const labels = planned.next?.cluster.labels ?? stored.row.labels;
+    if (planned.diff.length > 0)
+      this.#summary.add(name, labels, { ...planned, diff: diffsOf(planned).redacted, warnings: [] });
+    const former = [
+      ...this.#changed.flatMap(({ before }) =>
+        before && anyRevisionSelects(before, stored.row.labels) ? [policyOf(before)] : [],
+      ),
+      ...this.group.supersedes.map(({ policy }) => policy),
+    ];
+    const had = Math.max(0, ...former.map((policy) => approvalsBefore(policy, stored.row.labels)));
+    return had > approvalsBefore(this.rollout.policy, labels) ? had : 0;
   }
 
-  /** Makes the cluster a member if the draft moves it to this revision: `now`, or once its wave comes. */
-  add(draft: Draft, when: 'now' | 'later'): void {
-    const { after } = this.profile;
-    const { name, stored } = draft.snapshot;
-    if (!Object.hasOwn(draft.moves, after.name) || (when === 'later' && !this.row.policy)) return;
-    if (isUntouched(after, draft) && !this.#members.has(name)) return;
-    this.#impact = worstOf(this.#impact, draft.impact);
-    if (draft.impact.reboot) this.#rebooting.add(name);
-    const wave = this.#waveOf(draft.next?.cluster.labels ?? stored?.row.labels);
-    const member = pendingMember(this.row.id, name, wave, followedRevision(after, stored?.row.pins));
-    this.#members.set(name, when === 'later' ? member : { ...member, ...this.#progressOfMoved(draft) });
-  }
-
-  #progressOfMoved(draft: Draft): Partial<Member> {
-    const { revision } = revisionAfter(draft);
-    if (!this.row.policy) return { state: 'released', revision };
-    if (!draft.snapshot.stored) return CREATED_WITH_CHANGE;
-    return { state: 'skipped', revision, message: 'The change does not alter it' };
-  }
-
-  /** Stores the profile's revision and the rollout, which takes over from an open one. */
+  /** Stores the rollout and its profiles' revisions. It locks no earlier rollout, which a brake may need meanwhile. */
   async start(tx: Db, author: Author): Promise<void> {
-    const { before, after, diff, rollbackTo } = this.profile;
-    const { name, revision } = after;
-    const spec = after.specs[revision] ?? null;
-    const detail = { paths: diff.slice(0, MAX_AUDITED_PATHS).map(({ path }) => path) };
-    await insertAudit(tx, [auditEvent(author, spec ? 'profile.put' : 'profile.delete', name, { revision, detail })]);
-    const earlier = before && openRolloutOf(before);
-    if (earlier)
-      await changeRollout(tx, earlier, { state: 'superseded', reason: `Rollout ${this.row.id} took over` }, author);
-    const cause = rollbackTo === undefined ? (spec ? 'put' : 'delete') : `rollback to ${rollbackTo}`;
-    const origin = { replaces: after.stableRevision, actor: author.name, cause, goesBack: after.goesBack };
-    await addProfileRevision(tx, {
-      profile: name,
-      revision,
-      rolloutId: this.row.id,
-      spec,
-      ...origin,
-      provenance: provenanceOf(author),
-    });
-    await insertRollout(tx, { ...this.row, author: signatureOf(author) });
+    const { id: rolloutId } = this.rollout;
+    for (const { name, revision } of this.group.profiles) await saveProfile(tx, name, revision, rolloutId);
+    for (const { after, diff, rollbackTo } of this.#changed) {
+      const { name, revision, stableRevision: replaces } = after;
+      const spec = after.specs[revision] ?? null;
+      const detail = { paths: diff.slice(0, MAX_AUDITED_PATHS).map(({ path }) => path) };
+      await insertAudit(tx, [auditEvent(author, spec ? 'profile.put' : 'profile.delete', name, { revision, detail })]);
+      const cause = rollbackTo === undefined ? (spec ? 'put' : 'delete') : `rollback to ${rollbackTo}`;
+      const origin = { actor: author.name, cause, provenance: provenanceOf(author) };
+      await addProfileRevision(tx, { profile: name, revision, spec, rolloutId, replaces, ...origin });
+    }
+    const selectors = [...new Set(this.group.profiles.flatMap(liveSpecs).map(({ selector }) => selector))];
+    await insertRollout(tx, { ...this.rollout, selectors, author: signatureOf(author) });
   }
 
-  /** Comes after the clusters' commit, since a member may be a new cluster. */
-  async saveMembers(tx: Db, author: Author): Promise<void> {
-    for (const batch of inBatches(this.members, MEMBERS_PER_INSERT)) await saveMembers(tx, batch);
-    const { effect, reversible } = this.#impact;
-    await updateRollout(tx, this.row.id, { impact: { effect, reversible, rebooting: this.#rebooting.size } });
-    await (this.row.policy ? wake(tx, [this.row.id]) : changeRollout(tx, this.row, { state: 'completed' }, author));
+  /** Comes after the clusters, and after `shareBrakes`. */
+  async finish(tx: Db, author: Author): Promise<void> {
+    const { id, policy } = this.rollout;
+    for (const earlier of await findRollouts(
+      tx,
+      this.group.supersedes.map((each) => each.id),
+    )) {
+      const ended =
+        OPEN_ROLLOUT_STATES.includes(earlier.state) &&
+        ({ state: 'superseded', reason: `Rollout ${id} took over` } as const);
+      await changeRollout(tx, earlier, { supersededBy: id, ...ended }, author);
+    }
+    const superseded = Object.fromEntries(
+      Object.entries(this.rollout.superseded).map(([earlier, profiles]) => [
+        earlier,
+        this.#had.has(earlier) ? profiles : {},
+      ]),
+    );
+    const change = this.#summary.summary();
+    const impact = { effect: change.impact.effect, reversible: change.impact.reversible, rebooting: change.rebooting };
+    await updateRollout(tx, id, { superseded, change, impact });
+    if (!policy) return changeRollout(tx, this.rollout, { state: 'completed' }, author);
+    for (const { name, revision, stableRevision, specs } of this.group.profiles) {
+      // A deletion goes through the waves of the revision that it deletes.
+      const lastWritten =
+        Object.keys(specs)
+          .map(Number)
+          .findLast((number) => specs[number]) ?? revision;
+      const seen = Object.values(superseded).flatMap((profiles) =>
+        Object.hasOwn(profiles, name) ? (profiles[name] as number) : [],
+      );
+      await keepRevisions(tx, name, [stableRevision, lastWritten, revision, ...seen]);
+    }
+    await wake(tx, [id]);
   }
+}
+
+/** Changed profiles that share a stored cluster, before or after the set, form one rollout. */
+async function groupsOf(tx: Db, changes: readonly ResourceChange[], separate: ProfileGroup[]): Promise<ProfileGroup[]> {
+  if (separate.length < 2) return separate;
+  const selectors = separate.flatMap(({ profiles }) => profiles.flatMap(liveSpecs)).map(selectorOf);
+  const puts = new Map(
+    changes.flatMap((change) => (change.kind === 'Cluster' && change.action === 'put' ? [[change.name, change]] : [])),
+  );
+  let groups = separate;
+  for (const { name, labels } of await listLabels(tx, selectors, [...puts.keys()])) {
+    const put = puts.get(name);
+    if (groups.length > 1) groups = groupByCluster(groups, put ? [labels, textsAt(put.document, 'labels')] : [labels]);
+  }
+  return groups;
+}
+
+/** `catalog` has the set's revisions. The one that is returned has their rollouts too. */
+export async function planRollouts(
+  tx: Db,
+  request: RolloutRequest,
+  changed: readonly PlannedProfile[],
+  { stored, catalog }: { stored: Catalog; catalog: Catalog },
+): Promise<{ rollouts: PlannedRollout[]; catalog: Catalog }> {
+  const { changes, wavesOf } = request;
+  if (wavesOf !== undefined && !catalog.some(({ name }) => name === wavesOf)) {
+    throw new HubError('bad-request', `wavesOf names ${wavesOf}, and there is no such profile`);
+  }
+  const separate = groupByRollout(
+    changed.map(({ after }) => after),
+    unsettledRollouts(stored),
+    catalog,
+  );
+  const rollouts = (await groupsOf(tx, changes, separate)).map((group) => new PlannedRollout(group, changed, request));
+  return {
+    rollouts,
+    catalog: catalog.map((profile) => {
+      const planned = rollouts.find(({ group }) => group.profiles.includes(profile));
+      return planned ? { ...profile, rollout: planned.rollout } : profile;
+    }),
+  };
 }

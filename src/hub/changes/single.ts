@@ -15,6 +15,7 @@ import { noteBrokenGlass } from './enforce.ts';
 import { requestsThatFit } from './fit.ts';
 import type { ClusterRequest, PlannedCluster } from './plan-cluster.ts';
 import { type ClusterResult, clusterRefused, resultOf } from './results.ts';
+import { Admissions } from './serve.ts';
 
 export interface SubmittedCluster extends ClusterResult {
   /** The cluster as it was committed. */
@@ -41,20 +42,25 @@ async function write(
   const names = arrived.map(({ name }) => name);
   // Read without a lock, since the set may hold these rows until it ends.
   const rows = footprints.length > 0 ? await findClusters(tx, names) : [];
-  const touched = new Set(names.filter((name) => isTouched(name, rows.find((row) => row.name === name)?.labels)));
+  const touched = new Set(
+    names.filter((name) => isTouched({ name, labels: rows.find((row) => row.name === name)?.labels })),
+  );
   const requests = await requestsThatFit(
     tx,
     arrived.filter(({ name }) => !touched.has(name)),
     catalog,
   );
-  const postpone = ({ snapshot, next }: PlannedCluster): boolean => isTouched(snapshot.name, next?.cluster.labels);
-  const { planned, refused, failed } = await writeClusters(hub, tx, requests, { catalog, postpone });
+  const postpone = ({ snapshot: { name, memberships }, next }: PlannedCluster): boolean =>
+    isTouched({ name, labels: next?.cluster.labels, rollouts: memberships.map(({ rolloutId }) => rolloutId) });
+  const admissions = new Admissions(hub, tx);
+  const { planned, refused, failed } = await writeClusters(hub, tx, requests, { catalog, admissions, postpone });
   for (const [name, cluster] of planned) if (postpone(cluster)) touched.add(name);
   for (const name of touched) planned.delete(name);
 
   for (const { name, caller } of requests) {
     if (caller?.breakGlass && planned.has(name)) await noteBrokenGlass(tx, caller, `Cluster ${name}`);
   }
+  await admissions.honourBrakes();
   const kept = [...planned.values()].filter(({ deletes }) => !deletes).map(({ snapshot }) => snapshot.name);
   const statuses = kept.length > 0 ? await findStatuses(tx, kept, hub.settings.silentAfterSeconds) : [];
   const answers: Written['answers'] = new Map(failed);

@@ -1,8 +1,8 @@
 import type { ClusterSnapshot } from '../../domain/delivery/snapshot.ts';
-import { type Catalog, openRolloutOf } from '../../domain/profiles/catalog.ts';
 import { findBlocks } from '../../store/blocks.ts';
 import { findClusters, findObserved, lockClusters } from '../../store/clusters.ts';
-import { findMembers } from '../../store/members.ts';
+import { findMemberships } from '../../store/members.ts';
+import { findPatchedDocuments } from '../../store/patched-documents.ts';
 import { findRevisions } from '../../store/revisions.ts';
 import type { Db } from '../../store/store.ts';
 import { reportedSchemas } from './reported-schemas.ts';
@@ -13,11 +13,11 @@ export function groupByCluster<Item extends { cluster: string }>(items: readonly
   return groups;
 }
 
-/** In the order of `names`, with a fixed number of statements however many they are. */
+/** In the order of `names`, with a fixed number of statements however many they are. It has the memberships of `rolloutIds`. */
 export async function loadSnapshots(
   db: Db,
   names: readonly string[],
-  catalog: Catalog,
+  rolloutIds: readonly string[],
   access: 'lock' | 'read',
 ): Promise<ClusterSnapshot[]> {
   const [rows, allocations] = await Promise.all([
@@ -28,11 +28,14 @@ export async function loadSnapshots(
     [...new Set([revision, servedRevision, appliedRevision ?? revision])].map((n) => ({ cluster: name, revision: n })),
   );
   const reported = rows.filter((row) => row.appliedRevision !== null).map(({ name }) => name);
-  const openRollouts = catalog.flatMap((profile) => openRolloutOf(profile)?.id ?? []);
-  const [revisions, reports, memberships] = await Promise.all([
+  const [revisions, reports, memberships, patched] = await Promise.all([
     findRevisions(db, keys).then(groupByCluster),
     findObserved(db, reported),
-    findMembers(db, openRollouts, names).then(groupByCluster),
+    findMemberships(db, rolloutIds, names).then(groupByCluster),
+    findPatchedDocuments(
+      db,
+      rows.map(({ name }) => name),
+    ),
   ]);
   const schemas = await reportedSchemas(db, reports);
   const rowsByName = new Map(rows.map((row) => [row.name, row]));
@@ -50,6 +53,7 @@ export async function loadSnapshots(
         newest,
         served,
         applied,
+        patched: patched.get(name),
         schemas: schemas.get(name),
         observed: report?.observed ?? undefined,
         agent: report?.agent,

@@ -10,9 +10,10 @@ import type { Caller } from '../access/caller.ts';
 import { HubError, refused } from '../core/error.ts';
 import { withFleetLock } from '../core/fleet-lock.ts';
 import type { Hub } from '../core/hub.ts';
-import { type ChangeSet, type Plan, writeSet } from './change-set.ts';
+import { type Plan, writeSet } from './change-set.ts';
 import { noteBrokenGlass } from './enforce.ts';
 import type { ClusterResult } from './results.ts';
+import type { ChangeSet } from './set-clusters.ts';
 import { type SubmittedCluster, writeInBatch } from './single.ts';
 
 const ACTIONS: Record<ResourceChange['kind'], Record<string, Action>> = {
@@ -20,6 +21,7 @@ const ACTIONS: Record<ResourceChange['kind'], Record<string, Action>> = {
     put: 'putCluster',
     patch: 'patchCluster',
     rollback: 'rollBackCluster',
+    revert: 'rollBackCluster',
     adopt: 'adoptCluster',
     delete: 'deleteCluster',
   },

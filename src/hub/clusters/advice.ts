@@ -59,7 +59,8 @@ const WHILE_HELD: Record<Exclude<Hold, 'emergency-hold'>, string> = {
   'maintenance-window': 'It goes out when the window opens. To send it sooner, change the window.',
   'disruption-limit': 'It goes out in its turn. If another cluster never finishes, accept its failure.',
   freeze: 'It goes out when the freeze ends. In an emergency, an admin can apply it with --break-glass.',
-  wave: 'It goes out when its rollout reaches it. If that rollout has ended, apply the cluster again.',
+  wave: 'It goes out when its rollout reaches it. If that was aborted, apply with --restart, or revert the edit.',
+  unreviewed: 'Review what the rollout would now bring, with `fleetconf rollout resume --replan`.',
   'agent-outdated': 'Install a newer agent, with a new manifest.',
   restore: 'It goes out once the agent has reported. If that shows a lost revision, apply the cluster again.',
 };
@@ -95,7 +96,16 @@ function aboutFaults({ name, conditions }: AdvisedCluster): Advice[] {
   });
 }
 
-function aboutHolds({ name, revision, hold, held, heldMessage, heldUntil, suspended }: AdvisedCluster): Advice[] {
+function aboutHolds({
+  name,
+  revision,
+  hold,
+  held,
+  heldMessage,
+  heldUntil,
+  suspended,
+  servedRevision,
+}: AdvisedCluster): Advice[] {
   const found: Advice[] = [];
   if (suspended) {
     const about = { title: 'The agent is suspended', message: suspended.reason, since: suspended.since };
@@ -107,7 +117,11 @@ function aboutHolds({ name, revision, hold, held, heldMessage, heldUntil, suspen
     const next = 'The hold lasts until someone releases it. Put any fix by hand in the document first.';
     found.push(advice({ severity: 'warning', ...about }, [next, `fleetconf unhold ${name}`]));
   } else if (held && held !== 'emergency-hold') {
-    const about = { title: `Revision ${revision} is held back`, message: heldMessage, until: heldUntil };
+    const about = {
+      title: `${revision > servedRevision ? `Revision ${revision}` : 'A change'} is held back`,
+      message: heldMessage,
+      until: heldUntil,
+    };
     found.push(advice({ severity: 'note', ...about }, [WHILE_HELD[held]]));
   }
   return found;

@@ -4,15 +4,14 @@ import { unstatedRanges } from '../../domain/changes/ranges.ts';
 import { reportedFacts } from '../../domain/changes/reported-facts.ts';
 import { sameJson } from '../../domain/json/value.ts';
 import { findRanges, replaceUnstatedRanges } from '../../store/claims.ts';
-import { clustersWithoutFacts, findFacts, saveFacts } from '../../store/facts.ts';
+import { findFacts, saveFacts } from '../../store/facts.ts';
 import type { Db } from '../../store/store.ts';
 import type { ClusterRow } from '../../store/tables/clusters.ts';
-import { CLUSTERS_PER_BATCH, inBatchesThatFit } from '../../store/weights.ts';
+import { inBatchesThatFit } from '../../store/weights.ts';
 import { claimRows } from '../changes/claim.ts';
 import { groupByCluster, loadSnapshots } from '../changes/snapshots.ts';
-import type { Hub } from '../core/hub.ts';
 
-async function refreshFacts(tx: Db, names: readonly string[]): Promise<void> {
+export async function refreshFacts(tx: Db, names: readonly string[]): Promise<void> {
   for await (const batch of inBatchesThatFit(tx, names.toSorted())) await refreshBatch(tx, batch);
 }
 
@@ -47,13 +46,4 @@ export async function followReports(
     tx,
     stale.map(({ cluster }) => cluster),
   );
-}
-
-/** Does the same for the reports that release 0.1.0 stored, whose agents may be silent. */
-export async function followStoredReports(hub: Hub): Promise<void> {
-  for (;;) {
-    const names = await clustersWithoutFacts(hub.store.db, CLUSTERS_PER_BATCH);
-    if (names.length > 0) await hub.store.transaction((tx) => refreshFacts(tx, names));
-    if (names.length < CLUSTERS_PER_BATCH) return;
-  }
 }

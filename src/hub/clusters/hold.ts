@@ -3,88 +3,161 @@
 import type { Cluster } from '../../contract/index.ts';
 import { accepted } from '../../domain/delivery/commands.ts';
 import { procedureStatus } from '../../domain/delivery/procedure.ts';
-import type { Fleet } from '../../domain/delivery/state.ts';
-import { openRolloutOf } from '../../domain/profiles/catalog.ts';
+import type { FleetCluster } from '../../domain/delivery/state.ts';
+import { OPEN_ROLLOUT_STATES } from '../../domain/model/constants.ts';
+import { guardOf } from '../../domain/policies/approvals.ts';
+import { type Catalog, type StoredRollout, unsettledRollouts } from '../../domain/profiles/catalog.ts';
 import { insertAudit } from '../../store/audit.ts';
 import { updateRows } from '../../store/bulk.ts';
-import { lockClusters } from '../../store/clusters.ts';
-import { findMembers, saveMembers } from '../../store/members.ts';
+import { findClusters, lockClusters, lockFreeClusters } from '../../store/clusters.ts';
+import { lockBrakes } from '../../store/fleet-lock.ts';
+import { deleteHolds, saveHold } from '../../store/holds.ts';
+import { findMemberships, restartWaits, saveProgress } from '../../store/members.ts';
+import { listPolicies } from '../../store/policies.ts';
 import { loadCatalog } from '../../store/profiles.ts';
 import type { Db } from '../../store/store.ts';
 import { type ClusterRow, clusters } from '../../store/tables/clusters.ts';
-import { HELD, wake, wakeAllUnderPolicies, wakeRolloutsOf } from '../../store/wakeups.ts';
+import { approvalsAskedFor, IS_PENDING } from '../../store/tally.ts';
+import { HELD, wakeAll, wakeRolloutsOf } from '../../store/wakeups.ts';
 import { authorise } from '../access/actions.ts';
 import { type Caller, canReach } from '../access/caller.ts';
 import { auditEvent } from '../audit/audit.ts';
-import { noteBrokenGlass, refuseGuarded } from '../changes/enforce.ts';
+import { noteBrokenGlass, refuseGuarded, refuseUnapproved } from '../changes/enforce.ts';
+import { Previewer, type Released, summarise } from '../changes/preview.ts';
 import { HubError, notFound } from '../core/error.ts';
 import { withFleetLock } from '../core/fleet-lock.ts';
 import type { Hub } from '../core/hub.ts';
-import { loadFleet } from '../delivery/load.ts';
-import { decide } from '../delivery/step.ts';
+import { runStep } from '../delivery/step.ts';
 import { announce } from '../polls/announce.ts';
-import { getCluster } from './read.ts';
+import { findCluster, getCluster } from './read.ts';
 
-async function withCluster(
+const openRollouts = (catalog: Catalog): StoredRollout[] =>
+  unsettledRollouts(catalog).filter(({ state }) => OPEN_ROLLOUT_STATES.includes(state));
+
+function inReach(caller: Caller, name: string, [row]: ClusterRow[]): ClusterRow {
+  if (!row || !canReach(caller, row.labels)) throw notFound('cluster', name);
+  return row;
+}
+
+/** For a command that lets a cluster go on. The reply says what it is served then. */
+async function release(
   hub: Hub,
   caller: Caller,
   name: string,
   work: (tx: Db, row: ClusterRow) => Promise<void>,
 ): Promise<Cluster> {
   await withFleetLock(hub, async (tx) => {
-    const [row] = await lockClusters(tx, [name]);
-    if (!row || !canReach(caller, row.labels)) throw notFound('cluster', name);
+    const row = inReach(caller, name, await lockClusters(tx, [name]));
     await work(tx, row);
     await Promise.all([announce(hub, tx, [name]), wakeRolloutsOf(tx, [name])]);
-    // The reply then says what the cluster is served.
-    if (row.held || row.procedure) await Promise.all([decide(hub, tx, HELD), wake(tx, [HELD])]);
+    if (row.candidate || row.procedure) await runStep(hub, tx, HELD);
   });
   hub.nudgeRollouts();
   return getCluster(hub, caller, name);
 }
 
-/** The cluster is served nothing new, and its agent only observes, whatever is written until the hold is lifted. */
-export async function holdCluster(hub: Hub, caller: Caller, name: string, reason: string): Promise<Cluster> {
-  authorise(caller, 'holdCluster');
-  return withCluster(hub, caller, name, async (tx, { labels, hold: earlier }) => {
-    if (earlier?.reason === reason) return;
-    const hold = { reason, by: caller.name, since: earlier?.since ?? hub.now().toISOString() };
-    await updateRows(tx, clusters, [clusters.name], [{ name, hold }]);
-    await insertAudit(tx, [auditEvent(caller, 'cluster.hold', name, { labels, detail: { reason } })]);
-  });
+/** The reply to a dry run: the cluster as it is, and all that would reach it if its row had these fields. */
+async function previewRelease(hub: Hub, caller: Caller, name: string, fields: Partial<FleetCluster>): Promise<Cluster> {
+  async function* changes(tx: Db): AsyncGenerator<Released> {
+    const catalog = await loadCatalog(tx);
+    const previewer = new Previewer(hub, tx, catalog, (row) => ({ ...row, ...fields }));
+    const rollouts = openRollouts(catalog);
+    const members = await findMemberships(
+      tx,
+      rollouts.map(({ id }) => id),
+      [name],
+    );
+    const moves = rollouts.filter(({ id }) => members.some(({ rolloutId, wait }) => rolloutId === id && wait?.held));
+    yield* previewer.waitingRevisions([name]);
+    if (fields.procedure) yield* previewer.drafts([name], { advances: true });
+    for (const rollout of moves) yield* previewer.moves(rollout, [name]);
+  }
+  const preview = await hub.store.transaction((tx) => summarise(changes(tx)));
+  return { ...(await getCluster(hub, caller, name)), preview };
 }
 
-/** Breaking the glass also lets the revision that waits past a freeze. */
-export async function unholdCluster(hub: Hub, caller: Caller, name: string, reason?: string): Promise<Cluster> {
+/**
+ * The cluster is served nothing new, and its agent only observes, whatever is written until the hold is lifted. It
+ * waits for no lock on the cluster, which a plan may have for seconds.
+ */
+export async function holdCluster(hub: Hub, caller: Caller, name: string, reason: string): Promise<Cluster> {
+  authorise(caller, 'holdCluster');
+  await hub.store.transaction(async (tx) => {
+    await lockBrakes(tx);
+    const { labels, hold: earlier } = inReach(caller, name, await findClusters(tx, [name]));
+    if (earlier?.reason === reason) return;
+    await saveHold(tx, name, { reason, by: caller.name, since: earlier?.since ?? hub.now().toISOString() });
+    await insertAudit(tx, [auditEvent(caller, 'cluster.hold', name, { labels, detail: { reason } })]);
+    await announce(hub, tx, [name]);
+    // Otherwise its rollouts learn of the hold at its next report, or at its deadline.
+    if ((await lockFreeClusters(tx, [name])).length > 0) await wakeRolloutsOf(tx, [name]);
+  });
+  hub.nudgeRollouts();
+  return getCluster(hub, caller, name);
+}
+
+/** It also vouches for a cluster that a restore holds. Breaking the glass lets what waits past a freeze. */
+function afterUnhold(
+  { breakGlass }: Caller,
+  { candidate, procedure, hold, awaitsReport, lostEtag }: ClusterRow,
+): Partial<FleetCluster> {
+  return {
+    // Lifting an emergency hold says nothing of whether the backup's report is still true.
+    awaitsReport: awaitsReport && (hold !== null || lostEtag !== null),
+    lostEtag: null,
+    ...(breakGlass && candidate && { candidate: { ...candidate, urgent: true } }),
+    ...(procedure && { procedure: breakGlass ? { ...procedure, urgent: true } : procedure }),
+  };
+}
+
+export async function unholdCluster(
+  hub: Hub,
+  caller: Caller,
+  name: string,
+  { reason, dryRun }: { reason?: string; dryRun?: boolean } = {},
+): Promise<Cluster> {
   authorise(caller, 'unholdCluster');
-  return withCluster(hub, caller, name, async (tx, { labels, hold, candidate }) => {
-    if (caller.breakGlass && candidate) {
-      await noteBrokenGlass(tx, caller, `Cluster ${name}`);
-      await updateRows(tx, clusters, [clusters.name], [{ name, candidate: { ...candidate, urgent: true } }]);
-    }
-    if (!hold) return;
-    await updateRows(tx, clusters, [clusters.name], [{ name, hold: null }]);
+  if (dryRun)
+    return previewRelease(hub, caller, name, {
+      ...afterUnhold(caller, (await findCluster(hub, caller, name)).row),
+      hold: null,
+    });
+  return release(hub, caller, name, async (tx, row) => {
+    const { labels, hold, lostEtag, awaitsReport, candidate, procedure } = row;
+    if (candidate || procedure) await noteBrokenGlass(tx, caller, `Cluster ${name}`);
+    await updateRows(tx, clusters, [clusters.name], [{ name, ...afterUnhold(caller, row) }]);
+    if (!hold && !lostEtag && !awaitsReport) return;
+    await deleteHolds(tx, [name]);
+    await restartWaits(tx, { cluster: name });
     await insertAudit(tx, [auditEvent(caller, 'cluster.unhold', name, { labels, detail: { reason } })]);
   });
 }
 
-/** Confirms the step that waits for a person. Nothing can be confirmed ahead, as the hosts must not change early. */
-export async function continueProcedure(hub: Hub, caller: Caller, name: string): Promise<Cluster> {
+/** Nothing can be confirmed ahead, as the hosts must not change early. */
+function confirmed(row: ClusterRow): { procedure: NonNullable<ClusterRow['procedure']>; step: number } {
+  const { name, procedure } = row;
+  const status = procedureStatus(row);
+  if (!procedure || !status) throw new HubError('conflict', `Cluster ${name} has no procedure under way`);
+  const { step, of, waitingFor, needsConfirmation } = status;
+  if (needsConfirmation) return { procedure: { ...procedure, confirmed: true }, step };
+  throw new HubError(
+    'conflict',
+    `Cluster ${name} has nothing to confirm. It is at step ${step} of ${of}, and waits for ${waitingFor}`,
+  );
+}
+
+/** Confirms the step that waits for a person. */
+export async function continueProcedure(hub: Hub, caller: Caller, name: string, dryRun = false): Promise<Cluster> {
   authorise(caller, 'continueProcedure');
-  return withCluster(hub, caller, name, async (tx, row) => {
-    const { procedure, labels } = row;
-    const status = procedureStatus(row);
-    if (!procedure || !status) throw new HubError('conflict', `Cluster ${name} has no procedure under way`);
-    const { type, step, of, waitingFor } = status;
-    if (!status.needsConfirmation) {
-      throw new HubError(
-        'conflict',
-        `Cluster ${name} has nothing to confirm. It is at step ${step} of ${of}, and waits for ${waitingFor}`,
-      );
-    }
-    await updateRows(tx, clusters, [clusters.name], [{ name, procedure: { ...procedure, confirmed: true } }]);
-    const detail = { type, step, hostsMtu: procedure.hosts.to };
-    await insertAudit(tx, [auditEvent(caller, 'cluster.continue-procedure', name, { labels, detail })]);
+  if (dryRun)
+    return previewRelease(hub, caller, name, {
+      procedure: confirmed((await findCluster(hub, caller, name)).row).procedure,
+    });
+  return release(hub, caller, name, async (tx, row) => {
+    const { procedure, step } = confirmed(row);
+    await updateRows(tx, clusters, [clusters.name], [{ name, procedure }]);
+    const detail = { type: procedure.type, step, hostsMtu: procedure.hosts.to };
+    await insertAudit(tx, [auditEvent(caller, 'cluster.continue-procedure', name, { labels: row.labels, detail })]);
   });
 }
 
@@ -92,34 +165,39 @@ export async function endDisruptions(tx: Db, names: readonly string[]): Promise<
   if (names.length === 0) return;
   const rows = (await lockClusters(tx, names)).map(({ name }) => ({ name, disruption: null }));
   await updateRows(tx, clusters, [clusters.name], rows);
-  await Promise.all([wakeRolloutsOf(tx, names), wakeAllUnderPolicies(tx)]);
+  await wakeAll(tx);
 }
 
 const ONLY_WITH_GLASS = 'Mend the cluster with an approved plan, or have an admin break the glass';
 
-/** Skipping a failure in the fleet's one rollout lets the change go on to the clusters that have yet to get it. */
-export async function guardSkipping(tx: Db, caller: Caller, fleet: Fleet, skipped: readonly string[]): Promise<void> {
-  const pending = fleet.rollouts[0]?.members.filter(({ state }) => state === 'pending') ?? [];
-  const names = new Set([...skipped, ...pending.map(({ cluster }) => cluster)]);
-  const labels = fleet.clusters.filter(({ name }) => names.has(name)).map((cluster) => cluster.labels);
-  await refuseGuarded(tx, caller, labels, 'go on past a failed cluster', ONLY_WITH_GLASS);
+/** Skipping a failure lets the change go on to the clusters that have yet to get it. */
+export async function guardSkipping(
+  db: Db,
+  caller: Caller,
+  rolloutId: string,
+  skipped: readonly string[],
+): Promise<void> {
+  const policies = await listPolicies(db);
+  const labels = (await findClusters(db, skipped)).map((cluster) => cluster.labels);
+  const guard = guardOf(policies, labels) ?? (await approvalsAskedFor(db, rolloutId, IS_PENDING, policies));
+  refuseUnapproved(caller, guard, 'go on past a failed cluster', ONLY_WITH_GLASS);
 }
 
 /** Frees the place of a cluster that will not report its nodes done. Open rollouts that it has failed skip it. */
 export async function acceptFailure(hub: Hub, caller: Caller, name: string): Promise<Cluster> {
   authorise(caller, 'acceptFailure');
-  return withCluster(hub, caller, name, async (tx, { labels, disruption }) => {
-    const open = (await loadCatalog(tx)).flatMap((profile) => openRolloutOf(profile)?.id ?? []);
-    const failed = (await findMembers(tx, open, [name])).filter(({ state }) => state === 'failed');
+  return release(hub, caller, name, async (tx, { labels, disruption }) => {
+    const open = openRollouts(await loadCatalog(tx)).map(({ id }) => id);
+    const failed = (await findMemberships(tx, open, [name])).filter(({ state }) => state === 'failed');
     if (!disruption && failed.length === 0) {
       throw new HubError('conflict', `Cluster ${name} is not disrupted and has failed no open rollout`);
     }
     await refuseGuarded(tx, caller, [labels], `accept the failure of cluster ${name}`, ONLY_WITH_GLASS);
     for (const { rolloutId } of failed.filter(({ backRevision }) => backRevision === null)) {
-      await guardSkipping(tx, caller, (await loadFleet(hub, tx, rolloutId)).fleet, [name]);
+      await guardSkipping(tx, caller, rolloutId, [name]);
     }
     await noteBrokenGlass(tx, caller, `Cluster ${name}`);
-    await saveMembers(tx, failed.map(accepted));
+    await saveProgress(tx, failed.map(accepted));
     await endDisruptions(tx, [name]);
     const more = { labels, detail: { disruptedBy: disruption?.revision } };
     await insertAudit(tx, [auditEvent(caller, 'cluster.accept-failure', name, more)]);

@@ -1,13 +1,14 @@
-import type { Cluster, ClusterStatus, EffectiveDocument, Page } from '../../contract/index.ts';
-import { effectiveOf, renderedDocumentOf } from '../../domain/delivery/snapshot.ts';
+import type { Cluster, ClusterDocument, ClusterStatus, EffectiveDocument, Page } from '../../contract/index.ts';
+import { effectiveOf, renderedDocumentOf, storedSources } from '../../domain/delivery/snapshot.ts';
 import { conditionStatus } from '../../domain/delivery/waves.ts';
 import { driftedFields } from '../../domain/evaluation/drift.ts';
 import { redactDocument, redactRevision, redactWith } from '../../domain/evaluation/redact.ts';
 import { hideInMessages, hideInText, variablesOf } from '../../domain/evaluation/secret-values.ts';
 import { mapTexts } from '../../domain/json/value.ts';
 import { networkStatus } from '../../domain/kinds/network/status.ts';
-import { layersFor } from '../../domain/profiles/catalog.ts';
+import { layersFor, unsettledRollouts } from '../../domain/profiles/catalog.ts';
 import { sourcesOf } from '../../domain/profiles/layers.ts';
+import { seenDocument, settled } from '../../domain/profiles/sources.ts';
 import { type ClusterFilter, type ListedCluster, listClusters, listNames } from '../../store/clusters.ts';
 import { loadCatalog } from '../../store/profiles.ts';
 import { findReport } from '../../store/reports.ts';
@@ -15,6 +16,7 @@ import { findRevisions } from '../../store/revisions.ts';
 import { firstThatFit, type Loaded } from '../../store/weights.ts';
 import { authorise } from '../access/actions.ts';
 import { type Caller, maySeeSecrets } from '../access/caller.ts';
+import { loadSnapshots } from '../changes/snapshots.ts';
 import { notFound } from '../core/error.ts';
 import type { Hub } from '../core/hub.ts';
 import type { PageRequest } from '../core/page.ts';
@@ -112,18 +114,20 @@ export async function getStatus(hub: Hub, caller: Caller, name: string): Promise
 
 export async function getEffective(hub: Hub, caller: Caller, name: string): Promise<EffectiveDocument> {
   authorise(caller, 'getEffectiveDocument');
-  const { row } = await findCluster(hub, caller, name);
-  const [[newest], catalog] = await Promise.all([
-    findRevisions(hub.store.db, [{ cluster: name, revision: row.revision }]),
+  await findCluster(hub, caller, name);
+  const [[snapshot], catalog] = await Promise.all([
+    loadSnapshots(hub.store.db, [name], [], 'read'),
     loadCatalog(hub.store.db),
   ]);
-  if (!newest) throw notFound('cluster', name);
+  if (!snapshot?.stored) throw notFound('cluster', name);
+  const { row, newest } = snapshot.stored;
   const effective = effectiveOf(newest);
-  const layers = layersFor(catalog, row.pins, row.labels);
+  const layers = layersFor(catalog, row.rollouts, row.labels);
+  const own = seenDocument(settled(storedSources(snapshot.stored), unsettledRollouts(catalog))) as ClusterDocument;
   return {
     revision: row.revision,
     document: maySeeSecrets(caller) ? effective : redactDocument(effective, true),
     profiles: layers.map(({ name, revision }) => ({ name, revision })),
-    sources: sourcesOf(effective, newest.document, layers),
+    sources: sourcesOf(effective, own, layers),
   };
 }

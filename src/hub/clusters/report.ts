@@ -4,11 +4,12 @@ import { afterReport, isNews } from '../../domain/delivery/reports.ts';
 import { conditionStatus } from '../../domain/delivery/waves.ts';
 import { fleetFinding } from '../../domain/findings/fleet-rules.ts';
 import { withoutUrlPasswords } from '../../domain/findings/passwords.ts';
+import type { Hold } from '../../domain/model/constants.ts';
 import { insertAudit } from '../../store/audit.ts';
 import { findClusters, lockFreeClusters } from '../../store/clusters.ts';
 import { findLastReports, saveReports } from '../../store/reports.ts';
 import type { ClusterRow } from '../../store/tables/clusters.ts';
-import { HELD, wake, wakeAllUnderPolicies, wakeRolloutsOf } from '../../store/wakeups.ts';
+import { HELD, wake, wakeAll, wakeRolloutsOf } from '../../store/wakeups.ts';
 import { hasWebhooks } from '../../store/webhooks.ts';
 import { authorise } from '../access/actions.ts';
 import { type Caller, canReach } from '../access/caller.ts';
@@ -28,6 +29,8 @@ export interface ClusterReport extends StatusReport {
 
 /** The next write jumps past an applied revision, so a wild one would use up the cluster's numbers. */
 const MAX_LEAD = 1_000_000;
+/** A silent cluster waits as `disruption-limit`. */
+const AWAITS_REPORT: (Hold | undefined)[] = ['agent-outdated', 'restore', 'disruption-limit'];
 const RETRY_MS = 200;
 /** An agent gives up after 15 s and sends a newer report, which an older one must not overwrite. */
 const PATIENCE_MS = 12_000;
@@ -49,7 +52,7 @@ function faultOf(report: ClusterReport, row: ClusterRow | undefined): HubError |
   return refused('The report', [fleetFinding('request-field', 'appliedRevision', message)]);
 }
 
-/** An operator's message may quote a proxy's URL, and an agent of release 0.1.0 passes it on whole. */
+/** An operator's message may quote a proxy's URL, and every viewer reads what is stored here. */
 function discreet<Entry extends { message?: string }>(entry: Entry): Entry {
   return entry.message ? { ...entry, message: withoutUrlPasswords(entry.message) } : entry;
 }
@@ -91,12 +94,13 @@ async function recordReports(hub: Hub, reports: readonly ClusterReport[]): Promi
     const freesPlace = states.some(({ before, after }) => before.disruption?.reboots && !after.disruption);
     const mayGoOn = states.some(
       ({ before, after }) =>
-        before.held === 'agent-outdated' || before.held === 'restore' || isDue({ ...before, ...after }),
+        (before.wait?.endsBy === 'person' && AWAITS_REPORT.includes(before.wait.held)) ||
+        isDue({ ...before, ...after }),
     );
     const [stored, ...woken] = await Promise.all([
       findLastReports(tx, names),
       wakeRolloutsOf(tx, changed, names),
-      freesPlace && wakeAllUnderPolicies(tx),
+      freesPlace && wakeAll(tx).then(() => true),
       mayGoOn && wake(tx, [HELD]).then(() => true),
     ]);
     await saveReports(

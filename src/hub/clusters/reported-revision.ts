@@ -1,7 +1,6 @@
 // Which of the hub's revisions a report speaks of.
 import type { StatusReport } from '../../contract/protocol.ts';
 import { knownRevisionOf } from '../../domain/delivery/reports.ts';
-import { findUptime } from '../../store/delivery.ts';
 import { findDigests } from '../../store/revisions.ts';
 import type { Db } from '../../store/store.ts';
 import type { ClusterRow } from '../../store/tables/clusters.ts';
@@ -13,17 +12,12 @@ export async function withKnownRevisions<Report extends StatusReport & { name: s
   rows: ReadonlyMap<string, ClusterRow>,
 ): Promise<Report[]> {
   const rowOf = ({ name }: Report): ClusterRow => rows.get(name) as ClusterRow;
-  const unsure = reports.filter((report) => {
-    const { appliedRevision, servedRevision } = rowOf(report);
-    return report.appliedRevision !== (report.appliedDigest ? servedRevision : appliedRevision);
-  });
-  const restoredAt = unsure.some(({ appliedDigest }) => !appliedDigest) ? (await findUptime(tx))?.restoredAt : null;
-  const keys = unsure
-    .filter(({ appliedDigest }) => appliedDigest || restoredAt)
+  const keys = reports
+    .filter((report) => report.appliedDigest && report.appliedRevision !== rowOf(report).servedRevision)
     .map(({ name, appliedRevision }) => ({ cluster: name, revision: appliedRevision }));
   const named = new Map((await findDigests(tx, keys)).map((revision) => [revision.cluster, revision]));
   return reports.map((report) => ({
     ...report,
-    ...knownRevisionOf(rowOf(report), report, named.get(report.name), restoredAt),
+    ...knownRevisionOf(rowOf(report), report, named.get(report.name)),
   }));
 }

@@ -1,7 +1,8 @@
 import type { StatusSummary } from '../../contract/index.ts';
 import type { Condition } from '../../contract/protocol.ts';
-import { emergencyWait } from '../../domain/delivery/gate.ts';
+import { emergencyWait, LOST_BUNDLE_WAIT } from '../../domain/delivery/gate.ts';
 import { procedureStatus } from '../../domain/delivery/procedure.ts';
+import type { Wait } from '../../domain/delivery/state.ts';
 import type { Finding } from '../../domain/findings/finding.ts';
 import { fleetFinding } from '../../domain/findings/fleet-rules.ts';
 import { agentNeeds, agentWarnings } from '../../domain/kinds/agent-support.ts';
@@ -32,15 +33,11 @@ function suspensionOf({ conditions }: StoredStatus): StatusSummary['suspended'] 
   return found ? { reason: found.message ?? '', since: found.lastTransitionTime } : null;
 }
 
-/** An emergency hold shows even while no revision waits. */
-function heldOf({
-  hold,
-  held,
-  heldMessage,
-  heldUntil,
-}: StoredStatus['row']): Pick<StatusSummary, 'held' | 'heldMessage' | 'heldUntil'> {
-  const wait = hold ? emergencyWait(hold) : { held, message: heldMessage, until: heldUntil };
-  return { held: wait.held, heldMessage: wait.message, heldUntil: wait.until };
+/** A hold shows even while no revision waits, and so does the wait of a rollout's move. */
+function waitOf({ row, moveWait }: StoredStatus): Wait | null {
+  if (row.hold) return emergencyWait(row.hold);
+  if (row.lostEtag) return LOST_BUNDLE_WAIT;
+  return row.candidate ? row.wait : (moveWait ?? row.wait);
 }
 
 export function summarise(cluster: StoredStatus): StatusSummary {
@@ -48,6 +45,8 @@ export function summarise(cluster: StoredStatus): StatusSummary {
   const { release, platform, servedRevision, hold, appliedRevision, lastSeen } = row;
   const health = state === 'silent' ? 'unknown' : row.health;
   const conditions = conditionsOf(cluster);
+  const wait = waitOf(cluster);
+  const needs = cluster.moveWait?.needs ?? row.candidate?.needs;
   const hasReported = appliedRevision !== null;
   return {
     state,
@@ -55,7 +54,9 @@ export function summarise(cluster: StoredStatus): StatusSummary {
     release,
     platform,
     servedRevision,
-    ...heldOf(row),
+    held: wait?.held ?? null,
+    heldMessage: wait?.message ?? null,
+    heldUntil: wait?.until ?? null,
     hold,
     disrupted: row.disruption !== null,
     procedure: procedureStatus(row),
@@ -63,12 +64,12 @@ export function summarise(cluster: StoredStatus): StatusSummary {
     lastSeen,
     suspended: suspensionOf(cluster),
     agent,
-    agentNeeds: hasReported ? agentNeeds(agent, sent, row.candidate?.needs) : null,
+    agentNeeds: hasReported ? agentNeeds(agent, sent, needs) : null,
     conditions,
     warnings: [
       ...cluster.warnings,
       ...(overlapping ?? []).map(overlapWarning),
-      ...(hasReported ? agentWarnings(agent, sent, row.candidate?.needs) : []),
+      ...(hasReported ? agentWarnings(agent, sent, needs) : []),
     ],
     capacity,
   };

@@ -2,7 +2,7 @@ import { hash, randomBytes } from 'node:crypto';
 
 /** A token has 256 random bits, so a quick hash without salt protects it as well as a slow one. */
 export function hashToken(token: string): string {
-  return hash('sha256', token);
+  return sha256(token);
 }
 
 export function newToken(prefix: string): string {
@@ -12,3 +12,5 @@ export function newToken(prefix: string): string {
 export function newId(): string {
   return randomBytes(8).toString('hex');
 }
+
+export const sha256 = (text: string): string => hash('sha256', text);

@@ -1,119 +1,127 @@
-// Reads the state of one subject, asks `deliver`, and stores what it decides.
+// One step of delivery: a bounded transaction, which any hub may run or abandon at any time.
 
-import { deliver } from '../../domain/delivery/deliver.ts';
-import type { Decisions, Fleet } from '../../domain/delivery/state.ts';
-import { secondsAfter } from '../../domain/delivery/time.ts';
-import { MOVES_PER_STEP } from '../../domain/delivery/turns.ts';
-import { updateRows } from '../../store/bulk.ts';
+import { Gate } from '../../domain/delivery/gate.ts';
+import { judge } from '../../domain/delivery/judge.ts';
+import { type Decision, decide } from '../../domain/delivery/rollout.ts';
+import type { PacedRollout } from '../../domain/delivery/state.ts';
+import type { Tally } from '../../domain/delivery/tally.ts';
+import { earliest, secondsAfter } from '../../domain/delivery/time.ts';
 import { lockClusters } from '../../store/clusters.ts';
-import { isLockTaken, tryLockFleet } from '../../store/fleet-lock.ts';
-import { saveMembers } from '../../store/members.ts';
-import { listRollouts, noteWaiting } from '../../store/rollouts.ts';
+import { excludeWrites, isLockTaken, shareBrakes, tryTakeTurn } from '../../store/fleet-lock.ts';
+import { findNextLook, listMembers, restartWaits, saveProgress } from '../../store/members.ts';
+import { loadCatalog } from '../../store/profiles.ts';
+import { findRollouts, updateRollout } from '../../store/rollouts.ts';
 import type { Db } from '../../store/store.ts';
-import { clusters } from '../../store/tables/clusters.ts';
-import { deleteWakeups, findWakeups, HELD, wake, wakeRolloutsOf } from '../../store/wakeups.ts';
+import type { RolloutRow } from '../../store/tables/rollouts.ts';
+import { loadTally } from '../../store/tally.ts';
+import { deleteWakeups, findWakeups, HELD, wake } from '../../store/wakeups.ts';
 import { changeRollout } from '../changes/rollouts.ts';
+import { gateWithoutLimits, loadLimits, loadRules } from '../changes/serve.ts';
 import { withFleetLock } from '../core/fleet-lock.ts';
 import type { Hub } from '../core/hub.ts';
-import { announce } from '../polls/announce.ts';
-import { advanceProcedures } from './advance.ts';
 import { hubFor } from './authors.ts';
-import { type LoadedFleet, loadFleet } from './load.ts';
-import { moveClusters } from './move.ts';
+import { moveClusters, type RolloutStep } from './move.ts';
+import { type StepOutcome, stepWaiting } from './waiting.ts';
 
 /** A report that commits just as a rollout is made wakes nothing, so what waits is looked at this often anyway. */
 const RECHECK_SECONDS = 600;
-const SERVINGS_PER_STEP = 2000;
+const JUDGED_PER_STEP = 1000;
 
-function hasWork({ servings, rollouts, advances }: Decisions): boolean {
-  const changes = rollouts.map(
-    ({ change, members, moves }) => Object.keys(change).length + members.length + moves.length,
-  );
-  return servings.size + advances.length > 0 || changes.some((count) => count > 0);
+export function isMoving(row: RolloutRow | undefined): row is RolloutRow & PacedRollout {
+  return Boolean(row?.policy && (row.state === 'running' || row.state === 'rolling-back'));
 }
 
-/** False if a report has changed a cluster since it was read, in which case none is stored. */
-async function saveServings(hub: Hub, tx: Db, fleet: Fleet, { servings }: Decisions): Promise<boolean> {
-  const rows = [...servings].slice(0, SERVINGS_PER_STEP).map(([name, serving]) => ({ name, ...serving }));
-  if (rows.length === 0) return true;
-  const names = rows.map(({ name }) => name);
-  const read = new Map(fleet.clusters.map(({ name, disruption }) => [name, disruption?.revision]));
-  if ((await lockClusters(tx, names)).some(({ name, disruption }) => read.get(name) !== disruption?.revision))
-    return false;
-  await updateRows(tx, clusters, [clusters.name], rows);
-  await Promise.all([announce(hub, tx, names), wakeRolloutsOf(tx, names)]);
-  return true;
+/** What the rollout does next. It stores nothing, so a reader asks the same. */
+export async function loadDecision(
+  db: Db,
+  rollout: PacedRollout,
+  given: Gate,
+): Promise<{ tally: Tally; gate: Gate; decision: Decision }> {
+  const { rules, heardSince, now } = given;
+  const tally = await loadTally(db, rollout, rules.policies, heardSince);
+  const awaitsLimit = tally.groups.some(({ wait }) => wait?.limit !== undefined);
+  const gate = awaitsLimit ? new Gate(rules, await loadLimits(db, rules), new Date(now)) : given;
+  return { tally, gate, decision: decide(rollout, tally, gate) };
 }
 
-async function carryOut(hub: Hub, tx: Db, { fleet, row }: LoadedFleet, decisions: Decisions): Promise<void> {
-  const [decision] = decisions.rollouts;
-  if (!(await saveServings(hub, tx, fleet, decisions))) return;
-  if (decisions.advances.length > 0) return advanceProcedures(hub, tx, decisions.advances);
-  if (!decision || !row) return;
-  await saveMembers(tx, decision.members);
-  await changeRollout(tx, row, decision.change, hubFor(row));
-  await noteWaiting(tx, row, decision.waitingFor);
-  if (decision.moves.length > 0) await moveClusters(hub, tx, row, decision);
+/** False if more are due than a step takes. */
+async function judgeDueMembers({ tx, rollout, gate }: RolloutStep): Promise<boolean> {
+  const due = await listMembers(tx, rollout.id, { dueBy: gate.now, limit: JUDGED_PER_STEP });
+  if (due.length === 0) return true;
+  const names = due.map(({ cluster }) => cluster);
+  const rows = new Map((await lockClusters(tx, names)).map((row) => [row.name, row]));
+  const judged = (await listMembers(tx, rollout.id, { names })).flatMap((member) => {
+    const row = rows.get(member.cluster);
+    return row ? judge(member, row, rollout, gate) : [];
+  });
+  await saveProgress(tx, judged);
+  return due.length < JUDGED_PER_STEP;
 }
 
-/** Under the fleet's exclusive lock. */
-export async function decide(hub: Hub, tx: Db, subject: string): Promise<Decisions> {
-  const now = hub.now();
-  const loaded = await loadFleet(hub, tx, subject, now);
-  const decisions = deliver(loaded.fleet, now);
-  await carryOut(hub, tx, loaded, decisions);
-  return decisions;
+async function stepRollout(step: RolloutStep, mayComplete: boolean): Promise<StepOutcome | 'completes'> {
+  const { tx, rollout } = step;
+  if (rollout.hasStaleWaits) {
+    await restartWaits(tx, { rolloutId: rollout.id });
+    await updateRollout(tx, rollout.id, { hasStaleWaits: false });
+  }
+  if (!(await judgeDueMembers(step))) return { hasMore: true };
+  const { change = {}, batch } = (await loadDecision(tx, rollout, step.gate)).decision;
+  if (change.state === 'completed' && !mayComplete) return 'completes';
+  const turnsBack = change.state === 'rolling-back';
+  await changeRollout(tx, rollout, turnsBack ? { ...change, hasStaleWaits: true } : change, hubFor(rollout));
+  if (change.state) return { hasMore: turnsBack };
+  return { hasMore: batch ? await moveClusters(step, batch) : false, wakeAt: await findNextLook(tx, rollout.id) };
+}
+
+/**
+ * `subject` is a rollout's id, or `HELD`. The caller has the fleet's turn. A completion changes what every write sees,
+ * so it takes the fleet's exclusive lock too.
+ */
+export async function runStep(
+  hub: Hub,
+  tx: Db,
+  subject: string,
+  isExclusive = true,
+): Promise<'idle' | 'more' | 'completes'> {
+  await shareBrakes(tx);
+  const seen = await findWakeups(tx, subject);
+  const catalog = await loadCatalog(tx);
+  const [rollout] = subject === HELD ? [] : await findRollouts(tx, [subject]);
+  let outcome: StepOutcome | 'completes' = { hasMore: false };
+  if (subject === HELD) outcome = await stepWaiting(hub, tx, catalog);
+  else if (isMoving(rollout)) {
+    const gate = gateWithoutLimits(hub, await loadRules(hub, tx, catalog));
+    outcome = await stepRollout({ hub, tx, rollout, catalog, gate }, isExclusive);
+  }
+  if (outcome === 'completes') return outcome;
+  const recheck = secondsAfter(hub.now().toISOString(), RECHECK_SECONDS);
+  if (outcome.hasMore) await wake(tx, [subject]);
+  else if (outcome.wakeAt !== undefined) await wake(tx, [subject], earliest(recheck, outcome.wakeAt));
+  await deleteWakeups(tx, seen);
+  return outcome.hasMore ? 'more' : 'idle';
 }
 
 /** For the write that made a rollout: its first clusters have the change by the time the caller hears of it. */
-export async function startWaves(hub: Hub, profile: string): Promise<void> {
-  const [rollout] = await listRollouts(hub.store.db, { profile, states: ['running'], limit: 1 });
-  if (!rollout) return;
-  await withFleetLock(hub, (tx) => decide(hub, tx, rollout.id));
+export async function startWaves(hub: Hub, id: string): Promise<void> {
+  await withFleetLock(hub, (tx) => runStep(hub, tx, id));
   hub.nudgeRollouts();
 }
 
-/** The subjects whose last step on this hub moved as many clusters as it could, so that more are likely to be due. */
-const underWay = new WeakMap<Hub, Set<string>>();
-
-async function stepUnderLock(hub: Hub, subject: string): Promise<'more' | 'busy'> {
-  const subjects = underWay.get(hub) ?? new Set<string>();
-  underWay.set(hub, subjects);
-  try {
-    const { rollouts } = await hub.store.transaction(async (tx) => {
-      await tryLockFleet(tx);
-      subjects.delete(subject);
-      return decide(hub, tx, subject);
+/** It gives up where a lock is taken. `more` leaves the subject due, and so does `busy`. */
+export async function step(hub: Hub, subject: string): Promise<'idle' | 'more' | 'busy'> {
+  const attempt = (isExclusive: boolean): ReturnType<typeof runStep> =>
+    hub.store.transaction(async (tx) => {
+      await tryTakeTurn(tx);
+      if (isExclusive) await excludeWrites(tx);
+      return runStep(hub, tx, subject, isExclusive);
     });
-    if (rollouts[0]?.moves.length === MOVES_PER_STEP) subjects.add(subject);
+  try {
+    const outcome = await attempt(false);
+    if (outcome !== 'completes') return outcome;
+    await attempt(true);
     return 'more';
   } catch (error) {
     if (isLockTaken(error)) return 'busy';
     throw error;
   }
-}
-
-/**
- * One bounded transaction, which any hub may run or abandon at any time. Except in the middle of a large wave, it looks
- * first without a lock, and takes one only where there is something to store. `more` leaves the subject due, and so
- * does `busy`.
- */
-export async function step(hub: Hub, subject: string): Promise<'idle' | 'more' | 'busy'> {
-  if (underWay.get(hub)?.has(subject)) return stepUnderLock(hub, subject);
-  const { db } = hub.store;
-  const seen = await findWakeups(db, subject);
-  const now = hub.now();
-  const { fleet, row } = await loadFleet(hub, db, subject, now);
-  const decisions = deliver(fleet, now);
-  if (hasWork(decisions)) return stepUnderLock(hub, subject);
-
-  const [decision] = decisions.rollouts;
-  const waits =
-    subject === HELD ? fleet.clusters.some(({ held, procedure }) => held || procedure) : decision !== undefined;
-  const recheck = secondsAfter(now.toISOString(), RECHECK_SECONDS);
-  // In this order, a hub that dies in between leaves a row too many rather than none.
-  if (waits) await wake(db, [subject], decisions.wakeAt && decisions.wakeAt < recheck ? decisions.wakeAt : recheck);
-  if (row && decision) await noteWaiting(db, row, decision.waitingFor);
-  await deleteWakeups(db, seen);
-  return 'idle';
 }

@@ -112,8 +112,8 @@ async function applyOnce(hub: Hub, tx: Db, applier: Caller, id: string, request:
 
   const changed = review.changes.length > counts.none;
   await recordOwnership(tx, settings, ownership, { commit, changed });
-  if (changed || ownership.gained.length > 0) {
-    const detail = { owner: settings.owner, allow: settings.allow, ...counts };
+  if (changed || ownership.gained.length > 0 || settings.replan) {
+    const detail = { owner: settings.owner, replan: settings.replan, allow: settings.allow, ...counts };
     await insertAudit(tx, [auditEvent(caller, 'plan.apply', id, { detail })]);
   }
   await noteRollouts(tx, review.changes);
@@ -134,8 +134,8 @@ export async function applyPlan(hub: Hub, caller: Caller, id: string, request: A
     throw error;
   });
   const started = plan.changes.filter(({ rollout }) => rollout?.state === 'running');
-  for (const { name } of started) await startWaves(hub, name);
+  for (const id of new Set(started.flatMap(({ rollout }) => rollout?.id ?? []))) await startWaves(hub, id);
   if (started.length > 0) await noteRollouts(hub.store.db, plan.changes);
-  if (plan.changes.length > plan.counts.none) hub.nudgeRollouts();
+  if (plan.changes.length > plan.counts.none || settings.replan) hub.nudgeRollouts();
   return plan;
 }

@@ -30,6 +30,13 @@ export function basisOfCluster({ snapshot, next, deletes, impact }: PlannedClust
   );
 }
 
+/** Names the change of a cluster that a policy of the plan releases. */
+export const releaseOf = (cluster: string): string => `The held change of ${cluster}`;
+
+/** A held change that has gone out meanwhile leaves the plan doing less than it showed, which is no difference. */
 export function differences(planned: Basis, found: Basis): string[] {
-  return Object.keys({ ...planned, ...found }).filter((resource) => planned[resource] !== found[resource]);
+  const hasGoneOut = (resource: string): boolean => resource.startsWith(releaseOf('')) && !(resource in found);
+  return Object.keys({ ...planned, ...found }).filter(
+    (resource) => planned[resource] !== found[resource] && !hasGoneOut(resource),
+  );
 }

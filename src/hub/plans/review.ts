@@ -6,11 +6,18 @@ import { DEREGISTRATION, PlanBuilder } from '../../domain/changes/summary.ts';
 import { diffJson } from '../../domain/evaluation/diff.ts';
 import { fleetFinding } from '../../domain/findings/fleet-rules.ts';
 import { sameJson } from '../../domain/json/value.ts';
-import { type Catalog, fellShort, liveSpecs, policyOf, type StoredProfile } from '../../domain/profiles/catalog.ts';
-import type { Watcher } from '../changes/change-set.ts';
+import {
+  anyRevisionSelects,
+  type Catalog,
+  fellShort,
+  liveSpecs,
+  type StoredProfile,
+} from '../../domain/profiles/catalog.ts';
 import type { PlannedCluster } from '../changes/plan-cluster.ts';
+import { addToPreview, type Released } from '../changes/preview.ts';
 import type { PlannedProfile } from '../changes/profiles.ts';
-import { type Basis, basisOfCluster, digestOf } from './basis.ts';
+import type { Reviewer } from '../changes/set-clusters.ts';
+import { type Basis, basisOfCluster, digestOf, releaseOf } from './basis.ts';
 
 /** For the diffs of single documents, as JSON. The groups of diffs are bounded by their number. */
 const MAX_DIFF_CHARACTERS = 8 * 2 ** 20;
@@ -39,21 +46,20 @@ function actionOf(existed: boolean, remains: boolean, changed: boolean): PlanCha
 }
 
 /** A revision that only a profile of the plan causes is that profile's change, and not the cluster's. */
-function isEdited({ snapshot, next, deletes, moves }: PlannedCluster): boolean {
+function isEdited({ snapshot, next, deletes, planned }: PlannedCluster): boolean {
   if (!next) return Boolean(deletes);
-  return Object.keys(moves).length === 0 || !sameJson(next.revision.document, snapshot.stored?.newest.document);
+  return planned.length === 0 || !sameJson(next.revision.document, snapshot.stored?.newest.document);
 }
 
-export class Review implements Watcher {
+export class Review implements Reviewer {
   readonly basis: Basis = {};
   readonly #changes: Map<string, PlanChange>;
   readonly #whole = new PlanBuilder();
-  readonly #changedProfiles = new Map<string, { profile: StoredProfile; reach: PlanBuilder }>();
-  readonly #rebooting: string[] = [];
+  readonly #changedProfiles = new Map<string, { before?: StoredProfile; after: StoredProfile; reach: PlanBuilder }>();
+  readonly #rebooting = new Set<string>();
   readonly #brakes = new Groups<Finding>();
   readonly #broken = new Groups<Finding>();
   readonly #changedClusters = new Set<string>();
-  readonly #waiting = new Groups<Omit<PlanReview['waiting'][number], 'clusters'>>();
   readonly #unaffected = new Groups<{ profile: string; reason: string }>();
   readonly #warnings: Finding[];
   #catalog: Catalog = [];
@@ -93,8 +99,10 @@ export class Review implements Watcher {
       const action = actionOf(liveSpecs(before).length > 0, specs[revision] !== null, changed);
       this.basis[`Profile ${name}`] = changed ? digestOf(revision) : '';
       this.#note(`Profile ${name}`, { action, diff, revision });
-      if (changed) this.#changedProfiles.set(name, { profile: after, reach: new PlanBuilder(policyOf(after)) });
-      else if (rollout && fellShort(after)) {
+      // The catalog has the rollout that the plan makes, which may also take an unchanged profile along.
+      const current = catalog.find((profile) => profile.name === name) ?? after;
+      if (changed) this.#changedProfiles.set(name, { before, after, reach: new PlanBuilder(current.rollout?.policy) });
+      else if (rollout && fellShort(current)) {
         this.#note(`Profile ${name}`, { rollout: { id: rollout.id, state: rollout.state } });
         const message = `The rollout of profile ${name} is ${rollout.state}, so its clusters lack what its document says. Restart it, or revert the document.`;
         this.#warnings.push(fleetFinding('plan-rollout-fell-short', '', message, name));
@@ -116,21 +124,23 @@ export class Review implements Watcher {
       this.#note(resource, { ...outcome, action, diff: this.#ifRoom(outcome.diff) });
     } else if (warnings.length > 0) this.#note(resource, { warnings });
     if (next || deletes) this.#whole.add(name, labels, outcome);
-    if (impact.reboot) this.#rebooting.push(name);
+    if (impact.reboot) this.#rebooting.add(name);
     if (next || deletes) this.#changedClusters.add(name);
-    if (next?.cluster.held) {
-      const { held, heldMessage } = next.cluster;
-      this.#waiting.add(held === 'freeze' && heldMessage ? { held, message: heldMessage } : { held }, name);
-    }
+    if (next?.cluster.candidate) this.#whole.addWait(name, next.cluster.wait);
     for (const finding of liftedBrakes(planned)) this.#brakes.add(finding, name);
 
-    for (const moved of stored ? Object.keys(planned.moves) : []) {
-      const changed = this.#changedProfiles.get(moved);
-      if (!changed) continue;
-      if (outcome.diff.length > 0) changed.reach.add(name, labels, outcome);
-      else
-        this.#unaffected.add({ profile: moved, reason: whyUnaffected(changed.profile, planned, this.#catalog) }, name);
+    for (const [profile, { before, after, reach }] of stored && !deletes ? this.#changedProfiles : []) {
+      if (![stored?.row.labels, next?.cluster.labels].some((each) => each && anyRevisionSelects(after, each))) continue;
+      if (outcome.diff.length > 0) reach.add(name, labels, outcome);
+      else this.#unaffected.add({ profile, reason: whyUnaffected([before, after], planned, this.#catalog) }, name);
     }
+  }
+
+  released(change: Released): void {
+    if (this.#changedClusters.has(change.name)) return;
+    this.basis[releaseOf(change.name)] = digestOf(change.diff, change.impact.effect);
+    addToPreview(this.#whole, change);
+    if (change.impact.reboot) this.#rebooting.add(change.name);
   }
 
   /** A stored cluster breaks a policy that the plan changes. One that the plan changes too has its own warnings. */
@@ -138,29 +148,40 @@ export class Review implements Watcher {
     if (!this.#changedClusters.has(cluster)) this.#broken.add(finding, cluster);
   }
 
-  written({ snapshot, next }: PlannedCluster): void {
+  written({ snapshot: { name }, next, outstanding }: PlannedCluster): void {
+    this.#whole.addOutstanding(name, outstanding);
+    if (outstanding.length > 0) {
+      this.basis[`Cluster ${name}`] += digestOf(
+        outstanding.map(({ rollout, diff, impact }) => [rollout, diff, impact.effect]),
+      );
+    }
+    if (outstanding.some(({ direction, impact }) => direction === 'forward' && impact.reboot))
+      this.#rebooting.add(name);
     if (!next) return;
-    if (next.cluster.held === 'wave') this.#waiting.add({ held: 'wave' }, snapshot.name);
-    this.#note(`Cluster ${snapshot.name}`, { revision: next.revision.revision, held: next.cluster.held ?? undefined });
+    const held = next.cluster.wait?.held;
+    if (held === 'wave')
+      this.#whole.addWait(name, { held, message: 'Its edit goes out with its wave', endsBy: 'itself' });
+    this.#note(`Cluster ${name}`, { revision: next.revision.revision, held });
   }
 
   finish(allocations: PlanReview['allocations']): PlanReview {
     const ofRollouts: PlanReview['warnings'] = [];
     for (const [name, { reach: builder }] of this.#changedProfiles) {
-      const { impact, ...reach } = builder.summary();
+      const { impact, waiting, outstanding, ...reach } = builder.summary();
       this.#note(`Profile ${name}`, { impact, reach });
       ofRollouts.push(...reach.warnings.filter(({ clusters }) => clusters.length === 0));
     }
-    const { impact, clusters, irreversible, groups, ungrouped, warnings } = this.#whole.summary();
+    const { impact, clusters, irreversible, groups, ungrouped, warnings, waiting, outstanding } = this.#whole.summary();
     const ofPlan = this.#warnings.map((finding) => ({ ...finding, clusters: [] }));
     return {
       changes: [...this.#changes.values()],
       impact,
       warnings: [...this.#brakes.list(), ...ofPlan, ...this.#broken.list(), ...ofRollouts, ...warnings],
       clusters,
-      rebooting: this.#rebooting,
+      rebooting: [...this.#rebooting],
       irreversible,
-      waiting: this.#waiting.list(),
+      waiting,
+      outstanding,
       unaffected: this.#unaffected.list(),
       allocations,
       groups,

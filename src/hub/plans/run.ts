@@ -71,30 +71,31 @@ export async function runPlan(hub: Hub, tx: Db, run: PlanRun): Promise<PlanOutco
   const catalog = await loadCatalog(tx);
   const ownership = await planOwnership(tx, { ...caller, scope }, settings, documents, catalog);
   const changes = [...documents.map((document) => changeOf(document, settings, catalog)), ...ownership.deletions];
-  const watcher = new Review(changes, ownership.warnings);
-  const set = { caller, changes, dryRun, isShared, blocks, watcher, approvals: run.approvals };
+  const reviewer = new Review(changes, ownership.warnings);
+  const { wavesOf, replan } = settings;
+  const set = { caller, changes, dryRun, isShared, blocks, reviewer, approvals: run.approvals, wavesOf, replan };
   checkSet(set, dryRun ? 'createPlan' : 'applyPlan');
 
-  await reviewPools(tx, changes, watcher);
+  await reviewPools(tx, changes, reviewer);
   const written = await withSavepoint(tx, () => writeSet(hub, tx, set), !dryRun && (() => true));
   for (const { name, before, after, diff } of written.policies) {
     // An editor may apply a repository that holds policies, as long as they stay as they are.
     if (!dryRun && diff.length > 0) authorise(caller, after ? 'putPolicy' : 'deletePolicy');
-    watcher.plain(`Policy ${name}`, specOf(before), specOf(after));
+    reviewer.plain(`Policy ${name}`, specOf(before), specOf(after));
     if (!after || diff.length === 0) continue;
     const rules = { ...after, seesNoSecrets: !maySeeSecrets(caller) };
     for (const { cluster, breaches } of await findViolations(tx, rules, [...scope, ...caller.scope])) {
-      for (const breach of breaches) watcher.broken(cluster, breachFinding(name, breach, true));
+      for (const breach of breaches) reviewer.broken(cluster, breachFinding(name, breach, true));
     }
   }
-  const review = watcher.finish(written.blocks);
-  const { basis } = watcher;
+  const review = reviewer.finish(written.blocks);
+  const { basis } = reviewer;
   for (const { kind, name, from } of ownership.gained) if (from) basis[`${kind} ${name}`] += ` from ${from}`;
   const unchanged = new Set([
     ...written.policies.filter(({ diff }) => diff.length === 0).map(({ name }) => `Policy ${name}`),
     ...written.profiles.filter(({ before, after }) => before === after).map(({ after }) => `Profile ${after.name}`),
   ]);
-  const footprint = footprintOf(changes.filter((change) => !unchanged.has(resourceOf(change))));
+  const footprint = replan ? null : footprintOf(changes.filter((change) => !unchanged.has(resourceOf(change))));
   return {
     review,
     counts: countsOf(review),

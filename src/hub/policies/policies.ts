@@ -1,8 +1,8 @@
-import type { Page, Policy, PolicySpec, WrittenPolicy } from '../../contract/index.ts';
+import type { Page, Policy, PolicySpec, Preview, WrittenPolicy } from '../../contract/index.ts';
 import type { PolicyChange, Precondition } from '../../domain/changes/change.ts';
-import { takesPlace } from '../../domain/delivery/budget.ts';
+import { takesPlace } from '../../domain/delivery/limits.ts';
 import type { NamedPolicy } from '../../domain/model/policies.ts';
-import { findDisruptedClusters } from '../../store/delivery.ts';
+import { findRebootingClusters } from '../../store/delivery.ts';
 import { listPolicies } from '../../store/policies.ts';
 import { authorise } from '../access/actions.ts';
 import type { Caller } from '../access/caller.ts';
@@ -15,7 +15,7 @@ import { findViolations } from './violations.ts';
 
 /** A limited token reads every policy, since any may bind it, and learns only of its own clusters. */
 async function withStatus(hub: Hub, caller: Caller, policies: readonly NamedPolicy[]): Promise<Policy[]> {
-  const clusters = await findDisruptedClusters(hub.store.db, caller.scope);
+  const clusters = await findRebootingClusters(hub.store.db, caller.scope);
   return policies.map((policy) => ({
     ...policy,
     status: { disrupted: clusters.filter((cluster) => takesPlace(policy, cluster)).map(({ name }) => name) },
@@ -59,10 +59,15 @@ interface PolicyWrite extends Precondition {
   dryRun?: boolean;
 }
 
-async function submit(hub: Hub, caller: Caller, change: PolicyChange, dryRun?: boolean): Promise<PlannedPolicy> {
-  const { policies } = await submitChanges(hub, { caller, changes: [change], dryRun });
+async function submit(
+  hub: Hub,
+  caller: Caller,
+  change: PolicyChange,
+  dryRun?: boolean,
+): Promise<PlannedPolicy & { preview: Preview }> {
+  const { policies, released } = await submitChanges(hub, { caller, changes: [change], dryRun });
   if (!dryRun) hub.nudgeRollouts();
-  return policies[0] as PlannedPolicy;
+  return { ...(policies[0] as PlannedPolicy), preview: released };
 }
 
 export async function putPolicy(
@@ -70,16 +75,17 @@ export async function putPolicy(
   { caller, dryRun = false, ...request }: PolicyWrite,
   spec: PolicySpec,
 ): Promise<{ created: boolean; policy: WrittenPolicy }> {
-  const { before, after, diff } = await submit(
+  const { before, after, diff, preview } = await submit(
     hub,
     caller,
     { kind: 'Policy', ...request, action: 'put', spec },
     dryRun,
   );
   const policy = await inFull(hub, caller, after as NamedPolicy);
-  return { created: !before, policy: { ...policy, dryRun, changed: diff.length > 0, diff } };
+  return { created: !before, policy: { ...policy, dryRun, changed: diff.length > 0, diff, preview } };
 }
 
-export async function removePolicy(hub: Hub, { caller, dryRun, ...request }: PolicyWrite): Promise<void> {
-  await submit(hub, caller, { kind: 'Policy', ...request, action: 'delete' }, dryRun);
+/** Gives the changes that it held back. */
+export async function removePolicy(hub: Hub, { caller, dryRun, ...request }: PolicyWrite): Promise<Preview> {
+  return (await submit(hub, caller, { kind: 'Policy', ...request, action: 'delete' }, dryRun)).preview;
 }

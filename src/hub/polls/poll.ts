@@ -10,6 +10,7 @@ import { type Caller, canReach, maySeeSecrets } from '../access/caller.ts';
 import { HubError, notFound } from '../core/error.ts';
 import { listsTag } from '../core/etag.ts';
 import type { Hub } from '../core/hub.ts';
+import { checkFirstPoll } from './lost-bundle.ts';
 import { signBundle } from './signer.ts';
 
 export interface Poll {
@@ -57,23 +58,32 @@ async function readServed(hub: Hub, caller: Caller, cluster: string, read = BUND
   return served;
 }
 
-/** An agent's own is read along with its token, and asking for it counts as contact. */
-export async function currentEtag(hub: Hub, caller: Caller, cluster: string, isContact = true): Promise<string> {
+/**
+ * An agent's own is read along with its token, and asking for it counts as contact. One that has a bundle which a
+ * restore has lost is told that it is still current.
+ */
+export async function currentEtag(
+  hub: Hub,
+  caller: Caller,
+  { cluster, ifNoneMatch }: Poll,
+  isContact = true,
+): Promise<string> {
   authorise(caller, 'getBundle', cluster);
   if (!caller.cluster) return etagOf(await readServed(hub, caller, cluster));
   if (isContact && caller.cluster.contact !== 'fresh') hub.defer(hub.markSeen(cluster));
-  return etagOf(caller.cluster);
+  const lost = caller.cluster.awaitsPoll ? await checkFirstPoll(hub, cluster, ifNoneMatch) : caller.cluster.lostEtag;
+  return lost && hasBundle(ifNoneMatch, lost) ? lost : etagOf(caller.cluster);
 }
 
 export async function poll(hub: Hub, caller: Caller, { cluster, ifNoneMatch }: Poll): Promise<PollAnswer> {
   authorise(caller, 'getBundle', cluster);
-  const known = caller.cluster && (await currentEtag(hub, caller, cluster));
+  const known = caller.cluster && (await currentEtag(hub, caller, { cluster, ifNoneMatch }));
   if (known && hasBundle(ifNoneMatch, known)) return { etag: known };
   const served = await readServed(hub, caller, cluster);
   const { revision, digest, delivery, rendered } = served;
   const etag = etagOf(served);
   if (hasBundle(ifNoneMatch, etag)) return { etag };
-  // An agent of any release then leaves a fix by hand alone.
+  // The agent then leaves a fix by hand alone.
   const mode = served.onHold ? 'observe' : delivery.mode;
   const bundle = {
     cluster,

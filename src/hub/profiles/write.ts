@@ -4,6 +4,7 @@ import { liveSpecs } from '../../domain/profiles/catalog.ts';
 import { listProfiles } from '../../store/profiles.ts';
 import type { Caller } from '../access/caller.ts';
 import type { PlannedProfile } from '../changes/profiles.ts';
+import type { ChangeSet } from '../changes/set-clusters.ts';
 import { submitChanges } from '../changes/submit.ts';
 import type { Hub } from '../core/hub.ts';
 import { startWaves } from '../delivery/step.ts';
@@ -16,28 +17,37 @@ export interface ProfileWrite extends Precondition {
   spec: ProfileSpec | null;
   dryRun?: boolean;
   restart?: boolean;
-  rollbackTo?: number;
 }
 
-export async function writeProfile(
-  hub: Hub,
-  { caller, spec, dryRun = false, ...request }: ProfileWrite,
-): Promise<{ created: boolean; revision: number; outcome: DeletedProfile }> {
-  const { name } = request;
+interface WrittenProfile {
+  created: boolean;
+  revision: number;
+  outcome: DeletedProfile;
+}
+
+/** For a set whose first change is that of a profile, which the outcome is about. */
+export async function submitProfile(hub: Hub, set: ChangeSet): Promise<WrittenProfile> {
+  const { dryRun = false } = set;
+  const { profiles, summary, started } = await submitChanges(hub, set);
+  const { before, after, diff } = profiles[0] as PlannedProfile;
+  const { name, revision } = after;
+  const changed = profiles.some((profile) => profile.before !== profile.after) || summary.clusters.length > 0;
+
+  let stored = before;
+  if (changed && !dryRun) {
+    for (const id of started) await startWaves(hub, id);
+    hub.nudgeRollouts();
+    stored = (await listProfiles(hub.store.db)).find((profile) => profile.name === name);
+  }
+  const outcome = { name, status: profileStatus(stored), dryRun, changed, diff, ...summary };
+  return { created: liveSpecs(before).length === 0, revision, outcome };
+}
+
+export function writeProfile(hub: Hub, { caller, spec, dryRun, ...request }: ProfileWrite): Promise<WrittenProfile> {
   const change: ProfileChange = {
     kind: 'Profile',
     ...request,
     ...(spec ? { action: 'put', spec } : { action: 'delete' }),
   };
-  const { profiles, summary } = await submitChanges(hub, { caller, changes: [change], dryRun });
-  const { before, after, diff } = profiles[0] as PlannedProfile;
-  const changed = before !== after;
-
-  let stored = before;
-  if (changed && !dryRun) {
-    await startWaves(hub, name);
-    stored = (await listProfiles(hub.store.db)).find((profile) => profile.name === name);
-  }
-  const outcome = { name, status: profileStatus(stored), dryRun, changed, diff, ...summary };
-  return { created: liveSpecs(before).length === 0, revision: after.revision, outcome };
+  return submitProfile(hub, { caller, changes: [change], dryRun });
 }

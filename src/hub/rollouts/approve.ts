@@ -1,8 +1,9 @@
 import type { Rollout } from '../../contract/index.ts';
 import { approvalsOfWave, awaitedWave } from '../../domain/delivery/waves.ts';
 import { insertAudit } from '../../store/audit.ts';
+import { shareBrakes } from '../../store/fleet-lock.ts';
 import { updateRollout } from '../../store/rollouts.ts';
-import { wake } from '../../store/wakeups.ts';
+import type { Db } from '../../store/store.ts';
 import { authorise } from '../access/actions.ts';
 import { newApproval } from '../access/approvers.ts';
 import type { Caller } from '../access/caller.ts';
@@ -10,28 +11,37 @@ import { auditEvent } from '../audit/audit.ts';
 import { HubError } from '../core/error.ts';
 import { withFleetLock } from '../core/fleet-lock.ts';
 import type { Hub } from '../core/hub.ts';
-import { decide } from '../delivery/step.ts';
+import { runStep } from '../delivery/step.ts';
+import { previewCommand } from './preview.ts';
 import { findRollout, getRollout } from './read.ts';
 
 /** Only the wave that waits can be approved, since the approver vouches for how the earlier ones went. */
-export async function approveRollout(hub: Hub, caller: Caller, id: string, meant?: number): Promise<Rollout> {
+async function planApproval(hub: Hub, db: Db, caller: Caller, id: string, meant?: number) {
+  const rollout = await findRollout(db, caller, id);
+  const wave = awaitedWave(rollout);
+  if (wave === null || wave !== (meant ?? wave)) {
+    throw new HubError('conflict', `${wave === null ? 'No wave' : 'Another wave'} of rollout ${id} waits for approval`);
+  }
+  const approval = newApproval(caller, rollout.approvals.authors, approvalsOfWave(rollout, wave).given, hub.now());
+  return { rollout, wave, approval };
+}
+
+export async function approveRollout(
+  hub: Hub,
+  caller: Caller,
+  id: string,
+  { wave: meant, dryRun }: { wave?: number; dryRun?: boolean } = {},
+): Promise<Rollout> {
   authorise(caller, 'approveRollout');
+  if (dryRun) return previewCommand(hub, caller, (await planApproval(hub, hub.store.db, caller, id, meant)).rollout);
   await withFleetLock(hub, async (tx) => {
-    const rollout = await findRollout(tx, caller, id);
-    const { approvals, profile } = rollout;
-    const wave = awaitedWave(rollout);
-    if (wave === null || wave !== (meant ?? wave)) {
-      throw new HubError(
-        'conflict',
-        `${wave === null ? 'No wave' : 'Another wave'} of rollout ${id} waits for approval`,
-      );
-    }
-    const approval = newApproval(caller, approvals.authors, approvalsOfWave(rollout, wave).given, hub.now());
+    await shareBrakes(tx);
+    const { rollout, wave, approval } = await planApproval(hub, tx, caller, id, meant);
     if (!approval) return;
+    const { approvals, profile } = rollout;
     await updateRollout(tx, id, { approvals: { ...approvals, given: [...approvals.given, { ...approval, wave }] } });
     await insertAudit(tx, [auditEvent(caller, 'rollout.approve', id, { detail: { profile, wave } })]);
-    await decide(hub, tx, id);
-    await wake(tx, [id]);
+    await runStep(hub, tx, id);
   });
   hub.nudgeRollouts();
   return getRollout(hub, caller, id);

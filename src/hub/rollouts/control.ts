@@ -1,53 +1,80 @@
+// Pause, abort and resume. The first two are brakes: they change only the rollout's row, and wait for one step at most.
 import { OPEN_ROLLOUT_STATES, type Rollout } from '../../contract/index.ts';
-import { afterCommand, type RolloutCommand } from '../../domain/delivery/commands.ts';
+import { afterBrake, afterResume, type Brake } from '../../domain/delivery/commands.ts';
+import type { PacedRollout } from '../../domain/delivery/state.ts';
+import { goesBack } from '../../domain/delivery/tally.ts';
 import { signatureOf } from '../../domain/model/provenance.ts';
 import { insertAudit } from '../../store/audit.ts';
-import { forgetPostponed, saveMembers } from '../../store/members.ts';
-import { listRollouts, updateRollout } from '../../store/rollouts.ts';
+import { lockClusters } from '../../store/clusters.ts';
+import { lockBrakes, shareBrakes } from '../../store/fleet-lock.ts';
+import { listMembers, saveProgress } from '../../store/members.ts';
+import type { RolloutUpdate } from '../../store/rollouts.ts';
+import type { Db } from '../../store/store.ts';
 import type { RolloutRow } from '../../store/tables/rollouts.ts';
-import { wake } from '../../store/wakeups.ts';
+import { loadTally } from '../../store/tally.ts';
+import { HELD, wake } from '../../store/wakeups.ts';
 import { authorise } from '../access/actions.ts';
 import type { Caller } from '../access/caller.ts';
 import { auditEvent } from '../audit/audit.ts';
 import { noteBrokenGlass } from '../changes/enforce.ts';
 import { changeRollout } from '../changes/rollouts.ts';
+import { gateWithoutLimits, loadRules } from '../changes/serve.ts';
 import { endDisruptions, guardSkipping } from '../clusters/hold.ts';
 import { HubError } from '../core/error.ts';
 import { withFleetLock } from '../core/fleet-lock.ts';
 import type { Hub } from '../core/hub.ts';
-import { loadFleet } from '../delivery/load.ts';
-import { rollBackProfile } from '../profiles/history.ts';
+import { undoRollout } from '../profiles/rollback.ts';
+import { previewCommand } from './preview.ts';
 import { findRollout, getRollout } from './read.ts';
 
 const MAX_AUDITED_CLUSTERS = 50;
 
-async function steer(hub: Hub, caller: Caller, id: string, command: RolloutCommand): Promise<Rollout> {
-  await withFleetLock(hub, async (tx) => {
+function assertOpen(rollout: RolloutRow): asserts rollout is RolloutRow & PacedRollout {
+  const { id, state, supersededBy } = rollout;
+  if (OPEN_ROLLOUT_STATES.includes(state)) return;
+  const wayOut = supersededBy
+    ? `Rollout ${supersededBy} has taken over`
+    : 'Change the profile, or put it again with ?restart=true (apply --restart)';
+  throw new HubError('conflict', `Rollout ${id} has ended: it is ${state}. ${wayOut}`);
+}
+
+/** The glass lets the rest of the rollout past freezes and approvals. */
+const withGlass = (caller: Caller, { urgent }: RolloutRow): RolloutUpdate =>
+  caller.breakGlass && !urgent ? { urgent: true, hasStaleWaits: true } : {};
+
+/** Empty where the rollout is as the brake would leave it. */
+async function changeOfBrake(db: Db, caller: Caller, rollout: RolloutRow, brake: Brake): Promise<RolloutUpdate> {
+  const { id, state, isUndo, supersededBy } = rollout;
+  const rollsBack = brake.verb === 'abort' && brake.rollback;
+  if (rollsBack ? isUndo || state === 'rolled-back' : brake.verb === 'abort' && state === 'aborted') return {};
+  // An abort only stops the steps, so a rollback can follow it.
+  if (!(rollsBack && state === 'aborted' && !supersededBy)) assertOpen(rollout);
+  const change = afterBrake(rollout, brake, caller.name, await listMembers(db, id, { hasFailure: true }));
+  if (!rollsBack) return change;
+  const turns = change.state && { turnedBackBy: signatureOf(caller) };
+  return {
+    ...change,
+    ...turns,
+    ...((change.state || change.allAtOnce) && { hasStaleWaits: true }),
+    ...withGlass(caller, rollout),
+  };
+}
+
+async function applyBrake(hub: Hub, caller: Caller, id: string, brake: Brake, dryRun?: boolean): Promise<Rollout> {
+  if (dryRun) {
+    const rollout = await findRollout(hub.store.db, caller, id);
+    const change = await changeOfBrake(hub.store.db, caller, rollout, brake);
+    return previewCommand(hub, caller, { ...rollout, ...change }, change.hasStaleWaits ? undefined : []);
+  }
+  await hub.store.transaction(async (tx) => {
+    await lockBrakes(tx);
     const rollout = await findRollout(tx, caller, id);
-    if (command.verb === 'abort' && !command.rollback && rollout.state === 'aborted') return;
-    if (!OPEN_ROLLOUT_STATES.includes(rollout.state)) {
-      const wayOut = 'Change the profile, or put it again with ?restart=true (apply --restart)';
-      throw new HubError('conflict', `Rollout ${id} has ended: it is ${rollout.state}. ${wayOut}`);
-    }
-    const { fleet } = await loadFleet(hub, tx, id);
-    const { change, members, accepted } = afterCommand(fleet, command, caller.name, hub.now());
-    // Skipping a failure on the way back is part of aborting, which nothing blocks.
-    if (accepted.length > 0 && !rollout.resumesBackward && rollout.state !== 'rolling-back') {
-      await guardSkipping(tx, caller, fleet, accepted);
-    }
+    const change = await changeOfBrake(tx, caller, rollout, brake);
+    if (Object.keys(change).length === 0) return;
     await noteBrokenGlass(tx, caller, `Rollout ${id}`);
-    await saveMembers(tx, members);
-    if (caller.breakGlass && command.verb !== 'pause') {
-      await updateRollout(tx, id, { urgent: true });
-      await forgetPostponed(tx, id);
-    }
-    await endDisruptions(tx, accepted);
-    const turnsBack = command.verb === 'abort' && change.state === 'rolling-back';
-    await changeRollout(tx, rollout, turnsBack ? { ...change, turnedBackBy: signatureOf(caller) } : change, caller);
-    const detail = { profile: rollout.profile, clusters: accepted.slice(0, MAX_AUDITED_CLUSTERS) };
-    if (accepted.length > 0) await insertAudit(tx, [auditEvent(caller, 'rollout.accept-failures', id, { detail })]);
+    await changeRollout(tx, rollout, change, caller);
     if (change.allAtOnce) await insertAudit(tx, [auditEvent(caller, 'rollout.all-at-once', id)]);
-    await wake(tx, [id]);
+    await wake(tx, change.urgent ? [id, HELD] : [id]);
   });
   hub.nudgeRollouts();
   return getRollout(hub, caller, id);
@@ -55,30 +82,7 @@ async function steer(hub: Hub, caller: Caller, id: string, command: RolloutComma
 
 export async function pauseRollout(hub: Hub, caller: Caller, id: string): Promise<Rollout> {
   authorise(caller, 'pauseRollout');
-  return steer(hub, caller, id, { verb: 'pause' });
-}
-
-/** Failed clusters are judged again with a new deadline, unless `skipFailed` accepts them as they are. */
-export async function resumeRollout(hub: Hub, caller: Caller, id: string, skipFailed: boolean): Promise<Rollout> {
-  authorise(caller, 'resumeRollout');
-  return steer(hub, caller, id, { verb: 'resume', skipFailed });
-}
-
-/** A completed rollout is history, so a new one takes the profile back. That one is returned. */
-async function undoCompleted(
-  hub: Hub,
-  caller: Caller,
-  { id, profile: name, profileRevision }: RolloutRow,
-): Promise<Rollout> {
-  const [newest] = await listRollouts(hub.store.db, { profile: name, limit: 1 });
-  if (newest?.id !== id) {
-    throw new HubError(
-      'conflict',
-      `Profile ${name} has changed since rollout ${id}. Roll the profile back to the revision that you want`,
-    );
-  }
-  const { status } = await rollBackProfile(hub, { name, caller, ifMatch: String(profileRevision) });
-  return getRollout(hub, caller, status.rollout?.id ?? id);
+  return applyBrake(hub, caller, id, { verb: 'pause' });
 }
 
 /** Every cluster keeps what it has, unless `rollback` asks for the moved ones to go back. */
@@ -86,17 +90,69 @@ export async function abortRollout(
   hub: Hub,
   caller: Caller,
   id: string,
-  options: { rollback?: boolean; allAtOnce?: boolean },
+  { dryRun, ...options }: { rollback?: boolean; allAtOnce?: boolean; dryRun?: boolean },
 ): Promise<Rollout> {
   authorise(caller, 'abortRollout');
   if (options.allAtOnce && !options.rollback) throw new HubError('bad-request', 'allAtOnce takes rollback=true');
   const rollout = await findRollout(hub.store.db, caller, id);
-  if (options.rollback && rollout.state === 'completed') {
-    if (!options.allAtOnce) return undoCompleted(hub, caller, rollout);
+  if (!options.rollback || rollout.state !== 'completed')
+    return applyBrake(hub, caller, id, { verb: 'abort', ...options }, dryRun);
+  if (options.allAtOnce) {
     throw new HubError(
       'conflict',
       `Rollout ${id} has completed, so it goes back only through its waves. Leave allAtOnce out`,
     );
   }
-  return steer(hub, caller, id, { verb: 'abort', ...options });
+  // A completed rollout is history, so a new one takes it back. That one is returned.
+  const { undo, preview } = await undoRollout(hub, caller, rollout, dryRun);
+  return { ...(await getRollout(hub, caller, undo ?? id)), ...(dryRun && { preview }) };
+}
+
+async function planResume(hub: Hub, db: Db, caller: Caller, id: string, skipFailed: boolean) {
+  const rollout = await findRollout(db, caller, id);
+  assertOpen(rollout);
+  const { rules, heardSince } = gateWithoutLimits(hub, await loadRules(hub, db, []));
+  const { silent } = await loadTally(db, rollout, rules.policies, heardSince);
+  const members = await listMembers(db, id);
+  const resumption = afterResume(rollout, { members, silent }, skipFailed, caller.name);
+  // Skipping a failure on the way back is part of aborting, which nothing blocks.
+  if (resumption.accepted.length > 0 && !goesBack(rollout)) await guardSkipping(db, caller, id, resumption.accepted);
+  const change = {
+    ...resumption.change,
+    ...(resumption.change.state && { hasStaleWaits: true }),
+    ...withGlass(caller, rollout),
+  };
+  return { ...resumption, rollout, change, all: members };
+}
+
+/** Failed clusters are judged again with a new deadline, unless `skipFailed` accepts them as they are. */
+export async function resumeRollout(
+  hub: Hub,
+  caller: Caller,
+  id: string,
+  { skipFailed = false, dryRun }: { skipFailed?: boolean; dryRun?: boolean } = {},
+): Promise<Rollout> {
+  authorise(caller, 'resumeRollout');
+  if (dryRun) {
+    const { rollout, change, members, all } = await planResume(hub, hub.store.db, caller, id, skipFailed);
+    const after = new Map([...all, ...members].map((member) => [member.cluster, member]));
+    return previewCommand(hub, caller, { ...rollout, ...change }, [...after.values()]);
+  }
+  await withFleetLock(hub, async (tx) => {
+    await shareBrakes(tx);
+    const { rollout, change, members, accepted } = await planResume(hub, tx, caller, id, skipFailed);
+    await noteBrokenGlass(tx, caller, `Rollout ${id}`);
+    await lockClusters(
+      tx,
+      members.map(({ cluster }) => cluster),
+    );
+    await saveProgress(tx, members);
+    await endDisruptions(tx, accepted);
+    await changeRollout(tx, rollout, change, caller);
+    const detail = { profile: rollout.profile, clusters: accepted.slice(0, MAX_AUDITED_CLUSTERS) };
+    if (accepted.length > 0) await insertAudit(tx, [auditEvent(caller, 'rollout.accept-failures', id, { detail })]);
+    await wake(tx, [id, HELD]);
+  });
+  hub.nudgeRollouts();
+  return getRollout(hub, caller, id);
 }

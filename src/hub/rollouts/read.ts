@@ -8,23 +8,27 @@ import {
   type RolloutMember,
   type RolloutState,
 } from '../../contract/index.ts';
-import { Gate } from '../../domain/delivery/gate.ts';
+import type { Gate } from '../../domain/delivery/gate.ts';
 import { awaitedOf } from '../../domain/delivery/judge.ts';
-import { countOf } from '../../domain/delivery/progress.ts';
-import type { Member } from '../../domain/delivery/state.ts';
+import { secondsLeftOf } from '../../domain/delivery/rollout.ts';
+import type { Member, PacedRollout } from '../../domain/delivery/state.ts';
+import { goesBack, type MemberGroup, sizeOf, stageOfMember } from '../../domain/delivery/tally.ts';
 import { approvalsOfWave, awaitedWave } from '../../domain/delivery/waves.ts';
 import { findClusters } from '../../store/clusters.ts';
-import { countMembers, listMembers, type MemberCount } from '../../store/members.ts';
-import { findOutlooks, type Outlook } from '../../store/rollout-outlook.ts';
-import { listRollouts } from '../../store/rollouts.ts';
+import { listMembers } from '../../store/members.ts';
+import { loadCatalog } from '../../store/profiles.ts';
+import { findDeletions, findRollouts, listRollouts } from '../../store/rollouts.ts';
 import type { Db } from '../../store/store.ts';
 import type { RolloutRow } from '../../store/tables/rollouts.ts';
+import { groupMembers } from '../../store/tally.ts';
 import { authorise } from '../access/actions.ts';
 import { shownApprovals } from '../access/approvers.ts';
 import { type Caller, coversSelectors } from '../access/caller.ts';
+import { gateWithoutLimits, loadRules } from '../changes/serve.ts';
 import { notFound } from '../core/error.ts';
 import type { Hub } from '../core/hub.ts';
 import { type PageRequest, readPage } from '../core/page.ts';
+import { isMoving, loadDecision } from '../delivery/step.ts';
 
 const isOpen = ({ state }: RolloutRow): boolean => OPEN_ROLLOUT_STATES.includes(state);
 
@@ -34,20 +38,23 @@ function storedAs(row: RolloutRow, state: MemberState): MemberState[] {
   return state === 'pending' ? [] : state === 'skipped' ? [state, 'pending'] : [state];
 }
 
-function secondsLeftOf({ policy }: RolloutRow, waves: Rollout['waves'], outlook: Outlook): number | null {
-  if (!policy || outlook.secondsToHealth === null || outlook.hasHeld || !outlook.hasHeadway) return null;
-  const rounds = waves.map(({ counts: { pending, released }, maxConcurrent }) =>
-    Math.ceil((pending + released) / (maxConcurrent ?? Math.max(1, pending + released))),
-  );
-  return Math.round(rounds.reduce((sum, each) => sum + each) * (outlook.secondsToHealth + policy.soakSeconds));
+type Outlook = Pick<Rollout, 'waitingFor' | 'stuck' | 'secondsLeft'> & { groups: MemberGroup[] };
+
+async function loadGate(hub: Hub): Promise<Gate> {
+  return gateWithoutLimits(hub, await loadRules(hub, hub.store.db, await loadCatalog(hub.store.db)));
 }
 
-function toRollout(row: RolloutRow, counts: readonly MemberCount[], outlook: Outlook): Rollout {
-  const { id, profile, profileRevision, state, reason, waitingFor, currentWave, policy, createdAt, updatedAt } = row;
+/** From the decision that the rollout's next step would make. */
+async function outlookOf(hub: Hub, row: RolloutRow & PacedRollout, given: Gate): Promise<Outlook> {
+  const { tally, gate, decision } = await loadDecision(hub.store.db, row, given);
+  const { waitingFor = null, isStuck = false } = decision;
+  return { groups: tally.groups, waitingFor, stuck: isStuck, secondsLeft: secondsLeftOf(row, tally, gate, decision) };
+}
+
+function toRollout(row: RolloutRow, { groups, ...outlook }: Outlook, deletes: boolean): Rollout {
+  const { id, profile, profiles, state, reason, currentWave, policy, impact, supersededBy, createdAt, updatedAt } = row;
   const countIn = (wave: number, memberState: MemberState): number =>
-    counts
-      .filter((count) => count.wave === wave && storedAs(row, memberState).includes(count.state))
-      .reduce((sum, { clusters }) => sum + clusters, 0);
+    sizeOf(groups.filter((group) => group.wave === wave && storedAs(row, memberState).includes(group.state)));
   const approvalsOf = (wave: number): PlanApprovals => {
     const { required, given } = approvalsOfWave(row, wave);
     return shownApprovals(required, given);
@@ -59,36 +66,45 @@ function toRollout(row: RolloutRow, counts: readonly MemberCount[], outlook: Out
     counts: Object.fromEntries(MEMBER_STATES.map((each) => [each, countIn(wave, each)])) as Record<MemberState, number>,
   }));
   return {
-    ...{ id, profile, profileRevision, state, reason, waitingFor, currentWave, policy, waves, createdAt, updatedAt },
-    awaitsApproval: awaitedWave(row),
-    stuck: state === 'paused' ? countOf(waves, 'failed') > 0 : waitingFor !== null && !outlook.hasHeadway,
-    secondsLeft: secondsLeftOf(row, waves, outlook),
-    deletes: outlook.deletes,
-    impact: row.impact,
-    supersededBy: state === 'superseded' ? outlook.next : null,
+    ...{
+      id,
+      profile,
+      profileRevision: profiles[profile] ?? 0,
+      profiles: Object.keys(profiles).sort(),
+      undo: row.isUndo,
+    },
+    ...{ state, reason, ...outlook, currentWave, awaitsApproval: awaitedWave(row), policy, waves },
+    ...{ deletes, impact, supersededBy, createdAt, updatedAt },
   };
 }
 
-async function toRollouts({ store, settings }: Hub, rows: readonly RolloutRow[]): Promise<Rollout[]> {
-  const ids = rows.map(({ id }) => id);
-  const [counts, outlooks] = await Promise.all([
-    countMembers(store.db, ids),
-    findOutlooks(store.db, ids, settings.silentAfterSeconds),
+async function toRollouts(hub: Hub, rows: readonly RolloutRow[]): Promise<Rollout[]> {
+  const [groups, deletions, gate] = await Promise.all([
+    groupMembers(
+      hub.store.db,
+      rows.flatMap((row) => (isMoving(row) ? [] : (row as RolloutRow).id)),
+    ),
+    findDeletions(
+      hub.store.db,
+      rows.map(({ id }) => id),
+    ),
+    rows.some(isMoving) ? loadGate(hub) : undefined,
   ]);
-  return rows.flatMap((row) => {
-    const outlook = outlooks.get(row.id);
-    return outlook
-      ? toRollout(
-          row,
-          counts.filter(({ rolloutId }) => rolloutId === row.id),
-          outlook,
-        )
-      : [];
-  });
+  const rollouts: Rollout[] = [];
+  for (const row of rows) {
+    const own = groups.filter(({ rolloutId }) => rolloutId === row.id);
+    const stuck = row.state === 'paused' && own.some(({ state }) => state === 'failed');
+    const outlook =
+      gate && isMoving(row)
+        ? await outlookOf(hub, row, gate)
+        : { groups: own, stuck, waitingFor: null, secondsLeft: null };
+    rollouts.push(toRollout(row, outlook, deletions.has(row.id)));
+  }
+  return rollouts;
 }
 
 export async function findRollout(db: Db, caller: Caller, id: string): Promise<RolloutRow> {
-  const [row] = await listRollouts(db, { id, limit: 1 });
+  const [row] = await findRollouts(db, [id]);
   if (!row || !coversSelectors(caller, row.selectors)) throw notFound('rollout', id);
   return row;
 }
@@ -117,21 +133,22 @@ export async function getRollouts(
   return { items: await toRollouts(hub, visible), next };
 }
 
-/** Adds what an open rollout waits for in each released cluster, and why an ended one left a cluster out. */
+/** Adds what an open rollout waits for in each cluster, and why an ended one left a cluster out. */
 async function explained(hub: Hub, rollout: RolloutRow, members: Member[]): Promise<Member[]> {
   const { policy } = rollout;
   if (!isOpen(rollout)) {
     const passedOver = { state: 'skipped', message: 'The rollout ended before its turn' } as const;
     return members.map((member) => (member.state === 'pending' ? { ...member, ...passedOver } : member));
   }
-  const names = members.filter((member) => member.state === 'released').map(({ cluster }) => cluster);
-  if (!policy || names.length === 0) return members;
-  const clusters = new Map((await findClusters(hub.store.db, names)).map((cluster) => [cluster.name, cluster]));
-  const { silentAfterSeconds } = hub.settings;
-  const gate = new Gate({ clusters: [], policies: [], rollouts: [], silentAfterSeconds }, hub.now());
+  if (!policy) return members;
+  const stageOf = (member: Member): string => stageOfMember(member, goesBack(rollout));
+  const names = members.filter((member) => stageOf(member) === 'unproven').map(({ cluster }) => cluster);
+  const [rows, gate] = await Promise.all([findClusters(hub.store.db, names), loadGate(hub)]);
+  const clusters = new Map(rows.map((cluster) => [cluster.name, cluster]));
   return members.map((member) => {
     const cluster = clusters.get(member.cluster);
-    return cluster ? { ...member, message: awaitedOf(member, cluster, policy, gate) } : member;
+    if (cluster) return { ...member, message: awaitedOf(member, cluster, { ...rollout, policy }, gate) };
+    return stageOf(member) === 'queued' && member.wait ? { ...member, message: member.wait.message } : member;
   });
 }
 

@@ -1,20 +1,26 @@
+import { planDocument } from '../../domain/changes/document.ts';
+import { Views } from '../../domain/changes/views.ts';
 import type { ClusterDocument, KubeObject } from '../../domain/cluster/document.ts';
+import { goesForward } from '../../domain/delivery/membership.ts';
+import { renderedDocumentOf, storedSources } from '../../domain/delivery/snapshot.ts';
 import { fleetFinding } from '../../domain/findings/fleet-rules.ts';
 import { hubUrlProblem } from '../../domain/install/hub-url.ts';
 import { agentManifest } from '../../domain/install/manifest.ts';
 import { type ManifestOptions, manifestOptionsSchema } from '../../domain/install/options.ts';
-import { textAt } from '../../domain/json/value.ts';
+import { mergePatch, textAt } from '../../domain/json/value.ts';
+import { unsettledRollouts } from '../../domain/profiles/catalog.ts';
+import { settled } from '../../domain/profiles/sources.ts';
 import { insertAudit } from '../../store/audit.ts';
 import { lockClusters } from '../../store/clusters.ts';
+import { loadCatalog } from '../../store/profiles.ts';
 import { findReport } from '../../store/reports.ts';
-import { findRevisions } from '../../store/revisions.ts';
 import { deleteOtherEnrolled, isHashTaken, replaceCredential } from '../../store/tokens.ts';
 import { authorise } from '../access/actions.ts';
 import type { Caller } from '../access/caller.ts';
 import { auditEvent } from '../audit/audit.ts';
-import { getRevision } from '../clusters/history.ts';
+import { loadSnapshots } from '../changes/snapshots.ts';
 import { findCluster } from '../clusters/read.ts';
-import { HubError, refused } from '../core/error.ts';
+import { HubError, notFound, refused } from '../core/error.ts';
 import type { Hub } from '../core/hub.ts';
 import { announce } from '../polls/announce.ts';
 import { verifyKeyOf } from '../polls/signer.ts';
@@ -40,12 +46,40 @@ async function internalApiServer(hub: Hub, cluster: string, document: ClusterDoc
   throw refused('The request', [fleetFinding('request-field', 'apiServerUrl', message)]);
 }
 
+/** A move is not stored until the agent can carry it out, so the manifest also covers what rollouts have yet to bring. */
+async function allThatMayBeServed(
+  hub: Hub,
+  name: string,
+): Promise<{ document: ClusterDocument; objects: KubeObject[] }> {
+  const catalog = await loadCatalog(hub.store.db);
+  const [snapshot] = await loadSnapshots(hub.store.db, [name], [], 'read');
+  if (!snapshot?.stored) throw notFound('cluster', name);
+  const { row, newest, served, observed, schemas } = snapshot.stored;
+  const rollouts = unsettledRollouts(catalog);
+  const views = new Views(snapshot, catalog, settled(storedSources(snapshot.stored), rollouts));
+  const sides = rollouts.flatMap((rollout) => [
+    ...(views.hasPartOf(rollout) ? [views.without(rollout)] : []),
+    ...(goesForward(rollout) && views.isSelectedBy(rollout) ? [views.with(rollout)] : []),
+  ]);
+  const coming = sides.flatMap((side) => planDocument(side, { live: observed, schemas, force: true }).after ?? []);
+  // The agent stays on the served revision until it has reported what this manifest allows.
+  const kept = row.candidate?.needs?.length && served.delivery.mode === 'enforce' ? served.rendered.objects : [];
+  // Until a rollback is applied, the agent still has to write what it takes away.
+  const restored =
+    row.appliedRevision === row.servedRevision && !row.candidate ? [] : (newest.delivery.restore?.objects ?? []);
+  const all = [...coming, renderedDocumentOf(newest)];
+  const enforces = all.some(({ document }) => document.mode !== 'observe');
+  const merged = all.reduce<unknown>((document, each) => mergePatch(document, each.document), {});
+  const document = mergePatch(merged, enforces ? { mode: null } : {}) as ClusterDocument;
+  return { document, objects: [...all.flatMap(({ rendered }) => rendered.objects), ...kept, ...restored] };
+}
+
 export async function createAgentManifest(hub: Hub, caller: Caller, request: EnrolmentRequest): Promise<KubeObject[]> {
   authorise(caller, 'createAgentManifest');
   const { cluster, hubUrl, expiresInSeconds } = request;
   const options = { ...request.options };
-  const { row } = await findCluster(hub, caller, cluster);
-  const { effective, rendered } = await getRevision(hub, caller, cluster, row.revision);
+  await findCluster(hub, caller, cluster);
+  const { document: effective, objects } = await allThatMayBeServed(hub, cluster);
   const problem = hubUrlProblem(options.hubUrl ?? hubUrl, options.allowHttp);
   if (problem) throw refused('The request', [fleetFinding('request-field', 'hubUrl', problem)]);
   const [signingKey] = hub.settings.signingKeys;
@@ -53,15 +87,6 @@ export async function createAgentManifest(hub: Hub, caller: Caller, request: Enr
   options.verifyKey ??= signingKey && (await verifyKeyOf(signingKey));
   if (options.hostNetwork) options.apiServerUrl ??= await internalApiServer(hub, cluster, effective);
   const { token } = await createClusterToken(hub, caller, { role: 'enrolment', cluster, expiresInSeconds });
-  // Until a rollback is applied, the agent still has to write what it takes away.
-  const [unapplied] =
-    row.appliedRevision === row.revision
-      ? []
-      : await findRevisions(hub.store.db, [{ cluster, revision: row.revision }]);
-  // The agent stays on the served revision until it has reported what this manifest allows.
-  const served = row.candidate?.needs?.length ? await getRevision(hub, caller, cluster, row.servedRevision) : undefined;
-  const kept = served?.effective.mode === 'observe' ? [] : (served?.rendered.objects ?? []);
-  const objects = [...rendered.objects, ...kept, ...(unapplied?.delivery.restore?.objects ?? [])];
   return agentManifest({ cluster, hubUrl, token, document: effective, objects, options });
 }
 

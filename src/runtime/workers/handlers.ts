@@ -2,12 +2,12 @@ import type { ExecutionContext } from 'hono';
 import icon from '#assets/icon.txt';
 import script from '#assets/live.txt';
 import style from '#assets/style.txt';
-import { followStoredReports } from '../../hub/clusters/facts.ts';
 import { describeFailure } from '../../hub/core/error.ts';
 import { createHub, type Hub, type Logger } from '../../hub/core/hub.ts';
 import { RateLimiter } from '../../hub/core/rate-limit.ts';
 import { readSettings, type Settings } from '../../hub/core/settings.ts';
 import { tick } from '../../hub/delivery/tick.ts';
+import { checkReady } from '../../hub/service/health.ts';
 import { tidyHistory } from '../../hub/service/tick.ts';
 import { sendEvents } from '../../hub/webhooks/send.ts';
 import { createApp } from '../app.ts';
@@ -89,7 +89,7 @@ export function answer(request: Request, env: Env, context: ExecutionContext): P
 export function atCron(scheduledTime: number, env: Env, context: ExecutionContext): Promise<void> {
   return withHub(env, context, SEND_MS.atCron, async ({ hub, background, sockets }) => {
     // First, so that a database that is away ends the run before the recheck sends every agent back to poll.
-    await followStoredReports(hub);
+    await checkReady(hub);
     await sockets?.recheck(scheduledTime);
     await tick(background, AT_CRON);
     await tidyHistory(hub);

@@ -1,18 +1,17 @@
 import { sql } from 'drizzle-orm';
 import { boolean, index, integer, pgTable, primaryKey, text } from 'drizzle-orm/pg-core';
-import type { Health, Hold } from '../../contract/index.ts';
+import type { Health } from '../../contract/index.ts';
 import type { AgentInfo, Condition, ObjectReport } from '../../contract/protocol.ts';
 import type { ReportedFacts } from '../../domain/changes/reported-facts.ts';
 import type { ClusterDocument, Labels, Observed } from '../../domain/cluster/document.ts';
-import type { MaintenanceWindow } from '../../domain/cluster/window.ts';
 import type { Delivery } from '../../domain/delivery/snapshot.ts';
-import type { Candidate, Disruption, Procedure } from '../../domain/delivery/state.ts';
+import type { Candidate, Disruption, Procedure, Wait } from '../../domain/delivery/state.ts';
 import type { Finding } from '../../domain/findings/finding.ts';
 import type { NodeProgress } from '../../domain/model/objects.ts';
 import type { EmergencyHold } from '../../domain/model/policies.ts';
 import type { Provenance } from '../../domain/model/provenance.ts';
 import type { Capacity, Impact, Rendered } from '../../domain/model/verdict.ts';
-import type { Pins } from '../../domain/profiles/catalog.ts';
+import type { PatchedDocument } from '../../domain/profiles/sources.ts';
 import { CASCADE, identifier, instant, json, NOW, searchableJson } from '../columns.ts';
 import { packedColumns, type Unpacked } from './large-values.ts';
 
@@ -25,22 +24,18 @@ export const clusters = pgTable(
     labels: searchableJson('labels').$type<Labels>().notNull(),
     release: text('release').notNull(),
     platform: text('platform'),
-    pins: json('pins').$type<Pins>().notNull(),
+    /** The ids of the rollouts that it has. One that has completed stays here until the next write. */
+    rollouts: json('rollouts').$type<readonly string[]>().notNull().default([]),
     revision: integer('revision').notNull(),
     digest: text('digest').notNull(),
     servedRevision: integer('served_revision').notNull(),
     servedDigest: text('served_digest').notNull(),
-    /** A hash of the whole bundle that is served. Null while that is one which release 0.1.0 served. */
-    servedTag: text('served_tag'),
-    held: text('held').$type<Hold>(),
+    /** A hash of the whole bundle that is served. */
+    servedTag: text('served_tag').notNull(),
     candidate: json('candidate').$type<Candidate>(),
-    heldMessage: text('held_message'),
-    heldUntil: instant('held_until'),
-    hold: json('hold').$type<EmergencyHold>(),
+    wait: searchableJson('wait').$type<Wait>(),
     disruption: json('disruption').$type<Disruption>(),
     procedure: json('procedure').$type<Procedure>(),
-    /** Only a hub of release 0.1.0 uses it, while an upgrade replaces the hubs one at a time. */
-    heldUntilWindow: searchableJson('held_until_window').$type<MaintenanceWindow>(),
     appliedRevision: integer('applied_revision'),
     diverged: boolean('diverged').notNull().default(false),
     attemptedRevision: integer('attempted_revision'),
@@ -50,15 +45,33 @@ export const clusters = pgTable(
     suspended: boolean('suspended').notNull().default(false),
     features: json('features').$type<string[]>(),
     reportedAt: instant('reported_at'),
+    /** These two are set by a restore, until the cluster's agent has reported and has polled. */
+    awaitsReport: boolean('awaits_report').notNull().default(false),
+    awaitsPoll: boolean('awaits_poll').notNull().default(false),
+    lostEtag: text('lost_etag'),
     lastSeen: instant('last_seen'),
     createdAt: instant('created_at').notNull().default(NOW),
   },
   (table) => [
-    index('clusters_held').on(table.name).where(sql`${table.held} is not null`),
+    index('clusters_waiting').on(table.name).where(sql`${table.candidate} is not null`),
     index('clusters_in_procedure').on(table.name).where(sql`${table.procedure} is not null`),
     index('clusters_disrupted').on(table.name).where(sql`${table.disruption} is not null`),
   ],
 );
+
+/** Apart from the cluster's row, which a plan may have locked for seconds. For that reason it has no foreign key. */
+export const holds = pgTable('holds', {
+  cluster: identifier('cluster').primaryKey(),
+  hold: json('hold').$type<EmergencyHold>().notNull(),
+});
+
+/** Only while a rollout has a patch for the cluster's own document. */
+export const patchedDocuments = pgTable('patched_documents', {
+  cluster: identifier('cluster')
+    .primaryKey()
+    .references(() => clusters.name, CASCADE),
+  document: json('document').$type<PatchedDocument>().notNull(),
+});
 
 export const revisions = pgTable(
   'revisions',
@@ -74,7 +87,7 @@ export const revisions = pgTable(
     holdsSecrets: boolean('holds_secrets').notNull(),
     createdAt: instant('created_at').notNull().default(NOW),
     document: json('document').$type<ClusterDocument>(),
-    /** Null where no profile applies, so that `document` is the effective one. */
+    /** The effective document. Null where that is `document`, the cluster's own as it was last written. */
     layered: json('layered').$type<ClusterDocument>(),
     rendered: json('rendered').$type<Rendered>(),
     delivery: json('delivery').$type<Delivery>().notNull(),
@@ -92,24 +105,20 @@ export const revisions = pgTable(
   ],
 );
 
-export const reports = pgTable(
-  'reports',
-  {
-    cluster: identifier('cluster')
-      .primaryKey()
-      .references(() => clusters.name, CASCADE),
-    conditions: json('conditions').$type<Condition[]>().notNull(),
-    objects: json('objects').$type<ObjectReport[]>().notNull(),
-    observed: json('observed').$type<Observed>(),
-    agent: json('agent').$type<AgentInfo>(),
-    nodes: json('nodes').$type<NodeProgress>(),
-    /** The keys of the repairs of drift that the agent last listed, which are in the audit log. */
-    undone: json('undone').$type<string[]>(),
-    /** Of `observed`. Null until the hub has listed the cluster by them, and claimed its ranges. */
-    facts: json('facts').$type<ReportedFacts>(),
-  },
-  (table) => [index('reports_unread').on(table.cluster).where(sql`${table.facts} is null`)],
-);
+export const reports = pgTable('reports', {
+  cluster: identifier('cluster')
+    .primaryKey()
+    .references(() => clusters.name, CASCADE),
+  conditions: json('conditions').$type<Condition[]>().notNull(),
+  objects: json('objects').$type<ObjectReport[]>().notNull(),
+  observed: json('observed').$type<Observed>(),
+  agent: json('agent').$type<AgentInfo>(),
+  nodes: json('nodes').$type<NodeProgress>(),
+  /** The keys of the repairs of drift that the agent last listed, which are in the audit log. */
+  undone: json('undone').$type<string[]>(),
+  /** Of `observed`. Null until the hub has listed the cluster by them, and claimed its ranges. */
+  facts: json('facts').$type<ReportedFacts>(),
+});
 
-export type ClusterRow = typeof clusters.$inferSelect;
+export type ClusterRow = typeof clusters.$inferSelect & { hold: EmergencyHold | null };
 export type RevisionRow = Unpacked<typeof revisions.$inferSelect>;

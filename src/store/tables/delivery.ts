@@ -29,7 +29,6 @@ export const uptime = pgTable(
     aliveUntil: instant('alive_until').notNull(),
     upSince: instant('up_since').notNull(),
     outageSeconds: integer('outage_seconds').notNull(),
-    restoredAt: instant('restored_at'),
   },
   (table) => [check('uptime_single', sql`${table.single}`)],
 );

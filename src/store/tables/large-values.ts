@@ -12,7 +12,7 @@ export const largeValues = pgTable('large_values', {
 export const packedColumns = () => ({
   /**
    * The row's JSON columns, with a reference in place of each large value. The columns themselves are then null, so
-   * that a hub of release 0.1.0 fails on the row instead of serving a reference to a cluster.
+   * that a query which forgets to unpack them fails instead of serving a reference to a cluster.
    */
   packed: json('packed').$type<JsonObject>(),
   /** By hash, the length that each value adds to the row once it is unpacked. */

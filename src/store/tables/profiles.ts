@@ -9,8 +9,8 @@ export const profiles = pgTable('profiles', {
   name: identifier('name').primaryKey(),
   revision: integer('revision').notNull(),
   stableRevision: integer('stable_revision').notNull(),
+  /** The rollout that brings the newest revision: its own, or one that has superseded that. */
   rolloutId: identifier('rollout_id'),
-  goesBack: boolean('goes_back').notNull().default(false),
 });
 
 export const profileRevisions = pgTable(
@@ -22,7 +22,11 @@ export const profileRevisions = pgTable(
     revision: integer('revision').notNull(),
     /** Null for a deletion. */
     spec: json('spec').$type<ProfileSpec>(),
-    /** The revision that was stable when this one was made. Release 0.1.0 recorded none of these four. */
+    /** The rollout that was made with it. */
+    rolloutId: identifier('rollout_id'),
+    /** Some cluster sees it, or may come to. Only these are loaded. */
+    inUse: boolean('in_use').notNull().default(true),
+    /** The revision that was stable when this one was made. The oldest revisions lack this and all that follows. */
     replaces: integer('replaces'),
     actor: text('actor'),
     cause: text('cause'),

@@ -112,7 +112,7 @@ export const CLUSTER_DEEDS: Deeds<TendedCluster> = {
       command: ({ name }) => `fleetconf unhold ${name}`,
       basis: ({ revision, status }) => [revision, status.hold, status.drift.map(({ path }) => path)],
       impact: releasing,
-      run: ({ name }, c, actor) => unholdCluster(c.env.hub, actor, name, actor.reason),
+      run: ({ name }, c, actor) => unholdCluster(c.env.hub, actor, name, { reason: actor.reason }),
     },
     'roll-back': {
       label: 'Roll back',

@@ -2,7 +2,7 @@ import type { Child } from 'hono/jsx';
 import type { Rollout } from '../../contract/index.ts';
 import { countOf } from '../../domain/delivery/progress.ts';
 import type { Caller } from '../../hub/access/caller.ts';
-import { rollBackProfile } from '../../hub/profiles/history.ts';
+import { rollBackProfile } from '../../hub/profiles/rollback.ts';
 import { approveRollout } from '../../hub/rollouts/approve.ts';
 import { abortRollout, pauseRollout, resumeRollout } from '../../hub/rollouts/control.ts';
 import { getRollout, getRollouts } from '../../hub/rollouts/read.ts';
@@ -67,7 +67,8 @@ export const ROLLOUT_DEEDS: Deeds<SteeredRollout> = {
         const clusters = plural(countOf(rollout.waves.slice(index, index + 1), 'pending'), 'cluster');
         return outcome(rollout, `Once wave ${index + 1} has all its approvals, it gives the change to ${clusters}.`);
       },
-      run: ({ id, awaitsApproval }, c, actor) => approveRollout(c.env.hub, actor, id, awaitsApproval ?? undefined),
+      run: ({ id, awaitsApproval }, c, actor) =>
+        approveRollout(c.env.hub, actor, id, { wave: awaitsApproval ?? undefined }),
     },
     pause: {
       label: 'Pause the rollout',
@@ -88,7 +89,7 @@ export const ROLLOUT_DEEDS: Deeds<SteeredRollout> = {
           rollout,
           'It goes on, forward or back as before. Failed clusters are judged again, with a new deadline.',
         ),
-      run: ({ id }, c, actor) => resumeRollout(c.env.hub, actor, id, false),
+      run: ({ id }, c, actor) => resumeRollout(c.env.hub, actor, id),
     },
     'skip-failed': {
       label: 'Skip the failed',
@@ -98,7 +99,7 @@ export const ROLLOUT_DEEDS: Deeds<SteeredRollout> = {
       command: ({ id }) => `fleetconf rollout resume ${id} --skip-failed`,
       basis: ({ state, waves }) => [state, countOf(waves, 'failed')],
       impact: (rollout) => outcome(rollout, 'The failed clusters are accepted as they are, and the rollout goes on.'),
-      run: ({ id }, c, actor) => resumeRollout(c.env.hub, actor, id, true),
+      run: ({ id }, c, actor) => resumeRollout(c.env.hub, actor, id, { skipFailed: true }),
     },
     abort: {
       label: 'Abort',

@@ -25,7 +25,6 @@ const CONDITION_TONES = new Map<string, [Condition['status'], Tone]>([
   ['Degraded', ['False', 'bad']],
   ['Drifted', ['False', 'warn']],
   ['Suspended', ['False', 'warn']],
-  ['ManifestOutdated', ['False', 'warn']],
 ]);
 const OBJECT_TONES = new Map<string, Tone>([
   ['Unchanged', 'good'],

@@ -49,6 +49,7 @@ const HELD_AS: Record<Hold, string> = {
   wave: 'awaits its wave',
   'agent-outdated': 'awaits a newer agent',
   restore: 'held since a restore',
+  unreviewed: 'awaits a new review',
 };
 
 export const heldAs = (hold: Hold): string => HELD_AS[hold];

@@ -1,8 +1,8 @@
 import { describe, expect, it } from 'vitest';
-import { courseFrom, planCourse } from '../../../src/domain/changes/course.ts';
 import { draftRevision } from '../../../src/domain/changes/draft.ts';
 import { clusterAfter, deliverDrafts } from '../../../src/domain/changes/drafts.ts';
 import { afterRefusedStep } from '../../../src/domain/changes/moves.ts';
+import { nextStepFrom, planNextStep } from '../../../src/domain/changes/procedure.ts';
 import { deliver } from '../../../src/domain/delivery/deliver.ts';
 import { procedureStatus } from '../../../src/domain/delivery/procedure.ts';
 import { afterReport } from '../../../src/domain/delivery/reports.ts';
@@ -263,8 +263,8 @@ it('believes the cluster, where the hub was restored to an earlier step', () => 
 
 it('plans offline from the previous document, and renders the end state', () => {
   const previous = plain(withMtu(1400, 1500));
-  const course = courseFrom(previous, { own: plain(withMtu(8900, 9000)), errors: [] });
-  const { errors, after } = planCourse(course, { previous });
-  expect([errors, course.procedure.steps]).toEqual([[], ['migrate', 'hosts', 'finish']]);
+  const nextStep = nextStepFrom(previous, { own: plain(withMtu(8900, 9000)), errors: [] });
+  const { errors, after } = planNextStep(nextStep, { previous });
+  expect([errors, nextStep.procedure.steps]).toEqual([[], ['migrate', 'hosts', 'finish']]);
   expect(after.document.operatorNetwork).toEqual(withMtu(8900).operatorNetwork);
 });

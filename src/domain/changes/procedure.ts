@@ -21,7 +21,7 @@ import {
   withIpsec,
 } from './mtu-steps.ts';
 
-export interface Course {
+export interface NextStep {
   /** What was written. */
   end: Composition;
   /** What the cluster gets now. */
@@ -34,15 +34,15 @@ export interface Course {
 const endOf = ({ layered, own }: Composition): unknown => layered ?? own;
 const allows = (document: unknown): boolean => listAt(document, 'procedures')?.includes('mtu') ?? false;
 
-export const direct = (end: Composition): Course => ({ end, step: end, procedure: null });
-const refused = (end: Composition, error: Finding): Course => direct({ ...end, errors: [error] });
+export const direct = (end: Composition): NextStep => ({ end, step: end, procedure: null });
+const refused = (end: Composition, error: Finding): NextStep => direct({ ...end, errors: [error] });
 
-function following(procedure: Procedure, end: Composition): Course {
+function following(procedure: Procedure, end: Composition): NextStep {
   const step = isLastStep(procedure) ? end : { ...end, layered: documentAt(procedure, endOf(end)) };
   return { end, step, procedure };
 }
 
-function starting(end: Composition, origin: Origin, revision: number): Course {
+function starting(end: Composition, origin: Origin, revision: number): NextStep {
   const procedure = planMigration(endOf(end), origin, revision);
   if (procedure !== 'hosts-unknown') return procedure ? { ...following(procedure, end), starts: true } : direct(end);
   const message = "A migration of the MTU needs the hosts' MTU. State the one that they are to have, even if it stays.";
@@ -50,7 +50,7 @@ function starting(end: Composition, origin: Origin, revision: number): Course {
 }
 
 /** Offline, the previous document is all that is known of the cluster. */
-export function courseFrom(previous: unknown, end: Composition): Course {
+export function nextStepFrom(previous: unknown, end: Composition): NextStep {
   if (!previous || end.errors.length > 0 || !allows(endOf(end)) || migrationOf(endOf(end))) return direct(end);
   return starting(end, { served: previous, hosts: hostsOf(previous), ownsMigration: true }, 0);
 }
@@ -64,7 +64,7 @@ export function isMigrating({ row, served, applied, observed }: StoredCluster): 
   return enforced.some((each) => each && migrationOf(effectiveOf(each)));
 }
 
-function underWay(procedure: Procedure): Finding {
+function procedureInProgress(procedure: Procedure): Finding {
   const { plugin, mtu, hosts, ipsec } = procedure;
   const byHand = JSON.stringify({ mtu: migrationFor(procedure) });
   const message = `A migration of the MTU from ${mtu.from} to ${mtu.to} is under way. Until it is done, keep procedures, mtu ${mtu.to}, hosts.mtu ${hosts.to} and IPsec ${ipsec.to}; going back is then another migration. To take over by hand, write migration: ${byHand}.`;
@@ -77,11 +77,11 @@ function advanced({ refusal, ...procedure }: Procedure, { row }: StoredCluster, 
 }
 
 /** `revision` is the number that the write would get. A document that states a migration itself takes over. */
-export function courseOf(
+export function nextStepOf(
   stored: StoredCluster,
   end: Composition,
   { revision, advances, goesBack }: { revision: number; advances?: boolean; goesBack?: boolean },
-): Course {
+): NextStep {
   const { row, newest, served, observed } = stored;
   const document = endOf(end);
   const [isAllowed, wasAllowed] = [allows(document), allows(effectiveOf(newest))];
@@ -94,7 +94,7 @@ export function courseOf(
     if (isSame && !isWithdrawn) {
       return following(advances && isDue(row) ? advanced(procedure, stored, revision) : procedure, end);
     }
-    if (isMigrating(stored) && !(isSame && isLastStep(procedure))) return refused(end, underWay(procedure));
+    if (isMigrating(stored) && !(isSame && isLastStep(procedure))) return refused(end, procedureInProgress(procedure));
   }
   if (!isAllowed && !(goesBack && wasAllowed)) return direct(end);
   const isUnmigrated = procedure && procedure.at < procedure.steps.indexOf('finish');
@@ -108,7 +108,7 @@ export function courseOf(
 }
 
 /** The write that starts a procedure answers for all its steps. */
-export function impactOfCourse({ procedure, starts }: Course, first: Impact): Impact {
+export function impactOfNextStep({ procedure, starts }: NextStep, first: Impact): Impact {
   if (!procedure || !starts) return first;
   const plan = planOf(procedure);
   const message = `The hub takes the MTU from ${procedure.mtu.from} to ${procedure.mtu.to} in ${plan.steps.length} steps, which reboot each node ${plan.reboots} times. Going back is another migration.`;
@@ -117,7 +117,7 @@ export function impactOfCourse({ procedure, starts }: Course, first: Impact): Im
 }
 
 /** A procedure starts only if its end state and its migration pass too. `after` is then the end state. */
-export function planCourse({ end, step, procedure, starts }: Course, baseline: Baseline): DocumentPlan {
+export function planNextStep({ end, step, procedure, starts }: NextStep, baseline: Baseline): DocumentPlan {
   if (!procedure || !starts) return planDocument(step, baseline);
   const ahead = (layered: unknown): DocumentPlan => planDocument({ ...end, layered }, { ...baseline, force: true });
   const last = ahead(withIpsec(endOf(end), procedure, procedure.ipsec.to));

@@ -1,0 +1,110 @@
+// One cluster's effective document as it is, and as it would be with or without each unsettled rollout.
+import type { Standing } from '../delivery/membership.ts';
+import type { ClusterSnapshot } from '../delivery/snapshot.ts';
+import type { Membership } from '../delivery/state.ts';
+import { holdsAll } from '../delivery/values.ts';
+import { waveFinder } from '../delivery/waves.ts';
+import { diffFields, type FieldChange } from '../json/fields.ts';
+import { sameJson } from '../json/value.ts';
+import { type Catalog, includesRollout, reaches, type StoredRollout } from '../profiles/catalog.ts';
+import type { Composition } from '../profiles/compose.ts';
+import {
+  composeSources,
+  patchesOf,
+  type Sources,
+  seenDocument,
+  seenLabels,
+  withoutRollout,
+  withRollout,
+} from '../profiles/sources.ts';
+
+export const documentIn = ({ layered, own }: Composition): unknown => layered ?? own;
+
+/** Composes each view once. Nothing here is checked or rendered, so it costs little beside a draft. */
+export class Views {
+  sources: Sources;
+  readonly #snapshot: ClusterSnapshot;
+  readonly #catalog: Catalog;
+  readonly #composed: Map<string, Composition>;
+
+  constructor(
+    snapshot: ClusterSnapshot,
+    catalog: Catalog,
+    sources: Sources,
+    composed = new Map<string, Composition>(),
+  ) {
+    this.#composed = composed;
+    this.sources = sources;
+    this.#snapshot = snapshot;
+    this.#catalog = catalog;
+  }
+
+  #compose(sources: Sources): Composition {
+    const key = sources.rollouts.toSorted().join();
+    const composition = this.#composed.get(key) ?? composeSources(this.#snapshot, this.#catalog, sources);
+    this.#composed.set(key, composition);
+    return composition;
+  }
+
+  copy(): Views {
+    return new Views(this.#snapshot, this.#catalog, this.sources, this.#composed);
+  }
+
+  now(): Composition {
+    return this.#compose(this.sources);
+  }
+
+  with(rollout: StoredRollout): Composition {
+    return this.#compose(withRollout(this.sources, rollout));
+  }
+
+  without(rollout: StoredRollout): Composition {
+    return this.#compose(withoutRollout(this.sources, rollout));
+  }
+
+  give(rollout: StoredRollout): void {
+    this.sources = withRollout(this.sources, rollout);
+  }
+
+  take(rollout: StoredRollout): void {
+    this.sources = withoutRollout(this.sources, rollout);
+  }
+
+  /** The rollout itself, or one that it superseded. */
+  hasPartOf(rollout: StoredRollout): boolean {
+    return this.sources.rollouts.some((id) => includesRollout(rollout, id));
+  }
+
+  isSelectedBy(rollout: StoredRollout): boolean {
+    return patchesOf(this.sources, rollout).length > 0 || reaches(rollout, this.#catalog, [seenLabels(this.sources)]);
+  }
+
+  isAlteredBy(rollout: StoredRollout): boolean {
+    const { errors } = this.with(rollout);
+    const target = documentIn(this.with(rollout));
+    return errors.length > 0 || [this.without(rollout), this.now()].some((view) => !sameJson(documentIn(view), target));
+  }
+
+  /** The wave that its labels with the rollout match or, if that one is over, the current wave. */
+  waveIn(rollout: StoredRollout): number {
+    return Math.max(waveFinder(rollout.policy)(seenLabels(withRollout(this.sources, rollout))), rollout.currentWave);
+  }
+
+  standingIn(rollout: StoredRollout, { brought }: Membership, revision: number): Standing {
+    return {
+      isSelected: this.isSelectedBy(rollout),
+      hasRollout: this.sources.rollouts.includes(rollout.id),
+      isAltered: this.isAlteredBy(rollout),
+      holdsBrought: holdsAll(documentIn(this.now()), brought ?? {}),
+      wave: this.waveIn(rollout),
+      revision,
+    };
+  }
+
+  /** What the rollout changes in the cluster's own document. */
+  editsOf(rollout: StoredRollout): FieldChange[] | null {
+    if (patchesOf(this.sources, rollout).length === 0) return null;
+    const [before, after] = [withoutRollout, withRollout].map((view) => seenDocument(view(this.sources, rollout)));
+    return diffFields(before, after);
+  }
+}

@@ -1,0 +1,73 @@
+// How a rollout's members stand, in as little as a decision needs. The store counts them, so the hub loads few.
+import type { MemberState } from '../model/constants.ts';
+import type { FleetCluster, Member, PacedRollout, Wait } from './state.ts';
+
+/** Members that a decision treats alike. */
+export interface MemberGroup {
+  wave: number;
+  state: MemberState;
+  wasMoved: boolean;
+  /** They have a `backRevision`. */
+  wentBack: boolean;
+  hasFailure: boolean;
+  wait: Wait | null;
+  clusters: number;
+  /** By name. */
+  first: string;
+  /** On average, of those that have proven themselves. */
+  secondsToHealth: number | null;
+  /** The latest time at which one of them is to be judged. */
+  lookAt: string | null;
+}
+
+export interface Tally {
+  groups: MemberGroup[];
+  failed: Member[];
+  /** Those that passed an earlier wave than the present one and have fallen silent, so that they may be down. */
+  silent: Member[];
+  /** The members whose clusters are disrupted, for any reason. Empty unless a wave has `maxConcurrent`. */
+  disrupted: { member: Member; cluster: FleetCluster }[];
+  /** The most approvals that a policy asks for a pending member of the present wave. */
+  approvalsAsked: number;
+}
+
+export const sizeOf = (groups: readonly MemberGroup[]): number => groups.reduce((sum, each) => sum + each.clusters, 0);
+
+/** Where a group's members stand in the rollout's present direction. */
+export function stageOf(
+  { state, wasMoved, wentBack }: Pick<MemberGroup, 'state' | 'wasMoved' | 'wentBack'>,
+  goesBack: boolean,
+): 'queued' | 'unproven' | 'done' {
+  if (goesBack ? wasMoved && !wentBack && state !== 'reverted' : state === 'pending') return 'queued';
+  return state === 'released' && wentBack === goesBack ? 'unproven' : 'done';
+}
+
+export function stageOfMember({ state, movedAt, backRevision }: Member, goesBack: boolean): ReturnType<typeof stageOf> {
+  return stageOf({ state, wasMoved: movedAt !== null, wentBack: backRevision !== null }, goesBack);
+}
+
+/** The first wave with a member that is yet to be moved or judged. Infinity once there is none. */
+export function presentWave(groups: readonly MemberGroup[]): number {
+  return Math.min(...groups.filter((group) => stageOf(group, false) !== 'done').map(({ wave }) => wave));
+}
+
+/** Whether its next move, now or after a resume, takes the change back. */
+export function goesBack({ state, resumesBackward }: Pick<PacedRollout, 'state' | 'resumesBackward'>): boolean {
+  return state === 'rolling-back' || state === 'rolled-back' || resumesBackward;
+}
+
+/** The first of some clusters, and how many more there are. */
+export function nameSome(groups: readonly Pick<MemberGroup, 'first' | 'clusters'>[]): string {
+  const [first] = groups.map((group) => group.first).sort();
+  const more = groups.reduce((sum, { clusters }) => sum + clusters, -1);
+  return more > 0 ? `${first} and ${more} more` : `${first}`;
+}
+
+export const nameMembers = (members: readonly Member[]): string =>
+  nameSome(members.map(({ cluster }) => ({ first: cluster, clusters: 1 })));
+
+export function describeFailures(failed: readonly Member[]): string {
+  const [first] = failed;
+  const count = failed.length === 1 ? '1 cluster' : `${failed.length} clusters`;
+  return `${count} failed (${first?.cluster}: ${first?.failure ?? first?.message})`;
+}

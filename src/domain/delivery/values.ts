@@ -1,0 +1,42 @@
+// Single values of effective documents, as a rollout's member remembers them. A list is one value.
+import { hash } from 'node:crypto';
+import { changedPaths } from '../evaluation/diff.ts';
+import { keyOfPath } from '../json/fields.ts';
+import { type Path, sortedKeys, valueAt } from '../json/value.ts';
+import type { Values } from './state.ts';
+
+export function upToList(path: Path): Path {
+  const index = path.findIndex((step) => typeof step === 'number');
+  return index === -1 ? path : path.slice(0, index);
+}
+
+function hashAt(document: unknown, key: string): string {
+  return hash('sha256', JSON.stringify(sortedKeys(valueAt(document, JSON.parse(key))) ?? null)).slice(0, 16);
+}
+
+/** The values of `document` in the fields where it differs from one of the `others`. */
+export function valuesAgainst(document: unknown, ...others: unknown[]): Values {
+  const keys = new Set(
+    others.flatMap((other) => changedPaths(other, document).map((path) => keyOfPath(upToList(path)))),
+  );
+  return Object.fromEntries([...keys].map((key) => [key, hashAt(document, key)]));
+}
+
+export function holdsAll(document: unknown, values: Values): boolean {
+  return Object.entries(values).every(([key, value]) => hashAt(document, key) === value);
+}
+
+export function areAmong(values: Values, known: Values): boolean {
+  return Object.entries(values).every(([key, value]) => known[key] === value);
+}
+
+/** Those of the values that `document` holds, or that are among the `known`. */
+export function familiar(values: Values, document: unknown, known: readonly Values[]): Values {
+  const isFamiliar = ([key, value]: [string, string]): boolean =>
+    hashAt(document, key) === value || known.some((each) => each[key] === value);
+  return Object.fromEntries(Object.entries(values).filter(isFamiliar));
+}
+
+export function differIn(a: unknown, b: unknown, values: Values): boolean {
+  return Object.keys(values).some((key) => hashAt(a, key) !== hashAt(b, key));
+}

@@ -1,0 +1,47 @@
+// What a rollout's clusters will get: the hub's answer to "what does this change?" and to a command's dry run.
+import type { Preview, Rollout } from '../../contract/index.ts';
+import type { Member } from '../../domain/delivery/state.ts';
+import { goesBack, stageOfMember } from '../../domain/delivery/tally.ts';
+import { unsettledRolloutOf } from '../../domain/profiles/catalog.ts';
+import { listMembers } from '../../store/members.ts';
+import { loadCatalog } from '../../store/profiles.ts';
+import { findChange } from '../../store/rollouts.ts';
+import type { RolloutRow } from '../../store/tables/rollouts.ts';
+import { authorise } from '../access/actions.ts';
+import type { Caller } from '../access/caller.ts';
+import { Previewer, summarise } from '../changes/preview.ts';
+import type { Hub } from '../core/hub.ts';
+import { findRollout, getRollout } from './read.ts';
+
+/** The moves that `rollout`, as it is given, has yet to make. `members` are by default all that it has. */
+function previewMoves(hub: Hub, rollout: RolloutRow, members?: readonly Member[]): Promise<Preview> {
+  return hub.store.transaction(async (tx) => {
+    const stored = await loadCatalog(tx);
+    const catalog = stored.map((profile) => (profile.rollout?.id === rollout.id ? { ...profile, rollout } : profile));
+    const isUnsettled = stored.some((profile) => unsettledRolloutOf(profile)?.id === rollout.id);
+    const names = (isUnsettled ? (members ?? (await listMembers(tx, rollout.id))) : [])
+      .filter((member) => stageOfMember(member, goesBack(rollout)) === 'queued')
+      .sort((a, b) => a.wave - b.wave)
+      .map(({ cluster }) => cluster);
+    const preview = await summarise(new Previewer(hub, tx, catalog).moves(rollout, names), rollout.policy);
+    // A wave that is over has no cluster left, which is no sign of a mistyped selector.
+    return { ...preview, warnings: preview.warnings.filter(({ clusters }) => clusters.length > 0) };
+  });
+}
+
+/** The reply to a dry run: the rollout as it is, and what would follow if it were `after`. */
+export async function previewCommand(
+  hub: Hub,
+  caller: Caller,
+  after: RolloutRow,
+  members?: readonly Member[],
+): Promise<Rollout> {
+  return { ...(await getRollout(hub, caller, after.id)), preview: await previewMoves(hub, after, members) };
+}
+
+/** As its plan showed it. Where it was planned again since, it is what its remaining moves will bring. */
+export async function getRolloutChange(hub: Hub, caller: Caller, id: string): Promise<Preview> {
+  authorise(caller, 'getRolloutChange');
+  const rollout = await findRollout(hub.store.db, caller, id);
+  return (await findChange(hub.store.db, id)) ?? previewMoves(hub, rollout);
+}

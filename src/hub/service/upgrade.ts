@@ -1,0 +1,120 @@
+// The part of a migration that SQL cannot do, since it needs the rules. It runs in the same transaction, after the
+// last of the SQL, which leaves it a mark in the table `counters`.
+import { patchRevision } from '../../domain/changes/revision.ts';
+import { valuesOfSides } from '../../domain/changes/shown.ts';
+import { documentIn, Views } from '../../domain/changes/views.ts';
+import { afterWrite, newMember } from '../../domain/delivery/membership.ts';
+import {
+  type ClusterSnapshot,
+  effectiveOf,
+  type StoredCluster,
+  storedSources,
+} from '../../domain/delivery/snapshot.ts';
+import { AT_ONCE, type Membership } from '../../domain/delivery/state.ts';
+import { valuesAgainst } from '../../domain/delivery/values.ts';
+import { type Catalog, liveSpecs, profilesOf, selectorOf, unsettledRollouts } from '../../domain/profiles/catalog.ts';
+import { afterEdit } from '../../domain/profiles/sources.ts';
+import { updateRows } from '../../store/bulk.ts';
+import { namesMatchingAny } from '../../store/clusters.ts';
+import { clustersWithoutFacts } from '../../store/facts.ts';
+import { listMemberNames, saveMemberships } from '../../store/members.ts';
+import { applyMigrations, takeUpgradeMark } from '../../store/migrate.ts';
+import { savePatchedDocuments } from '../../store/patched-documents.ts';
+import { loadCatalog } from '../../store/profiles.ts';
+import { insertRevisions } from '../../store/revisions.ts';
+import type { Db, Store } from '../../store/store.ts';
+import { clusters } from '../../store/tables/clusters.ts';
+import { inBatchesThatFit } from '../../store/weights.ts';
+import { HUB_AUTHOR } from '../audit/audit.ts';
+import { loadSnapshots } from '../changes/snapshots.ts';
+import { refreshFacts } from '../clusters/facts.ts';
+
+/** The SQL names the rollout in the candidate of a revision that has that rollout's change, and was never served. */
+const unservedRolloutOf = ({ row }: StoredCluster): string | undefined =>
+  (row.candidate as { unservedRollout?: string } | null)?.unservedRollout;
+
+/** The newest revision repeats the served one from here on, and its edits become a patch of the rollout. */
+async function withdrawRevision(
+  tx: Db,
+  name: string,
+  stored: StoredCluster,
+  catalog: Catalog,
+  rollout: string,
+): Promise<void> {
+  const { row, served, newest } = stored;
+  const before = storedSources({ ...stored, newest: served });
+  const { patched } = afterEdit(before, newest.document, catalog, { rollout });
+  const procedure = row.procedure && row.procedure.revision <= row.servedRevision ? row.procedure : null;
+  const unwaiting = {
+    ...stored,
+    row: { ...row, candidate: null, procedure, labels: effectiveOf(served).labels ?? {} },
+  };
+  const fields = { document: newest.document, actor: HUB_AUTHOR.name, cause: 'upgrade' };
+  const { cluster, revision } = patchRevision(unwaiting, served, fields, rollout);
+  await insertRevisions(tx, [{ ...revision, provenance: null }]);
+  await updateRows(
+    tx,
+    clusters,
+    [clusters.name],
+    [{ name, ...cluster, revision: revision.revision, digest: revision.digest }],
+  );
+  await savePatchedDocuments(tx, [{ cluster: name, document: patched }]);
+}
+
+/** What is stored counts as shown, since the plans that made it were accepted. */
+function membershipsOf(snapshot: ClusterSnapshot, stored: StoredCluster, catalog: Catalog): Membership[] {
+  const views = new Views(snapshot, catalog, storedSources(stored));
+  const present = stored.row.procedure ? documentIn(views.now()) : effectiveOf(stored.newest);
+  return unsettledRollouts(catalog).flatMap((rollout) => {
+    const old = snapshot.memberships.find(({ rolloutId }) => rolloutId === rollout.id);
+    const movedAt = old?.movedAt ?? (views.hasPartOf(rollout) ? stored.row.createdAt : null);
+    const hasRollout = stored.row.rollouts.includes(rollout.id);
+    const brought = hasRollout ? valuesAgainst(present, documentIn(views.without(rollout))) : null;
+    const shown = valuesOfSides(views, rollout, present);
+    const member = {
+      ...(old ?? newMember(rollout.id, snapshot.name)),
+      movedAt,
+      brought,
+      shown,
+      edits: views.editsOf(rollout),
+    };
+    const after = old
+      ? member
+      : afterWrite(member, views.standingIn(rollout, member, stored.row.servedRevision), stored.row);
+    return after ? { ...after, lookAt: AT_ONCE } : [];
+  });
+}
+
+async function upgradeRollouts(tx: Db): Promise<void> {
+  const catalog = await loadCatalog(tx);
+  const rollouts = unsettledRollouts(catalog);
+  const ids = rollouts.map(({ id }) => id);
+  const selectors = rollouts.flatMap((rollout) => profilesOf(rollout, catalog).flatMap(liveSpecs)).map(selectorOf);
+  const names = [...new Set([...(await namesMatchingAny(tx, selectors)), ...(await listMemberNames(tx, ids))])].sort();
+  for await (const batch of inBatchesThatFit(tx, names)) {
+    for (const { name, stored } of await loadSnapshots(tx, batch, [], 'lock')) {
+      const rollout = stored && unservedRolloutOf(stored);
+      if (stored && rollout) await withdrawRevision(tx, name, stored, catalog, rollout);
+    }
+    const snapshots = await loadSnapshots(tx, batch, ids, 'lock');
+    await saveMemberships(
+      tx,
+      snapshots.flatMap((each) => (each.stored ? membershipsOf(each, each.stored, catalog) : [])),
+    );
+  }
+}
+
+export async function upgradeData(tx: Db): Promise<void> {
+  if (!(await takeUpgradeMark(tx))) return;
+  await refreshFacts(tx, await clustersWithoutFacts(tx));
+  await upgradeRollouts(tx);
+}
+
+/** Says how many migrations it applied. */
+export function upgradeDatabase(store: Store): Promise<number> {
+  return store.transaction(async (tx) => {
+    const applied = await applyMigrations(tx);
+    await upgradeData(tx);
+    return applied;
+  });
+}
