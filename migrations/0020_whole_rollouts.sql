@@ -95,7 +95,7 @@ WHERE c."procedure" IS NOT NULL;--> statement-breakpoint
 UPDATE "clusters" SET "disruption" = ("disruption"::jsonb || jsonb_build_object(
   'since', to_char(now() AT TIME ZONE 'UTC', 'YYYY-MM-DD"T"HH24:MI:SS.MS"Z"')))::json
 WHERE "disruption" IS NOT NULL;--> statement-breakpoint
-UPDATE "clusters" c SET "awaits_report" = true FROM "uptime" u WHERE coalesce(c."reported_at", c."created_at") < u."restored_at";--> statement-breakpoint
+UPDATE "clusters" c SET "awaits_report" = true, "awaits_poll" = true FROM "uptime" u WHERE coalesce(c."reported_at", c."created_at") < u."restored_at";--> statement-breakpoint
 DROP INDEX "clusters_held";--> statement-breakpoint
 DROP INDEX "reports_unread";--> statement-breakpoint
 DROP INDEX "rollouts_one_open";--> statement-breakpoint

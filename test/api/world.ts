@@ -69,6 +69,8 @@ export function useHub(start) {
     /** Puts a profile that selects the test's clusters. */
     profile: (spec, { suffix = 'p', query = '', ...options } = {}) =>
       request('PUT', `/v1/profiles/${world.id}-${suffix}${query}`, { selector: `test=${world.id}`, ...spec }, options),
+    /** For a test that is not about the default limit on reboots, which the other tests' clusters may fill. */
+    liftLimit: () => api('PUT', `/v1/policies/${world.id}-lift`, { selector: `test=${world.id}`, maxDisrupted: 1000 }),
     rates: (...suffixes) => Promise.all(suffixes.map(async (suffix) => auditRateIn(await bundle(suffix)))),
     /** Reports what is served as applied. */
     report: async (suffix, conditions = HEALTHY, more = {}) =>

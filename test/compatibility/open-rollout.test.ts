@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { conf } from '../fleet/clocked.ts';
 import { compile } from '../support/compile.ts';
-import { azure, HEALTHY } from '../support/documents.ts';
+import { azure, HEALTHY, network } from '../support/documents.ts';
 import { requester, startHub } from '../support/hub.ts';
 import { query, startPostgres } from '../support/postgres.ts';
 import { releasedSource } from '../support/released.ts';
@@ -25,11 +25,17 @@ describeWith(['postgres'], 'an upgrade from a running hub of release 0.1.0', () 
     for (const name of ['a', 'b']) await old.api('PUT', `/v1/clusters/${name}`, member);
     const rollout = { waves: [{ maxConcurrent: 1 }], soakSeconds: 0, onFailure: 'rollback' };
     const { status } = await old.api('PUT', '/v1/profiles/p', { selector: 'env=prod', config: conf('new'), rollout });
+    await old.api('PUT', '/v1/clusters/observed', { mode: 'observe', addressing: { domain: 'corp' } });
+    const observed = { release: '4.18.3', network: network('10.128.0.0/14') };
+    await old.api('PUT', '/v1/clusters/observed/status', { appliedRevision: 0, conditions: HEALTHY, observed });
     await old.stop();
     await query(DATABASE_URL, `update rollout_members set due_at = due_at - interval '1 day'`);
 
     const hub = await startHub({ DATABASE_URL });
     const statusOf = async (name) => (await hub.api('GET', `/v1/clusters/${name}`)).status;
+    // What a silent agent last reported counts from the start.
+    const claims = (await hub.api('GET', '/v1/addresses?cluster=observed')).items.map(({ cidr }) => cidr);
+    expect([(await statusOf('observed')).release, claims]).toEqual(['4.18', ['10.128.0.0/14', '172.30.0.0/16']]);
     const read = () => hub.api('GET', `/v1/rollouts/${status.rollout.id}`);
     await expect.poll(() => statusOf('waits')).toMatchObject({ servedRevision: 1, heldUntil: expect.any(String) });
     await expect.poll(read).toMatchObject({ state: 'running', waitingFor: expect.stringMatching(/^a /) });

@@ -5,23 +5,34 @@ import { readFixture, releases } from './releases.ts';
 
 const current = JSON.parse(JSON.stringify(await openApiDocument()));
 
-/** A reply has one of these values only in a fleet that uses a later feature. Each list is known by a value of 0.1.0. */
+/** By release: values that a reply has only in a fleet that uses a later feature. Each list is known by an old value. */
 const OPT_IN = {
-  CustomNoUpgrade: ['OKD'],
-  hazard: ['policy'],
-  forbidden: ['approval-required'],
-  'maintenance-window': ['emergency-hold', 'disruption-limit', 'freeze', 'wave', 'agent-outdated', 'restore'],
-  machineSets: ['proxy', 'trustBundle'],
-  viewer: ['planner'],
-  rollout: ['policy', 'plan', 'issuer', 'webhook'],
+  '0.1.0': {
+    CustomNoUpgrade: ['OKD'],
+    hazard: ['policy'],
+    forbidden: ['approval-required'],
+    'maintenance-window': [
+      'emergency-hold',
+      'disruption-limit',
+      'freeze',
+      'wave',
+      'agent-outdated',
+      'restore',
+      'unreviewed',
+    ],
+    machineSets: ['proxy', 'trustBundle'],
+    viewer: ['planner'],
+    rollout: ['policy', 'plan', 'issuer', 'webhook'],
+  },
+  // CHANGELOG.md names this one.
+  '0.2.0': { 'maintenance-window': ['unreviewed'] },
 };
-const withoutOptIn = JSON.parse(JSON.stringify(current), (key, value) => {
-  if (key !== 'enum' || !Array.isArray(value)) return value;
-  return value.filter((each) => !value.some((known) => OPT_IN[known]?.includes(each)));
-});
 
 test.each(releases())('the API breaks no client of release %s', (release) => {
-  const offered = release === '0.1.0' ? withoutOptIn : current;
+  const offered = JSON.parse(JSON.stringify(current), (key, value) => {
+    if (key !== 'enum' || !Array.isArray(value)) return value;
+    return value.filter((each) => !value.some((known) => OPT_IN[release]?.[known]?.includes(each)));
+  });
   expect(breakingChanges(readFixture(release, 'openapi.json'), offered)).toEqual([]);
 });
 

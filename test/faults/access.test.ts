@@ -63,6 +63,7 @@ const ACCESS = {
   rollBackProfile: [EDITORS, {}],
   listRollouts: [ALL_READERS],
   getRollout: [READERS],
+  getRolloutChange: [READERS],
   listRolloutMembers: [READERS],
   pauseRollout: [EDITORS],
   resumeRollout: [EDITORS],

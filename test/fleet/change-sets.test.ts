@@ -119,13 +119,13 @@ describeWith(['postgres'], 'a set of changes', () => {
     for (const name of names) expect((await effective(name)).profiles).toEqual([{ name: `${id}-new`, revision: 1 }]);
   });
 
-  test('gives a cluster its own change now, and a profile with waves only by its wave', async () => {
+  test('gives a cluster its own change and a profile with waves together, at its wave', async () => {
     await submit(['mixed-a', 'mixed-b'].map((name) => put(name, plain({ labels: { mixed: 'yes' } }))));
     const waved = profile('mixed', { selector: 'mixed', config: auditRate(3), rollout: WAVES });
     await submit([waved, put('mixed-b', plain({ labels: { mixed: 'still' } }))]);
     await tick(hub, { rounds: 5, validSeconds: 60 });
     expect(await effective('mixed-a')).toMatchObject({ revision: 2, profiles: [{ name: 'mixed' }] });
-    expect(await effective('mixed-b')).toMatchObject({ document: { labels: { mixed: 'still' } }, profiles: [] });
+    expect(await effective('mixed-b')).toMatchObject({ document: { labels: { mixed: 'yes' } }, profiles: [] });
   });
 
   test('lets a cluster take the range that one in a later batch gives up', async () => {

@@ -1,4 +1,4 @@
-import { expect } from 'vitest';
+import { afterEach, expect } from 'vitest';
 import { backUp, restore } from '../../src/runtime/backup.ts';
 import { startNodeHub } from '../../src/runtime/node.ts';
 import { useHub } from '../api/world.ts';
@@ -29,6 +29,10 @@ export function useClockedHub() {
     return { ...hub, stop: () => hub.stop().then(() => world.postgres.stop()) };
   });
   const sql = (text, ...values) => query(world.hub.DATABASE_URL, text, values);
+  // The default limit on reboots depends on the whole fleet.
+  afterEach(() =>
+    sql('delete from clusters; delete from claims; delete from holds; delete from policies; delete from owned'),
+  );
   const due = () =>
     sql('select from wakeups where due_at is null or due_at <= $1::text::timestamptz', now().toISOString());
   /** Returns once the hub has nothing left to decide. */
@@ -51,10 +55,11 @@ export function useClockedHub() {
       );
       await world.outage(seconds);
     },
-    /** Runs `check` on a hub that is restored from a backup of this one. */
-    async onRestoredHub(check) {
+    /** Runs `check` on a hub that is restored from a backup of this one. The backup lacks what `lost` does. */
+    async onRestoredHub(check, lost?) {
       const [original, file] = [world.hub, `${scratchFolder('backup')}/hub.gz`];
       await backUp(original, file);
+      await lost?.();
       const DATABASE_URL = await world.postgres.createDatabase();
       await restore({ DATABASE_URL }, file, now());
       world.hub = await startOn(DATABASE_URL);

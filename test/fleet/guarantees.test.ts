@@ -37,6 +37,7 @@ describeWith(['postgres'], 'the guarantees of delivery', () => {
       expect(await world.locations('a')).toBe('old');
 
       await pass(2 * 3600);
+      await report('a');
       await patch('a', { labels: { one: 'more' } });
       expect([await world.locations('a'), await world.bundle('a')]).toMatchObject(['base', { maintenanceWindow }]);
     });
@@ -71,6 +72,7 @@ describeWith(['postgres'], 'the guarantees of delivery', () => {
       await start(conf('new'), ONE_AT_A_TIME);
       await prove('a', 'b');
       await patch('a', { paused: true });
+      await world.liftLimit();
       await command('abort?rollback=true&allAtOnce=true');
       expect(await all()).toBe('new old old');
       await prove('b', 'c');
@@ -129,6 +131,8 @@ describeWith(['postgres'], 'the guarantees of delivery', () => {
       await start(conf('newer'), {});
       expect([await all(), (await members()).a.message]).toEqual(['new own old', expect.stringContaining('allows 1')]);
       await api('DELETE', `/v1/policies/${world.id}`);
+      expect(await all()).toBe('new own old');
+      await world.liftLimit();
       expect(await all()).toBe('newer own newer');
     });
 
@@ -195,6 +199,7 @@ describeWith(['postgres'], 'the guarantees of delivery', () => {
   describe('an outage or a restore changes no cluster', () => {
     test('downtime does not count against a deadline', async () => {
       await fleet(THREE);
+      await world.liftLimit();
       await start(conf('new'), { deadlineSeconds: 60, onFailure: 'rollback' });
       await world.outage(3600);
       await pass(50);
@@ -207,6 +212,8 @@ describeWith(['postgres'], 'the guarantees of delivery', () => {
       await fleet(THREE);
       await start(conf('new'), { waves: [{ maxConcurrent: 1 }] });
       await world.onRestoredHub(async () => {
+        expect(await rollout()).toMatchObject({ state: 'paused', reason: expect.stringMatching(/restored/) });
+        await command('resume');
         await prove('a');
         expect([await all(), (await members()).b.message]).toEqual(['new old old', expect.stringMatching(/restored/)]);
         await report('b', HEALTHY, { appliedRevision: 5 });
@@ -237,6 +244,7 @@ describeWith(['postgres'], 'the guarantees of delivery', () => {
       await fleet(THREE);
       await api('PUT', `${pathOf('a')}/hold`, { reason: 'Incident' });
       await report('b', [...HEALTHY, { type: 'Suspended', status: 'True' }]);
+      await world.liftLimit();
       await start(conf('new'), { deadlineSeconds: 60 });
       await api('PUT', `${pathOf('c')}/hold`, { reason: 'Incident' });
       await world.settled();

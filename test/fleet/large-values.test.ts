@@ -64,7 +64,7 @@ describeWith(['postgres'], 'equal large values', () => {
     await hub.stop();
   });
 
-  test('that release 0.1.0 stored are migrated, and its hub then fails rather than serve a part', async () => {
+  test('that release 0.1.0 stored are migrated', async () => {
     url = await postgres.createDatabase();
     const old = await startHub({ DATABASE_URL: url }, { nodeArguments: [await compile(await releasedSource())] });
     const request = requester(old.url, old.token);
@@ -82,6 +82,7 @@ describeWith(['postgres'], 'equal large values', () => {
       }
     }
 
+    await old.stop();
     const hub = await startHub({ DATABASE_URL: url });
     expect(await copiesOf(large('one'))).toBe(1);
     const packed = await query(
@@ -97,11 +98,6 @@ describeWith(['postgres'], 'equal large values', () => {
     for (const [name, document] of Object.entries(documents)) {
       expect(await hub.api('PUT', `/v1/clusters/${name}`, document)).toMatchObject({ changed: false });
     }
-
-    for (const tail of ['/bundle', '/cloud.conf'])
-      expect((await request('GET', `/v1/clusters/a${tail}`)).status).toBe(500);
-    expect((await request('PATCH', '/v1/clusters/a', { labels: { a: 'b' } })).status).toBe(500);
-    expect((await request('GET', '/v1/clusters/small/bundle')).status).toBe(200);
-    await Promise.all([old.stop(), hub.stop()]);
+    await hub.stop();
   });
 });

@@ -114,7 +114,7 @@ describeWith(['postgres'], 'a plan', () => {
         { profile: named('p'), reason: 'their own documents override it', clusters: [named('own')] },
       ]);
       expect(rulesOf(made.warnings).slice(0, 2)).toEqual(['plan-ends-observe', 'plan-clears-paused']);
-      expect(made.waiting).toEqual([{ held: 'paused', clusters: [named('waits')] }]);
+      expect(made.waiting).toEqual([{ held: 'paused', message: 'It is paused', clusters: [named('waits')] }]);
     });
   });
 
@@ -125,7 +125,7 @@ describeWith(['postgres'], 'a plan', () => {
     const served = async () => [JSON.stringify(await t.bundle('b')).includes('32999'), ...(await t.rates('b'))];
     const start = async () => {
       await apply([cluster('a'), cluster('b'), profile('p', auditRate(1))]);
-      expect((await apply(documents())).waiting).toEqual([{ held: 'wave', clusters: [named('b')] }]);
+      expect((await apply(documents())).waiting).toMatchObject([{ held: 'wave', clusters: [named('b')] }]);
       expect(await served()).toEqual([false, 1]);
     };
 
@@ -138,13 +138,15 @@ describeWith(['postgres'], 'a plan', () => {
       await expect.poll(() => t.report('a').then(served)).toEqual([true, 3]);
     });
 
-    it('holds the edit after an abort, and serves it without the profile once it is applied again', async () => {
+    it('holds the edit after an abort, and serves it by the waves once the profile is reverted', async () => {
       await start();
       const { status } = await t.api('GET', `/v1/profiles/${named('p')}`);
       await t.api('POST', `/v1/rollouts/${status.rollout.id}/abort`);
       expect(await served()).toEqual([false, 1]);
-      expect(actionsOf(await apply(documents()))).toEqual(['none', 'update', 'none']);
-      expect(await served()).toEqual([true, 1]);
+      expect(actionsOf(await apply(documents()))).toEqual(['none', 'none', 'none']);
+      expect(await served()).toEqual([false, 1]);
+      await apply(documents(1));
+      await expect.poll(() => t.report('a').then(served)).toEqual([true, 1]);
     });
   });
 

@@ -97,7 +97,7 @@ describeWith(['postgres'], 'an MTU migration from a profile', () => {
 
   test('is called off by a rollback, where it still waits for an agent that sees the pools', async () => {
     await fleet(withMtu(1400, 9000));
-    await world.report('a');
+    for (const suffix of ['a', 'b']) await world.report(suffix);
     await start(withMtu(8900, 9000), { waves: [{ maxConcurrent: 1 }] });
     expect([await served(), (await status('a')).held]).toEqual(['1400 1400', 'agent-outdated']);
     await world.command('abort?rollback=true');
@@ -105,15 +105,16 @@ describeWith(['postgres'], 'an MTU migration from a profile', () => {
     expect([await served(), await status('a')]).toMatchObject(['1400 1400', { held: null, procedure: null }]);
   });
 
-  test("takes a place under a policy's limit for every step", async () => {
+  test("keeps its place under a policy's limit between its steps", async () => {
     await fleet(withMtu(1400, 1500));
     await api('PUT', `/v1/policies/${world.id}`, { selector: `test=${world.id}`, maxDisrupted: 1 });
     await world.profile({ config: withMtu(8900, 9000) });
     expect(await served()).toBe('to-8900 1400');
     await report('a');
-    expect((await confirm('a')).body.status.held).toBe('disruption-limit');
-    expect(await served()).toBe('to-8900 to-8900');
-    await report('b');
+    expect([await served(), (await status('b')).held]).toEqual(['to-8900 1400', 'disruption-limit']);
+    await confirm('a');
+    expect(await served()).toBe('8900 1400');
+    await report('a');
     expect(await served()).toBe('8900 to-8900');
   });
 });

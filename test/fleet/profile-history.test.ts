@@ -9,7 +9,7 @@ describeWith(['postgres'], "a profile's history", () => {
   const sh = useShell();
   const world = useHub(onPostgres({}, sh.startHub));
   const { api, request, member, report, rates } = world;
-  const { start, reaches, command, rollout } = rolloutHands(world);
+  const { start, reaches, command, states } = rolloutHands(world);
   const path = () => `/v1/profiles/${world.id}-p`;
   const ONE_BY_ONE = { waves: [{ maxConcurrent: 1 }] };
 
@@ -50,7 +50,9 @@ describeWith(['postgres'], "a profile's history", () => {
     const { id } = await reaches('completed');
     const undo = () => request('POST', `/v1/rollouts/${id}/abort?rollback=true`);
     expect((await undo()).body).toMatchObject({ profileRevision: 3, state: 'running' });
-    expect([await rates('a'), (await undo()).status]).toEqual([[1], 409]);
+    expect([await rates('a'), (await undo()).body.profileRevision]).toEqual([[1], 3]);
+    await start(auditRate(4), ONE_BY_ONE);
+    expect((await undo()).status).toBe(409);
   });
 
   test('a deletion can be rolled back, and so can a creation', async () => {
@@ -91,18 +93,16 @@ describeWith(['postgres'], "a profile's history", () => {
     expect((await sh.run(`${hint} --dry-run`)).out).toContain('migration of the MTU from 8900 to 1400');
   });
 
-  test('a write that changes nothing brings no cluster into a rollout that does not alter it', async () => {
+  test('a cluster that the change does not alter is skipped, until a write ends its override', async () => {
     const overriding = plain(auditRate(9));
     await member('a', plain());
     await member('b', overriding);
     await world.profile({ config: auditRate(1) });
     await start(auditRate(2), ONE_BY_ONE);
-    const { id } = await rollout();
-    const members = async () => (await api('GET', `/v1/rollouts/${id}/clusters`)).items.map(({ cluster }) => cluster);
     await member('b', overriding);
-    expect(await members()).toEqual([`${world.id}-a`]);
+    expect(await states()).toEqual({ a: 'released', b: 'skipped' });
     await member('b', plain());
-    expect(await members()).toEqual([`${world.id}-a`, `${world.id}-b`]);
+    expect([await states(), await rates('b')]).toEqual([{ a: 'released', b: 'pending' }, [1]]);
   });
 
   test("the CLI names the profile whose change a cluster's rollback cannot undo, and rolls that back", async () => {

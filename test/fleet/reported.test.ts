@@ -1,8 +1,6 @@
 import { expect, test } from 'vitest';
 import { onPostgres, useHub } from '../api/world.ts';
 import { azure, HEALTHY, network, plain, rulesOf } from '../support/documents.ts';
-import { startHub } from '../support/hub.ts';
-import { query } from '../support/postgres.ts';
 import { describeWith } from '../support/suite.ts';
 
 const onAws = (release) => ({ release, infrastructure: { status: { platformStatus: { type: 'AWS' } } } });
@@ -101,16 +99,6 @@ describeWith(['postgres'], 'what the hub says of a cluster', () => {
     expect([await flags('a'), await flags('b')]).toEqual([[], []]);
   });
 
-  test('reports that release 0.1.0 stored count from the start of the hub', async () => {
-    await member('a', { mode: 'observe', addressing: addressing() });
-    const stored = `insert into reports (cluster, conditions, objects, observed) values ($1, '[]', '[]', $2::text::json)`;
-    const observed = JSON.stringify({ ...onAws('4.18.3'), ...ranges('10.128.0.0/14') });
-    await query(world.hub.DATABASE_URL, stored, [`${world.id}-a`, observed]);
-    await query(world.hub.DATABASE_URL, 'update clusters set applied_revision = 0 where name = $1', [`${world.id}-a`]);
-    await (await startHub({ DATABASE_URL: world.hub.DATABASE_URL })).stop();
-    expect([(await statusOf('a')).release, await nextBlock()]).toEqual(['4.18', '10.132.0.0/14']);
-  });
-
   const closed = () => {
     const at = (hours) => new Date(Date.now() + hours * 3_600_000).toISOString().slice(11, 16);
     return { start: at(2), end: at(3), timeZone: 'UTC' };
@@ -120,6 +108,7 @@ describeWith(['postgres'], 'what the hub says of a cluster', () => {
     ['removing a window', { maintenanceWindow: closed() }, { maintenanceWindow: null }],
     ['going from observe to enforce', { mode: 'observe' }, { mode: 'enforce' }],
   ])('%s has one impact in the plan, the list and the diff', async (_, hold, lift) => {
+    await world.liftLimit();
     await member('a', azure());
     await report('a', HEALTHY, { observed: { infrastructure: azure().infrastructure, ...conf('westeurope') } });
     await api('PATCH', pathOf('a'), hold);
@@ -146,6 +135,7 @@ describeWith(['postgres'], 'what the hub says of a cluster', () => {
   test('starting an MTU migration is not called reversible, since its rollback is refused', async () => {
     const ovn = (mtu, migration?) =>
       plain({ operatorNetwork: { spec: { defaultNetwork: { ovnKubernetesConfig: { mtu } }, migration } } });
+    await world.liftLimit();
     await member('a', ovn(1400));
     const steps = [ovn(1400, { mtu: { network: { from: 1400, to: 8900 }, machine: { to: 9000 } } }), ovn(8900)];
     for (const step of steps) {

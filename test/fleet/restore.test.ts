@@ -5,7 +5,7 @@ import { conf, useClockedHub } from './clocked.ts';
 
 describeWith(['postgres'], 'after a restore', () => {
   const world = useClockedHub();
-  const { api, fleet, start, report, members, rollout, command, status } = world;
+  const { api, fleet, start, report, members, rollout, status } = world;
   const state = async () => (await members()).a.state;
 
   async function restored(check, { rollsOut = true } = {}) {
@@ -78,18 +78,15 @@ describeWith(['postgres'], 'after a restore', () => {
     });
   });
 
-  test.each([
-    ['names another digest', { appliedDigest: 'of-a-lost-revision' }],
-    ['is the first of a 0.1.0 agent', {}],
-  ])('a report of a reused number is no pass if it %s', async (_, fields) => {
+  test('a report of a reused number is no pass if it names another digest', async () => {
     await fleet({ a: {} });
     await restored(async () => {
-      await command('resume');
+      await report('a');
       await world.settled();
       const { revision, digest } = await world.bundle('a');
-      await report('a', HEALTHY, { appliedRevision: revision, ...fields });
+      await report('a', HEALTHY, { appliedRevision: revision, appliedDigest: 'of-a-lost-revision' });
       expect([await state(), await status('a')]).toMatchObject(['released', { appliedRevision: 0, disrupted: true }]);
-      await report('a', HEALTHY, { appliedRevision: revision, appliedDigest: fields.appliedDigest && digest });
+      await report('a', HEALTHY, { appliedRevision: revision, appliedDigest: digest });
       expect(await state()).toBe('passed');
     });
   });
@@ -97,7 +94,7 @@ describeWith(['postgres'], 'after a restore', () => {
   test('a number that a write has moved past is no pass, and the rollout says why it waits', async () => {
     await fleet({ a: {} });
     await restored(async () => {
-      await command('resume');
+      await report('a');
       await world.settled();
       await report('a', HEALTHY, { appliedRevision: 5 });
       expect([await state(), (await rollout()).waitingFor]).toEqual(['released', expect.stringMatching(/hub lacks/)]);

@@ -117,7 +117,10 @@ describeWith(['postgres'], 'a three-wave rollout to 200 agents on two hubs', () 
     hubs[1] = await startHub(hubs[1].env);
     expect(got.size).toBe(50);
     // Stands in for the hour to the deadline.
-    await query(env.DATABASE_URL, `update rollout_members set due_at = now() where cluster = '${SILENT}'`);
+    await query(
+      env.DATABASE_URL,
+      `update rollout_members set due_at = now(), look_at = now() where cluster = '${SILENT}'`,
+    );
     await query(env.DATABASE_URL, `update uptime set up_since = up_since - interval '2 hours'`);
     await query(env.DATABASE_URL, 'insert into wakeups (subject) values ($1)', [status.rollout.id]);
     await expect.poll(rollout, PATIENT).toMatchObject({ state: 'paused', reason: expect.stringContaining(SILENT) });

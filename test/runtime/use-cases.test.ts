@@ -20,13 +20,15 @@ import { getOwners } from '../../src/hub/plans/owners.ts';
 import { getPlan, getPlans } from '../../src/hub/plans/read.ts';
 import { getPolicies, getPolicy, putPolicy, removePolicy } from '../../src/hub/policies/policies.ts';
 import { currentEtag, getCloudConf, poll } from '../../src/hub/polls/poll.ts';
-import { getProfileRevision, getProfileRevisions, rollBackProfile } from '../../src/hub/profiles/history.ts';
+import { getProfileRevision, getProfileRevisions } from '../../src/hub/profiles/history.ts';
 import { getProfile, getProfiles } from '../../src/hub/profiles/read.ts';
+import { rollBackProfile } from '../../src/hub/profiles/rollback.ts';
 import { writeProfile } from '../../src/hub/profiles/write.ts';
 import { putSchemas } from '../../src/hub/releases/schemas.ts';
 import { listUpgradeChecks } from '../../src/hub/releases/upgrade-check.ts';
 import { approveRollout } from '../../src/hub/rollouts/approve.ts';
 import { abortRollout, pauseRollout, resumeRollout } from '../../src/hub/rollouts/control.ts';
+import { getRolloutChange } from '../../src/hub/rollouts/preview.ts';
 import { getRollout, getRolloutMembers, getRollouts } from '../../src/hub/rollouts/read.ts';
 import { countOpenRollouts, countRecentRollbacks } from '../../src/hub/service/health.ts';
 import { getIssuer, getIssuers, putIssuer, removeIssuer } from '../../src/hub/sign-on/issuers.ts';
@@ -105,6 +107,7 @@ const ACTIONS = {
   rollBackProfile: [EDITORS, write(rollBackProfile)],
   listRollouts: [READERS, plain(getRollouts, page)],
   getRollout: [READERS, plain(getRollout, 'id')],
+  getRolloutChange: [READERS, plain(getRolloutChange, 'id')],
   listRolloutMembers: [READERS, plain(getRolloutMembers, 'id', page)],
   pauseRollout: [EDITORS, plain(pauseRollout, 'id')],
   resumeRollout: [EDITORS, plain(resumeRollout, 'id')],

@@ -11,6 +11,7 @@ import {
 } from '../delivery/snapshot.ts';
 import { AT_ONCE, type Membership, type Wait } from '../delivery/state.ts';
 import { goesBack, stageOfMember } from '../delivery/tally.ts';
+import { secondsAfter } from '../delivery/time.ts';
 import { areAmong, differIn, valuesAgainst } from '../delivery/values.ts';
 import { waveLimitOf } from '../delivery/wave-places.ts';
 import { missingApprovals } from '../delivery/waves.ts';
@@ -201,7 +202,12 @@ function carryingRevision({ next, snapshot: { stored } }: RevisionDraft): number
 function afterMove(rollout: StoredRollout, member: Membership, draft: RevisionDraft, write: Write): Membership {
   const { snapshot, views, present, now } = write;
   const observes = effectiveOf(revisionAfter(draft)).mode === 'observe';
-  const move = { revision: carryingRevision(draft), observes, now };
+  const move = {
+    revision: carryingRevision(draft),
+    observes,
+    now,
+    dueAt: secondsAfter(now, rollout.policy?.deadlineSeconds ?? 0),
+  };
   if (goesBack(rollout)) return movedBack(member, move, (snapshot.stored as StoredCluster).row);
   const shown = shownOnTheWayForward(views, rollout, present, [member.shown.without]);
   return movedForward({ ...member, shown }, move, shown.with);

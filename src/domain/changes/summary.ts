@@ -149,3 +149,25 @@ export class PlanBuilder {
     };
   }
 }
+
+/** `earlier`, with the clusters of `later` as that has them. */
+export function amended(earlier: Preview, later: Preview): Preview {
+  const replaced = new Set(later.clusters);
+  const kept = earlier.groups.map((group) => ({
+    ...group,
+    clusters: group.clusters.filter((name) => !replaced.has(name)),
+  }));
+  const groups = [...later.groups, ...kept.filter(({ clusters }) => clusters.length > 0)];
+  const rebooting = groups
+    .filter(({ impact }) => impact.reboot)
+    .reduce((sum, { clusters }) => sum + clusters.length, 0);
+  return {
+    ...earlier,
+    impact: worstOf(earlier.impact, later.impact),
+    clusters: [...new Set([...earlier.clusters, ...later.clusters])],
+    rebooting: Math.max(earlier.rebooting, rebooting),
+    irreversible: [...new Set([...earlier.irreversible, ...later.irreversible])],
+    groups,
+    ungrouped: earlier.ungrouped + later.ungrouped,
+  };
+}

@@ -82,20 +82,23 @@ interface Move {
   revision: number;
   observes: boolean;
   now: string;
+  dueAt: string;
 }
 
-const released = (member: Membership, now: string): Membership => ({
+const released = (member: Membership, { now, dueAt }: Move): Membership => ({
   ...member,
-  ...{ state: 'released', movedAt: now, dueAt: null, lookAt: AT_ONCE, wait: null, message: null, overridden: false },
+  ...{ state: 'released', movedAt: now, dueAt, lookAt: AT_ONCE, wait: null, message: null, overridden: false },
 });
 
-export function movedForward(member: Membership, { revision, observes, now }: Move, brought: Values): Membership {
-  const moved = { ...released(member, now), revision, brought };
+export function movedForward(member: Membership, move: Move, brought: Values): Membership {
+  const { revision, observes } = move;
+  const moved = { ...released(member, move), revision, brought };
   return observes ? { ...moved, state: 'skipped', message: OBSERVES } : moved;
 }
 
-export function movedBack(member: Membership, { revision, observes, now }: Move, cluster: FleetCluster): Membership {
-  const moved = { ...released(member, now), backRevision: revision, brought: null };
+export function movedBack(member: Membership, move: Move, cluster: FleetCluster): Membership {
+  const { revision, observes } = move;
+  const moved = { ...released(member, move), backRevision: revision, brought: null };
   const wasNeverJudged = (member.state === 'skipped' || member.state === 'pending') && member.failure === null;
   if (wasNeverJudged && (observes || cluster.appliedRevision === null)) {
     return { ...moved, state: 'skipped', message: 'It has nothing to undo' };

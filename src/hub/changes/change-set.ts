@@ -8,9 +8,8 @@ import { shareBrakes } from '../../store/fleet-lock.ts';
 import { forgetPolicyWaits } from '../../store/members.ts';
 import { disown } from '../../store/owners.ts';
 import { listProfiles } from '../../store/profiles.ts';
-import { updateRollout } from '../../store/rollouts.ts';
 import type { Db } from '../../store/store.ts';
-import { wake, wakeAll } from '../../store/wakeups.ts';
+import { wakeAll } from '../../store/wakeups.ts';
 import { maySeeSecrets } from '../access/caller.ts';
 import { notFound } from '../core/error.ts';
 import type { Hub } from '../core/hub.ts';
@@ -20,7 +19,7 @@ import { type PlannedPolicy, writePolicies } from './policies.ts';
 import { putPools } from './pools.ts';
 import { addToPreview, releasedBy } from './preview.ts';
 import { coversProfile, type PlannedProfile, planProfiles } from './profiles.ts';
-import { planRollouts } from './rollouts.ts';
+import { amendChange, planRollouts } from './rollouts.ts';
 import { Admissions } from './serve.ts';
 import {
   type ChangeSet,
@@ -77,12 +76,17 @@ async function writeAddresses(set: SetInProgress): Promise<Pick<Plan, 'pools' | 
 }
 
 /** All that has to wait for the brakes, so that no hold or pause waits for the rest of the set. */
-async function finishSet(set: SetInProgress, admissions: Admissions, changesPolicies: boolean): Promise<void> {
+async function finishSet(
+  set: SetInProgress,
+  admissions: Admissions,
+  written: WrittenClusters,
+  changesPolicies: boolean,
+): Promise<void> {
   const { tx, caller, catalog, rollouts, replanned } = set;
   await admissions.honourBrakes();
   if (rollouts.length > 0 || replanned) await shareBrakes(tx);
   for (const rollout of rollouts) await rollout.finish(tx, caller);
-  if (replanned) await Promise.all([updateRollout(tx, replanned.id, { change: null }), wake(tx, [replanned.id])]);
+  if (replanned) await amendChange(tx, replanned, written.replannedChange);
   if (!changesPolicies) return;
   await forgetAwaitedLimits(tx);
   await forgetPolicyWaits(
@@ -135,7 +139,7 @@ export async function writeSet(hub: Hub, tx: Db, request: ChangeSet): Promise<Pl
   const removed = changes.filter(({ kind, action }) => kind === 'Pool' && action === 'delete').map(({ name }) => name);
   for (const name of removed) await addresses.removePool(tx, caller, name);
   await disown(tx, 'Pool', removed);
-  if (!dryRun) await finishSet(set, admissions, changedPolicies.length > 0);
+  if (!dryRun) await finishSet(set, admissions, written, changedPolicies.length > 0);
   const requiredApprovals = Math.max(written.requiredApprovals, ...policies.map(({ approvals }) => approvals));
   const started = rollouts.flatMap(({ rollout }) => (rollout.policy ? rollout.id : []));
   return {

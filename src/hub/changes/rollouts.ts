@@ -2,11 +2,13 @@
 
 import type { ResourceChange } from '../../domain/changes/change.ts';
 import { groupByCluster, groupByRollout, type ProfileGroup, pacingOf } from '../../domain/changes/grouping.ts';
-import { PlanBuilder } from '../../domain/changes/summary.ts';
+import { amended, PlanBuilder } from '../../domain/changes/summary.ts';
+import { goesBack } from '../../domain/delivery/tally.ts';
 import { approvalsBefore } from '../../domain/delivery/waves.ts';
 import { sameJson } from '../../domain/json/value.ts';
 import { OPEN_ROLLOUT_STATES } from '../../domain/model/constants.ts';
 import type { Approvals } from '../../domain/model/policies.ts';
+import type { Preview } from '../../domain/model/profiles.ts';
 import { provenanceOf, signatureOf } from '../../domain/model/provenance.ts';
 import {
   anyRevisionSelects,
@@ -22,7 +24,7 @@ import { insertAudit } from '../../store/audit.ts';
 import { listLabels } from '../../store/clusters.ts';
 import { requeueSkipped } from '../../store/members.ts';
 import { addProfileRevision, keepRevisions, loadCatalog, markStable, saveProfile } from '../../store/profiles.ts';
-import { findRollouts, insertRollout, type RolloutUpdate, updateRollout } from '../../store/rollouts.ts';
+import { findChange, findRollouts, insertRollout, type RolloutUpdate, updateRollout } from '../../store/rollouts.ts';
 import type { Db } from '../../store/store.ts';
 import { HELD, wake } from '../../store/wakeups.ts';
 import { identityOf } from '../access/approvers.ts';
@@ -62,6 +64,25 @@ export async function changeRollout(
   if (rollout.state === 'paused') await wake(tx, [HELD]);
   const why = state !== 'completed' && { cause: change.reason ?? undefined, automatic: author.requestId === null };
   await insertAudit(tx, [auditEvent(author, `rollout.${state}`, id, { detail: { ...about, ...why } })]);
+}
+
+/** What a rollout changes is shown to every role, so it has no variable's value. */
+export function addChange(summary: PlanBuilder, planned: PlannedCluster): void {
+  const { snapshot, next, diff, impact } = planned;
+  if (!next || diff.length === 0) return;
+  summary.add(snapshot.name, next.cluster.labels, { diff: diffsOf(planned).redacted, impact, warnings: [] });
+}
+
+/** For a rollout that a plan has shown again. */
+export async function amendChange(tx: Db, rollout: StoredRollout, shown: Preview): Promise<void> {
+  const earlier = goesBack(rollout) ? null : await findChange(tx, rollout.id);
+  if (earlier) await updateRollout(tx, rollout.id, describedBy(amended(earlier, shown)));
+  await wake(tx, [rollout.id]);
+}
+
+function describedBy(change: Preview): RolloutUpdate {
+  const { effect, reversible } = change.impact;
+  return { change, impact: { effect, reversible, rebooting: change.rebooting } };
 }
 
 /** What a set knows of the rollouts that it is about to make. */
@@ -139,8 +160,7 @@ export class PlannedRollout {
     for (const id of stored?.row.rollouts ?? []) this.#had.add(id);
     if (!stored || !planned.planned.includes(this.rollout)) return 0;
     const labels = planned.next?.cluster.labels ?? stored.row.labels;
-    if (planned.diff.length > 0)
-      this.#summary.add(name, labels, { ...planned, diff: diffsOf(planned).redacted, warnings: [] });
+    addChange(this.#summary, planned);
     const former = [
       ...this.#changed.flatMap(({ before }) =>
         before && anyRevisionSelects(before, stored.row.labels) ? [policyOf(before)] : [],
@@ -186,9 +206,7 @@ export class PlannedRollout {
         this.#had.has(earlier) ? profiles : {},
       ]),
     );
-    const change = this.#summary.summary();
-    const impact = { effect: change.impact.effect, reversible: change.impact.reversible, rebooting: change.rebooting };
-    await updateRollout(tx, id, { superseded, change, impact });
+    await updateRollout(tx, id, { superseded, ...describedBy(this.#summary.summary()) });
     if (!policy) return changeRollout(tx, this.rollout, { state: 'completed' }, author);
     for (const { name, revision, stableRevision, specs } of this.group.profiles) {
       // A deletion goes through the waves of the revision that it deletes.

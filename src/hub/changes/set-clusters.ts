@@ -23,7 +23,7 @@ import type { ClusterRequest, PlannedCluster, Refusal } from './plan-cluster.ts'
 import type { Released } from './preview.ts';
 import type { PlannedProfile } from './profiles.ts';
 import { type ClusterResult, resultOf, setRefused } from './results.ts';
-import type { PlannedRollout, RolloutRequest } from './rollouts.ts';
+import { addChange, type PlannedRollout, type RolloutRequest } from './rollouts.ts';
 import { Admissions } from './serve.ts';
 import { groupByCluster } from './snapshots.ts';
 
@@ -64,6 +64,8 @@ export interface WrittenClusters {
   /** Of every cluster that changes, now or in a later wave. */
   summary: Preview;
   requiredApprovals: number;
+  /** Of the moves that it plans again. */
+  replannedChange: Preview;
 }
 
 /** A set, with all that is planned ahead of its clusters. */
@@ -148,6 +150,7 @@ export async function writeClustersOfSet(
   const options = { catalog, untrusted, superseded: supersededBy(rollouts) };
   const summary = new PlanBuilder(rollouts.length === 1 ? rollouts[0]?.rollout.policy : null);
   const [blocks, members, clusters]: [HeldBlock[], Membership[], ClusterResult[]] = [[], [], []];
+  const replannedChange = new PlanBuilder();
   let requiredApprovals = 0;
 
   const onFinal = (planned: PlannedCluster): void => {
@@ -172,6 +175,7 @@ export async function writeClustersOfSet(
     };
     const onPreview = (planned: PlannedCluster): void => {
       onFinal(planned);
+      if (replanned && planned.planned.includes(replanned)) addChange(replannedChange, planned);
       // The estimate of the time left counts a window or a freeze that a later wave will meet.
       const opening = planned.next?.cluster.wait?.until ?? null;
       const saved = planned.snapshot.stored ? planned.members.saved : [];
@@ -193,5 +197,11 @@ export async function writeClustersOfSet(
     if (blocks.length > 0) await holdForLaterWaves(tx, caller, blocks);
     for (const batch of inBatches(members, MEMBERS_PER_INSERT)) await saveMemberships(tx, batch);
   }
-  return { clusters, summary: summary.summary(), blocks: blocks.map(asAllocation), requiredApprovals };
+  return {
+    clusters,
+    summary: summary.summary(),
+    blocks: blocks.map(asAllocation),
+    requiredApprovals,
+    replannedChange: replannedChange.summary(),
+  };
 }

@@ -8,7 +8,7 @@ import { HELD_SUFFIX } from '../../store/polls.ts';
 import { findRevisions } from '../../store/revisions.ts';
 import type { Db } from '../../store/store.ts';
 import { type ClusterRow, clusters } from '../../store/tables/clusters.ts';
-import { wakeRolloutsOf } from '../../store/wakeups.ts';
+import { HELD, wake, wakeRolloutsOf } from '../../store/wakeups.ts';
 import { auditEvent, HUB_AUTHOR } from '../audit/audit.ts';
 import type { Hub } from '../core/hub.ts';
 import { sha256 } from '../core/secret.ts';
@@ -16,8 +16,9 @@ import { sha256 } from '../core/secret.ts';
 const BUNDLE_ETAG = new RegExp(`(\\d{1,9})-([0-9a-f]{16})(${HELD_SUFFIX})?`);
 const LOST_HOLD = 'It was on hold, and the restore has lost that hold';
 
+/** Whether the backup had served this bundle. */
 async function isKnown(tx: Db, row: ClusterRow, revision: number, tag: string): Promise<boolean> {
-  if (revision === row.servedRevision) return tag === row.servedTag;
+  if (revision >= row.servedRevision) return revision === row.servedRevision && tag === row.servedTag;
   const [stored] = await findRevisions(tx, [{ cluster: row.name, revision }]);
   return stored !== undefined && tagOf(stored, sha256) === tag;
 }
@@ -31,8 +32,10 @@ export function checkFirstPoll(hub: Hub, name: string, ifNoneMatch: string | und
     const lostHold = wasHeld !== undefined && !row.hold;
     const isLost = etag !== undefined && (lostHold || !(await isKnown(tx, row, Number(revision), tag)));
     const lostEtag = isLost ? `"${etag}"` : row.lostEtag;
-    await updateRows(tx, clusters, [clusters.name], [{ name, awaitsPoll: false, lostEtag }]);
-    if (isLost) await wakeRolloutsOf(tx, [name]);
+    // An agent that still has the served bundle has been sent nothing since the backup, so its last report stands.
+    const awaitsReport = row.awaitsReport && (isLost || Number(revision) !== row.servedRevision);
+    await updateRows(tx, clusters, [clusters.name], [{ name, awaitsPoll: false, awaitsReport, lostEtag }]);
+    await Promise.all([wakeRolloutsOf(tx, [name]), wake(tx, row.candidate ? [HELD] : [])]);
     if (lostHold) {
       await saveHold(tx, name, { reason: LOST_HOLD, by: HUB_AUTHOR.name, since: hub.now().toISOString() });
       const more = { labels: row.labels, detail: { reason: LOST_HOLD } };

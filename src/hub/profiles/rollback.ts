@@ -2,7 +2,7 @@
 import type { Preview, RolledBackProfile } from '../../contract/index.ts';
 import type { ClusterChange, ProfileChange } from '../../domain/changes/change.ts';
 import { PlanBuilder } from '../../domain/changes/summary.ts';
-import { type Catalog, policyOf, type StoredProfile } from '../../domain/profiles/catalog.ts';
+import { type Catalog, liveSpecs, policyOf, type StoredProfile } from '../../domain/profiles/catalog.ts';
 import { listEdits } from '../../store/members.ts';
 import { findProfileRevision, listProfiles } from '../../store/profiles.ts';
 import type { RolloutRow } from '../../store/tables/rollouts.ts';
@@ -10,13 +10,14 @@ import { authorise } from '../access/actions.ts';
 import type { Caller } from '../access/caller.ts';
 import { checkPrecondition } from '../changes/precondition.ts';
 import { coversProfile } from '../changes/profiles.ts';
+import type { ChangeSet } from '../changes/set-clusters.ts';
 import { HubError, notFound } from '../core/error.ts';
 import type { Hub } from '../core/hub.ts';
 import { noRevision, visibleRevisions } from './history.ts';
 import { profileStatus } from './read.ts';
 import { type ProfileWrite, submitProfile } from './write.ts';
 
-type Request = Omit<ProfileWrite, 'spec'>;
+type Request = Omit<ProfileWrite, 'spec'> & Pick<ChangeSet, 'isShared'>;
 type Return = ProfileChange & { rollbackTo: number };
 
 function profileNamed(catalog: Catalog, caller: Caller, name: string): StoredProfile {
@@ -85,8 +86,8 @@ async function rollBackOnce(hub: Hub, request: Request, asked?: number): Promise
   const profile = profileNamed(catalog, caller, name);
   const done = asked === undefined && (await undoOf(hub, caller, profile));
   if (done) {
-    const { revision, specs } = profile;
-    checkPrecondition(request, specs[revision] ? revision : undefined);
+    const { revision } = profile;
+    checkPrecondition(request, liveSpecs(profile).length > 0 ? revision : undefined);
     const nothing = { dryRun, changed: false, diff: [], ...new PlanBuilder().summary() };
     return { ...nothing, name, revision, to: done.to, status: profileStatus(profile) };
   }
@@ -96,6 +97,7 @@ async function rollBackOnce(hub: Hub, request: Request, asked?: number): Promise
   const { revision, outcome } = await submitProfile(hub, {
     caller,
     dryRun,
+    isShared: request.isShared,
     changes: [change, ...others],
     wavesOf: others.length > 0 ? profile.rollout?.profile : undefined,
   });
@@ -142,6 +144,6 @@ export async function undoRollout(
     diff,
     dryRun: __,
     ...preview
-  } = await rollBackProfile(hub, { name, caller, dryRun });
+  } = await rollBackProfile(hub, { name, caller, dryRun, isShared: true });
   return { undo: status.rollout?.id, preview };
 }

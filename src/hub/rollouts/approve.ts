@@ -23,7 +23,8 @@ async function planApproval(hub: Hub, db: Db, caller: Caller, id: string, meant?
     throw new HubError('conflict', `${wave === null ? 'No wave' : 'Another wave'} of rollout ${id} waits for approval`);
   }
   const approval = newApproval(caller, rollout.approvals.authors, approvalsOfWave(rollout, wave).given, hub.now());
-  return { rollout, wave, approval };
+  const approvals = approval && { ...rollout.approvals, given: [...rollout.approvals.given, { ...approval, wave }] };
+  return { rollout, wave, approvals };
 }
 
 export async function approveRollout(
@@ -33,14 +34,16 @@ export async function approveRollout(
   { wave: meant, dryRun }: { wave?: number; dryRun?: boolean } = {},
 ): Promise<Rollout> {
   authorise(caller, 'approveRollout');
-  if (dryRun) return previewCommand(hub, caller, (await planApproval(hub, hub.store.db, caller, id, meant)).rollout);
+  if (dryRun) {
+    const { rollout, approvals = rollout.approvals } = await planApproval(hub, hub.store.db, caller, id, meant);
+    return previewCommand(hub, caller, { ...rollout, approvals });
+  }
   await withFleetLock(hub, async (tx) => {
     await shareBrakes(tx);
-    const { rollout, wave, approval } = await planApproval(hub, tx, caller, id, meant);
-    if (!approval) return;
-    const { approvals, profile } = rollout;
-    await updateRollout(tx, id, { approvals: { ...approvals, given: [...approvals.given, { ...approval, wave }] } });
-    await insertAudit(tx, [auditEvent(caller, 'rollout.approve', id, { detail: { profile, wave } })]);
+    const { rollout, wave, approvals } = await planApproval(hub, tx, caller, id, meant);
+    if (!approvals) return;
+    await updateRollout(tx, id, { approvals });
+    await insertAudit(tx, [auditEvent(caller, 'rollout.approve', id, { detail: { profile: rollout.profile, wave } })]);
     await runStep(hub, tx, id);
   });
   hub.nudgeRollouts();

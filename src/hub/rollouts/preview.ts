@@ -2,6 +2,7 @@
 import type { Preview, Rollout } from '../../contract/index.ts';
 import type { Member } from '../../domain/delivery/state.ts';
 import { goesBack, stageOfMember } from '../../domain/delivery/tally.ts';
+import { missingApprovals } from '../../domain/delivery/waves.ts';
 import { unsettledRolloutOf } from '../../domain/profiles/catalog.ts';
 import { listMembers } from '../../store/members.ts';
 import { loadCatalog } from '../../store/profiles.ts';
@@ -9,9 +10,22 @@ import { findChange } from '../../store/rollouts.ts';
 import type { RolloutRow } from '../../store/tables/rollouts.ts';
 import { authorise } from '../access/actions.ts';
 import type { Caller } from '../access/caller.ts';
-import { Previewer, summarise } from '../changes/preview.ts';
+import { Previewer, type Released, summarise } from '../changes/preview.ts';
 import type { Hub } from '../core/hub.ts';
 import { findRollout, getRollout } from './read.ts';
+
+async function* withApprovalWaits(
+  rollout: RolloutRow,
+  members: readonly Member[],
+  moves: AsyncIterable<Released>,
+): AsyncGenerator<Released> {
+  const first = goesBack(rollout)
+    ? -1
+    : (rollout.policy?.waves.findIndex((_, wave) => missingApprovals(rollout, wave) > 0) ?? -1);
+  const unapproved = new Set(members.filter(({ wave }) => first >= 0 && wave >= first).map(({ cluster }) => cluster));
+  const wait = { held: 'wave', message: `It waits for the approval of wave ${first + 1}`, endsBy: 'person' } as const;
+  for await (const move of moves) yield unapproved.has(move.name) ? { ...move, wait } : move;
+}
 
 /** The moves that `rollout`, as it is given, has yet to make. `members` are by default all that it has. */
 function previewMoves(hub: Hub, rollout: RolloutRow, members?: readonly Member[]): Promise<Preview> {
@@ -19,11 +33,14 @@ function previewMoves(hub: Hub, rollout: RolloutRow, members?: readonly Member[]
     const stored = await loadCatalog(tx);
     const catalog = stored.map((profile) => (profile.rollout?.id === rollout.id ? { ...profile, rollout } : profile));
     const isUnsettled = stored.some((profile) => unsettledRolloutOf(profile)?.id === rollout.id);
-    const names = (isUnsettled ? (members ?? (await listMembers(tx, rollout.id))) : [])
+    const queued = (isUnsettled ? (members ?? (await listMembers(tx, rollout.id))) : [])
       .filter((member) => stageOfMember(member, goesBack(rollout)) === 'queued')
-      .sort((a, b) => a.wave - b.wave)
-      .map(({ cluster }) => cluster);
-    const preview = await summarise(new Previewer(hub, tx, catalog).moves(rollout, names), rollout.policy);
+      .sort((a, b) => a.wave - b.wave);
+    const moves = new Previewer(hub, tx, catalog).moves(
+      rollout,
+      queued.map(({ cluster }) => cluster),
+    );
+    const preview = await summarise(withApprovalWaits(rollout, queued, moves), rollout.policy);
     // A wave that is over has no cluster left, which is no sign of a mistyped selector.
     return { ...preview, warnings: preview.warnings.filter(({ clusters }) => clusters.length > 0) };
   });
@@ -39,9 +56,9 @@ export async function previewCommand(
   return { ...(await getRollout(hub, caller, after.id)), preview: await previewMoves(hub, after, members) };
 }
 
-/** As its plan showed it. Where it was planned again since, it is what its remaining moves will bring. */
+/** As its plan showed it. Where that was not recorded, it is what its remaining moves forward will bring. */
 export async function getRolloutChange(hub: Hub, caller: Caller, id: string): Promise<Preview> {
   authorise(caller, 'getRolloutChange');
   const rollout = await findRollout(hub.store.db, caller, id);
-  return (await findChange(hub.store.db, id)) ?? previewMoves(hub, rollout);
+  return (await findChange(hub.store.db, id)) ?? previewMoves(hub, rollout, goesBack(rollout) ? [] : undefined);
 }

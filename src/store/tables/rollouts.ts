@@ -25,7 +25,7 @@ export const rollouts = pgTable('rollouts', {
   selectors: json('selectors').$type<string[]>().notNull(),
   policy: json('policy').$type<RolloutPolicy>(),
   impact: json('impact').$type<RolloutImpact>(),
-  /** What its plan showed, without the values of variables. Null once that is out of date. */
+  /** What its plan showed, without the values of variables. Null where that was not recorded. */
   change: json('change').$type<Preview>(),
   state: text('state').$type<RolloutState>().notNull(),
   reason: text('reason'),

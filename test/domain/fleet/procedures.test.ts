@@ -1,17 +1,25 @@
 import { describe, expect, it } from 'vitest';
-import { draftRevision } from '../../../src/domain/changes/draft.ts';
-import { clusterAfter, deliverDrafts } from '../../../src/domain/changes/drafts.ts';
-import { afterRefusedStep } from '../../../src/domain/changes/moves.ts';
+import { draftCluster } from '../../../src/domain/changes/draft.ts';
 import { nextStepFrom, planNextStep } from '../../../src/domain/changes/procedure.ts';
-import { deliver } from '../../../src/domain/delivery/deliver.ts';
-import { procedureStatus } from '../../../src/domain/delivery/procedure.ts';
+import { clusterAfter } from '../../../src/domain/changes/revision.ts';
+import { Gate } from '../../../src/domain/delivery/gate.ts';
+import { DisruptionLimits } from '../../../src/domain/delivery/limits.ts';
+import { isDue, procedureStatus } from '../../../src/domain/delivery/procedure.ts';
 import { afterReport } from '../../../src/domain/delivery/reports.ts';
+import { explain } from '../../../src/domain/findings/finding.ts';
 import { HEALTHY, plain, withMtu } from '../../support/documents.ts';
 
 const ENVIRONMENT = { protocol: 1, newUid: () => 'uid', sha256: (text) => text };
 const NIGHT = { start: '01:00', end: '02:00', timeZone: 'UTC' };
 const [FULL, OFF] = ['Full', 'Disabled'].map((mode) => ({ ipsecConfig: { mode } }));
-const UNREPORTED = { appliedRevision: null, lastSeen: null, healthySince: null, features: null, hold: null, pins: {} };
+const UNREPORTED = {
+  appliedRevision: null,
+  lastSeen: null,
+  healthySince: null,
+  features: null,
+  hold: null,
+  rollouts: [],
+};
 const rulesOf = ({ errors }) => errors?.map(({ rule }) => rule);
 
 /** One cluster, with the hub's part played in memory and an agent that applies what it is served. */
@@ -25,22 +33,30 @@ function running(document, firstReport = {}) {
     const [newest, applied] = [row?.revision, row?.appliedRevision].map(revision);
     const stored = row && { row, newest, applied, served: served(), observed };
     const snapshot = { name: 'c', stored, allocations: [], memberships: [] };
-    const all = { actor: 'me', cause: 'put', moves: {}, written: written && plain(written), ...request };
-    const draft = draftRevision(snapshot, [], all, ENVIRONMENT);
+    const all = { actor: 'me', cause: 'put', written: written && plain(written), ...request };
+    const draft = draftCluster(snapshot, [], all, ENVIRONMENT);
     if (!draft.next) return draft;
-    deliverDrafts([draft], { clusters: [], policies: [] }, cluster.now);
     cluster.revisions.push(draft.next.revision);
-    cluster.row = clusterAfter(draft) ?? { name: 'c', revision: 1, ...UNREPORTED, ...draft.next.cluster };
+    cluster.row = stored
+      ? clusterAfter(stored, draft.next)
+      : { name: 'c', revision: 1, ...UNREPORTED, ...draft.next.cluster };
+    serve();
     return draft;
+  }
+
+  function serve() {
+    const { row, now } = cluster;
+    const rules = { policies: [], rollouts: [], silentAfterSeconds: 1e9 };
+    if (row.candidate)
+      Object.assign(row, new Gate(rules, new DisruptionLimits([], [], 1), now).serve(row, row.candidate));
   }
 
   function tick(time?) {
     cluster.now = new Date(time ?? +cluster.now + 1000);
-    const fleet = { clusters: [cluster.row], policies: [], rollouts: [], silentAfterSeconds: 60 };
-    const { servings, advances } = deliver(fleet, cluster.now);
-    Object.assign(cluster.row, servings.get('c'));
-    const draft = advances.length > 0 && write(undefined, { advances: true });
-    if (draft?.errors) cluster.row.procedure = afterRefusedStep(cluster.row, draft);
+    serve();
+    const { procedure, reportedAt } = cluster.row;
+    const draft = isDue(cluster.row) && write(undefined, { advances: true });
+    if (draft?.errors) procedure.refusal = { message: explain(draft), reportedAt };
   }
 
   function report(more = {}) {
@@ -158,7 +174,7 @@ describe('a step waits', () => {
 
   it('for an agent that sees the pools before it begins', () => {
     const cluster = raising({}, { nodes: undefined });
-    expect([cluster.has(), cluster.row.held]).toEqual(['1400', 'agent-outdated']);
+    expect([cluster.has(), cluster.row.wait?.held]).toEqual(['1400', 'agent-outdated']);
     cluster.report();
     expect(cluster.has()).toBe('1400 1400>8900/9000');
   });
@@ -173,7 +189,7 @@ describe('a step waits', () => {
     expect(cluster.row.revision).toBe(2);
     cluster.row.hold = null;
     cluster.tick('2030-01-02T03:00:00Z');
-    expect([cluster.has(), cluster.row.held]).toEqual(['1400 1400>8900/9000', 'maintenance-window']);
+    expect([cluster.has(), cluster.row.wait?.held]).toEqual(['1400 1400>8900/9000', 'maintenance-window']);
     cluster.tick('2030-01-03T01:00:00Z');
     expect(cluster.has()).toBe('8900');
   });
