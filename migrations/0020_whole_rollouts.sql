@@ -106,7 +106,7 @@ ALTER TABLE "clusters"
 ALTER TABLE "profiles" DROP COLUMN "goes_back";--> statement-breakpoint
 ALTER TABLE "rollouts"
   ALTER COLUMN "profiles" SET NOT NULL,
-  DROP COLUMN "profile_revision", DROP COLUMN "resumed_at", DROP COLUMN "waiting_for";--> statement-breakpoint
+  DROP COLUMN "profile_revision", DROP COLUMN "waiting_for";--> statement-breakpoint
 ALTER TABLE "rollout_members" DROP COLUMN "from_profile_revision", DROP COLUMN "postponed";--> statement-breakpoint
 ALTER TABLE "uptime" DROP COLUMN "restored_at";--> statement-breakpoint
 CREATE INDEX "clusters_waiting" ON "clusters" USING btree ("name") WHERE "clusters"."candidate" is not null;--> statement-breakpoint

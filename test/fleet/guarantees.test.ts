@@ -174,7 +174,7 @@ describeWith(['postgres'], 'the guarantees of delivery', () => {
       await pass(400);
       await prove('b');
       expect([await all(), (await rollout()).waitingFor]).toEqual(['new new old', expect.stringMatching(/-a, which/)]);
-      await prove('a');
+      await prove('c', 'a');
       expect(await all()).toBe('new new new');
     });
 

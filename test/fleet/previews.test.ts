@@ -15,15 +15,15 @@ describeWith(['postgres'], 'the hub gives one answer', () => {
         t.sql(`select count(*), max(xmin::text::bigint) from ${table}`),
       ),
     );
-  async function dryRun(method, path, options?) {
+  async function dryRun(method, path) {
+    await t.settled();
     await t.api('GET', '/v1/audit');
     const before = await everything();
-    const { preview } = await t.api(method, `${path}${path.includes('?') ? '&' : '?'}dryRun=true`, undefined, options);
+    const { preview } = await t.api(method, `${path}${path.includes('?') ? '&' : '?'}dryRun=true`);
     expect(await everything()).toEqual(before);
     return preview;
   }
-  const dryCommand = async (verb, options?) =>
-    dryRun('POST', `/v1/rollouts/${(await t.rollout()).id}/${verb}`, options);
+  const dryCommand = async (verb) => dryRun('POST', `/v1/rollouts/${(await t.rollout()).id}/${verb}`);
 
   describe('of what a command would move', () => {
     test('an approval shows what the wave will get, and not the last edit', async () => {
@@ -33,7 +33,7 @@ describeWith(['postgres'], 'the hub gives one answer', () => {
       await apply([...both(), profile('p', routing, { ...APPROVED_REST, deadlineSeconds: 600 })]);
       await prove('a');
       const expected = [[[named('b')], ['routingViaHost']]];
-      const preview = await dryCommand('approve', await t.as('editor'));
+      const preview = await dryCommand('approve');
       expect([pathsOf(preview), preview.waiting]).toEqual([expected, []]);
       expect(pathsOf(await t.api('GET', `/v1/rollouts/${(await t.rollout()).id}/change`))).toEqual(expected);
     });

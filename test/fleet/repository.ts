@@ -14,6 +14,8 @@ export function repositoryHands(t) {
   const named = (suffix) => `${t.id}-${suffix}`;
   const agent = { version: 'test', features: ['proxy', 'trustBundle:*'] };
   const nodes = { total: 3, updated: 3, degraded: 0, done: true };
+  /** Someone else than the hub's own admin, who can then approve. */
+  const author = () => t.as('admin');
   const hands = {
     named,
     cluster: (suffix, more = {}, labels = RINGS[suffix]) => ({
@@ -27,9 +29,15 @@ export function repositoryHands(t) {
       ...{ config, rollout, ...more },
     }),
     policy: (spec) => ({ kind: 'Policy', name: named('policy'), selector: `test=${t.id}`, ...spec }),
-    plan: (documents, more = {}) => t.api('POST', '/v1/plans', { documents, owner: t.id, prune: true, ...more }),
+    plan: async (documents, more = {}) =>
+      t.api('POST', '/v1/plans', { documents, owner: t.id, prune: true, ...more }, await author()),
     async apply(documents, more?) {
-      const applied = await t.api('POST', `/v1/plans/${(await hands.plan(documents, more)).id}/apply`);
+      const applied = await t.api(
+        'POST',
+        `/v1/plans/${(await hands.plan(documents, more)).id}/apply`,
+        undefined,
+        await author(),
+      );
       await t.settled();
       return applied;
     },
@@ -50,9 +58,9 @@ export function repositoryHands(t) {
       await t.settled();
       for (const suffix of suffixes) await hands.says(suffix, HEALTHY);
     },
-    async steer(verb, options?, profile = 'p') {
-      const { items } = await t.api('GET', `/v1/rollouts?profile=${named(profile)}&limit=1`);
-      const reply = await t.api('POST', `/v1/rollouts/${items[0].id}/${verb}`, undefined, options);
+    async steer(verb) {
+      const { items } = await t.api('GET', `/v1/rollouts?profile=${named('p')}&limit=1`);
+      const reply = await t.api('POST', `/v1/rollouts/${items[0].id}/${verb}`);
       await t.settled();
       return reply;
     },

@@ -37,7 +37,7 @@ describeWith(['postgres'], 'a cluster is served only whole changes that a plan s
         [true, true],
         [true, false],
       ]);
-      await steer('approve', await t.as('editor'));
+      await steer('approve');
       expect([await holding('corp.example.com'), await holding('Debug')]).toEqual([
         [true, true],
         [true, true],
@@ -174,7 +174,7 @@ describeWith(['postgres'], 'a cluster is served only whole changes that a plan s
         403,
         [2, 1],
       ]);
-      await t.api('POST', `/v1/plans/${id}/approve`, undefined, await t.as('editor'));
+      await t.api('POST', `/v1/plans/${id}/approve`);
       await t.api('POST', `/v1/plans/${id}/apply`);
       expect(await rates()).toEqual([2, 2]);
     });

@@ -52,7 +52,7 @@ function procedureWait(rolloutId: string, cluster: FleetCluster, gate: Gate): Wa
 export function waitBeforeMove(rollout: StoredRollout, cluster: FleetCluster, gate: Gate): Wait | undefined {
   // The way back from a migration is another, which can start only once this one is done.
   const migration = goesBack(rollout) ? procedureWait(rollout.id, cluster, gate) : undefined;
-  return manualWait(cluster) ?? migration ?? outageWait(cluster, gate.rules.uptime, gate.now);
+  return manualWait(cluster) ?? migration ?? outageWait(cluster, rollout.resumedAt, gate.rules.uptime, gate.now);
 }
 
 /** A wait that is not the cluster's doing, and so stops its deadline. */

@@ -24,9 +24,17 @@ export function reconnectedAt({ upSince, outageSeconds }: Uptime): string {
   return secondsAfter(upSince, Math.min(outageSeconds, RECONNECT_SECONDS));
 }
 
-/** A database that was restored by other means than `fleetconf restore` shows only as a long outage. */
-export function outageWait(cluster: FleetCluster, uptime: Uptime | undefined, now: string): Wait | undefined {
-  if (!uptime || uptime.outageSeconds <= RECONNECT_SECONDS) return undefined;
+/**
+ * A database that was restored by other means than `fleetconf restore` shows only as a long outage. Someone who has
+ * resumed the rollout since would know of that.
+ */
+export function outageWait(
+  cluster: FleetCluster,
+  resumedAt: string | null,
+  uptime: Uptime | undefined,
+  now: string,
+): Wait | undefined {
+  if (!uptime || uptime.outageSeconds <= RECONNECT_SECONDS || (resumedAt ?? '') >= uptime.upSince) return undefined;
   const until = reconnectedAt(uptime);
   if (until <= now || (cluster.reportedAt ?? cluster.createdAt) >= uptime.upSince) return undefined;
   return { message: `It has not reported since the hub's outage, and has until ${until}`, endsBy: 'itself', until };

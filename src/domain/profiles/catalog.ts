@@ -33,6 +33,7 @@ export interface StoredRollout {
   resumesBackward: boolean;
   /** A person asked for it to go back without its waves. */
   allAtOnce: boolean;
+  resumedAt: string | null;
   approvals: RolloutApprovals;
   /** The wave that is next, and lacks an approval. */
   awaitsApproval: number | null;

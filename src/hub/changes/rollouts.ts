@@ -147,6 +147,7 @@ export class PlannedRollout {
         given: [],
         ofPlan: approvals?.given.length,
       },
+      resumedAt: null,
       urgent: Boolean(caller.breakGlass),
     };
   }
@@ -156,7 +157,7 @@ export class PlannedRollout {
    * rollout asks for fewer: the plan then needs those itself.
    */
   add(planned: PlannedCluster): number {
-    const { name, stored } = planned.snapshot;
+    const { stored } = planned.snapshot;
     for (const id of stored?.row.rollouts ?? []) this.#had.add(id);
     if (!stored || !planned.planned.includes(this.rollout)) return 0;
     const labels = planned.next?.cluster.labels ?? stored.row.labels;

@@ -119,7 +119,7 @@ async function planResume(hub: Hub, db: Db, caller: Caller, id: string, skipFail
   if (resumption.accepted.length > 0 && !goesBack(rollout)) await guardSkipping(db, caller, id, resumption.accepted);
   const change = {
     ...resumption.change,
-    ...(resumption.change.state && { hasStaleWaits: true }),
+    ...(resumption.change.state && { hasStaleWaits: true, resumedAt: hub.now().toISOString() }),
     ...withGlass(caller, rollout),
   };
   return { ...resumption, rollout, change, all: members };

@@ -37,6 +37,7 @@ export const rollouts = pgTable('rollouts', {
   /** Someone aborted it with a rollback, or paused one, so a resume must not send the change forward again. */
   resumesBackward: boolean('resumes_backward').notNull().default(false),
   allAtOnce: boolean('all_at_once').notNull().default(false),
+  resumedAt: instant('resumed_at'),
   /** A command has changed what its members wait for. It may not lock them, so the next step sees to that. */
   hasStaleWaits: boolean('has_stale_waits').notNull().default(false),
   approvals: json('approvals').$type<RolloutApprovals>().notNull().default({ authors: [], given: [] }),
