@@ -74,6 +74,10 @@ const PARTS = {
     build();
     show('large values', await (await import('./large.ts')).benchLargeValues(BUILT));
   },
+  async brakes() {
+    build();
+    show('brakes', await (await import('./brakes.ts')).benchBrakes(BUILT));
+  },
   start: async () => showRows('npm start', (await import('./start.ts')).benchStart()),
   async plan() {
     for await (const row of (await import('./plan.ts')).benchPlan()) show('plan', row);

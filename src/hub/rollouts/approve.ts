@@ -4,6 +4,7 @@ import { insertAudit } from '../../store/audit.ts';
 import { shareBrakes } from '../../store/fleet-lock.ts';
 import { updateRollout } from '../../store/rollouts.ts';
 import type { Db } from '../../store/store.ts';
+import type { RolloutRow } from '../../store/tables/rollouts.ts';
 import { authorise } from '../access/actions.ts';
 import { newApproval } from '../access/approvers.ts';
 import type { Caller } from '../access/caller.ts';
@@ -15,8 +16,15 @@ import { runStep } from '../delivery/step.ts';
 import { previewCommand } from './preview.ts';
 import { findRollout, getRollout } from './read.ts';
 
+interface PlannedApproval {
+  rollout: RolloutRow;
+  wave: number;
+  /** Undefined where the caller has approved already. */
+  approvals: RolloutRow['approvals'] | undefined;
+}
+
 /** Only the wave that waits can be approved, since the approver vouches for how the earlier ones went. */
-async function planApproval(hub: Hub, db: Db, caller: Caller, id: string, meant?: number) {
+async function planApproval(hub: Hub, db: Db, caller: Caller, id: string, meant?: number): Promise<PlannedApproval> {
   const rollout = await findRollout(db, caller, id);
   const wave = awaitedWave(rollout);
   if (wave === null || wave !== (meant ?? wave)) {

@@ -1,7 +1,7 @@
 // Pause, abort and resume. The first two are brakes: they change only the rollout's row, and wait for one step at most.
 import { OPEN_ROLLOUT_STATES, type Rollout } from '../../contract/index.ts';
-import { afterBrake, afterResume, type Brake } from '../../domain/delivery/commands.ts';
-import type { PacedRollout } from '../../domain/delivery/state.ts';
+import { afterBrake, afterResume, type Brake, type Resumption } from '../../domain/delivery/commands.ts';
+import type { Member, PacedRollout } from '../../domain/delivery/state.ts';
 import { goesBack } from '../../domain/delivery/tally.ts';
 import { signatureOf } from '../../domain/model/provenance.ts';
 import { insertAudit } from '../../store/audit.ts';
@@ -108,7 +108,10 @@ export async function abortRollout(
   return { ...(await getRollout(hub, caller, undo ?? id)), ...(dryRun && { preview }) };
 }
 
-async function planResume(hub: Hub, db: Db, caller: Caller, id: string, skipFailed: boolean) {
+/** `all` are the rollout's members before it. */
+type PlannedResume = Omit<Resumption, 'change'> & { rollout: RolloutRow; change: RolloutUpdate; all: Member[] };
+
+async function planResume(hub: Hub, db: Db, caller: Caller, id: string, skipFailed: boolean): Promise<PlannedResume> {
   const rollout = await findRollout(db, caller, id);
   assertOpen(rollout);
   const { rules, heardSince } = gateWithoutLimits(hub, await loadRules(hub, db, []));
