@@ -59,6 +59,24 @@ describeWith(['postgres'], 'a cluster is served only whole changes that a plan s
       expect(await t.locations('a', 'b')).toBe('new westeurope');
     });
 
+    test("that has yet to move a profile's window into a cluster leaves that window with a held reboot", async () => {
+      const maintenanceWindow = closedWindow();
+      await install([...both(), profile('p', { maintenanceWindow, ...auditRate(1) }, CANARY_FIRST)]);
+      await apply([...both({ maintenanceWindow }), profile('p', auditRate(2), CANARY_FIRST)]);
+      await t.api('PATCH', t.pathOf('b'), conf('new'));
+      await t.api('PATCH', t.pathOf('b'), { labels: { test: null } });
+      expect([await t.locations('b'), (await t.status('b')).held]).toEqual(['westeurope', 'maintenance-window']);
+    });
+
+    test('that has yet to remove a variable still keeps it from a planner', async () => {
+      await install([...both({ vars: { where: 'SecretPlace' } }), profile('p', auditRate(1), CANARY_FIRST)]);
+      await apply([...both(), profile('p', auditRate(2), CANARY_FIRST)]);
+      const probe = profile('q', proxy('${vars.where}'), undefined, { selector: `test=${t.id},!ring` });
+      const { body } = await t.request('POST', '/v1/plans', { documents: [probe] }, await t.as('planner'));
+      expect(JSON.stringify(body)).toContain('This may quote a stored variable');
+      expect(JSON.stringify(body)).not.toMatch(/SecretPlace/i);
+    });
+
     test("with the hosts' MTU in the cluster and the MTU in a profile asks for the hosts' confirmation", async () => {
       const files = (mtu, hosts) => [...both({ hosts: { mtu: hosts } }), profile('p', withMtu(mtu), ONE_BY_ONE)];
       await install(files(1400, 1500));

@@ -18,7 +18,7 @@ import { missingApprovals } from '../delivery/waves.ts';
 import { diffRendered } from '../evaluation/diff.ts';
 import type { Finding } from '../findings/finding.ts';
 import { diffFields } from '../json/fields.ts';
-import { sameJson } from '../json/value.ts';
+import { objectAt, sameJson } from '../json/value.ts';
 import type { Outstanding } from '../model/verdict.ts';
 import {
   anyRevisionSelects,
@@ -37,6 +37,7 @@ import {
   isStop,
   patchesOf,
   type Sources,
+  seenDocument,
   seenLabels,
   settled,
 } from '../profiles/sources.ts';
@@ -52,7 +53,9 @@ import { shownOnTheWayForward, showOutstanding, unreviewedWait, valuesOfSides } 
 import { NO_IMPACT } from './summary.ts';
 import { documentIn, Views } from './views.ts';
 
-export interface DraftRequest extends Omit<RevisionRequest, 'rollout' | 'recomposes' | 'rewrites' | 'awaitedRollout'> {
+type Derived = 'rollout' | 'recomposes' | 'rewrites' | 'awaitedRollout' | 'hadOwnWindow';
+
+export interface DraftRequest extends Omit<RevisionRequest, Derived> {
   /** The cluster's new document. Without it, the cluster keeps its own. */
   written?: unknown;
   /** The ids of the rollouts that the same plan makes, or plans again. */
@@ -85,6 +88,7 @@ interface Write {
   /** The unsettled ones that may bear on the cluster. */
   rollouts: StoredRollout[];
   views: Views;
+  before: Sources;
   /** The effective document before the write. */
   present: unknown;
   /** Its edit is a patch of a rollout with waves. */
@@ -159,7 +163,7 @@ function startWrite(snapshot: ClusterSnapshot, catalog: Catalog, request: DraftR
     ? documentIn(composeSources(snapshot, catalog, before))
     : stored && effectiveOf(stored.newest);
   const views = new Views(snapshot, catalog, sources);
-  return { snapshot, catalog, request, now, rollouts, views, present, waitsForWave: Boolean(carrier?.policy) };
+  return { snapshot, catalog, request, now, rollouts, views, before, present, waitsForWave: Boolean(carrier?.policy) };
 }
 
 /** Whether the write changes, at once, what the cluster's document is composed from. Only stopping it does not count. */
@@ -189,6 +193,7 @@ function revisionRequest(write: Write, applied: readonly StoredRollout[]): Revis
     recomposes: applied.length > 0,
     rewrites: request.written !== undefined && !write.waitsForWave,
     awaitedRollout: pending[0]?.id,
+    hadOwnWindow: Boolean(objectAt(seenDocument(write.before), 'maintenanceWindow')),
   };
 }
 

@@ -63,6 +63,8 @@ export interface RevisionRequest {
   rewrites?: boolean;
   /** A rollout that has yet to bring the cluster a change. */
   awaitedRollout?: string;
+  /** The window that the cluster had came from its own document, and so goes when that drops it. */
+  hadOwnWindow?: boolean;
 }
 
 export interface NextRevision {
@@ -185,7 +187,7 @@ export function draftRevision(
   { protocol, newUid, sha256 }: Environment,
 ): RevisionDraft | Refusal {
   const { name, stored } = snapshot;
-  const { actor, cause, adopted, rollsBack = false, advances, showsVars } = request;
+  const { actor, cause, adopted, rollsBack = false, advances, showsVars, hadOwnWindow } = request;
   const force = request.force && (stored?.row.appliedRevision ?? null) === null;
   const revision = Math.max(stored?.row.revision ?? 0, stored?.row.appliedRevision ?? 0) + 1;
   const nextStep =
@@ -205,7 +207,7 @@ export function draftRevision(
   const { document, rendered } = after;
   const digest = sha256(JSON.stringify(sortedKeys(rendered.objects)));
   const uid = stored?.row.uid ?? newUid();
-  const drafted = { protocol, uid, revision, digest, release, impact: accepted.impact, ...after };
+  const drafted = { protocol, uid, revision, digest, release, impact: accepted.impact, hadOwnWindow, ...after };
   const { delivery, candidate, impact: ofStep } = candidateOf(stored, drafted);
   const impact = impactOfNextStep(nextStep, ofStep);
   const procedure = procedureOf(nextStep, request);

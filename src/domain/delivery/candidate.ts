@@ -19,6 +19,7 @@ interface NewRevision extends RenderedDocument {
   release: string;
   /** Of the step from the newest revision. */
   impact: Impact;
+  hadOwnWindow?: boolean;
 }
 
 /** Where a step from `revision` starts. One that was only observed never reached the cluster, so `live` stands in. */
@@ -37,7 +38,6 @@ function presentOf({ row, served, applied, observed }: StoredCluster, next: NewR
 
 /** A window that came from a profile stays with a reboot until that is applied, whatever becomes of the profile. */
 function inheritedWindow({ row, newest }: StoredCluster, reboots: boolean): Delivery['maintenanceWindow'] {
-  if (newest.document.maintenanceWindow) return undefined;
   if (newest.delivery.rebootRevision > (row.appliedRevision ?? 0)) return newest.delivery.maintenanceWindow;
   return reboots ? effectiveOf(newest).maintenanceWindow : undefined;
 }
@@ -54,7 +54,8 @@ export function candidateOf(
   const mayDiffer = !present && !stored?.observed && (rendered.cloudConf !== null || Boolean(rendered.noProxy));
   const reboots = mayDiffer || (stored !== undefined && impact.reboot);
   const reverts = !stored || canRevert(effectiveOf(stored.served), document, impact);
-  const window = document.maintenanceWindow ?? (stored && inheritedWindow(stored, reboots));
+  const window =
+    document.maintenanceWindow ?? (stored && !next.hadOwnWindow ? inheritedWindow(stored, reboots) : undefined);
   return {
     impact,
     delivery: {

@@ -33,7 +33,9 @@ export function movesVars(
   catalog: Catalog,
 ): boolean {
   // A document that the caller sent brings its own variables.
-  if (!caller || maySeeSecrets(caller) || change || !stored?.newest.document.vars) return false;
+  if (!caller || maySeeSecrets(caller) || change) return false;
+  // The cluster may still see variables that a patch removes.
+  if (!stored?.newest.document.vars && !stored?.patched) return false;
   const { rollouts, labels } = stored.row;
   // A profile without waves is seen at once, so the uses from before the set are read from its stable revision.
   const before = catalog.map((profile) =>
