@@ -8,5 +8,5 @@ export { HubError } from './error.ts';
 export type { Listing } from './listing.ts';
 export type { Poll, PollResult } from './methods/agents.ts';
 export type { ClusterWriteOptions } from './methods/clusters.ts';
-export type { WriteOptions } from './methods/methods.ts';
+export type { CommandOptions, WriteOptions } from './methods/methods.ts';
 export type { ProfileWriteOptions } from './methods/profiles.ts';

@@ -80,11 +80,32 @@ describe('against a hub', () => {
     expect(await client.adoptCluster('edge', { dryRun: true })).toMatchObject({ network: network(), dryRun: true });
   });
 
+  it('gives the change that a hold or a policy keeps back, in a dry run', async () => {
+    const freezes = [{ from: '2020-01-01T00:00:00Z', to: '2120-01-01T00:00:00Z', reason: 'Audit' }];
+    const put = (rate) => client.putCluster('kept', plain({ labels: { kept: 'yes' }, ...auditRate(rate) }));
+    await put(1);
+    await client.putPolicy('freeze', { selector: 'kept=yes', freezes });
+    await put(2);
+    const released = { clusters: ['kept'] };
+    expect(await client.deletePolicy('freeze', { dryRun: true })).toMatchObject(released);
+    expect((await client.putPolicy('freeze', { selector: 'kept=yes' }, { dryRun: true })).preview).toMatchObject(
+      released,
+    );
+    await client.holdCluster('kept', { reason: 'INC-1' });
+    expect(await client.deletePolicy('freeze')).toBeUndefined();
+    const reply = await client.unholdCluster('kept', { dryRun: true });
+    expect(reply).toMatchObject({ preview: released, status: { held: 'emergency-hold' } });
+    await client.deleteCluster('kept');
+  });
+
   it('steers a rollout', async () => {
     await client.putCluster('r1', plain({ labels: { ring: 'r' } }));
     const { status } = await client.putProfile('audit', { selector: 'ring=r', config: auditRate(5), rollout: {} });
     const { id } = status.rollout;
     expect(await client.listRolloutMembers(id).all()).toMatchObject([{ cluster: 'r1' }]);
+    expect((await client.getRolloutChange(id)).groups).toMatchObject([{ clusters: ['r1'], diff: [{ after: 5 }] }]);
+    const { state, preview } = await client.abortRollout(id, { rollback: true, dryRun: true });
+    expect([state, preview.clusters]).toEqual(['running', ['r1']]);
     const states = [];
     for (const step of ['pauseRollout', 'resumeRollout', 'abortRollout', 'getRollout']) {
       states.push((await client[step](id)).state);

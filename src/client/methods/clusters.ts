@@ -1,7 +1,7 @@
 import type * as Api from '../../contract/index.ts';
 import type { JsonObject } from '../../domain/json/value.ts';
 import type { Listing } from '../listing.ts';
-import { Methods, type WriteOptions, write } from './methods.ts';
+import { type CommandOptions, Methods, type WriteOptions, write } from './methods.ts';
 
 export interface ClusterWriteOptions extends WriteOptions, Api.QueryOf<typeof Api.clusterWriteQuery> {}
 
@@ -59,11 +59,11 @@ export class ClusterMethods extends Methods {
     return this.hub.json('PUT', ['v1', 'clusters', name, 'hold'], { body: request });
   }
 
-  unholdCluster(name: string, query?: { reason?: string }): Promise<Api.Cluster> {
+  unholdCluster(name: string, query?: CommandOptions): Promise<Api.Cluster> {
     return this.hub.json('DELETE', ['v1', 'clusters', name, 'hold'], { query });
   }
 
-  continueProcedure(name: string, query?: { reason?: string }): Promise<Api.Cluster> {
+  continueProcedure(name: string, query?: CommandOptions): Promise<Api.Cluster> {
     return this.hub.json('POST', ['v1', 'clusters', name, 'procedure', 'continue'], { query });
   }
 

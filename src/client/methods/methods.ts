@@ -10,6 +10,13 @@ export class Methods {
   }
 }
 
+/** Of a command that can move a cluster. */
+export interface CommandOptions {
+  reason?: string;
+  /** Changes nothing. The reply's `preview` says what would follow. */
+  dryRun?: boolean;
+}
+
 export interface WriteOptions extends WriteQuery {
   /** The revision that the write builds on; at any other it fails with 412. With 0, the write only creates. */
   ifRevision?: number;

@@ -15,7 +15,9 @@ export class PolicyMethods extends Methods {
     return this.hub.json('PUT', ['v1', 'policies', name], write(options, spec));
   }
 
-  async deletePolicy(name: string, options?: WriteOptions): Promise<void> {
-    await this.hub.send('DELETE', ['v1', 'policies', name], write(options));
+  /** Only a dry run has an outcome: the changes that the policy holds back. */
+  async deletePolicy(name: string, options?: WriteOptions): Promise<Api.Preview | undefined> {
+    const answer = await this.hub.send('DELETE', ['v1', 'policies', name], write(options));
+    return options?.dryRun ? this.hub.parse(answer) : undefined;
   }
 }

@@ -29,7 +29,7 @@ export class ProfileMethods extends Methods {
     return this.hub.json('GET', ['v1', 'profiles', name, 'revisions', revision]);
   }
 
-  /** Without `revision`, it returns to the last one before the newest that reached every cluster. */
+  /** Without `revision`, it undoes all of the profile's newest rollout, unless that is an undo itself. */
   rollBackProfile(name: string, revision?: number, options?: WriteOptions): Promise<Api.RolledBackProfile> {
     return this.hub.json('POST', ['v1', 'profiles', name, 'rollback'], write(options, { revision }));
   }
