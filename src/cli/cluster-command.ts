@@ -17,12 +17,12 @@ async function clustersOf(client: FleetconfClient, args: string[], selector?: st
   return found;
 }
 
-/** A command that does one thing to each cluster that is named or selected. `act` says what came of it. */
+/** A command that does one thing to each cluster that is named or selected. `act` says what came of it, if it acted. */
 export function clusterCommand<Options>(
   program: Command,
   name: string,
   description: string,
-  act: (client: FleetconfClient, cluster: Cluster, options: Options) => Promise<string>,
+  act: (client: FleetconfClient, cluster: Cluster, options: Options) => Promise<string | undefined>,
 ): Command {
   return hubCommand(program, name, description)
     .argument('[clusters...]', 'NAME... or cluster/NAME...')
@@ -30,7 +30,8 @@ export function clusterCommand<Options>(
     .action(async (args: string[], options: Options & HubOptions & { selector?: string }) => {
       const client = connect(options);
       for (const cluster of await clustersOf(client, args, options.selector)) {
-        say(`cluster/${cluster.name} ${await act(client, cluster, options)}`);
+        const outcome = await act(client, cluster, options);
+        if (outcome) say(`cluster/${cluster.name} ${outcome}`);
       }
     });
 }

@@ -13,7 +13,10 @@ export interface FileOptions {
   prune?: boolean;
 }
 
+export const RISKS = ['reboot', 'irreversible', 'none'] as const;
+
 export interface WriteFlags {
+  allow?: string[];
   yes?: boolean;
   dryRun?: boolean;
   reason?: string;
@@ -37,6 +40,17 @@ export function breakGlassOption(): Option {
   return new Option('--break-glass <reason>', "an admin's way past approvals and freezes, which is audited");
 }
 
+export function allowOption(overrides: readonly string[] = []): Option {
+  const known = [...RISKS, ...overrides];
+  return new Option('--allow <list>', `take these risks and refuse the others: ${known.join(', ')}`).argParser(
+    (text, earlier: string[] = []) => {
+      const words = text.split(',').map((word) => word.trim());
+      if (words.every((word) => known.includes(word))) return [...earlier, ...words];
+      throw new InvalidArgumentError(`It takes any of ${known.join(', ')}, with commas between.`);
+    },
+  );
+}
+
 export function withFiles(command: Command): Command {
   return command
     .argument('[files...]', 'files or folders; - is standard input')
@@ -45,20 +59,22 @@ export function withFiles(command: Command): Command {
     .option('--name <name>', "the name of a document that has none (default: its file's)");
 }
 
-export function withWriteFlags(command: Command): Command {
+export function withDryRun(command: Command): Command {
   // kubectl's spellings are options of their own: an optional value would swallow the file after a bare --dry-run.
   for (const flag of ['--dry-run=server', '--dry-run=client']) {
     command.addOption(new Option(flag).hideHelp().implies({ dryRun: true }));
   }
-  return command
-    .addOption(breakGlassOption())
-    .option('-y, --yes', 'do not ask')
-    .option('--dry-run', 'show what would change, and change nothing');
+  return command.option('--dry-run', 'show what would change, and change nothing');
+}
+
+export function withWriteFlags(command: Command): Command {
+  return withDryRun(command.addOption(breakGlassOption()).option('-y, --yes', 'do not ask'));
 }
 
 /** For a write that needs no plan. */
 export function withDirectWriteFlags(command: Command): Command {
   return withWriteFlags(command)
+    .addOption(allowOption())
     .option('--reason <text>', 'for the audit feed')
     .option('--commit <id>', 'the commit that asks for it, for the audit feed');
 }

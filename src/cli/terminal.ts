@@ -22,9 +22,16 @@ function write(stream: NodeJS.WriteStream, spans: Span[]): void {
   stream.write(`${pieces.join('')}\n`);
 }
 
+let results: NodeJS.WriteStream = process.stdout;
+
 /** A line of the command's result. */
 export function say(...spans: Span[]): void {
-  write(process.stdout, spans);
+  write(results, spans);
+}
+
+/** For a command that talks to a person before it prints data. */
+export function keepOutputForData(): void {
+  results = process.stderr;
 }
 
 /** A line that is no part of the result. */

@@ -19,5 +19,5 @@ async function run(args: string[], options: HubOptions & WriteFlags): Promise<vo
   for (const path of write.reply.unknownFields) {
     note({ text: 'left out: ', style: 'yellow' }, `${path}: fleetconf does not know it, so it stays with the cluster`);
   }
-  await carryOut(write, options);
+  await carryOut([write], options);
 }

@@ -4,7 +4,7 @@ import { connect, type HubOptions, hubCommand, ifExists } from '../hub.ts';
 import { MANIFEST_KINDS, type Manifest, readManifests } from '../input/manifests.ts';
 import { type FileOptions, filenameOption, type WriteFlags, withDirectWriteFlags } from '../options.ts';
 import type { PlannedWrite } from '../plan/planned-write.ts';
-import { carryOut, confirmRisks, printWrite, sendWrite } from '../plan/show.ts';
+import { carryOut } from '../plan/show.ts';
 import { DELETIONS } from '../plan/writes.ts';
 import { parseTargets } from '../targets.ts';
 
@@ -44,11 +44,10 @@ async function run(args: string[], options: Options): Promise<void> {
   // Clusters go first, so that deleting a profile does not change them, and their allocations no longer block a pool.
   const clusters: PlannedWrite[] = [];
   for (const target of ofKind('cluster')) clusters.push(...[await plan(target)].filter((write) => write !== undefined));
-  if (!options.dryRun) await confirmRisks(clusters, options);
-  for (const write of clusters) await (options.dryRun ? printWrite(write) : sendWrite(write, options));
+  await carryOut(clusters, options);
 
   for (const target of [...ofKind('profile'), ...ofKind('pool'), ...ofKind('policy')]) {
     const write = await plan(target);
-    if (write) await carryOut(write, options);
+    if (write) await carryOut([write], options);
   }
 }

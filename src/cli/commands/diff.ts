@@ -3,8 +3,9 @@ import { EXIT } from '../exit.ts';
 import { hubCommand } from '../hub.ts';
 import { type OutputOptions, outputOption } from '../options.ts';
 import { printData } from '../output/data.ts';
-import { checkAllowed, type PlanFlags, withPlanFlags } from '../plan/flags.ts';
-import { differs, diffItems, printPlan } from '../plan/preview.ts';
+import { checkAllowed } from '../plan/consent.ts';
+import { type PlanFlags, withPlanFlags } from '../plan/flags.ts';
+import { diffData, differs, printPlan } from '../plan/preview.ts';
 import { printRefusal } from '../plan/refusal.ts';
 import { planFiles } from '../plan/request.ts';
 import { report } from '../report.ts';
@@ -22,7 +23,7 @@ export function register(program: Command): void {
 
 async function run(paths: string[], options: Options): Promise<number> {
   const planned = await planFiles(paths, options, true).catch(printRefusal);
-  if (options.output) await printData(options.output, { items: diffItems(planned) });
+  if (options.output) await printData(options.output, diffData(planned));
   else printPlan(planned);
   checkAllowed(planned.plan, options);
   return differs(planned.plan) ? EXIT.no : EXIT.ok;

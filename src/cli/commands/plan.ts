@@ -3,7 +3,8 @@ import { hubCommand } from '../hub.ts';
 import { type Format, outputOption } from '../options.ts';
 import { printData } from '../output/data.ts';
 import { counted } from '../output/table.ts';
-import { checkAllowed, type PlanFlags, withPlanFlags } from '../plan/flags.ts';
+import { checkAllowed } from '../plan/consent.ts';
+import { type PlanFlags, withPlanFlags } from '../plan/flags.ts';
 import { planMarkdown, refusalMarkdown } from '../plan/markdown.ts';
 import { printAwaited, printPlan, printWarnings } from '../plan/preview.ts';
 import { printRefusal, Refused } from '../plan/refusal.ts';
@@ -39,7 +40,7 @@ async function run(paths: string[], options: Options): Promise<void> {
   const { plan } = planned;
   if (output === 'markdown') writeData(planMarkdown(plan));
   else if (output === 'name') {
-    printWarnings(planned);
+    printWarnings(planned, []);
     say(plan.id);
   } else if (output) await printData(output, plan);
   else printWithTotals(planned);

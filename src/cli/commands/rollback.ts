@@ -21,7 +21,11 @@ interface Options extends HubOptions, WriteFlags {
 export function register(program: Command): void {
   withDirectWriteFlags(hubCommand(program, 'rollback', 'Return a cluster or a profile to an earlier revision'))
     .argument('<target...>', "a cluster's name, or profile/NAME")
-    .option('--to-revision <n>', 'one that `history` lists (default: the one before the newest)', wholeNumber)
+    .option(
+      '--to-revision <n>',
+      'one that `history` lists (default: the one before; for a profile, its whole newest rollout is undone)',
+      wholeNumber,
+    )
     .addOption(forceOption())
     .action(run);
 }
@@ -65,7 +69,7 @@ async function refuseOthersChange(client: FleetconfClient, name: string, revisio
 async function run(args: string[], options: Options): Promise<void> {
   const { kind, name } = parseTarget(args, ['cluster', 'profile']);
   const client = connect(options);
-  if (kind === 'profile') return carryOut(await planProfileRollback(client, name, options.toRevision), options);
+  if (kind === 'profile') return carryOut([await planProfileRollback(client, name, options.toRevision)], options);
   const [, previous] = await client.listRevisions(name, { limit: 2 }).all(2);
   const revision = options.toRevision ?? previous?.revision;
   if (revision === undefined) throw new CliError(`cluster/${name} has no earlier revision`, EXIT.no);
@@ -74,5 +78,5 @@ async function run(args: string[], options: Options): Promise<void> {
   );
   if (!write.reply.changed) await refuseOthersChange(client, name, revision);
   const remark = `its own document is that of revision ${revision}`;
-  await carryOut({ ...write, remark }, options);
+  await carryOut([{ ...write, remark }], options);
 }

@@ -2,27 +2,37 @@ import type { Command } from 'commander';
 import type { Cluster, FleetconfClient } from '../../client/index.ts';
 import { clusterCommand } from '../cluster-command.ts';
 import { confirm } from '../confirm.ts';
-import { breakGlassOption } from '../options.ts';
+import { type WriteFlags, withWriteFlags } from '../options.ts';
+import { riskOf } from '../output/changes.ts';
+import { printPreview } from '../output/preview.ts';
+import { say } from '../terminal.ts';
 
-interface Options {
-  reason?: string;
-  yes?: boolean;
-  breakGlass?: string;
-}
+type Options = WriteFlags & { breakGlass?: string };
 
 export function register(program: Command): void {
-  clusterCommand(program, 'unhold', 'Lift an emergency hold, or with --break-glass a freeze', unhold)
-    .addOption(breakGlassOption())
-    .option('--reason <text>', 'for the audit feed')
-    .option('-y, --yes', 'do not ask');
+  const description = "Lift an emergency hold or a restore's, or with --break-glass a freeze";
+  withWriteFlags(clusterCommand(program, 'unhold', description, unhold)).option(
+    '--reason <text>',
+    'for the audit feed',
+  );
 }
 
-async function unhold(client: FleetconfClient, { name, status }: Cluster, options: Options): Promise<string> {
-  if (!status.hold && !(options.breakGlass && status.held === 'freeze')) {
-    return status.held === 'freeze' ? `has no emergency hold. ${status.heldMessage}` : 'was not held';
+async function unhold(
+  client: FleetconfClient,
+  { name, status }: Cluster,
+  options: Options,
+): Promise<string | undefined> {
+  if (!status.hold && status.held !== 'restore' && !(options.breakGlass && status.held === 'freeze')) {
+    return status.held ? `has no emergency hold. ${status.heldMessage}` : 'was not held';
   }
-  if (status.conditions.some((each) => each.type === 'Drifted' && each.status === 'True')) {
-    await confirm(`cluster/${name} differs from its document, and its agent will undo that`, options);
+  const { preview } = await client.unholdCluster(name, { dryRun: true });
+  printPreview(`cluster/${name} would no longer be held`, preview);
+  const hasDrifted = status.conditions.some((each) => each.type === 'Drifted' && each.status === 'True');
+  const drift = `cluster/${name} differs from its document, and its agent will undo that`;
+  if (options.dryRun) return void (hasDrifted && say(drift));
+  if (hasDrifted) {
+    const risk = preview && riskOf([preview.impact]);
+    await confirm(risk ? `${drift}. What it is then served ${risk}` : drift, options);
   }
   const { servedRevision, heldMessage } = (await client.unholdCluster(name, { reason: options.reason })).status;
   return `is no longer held, and is served revision ${servedRevision}${heldMessage ? `. ${heldMessage}` : ''}`;

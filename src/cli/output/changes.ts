@@ -1,10 +1,8 @@
-import type { Change, PlanChange } from '../../contract/index.ts';
-import { someOf } from '../../domain/findings/wording.ts';
+import type { Change } from '../../contract/index.ts';
 import type { Impact } from '../../domain/model/verdict.ts';
 import { diffHunks } from '../../domain/text/line-diff.ts';
 import { toYaml } from '../../domain/text/yaml-write.ts';
 import { type Span, type Style, say } from '../terminal.ts';
-import { counted } from './table.ts';
 
 const MARKS: Record<string, Style> = { '+': 'green', '-': 'red' };
 
@@ -46,19 +44,4 @@ export function printImpact({ reasons, whitespaceOnly, procedure }: Impact, inde
   for (const [i, step] of procedure?.steps.entries() ?? [])
     say(indent, { text: `step ${i + 1}: `, style: 'bold' }, step);
   if (whitespaceOnly) say(indent, 'Only white space changes in cloud.conf. Put it back, and no node reboots.');
-}
-
-export function printClusterPlans(plan: NonNullable<PlanChange['reach']>): void {
-  const totals = `${plan.rebooting} will reboot, ${plan.irreversible.length} cannot be changed back`;
-  say(`  ${counted(plan.clusters.length, 'cluster')} affected: ${totals}`);
-  for (const [i, { selector, clusters }] of plan.waves.entries()) {
-    if (selector !== null || clusters > 0)
-      say(`  wave ${i + 1}, ${selector ?? 'the rest'}: ${counted(clusters, 'cluster')}`);
-  }
-  for (const { clusters, diff, impact } of plan.groups) {
-    say('  ', { text: `${someOf(clusters)}:`, style: 'bold' });
-    printChanges(diff, '    ');
-    printImpact(impact, '    ');
-  }
-  if (plan.ungrouped > 0) say(`  and ${counted(plan.ungrouped, 'cluster')} with other changes`);
 }

@@ -4,9 +4,10 @@ import type { Change, Hold, Impact, Plan } from '../../client/index.ts';
 import { someOf } from '../../domain/findings/wording.ts';
 import { changeLines } from '../output/changes.ts';
 import { type PlacedFinding, place } from '../output/findings.ts';
+import { outstandingTitle, repeatsWait } from '../output/preview.ts';
 import { counted } from '../output/table.ts';
 import { printable } from '../terminal.ts';
-import { awaitedApproval, changesOf, idOf, isAboutPlan } from './preview.ts';
+import { awaitedApproval, changesOf, doesSomething, idOf, indirectOf, indirectTitle, isAboutPlan } from './preview.ts';
 
 /** GitHub takes 65,536 characters. */
 const MAX_BYTES = 60_000;
@@ -62,8 +63,9 @@ function risk(title: string, clusters: string[], reasons: Impact['reasons']): st
   return clusters.length > 0 ? [`**${title}:** ${named(clusters)}\n\n${list(reasons.map(explained))}`] : [];
 }
 
-function headline({ counts, changes }: Plan): string {
-  if (changes.length === counts.none) return 'no changes';
+function headline(plan: Plan): string {
+  const { counts } = plan;
+  if (!doesSomething(plan)) return 'no changes';
   return `${counted(counts.clusters, 'cluster')} to change, ${counts.rebooting} to reboot, ${counts.irreversible} irreversible`;
 }
 
@@ -95,9 +97,14 @@ function procedureBlocks({ groups }: Plan): string[] {
   );
 }
 
+const outstandingItem = (move: NonNullable<Plan['outstanding']>[number]): string =>
+  `${outstandingTitle(move, code)} a change to ${named(move.clusters)}`;
+
 function overview(plan: Plan): string[] {
   const { reasons } = plan.impact;
   const restarts = reasons.filter(({ effect }) => effect === 'pods-restart');
+  const indirect = indirectOf(plan).groups.flatMap(({ clusters }) => clusters);
+  const warnings = plan.warnings.filter((warning) => !isAboutPlan(warning) && !repeatsWait(warning, plan.waiting));
   return [
     `### fleetconf plan: ${headline(plan)}`,
     ...(awaitedApproval(plan) ? [`**${awaitedApproval(plan)}**`] : []),
@@ -114,6 +121,8 @@ function overview(plan: Plan): string[] {
     ),
     ...procedureBlocks(plan),
     ...section('Restarts pods', restarts.map(explained)),
+    ...(indirect.length > 0 ? [`**${indirectTitle(plan)}:** ${named(indirect)}`] : []),
+    ...section('Counts as reviewed with this plan', plan.outstanding?.map(outstandingItem) ?? []),
     ...section(
       'Waits',
       plan.waiting.map(
@@ -125,7 +134,7 @@ function overview(plan: Plan): string[] {
       'Selected but unchanged',
       plan.unaffected.map(({ profile, reason, clusters }) => `by ${code(profile)}, ${named(clusters)}: ${reason}`),
     ),
-    ...section('Warnings', plan.warnings.filter((warning) => !isAboutPlan(warning)).map(warningItem)),
+    ...section('Warnings', warnings.map(warningItem)),
   ];
 }
 
@@ -140,10 +149,13 @@ function diffBlock(title: string, diff: Change[]): string {
 /** The riskiest first, so that they are the last to be cut. */
 function diffsOf(plan: Plan): { title: string; diff: Change[] }[] {
   const weight = ({ reboot, reversible }: Impact): number => Number(reboot) + Number(!reversible);
-  const groups = plan.groups.toSorted((a, b) => weight(b.impact) - weight(a.impact));
+  const ofClusters = [
+    ...plan.groups.map((group) => ({ ...group, title: named(group.clusters) })),
+    ...(plan.outstanding ?? []).map((move) => ({ ...move, title: outstandingItem(move) })),
+  ];
   const others = changesOf(plan).filter(({ kind, action }) => kind !== 'Cluster' && action !== 'delete');
   return [
-    ...groups.map(({ clusters, diff }) => ({ title: named(clusters), diff })),
+    ...ofClusters.toSorted((a, b) => weight(b.impact) - weight(a.impact)),
     ...others.map((change) => ({ title: code(idOf(change)), diff: change.diff ?? [] })),
   ].filter(({ diff }) => diff.length > 0);
 }

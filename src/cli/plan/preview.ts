@@ -4,11 +4,12 @@ import type { Plan, PlanChange } from '../../client/index.ts';
 import { NO_IMPACT } from '../../domain/changes/summary.ts';
 import { someOf } from '../../domain/findings/wording.ts';
 import { type PlacedFinding, placeFindings, printFindings } from '../output/findings.ts';
+import { forClusters, printGroups, printOutstanding, printWaits, repeatsWait, type Waits } from '../output/preview.ts';
 import { counted } from '../output/table.ts';
 import { note, say } from '../terminal.ts';
 import type { PlannedFiles } from './request.ts';
 import { printWrite } from './show.ts';
-import { forClusters, rolloutRemark } from './writes.ts';
+import { rolloutRemark } from './writes.ts';
 
 export const DONE = { create: 'created', update: 'configured', delete: 'deleted', none: 'unchanged' } as const;
 
@@ -16,9 +17,46 @@ export const idOf = ({ kind, name }: PlanChange): string => `${kind.toLowerCase(
 export const changesOf = (plan: Plan): PlanChange[] => plan.changes.filter(({ action }) => action !== 'none');
 export const isAboutPlan = ({ rule }: PlacedFinding): boolean => rule.startsWith('plan-');
 
+/** A plan without a changed document may still review a rollout's moves. */
+export function doesSomething(plan: Plan): boolean {
+  return changesOf(plan).length > 0 || plan.clusters.length > 0 || plan.outstanding !== undefined;
+}
+
 /** A profile whose rollout fell short is stored as the file has it, but its clusters are not. */
-export function differs({ changes }: Plan): boolean {
-  return changes.some(({ action, rollout }) => action !== 'none' || rollout);
+export function differs(plan: Plan): boolean {
+  return doesSomething(plan) || plan.changes.some(({ rollout }) => rollout);
+}
+
+/** What reaches clusters that no changed document lists: changes that a policy releases, or a rollout's moves. */
+export function indirectOf(plan: Plan): Pick<Plan, 'clusters' | 'groups' | 'ungrouped'> {
+  const listed = new Set(
+    changesOf(plan).flatMap(({ kind, name, reach }) => (kind === 'Cluster' ? name : (reach?.clusters ?? []))),
+  );
+  const unlisted = (names: string[]): string[] => names.filter((name) => !listed.has(name));
+  const clusters = unlisted(plan.clusters);
+  const groups = plan.groups.map((group) => ({ ...group, clusters: unlisted(group.clusters) }));
+  return {
+    clusters,
+    groups: groups.filter(({ clusters, diff }) => clusters.length > 0 && diff.length > 0),
+    ungrouped: clusters.length - groups.reduce((sum, group) => sum + group.clusters.length, 0),
+  };
+}
+
+const changesPolicies = (plan: Plan): boolean => changesOf(plan).some(({ kind }) => kind === 'Policy');
+
+export function indirectTitle(plan: Plan): string {
+  if (plan.changes.length === 0) return "A rollout's moves that no plan has shown";
+  return changesPolicies(plan) ? 'Held changes that this releases' : 'Further changes that this causes';
+}
+
+/** All that the documents' own diffs would not tell a reviewer. */
+export function printSideEffects(plan: Plan): void {
+  const indirect = indirectOf(plan);
+  if (indirect.groups.length + indirect.ungrouped > 0) {
+    say({ text: `${indirectTitle(plan)}:`, style: 'bold' });
+    printGroups(indirect);
+  }
+  printOutstanding(plan.outstanding);
 }
 
 function warningsOf(change: PlanChange, { manifests }: PlannedFiles): PlacedFinding[] {
@@ -28,13 +66,18 @@ function warningsOf(change: PlanChange, { manifests }: PlannedFiles): PlacedFind
   return change.kind === 'Cluster' ? warnings.map((warning) => ({ ...warning, cluster: change.name })) : warnings;
 }
 
-export function printWarnings(planned: PlannedFiles): void {
+/** `waits` are those that the command prints too. */
+export function printWarnings(planned: PlannedFiles, waits: Waits = planned.plan.waiting): void {
   const { plan } = planned;
-  printFindings({ warnings: plan.warnings.filter(isAboutPlan).map(forClusters) }, note);
-  const ofPolicies = plan.changes.some(({ kind, action }) => kind === 'Policy' && action !== 'none');
-  if (ofPolicies)
-    printFindings({ warnings: plan.warnings.filter(({ layer }) => layer === 'policy').map(forClusters) }, note);
-  printFindings({ warnings: changesOf(plan).flatMap((change) => warningsOf(change, planned)) }, note);
+  const [indirect, ofPolicies] = [new Set(indirectOf(plan).clusters), changesPolicies(plan)];
+  const ofNoDocument = plan.warnings.filter(
+    (warning) =>
+      isAboutPlan(warning) ||
+      (ofPolicies && warning.layer === 'policy') ||
+      warning.clusters.some((name) => indirect.has(name)),
+  );
+  const all = [...ofNoDocument.map(forClusters), ...changesOf(plan).flatMap((change) => warningsOf(change, planned))];
+  printFindings({ warnings: all.filter((warning) => !repeatsWait(warning, waits)) }, note);
 }
 
 export function printChange(change: PlanChange, { unaffected }: Plan): void {
@@ -61,10 +104,6 @@ export function awaitedApproval({ id, state, approvals: { required, given } }: P
   return id ? `Plan ${id} ${need}. Have someone else run: fleetconf approve ${id}` : `The change ${need}`;
 }
 
-export function printFreezes({ waiting }: Plan): void {
-  for (const { message, clusters } of waiting) if (message) say(`${someOf(clusters)}: ${message}`);
-}
-
 export function printPlan(planned: PlannedFiles): void {
   const { plan } = planned;
   printWarnings(planned);
@@ -72,9 +111,8 @@ export function printPlan(planned: PlannedFiles): void {
     if (change.action !== 'none') printChange(change, plan);
     else if (change.rollout) say({ text: `${idOf(change)} ${DONE.none}`, style: 'bold' }, ` (${remarkOn(change)})`);
   }
-  for (const { held, clusters } of plan.waiting)
-    say(`${counted(clusters.length, 'cluster')} held (${held}): ${someOf(clusters)}`);
-  printFreezes(plan);
+  printSideEffects(plan);
+  printWaits(plan.waiting);
 }
 
 export function printAwaited(plan: Plan): void {
@@ -93,8 +131,7 @@ export function remarkOn({ name, action, revision, held, rollout }: PlanChange):
   return remarks.filter(Boolean).join(', ');
 }
 
-/** For `diff -o`. */
-export function diffItems(planned: PlannedFiles): object[] {
+function diffItems(planned: PlannedFiles): object[] {
   return planned.plan.changes.map((change) => {
     const { kind, name, action, rollout, reach } = change;
     const hasImpact = kind === 'Cluster' || kind === 'Profile';
@@ -107,4 +144,10 @@ export function diffItems(planned: PlannedFiles): object[] {
       ...ofClusters,
     };
   });
+}
+
+/** For `diff -o`. */
+export function diffData(planned: PlannedFiles): object {
+  const { impact, waiting, outstanding = [] } = planned.plan;
+  return { items: diffItems(planned), impact, indirect: indirectOf(planned.plan).groups, outstanding, waiting };
 }

@@ -40,7 +40,7 @@ function inParts(manifests: readonly Manifest[]): PlanDocument[][] {
 }
 
 async function send(client: FleetconfClient, manifests: Manifest[], flags: PlanFlags, dryRun?: boolean): Promise<Plan> {
-  const { owner, prune, reason, force, restart } = flags;
+  const { owner, prune, reason, force, restart, wavesOf } = flags;
   const allow = PLAN_OVERRIDES.filter((each) => flags.allow?.includes(each));
   const source = await sourceOf(client, (manifests[0] as Manifest).file, owner);
   const doing = `Planning ${counted(manifests.length, 'document')}`;
@@ -53,13 +53,15 @@ async function send(client: FleetconfClient, manifests: Manifest[], flags: PlanF
     note(`Sent part ${parts.length} of ${all.length}`);
   }
   const request = { ...(all.length > 1 ? { parts } : { documents: all[0] }), owner, prune, reason, force, restart };
-  return showingProgress(doing, client.createPlan({ ...request, allow, source }, { dryRun }));
+  return showingProgress(doing, client.createPlan({ ...request, wavesOf, allow, source }, { dryRun }));
 }
 
 async function storedPlan(id: string, paths: string[], flags: PlanFlags): Promise<PlannedFiles> {
-  const { filename, force, restart } = flags;
-  if (paths.length > 0 || filename || force || restart) {
-    throw new CliError('A stored plan is taken as it is, so --plan goes with no files, --force or --restart');
+  const { filename, force, restart, wavesOf } = flags;
+  if (paths.length > 0 || filename || force || restart || wavesOf) {
+    throw new CliError(
+      'A stored plan is taken as it is, so --plan goes with no files, --force, --restart or --waves-of',
+    );
   }
   const client = connect(flags);
   const plan = await client.getPlan(id);

@@ -1,43 +1,47 @@
 import { someOf } from '../../domain/findings/wording.ts';
-import { confirm } from '../confirm.ts';
 import type { WriteFlags } from '../options.ts';
-import { printChanges, printClusterPlans, printImpact, riskOf } from '../output/changes.ts';
+import { printChanges, printImpact, riskOf } from '../output/changes.ts';
 import { printFindings } from '../output/findings.ts';
+import { printOutstanding, printReach, printWaits } from '../output/preview.ts';
 import { about } from '../report.ts';
 import { note, say } from '../terminal.ts';
+import { checkAllowed, getConsent } from './consent.ts';
 import { isChange, type PlannedWrite } from './planned-write.ts';
 
-export function printWrite({
-  id,
-  action,
-  diff,
-  impact,
-  clusters,
-}: Pick<PlannedWrite, 'id' | 'action' | 'diff' | 'impact' | 'clusters'>): void {
-  say({ text: `${id} would be ${action}`, style: 'bold' });
+export function printWrite(write: Omit<PlannedWrite, 'base' | 'warnings' | 'send'>): void {
+  const { id, action, diff, impact, clusters, released, outstanding, waiting = [] } = write;
+  say({ text: `${id} would be ${action}${released ? ', which releases held changes' : ''}`, style: 'bold' });
   printChanges(diff);
-  if (clusters) printClusterPlans(clusters);
+  const reach = clusters ?? released;
+  if (reach) printReach(reach);
   else if (impact) printImpact(impact);
+  printOutstanding(outstanding);
+  printWaits(waiting);
 }
 
-/** Shows the writes that need consent, and asks once for them all. */
-export async function confirmRisks(writes: PlannedWrite[], options: WriteFlags): Promise<void> {
-  const risky = writes.filter((write) => isChange(write) && write.impact && riskOf([write.impact]));
-  if (risky.length === 0) return;
-  for (const write of risky) printWrite(write);
-  const risk = riskOf(risky.flatMap(({ impact }) => impact ?? []));
-  await confirm(`The change to ${someOf(risky.map(({ id }) => id))} ${risk}`, options);
+const isRisky = (write: PlannedWrite): boolean => isChange(write) && Boolean(write.impact && riskOf([write.impact]));
+
+/** It needs consent, or does more than its command says. */
+const isShownFirst = (write: PlannedWrite): boolean =>
+  isRisky(write) || (isChange(write) && Boolean(write.released ?? write.outstanding));
+
+async function send(write: PlannedWrite, { reason, commit }: WriteFlags): Promise<void> {
+  const sent = isChange(write) ? await about(write.id, write.send({ reason, commit })) : { remark: write.remark };
+  say(`${write.id} ${write.action}`, sent?.remark ? ` (${sent.remark})` : '');
+  printWaits(sent?.waiting ?? [], isShownFirst(write) ? write.waiting : []);
 }
 
-export async function sendWrite(write: PlannedWrite, { reason, commit }: WriteFlags): Promise<void> {
-  const remark = isChange(write) ? await about(write.id, write.send({ reason, commit })) : write.remark;
-  say(`${write.id} ${write.action}`, remark ? ` (${remark})` : '');
-}
-
-/** The whole course of a command that makes one change. */
-export async function carryOut(write: PlannedWrite, options: WriteFlags): Promise<void> {
-  printFindings(write, note);
-  if (options.dryRun && isChange(write)) return printWrite(write);
-  await confirmRisks([write], options);
-  await sendWrite(write, options);
+/** The whole course of a command that writes without a stored plan. It asks once for all the writes. */
+export async function carryOut(writes: PlannedWrite[], options: WriteFlags): Promise<void> {
+  for (const write of writes) printFindings(write, note);
+  if (options.dryRun) {
+    for (const write of writes) await (isChange(write) ? printWrite(write) : send(write, options));
+    for (const write of writes) checkAllowed(write, options);
+    return;
+  }
+  for (const write of writes.filter(isShownFirst)) printWrite(write);
+  const risky = writes.filter(isRisky);
+  const impacts = risky.flatMap(({ impact }) => impact ?? []);
+  await getConsent(`The change to ${someOf(risky.map(({ id }) => id))}`, impacts, options);
+  for (const write of writes) await send(write, options);
 }

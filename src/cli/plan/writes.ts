@@ -1,11 +1,16 @@
 // The writes of `rollback`, `adopt` and `delete`: a dry run, and the same request again on the same revision.
 
-import type { FleetconfClient, Profile, ProfilePlan, WriteOptions, WrittenCluster } from '../../client/index.ts';
+import type {
+  FleetconfClient,
+  Preview,
+  Profile,
+  ProfilePlan,
+  WriteOptions,
+  WrittenCluster,
+} from '../../client/index.ts';
 import { DEREGISTRATION } from '../../domain/changes/summary.ts';
-import { someOf } from '../../domain/findings/wording.ts';
-import { CliError, EXIT } from '../exit.ts';
 import { ifExists } from '../hub.ts';
-import type { PlacedFinding } from '../output/findings.ts';
+import { repeatsWait, warningsBesideWaits } from '../output/preview.ts';
 import { actionOf, type PlannedWrite, type Why } from './planned-write.ts';
 
 export async function planClusterWrite<Reply extends WrittenCluster>(
@@ -16,25 +21,26 @@ export async function planClusterWrite<Reply extends WrittenCluster>(
   const base = (await ifExists(client.getCluster(name)))?.revision ?? 0;
   const reply = await request({ ifRevision: base, dryRun: true });
   const { changed, diff, impact, warnings } = reply;
+  const outstanding = reply.outstanding?.map((move) => ({ ...move, clusters: [name] }));
   return {
-    ...{ id: `cluster/${name}`, action: actionOf(changed, base), base, diff, impact, warnings, reply },
+    ...{ id: `cluster/${name}`, action: actionOf(changed, base), base, diff, impact, warnings, outstanding, reply },
     async send(why) {
       const { revision, status } = await request({ ...why, ifRevision: base });
-      return `revision ${revision}${status?.held ? `, held: ${status.held}` : ''}`;
+      if (!status?.held) return { remark: `revision ${revision}` };
+      const waiting = [{ held: status.held, message: status.heldMessage ?? undefined, clusters: [name] }];
+      const wasWarnedOf = warnings.some((warning) => repeatsWait(warning, waiting));
+      return { remark: `revision ${revision}, held: ${status.held}`, waiting: wasWarnedOf ? [] : waiting };
     },
   };
 }
 
-export function forClusters({ clusters, ...finding }: ProfilePlan['warnings'][number]): PlacedFinding {
-  return { ...finding, cluster: someOf(clusters) };
+function fromPreview(preview: Preview): Pick<PlannedWrite, 'impact' | 'warnings' | 'outstanding' | 'waiting'> {
+  const { impact, outstanding, waiting } = preview;
+  return { impact, outstanding, waiting, warnings: warningsBesideWaits(preview) };
 }
 
-function fromProfilePlan(
-  name: string,
-  plan: ProfilePlan,
-): Pick<PlannedWrite, 'id' | 'diff' | 'impact' | 'warnings' | 'clusters'> {
-  const warnings = plan.warnings.map(forClusters);
-  return { id: `profile/${name}`, diff: plan.diff, impact: plan.impact, warnings, clusters: plan };
+function fromProfilePlan(name: string, plan: ProfilePlan): Omit<PlannedWrite, 'action' | 'base' | 'send'> {
+  return { ...fromPreview(plan), id: `profile/${name}`, diff: plan.diff, clusters: plan };
 }
 
 export function rolloutRemark(
@@ -45,22 +51,22 @@ export function rolloutRemark(
   return rollout ? `rollout ${rollout.state}` : undefined;
 }
 
+/** Without `asked` it names no revision, since only then does the hub undo the rest of the newest rollout too. */
 export async function planProfileRollback(
   client: FleetconfClient,
   name: string,
   asked?: number,
 ): Promise<PlannedWrite> {
   const base = (await ifExists(client.getProfile(name)))?.revision ?? 0;
-  const plan = await client.rollBackProfile(name, asked, { ifRevision: base, dryRun: true });
-  if (plan.to === 0) throw new CliError(`profile/${name} has no earlier revision; \`delete\` withdraws it`, EXIT.no);
+  const plan = await client.rollBackProfile(name, asked, { dryRun: true });
   return {
     ...fromProfilePlan(name, plan),
-    action: actionOf(plan.changed, base),
+    action: plan.changed && plan.to === 0 ? 'deleted' : actionOf(plan.changed, base),
     base,
-    remark: `it is as revision ${plan.to} was`,
+    remark: asked === undefined ? 'it is rolled back already' : `it is as revision ${plan.to} was`,
     async send(why) {
-      const { revision, status } = await client.rollBackProfile(name, plan.to, { ...why, ifRevision: base });
-      return [`revision ${revision}`, rolloutRemark(name, status)].filter(Boolean).join(', ');
+      const { revision, status, waiting } = await client.rollBackProfile(name, asked, { ...why, ifRevision: base });
+      return { remark: [`revision ${revision}`, rolloutRemark(name, status)].filter(Boolean).join(', '), waiting };
     },
   };
 }
@@ -83,16 +89,20 @@ export const DELETIONS = {
       base,
       diff: [],
       remark: 'its deletion is rolling out already',
-      send: async (why) => rolloutRemark(name, (await client.deleteProfile(name, { ...why, ifRevision: base })).status),
+      async send(why) {
+        const { status, waiting } = await client.deleteProfile(name, { ...why, ifRevision: base });
+        return { remark: rolloutRemark(name, status), waiting };
+      },
     };
   },
 
   async policy(client: FleetconfClient, name: string): Promise<PlannedWrite> {
     const base = (await client.getPolicy(name)).revision;
-    await client.deletePolicy(name, { dryRun: true });
+    const preview = await client.deletePolicy(name, { dryRun: true });
+    const release = preview && preview.clusters.length > 0 && { ...fromPreview(preview), released: preview };
     const send = async (why: Why): Promise<undefined> =>
       void (await client.deletePolicy(name, { ...why, ifRevision: base }));
-    return { id: `policy/${name}`, action: 'deleted', base, diff: [], warnings: [], send };
+    return { id: `policy/${name}`, action: 'deleted', base, diff: [], warnings: [], ...release, send };
   },
 
   async pool(client: FleetconfClient, name: string): Promise<PlannedWrite> {

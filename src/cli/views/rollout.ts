@@ -1,18 +1,29 @@
 import {
+  type Change,
   type FleetconfClient,
   MEMBER_STATES,
   type MemberState,
   OPEN_ROLLOUT_STATES,
+  type Preview,
   type Rollout,
 } from '../../client/index.ts';
 import { countOf, shownWaves } from '../../domain/delivery/progress.ts';
+import { someOf } from '../../domain/findings/wording.ts';
 import { CliError, EXIT } from '../exit.ts';
 import { ifExists } from '../hub.ts';
-import { age, type Columns, coloured, printRows, printTable } from '../output/table.ts';
+import { printGroups, profilesText, totalsOf } from '../output/preview.ts';
+import { age, type Columns, coloured, counted, printRows, printTable } from '../output/table.ts';
 import { parseTargets } from '../targets.ts';
 import { say } from '../terminal.ts';
 
 const MEMBERS_SHOWN = 20;
+const BRIEF = { groups: 3, fields: 5, characters: 40 };
+
+/** First the one whose waves it follows. */
+export const profilesOf = ({ profile, profiles }: Rollout): string[] => [...new Set([profile, ...profiles])];
+
+export const rolloutTitle = (rollout: Rollout): string =>
+  `rollout/${rollout.id} of ${profilesText(profilesOf(rollout))}`;
 
 /** The current wave and the number of waves: `2/3`. */
 export function waveText(rollout: Rollout): string {
@@ -22,7 +33,7 @@ export function waveText(rollout: Rollout): string {
 
 export const ROLLOUTS: Columns<Rollout> = {
   ID: ({ id }) => id,
-  PROFILE: ({ profile }) => profile,
+  PROFILE: (rollout) => profilesOf(rollout).join(','),
   REVISION: ({ profileRevision }) => profileRevision,
   STATE: ({ state }) => coloured(state),
   WAVE: waveText,
@@ -43,9 +54,26 @@ export async function findRollout(client: FleetconfClient, args: string[]): Prom
   return found;
 }
 
-export async function printRollout(client: FleetconfClient, rollout: Rollout): Promise<void> {
+function inOneLine({ path, before, after }: Change): string {
+  const values = [before, after].map((value) => JSON.stringify(value) ?? 'unset');
+  return values.every(({ length }) => length <= BRIEF.characters) ? `${path}: ${values.join(' -> ')}` : path;
+}
+
+function printBriefly(id: string, { groups, ungrouped }: Preview): void {
+  const shown = groups.slice(0, BRIEF.groups);
+  for (const { clusters, diff, impact } of shown) {
+    say(`  ${someOf(clusters)}${impact.effect === 'none' ? '' : ` (${impact.effect})`}:`);
+    for (const change of diff.slice(0, BRIEF.fields)) say(`    ${inOneLine(change)}`);
+    if (diff.length > BRIEF.fields) say(`    and ${counted(diff.length - BRIEF.fields, 'more field')}`);
+  }
+  const others = groups.slice(BRIEF.groups).reduce((sum, { clusters }) => sum + clusters.length, ungrouped);
+  if (others > 0) say(`  and ${counted(others, 'cluster')} with other changes: fleetconf describe rollout ${id}`);
+}
+
+export async function printRollout(client: FleetconfClient, rollout: Rollout, { brief = false } = {}): Promise<void> {
   const { id, profile, profileRevision, state, reason, waves, currentWave } = rollout;
-  const title = `rollout/${id} of profile/${profile} revision ${profileRevision}: `;
+  const others = profilesOf(rollout).slice(1);
+  const title = `rollout/${id} of profile/${profile} revision ${profileRevision}${others.length > 0 ? `, with ${profilesText(others)}` : ''}: `;
   say(title, coloured(state), reason ? ` (${reason})` : '');
   if (rollout.waitingFor) say(`Waiting for ${rollout.waitingFor}`);
   if (rollout.stuck) say('It is stuck: only a person or a deadline will move it on');
@@ -67,7 +95,14 @@ export async function printRollout(client: FleetconfClient, rollout: Rollout): P
     if (total > MEMBERS_SHOWN) say(`and ${total - MEMBERS_SHOWN} more`);
   }
   await printMembers('FAILED', 'failed');
-  if (!OPEN_ROLLOUT_STATES.includes(state)) return;
-  await printMembers('AWAITED', 'released');
-  if (state !== 'rolling-back') await printMembers('NEXT', 'pending', currentWave);
+  const isOpen = OPEN_ROLLOUT_STATES.includes(state);
+  if (isOpen) await printMembers('AWAITED', 'released');
+  if (isOpen && state !== 'rolling-back') await printMembers('NEXT', 'pending', currentWave);
+
+  const change = await client.getRolloutChange(id);
+  if (change.clusters.length === 0) return;
+  say();
+  say({ text: 'The change: ', style: 'bold' }, totalsOf(change));
+  if (brief) printBriefly(id, change);
+  else printGroups(change);
 }
