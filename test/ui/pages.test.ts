@@ -216,7 +216,7 @@ describeWith(['chromium', 'postgres'], 'the pages', () => {
       await expect
         .poll(() => texts('.member'))
         .toEqual(['alpha released: No agent has been in contact', 'beta pending']);
-      await page.getByRole('link', { name: 'beta' }).focus();
+      await page.getByRole('link', { name: 'beta pending' }).focus();
 
       await report(hub, 'alpha', 2, [{ type: 'Degraded', status: 'True' }]);
       await expect

@@ -2,7 +2,7 @@ import type { Child } from 'hono/jsx';
 import type { Cluster, ClusterStatus } from '../../contract/index.ts';
 import type { Caller } from '../../hub/access/caller.ts';
 import { rollBackCluster } from '../../hub/clusters/edit.ts';
-import { diffRevisions, getRevisions } from '../../hub/clusters/history.ts';
+import { getRevisions } from '../../hub/clusters/history.ts';
 import { continueProcedure, holdCluster, unholdCluster } from '../../hub/clusters/hold.ts';
 import { getCluster, getStatus } from '../../hub/clusters/read.ts';
 import { HubError } from '../../hub/core/error.ts';
@@ -10,6 +10,7 @@ import type { UiContext } from '../context.ts';
 import { clusterLink } from '../links.ts';
 import { Card } from '../parts/blocks.tsx';
 import { Drift, Findings, ImpactReasons } from '../parts/changes.tsx';
+import { dryRunOf, OutstandingMoves } from '../parts/preview.tsx';
 import { ImpactBadges } from '../parts/status.tsx';
 import { readName, readQuery, wholeNumber } from '../query.ts';
 import type { Deeds } from './deed.tsx';
@@ -20,20 +21,17 @@ export interface TendedCluster extends Pick<Cluster, 'name' | 'revision'> {
   earlier: number | undefined;
 }
 
-async function releasing({ name, revision, status }: TendedCluster, c: UiContext): Promise<Child> {
-  const from = status.servedRevision;
-  const waiting =
-    from < revision && (await diffRevisions(c.env.hub, c.var.visitor.caller, name, { from, to: revision }));
+async function releasing({ name, status }: TendedCluster, c: UiContext, actor: Caller): Promise<Child> {
+  const lead = 'The agent enforces the document again, which undoes any fix by hand that the document lacks.';
   return [
-    <Card title="What happens" aside={waiting && <ImpactBadges impact={waiting.impact} />}>
-      <p class="pad">
-        The agent enforces the document again, which undoes any fix by hand that the document lacks.
-        {waiting && ` Revision ${revision} is served, unless something else holds it back.`}
-      </p>
-      {waiting && <ImpactReasons {...waiting.impact} />}
-    </Card>,
+    dryRunOf(await unholdCluster(c.env.hub, actor, name, { dryRun: true }), lead),
     <Drift title="What the agent will undo" fields={status.drift} />,
   ];
+}
+
+async function continuing({ name, status: { procedure } }: TendedCluster, c: UiContext, actor: Caller): Promise<Child> {
+  const lead = `At step ${procedure?.step} of ${procedure?.of}, the migration waits for ${procedure?.waitingFor}. The hub cannot check that.`;
+  return dryRunOf(await continueProcedure(c.env.hub, actor, name, true), lead);
 }
 
 async function rollingBack(
@@ -41,8 +39,9 @@ async function rollingBack(
   c: UiContext,
   caller: Caller,
 ): Promise<Child> {
-  const { changed, impact, warnings } = (await rollBackCluster(c.env.hub, { name, caller, dryRun: true }, earlier))
-    .cluster;
+  const { changed, impact, warnings, outstanding } = (
+    await rollBackCluster(c.env.hub, { name, caller, dryRun: true }, earlier)
+  ).cluster;
   if (!changed) {
     const cause = `The cluster's own document is that of revision ${earlier} already`;
     throw new HubError('conflict', `${cause}. If a profile made the change, roll its rollout back`);
@@ -56,6 +55,7 @@ async function rollingBack(
       </p>
       <ImpactReasons {...impact} />
     </Card>,
+    <OutstandingMoves outstanding={outstanding?.map((move) => ({ ...move, clusters: [name] }))} />,
     <Findings title="Warnings" findings={warnings} />,
   ];
 }
@@ -80,14 +80,7 @@ export const CLUSTER_DEEDS: Deeds<TendedCluster> = {
       isOffered: ({ status }) => status.procedure?.needsConfirmation ?? false,
       command: ({ name }) => `fleetconf continue ${name}`,
       basis: ({ revision }) => revision,
-      impact: ({ status: { procedure } }) => (
-        <Card title="What happens" aside={<ImpactBadges impact={{ effect: 'nodes-reboot', reversible: true }} />}>
-          <p class="pad">
-            At step {procedure?.step} of {procedure?.of}, the migration waits for {procedure?.waitingFor}. The hub
-            cannot check that. It then serves the next step, which reboots the nodes.
-          </p>
-        </Card>
-      ),
+      impact: continuing,
       run: ({ name }, c, actor) => continueProcedure(c.env.hub, actor, name),
     },
     hold: {
@@ -108,7 +101,7 @@ export const CLUSTER_DEEDS: Deeds<TendedCluster> = {
     release: {
       label: 'Release the hold',
       permission: 'unholdCluster',
-      isOffered: ({ status }) => status.hold !== null,
+      isOffered: ({ status }) => status.hold !== null || status.held === 'restore',
       command: ({ name }) => `fleetconf unhold ${name}`,
       basis: ({ revision, status }) => [revision, status.hold, status.drift.map(({ path }) => path)],
       impact: releasing,

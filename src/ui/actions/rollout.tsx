@@ -1,22 +1,20 @@
 import type { Child } from 'hono/jsx';
 import type { Rollout } from '../../contract/index.ts';
 import { countOf } from '../../domain/delivery/progress.ts';
-import type { Caller } from '../../hub/access/caller.ts';
-import { rollBackProfile } from '../../hub/profiles/rollback.ts';
 import { approveRollout } from '../../hub/rollouts/approve.ts';
 import { abortRollout, pauseRollout, resumeRollout } from '../../hub/rollouts/control.ts';
 import { getRollout, getRollouts } from '../../hub/rollouts/read.ts';
-import type { UiContext } from '../context.ts';
 import { plural } from '../format.ts';
 import { rolloutLink } from '../links.ts';
 import { Card, Facts } from '../parts/blocks.tsx';
-import { Reach } from '../parts/changes.tsx';
-import { isOpen, RolloutImpact } from '../parts/waves.tsx';
+import { dryRunOf } from '../parts/preview.tsx';
+import { isOpen, profileNames, RolloutImpact } from '../parts/waves.tsx';
 import { readName } from '../query.ts';
 import type { Deeds } from './deed.tsx';
 
 export type SteeredRollout = Rollout & { isNewest: boolean };
 
+/** For a brake, which moves no cluster and waits for no dry run. */
 function outcome(rollout: Rollout, text: string): Child {
   const { waves } = rollout;
   return (
@@ -34,15 +32,9 @@ function outcome(rollout: Rollout, text: string): Child {
   );
 }
 
-async function undoing({ profile: name }: Rollout, c: UiContext, caller: Caller): Promise<Child> {
-  const plan = await rollBackProfile(c.env.hub, { name, caller, dryRun: true });
-  const goal = plan.to === 0 ? 'withdraws the profile' : `returns the profile to its revision ${plan.to}`;
-  return (
-    <Card title="What happens">
-      <p class="pad">A new rollout {goal}.</p>
-      <Reach {...plan} />
-    </Card>
-  );
+function canGoBack({ state, undo, supersededBy, isNewest }: SteeredRollout): boolean {
+  if (undo || supersededBy) return false;
+  return state === 'completed' ? isNewest : state === 'running' || state === 'paused' || state === 'aborted';
 }
 
 export const ROLLOUT_DEEDS: Deeds<SteeredRollout> = {
@@ -53,7 +45,7 @@ export const ROLLOUT_DEEDS: Deeds<SteeredRollout> = {
     const { items } = await getRollouts(hub, caller, { profile: rollout.profile, limit: 1 });
     return { ...rollout, isNewest: items[0]?.id === rollout.id };
   },
-  title: ({ profile }) => `Rollout of ${profile}`,
+  title: (rollout) => `Rollout of ${profileNames(rollout)}`,
   link: ({ id }) => rolloutLink(id),
   byVerb: {
     approve: {
@@ -62,11 +54,8 @@ export const ROLLOUT_DEEDS: Deeds<SteeredRollout> = {
       isOffered: ({ awaitsApproval }) => awaitsApproval !== null,
       command: ({ id }) => `fleetconf rollout approve ${id}`,
       basis: ({ awaitsApproval }) => awaitsApproval,
-      impact(rollout) {
-        const index = rollout.awaitsApproval ?? 0;
-        const clusters = plural(countOf(rollout.waves.slice(index, index + 1), 'pending'), 'cluster');
-        return outcome(rollout, `Once wave ${index + 1} has all its approvals, it gives the change to ${clusters}.`);
-      },
+      impact: async ({ id, awaitsApproval }, c, actor) =>
+        dryRunOf(await approveRollout(c.env.hub, actor, id, { wave: awaitsApproval ?? undefined, dryRun: true })),
       run: ({ id, awaitsApproval }, c, actor) =>
         approveRollout(c.env.hub, actor, id, { wave: awaitsApproval ?? undefined }),
     },
@@ -84,11 +73,7 @@ export const ROLLOUT_DEEDS: Deeds<SteeredRollout> = {
       isOffered: ({ state }) => state === 'paused',
       command: ({ id }) => `fleetconf rollout resume ${id}`,
       basis: ({ updatedAt }) => updatedAt,
-      impact: (rollout) =>
-        outcome(
-          rollout,
-          'It goes on, forward or back as before. Failed clusters are judged again, with a new deadline.',
-        ),
+      impact: async ({ id }, c, actor) => dryRunOf(await resumeRollout(c.env.hub, actor, id, { dryRun: true })),
       run: ({ id }, c, actor) => resumeRollout(c.env.hub, actor, id),
     },
     'skip-failed': {
@@ -98,7 +83,8 @@ export const ROLLOUT_DEEDS: Deeds<SteeredRollout> = {
       isOffered: (rollout) => isOpen(rollout) && countOf(rollout.waves, 'failed') > 0,
       command: ({ id }) => `fleetconf rollout resume ${id} --skip-failed`,
       basis: ({ state, waves }) => [state, countOf(waves, 'failed')],
-      impact: (rollout) => outcome(rollout, 'The failed clusters are accepted as they are, and the rollout goes on.'),
+      impact: async ({ id }, c, actor) =>
+        dryRunOf(await resumeRollout(c.env.hub, actor, id, { skipFailed: true, dryRun: true })),
       run: ({ id }, c, actor) => resumeRollout(c.env.hub, actor, id, { skipFailed: true }),
     },
     abort: {
@@ -115,17 +101,11 @@ export const ROLLOUT_DEEDS: Deeds<SteeredRollout> = {
       label: 'Roll back',
       permission: 'abortRollout',
       grave: true,
-      isOffered: ({ state, isNewest }) =>
-        state === 'running' || state === 'paused' || (state === 'completed' && isNewest),
+      isOffered: canGoBack,
       command: ({ id }) => `fleetconf rollout abort ${id} --rollback`,
       basis: isOpen,
-      impact: (rollout, c, actor) =>
-        isOpen(rollout)
-          ? outcome(
-              rollout,
-              'The clusters that have the change go back, wave by wave and the failed ones first. Expect the same disruption as on the way forward.',
-            )
-          : undoing(rollout, c, actor),
+      impact: async ({ id }, c, actor) =>
+        dryRunOf(await abortRollout(c.env.hub, actor, id, { rollback: true, dryRun: true })),
       run: async ({ id }, c, actor) => rolloutLink((await abortRollout(c.env.hub, actor, id, { rollback: true })).id),
     },
   },

@@ -4,7 +4,7 @@ import type { ClusterCount } from '../../hub/clusters/summary.ts';
 import { formatNumber } from '../format.ts';
 import { HOME, planLink, rolloutLink, withQuery } from '../links.ts';
 import { Bar, Dot, type Share, TONES } from '../parts/status.tsx';
-import { currentWave, Progress, RolloutBadge } from '../parts/waves.tsx';
+import { currentWave, nounOf, Progress, profileNames, RolloutBadge } from '../parts/waves.tsx';
 
 const FACETS = ['state', 'health', 'platform', 'release'] as const;
 type Facet = (typeof FACETS)[number];
@@ -98,7 +98,7 @@ export const OpenRollout: FC<{ rollout: Rollout }> = ({ rollout }) => (
     <span class="what">
       <RolloutBadge {...rollout} />
       <span>
-        {rollout.deletes ? 'Deletion' : 'Rollout'} of <strong>{rollout.profile}</strong>
+        {nounOf(rollout)} of <strong>{profileNames(rollout)}</strong>
         <span class="muted">{` · wave ${currentWave(rollout)}`}</span>
       </span>
     </span>

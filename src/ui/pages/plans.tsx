@@ -10,13 +10,13 @@ import { respond } from '../layout.tsx';
 import { PLANS, planLink, rolloutLink, withQuery } from '../links.ts';
 import { AdviceBox } from '../parts/advice.tsx';
 import { Card, Empty, Entry, Facts, Heading, Pager, Select, Table, Time } from '../parts/blocks.tsx';
-import { Changes, ClusterNames, Findings, Reach } from '../parts/changes.tsx';
-import { approvalsText, heldAs, ImpactBadges, lacksApprovals } from '../parts/status.tsx';
+import { Changes, ClusterNames, Reach } from '../parts/changes.tsx';
+import { Groups, OutstandingMoves, Waits, Warnings } from '../parts/preview.tsx';
+import { approvalsText, ImpactBadges, lacksApprovals } from '../parts/status.tsx';
 import { readQuery, wholeNumber } from '../query.ts';
 
 const PAGE_SIZE = 50;
 const MOST_DOCUMENTS = 50;
-const MOST_GROUPS = 10;
 
 const PlanBadge: FC<PlanHeader> = ({ state, approvals }) => {
   if (state !== 'pending')
@@ -128,8 +128,11 @@ export async function planPage(c: UiContext): Promise<Response> {
       <Entry line={[<strong>{title}</strong>, <ClusterNames names={clusters} unborn={unborn} />]} />
     );
   // A cluster's own document shows its diff already.
-  const groups = changes.flatMap(({ reach }) => reach?.groups ?? []);
-  const leftOut = changes.length > MOST_DOCUMENTS || groups.length > MOST_GROUPS;
+  const shown = changes.slice(0, MOST_DOCUMENTS);
+  const withOwn = new Set(shown.filter(({ kind, diff }) => kind === 'Cluster' && diff).map(({ name }) => name));
+  const groups = plan.groups
+    .map((group) => ({ ...group, clusters: group.clusters.filter((name) => !withOwn.has(name)) }))
+    .filter(({ clusters, diff }) => clusters.length > 0 && diff.length > 0);
   return respond(
     c,
     { title: `Plan ${plan.id}`, section: 'Plans', live: plan.state === 'pending' ? 'slow' : undefined },
@@ -145,25 +148,22 @@ export async function planPage(c: UiContext): Promise<Response> {
             <Reach {...plan} rebooting={plan.rebooting.length} />
             {names('Reboot', plan.rebooting)}
             {names('Cannot be undone', plan.irreversible)}
-            {plan.waiting.map(({ held, clusters }) => names(inWords(heldAs(held)), clusters))}
+            <Waits waiting={plan.waiting} unborn={unborn} />
             {plan.allocations.map(({ cidr, pool, cluster }) => (
               <Entry line={[<strong>Allocates</strong>, <code>{cidr}</code>, `from pool ${pool} to ${cluster}`]} />
             ))}
           </Card>
-          <Findings title="Warnings" findings={plan.warnings} />
-          {changes.slice(0, MOST_DOCUMENTS).map((change) => (
+          <Warnings warnings={plan.warnings} waiting={plan.waiting} />
+          {shown.map((change) => (
             <Document change={change} />
           ))}
-          {groups.slice(0, MOST_GROUPS).map(({ clusters, diff, impact }) => (
-            <Card
-              title={`Through a profile, on ${plural(clusters.length, 'cluster')}`}
-              aside={<ImpactBadges impact={impact} />}
-            >
-              {names('Clusters', clusters)}
-              <Changes diff={diff} />
+          {groups.length + plan.ungrouped > 0 && (
+            <Card id="groups" title="What the clusters get">
+              <Groups groups={groups} ungrouped={plan.ungrouped} unborn={unborn} />
             </Card>
-          ))}
-          {leftOut && (
+          )}
+          <OutstandingMoves outstanding={plan.outstanding} unborn={unborn} />
+          {changes.length > shown.length && (
             <p class="notice warn">
               This page shows only a part of the plan's diffs. <code>GET /v1/plans/{plan.id}</code> has the rest.
             </p>

@@ -1,10 +1,16 @@
 import type { Child, FC } from 'hono/jsx';
 import { z } from 'zod';
-import { MEMBER_STATES, type MemberState, type Page, type Rollout, type RolloutMember } from '../../contract/index.ts';
+import {
+  MEMBER_STATES,
+  type MemberState,
+  type Page,
+  type Preview,
+  type Rollout,
+  type RolloutMember,
+} from '../../contract/index.ts';
 import { countOf, shownWaves } from '../../domain/delivery/progress.ts';
 import { dnsLabel } from '../../domain/schema/values.ts';
-import { HubError } from '../../hub/core/error.ts';
-import { getProfileRevision } from '../../hub/profiles/history.ts';
+import { getRolloutChange } from '../../hub/rollouts/preview.ts';
 import { getRolloutMembers } from '../../hub/rollouts/read.ts';
 import { offer } from '../actions/deed.tsx';
 import { ROLLOUT_DEEDS } from '../actions/rollout.tsx';
@@ -14,8 +20,18 @@ import { respond } from '../layout.tsx';
 import { AUDIT, profileLink, ROLLOUTS, rolloutLink, withQuery } from '../links.ts';
 import { AdviceBox } from '../parts/advice.tsx';
 import { Card, Empty, Facts, Heading, Pager, Time } from '../parts/blocks.tsx';
-import { Changes } from '../parts/changes.tsx';
-import { changeOf, isOpen, Progress, RolloutBadge, RolloutImpact, timeLeft } from '../parts/waves.tsx';
+import { Groups } from '../parts/preview.tsx';
+import {
+  changeOf,
+  isOpen,
+  nounOf,
+  Progress,
+  profileNames,
+  profilesOf,
+  RolloutBadge,
+  RolloutImpact,
+  timeLeft,
+} from '../parts/waves.tsx';
 import { readQuery, wholeNumber } from '../query.ts';
 import { MemberTable, Wave } from './rollout-waves.tsx';
 
@@ -72,7 +88,7 @@ function standingOf(rollout: Rollout): Child {
   if (state === 'completed') return null;
   const next =
     state === 'aborted'
-      ? 'Clusters keep what they have, so they may differ. Change the profile, or apply it again with --restart.'
+      ? 'Clusters keep what they have, so they may differ. Roll it back, change the profile, or apply it again with --restart.'
       : 'Correct the profile in git.';
   return <AdviceBox severity="warning" title={inWords(state)} {...{ since, message, next }} />;
 }
@@ -98,21 +114,11 @@ const Summary: FC<{ rollout: Rollout }> = ({ rollout }) => {
   );
 };
 
-async function change(c: UiContext, { profile, profileRevision, deletes }: Rollout): Promise<Child> {
-  try {
-    const { diff, actor } = await getProfileRevision(c.env.hub, c.var.visitor.caller, profile, profileRevision);
-    return (
-      <Card id="change" title="The change" aside={actor && ['By ', <bdi>{actor}</bdi>]}>
-        {deletes && <p class="pad">The profile is deleted, so its clusters no longer get this from it:</p>}
-        {diff.length > 0 ? <Changes diff={diff} /> : <p class="pad">The same profile is rolled out again.</p>}
-      </Card>
-    );
-  } catch (error) {
-    // Release 0.1.0 dropped old revisions.
-    if (error instanceof HubError && error.code === 'not-found') return null;
-    throw error;
-  }
-}
+const TheChange: FC<{ change: Preview }> = ({ change }) => (
+  <Card id="change" title="The change" aside="What its clusters get">
+    {change.clusters.length > 0 ? <Groups {...change} /> : <p class="pad">It has no change for any cluster.</p>}
+  </Card>
+);
 
 export async function rolloutPage(c: UiContext): Promise<Response> {
   const [{ hub }, { caller }] = [c.env, c.var.visitor];
@@ -171,21 +177,24 @@ export async function rolloutPage(c: UiContext): Promise<Response> {
     );
   }
 
-  const title = `${rollout.deletes ? 'Deletion' : 'Rollout'} of ${profile}`;
+  const title = `${nounOf(rollout)} of ${profileNames(rollout)}`;
   const standing = standingOf(rollout);
   return respond(
     c,
     { title, section: 'Rollouts', live: isOpen(rollout) ? 'fast' : 'slow' },
     <>
       <Heading title={title} parent={['Rollouts', ROLLOUTS]} badges={<RolloutBadge {...rollout} />}>
-        <a href={profileLink(profile, { revision })}>{changeOf(rollout)}</a> · rollout <code>{id}</code> ·{' '}
-        <a href={withQuery(AUDIT, { kind: 'rollout', name: id })}>Audit events</a>
+        <a href={profileLink(profile, { revision })}>{changeOf(rollout)}</a>
+        {profilesOf(rollout)
+          .slice(1)
+          .map((other) => [' · with ', <a href={profileLink(other)}>{other}</a>])}{' '}
+        · rollout <code>{id}</code> · <a href={withQuery(AUDIT, { kind: 'rollout', name: id })}>Audit events</a>
       </Heading>
       {standing && <div id="standing">{standing}</div>}
       {offer(c, ROLLOUT_DEEDS, rollout)}
       <Summary rollout={rollout} />
       {await (wave || state ? list() : waves())}
-      {await change(c, rollout)}
+      <TheChange change={await getRolloutChange(hub, caller, id)} />
     </>,
   );
 }

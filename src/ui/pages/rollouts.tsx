@@ -7,7 +7,7 @@ import { withDates } from '../format.ts';
 import { respond } from '../layout.tsx';
 import { ROLLOUTS, rolloutLink, withQuery } from '../links.ts';
 import { Empty, Heading, Pager, Table, Time } from '../parts/blocks.tsx';
-import { changeOf, currentWave, isOpen, Progress, RolloutBadge } from '../parts/waves.tsx';
+import { changeOf, currentWave, isOpen, Progress, profileNames, RolloutBadge } from '../parts/waves.tsx';
 import { readQuery, wholeNumber } from '../query.ts';
 
 const PAGE_SIZE = 50;
@@ -17,7 +17,7 @@ const RolloutTable: FC<{ rollouts: Rollout[] }> = ({ rollouts }) => (
     rows={rollouts}
     columns={{
       Profile: (rollout) => [
-        <a href={rolloutLink(rollout.id)}>{rollout.profile}</a>,
+        <a href={rolloutLink(rollout.id)}>{profileNames(rollout)}</a>,
         <small class="below">{changeOf(rollout)}</small>,
       ],
       State(rollout) {

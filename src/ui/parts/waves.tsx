@@ -16,6 +16,14 @@ export function memberShares(waves: Rollout['waves']): (Share & { state: MemberS
   return ORDER.map((state) => ({ state, tone: memberTone(state), count: countOf(waves, state) }));
 }
 
+/** First the one whose waves it follows. */
+export const profilesOf = ({ profile, profiles }: Rollout): string[] => [...new Set([profile, ...profiles])];
+export const profileNames = (rollout: Rollout): string => profilesOf(rollout).join(', ');
+
+/** With other profiles, `deletes` is true of only a part of it. */
+export const nounOf = ({ deletes, profiles }: Rollout): string =>
+  deletes && profiles.length === 1 ? 'Deletion' : 'Rollout';
+
 export const changeOf = ({ deletes, profileRevision }: Rollout): string =>
   deletes ? 'Deletes the profile' : `Profile revision ${profileRevision}`;
 

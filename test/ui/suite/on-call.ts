@@ -1,4 +1,5 @@
 import { afterAll, afterEach, beforeAll, describe, expect, test } from 'vitest';
+import { auditRate } from '../../support/documents.ts';
 import { startHub } from '../../support/hub.ts';
 import { query } from '../../support/postgres.ts';
 import { openPage, reading, signIn } from '../browser.ts';
@@ -23,10 +24,13 @@ export function onCall(shared) {
     const put = (name, document) => hub.api('PUT', `/v1/clusters/${name}`, document);
     const rollout = (id) => hub.api('GET', `/v1/rollouts/${id}`);
     const lastEvent = async (name) => (await hub.api('GET', `/v1/audit?name=${name}&order=desc`)).items[0];
+    /** As if that time had passed, so the times at which rollouts look at the cluster again move too. */
     const silence = (name, hours) =>
       query(
         hub.env.DATABASE_URL,
-        `update clusters set last_seen = now() - interval '${hours} hours' where name = '${name}'`,
+        `update clusters set last_seen = now() - interval '${hours} hours' where name = '${name}';
+        update rollout_members set look_at = look_at - interval '${hours} hours' where cluster = '${name}';
+        update wakeups set due_at = due_at - interval '${hours} hours'`,
       );
     async function confirm(label, reason = 'INC-7') {
       await page.getByLabel('Reason, for the audit').fill(reason);
@@ -64,11 +68,11 @@ export function onCall(shared) {
         actor: 'a-editor',
         detail: { reason: MARKUP },
       });
-      await act('Resume the rollout');
+      expect(await act('Resume the rollout')).toMatch(/Changes\s+1 cluster.*Wave 2.*steer-b.*added\s+\+\s+50/s);
       expect((await rollout(id)).state).toBe('running');
       await report(hub, 'steer-a', 2);
       await expect.poll(() => show(`/ui/rollouts/${id}`)).toMatch(/Time left\s+About 1 min/);
-      await act('Roll back');
+      expect(await act('Roll back')).toMatch(/steer-a.*rateLimit/s);
       expect((await rollout(id)).state).toBe('rolling-back');
       expect(await show(`/ui/audit?name=${id}`)).toContain(MARKUP);
     });
@@ -114,12 +118,67 @@ export function onCall(shared) {
         await hub.api('PUT', '/v1/profiles/gated', { ...profile, rollout: waves }, { token: await tokenOf('admin') })
       ).status.rollout;
       await expect.poll(() => show(`/ui/rollouts/${id}`)).toContain('Wave 1 waits for approval');
-      await act('Approve the wave');
+      expect(await act('Approve the wave')).toMatch(/gate-a.*logLevel.*Debug/s);
       await expect.poll(async () => (await rollout(id)).waves[0].counts.released).toBe(1);
       await report(hub, 'gate-a', 2);
       await expect.poll(() => show(`/ui/rollouts/${id}`)).toContain('Completed');
-      expect(await act('Roll back')).toMatch(/withdraws the profile.*Changes\s+1 cluster/s);
+      expect(await act('Roll back')).toMatch(/Changes\s+1 cluster.*gate-a.*logLevel.*Debug/s);
       expect(await texts('h1')).toEqual(['Deletion of gated']);
+      expect(await texts('#deeds a')).not.toContain('Roll back…');
+    });
+
+    test('shows all that a rollout brings, and rolls it back after an abort', async () => {
+      await fleetOf('both', { 'both-a': 'staging', 'both-b': 'prod' });
+      const first = await startRollout(hub, 'both-rate', 'team=both');
+      await hub.api('POST', `/v1/rollouts/${first}/abort`);
+      await page.goto(`/ui/rollouts/${first}`);
+      expect(await texts('#deeds a')).toEqual(['Roll back…']);
+
+      const { selector, config, rollout: waves } = await hub.api('GET', '/v1/profiles/both-rate');
+      const debug = { operatorNetwork: { spec: { logLevel: 'Debug' } } };
+      const documents = [
+        { kind: 'Profile', name: 'both-rate', selector, config, rollout: { ...waves, deadlineSeconds: 999 } },
+        { kind: 'Profile', name: 'both-log', selector, config: debug },
+      ];
+      const plan = await hub.api('POST', '/v1/plans', { documents });
+      const { id } = (await hub.api('POST', `/v1/plans/${plan.id}/apply`, {})).changes[0].rollout;
+      await page.goto(`/ui/rollouts/${first}`);
+      expect(await texts('#deeds a')).toEqual([]);
+      expect(await show('/ui/rollouts?profile=both-log')).toContain('both-rate, both-log');
+      await page.goto(`/ui/rollouts/${id}`);
+      expect(await texts('h1')).toEqual(['Rollout of both-rate, both-log']);
+      // The profile's own diff has only the deadline, and both-b has yet to get the rate.
+      const [change] = await texts('#change');
+      expect(change).toMatch(/both-b.*rateLimit added \+ 50/);
+      expect([change.includes('Debug'), change.includes('deadlineSeconds')]).toEqual([true, false]);
+
+      await report(hub, 'both-a', 3, [{ type: 'Degraded', status: 'True' }]);
+      await expect.poll(() => show(`/ui/rollouts/${id}`)).toContain('Skip the failed…');
+      await follow('Skip the failed…');
+      expect((await texts('#preview'))[0]).toMatch(/Changes 1 cluster.*both-b.*Debug/);
+      await hub.api('POST', `/v1/rollouts/${id}/abort`);
+      await page.goto(`/ui/rollouts/${id}`);
+      expect(await act('Roll back')).toMatch(/both-a.*Debug/s);
+      expect((await rollout(id)).state).toBe('rolling-back');
+    });
+
+    test("shows a plan's waits in words, and what it makes an earlier rollout bring", async () => {
+      const own = (more) => ({ release: '4.20', labels: { team: 'later' }, ...more });
+      await fleetOf('later', { 'later-a': 'staging' });
+      await put('later-b', own(auditRate(2)));
+      await startRollout(hub, 'later', 'team=later', 77);
+      const freezes = [{ from: '2020-01-01T00:00:00Z', to: '2099-04-02T06:00:00Z', reason: 'Stocktaking' }];
+      await hub.api('PUT', '/v1/policies/later', { selector: 'team=later', freezes });
+      const documents = [{ kind: 'Cluster', name: 'later-b', ...own({}) }];
+      const { id } = await hub.api('POST', '/v1/plans', { documents });
+      expect(await show(`/ui/plans/${id}`)).toMatch(
+        /Frozen\s+later-b.*2 Apr 2099.*Stocktaking.*rollout of later will then bring.*later-b.*77/s,
+      );
+      await hub.api('PUT', '/v1/clusters/later-b', own(auditRate(3)));
+      const thaw = [{ kind: 'Policy', name: 'later', selector: 'team=later' }];
+      await page.goto(`/ui/plans/${(await hub.api('POST', '/v1/plans', { documents: thaw })).id}`);
+      expect((await texts('#groups'))[0]).toMatch(/later-b.*rateLimit.*3/);
+      await hub.api('DELETE', '/v1/clusters/later-b');
     });
 
     test('reads, approves and applies a plan, which its author cannot approve', async () => {
@@ -163,7 +222,7 @@ export function onCall(shared) {
       await page.goto('/ui?only=held');
       expect(await texts('tbody th > a')).toEqual(['tended']);
       await follow('tended');
-      expect(await act('Release the hold')).toContain('Nodes reboot');
+      expect(await act('Release the hold')).toMatch(/Nodes reboot.*first.*second/s);
 
       await follow('Roll back…');
       await put('tended', azure({ vnetName: 'third' }));
@@ -191,7 +250,7 @@ export function onCall(shared) {
       await put('jumbo', sized(8900));
       await report(hub, 'jumbo', 2, HEALTHY, done);
       await expect.poll(() => show('/ui/clusters/jumbo')).toContain('Confirm the step…');
-      expect(await act('Confirm the step')).toContain('step 2 of 3');
+      expect(await act('Confirm the step')).toMatch(/step 2 of 3.*Nodes reboot.*8900/s);
       await expect.poll(async () => (await hub.api('GET', '/v1/clusters/jumbo')).status.procedure.step).toBe(3);
     });
 
