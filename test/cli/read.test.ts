@@ -79,7 +79,7 @@ describeWith(['postgres'], 'the commands that read and steer', () => {
       await t.report('b');
       expect(await watch.exited).toBe(0);
       await expect.poll(watch.output).toContain('revision 1: completed');
-      const lines = watch.output().split('\n');
+      const lines = watch.output().split('\n').filter(Boolean);
       expect(new Set(lines).size).toBe(lines.length);
     });
 

@@ -58,7 +58,7 @@ export async function planProfileRollback(
   asked?: number,
 ): Promise<PlannedWrite> {
   const base = (await ifExists(client.getProfile(name)))?.revision ?? 0;
-  const plan = await client.rollBackProfile(name, asked, { dryRun: true });
+  const plan = await client.rollBackProfile(name, asked, { ifRevision: base, dryRun: true });
   return {
     ...fromProfilePlan(name, plan),
     action: plan.changed && plan.to === 0 ? 'deleted' : actionOf(plan.changed, base),
