@@ -13,7 +13,7 @@ function planOf(size, text) {
     diff: diff(i),
     impact: impactOf(i === length - 1 ? [REBOOT] : []),
   }));
-  const reach = { waves: [{ selector: text, clusters: size }] };
+  const reach = { clusters, waves: [{ selector: text, clusters: size }] };
   return {
     ...{ id: 'abc', state: 'pending', author: text, owner: 'fleet', reason: text, expiresAt: '2027-01-01T00:00:00Z' },
     counts: { none: 0, clusters: size, rebooting: 1, irreversible: 0 },
@@ -24,8 +24,11 @@ function planOf(size, text) {
       { rule: 'plan-clears-paused', path: 'paused', message: 'This clears paused.', clusters },
       ...clusters.map((name) => ({ rule: 'other', path: text, message: text, clusters: [name] })),
     ],
-    ...{ rebooting: clusters.slice(-1), irreversible: [], unaffected: [], allocations: [] },
-    waiting: [{ held: 'maintenance-window', clusters: clusters.slice(-1) }],
+    ...{ clusters, rebooting: clusters.slice(-1), irreversible: [], unaffected: [], allocations: [] },
+    waiting: [{ held: 'maintenance-window', message: `Until ${text}`, clusters: clusters.slice(-1) }],
+    outstanding: [
+      { rollout: text, profiles: [text], direction: 'back', diff: diff(0), impact: impactOf([]), clusters },
+    ],
     groups,
     ungrouped: size - groups.length,
   };

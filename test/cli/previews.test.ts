@@ -85,6 +85,9 @@ describeWith(['postgres'], "the hub's previews on the command line", () => {
     expect(JSON.parse((await sh.run('diff . -o json')).out).outstanding).toMatchObject([{ rollout: id }]);
     expect(await sh.ok(`rollback ${t.id}-b --dry-run`)).toMatch(brings);
     expect(await sh.ok('apply .')).toMatch(brings);
+
+    await t.profile({ selector: `test=${t.id},side!=a`, priority: 9, config: auditRate(3) }, { suffix: 'mask' });
+    expect(await sh.ok(`delete profile ${t.id}-mask`)).toMatch(brings);
   });
 
   it('shows the reboots that a policy no longer holds, and refuses them under --allow none', async () => {
