@@ -153,6 +153,7 @@ describeWith(['postgres'], 'the commands that write', () => {
       expect(await sh.ok(`history ${t.id} --revision 2`)).toContain('  - 10\n  + 20\n');
       expect(await sh.ok(`rollback cluster/${t.id} --dry-run`)).toContain('  - 30\n  + 20\n');
       expect(await sh.ok(`rollback cluster ${t.id} --to-revision 1`)).toContain('configured (revision 4)');
+      expect(await sh.ok(`rollback ${t.id}`)).toContain('unchanged (it is rolled back already, to revision 1)');
       expect((await sh.json(`history ${t.id} --revision 4`)).document).toEqual(plain(auditRate(10)));
       const rows = cellsOf(await sh.ok(`history ${t.id}`)).map(([revision, , , cause]) => `${revision} ${cause}`);
       expect(rows).toEqual(['REVISION CAUSE', '4 rollback to 1', '3 put', '2 put', '1 put']);

@@ -1,5 +1,6 @@
 import type { Command } from 'commander';
 import type { FleetconfClient } from '../../client/index.ts';
+import { rolledBackTo } from '../../domain/changes/change.ts';
 import { diffJson } from '../../domain/evaluation/diff.ts';
 import { sameJson } from '../../domain/json/value.ts';
 import { CliError, EXIT } from '../exit.ts';
@@ -8,6 +9,7 @@ import { forceOption, type WriteFlags, wholeNumber, withDirectWriteFlags } from 
 import { carryOut } from '../plan/show.ts';
 import { planClusterWrite, planProfileRollback } from '../plan/writes.ts';
 import { parseTarget } from '../targets.ts';
+import { say } from '../terminal.ts';
 
 /** More revisions than a procedure makes. */
 const LOOK_BACK = 10;
@@ -70,7 +72,10 @@ async function run(args: string[], options: Options): Promise<void> {
   const { kind, name } = parseTarget(args, ['cluster', 'profile']);
   const client = connect(options);
   if (kind === 'profile') return carryOut([await planProfileRollback(client, name, options.toRevision)], options);
-  const [, previous] = await client.listRevisions(name, { limit: 2 }).all(2);
+  const [newest, previous] = await client.listRevisions(name, { limit: 2 }).all(2);
+  const done = options.toRevision === undefined ? rolledBackTo(newest?.cause) : undefined;
+  // The revision before a rollback is the one that someone has just rejected.
+  if (done !== undefined) return say(`cluster/${name} unchanged (it is rolled back already, to revision ${done})`);
   const revision = options.toRevision ?? previous?.revision;
   if (revision === undefined) throw new CliError(`cluster/${name} has no earlier revision`, EXIT.no);
   const write = await planClusterWrite(client, name, (conditions) =>

@@ -48,3 +48,12 @@ export function resourceOf(change: ResourceChange): string {
   const { kind, name } = change;
   return kind === 'Allocation' ? `${kind} ${change.pool}/${name}/${change.purpose}` : `${kind} ${name}`;
 }
+
+/** The `cause` of a cluster's or a profile's revision that returns to an earlier one. */
+export const rollbackCause = (revision: number): string => `rollback to ${revision}`;
+
+/** Undefined where the cause is no rollback. */
+export function rolledBackTo(cause: string | null | undefined): number | undefined {
+  const [, revision] = /^rollback to (\d+)/.exec(cause ?? '') ?? [];
+  return revision === undefined ? undefined : Number(revision);
+}

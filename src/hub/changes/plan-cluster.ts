@@ -3,7 +3,7 @@
 import { randomUUID } from 'node:crypto';
 import { PROTOCOL_VERSION } from '../../contract/protocol.ts';
 import type { HeldBlock } from '../../domain/addresses/blocks.ts';
-import type { ClusterChange } from '../../domain/changes/change.ts';
+import { type ClusterChange, rollbackCause } from '../../domain/changes/change.ts';
 import { type Draft, type DraftRequest, draftCluster, draftDeletion } from '../../domain/changes/draft.ts';
 import type { ClusterSnapshot, StoredCluster, StoredRevision } from '../../domain/delivery/snapshot.ts';
 import { adoptedDocument } from '../../domain/evaluation/adopt.ts';
@@ -69,7 +69,7 @@ function editOf(change: ClusterChange, stored: StoredCluster | undefined, earlie
       // Going back must not lift what holds changes back now.
       const { mode, paused, maintenanceWindow } = own;
       const written = { ...earlier.document, mode, paused, maintenanceWindow };
-      return { cause: `rollback to ${change.revision}`, written };
+      return { cause: rollbackCause(change.revision), written };
     }
     case 'revert':
       return { cause: 'undo', written: revertFields({ ...own }, change.edits) };

@@ -1,6 +1,6 @@
 // Turns a set's changed profiles into rollouts, stores them, and stores every later change of a rollout's state.
 
-import type { ResourceChange } from '../../domain/changes/change.ts';
+import { type ResourceChange, rollbackCause } from '../../domain/changes/change.ts';
 import { groupByCluster, groupByRollout, type ProfileGroup, pacingOf } from '../../domain/changes/grouping.ts';
 import { amended, PlanBuilder } from '../../domain/changes/summary.ts';
 import { goesBack } from '../../domain/delivery/tally.ts';
@@ -181,7 +181,7 @@ export class PlannedRollout {
       const spec = after.specs[revision] ?? null;
       const detail = { paths: diff.slice(0, MAX_AUDITED_PATHS).map(({ path }) => path) };
       await insertAudit(tx, [auditEvent(author, spec ? 'profile.put' : 'profile.delete', name, { revision, detail })]);
-      const cause = rollbackTo === undefined ? (spec ? 'put' : 'delete') : `rollback to ${rollbackTo}`;
+      const cause = rollbackTo === undefined ? (spec ? 'put' : 'delete') : rollbackCause(rollbackTo);
       const origin = { actor: author.name, cause, provenance: provenanceOf(author) };
       await addProfileRevision(tx, { profile: name, revision, spec, rolloutId, replaces, ...origin });
     }

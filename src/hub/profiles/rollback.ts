@@ -1,6 +1,6 @@
 // Going back by a new change: to an earlier revision of one profile, or by the inverse of a whole rollout.
 import type { Preview, RolledBackProfile } from '../../contract/index.ts';
-import type { ClusterChange, ProfileChange } from '../../domain/changes/change.ts';
+import { type ClusterChange, type ProfileChange, rolledBackTo } from '../../domain/changes/change.ts';
 import { PlanBuilder } from '../../domain/changes/summary.ts';
 import { type Catalog, liveSpecs, policyOf, type StoredProfile } from '../../domain/profiles/catalog.ts';
 import { listEdits } from '../../store/members.ts';
@@ -74,10 +74,11 @@ async function undoOf(
   { name, rollout }: StoredProfile,
 ): Promise<{ to: number; undone: number } | undefined> {
   const rows = rollout?.isUndo ? await visibleRevisions(hub, caller, name) : [];
-  const row = rows.find(
-    ({ revision, cause }) => revision > (rows[0]?.replaces ?? 0) && cause?.startsWith('rollback to '),
-  );
-  return row && { to: Number(row.cause?.split(' ').at(-1)), undone: row.revision - 1 };
+  for (const { revision, cause } of rows.filter(({ revision }) => revision > (rows[0]?.replaces ?? 0))) {
+    const to = rolledBackTo(cause);
+    if (to !== undefined) return { to, undone: revision - 1 };
+  }
+  return undefined;
 }
 
 async function rollBackOnce(hub: Hub, request: Request, asked?: number): Promise<RolledBackProfile> {

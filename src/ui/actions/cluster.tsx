@@ -1,5 +1,6 @@
 import type { Child } from 'hono/jsx';
 import type { Cluster, ClusterStatus } from '../../contract/index.ts';
+import { rolledBackTo } from '../../domain/changes/change.ts';
 import type { Caller } from '../../hub/access/caller.ts';
 import { rollBackCluster } from '../../hub/clusters/edit.ts';
 import { getRevisions } from '../../hub/clusters/history.ts';
@@ -69,7 +70,9 @@ export const CLUSTER_DEEDS: Deeds<TendedCluster> = {
       getStatus(hub, caller, name),
       getRevisions(hub, caller, name, { limit: 2 }),
     ]);
-    return { name, revision, status, earlier: readQuery(c, { revision: wholeNumber }).revision ?? items[1]?.revision };
+    // The revision before a rollback is the one that someone has just rejected.
+    const previous = rolledBackTo(items[0]?.cause) === undefined ? items[1]?.revision : undefined;
+    return { name, revision, status, earlier: readQuery(c, { revision: wholeNumber }).revision ?? previous };
   },
   title: ({ name }) => name,
   link: ({ name }) => clusterLink(name),
