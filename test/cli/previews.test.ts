@@ -73,6 +73,23 @@ describeWith(['postgres'], "the hub's previews on the command line", () => {
     expect(cellsOf(await sh.ok(`get rollouts --profile ${t.id}-p --no-headers`))[0][1]).toBe(`${t.id}-q,${t.id}-p`);
   });
 
+  it('asks before a rollback that lets an earlier rollout reboot the cluster', async () => {
+    const proxy = (httpProxy) => ({ proxy: { spec: { httpProxy } } });
+    await t.member('a', plain(), { side: 'a' });
+    await t.api('PUT', `/v1/profiles/${t.id}-base`, {
+      selector: `test=${t.id}`,
+      priority: -1,
+      config: proxy('http://old.example.com'),
+    });
+    await t.member('b', plain());
+    await t.member('b', plain(proxy('http://old.example.com')));
+    await start({ config: proxy('http://new.example.com'), rollout: WAVES });
+    expect(await sh.run(`rollback ${t.id}-b`)).toMatchObject({
+      code: 5,
+      err: expect.stringContaining('reboots nodes'),
+    });
+  });
+
   it('shows what an earlier rollout will bring after a write', async () => {
     await t.member('a', plain(), { side: 'a' });
     await t.member('b', plain());

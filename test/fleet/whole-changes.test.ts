@@ -224,7 +224,7 @@ describeWith(['postgres'], 'a cluster is served only whole changes that a plan s
         true,
       ]);
       const { id } = await t.rollout();
-      const { groups } = await apply([], { replan: id, owner: undefined, prune: false });
+      const { groups } = await apply(undefined, { replan: id, owner: undefined, prune: false });
       const diff = [{ path: AUDIT_RATE_PATH, before: 1, after: 2 }];
       expect([groups, await rates()]).toMatchObject([[{ clusters: [named('b')], diff }], [2, 2]]);
       expect((await t.api('GET', `/v1/rollouts/${id}/change`)).clusters).toEqual([named('a'), named('b')]);

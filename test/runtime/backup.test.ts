@@ -13,12 +13,19 @@ import { fleetconf } from './support/command.ts';
 import { plainCluster, readFleet, report, seedFleet } from './support/fleet.ts';
 
 const linesOf = (bytes) => gunzipSync(bytes).toString().trimEnd().split('\n');
-/** Without the header and the row of `uptime`, where a restore notes its own time. */
+/** What a restore sets, since it cannot know what the clusters have done meanwhile. */
+const SET_BY_RESTORE = { uptime: /./, clusters: /^(awaits_report|awaits_poll|healthy_since)$/ };
 function keptLines(bytes) {
-  const lines = linesOf(bytes);
-  return lines
-    .toSpliced(lines.findIndex((line) => line.startsWith('{"table":"uptime"')) + 1, 1)
+  let section;
+  const kept = (value, i) => (SET_BY_RESTORE[section.table]?.test(section.columns[i]) ? null : value);
+  return linesOf(bytes)
     .slice(1)
+    .map((line) => {
+      const parsed = JSON.parse(line);
+      if (Array.isArray(parsed)) return JSON.stringify(parsed.map(kept));
+      section = parsed;
+      return line;
+    })
     .sort();
 }
 const packed = (lines) => gzipSync(`${lines.join('\n')}\n`);
@@ -73,7 +80,7 @@ describeWith(['postgres'], 'backup and restore', () => {
   test('moves a fleet from the embedded store to Postgres and back, through files and pipes', async () => {
     const database = await newDatabase();
     const restored = await fleetconf(['restore', original], database);
-    expect(String(restored.stdout)).toMatch(/^Restored the backup of .*clusters: 7,/);
+    expect(String(restored.stdout)).toMatch(/^Restored the backup of .*clusters: 8,/);
     const { stdout } = await fleetconf(['backup', '-'], database);
     expect(keptLines(stdout)).toEqual(keptLines(readFileSync(original)));
     const embedded = { FLEETCONF_DATA_DIR: join(folder, 'back') };

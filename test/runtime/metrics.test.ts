@@ -42,16 +42,16 @@ describeWith(['postgres'], 'the metrics', () => {
 
   test('count requests, clusters and rollouts, and describe the process', () => {
     expect(troubled).toMatchObject({
-      'fleetconf_requests_total{operation="putCluster",status="201"}': 8,
+      'fleetconf_requests_total{operation="putCluster",status="201"}': 9,
       'fleetconf_requests_total{operation="putPool",status="500"}': 1,
-      'fleetconf_request_seconds_count{operation="putCluster"}': 8,
+      'fleetconf_request_seconds_count{operation="putCluster"}': 9,
       'fleetconf_rollouts{state="paused"}': 1,
       fleetconf_held_polls: 0,
     });
     const clusters = (label) =>
       Object.keys(troubled).reduce((sum, series) => sum + (series.includes(label) ? troubled[series] : 0), 0);
     expect(['fleetconf_clusters{', 'health="degraded"', 'platform="AWS"', 'state="silent"'].map(clusters)).toEqual([
-      8, 2, 1, 1,
+      9, 2, 1, 1,
     ]);
     expect(troubled.process_resident_memory_bytes).toBeGreaterThan(0);
   });

@@ -93,7 +93,7 @@ const ACTIONS = {
   getRevision: [READERS, plain(getRevision, name, 1)],
   diffRevisions: [READERS, plain(diffRevisions, name, { to: 1 })],
   rollBackCluster: [EDITORS, write(rollBackCluster, {}, 1)],
-  getBundle: [[...READERS, ...AGENTS], plain(poll, { cluster: name }), plain(currentEtag, name)],
+  getBundle: [[...READERS, ...AGENTS], plain(poll, { cluster: name }), plain(currentEtag, { cluster: name })],
   getCloudConf: [[...READERS, ...AGENTS], plain(getCloudConf, name)],
   getStatus: [READERS, plain(getStatus, name)],
   putStatus: [[...ADMINS, ...AGENTS], write(putStatus, { conditions: [] }), write(putStatus, { conditions: [] }, true)],

@@ -23,7 +23,8 @@ function withDocuments<Rest>(schema: z.ZodType, rest: z.ZodType<Rest>): Body<Res
       const { documents, ...others }: JsonObject = isObject(body) ? body : {};
       const fields = checked(rest, others);
       // A list that was forgotten must not read as an empty one, which would prune everything.
-      const list = documents ?? (Array.isArray(others.parts) && others.parts.length > 0 ? [] : undefined);
+      const list =
+        documents ?? (others.replan || (Array.isArray(others.parts) && others.parts.length > 0) ? [] : undefined);
       if (Array.isArray(list)) return { ...fields, documents: list };
       throw refused('The request', [fleetFinding('request-field', 'documents', 'It is required, as a list')]);
     },

@@ -8,7 +8,7 @@ import type {
   WriteOptions,
   WrittenCluster,
 } from '../../client/index.ts';
-import { DEREGISTRATION } from '../../domain/changes/summary.ts';
+import { DEREGISTRATION, worstOf } from '../../domain/changes/summary.ts';
 import { ifExists } from '../hub.ts';
 import { repeatsWait, warningsBesideWaits } from '../output/preview.ts';
 import { actionOf, type PlannedWrite, type Why } from './planned-write.ts';
@@ -20,8 +20,11 @@ export async function planClusterWrite<Reply extends WrittenCluster>(
 ): Promise<PlannedWrite & { reply: Reply }> {
   const base = (await ifExists(client.getCluster(name)))?.revision ?? 0;
   const reply = await request({ ifRevision: base, dryRun: true });
-  const { changed, diff, impact, warnings } = reply;
+  const { changed, diff, warnings } = reply;
   const outstanding = reply.outstanding?.map((move) => ({ ...move, clusters: [name] }));
+  // The write also accepts the moves that are still to come, as a plan does.
+  const coming = (outstanding ?? []).filter(({ direction }) => direction === 'forward');
+  const impact = coming.map((move) => move.impact).reduce(worstOf, reply.impact);
   return {
     ...{ id: `cluster/${name}`, action: actionOf(changed, base), base, diff, impact, warnings, outstanding, reply },
     async send(why) {

@@ -62,6 +62,21 @@ export async function seedFleet({ api, url }) {
   await api('POST', `/v1/plans/${(await api('POST', '/v1/plans', owned)).id}/apply`);
   await api('POST', '/v1/plans', owned);
 
+  await api('PUT', '/v1/clusters/aws/hold', { reason: 'Mended by hand' });
+  await api('PUT', '/v1/clusters/patched', plainCluster({ site: 'east' }));
+  const documents = [
+    { kind: 'Cluster', name: 'patched', ...plainCluster({ site: 'east', zone: 'a' }) },
+    {
+      kind: 'Profile',
+      name: 'east',
+      selector: 'site',
+      config: withRateLimit(7),
+      rollout: { waves: [{ approvals: 1 }] },
+    },
+  ];
+  await api('POST', `/v1/plans/${(await api('POST', '/v1/plans', { documents })).id}/apply`);
+  await api('POST', `/v1/rollouts/${(await api('GET', '/v1/profiles/east')).status.rollout.id}/abort`);
+
   const tokens = {
     viewer: (await api('POST', '/v1/tokens', { role: 'viewer', selector: 'ring=prod' })).token,
     staging: (await api('POST', '/v1/clusters/staging/tokens')).token,
