@@ -1,7 +1,7 @@
 // The commands that steer a rollout. Each that can move a cluster first shows the hub's dry run of itself.
 import { type FleetconfClient, OPEN_ROLLOUT_STATES, type Plan, type Rollout } from '../client/index.ts';
 import { confirm } from './confirm.ts';
-import { CliError } from './exit.ts';
+import { CliError, EXIT } from './exit.ts';
 import type { WriteFlags } from './options.ts';
 import { riskOf } from './output/changes.ts';
 import { printPreview, profilesText } from './output/preview.ts';
@@ -93,12 +93,18 @@ async function whyNoRollback(
   if (state !== 'completed') return undefined;
   // If that one undoes something else, the dry run is refused.
   const [newest] = await client.listRollouts({ profile, limit: 1 }).all(1);
-  return newest?.undo && newest.id !== id ? `is undone already, by rollout/${newest.id}` : undefined;
+  return newest?.undo && newest.id !== id && newest.state !== 'aborted'
+    ? `is undone already, by rollout/${newest.id}`
+    : undefined;
 }
 
 const rollBack: Control = async (client, rollout, flags) => {
   const { allAtOnce, reason } = flags;
   const request: Request = (dryRun) => client.abortRollout(rollout.id, { rollback: true, allAtOnce, reason, dryRun });
+  if (rollout.undo && rollout.state === 'aborted' && !rollout.supersededBy) {
+    const cause = `${rolloutTitle(rollout)} is an undo that was aborted, so some clusters may still have the change`;
+    throw new CliError(`${cause}. To go on with it: fleetconf rollback profile/${rollout.profile}`, EXIT.no);
+  }
   const needless = await whyNoRollback(client, rollout, flags);
   if (needless) {
     const reply = await request(true);

@@ -85,10 +85,10 @@ function stateOf(silentAfterSeconds: number | Placeholder): SQL<ClusterState> {
     else 'pending' end`;
 }
 
-/** What holds back the move of an open rollout, where the cluster's turn has come. */
+/** What holds back the move of a rollout, where the cluster's turn has come. A paused one's reasons go stale. */
 const MOVE_WAIT = sql<Wait | null>`(
   select m.wait from rollout_members m join rollouts r on r.id = m.rollout_id
-  where m.cluster = clusters.name and m.wait ? 'held' and r.state in ('running', 'paused', 'rolling-back')
+  where m.cluster = clusters.name and m.wait ? 'held' and r.state in ('running', 'rolling-back')
   order by r.sequence limit 1)`;
 
 const IS_HELD = sql`(${clusters.wait} is not null or ${clusters.lostEtag} is not null or ${CLUSTER_ROW.hold} is not null

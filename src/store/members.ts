@@ -97,7 +97,7 @@ export async function findNextLook(db: Db, rolloutId: string): Promise<string | 
 export async function restartWaits(tx: Db, of: { rolloutId: string } | { cluster: string }): Promise<void> {
   const own = 'cluster' in of ? eq(members.cluster, of.cluster) : eq(members.rolloutId, of.rolloutId);
   const waits = sql`(${members.wait} is not null or ${members.state} = 'released' and ${members.movedAt} is not null)`;
-  await tx.update(members).set({ lookAt: AT_ONCE, dueAt: null }).where(and(own, waits));
+  await tx.update(members).set({ wait: sql`null`, lookAt: AT_ONCE, dueAt: null }).where(and(own, waits));
 }
 
 /** The moves that a freeze or a disruption limit holds. */

@@ -53,6 +53,23 @@ describeWith(['postgres'], 'a rollback goes back to what ran', () => {
       }
     });
 
+    test.each(['abort', BACK])('and a deletion stays stopped until it is restarted: %s', async (verb) => {
+      await install([...both(), profile('p', auditRate(1), CANARY_FIRST)]);
+      await apply(both());
+      await steer(verb);
+      await prove('a');
+      const before = await digests();
+      const { warnings } = await apply(both());
+      await prove('a', 'b');
+      expect([await digests(), warnings.map(({ message }) => message)]).toEqual([
+        before,
+        [expect.stringContaining('The deletion of profile')],
+      ]);
+      await apply(both(), { restart: true });
+      await prove('a', 'b');
+      expect(await rates()).toEqual([undefined, undefined]);
+    });
+
     test('reboots no second cluster while one is between two steps of a migration', async () => {
       await install([...both(), profile('p', withMtu(1400, 1500))]);
       await apply([...both(), profile('p', withMtu(8900, 9000), CANARY_FIRST)]);
@@ -120,6 +137,19 @@ describeWith(['postgres'], 'a rollback goes back to what ran', () => {
       await steer(BACK);
       const { profiles } = await t.api('GET', `${t.pathOf('a')}/effective`);
       expect([await rates(), profiles]).toEqual([[1, 1], [{ name: named('old'), revision: 3 }]]);
+    });
+
+    test('and an undo that was aborted starts again', async () => {
+      await install([...both(), profile('p', auditRate(1), ONE_BY_ONE)]);
+      await apply([...both(), profile('p', auditRate(2), ONE_BY_ONE)]);
+      await prove('a', 'b');
+      const { id } = await t.rollout();
+      await steer(BACK);
+      await steer('abort');
+      expect(await rollBackProfile()).toMatchObject({ changed: true, to: 1 });
+      await prove('a', 'b');
+      await t.api('POST', `/v1/rollouts/${id}/${BACK}`);
+      expect([await rates(), await t.rollout()]).toMatchObject([[1, 1], { undo: true, state: 'completed' }]);
     });
 
     test('and an undo that fails pauses', async () => {

@@ -26,6 +26,28 @@ describeWith(['postgres'], 'the hub gives one answer', () => {
   const dryCommand = async (verb) => dryRun('POST', `/v1/rollouts/${(await t.rollout()).id}/${verb}`);
 
   describe('of what a command would move', () => {
+    test('a takeover counts the canary that it will judge again', async () => {
+      await install([...both(), profile('p', auditRate(1))]);
+      await apply([...both(), profile('p', auditRate(2), CANARY_FIRST)]);
+      const { changes, warnings } = await apply([
+        ...both(),
+        profile('p', auditRate(2), { ...CANARY_FIRST, deadlineSeconds: 60 }),
+      ]);
+      const { waves } = changes.find(({ kind }) => kind === 'Profile').reach;
+      expect([waves.map(({ clusters }) => clusters), warnings]).toEqual([[1, 1, 0], []]);
+    });
+
+    test('an unhold under a paused rollout moves nothing, and leaves no hold to be seen', async () => {
+      await install([...both(), profile('p', auditRate(1))]);
+      await t.api('PUT', `${t.pathOf('a')}/hold`, { reason: 'By hand' });
+      await apply([...both(), profile('p', auditRate(2), CANARY_FIRST)]);
+      await steer('pause');
+      expect((await dryRun('DELETE', `${t.pathOf('a')}/hold`)).clusters).toEqual([]);
+      expect((await t.api('DELETE', `${t.pathOf('a')}/hold`)).status.held).toBeNull();
+      await steer('resume');
+      expect(await t.rates('a')).toEqual([2]);
+    });
+
     test('an approval shows what the wave will get, and not the last edit', async () => {
       const routing = ovn({ gatewayConfig: { routingViaHost: true } });
       await install([...both(), profile('p', {})]);

@@ -73,7 +73,11 @@ describeWith(['postgres'], 'backup and restore', () => {
     const [first] = (await hub.api('GET', `/v1/audit?cursor=${cursor}`)).items;
     expect(first).toMatchObject({ id: Number(cursor) + 1, kind: 'rollout' });
     await hub.api('PUT', '/v1/profiles/next', { selector: 'ring=none', config: {} });
-    expect((await hub.api('GET', '/v1/rollouts')).items.map(({ profile }) => profile)).toEqual(['next', 'audit']);
+    expect((await hub.api('GET', '/v1/rollouts')).items.map(({ profile }) => profile)).toEqual([
+      'next',
+      'audit',
+      'east',
+    ]);
     await hub.stop();
   }
 

@@ -65,7 +65,10 @@ async function refuseOthersChange(client: FleetconfClient, name: string, revisio
     const wayOut = `To migrate back, run: fleetconf rollback ${name} --to-revision ${earlier}`;
     throw new CliError(`${since} its MTU migration (${now.cause}). ${wayOut}`, EXIT.no);
   }
-  throw new CliError(`${since} a profile (${now.cause}). Undo it with: ${commands.join(', or ')}`, EXIT.no);
+  throw new CliError(
+    `${since} a profile (${now.cause}). Undo it with: ${commands.join(', or ')}. If that was a rollback itself, add --to-revision`,
+    EXIT.no,
+  );
 }
 
 async function run(args: string[], options: Options): Promise<void> {

@@ -76,6 +76,8 @@ export async function printRollout(client: FleetconfClient, rollout: Rollout, { 
   const title = `rollout/${id} of profile/${profile} revision ${profileRevision}${others.length > 0 ? `, with ${profilesText(others)}` : ''}: `;
   say(title, coloured(state), reason ? ` (${reason})` : '');
   if (rollout.waitingFor) say(`Waiting for ${rollout.waitingFor}`);
+  if (!rollout.policy)
+    say('It has no waves. To list the clusters that still wait for it: fleetconf get clusters --held');
   if (rollout.stuck) say('It is stuck: only a person or a deadline will move it on');
   const header = ['WAVE', 'SELECTOR', 'AT ONCE', ...MEMBER_STATES.map((each) => each.toUpperCase())];
   printRows([

@@ -24,8 +24,14 @@ export type ClusterChange = { kind: 'Cluster'; name: string; force?: boolean } &
  * revision that the change returns to, which makes its rollout an undo. `basedOn` is the newest revision that this was
  * worked out from, even if that is a deletion.
  */
-export type ProfileChange = { kind: 'Profile'; name: string; rollbackTo?: number; basedOn?: number } & Precondition &
-  ({ action: 'put'; spec: ProfileSpec; restart?: boolean } | { action: 'delete' });
+export type ProfileChange = {
+  kind: 'Profile';
+  name: string;
+  restart?: boolean;
+  rollbackTo?: number;
+  basedOn?: number;
+} & Precondition &
+  ({ action: 'put'; spec: ProfileSpec } | { action: 'delete' });
 
 export type PolicyChange = { kind: 'Policy'; name: string } & Precondition &
   ({ action: 'put'; spec: PolicySpec } | { action: 'delete' });

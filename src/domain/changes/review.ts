@@ -1,5 +1,6 @@
 // What a reviewer must be told of a cluster beyond its diff.
 import { effectiveOf } from '../delivery/snapshot.ts';
+import type { Membership } from '../delivery/state.ts';
 import { upToList } from '../delivery/values.ts';
 import { changedPaths } from '../evaluation/diff.ts';
 import type { Finding } from '../findings/finding.ts';
@@ -52,4 +53,11 @@ export function whyUnaffected(
     return 'their values stay the same';
   });
   return [...new Set(reasons)].sort().join('; ');
+}
+
+/** The cluster has the change from a rollout that was taken over, and must now pass its wave of the new one. */
+export function isJudgedAgain({ diff, planned, members }: Draft): boolean {
+  const isQueued = ({ rolloutId, state }: Membership): boolean =>
+    state === 'pending' && planned.some(({ id }) => id === rolloutId);
+  return diff.length === 0 && members.saved.some(isQueued);
 }

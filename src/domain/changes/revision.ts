@@ -124,7 +124,7 @@ export function patchRevision(
     layered: effectiveOf(source),
   };
   const { uid, labels, release, platform, procedure, lostEtag, candidate } = row;
-  const message = `Its edit goes out with rollout ${rollout}`;
+  const message = `Its edit goes out only with rollout ${rollout}`;
   const wait = candidate ? row.wait : ({ held: 'wave', message, endsBy: 'itself' } as const);
   return {
     revision: { ...bundle, ...fields, revision: row.revision + 1, impact: candidate ? source.impact : NO_IMPACT },

@@ -107,13 +107,17 @@ export class PlanBuilder {
     { diff, impact, warnings }: { diff: Change[]; impact: Impact; warnings: Finding[] },
   ): void {
     this.#clusters.push(cluster);
-    const wave = this.#waves[this.#waveOf(labels)];
-    if (wave) wave.clusters++;
+    this.addToWave(labels);
     this.#impact = worstOf(this.#impact, impact);
     if (impact.reboot) this.#rebooting++;
     if (!impact.reversible) this.#irreversible.push(cluster);
     if (!addToGroup(this.#groups, { diff, impact }, cluster)) this.#ungrouped++;
     for (const warning of warnings) addToGroup(this.#warnings, warning, cluster);
+  }
+
+  addToWave(labels: Labels): void {
+    const wave = this.#waves[this.#waveOf(labels)];
+    if (wave) wave.clusters++;
   }
 
   addWait(cluster: string, wait: Wait | null | undefined): void {

@@ -46,9 +46,7 @@ function planProfile(caller: Caller, change: ProfileChange, before: StoredProfil
 
   const diff = diffSpecs(before?.specs[before.revision], spec);
   if (before && sameJson(before.specs[before.revision], spec)) {
-    // A deletion that was aborted or rolled back can simply be asked for again.
-    const restarts =
-      change.action === 'put' ? change.restart : !OPEN_ROLLOUT_STATES.includes(before.rollout?.state ?? 'completed');
+    const restarts = change.restart && (spec || !OPEN_ROLLOUT_STATES.includes(before.rollout?.state ?? 'completed'));
     if (!restarts) return { before, after: before, diff };
   }
   const revision = (before?.revision ?? 0) + 1;

@@ -2,6 +2,7 @@
 
 import { type ResourceChange, rollbackCause } from '../../domain/changes/change.ts';
 import { groupByCluster, groupByRollout, type ProfileGroup, pacingOf } from '../../domain/changes/grouping.ts';
+import { isJudgedAgain } from '../../domain/changes/review.ts';
 import { amended, PlanBuilder } from '../../domain/changes/summary.ts';
 import { goesBack } from '../../domain/delivery/tally.ts';
 import { approvalsBefore } from '../../domain/delivery/waves.ts';
@@ -162,6 +163,7 @@ export class PlannedRollout {
     if (!stored || !planned.planned.includes(this.rollout)) return 0;
     const labels = planned.next?.cluster.labels ?? stored.row.labels;
     addChange(this.#summary, planned);
+    if (isJudgedAgain(planned)) this.#summary.addToWave(labels);
     const former = [
       ...this.#changed.flatMap(({ before }) =>
         before && anyRevisionSelects(before, stored.row.labels) ? [policyOf(before)] : [],

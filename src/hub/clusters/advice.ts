@@ -59,7 +59,7 @@ const WHILE_HELD: Record<Exclude<Hold, 'emergency-hold'>, string> = {
   'maintenance-window': 'It goes out when the window opens. To send it sooner, change the window.',
   'disruption-limit': 'It goes out in its turn. If another cluster never finishes, accept its failure.',
   freeze: 'It goes out when the freeze ends. In an emergency, an admin can apply it with --break-glass.',
-  wave: 'It goes out when its rollout reaches it. If that was aborted, apply with --restart, or revert the edit.',
+  wave: 'It goes out when its rollout reaches it. If that was aborted or rolled back, apply with --restart, or revert the edit.',
   unreviewed: 'Review what the rollout would now bring, with `fleetconf rollout resume --replan`.',
   'agent-outdated': 'Install a newer agent, with a new manifest.',
   restore: 'It goes out once the agent has reported. If that shows a lost revision, apply the cluster again.',

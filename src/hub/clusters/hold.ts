@@ -61,7 +61,7 @@ async function previewRelease(hub: Hub, caller: Caller, name: string, fields: Pa
   async function* changes(tx: Db): AsyncGenerator<Released> {
     const catalog = await loadCatalog(tx);
     const previewer = new Previewer(hub, tx, catalog, (row) => ({ ...row, ...fields }));
-    const rollouts = openRollouts(catalog);
+    const rollouts = openRollouts(catalog).filter(({ state }) => state !== 'paused');
     const members = await findMemberships(
       tx,
       rollouts.map(({ id }) => id),

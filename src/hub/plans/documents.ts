@@ -105,11 +105,7 @@ export async function readParts(
   return [...parts.flat(), ...more];
 }
 
-export function changeOf(
-  { kind, name, text }: PackedDocument,
-  { force, restart }: PlanSettings,
-  catalog: Catalog,
-): ResourceChange {
+export function changeOf({ kind, name, text }: PackedDocument, { force }: PlanSettings): ResourceChange {
   const action = 'put';
   if (kind === 'Cluster') {
     return {
@@ -123,13 +119,11 @@ export function changeOf(
       },
     };
   }
-  const spec = JSON.parse(text);
-  if (kind !== 'Profile') return { kind, name, action, spec };
-  return {
-    kind,
-    name,
-    action,
-    spec,
-    restart: restart && catalog.some((each) => each.name === name && fellShort(each)),
-  };
+  return { kind, name, action, spec: JSON.parse(text) };
+}
+
+/** For a plan with `restart`. */
+export function restarted(change: ResourceChange, catalog: Catalog): ResourceChange {
+  if (change.kind !== 'Profile') return change;
+  return { ...change, restart: catalog.some((each) => each.name === change.name && fellShort(each)) };
 }

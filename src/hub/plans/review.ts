@@ -1,7 +1,7 @@
 // Gathers what a plan shows and what it rests on, while the write path goes through its clusters.
 import type { Change, Finding, Impact, PlanChange, PlanReview } from '../../contract/index.ts';
 import { type ResourceChange, resourceOf } from '../../domain/changes/change.ts';
-import { liftedBrakes, whyUnaffected } from '../../domain/changes/review.ts';
+import { isJudgedAgain, liftedBrakes, whyUnaffected } from '../../domain/changes/review.ts';
 import { DEREGISTRATION, PlanBuilder } from '../../domain/changes/summary.ts';
 import { diffJson } from '../../domain/evaluation/diff.ts';
 import { fleetFinding } from '../../domain/findings/fleet-rules.ts';
@@ -12,6 +12,7 @@ import {
   fellShort,
   liveSpecs,
   type StoredProfile,
+  type StoredRollout,
 } from '../../domain/profiles/catalog.ts';
 import type { PlannedCluster } from '../changes/plan-cluster.ts';
 import { addToPreview, type Released } from '../changes/preview.ts';
@@ -43,6 +44,13 @@ function actionOf(existed: boolean, remains: boolean, changed: boolean): PlanCha
   if (!changed) return 'none';
   if (!remains) return 'delete';
   return existed ? 'update' : 'create';
+}
+
+function describeShortfall({ name, revision, specs }: StoredProfile, { state, isUndo }: StoredRollout): string {
+  if (isUndo) return `The rollback of profile ${name} is ${state}, so some clusters still have the change. Restart it.`;
+  return specs[revision]
+    ? `The rollout of profile ${name} is ${state}, so its clusters lack what its document says. Restart it, or revert the document.`
+    : `The deletion of profile ${name} is ${state}, so its clusters still have it. Restart it, or put the document back.`;
 }
 
 /** A revision that only a profile of the plan causes is that profile's change, and not the cluster's. */
@@ -104,8 +112,7 @@ export class Review implements Reviewer {
       if (changed) this.#changedProfiles.set(name, { before, after, reach: new PlanBuilder(current.rollout?.policy) });
       else if (rollout && fellShort(current)) {
         this.#note(`Profile ${name}`, { rollout: { id: rollout.id, state: rollout.state } });
-        const message = `The rollout of profile ${name} is ${rollout.state}, so its clusters lack what its document says. Restart it, or revert the document.`;
-        this.#warnings.push(fleetFinding('plan-rollout-fell-short', '', message, name));
+        this.#warnings.push(fleetFinding('plan-rollout-fell-short', '', describeShortfall(current, rollout), name));
       }
     }
   }
@@ -132,6 +139,7 @@ export class Review implements Reviewer {
     for (const [profile, { before, after, reach }] of stored && !deletes ? this.#changedProfiles : []) {
       if (![stored?.row.labels, next?.cluster.labels].some((each) => each && anyRevisionSelects(after, each))) continue;
       if (outcome.diff.length > 0) reach.add(name, labels, outcome);
+      else if (isJudgedAgain(planned)) reach.addToWave(stored?.row.labels ?? labels);
       else this.#unaffected.add({ profile, reason: whyUnaffected([before, after], planned, this.#catalog) }, name);
     }
   }

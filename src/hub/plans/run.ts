@@ -19,7 +19,7 @@ import { checkSet } from '../changes/submit.ts';
 import type { Hub } from '../core/hub.ts';
 import { findViolations } from '../policies/violations.ts';
 import type { Basis } from './basis.ts';
-import { changeOf } from './documents.ts';
+import { changeOf, restarted } from './documents.ts';
 import { type Ownership, planOwnership } from './owners.ts';
 import { Review } from './review.ts';
 
@@ -70,7 +70,8 @@ export async function runPlan(hub: Hub, tx: Db, run: PlanRun): Promise<PlanOutco
   const { caller, scope, settings, documents, dryRun, isShared = true, blocks } = run;
   const catalog = await loadCatalog(tx);
   const ownership = await planOwnership(tx, { ...caller, scope }, settings, documents, catalog);
-  const changes = [...documents.map((document) => changeOf(document, settings, catalog)), ...ownership.deletions];
+  const asked = [...documents.map((document) => changeOf(document, settings)), ...ownership.deletions];
+  const changes = settings.restart ? asked.map((change) => restarted(change, catalog)) : asked;
   const reviewer = new Review(changes, ownership.warnings);
   const { wavesOf, replan } = settings;
   const set = { caller, changes, dryRun, isShared, blocks, reviewer, approvals: run.approvals, wavesOf, replan };

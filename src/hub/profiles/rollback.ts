@@ -2,7 +2,7 @@
 import type { Preview, RolledBackProfile } from '../../contract/index.ts';
 import { type ClusterChange, type ProfileChange, rolledBackTo } from '../../domain/changes/change.ts';
 import { PlanBuilder } from '../../domain/changes/summary.ts';
-import { type Catalog, liveSpecs, policyOf, type StoredProfile } from '../../domain/profiles/catalog.ts';
+import { type Catalog, fellShort, liveSpecs, policyOf, type StoredProfile } from '../../domain/profiles/catalog.ts';
 import { listEdits } from '../../store/members.ts';
 import { findProfileRevision, listProfiles } from '../../store/profiles.ts';
 import type { RolloutRow } from '../../store/tables/rollouts.ts';
@@ -36,7 +36,7 @@ async function returnOf(hub: Hub, caller: Caller, profile: StoredProfile, asked?
   }
   if (to > 0 && !rows.some((row) => row.revision === to)) throw noRevision(name, to);
   const earlier = to > 0 ? await findProfileRevision(hub.store.db, name, to) : null;
-  const change = { kind: 'Profile', name, rollbackTo: to, basedOn: revision } as const;
+  const change = { kind: 'Profile', name, rollbackTo: to, basedOn: revision, restart: fellShort(profile) } as const;
   // Going back must not do away with the waves that pace changes now.
   if (!earlier) return { ...change, action: 'delete' };
   return { ...change, action: 'put', spec: { ...earlier, rollout: policyOf(profile) ?? earlier.rollout } };
@@ -74,27 +74,27 @@ async function undoOf(
   { name, rollout }: StoredProfile,
 ): Promise<{ to: number; undone: number } | undefined> {
   const rows = rollout?.isUndo ? await visibleRevisions(hub, caller, name) : [];
-  for (const { revision, cause } of rows.filter(({ revision }) => revision > (rows[0]?.replaces ?? 0))) {
-    const to = rolledBackTo(cause);
-    if (to !== undefined) return { to, undone: revision - 1 };
-  }
-  return undefined;
+  const returns = rows.filter(
+    ({ revision, cause }) => revision > (rows[0]?.replaces ?? 0) && rolledBackTo(cause) !== undefined,
+  );
+  const [to, first] = [rolledBackTo(returns[0]?.cause), returns.at(-1)];
+  return to === undefined || !first ? undefined : { to, undone: first.revision - 1 };
 }
 
 async function rollBackOnce(hub: Hub, request: Request, asked?: number): Promise<RolledBackProfile> {
   const { caller, name, dryRun = false } = request;
   const catalog = await listProfiles(hub.store.db);
   const profile = profileNamed(catalog, caller, name);
-  const done = asked === undefined && (await undoOf(hub, caller, profile));
-  if (done) {
+  const done = asked === undefined ? await undoOf(hub, caller, profile) : undefined;
+  if (done && !fellShort(profile)) {
     const { revision } = profile;
     checkPrecondition(request, liveSpecs(profile).length > 0 ? revision : undefined);
     const nothing = { dryRun, changed: false, diff: [], ...new PlanBuilder().summary() };
     return { ...nothing, name, revision, to: done.to, status: profileStatus(profile) };
   }
   const { ifMatch, ifNoneMatch } = request;
-  const change = { ...(await returnOf(hub, caller, profile, asked)), ifMatch, ifNoneMatch };
-  const others = asked === undefined ? await restOfInverse(hub, caller, profile, catalog) : [];
+  const change = { ...(await returnOf(hub, caller, profile, asked ?? done?.to)), ifMatch, ifNoneMatch };
+  const others = asked === undefined && !done ? await restOfInverse(hub, caller, profile, catalog) : [];
   const { revision, outcome } = await submitProfile(hub, {
     caller,
     dryRun,
@@ -107,7 +107,7 @@ async function rollBackOnce(hub: Hub, request: Request, asked?: number): Promise
 
 /**
  * With `asked`, it makes a new revision from that one. Without, it writes the inverse of the profile's newest rollout,
- * and does nothing if that is an undo already.
+ * and does nothing if that is an undo already, unless that was aborted: then it starts again.
  */
 export async function rollBackProfile(hub: Hub, request: Request, asked?: number): Promise<RolledBackProfile> {
   authorise(request.caller, 'rollBackProfile');

@@ -47,7 +47,8 @@ export function writeProfile(hub: Hub, { caller, spec, dryRun, ...request }: Pro
   const change: ProfileChange = {
     kind: 'Profile',
     ...request,
-    ...(spec ? { action: 'put', spec } : { action: 'delete' }),
+    // Someone who names the profile means to delete it, even if an earlier deletion was stopped. A prune names none.
+    ...(spec ? { action: 'put', spec } : { action: 'delete', restart: true }),
   };
   return submitProfile(hub, { caller, changes: [change], dryRun });
 }

@@ -32,9 +32,11 @@ const MAX_AUDITED_CLUSTERS = 50;
 function assertOpen(rollout: RolloutRow): asserts rollout is RolloutRow & PacedRollout {
   const { id, state, supersededBy } = rollout;
   if (OPEN_ROLLOUT_STATES.includes(state)) return;
-  const wayOut = supersededBy
-    ? `Rollout ${supersededBy} has taken over`
-    : 'Change the profile, or put it again with ?restart=true (apply --restart)';
+  const ended =
+    state === 'completed'
+      ? 'Clusters may still wait for it. To stop those, hold them, or abort with ?rollback=true (--rollback)'
+      : 'Change the profile, or put it again with ?restart=true (apply --restart)';
+  const wayOut = supersededBy ? `Rollout ${supersededBy} has taken over` : ended;
   throw new HubError('conflict', `Rollout ${id} has ended: it is ${state}. ${wayOut}`);
 }
 

@@ -134,6 +134,8 @@ export function useWorld(hubSettings = {}) {
       startHub(hubSettings),
       bundleAgent(world.agentFile),
     ]);
+    // The clusters of earlier tests never finish their reboots, and would keep the default limit's only place.
+    await world.hub.api('PUT', '/v1/policies/unlimited', { selector: '', maxDisrupted: 1000 });
   });
   beforeEach(async () => {
     Object.assign(world, { name: `cluster-${count++}`, token: undefined });
