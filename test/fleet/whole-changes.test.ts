@@ -77,6 +77,18 @@ describeWith(['postgres'], 'a cluster is served only whole changes that a plan s
       expect(JSON.stringify(body)).not.toMatch(/SecretPlace/i);
     });
 
+    test('that redoes what a restore has lost never serves the older value', async () => {
+      await install([...both(), profile('p', auditRate(1), CANARY_FIRST)]);
+      const lost = { appliedRevision: 5, conditions: HEALTHY };
+      for (const suffix of ['a', 'b']) await t.api('PUT', `${t.pathOf(suffix)}/status`, lost);
+      const files = [...both(), profile('p', auditRate(2), CANARY_FIRST)];
+      await apply(files);
+      expect((await apply(files)).clusters).toEqual([]);
+      expect([(await t.bundle('a')).revision > 5, (await t.bundle('b')).revision]).toEqual([true, 1]);
+      await prove('a');
+      expect([(await t.bundle('b')).revision > 5, await rates()]).toEqual([true, [2, 2]]);
+    });
+
     test("with the hosts' MTU in the cluster and the MTU in a profile asks for the hosts' confirmation", async () => {
       const files = (mtu, hosts) => [...both({ hosts: { mtu: hosts } }), profile('p', withMtu(mtu), ONE_BY_ONE)];
       await install(files(1400, 1500));

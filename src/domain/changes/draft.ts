@@ -53,7 +53,7 @@ import { shownOnTheWayForward, showOutstanding, unreviewedWait, valuesOfSides } 
 import { NO_IMPACT } from './summary.ts';
 import { documentIn, Views } from './views.ts';
 
-type Derived = 'rollout' | 'recomposes' | 'rewrites' | 'awaitedRollout' | 'hadOwnWindow';
+type Derived = 'rollout' | 'recomposes' | 'rewrites' | 'waitsForWave' | 'awaitedRollout' | 'hadOwnWindow';
 
 export interface DraftRequest extends Omit<RevisionRequest, Derived> {
   /** The cluster's new document. Without it, the cluster keeps its own. */
@@ -191,7 +191,8 @@ function revisionRequest(write: Write, applied: readonly StoredRollout[]): Revis
     rollsBack: request.rollsBack || applied.some((rollout) => rollout.isUndo || goesBack(rollout)),
     rollout: request.move,
     recomposes: applied.length > 0,
-    rewrites: request.written !== undefined && !write.waitsForWave,
+    rewrites: request.written !== undefined,
+    waitsForWave: write.waitsForWave,
     awaitedRollout: pending[0]?.id,
     hadOwnWindow: Boolean(objectAt(seenDocument(write.before), 'maintenanceWindow')),
   };

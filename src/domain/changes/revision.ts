@@ -61,6 +61,8 @@ export interface RevisionRequest {
   recomposes?: boolean;
   /** Someone writes the cluster's own document, which also replaces a bundle that a restore has lost. */
   rewrites?: boolean;
+  /** What they write is a patch of a rollout with waves. */
+  waitsForWave?: boolean;
   /** A rollout that has yet to bring the cluster a change. */
   awaitedRollout?: string;
   /** The window that the cluster had came from its own document, and so goes when that drops it. */
@@ -95,6 +97,8 @@ export interface RevisionDraft {
 /** It can be drafted again once it has the blocks that are `wanted`. */
 export type Refusal = Findings & Pick<Composition, 'wanted'>;
 
+const nextNumber = (row?: FleetCluster): number => Math.max(row?.revision ?? 0, row?.appliedRevision ?? 0) + 1;
+
 /** After a restore from an older backup, even an unchanged document needs a number past the cluster's, or a new check. */
 function isStale({ row }: StoredCluster, { rewrites, recomposes }: RevisionRequest): boolean {
   if (rewrites && row.lostEtag !== null) return true;
@@ -127,7 +131,7 @@ export function patchRevision(
   const message = `Its edit goes out only with rollout ${rollout}`;
   const wait = candidate ? row.wait : ({ held: 'wave', message, endsBy: 'itself' } as const);
   return {
-    revision: { ...bundle, ...fields, revision: row.revision + 1, impact: candidate ? source.impact : NO_IMPACT },
+    revision: { ...bundle, ...fields, revision: nextNumber(row), impact: candidate ? source.impact : NO_IMPACT },
     cluster: { uid, labels, release, platform, procedure, lostEtag, ...servingOf(row), wait },
   };
 }
@@ -138,20 +142,25 @@ function withSameBundle(
   { own, layered, errors }: Composition,
   request: RevisionRequest,
 ): RevisionDraft | undefined {
-  const { actor, cause, rewrites, recomposes, awaitedRollout } = request;
+  const { actor, cause, waitsForWave, recomposes, awaitedRollout } = request;
   const { stored } = snapshot;
-  if (!stored || errors.length > 0 || isStale(stored, request)) return undefined;
+  if (!stored || errors.length > 0) return undefined;
   const { row, newest } = stored;
   if (!sameJson(layered ?? own, effectiveOf(newest))) return undefined;
   const warnings = hideInMessages(newest.warnings, secretsIn(effectiveOf(newest)));
   const draft = { snapshot, diff: [], impact: NO_IMPACT, warnings };
+  const untilMoved = (cluster: StoredCluster): RevisionDraft | undefined =>
+    awaitedRollout && !recomposes
+      ? {
+          ...draft,
+          next: patchRevision(cluster, newest, { document: own as ClusterDocument, actor, cause }, awaitedRollout),
+        }
+      : undefined;
+  // It may run the rollout's change already. The backup's bundle would take that away until its wave.
+  if (isStale(stored, request)) return untilMoved({ ...stored, row: { ...row, candidate: null, lostEtag: null } });
   const isUnserved = row.revision > row.servedRevision && !row.candidate;
   if (sameJson(own, newest.document)) return isUnserved && !awaitedRollout ? undefined : draft;
-  if (!awaitedRollout || rewrites || recomposes) return undefined;
-  return {
-    ...draft,
-    next: patchRevision(stored, newest, { document: own as ClusterDocument, actor, cause }, awaitedRollout),
-  };
+  return waitsForWave ? untilMoved(stored) : undefined;
 }
 
 /** A procedure remembers the rollout that started it, and a broken glass, for its later steps. */
@@ -189,7 +198,7 @@ export function draftRevision(
   const { name, stored } = snapshot;
   const { actor, cause, adopted, rollsBack = false, advances, showsVars, hadOwnWindow } = request;
   const force = request.force && (stored?.row.appliedRevision ?? null) === null;
-  const revision = Math.max(stored?.row.revision ?? 0, stored?.row.appliedRevision ?? 0) + 1;
+  const revision = nextNumber(stored?.row);
   const nextStep =
     stored && !force && !adopted ? nextStepOf(stored, end, { revision, advances, goesBack: rollsBack }) : direct(end);
   const composition = nextStep.step;

@@ -27,7 +27,7 @@ export function emergencyWait({ by, reason }: EmergencyHold): Wait {
 
 export const LOST_BUNDLE_WAIT: Wait = {
   held: 'restore',
-  message: 'It was served a bundle that a restore has lost. Apply the cluster again, or unhold it',
+  message: 'It was served a bundle that a restore has lost. Apply the cluster again',
   endsBy: 'person',
 };
 
