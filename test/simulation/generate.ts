@@ -1,86 +1,46 @@
 // Draws a history. It is plain JSON that depends on no outcome, so any part of it can be replayed on any backend.
+import { episodesOf } from './episodes.ts';
 
-export const CLUSTERS = ['c0', 'c1', 'c2', 'c3', 'c4', 'c5'];
-export const PROFILES = ['a', 'b'];
+/** Some faults need several rare steps in a row, so each history draws one sort of episode far more often. */
+export const THEMES = [
+  ...['rollouts', 'layers', 'failures', 'windows', 'procedures', 'policies', 'approvals', 'permissions'],
+  ...['restores', 'undos', 'holds', 'addresses', 'outages', 'edits'],
+];
+/** Every so many seeds, the fleet is larger than one step of a rollout. */
+const LARGE_EVERY = 45;
+
+export const themeOf = (seed) => THEMES[seed % THEMES.length];
 
 function randomOf(seed) {
-  let state = Math.imul(seed, 0x9e3779b9) >>> 0;
+  let state = Math.imul(seed, 0x9e3779b9);
   const next = () => {
-    state = (Math.imul(state, 1_664_525) + 1_013_904_223) >>> 0;
-    return state / 2 ** 32;
+    state = (state + 0x6d2b79f5) | 0;
+    const mixed = Math.imul(state ^ (state >>> 15), state | 1);
+    const again = mixed ^ (mixed + Math.imul(mixed ^ (mixed >>> 7), mixed | 61));
+    return ((again ^ (again >>> 14)) >>> 0) / 2 ** 32;
   };
-  return { next, pick: (...list) => list[Math.floor(next() * list.length)] };
+  return { pick: (...list) => list[Math.floor(next() * list.length)], chance: (odds) => next() < odds };
 }
 
-/** How a profile rolls out stays the same within a history, so that the checks know which limits hold. */
-function drawPacing({ pick }) {
+function drawPacing({ pick, chance }, theme, isLarge) {
   const waves = {
-    maxConcurrent: pick(1, 1, 2),
+    maxConcurrent: isLarge ? pick(110, 40, null) : pick(1, 1, 1, 2, 2, null),
     soakSeconds: pick(0, 10, 120),
     deadlineSeconds: pick(600, 1800, 7200),
-    maxFailures: pick(0, 0, 0, 1, 3),
-    onFailure: pick('pause', 'rollback'),
+    maxFailures: pick(0, 0, 0, 0, 1, 3),
+    onFailure: pick('pause', 'pause', 'rollback'),
+    approvedRing: chance(theme === 'approvals' ? 0.8 : 0.1) ? pick('1', '2') : null,
   };
-  return pick(waves, waves, waves, null);
+  return chance(0.85) ? waves : null;
 }
 
-function stepDrawers({ pick }) {
-  let marks = 100;
-  const cluster = () => pick(...CLUSTERS);
-  const profile = () => pick(...PROFILES);
-  const ring = () => pick('0', '1', '1', '2', '2');
-  const selector = () => pick('', '', 'ring=1', 'a=in');
-  const create = (name = cluster()) => ({
-    do: 'create',
-    cluster: name,
-    labels: { ring: ring(), a: pick('in', 'in', 'in', 'out'), b: pick('in', 'in', 'out') },
-    range: pick(CLUSTERS.indexOf(name), CLUSTERS.indexOf(name), CLUSTERS.indexOf(name), pick(0, 1, 2, 3, 4, 5)),
-    observes: pick(true, ...Array(9).fill(false)),
-  });
-  const edit = (change) => ({ do: 'edit', cluster: cluster(), ...change });
-  const steer = (verb) => ({ do: 'steer', profile: profile(), verb });
-  const label = () => pick({ ring: ring() }, { [profile()]: pick('in', 'out') }, { note: `n${marks++}` });
-  // An eager step goes to the next cluster that has work, so that most of them move a rollout on.
-  const ofAgent = (deed) => ({ do: deed, cluster: cluster(), eager: pick(true, true, false) });
-  const weighted = [
-    [8, 'addresses', create],
-    [2, 'addresses', () => ({ do: 'delete', cluster: cluster() })],
-    [2, 'addresses', () => edit({ network: null })],
-    [8, 'edits', () => edit({ labels: label() })],
-    [12, 'edits', () => edit({ location: pick('x', 'y', null, null) })],
-    [2, 'edits', () => ({ do: 'rollBack', cluster: cluster(), by: pick(1, 2, 3) })],
-    [5, 'holds', () => edit({ paused: pick(true, null, null) })],
-    [4, 'holds', () => edit({ window: pick(0, 1, 2, null, null) })],
-    [3, 'holds', () => edit({ mode: pick('observe', null, null) })],
-    [3, 'holds', () => ({ do: 'hold', cluster: cluster(), on: pick(true, false, false) })],
-    [24, 'rollouts', () => ({ do: 'profile', profile: profile(), mark: marks++, variant: pick(0, 1, 2) })],
-    [1, 'rollouts', () => ({ do: 'profile', profile: profile() })],
-    [16, 'rollouts', () => steer(pick('accept', 'accept', 'pause', 'abort', 'back', 'back', 'backAtOnce'))],
-    [5, 'policies', () => ({ do: 'policy', policy: pick('p', 'q'), selector: selector(), max: pick(1, 2, null) })],
-    [12, 'failures', () => ({ do: 'degrade', cluster: cluster() })],
-    [6, 'failures', () => ({ do: 'cut', cluster: cluster(), on: pick(true, false, false, false) })],
-    [6, 'outages', () => ({ do: 'outage', seconds: pick(60, 2000, 8000) })],
-    [4, 'outages', () => ({ do: 'kill', hub: pick(0, 1), afterMs: pick(0, 2, 5, 10) })],
-    [2, 'restores', () => ({ do: 'backUp' })],
-    [2, 'restores', () => ({ do: 'restore' })],
-    [20, null, () => steer('resume')],
-    [400, null, () => ({ ...ofAgent('sync'), reports: pick(true, true, true, true, false) })],
-    [260, null, () => ofAgent('finish')],
-    [110, null, () => ({ do: 'poll', cluster: cluster() })],
-    [1, null, () => ({ do: 'upgrade', cluster: cluster() })],
-    [130, null, () => ({ do: 'wait', seconds: pick(5, 5, 15, 15, 60, 130, 130, 130, 700, 1900) })],
-  ];
-  // Some faults need several rare steps in a row, so each history draws one sort of step far more often.
-  const favoured = pick(...new Set(weighted.map(([, sort]) => sort ?? 'edits')));
-  const drawers = weighted.flatMap(([weight, sort, draw]) => Array(sort === favoured ? weight * 5 : weight).fill(draw));
-  return { create, drawers };
-}
-
-export function generate(seed, length) {
+export function generate(seed) {
   const random = randomOf(seed);
-  const pacing = Object.fromEntries(PROFILES.map((name) => [name, drawPacing(random)]));
-  const { create, drawers } = stepDrawers(random);
-  const steps = CLUSTERS.map((name) => create(name));
-  while (steps.length < length) steps.push(drawers[Math.floor(random.next() * drawers.length)]());
-  return { pacing, profileWindow: random.pick(0, 1, null), steps };
+  const [theme, isLarge] = [themeOf(seed), seed % LARGE_EVERY === 0];
+  const pacing = { a: drawPacing(random, theme, isLarge), b: drawPacing(random, theme, isLarge) };
+  const { opening, weighted } = episodesOf(random, theme, isLarge ? 130 : 6);
+  const drawers = weighted.flatMap(([weight, sort, draw]) => Array(sort === theme ? weight * 12 : weight).fill(draw));
+  const steps = opening();
+  while (steps.length < (isLarge ? 30 : 100)) steps.push(...[random.pick(...drawers)()].flat(2));
+  return { theme, pacing, steps };
 }

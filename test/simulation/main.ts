@@ -1,46 +1,64 @@
-// npm run simulate [-- --core STEPS --hubs STEPS --seed N --fault NAME --replay FILE]
+// npm run simulate [-- --histories N --seed N --theme NAME --two-hubs --fault NAME --shrink --trace --replay FILE]
 import { readFileSync } from 'node:fs';
 import { parseArgs } from 'node:util';
-import { bundleSimulation } from './bundle.ts';
+import { startDatabases } from './backends/backend.ts';
+import { OneHub } from './backends/one-hub.ts';
+import { TwoHubs } from './backends/two-hubs.ts';
 import { FAULTS } from './faults.ts';
-import { RealHubs } from './real-hubs.ts';
+import { generate, THEMES, themeOf } from './generate.ts';
 import { search, shrunk } from './search.ts';
 import { run } from './world.ts';
 
 const text = (value?) => ({ type: 'string', ...(value && { default: value }) });
+const flag = { type: 'boolean' };
 const { values } = parseArgs({
-  options: { core: text('1000000'), hubs: text('20000'), seed: text('1'), fault: text(), replay: text() },
+  options: {
+    ...{ histories: text('100'), seed: text('1'), theme: text(), fault: text(), replay: text() },
+    ...{ 'two-hubs': flag, shrink: flag, trace: flag },
+  },
 });
 const fault = values.fault && FAULTS[values.fault];
 if (values.fault && !fault) throw new Error(`--fault takes one of ${Object.keys(FAULTS).join(', ')}`);
+if (values.theme && !THEMES.includes(values.theme)) throw new Error(`--theme takes one of ${THEMES.join(', ')}`);
 
-async function simulate(name, hub, steps) {
-  if (values.replay) {
-    const found = await run(JSON.parse(readFileSync(values.replay, 'utf8')), hub);
-    console.log(`${name}: ${found?.message ?? 'the guarantees hold'}`);
-    if (found) process.exitCode = 1;
-    return;
+function* seeds() {
+  for (let seed = Number(values.seed), left = Number(values.histories); left > 0; seed++) {
+    if (themeOf(seed) !== (values.theme ?? themeOf(seed))) continue;
+    left--;
+    yield seed;
   }
-  let first;
-  for await (const { counts, failure } of search(hub, { seed: Number(values.seed), steps })) {
-    if (failure) console.log(`Seed ${failure.seed} breaks guarantee ${failure.guarantee}: ${failure.message}`);
-    first ??= failure;
-    const isDue = counts.steps >= steps || counts.histories % Math.ceil(steps / 20_000) === 0;
-    if (isDue) console.log(`${name}: ${JSON.stringify({ ...counts, kills: hub.kills })}`);
-    if (failure && fault) break;
-  }
-  if (!first) return;
-  console.log(
-    `Seed ${first.seed}, shrunk. Save it in a file for --replay:\n${JSON.stringify(await shrunk(hub, first))}`,
-  );
-  process.exitCode = 1;
 }
 
-if (Number(values.core) > 0) {
-  const { CoreHub } = await import(await bundleSimulation('core-hub.ts', fault));
-  await simulate('core', new CoreHub(), Number(values.core));
+async function trace(hub, history) {
+  const found = await run(history, hub, { log: console.log });
+  console.log(found ? `It breaks guarantee ${found.guarantee}: ${found.message}` : 'The guarantees hold');
+  return found;
 }
-if (Number(values.hubs) > 0) {
-  const hubs = await RealHubs.start(fault);
-  await simulate('hubs', hubs, Number(values.hubs)).finally(() => hubs.stop());
+
+/** With a fault, or to shrink, it stops at the first history that is flagged. */
+async function simulate(hub) {
+  let totals;
+  for await (const { counts, failure } of search(hub, seeds())) {
+    totals = counts;
+    if (!failure) continue;
+    const { seed, played, guarantee, message } = failure;
+    console.log(`Seed ${seed} (${themeOf(seed)}) breaks guarantee ${guarantee} at step ${played}: ${message}`);
+    if (values.shrink) {
+      const history = await shrunk(hub, failure);
+      await trace(hub, history);
+      console.log(`Save this in a file for --replay:\n${JSON.stringify(history)}`);
+    }
+    if (values.shrink || failure.guarantee === fault?.guarantee) break;
+  }
+  console.log(JSON.stringify({ ...totals, kills: hub.kills }));
+  return totals.flagged > 0;
 }
+
+const databases = await startDatabases();
+const hub = await (values['two-hubs'] ? TwoHubs : OneHub).start(databases, fault?.edits);
+const single = values.replay
+  ? JSON.parse(readFileSync(values.replay, 'utf8'))
+  : values.trace && generate(Number(values.seed));
+if (await (single ? trace(hub, single) : simulate(hub))) process.exitCode = 1;
+await hub.stop();
+await databases.stop();

@@ -2,11 +2,13 @@
 import { readFileSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { build } from 'esbuild';
-import { ROOT } from '../support/hub.ts';
-import { scratchFolder } from '../support/process.ts';
+import { ROOT } from '../../support/hub.ts';
+import { scratchFolder } from '../../support/process.ts';
 
-const WAY_OUT =
-  'No guarantee is broken. test/simulation/faults.ts puts a fault in there: make it the same mistake in the new code';
+const WAY_OUT = 'No guarantee is broken. The simulation edits the source there: make it the same edit in the new code';
+
+/** The hub gathers contacts for a fifth of a real second, which would be most of a history's time. */
+const NO_GATHERING = { file: 'hub/core/hub.ts', from: 'delayMs: 200', to: 'delayMs: 0' };
 
 /** Layout is the formatter's business, so white space in `from` matches any. */
 function edited(text, { file, from, to }) {
@@ -15,10 +17,10 @@ function edited(text, { file, from, to }) {
   return text.replace(pattern, () => to);
 }
 
-export async function bundleSimulation(entry, fault?) {
+export async function bundleSimulation(entry, given) {
   const folder = scratchFolder('bundle');
   symlinkSync(`${ROOT}node_modules`, join(folder, 'node_modules'));
-  const unused = new Set(fault?.edits);
+  const unused = new Set([NO_GATHERING, ...given]);
   const setup = (plugin) =>
     plugin.onLoad({ filter: /\/src\/.*\.tsx?$/ }, ({ path }) => {
       const edits = [...unused].filter(({ file }) => path === `${ROOT}src/${file}`);
@@ -31,7 +33,7 @@ export async function bundleSimulation(entry, fault?) {
   const options = { bundle: true, platform: 'node', format: 'esm', packages: 'external', logLevel: 'silent' };
   await build({
     ...options,
-    entryPoints: [`${ROOT}test/simulation/${entry}`],
+    entryPoints: [`${ROOT}test/simulation/backends/${entry}`],
     outfile,
     plugins: [{ name: 'fault', setup }],
   });

@@ -1,0 +1,309 @@
+// Is told all that happens, and has each guarantee checked. The facts are what people asked for and were shown, and
+// what clusters were served, did and reported. What the hub says of a rollout is only ever a claim to be checked.
+import { isChangeBetween, isRebootBetween } from '../agents.ts';
+import { alike } from '../documents.ts';
+import { lacks, newestUnsettled, ownIn, presentOf, settle } from '../ledger.ts';
+import { isOpen } from '../time.ts';
+import { checkApproved, checkGlass, checkHolds, checkMigration, checkUnapproved, noteWindow } from './brakes.ts';
+import { checkLimits, isByDefault } from './limits.ts';
+import { checkImpact, checkPreview, checkShown, noteShown } from './shown.ts';
+import { demand, names } from './violation.ts';
+import { broughtBy, checkMember, checkWave, holdsAll, noteContact, noteReport, startProgress } from './waves.ts';
+import { explain, noteSilentMoves, takeOverridden } from './whole.ts';
+
+const OPEN = ['running', 'paused', 'rolling-back'];
+
+export class Judge {
+  looks = 0;
+  /** By unsettled change and then by cluster: what the cluster has proven of it. */
+  progress = new Map();
+  /** What the requests since the last look said that they would set going. */
+  previews = [];
+  bundlesByTag = new Map();
+
+  constructor(world) {
+    this.world = world;
+  }
+
+  get ledger() {
+    return this.world.ledger;
+  }
+
+  get clusters() {
+    return [...this.world.clusters.values()];
+  }
+
+  progressOf(cluster) {
+    return [...this.progress].flatMap(([change, all]) => (all.has(cluster) ? [[all.get(cluster), change]] : []));
+  }
+
+  isSteady(change, cluster) {
+    return this.progress.get(change)?.get(cluster)?.isSteady;
+  }
+
+  isOverridden(change, name) {
+    return this.progress.get(change)?.get(this.world.clusters.get(name))?.isOverridden ?? !this.progress.has(change);
+  }
+
+  onShown(shown) {
+    noteShown(this.ledger, shown);
+  }
+
+  onPreview(subject, preview) {
+    this.previews.push({ ...subject, preview });
+  }
+
+  /** A person has written these clusters, so a restored hub may move them again. */
+  onAct(written) {
+    for (const cluster of this.clusters) if (written.includes(cluster.name)) cluster.isLost = false;
+  }
+
+  onUnhold(cluster) {
+    Object.assign(cluster, { isLost: false, isHeldByHand: false });
+  }
+
+  onWrite(write) {
+    const { ledger } = this;
+    const { before, changed, changes, shown, isApproved, hasGlass } = write;
+    this.onShown(shown);
+    this.onAct(Object.keys(changed.owns));
+    if (!isApproved && !hasGlass) checkUnapproved(ledger, write);
+    if (Object.keys({ ...changed.profiles, ...changed.owns }).length === 0) this.onPreview({}, shown);
+    for (const cluster of this.clusters) {
+      const { name } = cluster;
+      takeOverridden(ledger, before, name);
+      const [was, present] = [cluster.present, this.notePresent(cluster)];
+      if (hasGlass && (name in changed.owns || !alike(was, present))) cluster.hasGlass = true;
+      if (alike(was, present, ['ring', 'a', 'b', 'mode'])) continue;
+      for (const [progress] of this.progressOf(cluster)) progress.isSteady = false;
+    }
+    for (const change of changes) {
+      const taken = [...this.progress].filter(([old]) => change.covers.includes(old.number));
+      const inherited = (cluster) => taken.map(([, all]) => all.get(cluster)).find((each) => each?.brought);
+      const started = this.clusters.map((each) => [each, startProgress(this.world, each, change, inherited(each))]);
+      for (const [old] of taken) this.progress.delete(old);
+      if (!change.isSettled) this.progress.set(change, new Map(started));
+    }
+  }
+
+  /** After a write or a move. */
+  notePresent(cluster) {
+    const present = presentOf(this.ledger, cluster.name);
+    noteWindow(cluster, present);
+    for (const [progress] of this.progressOf(cluster)) {
+      progress.isOverridden ||= Boolean(progress.brought) && !holdsAll(present, progress.brought);
+    }
+    return present;
+  }
+
+  /** The members are the rollout's before and after the command. */
+  onAccept(change, before, after) {
+    for (const [i, { cluster: name, state }] of after.entries()) {
+      const cluster = this.world.clusters.get(name);
+      if (state !== 'skipped' || !['failed', 'passed'].includes(before[i]?.state)) continue;
+      cluster.disruption = undefined;
+      Object.assign(this.progress.get(change)?.get(cluster) ?? {}, { isAccepted: true });
+    }
+  }
+
+  onBackup() {
+    const facts = ({ disruption, migration, window, hasGlass }) => ({
+      disruption,
+      window,
+      hasGlass,
+      migration: migration && { ...migration, change: undefined },
+    });
+    this.inBackup = new Map(this.clusters.map((cluster) => [cluster, facts(cluster)]));
+    this.tagsInBackup = new Set(this.bundlesByTag.keys());
+  }
+
+  /** A restored hub cannot know what happened after its backup. */
+  onRestore(changed) {
+    this.progress.clear();
+    for (const change of newestUnsettled(this.ledger)) if (OPEN.includes(change.state)) change.stoppedBy ??= 'restore';
+    for (const [cluster, served] of changed) this.serve(cluster, served);
+    for (const cluster of this.clusters) {
+      const { name, fetched, served } = cluster;
+      const { disruption, ...known } = this.inBackup.get(cluster) ?? {};
+      this.checkTag(name, served);
+      if (cluster.disruption !== disruption) cluster.disruption = undefined;
+      Object.assign(cluster, { migration: undefined, window: undefined }, known, {
+        told: undefined,
+        heardAt: undefined,
+        present: presentOf(this.ledger, name),
+      });
+      cluster.isLost = Boolean(fetched) && !this.tagsInBackup.has(name + fetched.etag);
+      cluster.isHeldByHand = cluster.isLost && fetched.bundle.mode === 'observe' && fetched.document.mode !== 'observe';
+    }
+  }
+
+  onPoll(cluster, getsBundle) {
+    const { name, served, fetched, isLost, isHeldByHand } = cluster;
+    if (getsBundle && served.bundle.mode === 'enforce') {
+      demand(!isHeldByHand, 4, `The restored hub lifted the hold of ${name} by itself`);
+      demand(!isLost || !isChangeBetween(fetched, served), 4, `The restored hub changed ${name} by itself`);
+    }
+    this.onContact(cluster);
+  }
+
+  onApply({ name, has, fetched }) {
+    demand(
+      !isRebootBetween(has, fetched) || isOpen(fetched.window, this.world.time),
+      1,
+      `${name} rebooted outside its window`,
+    );
+  }
+
+  onReport(cluster) {
+    // Its agent takes no bundle older than the one that it has, and now the hub knows.
+    if (cluster.applied?.revision > cluster.target.bundle.revision) cluster.target = cluster.has;
+    const { has, target, fetched, isRebooting, isDegraded } = cluster;
+    const hasIt = has.bundle.revision >= cluster.disruption?.revision || fetched.document.mode === 'observe';
+    if (
+      hasIt &&
+      !isRebooting &&
+      !isDegraded &&
+      !target.document.migratesFrom &&
+      (fetched.bundle.mode === 'observe' || fetched.bundle.revision <= has.bundle.revision)
+    )
+      cluster.disruption = undefined;
+    for (const [progress] of this.progressOf(cluster)) noteReport(progress, cluster, this.world.time);
+    this.onContact(cluster);
+  }
+
+  onContact(cluster) {
+    cluster.heardAt = this.world.time;
+    for (const [progress, change] of this.progressOf(cluster)) noteContact(progress, change, this.world.time);
+  }
+
+  onLook(installed, changed, rollouts) {
+    this.looks++;
+    for (const cluster of installed) this.checkNew(cluster, rollouts);
+    const steps = changed.map(([cluster, served]) => this.checkServed(cluster, served, rollouts));
+    // Several that are served in one look may have been in any order, and this is the one that the limits favour.
+    const reboots = steps.filter(({ reboots }) => reboots);
+    const rank = (reboot) => Number(!isByDefault(this.world, reboot, rollouts));
+    for (const reboot of reboots.sort((a, b) => rank(a) - rank(b))) this.checkReboot(reboot, rollouts);
+    for (const { cluster, served } of steps) this.serve(cluster, served);
+    for (const cluster of this.clusters) this.checkListed(cluster, rollouts);
+    this.checkRollouts(rollouts);
+  }
+
+  serve(cluster, served) {
+    cluster.served = served;
+    if (served.bundle.mode === 'enforce') cluster.target = served;
+  }
+
+  checkTag(name, { etag, text }) {
+    const known = this.bundlesByTag.get(name + etag) ?? text;
+    demand(known === text, 8, `Two different bundles of ${name} have the ETag ${etag}`);
+    this.bundlesByTag.set(name + etag, text);
+  }
+
+  checkNew(cluster, rollouts) {
+    const { name, served, range } = cluster;
+    this.checkTag(name, served);
+    for (const { change } of explain(this.ledger, name, served.document, rollouts)) {
+      if (change.pacing) checkApproved(change, cluster, served.document);
+    }
+    for (const all of this.progress.values()) all.set(cluster, { isOverridden: true });
+    this.notePresent(cluster);
+    // The hub cannot know of a range that no document states and no agent has reported.
+    const isKnown = (other) => other.told || ownIn(this.ledger.changes, other.name).network;
+    const rivals = this.clusters.filter((other) => other !== cluster && other.range === range && isKnown(other));
+    demand(rivals.length === 0, 7, `${name} was given the ranges that ${names(rivals)} has`);
+  }
+
+  checkServed(cluster, served, rollouts) {
+    const { ledger, world } = this;
+    const { name, target, has } = cluster;
+    this.checkTag(name, served);
+    // A hold changes the bundle and not its revision.
+    const isNew = served.bundle.revision !== cluster.served.bundle.revision;
+    const moves = isNew ? explain(ledger, name, served.document, rollouts) : [];
+    if (isNew) checkShown(ledger, cluster, served);
+    for (const move of moves) this.checkMove(cluster, served, move);
+    this.notePresent(cluster);
+    served.window = isNew ? cluster.window : cluster.served.window;
+    // Its agent takes no bundle that is older than the one which it has.
+    if (served.bundle.mode !== 'enforce' || served.bundle.revision <= target.bundle.revision)
+      return { cluster, served };
+    const reboots = isRebootBetween(target, served) && isRebootBetween(has, served);
+    checkImpact(cluster, served, reboots);
+    if (isNew && isChangeBetween(target, served)) checkHolds(world, cluster, served, moves);
+    checkMigration(cluster, served, moves);
+    return { cluster, served, moves, reboots };
+  }
+
+  checkMove(cluster, served, { change, isForward }) {
+    const all = this.progress.get(change);
+    const progress = all?.get(cluster);
+    this.world.tally(isForward ? 'moves' : 'moves back');
+    if (!isForward || !progress) return;
+    const brought = broughtBy(this.ledger, cluster.name, change);
+    all.set(cluster, { isSteady: progress.isSteady, brought, servedAt: this.world.uptime });
+    if (!progress.isSteady) return;
+    checkApproved(change, cluster, served.document);
+    checkWave(this.world, change, all, cluster);
+  }
+
+  checkReboot(reboot, rollouts) {
+    const { cluster, served, moves } = reboot;
+    this.world.tally('reboots served');
+    demand(isOpen(served.window, this.world.time), 1, `${cluster.name} was served a reboot outside its window`);
+    for (const preview of this.previews) checkPreview(preview, cluster, moves);
+    if (!cluster.disruption) checkLimits(this.world, reboot, rollouts);
+    cluster.disruption ??= { look: this.looks, change: moves[0]?.change, hadReported: Boolean(cluster.told) };
+    cluster.disruption.revision = served.bundle.revision;
+  }
+
+  checkListed(cluster, rollouts) {
+    const { ledger } = this;
+    const { name, told, listed, served } = cluster;
+    demand(
+      !told || listed.release === told.release,
+      5,
+      `${name} reports ${told?.release}, and is listed as ${listed.release}`,
+    );
+    checkGlass(cluster);
+    if (ledger.holdings[name].some((holding) => holding.length > 0)) noteSilentMoves(ledger, name, rollouts);
+    if (served.bundle.revision !== listed.revision) return;
+    cluster.hasGlass = false;
+    // Nothing is outstanding, so what was shown until now excuses nothing from here on.
+    if (newestUnsettled(ledger).length === 0) delete ledger.shown[name];
+  }
+
+  checkRollouts(rollouts) {
+    const { ledger, world } = this;
+    const known = new Set(ledger.changes.map(({ id }) => id));
+    for (const { id, profile } of rollouts.values()) {
+      demand(
+        known.has(id) || profile === 'base',
+        9,
+        `Nobody asked for rollout ${id} of ${profile} as a change of its own`,
+      );
+    }
+    for (const change of newestUnsettled(ledger)) {
+      const [rollout, before] = [rollouts.get(change.id), world.rollouts.get(change.id)];
+      if (rollout.state !== before?.state) world.tally(`rollouts ${rollout.state}`);
+      const were = new Map(before?.members.map((member) => [member.cluster, member]));
+      for (const member of rollout.members) {
+        const cluster = world.clusters.get(member.cluster);
+        const progress = this.progress.get(change)?.get(cluster);
+        if (progress)
+          checkMember(world, { change, rollout, before }, member, were.get(member.cluster), cluster, progress);
+      }
+      change.state = rollout.state;
+      if (rollout.state === 'completed') this.checkCompletion(change, rollout);
+    }
+  }
+
+  /** A cluster whose refusal a person has accepted is the one that completion may leave behind. */
+  checkCompletion(change, { id }) {
+    const all = this.progress.get(change);
+    const behind = this.clusters.filter((each) => lacks(this.ledger, each.name, change) && !all?.get(each)?.isAccepted);
+    demand(behind.length === 0, 9, `Rollout ${id} completed without reaching ${names(behind)}`);
+    settle(this.ledger, change);
+    this.progress.delete(change);
+  }
+}

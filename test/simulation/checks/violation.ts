@@ -1,0 +1,14 @@
+/** `guarantee` is a number of docs/safety.md, or a word for what the other pages promise. */
+export class Violation extends Error {
+  constructor(guarantee, message) {
+    super(message);
+    this.guarantee = guarantee;
+  }
+}
+
+export function demand(holds, guarantee, message) {
+  if (!holds && !process.env.IGNORE?.split('|').some((each) => message.includes(each)))
+    throw new Violation(guarantee, message);
+}
+
+export const names = (clusters) => clusters.map(({ name }) => name).join(', ');

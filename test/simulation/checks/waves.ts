@@ -1,0 +1,108 @@
+// Guarantees 3 and 5, and the deadlines of 4: what each cluster has proven of a change, against what rollouts do and claim.
+import { alike, differing, labelOf } from '../documents.ts';
+import { compose, keeps, lacks, matters, presentOf, profilesOf, without } from '../ledger.ts';
+import { demand, names } from './violation.ts';
+
+/** The values that the cluster has of the change. */
+export function broughtBy(ledger, name, change) {
+  const [holding] = ledger.holdings[name];
+  const present = compose(ledger, name, holding);
+  const fields = differing(compose(ledger, name, without(holding, change)), present);
+  return Object.fromEntries(fields.map((field) => [field, present[field]]));
+}
+
+export const holdsAll = (document, brought) => alike(document, brought, Object.keys(brought));
+
+/**
+ * The labels and mode of a steady cluster have stayed as they were when the change was made, so its wave is known.
+ * Where a change adds nothing to the one that it takes over, what the cluster has proven or failed still counts.
+ */
+export function startProgress({ ledger }, cluster, change, inherited) {
+  const present = presentOf(ledger, cluster.name);
+  const isSelected = profilesOf(ledger, change).some((name) => present[labelOf(name)] === 'in');
+  const isSteady =
+    isSelected && Boolean(change.pacing) && cluster.served.bundle.mode === 'enforce' && present.mode !== 'observe';
+  if (lacks(ledger, cluster.name, change) || !matters(ledger, cluster.name, change, ledger.holdings[cluster.name][0]))
+    return { isSteady };
+  const brought = broughtBy(ledger, cluster.name, change);
+  return { ...(inherited?.brought ? inherited : { isAccepted: true }), isSteady, brought };
+}
+
+export function noteReport(progress, cluster, time) {
+  const { isDegraded, isRebooting, has } = cluster;
+  progress.hasDegraded ||= isDegraded;
+  const isProving =
+    progress.brought &&
+    !isDegraded &&
+    !isRebooting &&
+    !has.document.migratesFrom &&
+    holdsAll(has.document, progress.brought);
+  progress.healthySince = isProving ? (progress.healthySince ?? time) : undefined;
+}
+
+export function noteContact(progress, { pacing }, time) {
+  if (time - progress.healthySince >= pacing?.soakSeconds * 1000)
+    Object.assign(progress, { hasSoaked: true, hasFailed: false });
+}
+
+export function checkWave({ ledger, clusters }, change, all, cluster) {
+  const ringOf = ({ name }) => presentOf(ledger, name).ring;
+  const isUnproven = (other, { isAccepted, isOverridden, hasFailed, hasSoaked, brought }) => {
+    if (isAccepted || (isOverridden && !hasFailed)) return false;
+    return brought ? hasFailed || !hasSoaked || other.told.isDegraded : lacks(ledger, other.name, change);
+  };
+  const ring = ringOf(cluster);
+  const unproven = [...clusters.values()].filter(
+    (other) => all.get(other)?.isSteady && ringOf(other) < ring && isUnproven(other, all.get(other)),
+  );
+  const message = `Rollout ${change.id} reached ${cluster.name} while ${names(unproven)} of an earlier wave was failing or unproven`;
+  demand(unproven.length <= change.pacing.maxFailures, 3, message);
+}
+
+/** Whether the cluster runs, or is to run, something of a change that is being taken back. */
+function stillHas(ledger, { name, has, target }, change, { brought = {} }) {
+  const present = presentOf(ledger, name);
+  const left = differing(brought, present, Object.keys(brought));
+  return (
+    keeps(ledger, name, change) ||
+    left.some((field) => [has, target].some(({ document }) => document[field] === brought[field]))
+  );
+}
+
+export function checkMember(
+  world,
+  { change, rollout, before },
+  { state, failure, backRevision },
+  was,
+  cluster,
+  progress,
+) {
+  const { name } = cluster;
+  const isNow = (claim) => state === claim && was?.state !== claim;
+  if (isNow('failed') && backRevision === null) Object.assign(progress, { hasFailed: true });
+  if (!progress.isSteady) return;
+  const { hasSoaked, hasFailed, hasDegraded, isAccepted, servedAt } = progress;
+  demand(
+    !isNow('passed') || (hasSoaked && !hasFailed) || isAccepted,
+    3,
+    `${name} passed, and was not heard after a soak with the change`,
+  );
+  const goesBack = ['rolling-back', 'rolled-back'].includes(rollout.state);
+  demand(!goesBack || !was?.failure || failure, 5, `The rollback erased why ${name} failed`);
+  if (isNow('reverted') || (rollout.state === 'rolled-back' && before?.state !== 'rolled-back')) {
+    demand(
+      !stillHas(world.ledger, cluster, change, progress),
+      5,
+      `${name} still has the change, and is ${state} in a rollout that is ${rollout.state}`,
+    );
+  }
+  // One that was never served the change can fail only because the rules refuse it.
+  if (failure && !was?.failure && servedAt !== undefined && !hasDegraded && !cluster.told?.isDegraded) {
+    const [had, { deadlineSeconds }] = [world.uptime - servedAt, rollout.policy];
+    demand(
+      had >= deadlineSeconds || hasSoaked,
+      4,
+      `${name} failed after ${had} s with a hub, of ${deadlineSeconds}: ${failure}`,
+    );
+  }
+}
