@@ -89,7 +89,10 @@ export async function report(world, cluster) {
   const options = { token: world.ledger.tokens[cluster.name] };
   const { status } = await world.hub.request('PUT', `clusters/${cluster.name}/status`, body, options);
   if (status >= 400) throw new Error(`The hub refused a report of ${cluster.name}`);
-  cluster.told = { body, release: cluster.release, isDegraded: cluster.isDegraded };
+  const { release, isDegraded, isRebooting, has, told } = cluster;
+  const isHealthy = !isDegraded && !isRebooting && !has.document.migratesFrom;
+  const healthySince = isHealthy ? (told?.document === has.document && told.healthySince) || world.time : undefined;
+  cluster.told = { body, release, isDegraded, healthySince, document: has.document };
   world.judge.onReport(cluster);
 }
 

@@ -16,7 +16,6 @@ const PATHS = {
 
 /** A careful person looks at the dry run first. */
 async function previewOf(world, method, path, options) {
-  if (process.env.OLD) return undefined;
   return (await world.call(method, `${path}&dryRun=true`, undefined, options))?.preview;
 }
 

@@ -1,90 +1,151 @@
-// Faults that the hub has had, as edits of today's source.
+// Faults that the hub has had, as edits of today's source. Each names the guarantee that its seed then breaks.
 // When an edit no longer fits, make the same mistake in the new code, and run `npm run simulate -- --fault NAME`.
 
-const fault = (guarantee, file, from, to) => ({ guarantee, edits: [{ file, from, to }] });
-const inDelivery = (guarantee, file, from, to) => fault(guarantee, `domain/delivery/${file}.ts`, from, to);
+const edit = (file, from, to) => ({ file: `${file}.ts`, from, to });
+const inDelivery = (file, from, to) => edit(`domain/delivery/${file}`, from, to);
+const fault = (guarantee, seed, ...edits) => ({ guarantee, seed, edits });
+
+const COUNTED = 'disrupted.filter(({ member, cluster }) =>';
+const countsOnly = (condition) =>
+  inDelivery('wave-places', COUNTED, `disrupted.filter(({ member }) => ${condition}).filter(({ member, cluster }) =>`);
+const goingBackWith = (fields) =>
+  inDelivery(
+    'membership',
+    '...released(member, now), backRevision',
+    `...released(member, now), ${fields}, backRevision`,
+  );
+const takingLeaves = (fields) =>
+  edit(
+    'domain/changes/views',
+    'this.sources = withoutRollout(this.sources, rollout);',
+    `const left = withoutRollout(this.sources, rollout); this.sources = { ...left, ${fields} };`,
+  );
 
 export const FAULTS = {
-  'window-leaves-with-profile': inDelivery(
+  'window-leaves-with-profile': fault(
     1,
-    'candidate',
-    'if (newest.delivery.rebootRevision > (row.appliedRevision ?? 0))',
-    'if (false)',
+    0,
+    inDelivery('candidate', 'if (newest.delivery.rebootRevision > (row.appliedRevision ?? 0))', 'if (false)'),
   ),
-  'rollback-reboots-all': inDelivery(
+  'rollback-reboots-all': fault(
     2,
-    'turns',
-    'limit: allAtOnce ?',
-    "limit: this.#rollout.state === 'rolling-back' ?",
+    0,
+    inDelivery('wave-places', 'this.#limit = rollout.allAtOnce ?', 'this.#limit = isBack ?'),
   ),
-  'other-rollout-takes-no-place': inDelivery(
+  'other-rollout-takes-no-place': fault(2, 0, countsOnly("member.state === 'failed'")),
+  'deadline-frees-place': fault(2, 0, countsOnly("member.state !== 'failed'")),
+  'restart-allows-reboot': fault(
     2,
-    'turns',
-    '|| this.isDisrupted(each)',
-    "|| (each.state === 'failed' && this.isDisrupted(each))",
+    0,
+    inDelivery('wave-places', 'return this.#rebooting.has(name) ||', 'return true ||'),
   ),
-  'deadline-frees-place': inDelivery(
-    2,
-    'turns',
-    '|| this.isDisrupted(each)',
-    "|| (each.state !== 'failed' && this.isDisrupted(each))",
-  ),
-  'restart-allows-reboot': inDelivery(2, 'turns', 'return mayReboot(member) ||', 'return true ||'),
-  'no-limit-across-causes': inDelivery(2, 'gate', 'if (!full) return undefined;', 'return undefined;'),
-  'passed-stays-passed': inDelivery(3, 'judge', 'if (fault) return', "if (fault && state !== 'passed') return"),
-  'unheard-after-soak': inDelivery(
+  'no-limit-across-causes': fault(2, 0, inDelivery('limits', 'if (full) return', 'if (false) return')),
+  'no-default-limit': fault(2, 0, inDelivery('limits', 'if (ofPolicies.length > 0 ||', 'if (true ||')),
+  'rollback-passes-migration': fault(2, 0, inDelivery('wave-places', '(isBack && cluster.procedure)', 'false')),
+  'passed-stays-passed': fault(
     3,
-    'judge',
-    'if (lastSeen >= soaked)',
-    'if (gate.now >= soaked && lastSeen >= secondsAfter(soaked, -30))',
+    0,
+    inDelivery('judge', 'if (fault) return', "if (fault && state !== 'passed') return"),
   ),
-  'outage-counts-against-deadline': inDelivery(4, 'judge', 'latest(given, gate.uptime &&', 'latest(given, null &&'),
-  'restore-downgrades': {
-    guarantee: 4,
-    edits: [
-      { file: 'domain/delivery/judge.ts', from: 'if (isAhead(cluster))', to: 'if (false)' },
-      { file: 'domain/delivery/uptime.ts', from: 'if (!uptime) return [];', to: 'return [];' },
-    ],
-  },
-  'reverted-when-written': fault(
-    5,
-    'domain/changes/moves.ts',
-    '{ ...released, backRevision',
-    "{ ...released, state: 'reverted', backRevision",
+  'unheard-after-soak': fault(
+    3,
+    0,
+    inDelivery('judge', 'return lastSeen >= secondsAfter(', 'return gate.now >= secondsAfter('),
+    inDelivery(
+      'judge',
+      'earliest(silentFrom, overdue && dueAt)',
+      'earliest(silentFrom, overdue ? dueAt : secondsAfter(cluster.healthySince, rollout.policy.soakSeconds))',
+    ),
   ),
-  'rollback-erases-failure': fault(
-    5,
-    'domain/changes/moves.ts',
-    '{ ...released, backRevision',
-    '{ ...released, failure: null, backRevision',
+  'overridden-canary-passes': fault(3, 0, inDelivery('membership', 'if (!holdsBrought)', 'if (false)')),
+  'outage-counts-against-deadline': fault(4, 0, inDelivery('judge', 'uptime && reconnectedAt(uptime)]', 'null]')),
+  'restore-downgrades': fault(
+    4,
+    0,
+    edit('hub/polls/lost-bundle', 'const isLost = etag !== undefined &&', 'const isLost = lostHold &&'),
   ),
-  'listing-ignores-reports': fault(5, 'domain/changes/reported-facts.ts', '...(release && { release }),', ''),
+  'restore-lifts-hold': fault(
+    4,
+    0,
+    edit('hub/polls/lost-bundle', 'const lostHold = wasHeld !== undefined', 'const lostHold = false'),
+  ),
+  'restore-goes-on': fault(
+    'stops',
+    0,
+    edit('hub/service/restore', 'await changeRollout(', 'if (false) await changeRollout('),
+  ),
+  'reverted-when-written': fault(5, 0, goingBackWith("state: 'reverted'")),
+  'rollback-erases-failure': fault(5, 0, goingBackWith('failure: null')),
+  'listing-ignores-reports': fault(5, 0, edit('domain/changes/reported-facts', '...(release && { release }),', '')),
   'diff-ignores-holds': fault(
     6,
-    'domain/changes/summary.ts',
-    'isWhole ? steps :',
-    'true ? [impactOf(before, after)] :',
+    0,
+    edit('domain/changes/summary', 'isWhole ? steps :', 'true ? [impactOf(before, after)] :'),
   ),
-  'dropped-ranges-are-freed': fault(7, 'domain/changes/ranges.ts', 'return inUse', 'return []'),
-  'etag-of-objects-alone': fault(8, 'domain/changes/draft.ts', '[digest, delivery, rendered.cloudConf]', 'digest'),
-};
-
-/** The seed of a history that exposes each fault on the core. */
-export const FOUND_BY = {
-  'window-leaves-with-profile': 102,
-  'rollback-reboots-all': 14,
-  'other-rollout-takes-no-place': 14,
-  'deadline-frees-place': 17,
-  'restart-allows-reboot': 14,
-  'no-limit-across-causes': 2,
-  'passed-stays-passed': 18,
-  'unheard-after-soak': 2,
-  'outage-counts-against-deadline': 2,
-  'restore-downgrades': 32,
-  'reverted-when-written': 1,
-  'rollback-erases-failure': 2,
-  'listing-ignores-reports': 1,
-  'diff-ignores-holds': 2,
-  'dropped-ranges-are-freed': 7,
-  'etag-of-objects-alone': 6,
+  'policy-plan-hides-reboots': fault(
+    6,
+    0,
+    edit('hub/changes/preview', 'if (policies.length === 0) return [];', 'return [];'),
+  ),
+  'dropped-ranges-are-freed': fault(7, 0, edit('domain/changes/ranges', 'return inUse', 'return []')),
+  'etag-of-objects-alone': fault(
+    8,
+    0,
+    edit('domain/changes/revision', '[digest, delivery, rendered.cloudConf]', 'digest'),
+  ),
+  'profiles-roll-out-apart': fault(9, 0, edit('domain/changes/grouping', 'if (joined.length < 2)', 'if (true)')),
+  'edits-skip-the-wave': fault(
+    9,
+    0,
+    edit('domain/profiles/sources', 'const atOnce = patch ? fields.filter(isStop) : fields;', 'const atOnce = fields;'),
+  ),
+  'rollback-leaves-edits': fault(9, 0, takingLeaves('patched: null')),
+  'rollback-leaves-superseded': fault(
+    9,
+    0,
+    takingLeaves('rollouts: [...left.rollouts, ...Object.keys(rollout.superseded)]'),
+  ),
+  'second-rollback-redeploys': fault(
+    9,
+    0,
+    edit('hub/profiles/rollback', 'const done = asked === undefined &&', 'const done = false &&'),
+  ),
+  'aborted-edits-go-out': fault(
+    9,
+    0,
+    edit(
+      'domain/profiles/sources',
+      'isUnsettled(patch.rollout)',
+      "unsettled.some((each) => each.state !== 'aborted' && includesRollout(each, patch.rollout))",
+    ),
+  ),
+  'move-waits-for-manifest': fault(
+    'stops',
+    0,
+    edit(
+      'hub/changes/serve',
+      '&& (wait || !places.admits(cluster))',
+      "&& ((wait && wait.held !== 'agent-outdated') || !places.admits(cluster))",
+    ),
+  ),
+  'deletion-cannot-be-undone': fault(
+    'answers',
+    0,
+    edit(
+      'hub/profiles/rollback',
+      'rollBackProfile(hub, { name, caller, dryRun })',
+      'rollBackProfile(hub, { name, caller, dryRun, ifMatch: String(profile.revision) })',
+    ),
+  ),
+  'glass-covers-one-step': fault(
+    'progress',
+    0,
+    edit('domain/changes/revision', '(advances && procedure?.urgent)', 'undefined'),
+    inDelivery('gate', '&& !ofProcedure?.urgent', ''),
+  ),
+  'author-drops-approval': fault(
+    'approvals',
+    0,
+    edit('hub/changes/set-clusters', 'const lowered = Math.max(0,', 'const lowered = Math.min(0,'),
+  ),
 };

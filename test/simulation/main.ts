@@ -5,7 +5,7 @@ import { startDatabases } from './backends/backend.ts';
 import { OneHub } from './backends/one-hub.ts';
 import { TwoHubs } from './backends/two-hubs.ts';
 import { FAULTS } from './faults.ts';
-import { generate, THEMES, themeOf } from './generate.ts';
+import { THEMES, themeOf } from './generate.ts';
 import { search, shrunk } from './search.ts';
 import { run } from './world.ts';
 
@@ -42,6 +42,7 @@ async function simulate(hub) {
     totals = counts;
     if (!failure) continue;
     const { seed, played, guarantee, message } = failure;
+    if (values.trace) console.log(failure.trace.join('\n'));
     console.log(`Seed ${seed} (${themeOf(seed)}) breaks guarantee ${guarantee} at step ${played}: ${message}`);
     if (values.shrink) {
       const history = await shrunk(hub, failure);
@@ -56,9 +57,7 @@ async function simulate(hub) {
 
 const databases = await startDatabases();
 const hub = await (values['two-hubs'] ? TwoHubs : OneHub).start(databases, fault?.edits);
-const single = values.replay
-  ? JSON.parse(readFileSync(values.replay, 'utf8'))
-  : values.trace && generate(Number(values.seed));
-if (await (single ? trace(hub, single) : simulate(hub))) process.exitCode = 1;
+const saved = values.replay && JSON.parse(readFileSync(values.replay, 'utf8'));
+if (await (saved ? trace(hub, saved) : simulate(hub))) process.exitCode = 1;
 await hub.stop();
 await databases.stop();

@@ -10,13 +10,14 @@ export async function* search(hub, seeds) {
   };
   for (const seed of seeds) {
     const history = generate(seed);
-    const found = await run(history, hub, { tally });
+    const trace = [];
+    const found = await run(history, hub, { tally, log: (line) => trace.push(line) });
     counts.histories++;
     counts.steps += found?.played ?? history.steps.length;
     if (found) tally('flagged');
     yield {
       counts,
-      failure: found && { seed, ...found, history: { ...history, steps: history.steps.slice(0, found.played) } },
+      failure: found && { seed, ...found, trace, history: { ...history, steps: history.steps.slice(0, found.played) } },
     };
   }
 }

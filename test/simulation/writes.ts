@@ -59,7 +59,9 @@ async function byPlan(world, step, files, changed) {
 }
 
 /** A cluster's reply has its one diff, where others have groups. */
-const asGroups = (name, reply) => ({ groups: [{ ...reply, clusters: [name] }], outstanding: reply.outstanding });
+const asGroups = (name, reply) => ({
+  groups: [reply, ...(reply.outstanding ?? [])].map((each) => ({ ...each, clusters: [name] })),
+});
 
 async function direct(world, step, { profiles, owns }) {
   const [[name, file]] = Object.entries({ ...profiles, ...owns });

@@ -5,10 +5,10 @@ import { alike } from '../documents.ts';
 import { lacks, newestUnsettled, ownIn, presentOf, settle } from '../ledger.ts';
 import { isOpen } from '../time.ts';
 import { checkApproved, checkGlass, checkHolds, checkMigration, checkUnapproved, noteWindow } from './brakes.ts';
-import { checkLimits, isByDefault } from './limits.ts';
+import { checkLimits, freePlace, isByDefault } from './limits.ts';
 import { checkImpact, checkPreview, checkShown, noteShown } from './shown.ts';
 import { demand, names } from './violation.ts';
-import { broughtBy, checkMember, checkWave, holdsAll, noteContact, noteReport, startProgress } from './waves.ts';
+import { broughtBy, checkMember, checkWave, holdsAll, noteContact, startProgress } from './waves.ts';
 import { explain, noteSilentMoves, takeOverridden } from './whole.ts';
 
 const OPEN = ['running', 'paused', 'rolling-back'];
@@ -78,10 +78,8 @@ export class Judge {
       for (const [progress] of this.progressOf(cluster)) progress.isSteady = false;
     }
     for (const change of changes) {
-      const taken = [...this.progress].filter(([old]) => change.covers.includes(old.number));
-      const inherited = (cluster) => taken.map(([, all]) => all.get(cluster)).find((each) => each?.brought);
-      const started = this.clusters.map((each) => [each, startProgress(this.world, each, change, inherited(each))]);
-      for (const [old] of taken) this.progress.delete(old);
+      for (const number of change.covers) this.progress.delete(ledger.changes[number]);
+      const started = this.clusters.map((each) => [each, startProgress(this.world, each, change)]);
       if (!change.isSettled) this.progress.set(change, new Map(started));
     }
   }
@@ -91,7 +89,7 @@ export class Judge {
     const present = presentOf(this.ledger, cluster.name);
     noteWindow(cluster, present);
     for (const [progress] of this.progressOf(cluster)) {
-      progress.isOverridden ||= Boolean(progress.brought) && !holdsAll(present, progress.brought);
+      if (progress.brought) progress.isOverridden = !holdsAll(present, progress.brought);
     }
     return present;
   }
@@ -157,23 +155,14 @@ export class Judge {
   onReport(cluster) {
     // Its agent takes no bundle older than the one that it has, and now the hub knows.
     if (cluster.applied?.revision > cluster.target.bundle.revision) cluster.target = cluster.has;
-    const { has, target, fetched, isRebooting, isDegraded } = cluster;
-    const hasIt = has.bundle.revision >= cluster.disruption?.revision || fetched.document.mode === 'observe';
-    if (
-      hasIt &&
-      !isRebooting &&
-      !isDegraded &&
-      !target.document.migratesFrom &&
-      (fetched.bundle.mode === 'observe' || fetched.bundle.revision <= has.bundle.revision)
-    )
-      cluster.disruption = undefined;
-    for (const [progress] of this.progressOf(cluster)) noteReport(progress, cluster, this.world.time);
+    freePlace(cluster);
+
     this.onContact(cluster);
   }
 
   onContact(cluster) {
     cluster.heardAt = this.world.time;
-    for (const [progress, change] of this.progressOf(cluster)) noteContact(progress, change, this.world.time);
+    for (const [progress, change] of this.progressOf(cluster)) noteContact(progress, change, cluster);
   }
 
   onLook(installed, changed, rollouts) {
@@ -252,7 +241,7 @@ export class Judge {
     this.world.tally('reboots served');
     demand(isOpen(served.window, this.world.time), 1, `${cluster.name} was served a reboot outside its window`);
     for (const preview of this.previews) checkPreview(preview, cluster, moves);
-    if (!cluster.disruption) checkLimits(this.world, reboot, rollouts);
+    if (!cluster.disruption && !cluster.keepsPlace) checkLimits(this.world, reboot, rollouts);
     cluster.disruption ??= { look: this.looks, change: moves[0]?.change, hadReported: Boolean(cluster.told) };
     cluster.disruption.revision = served.bundle.revision;
   }

@@ -1,6 +1,6 @@
 // Guarantees 3 and 5, and the deadlines of 4: what each cluster has proven of a change, against what rollouts do and claim.
 import { alike, differing, labelOf } from '../documents.ts';
-import { compose, keeps, lacks, matters, presentOf, profilesOf, without } from '../ledger.ts';
+import { compose, keeps, lacks, presentOf, profilesOf, without } from '../ledger.ts';
 import { demand, names } from './violation.ts';
 
 /** The values that the cluster has of the change. */
@@ -15,34 +15,25 @@ export const holdsAll = (document, brought) => alike(document, brought, Object.k
 
 /**
  * The labels and mode of a steady cluster have stayed as they were when the change was made, so its wave is known.
- * Where a change adds nothing to the one that it takes over, what the cluster has proven or failed still counts.
+ * It has the change from the start where that adds nothing to the one which it takes over.
  */
-export function startProgress({ ledger }, cluster, change, inherited) {
-  const present = presentOf(ledger, cluster.name);
-  const isSelected = profilesOf(ledger, change).some((name) => present[labelOf(name)] === 'in');
-  const isSteady =
-    isSelected && Boolean(change.pacing) && cluster.served.bundle.mode === 'enforce' && present.mode !== 'observe';
-  if (lacks(ledger, cluster.name, change) || !matters(ledger, cluster.name, change, ledger.holdings[cluster.name][0]))
-    return { isSteady };
-  const brought = broughtBy(ledger, cluster.name, change);
-  return { ...(inherited?.brought ? inherited : { isAccepted: true }), isSteady, brought };
+export function startProgress({ ledger }, cluster, change) {
+  const { name, served } = cluster;
+  const present = presentOf(ledger, name);
+  const isSelected = profilesOf(ledger, change).some((profile) => present[labelOf(profile)] === 'in');
+  const isEnforced = served.bundle.mode === 'enforce' && present.mode !== 'observe';
+  const hasIt = keeps(ledger, name, change) && !lacks(ledger, name, change);
+  const progress = { isSteady: isSelected && isEnforced && Boolean(change.pacing) };
+  if (hasIt) noteContact(Object.assign(progress, { brought: broughtBy(ledger, name, change) }), change, cluster);
+  return progress;
 }
 
-export function noteReport(progress, cluster, time) {
-  const { isDegraded, isRebooting, has } = cluster;
-  progress.hasDegraded ||= isDegraded;
-  const isProving =
-    progress.brought &&
-    !isDegraded &&
-    !isRebooting &&
-    !has.document.migratesFrom &&
-    holdsAll(has.document, progress.brought);
-  progress.healthySince = isProving ? (progress.healthySince ?? time) : undefined;
-}
-
-export function noteContact(progress, { pacing }, time) {
-  if (time - progress.healthySince >= pacing?.soakSeconds * 1000)
-    Object.assign(progress, { hasSoaked: true, hasFailed: false });
+export function noteContact(progress, { pacing }, { told, heardAt }) {
+  progress.hasDegraded ||= told?.isDegraded;
+  const hasSoaked = heardAt - told?.healthySince >= pacing?.soakSeconds * 1000;
+  if (hasSoaked && progress.brought && holdsAll(told.document, progress.brought)) {
+    Object.assign(progress, { hasSoaked, hasFailed: false });
+  }
 }
 
 export function checkWave({ ledger, clusters }, change, all, cluster) {
