@@ -90,7 +90,7 @@ export async function report(world, cluster) {
   const { status } = await world.hub.request('PUT', `clusters/${cluster.name}/status`, body, options);
   if (status >= 400) throw new Error(`The hub refused a report of ${cluster.name}`);
   const { release, isDegraded, isRebooting, has, told } = cluster;
-  const isHealthy = !isDegraded && !isRebooting && !has.document.migratesFrom;
+  const isHealthy = !isDegraded && !isRebooting;
   const healthySince = isHealthy ? (told?.document === has.document && told.healthySince) || world.time : undefined;
   cluster.told = { body, release, isDegraded, healthySince, document: has.document };
   world.judge.onReport(cluster);

@@ -43,6 +43,7 @@ async function attendToClusters(world) {
     world.judge.onAct([name]);
   }
   await confirm(world, clusters);
+  await world.tickAndLook();
   await world.play({ do: 'manifest' });
   await world.play({ do: 'replan' });
 }

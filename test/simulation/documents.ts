@@ -43,10 +43,13 @@ export const ON_NODES = ['location', 'ipsec', 'mtu'];
 /** What an agent writes to its cluster. */
 export const CONTENT = [...ON_NODES, 'rate', 'size', 'proxy'];
 /** What a profile can set. */
-export const SETTINGS = [...CONTENT, 'hosts', 'window'];
+const SETTINGS = [...CONTENT, 'hosts', 'window'];
 
-export const differing = (a, b, fields = SETTINGS) => fields.filter((field) => a[field] !== b[field]);
-export const alike = (a, b, fields = SETTINGS) => fields.every((field) => a[field] === b[field]);
+/** What a rollout can bring: a plan's relabel goes with it too. */
+export const CARRIED = [...SETTINGS, 'ring', 'a', 'b'];
+
+export const differing = (a, b, fields = CARRIED) => fields.filter((field) => a[field] !== b[field]);
+export const alike = (a, b, fields = CARRIED) => fields.every((field) => a[field] === b[field]);
 
 /** A null removes a field, as in a merge patch. */
 export const patched = (flat, patch) =>
@@ -75,10 +78,10 @@ export function flatten(document) {
   return Object.fromEntries(entries.filter(([, value]) => value !== undefined));
 }
 
-/** Each setting that a diff names, with its two values. */
+/** Each field that a diff names, with its two values. */
 export function settingsIn(diff) {
   return diff.flatMap(({ path, before, after }) => {
-    const name = SETTINGS.find((each) => pathOf(FIELDS[each]) === path);
+    const name = CARRIED.find((each) => pathOf(FIELDS[each]) === path);
     return name ? [{ field: name, before: readAs(FIELDS[name], before), after: readAs(FIELDS[name], after) }] : [];
   });
 }

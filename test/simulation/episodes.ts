@@ -110,7 +110,6 @@ export function episodesOf({ pick, chance }, theme, size) {
     [14, null, () => steer('resume')],
     [3, null, () => ({ do: 'replan' })],
     [14, null, () => write(change())],
-    [1, null, () => ({ do: 'upgrade', cluster: cluster() })],
 
     [4, 'rollouts', () => steer(pick('accept', 'pause', 'abort', 'back', 'back', 'backAtOnce'))],
     [
@@ -122,7 +121,11 @@ export function episodesOf({ pick, chance }, theme, size) {
     [
       1,
       'rollouts',
-      about((name) => [write(change(name), own(drawn(field()))), stop(name), write(change(name === 'a' ? 'b' : 'a'))]),
+      about((name) => [
+        write(change(name), everyOwn(drawn(field()))),
+        steer(pick('abort', 'abort', 'pause', 'back'), name),
+        write(change(name === 'a' ? 'b' : 'a')),
+      ]),
     ],
     [
       1,
@@ -171,7 +174,7 @@ export function episodesOf({ pick, chance }, theme, size) {
         rounds(2),
       ]),
     ],
-    [1, 'failures', about((name) => [write(change(name)), rounds(2), degrade(), rounds(2)])],
+    [1, 'failures', about((name) => [write(change(name)), round(), sync, { do: 'degrade', cluster: 'c0' }, rounds(3)])],
     [1, 'failures', about((name) => [write(change(name)), rounds(3), sync, wait(700, 1900, 7300), { do: 'poll' }])],
     [2, 'failures', () => ({ do: 'cut', cluster: pick(cluster(), 'last'), on: true })],
     [2, 'failures', () => ({ do: 'cut', on: false })],
@@ -192,6 +195,17 @@ export function episodesOf({ pick, chance }, theme, size) {
         write(own({ [name]: 'out' }, 'c0')),
       ]),
     ],
+    [
+      1,
+      'windows',
+      () => [
+        write(shared(drawn('window'), 'a')),
+        rounds(5),
+        write(everyOwn(drawn('location'))),
+        write(everyOwn({ a: 'out' })),
+        write(everyOwn({ a: 'in' })),
+      ],
+    ],
     [1, 'windows', () => wait(1900, 3500, 14_000)],
 
     [migrates ? 4 : 0, 'procedures', about((name) => [migration(name), rounds(3), maybe(0.5, [stop(name)])])],
@@ -204,6 +218,19 @@ export function episodesOf({ pick, chance }, theme, size) {
         rounds(2),
         write(policy(null, 'p'), policy(null, 'q')),
       ]),
+    ],
+
+    [
+      migrates ? 2 : 0,
+      'procedures',
+      () => [
+        write(shared(drawn('rate'), 'a')),
+        rounds(2),
+        write(shared(drawn('mtu'), 'a')),
+        rounds(4),
+        steer('back', 'a'),
+        rounds(2),
+      ],
     ],
 
     [2, 'policies', () => write(policy({ max: pick(1, 1, 2, 3) }))],
@@ -316,6 +343,13 @@ export function episodesOf({ pick, chance }, theme, size) {
     [4, 'edits', () => write(own(pick({ ring: ring() }, { [profile()]: pick('in', 'out') }, { note: `n${marks++}` })))],
     [5, 'edits', () => write(own(setOrDrop(field()), pick(cluster(), 'last')))],
     [1, 'edits', () => write(everyOwn(setOrDrop(field())))],
+    [2, 'edits', () => [write(own(drawn('location'))), write(everyOwn(drawn('size'))), write(change('a')), rounds(2)]],
+    [
+      2,
+      'edits',
+      () => write(change(), own(pick({ ring: ring() }, { [profile()]: pick('in', 'out') }, { paused: true }))),
+    ],
+    [1, 'edits', () => ({ do: 'upgrade', cluster: cluster() })],
     [1, 'edits', () => ({ do: 'rollBack', cluster: cluster(), by: pick(1, 2, 3) })],
   ];
 

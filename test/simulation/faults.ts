@@ -11,8 +11,8 @@ const countsOnly = (condition) =>
 const goingBackWith = (fields) =>
   inDelivery(
     'membership',
-    '...released(member, now), backRevision',
-    `...released(member, now), ${fields}, backRevision`,
+    '...released(member, move), backRevision',
+    `...released(member, move), ${fields}, backRevision`,
   );
 const takingLeaves = (fields) =>
   edit(

@@ -40,7 +40,9 @@ export function generate(seed) {
   const pacing = { a: drawPacing(random, theme, isLarge), b: drawPacing(random, theme, isLarge) };
   const { opening, weighted } = episodesOf(random, theme, isLarge ? 130 : 6);
   const drawers = weighted.flatMap(([weight, sort, draw]) => Array(sort === theme ? weight * 12 : weight).fill(draw));
-  const steps = opening();
+  // The theme comes first too, while nothing else is in its way.
+  const themed = weighted.flatMap(([weight, sort, draw]) => Array(sort === theme ? weight : 0).fill(draw));
+  const steps = [opening(), random.pick(...themed)()].flat(3);
   while (steps.length < (isLarge ? 30 : 100)) steps.push(...[random.pick(...drawers)()].flat(2));
   return { theme, pacing, steps };
 }

@@ -1,5 +1,5 @@
 // Puts what a step led to in words, for whoever reads a flagged history.
-import { differing, SETTINGS } from './documents.ts';
+import { CARRIED, differing } from './documents.ts';
 
 function describe({ id, state, reason, waitingFor, profiles, members }) {
   const shown = members.slice(0, 12).map((each) => `${each.cluster}:${each.state}${each.backRevision ? '<' : ''}`);
@@ -8,7 +8,7 @@ function describe({ id, state, reason, waitingFor, profiles, members }) {
 
 export function* traceOf(world, changed, rollouts) {
   for (const [{ name, served: before }, { bundle, document }] of changed) {
-    const fields = differing(before.document, document, [...SETTINGS, 'migratesFrom']);
+    const fields = differing(before.document, document, [...CARRIED, 'migratesFrom']);
     const diff = fields.map((field) => `${field} ${before.document[field]} > ${document[field]}`);
     yield `${name} is served revision ${bundle.revision} (${bundle.mode}): ${diff.join(', ')}`;
   }

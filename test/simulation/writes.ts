@@ -118,6 +118,8 @@ function recordChanges(ledger, { profiles, owns }, { rollouts, hasGlass, isUndo 
   const edits = Object.fromEntries(
     Object.entries(owns).map(([name, own]) => [name, patchFrom(before.owns[name] ?? {}, own)]),
   );
+  const selects = (name) => (profile) =>
+    [before.owns[name], owns[name]].some((own) => own?.[labelOf(profile)] === 'in');
   const names = Object.keys(profiles);
   const isOne =
     new Set(names.map((name) => rollouts[name]?.id)).size === 1 ||
@@ -134,9 +136,11 @@ function recordChanges(ledger, { profiles, owns }, { rollouts, hasGlass, isUndo 
       ...{ id, state: 'running', approved: [], hasGlass, isUndo },
     });
     for (const name of Object.keys(edits)) {
-      if (!profilesOf(ledger, change).some((profile) => before.owns[name]?.[labelOf(profile)] === 'in')) continue;
-      change.edits[name] = edits[name];
-      delete edits[name];
+      if (!profilesOf(ledger, change).some(selects(name))) continue;
+      const { paused, ...rest } = edits[name];
+      change.edits[name] = rest;
+      // Pausing waits for no wave.
+      edits[name] = paused === undefined ? {} : { paused };
     }
     if (!change.pacing && state === 'completed') settle(ledger, change);
     return change;

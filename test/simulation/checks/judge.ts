@@ -2,13 +2,13 @@
 // what clusters were served, did and reported. What the hub says of a rollout is only ever a claim to be checked.
 import { isChangeBetween, isRebootBetween } from '../agents.ts';
 import { alike } from '../documents.ts';
-import { lacks, newestUnsettled, ownIn, presentOf, settle } from '../ledger.ts';
+import { including, lacks, newestUnsettled, ownIn, presentOf, settle } from '../ledger.ts';
 import { isOpen } from '../time.ts';
 import { checkApproved, checkGlass, checkHolds, checkMigration, checkUnapproved, noteWindow } from './brakes.ts';
 import { checkLimits, freePlace, isByDefault } from './limits.ts';
 import { checkImpact, checkPreview, checkShown, noteShown } from './shown.ts';
 import { demand, names } from './violation.ts';
-import { broughtBy, checkMember, checkWave, holdsAll, noteContact, startProgress } from './waves.ts';
+import { broughtBy, checkMember, checkWave, holdsAll, noteContact, PLACING, startProgress } from './waves.ts';
 import { explain, noteSilentMoves, takeOverridden } from './whole.ts';
 
 const OPEN = ['running', 'paused', 'rolling-back'];
@@ -74,8 +74,6 @@ export class Judge {
       takeOverridden(ledger, before, name);
       const [was, present] = [cluster.present, this.notePresent(cluster)];
       if (hasGlass && (name in changed.owns || !alike(was, present))) cluster.hasGlass = true;
-      if (alike(was, present, ['ring', 'a', 'b', 'mode'])) continue;
-      for (const [progress] of this.progressOf(cluster)) progress.isSteady = false;
     }
     for (const change of changes) {
       for (const number of change.covers) this.progress.delete(ledger.changes[number]);
@@ -87,8 +85,10 @@ export class Judge {
   /** After a write or a move. */
   notePresent(cluster) {
     const present = presentOf(this.ledger, cluster.name);
+    const hasStayed = alike(cluster.present ?? present, present, PLACING);
     noteWindow(cluster, present);
     for (const [progress] of this.progressOf(cluster)) {
+      progress.isSteady &&= hasStayed;
       if (progress.brought) progress.isOverridden = !holdsAll(present, progress.brought);
     }
     return present;
@@ -169,6 +169,12 @@ export class Judge {
     this.looks++;
     for (const cluster of installed) this.checkNew(cluster, rollouts);
     const steps = changed.map(([cluster, served]) => this.checkServed(cluster, served, rollouts));
+    for (const { cluster, served, moves } of steps) {
+      for (const { change } of moves.filter((move) => move.isForward && this.isSteady(move.change, cluster))) {
+        checkApproved(change, cluster, served.document);
+        checkWave(this.world, change, this.progress.get(change), cluster);
+      }
+    }
     // Several that are served in one look may have been in any order, and this is the one that the limits favour.
     const reboots = steps.filter(({ reboots }) => reboots);
     const rank = (reboot) => Number(!isByDefault(this.world, reboot, rollouts));
@@ -209,14 +215,15 @@ export class Judge {
     this.checkTag(name, served);
     // A hold changes the bundle and not its revision.
     const isNew = served.bundle.revision !== cluster.served.bundle.revision;
+    const [held] = ledger.holdings[name];
     const moves = isNew ? explain(ledger, name, served.document, rollouts) : [];
     if (isNew) checkShown(ledger, cluster, served);
-    for (const move of moves) this.checkMove(cluster, served, move);
+    for (const move of moves) this.noteMove(cluster, served, move, held);
     this.notePresent(cluster);
     served.window = isNew ? cluster.window : cluster.served.window;
     // Its agent takes no bundle that is older than the one which it has.
     if (served.bundle.mode !== 'enforce' || served.bundle.revision <= target.bundle.revision)
-      return { cluster, served };
+      return { cluster, served, moves };
     const reboots = isRebootBetween(target, served) && isRebootBetween(has, served);
     checkImpact(cluster, served, reboots);
     if (isNew && isChangeBetween(target, served)) checkHolds(world, cluster, served, moves);
@@ -224,16 +231,16 @@ export class Judge {
     return { cluster, served, moves, reboots };
   }
 
-  checkMove(cluster, served, { change, isForward }) {
+  /** `held` are the changes that the cluster had before. */
+  noteMove(cluster, served, { change, isForward }, held) {
     const all = this.progress.get(change);
     const progress = all?.get(cluster);
     this.world.tally(isForward ? 'moves' : 'moves back');
     if (!isForward || !progress) return;
     const brought = broughtBy(this.ledger, cluster.name, change);
-    all.set(cluster, { isSteady: progress.isSteady, brought, servedAt: this.world.uptime });
-    if (!progress.isSteady) return;
-    checkApproved(change, cluster, served.document);
-    checkWave(this.world, change, all, cluster);
+    // Another rollout's move in the same tick may have come after this one, and overridden it.
+    const isMasked = !holdsAll(served.document, broughtBy(this.ledger, cluster.name, change, including(held, change)));
+    all.set(cluster, { isSteady: progress.isSteady, isMasked, brought, servedAt: this.world.uptime });
   }
 
   checkReboot(reboot, rollouts) {

@@ -7,8 +7,7 @@ export class Violation extends Error {
 }
 
 export function demand(holds, guarantee, message) {
-  if (!holds && !process.env.IGNORE?.split('|').some((each) => message.includes(each)))
-    throw new Violation(guarantee, message);
+  if (!holds) throw new Violation(guarantee, message);
 }
 
 export const names = (clusters) => clusters.map(({ name }) => name).join(', ');

@@ -1,15 +1,20 @@
 // Guarantees 3 and 5, and the deadlines of 4: what each cluster has proven of a change, against what rollouts do and claim.
 import { alike, differing, labelOf } from '../documents.ts';
-import { compose, keeps, lacks, presentOf, profilesOf, without } from '../ledger.ts';
+import { compose, including, keeps, lacks, presentOf, profilesOf, without } from '../ledger.ts';
 import { demand, names } from './violation.ts';
 
+/** What decides whether a cluster is in a rollout, and in which wave. */
+export const PLACING = ['ring', 'a', 'b', 'mode'];
+
 /** The values that the cluster has of the change. */
-export function broughtBy(ledger, name, change) {
-  const [holding] = ledger.holdings[name];
+export function broughtBy(ledger, name, change, holding = ledger.holdings[name][0]) {
   const present = compose(ledger, name, holding);
   const fields = differing(compose(ledger, name, without(holding, change)), present);
   return Object.fromEntries(fields.map((field) => [field, present[field]]));
 }
+
+/** A migration brings its MTU only with its last step. */
+const hasArrived = (document, brought) => holdsAll(document, brought) && !('mtu' in brought && document.migratesFrom);
 
 export const holdsAll = (document, brought) => alike(document, brought, Object.keys(brought));
 
@@ -22,8 +27,9 @@ export function startProgress({ ledger }, cluster, change) {
   const present = presentOf(ledger, name);
   const isSelected = profilesOf(ledger, change).some((profile) => present[labelOf(profile)] === 'in');
   const isEnforced = served.bundle.mode === 'enforce' && present.mode !== 'observe';
+  const isRelabelled = !alike(present, compose(ledger, name, including(ledger.holdings[name][0], change)), PLACING);
   const hasIt = keeps(ledger, name, change) && !lacks(ledger, name, change);
-  const progress = { isSteady: isSelected && isEnforced && Boolean(change.pacing) };
+  const progress = { isSteady: isSelected && isEnforced && !isRelabelled && Boolean(change.pacing) };
   if (hasIt) noteContact(Object.assign(progress, { brought: broughtBy(ledger, name, change) }), change, cluster);
   return progress;
 }
@@ -31,15 +37,15 @@ export function startProgress({ ledger }, cluster, change) {
 export function noteContact(progress, { pacing }, { told, heardAt }) {
   progress.hasDegraded ||= told?.isDegraded;
   const hasSoaked = heardAt - told?.healthySince >= pacing?.soakSeconds * 1000;
-  if (hasSoaked && progress.brought && holdsAll(told.document, progress.brought)) {
+  if (hasSoaked && progress.brought && hasArrived(told.document, progress.brought)) {
     Object.assign(progress, { hasSoaked, hasFailed: false });
   }
 }
 
 export function checkWave({ ledger, clusters }, change, all, cluster) {
   const ringOf = ({ name }) => presentOf(ledger, name).ring;
-  const isUnproven = (other, { isAccepted, isOverridden, hasFailed, hasSoaked, brought }) => {
-    if (isAccepted || (isOverridden && !hasFailed)) return false;
+  const isUnproven = (other, { isAccepted, isOverridden, isMasked, hasFailed, hasSoaked, brought }) => {
+    if (isAccepted || ((isOverridden || isMasked) && !hasFailed)) return false;
     return brought ? hasFailed || !hasSoaked || other.told.isDegraded : lacks(ledger, other.name, change);
   };
   const ring = ringOf(cluster);
