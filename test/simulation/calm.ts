@@ -1,18 +1,17 @@
 // Ends every fault and hold, does what the hub asks of people, and demands that everything then comes to rest.
 import { Violation } from './checks/violation.ts';
 import { confirm, hold, steer } from './commands.ts';
-import { alike, clusterBody } from './documents.ts';
-import { newestUnsettled, ownIn, presentOf } from './ledger.ts';
+import { alike } from './documents.ts';
+import { newestUnsettled, OPEN_STATES, ownIn, presentOf } from './ledger.ts';
 import { hourOf } from './time.ts';
-import { planAndApply } from './writes.ts';
+import { applyAgain } from './writes.ts';
 
-const OPEN = ['running', 'paused', 'rolling-back'];
 /** Rounds in a row in which no cluster is served anything and no member changes its state. */
 const PATIENCE = 6;
 const MAX_ROUNDS = 300;
 
 function unfinished({ rollouts, clusters, ledger }) {
-  const open = [...rollouts.values()].find(({ state }) => OPEN.includes(state));
+  const open = [...rollouts.values()].find(({ state }) => OPEN_STATES.includes(state));
   if (open) return `Rollout ${open.id} is still ${open.state}: ${open.waitingFor ?? open.reason}`;
   for (const { name, served, listed } of clusters.values()) {
     if (served.document.migratesFrom) return `${name} is still in its migration`;
@@ -37,10 +36,7 @@ async function attendToClusters(world) {
     if (listed.hold) await hold(world, { on: false }, cluster);
     // After a restore, the hub asks for the cluster to be applied again.
     if (listed.held !== 'restore' && !(applied?.revision > listed.revision)) continue;
-    const documents = [{ kind: 'Cluster', name, ...clusterBody(ownIn(world.ledger.changes, name)) }];
-    const outcome = await planAndApply(world, { documents });
-    if (outcome) world.judge.onShown(outcome.shown);
-    world.judge.onAct([name]);
+    await applyAgain(world, { owns: { [name]: ownIn(world.ledger.changes, name) } });
   }
   await confirm(world, clusters);
   await world.tickAndLook();
@@ -51,7 +47,7 @@ async function attendToClusters(world) {
 async function attendToRollouts(world) {
   for (const change of newestUnsettled(world.ledger)) {
     const { state, awaitsApproval, members } = world.rollouts.get(change.id);
-    if (!OPEN.includes(state)) continue;
+    if (!OPEN_STATES.includes(state)) continue;
     // A failed cluster that no longer has the change cannot prove it.
     const isStuck = members.some((each) => each.state === 'failed' && world.judge.isOverridden(change, each.cluster));
     if (isStuck) await steer(world, { verb: 'accept', glass: true }, change);

@@ -133,8 +133,8 @@ export const FAULTS = {
     0,
     edit(
       'hub/profiles/rollback',
-      'rollBackProfile(hub, { name, caller, dryRun })',
-      'rollBackProfile(hub, { name, caller, dryRun, ifMatch: String(profile.revision) })',
+      'await rollBackProfile(hub, { name,',
+      'await rollBackProfile(hub, { ifMatch: String(profile.revision), name,',
     ),
   ),
   'glass-covers-one-step': fault(

@@ -7,7 +7,7 @@ export const THEMES = [
   ...['restores', 'undos', 'holds', 'addresses', 'outages', 'edits'],
 ];
 /** Every so many seeds, the fleet is larger than one step of a rollout. */
-const LARGE_EVERY = 45;
+export const LARGE_EVERY = 45;
 
 export const themeOf = (seed) => THEMES[seed % THEMES.length];
 

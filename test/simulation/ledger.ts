@@ -2,6 +2,8 @@
 // It is plain data, since a restore takes it back in time too.
 import { alike, BASE, labelOf, patched } from './documents.ts';
 
+export const OPEN_STATES = ['running', 'paused', 'rolling-back'];
+
 export const newLedger = () => ({
   /** Oldest first. See `record`. */
   changes: [],

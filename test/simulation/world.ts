@@ -2,6 +2,7 @@
 import { AGENT_STEPS, newCluster } from './agents.ts';
 import { calmDown } from './calm.ts';
 import { Judge } from './checks/judge.ts';
+import { knownNow } from './checks/restores.ts';
 import { Violation } from './checks/violation.ts';
 import { COMMAND_STEPS } from './commands.ts';
 import { documentOf } from './documents.ts';
@@ -121,8 +122,7 @@ const STEPS = {
   wait: (world, { seconds }) => world.pass(seconds, true),
   outage: (world, { seconds }) => world.pass(seconds, false),
   async backUp(world) {
-    world.backup = { file: await world.hub.backUp(), ledger: structuredClone(world.ledger) };
-    world.judge.onBackup();
+    world.backup = { file: await world.hub.backUp(), ledger: structuredClone(world.ledger), known: knownNow(world) };
   },
   async restore(world) {
     if (!world.backup) return;

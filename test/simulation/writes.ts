@@ -16,7 +16,7 @@ const OWNER = 'git';
 
 export const optionsOf = ({ glass }) => (glass ? { headers: { 'fleetconf-break-glass': 'Incident' } } : undefined);
 
-function documentsOf({ profiles, owns, policies }) {
+function documentsOf({ profiles = {}, owns, policies = {} }) {
   const listed = (kind, files, bodyOf) =>
     Object.entries(files).flatMap(([name, file]) => (file ? [{ kind, name, ...bodyOf(file, name) }] : []));
   return [
@@ -46,13 +46,22 @@ export async function planAndApply(world, request, step = {}) {
   return applied && { shown, applied, isApproved };
 }
 
+/** It changes nothing, except that after a restore it lets the hub serve these clusters again. */
+export async function applyAgain(world, files) {
+  const outcome = await planAndApply(world, { documents: documentsOf(files), owner: OWNER });
+  if (!outcome) return;
+  world.judge.onShown(outcome.shown);
+  world.judge.onAct(Object.keys(files.owns));
+  await world.tickAndLook();
+}
+
 async function byPlan(world, step, files, changed) {
   const prune = Object.values({ ...changed.profiles, ...changed.policies }).includes(null);
   // What a direct write made has no owner, and no plan would prune it.
-  if (prune) await planAndApply(world, { documents: documentsOf(filesOf(world.ledger)), owner: OWNER });
+  if (prune) await applyAgain(world, filesOf(world.ledger));
   const sent = prune ? files : changed;
   const outcome = await planAndApply(world, { documents: documentsOf(sent), owner: OWNER, prune }, step);
-  if (prune) world.judge.onAct(Object.keys(sent.owns));
+
   if (!outcome) return undefined;
   const rollouts = outcome.applied.changes.filter(({ kind, action }) => kind === 'Profile' && action !== 'none');
   return { ...outcome, rollouts: Object.fromEntries(rollouts.map(({ name, rollout }) => [name, rollout])) };

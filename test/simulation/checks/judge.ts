@@ -2,16 +2,16 @@
 // what clusters were served, did and reported. What the hub says of a rollout is only ever a claim to be checked.
 import { isChangeBetween, isRebootBetween } from '../agents.ts';
 import { alike } from '../documents.ts';
-import { including, lacks, newestUnsettled, ownIn, presentOf, settle } from '../ledger.ts';
+import { including, newestUnsettled, ownIn, presentOf } from '../ledger.ts';
 import { isOpen } from '../time.ts';
 import { checkApproved, checkGlass, checkHolds, checkMigration, checkUnapproved, noteWindow } from './brakes.ts';
+import { checkRollouts } from './claims.ts';
 import { checkLimits, freePlace, isByDefault } from './limits.ts';
+import { checkFetched, noteRestore } from './restores.ts';
 import { checkImpact, checkPreview, checkShown, noteShown } from './shown.ts';
 import { demand, names } from './violation.ts';
-import { broughtBy, checkMember, checkWave, holdsAll, noteContact, PLACING, startProgress } from './waves.ts';
+import { broughtBy, checkWave, holdsAll, noteContact, noteValues, PLACING, startProgress } from './waves.ts';
 import { explain, noteSilentMoves, takeOverridden } from './whole.ts';
-
-const OPEN = ['running', 'paused', 'rolling-back'];
 
 export class Judge {
   looks = 0;
@@ -78,7 +78,9 @@ export class Judge {
     for (const change of changes) {
       for (const number of change.covers) this.progress.delete(ledger.changes[number]);
       const started = this.clusters.map((each) => [each, startProgress(this.world, each, change)]);
-      if (!change.isSettled) this.progress.set(change, new Map(started));
+      if (change.isSettled) continue;
+      this.progress.set(change, new Map(started));
+      for (const [cluster, progress] of started) noteValues(ledger, progress, change, cluster);
     }
   }
 
@@ -87,9 +89,9 @@ export class Judge {
     const present = presentOf(this.ledger, cluster.name);
     const hasStayed = alike(cluster.present ?? present, present, PLACING);
     noteWindow(cluster, present);
-    for (const [progress] of this.progressOf(cluster)) {
+    for (const [progress, change] of this.progressOf(cluster)) {
       progress.isSteady &&= hasStayed;
-      if (progress.brought) progress.isOverridden = !holdsAll(present, progress.brought);
+      noteValues(this.ledger, progress, change, cluster);
     }
     return present;
   }
@@ -104,43 +106,15 @@ export class Judge {
     }
   }
 
-  onBackup() {
-    const facts = ({ disruption, migration, window, hasGlass }) => ({
-      disruption,
-      window,
-      hasGlass,
-      migration: migration && { ...migration, change: undefined },
-    });
-    this.inBackup = new Map(this.clusters.map((cluster) => [cluster, facts(cluster)]));
-    this.tagsInBackup = new Set(this.bundlesByTag.keys());
-  }
-
-  /** A restored hub cannot know what happened after its backup. */
   onRestore(changed) {
     this.progress.clear();
-    for (const change of newestUnsettled(this.ledger)) if (OPEN.includes(change.state)) change.stoppedBy ??= 'restore';
     for (const [cluster, served] of changed) this.serve(cluster, served);
-    for (const cluster of this.clusters) {
-      const { name, fetched, served } = cluster;
-      const { disruption, ...known } = this.inBackup.get(cluster) ?? {};
-      this.checkTag(name, served);
-      if (cluster.disruption !== disruption) cluster.disruption = undefined;
-      Object.assign(cluster, { migration: undefined, window: undefined }, known, {
-        told: undefined,
-        heardAt: undefined,
-        present: presentOf(this.ledger, name),
-      });
-      cluster.isLost = Boolean(fetched) && !this.tagsInBackup.has(name + fetched.etag);
-      cluster.isHeldByHand = cluster.isLost && fetched.bundle.mode === 'observe' && fetched.document.mode !== 'observe';
-    }
+    for (const { name, served } of this.clusters) this.checkTag(name, served);
+    noteRestore(this.world);
   }
 
   onPoll(cluster, getsBundle) {
-    const { name, served, fetched, isLost, isHeldByHand } = cluster;
-    if (getsBundle && served.bundle.mode === 'enforce') {
-      demand(!isHeldByHand, 4, `The restored hub lifted the hold of ${name} by itself`);
-      demand(!isLost || !isChangeBetween(fetched, served), 4, `The restored hub changed ${name} by itself`);
-    }
+    if (getsBundle) checkFetched(cluster);
     this.onContact(cluster);
   }
 
@@ -181,7 +155,7 @@ export class Judge {
     for (const reboot of reboots.sort((a, b) => rank(a) - rank(b))) this.checkReboot(reboot, rollouts);
     for (const { cluster, served } of steps) this.serve(cluster, served);
     for (const cluster of this.clusters) this.checkListed(cluster, rollouts);
-    this.checkRollouts(rollouts);
+    checkRollouts(this.world, rollouts, this.progress);
   }
 
   serve(cluster, served) {
@@ -215,7 +189,7 @@ export class Judge {
     this.checkTag(name, served);
     // A hold changes the bundle and not its revision.
     const isNew = served.bundle.revision !== cluster.served.bundle.revision;
-    const [held] = ledger.holdings[name];
+    const [[held], windowBefore] = [ledger.holdings[name], cluster.window];
     const moves = isNew ? explain(ledger, name, served.document, rollouts) : [];
     if (isNew) checkShown(ledger, cluster, served);
     for (const move of moves) this.noteMove(cluster, served, move, held);
@@ -228,7 +202,12 @@ export class Judge {
     checkImpact(cluster, served, reboots);
     if (isNew && isChangeBetween(target, served)) checkHolds(world, cluster, served, moves);
     checkMigration(cluster, served, moves);
-    return { cluster, served, moves, reboots };
+    // One tick can serve a reboot that was waiting, and then a move that brings a window and reboots nothing.
+    const window =
+      moves.length > 0 && !served.revisions.find(({ revision }) => revision === served.bundle.revision).impact.reboot
+        ? windowBefore
+        : served.window;
+    return { cluster, served, moves, reboots, window };
   }
 
   /** `held` are the changes that the cluster had before. */
@@ -244,9 +223,9 @@ export class Judge {
   }
 
   checkReboot(reboot, rollouts) {
-    const { cluster, served, moves } = reboot;
+    const { cluster, served, moves, window } = reboot;
     this.world.tally('reboots served');
-    demand(isOpen(served.window, this.world.time), 1, `${cluster.name} was served a reboot outside its window`);
+    demand(isOpen(window, this.world.time), 1, `${cluster.name} was served a reboot outside its window`);
     for (const preview of this.previews) checkPreview(preview, cluster, moves);
     if (!cluster.disruption && !cluster.keepsPlace) checkLimits(this.world, reboot, rollouts);
     cluster.disruption ??= { look: this.looks, change: moves[0]?.change, hadReported: Boolean(cluster.told) };
@@ -267,39 +246,5 @@ export class Judge {
     cluster.hasGlass = false;
     // Nothing is outstanding, so what was shown until now excuses nothing from here on.
     if (newestUnsettled(ledger).length === 0) delete ledger.shown[name];
-  }
-
-  checkRollouts(rollouts) {
-    const { ledger, world } = this;
-    const known = new Set(ledger.changes.map(({ id }) => id));
-    for (const { id, profile } of rollouts.values()) {
-      demand(
-        known.has(id) || profile === 'base',
-        9,
-        `Nobody asked for rollout ${id} of ${profile} as a change of its own`,
-      );
-    }
-    for (const change of newestUnsettled(ledger)) {
-      const [rollout, before] = [rollouts.get(change.id), world.rollouts.get(change.id)];
-      if (rollout.state !== before?.state) world.tally(`rollouts ${rollout.state}`);
-      const were = new Map(before?.members.map((member) => [member.cluster, member]));
-      for (const member of rollout.members) {
-        const cluster = world.clusters.get(member.cluster);
-        const progress = this.progress.get(change)?.get(cluster);
-        if (progress)
-          checkMember(world, { change, rollout, before }, member, were.get(member.cluster), cluster, progress);
-      }
-      change.state = rollout.state;
-      if (rollout.state === 'completed') this.checkCompletion(change, rollout);
-    }
-  }
-
-  /** A cluster whose refusal a person has accepted is the one that completion may leave behind. */
-  checkCompletion(change, { id }) {
-    const all = this.progress.get(change);
-    const behind = this.clusters.filter((each) => lacks(this.ledger, each.name, change) && !all?.get(each)?.isAccepted);
-    demand(behind.length === 0, 9, `Rollout ${id} completed without reaching ${names(behind)}`);
-    settle(this.ledger, change);
-    this.progress.delete(change);
   }
 }

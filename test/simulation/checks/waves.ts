@@ -1,4 +1,4 @@
-// Guarantees 3 and 5, and the deadlines of 4: what each cluster has proven of a change, against what rollouts do and claim.
+// Guarantee 3: what each cluster has proven of a change, and whether a later wave may start on that.
 import { alike, differing, labelOf } from '../documents.ts';
 import { compose, including, keeps, lacks, presentOf, profilesOf, without } from '../ledger.ts';
 import { demand, names } from './violation.ts';
@@ -18,20 +18,25 @@ const hasArrived = (document, brought) => holdsAll(document, brought) && !('mtu'
 
 export const holdsAll = (document, brought) => alike(document, brought, Object.keys(brought));
 
-/**
- * The labels and mode of a steady cluster have stayed as they were when the change was made, so its wave is known.
- * It has the change from the start where that adds nothing to the one which it takes over.
- */
+/** The labels and mode of a steady cluster have stayed as they were when the change was made, so its wave is known. */
 export function startProgress({ ledger }, cluster, change) {
   const { name, served } = cluster;
   const present = presentOf(ledger, name);
   const isSelected = profilesOf(ledger, change).some((profile) => present[labelOf(profile)] === 'in');
   const isEnforced = served.bundle.mode === 'enforce' && present.mode !== 'observe';
   const isRelabelled = !alike(present, compose(ledger, name, including(ledger.holdings[name][0], change)), PLACING);
-  const hasIt = keeps(ledger, name, change) && !lacks(ledger, name, change);
-  const progress = { isSteady: isSelected && isEnforced && !isRelabelled && Boolean(change.pacing) };
-  if (hasIt) noteContact(Object.assign(progress, { brought: broughtBy(ledger, name, change) }), change, cluster);
-  return progress;
+
+  return { isSteady: isSelected && isEnforced && !isRelabelled && Boolean(change.pacing) };
+}
+
+/** A cluster has a change without a move where that adds nothing to the one which it has taken over. */
+export function noteValues(ledger, progress, change, cluster) {
+  const { name, present } = cluster;
+  if (!progress.brought && keeps(ledger, name, change) && !lacks(ledger, name, change)) {
+    progress.brought = broughtBy(ledger, name, change);
+    noteContact(progress, change, cluster);
+  }
+  if (progress.brought) progress.isOverridden = !holdsAll(present, progress.brought);
 }
 
 export function noteContact(progress, { pacing }, { told, heardAt }) {
@@ -54,52 +59,4 @@ export function checkWave({ ledger, clusters }, change, all, cluster) {
   );
   const message = `Rollout ${change.id} reached ${cluster.name} while ${names(unproven)} of an earlier wave was failing or unproven`;
   demand(unproven.length <= change.pacing.maxFailures, 3, message);
-}
-
-/** Whether the cluster runs, or is to run, something of a change that is being taken back. */
-function stillHas(ledger, { name, has, target }, change, { brought = {} }) {
-  const present = presentOf(ledger, name);
-  const left = differing(brought, present, Object.keys(brought));
-  return (
-    keeps(ledger, name, change) ||
-    left.some((field) => [has, target].some(({ document }) => document[field] === brought[field]))
-  );
-}
-
-export function checkMember(
-  world,
-  { change, rollout, before },
-  { state, failure, backRevision },
-  was,
-  cluster,
-  progress,
-) {
-  const { name } = cluster;
-  const isNow = (claim) => state === claim && was?.state !== claim;
-  if (isNow('failed') && backRevision === null) Object.assign(progress, { hasFailed: true });
-  if (!progress.isSteady) return;
-  const { hasSoaked, hasFailed, hasDegraded, isAccepted, servedAt } = progress;
-  demand(
-    !isNow('passed') || (hasSoaked && !hasFailed) || isAccepted,
-    3,
-    `${name} passed, and was not heard after a soak with the change`,
-  );
-  const goesBack = ['rolling-back', 'rolled-back'].includes(rollout.state);
-  demand(!goesBack || !was?.failure || failure, 5, `The rollback erased why ${name} failed`);
-  if (isNow('reverted') || (rollout.state === 'rolled-back' && before?.state !== 'rolled-back')) {
-    demand(
-      !stillHas(world.ledger, cluster, change, progress),
-      5,
-      `${name} still has the change, and is ${state} in a rollout that is ${rollout.state}`,
-    );
-  }
-  // One that was never served the change can fail only because the rules refuse it.
-  if (failure && !was?.failure && servedAt !== undefined && !hasDegraded && !cluster.told?.isDegraded) {
-    const [had, { deadlineSeconds }] = [world.uptime - servedAt, rollout.policy];
-    demand(
-      had >= deadlineSeconds || hasSoaked,
-      4,
-      `${name} failed after ${had} s with a hub, of ${deadlineSeconds}: ${failure}`,
-    );
-  }
 }
