@@ -67,7 +67,7 @@ export function checkUnapproved(ledger, { before, changed, changes, profilesBefo
     demand(!isAltered || !isGuarded, 'approvals', `${name} was changed without the approval that its policy asks for`);
     for (const [profile, spec] of Object.entries(changed.profiles)) {
       const had = own[labelOf(profile)] === 'in' && profilesBefore[profile]?.pacing?.approvedRing === own.ring;
-      const keeps = !spec || spec.pacing?.approvedRing <= own.ring;
+      const keeps = !spec || (spec.pacing?.approvedRing ?? Infinity) <= own.ring;
       demand(!had || keeps || isUndo, 'approvals', `The wave of ${name} lost its approval, and nobody approved that`);
     }
   }

@@ -16,7 +16,10 @@ function whyNotForward(change, rollouts) {
 
 function whyNotBack(change, rollouts) {
   if (change.stoppedBy) return `was stopped by a ${change.stoppedBy}`;
-  return change.isTurnedBack || wasEver(change, rollouts, 'rolling-back') ? undefined : 'is not rolling back';
+  const hasEnded = change.state === 'running' && wasEver(change, rollouts, 'rolled-back');
+  return change.isTurnedBack || hasEnded || wasEver(change, rollouts, 'rolling-back')
+    ? undefined
+    : 'is not rolling back';
 }
 
 /** Every way in which the rollouts could move the cluster on from `holding`, allowed or not. */
@@ -80,5 +83,10 @@ export function takeOverridden(ledger, before, name) {
           !holding.some((other) => other > change.number && before.changes[other].covers.includes(change.number)),
       )
       .filter((change) => matters(before, name, change, holding) && !matters(ledger, name, change, holding));
-  ledger.holdings[name] = distinct(ledger.holdings[name].map((holding) => taken(holding).reduce(without, holding)));
+  // Of a superseded change the cluster may also keep what it has, as part of the newer one that is still to come.
+  const outcomes = (holding) =>
+    [taken(holding), taken(holding).filter(({ isSuperseded }) => !isSuperseded)].map((gone) =>
+      gone.reduce(without, holding),
+    );
+  ledger.holdings[name] = distinct(ledger.holdings[name].flatMap(outcomes));
 }
