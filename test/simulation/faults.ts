@@ -18,38 +18,38 @@ const takingLeaves = (fields) =>
   edit(
     'domain/changes/views',
     'this.sources = withoutRollout(this.sources, rollout);',
-    `const left = withoutRollout(this.sources, rollout); this.sources = { ...left, ${fields} };`,
+    `const left = withoutRollout(this.sources, rollout); this.sources = { ...left, ${fields} }; this.#composed.clear();`,
   );
 
 export const FAULTS = {
   'window-leaves-with-profile': fault(
     1,
-    0,
+    563,
     inDelivery('candidate', 'if (newest.delivery.rebootRevision > (row.appliedRevision ?? 0))', 'if (false)'),
   ),
   'rollback-reboots-all': fault(
     2,
-    0,
+    6636,
     inDelivery('wave-places', 'this.#limit = rollout.allAtOnce ?', 'this.#limit = isBack ?'),
   ),
-  'other-rollout-takes-no-place': fault(2, 0, countsOnly("member.state === 'failed'")),
-  'deadline-frees-place': fault(2, 0, countsOnly("member.state !== 'failed'")),
+  'other-rollout-takes-no-place': fault(2, 16365, countsOnly("member.state === 'failed'")),
+  'deadline-frees-place': fault(2, 9410, countsOnly("member.state !== 'failed'")),
   'restart-allows-reboot': fault(
     2,
-    0,
+    16365,
     inDelivery('wave-places', 'return this.#rebooting.has(name) ||', 'return true ||'),
   ),
-  'no-limit-across-causes': fault(2, 0, inDelivery('limits', 'if (full) return', 'if (false) return')),
-  'no-default-limit': fault(2, 0, inDelivery('limits', 'if (ofPolicies.length > 0 ||', 'if (true ||')),
-  'rollback-passes-migration': fault(2, 0, inDelivery('wave-places', '(isBack && cluster.procedure)', 'false')),
+  'no-limit-across-causes': fault(2, 173, inDelivery('limits', 'if (full) return', 'if (false) return')),
+  'no-default-limit': fault(2, 517, inDelivery('limits', 'if (ofPolicies.length > 0 ||', 'if (true ||')),
+  'rollback-passes-migration': fault(2, 32, inDelivery('wave-places', '(isBack && cluster.procedure)', 'false')),
   'passed-stays-passed': fault(
     3,
-    0,
+    4118,
     inDelivery('judge', 'if (fault) return', "if (fault && state !== 'passed') return"),
   ),
   'unheard-after-soak': fault(
     3,
-    0,
+    1834,
     inDelivery('judge', 'return lastSeen >= secondsAfter(', 'return gate.now >= secondsAfter('),
     inDelivery(
       'judge',
@@ -57,62 +57,62 @@ export const FAULTS = {
       'earliest(silentFrom, overdue ? dueAt : secondsAfter(cluster.healthySince, rollout.policy.soakSeconds))',
     ),
   ),
-  'overridden-canary-passes': fault(3, 0, inDelivery('membership', 'if (!holdsBrought)', 'if (false)')),
-  'outage-counts-against-deadline': fault(4, 0, inDelivery('judge', 'uptime && reconnectedAt(uptime)]', 'null]')),
+  'overridden-canary-passes': fault(3, 2088, inDelivery('membership', 'if (!holdsBrought)', 'if (false)')),
+  'outage-counts-against-deadline': fault(4, 68, inDelivery('judge', 'uptime && reconnectedAt(uptime)]', 'null]')),
   'restore-downgrades': fault(
     4,
-    0,
+    36,
     edit('hub/polls/lost-bundle', 'const isLost = etag !== undefined &&', 'const isLost = lostHold &&'),
   ),
   'restore-lifts-hold': fault(
     4,
-    0,
+    22,
     edit('hub/polls/lost-bundle', 'const lostHold = wasHeld !== undefined', 'const lostHold = false'),
   ),
   'restore-goes-on': fault(
     'stops',
-    0,
+    13210,
     edit('hub/service/restore', 'await changeRollout(', 'if (false) await changeRollout('),
   ),
-  'reverted-when-written': fault(5, 0, goingBackWith("state: 'reverted'")),
-  'rollback-erases-failure': fault(5, 0, goingBackWith('failure: null')),
-  'listing-ignores-reports': fault(5, 0, edit('domain/changes/reported-facts', '...(release && { release }),', '')),
+  'reverted-when-written': fault(5, 2144, goingBackWith("state: 'reverted'")),
+  'rollback-erases-failure': fault(5, 7282, goingBackWith('failure: null')),
+  'listing-ignores-reports': fault(5, 391, edit('domain/changes/reported-facts', '...(release && { release }),', '')),
   'diff-ignores-holds': fault(
     6,
-    0,
+    248,
     edit('domain/changes/summary', 'isWhole ? steps :', 'true ? [impactOf(before, after)] :'),
   ),
   'policy-plan-hides-reboots': fault(
     6,
-    0,
+    19,
     edit('hub/changes/preview', 'if (policies.length === 0) return [];', 'return [];'),
   ),
-  'dropped-ranges-are-freed': fault(7, 0, edit('domain/changes/ranges', 'return inUse', 'return []')),
+  'dropped-ranges-are-freed': fault(7, 53, edit('domain/changes/ranges', 'return inUse', 'return []')),
   'etag-of-objects-alone': fault(
     8,
-    0,
+    39,
     edit('domain/changes/revision', '[digest, delivery, rendered.cloudConf]', 'digest'),
   ),
-  'profiles-roll-out-apart': fault(9, 0, edit('domain/changes/grouping', 'if (joined.length < 2)', 'if (true)')),
+  'profiles-roll-out-apart': fault(9, 141, edit('domain/changes/grouping', 'if (joined.length < 2)', 'if (true)')),
   'edits-skip-the-wave': fault(
     9,
-    0,
+    253,
     edit('domain/profiles/sources', 'const atOnce = patch ? fields.filter(isStop) : fields;', 'const atOnce = fields;'),
   ),
-  'rollback-leaves-edits': fault(9, 0, takingLeaves('patched: null')),
+  'rollback-leaves-edits': fault(9, 337, takingLeaves('patched: null')),
   'rollback-leaves-superseded': fault(
     9,
-    0,
+    1498,
     takingLeaves('rollouts: [...left.rollouts, ...Object.keys(rollout.superseded)]'),
   ),
   'second-rollback-redeploys': fault(
     9,
-    0,
+    163,
     edit('hub/profiles/rollback', 'const done = asked === undefined &&', 'const done = false &&'),
   ),
   'aborted-edits-go-out': fault(
     9,
-    0,
+    322,
     edit(
       'domain/profiles/sources',
       'isUnsettled(patch.rollout)',
@@ -121,7 +121,7 @@ export const FAULTS = {
   ),
   'move-waits-for-manifest': fault(
     'stops',
-    0,
+    175,
     edit(
       'hub/changes/serve',
       '&& (wait || !places.admits(cluster))',
@@ -130,7 +130,7 @@ export const FAULTS = {
   ),
   'deletion-cannot-be-undone': fault(
     'answers',
-    0,
+    2403,
     edit(
       'hub/profiles/rollback',
       'await rollBackProfile(hub, { name,',
@@ -139,13 +139,13 @@ export const FAULTS = {
   ),
   'glass-covers-one-step': fault(
     'progress',
-    0,
+    326,
     edit('domain/changes/revision', '(advances && procedure?.urgent)', 'undefined'),
     inDelivery('gate', '&& !ofProcedure?.urgent', ''),
   ),
   'author-drops-approval': fault(
     'approvals',
-    0,
+    244,
     edit('hub/changes/set-clusters', 'const lowered = Math.max(0,', 'const lowered = Math.min(0,'),
   ),
 };
