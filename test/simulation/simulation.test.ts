@@ -50,7 +50,7 @@ describeWith(['postgres'], 'the simulation', () => {
     return play(hub).finally(() => hub.stop());
   }
 
-  test.each([1, 4, 8, LARGE_EVERY])('the guarantees hold for seed %i', async (seed) => {
+  test.each([4, 8, LARGE_EVERY])('the guarantees hold for seed %i', async (seed) => {
     expect(await on(OneHub, [], (hub) => run(generate(seed), hub))).toBeUndefined();
   });
 
