@@ -85,9 +85,10 @@ class World {
     const named = [...this.clusters.values()].filter(({ name }) => name === (step.cluster ?? name));
     const clusters = named.filter(({ isCutOff }) => !(isCutOff && step.do in AGENT_STEPS));
     if (step.cluster && clusters.length === 0) return;
-    const sent = this.hub.turn;
+    const [turn, time] = [this.hub.turn, this.time];
     await STEPS[step.do](this, step, clusters);
-    if (this.hub.turn === sent) return;
+    // No request was sent and no time has passed, so there is nothing new to look at.
+    if (this.hub.turn === turn && this.time === time) return;
     // What a person's request serves by itself is judged apart from what the tick adds.
     if (step.do in PEOPLE_STEPS) await this.look();
     await this.tickAndLook(step.kill);

@@ -172,7 +172,7 @@ export class Judge {
   checkNew(cluster, rollouts) {
     const { name, served, range } = cluster;
     this.checkTag(name, served);
-    for (const { change } of explain(this.ledger, name, served.document, rollouts)) {
+    for (const { change } of explain(this.ledger, name, served.document, rollouts).moves) {
       if (change.pacing) checkApproved(change, cluster, served.document);
     }
     for (const all of this.progress.values()) all.set(cluster, { isOverridden: true });
@@ -190,7 +190,7 @@ export class Judge {
     // A hold changes the bundle and not its revision.
     const isNew = served.bundle.revision !== cluster.served.bundle.revision;
     const [[held], windowBefore] = [ledger.holdings[name], cluster.window];
-    const moves = isNew ? explain(ledger, name, served.document, rollouts) : [];
+    const { moves = [], possible = [] } = isNew ? explain(ledger, name, served.document, rollouts) : {};
     if (isNew) checkShown(ledger, cluster, served);
     for (const move of moves) this.noteMove(cluster, served, move, held);
     this.notePresent(cluster);
@@ -207,7 +207,7 @@ export class Judge {
       moves.length > 0 && !served.revisions.find(({ revision }) => revision === served.bundle.revision).impact.reboot
         ? windowBefore
         : served.window;
-    return { cluster, served, moves, reboots, window };
+    return { cluster, served, moves, possible, reboots, window };
   }
 
   /** `held` are the changes that the cluster had before. */

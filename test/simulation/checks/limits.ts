@@ -15,10 +15,10 @@ export function freePlace(cluster) {
 }
 
 /** Whether only the default limit holds this reboot back. A rollout may have taken a limit over from an older one. */
-export function isByDefault({ ledger }, { cluster, served, moves }, rollouts) {
+export function isByDefault({ ledger }, { cluster, served, possible }, rollouts) {
   const policies = [cluster.target, served].flatMap(({ document }) => policiesOf(ledger, document));
   const isPaced = ({ change }) => !change.isAtOnce && rollouts.get(change.id).waves[0].maxConcurrent;
-  return !policies.some(({ max }) => max) && !moves.some(isPaced);
+  return !policies.some(({ max }) => max) && !possible.some(isPaced);
 }
 
 function checkDefault(world, { cluster, moves }, disrupted, rollouts) {

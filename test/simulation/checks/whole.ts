@@ -24,14 +24,14 @@ function whyNotBack(change, rollouts) {
 
 /** Every way in which the rollouts could move the cluster on from `holding`, allowed or not. */
 function waysFrom(ledger, holding, rollouts) {
-  let ways = [{ holding, moves: [] }];
+  let ways = [{ from: holding, holding, moves: [] }];
   for (const change of newestUnsettled(ledger)) {
     const forward = { change, isForward: true, objection: whyNotForward(change, rollouts) };
     const back = { change, isForward: false, objection: whyNotBack(change, rollouts) };
     ways = ways.flatMap((way) => {
       const moved = [
-        { holding: including(way.holding, change), moves: [...way.moves, forward] },
-        { holding: without(way.holding, change), moves: [...way.moves, back] },
+        { ...way, holding: including(way.holding, change), moves: [...way.moves, forward] },
+        { ...way, holding: without(way.holding, change), moves: [...way.moves, back] },
       ];
       return [way, ...moved.filter((each) => each.holding.length !== way.holding.length)];
     });
@@ -39,7 +39,10 @@ function waysFrom(ledger, holding, rollouts) {
   return ways;
 }
 
-/** Notes which changes the cluster has now, and gives the fewest moves that lead to `document`. */
+/**
+ * Notes which changes the cluster has now, and gives the fewest `moves` that lead to `document`. Where it is not known
+ * which changes the cluster had, `possible` has the fewest moves for each case.
+ */
 export function explain(ledger, name, document, rollouts) {
   const ways = ledger.holdings[name].flatMap((holding) => waysFrom(ledger, holding, rollouts));
   const fitting = ways
@@ -53,10 +56,13 @@ export function explain(ledger, name, document, rollouts) {
   demand(allowed.length > 0, 'stops', `Rollout ${change?.id} moved ${name}, and it ${objection}: ${odd.join(', ')}`);
   // A move that alters nothing may hide behind one that does.
   const [{ moves }] = allowed;
+  const possible = ledger.holdings[name].flatMap(
+    (holding) => allowed.find(({ from }) => from === holding)?.moves ?? [],
+  );
   ledger.holdings[name] = distinct(
     allowed.filter((way) => moves.length > 0 || way.moves.length === 0).map(({ holding }) => holding),
   );
-  return moves;
+  return { moves, possible };
 }
 
 /** A rollback may take a change that alters nothing, and a fix may join the change that it follows, with no new bundle. */
