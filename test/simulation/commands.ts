@@ -22,6 +22,8 @@ async function previewOf(world, method, path, options) {
 /** A rollback of a completed change is a write of its inverse. The second, and that of an undo, are nothing. */
 async function undo(world, step, change) {
   const { ledger } = world;
+  // Rolling back again restarts an undo that was aborted, which the ledger has no entry for.
+  if (change.isUndone && newestUnsettled(ledger).some(({ isUndo, state }) => isUndo && state === 'aborted')) return;
   const options = optionsOf(step);
   const isNewest = ledger.changes.findLast(({ profiles }) => nameOf(ledger, step.profile) in profiles) === change;
   const byProfile = step.byProfile && isNewest;

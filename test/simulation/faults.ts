@@ -108,7 +108,7 @@ export const FAULTS = {
   'second-rollback-redeploys': fault(
     9,
     163,
-    edit('hub/profiles/rollback', 'const done = asked === undefined &&', 'const done = false &&'),
+    edit('hub/profiles/rollback', 'const done = asked === undefined ?', 'const done = false ?'),
   ),
   'aborted-edits-go-out': fault(
     9,
