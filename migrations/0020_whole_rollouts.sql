@@ -114,5 +114,7 @@ CREATE INDEX "rollout_members_due" ON "rollout_members" USING btree ("rollout_id
 INSERT INTO "wakeups" ("subject")
 SELECT "id" FROM "rollouts" WHERE "state" IN ('running', 'rolling-back')
 UNION SELECT 'held' FROM "clusters" WHERE "candidate" IS NOT NULL;--> statement-breakpoint
+DROP INDEX "rollout_members_state";--> statement-breakpoint
+CREATE INDEX "rollout_members_state" ON "rollout_members" USING btree ("state","rollout_id","wave");--> statement-breakpoint
 -- The hub works out the rest in the same transaction: what each member was shown, and the facts of old reports.
 INSERT INTO "counters" SELECT 'upgrade', 0 WHERE EXISTS (SELECT FROM "clusters");

@@ -75,7 +75,8 @@ export const members = pgTable(
   },
   (table) => [
     primaryKey({ columns: [table.rolloutId, table.cluster] }),
-    index('rollout_members_state').on(table.rolloutId, table.state, table.wave),
+    // With the rollout first, Postgres would look a new rollout's clusters up here, and read all its members each time.
+    index('rollout_members_state').on(table.state, table.rolloutId, table.wave),
     index('rollout_members_due').on(table.rolloutId, table.lookAt).where(sql`${table.lookAt} is not null`),
     index('rollout_members_cluster').on(table.cluster),
   ],
