@@ -1,5 +1,7 @@
 // The commands that steer a rollout. Each that can move a cluster first shows the hub's dry run of itself.
+
 import { type FleetconfClient, OPEN_ROLLOUT_STATES, type Plan, type Rollout } from '../client/index.ts';
+import { profilesInOrder } from '../domain/delivery/progress.ts';
 import { confirm } from './confirm.ts';
 import { CliError, EXIT } from './exit.ts';
 import type { WriteFlags } from './options.ts';
@@ -10,7 +12,7 @@ import { applyPlanned } from './plan/apply.ts';
 import { doesSomething } from './plan/preview.ts';
 import { showingProgress } from './plan/progress.ts';
 import { say } from './terminal.ts';
-import { profilesOf, rolloutTitle } from './views/rollout.ts';
+import { rolloutTitle } from './views/rollout.ts';
 
 export interface SteerFlags extends WriteFlags {
   skipFailed?: boolean;
@@ -117,7 +119,7 @@ const rollBack: Control = async (client, rollout, flags) => {
   if (flags.dryRun) return reply;
   const { preview } = reply;
   const risk = preview && riskOf([preview.impact]);
-  const subject = `Taking ${profilesText(profilesOf(rollout))} back${allAtOnce ? ' on every cluster at once' : ''}`;
+  const subject = `Taking ${profilesText(profilesInOrder(rollout))} back${allAtOnce ? ' on every cluster at once' : ''}`;
   const changes = `changes ${counted(preview?.clusters.length ?? 0, 'cluster')}`;
   await confirm(`${subject} ${changes}, and ${risk ?? 'reboots no node'}`, flags);
   return told(await request());

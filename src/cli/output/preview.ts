@@ -1,5 +1,7 @@
 // What the hub says that a write or a command does to many clusters.
+
 import type { Outstanding, Preview } from '../../client/index.ts';
+import { repeatsWait } from '../../domain/delivery/progress.ts';
 import { someOf } from '../../domain/findings/wording.ts';
 import { note, say } from '../terminal.ts';
 import { printChanges, printImpact } from './changes.ts';
@@ -11,11 +13,6 @@ export type Waits = Preview['waiting'];
 
 export function forClusters({ clusters, ...finding }: Preview['warnings'][number]): PlacedFinding {
   return { ...finding, cluster: someOf(clusters) };
-}
-
-/** The hub gives the default limit on reboots as a wait and as a warning, and once is enough. */
-export function repeatsWait({ message }: { message: string }, waiting: Waits): boolean {
-  return waiting.some((wait) => wait.message && message.startsWith(wait.message));
 }
 
 export function warningsBesideWaits({ warnings, waiting }: Pick<Preview, 'warnings' | 'waiting'>): PlacedFinding[] {

@@ -1,10 +1,11 @@
 // A plan as the comment on a pull request: the risks first, and then as many diffs as fit.
 
 import type { Change, Hold, Impact, Plan } from '../../client/index.ts';
+import { repeatsWait } from '../../domain/delivery/progress.ts';
 import { someOf } from '../../domain/findings/wording.ts';
 import { changeLines } from '../output/changes.ts';
 import { type PlacedFinding, place } from '../output/findings.ts';
-import { outstandingTitle, repeatsWait } from '../output/preview.ts';
+import { outstandingTitle } from '../output/preview.ts';
 import { counted } from '../output/table.ts';
 import { printable } from '../terminal.ts';
 import { awaitedApproval, changesOf, doesSomething, idOf, indirectOf, indirectTitle, isAboutPlan } from './preview.ts';

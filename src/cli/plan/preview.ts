@@ -2,9 +2,10 @@
 
 import type { Plan, PlanChange } from '../../client/index.ts';
 import { NO_IMPACT } from '../../domain/changes/summary.ts';
+import { repeatsWait } from '../../domain/delivery/progress.ts';
 import { someOf } from '../../domain/findings/wording.ts';
 import { type PlacedFinding, placeFindings, printFindings } from '../output/findings.ts';
-import { forClusters, printGroups, printOutstanding, printWaits, repeatsWait, type Waits } from '../output/preview.ts';
+import { forClusters, printGroups, printOutstanding, printWaits, type Waits } from '../output/preview.ts';
 import { counted } from '../output/table.ts';
 import { note, say } from '../terminal.ts';
 import type { PlannedFiles } from './request.ts';

@@ -9,8 +9,9 @@ import type {
   WrittenCluster,
 } from '../../client/index.ts';
 import { DEREGISTRATION, worstOf } from '../../domain/changes/summary.ts';
+import { repeatsWait } from '../../domain/delivery/progress.ts';
 import { ifExists } from '../hub.ts';
-import { repeatsWait, warningsBesideWaits } from '../output/preview.ts';
+import { warningsBesideWaits } from '../output/preview.ts';
 import { actionOf, type PlannedWrite, type Why } from './planned-write.ts';
 
 export async function planClusterWrite<Reply extends WrittenCluster>(

@@ -7,7 +7,7 @@ import {
   type Preview,
   type Rollout,
 } from '../../client/index.ts';
-import { countOf, shownWaves } from '../../domain/delivery/progress.ts';
+import { countOf, profilesInOrder, shownWaves } from '../../domain/delivery/progress.ts';
 import { someOf } from '../../domain/findings/wording.ts';
 import { CliError, EXIT } from '../exit.ts';
 import { ifExists } from '../hub.ts';
@@ -19,11 +19,8 @@ import { say } from '../terminal.ts';
 const MEMBERS_SHOWN = 20;
 const BRIEF = { groups: 3, fields: 5, characters: 40 };
 
-/** First the one whose waves it follows. */
-export const profilesOf = ({ profile, profiles }: Rollout): string[] => [...new Set([profile, ...profiles])];
-
 export const rolloutTitle = (rollout: Rollout): string =>
-  `rollout/${rollout.id} of ${profilesText(profilesOf(rollout))}`;
+  `rollout/${rollout.id} of ${profilesText(profilesInOrder(rollout))}`;
 
 /** The current wave and the number of waves: `2/3`. */
 export function waveText(rollout: Rollout): string {
@@ -33,7 +30,7 @@ export function waveText(rollout: Rollout): string {
 
 export const ROLLOUTS: Columns<Rollout> = {
   ID: ({ id }) => id,
-  PROFILE: (rollout) => profilesOf(rollout).join(','),
+  PROFILE: (rollout) => profilesInOrder(rollout).join(','),
   REVISION: ({ profileRevision }) => profileRevision,
   STATE: ({ state }) => coloured(state),
   WAVE: waveText,
@@ -72,7 +69,7 @@ function printBriefly(id: string, { groups, ungrouped }: Preview): void {
 
 export async function printRollout(client: FleetconfClient, rollout: Rollout, { brief = false } = {}): Promise<void> {
   const { id, profile, profileRevision, state, reason, waves, currentWave } = rollout;
-  const others = profilesOf(rollout).slice(1);
+  const others = profilesInOrder(rollout).slice(1);
   const title = `rollout/${id} of profile/${profile} revision ${profileRevision}${others.length > 0 ? `, with ${profilesText(others)}` : ''}: `;
   say(title, coloured(state), reason ? ` (${reason})` : '');
   if (rollout.waitingFor) say(`Waiting for ${rollout.waitingFor}`);

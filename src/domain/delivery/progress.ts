@@ -15,3 +15,13 @@ export function countOf<State extends string>(waves: Wave<State>[], ...states: N
 export function shownWaves<Each extends Wave<string>>({ waves }: { waves: Each[] }): Each[] {
   return waves.length > 1 && countOf(waves.slice(-1)) === 0 ? waves.slice(0, -1) : waves;
 }
+
+/** First the one whose waves it follows. */
+export function profilesInOrder({ profile, profiles }: { profile: string; profiles: readonly string[] }): string[] {
+  return [...new Set([profile, ...profiles])];
+}
+
+/** The hub gives the default limit on reboots as a wait and as a warning, and once is enough. */
+export function repeatsWait({ message }: { message: string }, waiting: readonly { message?: string }[]): boolean {
+  return waiting.some((wait) => wait.message && message.startsWith(wait.message));
+}

@@ -51,7 +51,6 @@ export function seenDocument({ rollouts, own, patched }: Sources): unknown {
 }
 
 export const seenLabels = (sources: Sources): Labels => textsAt(seenDocument(sources), 'labels');
-export const writtenLabels = ({ own }: Sources): Labels => textsAt(documentOf(own), 'labels');
 
 export function composeSources(
   cluster: { name: string; allocations: readonly HeldBlock[] },

@@ -8,7 +8,7 @@ import {
   type Rollout,
   type RolloutMember,
 } from '../../contract/index.ts';
-import { countOf, shownWaves } from '../../domain/delivery/progress.ts';
+import { countOf, profilesInOrder, shownWaves } from '../../domain/delivery/progress.ts';
 import { dnsLabel } from '../../domain/schema/values.ts';
 import { getRolloutChange } from '../../hub/rollouts/preview.ts';
 import { getRolloutMembers } from '../../hub/rollouts/read.ts';
@@ -27,7 +27,6 @@ import {
   nounOf,
   Progress,
   profileNames,
-  profilesOf,
   RolloutBadge,
   RolloutImpact,
   timeLeft,
@@ -185,7 +184,7 @@ export async function rolloutPage(c: UiContext): Promise<Response> {
     <>
       <Heading title={title} parent={['Rollouts', ROLLOUTS]} badges={<RolloutBadge {...rollout} />}>
         <a href={profileLink(profile, { revision })}>{changeOf(rollout)}</a>
-        {profilesOf(rollout)
+        {profilesInOrder(rollout)
           .slice(1)
           .map((other) => [' · with ', <a href={profileLink(other)}>{other}</a>])}{' '}
         · rollout <code>{id}</code> · <a href={withQuery(AUDIT, { kind: 'rollout', name: id })}>Audit events</a>

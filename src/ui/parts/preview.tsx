@@ -1,6 +1,8 @@
 // What the hub says that a plan, a rollout or a command does to many clusters.
+
 import type { Child, FC } from 'hono/jsx';
 import type { Preview } from '../../contract/index.ts';
+import { repeatsWait } from '../../domain/delivery/progress.ts';
 import { inWords, plural, withDates } from '../format.ts';
 import { rolloutLink } from '../links.ts';
 import { Card, Entry } from './blocks.tsx';
@@ -23,14 +25,8 @@ export const Waits: FC<Pick<Preview, 'waiting'> & Unborn> = ({ waiting, unborn }
   </>
 );
 
-/** The hub gives the default limit on reboots as a wait and as a warning, and once is enough. */
 export const Warnings: FC<Pick<Preview, 'warnings' | 'waiting'>> = ({ warnings, waiting }) => (
-  <Findings
-    title="Warnings"
-    findings={warnings.filter(
-      ({ message }) => !waiting.some((wait) => wait.message && message.startsWith(wait.message)),
-    )}
-  />
+  <Findings title="Warnings" findings={warnings.filter((warning) => !repeatsWait(warning, waiting))} />
 );
 
 /** Goes in a card. */

@@ -1,6 +1,6 @@
 import type { FC } from 'hono/jsx';
 import { type MemberState, OPEN_ROLLOUT_STATES, type Rollout } from '../../contract/index.ts';
-import { countOf, shownWaves } from '../../domain/delivery/progress.ts';
+import { countOf, profilesInOrder, shownWaves } from '../../domain/delivery/progress.ts';
 import { formatNumber, formatSpan, plural } from '../format.ts';
 import { Badge, Bar, ImpactBadges, type Share, TONES, type Tone } from './status.tsx';
 
@@ -16,9 +16,7 @@ export function memberShares(waves: Rollout['waves']): (Share & { state: MemberS
   return ORDER.map((state) => ({ state, tone: memberTone(state), count: countOf(waves, state) }));
 }
 
-/** First the one whose waves it follows. */
-export const profilesOf = ({ profile, profiles }: Rollout): string[] => [...new Set([profile, ...profiles])];
-export const profileNames = (rollout: Rollout): string => profilesOf(rollout).join(', ');
+export const profileNames = (rollout: Rollout): string => profilesInOrder(rollout).join(', ');
 
 /** With other profiles, `deletes` is true of only a part of it. */
 export const nounOf = ({ deletes, profiles }: Rollout): string =>
