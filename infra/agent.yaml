@@ -36,6 +36,15 @@ rules:
   - apiGroups:
       - config.openshift.io
     resources:
+      - apiservers
+    resourceNames:
+      - cluster
+    verbs:
+      - get
+      - watch
+  - apiGroups:
+      - config.openshift.io
+    resources:
       - clusteroperators
     resourceNames:
       - cloud-controller-manager
@@ -62,6 +71,29 @@ rules:
       - cluster
     verbs:
       - get
+      - watch
+  - apiGroups:
+      - config.openshift.io
+    resources:
+      - imagedigestmirrorsets
+    verbs:
+      - list
+      - watch
+  - apiGroups:
+      - config.openshift.io
+    resources:
+      - images
+    resourceNames:
+      - cluster
+    verbs:
+      - get
+      - watch
+  - apiGroups:
+      - config.openshift.io
+    resources:
+      - imagetagmirrorsets
+    verbs:
+      - list
       - watch
   - apiGroups:
       - config.openshift.io
@@ -100,6 +132,22 @@ rules:
       - machineconfigpools
     verbs:
       - list
+      - watch
+  - apiGroups:
+      - operator.openshift.io
+    resources:
+      - imagecontentsourcepolicies
+    verbs:
+      - list
+      - watch
+  - apiGroups:
+      - operator.openshift.io
+    resources:
+      - machineconfigurations
+    resourceNames:
+      - cluster
+    verbs:
+      - get
       - watch
   - apiGroups:
       - operator.openshift.io

@@ -8,7 +8,6 @@ import { INSTALLER_SOURCE_NAME } from '../src/domain/cluster/refs.ts';
 import { agentManifest } from '../src/domain/install/manifest.ts';
 import { imageName, type ManifestOptions, manifestOptionsSchema } from '../src/domain/install/options.ts';
 import { agentPermissions, type Permission } from '../src/domain/install/permissions.ts';
-import { refOf } from '../src/domain/kinds/agent-registry.ts';
 import { INSTALLER_BUNDLE_NAME } from '../src/domain/kinds/proxy/objects.ts';
 import { toYaml } from '../src/domain/text/yaml-write.ts';
 import { USUALLY_MANAGED } from './agent-manifest.ts';
@@ -20,7 +19,9 @@ const anyObject = z.record(z.string(), z.unknown());
 /** Helm gives this to a chart that another includes. */
 const global = anyObject.optional();
 
-const WRITABLE = Object.entries<Kind>(KINDS).filter(([, kind]) => refOf(emptyObject({ kind, name: '' })));
+const WRITABLE = (['network', 'operatorNetwork', 'infrastructure', 'proxy', 'configMap', 'machineSet'] as const).map(
+  (key): [string, Kind] => [key, KINDS[key]],
+);
 const isNamespaced = (kind: Kind): boolean => kind === KINDS.configMap || kind === KINDS.machineSet;
 
 function agentObjects(options: ManifestOptions) {
@@ -30,7 +31,7 @@ function agentObjects(options: ManifestOptions) {
 
 function agentParts() {
   const grants = (mode: ClusterDocument['mode'], options: ManifestOptions = {}, kind?: Kind) =>
-    agentPermissions({ mode }, kind ? [emptyObject({ kind, name: '?' })] : [], options);
+    agentPermissions({ mode }, { objects: kind ? [emptyObject({ kind, name: '?' })] : [] }, options);
   const always = grants('observe');
   const beyond = (known: Permission[], all: Permission[]) =>
     all.filter((one) => !known.some((other) => JSON.stringify(other) === JSON.stringify(one)));

@@ -98,6 +98,7 @@ test('the domain and the contract do no I/O', () => {
     'ip-address',
     'fastest-levenshtein',
     'node:crypto',
+    'node:zlib',
     '@marcbachmann/cel-js',
     're2js',
   ];

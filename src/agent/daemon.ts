@@ -10,7 +10,7 @@ import { Watcher } from './kube/watcher.ts';
 import { log } from './log.ts';
 import { type Pass, Reconciler } from './reconciler.ts';
 import type { Settings } from './settings.ts';
-import { Alarm, Backoff } from './timing.ts';
+import { Alarm, Backoff, pause } from './timing.ts';
 
 export interface Agent {
   settings: Settings;
@@ -20,6 +20,8 @@ export interface Agent {
 }
 
 const RESYNC_MS = 300_000;
+/** RBAC cannot be watched without a grant to read it. */
+const GRANTS_POLL_MS = 5000;
 const RECHECK_CAP_MS = 30_000;
 /** Gathers a burst of changes in the cluster into one pass. */
 const GATHER_MS = 200;
@@ -31,10 +33,10 @@ function isUnsettled({ problems, report }: Pass): boolean {
   return problems.length > 0 || (status === 'True' && reason !== 'PoolPaused');
 }
 
-/** Runs three loops until `stop`: polls of the hub, passes over the cluster, and reports. */
+/** Runs its loops until `stop`: polls of the hub, passes over the cluster, looks for new grants, and reports. */
 export async function runDaemon({ settings, kube, credentials, probe }: Agent, stop: AbortSignal): Promise<void> {
   const reconciler = new Reconciler(settings, kube, probe);
-  const reporter = new Reporter(credentials, new SchemaSender(kube, credentials), stop);
+  const reporter = new Reporter(credentials, new SchemaSender(kube, credentials, reconciler.kindsInUse), stop);
   const contention = new Contention();
   const backoff = new Backoff(RECHECK_CAP_MS);
   // A new bundle rings both alarms, so that it never waits out the pause between passes.
@@ -65,8 +67,16 @@ export async function runDaemon({ settings, kube, credentials, probe }: Agent, s
       for (const message of messages) if (!logged.has(message)) log('warn', message);
       logged = messages;
       if (!isUnsettled(pass)) backoff.reset();
-      await hubChange.wait(GATHER_MS + contention.pauseMs(lastPassAt));
+      // The hub must hear of a pause before the agent goes on, in case it then dies.
+      await hubChange.wait((pass.holdsPause ? (pass.probeInMs ?? 0) : GATHER_MS) + contention.pauseMs(lastPassAt));
       await anyChange.wait(Math.min(pass.probeInMs ?? RESYNC_MS, isUnsettled(pass) ? backoff.next() : RESYNC_MS));
+    }
+  }
+
+  async function keepAskingForGrants(): Promise<void> {
+    while (!stop.aborted) {
+      await pause(GRANTS_POLL_MS, stop);
+      if (!stop.aborted && (await reconciler.grants.haveChanged())) anyChange.ring();
     }
   }
 
@@ -74,7 +84,7 @@ export async function runDaemon({ settings, kube, credentials, probe }: Agent, s
   const probes = settings.health && serveProbes(settings.health, () => lastPassAt);
   log('info', `Following cluster ${settings.cluster} at ${settings.hubUrl}`);
   try {
-    await Promise.all([keepPolling(polling, onPoll, stop), keepPassing(), reporter.run()]);
+    await Promise.all([keepPolling(polling, onPoll, stop), keepPassing(), keepAskingForGrants(), reporter.run()]);
   } finally {
     watcher.close();
     probes?.close();

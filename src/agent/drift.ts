@@ -29,7 +29,7 @@ export const managersText = (managers: readonly string[]): string => managers.jo
 /** Why the drift of this step must stay for now, if it must. */
 export function driftHold(step: ApplyStep, around: Surroundings): Cause | undefined {
   const { bundle, window, live, reboots, nodesDone, now } = around;
-  const kind = AGENT_KINDS.find(({ writes }) => step.rule && writes.includes(step.rule));
+  const kind = AGENT_KINDS.find(({ writes }) => writes.includes(step.rule));
   const hold = (reason: string, why: string): Cause => ({
     reason,
     message: shorten(`The change by ${managersText(step.managers)} is not undone: ${why}`),

@@ -1,3 +1,4 @@
+import { setTimeout } from 'node:timers/promises';
 import type { StatusReport } from '../contract/protocol.ts';
 import type { Agent } from './daemon.ts';
 import { readBundle } from './hub/bundle.ts';
@@ -5,7 +6,7 @@ import { rotateOrWarn } from './hub/poller.ts';
 import { SchemaSender } from './hub/schemas.ts';
 import type { KubeClient } from './kube/client.ts';
 import { log, messageOf } from './log.ts';
-import { Reconciler } from './reconciler.ts';
+import { type Pass, Reconciler } from './reconciler.ts';
 import type { LocalSettings } from './settings.ts';
 
 function conclude(report: StatusReport, failures: Set<string>): boolean {
@@ -14,6 +15,16 @@ function conclude(report: StatusReport, failures: Set<string>): boolean {
   }
   for (const message of failures) log('error', message);
   return failures.size === 0;
+}
+
+/** A single run must not leave the pools paused behind it. */
+async function passUntilUnpaused(reconciler: Reconciler): Promise<Pass> {
+  let pass = await reconciler.pass();
+  while (pass.holdsPause) {
+    await setTimeout(pass.probeInMs);
+    pass = await reconciler.pass();
+  }
+  return pass;
 }
 
 /** One poll, one pass and one report. Whether all three went well. */
@@ -27,11 +38,15 @@ export async function runOnce({ settings, kube, credentials, probe }: Agent): Pr
     failures.add(messageOf(error));
   }
   const hubAnswers = failures.size === 0;
-  const { report, problems } = await reconciler.pass();
+  const { report, problems } = await passUntilUnpaused(reconciler);
   for (const { message } of problems) failures.add(message);
   if (hubAnswers) {
     await credentials
-      .call({ method: 'PUT', path: 'status', body: await new SchemaSender(kube, credentials).addTo(report) })
+      .call({
+        method: 'PUT',
+        path: 'status',
+        body: await new SchemaSender(kube, credentials, reconciler.kindsInUse).addTo(report),
+      })
       .catch((error) => failures.add(`Could not report: ${messageOf(error)}`));
   }
   return conclude(report, failures);
@@ -42,7 +57,7 @@ export async function runFromFile(settings: LocalSettings, kube: KubeClient, bod
   const reconciler = new Reconciler(settings, kube, undefined);
   const bundle = readBundle(body, settings);
   reconciler.intake.offer(bundle);
-  const { report, problems } = await reconciler.pass();
+  const { report, problems } = await passUntilUnpaused(reconciler);
   const failures = new Set(problems.map(({ message }) => message));
   if (failures.size === 0 && report.appliedRevision > bundle.revision) {
     failures.add(`The file has revision ${bundle.revision}, older than the applied ${report.appliedRevision}.`);

@@ -1,26 +1,35 @@
 import type { Bundle, StatusReport } from '../contract/protocol.ts';
+import { groupOf } from '../domain/cluster/object-list.ts';
 import { POOLS } from '../domain/cluster/refs.ts';
 import type { Cause } from '../domain/kinds/agent-kind.ts';
-import { AGENT_KINDS, ALWAYS_READ, INPUTS, REQUIRED_KINDS } from '../domain/kinds/agent-registry.ts';
-import { objectsOf } from './apply/plan.ts';
-import { converge, type Outcome, standStill } from './converge.ts';
+import { AGENT_KINDS, ALWAYS_READ, INPUTS, OPTIONAL_KINDS, REQUIRED_KINDS } from '../domain/kinds/agent-registry.ts';
+import { groupResource } from '../domain/kinds/grants.ts';
+import { handlingFor, isListed } from '../domain/kinds/handling.ts';
+import { POOLS_PAUSED } from '../domain/model/constants.ts';
+import { NODE_INPUTS } from '../domain/nodes/inputs.ts';
+import { pauseCondition } from './apply/pause.ts';
+import { leavingObjects, objectsOf } from './apply/plan.ts';
+import { type Context, converge, endPause, type Outcome, standStill } from './converge.ts';
 import { CutOffGuard } from './cut-off/guard.ts';
 import { probeIntervalMs } from './cut-off/watch.ts';
 import { AGENT_VERSION, featuresOf } from './features.ts';
 import type { Probe } from './hub/transport.ts';
 import { Intake } from './intake.ts';
 import type { KubeClient } from './kube/client.ts';
+import { Grants } from './kube/grants.ts';
+import type { KindsInUse } from './kube/schemas.ts';
 import { Snapshot } from './kube/snapshot.ts';
 import { log } from './log.ts';
-import { observedIn, originalIn } from './observe.ts';
+import { objectsObserved, observedIn, originalIn } from './observe.ts';
 import type { SyncProblem } from './problem.ts';
 import type { LocalSettings } from './settings.ts';
 import { type State, StateStore } from './state.ts';
 import { publishOperator } from './status/cluster-operator.ts';
 import { Conditions } from './status/conditions.ts';
 import { objectStatus } from './status/objects.ts';
-import { nodesAreDone, operatorHealth } from './status/operators.ts';
+import { nodesAreDone, operatorHealth, operatorsOf } from './status/operators.ts';
 import { countNodes, poolsIn } from './status/pools.ts';
+import { objectHealth } from './status/settling.ts';
 import { readSuspension, type Suspension } from './suspension.ts';
 
 export interface Pass {
@@ -28,9 +37,13 @@ export interface Pass {
   snapshot: Snapshot;
   problems: SyncProblem[];
   undidDrift: boolean;
-  /** When the next pass is due at the latest, while a change is watched for a cut-off. */
+  /** When the next pass is due at the latest, while a change is watched for a cut-off or the pools are paused. */
   probeInMs?: number;
+  /** The agent has paused the pools, and a later pass will lift that. */
+  holdsPause?: boolean;
 }
+
+const PAUSE_RECHECK_MS = 1000;
 
 function accept(state: State, bundle: Bundle): void {
   if ((state.applied ?? state.pending)?.uid !== bundle.uid) {
@@ -64,6 +77,7 @@ export class Reconciler {
   readonly #store: StateStore;
   readonly #conditions: Conditions;
   readonly #cutOff: CutOffGuard;
+  readonly grants: Grants;
   #state: State | undefined;
   #suspension: Suspension = { problems: [] };
   #unpublished: SyncProblem[] = [];
@@ -75,8 +89,21 @@ export class Reconciler {
     this.#settings = settings;
     this.#kube = kube;
     this.#store = new StateStore(kube);
+    this.grants = new Grants(kube);
     this.#conditions = new Conditions(settings.settleMs);
   }
+
+  /** Those of the bundle, and those that are granted ahead of their use. A grant of everything names no kind. */
+  readonly kindsInUse: KindsInUse = (apis) => {
+    const granted = this.grants.readableKinds();
+    const ahead = Object.entries(apis).flatMap(([apiVersion, kinds]) =>
+      Object.entries(kinds).flatMap(([kind, { resource }]) =>
+        granted.includes(groupResource(groupOf({ apiVersion }), resource)) ? { apiVersion, kind } : [],
+      ),
+    );
+    const bundle = this.#state?.pending ?? this.#state?.applied;
+    return [...ahead, ...(bundle?.objects.filter((object) => isListed(bundle.handling, object)) ?? [])];
+  };
 
   /** `known` are problems that the caller has found. */
   async pass(known: SyncProblem[] = []): Promise<Pass> {
@@ -95,10 +122,28 @@ export class Reconciler {
     await this.#cutOff.probe(state);
     const unread = await this.#read(snapshot, state);
     this.#suspension = await readSuspension(snapshot, this.#suspension);
-    const outcome = await this.#converge(snapshot, state);
+    const { settleMs } = this.#settings;
+    const context = {
+      kube: this.#kube,
+      snapshot,
+      state,
+      store: this.#store,
+      settleMs,
+      mayPausePools: this.#mayPausePools,
+    };
+    const outcome = await this.#converge(context);
+    const pause = await endPause(context, outcome);
     const unsaved = await this.#store.save(state);
     const refused = [this.intake.unusable?.problem ?? [], this.#cutOff.problems(state)].flat();
-    const problems = [...refused, ...outcome.problems, ...unread, ...this.#suspension.problems, ...unsaved, ...known];
+    const problems = [
+      ...refused,
+      ...outcome.problems,
+      ...pause.problems,
+      ...unread,
+      ...this.#suspension.problems,
+      ...unsaved,
+      ...known,
+    ];
     const report = this.#report(state, snapshot, { ...outcome, problems: [...problems, ...this.#unpublished] });
     if (state.watch) {
       this.#cutOff.conclude(state, report, Date.now());
@@ -110,29 +155,45 @@ export class Reconciler {
       snapshot,
       problems: [...problems, ...this.#unpublished],
       undidDrift: outcome.undidDrift ?? false,
-      probeInMs: state.watch && probeIntervalMs(state.watch),
+      probeInMs: pause.endsSoon ? PAUSE_RECHECK_MS : state.watch && probeIntervalMs(state.watch),
+      holdsPause: pause.endsSoon,
     };
   }
 
-  async #converge(snapshot: Snapshot, state: State): Promise<Outcome> {
-    const context = { kube: this.#kube, snapshot, state, store: this.#store, settleMs: this.#settings.settleMs };
+  get #mayPausePools(): boolean {
+    return this.grants.mayWrite(POOLS);
+  }
+
+  async #converge(context: Context): Promise<Outcome> {
+    const { state } = context;
     const { hold, condition } = this.#suspension;
     const awaitsHub = this.#cutOff.decide(state, condition !== undefined, Date.now());
     const cause = (state.pending ?? state.applied)?.mode === 'enforce' && (hold ?? awaitsHub);
     return cause ? standStill(context, cause) : this.#cutOff.around(state, () => converge(context));
   }
 
-  async #read(snapshot: Snapshot, { applied, pending }: State): Promise<SyncProblem[]> {
-    const managed = [pending, pending?.restore, applied]
-      .flatMap((one) => [...objectsOf(one).values()])
-      .map(({ ref }) => ref);
-    await snapshot.read([...ALWAYS_READ, POOLS, ...managed]);
+  async #read(snapshot: Snapshot, { applied, pending, originals }: State): Promise<SyncProblem[]> {
+    const managed = [objectsOf(pending), leavingObjects(pending, originals), objectsOf(applied)].flatMap((one) => [
+      ...one.values(),
+    ]);
+    const handling = [pending, pending?.restore, applied].flatMap((one) => one?.handling ?? []);
+    const operators = operatorsOf(pending, applied);
+    await snapshot.read(ALWAYS_READ);
+    await snapshot.readAnyKind(managed.filter(({ object }) => handlingFor(handling, object)).map(({ ref }) => ref));
+    await snapshot.read([POOLS, ...NODE_INPUTS, ...operators, ...managed.map(({ ref }) => ref)]);
     await snapshot.read(AGENT_KINDS.flatMap((kind) => kind.referenced(snapshot.object)));
-    this.#features = await featuresOf(this.#kube, snapshot, pending ?? applied).catch(() => this.#features);
+    if (snapshot.problems(OPTIONAL_KINDS.flatMap(({ inputs }) => inputs)).length === 0) {
+      const namespaces = managed.flatMap(({ ref }) => (ref.grantedByKind ? [] : (ref.namespace ?? [])));
+      // What it last knew stands while the API server does not tell.
+      this.#features = await this.grants.read(namespaces).then(
+        () => featuresOf(this.grants, snapshot, pending ?? applied),
+        () => this.#features,
+      );
+    }
     const referenced = REQUIRED_KINDS.flatMap((kind) => kind.referenced(snapshot.object));
     // Adoption needs the referenced objects; a document that leaves them unmanaged does not.
     const observes = (pending ?? applied)?.mode === 'observe';
-    return snapshot.problems([...ALWAYS_READ, POOLS, ...(observes ? referenced : [])]);
+    return [...new Set(snapshot.problems([...ALWAYS_READ, ...operators, POOLS, ...(observes ? referenced : [])]))];
   }
 
   #report(state: State, snapshot: Snapshot, { steps, problems, waiting, driftHeld = [] }: Outcome): StatusReport {
@@ -146,14 +207,25 @@ export class Reconciler {
       ? AGENT_KINDS.flatMap((kind) => kind.confirms?.(applied, observed, snapshot.object) ?? [])
       : [];
     const nodes = countNodes(poolsIn(snapshot.object));
+    const operators = operatorHealth(snapshot.object, marks, settledBefore, confirmed, operatorsOf(pending, applied));
+    const ofObjects = objectHealth(steps, snapshot.object, (lastWriteAt ?? 0) > settledBefore);
+    const paused = pauseCondition(snapshot);
+    const awaited = [
+      ...steps.flatMap(({ awaits }) => awaits ?? []),
+      ...paused.map(({ message = '' }) => ({ reason: POOLS_PAUSED, message })),
+    ];
     const evidence = {
       standing: standingOf(state),
       problems,
-      waiting: waiting ? [waiting] : [],
+      waiting: [...(waiting ? [waiting] : []), ...awaited],
       lagging: holdsApplied ? AGENT_KINDS.flatMap((kind) => kind.lagging(applied, observed, snapshot.object)) : [],
       // A revision that is yet to be enforced is pending, not drift.
       drift: pending?.mode === 'enforce' ? [] : [...driftHeld, ...objects.flatMap(({ drift }) => drift ?? [])],
-      operators: operatorHealth(snapshot.object, marks, settledBefore, confirmed),
+      operators: {
+        ...operators,
+        degraded: [...operators.degraded, ...ofObjects.degraded],
+        progressing: [...operators.progressing, ...ofObjects.progressing],
+      },
       lastWriteAt,
     };
     // The hub checks later writes against what is observed, so it gets all of it or none.
@@ -166,10 +238,17 @@ export class Reconciler {
       appliedDigest: applied?.digest,
       attemptedRevision:
         this.intake.unusable?.revision ?? state.reverted?.revision ?? (waiting ? undefined : pending?.revision),
-      conditions: this.#conditions.update(evidence, now).concat(this.#suspension.condition ?? []),
+      conditions: this.#conditions.update(evidence, now).concat(this.#suspension.condition ?? [], paused),
       objects: objects.map(({ report }) => report),
-      observed: sawAll ? { ...observed, original: originalIn(snapshot, state) } : undefined,
-      nodes: nodes && { ...nodes, done: nodesAreDone(snapshot.object, marks, settledBefore) },
+      observed: sawAll
+        ? {
+            ...observed,
+            original: originalIn(snapshot, state),
+            ...objectsObserved(snapshot, state, steps),
+            mayPausePools: this.#mayPausePools,
+          }
+        : undefined,
+      nodes: nodes && { ...nodes, done: paused.length === 0 && nodesAreDone(snapshot.object, marks, settledBefore) },
       undone: state.undone,
       agent: {
         version: AGENT_VERSION,

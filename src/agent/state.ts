@@ -4,6 +4,7 @@ import type { KubeObject } from '../domain/cluster/document.ts';
 import { STATE_SECRET } from '../domain/cluster/refs.ts';
 import { MAX_CONFIG_MAP_BYTES } from '../domain/json/limits.ts';
 import { sameJson } from '../domain/json/value.ts';
+import type { PausedWrites } from './apply/pause.ts';
 import type { Originals } from './apply/undo.ts';
 import type { Reverted, Watch } from './cut-off/watch.ts';
 import type { Reboots } from './drift.ts';
@@ -40,6 +41,7 @@ export interface State {
   reboots?: Reboots;
   marks?: Record<string, Mark>;
   lastWriteAt?: number;
+  pausedWrites?: PausedWrites;
   watch?: Watch;
   reverted?: Reverted;
   /** When the hub served the newest bundle whose signature was checked. */

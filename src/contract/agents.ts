@@ -33,6 +33,7 @@ export const Bundle = z
     revision: z.int(),
     digest: z.string().describe('Of `objects`.'),
     objects: Rendered.shape.objects,
+    handling: Rendered.shape.handling,
     parts: z.array(z.enum(MANAGED_PARTS)).describe('The parts that the document has, even empty. No other is managed.'),
     platformSpec: anyObject.optional().describe('Used only to create Infrastructure where it is absent.'),
     mode: z.enum(['enforce', 'observe']),
@@ -42,12 +43,14 @@ export const Bundle = z
     cloudConf: z.string().nullable().describe("The nodes' cloud.conf as rendered, to compare with the cluster's own."),
     rebootRevision: z
       .int()
-      .describe('The newest revision up to this one that may reboot nodes, or 0. It waits for `maintenanceWindow`.'),
+      .describe('The newest revision up to this one that may disrupt nodes, or 0. It waits for `maintenanceWindow`.'),
     maintenanceWindow: envelopeFields.maintenanceWindow,
     restore: z
-      .object({ parts: z.array(z.string()), objects: Rendered.shape.objects })
+      .object({ parts: z.array(z.string()), objects: Rendered.shape.objects, handling: Rendered.shape.handling })
       .optional()
-      .describe('What a rollback has taken away. It goes back to what it held before, where otherwise it would stay.'),
+      .describe(
+        'The entries that have left `objects`, and the parts that a rollback has taken away. The agent takes back no other.',
+      ),
     irreversibleRevision: z
       .int()
       .optional()

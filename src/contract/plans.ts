@@ -95,7 +95,7 @@ export const PlanReview = z.object({
   impact: Impact,
   warnings: z.array(Finding.extend({ clusters })).describe('Those about the plan itself come first.'),
   clusters: clusters.describe('Every cluster that changes, now or in a later wave.'),
-  rebooting: clusters.describe('Those whose nodes reboot.'),
+  rebooting: clusters.describe('Those whose nodes are disrupted: rebooted, drained or reconfigured.'),
   irreversible,
   waiting,
   outstanding,

@@ -3,7 +3,7 @@ export type { AgentInfo, Condition, InstallFacts } from '../domain/model/objects
 export type { Bundle, ObjectReport, StatusReport, UndoneDrift } from './agents.ts';
 
 /** Rises only when an agent that ignores unknown fields would misread a bundle. */
-export const PROTOCOL_VERSION = 1;
+export const PROTOCOL_VERSION = 2;
 export const PROTOCOL_HEADER = 'fleetconf-protocol';
 
 /**

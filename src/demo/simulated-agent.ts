@@ -4,6 +4,7 @@ import type { Bundle, Condition, FleetconfClient, ObjectReport, StatusReport } f
 import { isOfKind, KINDS } from '../domain/cluster/kinds.ts';
 import { objectAt } from '../domain/json/value.ts';
 import { OPTIONAL_KINDS, readFeatureOf } from '../domain/kinds/agent-registry.ts';
+import { kindGrant, nameGrant, readGrant, TAKES_OBJECTS } from '../domain/kinds/grants.ts';
 import type { Behaviour, DemoCluster } from './fleet.ts';
 
 /** Short, so that a sound agent is heard well within the demo hub's limit for silence. */
@@ -13,7 +14,15 @@ const APPLY_MS = { least: 6000, spread: 10_000 };
 const NODES = 6;
 const AGENT = {
   version: 'simulated',
-  features: ['revertIfCutOff', 'nodes', ...OPTIONAL_KINDS.flatMap((kind) => [readFeatureOf(kind), ...kind.parts])],
+  features: [
+    'revertIfCutOff',
+    'nodes',
+    ...OPTIONAL_KINDS.flatMap((kind) => [readFeatureOf(kind), ...kind.parts]),
+    TAKES_OBJECTS,
+    kindGrant('*'),
+    readGrant('*'),
+    nameGrant(),
+  ],
 };
 
 type Trouble = [type: string, reason: string, message: string];

@@ -15,6 +15,7 @@ import {
 } from 'drizzle-orm';
 import type { AuditKind } from '../contract/index.ts';
 import type { Selector } from '../domain/cluster/selector.ts';
+import { textAt } from '../domain/json/value.ts';
 import { insertRows, isOneOf, rowsOf } from './bulk.ts';
 import { secondsFromNow } from './columns.ts';
 import { pack, unpack } from './large-values.ts';
@@ -34,9 +35,12 @@ const withEvents = new WeakSet<Db>();
 /** Whether this transaction has written an event. It is known without asking the database. */
 export const hasWrittenEvents = (tx: Db): boolean => withEvents.has(tx);
 
+const objectOfChange = (change: unknown): string | undefined =>
+  /^objects\[[^\]]*\]/.exec(textAt(change, 'path') ?? '')?.[0];
+
 export async function insertAudit(tx: Db, events: readonly NewAuditRow[]): Promise<void> {
   if (events.length > 0) withEvents.add(tx);
-  await insertRows(tx, audit, await pack(tx, events, ['diffs']));
+  await insertRows(tx, audit, await pack(tx, events, ['diffs'], objectOfChange));
 }
 
 export async function lockFeed(tx: Db): Promise<void> {

@@ -116,7 +116,7 @@ const IS_OUTDATED = sql`exists (
         OPTIONAL_KINDS.flatMap(({ parts }) => parts),
       )})
     || array(select need from json_array_elements_text(coalesce((${MOVE_WAIT}->'needs')::json, ${clusters.candidate}::json->'needs')) need
-      where v.delivery->>'mode' <> 'observe' and need <> ${SEES_POOLS}
+      where (v.delivery->>'mode' <> 'observe' or need like 'reads:%') and need <> ${SEES_POOLS}
         and not (r.agent::jsonb->'features') ? (split_part(need, ':', 1) || ':*'))), false))`;
 
 export interface ClusterFilter {

@@ -1,13 +1,16 @@
-// Stores each long string once, however many revisions and audit events hold it.
+// Stores each long string, and each entry of `objects`, once and by its digest, however many revisions and audit events
+// hold it.
 import { hash } from 'node:crypto';
 import { sql } from 'drizzle-orm';
-import { mapTexts, someText } from '../domain/json/value.ts';
+import { fieldsOf, isObject, mapTexts, someText } from '../domain/json/value.ts';
 import { insertRows, isOneOf, rowsOf } from './bulk.ts';
 import type { Db } from './store.ts';
 import { largeValues, type Packed, type Unpacked } from './tables/large-values.ts';
 
 const MIN_LENGTH = 16_384;
 const REFERENCE = 'fleetconf:large:';
+/** Such a reference stands in a list, for the entries of the JSON list that is stored. */
+const ENTRIES = `${REFERENCE}entries:`;
 
 /** A user's text that looks like a reference is stored apart too, and so comes back as it was written. */
 const isStoredApart = (text: string): boolean => text.length >= MIN_LENGTH || text.startsWith(REFERENCE);
@@ -27,56 +30,100 @@ async function saveValues(tx: Db, hashes: Map<string, string>): Promise<void> {
   await insertRows(tx, largeValues, missing, sql`on conflict (hash) do update set hash = excluded.hash`);
 }
 
-/** Stores the large values in the `columns` of `rows`, and gives the rows to insert. */
+/** Names the entries of a column's lists that many rows may share. Neighbours with one name are stored together. */
+export type Sharing<Row> = (entry: unknown, row: Row) => string | undefined;
+
+const listsIn = (column: unknown): unknown[][] => Object.values(fieldsOf(column)).filter(Array.isArray);
+
+function mapLists(column: unknown, map: (list: unknown[]) => unknown[], other: (value: unknown) => unknown): unknown {
+  if (!isObject(column)) return other(column);
+  const entries = Object.entries(column).map(([key, value]) => [key, Array.isArray(value) ? map(value) : other(value)]);
+  return Object.fromEntries(entries);
+}
+
+function runsOf(
+  list: unknown[],
+  nameOf: (entry: unknown) => string | undefined,
+): { name?: string; entries: unknown[] }[] {
+  const runs: { name?: string; entries: unknown[] }[] = [];
+  for (const entry of list) {
+    const [name, last] = [nameOf(entry), runs.at(-1)];
+    if (last && last.name === name) last.entries.push(entry);
+    else runs.push({ name, entries: [entry] });
+  }
+  return runs;
+}
+
+/** Stores the large and the shared values in the `columns` of `rows`, and gives the rows to insert. */
 export async function pack<Row extends object>(
   tx: Db,
   rows: readonly Row[],
   columns: readonly (keyof Row & string)[],
+  sharing: Sharing<Row>,
 ): Promise<(Row & Packed)[]> {
   const hashes = new Map<string, string>();
   const packedRows = rows.map((row) => {
-    if (!columns.some((column) => someText(row[column], isStoredApart))) return { packed: null, large: null, ...row };
+    const nameOf = (entry: unknown): string | undefined => sharing(entry, row);
+    const needsPacking = (value: unknown): boolean =>
+      someText(value, isStoredApart) || listsIn(value).some((list) => list.some(nameOf));
+    if (!columns.some((column) => needsPacking(row[column]))) return { packed: null, large: null, ...row };
     const large: Record<string, number> = {};
-    const refer = (text: string): string => {
-      if (!isStoredApart(text)) return text;
+    const store = (text: string): string => {
       const digest = hashes.get(text) ?? hash('sha256', text);
       hashes.set(text, digest);
       large[digest] = (large[digest] ?? 0) + text.length;
-      return REFERENCE + digest;
+      return digest;
     };
-    const packed = Object.fromEntries(columns.map((column) => [column, mapTexts(row[column], refer)]));
+    const packTexts = <Value>(value: Value): Value =>
+      mapTexts(value, (text) => (isStoredApart(text) ? REFERENCE + store(text) : text));
+    const packList = (list: unknown[]): unknown[] =>
+      runsOf(list, nameOf).flatMap(({ name, entries }) =>
+        name ? [ENTRIES + store(JSON.stringify(entries))] : packTexts(entries),
+      );
+    const packed = Object.fromEntries(columns.map((column) => [column, mapLists(row[column], packList, packTexts)]));
     return { ...row, ...Object.fromEntries(columns.map((column) => [column, null])), packed, large };
   });
   await saveValues(tx, hashes);
   return packedRows;
 }
 
+const digestIn = (reference: string): string => reference.slice(reference.lastIndexOf(':') + 1);
+
 /** Fills in the packed columns that `rows` were selected with. Rows that hold the same value share it in memory. */
 export async function unpack<Row extends Pick<Packed, 'packed'> & Partial<Packed>>(
   db: Db,
   rows: readonly Row[],
 ): Promise<Unpacked<Row>[]> {
-  const withValues = ({ packed, large: _, ...row }: Row, find: (hash: string) => string): Unpacked<Row> => {
-    const resolve = (text: string): string => (text.startsWith(REFERENCE) ? find(text.slice(REFERENCE.length)) : text);
-    for (const column in packed) if (column in row) Object.assign(row, { [column]: mapTexts(packed[column], resolve) });
-    return row as unknown as Unpacked<Row>;
-  };
+  const selected = (row: Row): string[] => Object.keys(row.packed ?? {}).filter((column) => column in row);
   const wanted = new Set<string>();
-  const plain = rows.map((row) =>
-    withValues(row, (hash) => {
-      wanted.add(hash);
-      return hash;
-    }),
-  );
-  if (wanted.size === 0) return plain;
-
-  const found = await db
-    .select()
-    .from(largeValues)
-    .where(isOneOf(largeValues.hash, [...wanted]));
+  for (const row of rows) {
+    for (const column of selected(row))
+      mapTexts(row.packed?.[column], (text) => text.startsWith(REFERENCE) && wanted.add(digestIn(text)));
+  }
+  const found =
+    wanted.size > 0
+      ? await db
+          .select()
+          .from(largeValues)
+          .where(isOneOf(largeValues.hash, [...wanted]))
+      : [];
   if (found.length < wanted.size) throw new Error('A stored value was deleted while it was being read');
+
   const values = new Map(found.map(({ hash, value }) => [hash, value]));
-  return rows.map((row) => withValues(row, (hash) => values.get(hash) as string));
+  const parsed = new Map<string, unknown[]>();
+  const unpackTexts = (value: unknown): unknown =>
+    mapTexts(value, (text) => (text.startsWith(REFERENCE) ? values.get(digestIn(text)) : text));
+  const unpackEntry = (entry: unknown): unknown[] => {
+    if (typeof entry !== 'string' || !entry.startsWith(ENTRIES)) return [unpackTexts(entry)];
+    if (!parsed.has(entry)) parsed.set(entry, JSON.parse(values.get(digestIn(entry)) as string));
+    return parsed.get(entry) as unknown[];
+  };
+  return rows.map((whole) => {
+    const { packed, large: _, ...row } = whole;
+    for (const column of selected(whole))
+      Object.assign(row, { [column]: mapLists(packed?.[column], (list) => list.flatMap(unpackEntry), unpackTexts) });
+    return row as unknown as Unpacked<Row>;
+  });
 }
 
 /** Deletes those that no row refers to. The second statement sees a write that ended before the first one's lock. */

@@ -1,5 +1,7 @@
 import { and, desc, eq, gt, lt, lte, type SQL, sql } from 'drizzle-orm';
 import type { RevisionSummary } from '../contract/index.ts';
+import { identityOf, isManifest } from '../domain/cluster/object-list.ts';
+import { isListed } from '../domain/kinds/handling.ts';
 import { givenRows, insertRows, nameList } from './bulk.ts';
 import { pack, unpack } from './large-values.ts';
 import type { Db } from './store.ts';
@@ -16,8 +18,13 @@ export async function findRevisions(db: Db, keys: readonly RevisionKey[]): Promi
   return unpack(db, await db.select().from(revisions).where(hasKeyIn(keys)));
 }
 
+/** A part's objects differ from one cluster to the next, so they stay in their row. */
+function nameOfObject(entry: unknown, { rendered }: Pick<RevisionRow, 'rendered'>): string | undefined {
+  return rendered.handling && isManifest(entry) && isListed(rendered.handling, entry) ? identityOf(entry) : undefined;
+}
+
 export async function insertRevisions(tx: Db, rows: readonly Omit<RevisionRow, 'createdAt'>[]): Promise<void> {
-  await insertRows(tx, revisions, await pack(tx, rows, ['document', 'layered', 'rendered']));
+  await insertRows(tx, revisions, await pack(tx, rows, ['document', 'layered', 'rendered'], nameOfObject));
 }
 
 /** Without the documents, which may be large. */

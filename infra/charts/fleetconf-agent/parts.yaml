@@ -334,6 +334,42 @@ grants:
       verbs:
         - list
         - watch
+    - group: operator.openshift.io
+      resource: machineconfigurations
+      name: cluster
+      verbs:
+        - get
+        - watch
+    - group: config.openshift.io
+      resource: images
+      name: cluster
+      verbs:
+        - get
+        - watch
+    - group: config.openshift.io
+      resource: apiservers
+      name: cluster
+      verbs:
+        - get
+        - watch
+    - group: config.openshift.io
+      resource: imagedigestmirrorsets
+      name: ""
+      verbs:
+        - list
+        - watch
+    - group: config.openshift.io
+      resource: imagetagmirrorsets
+      name: ""
+      verbs:
+        - list
+        - watch
+    - group: operator.openshift.io
+      resource: imagecontentsourcepolicies
+      name: ""
+      verbs:
+        - list
+        - watch
     - group: config.openshift.io
       resource: proxies
       name: cluster

@@ -1,6 +1,7 @@
 import type { KubeObject } from '../../domain/cluster/document.ts';
-import { isObject, sameJson } from '../../domain/json/value.ts';
-import { childrenOf, type FieldPath, isMergedList, ourFields, stepsOf } from './fields.ts';
+import { isObject, sameJson, valueAt } from '../../domain/json/value.ts';
+import { childAt, childrenOf, type FieldPath, isMergedList, isOthersAtomicMap, ourFields, stepsOf } from './fields.ts';
+import { contentOf } from './tree.ts';
 
 /** Text that is equal for values that differ only in the order of keys and list entries. */
 function unordered(value: unknown): string {
@@ -12,52 +13,69 @@ function unordered(value: unknown): string {
 
 export const sameUnordered = (a: unknown, b: unknown): boolean => unordered(a) === unordered(b);
 
+interface Strictness {
+  /** The order of a list counts, as it does for ciphers, mirrors and kernel arguments. */
+  ordered?: boolean;
+  /** Nobody has changed the field since the agent wrote it, so a missing `false`, `0` or `""` is one that the server omits. */
+  isOurs?: boolean;
+}
+
+const isZero = (value: unknown): boolean => (isObject(value) ? Object.keys(value).length === 0 : !value);
+
 /** Whether `live` is `wanted` with, at most, more fields filled in. */
-function covers(live: unknown, wanted: unknown): boolean {
+function covers(live: unknown, wanted: unknown, how: Strictness = {}): boolean {
+  if (how.isOurs && live === undefined && isZero(wanted)) return true;
   if (Array.isArray(wanted)) {
     const entries = live ?? [];
     if (!Array.isArray(entries) || entries.length !== wanted.length) return false;
-    return wanted.every((entry, i) => covers(entries[i], entry)) || sameUnordered(entries, wanted);
+    return (
+      wanted.every((entry, i) => covers(entries[i], entry, how)) || (!how.ordered && sameUnordered(entries, wanted))
+    );
   }
   if (!isObject(wanted)) return live === wanted;
   const children = childrenOf(live);
-  return isObject(live) && [...childrenOf(wanted)].every(([step, child]) => covers(children.get(step), child));
+  return isObject(live) && [...childrenOf(wanted)].every(([step, child]) => covers(children.get(step), child, how));
 }
 
-function sameList(live: unknown, wanted: unknown[], before: unknown, path: FieldPath): boolean {
+function sameList(live: unknown, wanted: unknown[], before: unknown, path: FieldPath, how: Strictness): boolean {
   // The first service network decides the cluster's primary family, and an edit to a list is meant as it is written.
   const exact = path.at(-1) === 'f:serviceNetwork' || (before !== undefined && !sameJson(before, wanted));
-  return exact ? sameJson(live ?? [], wanted) : covers(live, wanted);
+  return exact ? sameJson(live ?? [], wanted) : covers(live, wanted, how);
 }
 
 /**
- * The fields of `wanted` that the cluster lacks or holds otherwise. Others' fields, the server's defaults and the
- * order of lists are no difference. `previous` is the object in the revision that was applied before.
+ * The fields of `wanted` that the cluster lacks or holds otherwise. Others' fields and the server's defaults are no
+ * difference, nor is the order of a list in a part's object. `previous` is the object in the revision that was applied before.
  */
-export function differingFields(wanted: KubeObject, live: KubeObject, previous?: KubeObject): FieldPath[] {
+export function differingFields(
+  wanted: KubeObject,
+  live: KubeObject,
+  isListed: boolean,
+  previous?: KubeObject,
+): FieldPath[] {
   const visit = (want: unknown, have: unknown, before: unknown, path: FieldPath): FieldPath[] => {
-    if (Array.isArray(want) && !isMergedList(live, path)) return sameList(have, want, before, path) ? [] : [path];
+    const how = { ordered: isListed, isOurs: isListed && valueAt(ourFields(live), path) !== undefined };
+    if (Array.isArray(want) && !isMergedList(live, path)) return sameList(have, want, before, path, how) ? [] : [path];
+    if (how.isOurs && have === undefined && isZero(want)) return [];
     if (typeof want !== 'object' || want === null) return (have ?? null) === want ? [] : [path];
     // The server keeps no empty `data` in a ConfigMap.
-    if (have === undefined && path.length > 1) return [path];
-    const [haves, befores] = [childrenOf(have), childrenOf(before)];
-    return [...childrenOf(want)].flatMap(([step, child]) =>
-      visit(child, haves.get(step), befores.get(step), [...path, step]),
+    if (have === undefined && path.length > (path[0] === 'f:metadata' ? 2 : 1)) return [path];
+    if (isListed && !isZero(want) && isOthersAtomicMap(live, path)) return sameJson(have, want) ? [] : [path];
+    return [...childrenOf(want, live, path)].flatMap(([step, child]) =>
+      visit(child, childAt(have, step), childAt(before, step), [...path, step]),
     );
   };
-  return visit(wanted, live, previous, []);
+  return visit(contentOf(wanted), live, previous, []);
 }
 
 /** The fields that the agent owns and `sent` lacks: applying it gives them up, and deletes those that nobody else owns. */
 export function surrenderedFields(sent: KubeObject, live: KubeObject): FieldPath[] {
-  const visit = (owned: unknown, value: unknown, path: FieldPath): FieldPath[] => {
-    const children = childrenOf(value);
-    return stepsOf(owned).flatMap((step) =>
-      children.has(step)
-        ? visit((owned as Record<string, unknown>)[step], children.get(step), [...path, step])
+  const visit = (owned: unknown, value: unknown, path: FieldPath): FieldPath[] =>
+    stepsOf(owned).flatMap((step) =>
+      childAt(value, step) !== undefined
+        ? visit(valueAt(owned, [step]), childAt(value, step), [...path, step])
         : [[...path, step]],
     );
-  };
   return visit(ourFields(live), sent, []);
 }
 
@@ -66,12 +84,13 @@ export function lingeringFields(previous: KubeObject, wanted: KubeObject, live: 
   const visit = (before: unknown, want: unknown, have: unknown, path: FieldPath): FieldPath[] => {
     if (have === undefined) return [];
     if (want === undefined && !path.at(-1)?.startsWith('f:')) return [path];
-    const befores = childrenOf(before);
+    const befores = childrenOf(before, live, path);
     if (befores.size === 0 || (Array.isArray(before) && !isMergedList(live, path))) {
       return want === undefined && !isObject(before) && covers(have, before) ? [path] : [];
     }
-    const [wants, haves] = [childrenOf(want), childrenOf(have)];
-    return [...befores].flatMap(([step, child]) => visit(child, wants.get(step), haves.get(step), [...path, step]));
+    return [...befores].flatMap(([step, child]) =>
+      visit(child, childAt(want, step), childAt(have, step), [...path, step]),
+    );
   };
-  return visit(previous, wanted, live, []);
+  return visit(contentOf(previous), wanted, live, []);
 }

@@ -2,9 +2,11 @@ import type { Bundle } from '../../contract/protocol.ts';
 import type { Observed } from '../../domain/cluster/document.ts';
 import { describeRef } from '../../domain/cluster/kinds.ts';
 import { isWindowOpen } from '../../domain/cluster/window.ts';
-import type { Cause } from '../../domain/kinds/agent-kind.ts';
+import type { Cause, Read } from '../../domain/kinds/agent-kind.ts';
 import { AGENT_KINDS } from '../../domain/kinds/agent-registry.ts';
+import { NODE_FILES } from '../../domain/nodes/policy.ts';
 import { type SyncProblem, shorten } from '../problem.ts';
+import { disruptsFor } from './on-nodes.ts';
 import type { ApplyStep } from './plan.ts';
 
 /** The bundle as if it stated the values that its steps put back. */
@@ -37,14 +39,17 @@ export function rebootsNodes(
   applied: Bundle | undefined,
   steps: readonly ApplyStep[],
   drift: readonly ApplyStep[],
+  read: Read,
 ): boolean {
   // After a restore the hub has counted reboots from an older revision than the one that this cluster runs.
   const confChanges = Boolean(applied?.cloudConf && bundle.cloudConf) && applied?.cloudConf !== bundle.cloudConf;
   const drifted = drift.filter(({ reboots }) => reboots).map(({ ref }) => describeRef(ref));
   return (
-    confChanges ||
+    (confChanges && disruptsFor(NODE_FILES.cloudConf, read)) ||
     bundle.rebootRevision > Math.min(applied?.revision ?? 0, bundle.revision - 1) ||
-    steps.some(({ ref, reboots, restores }) => reboots && (!applied || restores || drifted.includes(describeRef(ref))))
+    steps.some(
+      ({ ref, reboots, unforeseen }) => reboots && (!applied || unforeseen || drifted.includes(describeRef(ref))),
+    )
   );
 }
 

@@ -1,27 +1,34 @@
 import type { Bundle } from '../../contract/protocol.ts';
 import type { KubeObject } from '../../domain/cluster/document.ts';
-import { describeRef, type Ref } from '../../domain/cluster/kinds.ts';
+import { describeRef, emptyObject, type Ref } from '../../domain/cluster/kinds.ts';
 import { ownValue, valueAt } from '../../domain/json/value.ts';
-import type { Read, WriteRule } from '../../domain/kinds/agent-kind.ts';
-import { MACHINE_CONFIG, refOf, writeRuleOf } from '../../domain/kinds/agent-registry.ts';
+import type { Cause, WriteRule } from '../../domain/kinds/agent-kind.ts';
+import { refOf, writeRuleOf } from '../../domain/kinds/agent-registry.ts';
+import { isListed, isOwned } from '../../domain/kinds/handling.ts';
+import type { Managed } from '../../domain/kinds/restore.ts';
 import { FIELD_MANAGER } from '../kube/client.ts';
 import type { Snapshot } from '../kube/snapshot.ts';
 import type { SyncProblem } from '../problem.ts';
 import { differingFields, surrenderedFields } from './compare.ts';
-import { type FieldPath, fieldPath, formatField, otherManagers, withRetained } from './fields.ts';
+import { type FieldPath, fieldPath, formatField, otherManagers, ourFields, withRetained } from './fields.ts';
+import { onNodesByHandling, onNodesOfPart } from './on-nodes.ts';
 import { contentOf, has } from './tree.ts';
 import { needsPatch, type Originals, remember, type Undo, undo } from './undo.ts';
 
 /** One object of a bundle, and how far it has got. */
 export interface ApplyStep {
   ref: Ref;
-  rule: WriteRule | undefined;
+  rule: WriteRule;
   wanted: KubeObject;
+  /** The bundle no longer has it, and `wanted` is only its header. */
+  leaves?: boolean;
+  deletes?: boolean;
   /** What an apply would send. */
   sent: KubeObject;
   /** The fields that stay although the document no longer sets them. */
   retained: string[];
-  state: 'Unchanged' | 'Differs' | 'Applied' | 'Failed' | 'Skipped';
+  state: 'Unchanged' | 'Differs' | 'Applied' | 'Failed' | 'Skipped' | 'Waiting';
+  awaits?: Cause;
   paths: string[];
   problem?: SyncProblem;
   /** Who else has written the fields that differ. */
@@ -30,30 +37,31 @@ export interface ApplyStep {
   next?: KubeObject;
   /** It takes a patch to `next`, since an apply cannot remove what another manager co-owns. */
   patches?: boolean;
-  /** It brings back values that the document does not state, so the hub may not have foreseen their effect. */
+  /** It brings back values that the document does not state. */
   restores?: boolean;
+  /** It restores, or overwrites an object that it finds, so the hub may not have foreseen its effect. */
+  unforeseen?: boolean;
+  /** It gives the nodes a new config. */
+  changesNodes?: boolean;
+  /** It may reboot, drain or reconfigure them. */
   reboots?: boolean;
   needsNodesDone?: boolean;
   /** What to remember before the write, and after it. */
   originals?: { remembered: Originals; settled: Originals };
 }
 
-export function objectsOf(
-  bundle: { objects: KubeObject[] } | undefined,
-): Map<string, { ref: Ref; object: KubeObject }> {
-  const entries = (bundle?.objects ?? []).flatMap((object) => {
-    const ref = refOf(object);
-    return ref ? [[describeRef(ref), { ref, object }] as const] : [];
+type Objects = Pick<Managed, 'objects' | 'handling'>;
+
+export function objectsOf(bundle: Objects | undefined): Map<string, { ref: Ref; object: KubeObject }> {
+  const entries = (bundle?.objects ?? []).map((object) => {
+    const ref: Ref = { ...refOf(object), ...(isListed(bundle?.handling, object) && { grantedByKind: true }) };
+    return [describeRef(ref), { ref, object }] as const;
   });
   return new Map(entries);
 }
 
-/** One object to plan. With `leaves`, the bundle no longer has it, and `wanted` is only its header. */
-interface Subject {
-  ref: Ref;
-  rule: WriteRule | undefined;
-  wanted: KubeObject;
-  leaves?: boolean;
+/** One object to plan. */
+interface Subject extends Pick<ApplyStep, 'ref' | 'rule' | 'wanted' | 'leaves'> {
   previous?: KubeObject;
   known?: Originals;
   /** The cluster holds `previous`, and no part of a later revision. */
@@ -71,8 +79,8 @@ export function outcomeOf(
   bundle: Bundle,
 ): Undo & { retained: string[][] } {
   const unset = (keys: string[]): boolean => valueAt(wanted, keys) === undefined;
-  const retained = (rule?.retained(live, bundle) ?? []).filter(unset);
-  const required = (rule?.required?.(live) ?? []).filter(unset);
+  const retained = rule.retained(live, bundle).filter(unset);
+  const required = (rule.required?.(live) ?? []).filter(unset);
   const sections = leaves ? Object.keys(contentOf(live)).map((key) => [key]) : [];
   const outcome = undo(originals, {
     base: withRetained(wanted, live, [...sections, ...retained, ...required]),
@@ -84,75 +92,152 @@ export function outcomeOf(
   return { ...outcome, retained };
 }
 
-function mayReboot(rule: WriteRule | undefined, live: KubeObject, next: KubeObject, read: Read): boolean {
-  return rule?.reboots?.(live, next, read) ?? rule?.operators.includes(MACHINE_CONFIG) ?? false;
+/** What the agent remembers of this very object. One that it created, and someone has since made anew, is theirs. */
+export function recordOf(known: Originals | undefined, live: KubeObject | undefined): Originals | undefined {
+  if (!known?.created) return known;
+  if (!live) return { ...known, uid: undefined };
+  return (known.uid ? known.uid === live.metadata.uid : ourFields(live)) ? known : undefined;
 }
 
-function planObject(subject: Subject, bundle: Bundle, snapshot: Snapshot): ApplyStep {
-  const { ref, rule, wanted, leaves, previous, known, atPrevious } = subject;
-  const step: ApplyStep = { ref, rule, wanted, sent: wanted, retained: [], state: 'Differs', paths: [], managers: [] };
-  const [problem] = snapshot.problems([ref]);
-  if (problem) return { ...step, state: 'Failed', problem };
-  const live = snapshot.object(ref);
-  const mayCreate = ref.kind.write.includes('create');
-  if (!live) {
-    const created = remember(known, wanted, live);
-    const originals = { remembered: created, settled: created };
-    if (mayCreate) return { ...step, sent: rule?.toCreate?.(wanted, bundle) ?? wanted, originals };
+/** The fields that an owned object had before count for nothing: the document has all of it. */
+export const withoutEarlierValues = (originals: Originals): Originals => ({
+  ...originals,
+  before: {},
+  replaced: undefined,
+});
+
+export function awaitingDeletion(ref: Ref): Pick<ApplyStep, 'state' | 'awaits'> {
+  const message = `${describeRef(ref)} is being deleted, and waits for its finalizers.`;
+  return { state: 'Waiting', awaits: { reason: 'AwaitingDeletion', message } };
+}
+
+function planCreation(step: ApplyStep, known: Originals | undefined, bundle: Bundle): ApplyStep {
+  const { ref, rule, wanted } = step;
+  if (!rule.kind.write.includes('create')) {
     const message = `${describeRef(ref)} does not exist, and the agent never creates one. Create it, or take it out of the document.`;
     return { ...step, state: 'Failed', problem: { reason: 'ObjectMissing', message, lasting: true } };
   }
+  const created = remember(known, wanted, undefined);
+  const sent = rule.toCreate?.(wanted, bundle) ?? wanted;
+  return { ...step, sent, originals: { remembered: created, settled: created }, ...onNodesByHandling(rule, [wanted]) };
+}
+
+function planObject(subject: Subject, bundle: Bundle, snapshot: Snapshot): ApplyStep {
+  const { ref, rule, leaves, previous, atPrevious } = subject;
+  const wanted = leaves ? emptyObject(ref) : subject.wanted;
+  const step: ApplyStep = {
+    ref,
+    rule,
+    wanted,
+    leaves,
+    sent: wanted,
+    retained: [],
+    state: 'Differs',
+    paths: [],
+    managers: [],
+  };
+  const [problem] = snapshot.problems([ref]);
+  if (problem) return { ...step, state: 'Failed', problem };
+  if (snapshot.lacksKind(ref)) {
+    const message = `The cluster has no ${ref.kind.kind} of ${ref.kind.apiVersion}, so ${ref.name} waits for its operator to be installed.`;
+    return { ...step, state: 'Waiting', awaits: { reason: 'AwaitingKind', message } };
+  }
+  const live = snapshot.object(ref);
+  const known = recordOf(subject.known, live);
+  if (!live) return planCreation(step, known, bundle);
+  const listed = Boolean(ref.grantedByKind);
+  const deletes = leaves && listed && (known?.created || (isOwned(subject.wanted) && isOwned(live)));
+  if (live.metadata.deletionTimestamp && (deletes || !leaves)) return { ...step, ...awaitingDeletion(ref) };
+  if (deletes) return { ...step, deletes, ...onNodesByHandling(rule, [live]) };
+
   const returns = (path: FieldPath): boolean => Boolean(atPrevious) && !has(previous, path);
   // A stored state may have a revision and no originals. A field that never had to be written is still the original.
-  const remembered = remember(known ?? (previous && remember(undefined, previous, live)), wanted, live, returns);
-  const { sent, next, restored, removed, settled, retained } = outcomeOf(subject, remembered, live, bundle);
-  const changed = differingFields(wanted, live, previous);
-  const paths = [...new Set([...changed, ...restored, ...removed, ...surrenderedFields(sent, live)].map(formatField))];
+  const found = remember(known ?? (previous && remember(undefined, previous, live)), wanted, live, returns);
+  const remembered = listed && isOwned(wanted) ? withoutEarlierValues(found) : found;
+  const { sent, next, restored, removed, settled, retained } = outcomeOf(
+    { ...subject, wanted },
+    remembered,
+    live,
+    bundle,
+  );
+  const changed = differingFields(wanted, live, listed, previous);
+  const fields = [...changed, ...restored, ...removed, ...surrenderedFields(sent, live)];
+  const paths = [...new Set(fields.map(formatField))];
   const differs = paths.length > 0;
+  const restores = differs && (leaves || restored.length > 0);
   return {
     ...step,
     // With a uid, an apply fails rather than create the object anew, should it be deleted in the meantime.
-    sent: mayCreate ? sent : { ...sent, metadata: { ...sent.metadata, uid: live.metadata.uid } },
+    sent:
+      rule.kind.write.includes('create') && !leaves
+        ? sent
+        : { ...sent, metadata: { ...sent.metadata, uid: live.metadata.uid } },
     retained: retained.map((keys) => keys.join('.')),
     state: differs ? 'Differs' : 'Unchanged',
     paths,
     managers: [...new Set(changed.flatMap((path) => otherManagers(live, path)))].filter((one) => one !== FIELD_MANAGER),
     next,
     patches: needsPatch(live, { next, removed }),
-    restores: differs && (leaves || restored.length > 0),
-    reboots: differs && mayReboot(rule, live, next, snapshot.object),
-    needsNodesDone: differs && rule?.needsNodesDone?.(live, next),
+    restores,
+    unforeseen: restores || (listed && !known),
+    ...(differs &&
+      (rule.handling
+        ? onNodesByHandling(rule, [live, next], paths)
+        : onNodesOfPart(rule, live, next, snapshot.object))),
+    needsNodesDone: differs && rule.needsNodesDone?.(live, next),
     originals: { remembered, settled },
   };
 }
 
+/** Those of the objects that a bundle takes back, of which the agent has a record. It never touches any other. */
+export function leavingObjects(
+  bundle: Bundle | undefined,
+  originals: Record<string, Originals> | undefined,
+): ReturnType<typeof objectsOf> {
+  return new Map([...objectsOf(bundle?.restore)].filter(([key]) => ownValue(originals, key)));
+}
+
+/** How a new revision stands to the cluster. */
+export interface Advance {
+  applied?: Bundle;
+  begun?: boolean;
+}
+
 /**
  * Compares a bundle with the cluster. It makes no request, so a pass that finds nothing to do sends no dry run.
- * `applied` is given where the bundle is a new revision.
+ * `advance` is given where the bundle is a new revision.
  */
 export function plan(
   bundle: Bundle,
   snapshot: Snapshot,
   originals: Record<string, Originals> | undefined,
-  applied?: Bundle,
-  begun?: boolean,
+  advance?: Advance,
 ): ApplyStep[] {
+  const { applied, begun } = advance ?? {};
   const before = objectsOf(applied);
-  const subjects = (from: Bundle['restore'], ruledBy: Bundle): Subject[] =>
-    [...objectsOf(from)].map(([key, { ref, object }]) => ({
+  const subjects = (objects: ReturnType<typeof objectsOf>, ruledBy: Objects): Subject[] =>
+    [...objects].map(([key, { ref, object }]) => ({
       ref,
-      rule: writeRuleOf(ref, ruledBy),
+      rule: writeRuleOf(object, ruledBy),
       wanted: object,
       previous: before.get(key)?.object,
       known: ownValue(originals, key),
       atPrevious: applied && !begun,
     }));
-  // An object that the agent created has no earlier state to go back to, and none is ever deleted.
-  const leaving = subjects(applied && bundle.restore, applied ?? bundle)
-    .filter(({ known }) => known && !known.created)
+  const ruledBy = { objects: (applied ?? bundle).objects, handling: bundle.restore?.handling };
+  const leaving = subjects(leavingObjects(advance && bundle, originals), ruledBy)
     .filter(({ ref }) => snapshot.object(ref) || snapshot.problems([ref]).length > 0)
+    .filter(({ ref, known }) => recordOf(known, snapshot.object(ref)))
+    // A part's object that the agent created has no earlier state to go back to, and is never deleted.
+    .filter(({ ref, known }) => ref.grantedByKind || !known?.created)
     .map((subject) => ({ ...subject, leaves: true }));
-  return [...subjects(bundle, bundle), ...leaving].map((subject) => planObject(subject, bundle, snapshot));
+  // What others name or live in is written first, and so goes last.
+  const [listed, ofParts] = [true, undefined].map((is) => leaving.filter(({ ref }) => ref.grantedByKind === is)) as [
+    Subject[],
+    Subject[],
+  ];
+  const all = [...subjects(objectsOf(bundle), bundle), ...ofParts, ...listed.reverse()];
+  return all.map((subject) => planObject(subject, bundle, snapshot));
 }
 
 export const differing = (steps: readonly ApplyStep[]): ApplyStep[] => steps.filter(({ state }) => state === 'Differs');

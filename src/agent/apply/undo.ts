@@ -3,8 +3,19 @@
 import type { KubeObject } from '../../domain/cluster/document.ts';
 import { isObject, type JsonObject, sameJson, valueAt } from '../../domain/json/value.ts';
 import { surrenderedFields } from './compare.ts';
-import { type FieldPath, otherManagers, ourFields, stepsOf } from './fields.ts';
-import { contentOf, copyFields, fieldAt, has, isEntry, leavesOf, prefixesOf, withField, withoutField } from './tree.ts';
+import { type FieldPath, isOthersAtomicMap, otherManagers, ourFields, stepsOf } from './fields.ts';
+import {
+  changed,
+  contentOf,
+  copyFields,
+  fieldAt,
+  has,
+  isEntry,
+  leavesOf,
+  prefixesOf,
+  withField,
+  withoutField,
+} from './tree.ts';
 
 /** What the agent remembers of one object. Each tree has the object's own shape. */
 export interface Originals {
@@ -16,6 +27,10 @@ export interface Originals {
   released: JsonObject;
   /** The object did not exist. */
   created?: boolean;
+  /** Of the object that the agent created. Another of the same name is someone else's. */
+  uid?: unknown;
+  /** The maps that an apply replaced whole, each with what it held. */
+  replaced?: [FieldPath, unknown][];
 }
 
 /** What an apply is to leave behind. */
@@ -60,16 +75,32 @@ export function remember(
   live: KubeObject | undefined,
   returns?: (path: FieldPath) => boolean,
 ): Originals {
-  const { set, before, released, created } = known ?? { ...NOTHING, created: live ? undefined : true };
+  const { set, before, released, ...rest } = known ?? { ...NOTHING, created: live ? undefined : true };
   const fresh = leavesOf(contentOf(wanted), live).filter((path) =>
     has(set, path) ? returns?.(path) : has(released, path) || !owns(live, path),
   );
+  const earlier = known?.replaced ?? [];
+  const isNew = ([path]: [FieldPath, unknown]): boolean => !earlier.some(([other]) => sameJson(path, other));
+  const replaced = [...earlier, ...(live && !known?.created ? atomicMapsAbove(fresh, live) : []).filter(isNew)];
   return {
     set: withNames(set, wanted, fresh),
     before: fresh.reduce((tree, path) => withOriginal(tree, live, path, has(set, path) ? undefined : set), before),
     released: fresh.reduce((tree, path) => withoutField(tree, path), released),
-    created,
+    ...rest,
+    ...(replaced.length > 0 && { replaced }),
   };
+}
+
+/** The maps of others that setting these fields would replace whole. */
+function atomicMapsAbove(paths: readonly FieldPath[], live: KubeObject): [FieldPath, unknown][] {
+  const maps = paths.flatMap(
+    (path) =>
+      prefixesOf(path)
+        .slice(0, -1)
+        .find((parent) => isOthersAtomicMap(live, parent))
+        ?.join('\0') ?? [],
+  );
+  return [...new Set(maps)].map((key) => [key.split('\0'), fieldAt(live, key.split('\0'))]);
 }
 
 /** Those parts of a surrendered field that the server deletes, since nobody else owns them. */
@@ -104,12 +135,17 @@ export function undo(originals: Originals, { base, live, leaves, removable, prev
   const stripped = removed.reduce((object, path) => withoutField(object, path, existed), base);
   // What the document still asks for may be an empty parent of a removed field.
   const asked = leavesOf(contentOf(base), live).filter((path) => !has(stripped, path) && !leaves(path));
-  const sent = copyFields(copyFields(copyFields(stripped, base, asked), live, kept), before, restored);
+  const returning = originals.replaced?.filter(([path]) => leaves(path)) ?? [];
+  const withMaps = (object: KubeObject): KubeObject =>
+    returning.reduce((result, [path, map]) => changed(result, path, () => map) as KubeObject, object);
+  const sent = withMaps(copyFields(copyFields(copyFields(stripped, base, asked), live, kept), before, restored));
 
   const stays = (path: FieldPath): boolean => existed(path) || has(sent, path);
-  const next = [...removed, ...surrenderedFields(sent, live).flatMap((path) => unshared(live, path))].reduce(
-    (object, path) => withoutField(object, path, stays),
-    copyFields(live, sent, leavesOf(contentOf(sent), live)),
+  const next = withMaps(
+    [...removed, ...surrenderedFields(sent, live).flatMap((path) => unshared(live, path))].reduce(
+      (object, path) => withoutField(object, path, stays),
+      copyFields(live, sent, leavesOf(contentOf(sent), live)),
+    ),
   );
 
   const remaining = [
@@ -120,13 +156,18 @@ export function undo(originals: Originals, { base, live, leaves, removable, prev
   return {
     sent,
     next,
-    restored: restored.filter(differs),
+    restored: [...restored, ...returning.map(([path]) => path)].filter(differs),
     removed: removed.filter(differs),
     settled: {
       ...originals,
       set: copyFields({}, set, remaining),
       before: remaining.reduce((tree, path) => withOriginal(tree, before, path), {}),
-      released: copyFields(released, set, leaving),
+      released: copyFields(
+        returning.reduce((tree, [path, map]) => changed(tree, path, () => map) as JsonObject, released),
+        set,
+        leaving,
+      ),
+      replaced: originals.replaced?.filter((each) => !returning.includes(each)),
     },
   };
 }

@@ -1,9 +1,9 @@
 import { type Bundle, PROTOCOL_VERSION } from '../../contract/protocol.ts';
 import type { KubeObject } from '../../domain/cluster/document.ts';
 import { describeRef } from '../../domain/cluster/kinds.ts';
-import { OBSERVED } from '../../domain/cluster/refs.ts';
-import { isObject, valueAt } from '../../domain/json/value.ts';
-import { OUTPUTS, refOf } from '../../domain/kinds/agent-registry.ts';
+import { isManifest } from '../../domain/cluster/object-list.ts';
+import { isObject } from '../../domain/json/value.ts';
+import { OPERATORS_OUTPUTS, refOf } from '../../domain/kinds/agent-registry.ts';
 import { type SyncProblem, shorten } from '../problem.ts';
 import type { LocalSettings } from '../settings.ts';
 import { signatureFault } from './signature.ts';
@@ -14,16 +14,11 @@ export interface Unusable {
   problem: SyncProblem;
 }
 
-const OPERATORS_OUTPUTS = [
-  ...OUTPUTS,
-  { ...OBSERVED.kubeCloudConfig, name: 'cloud-conf', namespace: 'openshift-cloud-controller-manager' },
-].map(describeRef);
-
 function objectFault(object: KubeObject): string | undefined {
-  if (typeof valueAt(object, ['metadata', 'name']) !== 'string') return 'it holds an object without a name';
+  if (!isManifest(object)) return 'it holds an object without a kind or a name';
   const ref = refOf(object);
-  if (!ref) return `it holds a ${object.kind} of ${object.apiVersion}, which takes a newer agent`;
-  if (OPERATORS_OUTPUTS.includes(describeRef(ref))) return `${describeRef(ref)} is an operator's to write`;
+  if (OPERATORS_OUTPUTS.map(describeRef).includes(describeRef(ref)))
+    return `${describeRef(ref)} is an operator's to write`;
   return 'status' in object ? `the status of ${describeRef(ref)} is an operator's to write` : undefined;
 }
 

@@ -1,7 +1,7 @@
 import type { StatusReport } from '../../contract/protocol.ts';
 import { hasStatus } from '../http.ts';
 import type { KubeClient } from '../kube/client.ts';
-import { type PublishedSchemas, SchemaReader } from '../kube/schemas.ts';
+import { type KindsInUse, type PublishedSchemas, SchemaReader } from '../kube/schemas.ts';
 import { log, messageOf } from '../log.ts';
 import type { Credentials } from './credentials.ts';
 
@@ -12,8 +12,8 @@ export class SchemaSender {
   /** The digest that the hub has, or has refused. */
   #settled: string | undefined;
 
-  constructor(kube: KubeClient, credentials: Credentials) {
-    this.#reader = new SchemaReader(kube);
+  constructor(kube: KubeClient, credentials: Credentials, kindsInUse: KindsInUse) {
+    this.#reader = new SchemaReader(kube, kindsInUse);
     this.#credentials = credentials;
   }
 

@@ -2,11 +2,13 @@ import type { IncomingMessage } from 'node:http';
 import { Agent } from 'node:https';
 import { createSecureContext } from 'node:tls';
 import type { KubeObject } from '../../domain/cluster/document.ts';
-import { groupOf, KINDS, type Ref } from '../../domain/cluster/kinds.ts';
-import { valueAt } from '../../domain/json/value.ts';
-import { ANY_NAME } from '../../domain/kinds/agent-registry.ts';
+import type { Ref } from '../../domain/cluster/kinds.ts';
+import { groupOf } from '../../domain/cluster/object-list.ts';
+import { objectsAt, omit, valueAt } from '../../domain/json/value.ts';
+import { type Apis, servedKind } from '../../domain/kinds/api-schemas.ts';
 import { type Call, hasStatus, open, type Reply, readReply, StatusError } from '../http.ts';
 import type { Connection } from './connection.ts';
+import { apisIn, DISCOVERY_MEDIA_TYPES } from './discovery.ts';
 
 export const FIELD_MANAGER = 'fleetconf';
 
@@ -16,16 +18,14 @@ const TIMEOUT_MS = 20_000;
 export interface ApplyOptions {
   dryRun?: boolean;
   subresource?: 'status';
+  manager?: string;
+  /** Without this, a missing namespace is created. */
+  needsNamespace?: boolean;
 }
 
-type ResourceRule = Partial<Record<'verbs' | 'apiGroups' | 'resources' | 'resourceNames', string[]>>;
+export type ResourceRule = Partial<Record<'verbs' | 'apiGroups' | 'resources' | 'resourceNames', string[]>>;
 
-function collectionPath({ kind, namespace }: Ref): string {
-  const scope = namespace ? `/namespaces/${encodeURIComponent(namespace)}` : '';
-  return `/${groupOf(kind) ? 'apis' : 'api'}/${kind.apiVersion}${scope}/${kind.resource}`;
-}
-
-const objectPath = (ref: Ref): string => collectionPath(ref) + (ref.name && `/${encodeURIComponent(ref.name)}`);
+const METADATA_ONLY = 'application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1';
 
 function refusal(reply: Reply): StatusError {
   return new StatusError(String(valueAt(reply.body, ['message']) ?? `HTTP ${reply.status}`), reply);
@@ -35,10 +35,13 @@ function lacksNamespace(error: unknown): boolean {
   return hasStatus(error, 404) && valueAt(error.reply.body, ['details', 'kind']) === 'namespaces';
 }
 
-/** The few calls that the agent makes to its API server. There is no way to delete. */
+/** The few calls that the agent makes to its API server. */
 export class KubeClient {
   readonly #connection: Connection;
   readonly #agent: Agent | undefined;
+  readonly #discovered = new Map<string, { etag?: string; apis: Apis }>();
+  /** As of the last `discover`. It stays the same object for as long as nothing changes. */
+  apis: Apis | undefined;
 
   constructor(connection: Connection) {
     this.#connection = connection;
@@ -50,10 +53,34 @@ export class KubeClient {
       : new Agent({ ...tls, secureContext, keepAlive: true, maxFreeSockets: 2 });
   }
 
+  /** Learns which kinds the API server has. While they stay the same, that costs two 304s. */
+  async discover(): Promise<void> {
+    for (const path of ['/api', '/apis']) {
+      const etag = this.#discovered.get(path)?.etag;
+      const headers = { accept: DISCOVERY_MEDIA_TYPES, ...(etag && { 'if-none-match': etag }) };
+      const reply = await readReply(await this.#open(path, { timeoutMs: TIMEOUT_MS, headers }));
+      if (reply.status === 304) continue;
+      if (reply.status !== 200) throw refusal(reply);
+      this.#discovered.set(path, { etag: reply.headers.etag, apis: apisIn(reply.body) });
+      if (this.#discovered.size > 1)
+        this.apis = Object.assign({}, ...[...this.#discovered.values()].map(({ apis }) => apis));
+    }
+  }
+
+  #collectionPath({ kind, namespace }: Ref): string {
+    const served = servedKind(this.apis, kind);
+    const scope = namespace && served?.namespaced !== false ? `/namespaces/${encodeURIComponent(namespace)}` : '';
+    return `/${groupOf(kind) ? 'apis' : 'api'}/${kind.apiVersion}${scope}/${kind.resource ?? served?.resource}`;
+  }
+
+  #objectPath(ref: Ref): string {
+    return this.#collectionPath(ref) + (ref.name && `/${encodeURIComponent(ref.name)}`);
+  }
+
   /** Undefined where the object, or its whole API, does not exist. */
   async get(ref: Ref): Promise<KubeObject | undefined> {
     try {
-      return await this.#send('GET', objectPath(ref));
+      return await this.#send('GET', this.#objectPath(ref));
     } catch (error) {
       if (hasStatus(error, 404)) return undefined;
       throw error;
@@ -61,13 +88,14 @@ export class KubeClient {
   }
 
   /** Forced server-side apply. A missing namespace is created; a dry run can try only that much. */
-  async apply(ref: Ref, object: KubeObject, { dryRun, subresource }: ApplyOptions = {}): Promise<KubeObject> {
-    const query = `?fieldManager=${FIELD_MANAGER}${dryRun ? '&dryRun=All' : ''}`;
-    const path = `${objectPath(ref)}${subresource ? `/${subresource}` : ''}${query}&force=true`;
+  async apply(ref: Ref, object: KubeObject, options: ApplyOptions = {}): Promise<KubeObject> {
+    const { dryRun, subresource, manager = FIELD_MANAGER, needsNamespace } = options;
+    const query = `?fieldManager=${manager}${dryRun ? '&dryRun=All' : ''}`;
+    const path = `${this.#objectPath(ref)}${subresource ? `/${subresource}` : ''}${query}&force=true`;
     try {
       return await this.#send('PATCH', path, object);
     } catch (error) {
-      if (!lacksNamespace(error)) throw error;
+      if (needsNamespace || !lacksNamespace(error)) throw error;
     }
     await this.#send('POST', `/api/v1/namespaces${query}`, { metadata: { name: ref.namespace } }).catch((error) => {
       if (!hasStatus(error, 409)) throw error;
@@ -75,23 +103,18 @@ export class KubeClient {
     return dryRun ? object : this.#send('PATCH', path, object);
   }
 
-  /** Whether RBAC lets the agent write this object. Every account may ask that about itself. */
-  async mayApply({ kind, name, namespace }: Ref): Promise<boolean> {
-    const resourceAttributes = { verb: 'patch', group: groupOf(kind), resource: kind.resource, name, namespace };
-    const path = '/apis/authorization.k8s.io/v1/selfsubjectaccessreviews';
-    return valueAt(await this.#send('POST', path, { spec: { resourceAttributes } }), ['status', 'allowed']) === true;
+  /** Fails if the object is no longer the one with this uid. */
+  async delete(ref: Ref, uid: unknown, { dryRun }: ApplyOptions = {}): Promise<void> {
+    const options = { preconditions: { uid }, propagationPolicy: 'Background', dryRun: dryRun ? ['All'] : [] };
+    await this.#send('DELETE', this.#objectPath(ref), options).catch((error) => {
+      if (!hasStatus(error, 404)) throw error;
+    });
   }
 
-  /** The names under which RBAC lets the agent write this kind in this namespace, or only `ANY_NAME`. */
-  async namesToApply({ kind, namespace }: Ref): Promise<string[]> {
+  /** What RBAC lets the agent do in this namespace, with what it may do everywhere. */
+  async reviewRules(namespace: string): Promise<ResourceRule[]> {
     const path = '/apis/authorization.k8s.io/v1/selfsubjectrulesreviews';
-    const rules = valueAt(await this.#send('POST', path, { spec: { namespace } }), ['status', 'resourceRules']);
-    const covers = (list: string[] | undefined, value: string) => list?.includes(value) || list?.includes('*');
-    const names = ((rules ?? []) as ResourceRule[])
-      .filter(({ verbs }) => covers(verbs, 'patch'))
-      .filter(({ apiGroups, resources }) => covers(apiGroups, groupOf(kind)) && covers(resources, kind.resource))
-      .flatMap(({ resourceNames }) => (resourceNames?.length ? resourceNames : [ANY_NAME]));
-    return names.includes(ANY_NAME) ? [ANY_NAME] : [...new Set(names)].sort();
+    return objectsAt(await this.#send('POST', path, { spec: { namespace } }), 'status', 'resourceRules');
   }
 
   /** The OpenAPI v3 document of one API group, which every account may read. The status is 200, 304 or 404. */
@@ -103,24 +126,41 @@ export class KubeClient {
   }
 
   /** Replaces the content of an object in one write, which fails if the object has changed since it was read. */
-  async replace(ref: Ref, object: KubeObject, { dryRun }: ApplyOptions = {}): Promise<void> {
-    const sections = ref.kind === KINDS.configMap ? ['data', 'binaryData'] : ['spec'];
+  async replace(ref: Ref, live: KubeObject, next: KubeObject, { dryRun }: ApplyOptions = {}): Promise<void> {
+    const sections = Object.keys(omit({ ...live, ...next }, ['apiVersion', 'kind', 'metadata', 'status']));
     const patch = [
-      { op: 'replace', path: '/metadata/resourceVersion', value: object.metadata.resourceVersion },
-      ...sections.map((key) => ({ op: 'add', path: `/${key}`, value: object[key] ?? {} })),
+      { op: 'replace', path: '/metadata/resourceVersion', value: live.metadata.resourceVersion },
+      ...['labels', 'annotations'].map((key) => ({
+        op: 'add',
+        path: `/metadata/${key}`,
+        value: next.metadata[key] ?? {},
+      })),
+      ...sections.map((key) => {
+        // Some CRDs require a spec, even an empty one.
+        const value = next[key] ?? (key === 'spec' ? {} : undefined);
+        return { op: value === undefined ? 'remove' : 'add', path: `/${key}`, value };
+      }),
     ];
-    await this.#send('PATCH', `${objectPath(ref)}?fieldManager=${FIELD_MANAGER}${dryRun ? '&dryRun=All' : ''}`, patch);
+    await this.#send(
+      'PATCH',
+      `${this.#objectPath(ref)}?fieldManager=${FIELD_MANAGER}${dryRun ? '&dryRun=All' : ''}`,
+      patch,
+    );
   }
 
   async create(ref: Ref, object: unknown): Promise<void> {
-    await this.#send('POST', collectionPath(ref), object);
+    await this.#send('POST', this.#collectionPath(ref), object);
   }
 
-  /** A stream of events, one a line, that starts with the object as it is now. */
+  /** A stream of events, one a line, that starts with the objects as they are now. It has only their metadata. */
   async watch(ref: Ref, seconds: number, signal: AbortSignal): Promise<IncomingMessage> {
     const selector = ref.name && encodeURIComponent(`metadata.name=${ref.name}`);
     const query = `?watch=true&resourceVersion=0&fieldSelector=${selector}&timeoutSeconds=${seconds}`;
-    const response = await this.#open(collectionPath(ref) + query, { timeoutMs: seconds * 1000 + TIMEOUT_MS, signal });
+    const response = await this.#open(this.#collectionPath(ref) + query, {
+      timeoutMs: seconds * 1000 + TIMEOUT_MS,
+      signal,
+      headers: { accept: METADATA_ONLY },
+    });
     if (response.statusCode !== 200) throw refusal(await readReply(response));
     return response;
   }

@@ -1,5 +1,16 @@
 import { hash } from 'node:crypto';
-import { type ApiSchemas, canonicalText, SCHEMA_KINDS, schemasIn } from '../../domain/kinds/api-schemas.ts';
+import type { Kind } from '../../domain/cluster/kinds.ts';
+import { groupOf } from '../../domain/cluster/object-list.ts';
+import {
+  type ApiSchemas,
+  type Apis,
+  canonicalText,
+  MAX_SCHEMA_CHARACTERS,
+  SCHEMA_KINDS,
+  schemaKey,
+  schemasIn,
+  servedKind,
+} from '../../domain/kinds/api-schemas.ts';
 import { log, messageOf } from '../log.ts';
 import type { KubeClient } from './client.ts';
 
@@ -8,23 +19,45 @@ export interface PublishedSchemas {
   parts: ApiSchemas;
 }
 
-const API_VERSIONS = [...new Set(SCHEMA_KINDS.map(([, { apiVersion }]) => apiVersion))];
+/** Which kinds' schemas to report, beside those of the parts. */
+export type KindsInUse = (apis: Apis) => Pick<Kind, 'apiVersion' | 'kind'>[];
 
-/** Follows the schemas of the managed kinds. While they stay the same, a look costs one 304 for each API group. */
+/** The parts' schemas come first, then the smallest of the others. */
+function withinLimit(schemas: ApiSchemas): ApiSchemas {
+  const sized = Object.entries(schemas).map(([key, schema]) => ({
+    key,
+    schema,
+    size: JSON.stringify([key, schema]).length,
+  }));
+  sized.sort((a, b) => Number(a.key.includes('/')) - Number(b.key.includes('/')) || a.size - b.size);
+  let room = MAX_SCHEMA_CHARACTERS;
+  const kept: ApiSchemas = {};
+  for (const { key, schema, size } of sized) {
+    room -= size;
+    if (room > 0) kept[key] = schema;
+  }
+  return kept;
+}
+
+/** Follows the schemas of the kinds in use. While they stay the same, a look costs one 304 for each API group. */
 export class SchemaReader {
   readonly #kube: KubeClient;
-  readonly #groups = new Map<string, { etag?: string; parts: ApiSchemas }>();
+  readonly #kindsInUse: KindsInUse;
+  readonly #groups = new Map<string, { etag?: string; keys: string; parts: ApiSchemas }>();
+  #apis: Apis | undefined;
+  #isStale = false;
   #current: PublishedSchemas | undefined;
   #failure: string | undefined;
 
-  constructor(kube: KubeClient) {
+  constructor(kube: KubeClient, kindsInUse: KindsInUse) {
     this.#kube = kube;
+    this.#kindsInUse = kindsInUse;
   }
 
   /** Never fails. Without schemas, the hub judges by its built-in ones. */
   async read(): Promise<PublishedSchemas | undefined> {
     try {
-      for (const apiVersion of API_VERSIONS) await this.#readGroup(apiVersion);
+      await this.#readAll();
       this.#failure = undefined;
     } catch (error) {
       if (messageOf(error) !== this.#failure) log('warn', `Could not read the API's schemas: ${messageOf(error)}`);
@@ -33,11 +66,33 @@ export class SchemaReader {
     return this.#current;
   }
 
-  async #readGroup(apiVersion: string): Promise<void> {
-    const { status, headers, body } = await this.#kube.openApi(apiVersion, this.#groups.get(apiVersion)?.etag);
-    if (status === 304) return;
-    this.#groups.set(apiVersion, { etag: headers.etag, parts: schemasIn(body) });
-    const parts: ApiSchemas = Object.assign({}, ...[...this.#groups.values()].map((group) => group.parts));
-    this.#current = Object.keys(parts).length > 0 ? { digest: hash('sha256', canonicalText(parts)), parts } : undefined;
+  async #readAll(): Promise<void> {
+    await this.#kube.discover();
+    const { apis = {} } = this.#kube;
+    // The core group's schemas take megabytes, and no CRD is among them.
+    const kinds = this.#kindsInUse(apis).filter((kind) => groupOf(kind) && servedKind(apis, kind));
+    const versions = new Set([...SCHEMA_KINDS.map(([, kind]) => kind), ...kinds].map(({ apiVersion }) => apiVersion));
+    for (const apiVersion of versions) {
+      const keys = kinds.filter((kind) => kind.apiVersion === apiVersion).map(schemaKey);
+      await this.#readGroup(apiVersion, [...new Set(keys)].sort());
+    }
+    for (const apiVersion of this.#groups.keys())
+      if (!versions.has(apiVersion)) this.#isStale = this.#groups.delete(apiVersion);
+    if (!this.#isStale && apis === this.#apis) return;
+    const parts = withinLimit(Object.assign({ apis }, ...[...this.#groups.values()].map((group) => group.parts)));
+    this.#current = { digest: hash('sha256', canonicalText(parts)), parts };
+    [this.#apis, this.#isStale] = [apis, false];
+  }
+
+  async #readGroup(apiVersion: string, keys: string[]): Promise<void> {
+    const known = this.#groups.get(apiVersion);
+    const { status, headers, body } = await this.#kube.openApi(
+      apiVersion,
+      known?.keys === String(keys) ? known.etag : undefined,
+    );
+    if (status === 304 || (status === 404 && known?.keys === String(keys) && !known.etag)) return;
+    const parts = schemasIn(body, (key) => keys.includes(key));
+    this.#groups.set(apiVersion, { etag: headers.etag, keys: String(keys), parts });
+    this.#isStale = true;
   }
 }

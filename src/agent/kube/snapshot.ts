@@ -1,5 +1,6 @@
 import type { KubeObject } from '../../domain/cluster/document.ts';
 import { describeRef, type Ref } from '../../domain/cluster/kinds.ts';
+import { servedKind } from '../../domain/kinds/api-schemas.ts';
 import { problemOf, type SyncProblem } from '../problem.ts';
 import type { KubeClient } from './client.ts';
 
@@ -7,6 +8,8 @@ export interface Reading {
   ref: Ref;
   object?: KubeObject;
   problem?: SyncProblem;
+  /** The cluster does not have its kind, which differs from lacking the object. */
+  lacksKind?: boolean;
 }
 
 const READERS = 2;
@@ -18,6 +21,17 @@ export class Snapshot {
 
   constructor(kube: KubeClient) {
     this.#kube = kube;
+  }
+
+  /** For objects of kinds that a cluster may lack. */
+  async readAnyKind(refs: readonly Ref[]): Promise<void> {
+    if (refs.length === 0) return;
+    const failure = await this.#kube.discover().catch((error: unknown) => ({ error }));
+    for (const ref of refs) {
+      if (failure) this.readings.set(describeRef(ref), { ref, problem: problemOf(failure.error, 'get', ref) });
+      else if (!servedKind(this.#kube.apis, ref.kind)) this.readings.set(describeRef(ref), { ref, lacksKind: true });
+    }
+    await this.read(refs);
   }
 
   async read(refs: readonly Ref[]): Promise<void> {
@@ -42,11 +56,15 @@ export class Snapshot {
   }
 
   /** Records what a write gave back. */
-  update(ref: Ref, object: KubeObject): void {
-    this.readings.set(describeRef(ref), { ref, object });
+  update(ref: Ref, object: KubeObject | undefined): void {
+    this.readings.set(describeRef(ref), { ref: this.readings.get(describeRef(ref))?.ref ?? ref, object });
   }
 
   readonly object = (ref: Ref): KubeObject | undefined => this.readings.get(describeRef(ref))?.object;
+
+  lacksKind(ref: Ref): boolean {
+    return this.readings.get(describeRef(ref))?.lacksKind ?? false;
+  }
 
   problems(refs: readonly Ref[]): SyncProblem[] {
     return refs.flatMap((ref) => this.readings.get(describeRef(ref))?.problem ?? []);

@@ -1,14 +1,17 @@
-import type { Ref } from '../../domain/cluster/kinds.ts';
-import { objectsAt, valueAt } from '../../domain/json/value.ts';
+import { describeRef, type Ref } from '../../domain/cluster/kinds.ts';
+import { objectsAt, textAt, valueAt } from '../../domain/json/value.ts';
+import { schemaKey } from '../../domain/kinds/api-schemas.ts';
 import { hasStatus } from '../http.ts';
 import { Backoff, pause } from '../timing.ts';
 import type { KubeClient } from './client.ts';
-import type { Snapshot } from './snapshot.ts';
+import type { Reading, Snapshot } from './snapshot.ts';
 
 interface Watch {
   stop: AbortController;
   /** The resourceVersion of each object that the last pass saw. */
   versions: unknown[];
+  /** Where one watch serves several objects, their names. Events of others are no news. */
+  names?: string[];
 }
 
 const WATCH_SECONDS = 300;
@@ -16,6 +19,26 @@ const RETRY_CAP_MS = 15_000;
 const MISSING_API_RETRY_MS = 120_000;
 
 const versionOf = (object: unknown): unknown => valueAt(object, ['metadata', 'resourceVersion']);
+
+/** A connection for each of 50 objects would take more memory than all the rest, so those of one kind share one. */
+function toWatch(readings: Snapshot['readings']): Map<string, { ref: Ref; readings: Reading[] }> {
+  const watches = new Map<string, { ref: Ref; readings: Reading[] }>();
+  const present = [...readings.values()].filter(({ lacksKind }) => !lacksKind);
+  for (const reading of present) {
+    const { kind, namespace, grantedByKind } = reading.ref;
+    const fellows = present.filter(
+      ({ ref }) => grantedByKind && ref.grantedByKind && schemaKey(ref.kind) === schemaKey(kind),
+    );
+    const isOneNamespace = fellows.every(({ ref }) => ref.namespace === namespace);
+    const ref =
+      fellows.length > 1
+        ? { kind, name: '', namespace: isOneNamespace ? namespace : undefined, grantedByKind }
+        : reading.ref;
+    const key = `${describeRef(ref)} ${ref.grantedByKind}`;
+    watches.set(key, { ref, readings: [...(watches.get(key)?.readings ?? []), reading] });
+  }
+  return watches;
+}
 
 /** Calls back when an object that the last pass read has changed, so that an idle agent need not poll. */
 export class Watcher {
@@ -28,17 +51,21 @@ export class Watcher {
     this.#onChange = onChange;
   }
 
-  follow({ readings }: Snapshot): void {
+  follow(snapshot: Snapshot): void {
+    const wanted = toWatch(snapshot.readings);
     for (const [key, watch] of this.#watches) {
-      if (readings.get(key) && !readings.get(key)?.problem?.lasting) continue;
+      if (wanted.get(key)?.readings.every(({ problem }) => !problem?.lasting)) continue;
       watch.stop.abort();
       this.#watches.delete(key);
     }
-    for (const [key, { ref, object, problem }] of readings) {
-      if (problem) continue;
+    for (const [key, { ref, readings }] of wanted) {
+      if (readings.some(({ problem }) => problem)) continue;
       const watch = this.#watches.get(key) ?? { stop: new AbortController(), versions: [] };
-      const seen = ref.name ? [object ?? []].flat() : objectsAt(object, 'items');
+      const seen = readings.flatMap(
+        (each) => (each.ref.name ? (each.object ?? []) : objectsAt(each.object, 'items')) as unknown[],
+      );
       watch.versions = seen.map(versionOf);
+      watch.names = ref.grantedByKind && readings.map((each) => each.ref.name);
       if (!this.#watches.has(key)) void this.#keepWatching(ref, watch);
       this.#watches.set(key, watch);
     }
@@ -67,15 +94,18 @@ export class Watcher {
   async #stream(ref: Ref, watch: Watch): Promise<void> {
     const seconds = Math.round(WATCH_SECONDS * (1 + Math.random()));
     // A new watch says nothing of an object that was deleted before it began.
-    const silence = setTimeout(() => watch.versions.length > 0 && this.#onChange(), 2000).unref();
+    const unseen = new Set(watch.versions);
+    setTimeout(() => watch.versions.some((version) => unseen.has(version)) && this.#onChange(), 2000).unref();
     let unfinished = '';
     for await (const chunk of await this.#kube.watch(ref, seconds, watch.stop.signal)) {
-      clearTimeout(silence);
       const lines = (chunk as string).split('\n');
       lines[0] = unfinished + lines[0];
       unfinished = lines.pop() ?? '';
       for (const line of lines) {
         const { type, object } = JSON.parse(line);
+        const name = textAt(object, 'metadata', 'name');
+        unseen.delete(versionOf(object));
+        if (name && watch.names && !watch.names.includes(name)) continue;
         if (type === 'DELETED' || !watch.versions.includes(versionOf(object))) this.#onChange();
       }
     }

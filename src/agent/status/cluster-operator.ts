@@ -1,5 +1,6 @@
 import type { StatusReport } from '../../contract/protocol.ts';
-import { emptyObject, groupOf } from '../../domain/cluster/kinds.ts';
+import { emptyObject } from '../../domain/cluster/kinds.ts';
+import { groupOf } from '../../domain/cluster/object-list.ts';
 import { AGENT_NAMESPACE, OWN_OPERATOR } from '../../domain/cluster/refs.ts';
 import { objectsAt, valueAt } from '../../domain/json/value.ts';
 import { INPUTS } from '../../domain/kinds/agent-registry.ts';

@@ -42,7 +42,7 @@ function droppedFields(step: ApplyStep, snapshot: Snapshot, former: State['forme
 }
 
 export function objectStatus(step: ApplyStep, snapshot: Snapshot, former: State['former']): ObjectStatus {
-  const { ref, state, paths, problem } = step;
+  const { ref, state, paths, problem, awaits, deletes } = step;
   const matches = state === 'Unchanged' || state === 'Applied';
   const absent = !matches && !problem && !snapshot.object(ref);
   const report: ObjectReport = {
@@ -52,12 +52,19 @@ export function objectStatus(step: ApplyStep, snapshot: Snapshot, former: State[
     name: ref.name,
     state,
     paths: paths.length > 0 ? listed(paths) : undefined,
-    message: absent ? 'It does not exist.' : problem?.message,
+    message:
+      awaits?.message ??
+      problem?.message ??
+      (absent ? 'It does not exist.' : deletes ? (matches ? 'It was deleted.' : 'It is to be deleted.') : undefined),
     ...(matches && droppedFields(step, snapshot, former)),
   };
   // An object that could not be read is not known to differ.
-  if ((matches && report.state !== 'Differs') || snapshot.problems([ref]).length > 0) return { report };
-  const where = report.paths ? ` differs at ${report.paths.join(', ')}.` : ' is missing.';
+  if ((matches && report.state !== 'Differs') || awaits || snapshot.problems([ref]).length > 0) return { report };
+  const where = report.paths
+    ? ` differs at ${report.paths.join(', ')}.`
+    : deletes
+      ? ' has left the document.'
+      : ' is missing.';
   const message = `${describeRef(ref)}${where}${matches ? ` ${report.message}` : ''}`;
   return { report, drift: { reason: matches ? 'FieldsKept' : 'ObjectsDiffer', message } };
 }

@@ -1,7 +1,9 @@
 import type { KubeObject } from '../../domain/cluster/document.ts';
+import type { Ref } from '../../domain/cluster/kinds.ts';
 import { ownValue, textAt } from '../../domain/json/value.ts';
 import type { Cause, Read } from '../../domain/kinds/agent-kind.ts';
-import { MACHINE_CONFIG, OPERATORS } from '../../domain/kinds/agent-registry.ts';
+import { MACHINE_CONFIG, OPERATORS, operatorRef } from '../../domain/kinds/agent-registry.ts';
+import type { Managed } from '../../domain/kinds/restore.ts';
 import { shorten } from '../problem.ts';
 import type { Mark } from '../state.ts';
 import { conditionOf, type Pool, poolsIn } from './pools.ts';
@@ -34,9 +36,15 @@ function fingerprint(operator: KubeObject | undefined): string {
   return conditions.map((one) => `${one?.status} ${one?.lastTransitionTime}`).join();
 }
 
+/** An operator counts towards the cluster's health only while the cluster manages a kind that it follows. */
+export function operatorsOf(...managed: (Pick<Managed, 'handling'> | undefined)[]): Ref[] {
+  const names = managed.flatMap((each) => each?.handling ?? []).flatMap(({ operators = [] }) => operators);
+  return [...new Set([...OPERATORS.map(({ name }) => name), ...names])].map(operatorRef);
+}
+
 /** To be taken just before a write that the `concerned` operators react to. */
-export function markOperators(read: Read, concerned: string[], replaced: boolean, at: number): Marks {
-  const marks = OPERATORS.filter(({ name }) => concerned.includes(name)).flatMap((ref) => {
+export function markOperators(read: Read, concerned: readonly string[], replaced: boolean, at: number): Marks {
+  const marks = [...new Set(concerned)].map(operatorRef).flatMap((ref) => {
     const pools = ref.name === MACHINE_CONFIG ? poolsIn(read) : [];
     const targets =
       pools.length > 0 ? Object.fromEntries(pools.map(({ name, target }) => [name, target ?? ''])) : undefined;
@@ -66,11 +74,17 @@ function poolCause(reason: string, { name, nodes }: Pool, text: string): Cause {
  * An operator that shows no reaction to a write counts as settled only for marks made before `settledBefore`, or
  * where it is among the `confirmed`, whose work shows in their outputs.
  */
-export function operatorHealth(read: Read, marks: Marks, settledBefore: number, confirmed: string[]): OperatorHealth {
+export function operatorHealth(
+  read: Read,
+  marks: Marks,
+  settledBefore: number,
+  confirmed: string[],
+  operators: readonly Ref[] = OPERATORS,
+): OperatorHealth {
   const health: OperatorHealth = { unavailable: [], degraded: [], progressing: [], updating: [], undecided: [] };
   const pools = poolsIn(read);
   const inState = (wanted: Pool['state']): Pool[] => pools.filter(({ state }) => state === wanted);
-  for (const ref of OPERATORS) {
+  for (const ref of operators) {
     const { name } = ref;
     const operator = read(ref);
     const cause = (reason: string, text: string): Cause => ({

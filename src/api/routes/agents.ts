@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import * as Api from '../../contract/index.ts';
-import { PUSH } from '../../contract/protocol.ts';
+import { PROTOCOL_HEADER, PUSH } from '../../contract/protocol.ts';
 import { mergePatch } from '../../domain/json/value.ts';
 import { parseBody } from '../../domain/text/parse.ts';
 import { toYaml } from '../../domain/text/yaml-write.ts';
@@ -28,7 +28,11 @@ export const agentRoutes = [
       304: { description: 'Unchanged. `Retry-After` is set where the poll could not be held.' },
     },
     async handle({ c, hub, caller, params, query: { wait = 0 } }) {
-      const request = { cluster: params.name, ifNoneMatch: c.req.header('if-none-match') };
+      const request = {
+        cluster: params.name,
+        ifNoneMatch: c.req.header('if-none-match'),
+        protocol: Number(c.req.header(PROTOCOL_HEADER)) || undefined,
+      };
       const { etag, bundle } = await poll(hub, caller, request);
       if (bundle) return new Reply(200, bundle, { etag });
       const headers: Record<string, string> = { etag };

@@ -3,7 +3,7 @@
 import { z } from 'zod';
 import * as Api from '../../contract/index.ts';
 import { ownFields } from '../../contract/own-fields.ts';
-import { evaluate } from '../../domain/evaluation/evaluate.ts';
+import { validate } from '../../domain/changes/document.ts';
 import { type ImportFile, importCluster } from '../../domain/import/import.ts';
 import { isObject } from '../../domain/json/value.ts';
 import { fields } from '../../domain/requests/fields.ts';
@@ -32,7 +32,7 @@ export const documentRoutes = [
     description: "Profiles, other clusters' addresses and the live state play no part here; a dry run has them.",
     body: { schema: Api.ValidationRequest, read: readValidation },
     replies: { 200: { description: 'The verdict, whether or not the document is valid.', schema: Api.Verdict } },
-    handle: ({ body }) => evaluate(body).verdict,
+    handle: ({ body }) => validate(body),
   }),
   route('importCluster', 'POST /v1/import', {
     summary: 'Make a cluster document from manifests, an install-config or a cloud.conf',

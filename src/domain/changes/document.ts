@@ -6,9 +6,9 @@ import { type EvaluateInput, evaluate } from '../evaluation/evaluate.ts';
 import { impactOf } from '../evaluation/impact.ts';
 import { hideInMessages, secretsAnywhereIn, secretsIn } from '../evaluation/secret-values.ts';
 import type { Finding, Findings } from '../findings/finding.ts';
-import { formatPath, mapTexts, someText } from '../json/value.ts';
+import { formatPath, isObject, mapTexts, someText } from '../json/value.ts';
 import { droppedBetween, type Managed } from '../kinds/restore.ts';
-import type { Capacity, Impact } from '../model/verdict.ts';
+import type { Capacity, Impact, Verdict } from '../model/verdict.ts';
 import type { Composition } from '../profiles/compose.ts';
 
 /** What a document is judged against. The hub takes it from its revisions, the offline commands from files. */
@@ -63,4 +63,13 @@ export function planDocument(composition: Composition, baseline: Baseline): Docu
   const placeholders = placeholdersIn(accepted.after.document);
   if (placeholders.length > 0) return { errors: placeholders, warnings };
   return { errors, warnings, after, accepted: { ...accepted, impact: hideInMessages(accepted.impact, secrets) } };
+}
+
+/** The verdict on one document by itself. With `previous` for all that the cluster has, it also gives the impact. */
+export function validate({ cluster, previous }: { cluster: unknown; previous?: unknown }): Verdict {
+  const { verdict, document } = evaluate({ cluster, previous });
+  if (!verdict.valid || !verdict.rendered || !isObject(previous)) return verdict;
+  const earlier = evaluate({ cluster: previous, previous });
+  const before = earlier.verdict.rendered && { document: earlier.document, rendered: earlier.verdict.rendered };
+  return { ...verdict, impact: impactOf(before, { document, rendered: verdict.rendered }) };
 }

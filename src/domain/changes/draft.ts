@@ -17,7 +17,6 @@ import { waveLimitOf } from '../delivery/wave-places.ts';
 import { missingApprovals } from '../delivery/waves.ts';
 import { diffRendered } from '../evaluation/diff.ts';
 import type { Finding } from '../findings/finding.ts';
-import { diffFields } from '../json/fields.ts';
 import { objectAt, sameJson } from '../json/value.ts';
 import type { Outstanding } from '../model/verdict.ts';
 import {
@@ -34,6 +33,7 @@ import { textsAt } from '../profiles/compose.ts';
 import {
   afterEdit,
   composeSources,
+  diffEdits,
   isStop,
   patchesOf,
   type Sources,
@@ -170,7 +170,7 @@ function startWrite(snapshot: ClusterSnapshot, catalog: Catalog, request: DraftR
 function isEdit({ snapshot: { stored }, request, rollouts, views, waitsForWave }: Write): boolean {
   if (!stored || rollouts.some(({ policy }) => !policy)) return true;
   if (request.written === undefined || waitsForWave) return false;
-  return diffFields(stored.newest.document, views.now().own).some((field) => !isStop(field));
+  return diffEdits(stored.newest.document, views.now().own).some((field) => !isStop(field));
 }
 
 /** `applied` are the rollouts that the write gives the cluster, or takes from it. */

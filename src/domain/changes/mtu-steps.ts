@@ -1,4 +1,5 @@
 // Red Hat's steps from the MTU that a cluster runs with to the one that its document states.
+
 import type { Observed } from '../cluster/document.ts';
 import { isLastStep } from '../delivery/procedure.ts';
 import type { Procedure, Step } from '../delivery/state.ts';
@@ -8,6 +9,7 @@ import { runningMtu, statedMtu, tunnelOverhead } from '../kinds/network/mtu.ts';
 import { ipsecMode, readSpec, type Spec } from '../kinds/network/spec.ts';
 import { transitionOf } from '../kinds/network/step.ts';
 import { targetOf } from '../releases/releases.ts';
+import { coversAllPools, hostConfigsOf, stillCarries, withPresentHosts } from './host-mtu.ts';
 
 /** What is known of the cluster before a migration. */
 export interface Origin {
@@ -39,8 +41,8 @@ function ipsecChange(end: Spec, running: Spec, { live, served }: Origin): Proced
 }
 
 /** IPsec's 46 bytes must be there whenever it is on, so it goes off first and on last. */
-function stepsFor({ hosts, ipsec }: Pick<Procedure, 'hosts' | 'ipsec'>): Step[] {
-  const migration: Step[] = hosts.from === hosts.to ? ['migrate', 'finish'] : ['migrate', 'hosts', 'finish'];
+function stepsFor(onHosts: Step[], ipsec: Procedure['ipsec']): Step[] {
+  const migration: Step[] = ['migrate', ...onHosts, 'finish'];
   if (ipsec.from === ipsec.to) return migration;
   return ipsec.from === 'Full' ? ['ipsec', ...migration] : [...migration, 'ipsec'];
 }
@@ -64,15 +66,33 @@ export function planMigration(end: unknown, origin: Origin, revision: number): P
   const hosts = { from: known ?? from + tunnelOverhead(running), to: hostsTo };
   const ipsec = ipsecChange(wanted.spec, running, origin);
   const plugin = wanted.spec.ovn ? 'ovnKubernetesConfig' : 'openshiftSDNConfig';
-  const steps = stepsFor({ hosts, ipsec });
-  return { type: 'mtu', plugin, mtu: { from, to }, hosts, ipsec, steps, at: 0, firstRevision: revision, revision };
+  const hostConfigs = hosts.from === hosts.to ? undefined : hostConfigsOf(origin.served, end, hosts.to);
+  const needsPerson = hosts.from !== hosts.to && !(hostConfigs && coversAllPools(end, hosts.to, origin.live));
+  const steps = stepsFor(
+    [...(hostConfigs ? (['configure'] as const) : []), ...(needsPerson ? (['hosts'] as const) : [])],
+    ipsec,
+  );
+  return {
+    type: 'mtu',
+    plugin,
+    mtu: { from, to },
+    hosts,
+    hostConfigs,
+    ipsec,
+    steps,
+    at: 0,
+    firstRevision: revision,
+    revision,
+  };
 }
 
-export function leadsTo({ plugin, mtu, hosts, ipsec }: Procedure, end: unknown): boolean {
+export function leadsTo(procedure: Procedure, end: unknown): boolean {
+  const { plugin, mtu, hosts, ipsec } = procedure;
   const spec = specOf(end);
   return (
     integerAt(spec.raw, 'defaultNetwork', plugin, 'mtu') === mtu.to &&
     (hostsOf(end) ?? hosts.to) === hosts.to &&
+    stillCarries(procedure, end) &&
     [ipsec.stated, ipsec.to].includes(statedIpsec(spec))
   );
 }
@@ -84,11 +104,12 @@ export function withIpsec(document: unknown, { ipsec }: Procedure, mode: string)
   return mergePatch(mergePatch(document, setting(null)), setting({ mode }));
 }
 
-/** The end state, with what is still to come held back. */
-export function documentAt(procedure: Procedure, end: unknown): unknown {
+/** The end state, with what is still to come held back as the `present` document has it. */
+export function documentAt(procedure: Procedure, end: unknown, present: unknown): unknown {
   if (isLastStep(procedure)) return end;
   const { plugin, mtu, hosts, ipsec, steps, at } = procedure;
-  const document = withIpsec(end, procedure, steps.indexOf('ipsec') <= at ? ipsec.to : ipsec.from);
+  const onHosts = at < steps.indexOf('configure') ? withPresentHosts(end, present, procedure.hostConfigs) : end;
+  const document = withIpsec(onHosts, procedure, steps.indexOf('ipsec') <= at ? ipsec.to : ipsec.from);
   if (steps[at] === 'finish') return document;
   const defaultNetwork = { [plugin]: { mtu: mtu.from } };
   if (steps[at] === 'ipsec') return mergePatch(document, { ...inSpec({ defaultNetwork }), hosts: { mtu: hosts.from } });

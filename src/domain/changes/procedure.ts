@@ -29,14 +29,15 @@ const allows = (document: unknown): boolean => listAt(document, 'procedures')?.i
 export const direct = (end: Composition): NextStep => ({ end, step: end, procedure: null });
 const refused = (end: Composition, error: Finding): NextStep => direct({ ...end, errors: [error] });
 
-function following(procedure: Procedure, end: Composition): NextStep {
-  const step = isLastStep(procedure) ? end : { ...end, layered: documentAt(procedure, endOf(end)) };
+function following(procedure: Procedure, end: Composition, present: unknown): NextStep {
+  const step = isLastStep(procedure) ? end : { ...end, layered: documentAt(procedure, endOf(end), present) };
   return { end, step, procedure };
 }
 
 function starting(end: Composition, origin: Origin, revision: number): NextStep {
   const procedure = planMigration(endOf(end), origin, revision);
-  if (procedure !== 'hosts-unknown') return procedure ? { ...following(procedure, end), starts: true } : direct(end);
+  if (procedure !== 'hosts-unknown')
+    return procedure ? { ...following(procedure, end, origin.served), starts: true } : direct(end);
   const message = "A migration of the MTU needs the hosts' MTU. State the one that they are to have, even if it stays.";
   return refused(end, fleetFinding('procedure-hosts-mtu', 'hosts.mtu', message));
 }
@@ -50,7 +51,7 @@ export function nextStepFrom(previous: unknown, end: Composition): NextStep {
 /** From the moment that an agent may apply the migration until its end is done, nodes may differ in their MTU. */
 export function isMigrating({ row, served, applied, observed }: StoredCluster): boolean {
   const step = row.procedure?.steps[row.procedure.at];
-  if (step !== 'migrate') return step === 'finish';
+  if (step !== 'migrate') return step === 'configure' || step === 'finish';
   const wasRefused = row.attemptedRevision === served.revision && row.health === 'degraded' && !migrationOf(observed);
   const enforced = [applied, wasRefused ? undefined : served].filter((each) => each?.delivery.mode === 'enforce');
   return enforced.some((each) => each && migrationOf(effectiveOf(each)));
@@ -59,7 +60,7 @@ export function isMigrating({ row, served, applied, observed }: StoredCluster): 
 function procedureInProgress(procedure: Procedure): Finding {
   const { plugin, mtu, hosts, ipsec } = procedure;
   const byHand = JSON.stringify({ mtu: migrationFor(procedure) });
-  const message = `A migration of the MTU from ${mtu.from} to ${mtu.to} is under way. Until it is done, keep procedures, mtu ${mtu.to}, hosts.mtu ${hosts.to} and IPsec ${ipsec.to}; going back is then another migration. To take over by hand, write migration: ${byHand}.`;
+  const message = `A migration of the MTU from ${mtu.from} to ${mtu.to} is under way. Until it is done, keep procedures, mtu ${mtu.to}, hosts.mtu ${hosts.to}${procedure.hostConfigs ? ' with its MachineConfigs' : ''} and IPsec ${ipsec.to}; going back is then another migration. To take over by hand, write migration: ${byHand}.`;
   return fleetFinding('procedure-under-way', `operatorNetwork.spec.defaultNetwork.${plugin}.mtu`, message);
 }
 
@@ -84,7 +85,11 @@ export function nextStepOf(
   if (procedure && !isAhead(row)) {
     const [isSame, isWithdrawn] = [leadsTo(procedure, document), wasAllowed && !isAllowed];
     if (isSame && !isWithdrawn) {
-      return following(advances && isDue(row) ? advanced(procedure, stored, revision) : procedure, end);
+      return following(
+        advances && isDue(row) ? advanced(procedure, stored, revision) : procedure,
+        end,
+        effectiveOf(newest),
+      );
     }
     if (isMigrating(stored) && !(isSame && isLastStep(procedure))) return refused(end, procedureInProgress(procedure));
   }
@@ -105,7 +110,15 @@ export function impactOfNextStep({ procedure, starts }: NextStep, first: Impact)
   const plan = planOf(procedure);
   const message = `The hub takes the MTU from ${procedure.mtu.from} to ${procedure.mtu.to} in ${plan.steps.length} steps, which reboot each node ${plan.reboots} times. Going back is another migration.`;
   const reasons = [reason('nodes-reboot', 'procedures', message, false), ...first.reasons];
-  return { effect: 'nodes-reboot', reboot: true, reversible: false, whitespaceOnly: false, reasons, procedure: plan };
+  return {
+    effect: 'nodes-reboot',
+    reboot: true,
+    reversible: false,
+    whitespaceOnly: false,
+    reasons,
+    pools: first.pools,
+    procedure: plan,
+  };
 }
 
 /** A procedure starts only if its end state and its migration pass too. `after` is then the end state. */
@@ -115,7 +128,7 @@ export function planNextStep({ end, step, procedure, starts }: NextStep, baselin
   const last = ahead(withIpsec(endOf(end), procedure, procedure.ipsec.to));
   if (!last.accepted) return { ...last, warnings: last.warnings.filter(({ layer }) => layer !== 'change') };
   const at = procedure.steps.indexOf('migrate');
-  const { errors } = at > 0 ? ahead(documentAt({ ...procedure, at }, endOf(end))) : last;
+  const { errors } = at > 0 ? ahead(documentAt({ ...procedure, at }, endOf(end), endOf(step))) : last;
   if (errors.length > 0) return { errors, warnings: [] };
 
   const first = planDocument(step, baseline);

@@ -1,10 +1,12 @@
 // What a reviewer must be told of a cluster beyond its diff.
+
+import { withObjectMap } from '../cluster/object-list.ts';
 import { effectiveOf } from '../delivery/snapshot.ts';
 import type { Membership } from '../delivery/state.ts';
 import { upToList } from '../delivery/values.ts';
-import { changedPaths } from '../evaluation/diff.ts';
 import type { Finding } from '../findings/finding.ts';
 import { fleetFinding } from '../findings/fleet-rules.ts';
+import { changedPaths } from '../json/changes.ts';
 import { type Path, valueAt } from '../json/value.ts';
 import { type Catalog, layersFor, type StoredProfile, seenRevision, selects } from '../profiles/catalog.ts';
 import type { Draft } from './draft.ts';
@@ -25,7 +27,8 @@ export function liftedBrakes({ snapshot, next }: Draft): Finding[] {
   return lifted;
 }
 
-function sets(layer: unknown, path: Path): boolean {
+function sets(config: unknown, path: Path): boolean {
+  const layer = withObjectMap(config);
   return valueAt(layer, path) !== undefined || path.some((_, i) => valueAt(layer, path.slice(0, i)) === null);
 }
 
@@ -39,7 +42,7 @@ export function whyUnaffected(
   const labels = document.labels ?? {};
   const revisions = [former ? seenRevision(former, draft.snapshot.stored?.row.rollouts ?? []) : 0, profile.revision];
   const [before, after] = revisions.map((n) => (selects(profile, n, labels) ? profile.specs[n] : undefined));
-  const paths = changedPaths(before?.config ?? {}, after?.config ?? {}).map(upToList);
+  const paths = changedPaths(withObjectMap(before?.config ?? {}), withObjectMap(after?.config ?? {})).map(upToList);
   if (paths.length === 0) return 'the profile gives them the same fields as before';
 
   const priority = (after ?? before)?.priority ?? 0;

@@ -19,8 +19,10 @@ import { hideInMessages, secretsIn } from '../evaluation/secret-values.ts';
 import { tidyDocument } from '../evaluation/tidy.ts';
 import type { Finding, Findings } from '../findings/finding.ts';
 import { sameJson, sortedKeys } from '../json/value.ts';
-import { agentWarnings, featuresForNewObjects, SEES_POOLS } from '../kinds/agent-support.ts';
-import type { Managed } from '../kinds/restore.ts';
+import { agentWarnings, SEES_POOLS } from '../kinds/agent-support.ts';
+import { joinManaged, type Managed, splitListed } from '../kinds/restore.ts';
+import { needsOf } from '../kinds/revision-needs.ts';
+import { disruptsNodes } from '../model/constants.ts';
 import type { Change, Impact } from '../model/verdict.ts';
 import { platformOf } from '../platforms/facts.ts';
 import type { Composition } from '../profiles/compose.ts';
@@ -32,8 +34,6 @@ import { NO_IMPACT } from './summary.ts';
 
 /** What a pure function cannot find out for itself. */
 export interface Environment {
-  /** The version of the agents' protocol. */
-  protocol: number;
   now: string;
   newUid(): string;
   sha256(text: string): string;
@@ -179,19 +179,26 @@ function baselineOf(stored: StoredCluster): Baseline {
   };
 }
 
-/** A rollback restores whatever it drops. Later revisions repeat that until it is applied, as the agent may skip it. */
-function toRestore({ row, newest }: StoredCluster, goesBack: boolean): Managed | undefined {
-  const unapplied = (row.appliedRevision ?? 0) < newest.revision ? newest.delivery.restore : undefined;
-  if (!goesBack) return unapplied;
-  const { parts, objects } = managedBy(renderedDocumentOf(newest));
-  return { parts: [...parts, ...(unapplied?.parts ?? [])], objects: [...objects, ...(unapplied?.objects ?? [])] };
+/**
+ * A rollback restores whatever parts it drops, and any change takes back the entries of `objects` that the cluster was
+ * served. Later revisions repeat that until it is applied, as the agent may skip a revision.
+ */
+function toRestore({ row, newest, served }: StoredCluster, goesBack: boolean): Managed {
+  const unapplied = ({ revision, delivery }: StoredRevision): Managed | undefined =>
+    (row.appliedRevision ?? 0) < revision ? delivery.restore : undefined;
+  return joinManaged(
+    splitListed(unapplied(newest), false),
+    splitListed(goesBack ? managedBy(renderedDocumentOf(newest)) : undefined, false),
+    splitListed(unapplied(served), true),
+    splitListed(managedBy(renderedDocumentOf(served)), true),
+  );
 }
 
 export function draftRevision(
   snapshot: ClusterSnapshot,
   end: Composition,
   request: RevisionRequest,
-  { protocol, newUid, sha256 }: Environment,
+  { newUid, sha256 }: Environment,
 ): RevisionDraft | Refusal {
   const { name, stored } = snapshot;
   const { actor, cause, adopted, rollsBack = false, advances, showsVars, hadOwnWindow } = request;
@@ -214,12 +221,17 @@ export function draftRevision(
   const { document, rendered } = after;
   const digest = sha256(JSON.stringify(sortedKeys(rendered.objects)));
   const uid = stored?.row.uid ?? newUid();
-  const drafted = { protocol, uid, revision, digest, release, impact: accepted.impact, hadOwnWindow, ...after };
+  const drafted = { uid, revision, digest, release, impact: accepted.impact, hadOwnWindow, ...after };
   const { delivery, candidate, impact: ofStep } = candidateOf(stored, drafted);
   const impact = impactOfNextStep(nextStep, ofStep);
   const procedure = procedureOf(nextStep, request);
-  const needs = stored ? featuresForNewObjects(stored.served, { delivery, rendered }) : [];
-  if (procedure && candidate.effect === 'nodes-reboot') needs.push(SEES_POOLS);
+  const needs = stored ? needsOf(stored, { delivery, rendered }, candidate.observes) : [];
+  // A migration must not start and then find that the agent may not write a later step.
+  if (stored && nextStep.starts && plan.after?.document.objects) {
+    const ofEnd = needsOf(stored, { delivery, rendered: plan.after.rendered }, candidate.observes);
+    needs.push(...ofEnd.filter((need) => !needs.includes(need)));
+  }
+  if (procedure && !candidate.observes && disruptsNodes(candidate.effect)) needs.push(SEES_POOLS);
   const tag = tagOf({ digest, delivery, rendered }, sha256);
   const urgent = request.urgent || (advances && procedure?.urgent);
   // A first revision is always served, as there is no older one; its agent honours the mode and the window.
@@ -271,7 +283,7 @@ export function tagOf(
   { digest, delivery, rendered }: Pick<StoredRevision, 'digest' | 'delivery' | 'rendered'>,
   sha256: Environment['sha256'],
 ): string {
-  return sha256(JSON.stringify([digest, delivery, rendered.cloudConf])).slice(0, 16);
+  return sha256(JSON.stringify([digest, delivery, rendered.cloudConf, ...(rendered.handling ?? [])])).slice(0, 16);
 }
 
 /** The cluster's newest revision once the draft is committed. */

@@ -5,7 +5,7 @@ import { impactOf } from '../evaluation/impact.ts';
 import type { Finding } from '../findings/finding.ts';
 import { fleetFinding } from '../findings/fleet-rules.ts';
 import { quote } from '../findings/wording.ts';
-import { EFFECTS } from '../model/constants.ts';
+import { disruptsNodes, worstEffect } from '../model/constants.ts';
 import type { Preview, RolloutPolicy } from '../model/profiles.ts';
 import type { Change, Impact, Outstanding } from '../model/verdict.ts';
 
@@ -50,26 +50,44 @@ export function worstOf(a: Impact, b: Impact): Impact {
   );
   const reboot = a.reboot || b.reboot;
   return {
-    effect: EFFECTS.indexOf(a.effect) >= EFFECTS.indexOf(b.effect) ? a.effect : b.effect,
+    effect: worstEffect([a.effect, b.effect]),
     reboot,
     reversible: a.reversible && b.reversible,
     whitespaceOnly: reboot && [a, b].every((impact) => impact.whitespaceOnly || !impact.reboot),
     reasons: [...a.reasons, ...unseen].slice(0, MAX_GROUPS),
+    ...joinPools(a, b, Math.max),
   };
 }
 
-/** Lists `cluster` under the entry that equals `value`. False if there is neither such an entry nor room for one. */
+function joinPools(a: Impact, b: Impact, join: (a: number, b: number) => number): Pick<Impact, 'pools'> {
+  if (!a.pools && !b.pools) return {};
+  const pools = new Map(a.pools?.map((pool) => [pool.name, pool]));
+  for (const pool of b.pools ?? []) {
+    const { effect = 'none', nodes } = pools.get(pool.name) ?? {};
+    const counted = (nodes ?? pool.nodes) === undefined ? undefined : join(nodes ?? 0, pool.nodes ?? 0);
+    pools.set(pool.name, { name: pool.name, effect: worstEffect([effect, pool.effect]), nodes: counted });
+  }
+  return { pools: [...pools.values()].slice(0, MAX_GROUPS) };
+}
+
+/** The impact on two different clusters, whose nodes add up. */
+export function onBoth(a: Impact, b: Impact): Impact {
+  return { ...worstOf(a, b), ...joinPools(a, b, (x, y) => x + y) };
+}
+
+/** Lists `cluster` under the entry that equals `value`. Gives that entry, unless there is no room for it. */
 function addToGroup<Value>(
   groups: Map<string, Value & { clusters: string[] }>,
   value: Value,
   cluster: string,
-): boolean {
+): Value | undefined {
   const key = JSON.stringify(value);
   const hasRoom = (): boolean =>
     groups.size < MAX_GROUPS &&
     [...groups.keys()].reduce((sum, { length }) => sum + length, 0) < MAX_GROUPED_CHARACTERS;
   if (!groups.has(key) && hasRoom()) groups.set(key, { ...value, clusters: [] });
-  return groups.get(key)?.clusters.push(cluster) !== undefined;
+  groups.get(key)?.clusters.push(cluster);
+  return groups.get(key);
 }
 
 /** A mistyped selector makes a later wave, such as production, the first. */
@@ -108,10 +126,14 @@ export class PlanBuilder {
   ): void {
     this.#clusters.push(cluster);
     this.addToWave(labels);
-    this.#impact = worstOf(this.#impact, impact);
-    if (impact.reboot) this.#rebooting++;
+    this.#impact = onBoth(this.#impact, impact);
+    if (disruptsNodes(impact.effect)) this.#rebooting++;
     if (!impact.reversible) this.#irreversible.push(cluster);
-    if (!addToGroup(this.#groups, { diff, impact }, cluster)) this.#ungrouped++;
+    // Clusters that differ only in their numbers of nodes are one group.
+    const alike = { diff, impact: { ...impact, pools: impact.pools?.map(({ name, effect }) => ({ name, effect })) } };
+    const group = addToGroup(this.#groups, impact.pools ? alike : { diff, impact }, cluster);
+    if (!group) this.#ungrouped++;
+    else if (impact.pools) group.impact = { ...group.impact, ...joinPools(group.impact, impact, (x, y) => x + y) };
     for (const warning of warnings) addToGroup(this.#warnings, warning, cluster);
   }
 
@@ -163,7 +185,7 @@ export function amended(earlier: Preview, later: Preview): Preview {
   }));
   const groups = [...later.groups, ...kept.filter(({ clusters }) => clusters.length > 0)];
   const rebooting = groups
-    .filter(({ impact }) => impact.reboot)
+    .filter(({ impact }) => disruptsNodes(impact.effect))
     .reduce((sum, { clusters }) => sum + clusters.length, 0);
   return {
     ...earlier,

@@ -61,7 +61,7 @@ function judge(document: ClusterDocument, release: string, schemas: Shape | unde
 /** The objects with their API server's defaults, the operator's defaults, and the two files. */
 function outcome({ document, rendered }: RenderedDocument, schemas: Shape | undefined): JsonObject {
   const stored: JsonObject = { ...withDefaults(document, schemas) };
-  const { objects: _, ...derived } = rendered;
+  const { objects: _, handling: __, ...derived } = rendered;
   return { ...Object.fromEntries(SCHEMA_KINDS.map(([part]) => [part, stored[part]])), rendered: derived };
 }
 

@@ -4,12 +4,13 @@ import type { ClusterSnapshot } from '../delivery/snapshot.ts';
 import type { Membership } from '../delivery/state.ts';
 import { holdsAll } from '../delivery/values.ts';
 import { waveFinder } from '../delivery/waves.ts';
-import { diffFields, type FieldChange } from '../json/fields.ts';
+import type { FieldChange } from '../json/fields.ts';
 import { sameJson } from '../json/value.ts';
 import { type Catalog, includesRollout, reaches, type StoredRollout } from '../profiles/catalog.ts';
 import type { Composition } from '../profiles/compose.ts';
 import {
   composeSources,
+  diffEdits,
   patchesOf,
   type Sources,
   seenDocument,
@@ -105,6 +106,6 @@ export class Views {
   editsOf(rollout: StoredRollout): FieldChange[] | null {
     if (patchesOf(this.sources, rollout).length === 0) return null;
     const [before, after] = [withoutRollout, withRollout].map((view) => seenDocument(view(this.sources, rollout)));
-    return diffFields(before, after);
+    return diffEdits(before, after);
   }
 }

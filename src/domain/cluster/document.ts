@@ -1,4 +1,5 @@
 import type { JsonObject } from '../json/value.ts';
+import type { Handling, KubeObject } from '../model/objects.ts';
 import type { Rendered } from '../model/verdict.ts';
 import type { MaintenanceWindow } from './window.ts';
 
@@ -25,6 +26,7 @@ interface ManagedParts {
   machineSets?: Record<string, { providerSpec?: JsonObject }>;
   proxy?: { spec?: JsonObject };
   trustBundle?: { data?: Record<string, string> };
+  objects?: KubeObject[];
 }
 
 export type ManagedPart = keyof ManagedParts;
@@ -61,6 +63,6 @@ export interface ReleaseAndGates {
 export interface RenderedDocument {
   document: ClusterDocument;
   rendered: Rendered;
-  /** What a rollback has taken away, and the agent is to put back as it was. */
-  restore?: { parts: string[]; objects: Rendered['objects'] };
+  /** What has left the document, and the agent is to take back. */
+  restore?: { parts: string[]; objects: KubeObject[]; handling?: Handling[] };
 }

@@ -1,11 +1,13 @@
 import type { KubeObject } from './document.ts';
+import { groupOf } from './object-list.ts';
 
-export type Verb = 'create' | 'get' | 'list' | 'patch' | 'use' | 'watch';
+export type Verb = 'create' | 'delete' | 'get' | 'list' | 'patch' | 'use' | 'watch';
 
 export interface Kind {
   apiVersion: string;
   kind: string;
-  resource: string;
+  /** Absent where only the API server can tell. */
+  resource?: string;
   /** What writing one takes. Server-side apply is `patch`, and `create` too where the object may be new. */
   write: readonly Verb[];
 }
@@ -17,6 +19,8 @@ export interface Ref {
   namespace?: string;
   /** Its namespace may not exist when the agent is installed, so no Role can grant it: the ClusterRole does, by name. */
   grantedByName?: true;
+  /** The agent may list its kind, so one watch serves all such objects. */
+  grantedByKind?: true;
 }
 
 const CONFIG = 'config.openshift.io/v1';
@@ -51,14 +55,10 @@ export function isOfKind(object: KubeObject, { apiVersion, kind }: Kind): boolea
   return object.apiVersion === apiVersion && object.kind === kind;
 }
 
-export function groupOf({ apiVersion }: Kind): string {
-  return apiVersion.slice(0, Math.max(0, apiVersion.indexOf('/')));
-}
-
 /** As `oc` would name it: `configmaps/cloud-conf in fleetconf`. No two objects share a description. */
 export function describeRef({ kind, name, namespace }: Ref): string {
   const group = groupOf(kind);
-  return `${kind.resource}${group && `.${group}`}${name && `/${name}`}${namespace ? ` in ${namespace}` : ''}`;
+  return `${kind.resource ?? kind.kind}${group && `.${group}`}${name && `/${name}`}${namespace ? ` in ${namespace}` : ''}`;
 }
 
 /** The least that server-side apply takes. */

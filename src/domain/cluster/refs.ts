@@ -37,6 +37,8 @@ export const CLUSTER_EGRESS = {
 } as const satisfies Record<string, Ref>;
 
 export const SOURCE_NAMESPACE = 'openshift-config';
+/** The agent always asks what it may write in these. Its manifest names any other that it has a Role in. */
+export const REVIEWED_NAMESPACES = [AGENT_NAMESPACE, SOURCE_NAMESPACE];
 export const INSTALLER_SOURCE_NAME = 'cloud-provider-config';
 /** Where the installer puts cloud.conf. */
 export const INSTALLER_SOURCE = { name: INSTALLER_SOURCE_NAME, key: 'config' };

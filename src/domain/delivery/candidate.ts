@@ -4,6 +4,7 @@ import type { Observed, RenderedDocument } from '../cluster/document.ts';
 import { impactOf } from '../evaluation/impact.ts';
 import { objectAt } from '../json/value.ts';
 import { partsOf } from '../kinds/registry.ts';
+import { disruptsNodes, OBJECTS_PROTOCOL } from '../model/constants.ts';
 import type { Impact } from '../model/verdict.ts';
 import { installFacts } from '../platforms/facts.ts';
 import { strayRevisionOf } from './reports.ts';
@@ -12,7 +13,6 @@ import { type Delivery, effectiveOf, renderedDocumentOf, type StoredCluster, typ
 import type { Candidate } from './state.ts';
 
 interface NewRevision extends RenderedDocument {
-  protocol: number;
   uid: string;
   revision: number;
   digest: string;
@@ -46,20 +46,21 @@ export function candidateOf(
   stored: StoredCluster | undefined,
   next: NewRevision,
 ): { delivery: Delivery; candidate: Omit<Candidate, 'tag'>; impact: Impact } {
-  const { document, rendered, protocol, uid, revision, release } = next;
+  const { document, rendered, uid, revision, release } = next;
   const present = stored && presentOf(stored, next);
   const isFromNewest = !stored || present?.rendered === stored.newest.rendered;
   const impact = isFromNewest ? next.impact : impactOf(present, next, stored.observed);
   // Where nothing is known of the cluster's cloud.conf or proxy, any may differ from it.
   const mayDiffer = !present && !stored?.observed && (rendered.cloudConf !== null || Boolean(rendered.noProxy));
-  const reboots = mayDiffer || (stored !== undefined && impact.reboot);
+  // A first revision's parts say nothing of their impact, but its objects do.
+  const reboots = mayDiffer || ((stored !== undefined || Boolean(document.objects)) && disruptsNodes(impact.effect));
   const reverts = !stored || canRevert(effectiveOf(stored.served), document, impact);
   const window =
     document.maintenanceWindow ?? (stored && !next.hadOwnWindow ? inheritedWindow(stored, reboots) : undefined);
   return {
     impact,
     delivery: {
-      protocol,
+      protocol: document.objects ? OBJECTS_PROTOCOL : 1,
       uid,
       parts: partsOf(document),
       platformSpec: objectAt(document, 'infrastructure', 'spec', 'platformSpec'),
@@ -74,7 +75,7 @@ export function candidateOf(
       maintenanceWindow: window,
     },
     candidate: {
-      effect: reboots ? 'nodes-reboot' : impact.effect,
+      effect: mayDiffer ? 'nodes-reboot' : impact.effect,
       paused: document.paused ?? false,
       observes: document.mode === 'observe',
       window,

@@ -1,7 +1,8 @@
 // The one place that says whether a revision may be served now, whichever path made it.
 
 import { type MaintenanceWindow, nextOpening } from '../cluster/window.ts';
-import { hasFeature, SEES_POOLS } from '../kinds/agent-support.ts';
+import { describeNeed, hasFeature, SEES_POOLS } from '../kinds/agent-support.ts';
+import { disruptsNodes } from '../model/constants.ts';
 import type { EmergencyHold, NamedPolicy } from '../model/policies.ts';
 import { type ActiveFreeze, freezesAt } from '../policies/freezes.ts';
 import { applies } from '../policies/selection.ts';
@@ -35,7 +36,7 @@ export const LOST_BUNDLE_WAIT: Wait = {
 function agentWait({ features }: FleetCluster, { needs = [] }: Candidate): Wait | undefined {
   const lacking = needs.find((feature) => (features ? !hasFeature(features, feature) : feature === SEES_POOLS));
   if (!lacking) return undefined;
-  const able = lacking === SEES_POOLS ? 'reports the machine config pools' : `can apply ${lacking}`;
+  const able = lacking === SEES_POOLS ? 'reports the machine config pools' : `can apply ${describeNeed(lacking)}`;
   const message = `It waits for an agent that ${able}. Run \`fleetconf enroll\` with a current image, and apply the manifest`;
   const unlessHosted =
     lacking === SEES_POOLS ? '. A hosted cluster has none and cannot migrate, so take the edit back' : '';
@@ -84,7 +85,7 @@ export class Gate {
   waitOf(cluster: FleetCluster, candidate: Candidate, waveLimit?: number): Wait | undefined {
     if (cluster.hold) return emergencyWait(cluster.hold);
     if (cluster.lostEtag) return LOST_BUNDLE_WAIT;
-    if (candidate.observes) return undefined;
+    if (candidate.observes) return agentWait(cluster, candidate);
     if (candidate.paused) return { held: 'paused', message: 'It is paused', endsBy: 'person' };
     const ofProcedure = candidate.needs?.includes(SEES_POOLS) ? this.rolloutOfProcedure(cluster) : undefined;
     if (ofProcedure?.state === 'paused') {
@@ -101,7 +102,7 @@ export class Gate {
       const message = `It is frozen until ${until} by policy ${policy.name}: ${reason}`;
       return { held: 'freeze', message, endsBy: 'itself', until };
     }
-    if (candidate.effect !== 'nodes-reboot') return undefined;
+    if (!disruptsNodes(candidate.effect)) return undefined;
     return (
       this.windowWait(candidate.window) ??
       this.limits.waitOf(cluster, labels, isSilent(cluster, this.heardSince), waveLimit)
@@ -128,7 +129,7 @@ export class Gate {
   admit(cluster: FleetCluster, candidate: Candidate): Serving {
     const served = { servedRevision: cluster.revision, servedDigest: cluster.digest, servedTag: candidate.tag };
     const disruption = this.#disruptionAfter(cluster, candidate);
-    if (candidate.effect === 'nodes-reboot' && disruption && !candidate.observes) {
+    if (disruptsNodes(candidate.effect) && disruption && !candidate.observes) {
       this.limits.take({ ...cluster, disruption }, disruption.labels);
     }
     return { ...served, candidate: null, wait: null, disruption };
@@ -144,7 +145,7 @@ export class Gate {
     if (candidate.observes) return disruption && { ...disruption, calledOffBy: revision };
     if (candidate.effect === 'none') return disruption;
     const since = this.now;
-    if (candidate.effect !== 'nodes-reboot') return { reboots: false, labels: [], ...disruption, revision, since };
+    if (!disruptsNodes(candidate.effect)) return { reboots: false, labels: [], ...disruption, revision, since };
     const all = [labels, candidate.formerLabels, ...(disruption?.labels ?? [])];
     const distinct = [...new Map(all.map((each) => [JSON.stringify(each), each])).values()];
     return { revision, since, reboots: true, window: candidate.window, labels: distinct };

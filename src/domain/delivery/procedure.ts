@@ -5,6 +5,7 @@ import type { FleetCluster, Procedure, Reported, Step } from './state.ts';
 
 function describeStep({ mtu, hosts, ipsec }: Procedure, step: Step | undefined): string {
   if (step === 'migrate') return `Start the migration of the MTU from ${mtu.from} to ${mtu.to}. Every node reboots.`;
+  if (step === 'configure') return `Apply the MachineConfigs for the hosts' MTU of ${hosts.to}. Their nodes reboot.`;
   if (step === 'hosts') return `You give the hosts an MTU of ${hosts.to}, and confirm it with \`fleetconf continue\`.`;
   if (step === 'finish')
     return `End the migration, with the MTU at ${mtu.to} on hosts with ${hosts.to}. Every node reboots.`;

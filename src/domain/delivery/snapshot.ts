@@ -3,11 +3,11 @@
 import type { HeldBlock } from '../addresses/blocks.ts';
 import type { ClusterDocument, ManagedPart, Mode, Observed, RenderedDocument } from '../cluster/document.ts';
 import type { MaintenanceWindow } from '../cluster/window.ts';
+import type { ClusterSchemas } from '../evaluation/load-schemas.ts';
 import type { JsonObject } from '../json/value.ts';
 import type { AgentInfo, InstallFacts } from '../model/objects.ts';
 import type { Capacity, Finding, Impact } from '../model/verdict.ts';
 import type { PatchedDocument, Sources } from '../profiles/sources.ts';
-import type { Shape } from '../schema/engine/shape.ts';
 import type { FleetCluster, Membership } from './state.ts';
 
 /** The fields of a bundle that are not rendered from the document. */
@@ -49,7 +49,7 @@ export interface StoredCluster {
   applied: StoredRevision | undefined;
   observed: Observed | undefined;
   /** Those of its API server, where its agent has sent them. */
-  schemas?: Shape;
+  schemas?: ClusterSchemas;
   /** Absent until an agent has reported, and null where the report did not describe it. */
   agent?: AgentInfo | null;
 }

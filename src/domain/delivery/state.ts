@@ -86,7 +86,7 @@ export interface Reported {
   lastSeen: string | null;
 }
 
-export type Step = 'migrate' | 'hosts' | 'finish' | 'ipsec';
+export type Step = 'migrate' | 'configure' | 'hosts' | 'finish' | 'ipsec';
 
 /** A migration of the MTU that the hub runs. It lasts until the cluster reports the last step done. */
 export interface Procedure {
@@ -96,6 +96,8 @@ export interface Procedure {
   hosts: { from: number; to: number };
   /** Modes. A document need not state one. */
   ipsec: { from: string; to: string; stated?: string };
+  /** By identity, the MachineConfigs that wait for the step `configure`. True for one that sets the new MTU. */
+  hostConfigs?: Record<string, boolean>;
   steps: Step[];
   /** The step that the newest revision holds. That of the hosts has no revision, and is `confirmed` instead. */
   at: number;

@@ -1,23 +1,40 @@
-// Single values of effective documents, as a rollout's member remembers them. A list is one value.
+// Single values of effective documents, as a rollout's member remembers them. A list is one value, and so is
+// each entry of `objects`.
 import { hash } from 'node:crypto';
-import { changedPaths } from '../evaluation/diff.ts';
+import { withObjectMap } from '../cluster/object-list.ts';
+import { changedPaths } from '../json/changes.ts';
 import { keyOfPath } from '../json/fields.ts';
-import { type Path, sortedKeys, valueAt } from '../json/value.ts';
+import { isObject, type Path, sortedKeys, valueAt } from '../json/value.ts';
 import type { Values } from './state.ts';
 
 export function upToList(path: Path): Path {
+  if (path[0] === 'objects') return path.slice(0, 2);
   const index = path.findIndex((step) => typeof step === 'number');
   return index === -1 ? path : path.slice(0, index);
 }
 
+const addressable = new WeakMap<object, unknown>();
+
+/** One document is asked for many values in a row. */
+function byIdentity(document: unknown): unknown {
+  if (!isObject(document) || !document.objects) return document;
+  if (!addressable.has(document)) addressable.set(document, withObjectMap(document));
+  return addressable.get(document);
+}
+
 function hashAt(document: unknown, key: string): string {
-  return hash('sha256', JSON.stringify(sortedKeys(valueAt(document, JSON.parse(key))) ?? null)).slice(0, 16);
+  return hash('sha256', JSON.stringify(sortedKeys(valueAt(byIdentity(document), JSON.parse(key))) ?? null)).slice(
+    0,
+    16,
+  );
 }
 
 /** The values of `document` in the fields where it differs from one of the `others`. */
 export function valuesAgainst(document: unknown, ...others: unknown[]): Values {
   const keys = new Set(
-    others.flatMap((other) => changedPaths(other, document).map((path) => keyOfPath(upToList(path)))),
+    others.flatMap((other) =>
+      changedPaths(byIdentity(other), byIdentity(document)).map((path) => keyOfPath(upToList(path))),
+    ),
   );
   return Object.fromEntries([...keys].map((key) => [key, hashAt(document, key)]));
 }

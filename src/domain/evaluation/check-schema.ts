@@ -3,6 +3,7 @@ import type { Findings } from '../findings/finding.ts';
 import { discreetKey, quote, suggestion } from '../findings/wording.ts';
 import { MAX_LIST_ENTRIES } from '../json/limits.ts';
 import { isObject, type JsonObject, ownValue, type Path } from '../json/value.ts';
+import { checkEntries } from '../kinds/objects/entries.ts';
 import { targetOf } from '../releases/releases.ts';
 import { describeLack } from '../schema/engine/describe-feature.ts';
 import { typeFault } from '../schema/engine/faults.ts';
@@ -18,7 +19,7 @@ import { documentShape, OPENSHIFT_PARTS } from './document-schema.ts';
 /** The built-in schema says these of what only a newer release has. */
 const NEW_FIELD_RULES = ['schema-unknown-field', 'schema-enum'];
 
-function reportUnknown(
+export function reportUnknown(
   report: SchemaFindings,
   target: ReleaseAndGates,
   path: Path,
@@ -53,6 +54,8 @@ interface SchemaSource {
   schemas?: Shape;
   /** An agent reports the release that the document states. */
   isReported?: boolean;
+  /** It is a profile's config, whose references are not filled in. */
+  hasReferences?: boolean;
 }
 
 /** The `schema` layer. Both documents are tidied; `previous` may be anything, and is read under the new target. */
@@ -60,7 +63,7 @@ export function checkSchema(document: unknown, previous?: unknown, source: Schem
   const found = findFaults(document, previous, source);
   if (!source.schemas || found.errors.length === 0) return found;
   // Where the built-in schema finds a fault in the same place, it has the better words and the rule id that users know.
-  const { errors } = findFaults(document, previous, { target: source.target });
+  const { errors } = findFaults(document, previous, { ...source, schemas: undefined, isReported: undefined });
   const reworded = found.errors.map((error) => {
     const twins = errors.filter(({ path, rule }) => path === error.path && !NEW_FIELD_RULES.includes(rule));
     return twins.find(({ rule }) => rule === error.rule) ?? twins[0] ?? error;
@@ -71,7 +74,7 @@ export function checkSchema(document: unknown, previous?: unknown, source: Schem
 function findFaults(
   document: unknown,
   previous: unknown,
-  { target = targetOf(document), schemas, isReported }: SchemaSource,
+  { target = targetOf(document), schemas, isReported, hasReferences }: SchemaSource,
 ): Findings {
   const report = new SchemaFindings();
   const root = schemas ?? documentShape();
@@ -85,6 +88,7 @@ function findFaults(
     return report.findings;
   }
 
+  report.findings.errors.push(...checkEntries(document, hasReferences));
   checkTarget(document, targetOf(document), schemas ? 'schemas' : isReported ? 'reported' : 'none', report);
   const stored = pruneAndDefault(root, document, {
     target,

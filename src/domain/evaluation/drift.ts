@@ -1,5 +1,7 @@
 // An agent names the fields that differ, and never their values. Those come from the revision and from what it observed.
+
 import { isOfKind, KINDS } from '../cluster/kinds.ts';
+import { SOURCE_NAMESPACE } from '../cluster/refs.ts';
 import { isObject, textAt } from '../json/value.ts';
 import type { KubeObject, Observed } from '../model/objects.ts';
 
@@ -25,7 +27,8 @@ function liveOf(object: KubeObject, observed: Observed): unknown {
   );
   if (part) return observed[part];
   if (!isOfKind(object, KINDS.configMap)) return undefined;
-  const { name } = object.metadata;
+  const { name, namespace } = object.metadata;
+  if (namespace !== SOURCE_NAMESPACE) return undefined;
   if (name === textAt(observed.proxy, 'spec', 'trustedCA', 'name')) return observed.trustBundle;
   return name === textAt(observed.infrastructure, 'spec', 'cloudConfig', 'name') ? observed.cloudConfig : undefined;
 }
@@ -45,7 +48,11 @@ function valueNamed(value: unknown, rest: string): unknown {
 export function driftedFields(differing: ReportedObject[], served: KubeObject[], observed: Observed): DriftedField[] {
   return differing.flatMap(({ apiVersion, kind, namespace, name, paths = [] }) => {
     const wanted = served.find(
-      (each) => each.apiVersion === apiVersion && each.kind === kind && each.metadata.name === name,
+      (each) =>
+        each.apiVersion === apiVersion &&
+        each.kind === kind &&
+        each.metadata.name === name &&
+        each.metadata.namespace === namespace,
     );
     if (!wanted) return [];
     const live = liveOf(wanted, observed);

@@ -4,14 +4,16 @@ import { bounded, demote, joinFindings } from '../findings/lists.ts';
 import { quote, suggestion } from '../findings/wording.ts';
 import { isObject, listAt, textAt } from '../json/value.ts';
 import type { CheckResult } from '../kinds/kind.ts';
+import { stageOf } from '../kinds/objects/render.ts';
 import { MANAGED_KINDS } from '../kinds/registry.ts';
 import type { Verdict } from '../model/verdict.ts';
 import { targetOf } from '../releases/releases.ts';
 import { liveTargetWarnings, withLiveTarget } from '../releases/reported.ts';
 import { pipelineFinding } from '../releases/rules.ts';
-import type { Shape } from '../schema/engine/shape.ts';
 import { checkSchemas } from './live-schema.ts';
+import type { ClusterSchemas } from './load-schemas.ts';
 import { checkManagedService } from './managed-service.ts';
+import { checkObjectSchemas } from './object-schemas.ts';
 import { RULES } from './rules.ts';
 import { tidyDocument } from './tidy.ts';
 
@@ -24,7 +26,7 @@ export interface EvaluateInput {
   /** The agent's last report. */
   live?: Observed;
   /** Those of the cluster's own API server, from `loadSchemas`. */
-  schemas?: Shape;
+  schemas?: ClusterSchemas;
   /** The effective document of the revision that the agent has applied, where that is not `previous`. */
   applied?: unknown;
   /** Turns the change layer's errors into warnings. */
@@ -46,7 +48,11 @@ export function evaluate({ cluster, live, schemas, force, previousCloudConf, ...
   const [previous, applied] = [earlier.previous, earlier.applied].map(asRevision);
   const judged = withLiveTarget(document, live);
   const target = targetOf(judged);
-  const { stated: schema, ofCluster = {} } = checkSchemas(judged, previous, live, schemas);
+  const { stated, ofCluster = {} } = checkSchemas(judged, previous, live, schemas);
+  const schema =
+    stated.errors.length > 0 || !document.objects
+      ? stated
+      : joinFindings(stated, checkObjectSchemas({ document, previous, live, target, schemas }));
   if (schema.errors.length > 0) {
     return {
       verdict: { valid: false, errors: schema.errors.map(underKindRule), warnings: schema.warnings },
@@ -67,8 +73,14 @@ export function evaluate({ cluster, live, schemas, force, previousCloudConf, ...
   const { errors, warnings } = force ? demote(findings, isIn('change'), 'This was forced.') : findings;
   const verdict: Verdict = { valid: errors.length === 0, errors: byLayer(errors), warnings: byLayer(warnings) };
   if (!errors.some(isIn('operator'))) {
-    const objects = [...results.flatMap((each) => each.prerequisites), ...results.flatMap((each) => each.objects)];
-    verdict.rendered = Object.assign({}, ...results.map((each) => each.rendered), { objects });
+    const objects = [
+      // A part's ConfigMap may lie in a Namespace from `objects`.
+      ...results.flatMap((each) => each.prerequisites).sort((a, b) => Math.sign(stageOf(a)) - Math.sign(stageOf(b))),
+      ...results.flatMap((each) => each.objects),
+    ];
+    const handling = results.flatMap((each) => each.handling ?? []);
+    const written = handling.length > 0 ? { objects, handling } : { objects };
+    verdict.rendered = Object.assign({}, ...results.map((each) => each.rendered), written);
     verdict.capacity = results.find((each) => each.capacity)?.capacity;
   }
   return { verdict, document, target };

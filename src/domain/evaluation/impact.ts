@@ -1,7 +1,10 @@
 import type { Observed, RenderedDocument } from '../cluster/document.ts';
+import { ownValue } from '../json/value.ts';
+import type { KindImpact } from '../kinds/kind.ts';
+import { policyAfter } from '../kinds/objects/cluster-objects.ts';
 import { STATE_UNKNOWN } from '../kinds/reasons.ts';
 import { MANAGED_KINDS } from '../kinds/registry.ts';
-import { EFFECTS } from '../model/constants.ts';
+import { disruptsNodes, worstEffect } from '../model/constants.ts';
 import type { Impact } from '../model/verdict.ts';
 import { targetOf } from '../releases/releases.ts';
 import { withLiveTarget } from '../releases/reported.ts';
@@ -20,6 +23,7 @@ export function impactOf(before: RenderedDocument | undefined, after: RenderedDo
     after: { document, rendered: after.rendered, restore: after.restore },
     live,
     target,
+    policy: policyAfter(after, live, target),
   };
   const impacts = MANAGED_KINDS.map((kind) => kind.impact(input));
   if (applied || live) impacts.push({ reasons: unknownImpact(applied, after, live) });
@@ -32,12 +36,28 @@ export function impactOf(before: RenderedDocument | undefined, after: RenderedDo
     ...new Set([...impacts.flatMap((each) => each.reasons), ...(before || live ? [] : [STATE_UNKNOWN])]),
   ];
   const rebooting = impacts.filter((each) => each.reasons.some((reason) => reason.effect === 'nodes-reboot'));
-  const effect = EFFECTS.findLast((worst) => reasons.some((reason) => reason.effect === worst)) ?? 'none';
+  const effect = worstEffect(reasons.map((reason) => reason.effect));
+  const pools = poolsTouched(impacts, live);
   return {
     effect,
     reboot: effect === 'nodes-reboot',
     reversible: reasons.every((reason) => reason.reversible),
     whitespaceOnly: rebooting.length > 0 && rebooting.every((each) => each.whitespaceOnly),
     reasons,
+    ...(pools.length > 0 && { pools }),
   };
+}
+
+/** A disruption that names no pools is one of all that the cluster has. */
+function poolsTouched(impacts: readonly KindImpact[], live: Observed | undefined): NonNullable<Impact['pools']> {
+  const named = impacts.flatMap(({ onPools = [] }) => onPools);
+  const general = impacts
+    .flatMap(({ reasons, onPools }) => (onPools ? [] : reasons.map(({ effect }) => effect)))
+    .filter(disruptsNodes);
+  const names = new Set([...named.map(({ pool }) => pool), ...Object.keys((general.length > 0 && live?.pools) || {})]);
+  return [...names].sort().map((name) => {
+    const own = named.filter(({ pool }) => pool === name).map(({ effect }) => effect);
+    const nodes = ownValue(live?.pools, name);
+    return { name, effect: worstEffect([...own, ...general]), ...(nodes !== undefined && { nodes }) };
+  });
 }

@@ -11,7 +11,7 @@ import { shapeAt } from './field-shape.ts';
 const TELLING_START = 6;
 const QUOTATION = /"((?:[^"\\]|\\.)*?)(…?)"/g;
 
-/** As it is, as a template or a stage escapes it for JSON, YAML and INI, and as `noProxy` takes a list apart. */
+/** As it is, as a template or a stage escapes it for JSON, YAML, INI and a data URL, and as `noProxy` takes a list apart. */
 function spellings(value: string): string[] {
   const json = JSON.stringify(value).slice(1, -1);
   const goJson = json.replace(/[<>&]/g, (mark) => `\\u00${mark.charCodeAt(0).toString(16)}`);
@@ -21,6 +21,7 @@ function spellings(value: string): string[] {
     goJson,
     doubleQuoted(value).slice(1, -1),
     value.replaceAll("'", "''"),
+    encodeURIComponent(value.toWellFormed()),
     value.replace(/["\\]/g, '\\$&'),
     ...value.split(/\s*,\s*/).filter(mayBeSecret),
   ];
@@ -35,9 +36,16 @@ export function variablesOf(...documents: unknown[]): string[] {
 /** Whether a profile could have put a variable there. */
 const takesVars = (_: string, path: Path): boolean => path[0] !== 'labels' && path[0] !== 'vars';
 
+/** The name of an object, or of a node's file or unit, stands in every path and report, so it cannot be hidden. */
+const namesSomething = (path: Path): boolean =>
+  path[0] === 'objects' &&
+  /^(?:apiVersion|kind|metadata\.name(?:space)?|spec\.config\.(?:storage\.files\.\d+\.path|systemd\.units\.\d+\.(?:dropins\.\d+\.)?name))$/.test(
+    path.slice(2).join('.'),
+  );
+
 /** Whether a document's field holds text of the user's choosing, and not a label or one of a fixed list of words. */
 export function isFreeText(text: string, path: Path): boolean {
-  if (!takesVars(text, path) || path[0] === 'maintenanceWindow') return false;
+  if (!takesVars(text, path) || path[0] === 'maintenanceWindow' || namesSomething(path)) return false;
   const ruleBrokenBy = (value: string): string | undefined => shapeAt(path)?.checkScalar(value, () => '')?.rule;
   return ruleBrokenBy(REDACTED) !== 'schema-enum' || ruleBrokenBy(text) !== undefined;
 }

@@ -1,5 +1,7 @@
+import { withoutRemovals } from '../cluster/object-list.ts';
 import { MAX_NESTING } from '../json/limits.ts';
 import { isObject, type JsonObject, omit, setOwn } from '../json/value.ts';
+import { withPlainObjects } from '../kinds/objects/pasted.ts';
 import { MANAGED_KINDS } from '../kinds/registry.ts';
 
 const OBJECT_HEADER = ['apiVersion', 'kind', 'metadata'];
@@ -23,7 +25,7 @@ function withoutNulls(value: unknown, depth: number): unknown {
 
 /** Without what comes along when an object is pasted from a cluster. */
 export function withoutPasted(document: JsonObject): JsonObject {
-  let result = document;
+  let result = withPlainObjects(document);
   for (const [name, keys] of PASTED) {
     const part = document[name];
     const own = isObject(part) ? omit(part, keys) : part;
@@ -35,5 +37,5 @@ export function withoutPasted(document: JsonObject): JsonObject {
 /** A copy without nulls and without what comes along when an object or a reply is pasted. */
 export function tidyDocument(input: unknown): unknown {
   const document = withoutNulls(input, 1);
-  return isObject(document) ? withoutPasted(omit(document, SERVED)) : document;
+  return isObject(document) ? withoutRemovals(withoutPasted(omit(document, SERVED))) : document;
 }

@@ -40,7 +40,7 @@ interface Options extends ImportOptions {
   keepsConfWhole?: boolean;
 }
 
-const ORDER = ['labels', 'release', 'featureSet', 'featureGates', ...MANAGED_PARTS];
+const ORDER = ['labels', 'release', 'featureSet', 'featureGates', ...MANAGED_PARTS, 'objects'];
 
 /** One document of these entries, which is not checked here. It is `empty` if they gave it nothing. */
 export function documentOf(entries: Entry[], options: Options): Imported & { empty: boolean } {

@@ -34,7 +34,7 @@ function leftOut(reason: string): Reading {
   return { omitted: [{ path: '', reason }] };
 }
 
-const DOCUMENT_KEYS = ['name', 'revision', 'status', ...Object.keys(envelopeFields), ...MANAGED_PARTS];
+const DOCUMENT_KEYS = ['name', 'revision', 'status', ...Object.keys(envelopeFields), ...MANAGED_PARTS, 'objects'];
 
 /** A playbook has `hosts` and `vars` too. */
 function isDocument({ object, listed }: Entry): boolean {

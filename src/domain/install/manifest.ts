@@ -12,18 +12,17 @@ import type { JsonObject } from '../json/value.ts';
 import { keysIn } from '../signing/keys.ts';
 import { agentDeployment } from './deployment.ts';
 import type { ManifestOptions } from './options.ts';
-import { agentPermissions } from './permissions.ts';
+import { agentPermissions, type Granted } from './permissions.ts';
 import { rbacObjects } from './rbac.ts';
 
 const PROXY_KEY = 'https-proxy';
 
-export interface ManifestRequest {
+export interface ManifestRequest extends Granted {
   cluster: string;
   /** Unless `options.hubUrl` names another. */
   hubUrl: string;
   token: string;
   document: ClusterDocument;
-  objects: readonly KubeObject[];
   options?: ManifestOptions;
 }
 
@@ -50,8 +49,8 @@ export function agentManifest({
   hubUrl,
   token,
   document,
-  objects,
   options = {},
+  ...granted
 }: ManifestRequest): KubeObject[] {
   const proxyWithPassword = options.httpsProxy?.includes('@') ? options.httpsProxy : undefined;
   const env = [
@@ -88,7 +87,7 @@ export function agentManifest({
       ...emptyObject(CREDENTIAL_SECRET),
       stringData: { [ENROLMENT_KEY]: token, ...(proxyWithPassword && { [PROXY_KEY]: proxyWithPassword }) },
     },
-    ...rbacObjects(agentPermissions(document, objects, options)),
+    ...rbacObjects(agentPermissions(document, granted, options)),
     // Made here and not by the agent, so that deleting the manifest takes it away too.
     ...(options.clusterOperator ? [{ ...emptyObject(OWN_OPERATOR), spec: {} }] : []),
     agentDeployment(env, options),

@@ -49,6 +49,11 @@ export const manifestOptionsSchema = z.strictObject({
   noProxy: z.string().max(8192).optional().describe('Hosts reached without the proxy, separated by commas.'),
   allowHttp: z.boolean().optional().describe('Lets the agent use plain HTTP beyond loopback.'),
   clusterOperator: z.boolean().optional().describe("Publishes the agent's conditions as ClusterOperator fleetconf."),
+  grant: z
+    .array(z.string().max(316))
+    .max(100)
+    .optional()
+    .describe('Kinds to grant ahead of their use: a known one such as MachineConfig, or any as RESOURCE.GROUP.'),
   sourceConfigMap: objectName('ConfigMap')
     .optional()
     .describe('The ConfigMap in openshift-config that Infrastructure names, where the document does not say.'),

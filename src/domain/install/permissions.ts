@@ -1,5 +1,6 @@
-import type { ClusterDocument, KubeObject } from '../cluster/document.ts';
-import { groupOf, type Ref, type Verb } from '../cluster/kinds.ts';
+import type { ClusterDocument } from '../cluster/document.ts';
+import type { Ref, Verb } from '../cluster/kinds.ts';
+import { groupOf } from '../cluster/object-list.ts';
 import {
   AGENT_NAMESPACE,
   CLUSTER_EGRESS,
@@ -7,11 +8,19 @@ import {
   EVENTS,
   OWN_OPERATOR,
   POOLS,
+  REVIEWED_NAMESPACES,
   STATE_SECRET,
   SUSPENSION,
 } from '../cluster/refs.ts';
-import { ALWAYS_READ, refOf } from '../kinds/agent-registry.ts';
+import { ALWAYS_READ, operatorRef, refOf } from '../kinds/agent-registry.ts';
+import type { Apis } from '../kinds/api-schemas.ts';
+import { READ_VERBS, WRITE_VERBS } from '../kinds/grants.ts';
+import { handlingFor, isListed } from '../kinds/handling.ts';
+import { OBJECT_KINDS } from '../kinds/objects/known/index.ts';
+import { resourceOf } from '../kinds/objects/resources.ts';
 import { MANAGED_KINDS } from '../kinds/registry.ts';
+import type { Managed } from '../kinds/restore.ts';
+import { NODE_INPUTS } from '../nodes/inputs.ts';
 import type { ManifestOptions } from './options.ts';
 
 export interface Permission {
@@ -27,7 +36,7 @@ function allow({ kind, name, namespace, grantedByName }: Ref, verbs: readonly Ve
   return {
     namespace: grantedByName ? undefined : namespace,
     group: groupOf(kind),
-    resource: kind.resource,
+    resource: kind.resource ?? '',
     name,
     verbs,
   };
@@ -45,21 +54,63 @@ const HOST_NETWORK: Permission = {
 const follow = (ref: Ref): Permission => allow(ref, ['get', 'watch']);
 const write = (ref: Ref): Permission => allow(ref, ['get', ...ref.kind.write]);
 
+/** An object's handling says whether it is granted by its name, as a part's is, or with its whole kind. */
+export type Granted = Pick<Managed, 'objects' | 'handling'> & { apis?: Apis };
+
+interface KindGrant {
+  group: string;
+  resource: string;
+  operators?: readonly string[];
+  reachesNodes: boolean;
+}
+
+/** `name` is a known kind, or any resource as `RESOURCE.GROUP`. Undefined where it is neither. */
+export function grantNamed(name: string): KindGrant | undefined {
+  const [resource = '', ...rest] = name.toLowerCase().split('.');
+  const group = rest.join('.');
+  const known = OBJECT_KINDS.find(
+    (kind) => [kind.kind.toLowerCase(), kind.resource].includes(resource) && [kind.group, ''].includes(group),
+  );
+  // A ConfigMap or a Secret reaches the nodes only under a few names.
+  if (known) return { ...known, reachesNodes: Boolean(known.onNodes) && !known.namespaced };
+  const isResource = name === name.toLowerCase() && /^[a-z0-9-]+s(?:\.[a-z0-9.-]+)?$/.test(name);
+  return isResource ? { group, resource, reachesNodes: true } : undefined;
+}
+
+function kindsToGrant({ objects, handling, apis }: Granted, { grant = [] }: ManifestOptions): KindGrant[] {
+  const inUse = objects
+    .filter((object) => isListed(handling, object))
+    .map((object) => {
+      const { operators, reachesNodes = false } = handlingFor(handling, object) ?? {};
+      return { group: groupOf(object), resource: resourceOf(object, objects, apis), operators, reachesNodes };
+    });
+  return [...inUse, ...grant.flatMap((name) => grantNamed(name) ?? [])];
+}
+
 /** All that an agent needs for this document and no more: in observe mode it can write only its own objects. */
-export function agentPermissions(
-  document: ClusterDocument,
-  objects: readonly KubeObject[],
-  options: ManifestOptions,
-): Permission[] {
-  const managed = objects.flatMap((object) => refOf(object) ?? []);
+export function agentPermissions(document: ClusterDocument, granted: Granted, options: ManifestOptions): Permission[] {
+  const enforces = document.mode !== 'observe';
+  const managed = granted.objects.filter((object) => !isListed(granted.handling, object)).map(refOf);
   const referenced = MANAGED_KINDS.flatMap((kind) => kind.referenced(document, options));
+  const kinds = kindsToGrant(granted, options);
+  const operators = kinds.flatMap((kind) => kind.operators ?? []).map(operatorRef);
+  const verbs = enforces ? [...READ_VERBS, ...WRITE_VERBS] : READ_VERBS;
+  // The agent learns from these names where it has a Role, and so what to ask about its grants.
+  const namespaces = managed.flatMap(({ namespace }) =>
+    namespace && !REVIEWED_NAMESPACES.includes(namespace) ? namespace : [],
+  );
   return [
-    ...[...ALWAYS_READ, ...referenced, ...managed, SUSPENSION].map(follow),
-    allow(POOLS, ['list', 'watch']),
-    ...(document.mode === 'observe' ? [] : [allow(EVENTS, EVENTS.kind.write)]),
+    ...[...ALWAYS_READ, ...operators, ...referenced, ...managed, SUSPENSION].map(follow),
+    ...[POOLS, ...NODE_INPUTS].map((ref) => allow(ref, [ref.name ? 'get' : 'list', 'watch'])),
+    ...kinds.map(({ group, resource }) => ({ group, resource, name: '', verbs })),
+    ...(enforces && kinds.some(({ reachesNodes }) => reachesNodes) ? [allow(POOLS, ['patch'])] : []),
+    ...(enforces
+      ? namespaces.map((name): Permission => ({ group: '', resource: 'namespaces', name, verbs: ['get'] }))
+      : []),
+    ...(enforces ? [allow(EVENTS, EVENTS.kind.write)] : []),
     ...Object.values(CLUSTER_EGRESS).map((ref) => allow(ref, ['get'])),
     ...(options.hostNetwork ? [HOST_NETWORK] : []),
-    ...[CREDENTIAL_SECRET, STATE_SECRET, ...(document.mode === 'observe' ? [] : managed)].map(write),
+    ...[CREDENTIAL_SECRET, STATE_SECRET, ...(enforces ? managed : [])].map(write),
     ...(options.clusterOperator
       ? [
           allow(OWN_OPERATOR, ['get']),

@@ -21,12 +21,14 @@ function rulesFor(permissions: readonly Permission[]): JsonObject[] {
   const merged = sortedGroups(permissions, ({ group, resource, name }) => `${group} ${resource} ${name}`).map(
     (same) => ({ ...same[0], verbs: [...new Set(same.flatMap(({ verbs }) => verbs))].sort() }),
   );
-  return sortedGroups(merged, ({ group, resource, verbs }) => `${group} ${resource} ${verbs}`).map((alike) => ({
-    apiGroups: [alike[0].group],
-    resources: [alike[0].resource],
-    ...(alike[0].name && { resourceNames: alike.map(({ name }) => name) }),
-    verbs: alike[0].verbs,
-  }));
+  return sortedGroups(merged, ({ group, resource, verbs, name }) => `${group} ${resource} ${verbs} ${name === ''}`).map(
+    (alike) => ({
+      apiGroups: [alike[0].group],
+      resources: [alike[0].resource],
+      ...(alike[0].name && { resourceNames: alike.map(({ name }) => name) }),
+      verbs: alike[0].verbs,
+    }),
+  );
 }
 
 /** A ClusterRole, then a Role for each namespace, each followed by its binding to the agent's ServiceAccount. */

@@ -81,9 +81,11 @@ export function someText(value: unknown, test: (text: string) => boolean): boole
   return false;
 }
 
-/** `network.spec.clusterNetwork[0].hostPrefix` */
+/** `network.spec.clusterNetwork[0].hostPrefix`. A key in brackets names an entry of a list. */
 export function formatPath(path: Path): string {
-  return path.map((step, i) => (typeof step === 'number' ? `[${step}]` : i === 0 ? step : `.${step}`)).join('');
+  return path
+    .map((step, i) => (typeof step === 'number' ? `[${step}]` : i === 0 || /^\[.*\]$/.test(step) ? step : `.${step}`))
+    .join('');
 }
 
 /** Without its absent values, and itself absent where none is left. */

@@ -2,12 +2,13 @@ import type { KubeObject, ManagedPart, Observed } from '../cluster/document.ts';
 import { isOfKind, type Kind, type Ref } from '../cluster/kinds.ts';
 import type { Finding } from '../findings/finding.ts';
 import { type JsonObject, objectAt } from '../json/value.ts';
-import type { InstallFacts } from '../model/objects.ts';
+import type { Handling, InstallFacts } from '../model/objects.ts';
 
 /** What the kinds read of a bundle. */
 export interface DesiredState {
   revision: number;
   objects: KubeObject[];
+  handling?: Handling[];
   parts: readonly string[];
   platformSpec?: JsonObject;
   release: string;
@@ -30,6 +31,8 @@ export interface Cause {
 /** How the agent writes one sort of object. */
 export interface WriteRule {
   kind: Kind;
+  /** Set where the rule comes from the bundle. */
+  handling?: Handling;
   /** Picks out its own objects where several rules have one `kind`. The rule without this takes the rest. */
   matches?(ref: Ref, bundle: Pick<DesiredState, 'objects'>): boolean;
   /** Later objects of these kinds depend on it, and are not written while it fails. */
@@ -40,8 +43,10 @@ export interface WriteRule {
   retained(live: KubeObject, bundle: DesiredState): string[][];
   /** The fields that go back to an earlier value, but are never removed. */
   required?(live: KubeObject): string[][];
-  /** Whether going from `live` to `next` may reboot nodes. Without this, any write does that machine-config reacts to. */
-  reboots?(live: KubeObject, next: KubeObject, read: Read): boolean;
+  /** Whether going from `live` to `next` gives the nodes a new config. Without this, any write does that has a `nodeFile` or that machine-config reacts to. */
+  changesNodes?(live: KubeObject, next: KubeObject, read: Read): boolean;
+  /** The one file that it is on the nodes, so that the disruption policy decides. Any other new config reboots them. */
+  nodeFile?: string;
   /** Whether every node must have the present config first. */
   needsNodesDone?(live: KubeObject, next: KubeObject): boolean;
   /** What to send where the object does not exist, if that is more than `wanted`. */

@@ -1,25 +1,34 @@
 import type { KubeObject, ManagedPart } from '../cluster/document.ts';
-import { isOfKind, KINDS, type Ref } from '../cluster/kinds.ts';
+import { KINDS, type Kind, type Ref } from '../cluster/kinds.ts';
+import { groupKindOf } from '../cluster/object-list.ts';
 import { OBSERVED } from '../cluster/refs.ts';
-import type { AgentKind, DesiredState, WriteRule } from './agent-kind.ts';
+import { type AgentKind, type DesiredState, fieldsBelow, type WriteRule } from './agent-kind.ts';
 import { cloudConfigAgent } from './cloud-config/agent.ts';
+import { handlingFor } from './handling.ts';
 import { infrastructureAgent } from './infrastructure/agent.ts';
-import { machineSetsAgent } from './machine-sets/agent.ts';
 import { networkAgent } from './network/agent.ts';
 import { proxyAgent } from './proxy/agent.ts';
 
-/** The agent's halves of the managed kinds. The types hold `registry.ts` to the same names and parts. */
+/** The parts that the agent has rules of its own for. The types hold `registry.ts` to the same names and parts. */
 export const agentHalves = {
   network: networkAgent,
   infrastructure: infrastructureAgent,
   cloudConfig: cloudConfigAgent,
-  machineSets: machineSetsAgent,
   proxy: proxyAgent,
 };
 
 export const AGENT_KINDS: readonly AgentKind[] = Object.values(agentHalves);
 
-export const MANAGED_PARTS: ManagedPart[] = AGENT_KINDS.flatMap(({ parts }) => parts);
+/** Those that a bundle can list. */
+export const MANAGED_PARTS = [
+  'network',
+  'operatorNetwork',
+  'infrastructure',
+  'cloudConfig',
+  'machineSets',
+  'proxy',
+  'trustBundle',
+] satisfies ManagedPart[] as ManagedPart[];
 
 const WRITE_RULES = AGENT_KINDS.flatMap(({ writes }) => writes);
 
@@ -37,9 +46,13 @@ export const ANY_NAME = '*';
 export const INPUTS = AGENT_KINDS.flatMap(({ inputs }) => inputs);
 export const OUTPUTS = AGENT_KINDS.flatMap(({ outputs }) => outputs);
 export const MACHINE_CONFIG = 'machine-config';
-export const OPERATORS = [...new Set(WRITE_RULES.flatMap(({ operators }) => operators))].map(
-  (name): Ref => ({ kind: KINDS.clusterOperator, name }),
-);
+/** No bundle may hold these. */
+export const OPERATORS_OUTPUTS: Ref[] = [
+  ...OUTPUTS,
+  { kind: KINDS.configMap, name: 'cloud-conf', namespace: 'openshift-cloud-controller-manager' },
+];
+export const operatorRef = (name: string): Ref => ({ kind: KINDS.clusterOperator, name });
+export const OPERATORS = [...new Set(WRITE_RULES.flatMap(({ operators }) => operators))].map(operatorRef);
 
 /** What every agent reads, whatever its document holds. */
 export const ALWAYS_READ = [
@@ -49,13 +62,32 @@ export const ALWAYS_READ = [
   ...OPERATORS,
 ];
 
-/** Undefined for a kind that no bundle of this version may hold. */
-export function refOf(object: KubeObject): Ref | undefined {
-  const kind = WRITE_RULES.find((rule) => isOfKind(object, rule.kind))?.kind;
-  return kind && { kind, name: object.metadata.name, namespace: object.metadata.namespace };
+const KINDS_BY_NAME = new Map(Object.values<Kind>(KINDS).map((kind) => [groupKindOf(kind), kind]));
+
+export function refOf(object: KubeObject): Ref {
+  const { apiVersion, metadata } = object;
+  const known = KINDS_BY_NAME.get(groupKindOf(object));
+  const kind = known?.apiVersion === apiVersion ? known : { kind: object.kind, write: [], ...known, apiVersion };
+  return { kind, name: metadata.name, namespace: metadata.namespace };
 }
 
-export function writeRuleOf(ref: Ref, bundle: Pick<DesiredState, 'objects'>): WriteRule | undefined {
-  const rules = WRITE_RULES.filter(({ kind }) => kind === ref.kind);
-  return rules.find(({ matches }) => matches?.(ref, bundle)) ?? rules.find(({ matches }) => !matches);
+/** An object with neither a handling nor a rule of the agent's own is only ever patched. */
+export function writeRuleOf(object: KubeObject, bundle: Pick<DesiredState, 'objects' | 'handling'>): WriteRule {
+  const [ref, handling] = [refOf(object), handlingFor(bundle.handling, object)];
+  const rules = handling ? [] : WRITE_RULES.filter(({ kind }) => kind === ref.kind);
+  const own = rules.find(({ matches }) => matches?.(ref, bundle)) ?? rules.find(({ matches }) => !matches);
+  if (own) return own;
+  const existing = handling?.existing;
+  const write = handling && !existing ? (['create', 'patch', 'delete'] as const) : (['patch'] as const);
+  return {
+    kind: { ...ref.kind, write },
+    handling,
+    blocks: [],
+    operators: handling?.operators ?? [],
+    retained: () => [],
+    required: (live) =>
+      existing
+        ? fieldsBelow(live, existing.below).filter((keys) => !existing.removable.includes(`${keys.at(-1)}`))
+        : [],
+  };
 }

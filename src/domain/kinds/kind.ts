@@ -10,12 +10,15 @@ import type {
 import type { Ref } from '../cluster/kinds.ts';
 import type { Finding, Findings, Rule } from '../findings/finding.ts';
 import type { JsonObject } from '../json/value.ts';
+import type { Effect } from '../model/constants.ts';
+import type { Handling } from '../model/objects.ts';
 import type { Capacity, ImpactReason, Rendered } from '../model/verdict.ts';
+import type { DisruptionPolicy } from '../nodes/policy.ts';
 import type { Installed, InstallSection } from '../platforms/platform.ts';
 import type { RegisteredPlatform } from '../platforms/registry.ts';
 
 /** The fields of `rendered` that one kind or another works out. */
-export type RenderedField = Exclude<keyof Rendered, 'objects'>;
+export type RenderedField = Exclude<keyof Rendered, 'objects' | 'handling'>;
 
 /** A document that has passed the schema layer, and what is known of its cluster. */
 export interface CheckInput {
@@ -36,6 +39,8 @@ export interface CheckResult<Field extends RenderedField = never> extends Findin
   /** The objects that others name or are rendered from. They are written before any kind's `objects`. */
   prerequisites: KubeObject[];
   objects: KubeObject[];
+  /** Of those that the agent has no rule of its own for. */
+  handling?: Handling[];
   rendered: Pick<Rendered, Field>;
   capacity?: Capacity;
 }
@@ -47,12 +52,16 @@ export interface ImpactInput {
   after: RenderedDocument;
   live: Observed | undefined;
   target: ReleaseAndGates;
+  /** The node disruption policy, as the change leaves it. */
+  policy: DisruptionPolicy;
 }
 
 export interface KindImpact {
   reasons: ImpactReason[];
   /** Nothing but white space makes this kind reboot the nodes. */
   whitespaceOnly?: boolean;
+  /** What its reasons do to each pool, where that is not the same for all. */
+  onPools?: { pool: string; effect: Effect }[];
 }
 
 /** What one imported object gives to the document, and what of it is left out. */

@@ -5,6 +5,7 @@ import { infrastructureKind } from './infrastructure/kind.ts';
 import type { ManagedKind, RenderedField } from './kind.ts';
 import { machineSetsKind } from './machine-sets/kind.ts';
 import { networkKind } from './network/kind.ts';
+import { objectsKind } from './objects/kind.ts';
 import { proxyKind } from './proxy/kind.ts';
 
 type AgentHalves = typeof agentHalves;
@@ -16,7 +17,8 @@ const kinds = {
   cloudConfig: cloudConfigKind,
   machineSets: machineSetsKind,
   proxy: proxyKind,
-} satisfies { [Name in keyof AgentHalves]: ManagedKind<AgentHalves[Name]['parts'][number]> };
+  objects: objectsKind,
+} satisfies { [Name in keyof AgentHalves]: ManagedKind<AgentHalves[Name]['parts'][number]> } & Record<string, object>;
 
 type Registered = (typeof kinds)[keyof typeof kinds];
 type KeysOfAny<Union> = Union extends unknown ? keyof Union : never;

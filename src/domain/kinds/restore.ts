@@ -1,25 +1,57 @@
-// A part or an object that leaves the document stays in the cluster as it is, unless a rollback takes it away.
+// What leaves a document. An entry of `objects` is always taken back. A part stays in the cluster as it is, unless a
+// rollback takes it away.
 import type { KubeObject } from '../cluster/document.ts';
-import { describeRef, emptyObject } from '../cluster/kinds.ts';
-import { refOf } from './agent-registry.ts';
+import { groupKindOf, identityOf, namespacedName } from '../cluster/object-list.ts';
+import { fieldsOf, present } from '../json/value.ts';
+import type { Handling } from '../model/objects.ts';
+import { handlingFor, isListed } from './handling.ts';
 
 /** What a revision manages. */
 export interface Managed {
   parts: string[];
   objects: KubeObject[];
+  handling?: Handling[];
 }
 
-export function keyOf(object: KubeObject): string | undefined {
-  const ref = refOf(object);
-  return ref && describeRef(ref);
+/** With fleetconf's own annotations, which say what may be done with the object. */
+function headerOf({ apiVersion, kind, metadata: { name, namespace, annotations } }: KubeObject): KubeObject {
+  const own = Object.entries(fieldsOf(annotations)).filter(([key]) => key.startsWith('fleetconf/'));
+  return {
+    apiVersion,
+    kind,
+    metadata: { name, ...present({ namespace, annotations: present(Object.fromEntries(own)) }) },
+  };
+}
+
+/** Only these objects of `from`, each with the first handling that names it. */
+function narrowed(from: Managed, parts: string[], objects: KubeObject[]): Managed {
+  const handling = (from.handling ?? []).flatMap((rule) => {
+    const own = objects.filter((each) => groupKindOf(each) === rule.kind && handlingFor(from.handling, each) === rule);
+    return own.length > 0 ? { ...rule, names: own.map(namespacedName) } : [];
+  });
+  return { parts, objects, ...(handling.length > 0 && { handling }) };
 }
 
 /** What `before` manages and `after` does not. Of each object it gives only the header. */
 export function droppedBetween(before: Managed, after: Managed): Managed {
-  const dropped = new Map(before.objects.map((object) => [keyOf(object), refOf(object)]));
-  for (const object of after.objects) dropped.delete(keyOf(object));
+  const dropped = new Map(before.objects.map((object) => [identityOf(object), object]));
+  for (const object of after.objects) dropped.delete(identityOf(object));
+  const parts = [...new Set(before.parts)].filter((part) => !after.parts.includes(part));
+  return narrowed(before, parts, [...dropped.values()].map(headerOf));
+}
+
+/** The entries of `objects` among what a revision manages or, with `listed` false, all the rest. */
+export function splitListed(from: Managed | undefined, listed: boolean): Managed {
+  if (!from) return { parts: [], objects: [] };
+  const objects = from.objects.filter((object) => isListed(from.handling, object) === listed);
+  return narrowed(from, listed ? [] : from.parts, objects);
+}
+
+/** Where several have one object, the last one's version of it counts. */
+export function joinManaged(...all: Managed[]): Managed {
   return {
-    parts: [...new Set(before.parts)].filter((part) => !after.parts.includes(part)),
-    objects: [...dropped.values()].flatMap((ref) => (ref ? emptyObject(ref) : [])),
+    parts: all.flatMap(({ parts }) => parts),
+    objects: all.flatMap(({ objects }) => objects),
+    handling: all.toReversed().flatMap(({ handling }) => handling ?? []),
   };
 }

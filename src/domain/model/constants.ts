@@ -4,8 +4,14 @@ export const LAYERS = ['schema', 'operator', 'change', 'hazard', 'fleet', 'polic
 export type Layer = (typeof LAYERS)[number];
 
 /** From the mildest to the worst. */
-export const EFFECTS = ['none', 'pods-restart', 'nodes-reboot'] as const;
+export const EFFECTS = ['none', 'pods-restart', 'nodes-network', 'nodes-drain', 'nodes-reboot'] as const;
 export type Effect = (typeof EFFECTS)[number];
+
+export const worstEffect = (effects: readonly Effect[]): Effect =>
+  EFFECTS.findLast((effect) => effects.includes(effect)) ?? 'none';
+
+/** Windows and limits hold a change with such an effect. */
+export const disruptsNodes = (effect: Effect | undefined): boolean => effect?.startsWith('nodes-') ?? false;
 
 export const HEALTHS = ['healthy', 'progressing', 'degraded', 'unavailable', 'unknown'] as const;
 export type Health = (typeof HEALTHS)[number];
@@ -47,3 +53,9 @@ export type MemberState = (typeof MEMBER_STATES)[number];
 
 /** A report repeats this many of the latest repairs of drift, so that the hub hears of those that it missed. */
 export const MAX_UNDONE = 20;
+
+/** A bundle with entries of `objects` has this protocol, since an agent that ignored their `handling` would misread it. */
+export const OBJECTS_PROTOCOL = 2;
+
+/** The type of the condition that an agent reports while it has paused the pools. */
+export const POOLS_PAUSED = 'PoolsPaused';

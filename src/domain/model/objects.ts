@@ -9,6 +9,34 @@ export const KubeObject = z.looseObject({
   metadata: z.looseObject({ name: z.string(), namespace: z.string().optional() }),
 });
 
+export type Handling = z.infer<typeof Handling>;
+export const Handling = z
+  .object({
+    kind: z.string().describe('With its group, as in `IPAddressPool.metallb.io`.'),
+    names: z.array(z.string()).describe('Each is `NAME` or `NAMESPACE/NAME`.'),
+    operators: z.array(z.string()).optional().describe('The ClusterOperators that react to a write.'),
+    reachesNodes: z.boolean().optional().describe('The pools are paused while several such objects are written.'),
+    disrupts: z
+      .array(z.string())
+      .optional()
+      .describe('The fields whose repair may disrupt nodes, and so waits for the window. `""` is any field.'),
+    confidential: z.boolean().optional().describe('No message may quote its values.'),
+    settles: z
+      .object({
+        condition: z.string().describe('It must be True.'),
+        failure: z.string().describe('While this is the newest condition and True, the object has failed.'),
+        equal: z.array(z.string()).describe('These counts must be equal.'),
+      })
+      .partial()
+      .optional()
+      .describe('What its controller shows when it is done, beside the generation that it has observed.'),
+    existing: z
+      .object({ below: z.array(z.string()), removable: z.array(z.string()) })
+      .optional()
+      .describe('It is never created or deleted. Of the fields `below` this path, only the `removable` are removed.'),
+  })
+  .meta({ id: 'Handling', description: 'How the agent treats some objects of one kind.' });
+
 /** As long as Kubernetes lets a condition's type and message be. */
 export const shortText = z.string().max(316);
 export const longText = z.string().max(32_768);
@@ -34,7 +62,7 @@ export type AgentInfo = z.infer<typeof AgentInfo>;
 export const AgentInfo = z
   .object({
     version: shortText,
-    features: z.array(shortText).max(100).describe('What it can do, with the permissions it has.'),
+    features: z.array(shortText).max(500).describe('What it can do, with the permissions it has.'),
   })
   .meta({ id: 'AgentInfo' });
 
@@ -54,6 +82,15 @@ export const NodeProgress = z
 const liveObject = z.object({ spec: anyObject, status: anyObject }).partial();
 const entries = z.record(z.string(), z.string());
 
+const managedObject = z
+  .object({
+    exists: z.boolean(),
+    origin: z.enum(['created', 'found']).describe('Absent until the agent enforces it.'),
+    restores: z.boolean().describe('Giving a found object its earlier values back would change it.'),
+    matches: z.string().min(16).max(64).describe("Where the cluster holds the bundle's object: its SHA-256's start."),
+  })
+  .partial();
+
 export type Observed = z.infer<typeof Observed>;
 export const Observed = z
   .object({
@@ -69,6 +106,14 @@ export const Observed = z
       .partial()
       .describe('The Networks as they would be if the agent put back every field that it has set.'),
     nodeCount: count,
+    pools: z.record(shortText, count).describe('The number of nodes in each MachineConfigPool.'),
+    mayPausePools: z.boolean(),
+    nodeInputs: z
+      .array(KubeObject)
+      .describe(
+        'The pools, the disruption policy, Image, APIServer and the mirror sets, as they are without fleetconf.',
+      ),
+    managedObjects: z.record(z.string(), managedObject).describe('The entries of `objects`, by `KIND.GROUP/NAME`.'),
     infrastructure: liveObject,
     cloudConfig: z.object({ data: entries, binaryData: entries }).partial().describe('The source ConfigMap.'),
     proxy: liveObject,

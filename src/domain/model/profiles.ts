@@ -28,7 +28,7 @@ export const RolloutPolicy = z
 
 export type RolloutImpact = z.infer<typeof RolloutImpact>;
 export const RolloutImpact = Impact.pick({ effect: true, reversible: true }).extend({
-  rebooting: z.int().describe('How many of its clusters reboot their nodes.'),
+  rebooting: z.int().describe('How many of its clusters disrupt their nodes: they reboot, drain or reconfigure them.'),
 });
 
 export type ProfileSpec = z.infer<typeof ProfileSpec>;
@@ -44,7 +44,7 @@ export type Preview = z.infer<typeof Preview>;
 export const Preview = z.object({
   impact: Impact,
   clusters: clusters.describe('The clusters whose effective document changes.'),
-  rebooting: z.int().describe('How many of them reboot their nodes.'),
+  rebooting: z.int().describe('How many of them disrupt their nodes: they reboot, drain or reconfigure them.'),
   irreversible: clusters.describe('Those for which the change cannot be undone.'),
   groups: z
     .array(z.object({ clusters, diff: z.array(Change), impact: Impact }))

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { EFFECTS, LAYERS } from './constants.ts';
-import { anyObject, KubeObject } from './objects.ts';
+import { anyObject, Handling, KubeObject } from './objects.ts';
 import { ProcedurePlan } from './procedures.ts';
 
 export type Finding = z.infer<typeof Finding>;
@@ -27,6 +27,7 @@ export const Rendered = z
     ccmConf: z.string().nullable().describe("A preview of the cloud controller manager's cloud.conf."),
     noProxy: z.string().optional().describe("The Proxy's `status.noProxy`, where the Proxy is managed or observed."),
     objects: z.array(KubeObject).describe('What the agent applies, in order.'),
+    handling: z.array(Handling).optional().describe('Of the objects for which the agent has no rule of its own.'),
   })
   .meta({ id: 'Rendered' });
 
@@ -41,17 +42,6 @@ export type Capacity = z.infer<typeof Capacity>;
 export const Capacity = z
   .object({ families: z.array(familyCapacity) })
   .meta({ id: 'Capacity', description: 'Counts are decimal text, since IPv6 ranges outgrow a JSON number.' });
-
-export type Verdict = z.infer<typeof Verdict>;
-export const Verdict = z
-  .object({
-    valid: z.boolean(),
-    errors: findings,
-    warnings: findings,
-    rendered: Rendered.optional(),
-    capacity: Capacity.optional(),
-  })
-  .meta({ id: 'Verdict', description: '`rendered` is present unless a `schema` or `operator` error stands.' });
 
 export type Change = z.infer<typeof Change>;
 export const Change = z
@@ -68,9 +58,27 @@ export const Impact = z
     reversible: z.boolean(),
     whitespaceOnly: z.boolean().describe('The nodes would reboot for nothing but white space in cloud.conf.'),
     reasons: z.array(z.object({ effect, reversible: z.boolean(), path: z.string(), message: z.string() })),
+    pools: z
+      .array(z.object({ name: z.string(), effect, nodes: z.int().optional() }))
+      .optional()
+      .describe(
+        'The pools that get a new config. `nodes` is what agents report, summed where this is of several clusters.',
+      ),
     procedure: ProcedurePlan.optional(),
   })
   .meta({ id: 'Impact', description: 'What a change does to the cluster.' });
+
+export type Verdict = z.infer<typeof Verdict>;
+export const Verdict = z
+  .object({
+    valid: z.boolean(),
+    errors: findings,
+    warnings: findings,
+    rendered: Rendered.optional(),
+    capacity: Capacity.optional(),
+    impact: Impact.optional().describe('Of the step from `previous`, where that is given and the document is valid.'),
+  })
+  .meta({ id: 'Verdict', description: '`rendered` is present unless a `schema` or `operator` error stands.' });
 
 export type Outstanding = z.infer<typeof Outstanding>;
 export const Outstanding = z.object({

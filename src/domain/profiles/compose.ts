@@ -7,6 +7,7 @@ import {
   roomLength,
 } from '../addresses/blocks.ts';
 import type { Labels } from '../cluster/document.ts';
+import { mergeLayer } from '../cluster/object-list.ts';
 import { checkSchema } from '../evaluation/check-schema.ts';
 import { tidyDocument } from '../evaluation/tidy.ts';
 import type { Finding } from '../findings/finding.ts';
@@ -89,7 +90,7 @@ export function compose(
   const { inherited, errors } = mergeProfiles(layers, given);
   const own = isWritten && isObject(source.written) ? keepRemovals(tidied, source.written, inherited) : tidied;
   const filled = usesBlocks ? fillTemplates(undefined, omit(own, ['labels', 'vars']), given) : undefined;
-  const layered = mergePatch(inherited, { ...own, ...filled?.config });
+  const layered = mergeLayer(inherited, { ...own, ...filled?.config });
 
   if (faults.length > 0) return { own, layered, errors: faults };
   const unmet = declarations.filter((each) => !matching(declared, each));

@@ -1,7 +1,18 @@
-import type { ClusterDocument } from '../cluster/document.ts';
+import type { ClusterDocument, KubeObject } from '../cluster/document.ts';
+import {
+  identityOf,
+  indexObjects,
+  isRemoval,
+  mergeLayer,
+  objectsIn,
+  withObjectMap,
+  withObjects,
+} from '../cluster/object-list.ts';
 import type { Finding } from '../findings/finding.ts';
 import { fleetFinding } from '../findings/fleet-rules.ts';
-import { formatPath, isObject, type JsonObject, mergePatch, ownValue, type Path, sameJson } from '../json/value.ts';
+import { formatPath, isObject, type JsonObject, ownValue, type Path, sameJson } from '../json/value.ts';
+import { stepOf } from '../kinds/objects/known/index.ts';
+import { withPlainObjects } from '../kinds/objects/pasted.ts';
 import { fillTemplates, type TemplateValues } from './template.ts';
 
 export interface ProfileLayer {
@@ -16,6 +27,7 @@ function inPriorityOrder(layers: readonly ProfileLayer[]): ProfileLayer[] {
 
 function disagreements(a: unknown, b: unknown, path: Path): Path[] {
   if (a === undefined || b === undefined) return [];
+  if (isRemoval(a) !== isRemoval(b)) return [path];
   if (!isObject(a) || !isObject(b)) return sameJson(a, b) ? [] : [path];
   return Object.keys(a).flatMap((key) => disagreements(a[key], ownValue(b, key), [...path, key]));
 }
@@ -23,7 +35,7 @@ function disagreements(a: unknown, b: unknown, path: Path): Path[] {
 export function conflictsBetween(a: ProfileLayer, b: ProfileLayer): Finding[] {
   if (a.priority !== b.priority) return [];
   const message = `Profiles ${a.name} and ${b.name} both have priority ${a.priority} and set this field differently. Give one a higher priority`;
-  return disagreements(a.config, b.config, []).map((path) =>
+  return disagreements(withObjectMap(a.config, stepOf), withObjectMap(b.config, stepOf), []).map((path) =>
     fleetFinding('profile-conflict', formatPath(path), message),
   );
 }
@@ -40,17 +52,36 @@ export function mergeProfiles(
     return { ...layer, config: result.config };
   });
   const conflicts = filled.flatMap((a, i) => filled.slice(i + 1).flatMap((b) => conflictsBetween(a, b)));
-  const inherited = filled.reduce<unknown>((merged, { config }) => mergePatch(merged, config), {});
-  return { inherited: inherited as JsonObject, errors: [...errors, ...conflicts] };
+  const inherited = filled.reduce((merged, { config }) => mergeLayer(merged, config), {});
+  return { inherited, errors: [...errors, ...conflicts] };
 }
 
-/** Puts back the nulls of `written` that remove an inherited field. Any other null just means absent. */
+/** Puts back the nulls and the `$patch: delete` of `written` that remove something inherited. Any other just means absent. */
 export function keepRemovals(tidied: JsonObject, written: JsonObject, inherited: JsonObject): JsonObject {
+  const kept = keepNulls(tidied, written, inherited);
+  const entries = inherited.objects ? indexObjects(withPlainObjects(written).objects) : undefined;
+  const own = entries && indexObjects(kept.objects ?? []);
+  if (!entries || !own) return kept;
+  for (const [identity, entry] of entries) {
+    const below = objectsIn(inherited).find((each) => mayBecome(identityOf(each), identity));
+    if (below)
+      own.set(identity, isRemoval(entry) ? entry : (keepNulls(own.get(identity) ?? {}, entry, below) as KubeObject));
+  }
+  return withObjects(kept, [...own.values()]);
+}
+
+/** An inherited name may still hold references, which stand for any text. */
+function mayBecome(template: string, text: string): boolean {
+  const [first = '', ...rest] = template.split(/\$\{[^{}]*\}/);
+  return rest.length === 0 ? template === text : text.startsWith(first) && text.endsWith(rest.at(-1) ?? '');
+}
+
+function keepNulls(tidied: JsonObject, written: JsonObject, inherited: JsonObject): JsonObject {
   const kept = new Map(Object.entries(tidied));
   for (const [key, value] of Object.entries(written)) {
     const [own, below] = [kept.get(key), ownValue(inherited, key)];
     if (value === null && below !== undefined) kept.set(key, null);
-    else if (isObject(value) && isObject(own) && isObject(below)) kept.set(key, keepRemovals(own, value, below));
+    else if (isObject(value) && isObject(own) && isObject(below)) kept.set(key, keepNulls(own, value, below));
   }
   return Object.fromEntries(kept);
 }
@@ -68,13 +99,21 @@ export function sourcesOf(
       return;
     }
     for (const [key, item] of Object.entries(value)) {
-      const below = setters.flatMap(([source, set]): [string, unknown][] =>
-        isObject(set) && (ownValue(set, key) ?? null) !== null ? [[source, set[key]]] : [],
-      );
+      const below = setters.flatMap(([source, set]): [string, unknown][] => {
+        const isEntry = path.length === 1 && path[0] === 'objects';
+        const found = isEntry ? Object.keys(set ?? {}).find((each) => mayBecome(each, key)) : key;
+        const given = isObject(set) && found !== undefined ? ownValue(set, found) : undefined;
+        return (given ?? null) !== null ? [[source, given]] : [];
+      });
       visit(item, [...path, key], below);
     }
   };
   const profiles = inPriorityOrder(layers).map(({ name, config }): [string, unknown] => [`profile/${name}`, config]);
-  visit(effective, [], [...profiles, ['cluster', own]]);
+  const layered = [...profiles, ['cluster', own] as [string, unknown]];
+  visit(
+    withObjectMap(effective, stepOf),
+    [],
+    layered.map(([source, set]) => [source, withObjectMap(set, stepOf)]),
+  );
   return Object.fromEntries(sources);
 }

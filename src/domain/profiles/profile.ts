@@ -10,7 +10,14 @@ import { inspectTemplates, withoutReferences } from './template.ts';
 /** They decide which profiles apply and how, so they are the cluster's own. */
 const OWN_FIELDS = ['labels', 'vars', 'paused'];
 /** Other faults depend on the release and the other layers, and show in the plan. */
-const WRONG_ANYWHERE = ['schema-unknown-field', 'schema-type', 'schema-limit', 'schema-release'];
+const WRONG_ANYWHERE = [
+  'schema-unknown-field',
+  'schema-type',
+  'schema-limit',
+  'schema-release',
+  'object-entry',
+  'object-duplicate',
+];
 
 /** What is wrong with a profile whichever clusters it selects. */
 export function checkProfileConfig(config: JsonObject): Finding[] {
@@ -20,7 +27,9 @@ export function checkProfileConfig(config: JsonObject): Finding[] {
   );
   // Only the clusters' own schemas know the fields of a release that fleetconf lacks.
   const leftToClusters = isUnseen(targetOf(config).release) ? ['schema-unknown-field', 'schema-release'] : [];
-  const schema = checkSchema(mergePatch({}, omit(config, OWN_FIELDS))).errors.filter(
+  const schema = checkSchema(mergePatch({}, omit(config, OWN_FIELDS)), undefined, {
+    hasReferences: true,
+  }).errors.filter(
     ({ rule, path }) =>
       WRONG_ANYWHERE.includes(rule) &&
       !leftToClusters.includes(rule) &&

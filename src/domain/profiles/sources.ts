@@ -5,8 +5,9 @@
 
 import type { HeldBlock } from '../addresses/blocks.ts';
 import type { Labels } from '../cluster/document.ts';
+import { withObjectList, withObjectMap } from '../cluster/object-list.ts';
 import { tidyDocument } from '../evaluation/tidy.ts';
-import { applyFields, diffFields, type FieldChange, keyOfPath } from '../json/fields.ts';
+import { applyFields, diffFields, type FieldChange, keyOfPath, revertFields } from '../json/fields.ts';
 import { isObject, type JsonObject } from '../json/value.ts';
 import {
   anyRevisionSelects,
@@ -27,6 +28,7 @@ export interface Patch {
 }
 
 export interface PatchedDocument {
+  /** With its `objects` as a map, which is how the patches address them. */
   base: JsonObject;
   /** Oldest first, and never none. */
   patches: Patch[];
@@ -44,10 +46,21 @@ const documentOf = (own: OwnDocument): unknown => ('written' in own ? own.writte
 const applyPatches = (base: JsonObject, patches: readonly Patch[]): JsonObject =>
   patches.reduce((document, { fields }) => applyFields(document, fields), base);
 
+/** The fields in which two own documents differ. */
+export function diffEdits(before: unknown, after: unknown): FieldChange[] {
+  return diffFields(withObjectMap(before), withObjectMap(after));
+}
+
+export function revertEdits(document: JsonObject, edits: readonly FieldChange[]): JsonObject {
+  return withObjectList(revertFields(withObjectMap(document), edits));
+}
+
 /** The cluster's own document, with only the patches that it sees. */
 export function seenDocument({ rollouts, own, patched }: Sources): unknown {
   const seen = patched?.patches.filter(({ rollout }) => rollouts.includes(rollout));
-  return patched && seen && seen.length < patched.patches.length ? applyPatches(patched.base, seen) : documentOf(own);
+  return patched && seen && seen.length < patched.patches.length
+    ? withObjectList(applyPatches(patched.base, seen))
+    : documentOf(own);
 }
 
 export const seenLabels = (sources: Sources): Labels => textsAt(seenDocument(sources), 'labels');
@@ -140,10 +153,10 @@ export function afterEdit(
   const [before, stored] = [documentOf(sources.own), tidyForEveryRevision(written, catalog)];
   const own = { stored, wasLayered: true };
   if (!isObject(before)) return { ...sources, own };
-  const fields = diffFields(before, stored);
+  const fields = diffEdits(before, stored);
   const later = patch ? fields.filter((field) => !isStop(field)) : [];
   const atOnce = patch ? fields.filter(isStop) : fields;
-  const { base, patches } = foldIntoBase(sources.patched ?? { base: before, patches: [] }, atOnce);
+  const { base, patches } = foldIntoBase(sources.patched ?? { base: withObjectMap(before), patches: [] }, atOnce);
   if (patch && later.length > 0) patches.push({ ...patch, fields: later });
   return { rollouts: sources.rollouts, own, patched: patches.length > 0 ? { base, patches } : null };
 }

@@ -1,10 +1,13 @@
 import type { Labels } from '../cluster/document.ts';
+import { isManifest } from '../cluster/object-list.ts';
 import { shapeAt } from '../evaluation/field-shape.ts';
 import type { Finding } from '../findings/finding.ts';
 import { type FLEET_RULES, fleetFinding } from '../findings/fleet-rules.ts';
 import { fillText } from '../formats/fill/fill.ts';
 import { MAX_BODY_BYTES } from '../json/limits.ts';
-import { formatPath, type JsonObject, mapTexts, ownValue, type Path } from '../json/value.ts';
+import { formatPath, type JsonObject, mapTexts, ownValue, type Path, valueAt } from '../json/value.ts';
+import { declarationOf, pathOf } from '../kinds/objects/known/index.ts';
+import { liesIn } from '../kinds/objects/paths.ts';
 import type { Allocation } from '../model/profiles.ts';
 
 export interface TemplateValues {
@@ -22,7 +25,13 @@ type Filled = { text: string } | { problem: string; rule?: 'allocation-unavailab
 
 const REFERENCE = /\$\$\{|\$\{([^{}]{0,400})\}/g;
 const ALLOCATION_REFERENCE = /\$\$\{(?=\s*allocations\.)|\$\{(\s*allocations\.[^{}]{0,400})\}/g;
+/** Objects hold scripts and units with a `${...}` of their own, so there only what is plainly ours is a reference. */
+const OURS = String.raw`\s*(?:name|(?:labels|vars|allocations)\.[\w./-]+)\s*(?:\|\s*(?:int|bool)\s*)?`;
+const OBJECT_REFERENCE = new RegExp(String.raw`\$\$\{(?=${OURS}\})|\$\{(${OURS})\}`, 'g');
+const CAST = /\s*\|\s*(int|bool)$/;
 const KNOWN_REFERENCE = /^(?:name|(?:labels|vars|allocations)\.[\w./-]+)$/;
+
+const referencesAt = (path: Path): RegExp => (path[0] === 'objects' ? OBJECT_REFERENCE : REFERENCE);
 
 function piecesOf(text: string, references: RegExp): Piece[] {
   // `split` puts each captured reference between the literal runs; an escape captures nothing.
@@ -70,7 +79,7 @@ function mapTemplates(config: JsonObject, visit: (text: string, path: Path) => u
 
 /** With `standIn` in place of every reference. */
 export function withoutReferences(config: JsonObject, standIn: string): JsonObject {
-  return mapTemplates(config, (text) => text.replace(REFERENCE, standIn));
+  return mapTemplates(config, (text, path) => text.replace(referencesAt(path), standIn));
 }
 
 const READ_AS: Record<string, { form: RegExp; noun: string }> = {
@@ -78,11 +87,19 @@ const READ_AS: Record<string, { form: RegExp; noun: string }> = {
   boolean: { form: /^(?:true|false)$/, noun: 'true or false' },
 };
 
+/** No schema is at hand for an object, so a reference says its type unless the kind's declaration does. */
+function typeInObject(config: JsonObject, reference: string, [, index, ...path]: Path): string {
+  const [cast, object] = [CAST.exec(reference)?.[1], valueAt(config, ['objects', index ?? 0])];
+  if (cast) return cast === 'int' ? 'integer' : 'boolean';
+  const numbers = (isManifest(object) && declarationOf(object)?.numbers) || [];
+  return numbers.some((field) => liesIn(path, field)) ? 'integer' : '';
+}
+
 /** A string that is one whole reference takes its field's type. Undefined where it stays text. */
-function typeTaken(pieces: Piece[], path: Path): (typeof READ_AS)[string] | undefined {
-  const [before, reference, after] = pieces;
-  const isWhole = pieces.length === 3 && before === '' && after === '' && typeof reference !== 'string';
-  return isWhole ? READ_AS[shapeAt(path)?.type ?? ''] : undefined;
+function typeTaken(config: JsonObject, pieces: Piece[], path: Path): (typeof READ_AS)[string] | undefined {
+  const [before, piece, after] = pieces;
+  if (pieces.length !== 3 || before !== '' || after !== '' || typeof piece !== 'object') return undefined;
+  return READ_AS[path[0] === 'objects' ? typeInObject(config, piece.reference, path) : (shapeAt(path)?.type ?? '')];
 }
 
 /**
@@ -93,9 +110,10 @@ export function inspectTemplates(config: JsonObject): { paths: Set<string>; type
   const [paths, typed] = [new Set<string>(), new Set<string>()];
   const errors: Finding[] = [];
   mapTemplates(config, (text, path) => {
+    if (path[0] === 'objects') return '';
     const pieces = piecesOf(text, REFERENCE);
     paths.add(formatPath(path));
-    if (typeTaken(pieces, path)) typed.add(formatPath(path));
+    if (typeTaken(config, pieces, path)) typed.add(formatPath(path));
     if (pieces.some((piece) => typeof piece !== 'string' && !KNOWN_REFERENCE.test(piece.reference))) {
       const message =
         'A reference here is none of ${name}, ${labels.KEY}, ${vars.KEY} and ${allocations.PURPOSE}. Write $${ for a literal ${';
@@ -107,8 +125,21 @@ export function inspectTemplates(config: JsonObject): { paths: Set<string>; type
 }
 
 /** Where text is itself JSON, YAML or INI, a value must not add to its structure. */
-function holdsStructuredText(path: Path): boolean {
+function holdsStructuredText(path: Path, template: string): boolean {
+  if (path[0] === 'objects') return /^\s*[{[]|\n/.test(template) && !/^\$\{[^{}]*\}\n?$/.test(template);
   return (path[0] === 'cloudConfig' && path[1] === 'data') || path.at(-1) === 'rawCNIConfig';
+}
+
+function pathIn(config: JsonObject, path: Path): string {
+  const object = path[0] === 'objects' && valueAt(config, path.slice(0, 2));
+  return formatPath(isManifest(object) ? [pathOf(object), ...path.slice(2)] : path);
+}
+
+/** The contents of a node's file. */
+function inDataUrl(parts: (string | { value: string })[]): string {
+  return parts
+    .map((part) => (typeof part === 'string' ? part : encodeURIComponent(part.value.toWellFormed())))
+    .join('');
 }
 
 /** Without `profile` it is the cluster's own document, which refers only to allocations. */
@@ -121,17 +152,17 @@ export function fillTemplates(
   const refuse = (rule: keyof typeof FLEET_RULES, path: Path, message: string): string => {
     errors.set(
       message,
-      fleetFinding(rule, formatPath(path), `${profile ? `Profile ${profile}` : 'The document'} ${message}`),
+      fleetFinding(rule, pathIn(config, path), `${profile ? `Profile ${profile}` : 'The document'} ${message}`),
     );
     return '';
   };
 
   let room = MAX_BODY_BYTES;
   const filled = mapTemplates(config, (template, path) => {
-    const pieces = piecesOf(template, profile ? REFERENCE : ALLOCATION_REFERENCE);
+    const pieces = piecesOf(template, profile ? referencesAt(path) : ALLOCATION_REFERENCE);
     const parts = pieces.map((piece) => {
       if (typeof piece === 'string') return piece;
-      const found = lookUp(piece.reference, values);
+      const found = lookUp(path[0] === 'objects' ? piece.reference.replace(CAST, '') : piece.reference, values);
       if ('problem' in found)
         return refuse(found.rule ?? 'profile-reference', path, `uses \${${piece.reference}}, but ${found.problem}`);
       room -= found.text.length;
@@ -139,12 +170,13 @@ export function fillTemplates(
     });
     if (room < 0) return refuse('profile-value', path, `would take in over ${MAX_BODY_BYTES} characters of values`);
     const text = parts.map((part) => (typeof part === 'string' ? part : part.value)).join('');
-    const type = typeof parts[1] === 'object' && typeTaken(pieces, path);
+    const type = typeof parts[1] === 'object' && typeTaken(config, pieces, path);
     if (type)
       return type.form.test(text)
         ? JSON.parse(text)
         : refuse('profile-value', path, `needs ${template} to be ${type.noun}`);
-    if (!holdsStructuredText(path)) return text;
+    if (path[0] === 'objects' && /^data:[^,]*(?<!;base64),/.test(template)) return inDataUrl(parts);
+    if (parts.length === 1 || !holdsStructuredText(path, template)) return text;
     const result = fillText(parts);
     return 'text' in result ? result.text : refuse('profile-value', path, `cannot take a value: ${result.problem}`);
   });

@@ -20,13 +20,26 @@ const TABLE = [
     release: '4.17',
     previews: ['AdditionalRoutingCapabilities', 'RouteAdvertisements'],
     promotes: ['GCPLabelsTags'],
-    changes: ['namedAdditionalNetworks', 'moreIbmServices', 'fixedVCenterCount', 'sdnRemoved', 'widerMasqueradeSubnet'],
+    changes: [
+      'namedAdditionalNetworks',
+      'moreIbmServices',
+      'fixedVCenterCount',
+      'sdnRemoved',
+      'widerMasqueradeSubnet',
+      'nodeDisruptionPolicies',
+    ],
   },
   {
     release: '4.18',
     previews: ['AWSClusterHostedDNSInstall', 'NutanixMultiSubnets', 'VSphereMultiNetworks'],
     promotes: ['VSphereMultiVCenters'],
-    changes: ['spacesInAwsTags', 'unkeyedNutanixSubnets', 'listedPowerVsServices', 'severalMachineSubnets'],
+    changes: [
+      'spacesInAwsTags',
+      'unkeyedNutanixSubnets',
+      'listedPowerVsServices',
+      'severalMachineSubnets',
+      'crioPoliciesReload',
+    ],
   },
   {
     release: '4.19',
@@ -37,7 +50,7 @@ const TABLE = [
       'VSphereHostVMGroupZonal',
     ],
     promotes: ['AdditionalRoutingCapabilities', 'RouteAdvertisements'],
-    changes: ['vSphereAffinities', 'boundedIbmUrls'],
+    changes: ['vSphereAffinities', 'boundedIbmUrls', 'ignition35'],
   },
   {
     release: '4.20',

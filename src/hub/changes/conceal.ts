@@ -1,7 +1,9 @@
 // Hiding variables by their values is enough against a reader. A planner also writes what is judged, so it could move a
 // value to where it is respelt, or try pieces of one to see which get hidden. What it is told therefore passes through
 // here last, and what is withheld does not depend on the text that it sent.
+
 import { REDACTED } from '../../domain/cloud-conf/secrets.ts';
+import { withObjectMap } from '../../domain/cluster/object-list.ts';
 import { type ClusterSnapshot, effectiveOf } from '../../domain/delivery/snapshot.ts';
 import { diffJson } from '../../domain/evaluation/diff.ts';
 import { secretsAnywhereIn, variablesOf, withoutQuotations } from '../../domain/evaluation/secret-values.ts';
@@ -13,13 +15,17 @@ import type { ClusterRequest, PlannedCluster, Refusal } from './plan-cluster.ts'
 
 const WITHHELD = "This may quote a stored variable. To see it, add the cluster's document or plan as an editor.";
 
+/** The name of an object, or of a node's file, can hold a variable too. */
+const withoutNames = (path: string): string => (path.startsWith('objects') ? 'objects' : path);
+const shortPath = (path: string): string => withoutNames(path).split(/[.[]/, 2).join('.');
+
 const usesByConfig = new WeakMap<JsonObject, string[]>();
 
 /** Each field that takes a variable, with its text. */
 function usesOfVars({ config }: { config: JsonObject }): string[] {
   const uses =
     usesByConfig.get(config) ??
-    diffJson({}, config)
+    diffJson({}, withObjectMap(config))
       .map((field) => JSON.stringify(field))
       .filter((field) => field.includes('vars.'));
   usesByConfig.set(config, uses);
@@ -71,7 +77,7 @@ export function conceal<Outcome extends PlannedCluster | Refusal>(
   const shown = (finding: Finding): Finding => ({
     ...finding,
     // Deeper steps of a path may be keys within a cloud config, which a variable can fill.
-    path: moves ? finding.path.split(/[.[]/, 2).join('.') : finding.path,
+    path: moves ? shortPath(finding.path) : finding.path,
     message: reworded(finding.message),
     key: undefined,
   });
@@ -82,9 +88,21 @@ export function conceal<Outcome extends PlannedCluster | Refusal>(
     impact,
   }: Pick<PlannedCluster, 'diff' | 'impact'>): Pick<PlannedCluster, 'diff' | 'impact'> => ({
     diff: moves
-      ? diff.map((change) => ({ ...change, after: change.after === undefined ? undefined : REDACTED }))
+      ? diff.map((change) => ({
+          ...change,
+          path: withoutNames(change.path),
+          after: change.after === undefined ? undefined : REDACTED,
+        }))
       : diff,
-    impact: { ...impact, reasons: impact.reasons.map((reason) => ({ ...reason, message: reworded(reason.message) })) },
+    impact: {
+      ...impact,
+      ...(moves && { pools: undefined }),
+      reasons: impact.reasons.map((reason) => ({
+        ...reason,
+        path: moves ? withoutNames(reason.path) : reason.path,
+        message: reworded(reason.message),
+      })),
+    },
   });
   const outstanding = outcome.outstanding.map((move) => ({ ...move, ...withheld(move) }));
   return { ...outcome, ...withheld(outcome), warnings, outstanding };

@@ -1,17 +1,18 @@
 // Plans what one request does to one cluster, whether a person, a profile or a rollout asks.
 
 import { randomUUID } from 'node:crypto';
-import { PROTOCOL_VERSION } from '../../contract/protocol.ts';
 import type { HeldBlock } from '../../domain/addresses/blocks.ts';
 import { type ClusterChange, rollbackCause } from '../../domain/changes/change.ts';
 import { type Draft, type DraftRequest, draftCluster, draftDeletion } from '../../domain/changes/draft.ts';
+import { patchDocument } from '../../domain/cluster/object-list.ts';
 import type { ClusterSnapshot, StoredCluster, StoredRevision } from '../../domain/delivery/snapshot.ts';
 import { adoptedDocument } from '../../domain/evaluation/adopt.ts';
 import type { Findings } from '../../domain/findings/finding.ts';
-import { revertFields } from '../../domain/json/fields.ts';
-import { mergePatch } from '../../domain/json/value.ts';
+import { isObject } from '../../domain/json/value.ts';
+import { withPlainObjects } from '../../domain/kinds/objects/pasted.ts';
 import type { Catalog } from '../../domain/profiles/catalog.ts';
 import { textsAt, type WantedBlocks } from '../../domain/profiles/compose.ts';
+import { revertEdits } from '../../domain/profiles/sources.ts';
 import { type Caller, canReach, maySeeSecrets } from '../access/caller.ts';
 import { authoriseLabels } from '../access/profiles.ts';
 import { type Author, HUB_AUTHOR } from '../audit/audit.ts';
@@ -63,7 +64,10 @@ function editOf(change: ClusterChange, stored: StoredCluster | undefined, earlie
     case 'delete':
       return { cause: 'delete', written: own };
     case 'patch':
-      return { cause: 'patch', written: mergePatch(own, change.patch) };
+      return {
+        cause: 'patch',
+        written: patchDocument(own, isObject(change.patch) ? withPlainObjects(change.patch) : change.patch),
+      };
     case 'rollback': {
       if (!earlier) throw notFound(`stored revision of ${name} numbered`, change.revision);
       // Going back must not lift what holds changes back now.
@@ -72,7 +76,7 @@ function editOf(change: ClusterChange, stored: StoredCluster | undefined, earlie
       return { cause: rollbackCause(change.revision), written };
     }
     case 'revert':
-      return { cause: 'undo', written: revertFields({ ...own }, change.edits) };
+      return { cause: 'undo', written: revertEdits({ ...own }, change.edits) };
     case 'adopt': {
       const detail = `No agent has reported what ${name} holds. Enrol one in observe mode first`;
       if (!stored.observed) throw new HubError('conflict', detail);
@@ -133,7 +137,7 @@ export function planCluster(
       move,
       advances,
     },
-    { protocol: PROTOCOL_VERSION, now: now.toISOString(), newUid: randomUUID, sha256 },
+    { now: now.toISOString(), newUid: randomUUID, sha256 },
   );
   if ('errors' in draft) return { ...draft, forceIgnored: change?.force && !force };
   return { author, unknownFields: edit?.unknownFields, ...draft };

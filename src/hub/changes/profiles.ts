@@ -2,7 +2,7 @@
 import type { Change, ProfileSpec } from '../../contract/index.ts';
 import type { ProfileChange } from '../../domain/changes/change.ts';
 import { implies } from '../../domain/cluster/selector.ts';
-import { diffJson } from '../../domain/evaluation/diff.ts';
+import { diffDocuments } from '../../domain/evaluation/diff.ts';
 import { redactDocument } from '../../domain/evaluation/redact.ts';
 import { sameJson } from '../../domain/json/value.ts';
 import { OPEN_ROLLOUT_STATES } from '../../domain/model/constants.ts';
@@ -28,7 +28,7 @@ export function coversProfile(caller: Caller, profile: StoredProfile | undefined
 
 export function diffSpecs(before: ProfileSpec | null | undefined, after: ProfileSpec | null): Change[] {
   const shown = (spec?: ProfileSpec | null): unknown => spec && { ...spec, config: redactDocument(spec.config, false) };
-  return diffJson(before ?? {}, after ?? {}, [shown(before), shown(after)]);
+  return diffDocuments([before ?? {}, after ?? {}], [shown(before), shown(after)], 'config');
 }
 
 function planProfile(caller: Caller, change: ProfileChange, before: StoredProfile | undefined): PlannedProfile {

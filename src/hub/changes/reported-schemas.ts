@@ -1,14 +1,13 @@
 import type { Observed } from '../../domain/cluster/document.ts';
-import { loadSchemas } from '../../domain/evaluation/load-schemas.ts';
-import type { Shape } from '../../domain/schema/engine/shape.ts';
+import { type ClusterSchemas, loadSchemas } from '../../domain/evaluation/load-schemas.ts';
 import { findSchemaDigests, findSchemas } from '../../store/schemas.ts';
 import type { Db } from '../../store/store.ts';
 
 const MOST_LOADED = 32;
 /** By digest, the least recently used first. A digest's content never changes, so no entry can be stale. */
-const loaded = new Map<string, Shape>();
+const loaded = new Map<string, ClusterSchemas>();
 
-async function load(db: Db, digest: string): Promise<Shape | undefined> {
+async function load(db: Db, digest: string): Promise<ClusterSchemas | undefined> {
   const parts = loaded.has(digest) ? undefined : await findSchemas(db, digest);
   const shape = loaded.get(digest) ?? (parts && loadSchemas(parts));
   if (!shape) return undefined;
@@ -22,11 +21,11 @@ async function load(db: Db, digest: string): Promise<Shape | undefined> {
 export async function reportedSchemas(
   db: Db,
   reports: ReadonlyMap<string, { observed?: Observed | null }>,
-): Promise<Map<string, Shape | undefined>> {
+): Promise<Map<string, ClusterSchemas | undefined>> {
   const names = [...reports].filter(([, { observed }]) => observed?.schemaDigest).map(([name]) => name);
   const rows = names.length > 0 ? await findSchemaDigests(db, names) : [];
   const current = rows.filter(({ cluster, digest }) => reports.get(cluster)?.observed?.schemaDigest === digest);
-  const shapes = new Map<string, Shape | undefined>();
+  const shapes = new Map<string, ClusterSchemas | undefined>();
   for (const { digest } of current) if (!shapes.has(digest)) shapes.set(digest, await load(db, digest));
   return new Map(current.map(({ cluster, digest }) => [cluster, shapes.get(digest)]));
 }

@@ -1,4 +1,5 @@
 // Takes the drafts of one transaction through the gate, and keeps what they were served true until the commit.
+
 import type { Draft } from '../../domain/changes/draft.ts';
 import { clusterAfter } from '../../domain/changes/revision.ts';
 import { emergencyWait, Gate, type Rules, servingOf } from '../../domain/delivery/gate.ts';
@@ -6,6 +7,7 @@ import { DEFAULT_LIMIT, DisruptionLimits, hasAgent } from '../../domain/delivery
 import type { Candidate, FleetCluster, Serving } from '../../domain/delivery/state.ts';
 import type { WavePlaces } from '../../domain/delivery/wave-places.ts';
 import { fleetFinding } from '../../domain/findings/fleet-rules.ts';
+import { disruptsNodes } from '../../domain/model/constants.ts';
 import { type Catalog, unsettledRollouts } from '../../domain/profiles/catalog.ts';
 import { updateRows } from '../../store/bulk.ts';
 import { countFleet, findRebootingClusters, findUptime } from '../../store/delivery.ts';
@@ -56,9 +58,7 @@ export class Admissions {
   /** Only a reboot under a limit takes the lock on the places, which are then counted once for the transaction. */
   async gateFor(rules: Rules, waiting: readonly [FleetCluster, Candidate | null | undefined][]): Promise<Gate> {
     const hasLimit = rules.policies.some(({ maxDisrupted }) => maxDisrupted !== undefined);
-    const reboots = waiting.some(
-      ([row, candidate]) => candidate?.effect === 'nodes-reboot' && (hasLimit || hasAgent(row)),
-    );
+    const reboots = waiting.some(([row, candidate]) => disruptsNodes(candidate?.effect) && (hasLimit || hasAgent(row)));
     if (!reboots) return gateWithoutLimits(this.#hub, rules);
     if (!this.#limits && !this.#dryRun) await lockPlaces(this.#tx);
     this.#limits ??= await loadLimits(this.#tx, rules);

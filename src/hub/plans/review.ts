@@ -1,4 +1,5 @@
 // Gathers what a plan shows and what it rests on, while the write path goes through its clusters.
+
 import type { Change, Finding, Impact, PlanChange, PlanReview } from '../../contract/index.ts';
 import { type ResourceChange, resourceOf } from '../../domain/changes/change.ts';
 import { isJudgedAgain, liftedBrakes, whyUnaffected } from '../../domain/changes/review.ts';
@@ -6,6 +7,7 @@ import { DEREGISTRATION, PlanBuilder } from '../../domain/changes/summary.ts';
 import { diffJson } from '../../domain/evaluation/diff.ts';
 import { fleetFinding } from '../../domain/findings/fleet-rules.ts';
 import { sameJson } from '../../domain/json/value.ts';
+import { disruptsNodes } from '../../domain/model/constants.ts';
 import {
   anyRevisionSelects,
   type Catalog,
@@ -131,7 +133,7 @@ export class Review implements Reviewer {
       this.#note(resource, { ...outcome, action, diff: this.#ifRoom(outcome.diff) });
     } else if (warnings.length > 0) this.#note(resource, { warnings });
     if (next || deletes) this.#whole.add(name, labels, outcome);
-    if (impact.reboot) this.#rebooting.add(name);
+    if (disruptsNodes(impact.effect)) this.#rebooting.add(name);
     if (next || deletes) this.#changedClusters.add(name);
     if (next?.cluster.candidate) this.#whole.addWait(name, next.cluster.wait);
     for (const finding of liftedBrakes(planned)) this.#brakes.add(finding, name);
@@ -148,7 +150,7 @@ export class Review implements Reviewer {
     if (this.#changedClusters.has(change.name)) return;
     this.basis[releaseOf(change.name)] = digestOf(change.diff, change.impact.effect);
     addToPreview(this.#whole, change);
-    if (change.impact.reboot) this.#rebooting.add(change.name);
+    if (disruptsNodes(change.impact.effect)) this.#rebooting.add(change.name);
   }
 
   /** A stored cluster breaks a policy that the plan changes. One that the plan changes too has its own warnings. */
@@ -163,7 +165,7 @@ export class Review implements Reviewer {
         outstanding.map(({ rollout, diff, impact }) => [rollout, diff, impact.effect]),
       );
     }
-    if (outstanding.some(({ direction, impact }) => direction === 'forward' && impact.reboot))
+    if (outstanding.some(({ direction, impact }) => direction === 'forward' && disruptsNodes(impact.effect)))
       this.#rebooting.add(name);
     if (!next) return;
     const held = next.cluster.wait?.held;

@@ -4,7 +4,7 @@ import type { SchemaReport } from '../../contract/index.ts';
 import { loadSchemas } from '../../domain/evaluation/load-schemas.ts';
 import { fleetFinding } from '../../domain/findings/fleet-rules.ts';
 import { sortedKeys } from '../../domain/json/value.ts';
-import { type ApiSchemas, canonicalText } from '../../domain/kinds/api-schemas.ts';
+import { type ApiSchemas, canonicalText, MAX_SCHEMA_CHARACTERS } from '../../domain/kinds/api-schemas.ts';
 import { SchemaTooCostly } from '../../domain/schema/engine/from-openapi.ts';
 import { assignSchemas, insertSchemas, pruneSchemas } from '../../store/schemas.ts';
 import { authorise } from '../access/actions.ts';
@@ -17,6 +17,8 @@ function verified(digest: string, parts: ApiSchemas): ApiSchemas {
   const refusal = (path: string, message: string): HubError =>
     refused('The report of schemas', [fleetFinding('request-field', path, message)]);
   if (hash('sha256', canonicalText(parts)) !== digest) throw refusal('digest', 'It is not the SHA-256 of parts');
+  if (canonicalText(parts).length > MAX_SCHEMA_CHARACTERS)
+    throw refusal('parts', `The schemas have more than ${MAX_SCHEMA_CHARACTERS} characters`);
   try {
     loadSchemas(parts);
   } catch (error) {

@@ -4,10 +4,13 @@ import type { ClusterDocument, KubeObject } from '../../domain/cluster/document.
 import { goesForward } from '../../domain/delivery/membership.ts';
 import { renderedDocumentOf, storedSources } from '../../domain/delivery/snapshot.ts';
 import { fleetFinding } from '../../domain/findings/fleet-rules.ts';
+import { quote } from '../../domain/findings/wording.ts';
 import { hubUrlProblem } from '../../domain/install/hub-url.ts';
 import { agentManifest } from '../../domain/install/manifest.ts';
 import { type ManifestOptions, manifestOptionsSchema } from '../../domain/install/options.ts';
+import { type Granted, grantNamed } from '../../domain/install/permissions.ts';
 import { mergePatch, textAt } from '../../domain/json/value.ts';
+import { joinManaged } from '../../domain/kinds/restore.ts';
 import { unsettledRollouts } from '../../domain/profiles/catalog.ts';
 import { settled } from '../../domain/profiles/sources.ts';
 import { insertAudit } from '../../store/audit.ts';
@@ -47,10 +50,7 @@ async function internalApiServer(hub: Hub, cluster: string, document: ClusterDoc
 }
 
 /** A move is not stored until the agent can carry it out, so the manifest also covers what rollouts have yet to bring. */
-async function allThatMayBeServed(
-  hub: Hub,
-  name: string,
-): Promise<{ document: ClusterDocument; objects: KubeObject[] }> {
+async function allThatMayBeServed(hub: Hub, name: string): Promise<Granted & { document: ClusterDocument }> {
   const catalog = await loadCatalog(hub.store.db);
   const [snapshot] = await loadSnapshots(hub.store.db, [name], [], 'read');
   if (!snapshot?.stored) throw notFound('cluster', name);
@@ -61,17 +61,22 @@ async function allThatMayBeServed(
     ...(views.hasPartOf(rollout) ? [views.without(rollout)] : []),
     ...(goesForward(rollout) && views.isSelectedBy(rollout) ? [views.with(rollout)] : []),
   ]);
+  if (row.procedure) sides.push(views.now());
   const coming = sides.flatMap((side) => planDocument(side, { live: observed, schemas, force: true }).after ?? []);
   // The agent stays on the served revision until it has reported what this manifest allows.
-  const kept = row.candidate?.needs?.length && served.delivery.mode === 'enforce' ? served.rendered.objects : [];
-  // Until a rollback is applied, the agent still has to write what it takes away.
-  const restored =
-    row.appliedRevision === row.servedRevision && !row.candidate ? [] : (newest.delivery.restore?.objects ?? []);
+  const staysBehind = row.candidate?.needs?.length && served.delivery.mode === 'enforce';
+  // Until the newest revision is applied, the agent still has to write what that takes away.
+  const isApplied = row.appliedRevision === row.servedRevision && !row.candidate;
+  const earlier = [
+    ...(staysBehind ? [served.rendered] : []),
+    ...(isApplied ? [] : [served, newest].flatMap(({ delivery }) => delivery.restore ?? [])),
+  ];
   const all = [...coming, renderedDocumentOf(newest)];
   const enforces = all.some(({ document }) => document.mode !== 'observe');
   const merged = all.reduce<unknown>((document, each) => mergePatch(document, each.document), {});
   const document = mergePatch(merged, enforces ? { mode: null } : {}) as ClusterDocument;
-  return { document, objects: [...all.flatMap(({ rendered }) => rendered.objects), ...kept, ...restored] };
+  const managed = [...earlier, ...all.map(({ rendered }) => rendered)].map((each) => ({ ...each, parts: [] }));
+  return { document, ...joinManaged(...managed), apis: schemas?.apis };
 }
 
 export async function createAgentManifest(hub: Hub, caller: Caller, request: EnrolmentRequest): Promise<KubeObject[]> {
@@ -79,15 +84,20 @@ export async function createAgentManifest(hub: Hub, caller: Caller, request: Enr
   const { cluster, hubUrl, expiresInSeconds } = request;
   const options = { ...request.options };
   await findCluster(hub, caller, cluster);
-  const { document: effective, objects } = await allThatMayBeServed(hub, cluster);
+  const { document: effective, ...granted } = await allThatMayBeServed(hub, cluster);
   const problem = hubUrlProblem(options.hubUrl ?? hubUrl, options.allowHttp);
   if (problem) throw refused('The request', [fleetFinding('request-field', 'hubUrl', problem)]);
+  const unknown = options.grant?.find((name) => !grantNamed(name));
+  if (unknown !== undefined) {
+    const message = `${quote(unknown)} is no kind that fleetconf knows. Give its resource and group, as in externalsecrets.external-secrets.io`;
+    throw refused('The request', [fleetFinding('request-field', 'grant', message)]);
+  }
   const [signingKey] = hub.settings.signingKeys;
   options.image ??= hub.settings.agentImage;
   options.verifyKey ??= signingKey && (await verifyKeyOf(signingKey));
   if (options.hostNetwork) options.apiServerUrl ??= await internalApiServer(hub, cluster, effective);
   const { token } = await createClusterToken(hub, caller, { role: 'enrolment', cluster, expiresInSeconds });
-  return agentManifest({ cluster, hubUrl, token, document: effective, objects, options });
+  return agentManifest({ cluster, hubUrl, token, document: effective, options, ...granted });
 }
 
 /** The agent makes and saves its next token first and sends only the hash, so a lost reply cannot lock it out. */

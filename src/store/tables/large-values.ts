@@ -2,7 +2,7 @@ import { pgTable, text } from 'drizzle-orm/pg-core';
 import type { JsonObject } from '../../domain/json/value.ts';
 import { identifier, json, searchableJson } from '../columns.ts';
 
-/** Long strings, such as a trust bundle, by their SHA-256. */
+/** Long strings, such as a trust bundle, and objects as JSON, by their SHA-256. */
 export const largeValues = pgTable('large_values', {
   hash: identifier('hash').primaryKey(),
   value: text('value').notNull(),

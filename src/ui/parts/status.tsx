@@ -90,6 +90,8 @@ export const Bar: FC<{ shares: Share[] }> = ({ shares }) => {
 const EFFECTS: Record<Effect, [Tone, string]> = {
   none: ['idle', 'No disruption'],
   'pods-restart': ['warn', 'Pods restart'],
+  'nodes-network': ['bad', 'Host networks change'],
+  'nodes-drain': ['bad', 'Nodes drain'],
   'nodes-reboot': ['bad', 'Nodes reboot'],
 };
 

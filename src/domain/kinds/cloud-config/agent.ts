@@ -3,6 +3,7 @@ import type { KubeObject, Observed } from '../../cluster/document.ts';
 import { describeRef, KINDS, type Ref } from '../../cluster/kinds.ts';
 import { OBSERVED, sourceConfigMap } from '../../cluster/refs.ts';
 import { textAt } from '../../json/value.ts';
+import { NODE_FILES } from '../../nodes/policy.ts';
 import { traitsOfPlatform } from '../../platforms/traits.ts';
 import { type AgentKind, type DesiredState, type Read, sectionsOf } from '../agent-kind.ts';
 import { CLOUD_OPERATORS } from '../infrastructure/agent.ts';
@@ -17,7 +18,8 @@ export const cloudConfigAgent: AgentKind<'cloudConfig'> = {
       blocks: [KINDS.infrastructure],
       operators: CLOUD_OPERATORS,
       retained: () => [],
-      reboots(live, next, read) {
+      nodeFile: NODE_FILES.cloudConf,
+      changesNodes(live, next, read) {
         const key = textAt(read(OBSERVED.infrastructure), 'spec', 'cloudConfig', 'key');
         return !key || fileIn(live, key) !== fileIn(next, key);
       },

@@ -2,6 +2,7 @@ import { CLOUD_CONF, type Source, sourceOf } from '../../cloud-conf/source.ts';
 import type { ClusterDocument, RenderedDocument } from '../../cluster/document.ts';
 import { formatPath, type Path, sameJson, valueAt } from '../../json/value.ts';
 import type { ImpactReason } from '../../model/verdict.ts';
+import { type DisruptionPolicy, NODE_FILES } from '../../nodes/policy.ts';
 import { PLATFORMS } from '../../platforms/registry.ts';
 import { writableSpec } from '../infrastructure/writable.ts';
 import type { ImpactInput, KindImpact } from '../kind.ts';
@@ -22,14 +23,14 @@ const RESTART = "the cloud controller manager's pods restart";
 const CA_BUNDLE = 'ca-bundle.pem';
 
 /** A part that `before` does not manage is compared with what the agent reports. */
-export function cloudConfigImpact({ before, after, live, target }: ImpactInput): KindImpact {
+export function cloudConfigImpact({ before, after, live, target, policy }: ImpactInput): KindImpact {
   const { infrastructure, cloudConfig } = after.document;
   if (!infrastructure && !cloudConfig) return { reasons: [] };
   const earlier = before?.document ?? {};
   const newlyManaged = sourceOf(after.document).managed ? !sourceOf(earlier).managed : !earlier.infrastructure?.spec;
   const reported = live && cloudPartsOf(live);
   if (!newlyManaged || !reported?.infrastructure) {
-    return before ? cloudImpact(sideOf(before), sideOf(after)) : { reasons: [STATE_UNKNOWN] };
+    return before ? cloudImpact(sideOf(before), sideOf(after), policy) : { reasons: [STATE_UNKNOWN] };
   }
   const overCluster = (document: ClusterDocument): ClusterDocument => ({
     ...document,
@@ -41,6 +42,7 @@ export function cloudConfigImpact({ before, after, live, target }: ImpactInput):
   return cloudImpact(
     { document: present, cloudConf, ccmConf },
     { ...sideOf(after), document: overCluster(after.document) },
+    policy,
   );
 }
 
@@ -48,7 +50,7 @@ function sideOf({ document, rendered }: RenderedDocument): Side {
   return { document, cloudConf: rendered.cloudConf, ccmConf: rendered.ccmConf };
 }
 
-export function cloudImpact(before: Side, after: Side): KindImpact {
+export function cloudImpact(before: Side, after: Side, policy?: DisruptionPolicy): KindImpact {
   const was = sourceOf(before.document);
   const source = sourceOf(after.document);
   if (!source.managed)
@@ -64,7 +66,9 @@ export function cloudImpact(before: Side, after: Side): KindImpact {
   const whitespaceOnly = oldFile !== newFile && sameJson(tokensOf(oldFile), tokensOf(newFile));
   if (oldFile !== newFile) {
     const cause = whitespaceOnly ? 'Only white space in cloud.conf changes, yet' : 'cloud.conf changes, so';
-    reasons.push(reason('nodes-reboot', path, `${cause} ${REBOOT}.`));
+    const action = policy?.actionFor({ type: 'file', name: NODE_FILES.cloudConf });
+    if (action?.policy) reasons.push(reason(action.effect, path, `${cause} the nodes ${action.text}.`));
+    else reasons.push(reason('nodes-reboot', path, `${cause} ${REBOOT}.`));
   }
   reasons.push(...platformReasons(before.document, after.document));
   if (before.ccmConf !== after.ccmConf) reasons.push(reason('pods-restart', path, `Stage 2 changes, so ${RESTART}.`));

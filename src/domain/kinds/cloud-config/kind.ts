@@ -8,6 +8,7 @@ import { fieldsOf, type JsonObject, sameJson, textAt } from '../../json/value.ts
 import type { Rendered } from '../../model/verdict.ts';
 import { targetOf } from '../../releases/releases.ts';
 import { optional } from '../../schema/engine/define.ts';
+import { handlingFor } from '../handling.ts';
 import type { ImportedObject, ManagedKind } from '../kind.ts';
 import { cloudConfigImpact } from './impact.ts';
 import { isSource, sourceNameIn, sourceObjects } from './objects.ts';
@@ -57,7 +58,9 @@ function redactRendered(rendered: Rendered, shown: ClusterDocument): Rendered {
   const cloudConf = redact('cloudConf');
   const objects = rendered.objects.map((object) => {
     if (object === source) return shownSource ?? redactCloudConfig(object);
-    return CLOUD_CONF in fieldsOf(object.data) ? { ...object, data: { [CLOUD_CONF]: cloudConf } } : object;
+    return CLOUD_CONF in fieldsOf(object.data) && !handlingFor(rendered.handling, object)
+      ? { ...object, data: { [CLOUD_CONF]: cloudConf } }
+      : object;
   });
   return { ...rendered, cloudConf, ccmConf: redact('ccmConf'), objects };
 }

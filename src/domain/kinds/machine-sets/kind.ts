@@ -4,7 +4,7 @@ import { anyObject, dnsSubdomain } from '../../schema/values.ts';
 import type { ManagedKind } from '../kind.ts';
 import { checkMachineSets } from './check.ts';
 import { importMachineSet } from './import.ts';
-import { machineSetObjects } from './objects.ts';
+import { machineSetHandling, machineSetObjects } from './objects.ts';
 import { MACHINE_SET_RULES } from './rules.ts';
 
 const machineSet = z.strictObject({ providerSpec: optional(anyObject, 'The Nutanix providerSpec fields to set.') });
@@ -19,7 +19,8 @@ export const machineSetsKind: ManagedKind<'machineSets'> = {
   ruleOfSchemaError: () => undefined,
   check({ document, target, previous }) {
     const { errors, warnings } = checkMachineSets(document, target, previous);
-    return { errors, warnings, prerequisites: [], objects: machineSetObjects(document), rendered: {} };
+    const objects = machineSetObjects(document);
+    return { errors, warnings, prerequisites: [], objects, handling: machineSetHandling(objects), rendered: {} };
   },
   managedParts: (document) => (document.machineSets ? ['machineSets'] : []),
   // Only machines that are made later get the new fields.

@@ -36,18 +36,18 @@ function onNodes(object: KubeObject): unknown[] {
   ];
 }
 
-const reboots = (live: KubeObject, next: KubeObject): boolean => !sameJson(onNodes(live), onNodes(next));
+const changesNodes = (live: KubeObject, next: KubeObject): boolean => !sameJson(onNodes(live), onNodes(next));
 
 export const networkAgent: AgentKind<'network' | 'operatorNetwork'> = {
   parts: ['network', 'operatorNetwork'],
   writes: [
-    { kind: KINDS.network, blocks: [KINDS.operatorNetwork], operators, retained: () => ONE_WAY_CONFIG, reboots },
+    { kind: KINDS.network, blocks: [KINDS.operatorNetwork], operators, retained: () => ONE_WAY_CONFIG, changesNodes },
     {
       kind: KINDS.operatorNetwork,
       blocks: [],
       operators,
       retained: retainedSettings,
-      reboots,
+      changesNodes,
       // The operator records a migration's target at once, so it would not refuse the next step too early.
       needsNodesDone: (live, next) => Boolean(migrationIn(live)) && !sameJson(migrationIn(live), migrationIn(next)),
     },

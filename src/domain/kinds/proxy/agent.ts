@@ -1,6 +1,7 @@
 import { describeRef, KINDS, type Ref } from '../../cluster/kinds.ts';
 import { SOURCE_NAMESPACE } from '../../cluster/refs.ts';
 import { textAt } from '../../json/value.ts';
+import { NODE_FILES } from '../../nodes/policy.ts';
 import { type AgentKind, type Read, sectionsOf, specIn } from '../agent-kind.ts';
 import { BUNDLE_KEY, bundleNameIn, bundleRef, certificatesIn, PROXY, URL_FIELDS } from './objects.ts';
 
@@ -17,7 +18,7 @@ export const proxyAgent: AgentKind<'proxy' | 'trustBundle'> = {
       blocks: [],
       operators: ['network', 'machine-config'],
       retained: () => [],
-      reboots: (live, next) =>
+      changesNodes: (live, next) =>
         [...URL_FIELDS, 'noProxy'].some((field) => textAt(live, 'spec', field) !== textAt(next, 'spec', field)),
     },
     {
@@ -27,6 +28,7 @@ export const proxyAgent: AgentKind<'proxy' | 'trustBundle'> = {
       blocks: [KINDS.proxy],
       operators: ['network'],
       retained: () => [],
+      nodeFile: NODE_FILES.trustBundle,
     },
   ],
   inputs: [PROXY],

@@ -1,7 +1,9 @@
 import type { ClusterDocument } from '../../cluster/document.ts';
 import type { Findings } from '../../findings/finding.ts';
 import { objectAt, sameJson, textAt } from '../../json/value.ts';
+import { worstEffect } from '../../model/constants.ts';
 import type { ImpactReason } from '../../model/verdict.ts';
+import { NODE_FILES } from '../../nodes/policy.ts';
 import type { CheckInput, ImpactInput, KindImpact } from '../kind.ts';
 import { reason } from '../reasons.ts';
 import { BUNDLE_PATH, bundleNameIn, certificatesIn, URL_FIELDS } from './objects.ts';
@@ -54,7 +56,7 @@ function statusReasons({ before, after, live }: ImpactInput): ImpactReason[] {
   return edited.map((field) => reason('nodes-reboot', `proxy.spec.${field}`, `${field} changes, so ${REBOOT}.`));
 }
 
-function bundleReasons({ before, after: { document }, live }: ImpactInput): ImpactReason[] {
+function bundleReasons({ before, after: { document }, live, policy }: ImpactInput): ImpactReason[] {
   if (!document.proxy?.spec || !(before || live)) return [];
   const earlier = before?.document;
   const [oldName, name] = [specAfter(earlier, [], live), specAfter(document, [earlier], live)].map((spec) =>
@@ -63,8 +65,13 @@ function bundleReasons({ before, after: { document }, live }: ImpactInput): Impa
   const wanted = certificatesIn(document.trustBundle);
   const present = certificatesIn(earlier?.trustBundle) ?? certificatesIn(live?.trustBundle);
   if (wanted ? wanted === present : oldName === name) return [];
-  const message = 'The trusted certificates change. CRI-O and the pods that mount them restart, and no node reboots.';
-  return [reason('pods-restart', wanted ? BUNDLE_PATH : 'proxy.spec.trustedCA.name', message)];
+  const action = policy.actionFor({ type: 'file', name: NODE_FILES.trustBundle });
+  const message =
+    action.policy === 'default'
+      ? 'The trusted certificates change. CRI-O and the pods that mount them restart, and no node reboots.'
+      : `The trusted certificates change. The pods that mount them restart, and the nodes ${action.text}.`;
+  const effect = worstEffect(['pods-restart', action.effect]);
+  return [reason(effect, wanted ? BUNDLE_PATH : 'proxy.spec.trustedCA.name', message)];
 }
 
 /** The Proxy counts even where it is only observed, since the cluster's ranges feed it. */

@@ -2,7 +2,7 @@
 import { type Budget, CannotRun } from '../../cel/budget.ts';
 import { compileCel, EvaluationFailed, type Expression } from '../../cel/compile.ts';
 import { celOptional, celValue, Mistyped, unordered } from '../../cel/values.ts';
-import { type JsonObject, textAt } from '../../json/value.ts';
+import { type JsonObject, objectAt, textAt } from '../../json/value.ts';
 import type { Constraint } from './define.ts';
 import { childOf, hasType } from './layout.ts';
 import { type Operand, Unevaluable } from './operand.ts';
@@ -48,7 +48,11 @@ export function celConstraint(shape: Shape, validation: JsonObject, isRoot: bool
 
   const check = (self: Operand, old: Operand | undefined, budget: Budget): string | undefined => {
     const [value, oldValue] = [self, old].map((side) => side && typedValue(shape, side.value, budget));
-    if (isRoot) (value as Map<string, unknown>).set('metadata', celValue({ name: 'cluster' }));
+    if (isRoot)
+      (value as Map<string, unknown>).set(
+        'metadata',
+        celValue(objectAt(self.value, 'metadata') ?? { name: 'cluster' }),
+      );
     try {
       const oldSelf = optionalOld ? celOptional(oldValue) : oldValue;
       return expression.evaluate({ self: value, oldSelf }, budget) === true ? undefined : message;

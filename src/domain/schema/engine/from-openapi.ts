@@ -103,3 +103,12 @@ export function shapeOfOpenApi(schema: JsonObject, builtIn: Shape, keepsLimits: 
   const shape = build(root, { builtIn, keepsLimits, confidential: builtIn.traits.confidential ?? false, isRoot: true });
   return { ...shape, defaulted: [] };
 }
+
+/** The shape of a whole manifest. Its metadata is Kubernetes' own, and takes anything here. */
+export function shapeOfKind(schema: JsonObject, confidential: boolean): Shape {
+  const header = { apiVersion: { type: 'string' }, kind: { type: 'string' }, metadata: {} };
+  const properties = { ...objectAt(schema, 'properties'), ...header };
+  const required = textsAt(schema, 'required').filter((field) => field !== 'status');
+  const context = { builtIn: undefined, keepsLimits: false, confidential, isRoot: true };
+  return build({ ...schema, type: 'object', properties, required }, context);
+}

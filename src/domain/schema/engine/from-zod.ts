@@ -53,6 +53,7 @@ function layout(schema: z.ZodType): Partial<Shape> {
   if (schema instanceof z.ZodArray) return listLayout(schema);
   if (schema instanceof z.ZodNumber) return { type: 'integer' };
   if (schema instanceof z.ZodBoolean) return { type: 'boolean' };
+  if (schema instanceof z.ZodUnknown) return { type: 'any' };
   if (schema instanceof z.ZodRecord) {
     if (schema.valueType instanceof z.ZodUnknown) return {};
     return { checkKey: scalarCheck(schema.keyType as z.ZodType), values: shapeOf(schema.valueType as z.ZodType) };

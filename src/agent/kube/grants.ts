@@ -1,0 +1,102 @@
+// What RBAC lets the agent do. Every account may ask that about itself.
+import type { Ref } from '../../domain/cluster/kinds.ts';
+import { groupOf } from '../../domain/cluster/object-list.ts';
+import { REVIEWED_NAMESPACES } from '../../domain/cluster/refs.ts';
+import { sameJson } from '../../domain/json/value.ts';
+import { ANY_NAME } from '../../domain/kinds/agent-registry.ts';
+import { groupResource, kindGrant, nameGrant, READ_VERBS, readGrant, WRITE_VERBS } from '../../domain/kinds/grants.ts';
+import type { KubeClient, ResourceRule } from './client.ts';
+
+/** A review is always of one namespace. In one that has no Role, it shows what holds everywhere. */
+const EVERYWHERE = 'fleetconf-no-namespace';
+const MAX_NAMESPACES = 20;
+
+const covers = (list: string[] | undefined, value: string): boolean =>
+  Boolean(list?.includes(value) || list?.includes('*'));
+
+const isFor = (rule: ResourceRule, verb: string, group: string, resource: string): boolean =>
+  covers(rule.verbs, verb) && covers(rule.apiGroups, group) && covers(rule.resources, resource);
+
+const pairsOf = ({ apiGroups = [], resources = [] }: ResourceRule): [group: string, resource: string][] =>
+  apiGroups.flatMap((group) => resources.map((resource): [string, string] => [group, resource]));
+
+export class Grants {
+  readonly #kube: KubeClient;
+  #rules = new Map<string, ResourceRule[]>();
+  #polls = 0;
+
+  constructor(kube: KubeClient) {
+    this.#kube = kube;
+  }
+
+  /** `inUse` are the namespaces of the objects that are granted by name. Rejects where the API server does not tell. */
+  async read(inUse: readonly string[]): Promise<void> {
+    const rules = new Map([[EVERYWHERE, await this.#kube.reviewRules(EVERYWHERE)]]);
+    const named = (rules.get(EVERYWHERE) ?? [])
+      .filter((rule) => isFor(rule, 'get', '', 'namespaces'))
+      .flatMap(({ resourceNames = [] }) => resourceNames);
+    for (const namespace of [...new Set([...REVIEWED_NAMESPACES, ...inUse, ...named])].slice(0, MAX_NAMESPACES))
+      rules.set(namespace, await this.#kube.reviewRules(namespace));
+    this.#rules = rules;
+  }
+
+  /** Asks about one namespace, each in its turn. A new grant of a kind shows in any of them. */
+  async haveChanged(): Promise<boolean> {
+    const [namespace, known] = [...this.#rules][this.#polls++ % this.#rules.size] ?? [];
+    if (!namespace) return false;
+    const rules = await this.#kube.reviewRules(namespace).catch(() => known);
+    const unordered = (list: ResourceRule[] = []): string[] => list.map((rule) => JSON.stringify(rule)).sort();
+    return !sameJson(unordered(rules), unordered(known));
+  }
+
+  /** The names under which the agent may write this kind in this namespace, or only `ANY_NAME`. */
+  namesToWrite({ kind, namespace }: Ref): string[] {
+    const names = (this.#rules.get(namespace ?? EVERYWHERE) ?? [])
+      .filter((rule) => isFor(rule, 'patch', groupOf(kind), kind.resource ?? ''))
+      .flatMap(({ resourceNames }) => (resourceNames?.length ? resourceNames : [ANY_NAME]));
+    return names.includes(ANY_NAME) ? [ANY_NAME] : [...new Set(names)].sort();
+  }
+
+  mayWrite(ref: Ref): boolean {
+    return covers(this.namesToWrite(ref), ref.name);
+  }
+
+  /** The resources on all of whose objects the agent has these verbs, or only `*`. */
+  #wholeKinds(verbs: readonly string[]): string[] {
+    const rules = (this.#rules.get(EVERYWHERE) ?? []).filter(({ resourceNames }) => !resourceNames?.length);
+    const allowed = ([group, resource]: [string, string]): boolean =>
+      verbs.every((verb) => rules.some((rule) => isFor(rule, verb, group, resource)));
+    if (allowed(['*', '*'])) return ['*'];
+    const served = Object.entries(this.#kube.apis ?? {}).flatMap(([apiVersion, kinds]) =>
+      Object.values(kinds).map(({ resource }): [string, string] => [groupOf({ apiVersion }), resource]),
+    );
+    const stated = rules.flatMap(pairsOf);
+    const candidates = stated.some((pair) => pair.includes('*')) ? [...stated, ...served] : stated;
+    const pairs = candidates.filter((pair) => !pair.includes('*') && allowed(pair));
+    return [...new Set(pairs.map((pair) => groupResource(...pair)))].sort();
+  }
+
+  readableKinds(): string[] {
+    return this.#wholeKinds(READ_VERBS);
+  }
+
+  /** In the words of `domain/kinds/grants.ts`. */
+  features(): string[] {
+    const kinds = this.#wholeKinds([...READ_VERBS, ...WRITE_VERBS]);
+    const everywhere = this.#rules.get(EVERYWHERE) ?? [];
+    const named = [...this.#rules].flatMap(([namespace, rules]) =>
+      rules
+        .filter((rule) => covers(rule.verbs, 'patch'))
+        .filter((rule) => namespace === EVERYWHERE || !everywhere.some((other) => sameJson(rule, other)))
+        .flatMap((rule) =>
+          pairsOf(rule).flatMap(([group, resource]) => {
+            const [name, prefix] = [groupResource(group, resource), namespace === EVERYWHERE ? '' : `${namespace}/`];
+            if (rule.resourceNames?.length) return rule.resourceNames.map((each) => nameGrant(name, prefix + each));
+            // Someone's own rule for a whole kind cannot be spelled out name by name.
+            return kinds.includes(name) || resource === 'machineconfigpools' ? [] : nameGrant();
+          }),
+        ),
+    );
+    return [...kinds.map(kindGrant), ...this.readableKinds().map(readGrant), ...new Set(named.sort())];
+  }
+}

@@ -1,0 +1,91 @@
+// A document lists its `objects`, but each entry is addressed by its identity: its group, kind, namespace and name.
+// Layers, patches and diffs therefore work on a copy of the document in which that list is a map.
+import { isObject, type JsonObject, mergePatch, omit, textAt } from '../json/value.ts';
+import type { KubeObject } from '../model/objects.ts';
+
+type Typed = Pick<KubeObject, 'apiVersion' | 'kind'>;
+
+/** Empty for the core group. */
+export function groupOf({ apiVersion }: Pick<KubeObject, 'apiVersion'>): string {
+  return apiVersion.slice(0, Math.max(0, apiVersion.indexOf('/')));
+}
+
+/** `IPAddressPool.metallb.io`, or `ConfigMap` alone in the core group. */
+export function groupKindOf(object: Typed): string {
+  const group = groupOf(object);
+  return group ? `${object.kind}.${group}` : object.kind;
+}
+
+/** `NAMESPACE/NAME`, or the name alone. */
+export function namespacedName({ metadata: { namespace, name } }: KubeObject): string {
+  return namespace ? `${namespace}/${name}` : name;
+}
+
+/** It leaves the version out, since an API server has one object under all the versions of its kind. */
+export const identityOf = (object: KubeObject): string => `${groupKindOf(object)}/${namespacedName(object)}`;
+
+export function isManifest(value: unknown): value is KubeObject {
+  return Boolean(textAt(value, 'apiVersion') && textAt(value, 'kind') && textAt(value, 'metadata', 'name'));
+}
+
+/** Whether the entry takes a lower layer's object away. */
+export const isRemoval = (entry: unknown): boolean => isObject(entry) && entry.$patch === 'delete';
+
+/** The well-formed entries of a document that may be unchecked. */
+export function objectsIn(document: unknown): KubeObject[] {
+  return isObject(document) && Array.isArray(document.objects) ? document.objects.filter(isManifest) : [];
+}
+
+/** Undefined where an entry has no identity or shares one. Such a list stays as it was written, for the check to refuse. */
+export function indexObjects(list: unknown): Map<string, KubeObject> | undefined {
+  if (!Array.isArray(list) || !list.every(isManifest)) return undefined;
+  const index = new Map(list.map((object) => [identityOf(object), object]));
+  return index.size === list.length ? index : undefined;
+}
+
+/** The order of the list means nothing, so it is always that of the identities. An empty list is left out. */
+export function withObjects(document: JsonObject, objects: readonly KubeObject[]): JsonObject {
+  if (objects.length === 0) return omit(document, ['objects']);
+  return { ...document, objects: objects.toSorted((a, b) => (identityOf(a) < identityOf(b) ? -1 : 1)) };
+}
+
+export function withObjectMap<Document>(document: Document, keyOf = identityOf): Document {
+  const index = isObject(document) ? indexObjects(document.objects) : undefined;
+  if (!index) return document;
+  return { ...document, objects: Object.fromEntries([...index.values()].map((object) => [keyOf(object), object])) };
+}
+
+/** The way back from `withObjectMap`. Edits of an object that only an unseen patch creates have no identity, and go. */
+export function withObjectList(document: JsonObject): JsonObject {
+  if (!isObject(document.objects)) return document;
+  return withObjects(document, Object.values(document.objects).filter(isManifest));
+}
+
+/** A merge patch in which `objects` merge entry by entry. A removal stays in the result, in place of what it removes. */
+export function patchDocument(document: unknown, patch: unknown): unknown {
+  const entries = isObject(patch) ? indexObjects(patch.objects) : undefined;
+  if (!entries || !isObject(patch)) return mergePatch(document, patch);
+  const merged = mergePatch(document, omit(patch, ['objects'])) as JsonObject;
+  const below = indexObjects(merged.objects ?? []);
+  if (!below) return merged;
+  for (const [identity, entry] of entries) {
+    const lower = below.get(identity);
+    below.set(identity, mergePatch(isRemoval(entry) || isRemoval(lower) ? undefined : lower, entry) as KubeObject);
+  }
+  return withObjects(merged, [...below.values()]);
+}
+
+export function withoutRemovals(document: JsonObject): JsonObject {
+  const entries = [...(indexObjects(document.objects)?.values() ?? [])];
+  return entries.some(isRemoval)
+    ? withObjects(
+        document,
+        entries.filter((entry) => !isRemoval(entry)),
+      )
+    : document;
+}
+
+/** Lays one layer of a cluster's config over those below it. */
+export function mergeLayer(lower: JsonObject, upper: JsonObject): JsonObject {
+  return withoutRemovals(patchDocument(lower, upper) as JsonObject);
+}

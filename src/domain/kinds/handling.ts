@@ -1,0 +1,25 @@
+// A bundle says how each of its `objects` is written, removed and seen to settle, so the agent need not know their kinds.
+import type { KubeObject } from '../cluster/document.ts';
+import { groupKindOf, namespacedName } from '../cluster/object-list.ts';
+import { textAt } from '../json/value.ts';
+import type { Handling } from '../model/objects.ts';
+
+export const EFFECT_ANNOTATION = 'fleetconf/effect';
+export const OWNED_ANNOTATION = 'fleetconf/owned';
+
+/** An owned object is deleted when it leaves the document, even if the agent did not create it. */
+export const isOwned = (object: unknown): boolean =>
+  textAt(object, 'metadata', 'annotations', OWNED_ANNOTATION) === 'true';
+
+/** Undefined for an object that the agent has a rule of its own for. */
+export function handlingFor(handling: readonly Handling[] | undefined, object: KubeObject): Handling | undefined {
+  if (!handling) return undefined;
+  const [kind, name] = [groupKindOf(object), namespacedName(object)];
+  return handling.find((each) => each.kind === kind && each.names.includes(name));
+}
+
+/** Whether the object comes from `objects`, and so is created and deleted with its entry there. */
+export function isListed(handling: readonly Handling[] | undefined, object: KubeObject): boolean {
+  const found = handlingFor(handling, object);
+  return found !== undefined && !found.existing;
+}

@@ -1,0 +1,146 @@
+// The checks of `objects` that no schema makes.
+import type { ClusterDocument, KubeObject } from '../../cluster/document.ts';
+import { emptyObject, KINDS, type Ref } from '../../cluster/kinds.ts';
+import { groupKindOf, groupOf, identityOf, objectsIn } from '../../cluster/object-list.ts';
+import { AGENT_NAME, AGENT_NAMESPACE, INSTALLER_SOURCE_NAME, OBSERVED, sourceConfigMap } from '../../cluster/refs.ts';
+import type { Findings } from '../../findings/finding.ts';
+import { quote, someOf } from '../../findings/wording.ts';
+import { fieldsOf, formatPath, objectAt, sameJson, textAt } from '../../json/value.ts';
+import { EFFECTS } from '../../model/constants.ts';
+import { reaches } from '../../nodes/config.ts';
+import { OPERATORS_OUTPUTS } from '../agent-registry.ts';
+import { sourceNameIn } from '../cloud-config/objects.ts';
+import { renderTarget } from '../cloud-config/render-to.ts';
+import { EFFECT_ANNOTATION, isOwned, OWNED_ANNOTATION } from '../handling.ts';
+import type { CheckInput } from '../kind.ts';
+import { machineSetObjects } from '../machine-sets/objects.ts';
+import { bundleObjects } from '../proxy/objects.ts';
+import { fateOf, indexed, isInCluster, nodeEntriesIn, poolsIn } from './cluster-objects.ts';
+import type { Note } from './declaration.ts';
+import { declarationOf, pathOf } from './known/index.ts';
+import { renderObject, statedEffect } from './render.ts';
+import { objectFinding } from './rules.ts';
+
+const idOf = (ref: Ref): string => identityOf(emptyObject(ref));
+const PART_OF_KIND = new Map(
+  (['network', 'operatorNetwork', 'infrastructure', 'proxy'] as const).map((part) => [groupKindOf(KINDS[part]), part]),
+);
+
+/** By identity, the part of this document that an object belongs to. */
+function partsByObject({ document, live }: CheckInput): Map<string, string> {
+  const sources = [INSTALLER_SOURCE_NAME, sourceNameIn(document.infrastructure), sourceNameIn(live?.infrastructure)];
+  const copy = document.cloudConfig && renderTarget(document);
+  return new Map([
+    ...sources.flatMap((name) => (name ? [[idOf(sourceConfigMap(name)), 'cloudConfig'] as const] : [])),
+    ...(copy ? [[idOf({ kind: KINDS.configMap, ...copy }), 'cloudConfig'] as const] : []),
+    ...bundleObjects(document).map((object) => [identityOf(object), 'trustBundle'] as const),
+    ...machineSetObjects(document).map((object) => [identityOf(object), 'machineSets'] as const),
+  ]);
+}
+
+function whyReserved(object: KubeObject): string | undefined {
+  const { name, namespace } = object.metadata;
+  const kind = groupKindOf(object);
+  if (kind === groupKindOf(OBSERVED.clusterVersion.kind))
+    return 'Undoing an upgrade would ask for a downgrade. Leave upgrades to the tools that run them.';
+  if (OPERATORS_OUTPUTS.some((ref) => idOf(ref) === identityOf(object))) return "It is an operator's to write.";
+  const isAgents =
+    (namespace === AGENT_NAMESPACE && name.startsWith('fleetconf-')) ||
+    (kind === 'Namespace' && name === AGENT_NAMESPACE) ||
+    (groupOf(object) === 'rbac.authorization.k8s.io' && name === AGENT_NAME);
+  return isAgents ? "It is the agent's own, and comes only from its manifest. Remove it." : undefined;
+}
+
+function checkMetadata(object: KubeObject, note: Note): void {
+  const kind = declarationOf(object);
+  const refuse = (path: string[], message: string): void =>
+    note('errors', 'object-field', ['metadata', ...path], message);
+  if (kind?.namespaced && !object.metadata.namespace) refuse(['namespace'], `A ${kind.kind} needs a namespace.`);
+  if (kind?.singleton && object.metadata.name !== kind.singleton)
+    refuse(['name'], `OpenShift reads only the ${kind.kind} named ${kind.singleton}.`);
+  if (kind?.singleton && isOwned(object))
+    refuse(['annotations', OWNED_ANNOTATION], `Every cluster needs its ${kind.kind}, so it cannot be owned.`);
+  for (const map of ['labels', 'annotations']) {
+    for (const [key, value] of Object.entries(fieldsOf(object.metadata[map])))
+      if (typeof value !== 'string') refuse([map, key], 'This must be text. Put it in quotes.');
+  }
+  const annotations = objectAt(object, 'metadata', 'annotations') ?? {};
+  if (EFFECT_ANNOTATION in annotations && !statedEffect(object))
+    refuse(['annotations', EFFECT_ANNOTATION], `Write one of ${EFFECTS.join(', ')}.`);
+  if (!['true', 'false'].includes(String(annotations[OWNED_ANNOTATION] ?? false)))
+    refuse(['annotations', OWNED_ANNOTATION], 'Write "true" or "false".');
+}
+
+function checkEach(input: CheckInput, findings: Findings): void {
+  const { document, target } = input;
+  const parts = partsByObject(input);
+  for (const object of objectsIn(document)) {
+    const note: Note = (severity, rule, path, message) =>
+      findings[severity].push(objectFinding(rule, formatPath([pathOf(object), ...path]), message));
+    const part = PART_OF_KIND.get(groupKindOf(object)) ?? parts.get(identityOf(object));
+    const reserved = whyReserved(object);
+    if (part) note('errors', 'object-has-part', [], `The part ${part} manages this object. Move its fields there.`);
+    else if (reserved) note('errors', 'object-reserved', [], reserved);
+    checkMetadata(object, note);
+    declarationOf(object)?.check?.(object, note, { document, target });
+  }
+}
+
+/** Only the cluster's report can tell that no pool would take an object. */
+function checkSelected({ document, live }: CheckInput, findings: Findings): void {
+  if (!live?.pools || !live.nodeInputs) return;
+  const objects = indexed([...live.nodeInputs, ...objectsIn(document)]);
+  const pools = poolsIn(objects, [], live);
+  const unselected = nodeEntriesIn(indexed(objectsIn(document)), {}).filter(
+    (entry) => !pools.some((pool) => reaches(entry, pool, pools)),
+  );
+  const message = `It is for none of the cluster's pools (${someOf(pools.map(({ name }) => name))}), so no node gets it. Check its role label or its selector.`;
+  for (const source of new Set(unselected.map((entry) => entry.source)))
+    findings.warnings.push(objectFinding('machine-config-no-pool', source, message));
+}
+
+/** A cluster that is new to the hub may well have been installed with these settings. */
+function checkFixedAtInstall({ document, previous, live }: CheckInput, findings: Findings): void {
+  if (document.mode === 'observe') return;
+  const [had, wanted] = [indexed(objectsIn(previous)), indexed(objectsIn(document))];
+  for (const [identity, object] of new Map([...had, ...wanted])) {
+    const [was, is] = [had, wanted].map((side) => {
+      const found = side.get(identity);
+      return found && declarationOf(found)?.fixedAtInstall?.(found);
+    });
+    const staysAsItIs = wanted.has(identity)
+      ? isInCluster(renderObject(object), live)
+      : fateOf(object, live) === 'stays';
+    if (sameJson(was, is) || staysAsItIs) continue;
+    const message = `Only the installer can set ${someOf(Object.keys({ ...was, ...is }))}. Unless the nodes already have this, their pool is degraded and takes no other change.`;
+    findings[previous ? 'errors' : 'warnings'].push(objectFinding('hazard-irreconcilable', pathOf(object), message));
+  }
+}
+
+/** Deleting a Namespace or a CRD would delete objects that the document still has. */
+function checkInUse({ document, previous, live }: CheckInput, findings: Findings): void {
+  const wanted = indexed(objectsIn(document));
+  for (const object of objectsIn(previous)) {
+    if (wanted.has(identityOf(object)) || fateOf(object, live) !== 'deleted') continue;
+    const defined = `${textAt(object, 'spec', 'names', 'kind')}.${textAt(object, 'spec', 'group')}`;
+    const user = [...wanted.values()].find((each) =>
+      groupKindOf(object) === 'Namespace'
+        ? each.metadata.namespace === object.metadata.name
+        : object.kind === 'CustomResourceDefinition' && groupKindOf(each) === defined,
+    );
+    const message = `Deleting it would delete ${user?.kind} ${quote(user?.metadata.name)} too. Keep it, or remove both.`;
+    if (user) findings.errors.push(objectFinding('object-in-use', pathOf(object), message));
+  }
+}
+
+export function checkObjects(input: CheckInput): Findings {
+  const findings: Findings = { errors: [], warnings: [] };
+  for (const check of [checkEach, checkSelected, checkFixedAtInstall, checkInUse]) check(input, findings);
+  return findings;
+}
+
+/** Whether an earlier document had this hazard, in an object that is still the same. */
+export function hadHazard(path: string, document: ClusterDocument, previous: ClusterDocument | undefined): boolean {
+  const [is, was] = [document, previous].map((side) => objectsIn(side).find((each) => path.startsWith(pathOf(each))));
+  return was !== undefined && sameJson(was, is);
+}

@@ -1,0 +1,132 @@
+// The objects that a cluster has before a change and after it, as far as the documents and its agent tell.
+import { hash } from 'node:crypto';
+import type { KubeObject, Observed, ReleaseAndGates, RenderedDocument } from '../../cluster/document.ts';
+import { emptyObject } from '../../cluster/kinds.ts';
+import { identityOf } from '../../cluster/object-list.ts';
+import { mergePatch, sortedKeys, textAt } from '../../json/value.ts';
+import { type NodePool, poolOf, ROLE_LABEL, reaches, type SourcedEntry, standardPool } from '../../nodes/config.ts';
+import { MACHINE_CONFIGURATION } from '../../nodes/inputs.ts';
+import { type DisruptionPolicy, disruptionPolicy } from '../../nodes/policy.ts';
+import { handlingFor, isOwned } from '../handling.ts';
+import type { NodeContext } from './declaration.ts';
+import { declarationOf, pathOf } from './known/index.ts';
+import { machineConfigPool } from './known/pools.ts';
+import { renderObjects } from './render.ts';
+
+/** By identity. */
+export type Objects = ReadonlyMap<string, KubeObject>;
+
+/** What the agent does with an object that leaves the document. `stays` is for one that it never changed. */
+export type Fate = 'deleted' | 'restored' | 'stays';
+
+export interface ObjectChange {
+  identity: string;
+  /** The one that the change writes, or takes away. */
+  object: KubeObject;
+  /** As the cluster has it from fleetconf. */
+  previous?: KubeObject;
+  /** Set where it leaves. */
+  fate?: Fate;
+  /** The cluster has, or gets back, values of this object that the hub does not know. */
+  isUnforeseen?: boolean;
+}
+
+const POLICY = identityOf(emptyObject(MACHINE_CONFIGURATION));
+
+export const indexed = (objects: readonly KubeObject[]): Map<string, KubeObject> =>
+  new Map(objects.map((object) => [identityOf(object), object]));
+
+/** Whether the agent reports that the cluster holds this very object. */
+export function isInCluster(object: KubeObject, live: Observed | undefined): boolean {
+  const digest = live?.managedObjects?.[identityOf(object)]?.matches;
+  return digest !== undefined && hash('sha256', JSON.stringify(sortedKeys(object))).startsWith(digest);
+}
+
+export function fateOf(object: KubeObject, live: Observed | undefined): Fate {
+  const { origin, restores } = live?.managedObjects?.[identityOf(object)] ?? {};
+  if (isOwned(object) || origin === 'created') return 'deleted';
+  if (origin === 'found') return restores ? 'restored' : 'stays';
+  return live && declarationOf(object)?.singleton ? 'restored' : 'deleted';
+}
+
+/** The objects of `after`, and those that it takes away, each with what the cluster has of it. */
+export function objectChanges(
+  before: RenderedDocument | undefined,
+  after: RenderedDocument,
+  live: Observed | undefined,
+): ObjectChange[] {
+  const [had, wanted] = [indexed(renderObjects(before?.document)), indexed(renderObjects(after.document))];
+  const known = indexed(live?.nodeInputs ?? []);
+  const staying = [...wanted].map(([identity, object]): ObjectChange => {
+    const previous = had.get(identity) ?? (isInCluster(object, live) ? object : undefined);
+    const { exists, origin } = live?.managedObjects?.[identity] ?? {};
+    const mayExist = exists || (live !== undefined && !live.nodeInputs && Boolean(declarationOf(object)?.singleton));
+    const isUnforeseen = !previous && mayExist && (origin !== undefined || !known.has(identity));
+    return { identity, object, previous, isUnforeseen };
+  });
+  // Of what only the bundle's `restore` still names, the hub has no more than the header.
+  const headers = (after.restore?.objects ?? []).filter((header) => {
+    const handling = handlingFor(after.restore?.handling, header);
+    return handling && !handling.existing && !before && live?.managedObjects?.[identityOf(header)]?.origin;
+  });
+  const rendered = indexed(after.rendered.objects);
+  const leaving = [...new Map([...indexed(headers), ...had])]
+    .filter(([identity]) => !rendered.has(identity))
+    .map(([identity, object]): ObjectChange => {
+      const fate = fateOf(object, live);
+      const isUnforeseen = fate === 'restored' ? !known.has(identity) : fate === 'deleted' && !had.has(identity);
+      return { identity, object, previous: had.get(identity), fate, isUnforeseen };
+    });
+  return [...staying, ...leaving.reverse()];
+}
+
+/** What the cluster has once the first `done` of the changes are made. */
+export function objectsAfter(changes: readonly ObjectChange[], done: number, live: Observed | undefined): Objects {
+  const objects = indexed(live?.nodeInputs ?? []);
+  for (const [i, { identity, object, previous, fate }] of changes.entries()) {
+    const managed = i >= done || fate === 'stays' ? previous : fate ? undefined : object;
+    if (managed) objects.set(identity, mergePatch(objects.get(identity), managed) as KubeObject);
+    else if (i < done && fate === 'deleted') objects.delete(identity);
+  }
+  return objects;
+}
+
+export function policyIn(objects: Objects, target: ReleaseAndGates): DisruptionPolicy {
+  return disruptionPolicy(objects.get(POLICY), target);
+}
+
+export function policyAfter(
+  { document }: RenderedDocument,
+  live: Observed | undefined,
+  target: ReleaseAndGates,
+): DisruptionPolicy {
+  const [own, stated] = [live?.nodeInputs, document.objects].map((list) =>
+    list?.find((each) => identityOf(each) === POLICY),
+  );
+  return disruptionPolicy(mergePatch(own ?? {}, stated ?? {}), target);
+}
+
+export function nodeEntriesIn(objects: Objects, context: NodeContext): SourcedEntry[] {
+  return [...objects.keys()].sort().flatMap((identity) => {
+    const object = objects.get(identity) as KubeObject;
+    const entries = declarationOf(object)?.onNodes?.entries(object, context) ?? [];
+    return entries.map((entry) => ({ ...entry, source: pathOf(object) }));
+  });
+}
+
+/**
+ * Until the agent has reported the pools, a cluster has the two that every cluster has. An entry that neither would get
+ * is then taken to be for a pool that is not known yet.
+ */
+export function poolsIn(objects: Objects, entries: readonly SourcedEntry[], live: Observed | undefined): NodePool[] {
+  const stated = [...objects.values()].filter((object) => declarationOf(object) === machineConfigPool).map(poolOf);
+  if (live?.nodeInputs && live.pools) return stated;
+  const pools = new Map([...['master', 'worker'].map(standardPool), ...stated].map((pool) => [pool.name, pool]));
+  for (const entry of entries) {
+    const all = [...pools.values()];
+    if (all.some((pool) => reaches(entry, pool, all))) continue;
+    const name = textAt(entry.labels, ROLE_LABEL) ?? `(that ${entry.source} is for)`;
+    pools.set(name, { ...standardPool(name), takes: entry.source });
+  }
+  return [...pools.values()];
+}

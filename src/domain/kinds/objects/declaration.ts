@@ -1,0 +1,74 @@
+// What fleetconf knows of one kind in `objects`. The agent's permissions, the bundle's handling, redaction and the impact
+// all follow from this one declaration. A kind without one can still be delivered, and counts as a reboot.
+import type { ClusterDocument, KubeObject, ReleaseAndGates } from '../../cluster/document.ts';
+import type { Findings } from '../../findings/finding.ts';
+import type { JsonObject, Path } from '../../json/value.ts';
+import type { Effect } from '../../model/constants.ts';
+import type { Handling } from '../../model/objects.ts';
+import type { NodeEntry } from '../../nodes/config.ts';
+import type { ObjectRule } from './rules.ts';
+
+/** In the order in which they are written. The parts' objects come after the `prerequisites`. */
+export const STAGES = ['definitions', 'prerequisites', 'config', 'consumers'] as const;
+
+export interface Consequence {
+  effect: Effect;
+  message: string;
+  /** Something is lost that no later change brings back. */
+  destroys?: boolean;
+}
+
+/** Takes a path within the object. */
+export type Note = (severity: keyof Findings, rule: ObjectRule, path: Path, message: string) => void;
+
+export interface CheckContext {
+  document: ClusterDocument;
+  target: ReleaseAndGates;
+}
+
+/** What an object's place on the nodes may depend on. */
+export interface NodeContext {
+  /** The ConfigMap that the Proxy names. */
+  trustedCA?: string;
+}
+
+/** A field is named by its path with dots. `*` stands for any key or index. */
+export interface ObjectKind {
+  group: string;
+  kind: string;
+  resource: string;
+  namespaced?: true;
+  /** The name of its only object, which every cluster has. */
+  singleton?: string;
+  /** The API server has it built in, so no CRD describes it. */
+  builtIn?: true;
+  /** Default: `config`. */
+  stage?: (typeof STAGES)[number];
+  /** What a change does, other than through `onNodes`. The longest field that holds the change decides. */
+  effects?: Record<string, Consequence | null>;
+  /** What `effects` cannot say, since it depends on the values. */
+  consequenceOf?(before: KubeObject, after: KubeObject): Consequence | undefined;
+  onDelete?: Consequence;
+  onNodes?: {
+    /** The fields whose change may disrupt nodes, and the worst that it can do. */
+    fields: string[];
+    atWorst: Effect;
+    /** Undefined where this object does not reach the nodes. */
+    entries(object: KubeObject, context: NodeContext): NodeEntry[] | undefined;
+  };
+  /** The ClusterOperators that react to a write. */
+  operators?: string[];
+  settles?: Handling['settles'];
+  /** The fields that others write. They are never sent, so they are never drift. */
+  unmanaged?: Path[];
+  /** The fields in which a reference becomes a number. */
+  numbers?: string[];
+  secrets?: (string | ((object: KubeObject) => Path[]))[];
+  /** The object as the API server would store it. */
+  normalise?(object: KubeObject): KubeObject;
+  /** The object as a diff shows it. */
+  readable?(object: KubeObject): JsonObject;
+  check?(object: KubeObject, note: Note, context: CheckContext): void;
+  /** A part of the object that the operator refuses to change once the nodes are installed. */
+  fixedAtInstall?(object: KubeObject): JsonObject | undefined;
+}

@@ -1,0 +1,65 @@
+// The form of the list itself. Nothing else can be said of an entry until it has an identity.
+import { identityOf, isManifest } from '../../cluster/object-list.ts';
+import type { Finding } from '../../findings/finding.ts';
+import { isObject, listAt, textAt, valueAt } from '../../json/value.ts';
+import { schemaFinding } from '../../schema/rules.ts';
+import { stepOf } from './known/index.ts';
+import { objectFinding } from './rules.ts';
+
+export const MAX_OBJECTS = 200;
+/** As JSON. The agent keeps two revisions of them in one Secret, which holds 1 MiB. */
+export const MAX_OBJECT_BYTES = 512 * 1024;
+
+const API_VERSION = /^(?:[a-z0-9][a-z0-9.-]{0,252}\/)?[a-z][a-z0-9]{0,62}$/;
+const KIND = /^[A-Za-z][A-Za-z0-9-]{0,62}$/;
+const NAME = /^(?!\.\.?$)[\w:@.+-]{1,253}$/;
+const NAMESPACE = /^[a-z0-9](?:[a-z0-9-]{0,61}[a-z0-9])?$/;
+const HEADER: [path: string[], form: RegExp, message: string][] = [
+  [['apiVersion'], API_VERSION, 'An object needs an apiVersion such as machineconfiguration.openshift.io/v1.'],
+  [['kind'], KIND, 'An object needs a kind such as MachineConfig.'],
+  [['metadata', 'name'], NAME, 'An object needs a name: text of up to 253 letters, digits, "-", "." and ":".'],
+  [['metadata', 'namespace'], NAMESPACE, 'Write up to 63 lower-case letters, digits and "-".'],
+];
+
+/** The field that is wrong, and why. With `hasReferences`, a name may still be waiting for its values. */
+function faultOf(entry: unknown, hasReferences: boolean): [string, string] | undefined {
+  if (typeof entry === 'string')
+    return ['', 'Only the CLI reads a path here. Give the manifest itself, or send the file with `fleetconf apply`.'];
+  if (!isObject(entry)) return ['', 'Each entry is a manifest, with apiVersion, kind and metadata.'];
+  if (entry.variant && !entry.apiVersion)
+    return ['', 'This is a Butane file. Give the MachineConfig that butane makes of it.'];
+  for (const [path, form, message] of HEADER) {
+    const text = textAt(entry, ...path);
+    const isOptional = path[1] === 'namespace' && (valueAt(entry, path) ?? '') === '';
+    const isLater = hasReferences && path[0] === 'metadata' && text?.includes('${');
+    if (!isOptional && !isLater && !form.test(text ?? '')) return [`.${path.join('.')}`, message];
+  }
+  if (entry.$patch !== undefined && entry.$patch !== 'delete') return ['.$patch', 'The only one is `$patch: delete`.'];
+  const map = ['labels', 'annotations'].find((key) => !isObject(valueAt(entry, ['metadata', key]) ?? {}));
+  return map ? [`.metadata.${map}`, 'This must be a map of texts.'] : undefined;
+}
+
+export function checkEntries(document: unknown, hasReferences = false): Finding[] {
+  const entries = listAt(document, 'objects') ?? [];
+  if (entries.length === 0) return [];
+  if (entries.length > MAX_OBJECTS)
+    return [
+      schemaFinding('schema-limit', 'objects', `There are ${entries.length} objects, and the limit is ${MAX_OBJECTS}.`),
+    ];
+  const bytes = Buffer.byteLength(JSON.stringify(entries));
+  if (bytes > MAX_OBJECT_BYTES) {
+    const message = `The objects take ${Math.ceil(bytes / 1024)} KiB as JSON, and the limit is ${MAX_OBJECT_BYTES / 1024} KiB.`;
+    return [schemaFinding('schema-limit', 'objects', message)];
+  }
+  const seen = new Set<string>();
+  return entries.flatMap((entry, i) => {
+    const [field, message] = faultOf(entry, hasReferences) ?? [];
+    if (message) return objectFinding('object-entry', `objects[${i}]${field}`, message);
+    if (!isManifest(entry) || seen.size < seen.add(identityOf(entry)).size) return [];
+    return objectFinding(
+      'object-duplicate',
+      `objects[${i}]`,
+      `${stepOf(entry).slice(1, -1)} is listed twice. Keep one.`,
+    );
+  });
+}

@@ -1,0 +1,58 @@
+import { z } from 'zod';
+import { identityOf } from '../../cluster/object-list.ts';
+import { optional } from '../../schema/engine/define.ts';
+import type { ManagedKind } from '../kind.ts';
+import { checkObjects, hadHazard } from './check.ts';
+import { indexed } from './cluster-objects.ts';
+import { STAGES } from './declaration.ts';
+import { MAX_OBJECTS } from './entries.ts';
+import { objectsImpact } from './impact.ts';
+import { redactObject } from './redact.ts';
+import { handlingOf, nodeContextOf, renderObjects, stageOf } from './render.ts';
+import { OBJECT_RULES } from './rules.ts';
+
+const NOTHING = { errors: [], warnings: [], prerequisites: [], objects: [], rendered: {} };
+
+export const objectsKind: ManagedKind<'objects'> = {
+  schemas: {
+    objects: optional(
+      z.array(z.unknown()),
+      `Up to ${MAX_OBJECTS} manifests of any kind. Layers merge those with the same group, kind, namespace and name.`,
+      { confidential: true },
+    ),
+  },
+  ratchets: false,
+  pasted: {},
+  rules: OBJECT_RULES,
+  ruleOfSchemaError: () => undefined,
+  check(input) {
+    const { document, previous, live } = input;
+    if (!document.objects && !previous?.objects) return NOTHING;
+    const objects = renderObjects(document);
+    const early = objects.filter((object) => stageOf(object) <= STAGES.indexOf('prerequisites'));
+    return {
+      ...checkObjects(input),
+      hadHazard: ({ path }) => hadHazard(path, document, previous),
+      prerequisites: early,
+      objects: objects.slice(early.length),
+      handling: handlingOf(objects, nodeContextOf(document, live)),
+      rendered: {},
+    };
+  },
+  // Each object comes and goes by itself, so the list as a whole is no part of a bundle.
+  managedParts: () => [],
+  impact: objectsImpact,
+  redact: ({ objects }) => (Array.isArray(objects) ? { objects: objects.map(redactObject) } : {}),
+  redactRendered(rendered, shown) {
+    const own = indexed(shown.objects ?? []);
+    return {
+      ...rendered,
+      objects: rendered.objects.map((each) => (own.has(identityOf(each)) ? redactObject(each) : each)),
+    };
+  },
+  adopt: (_, current) => ({ objects: current.objects }),
+  manifestReaders: () => ({}),
+  fromInstallConfig: () => ({}),
+  trimImport: () => ({}),
+  referenced: () => [],
+};

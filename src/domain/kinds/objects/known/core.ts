@@ -1,0 +1,102 @@
+// Kubernetes' own kinds, which other objects name or live in.
+import type { KubeObject } from '../../../cluster/document.ts';
+import { SOURCE_NAMESPACE } from '../../../cluster/refs.ts';
+import { quote } from '../../../findings/wording.ts';
+import { fieldsOf, isObject, omit, present } from '../../../json/value.ts';
+import { NODE_FILES } from '../../../nodes/policy.ts';
+import { INSTALLER_BUNDLE_NAME } from '../../proxy/objects.ts';
+import type { Note, ObjectKind } from '../declaration.ts';
+
+const isNamed = ({ metadata }: KubeObject, ...names: (string | undefined)[]): boolean =>
+  metadata.namespace === SOURCE_NAMESPACE && names.includes(metadata.name);
+
+/** No CRD judges these kinds. `maps` hold text by key, and `others` are their remaining fields. */
+function checkFields(object: KubeObject, note: Note, maps: string[], others: string[]): void {
+  for (const [field, value] of Object.entries(omit(object, ['apiVersion', 'kind', 'metadata', ...others]))) {
+    if (!maps.includes(field)) note('errors', 'object-field', [field], `A ${object.kind} has no ${quote(field)}.`);
+    else if (!isObject(value)) note('errors', 'object-field', [field], 'This must be a map of texts.');
+    else {
+      for (const key of Object.keys(value).filter((each) => typeof value[each] !== 'string'))
+        note('errors', 'object-field', [field, key], 'This must be text. Put it in quotes.');
+    }
+  }
+}
+
+export const namespace: ObjectKind = {
+  group: '',
+  kind: 'Namespace',
+  resource: 'namespaces',
+  builtIn: true,
+  stage: 'definitions',
+  onDelete: { effect: 'pods-restart', destroys: true, message: 'Everything in the Namespace is deleted with it.' },
+  unmanaged: [
+    ['spec'],
+    ['metadata', 'labels', 'kubernetes.io/metadata.name'],
+    ...['mcs', 'supplemental-groups', 'uid-range'].map((key) => [
+      'metadata',
+      'annotations',
+      `openshift.io/sa.scc.${key}`,
+    ]),
+  ],
+  check: (object, note) => checkFields(object, note, [], ['spec']),
+};
+
+export const customResourceDefinition: ObjectKind = {
+  group: 'apiextensions.k8s.io',
+  kind: 'CustomResourceDefinition',
+  resource: 'customresourcedefinitions',
+  builtIn: true,
+  stage: 'definitions',
+  onDelete: { effect: 'nodes-reboot', destroys: true, message: 'Every object of its kind is deleted with it.' },
+  settles: { condition: 'Established' },
+};
+
+export const configMap: ObjectKind = {
+  group: '',
+  kind: 'ConfigMap',
+  resource: 'configmaps',
+  namespaced: true,
+  builtIn: true,
+  stage: 'prerequisites',
+  onNodes: {
+    fields: [],
+    atWorst: 'pods-restart',
+    // The nodes get the installer's bundle whether or not the Proxy names it.
+    entries: (object, { trustedCA }) =>
+      isNamed(object, INSTALLER_BUNDLE_NAME, trustedCA)
+        ? [{ type: 'file', name: NODE_FILES.trustBundle, value: object.data }]
+        : undefined,
+  },
+  check: (object, note) => checkFields(object, note, ['data', 'binaryData'], ['immutable']),
+};
+
+export const secret: ObjectKind = {
+  group: '',
+  kind: 'Secret',
+  resource: 'secrets',
+  namespaced: true,
+  builtIn: true,
+  stage: 'prerequisites',
+  onNodes: {
+    fields: [],
+    atWorst: 'none',
+    entries: (object) =>
+      isNamed(object, 'pull-secret') ? [{ type: 'file', name: NODE_FILES.pullSecret, value: object.data }] : undefined,
+  },
+  onDelete: { effect: 'none', destroys: true, message: 'Whatever others have added to the Secret is lost.' },
+  secrets: ['data.*', 'stringData.*'],
+  normalise({ stringData, ...object }) {
+    const encoded = Object.entries(fieldsOf(stringData)).map(([key, text]) => [
+      key,
+      Buffer.from(String(text)).toString('base64'),
+    ]);
+    return stringData ? { ...object, data: { ...fieldsOf(object.data), ...Object.fromEntries(encoded) } } : object;
+  },
+  check(object, note) {
+    checkFields(object, note, ['data', 'stringData'], ['immutable', 'type']);
+    const message =
+      'The hub would store these values, and every editor could read them. Deliver an ExternalSecret or a SealedSecret, or waive hazard-inline-secret.';
+    for (const field of ['data', 'stringData'].filter((each) => present(fieldsOf(object[each]))))
+      note('errors', 'hazard-inline-secret', [field], message);
+  },
+};

@@ -1,0 +1,40 @@
+import type { KubeObject } from '../../../cluster/document.ts';
+import { groupKindOf, namespacedName } from '../../../cluster/object-list.ts';
+import type { ObjectKind } from '../declaration.ts';
+import { apiServer } from './api-server.ts';
+import { configMap, customResourceDefinition, namespace, secret } from './core.ts';
+import { dnsOperator } from './dns.ts';
+import { image, mirrorSets } from './images.ts';
+import { machineConfig } from './machine-config.ts';
+import { machineSet } from './machine-set.ts';
+import { containerRuntimeConfig, kubeletConfig, machineConfigPool, machineConfiguration } from './pools.ts';
+
+export const OBJECT_KINDS: readonly ObjectKind[] = [
+  namespace,
+  customResourceDefinition,
+  configMap,
+  secret,
+  machineConfig,
+  machineConfigPool,
+  machineConfiguration,
+  kubeletConfig,
+  containerRuntimeConfig,
+  image,
+  ...mirrorSets,
+  apiServer,
+  dnsOperator,
+  machineSet,
+];
+
+const BY_GROUP_KIND = new Map(OBJECT_KINDS.map((each) => [[each.kind, each.group].filter(Boolean).join('.'), each]));
+
+/** Undefined for a kind that fleetconf does not know. */
+export const declarationOf = (object: Pick<KubeObject, 'apiVersion' | 'kind'>): ObjectKind | undefined =>
+  BY_GROUP_KIND.get(groupKindOf(object));
+
+/** The step of a path that names an entry of `objects`, such as `[MachineConfig/99-chrony]`. An unknown kind has its group. */
+export function stepOf(object: KubeObject): string {
+  return `[${declarationOf(object) ? object.kind : groupKindOf(object)}/${namespacedName(object)}]`;
+}
+
+export const pathOf = (object: KubeObject): string => `objects${stepOf(object)}`;

@@ -1,0 +1,39 @@
+// What comes along when an object is pasted from `oc get`. It belongs to the cluster that it came from: an owner's uid,
+// for one, would make another cluster's garbage collector delete the object.
+import type { KubeObject } from '../../cluster/document.ts';
+import { indexObjects, isManifest, withObjects } from '../../cluster/object-list.ts';
+import { type JsonObject, listAt, omit, textAt } from '../../json/value.ts';
+import { declarationOf } from './known/index.ts';
+import { withoutPath } from './paths.ts';
+
+const SERVERS_METADATA = [
+  'uid',
+  'resourceVersion',
+  'generation',
+  'creationTimestamp',
+  'deletionTimestamp',
+  'deletionGracePeriodSeconds',
+  'managedFields',
+  'selfLink',
+  'ownerReferences',
+  'finalizers',
+];
+const LAST_APPLIED = ['metadata', 'annotations', 'kubectl.kubernetes.io/last-applied-configuration'];
+
+function cleaned(object: KubeObject): KubeObject {
+  const kind = declarationOf(object);
+  // `oc apply` ignores the namespace of a kind that has none, and Kustomize often adds one.
+  const metadata = omit(object.metadata, [...SERVERS_METADATA, ...(kind && !kind.namespaced ? ['namespace'] : [])]);
+  const own = omit(metadata === object.metadata ? object : { ...object, metadata }, ['status']);
+  return withoutPath(own, LAST_APPLIED) as KubeObject;
+}
+
+/** `oc get` prints several objects as one List. */
+const itemsOf = (entry: unknown): unknown[] =>
+  (textAt(entry, 'kind')?.endsWith('List') && listAt(entry, 'items')) || [entry];
+
+export function withPlainObjects(document: JsonObject): JsonObject {
+  if (!Array.isArray(document.objects)) return document;
+  const objects = document.objects.flatMap(itemsOf).map((entry) => (isManifest(entry) ? cleaned(entry) : entry));
+  return indexObjects(objects) ? withObjects(document, objects as KubeObject[]) : { ...document, objects };
+}

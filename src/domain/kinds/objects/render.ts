@@ -1,0 +1,76 @@
+// From a document's `objects` to what the bundle says of them.
+import type { ClusterDocument, KubeObject, Observed } from '../../cluster/document.ts';
+import { groupKindOf, namespacedName, objectsIn } from '../../cluster/object-list.ts';
+import { present, textAt } from '../../json/value.ts';
+import { disruptsNodes, EFFECTS, type Effect } from '../../model/constants.ts';
+import type { Handling } from '../../model/objects.ts';
+import { EFFECT_ANNOTATION } from '../handling.ts';
+import { bundleNameIn } from '../proxy/objects.ts';
+import { type NodeContext, STAGES } from './declaration.ts';
+import { declarationOf } from './known/index.ts';
+import { withoutPath } from './paths.ts';
+
+/** The effect that an object's author states. */
+export function statedEffect(object: KubeObject): Effect | undefined {
+  return EFFECTS.find((effect) => effect === textAt(object, 'metadata', 'annotations', EFFECT_ANNOTATION));
+}
+
+export function nodeContextOf(document: ClusterDocument, live: Observed | undefined): NodeContext {
+  return { trustedCA: bundleNameIn(document.proxy) ?? bundleNameIn(live?.proxy) };
+}
+
+/** An unknown kind that may reboot nodes, such as a PerformanceProfile, would do so through a MachineConfig. */
+export function reachesNodes(object: KubeObject, context: NodeContext): boolean {
+  const kind = declarationOf(object);
+  if (!kind) return (statedEffect(object) ?? 'nodes-reboot') === 'nodes-reboot';
+  return kind.onNodes?.entries(object, context) !== undefined;
+}
+
+/** What is not known may need any other object, so it comes last. */
+export const stageOf = (object: KubeObject): number =>
+  declarationOf(object) ? STAGES.indexOf(declarationOf(object)?.stage ?? 'config') : STAGES.length;
+
+export function renderObject(object: KubeObject): KubeObject {
+  const { unmanaged = [], normalise } = declarationOf(object) ?? {};
+  return unmanaged.reduce(withoutPath, normalise?.(object) ?? object);
+}
+
+/** In the order in which they are written. */
+export function renderObjects(document: ClusterDocument | undefined): KubeObject[] {
+  return objectsIn(document)
+    .map(renderObject)
+    .sort((a, b) => stageOf(a) - stageOf(b));
+}
+
+/** The fields whose change may disrupt nodes. The empty one stands for the whole object. */
+export function disruptiveFields(object: KubeObject): string[] {
+  const kind = declarationOf(object);
+  if (disruptsNodes(statedEffect(object) ?? (kind ? 'none' : 'nodes-reboot'))) return [''];
+  const byEffect = Object.entries(kind?.effects ?? {}).filter(([, each]) => each && disruptsNodes(each.effect));
+  return [...(kind?.onNodes?.fields ?? []), ...byEffect.map(([field]) => field)];
+}
+
+function ruleOf(object: KubeObject, context: NodeContext): Omit<Handling, 'names'> {
+  const kind = declarationOf(object);
+  const disrupts = disruptiveFields(object);
+  return {
+    kind: groupKindOf(object),
+    ...present({
+      operators: kind?.operators,
+      reachesNodes: reachesNodes(object, context) || undefined,
+      disrupts: disrupts.length > 0 ? disrupts : undefined,
+      confidential: kind?.secrets && true,
+      settles: kind?.settles,
+    }),
+  };
+}
+
+export function handlingOf(objects: readonly KubeObject[], context: NodeContext): Handling[] {
+  const groups = new Map<string, Handling>();
+  for (const object of objects) {
+    const rule = ruleOf(object, context);
+    const key = JSON.stringify(rule);
+    groups.set(key, { ...rule, names: [...(groups.get(key)?.names ?? []), namespacedName(object)] });
+  }
+  return [...groups.values()];
+}

@@ -1,0 +1,42 @@
+// The files of a MachineConfig, whose contents are data URLs.
+import { gunzipSync } from 'node:zlib';
+import { type JsonObject, objectsAt, textAt } from '../json/value.ts';
+
+const DATA_URL = /^data:([^,]*),(.*)$/s;
+const BASE64 = /^[A-Za-z0-9+/\r\n]*={0,2}[\r\n]*$/;
+/** Text rarely shrinks further, and a small file must not unpack into a large one. */
+const MAX_EXPANSION = 50;
+
+export const filesOf = (machineConfig: unknown): JsonObject[] =>
+  objectsAt(machineConfig, 'spec', 'config', 'storage', 'files');
+
+export const unitsOf = (machineConfig: unknown): JsonObject[] =>
+  objectsAt(machineConfig, 'spec', 'config', 'systemd', 'units');
+
+/** Undefined for anything but a well-formed data URL. */
+export function bytesOfDataUrl(source: string): Buffer | undefined {
+  const [, header, data] = DATA_URL.exec(source) ?? [];
+  if (header === undefined || data === undefined) return undefined;
+  if (header.endsWith(';base64')) {
+    const isWhole = BASE64.test(data) && data.replace(/[\r\n]/g, '').length % 4 === 0;
+    return isWhole ? Buffer.from(data, 'base64') : undefined;
+  }
+  if (/%(?![\da-f]{2})|[^!-~]/i.test(data)) return undefined;
+  return Buffer.from(
+    data.replace(/%(..)/g, (_, hex: string) => String.fromCharCode(Number.parseInt(hex, 16))),
+    'latin1',
+  );
+}
+
+/** Undefined where the file is no text, or cannot be decoded. */
+export function textOfFile(file: JsonObject): string | undefined {
+  const bytes = bytesOfDataUrl(textAt(file, 'contents', 'source') ?? '');
+  if (!bytes) return undefined;
+  try {
+    const isPacked = textAt(file, 'contents', 'compression') === 'gzip';
+    const plain = isPacked ? gunzipSync(bytes, { maxOutputLength: bytes.length * MAX_EXPANSION }) : bytes;
+    return new TextDecoder('utf-8', { fatal: true, ignoreBOM: true }).decode(plain);
+  } catch {
+    return undefined;
+  }
+}
