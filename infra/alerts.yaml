@@ -47,6 +47,12 @@ spec:
           annotations:
             summary: "Clusters whose agent is silent: {{ $value }}"
             description: They get no change, and their health is unknown. GET /v1/clusters?state=silent lists them.
+        - alert: FleetconfPoolsLeftPaused
+          expr: max(fleetconf_clusters_left_paused) > 0
+          labels: { severity: warning }
+          annotations:
+            summary: "Clusters whose agent has left the MachineConfigPools paused: {{ $value }}"
+            description: Their nodes get no config, not even an upgrade's. Their status has the condition PoolsPaused.
         - alert: FleetconfRolloutPaused
           expr: max(fleetconf_rollouts{state="paused"}) > 0
           for: 15m

@@ -3,7 +3,7 @@ import { OPEN_ROLLOUT_STATES } from '../contract/index.ts';
 import type { Caller } from '../hub/access/caller.ts';
 import { countFleet } from '../hub/clusters/summary.ts';
 import type { Hub } from '../hub/core/hub.ts';
-import { countOpenRollouts, countRecentRollbacks } from '../hub/service/health.ts';
+import { countOpenRollouts, countPoolsLeftPaused, countRecentRollbacks } from '../hub/service/health.ts';
 import { getWebhookBacklogs } from '../hub/webhooks/webhooks.ts';
 
 /** What this process has seen. */
@@ -57,6 +57,9 @@ export async function renderMetrics(hub: Hub, caller: Caller): Promise<string> {
   }
   const rollbacks = gauge('recent_rollbacks', 'Rollouts that began to roll back within the last hour.', ['trigger']);
   rollbacks.set({ trigger: 'automatic' }, await countRecentRollbacks(hub, caller));
+  gauge('clusters_left_paused', "Clusters whose pools have been under their agent's pause for over 10 minutes.").set(
+    await countPoolsLeftPaused(hub, caller),
+  );
   const pending = gauge('webhook_pending_events', 'Events that a webhook has yet to deliver.', ['webhook']);
   const failures = gauge('webhook_failures', 'Attempts that have failed since the last delivery.', ['webhook']);
   const stopped = gauge('webhook_stopped', '1 for a webhook that stopped since its receiver answered 410.', [

@@ -1,6 +1,7 @@
 import { eq, sql } from 'drizzle-orm';
 import type { Reported } from '../domain/delivery/state.ts';
-import { insertRows, isOneOf, updateRows } from './bulk.ts';
+import { POOLS_PAUSED } from '../domain/model/constants.ts';
+import { insertRows, isOneOf, rowsOf, updateRows } from './bulk.ts';
 import type { Db } from './store.ts';
 import { type ClusterRow, clusters, reports } from './tables/clusters.ts';
 
@@ -39,4 +40,15 @@ export async function saveReports(
       agent = excluded.agent, nodes = excluded.nodes, undone = coalesce(excluded.undone, reports.undone),
       observed = coalesce(excluded.observed, reports.observed)`,
   );
+}
+
+/** The clusters whose agent paused the pools before this time, and has not reported lifting that. */
+export async function countPoolsPausedSince(db: Db, time: Date): Promise<number> {
+  const [row] = await rowsOf<[number]>(
+    db,
+    sql`select count(*)::integer from reports where strpos(conditions::text, ${POOLS_PAUSED}) > 0 and exists (
+      select from json_array_elements(conditions) reported where reported->>'type' = ${POOLS_PAUSED}
+        and (reported->>'lastTransitionTime')::timestamptz < ${time.toISOString()}::text::timestamptz)`,
+  );
+  return row?.[0] ?? 0;
 }

@@ -1,8 +1,10 @@
 // One mark for the whole fleet: each cluster that was last seen before it has been announced as silent.
+
 import { and, eq, gte, lt, sql } from 'drizzle-orm';
+import type { Condition } from '../contract/protocol.ts';
 import type { Db } from './store.ts';
 import { counters } from './tables/audit.ts';
-import { type ClusterRow, clusters } from './tables/clusters.ts';
+import { type ClusterRow, clusters, reports } from './tables/clusters.ts';
 
 const name = 'silence';
 
@@ -21,12 +23,13 @@ export function lastSeenBetween(
   db: Db,
   from: Date,
   to: Date,
-): Promise<Pick<ClusterRow, 'name' | 'labels' | 'lastSeen'>[]> {
+): Promise<(Pick<ClusterRow, 'name' | 'labels' | 'lastSeen'> & { conditions: Condition[] | null })[]> {
   const { name, labels, lastSeen } = clusters;
   const at = (time: Date) => sql`${time.toISOString()}::text::timestamptz`;
   return db
-    .select({ name, labels, lastSeen })
+    .select({ name, labels, lastSeen, conditions: reports.conditions })
     .from(clusters)
+    .leftJoin(reports, eq(reports.cluster, name))
     .where(and(gte(lastSeen, at(from)), lt(lastSeen, at(to))))
     .orderBy(name);
 }

@@ -1,6 +1,6 @@
 import { expect, it } from 'vitest';
 import { redactRevision } from '../../src/domain/evaluation/redact.ts';
-import { MANAGED_PARTS, refOf, writeRuleOf } from '../../src/domain/kinds/agent-registry.ts';
+import { MANAGED_PARTS, writeRuleOf } from '../../src/domain/kinds/agent-registry.ts';
 import { MANAGED_KINDS, partsOf } from '../../src/domain/kinds/registry.ts';
 import { on, verdictOf } from './cloud/documents.ts';
 import { cluster, pod } from './network/documents.ts';
@@ -9,7 +9,7 @@ const keysOf = (document, input) => verdictOf(document, input).errors.map(({ key
 const SECRET = '[Global]\npassword = hunter2\n';
 
 it('gives each part to one kind, the same in both registries', () => {
-  expect(MANAGED_KINDS.flatMap(({ schemas }) => Object.keys(schemas))).toEqual(MANAGED_PARTS);
+  expect(MANAGED_KINDS.flatMap(({ schemas }) => Object.keys(schemas))).toEqual([...MANAGED_PARTS, 'objects']);
   expect(new Set(MANAGED_PARTS).size).toBe(MANAGED_PARTS.length);
 });
 
@@ -30,8 +30,8 @@ it('does not take another ConfigMap in openshift-config for the cloud config', (
   expect(shown.objects[0]).toEqual(other);
   expect(JSON.stringify(shown)).not.toContain('hunter2');
   const source = rendered.objects.find((object) => object.metadata.namespace === 'openshift-config');
-  expect(writeRuleOf(refOf(source), both).operators).toContain('machine-config');
-  expect(writeRuleOf(refOf(other), both).operators).toEqual([]);
+  expect(writeRuleOf(source, both).operators).toContain('machine-config');
+  expect(writeRuleOf(other, both).operators).toEqual([]);
 });
 
 it("keeps a hazard's key when its range is widened, and not when the range moves", () => {

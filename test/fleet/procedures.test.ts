@@ -1,6 +1,7 @@
-import { expect, test } from 'vitest';
+import { describe, expect, test } from 'vitest';
 import { mergePatch } from '../../src/domain/json/value.ts';
 import { HEALTHY, plain, withMtu } from '../support/documents.ts';
+import { chrony, file, machineConfig } from '../support/objects.ts';
 import { describeWith } from '../support/suite.ts';
 import { useClockedHub } from './clocked.ts';
 
@@ -8,12 +9,12 @@ describeWith(['postgres'], 'an MTU migration from a profile', () => {
   const world = useClockedHub();
   const { api, pathOf, start, settled, status, members, pass, rollout } = world;
   const confirm = (suffix, as?) => world.request('POST', `${pathOf(suffix)}/procedure/continue`, undefined, as);
-  const specOf = async (suffix) => (await world.bundle(suffix)).objects.at(-1).spec;
+  const specOf = async (suffix) => (await world.bundle(suffix)).objects.findLast(({ kind }) => kind === 'Network').spec;
 
-  async function report(suffix, done = true) {
+  async function report(suffix, done = true, agent?) {
     const spec = await specOf(suffix);
     const nodes = { total: 3, updated: done ? 3 : 1, degraded: 0, done };
-    await world.report(suffix, HEALTHY, { nodes, observed: { operatorNetwork: { spec } } });
+    await world.report(suffix, HEALTHY, { nodes, observed: { operatorNetwork: { spec } }, agent });
     await settled();
   }
 
@@ -69,6 +70,69 @@ describeWith(['postgres'], 'an MTU migration from a profile', () => {
     expect([(await status('a')).procedure, (await confirm('a')).status]).toEqual([null, 409]);
     const [last, first] = (await api('GET', `${pathOf('a')}/revisions`)).items;
     expect(last).toMatchObject({ actor: 'admin', provenance: first.provenance });
+  });
+
+  describe("with the hosts' MTU in MachineConfigs", () => {
+    const able = { version: 'test', features: ['objects', 'objects:*'] };
+    const onHosts = (role, mtu = 9000) =>
+      machineConfig(`99-${role}-mtu`, {
+        role,
+        files: [file('/etc/NetworkManager/conf.d/99-mtu.conf', `[connection]\nethernet.mtu=${mtu}\n`)],
+      });
+    const write = (mtu, objects) =>
+      world.request('PUT', pathOf('a'), { ...plain(), ...withMtu(mtu - 100, mtu), objects });
+    async function step() {
+      await settled();
+      const { objects } = await world.bundle('a');
+      const { migration, defaultNetwork } = await specOf('a');
+      const configs = objects
+        .filter(({ kind }) => kind === 'MachineConfig')
+        .map(({ metadata }) => metadata.name.slice(3));
+      await report('a', true, able);
+      return [migration ? 'migrating' : defaultNetwork.ovnKubernetesConfig.mtu, ...configs].join(' ');
+    }
+    async function begin(objects, agent = able) {
+      await write(1500);
+      await report('a', true, agent);
+      return (await write(9000, objects)).body;
+    }
+
+    test('runs them as its middle step with no person, and takes them away in the same place', async () => {
+      const { impact } = await begin([onHosts('master'), onHosts('worker'), chrony('a')]);
+      expect(impact.procedure.reboots).toBe(3);
+      expect((await write(9000, [onHosts('master'), onHosts('worker', 1500), chrony('a')])).status).toBe(422);
+      expect([await step(), await step(), await step()]).toEqual([
+        'migrating worker-chrony',
+        'migrating master-mtu worker-chrony worker-mtu',
+        '8900 master-mtu worker-chrony worker-mtu',
+      ]);
+      expect((await status('a')).procedure).toBeNull();
+      await write(1500);
+      expect([await step(), await step(), await step()]).toEqual([
+        'migrating master-mtu worker-mtu',
+        'migrating',
+        'migrating',
+      ]);
+      await confirm('a');
+      expect(await step()).toBe('1400');
+    });
+
+    test('still asks a person where a pool gets none', async () => {
+      await begin([onHosts('worker')]);
+      expect([await step(), await step(), await step()]).toEqual([
+        'migrating',
+        'migrating worker-mtu',
+        'migrating worker-mtu',
+      ]);
+      expect((await status('a')).procedure).toMatchObject({ step: 3, of: 4, needsConfirmation: true });
+    });
+
+    test('does not start until the agent may write them', async () => {
+      const written = await begin([onHosts('master'), onHosts('worker')], { version: 'test', features: ['objects'] });
+      expect(written.status.held).toBe('agent-outdated');
+      const manifest = await api('POST', `${pathOf('a')}/agent-manifest`, { hubUrl: 'https://hub.example.com' });
+      expect(manifest).toContain('machineconfigs');
+    });
   });
 
   test('gives each step the whole deadline, and fails a cluster that misses it', async () => {

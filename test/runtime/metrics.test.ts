@@ -106,6 +106,11 @@ describeWith(['postgres'], 'the metrics', () => {
       expectFiring(Object.fromEntries(series.map((each) => [each, 1])), firing);
     });
 
+    test('pools that an agent has left paused are a ticket', () => {
+      expect(troubled.fleetconf_clusters_left_paused).toBe(0);
+      expectFiring({ fleetconf_clusters_left_paused: 1 }, { FleetconfPoolsLeftPaused: 'warning' });
+    });
+
     test('a webhook that has stopped is one ticket', () => {
       const series = ['fleetconf_webhook_stopped{webhook="prod"}', 'fleetconf_webhook_failures{webhook="prod"}'];
       expect(series.map((each) => troubled[each])).toEqual([0, 0]);

@@ -3,7 +3,7 @@
 import type { ClusterDocument, Labels } from '../cluster/document.ts';
 import { candidateOf, startingPoint } from '../delivery/candidate.ts';
 import { servingOf } from '../delivery/gate.ts';
-import { isAhead, isMisjudged } from '../delivery/reports.ts';
+import { isAhead, isMisjudged, strayRevisionOf } from '../delivery/reports.ts';
 import { revertWarnings } from '../delivery/revert.ts';
 import {
   type ClusterSnapshot,
@@ -20,6 +20,7 @@ import { tidyDocument } from '../evaluation/tidy.ts';
 import type { Finding, Findings } from '../findings/finding.ts';
 import { sameJson, sortedKeys } from '../json/value.ts';
 import { agentWarnings, SEES_POOLS } from '../kinds/agent-support.ts';
+import { pauseWarnings } from '../kinds/objects/on-nodes.ts';
 import { joinManaged, type Managed, splitListed } from '../kinds/restore.ts';
 import { needsOf } from '../kinds/revision-needs.ts';
 import { disruptsNodes } from '../model/constants.ts';
@@ -189,7 +190,8 @@ function toRestore({ row, newest, served }: StoredCluster, goesBack: boolean): M
   return joinManaged(
     splitListed(unapplied(newest), false),
     splitListed(goesBack ? managedBy(renderedDocumentOf(newest)) : undefined, false),
-    splitListed(unapplied(served), true),
+    // After a restore, the cluster may have got these objects again from a revision that was lost.
+    splitListed(strayRevisionOf(row) === undefined ? unapplied(served) : undefined, true),
     splitListed(managedBy(renderedDocumentOf(served)), true),
   );
 }
@@ -268,13 +270,14 @@ export function draftRevision(
   };
   const diff = diffRendered(stored && renderedDocumentOf(stored.newest), plan.after, !showsVars);
   const ofAgent = stored?.agent === undefined ? [] : agentWarnings(stored.agent, delivery, needs);
+  const ofPause = stored ? pauseWarnings({ before: startingPoint(stored.served, live), after, live }, impact) : [];
   return {
     snapshot,
     next,
     aim: procedure ? (tidyDocument(end.layered ?? end.own) as ClusterDocument) : undefined,
     diff,
     impact,
-    warnings: [...warnings, ...ofAgent, ...revertWarnings(next.revision)],
+    warnings: [...warnings, ...ofAgent, ...ofPause, ...revertWarnings(next.revision)],
   };
 }
 

@@ -59,3 +59,5 @@ export const OBJECTS_PROTOCOL = 2;
 
 /** The type of the condition that an agent reports while it has paused the pools. */
 export const POOLS_PAUSED = 'PoolsPaused';
+/** An agent at work lifts its pause within minutes, so one that lasts longer than this raises an alert. */
+export const MAX_PAUSE_MS = 600_000;

@@ -2,7 +2,7 @@
 import type { Advice, ClusterStatus } from '../../contract/index.ts';
 import type { Condition } from '../../contract/protocol.ts';
 import { ownValue } from '../../domain/json/value.ts';
-import type { Hold } from '../../domain/model/constants.ts';
+import { type Hold, MAX_PAUSE_MS, POOLS_PAUSED } from '../../domain/model/constants.ts';
 
 type AdvisedCluster = Omit<ClusterStatus, 'advice'> & { name: string; revision: number };
 type Step = [next: string, command?: string];
@@ -32,6 +32,7 @@ function stepsFor(name: string): Record<string, Step> {
     MissingPermission: ['Give the agent a new manifest.', enrol(name)],
     UnsupportedBundle: ['Install a newer agent.', enrol(name)],
     UntrustedBundle: ["Check that the agent's verify key belongs to the hub's signing key."],
+    ObjectFailed: correct,
     ObjectMissing: ['Create the object in the cluster, or take it out of the document.'],
     RevertedCutOff: [
       'The change cut the agent off from the hub, so the agent took it back. Correct the document, or roll it back.',
@@ -61,7 +62,7 @@ const WHILE_HELD: Record<Exclude<Hold, 'emergency-hold'>, string> = {
   freeze: 'It goes out when the freeze ends. In an emergency, an admin can apply it with --break-glass.',
   wave: 'It goes out when its rollout reaches it. If that was aborted or rolled back, apply with --restart, or revert the edit.',
   unreviewed: 'Review what the rollout would now bring, with `fleetconf rollout resume --replan`.',
-  'agent-outdated': 'Install a newer agent, with a new manifest.',
+  'agent-outdated': 'Apply a new manifest, with a current image.',
   restore: 'It goes out once the agent has reported. If that shows a lost revision, apply the cluster again.',
 };
 
@@ -83,6 +84,17 @@ function aboutContact({ name, state, lastSeen, appliedRevision, revision }: Advi
   const title = `The cluster runs revision ${appliedRevision}, and the hub's newest is ${revision}`;
   const next = 'This follows a restore of the hub. Apply the document that the cluster should have, to move it on.';
   return [advice({ severity: 'warning', title }, [next])];
+}
+
+/** While a pool is paused, its nodes get no config at all, not even an upgrade's. */
+function aboutPause({ state, conditions, lastReport }: AdvisedCluster, now: Date): Advice[] {
+  const paused = (lastReport?.conditions ?? conditions).find(({ type }) => type === POOLS_PAUSED);
+  const since = paused?.lastTransitionTime;
+  if (!paused || (state !== 'silent' && now.getTime() - Date.parse(since ?? '') < MAX_PAUSE_MS)) return [];
+  const next =
+    'No node gets any new config meanwhile. The agent lifts its pause once it runs and has written the whole change, so get it running, or correct or roll back the change.';
+  const about = { title: 'The agent has left the pools paused', message: paused.message, since };
+  return [advice({ severity: 'fault', ...about }, [next, 'oc get machineconfigpools'])];
 }
 
 function aboutFaults({ name, conditions }: AdvisedCluster): Advice[] {
@@ -164,8 +176,8 @@ function aboutAgent({ name, agentNeeds }: AdvisedCluster): Advice[] {
 }
 
 /** The worst first. */
-export function adviceFor(cluster: AdvisedCluster): Advice[] {
-  return [aboutContact, aboutFaults, aboutHolds, aboutProcedure, aboutProgress, aboutAgent].flatMap((about) =>
-    about(cluster),
+export function adviceFor(cluster: AdvisedCluster, now = new Date()): Advice[] {
+  return [aboutContact, aboutPause, aboutFaults, aboutHolds, aboutProcedure, aboutProgress, aboutAgent].flatMap(
+    (about) => about(cluster, now),
   );
 }

@@ -109,7 +109,7 @@ export async function getStatus(hub: Hub, caller: Caller, name: string): Promise
     },
     secrets,
   );
-  return { ...status, advice: adviceFor({ ...status, name, revision }) };
+  return { ...status, advice: adviceFor({ ...status, name, revision }, hub.now()) };
 }
 
 export async function getEffective(hub: Hub, caller: Caller, name: string): Promise<EffectiveDocument> {

@@ -1,4 +1,6 @@
+import { MAX_PAUSE_MS } from '../../domain/model/constants.ts';
 import { countAutomaticRollbacks } from '../../store/audit.ts';
+import { countPoolsPausedSince } from '../../store/reports.ts';
 import { countRolloutsByState } from '../../store/rollouts.ts';
 import { authoriseForFleet, type Caller } from '../access/caller.ts';
 import { HubError } from '../core/error.ts';
@@ -20,4 +22,9 @@ export async function countOpenRollouts(hub: Hub, caller: Caller): ReturnType<ty
 export async function countRecentRollbacks(hub: Hub, caller: Caller): Promise<number> {
   authoriseForFleet(caller, 'getMetrics');
   return countAutomaticRollbacks(hub.store.db, 3600);
+}
+
+export async function countPoolsLeftPaused(hub: Hub, caller: Caller): Promise<number> {
+  authoriseForFleet(caller, 'getMetrics');
+  return countPoolsPausedSince(hub.store.db, new Date(hub.now().getTime() - MAX_PAUSE_MS));
 }

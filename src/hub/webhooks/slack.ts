@@ -26,6 +26,7 @@ function linesOf({ action, kind, name, actor, revision, provenance, detail }: Au
     Revision: revision,
     Health: detail.health,
     Cause: detail.cause,
+    Pools: detail.poolsPaused && 'left paused by the agent',
     By: actor,
     Author: provenance?.author !== actor && provenance?.author,
     'Approved by': provenance?.approvers.join(', '),

@@ -1,7 +1,9 @@
 // Events for what befalls a cluster. They are recorded only while there is a webhook to announce them.
+
 import type { Condition, StatusReport } from '../../contract/protocol.ts';
 import { heartbeat, reconnectedAt } from '../../domain/delivery/uptime.ts';
 import { healthOf } from '../../domain/delivery/waves.ts';
+import { POOLS_PAUSED } from '../../domain/model/constants.ts';
 import { insertAudit, type NewAuditRow } from '../../store/audit.ts';
 import { findUptime } from '../../store/delivery.ts';
 import { lastSeenBetween, lockSilenceMark, saveSilenceMark } from '../../store/silences.ts';
@@ -49,9 +51,10 @@ export async function recordSilences(hub: Hub): Promise<void> {
   await store.transaction(async (tx) => {
     const mark = await lockSilenceMark(tx);
     if (!mark || cutoff.getTime() < mark.getTime() + stepMs) return;
-    const events = (await lastSeenBetween(tx, mark, cutoff)).map(({ name, labels, lastSeen }) =>
-      auditEvent(HUB_AUTHOR, 'cluster.silent', name, { labels, detail: { lastSeen } }),
-    );
+    const events = (await lastSeenBetween(tx, mark, cutoff)).map(({ name, labels, lastSeen, conditions }) => {
+      const poolsPaused = conditions?.some(({ type }) => type === POOLS_PAUSED) || undefined;
+      return auditEvent(HUB_AUTHOR, 'cluster.silent', name, { labels, detail: { lastSeen, poolsPaused } });
+    });
     await insertAudit(tx, events);
     await saveSilenceMark(tx, cutoff);
   });

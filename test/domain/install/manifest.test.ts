@@ -38,11 +38,16 @@ it('merges, de-duplicates and sorts permissions, whatever their order', () => {
   expect(rbacObjects(permissions.toReversed())).toEqual(objects);
 });
 
-it('limits every rule by name, but for the two that Kubernetes cannot', () => {
+it('limits every rule by name, but for lists and Events, where Kubernetes cannot', () => {
   const rules = manifest({ clusterOperator: true }).flatMap(({ rules = [] }) => rules);
   expect(rules.length).toBeGreaterThan(0);
   expect(rules.filter(({ resourceNames }) => !resourceNames?.length)).toEqual([
-    { apiGroups: ['machineconfiguration.openshift.io'], resources: ['machineconfigpools'], verbs: ['list', 'watch'] },
+    ...[
+      ['config.openshift.io', 'imagedigestmirrorsets'],
+      ['config.openshift.io', 'imagetagmirrorsets'],
+      ['machineconfiguration.openshift.io', 'machineconfigpools'],
+      ['operator.openshift.io', 'imagecontentsourcepolicies'],
+    ].map(([group, resource]) => ({ apiGroups: [group], resources: [resource], verbs: ['list', 'watch'] })),
     { apiGroups: [''], resources: ['events'], verbs: ['create'] },
   ]);
 });

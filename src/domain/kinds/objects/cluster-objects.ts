@@ -1,9 +1,11 @@
 // The objects that a cluster has before a change and after it, as far as the documents and its agent tell.
+
 import { hash } from 'node:crypto';
 import type { KubeObject, Observed, ReleaseAndGates, RenderedDocument } from '../../cluster/document.ts';
 import { emptyObject } from '../../cluster/kinds.ts';
 import { identityOf } from '../../cluster/object-list.ts';
-import { mergePatch, sortedKeys, textAt } from '../../json/value.ts';
+import { changedPaths } from '../../json/changes.ts';
+import { mergePatch, omit, type Path, sortedKeys, textAt } from '../../json/value.ts';
 import { type NodePool, poolOf, ROLE_LABEL, reaches, type SourcedEntry, standardPool } from '../../nodes/config.ts';
 import { MACHINE_CONFIGURATION } from '../../nodes/inputs.ts';
 import { type DisruptionPolicy, disruptionPolicy } from '../../nodes/policy.ts';
@@ -41,6 +43,17 @@ export function isInCluster(object: KubeObject, live: Observed | undefined): boo
   const digest = live?.managedObjects?.[identityOf(object)]?.matches;
   return digest !== undefined && hash('sha256', JSON.stringify(sortedKeys(object))).startsWith(digest);
 }
+
+/** Its header and fleetconf's own annotations mean nothing to the cluster. */
+export function changedFields(before: KubeObject | undefined, after: KubeObject | undefined): Path[] {
+  const content = (object: KubeObject | undefined): unknown => omit(object ?? {}, ['apiVersion', 'kind']);
+  const isInert = ([section, field, key]: Path): boolean =>
+    section === 'metadata' && (field === 'name' || field === 'namespace' || String(key).startsWith('fleetconf/'));
+  return changedPaths(content(before), content(after)).filter((path) => !isInert(path));
+}
+
+export const isWritten = ({ object, previous, fate }: ObjectChange): boolean =>
+  fate ? fate !== 'stays' : !previous || changedFields(previous, object).length > 0;
 
 export function fateOf(object: KubeObject, live: Observed | undefined): Fate {
   const { origin, restores } = live?.managedObjects?.[identityOf(object)] ?? {};

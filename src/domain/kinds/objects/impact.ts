@@ -1,37 +1,24 @@
 // What a change of `objects` does. A kind's declaration tells what happens beside the nodes, and the model of the nodes
 // tells the rest. Whatever neither of them can tell counts as the worst that the kind can do.
 import type { KubeObject } from '../../cluster/document.ts';
-import { someOf } from '../../findings/wording.ts';
-import { changedPaths } from '../../json/changes.ts';
-import { omit, type Path, sameJson, textAt, valueAt } from '../../json/value.ts';
-import { EFFECTS, type Effect, worstEffect } from '../../model/constants.ts';
+import { type Path, sameJson, valueAt } from '../../json/value.ts';
 import type { ImpactReason } from '../../model/verdict.ts';
-import { type NodeChange, nodeChanges, nodeConfigs } from '../../nodes/config.ts';
-import type { DisruptionPolicy } from '../../nodes/policy.ts';
 import { EFFECT_ANNOTATION, isOwned } from '../handling.ts';
 import type { ImpactInput, KindImpact } from '../kind.ts';
 import { reason } from '../reasons.ts';
 import {
+  changedFields,
   indexed,
-  nodeEntriesIn,
+  isWritten,
   type ObjectChange,
   objectChanges,
   objectsAfter,
-  policyIn,
-  poolsIn,
 } from './cluster-objects.ts';
 import type { Consequence, ObjectKind } from './declaration.ts';
 import { declarationOf, pathOf } from './known/index.ts';
+import { nodesImpact } from './on-nodes.ts';
 import { liesIn } from './paths.ts';
-import { disruptiveFields, nodeContextOf, reachesNodes, statedEffect } from './render.ts';
-
-/** Its header and fleetconf's own annotations mean nothing to the cluster. */
-function changedFields(before: KubeObject | undefined, after: KubeObject | undefined): Path[] {
-  const content = (object: KubeObject | undefined): unknown => omit(object ?? {}, ['apiVersion', 'kind']);
-  const isInert = ([section, field, key]: Path): boolean =>
-    section === 'metadata' && (field === 'name' || field === 'namespace' || String(key).startsWith('fleetconf/'));
-  return changedPaths(content(before), content(after)).filter((path) => !isInert(path));
-}
+import { disruptiveFields, statedEffect } from './render.ts';
 
 function byField({ effects = {} }: ObjectKind, paths: readonly Path[]): Consequence[] {
   const fields = Object.keys(effects).sort((a, b) => b.length - a.length);
@@ -95,9 +82,6 @@ function ofAuthor({ object }: ObjectChange): Consequence[] {
   return declarationOf(object) ? [] : [{ effect: 'nodes-reboot', message: unknown }];
 }
 
-const isWritten = ({ object, previous, fate }: ObjectChange): boolean =>
-  fate ? fate !== 'stays' : !previous || changedFields(previous, object).length > 0;
-
 function reasonsOfObject(change: ObjectChange, input: ImpactInput, from: KubeObject | undefined): ImpactReason[] {
   const kind = declarationOf(change.object);
   const own = change.fate ? ofLeaving(change, input) : kind ? ofKnownKind(kind, change, input, from) : [];
@@ -106,81 +90,8 @@ function reasonsOfObject(change: ObjectChange, input: ImpactInput, from: KubeObj
   );
 }
 
-/** One reason for each object and action, with all the pools and files that it concerns. */
-function reasonsOfNodes(changes: readonly NodeChange[], policy: DisruptionPolicy, prefix = ''): ImpactReason[] {
-  const groups = new Map<string, NodeChange[]>();
-  for (const change of changes) {
-    const key = `${change.source} ${change.text} ${change.policy === 'cluster'}`;
-    groups.set(key, [...(groups.get(key) ?? []), change]);
-  }
-  const coverable = ({ type, policy: covering }: NodeChange): boolean => type !== 'os' && !covering;
-  const canBeSpared =
-    policy.isConfigurable && changes.every((each) => each.effect !== 'nodes-reboot' || coverable(each));
-  return [...groups.values()].map((group) => {
-    const { effect, source, text, policy: covering } = group[0] as NodeChange;
-    const [names = [], pools = []] = (['name', 'pool'] as const).map((key) => [
-      ...new Set(group.map((each) => each[key])),
-    ]);
-    const cause = `${someOf(names, 3)} ${names.length > 1 ? 'change' : 'changes'}`;
-    const action = `the nodes of ${pools.length > 1 ? 'pools' : 'pool'} ${someOf(pools)} ${text}`;
-    const hint =
-      canBeSpared && !covering
-        ? ' A node disruption policy in MachineConfiguration cluster would spare the reboot.'
-        : '';
-    const why = covering === 'cluster' ? ", as the cluster's node disruption policy says" : '';
-    return reason(effect, source, `${prefix}${cause}, so ${action}${why}.${hint}`);
-  });
-}
-
-/** What the nodes do between the states in which `from` and `to` of the changes are made. */
-function nodeModel(changes: readonly ObjectChange[], { after, live, target }: ImpactInput) {
-  const context = nodeContextOf(after.document, live);
-  const isSingleNode = [live, after.document].some(
-    (source) => textAt(source, 'infrastructure', 'status', 'controlPlaneTopology') === 'SingleReplica',
-  );
-  const stateAt = (done: number) => {
-    const objects = objectsAfter(changes, done, live);
-    return { objects, entries: nodeEntriesIn(objects, context) };
-  };
-  return (from: number, to: number, policyAt: number): NodeChange[] => {
-    const sides = [stateAt(from), stateAt(to)];
-    const all = sides.flatMap(({ entries }) => entries);
-    const [was, is] = sides.map(({ objects, entries }) => nodeConfigs(entries, poolsIn(objects, all, live)));
-    const found = was && is ? nodeChanges(was, is, policyIn(objectsAfter(changes, policyAt, live), target)) : [];
-    return found.map((change): NodeChange => {
-      const neverDrains = isSingleNode && change.effect === 'nodes-drain';
-      return neverDrains
-        ? { ...change, effect: 'pods-restart', text: change.text.replace('drain in turn', 'skip the drain') }
-        : change;
-    });
-  };
-}
-
-/** Whether the agent writes several objects that reach the nodes, and may not pause the pools meanwhile. */
-export function lacksPause(
-  changes: readonly ObjectChange[],
-  { after, live }: Pick<ImpactInput, 'after' | 'live'>,
-): boolean {
-  const context = nodeContextOf(after.document, live);
-  const reaching = changes.filter((change) => isWritten(change) && reachesNodes(change.object, context));
-  return live?.mayPausePools === false && reaching.length > 1;
-}
-
-const rank = (changes: readonly { effect: Effect }[]): number =>
-  EFFECTS.indexOf(worstEffect(changes.map(({ effect }) => effect)));
-
-/** Without a pause the operator may render after any write, and the nodes may not have heard of a new policy yet. */
-function worstStep(changes: readonly ObjectChange[], between: ReturnType<typeof nodeModel>): NodeChange[] {
-  const steps = changes.flatMap((change, i) =>
-    isWritten(change) && declarationOf(change.object)?.onNodes
-      ? [between(i, i + 1, 0), between(0, i + 1, 0), between(i, changes.length, 0)]
-      : [],
-  );
-  return steps.reduce((worst, step) => (rank(step) > rank(worst) ? step : worst), []);
-}
-
 export function objectsImpact(input: ImpactInput): KindImpact {
-  const { before, after, live, policy } = input;
+  const { before, after, live } = input;
   const isUnmanaged = !before?.document.objects && !after.document.objects && !after.restore?.handling;
   if (isUnmanaged || after.document.mode === 'observe') return { reasons: [] };
   const changes = objectChanges(before, after, live);
@@ -188,16 +99,7 @@ export function objectsImpact(input: ImpactInput): KindImpact {
   if (touched.length === 0) return { reasons: [] };
 
   const present = objectsAfter(changes, 0, live);
-  const between = nodeModel(changes, input);
-  const whole = between(0, changes.length, changes.length);
-  const stepwise = lacksPause(changes, input) ? worstStep(changes, between) : [];
-  const worse = rank(stepwise) > rank(whole) ? stepwise : [];
-  return {
-    reasons: [
-      ...touched.flatMap((change) => reasonsOfObject(change, input, present.get(change.identity))),
-      ...reasonsOfNodes(whole, policy),
-      ...reasonsOfNodes(worse, { ...policy, isConfigurable: false }, 'With the pools not paused between the writes, '),
-    ],
-    onPools: [...whole, ...worse],
-  };
+  const onNodes = nodesImpact(changes, input);
+  const own = touched.flatMap((change) => reasonsOfObject(change, input, present.get(change.identity)));
+  return { ...onNodes, reasons: [...own, ...onNodes.reasons] };
 }

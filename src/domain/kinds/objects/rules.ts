@@ -1,3 +1,4 @@
+import { CLOUD_RULES } from '../../cloud-conf/rules.ts';
 import { findingFactory, ruleTable } from '../../findings/finding.ts';
 
 export const OBJECT_RULES = ruleTable({
@@ -15,8 +16,10 @@ export const OBJECT_RULES = ruleTable({
     'node-config-field',
   ],
   change: ['object-in-use'],
-  hazard: ['hazard-inline-secret', 'hazard-irreconcilable', 'hazard-file-mode', 'hazard-release-registry'],
+  hazard: ['hazard-irreconcilable', 'hazard-file-mode', 'hazard-release-registry'],
 });
 
-export type ObjectRule = keyof typeof OBJECT_RULES;
-export const objectFinding = findingFactory(OBJECT_RULES);
+const RULES = { ...OBJECT_RULES, 'hazard-inline-secret': CLOUD_RULES['hazard-inline-secret'] };
+
+export type ObjectRule = keyof typeof RULES;
+export const objectFinding = findingFactory(RULES);

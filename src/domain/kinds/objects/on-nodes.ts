@@ -1,0 +1,121 @@
+// Puts a change of `objects` through the model of what the nodes get.
+import type { Finding } from '../../findings/finding.ts';
+import { someOf } from '../../findings/wording.ts';
+import { textAt } from '../../json/value.ts';
+import { disruptsNodes, EFFECTS, type Effect, worstEffect } from '../../model/constants.ts';
+import type { Impact, ImpactReason } from '../../model/verdict.ts';
+import { type NodeChange, nodeChanges, nodeConfigs, type SourcedEntry } from '../../nodes/config.ts';
+import type { DisruptionPolicy } from '../../nodes/policy.ts';
+import type { ImpactInput, KindImpact } from '../kind.ts';
+import { reason } from '../reasons.ts';
+import {
+  isWritten,
+  nodeEntriesIn,
+  type ObjectChange,
+  type Objects,
+  objectChanges,
+  objectsAfter,
+  policyIn,
+  poolsIn,
+} from './cluster-objects.ts';
+import { declarationOf } from './known/index.ts';
+import { nodeContextOf, reachesNodes } from './render.ts';
+import { objectFinding } from './rules.ts';
+
+type Step = Pick<ImpactInput, 'before' | 'after' | 'live'>;
+
+/** What the nodes do between two states. Each state, and that of the policy, is the number of changes made so far. */
+type Between = (from: number, to: number, policyAt: number) => NodeChange[];
+
+/** One reason for each object and action, with all the pools and files that it concerns. */
+function reasonsOfNodes(changes: readonly NodeChange[], policy: DisruptionPolicy, prefix = ''): ImpactReason[] {
+  const groups = new Map<string, NodeChange[]>();
+  for (const change of changes) {
+    const key = `${change.source} ${change.text} ${change.policy === 'cluster'}`;
+    groups.set(key, [...(groups.get(key) ?? []), change]);
+  }
+  const coverable = ({ type, policy: covering }: NodeChange): boolean => type !== 'os' && !covering;
+  const canBeSpared =
+    policy.isConfigurable && changes.every((each) => each.effect !== 'nodes-reboot' || coverable(each));
+  return [...groups.values()].map((group) => {
+    const { effect, source, text, policy: covering } = group[0] as NodeChange;
+    const [names = [], pools = []] = (['name', 'pool'] as const).map((key) => [
+      ...new Set(group.map((each) => each[key])),
+    ]);
+    const cause = `${someOf(names, 3)} ${names.length > 1 ? 'change' : 'changes'}`;
+    const action = `the nodes of ${pools.length > 1 ? 'pools' : 'pool'} ${someOf(pools)} ${text}`;
+    const hint =
+      canBeSpared && !covering
+        ? ' A node disruption policy in MachineConfiguration cluster would spare the reboot.'
+        : '';
+    const why = covering === 'cluster' ? ", as the cluster's node disruption policy says" : '';
+    return reason(effect, source, `${prefix}${cause}, so ${action}${why}.${hint}`);
+  });
+}
+
+function nodeModel(changes: readonly ObjectChange[], { after, live, target }: ImpactInput): Between {
+  const context = nodeContextOf(after.document, live);
+  const isSingleNode = [live, after.document].some(
+    (source) => textAt(source, 'infrastructure', 'status', 'controlPlaneTopology') === 'SingleReplica',
+  );
+  const stateAt = (done: number): { objects: Objects; entries: SourcedEntry[] } => {
+    const objects = objectsAfter(changes, done, live);
+    return { objects, entries: nodeEntriesIn(objects, context) };
+  };
+  return (from: number, to: number, policyAt: number): NodeChange[] => {
+    const sides = [stateAt(from), stateAt(to)];
+    const all = sides.flatMap(({ entries }) => entries);
+    const [was, is] = sides.map(({ objects, entries }) => nodeConfigs(entries, poolsIn(objects, all, live)));
+    const found = was && is ? nodeChanges(was, is, policyIn(objectsAfter(changes, policyAt, live), target)) : [];
+    return found.map((change): NodeChange => {
+      const neverDrains = isSingleNode && change.effect === 'nodes-drain';
+      return neverDrains
+        ? { ...change, effect: 'pods-restart', text: change.text.replace('drain in turn', 'skip the drain') }
+        : change;
+    });
+  };
+}
+
+function countReaching(changes: readonly ObjectChange[], { after, live }: Step): number {
+  const context = nodeContextOf(after.document, live);
+  return changes.filter((change) => isWritten(change) && reachesNodes(change.object, context)).length;
+}
+
+const rank = (changes: readonly { effect: Effect }[]): number =>
+  EFFECTS.indexOf(worstEffect(changes.map(({ effect }) => effect)));
+
+/** Without a pause the operator may render after any write, and the nodes may not have heard of a new policy yet. */
+function worstStep(changes: readonly ObjectChange[], between: Between): NodeChange[] {
+  const steps = changes.flatMap((change, i) =>
+    isWritten(change) && declarationOf(change.object)?.onNodes
+      ? [between(i, i + 1, 0), between(0, i + 1, 0), between(i, changes.length, 0)]
+      : [],
+  );
+  return steps.reduce((worst, step) => (rank(step) > rank(worst) ? step : worst), []);
+}
+
+export function nodesImpact(changes: readonly ObjectChange[], input: ImpactInput): KindImpact {
+  const { live, policy } = input;
+  const between = nodeModel(changes, input);
+  const whole = between(0, changes.length, changes.length);
+  const stepwise =
+    live?.mayPausePools === false && countReaching(changes, input) > 1 ? worstStep(changes, between) : [];
+  const worse = rank(stepwise) > rank(whole) ? stepwise : [];
+  const unpaused = reasonsOfNodes(
+    worse,
+    { ...policy, isConfigurable: false },
+    'With the pools not paused between the writes, ',
+  );
+  return { reasons: [...reasonsOfNodes(whole, policy), ...unpaused], onPools: [...whole, ...worse] };
+}
+
+/** It is never stored, since a new manifest puts it right. */
+export function pauseWarnings(step: Step, { reasons }: Impact): Finding[] {
+  const { before, after, live } = step;
+  if (live?.mayPausePools !== false || !live.pools || after.document.mode === 'observe') return [];
+  const ofParts = reasons.some(({ path, effect }) => disruptsNodes(effect) && !path.startsWith('objects'));
+  if (countReaching(objectChanges(before, after, live), step) + Number(ofParts) < 2) return [];
+  const message =
+    'Several objects reach the nodes, and the agent may not pause the pools while it writes them. So the nodes may get several configs in turn, and be disrupted more than once. A new manifest from `fleetconf enroll` allows the pause.';
+  return [objectFinding('pool-pause-unavailable', 'objects', message)];
+}
