@@ -4,7 +4,7 @@ import { parseJson } from './json.ts';
 import { lineIndex, offsetOf } from './locate.ts';
 import { lostSpelling } from './verbatim.ts';
 import { yamlRoots } from './yaml-syntax.ts';
-import { type Placed, ValueReader } from './yaml-value.ts';
+import { type Content, type Placed, ValueReader } from './yaml-value.ts';
 
 export interface ParsedDocument {
   value: unknown;
@@ -13,7 +13,7 @@ export interface ParsedDocument {
 }
 
 /** Every document that is not empty. Throws TextError. */
-export function parseDocuments(saved: string, budget = new Budget()): ParsedDocument[] {
+export function parseDocuments(saved: string, budget = new Budget(), content: Content = 'documents'): ParsedDocument[] {
   const text = cleanText(saved);
   const json = parseJson(text);
   let roots: Placed[] | undefined;
@@ -25,7 +25,7 @@ export function parseDocuments(saved: string, budget = new Budget()): ParsedDocu
     return root && position(offsetOf(root, path));
   };
   if (json && !lostSpelling(json)) return [{ value: json, locate: (path) => locate(0, path) }];
-  roots = parseYaml(text, budget);
+  roots = parseYaml(text, budget, content);
   return roots.map(({ value }, index) => ({ value, locate: (path) => locate(index, path) }));
 }
 
@@ -47,8 +47,8 @@ function cleanText(saved: string): string {
   return text;
 }
 
-function parseYaml(text: string, budget: Budget): Placed[] {
-  const reader = new ValueReader(text, budget);
+function parseYaml(text: string, budget: Budget, content: Content): Placed[] {
+  const reader = new ValueReader(text, budget, content);
   const roots = yamlRoots(text, budget, 'send valid JSON, which has no such limit');
   return Array.from(roots, (root) => reader.read(root)).filter(({ value }) => value !== null);
 }
@@ -56,7 +56,7 @@ function parseYaml(text: string, budget: Budget): Placed[] {
 /** JSON that the YAML reader refuses, for its size, has no positions. */
 function placesInJson(text: string, budget: Budget): Placed[] {
   try {
-    return parseYaml(text, budget);
+    return parseYaml(text, budget, 'documents');
   } catch (error) {
     if (error instanceof TextError) return [];
     throw error;

@@ -1,7 +1,7 @@
 import { isObject, type Path, valueAt } from '../json/value.ts';
 
 /** The keys under which a request or a profile holds a cluster document. */
-const WRAPPERS = ['cluster', 'previous', 'config'];
+export const WRAPPERS = ['cluster', 'previous', 'config'];
 const TEXT_FIELDS = ['release', 'name'];
 const TEXT_MAPS = ['labels', 'vars'];
 

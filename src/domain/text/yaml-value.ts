@@ -2,6 +2,7 @@ import { type Alias, isAlias, isMap, isScalar, isSeq, type ParsedNode, type Scal
 import { MAX_BODY_BYTES, MAX_NESTING } from '../json/limits.ts';
 import type { Budget } from './budget.ts';
 import { duplicateKey, NOT_FINITE, positionAt, TextError, TOO_DEEP, unstorable } from './error.ts';
+import { isInObjects, manifestScalar } from './manifest-scalars.ts';
 import { isVerbatim } from './verbatim.ts';
 
 /** The `yaml` library's own cap. */
@@ -14,6 +15,9 @@ export interface Placed {
   children?: Map<string, Placed>;
 }
 
+/** What a text holds: fleetconf's own documents and requests, or nothing but Kubernetes manifests. */
+export type Content = 'documents' | 'manifests';
+
 /** Turns the nodes of one text into JSON values. Aliases become copies, within one budget for all its documents. */
 export class ValueReader {
   readonly #text: string;
@@ -23,8 +27,10 @@ export class ValueReader {
   #charactersLeft = MAX_BODY_BYTES;
   readonly #budget: Budget;
   readonly #mayHaveAliases: boolean;
+  readonly #content: Content;
 
-  constructor(text: string, budget: Budget) {
+  constructor(text: string, budget: Budget, content: Content) {
+    this.#content = content;
     this.#text = text;
     this.#budget = budget;
     this.#mayHaveAliases = text.includes('*');
@@ -106,12 +112,14 @@ export class ValueReader {
   }
 
   #scalar(node: Scalar.Parsed): unknown {
-    const { value, source } = node;
+    const { source } = node;
+    const inManifest = this.#content === 'manifests' || isInObjects(this.#path);
+    const value = (inManifest && node.type === 'PLAIN' && !node.tag ? manifestScalar(source) : undefined) ?? node.value;
     if (typeof value === 'string') return this.#storable(node, value);
-    if (value !== null && isVerbatim(this.#path)) return source;
+    if (value !== null && !inManifest && isVerbatim(this.#path)) return source;
     if (typeof value !== 'number') return value;
     if (!Number.isFinite(value)) this.#refuse(node, NOT_FINITE);
-    if (/^[-+]?0\d+$/.test(source)) {
+    if (!inManifest && /^[-+]?0\d+$/.test(source)) {
       this.#refuse(node, 'a number with a leading zero is octal to some readers; drop the zero, or use quotes');
     }
     return value;

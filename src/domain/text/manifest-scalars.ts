@@ -1,0 +1,24 @@
+// `oc apply` reads YAML 1.1, where `mode: 0644` is 420 and `enabled: yes` is true. A manifest means the same here.
+import type { Path } from '../json/value.ts';
+import { WRAPPERS } from './verbatim.ts';
+
+const TRUE = /^(?:[yY]|yes|Yes|YES|on|On|ON)$/;
+const FALSE = /^(?:[nN]|no|No|NO|off|Off|OFF)$/;
+const INTEGER = /^([-+]?)(0b[01]+|0x[\da-fA-F]+|\d+)$/;
+
+/** Whether the path leads into the `objects` of a cluster or a profile, alone or in a request. */
+export function isInObjects(path: Path): boolean {
+  const item = path[0] === 'items' || path[0] === 'documents' ? 2 : 0;
+  const start = WRAPPERS.includes(String(path[item])) ? item + 1 : item;
+  return path[start] === 'objects' && path.length > start + 2;
+}
+
+/** The value of an unquoted scalar. Undefined where YAML 1.2 has the only reading. */
+export function manifestScalar(source: string): boolean | number | undefined {
+  if (TRUE.test(source)) return true;
+  if (FALSE.test(source)) return false;
+  const [, sign, digits] = (!source.startsWith('_') && INTEGER.exec(source.replaceAll('_', ''))) || [];
+  if (digits === undefined) return undefined;
+  const size = /^0[0-7]+$/.test(digits) ? Number.parseInt(digits, 8) : Number(digits);
+  return sign === '-' ? -size : size;
+}
