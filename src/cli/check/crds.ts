@@ -1,13 +1,13 @@
 import { Option } from 'commander';
-import { loadSchemas } from '../../domain/evaluation/load-schemas.ts';
-import { listAt, sameJson } from '../../domain/json/value.ts';
-import { type ApiSchemas, SCHEMA_KINDS, schemasIn } from '../../domain/kinds/api-schemas.ts';
-import type { Shape } from '../../domain/schema/engine/shape.ts';
+import { objectsIn } from '../../domain/cluster/object-list.ts';
+import { type ClusterSchemas, loadSchemas } from '../../domain/evaluation/load-schemas.ts';
+import { isObject, listAt, objectAt, sameJson, textAt } from '../../domain/json/value.ts';
+import { type ApiSchemas, SCHEMA_KINDS, schemaKey, schemasIn } from '../../domain/kinds/api-schemas.ts';
 import { TextError } from '../../domain/text/error.ts';
 import { parseDocuments } from '../../domain/text/parse.ts';
 import { CliError } from '../exit.ts';
-import { type InputFile, readFiles } from '../input/files.ts';
-import { localBudget } from '../input/manifests.ts';
+import { DOCUMENT_EXTENSIONS, type InputFile, localBudget, readFiles } from '../input/files.ts';
+import type { Manifest } from '../input/manifests.ts';
 import { note } from '../terminal.ts';
 
 export interface CrdOptions {
@@ -15,10 +15,10 @@ export interface CrdOptions {
 }
 
 export function crdsOption(): Option {
-  return new Option('--crds <dir>', "one release's CRDs or OpenAPI v3 documents, in place of the built-in schemas");
+  return new Option('--crds <path>', "one release's CRDs or OpenAPI v3 documents, or what `schemas` printed");
 }
 
-function objectsIn({ name, text }: InputFile): unknown[] {
+function sourcesIn({ name, text }: InputFile): unknown[] {
   try {
     return parseDocuments(text, localBudget()).flatMap(({ value }) => listAt(value, 'items') ?? [value]);
   } catch (error) {
@@ -26,23 +26,42 @@ function objectsIn({ name, text }: InputFile): unknown[] {
   }
 }
 
-export async function readCrds({ crds }: CrdOptions): Promise<Shape | undefined> {
+/** Of a CRD, an OpenAPI document, or what `fleetconf schemas` printed. */
+function schemasOf(source: unknown): ApiSchemas {
+  const saved = textAt(source, 'digest') ? objectAt(source, 'parts') : undefined;
+  if (!saved) return schemasIn(source, () => true);
+  return Object.fromEntries(Object.entries(saved).filter(([, schema]) => isObject(schema))) as ApiSchemas;
+}
+
+/** The parts that the documents set and the kinds of their objects. Without documents, any part may be needed. */
+function keysNeededBy(manifests: Manifest[] | undefined): Set<string> {
+  const documents = manifests?.map(({ kind, body }) => (kind === 'profile' ? body.config : body));
+  const parts = SCHEMA_KINDS.map(([part]) => part).filter(
+    (part) => documents?.some((each) => objectAt(each, part)) ?? true,
+  );
+  return new Set([...parts, ...(documents ?? []).flatMap(objectsIn).map(schemaKey)]);
+}
+
+export async function readCrds({ crds }: CrdOptions, manifests?: Manifest[]): Promise<ClusterSchemas | undefined> {
   if (crds === undefined) return undefined;
+  const needed = keysNeededBy(manifests);
   const schemas: ApiSchemas = {};
   const sources = new Map<string, string>();
-  for (const file of await readFiles([crds], { extensions: ['.yaml', '.yml', '.json'], recursive: true })) {
-    for (const [part, schema] of objectsIn(file).flatMap((object) => Object.entries(schemasIn(object)))) {
-      if (sources.has(part) && !sameJson(schema, schemas[part])) {
+  for (const file of await readFiles([crds], { extensions: DOCUMENT_EXTENSIONS, recursive: true })) {
+    for (const [key, schema] of sourcesIn(file).flatMap((source) => Object.entries(schemasOf(source)))) {
+      // A release has variants of many CRDs, which matter only for the kinds in use.
+      const isUnusedKind = key.includes('/') && !needed.has(key);
+      if (sources.has(key) && !isUnusedKind && !sameJson(schema, schemas[key])) {
         throw new CliError(
-          `${sources.get(part)} and ${file.name} differ on ${part}. Give --crds one release and feature set`,
+          `${sources.get(key)} and ${file.name} differ on ${key}. Give --crds one release and feature set`,
         );
       }
-      schemas[part] = schema;
-      sources.set(part, file.name);
+      schemas[key] = schema;
+      sources.set(key, file.name);
     }
   }
-  const missing = SCHEMA_KINDS.map(([part]) => part).filter((part) => !sources.has(part));
-  if (sources.size === 0) throw new CliError(`${crds} has no CRD for any of ${missing.join(', ')}`);
+  if (sources.size === 0) throw new CliError(`${crds} has no CRD, and nothing that \`fleetconf schemas\` printed`);
+  const missing = SCHEMA_KINDS.map(([part]) => part).filter((part) => needed.has(part) && !sources.has(part));
   if (missing.length > 0) note(`${crds} has no CRD for ${missing.join(', ')}; the built-in schema stands in`);
   return loadSchemas(schemas);
 }

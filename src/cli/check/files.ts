@@ -22,7 +22,7 @@ export async function checkFiles(paths: string[], options: CheckOptions): Promis
   const results = checkAll(
     manifests,
     previous ? await readManifests([previous], { recursive }) : [],
-    await readCrds(options),
+    await readCrds(options, manifests),
   );
   checkAddresses(results);
   return results;

@@ -8,6 +8,7 @@ import { checkProfileConfig } from '../../domain/profiles/profile.ts';
 import { checkFields } from '../../domain/requests/fields.ts';
 import type { Manifest } from '../input/manifests.ts';
 import type { PlacedFinding } from '../output/findings.ts';
+import { closestLayer } from './closest.ts';
 
 export interface ProfileFile extends ProfileLayer {
   manifest: Manifest;
@@ -29,16 +30,23 @@ export function layersIn(manifests: Manifest[]): ProfileFile[] {
   });
 }
 
-export function composeFile({ name, body, file, locate }: Manifest, profiles: ProfileFile[]): ComposedFile {
+export function composeFile(cluster: Manifest, profiles: ProfileFile[]): ComposedFile {
+  const { name, body, file, locate } = cluster;
   const labels = textsAt(body, 'labels');
   const layers = profiles.filter(({ selector }) => matches(selector, labels));
   const composition = compose({ name }, { written: body }, layers);
-  const place = (finding: Finding): PlacedFinding => {
+  const setterOf = (field: string): Manifest | undefined => {
+    const manifests = layers.map(({ manifest }) => manifest);
+    // A finding may be about a whole object, or a field that it lacks, and the sources list neither.
+    if (field.startsWith('objects[')) return closestLayer(field, cluster, manifests);
     const { layered = {}, own } = composition;
     const sources = Object.entries(sourcesOf(layered as ClusterDocument, own as ClusterDocument, layers));
-    const source = sources.find(([path]) => finding.path === path || finding.path.startsWith(`${path}[`))?.[1];
-    const profile = layers.find(({ manifest }) => manifest.id === source)?.manifest;
-    if (!profile) return { ...finding, file, ...locate(finding.path) };
+    const source = sources.find(([path]) => field === path || field.startsWith(`${path}[`))?.[1];
+    return manifests.find(({ id }) => id === source);
+  };
+  const place = (finding: Finding): PlacedFinding => {
+    const profile = setterOf(finding.path);
+    if (profile?.kind !== 'profile') return { ...finding, file, ...locate(finding.path) };
     return { ...finding, cluster: name, file: profile.file, ...profile.locate(`config.${finding.path}`) };
   };
   return { ...composition, place };

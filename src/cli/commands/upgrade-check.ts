@@ -40,7 +40,8 @@ function target(text: string): string {
 }
 
 async function checkFiles(paths: string[], options: Options): Promise<UpgradeCheck[]> {
-  const [manifests, schemas] = [await readManifests(paths, options), await readCrds(options)];
+  const manifests = await readManifests(paths, options);
+  const schemas = await readCrds(options, manifests);
   const profiles = manifests.filter(({ kind }) => kind === 'profile');
   const errors = checkAll(profiles).flatMap((profile) => profile.errors);
   printFindings({ errors }, note);

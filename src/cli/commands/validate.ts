@@ -15,7 +15,7 @@ interface Options extends CheckOptions, OutputOptions {
 
 export function register(program: Command): void {
   offlineCommand(program, 'validate', 'Check clusters, profiles, pools and policies (offline)')
-    .option('--strict', 'fail on a warning too')
+    .option('--strict', 'fail on a warning too, except schema-unavailable')
     .addOption(outputOption())
     .action(run);
 }
@@ -43,5 +43,7 @@ async function run(paths: string[], options: Options): Promise<void> {
   const valid = items.every((item) => item.valid);
   if (options.output) await printData(options.output, { valid, items });
   else for (const result of results) printVerdict(result);
-  if (!valid || (options.strict && items.some(({ warnings }) => warnings.length > 0))) process.exitCode = EXIT.no;
+  // That a kind has no schema here says nothing against the files.
+  const isWarned = items.some(({ warnings }) => warnings.some(({ rule }) => rule !== 'schema-unavailable'));
+  if (!valid || (options.strict && isWarned)) process.exitCode = EXIT.no;
 }

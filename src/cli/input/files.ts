@@ -3,11 +3,18 @@ import { readdir, stat } from 'node:fs/promises';
 import { extname, join } from 'node:path';
 import { getSystemErrorMap } from 'node:util';
 import { someOf } from '../../domain/findings/wording.ts';
+import { Budget } from '../../domain/text/budget.ts';
 import { CliError } from '../exit.ts';
 import { note } from '../terminal.ts';
 
 export const STDIN = '<stdin>';
+export const DOCUMENT_EXTENSIONS = ['.yaml', '.yml', '.json'];
 const MAX_FILE_MIB = 64;
+
+/** A user's own file may hold a whole fleet, and costs only that user's time. */
+export function localBudget(): Budget {
+  return new Budget(20_000_000);
+}
 
 export interface InputFile {
   name: string;
@@ -19,8 +26,10 @@ export interface InputFile {
 interface Search {
   extensions: string[];
   recursive?: boolean;
-  /** What is not read would be deleted. */
-  prune?: boolean;
+  /** A link to a folder counts as a folder. */
+  followLinks?: boolean;
+  /** Is told of the folders within a folder that are not read. */
+  onSkipped?(folder: string, skipped: string[]): void;
 }
 
 export async function readFiles(paths: string[], search: Search): Promise<InputFile[]> {
@@ -29,8 +38,8 @@ export async function readFiles(paths: string[], search: Search): Promise<InputF
   try {
     for (const path of new Set(paths)) {
       if (path === '-') files.push(await readOne(STDIN, false, process.stdin));
-      else if ((await stat(path)).isDirectory()) files.push(...(await readFolder(path, search)));
-      else files.push(await readOne(path, false));
+      else if (!(await stat(path)).isDirectory()) files.push(await readOne(path, false));
+      else for (const name of await listFolder(path, search)) files.push(await readOne(name, true));
     }
   } catch (error) {
     const { errno, path } = error as NodeJS.ErrnoException;
@@ -39,26 +48,26 @@ export async function readFiles(paths: string[], search: Search): Promise<InputF
   return files;
 }
 
-async function readFolder(folder: string, search: Search): Promise<InputFile[]> {
-  const files: InputFile[] = [];
+export async function listFolder(folder: string, search: Search): Promise<string[]> {
+  const files: string[] = [];
   const skipped: string[] = [];
   const entries = await readdir(folder, { withFileTypes: true });
   for (const entry of entries.sort((a, b) => (a.name < b.name ? -1 : 1))) {
     const path = join(folder, entry.name);
     if (entry.name.startsWith('.')) continue;
-    if (entry.isDirectory()) {
-      if (search.recursive) files.push(...(await readFolder(path, search)));
+    if ((search.followLinks && entry.isSymbolicLink() ? await stat(path) : entry).isDirectory()) {
+      if (search.recursive) files.push(...(await listFolder(path, search)));
       else skipped.push(path);
     } else if (search.extensions.includes(extname(path).toLowerCase())) {
-      files.push(await readOne(path, true));
+      files.push(path);
     }
   }
-  if (skipped.length > 0 && search.prune) {
-    throw new CliError(`--prune would delete all that is in ${someOf(skipped)}. Add -R, or name the files`);
-  }
-  if (skipped.length > 0)
-    note(`${someOf(skipped)}: skipped, with every file inside. Add -R to read the folders within ${folder}`);
+  if (skipped.length > 0) (search.onSkipped ?? noteSkipped)(folder, skipped);
   return files;
+}
+
+export function noteSkipped(folder: string, skipped: string[]): void {
+  note(`${someOf(skipped)}: skipped, with every file inside. Add -R to read the folders within ${folder}`);
 }
 
 /** A stream can be given up at the limit, but costs many times more than a small file's one read. */

@@ -1,14 +1,25 @@
-import { parse } from 'node:path';
+import { realpathSync } from 'node:fs';
+import { parse, sep } from 'node:path';
 import type { DocumentKind } from '../../contract/constants.ts';
 import { ownFields } from '../../contract/own-fields.ts';
-import { isObject, type JsonObject } from '../../domain/json/value.ts';
-import { Budget } from '../../domain/text/budget.ts';
+import { someOf } from '../../domain/findings/wording.ts';
+import { isObject, type JsonObject, listAt, objectAt } from '../../domain/json/value.ts';
 import { type Position, TextError } from '../../domain/text/error.ts';
 import { type ParsedDocument, parseDocuments } from '../../domain/text/parse.ts';
 import { CliError } from '../exit.ts';
 import type { FileOptions } from '../options.ts';
 import { note } from '../terminal.ts';
-import { type InputFile, readFiles, STDIN } from './files.ts';
+import {
+  DOCUMENT_EXTENSIONS,
+  type InputFile,
+  listFolder,
+  localBudget,
+  noteSkipped,
+  readFiles,
+  STDIN,
+} from './files.ts';
+import { findEntry } from './object-entries.ts';
+import { type Entry, ObjectPaths } from './object-paths.ts';
 
 export const MANIFEST_KINDS = ['policy', 'pool', 'cluster', 'profile'] as const;
 export type ManifestKind = (typeof MANIFEST_KINDS)[number];
@@ -23,7 +34,8 @@ export interface Manifest {
   id: string;
   body: JsonObject;
   file: string;
-  locate(path: string): Position | undefined;
+  /** It gives the file too for a field of `objects`, which may lie in another. */
+  locate(path: string): (Position & { file?: string }) | undefined;
 }
 
 export const WRITTEN_KINDS: Record<ManifestKind, DocumentKind> = {
@@ -33,25 +45,44 @@ export const WRITTEN_KINDS: Record<ManifestKind, DocumentKind> = {
   policy: 'Policy',
 };
 
-/** A user's own file may hold a whole fleet, and costs only that user's time. */
-export function localBudget(): Budget {
-  return new Budget(20_000_000);
+/** What one file gave. It counts only if the file does not turn out to be among some document's `objects`. */
+interface Reading {
+  file: InputFile;
+  manifests: Manifest[];
+  skipsObjects?: boolean;
+  fault?: TextError;
 }
+
+const NO_DOCUMENT = 'this is a Kubernetes object or an install-config; `fleetconf import` makes a document of those';
 
 /** Throws a TextError for each file that is at fault, in one AggregateError. */
 export async function readManifests(paths: string[], options: FileOptions): Promise<Manifest[]> {
-  const search = { extensions: ['.yaml', '.yml', '.json'], recursive: options.recursive, prune: options.prune };
-  const manifests = new Map<string, Manifest>();
+  const skipped = new Map<string, string[]>();
+  const files = await readFiles([...(options.filename ?? []), ...paths], {
+    extensions: DOCUMENT_EXTENSIONS,
+    recursive: options.recursive,
+    onSkipped: (folder, within) => skipped.set(folder, within),
+  });
+  const readings = files.map((file) => readingOf(file, options.name));
+  const objectPaths = new ObjectPaths();
   const faults: TextError[] = [];
-  for (const file of await readFiles([...(options.filename ?? []), ...paths], search)) {
+  const collect = (error: unknown): void => {
+    if (!(error instanceof TextError)) throw error;
+    if (!faults.includes(error)) faults.push(error);
+  };
+  for (const manifest of readings.flatMap((reading) => reading.manifests))
+    await expandObjects(manifest, objectPaths).catch(collect);
+  for (const [folder, within] of skipped) await reportSkipped(folder, within, objectPaths.files, options);
+
+  const manifests = new Map<string, Manifest>();
+  for (const { file, manifests: found, skipsObjects, fault } of readings) {
+    if (objectPaths.files.size > 0 && file.name !== STDIN && objectPaths.files.has(realpathSync(file.name))) continue;
+    if (skipsObjects) note(`${file.name}: skipped; ${NO_DOCUMENT}`);
     try {
-      for (const document of parseDocuments(file.text, localBudget()).flatMap(itemsOf)) {
-        const manifest = manifestOf(document, file, options.name);
-        if (manifest) addOnce(manifests, manifest);
-      }
+      for (const manifest of found) addOnce(manifests, manifest);
+      if (fault) throw fault;
     } catch (error) {
-      if (!(error instanceof TextError)) throw error;
-      faults.push(new TextError(error.reason, error.position, file.name));
+      collect(error);
     }
   }
   if (faults.length > 0) throw new AggregateError(faults);
@@ -59,11 +90,72 @@ export async function readManifests(paths: string[], options: FileOptions): Prom
   return [...manifests.values()];
 }
 
+function readingOf(file: InputFile, name?: string): Reading {
+  const reading: Reading = { file, manifests: [] };
+  try {
+    for (const document of parseDocuments(file.text, localBudget()).flatMap(itemsOf)) {
+      const manifest = manifestOf(document, file, name);
+      if (manifest) reading.manifests.push(manifest);
+      else reading.skipsObjects = true;
+    }
+  } catch (error) {
+    if (!(error instanceof TextError)) throw error;
+    reading.fault = new TextError(error.reason, error.position, file.name);
+  }
+  return reading;
+}
+
+/** Puts the manifests in place of the paths, and has `locate` follow them into their files. */
+async function expandObjects(manifest: Manifest, objectPaths: ObjectPaths): Promise<void> {
+  const { kind, body, file, locate } = manifest;
+  const holder = kind === 'profile' ? objectAt(body, 'config') : kind === 'cluster' ? body : undefined;
+  const written = listAt(holder, 'objects');
+  if (!holder || !written) return;
+  const prefix = kind === 'profile' ? 'config.' : '';
+  const entries: Entry[] = [];
+  for (const [i, value] of written.entries()) {
+    const entry = { value, file, locate: (path: string) => locate(`${prefix}objects[${i}].${path}`) };
+    for (const each of await objectPaths.expand(entry)) entries.push(each);
+  }
+  const objects = entries.map(({ value }) => value);
+  holder.objects = objects;
+  manifest.locate = (path) => {
+    if (!path.startsWith(`${prefix}objects[`)) return locate(path);
+    const found = findEntry(objects, path.slice(prefix.length));
+    const entry = found && entries[found.index];
+    const position = found && entry?.locate(found.field);
+    return position ? { ...position, file: entry?.file } : locate(`${prefix}objects`);
+  };
+}
+
+/** A folder that holds nothing but the files of `objects` has been read after all. */
+async function reportSkipped(
+  folder: string,
+  within: string[],
+  read: Set<string>,
+  { prune }: FileOptions,
+): Promise<void> {
+  const unread: string[] = [];
+  for (const path of within) {
+    const start = realpathSync(path) + sep;
+    const isUsed = [...read].some((file) => file.startsWith(start));
+    const files = isUsed ? await listFolder(path, { extensions: DOCUMENT_EXTENSIONS, recursive: true }) : [];
+    if (!isUsed || files.some((file) => !read.has(realpathSync(file)))) unread.push(path);
+  }
+  if (unread.length === 0) return;
+  if (prune) throw new CliError(`--prune would delete all that is in ${someOf(unread)}. Add -R, or name the files`);
+  noteSkipped(folder, unread);
+}
+
 function addOnce(manifests: Map<string, Manifest>, manifest: Manifest): void {
   const { id } = manifest;
   const earlier = manifests.get(id);
   if (earlier) {
-    throw new TextError(`${id} is also in ${earlier.file}; give each its own "name"`, manifest.locate('name'));
+    throw new TextError(
+      `${id} is also in ${earlier.file}; give each its own "name"`,
+      manifest.locate('name'),
+      manifest.file,
+    );
   }
   manifests.set(id, manifest);
 }
@@ -78,9 +170,7 @@ function itemsOf(document: ParsedDocument): ParsedDocument[] {
 function manifestOf({ value, locate }: ParsedDocument, file: InputFile, given?: string): Manifest | undefined {
   if (!isObject(value)) throw new TextError('a document must be a mapping of keys to values', locate(''));
   if (Object.hasOwn(value, 'apiVersion')) {
-    const reason = 'this is a Kubernetes object or an install-config; `fleetconf import` makes a document of those';
-    if (!file.listed) throw new TextError(reason, locate('apiVersion'));
-    note(`${file.name}: skipped; ${reason}`);
+    if (!file.listed) throw new TextError(NO_DOCUMENT, locate('apiVersion'));
     return undefined;
   }
   const { kind: kindWritten, name: nameWritten, ...fields } = value;

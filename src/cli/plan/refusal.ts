@@ -3,8 +3,8 @@
 import type { ClusterFinding } from '../../client/index.ts';
 import { matches, parseSelector } from '../../domain/cluster/selector.ts';
 import { someOf } from '../../domain/findings/wording.ts';
-import { valueAt } from '../../domain/json/value.ts';
 import { textsAt } from '../../domain/profiles/compose.ts';
+import { closestLayer } from '../check/closest.ts';
 import { CliError, EXIT } from '../exit.ts';
 import type { Manifest } from '../input/manifests.ts';
 import { type PlacedFinding, placeFindings, printFindings } from '../output/findings.ts';
@@ -31,12 +31,6 @@ export function printRefusal(error: unknown): never {
   throw error;
 }
 
-/** How many steps of the path the value has. */
-function depthIn(value: unknown, path: string): number {
-  const steps = path.split(/[.[]/);
-  return steps.findLastIndex((_, i) => valueAt(value, steps.slice(0, i + 1)) !== undefined) + 1;
-}
-
 /** A cluster's fault is put down to the file that comes closest to setting the field: its own, or a profile's. */
 function culpritOf(
   { cluster, path }: ClusterFinding,
@@ -45,15 +39,9 @@ function culpritOf(
 ): Manifest | undefined {
   const own = manifests.get(`cluster/${cluster}`);
   const labels = own && textsAt(own.body, 'labels');
-  let [culprit, deepest] = [own, own ? depthIn(own.body, path) : -1];
-  for (const profile of profiles) {
-    const { selector, config } = profile.body;
-    const depth = depthIn(config, path);
-    if (depth <= deepest || (labels && typeof selector === 'string' && !matches(parseSelector(selector), labels)))
-      continue;
-    [culprit, deepest] = [profile, depth];
-  }
-  return culprit;
+  const selects = ({ body: { selector } }: Manifest): boolean =>
+    !labels || typeof selector !== 'string' || matches(parseSelector(selector), labels);
+  return closestLayer(path, own, profiles.filter(selects));
 }
 
 /** From the hub's `Cluster prod-1` to `cluster/prod-1`. */
