@@ -21,6 +21,7 @@ const COMMANDS: Record<string, () => Promise<{ register(program: Command): void 
   enroll: () => import('./commands/enroll.ts'),
   adopt: () => import('./commands/adopt.ts'),
   bundle: () => import('./commands/bundle.ts'),
+  schemas: () => import('./commands/schemas.ts'),
   keygen: () => import('./commands/keygen.ts'),
   'upgrade-check': () => import('./commands/upgrade-check.ts'),
   rollout: () => import('./commands/rollout.ts'),

@@ -19,6 +19,18 @@ export const SchemaReport = z
   })
   .meta({ id: 'SchemaReport' });
 
+export type ReportedSchemas = z.infer<typeof ReportedSchemas>;
+export const ReportedSchemas = z
+  .object({
+    digest: SchemaReport.shape.digest,
+    parts: z
+      .record(z.string(), anyObject)
+      .describe(
+        "The schema of each part, and of each kind in use as `APIVERSION/KIND`. `apis` lists the server's kinds.",
+      ),
+  })
+  .meta({ id: 'ReportedSchemas' });
+
 export type UpgradeCheck = z.infer<typeof UpgradeCheck>;
 export const UpgradeCheck = z
   .object({

@@ -77,6 +77,9 @@ describe('against a hub', () => {
     expect(await agent.getBundle('edge', { etag })).toEqual({ etag });
     await agent.putStatus('edge', { appliedRevision: 1, conditions: HEALTHY, observed: { network: network() } });
     expect((await client.getStatus('edge')).state).toBe('in-sync');
+    const schemas = { digest: hash('sha256', '{}'), parts: {} };
+    await agent.putSchemas('edge', schemas);
+    expect(await client.getSchemas('edge')).toEqual(schemas);
     expect(await client.adoptCluster('edge', { dryRun: true })).toMatchObject({ network: network(), dryRun: true });
   });
 

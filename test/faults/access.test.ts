@@ -49,6 +49,7 @@ const ACCESS = {
   getCloudConf: [[...READERS, ...AGENTS]],
   getStatus: [READERS],
   putStatus: [[...ADMINS, ...AGENTS], report(2)],
+  getSchemas: [READERS],
   putSchemas: [[...ADMINS, ...AGENTS], { digest: sha256('{}'), parts: {} }],
   listUpgradeChecks: [ALL_READERS],
   createAgentToken: [ADMINS, {}],
@@ -177,6 +178,7 @@ describeWith(['postgres'], 'every route against every kind of token', () => {
       values.id = (await hub.api('POST', '/v1/plans', { documents: [] }, { token: tokens['near planner'] })).id;
     }
     if (operationId === 'getAuditEvent') values.event = (await hub.api('GET', '/v1/audit?cluster=prod')).items[0].id;
+    if (operationId === 'getSchemas') await hub.api('PUT', '/v1/clusters/prod/schemas', ACCESS.putSchemas[1]);
     if (operationId === 'revokeToken') values.id = (await hub.api('POST', '/v1/clusters/prod/tokens')).id;
     if (operationId === 'releaseAllocation') await hub.api('POST', '/v1/pools/pods/allocations', ACCESS.allocate[1]);
     const dryRun = parameters.some(({ name }) => name === 'dryRun') ? '?dryRun=true' : '';

@@ -1,5 +1,5 @@
 import * as Api from '../../contract/index.ts';
-import { putSchemas } from '../../hub/releases/schemas.ts';
+import { getSchemas, putSchemas } from '../../hub/releases/schemas.ts';
 import { listUpgradeChecks } from '../../hub/releases/upgrade-check.ts';
 import { fieldsBody } from '../http/body.ts';
 import { route } from '../http/route.ts';
@@ -11,6 +11,13 @@ export const releaseRoutes = [
     query: Api.UpgradeQuery,
     replies: { 200: { description: 'A page of clusters.', schema: Api.UpgradeCheckPage } },
     handle: ({ hub, caller, query }) => listUpgradeChecks(hub, caller, query),
+  }),
+  route('getSchemas', 'GET /v1/clusters/{name}/schemas', {
+    summary: "Read the schemas that a cluster's agent last reported",
+    description:
+      'Saved as a file, the reply is what `fleetconf validate --crds` takes. It is 404 until an agent has sent any.',
+    replies: { 200: { description: 'The schemas.', schema: Api.ReportedSchemas } },
+    handle: ({ hub, caller, params }) => getSchemas(hub, caller, params.name),
   }),
   route('putSchemas', 'PUT /v1/clusters/{name}/schemas', {
     summary: "Report the schemas of a cluster's API server",

@@ -40,6 +40,10 @@ export class AgentMethods extends Methods {
     await this.hub.send('PUT', ['v1', 'clusters', name, 'status'], { body: report });
   }
 
+  getSchemas(name: string): Promise<Api.ReportedSchemas> {
+    return this.hub.json('GET', ['v1', 'clusters', name, 'schemas']);
+  }
+
   async putSchemas(name: string, report: Api.SchemaReport): Promise<void> {
     await this.hub.send('PUT', ['v1', 'clusters', name, 'schemas'], { body: report });
   }

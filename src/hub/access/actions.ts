@@ -33,6 +33,7 @@ export const ROLES_FOR = {
   getCloudConf: [...READERS, ...AGENTS],
   getStatus: READERS,
   putStatus: [...AGENTS, ...ADMINS],
+  getSchemas: READERS,
   putSchemas: [...AGENTS, ...ADMINS],
 
   listProfiles: READERS,

@@ -1,12 +1,12 @@
 // The schemas that agents send from their API servers.
 import { hash } from 'node:crypto';
-import type { SchemaReport } from '../../contract/index.ts';
+import type { ReportedSchemas, SchemaReport } from '../../contract/index.ts';
 import { loadSchemas } from '../../domain/evaluation/load-schemas.ts';
 import { fleetFinding } from '../../domain/findings/fleet-rules.ts';
 import { sortedKeys } from '../../domain/json/value.ts';
 import { type ApiSchemas, canonicalText, MAX_SCHEMA_CHARACTERS } from '../../domain/kinds/api-schemas.ts';
 import { SchemaTooCostly } from '../../domain/schema/engine/from-openapi.ts';
-import { assignSchemas, insertSchemas, pruneSchemas } from '../../store/schemas.ts';
+import { assignSchemas, findSchemaDigests, findSchemas, insertSchemas, pruneSchemas } from '../../store/schemas.ts';
 import { authorise } from '../access/actions.ts';
 import type { Caller } from '../access/caller.ts';
 import { findCluster } from '../clusters/read.ts';
@@ -25,6 +25,18 @@ function verified(digest: string, parts: ApiSchemas): ApiSchemas {
     throw error instanceof SchemaTooCostly ? refusal('parts', error.message) : error;
   }
   return sortedKeys(parts);
+}
+
+export async function getSchemas(hub: Hub, caller: Caller, name: string): Promise<ReportedSchemas> {
+  authorise(caller, 'getSchemas', name);
+  await findCluster(hub, caller, name);
+  const [assigned] = await findSchemaDigests(hub.store.db, [name]);
+  const parts = assigned && (await findSchemas(hub.store.db, assigned.digest));
+  if (!assigned || !parts) {
+    const advice = `Install one with \`fleetconf enroll ${name}\`, and ask again once it has reported`;
+    throw new HubError('not-found', `No agent has sent the schemas of cluster ${name}. ${advice}`);
+  }
+  return { digest: assigned.digest, parts: sortedKeys(parts) };
 }
 
 export async function putSchemas(hub: Hub, caller: Caller, name: string, report: SchemaReport): Promise<void> {
