@@ -4,10 +4,12 @@ import { parseAllDocuments } from 'yaml';
 import { z } from 'zod';
 import type { ClusterDocument } from '../src/domain/cluster/document.ts';
 import { emptyObject, KINDS, type Kind } from '../src/domain/cluster/kinds.ts';
-import { INSTALLER_SOURCE_NAME } from '../src/domain/cluster/refs.ts';
+import { INSTALLER_SOURCE_NAME, REVIEWED_NAMESPACES } from '../src/domain/cluster/refs.ts';
 import { agentManifest } from '../src/domain/install/manifest.ts';
 import { imageName, type ManifestOptions, manifestOptionsSchema } from '../src/domain/install/options.ts';
 import { agentPermissions, type Permission } from '../src/domain/install/permissions.ts';
+import { groupResource } from '../src/domain/kinds/grants.ts';
+import { OBJECT_KINDS } from '../src/domain/kinds/objects/known/index.ts';
 import { INSTALLER_BUNDLE_NAME } from '../src/domain/kinds/proxy/objects.ts';
 import { toYaml } from '../src/domain/text/yaml-write.ts';
 import { USUALLY_MANAGED } from './agent-manifest.ts';
@@ -29,6 +31,16 @@ function agentObjects(options: ManifestOptions) {
   return Object.fromEntries(objects.map((object) => [object.kind, object]));
 }
 
+/** Each spelling of a known kind in `grant`, in lower case, with its resource. The first kind to have one keeps it. */
+function knownKindNames() {
+  const names = OBJECT_KINDS.flatMap(({ kind, resource, group }) =>
+    [kind.toLowerCase(), resource]
+      .flatMap((each) => [each, groupResource(group, each)])
+      .map((each) => [each, groupResource(group, resource)]),
+  );
+  return Object.fromEntries(names.toReversed());
+}
+
 function agentParts() {
   const grants = (mode: ClusterDocument['mode'], options: ManifestOptions = {}, kind?: Kind) =>
     agentPermissions({ mode }, { objects: kind ? [emptyObject({ kind, name: '?' })] : [] }, options);
@@ -42,6 +54,12 @@ function agentParts() {
         beyond(grants(mode), grants(mode, {}, kind)).map(({ name, namespace, ...rest }) => rest),
       ]),
     );
+  const forGrant = (kind: string) =>
+    Object.fromEntries(
+      (['observe', 'enforce'] as const).map((mode) => [mode, beyond(grants(mode), grants(mode, { grant: [kind] }))]),
+    );
+  const known = OBJECT_KINDS.map(({ group, resource }) => groupResource(group, resource));
+  const inOtherNamespace = { objects: [emptyObject({ kind: KINDS.configMap, name: '?', namespace: '?' })] };
   const { ServiceAccount, ClusterOperator } = agentObjects({ clusterOperator: true });
   return {
     serviceAccount: ServiceAccount,
@@ -50,12 +68,20 @@ function agentParts() {
     hostNetworkDeployment: agentObjects({ hostNetwork: true }).Deployment,
     // The values that name another ConfigMap in place of the usual one.
     renamedBy: { [INSTALLER_SOURCE_NAME]: 'sourceConfigMap', [INSTALLER_BUNDLE_NAME]: 'trustedCA' },
+    reviewedNamespaces: REVIEWED_NAMESPACES,
+    knownKindNames: knownKindNames(),
     grants: {
       always,
       enforce: beyond(always, grants('enforce')),
       hostNetwork: beyond(always, grants('observe', { hostNetwork: true })),
       clusterOperator: beyond(always, grants('observe', { clusterOperator: true })),
       kinds: Object.fromEntries(WRITABLE.map(([key, kind]) => [key, forKind(kind)])),
+      namespace: agentPermissions({ mode: 'enforce' }, inOtherNamespace, {})
+        .filter(({ resource }) => resource === 'namespaces')
+        .map(({ name, ...rest }) => rest),
+      knownKinds: Object.fromEntries(known.map((kind) => [kind, forGrant(kind)])),
+      // The template puts any other kind's resource and group in place of these.
+      otherKind: forGrant('others.example.com'),
     },
   };
 }
@@ -75,7 +101,9 @@ const agentSchema = manifestOptionsSchema.extend({
   hubUrl: hubUrl.unwrap().describe('Where the cluster reaches the hub.'),
   image: imageName.describe('The image built from infra/Containerfile.'),
   verifyKey: verifyKey.unwrap().min(1).optional().describe('The public keys of which one must have signed a bundle.'),
-  mode: z.enum(['observe', 'enforce']).describe('With enforce, the agent may write the objects under manages.'),
+  mode: z
+    .enum(['observe', 'enforce'])
+    .describe('With enforce, the agent may write the objects under manages and the kinds under grant.'),
   manages: z
     .strictObject(
       Object.fromEntries(WRITABLE.map(([key, kind]) => [key, z.array(isNamespaced(kind) ? namespacedName : name)])),

@@ -10,6 +10,7 @@ import { chartFiles } from '../../scripts/charts.ts';
 import { emptyObject, KINDS } from '../../src/domain/cluster/kinds.ts';
 import { agentManifest } from '../../src/domain/install/manifest.ts';
 import { manifestOptionsSchema } from '../../src/domain/install/options.ts';
+import { OBJECT_KINDS } from '../../src/domain/kinds/objects/known/index.ts';
 import { CLI, ROOT } from '../support/hub.ts';
 import { found } from '../support/locate.ts';
 import { scratchFolder } from '../support/process.ts';
@@ -68,6 +69,7 @@ describeWith(['helm'], 'the charts', () => {
     allowHttp: true,
     clusterOperator: true,
     sourceConfigMap: 'other-config',
+    grant: ['MachineConfig', 'externalsecrets.external-secrets.io'],
   };
   const manifest = (mode, options, refs = USUALLY_MANAGED, document = {}) =>
     agentManifest({
@@ -98,6 +100,17 @@ describeWith(['helm'], 'the charts', () => {
     ['enforce', { image: 'fleetconf:latest', hostNetwork: false, allowHttp: false, clusterOperator: false }],
   ])('give the agent what enrolment does: %s, case %#', async (mode, options) => {
     expect(meaning(await render(AGENT, { ...REQUIRED, mode, ...options }))).toEqual(meaning(manifest(mode, options)));
+  });
+
+  test.each([
+    [OBJECT_KINDS.map(({ kind }) => kind)],
+    [OBJECT_KINDS.map(({ resource, group }) => [resource, group].filter(Boolean).join('.'))],
+    [['ConfigMap']],
+    [['dnses', 'APIServer.config.openshift.io']],
+    [['services', 'dnses.config.openshift.io', 'bgppeers.metallb.io']],
+  ])('grant kinds as enrolment does, case %#', async (grant) => {
+    for (const mode of ['observe', 'enforce'])
+      expect(meaning(await render(AGENT, { ...REQUIRED, mode, grant }))).toEqual(meaning(manifest(mode, { grant })));
   });
 
   test('let the agent write only what it manages', async () => {
@@ -133,6 +146,8 @@ describeWith(['helm'], 'the charts', () => {
     [AGENT, { verifyKey: '' }, /verifyKey/],
     [AGENT, { verifyKey: privateKey }, /no private key/],
     [AGENT, { manages: { configMap: ['no-namespace'] } }, /manages.configMap/],
+    [AGENT, { grant: ['BGPPeer'] }, /"BGPPeer" is no kind that fleetconf knows/],
+    [AGENT, { grant: ['*'] }, /is no kind that fleetconf knows/],
     [HUB, { image: undefined }, /missing property 'image'|image is required/],
     [HUB, { settings: { DATABASE_URL: 'postgres://db' } }, /Keep it in the Secret/],
     [HUB, { settings: { HTTPS_PROXY: 'me:pw@proxy.example.com:3128' } }, /password in a ConfigMap/],

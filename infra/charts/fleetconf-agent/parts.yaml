@@ -232,6 +232,68 @@ hostNetworkDeployment:
 renamedBy:
   cloud-provider-config: sourceConfigMap
   user-ca-bundle: trustedCA
+reviewedNamespaces:
+  - fleetconf
+  - openshift-config
+knownKindNames:
+  machinesets.machine.openshift.io: machinesets.machine.openshift.io
+  machinesets: machinesets.machine.openshift.io
+  machineset.machine.openshift.io: machinesets.machine.openshift.io
+  machineset: machinesets.machine.openshift.io
+  dnses.operator.openshift.io: dnses.operator.openshift.io
+  dnses: dnses.operator.openshift.io
+  dns.operator.openshift.io: dnses.operator.openshift.io
+  dns: dnses.operator.openshift.io
+  apiservers.config.openshift.io: apiservers.config.openshift.io
+  apiservers: apiservers.config.openshift.io
+  apiserver.config.openshift.io: apiservers.config.openshift.io
+  apiserver: apiservers.config.openshift.io
+  imagecontentsourcepolicies.operator.openshift.io: imagecontentsourcepolicies.operator.openshift.io
+  imagecontentsourcepolicies: imagecontentsourcepolicies.operator.openshift.io
+  imagecontentsourcepolicy.operator.openshift.io: imagecontentsourcepolicies.operator.openshift.io
+  imagecontentsourcepolicy: imagecontentsourcepolicies.operator.openshift.io
+  imagetagmirrorsets.config.openshift.io: imagetagmirrorsets.config.openshift.io
+  imagetagmirrorsets: imagetagmirrorsets.config.openshift.io
+  imagetagmirrorset.config.openshift.io: imagetagmirrorsets.config.openshift.io
+  imagetagmirrorset: imagetagmirrorsets.config.openshift.io
+  imagedigestmirrorsets.config.openshift.io: imagedigestmirrorsets.config.openshift.io
+  imagedigestmirrorsets: imagedigestmirrorsets.config.openshift.io
+  imagedigestmirrorset.config.openshift.io: imagedigestmirrorsets.config.openshift.io
+  imagedigestmirrorset: imagedigestmirrorsets.config.openshift.io
+  images.config.openshift.io: images.config.openshift.io
+  images: images.config.openshift.io
+  image.config.openshift.io: images.config.openshift.io
+  image: images.config.openshift.io
+  containerruntimeconfigs.machineconfiguration.openshift.io: containerruntimeconfigs.machineconfiguration.openshift.io
+  containerruntimeconfigs: containerruntimeconfigs.machineconfiguration.openshift.io
+  containerruntimeconfig.machineconfiguration.openshift.io: containerruntimeconfigs.machineconfiguration.openshift.io
+  containerruntimeconfig: containerruntimeconfigs.machineconfiguration.openshift.io
+  kubeletconfigs.machineconfiguration.openshift.io: kubeletconfigs.machineconfiguration.openshift.io
+  kubeletconfigs: kubeletconfigs.machineconfiguration.openshift.io
+  kubeletconfig.machineconfiguration.openshift.io: kubeletconfigs.machineconfiguration.openshift.io
+  kubeletconfig: kubeletconfigs.machineconfiguration.openshift.io
+  machineconfigurations.operator.openshift.io: machineconfigurations.operator.openshift.io
+  machineconfigurations: machineconfigurations.operator.openshift.io
+  machineconfiguration.operator.openshift.io: machineconfigurations.operator.openshift.io
+  machineconfiguration: machineconfigurations.operator.openshift.io
+  machineconfigpools.machineconfiguration.openshift.io: machineconfigpools.machineconfiguration.openshift.io
+  machineconfigpools: machineconfigpools.machineconfiguration.openshift.io
+  machineconfigpool.machineconfiguration.openshift.io: machineconfigpools.machineconfiguration.openshift.io
+  machineconfigpool: machineconfigpools.machineconfiguration.openshift.io
+  machineconfigs.machineconfiguration.openshift.io: machineconfigs.machineconfiguration.openshift.io
+  machineconfigs: machineconfigs.machineconfiguration.openshift.io
+  machineconfig.machineconfiguration.openshift.io: machineconfigs.machineconfiguration.openshift.io
+  machineconfig: machineconfigs.machineconfiguration.openshift.io
+  secrets: secrets
+  secret: secrets
+  configmaps: configmaps
+  configmap: configmaps
+  customresourcedefinitions.apiextensions.k8s.io: customresourcedefinitions.apiextensions.k8s.io
+  customresourcedefinitions: customresourcedefinitions.apiextensions.k8s.io
+  customresourcedefinition.apiextensions.k8s.io: customresourcedefinitions.apiextensions.k8s.io
+  customresourcedefinition: customresourcedefinitions.apiextensions.k8s.io
+  namespaces: namespaces
+  namespace: namespaces
 grants:
   always:
     - group: config.openshift.io
@@ -536,3 +598,452 @@ grants:
           verbs:
             - get
             - patch
+  namespace:
+    - group: ""
+      resource: namespaces
+      verbs:
+        - get
+  knownKinds:
+    namespaces:
+      observe:
+        - group: ""
+          resource: namespaces
+          name: ""
+          verbs:
+            - get
+            - list
+            - watch
+      enforce:
+        - group: ""
+          resource: namespaces
+          name: ""
+          verbs:
+            - get
+            - list
+            - watch
+            - create
+            - patch
+            - delete
+    customresourcedefinitions.apiextensions.k8s.io:
+      observe:
+        - group: apiextensions.k8s.io
+          resource: customresourcedefinitions
+          name: ""
+          verbs:
+            - get
+            - list
+            - watch
+      enforce:
+        - group: apiextensions.k8s.io
+          resource: customresourcedefinitions
+          name: ""
+          verbs:
+            - get
+            - list
+            - watch
+            - create
+            - patch
+            - delete
+    configmaps:
+      observe:
+        - group: ""
+          resource: configmaps
+          name: ""
+          verbs:
+            - get
+            - list
+            - watch
+      enforce:
+        - group: ""
+          resource: configmaps
+          name: ""
+          verbs:
+            - get
+            - list
+            - watch
+            - create
+            - patch
+            - delete
+    secrets:
+      observe:
+        - group: ""
+          resource: secrets
+          name: ""
+          verbs:
+            - get
+            - list
+            - watch
+      enforce:
+        - group: ""
+          resource: secrets
+          name: ""
+          verbs:
+            - get
+            - list
+            - watch
+            - create
+            - patch
+            - delete
+    machineconfigs.machineconfiguration.openshift.io:
+      observe:
+        - group: machineconfiguration.openshift.io
+          resource: machineconfigs
+          name: ""
+          verbs:
+            - get
+            - list
+            - watch
+      enforce:
+        - group: machineconfiguration.openshift.io
+          resource: machineconfigs
+          name: ""
+          verbs:
+            - get
+            - list
+            - watch
+            - create
+            - patch
+            - delete
+        - group: machineconfiguration.openshift.io
+          resource: machineconfigpools
+          name: ""
+          verbs:
+            - patch
+    machineconfigpools.machineconfiguration.openshift.io:
+      observe:
+        - group: machineconfiguration.openshift.io
+          resource: machineconfigpools
+          name: ""
+          verbs:
+            - get
+            - list
+            - watch
+      enforce:
+        - group: machineconfiguration.openshift.io
+          resource: machineconfigpools
+          name: ""
+          verbs:
+            - get
+            - list
+            - watch
+            - create
+            - patch
+            - delete
+        - group: machineconfiguration.openshift.io
+          resource: machineconfigpools
+          name: ""
+          verbs:
+            - patch
+    machineconfigurations.operator.openshift.io:
+      observe:
+        - group: operator.openshift.io
+          resource: machineconfigurations
+          name: ""
+          verbs:
+            - get
+            - list
+            - watch
+      enforce:
+        - group: operator.openshift.io
+          resource: machineconfigurations
+          name: ""
+          verbs:
+            - get
+            - list
+            - watch
+            - create
+            - patch
+            - delete
+        - group: machineconfiguration.openshift.io
+          resource: machineconfigpools
+          name: ""
+          verbs:
+            - patch
+    kubeletconfigs.machineconfiguration.openshift.io:
+      observe:
+        - group: machineconfiguration.openshift.io
+          resource: kubeletconfigs
+          name: ""
+          verbs:
+            - get
+            - list
+            - watch
+      enforce:
+        - group: machineconfiguration.openshift.io
+          resource: kubeletconfigs
+          name: ""
+          verbs:
+            - get
+            - list
+            - watch
+            - create
+            - patch
+            - delete
+        - group: machineconfiguration.openshift.io
+          resource: machineconfigpools
+          name: ""
+          verbs:
+            - patch
+    containerruntimeconfigs.machineconfiguration.openshift.io:
+      observe:
+        - group: machineconfiguration.openshift.io
+          resource: containerruntimeconfigs
+          name: ""
+          verbs:
+            - get
+            - list
+            - watch
+      enforce:
+        - group: machineconfiguration.openshift.io
+          resource: containerruntimeconfigs
+          name: ""
+          verbs:
+            - get
+            - list
+            - watch
+            - create
+            - patch
+            - delete
+        - group: machineconfiguration.openshift.io
+          resource: machineconfigpools
+          name: ""
+          verbs:
+            - patch
+    images.config.openshift.io:
+      observe:
+        - group: config.openshift.io
+          resource: images
+          name: ""
+          verbs:
+            - get
+            - list
+            - watch
+      enforce:
+        - group: config.openshift.io
+          resource: images
+          name: ""
+          verbs:
+            - get
+            - list
+            - watch
+            - create
+            - patch
+            - delete
+        - group: machineconfiguration.openshift.io
+          resource: machineconfigpools
+          name: ""
+          verbs:
+            - patch
+    imagedigestmirrorsets.config.openshift.io:
+      observe:
+        - group: config.openshift.io
+          resource: imagedigestmirrorsets
+          name: ""
+          verbs:
+            - get
+            - list
+            - watch
+      enforce:
+        - group: config.openshift.io
+          resource: imagedigestmirrorsets
+          name: ""
+          verbs:
+            - get
+            - list
+            - watch
+            - create
+            - patch
+            - delete
+        - group: machineconfiguration.openshift.io
+          resource: machineconfigpools
+          name: ""
+          verbs:
+            - patch
+    imagetagmirrorsets.config.openshift.io:
+      observe:
+        - group: config.openshift.io
+          resource: imagetagmirrorsets
+          name: ""
+          verbs:
+            - get
+            - list
+            - watch
+      enforce:
+        - group: config.openshift.io
+          resource: imagetagmirrorsets
+          name: ""
+          verbs:
+            - get
+            - list
+            - watch
+            - create
+            - patch
+            - delete
+        - group: machineconfiguration.openshift.io
+          resource: machineconfigpools
+          name: ""
+          verbs:
+            - patch
+    imagecontentsourcepolicies.operator.openshift.io:
+      observe:
+        - group: operator.openshift.io
+          resource: imagecontentsourcepolicies
+          name: ""
+          verbs:
+            - get
+            - list
+            - watch
+      enforce:
+        - group: operator.openshift.io
+          resource: imagecontentsourcepolicies
+          name: ""
+          verbs:
+            - get
+            - list
+            - watch
+            - create
+            - patch
+            - delete
+        - group: machineconfiguration.openshift.io
+          resource: machineconfigpools
+          name: ""
+          verbs:
+            - patch
+    apiservers.config.openshift.io:
+      observe:
+        - group: config.openshift.io
+          resource: clusteroperators
+          name: kube-apiserver
+          verbs:
+            - get
+            - watch
+        - group: config.openshift.io
+          resource: clusteroperators
+          name: openshift-apiserver
+          verbs:
+            - get
+            - watch
+        - group: config.openshift.io
+          resource: clusteroperators
+          name: authentication
+          verbs:
+            - get
+            - watch
+        - group: config.openshift.io
+          resource: apiservers
+          name: ""
+          verbs:
+            - get
+            - list
+            - watch
+      enforce:
+        - group: config.openshift.io
+          resource: clusteroperators
+          name: kube-apiserver
+          verbs:
+            - get
+            - watch
+        - group: config.openshift.io
+          resource: clusteroperators
+          name: openshift-apiserver
+          verbs:
+            - get
+            - watch
+        - group: config.openshift.io
+          resource: clusteroperators
+          name: authentication
+          verbs:
+            - get
+            - watch
+        - group: config.openshift.io
+          resource: apiservers
+          name: ""
+          verbs:
+            - get
+            - list
+            - watch
+            - create
+            - patch
+            - delete
+        - group: machineconfiguration.openshift.io
+          resource: machineconfigpools
+          name: ""
+          verbs:
+            - patch
+    dnses.operator.openshift.io:
+      observe:
+        - group: config.openshift.io
+          resource: clusteroperators
+          name: dns
+          verbs:
+            - get
+            - watch
+        - group: operator.openshift.io
+          resource: dnses
+          name: ""
+          verbs:
+            - get
+            - list
+            - watch
+      enforce:
+        - group: config.openshift.io
+          resource: clusteroperators
+          name: dns
+          verbs:
+            - get
+            - watch
+        - group: operator.openshift.io
+          resource: dnses
+          name: ""
+          verbs:
+            - get
+            - list
+            - watch
+            - create
+            - patch
+            - delete
+    machinesets.machine.openshift.io:
+      observe:
+        - group: machine.openshift.io
+          resource: machinesets
+          name: ""
+          verbs:
+            - get
+            - list
+            - watch
+      enforce:
+        - group: machine.openshift.io
+          resource: machinesets
+          name: ""
+          verbs:
+            - get
+            - list
+            - watch
+            - create
+            - patch
+            - delete
+  otherKind:
+    observe:
+      - group: example.com
+        resource: others
+        name: ""
+        verbs:
+          - get
+          - list
+          - watch
+    enforce:
+      - group: example.com
+        resource: others
+        name: ""
+        verbs:
+          - get
+          - list
+          - watch
+          - create
+          - patch
+          - delete
+      - group: machineconfiguration.openshift.io
+        resource: machineconfigpools
+        name: ""
+        verbs:
+          - patch

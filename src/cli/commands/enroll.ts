@@ -12,6 +12,11 @@ interface Options extends HubOptions, AgentManifestRequest {
   create?: boolean;
 }
 
+const addKinds = (text: string, earlier: string[] = []): string[] => [
+  ...earlier,
+  ...text.split(',').map((kind) => kind.trim()),
+];
+
 export function register(program: Command): void {
   hubCommand(program, 'enroll', "Print the manifest that installs a cluster's agent, for `oc apply -f -`")
     .alias('enrol')
@@ -30,6 +35,7 @@ export function register(program: Command): void {
     .option('--allow-http', 'let the agent use plain HTTP beyond loopback')
     .option('--cluster-operator', "publish the agent's conditions as ClusterOperator fleetconf")
     .option('--source-config-map <name>', 'the cloud config in openshift-config, where the document does not say')
+    .option('--grant <kinds>', 'kinds to grant ahead of their use, such as MachineConfig or RESOURCE.GROUP', addKinds)
     .option('--expires-in <duration>', 'how long the one-time token in it lasts (default: 1h)', duration)
     .action(run);
 }
@@ -38,7 +44,7 @@ async function run(args: string[], options: Options & { proxy?: string | true })
   const name = parseName(args, 'cluster');
   const client = connect(options);
   const { image, hubUrl, httpsProxy, proxy, allowHttp, clusterOperator, sourceConfigMap, expiresIn } = options;
-  const { imagePullPolicy, imagePullSecret, hostNetwork, apiServerUrl, verifyKey } = options;
+  const { imagePullPolicy, imagePullSecret, hostNetwork, apiServerUrl, verifyKey, grant } = options;
   const cas = options.hubCa ? await readFiles([options.hubCa], { extensions: ['.pem', '.crt'] }) : undefined;
   if (!(await ifExists(client.getCluster(name)))) {
     if (!options.create) throw new CliError(`There is no cluster ${name}; apply it first, or pass --create`, EXIT.no);
@@ -47,7 +53,7 @@ async function run(args: string[], options: Options & { proxy?: string | true })
   }
   const manifest = await client.createAgentManifest(name, {
     ...{ image, hubUrl, httpsProxy, allowHttp, clusterOperator, sourceConfigMap },
-    ...{ imagePullPolicy, imagePullSecret, hostNetwork, apiServerUrl, verifyKey },
+    ...{ imagePullPolicy, imagePullSecret, hostNetwork, apiServerUrl, verifyKey, grant },
     hubCa: cas?.map(({ text }) => text).join('\n'),
     // Commander takes a leading "no-" for a negation, and gives true where the option is absent.
     noProxy: proxy === true ? undefined : proxy,

@@ -15,6 +15,28 @@
     {{- range index $parts.grants.kinds $kind $.Values.mode }}
       {{- $grants = append $grants (merge (dict) $object .) }}
     {{- end }}
+    {{- if and (eq $.Values.mode "enforce") $object.namespace (not (has $object.namespace $parts.reviewedNamespaces)) }}
+      {{- range $parts.grants.namespace }}
+        {{- $grants = append $grants (merge (dict "name" $object.namespace) .) }}
+      {{- end }}
+    {{- end }}
+  {{- end }}
+{{- end }}
+{{- range $kind := .Values.grant }}
+  {{- $known := get $parts.knownKindNames (lower $kind) }}
+  {{- if $known }}
+    {{- $grants = concat $grants (index $parts.grants.knownKinds $known $.Values.mode) }}
+  {{- else if regexMatch "^[a-z0-9-]+s(\\.[a-z0-9.-]+)?$" $kind }}
+    {{- $words := splitList "." $kind }}
+    {{- range index $parts.grants.otherKind $.Values.mode }}
+      {{- $grant := deepCopy . }}
+      {{- if eq .resource "others" }}
+        {{- $_ := set (set $grant "resource" (first $words)) "group" (rest $words | join ".") }}
+      {{- end }}
+      {{- $grants = append $grants $grant }}
+    {{- end }}
+  {{- else }}
+    {{- fail (printf "grant: %q is no kind that fleetconf knows. Give its resource and group, as in externalsecrets.external-secrets.io" $kind) }}
   {{- end }}
 {{- end }}
 
