@@ -1,8 +1,10 @@
 import type { Command } from 'commander';
 import type { FleetconfClient } from '../../client/index.ts';
 import { rolledBackTo } from '../../domain/changes/change.ts';
+import { withObjectMap } from '../../domain/cluster/object-list.ts';
 import { diffJson } from '../../domain/evaluation/diff.ts';
 import { sameJson } from '../../domain/json/value.ts';
+import { stepOf } from '../../domain/kinds/objects/known/index.ts';
 import { CliError, EXIT } from '../exit.ts';
 import { connect, type HubOptions, hubCommand } from '../hub.ts';
 import { forceOption, type WriteFlags, wholeNumber, withDirectWriteFlags } from '../options.ts';
@@ -51,7 +53,9 @@ async function refuseOthersChange(client: FleetconfClient, name: string, revisio
   const { revision: newest, sources } = await client.getEffectiveDocument(name);
   const [then, now] = await Promise.all([client.getRevision(name, revision), client.getRevision(name, newest)]);
   if (!sameJson(then.document, now.document) || sameJson(then.effective, now.effective)) return;
-  const paths = diffJson(then.effective, now.effective).map(({ path }) => path);
+  const paths = diffJson(withObjectMap(then.effective, stepOf), withObjectMap(now.effective, stepOf)).map(
+    ({ path }) => path,
+  );
   const setters = Object.entries(sources).filter(([field]) =>
     paths.some((path) => field.startsWith(path) || path.startsWith(field)),
   );

@@ -1,7 +1,9 @@
 import type { Child, FC } from 'hono/jsx';
 import type { Cluster } from '../../contract/index.ts';
 import { REDACTED } from '../../domain/cloud-conf/secrets.ts';
+import { withObjectMap } from '../../domain/cluster/object-list.ts';
 import { formatPath, isObject, ownValue, type Path } from '../../domain/json/value.ts';
+import { stepOf } from '../../domain/kinds/objects/known/index.ts';
 import { toYaml } from '../../domain/text/yaml-write.ts';
 import { getRevision } from '../../hub/clusters/history.ts';
 import { getEffective } from '../../hub/clusters/read.ts';
@@ -26,7 +28,7 @@ const Source: FC<{ source: string | undefined }> = ({ source }) =>
 
 export const fieldsPage = clusterTab('Fields', async (c, { name }) => {
   const { document, profiles, sources, revision } = await getEffective(c.env.hub, c.var.visitor.caller, name);
-  const fields = fieldsOf(document, []);
+  const fields = fieldsOf(withObjectMap(document, stepOf), []);
   return (
     <Card title="Where each field came from" aside={`The effective document of the newest revision, ${revision}`}>
       <ol class="layers" aria-label="Layers, lowest priority first">
