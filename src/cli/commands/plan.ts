@@ -1,4 +1,5 @@
 import type { Command } from 'commander';
+import { disruptionWords } from '../../domain/text/disruption.ts';
 import { hubCommand } from '../hub.ts';
 import { type Format, outputOption } from '../options.ts';
 import { printData } from '../output/data.ts';
@@ -23,10 +24,11 @@ export function register(program: Command): void {
 }
 
 function printWithTotals(planned: PlannedFiles): void {
-  const { id, state, counts } = planned.plan;
+  const { id, state, counts, impact } = planned.plan;
   printPlan(planned);
   const documents = `${counts.create} to create, ${counts.update} to update, ${counts.delete} to delete`;
-  say(`Plan ${id}: ${documents}; ${counted(counts.clusters, 'cluster')} affected, ${counts.rebooting} will reboot`);
+  const disrupted = `${counts.rebooting} will ${disruptionWords(impact.effect).verb}`;
+  say(`Plan ${id}: ${documents}; ${counted(counts.clusters, 'cluster')} affected, ${disrupted}`);
   printAwaited(planned.plan);
   say(state === 'pending' ? `Apply it with: fleetconf apply --plan ${id}` : `It is ${state}`);
 }

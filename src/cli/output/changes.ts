@@ -1,6 +1,8 @@
 import type { Change } from '../../contract/index.ts';
 import { sameJson } from '../../domain/json/value.ts';
+import { disruptsNodes, worstEffect } from '../../domain/model/constants.ts';
 import type { Impact } from '../../domain/model/verdict.ts';
+import { disruptionWords, poolTitle } from '../../domain/text/disruption.ts';
 import { diffHunks } from '../../domain/text/line-diff.ts';
 import { toYaml } from '../../domain/text/yaml-write.ts';
 import { type Span, type Style, say } from '../terminal.ts';
@@ -32,17 +34,22 @@ export function printChanges(changes: Change[], indent = '  '): void {
 
 /** What a person has to agree to, if anything. */
 export function riskOf(impacts: Impact[]): string | undefined {
-  const reboot = impacts.some((impact) => impact.reboot);
+  const effect = worstEffect(impacts.map((impact) => impact.effect));
+  const disruption = disruptsNodes(effect) && disruptionWords(effect).does.toLowerCase();
   const reversible = impacts.every((impact) => impact.reversible);
-  return [reboot && 'reboots nodes', !reversible && 'cannot be undone'].filter(Boolean).join(' and ') || undefined;
+  return [disruption, !reversible && 'cannot be undone'].filter(Boolean).join(' and ') || undefined;
 }
 
-export function printImpact({ reasons, whitespaceOnly, procedure }: Impact, indent = '  '): void {
+export const poolEffect = ({ effect }: Pick<Impact, 'effect'>): string =>
+  effect === 'none' ? 'no disruption' : effect;
+
+export function printImpact({ reasons, pools = [], whitespaceOnly, procedure }: Impact, indent = '  '): void {
   for (const { effect, reversible, path, message } of reasons) {
     const label = [effect !== 'none' && effect, !reversible && 'irreversible'].filter(Boolean).join(', ') || 'note';
-    const severity: Span = { text: `${label}: `, style: effect === 'nodes-reboot' || !reversible ? 'red' : 'yellow' };
+    const severity: Span = { text: `${label}: `, style: disruptsNodes(effect) || !reversible ? 'red' : 'yellow' };
     say(indent, severity, path && `${path}: `, message);
   }
+  for (const pool of pools) say(indent, { text: `pool ${poolTitle(pool)}: `, style: 'bold' }, poolEffect(pool));
   for (const [i, step] of procedure?.steps.entries() ?? [])
     say(indent, { text: `step ${i + 1}: `, style: 'bold' }, step);
   if (whitespaceOnly) say(indent, 'Only white space changes in cloud.conf. Put it back, and no node reboots.');

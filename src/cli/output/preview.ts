@@ -3,12 +3,13 @@
 import type { Outstanding, Preview } from '../../client/index.ts';
 import { repeatsWait } from '../../domain/delivery/progress.ts';
 import { someOf } from '../../domain/findings/wording.ts';
+import { disruptionWords } from '../../domain/text/disruption.ts';
 import { note, say } from '../terminal.ts';
 import { printChanges, printImpact } from './changes.ts';
 import { type PlacedFinding, printFindings } from './findings.ts';
 import { counted } from './table.ts';
 
-export type Reach = Omit<Preview, 'impact' | 'waiting' | 'outstanding'>;
+export type Reach = Omit<Preview, 'waiting' | 'outstanding'>;
 export type Waits = Preview['waiting'];
 
 export function forClusters({ clusters, ...finding }: Preview['warnings'][number]): PlacedFinding {
@@ -28,8 +29,8 @@ export function printGroups({ groups, ungrouped }: Pick<Preview, 'groups' | 'ung
   if (ungrouped > 0) say(`  and ${counted(ungrouped, 'cluster')} with other changes`);
 }
 
-export function totalsOf({ clusters, rebooting, irreversible }: Reach): string {
-  const totals = `${rebooting} will reboot, ${irreversible.length} cannot be changed back`;
+export function totalsOf({ clusters, rebooting, irreversible, impact }: Reach): string {
+  const totals = `${rebooting} will ${disruptionWords(impact.effect).verb}, ${irreversible.length} cannot be changed back`;
   return `${counted(clusters.length, 'cluster')} affected: ${totals}`;
 }
 

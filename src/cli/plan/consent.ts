@@ -1,5 +1,6 @@
 // Who agrees to a write's risks: `--allow`, `--yes` or the person at the terminal.
 import type { Impact } from '../../client/index.ts';
+import { disruptsNodes } from '../../domain/model/constants.ts';
 import { confirm } from '../confirm.ts';
 import { CliError, EXIT } from '../exit.ts';
 import { RISKS, type WriteFlags } from '../options.ts';
@@ -13,11 +14,14 @@ export function checkAllowed({ impact }: { impact?: Impact }, flags: WriteFlags)
   const { allow = [] } = flags;
   const left: Impact = {
     ...impact,
-    reboot: impact.reboot && !allow.includes('reboot'),
+    // `reboot` stands for every effect that disrupts nodes.
+    effect: allow.includes('reboot') ? 'none' : impact.effect,
     reversible: impact.reversible || allow.includes('irreversible'),
   };
   const risk = riskOf([left]);
-  const missing = [left.reboot && 'reboot', !left.reversible && 'irreversible'].filter(Boolean).join(',');
+  const missing = [disruptsNodes(left.effect) && 'reboot', !left.reversible && 'irreversible']
+    .filter(Boolean)
+    .join(',');
   if (risk) throw new CliError(`The plan ${risk}, and --allow lacks ${missing}. Nothing was written`, EXIT.unconfirmed);
 }
 

@@ -3,7 +3,9 @@
 import type { Change, Hold, Impact, Plan } from '../../client/index.ts';
 import { repeatsWait } from '../../domain/delivery/progress.ts';
 import { someOf } from '../../domain/findings/wording.ts';
-import { changeLines } from '../output/changes.ts';
+import { disruptsNodes } from '../../domain/model/constants.ts';
+import { disruptionWords, poolTitle } from '../../domain/text/disruption.ts';
+import { changeLines, poolEffect } from '../output/changes.ts';
 import { type PlacedFinding, place } from '../output/findings.ts';
 import { outstandingTitle } from '../output/preview.ts';
 import { counted } from '../output/table.ts';
@@ -27,6 +29,11 @@ const HELD_BY: Record<Hold, string> = {
   unreviewed: 'for a review of values that no plan showed',
   wave: "for a profile's wave, to get both changes together",
 };
+
+const heldBy = (hold: Hold, { effect, reboot }: Impact): string =>
+  hold === 'disruption-limit' && disruptsNodes(effect) && !reboot
+    ? 'for a place under the limit on disruptions'
+    : HELD_BY[hold];
 
 function oneLine(text: string): string {
   const line = printable(text);
@@ -67,7 +74,7 @@ function risk(title: string, clusters: string[], reasons: Impact['reasons']): st
 function headline(plan: Plan): string {
   const { counts } = plan;
   if (!doesSomething(plan)) return 'no changes';
-  return `${counted(counts.clusters, 'cluster')} to change, ${counts.rebooting} to reboot, ${counts.irreversible} irreversible`;
+  return `${counted(counts.clusters, 'cluster')} to change, ${counts.rebooting} to ${disruptionWords(plan.impact.effect).verb}, ${counts.irreversible} irreversible`;
 }
 
 function documentItems(plan: Plan): string[] {
@@ -102,7 +109,7 @@ const outstandingItem = (move: NonNullable<Plan['outstanding']>[number]): string
   `${outstandingTitle(move, code)} a change to ${named(move.clusters)}`;
 
 function overview(plan: Plan): string[] {
-  const { reasons } = plan.impact;
+  const { reasons, pools = [] } = plan.impact;
   const restarts = reasons.filter(({ effect }) => effect === 'pods-restart');
   const indirect = indirectOf(plan).groups.flatMap(({ clusters }) => clusters);
   const warnings = plan.warnings.filter((warning) => !isAboutPlan(warning) && !repeatsWait(warning, plan.waiting));
@@ -111,9 +118,13 @@ function overview(plan: Plan): string[] {
     ...(awaitedApproval(plan) ? [`**${awaitedApproval(plan)}**`] : []),
     ...section('Read this first', plan.warnings.filter(isAboutPlan).map(warningItem)),
     ...risk(
-      'Reboots nodes',
+      disruptionWords(plan.impact.effect).does,
       plan.rebooting,
-      reasons.filter(({ effect }) => effect === 'nodes-reboot'),
+      reasons.filter(({ effect }) => disruptsNodes(effect)),
+    ),
+    ...section(
+      'Pools',
+      pools.map((pool) => `${code(poolTitle(pool))}: ${poolEffect(pool)}`),
     ),
     ...risk(
       'Cannot be undone',
@@ -127,7 +138,8 @@ function overview(plan: Plan): string[] {
     ...section(
       'Waits',
       plan.waiting.map(
-        ({ held, message, clusters }) => `${HELD_BY[held]}: ${named(clusters)}${message ? `. ${code(message)}` : ''}`,
+        ({ held, message, clusters }) =>
+          `${heldBy(held, plan.impact)}: ${named(clusters)}${message ? `. ${code(message)}` : ''}`,
       ),
     ),
     ...section('Documents', documentItems(plan)),
@@ -149,7 +161,8 @@ function diffBlock(title: string, diff: Change[]): string {
 
 /** The riskiest first, so that they are the last to be cut. */
 function diffsOf(plan: Plan): { title: string; diff: Change[] }[] {
-  const weight = ({ reboot, reversible }: Impact): number => Number(reboot) + Number(!reversible);
+  const weight = ({ effect, reboot, reversible }: Impact): number =>
+    Number(reboot) + Number(disruptsNodes(effect)) + 2 * Number(!reversible);
   const ofClusters = [
     ...plan.groups.map((group) => ({ ...group, title: named(group.clusters) })),
     ...(plan.outstanding ?? []).map((move) => ({ ...move, title: outstandingItem(move) })),

@@ -88,7 +88,7 @@ export function printChange(change: PlanChange, { unaffected }: Plan): void {
     action: DONE[action],
     diff: (action !== 'delete' && diff) || [],
     impact,
-    clusters: reach,
+    clusters: reach && { ...reach, impact: impact ?? NO_IMPACT },
   });
   if (!diff) say('  Its diff is left out, since the plan is so large.');
   for (const { profile, reason, clusters } of kind === 'Profile' ? unaffected : []) {

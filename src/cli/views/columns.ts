@@ -57,7 +57,7 @@ export const PLANS: Columns<Api.PlanHeader> = {
   AUTHOR: ({ author }) => author,
   OWNER: ({ owner }) => owner,
   CLUSTERS: ({ counts }) => counts.clusters,
-  REBOOTING: ({ counts }) => counts.rebooting,
+  DISRUPTS: ({ counts }) => counts.rebooting,
   APPROVALS: ({ approvals: { given, required } }) => (required > 0 ? `${given.length} of ${required}` : undefined),
   REASON: ({ reason }) => reason,
 };

@@ -1,6 +1,7 @@
 import type { FC } from 'hono/jsx';
 import type { AddressClaim, Cluster, ClusterStatus, EffectiveDocument } from '../../contract/index.ts';
 import type { Condition, ObjectReport } from '../../contract/protocol.ts';
+import { POOLS_PAUSED } from '../../domain/model/constants.ts';
 import type { Capacity } from '../../domain/model/verdict.ts';
 import { getAddresses } from '../../hub/addresses/claims.ts';
 import { getEffective } from '../../hub/clusters/read.ts';
@@ -25,10 +26,12 @@ const CONDITION_TONES = new Map<string, [Condition['status'], Tone]>([
   ['Degraded', ['False', 'bad']],
   ['Drifted', ['False', 'warn']],
   ['Suspended', ['False', 'warn']],
+  [POOLS_PAUSED, ['False', 'warn']],
 ]);
 const OBJECT_TONES = new Map<string, Tone>([
   ['Unchanged', 'good'],
   ['Applied', 'good'],
+  ['Waiting', 'busy'],
   ['Differs', 'warn'],
   ['Failed', 'bad'],
 ]);

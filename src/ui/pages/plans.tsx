@@ -1,6 +1,7 @@
 import type { Child, FC } from 'hono/jsx';
 import { z } from 'zod';
 import { PLAN_STATES, type Plan, type PlanChange, type PlanHeader } from '../../contract/index.ts';
+import { disruptionWords } from '../../domain/text/disruption.ts';
 import { getPlans } from '../../hub/plans/read.ts';
 import { offer } from '../actions/deed.tsx';
 import { PLAN_DEEDS } from '../actions/plan.tsx';
@@ -41,7 +42,7 @@ const PlanTable: FC<{ plans: PlanHeader[] }> = ({ plans }) => (
       State: (plan) => <PlanBadge {...plan} />,
       Changes: ({ counts }) => [
         plural(counts.clusters, 'cluster'),
-        counts.rebooting > 0 && [' ', <span class="badge bad">{counts.rebooting} rebooting</span>],
+        counts.rebooting > 0 && [' ', <span class="badge bad">{counts.rebooting} disrupted</span>],
       ],
       Made: ({ createdAt }) => <Time at={createdAt} />,
     }}
@@ -146,9 +147,9 @@ export async function planPage(c: UiContext): Promise<Response> {
         <div class="stack">
           <Card title="Impact">
             <Reach {...plan} rebooting={plan.rebooting.length} />
-            {names('Reboot', plan.rebooting)}
+            {names(inWords(disruptionWords(plan.impact.effect).verb), plan.rebooting)}
             {names('Cannot be undone', plan.irreversible)}
-            <Waits waiting={plan.waiting} unborn={unborn} />
+            <Waits waiting={plan.waiting} impact={plan.impact} unborn={unborn} />
             {plan.allocations.map(({ cidr, pool, cluster }) => (
               <Entry line={[<strong>Allocates</strong>, <code>{cidr}</code>, `from pool ${pool} to ${cluster}`]} />
             ))}

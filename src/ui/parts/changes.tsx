@@ -2,6 +2,7 @@
 import type { FC } from 'hono/jsx';
 import type { Change, ClusterFinding, ClusterStatus, Impact, ProfilePlan } from '../../contract/index.ts';
 import { sameJson } from '../../domain/json/value.ts';
+import { disruptionWords } from '../../domain/text/disruption.ts';
 import { toYaml } from '../../domain/text/yaml-write.ts';
 import { plural } from '../format.ts';
 import { clusterLink } from '../links.ts';
@@ -108,7 +109,7 @@ export const Reach: FC<Pick<ProfilePlan, 'clusters' | 'rebooting' | 'irreversibl
       facts={Object.entries({
         Impact: <ImpactBadges impact={plan.impact} />,
         Changes: plural(plan.clusters.length, 'cluster'),
-        'Reboots the nodes of': plural(plan.rebooting, 'cluster'),
+        [disruptionWords(plan.impact.effect).doesTo]: plural(plan.rebooting, 'cluster'),
         'Cannot be undone on': plan.irreversible.length > 0 ? plural(plan.irreversible.length, 'cluster') : undefined,
       })}
     />

@@ -14,11 +14,14 @@ const MOST_GROUPS = 10;
 type Unborn = { unborn?: ReadonlySet<string> };
 
 /** Goes in a card. */
-export const Waits: FC<Pick<Preview, 'waiting'> & Unborn> = ({ waiting, unborn }) => (
+export const Waits: FC<Pick<Preview, 'waiting' | 'impact'> & Unborn> = ({ waiting, impact, unborn }) => (
   <>
     {waiting.map(({ held, message, clusters }) => (
       <Entry
-        line={[<strong>{inWords(heldAs(held))}</strong>, <ClusterNames names={clusters} unborn={unborn} />]}
+        line={[
+          <strong>{inWords(heldAs(held, impact.effect))}</strong>,
+          <ClusterNames names={clusters} unborn={unborn} />,
+        ]}
         message={message && withDates(message)}
       />
     ))}

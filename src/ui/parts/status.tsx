@@ -2,6 +2,7 @@ import type { FC } from 'hono/jsx';
 import type { ClusterState, Health, Hold, MemberState, PlanApprovals, RolloutState } from '../../contract/index.ts';
 import type { Effect } from '../../domain/model/constants.ts';
 import type { Impact } from '../../domain/model/verdict.ts';
+import { disruptionWords, poolTitle } from '../../domain/text/disruption.ts';
 import { formatNumber, inWords, percent } from '../format.ts';
 
 export type Tone = 'good' | 'busy' | 'warn' | 'bad' | 'odd' | 'idle';
@@ -44,7 +45,7 @@ const HELD_AS: Record<Hold, string> = {
   paused: 'paused',
   'maintenance-window': 'awaits its window',
   'emergency-hold': 'on hold',
-  'disruption-limit': 'awaits its turn to reboot',
+  'disruption-limit': 'awaits its turn',
   freeze: 'frozen',
   wave: 'awaits its wave',
   'agent-outdated': 'awaits a newer agent',
@@ -52,7 +53,8 @@ const HELD_AS: Record<Hold, string> = {
   unreviewed: 'awaits a new review',
 };
 
-export const heldAs = (hold: Hold): string => HELD_AS[hold];
+export const heldAs = (hold: Hold, effect?: Effect): string =>
+  hold === 'disruption-limit' && effect ? `${HELD_AS[hold]} to ${disruptionWords(effect).verb}` : HELD_AS[hold];
 
 export const lacksApprovals = ({ required, given }: PlanApprovals): boolean => given.length < required;
 
@@ -100,5 +102,10 @@ export const ImpactBadges: FC<{ impact: Pick<Impact, 'effect' | 'reversible'> & 
     <span class={`badge ${EFFECTS[impact.effect][0]}`}>{EFFECTS[impact.effect][1]}</span>
     {!impact.reversible && <span class="badge bad">Cannot be undone</span>}
     {impact.whitespaceOnly && <span class="badge warn">For white space alone</span>}
+    {impact.pools?.map((pool) => (
+      <span class="muted">
+        Pool {poolTitle(pool)}: {EFFECTS[pool.effect][1].toLowerCase()}
+      </span>
+    ))}
   </span>
 );
