@@ -129,7 +129,9 @@ export const PlanHeader = z
     appliedBy: z.string().nullable(),
     counts: z
       .record(z.enum(['create', 'update', 'delete', 'none', 'clusters', 'rebooting', 'irreversible']), z.int())
-      .describe('Of the changes by action, and of the clusters that change, reboot and cannot be changed back.'),
+      .describe(
+        'Of the changes by action, and of the clusters that change, disrupt their nodes and cannot be changed back.',
+      ),
     approvals: PlanApprovals,
   })
   .meta({ id: 'PlanHeader' });

@@ -108,7 +108,7 @@ describeWith(['postgres'], 'the metrics', () => {
 
     test('pools that an agent has left paused are a ticket', () => {
       expect(troubled.fleetconf_clusters_left_paused).toBe(0);
-      expectFiring({ fleetconf_clusters_left_paused: 1 }, { FleetconfPoolsLeftPaused: 'warning' });
+      expectFiring({ 'fleetconf_clusters_left_paused{}': 1 }, { FleetconfPoolsLeftPaused: 'warning' });
     });
 
     test('a webhook that has stopped is one ticket', () => {

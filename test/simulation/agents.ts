@@ -35,7 +35,11 @@ function isDue({ fetched, applied, has, isRebooting }, time) {
   if (applied === bundle || bundle.revision < (applied?.revision ?? 0)) return false;
   if (!isChangeBetween(has, fetched)) return true;
   const steps = [{ needsNodesDone: has.document.migratesFrom !== fetched.document.migratesFrom }];
-  const facts = { reboots: rebootsNodes(bundle, applied, [], []), nodesDone: !isRebooting, now: new Date(time) };
+  const facts = {
+    reboots: rebootsNodes(bundle, applied, [], [], () => undefined),
+    nodesDone: !isRebooting,
+    now: new Date(time),
+  };
   return bundle.mode === 'enforce' && !awaited(bundle, steps, facts);
 }
 

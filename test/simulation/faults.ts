@@ -91,7 +91,7 @@ export const FAULTS = {
   'etag-of-objects-alone': fault(
     8,
     39,
-    edit('domain/changes/revision', '[digest, delivery, rendered.cloudConf]', 'digest'),
+    edit('domain/changes/revision', '[digest, delivery, rendered.cloudConf, ...(rendered.handling ?? [])]', 'digest'),
   ),
   'profiles-roll-out-apart': fault(9, 141, edit('domain/changes/grouping', 'if (joined.length < 2)', 'if (true)')),
   'edits-skip-the-wave': fault(

@@ -1,19 +1,16 @@
 // Finds the entry of `objects`, as a file lists them, that a finding is about.
+
 import { objectsIn } from '../../domain/cluster/object-list.ts';
 import { checkEntries } from '../../domain/kinds/objects/entries.ts';
 import { stepOf } from '../../domain/kinds/objects/known/index.ts';
 import { withPlainObjects } from '../../domain/kinds/objects/pasted.ts';
+import { mayBecome } from '../../domain/profiles/layers.ts';
 
 const ENTRY_PATH = /^objects(\[[^\]]*\])\.?(.*)$/s;
 
 function indexOfName(objects: unknown[], step: string): number {
   const steps = objects.map((entry) => objectsIn(withPlainObjects({ objects: [entry] })).map(stepOf)[0] ?? '');
-  // In a profile a name may hold references, which stand for any text.
-  const mayBecome = (template: string): boolean => {
-    const [first = '', ...rest] = template.split(/\$\{[^{}]*\}/);
-    return rest.length > 0 && step.startsWith(first) && step.endsWith(rest.at(-1) ?? '');
-  };
-  return steps.includes(step) ? steps.indexOf(step) : steps.findIndex(mayBecome);
+  return steps.includes(step) ? steps.indexOf(step) : steps.findIndex((template) => mayBecome(template, step));
 }
 
 /** The number may count a list that was sorted and merged with other layers. So the entry is found by its fault. */

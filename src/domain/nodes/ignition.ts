@@ -2,8 +2,11 @@
 import { gunzipSync } from 'node:zlib';
 import { type JsonObject, objectsAt, textAt } from '../json/value.ts';
 
-const DATA_URL = /^data:([^,]*),(.*)$/s;
-const BASE64 = /^[A-Za-z0-9+/\r\n]*={0,2}[\r\n]*$/;
+// Ignition's parser is stricter than a browser's.
+const MEDIA_TYPE = String.raw`(?:text|image|audio|video|application|message|multipart|x-)[\w.+-]*/[\w.+-]+`;
+const DATA_URL = new RegExp(`^data:((?:${MEDIA_TYPE})?(?:;[\\w.-]+=[^\\s;,]+)*(?:;base64)?),(.*)$`, 's');
+const BASE64 = /^[A-Za-z0-9+/]*={0,2}$/;
+const NEEDS_ESCAPE = /%(?![\da-f]{2})|[^!-~]|[<>#"{}|\\^[\]`]/i;
 /** Text rarely shrinks further, and a small file must not unpack into a large one. */
 const MAX_EXPANSION = 50;
 
@@ -18,10 +21,10 @@ export function bytesOfDataUrl(source: string): Buffer | undefined {
   const [, header, data] = DATA_URL.exec(source) ?? [];
   if (header === undefined || data === undefined) return undefined;
   if (header.endsWith(';base64')) {
-    const isWhole = BASE64.test(data) && data.replace(/[\r\n]/g, '').length % 4 === 0;
+    const isWhole = BASE64.test(data) && data.length % 4 === 0;
     return isWhole ? Buffer.from(data, 'base64') : undefined;
   }
-  if (/%(?![\da-f]{2})|[^!-~]/i.test(data)) return undefined;
+  if (NEEDS_ESCAPE.test(data)) return undefined;
   return Buffer.from(
     data.replace(/%(..)/g, (_, hex: string) => String.fromCharCode(Number.parseInt(hex, 16))),
     'latin1',

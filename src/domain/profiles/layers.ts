@@ -71,7 +71,7 @@ export function keepRemovals(tidied: JsonObject, written: JsonObject, inherited:
 }
 
 /** An inherited name may still hold references, which stand for any text. */
-function mayBecome(template: string, text: string): boolean {
+export function mayBecome(template: string, text: string): boolean {
   const [first = '', ...rest] = template.split(/\$\{[^{}]*\}/);
   return rest.length === 0 ? template === text : text.startsWith(first) && text.endsWith(rest.at(-1) ?? '');
 }

@@ -147,6 +147,15 @@ test.each([
   expect(impact(before, after, withPools({ ...created, mayPausePools: false })).effect).toBe(unpaused);
 });
 
+test('without that grant, many objects count as the worst that they can do', () => {
+  const many = Array.from({ length: 200 }, (_, i) => digestMirrors(`m${i}`, `m${i}.example.net`));
+  expect(impact([], many, withPools()).effect).toBe('none');
+  expect(impact([], many, withPools({ mayPausePools: false }))).toMatchObject({
+    effect: 'nodes-drain',
+    pools: { length: 3 },
+  });
+});
+
 describe('what the cluster has already', () => {
   test('an object that it holds exactly changes nothing, and one with other values may do the worst', () => {
     const [object, live] = [chrony('a'), withPools({}, RESTART_CHRONY)];

@@ -17,7 +17,7 @@ import { machineSetObjects } from '../machine-sets/objects.ts';
 import { bundleObjects } from '../proxy/objects.ts';
 import { fateOf, indexed, isInCluster, nodeEntriesIn, poolsIn } from './cluster-objects.ts';
 import type { Note } from './declaration.ts';
-import { declarationOf, pathOf } from './known/index.ts';
+import { declarationOf, OBJECT_KINDS, pathOf } from './known/index.ts';
 import { renderObject, statedEffect } from './render.ts';
 import { objectFinding } from './rules.ts';
 
@@ -55,6 +55,10 @@ function checkMetadata(object: KubeObject, note: Note): void {
   const kind = declarationOf(object);
   const refuse = (path: string[], message: string): void =>
     note('errors', 'object-field', ['metadata', ...path], message);
+  const meant = OBJECT_KINDS.find(
+    (each) => each.group === groupOf(object) && each.kind.toLowerCase() === object.kind.toLowerCase(),
+  );
+  if (meant && !kind) note('errors', 'object-field', ['kind'], `Write ${meant.kind}.`);
   if (kind?.namespaced && !object.metadata.namespace) refuse(['namespace'], `A ${kind.kind} needs a namespace.`);
   if (kind?.singleton && object.metadata.name !== kind.singleton)
     refuse(['name'], `OpenShift reads only the ${kind.kind} named ${kind.singleton}.`);

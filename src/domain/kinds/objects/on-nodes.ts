@@ -4,7 +4,7 @@ import { someOf } from '../../findings/wording.ts';
 import { textAt } from '../../json/value.ts';
 import { disruptsNodes, EFFECTS, type Effect, worstEffect } from '../../model/constants.ts';
 import type { Impact, ImpactReason } from '../../model/verdict.ts';
-import { type NodeChange, nodeChanges, nodeConfigs, type SourcedEntry } from '../../nodes/config.ts';
+import { type NodeChange, type NodeConfigs, nodeChanges, nodeConfigs } from '../../nodes/config.ts';
 import type { DisruptionPolicy } from '../../nodes/policy.ts';
 import type { ImpactInput, KindImpact } from '../kind.ts';
 import { reason } from '../reasons.ts';
@@ -12,7 +12,6 @@ import {
   isWritten,
   nodeEntriesIn,
   type ObjectChange,
-  type Objects,
   objectChanges,
   objectsAfter,
   policyIn,
@@ -21,6 +20,10 @@ import {
 import { declarationOf } from './known/index.ts';
 import { nodeContextOf, reachesNodes } from './render.ts';
 import { objectFinding } from './rules.ts';
+
+/** Each step compares whole configs, so the work grows with the square of their number. */
+const MAX_STEPS = 12;
+const UNPAUSED = 'With the pools not paused between the writes, ';
 
 type Step = Pick<ImpactInput, 'before' | 'after' | 'live'>;
 
@@ -58,15 +61,20 @@ function nodeModel(changes: readonly ObjectChange[], { after, live, target }: Im
   const isSingleNode = [live, after.document].some(
     (source) => textAt(source, 'infrastructure', 'status', 'controlPlaneTopology') === 'SingleReplica',
   );
-  const stateAt = (done: number): { objects: Objects; entries: SourcedEntry[] } => {
+  const [first, last] = [0, changes.length].map((done) => nodeEntriesIn(objectsAfter(changes, done, live), context));
+  const entries = [...(first ?? []), ...(last ?? [])];
+  const states = new Map<number, { configs: NodeConfigs; policy: DisruptionPolicy }>();
+  function stateAt(done: number): { configs: NodeConfigs; policy: DisruptionPolicy } {
+    const known = states.get(done);
+    if (known) return known;
     const objects = objectsAfter(changes, done, live);
-    return { objects, entries: nodeEntriesIn(objects, context) };
-  };
+    const configs = nodeConfigs(nodeEntriesIn(objects, context), poolsIn(objects, entries, live));
+    const state = { configs, policy: policyIn(objects, target) };
+    states.set(done, state);
+    return state;
+  }
   return (from: number, to: number, policyAt: number): NodeChange[] => {
-    const sides = [stateAt(from), stateAt(to)];
-    const all = sides.flatMap(({ entries }) => entries);
-    const [was, is] = sides.map(({ objects, entries }) => nodeConfigs(entries, poolsIn(objects, all, live)));
-    const found = was && is ? nodeChanges(was, is, policyIn(objectsAfter(changes, policyAt, live), target)) : [];
+    const found = nodeChanges(stateAt(from).configs, stateAt(to).configs, stateAt(policyAt).policy);
     return found.map((change): NodeChange => {
       const neverDrains = isSingleNode && change.effect === 'nodes-drain';
       return neverDrains
@@ -87,7 +95,7 @@ const rank = (changes: readonly { effect: Effect }[]): number =>
 /** Without a pause the operator may render after any write, and the nodes may not have heard of a new policy yet. */
 function worstStep(changes: readonly ObjectChange[], between: Between): NodeChange[] {
   const steps = changes.flatMap((change, i) =>
-    isWritten(change) && declarationOf(change.object)?.onNodes
+    isWritten(change) && declarationOf(change.object)?.onNodes?.entries(change.object, {})
       ? [between(i, i + 1, 0), between(0, i + 1, 0), between(i, changes.length, 0)]
       : [],
   );
@@ -98,15 +106,21 @@ export function nodesImpact(changes: readonly ObjectChange[], input: ImpactInput
   const { live, policy } = input;
   const between = nodeModel(changes, input);
   const whole = between(0, changes.length, changes.length);
-  const stepwise =
-    live?.mayPausePools === false && countReaching(changes, input) > 1 ? worstStep(changes, between) : [];
-  const worse = rank(stepwise) > rank(whole) ? stepwise : [];
-  const unpaused = reasonsOfNodes(
-    worse,
-    { ...policy, isConfigurable: false },
-    'With the pools not paused between the writes, ',
-  );
-  return { reasons: [...reasonsOfNodes(whole, policy), ...unpaused], onPools: [...whole, ...worse] };
+  const impact = { reasons: reasonsOfNodes(whole, policy), onPools: whole };
+  const writes = countReaching(changes, input);
+  if (live?.mayPausePools !== false || writes < 2 || whole.some(({ effect }) => effect === 'nodes-reboot'))
+    return impact;
+  if (writes > MAX_STEPS) {
+    const effect = worstEffect(
+      changes.filter(isWritten).map(({ object }) => declarationOf(object)?.onNodes?.atWorst ?? 'none'),
+    );
+    const message = `${UNPAUSED}${writes} objects are too many to follow one by one, so this is the worst that they can do.`;
+    return { reasons: [...impact.reasons, reason(effect, 'objects', message)] };
+  }
+  const worst = worstStep(changes, between);
+  if (rank(worst) <= rank(whole)) return impact;
+  const unpaused = reasonsOfNodes(worst, { ...policy, isConfigurable: false }, UNPAUSED);
+  return { reasons: [...impact.reasons, ...unpaused], onPools: [...whole, ...worst] };
 }
 
 /** It is never stored, since a new manifest puts it right. */

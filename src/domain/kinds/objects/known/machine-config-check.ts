@@ -26,7 +26,8 @@ function checkContents(file: JsonObject, path: Path, refuse: Refuse): void {
   if (valueAt(file, ['contents', 'inline']) !== undefined) {
     refuse([...path, 'contents', 'inline'], "This is Butane's field, and the file would be empty. Run butane first.");
   } else if (!bytes) {
-    const message = 'Nodes take only a data URL: "data:," and percent-encoded text, or "data:;base64," and base64.';
+    const message =
+      'Nodes take only a data URL on one line: "data:," and percent-encoded text, or "data:;base64," and base64.';
     refuse([...path, 'contents', 'source'], message);
   } else if (compression && (compression !== 'gzip' || bytes.length < 2 || bytes.readUInt16BE() !== GZIP_MAGIC)) {
     refuse([...path, 'contents', 'compression'], 'Only gzip is supported, and the source must then be gzip data.');
