@@ -63,7 +63,10 @@ export function open(url: string, call: Call): Promise<IncomingMessage> {
       if (!response && request.reusedSocket && error.code === 'ECONNRESET') resolve(open(url, call));
       else reject(error.message ? error : new Error(error.code));
     });
-    request.end(body === undefined ? undefined : JSON.stringify(body));
+    const text = body === undefined ? undefined : JSON.stringify(body);
+    // Node gives a DELETE no length by itself, and the server would then ignore its options, even that of a dry run.
+    if (text) request.setHeader('content-length', Buffer.byteLength(text));
+    request.end(text);
   });
 }
 
