@@ -47,8 +47,10 @@ export function withoutField<T>(root: T, path: FieldPath, keeps: (parent: FieldP
 
 /** What the server sets as one: plain values, empty objects, and the lists that `live` does not show to be merged. */
 export function leavesOf(content: unknown, live: KubeObject | undefined, path: FieldPath = []): FieldPath[] {
-  const children = Array.isArray(content) && !isMergedList(live, path) ? [] : [...childrenOf(content, live, path)];
-  if (children.length === 0) return path.length > 0 && content !== undefined ? [path] : [];
+  const isMerged = Array.isArray(content) && isMergedList(live, path);
+  const children = Array.isArray(content) && !isMerged ? [] : [...childrenOf(content, live, path)];
+  // An empty list that is merged sets nothing, and leaves others' entries where they are.
+  if (children.length === 0 && !isMerged) return path.length > 0 && content !== undefined ? [path] : [];
   return children.flatMap(([step, child]) => leavesOf(child, live, [...path, step]));
 }
 

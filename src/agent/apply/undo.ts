@@ -62,7 +62,9 @@ function withOriginal(before: JsonObject, from: unknown, path: FieldPath, known?
   const nearest = prefixesOf(path).findLast((prefix) => has(from, prefix));
   if (!nearest || has(known, nearest)) return before;
   const value = fieldAt(from, nearest);
-  return withField(before, nearest, nearest.length < path.length && Array.isArray(value) ? [] : value);
+  if (nearest.length === path.length) return withField(before, nearest, value);
+  // A list that is noted already holds the originals of other entries.
+  return has(before, nearest) ? before : withField(before, nearest, Array.isArray(value) ? [] : value);
 }
 
 /**
