@@ -1,6 +1,7 @@
 import type { KubeObject } from '../../domain/cluster/document.ts';
 import { isObject, sameJson, valueAt } from '../../domain/json/value.ts';
 import { childAt, childrenOf, type FieldPath, isMergedList, isOthersAtomicMap, ourFields, stepsOf } from './fields.ts';
+import { isSameQuantity } from './quantity.ts';
 import { contentOf } from './tree.ts';
 
 /** Text that is equal for values that differ only in the order of keys and list entries. */
@@ -57,7 +58,8 @@ export function differingFields(
     const how = { ordered: isListed, isOurs: isListed && valueAt(ourFields(live), path) !== undefined };
     if (Array.isArray(want) && !isMergedList(live, path)) return sameList(have, want, before, path, how) ? [] : [path];
     if (how.isOurs && have === undefined && isZero(want)) return [];
-    if (typeof want !== 'object' || want === null) return (have ?? null) === want ? [] : [path];
+    if (typeof want !== 'object' || want === null)
+      return (have ?? null) === want || (isListed && isSameQuantity(path, have, want)) ? [] : [path];
     // The server keeps no empty `data` in a ConfigMap.
     if (have === undefined && path.length > (path[0] === 'f:metadata' ? 2 : 1)) return [path];
     if (isListed && !isZero(want) && isOthersAtomicMap(live, path)) return sameJson(have, want) ? [] : [path];
