@@ -209,7 +209,9 @@ export async function converge(context: Context): Promise<Outcome> {
 
 /**
  * Lifts the agent's pause of the pools, whatever its mode, and also one from before a restart. A change that is only
- * half written keeps it, since the nodes must not get that half. Says whether time alone will end it.
+ * half written keeps it while the agent means to write the rest, since the nodes must not get that half. An agent that
+ * is told to observe will not, and its pause would keep a fix by hand from the nodes.
+ * Says whether time alone will end it.
  */
 export async function endPause(
   { kube, snapshot, state, settleMs }: Context,
@@ -220,7 +222,8 @@ export async function endPause(
   const isUnwritten = ({ changesNodes, state: reached, rule }: ApplyStep): boolean =>
     Boolean(changesNodes ?? rule.handling?.reachesNodes) && ['Differs', 'Failed', 'Skipped'].includes(reached);
   const writes = pausedByUs(snapshot).length > 0 ? state.pausedWrites : undefined;
-  if (writes && state.begun && outcome.steps.some(isUnwritten)) return { problems: [], endsSoon: false };
+  const meansToFinish = state.begun && state.pending?.mode === 'enforce';
+  if (writes && meansToFinish && outcome.steps.some(isUnwritten)) return { problems: [], endsSoon: false };
   state.pausedWrites = writes && stillRendering(writes, snapshot, settleMs, Date.now());
   return state.pausedWrites
     ? { problems: [], endsSoon: true }
