@@ -1,7 +1,8 @@
 import type { KubeObject, Observed } from '../cluster/document.ts';
+import { emptyObject } from '../cluster/kinds.ts';
 import { groupOf, identityOf } from '../cluster/object-list.ts';
 import type { AgentInfo } from '../model/objects.ts';
-import { refOf } from './agent-registry.ts';
+import { OPTIONAL_KINDS, refOf } from './agent-registry.ts';
 import { featuresForNewObjects, hasFeature, type Revision } from './agent-support.ts';
 import type { Apis } from './api-schemas.ts';
 import { groupResource, kindGrant, nameGrantOf, readGrant, TAKES_OBJECTS } from './grants.ts';
@@ -35,9 +36,14 @@ export function needsOf({ served, agent, observed, schemas }: Cluster, next: Rev
 
   // The parts' objects are granted by name. Those that the agent enforces already have their grant.
   const had = new Set(served.delivery.mode === 'observe' ? [] : served.rendered.objects.map(identityOf));
+  // An optional part's object has a feature of its own, and one missing grant is to give one warning.
+  const ofOptional = OPTIONAL_KINDS.flatMap((kind) =>
+    Object.values(kind.optional?.(() => undefined, next.rendered) ?? {}),
+  ).map((ref) => identityOf(emptyObject(ref)));
   const features = agent?.features ?? [];
   const named = objects
     .filter((object) => !isListed(handling, object) && !had.has(identityOf(object)))
+    .filter((object) => !ofOptional.includes(identityOf(object)))
     // An agent that lists no grants is taken to have those of the parts that it has rules for.
     .filter((object) => features.includes(TAKES_OBJECTS) || handlingFor(handling, object))
     .filter((object) => !hasFeature(features, grantOf(object)))
