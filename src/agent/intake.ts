@@ -2,7 +2,25 @@ import type { Bundle } from '../contract/protocol.ts';
 import { isBarred } from './cut-off/watch.ts';
 import { UNTRUSTED, type Unusable, untrusted } from './hub/bundle.ts';
 import { isReplay } from './hub/signature.ts';
+import { log } from './log.ts';
 import type { State } from './state.ts';
+
+/** Makes a bundle the pending one, unless the cluster already has it or a newer one. */
+export function accept(state: State, bundle: Bundle): void {
+  if ((state.applied ?? state.pending)?.uid !== bundle.uid) {
+    Object.assign(state, { applied: undefined, begun: undefined, former: undefined, undone: undefined });
+  }
+  const { applied } = state;
+  if (applied && bundle.revision < applied.revision) {
+    log('warn', `The hub has revision ${bundle.revision}, older than the applied ${applied.revision}; keeping that`);
+  } else if (
+    applied?.revision === bundle.revision &&
+    applied.digest === bundle.digest &&
+    applied.mode === bundle.mode
+  ) {
+    Object.assign(state, { applied: bundle, pending: undefined, begun: undefined });
+  } else state.pending = bundle;
+}
 
 /** Holds what the hub has sent until a pass can judge it against the saved state. */
 export class Intake {

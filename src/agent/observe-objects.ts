@@ -1,0 +1,79 @@
+import { hash } from 'node:crypto';
+import type { Bundle } from '../contract/protocol.ts';
+import type { KubeObject, Observed } from '../domain/cluster/document.ts';
+import { describeRef, emptyObject } from '../domain/cluster/kinds.ts';
+import { identityOf } from '../domain/cluster/object-list.ts';
+import { POOLS } from '../domain/cluster/refs.ts';
+import { MAX_LIST_ENTRIES } from '../domain/json/limits.ts';
+import { fieldsOf, objectsAt, omit, ownValue, present, sameJson, sortedKeys } from '../domain/json/value.ts';
+import { refOf, writeRuleOf } from '../domain/kinds/agent-registry.ts';
+import { NODE_INPUTS } from '../domain/nodes/inputs.ts';
+import { findOversize } from '../domain/schema/engine/oversize.ts';
+import { type ApplyStep, objectsOf, outcomeOf, recordOf } from './apply/plan.ts';
+import { contentOf } from './apply/tree.ts';
+import type { Originals } from './apply/undo.ts';
+import type { Snapshot } from './kube/snapshot.ts';
+import type { State } from './state.ts';
+import { poolsIn } from './status/pools.ts';
+
+/** Mirror sets can be long. Without them the hub assumes the worst, which is better than a report that it refuses. */
+const MAX_INPUT_CHARACTERS = 256 * 1024;
+
+/** The object as it would be if it left the document and were not deleted. */
+function withoutOurFields(live: KubeObject, known: Originals, bundle: Bundle): KubeObject {
+  const [wanted, previous] = [emptyObject(refOf(live)), objectsOf(bundle).get(describeRef(refOf(live)))?.object];
+  return outcomeOf({ rule: writeRuleOf(wanted, bundle), wanted, leaves: true, previous }, known, live, bundle).next;
+}
+
+function nodeInputsIn(snapshot: Snapshot, { applied, pending, originals }: State): KubeObject[] | undefined {
+  const refs = [...NODE_INPUTS, POOLS];
+  if (snapshot.problems(refs).length > 0) return undefined;
+  const listed = refs.flatMap((ref) =>
+    ref.name ? (snapshot.object(ref) ?? []) : objectsAt(snapshot.object(ref), 'items'),
+  ) as KubeObject[];
+  const inputs = listed.flatMap((item): KubeObject[] => {
+    const ref = refOf(item);
+    // A list is from before this pass's writes.
+    const live = snapshot.readings.has(describeRef(ref)) ? snapshot.object(ref) : item;
+    const [known, bundle] = [recordOf(ownValue(originals, describeRef(ref)), live), applied ?? pending];
+    if (!live || known?.created) return [];
+    const { apiVersion, kind, metadata, spec } = known && bundle ? withoutOurFields(live, known, bundle) : live;
+    const own = omit(fieldsOf(spec), ['configuration', 'paused']);
+    return [
+      { apiVersion, kind, metadata: { name: metadata.name, ...present({ labels: metadata.labels }) }, spec: own },
+    ];
+  });
+  const fits = JSON.stringify(inputs).length <= MAX_INPUT_CHARACTERS && !findOversize(inputs, MAX_LIST_ENTRIES);
+  return fits ? inputs : undefined;
+}
+
+/** What the hub needs to tell what a change of `objects` will do. It holds no value that could be a secret. */
+export function objectsObserved(snapshot: Snapshot, state: State, steps: readonly ApplyStep[]): Observed {
+  const { applied, pending, originals } = state;
+  const bundle = applied ?? pending;
+  const entries = steps
+    .filter(
+      ({ ref, leaves }) =>
+        ref.grantedByKind && snapshot.problems([ref]).length === 0 && (!leaves || snapshot.object(ref)),
+    )
+    .map(({ ref, wanted, leaves, state: reached }) => {
+      const live = snapshot.object(ref);
+      const known = recordOf(ownValue(originals, describeRef(ref)), live);
+      const isFound = live && known && bundle && !known.created;
+      const matches = !leaves && (reached === 'Unchanged' || reached === 'Applied');
+      const entry = {
+        exists: live !== undefined,
+        origin: known && (known.created ? 'created' : 'found'),
+        restores: isFound ? !sameJson(contentOf(withoutOurFields(live, known, bundle)), contentOf(live)) : undefined,
+        matches: matches ? hash('sha256', JSON.stringify(sortedKeys(wanted))).slice(0, 16) : undefined,
+      };
+      return [identityOf(wanted), entry];
+    });
+  return {
+    pools: present(
+      Object.fromEntries(poolsIn(snapshot.object).map(({ name, nodes }) => [name, nodes.total])),
+    ) as Observed['pools'],
+    nodeInputs: nodeInputsIn(snapshot, state),
+    managedObjects: entries.length > 0 ? Object.fromEntries(entries) : undefined,
+  };
+}

@@ -1,0 +1,33 @@
+import type { KubeObject } from '../domain/cluster/document.ts';
+import type { Ref } from '../domain/cluster/kinds.ts';
+import { POOLS } from '../domain/cluster/refs.ts';
+import { AGENT_KINDS, ALWAYS_READ, REQUIRED_KINDS } from '../domain/kinds/agent-registry.ts';
+import { handlingFor } from '../domain/kinds/handling.ts';
+import { NODE_INPUTS } from '../domain/nodes/inputs.ts';
+import { leavingObjects, objectsOf } from './apply/plan.ts';
+import type { Snapshot } from './kube/snapshot.ts';
+import type { SyncProblem } from './problem.ts';
+import type { State } from './state.ts';
+import { operatorsOf } from './status/operators.ts';
+
+/** The objects that a pass may write or take back. */
+export function managedIn({ applied, pending, originals }: State): { ref: Ref; object: KubeObject }[] {
+  const all = [objectsOf(pending), leavingObjects(pending, originals), objectsOf(applied)];
+  return all.flatMap((objects) => [...objects.values()]);
+}
+
+/** Reads all that a pass needs. Gives the failures that no managed object's step will report. */
+export async function readCluster(snapshot: Snapshot, state: State): Promise<SyncProblem[]> {
+  const { applied, pending } = state;
+  const managed = managedIn(state);
+  const handling = [pending, pending?.restore, applied].flatMap((one) => one?.handling ?? []);
+  const operators = operatorsOf(pending, applied);
+  await snapshot.read(ALWAYS_READ);
+  await snapshot.readAnyKind(managed.filter(({ object }) => handlingFor(handling, object)).map(({ ref }) => ref));
+  await snapshot.read([POOLS, ...NODE_INPUTS, ...operators, ...managed.map(({ ref }) => ref)]);
+  await snapshot.read(AGENT_KINDS.flatMap((kind) => kind.referenced(snapshot.object)));
+  const referenced = REQUIRED_KINDS.flatMap((kind) => kind.referenced(snapshot.object));
+  // Adoption needs the referenced objects; a document that leaves them unmanaged does not.
+  const observes = (pending ?? applied)?.mode === 'observe';
+  return [...new Set(snapshot.problems([...ALWAYS_READ, ...operators, POOLS, ...(observes ? referenced : [])]))];
+}
