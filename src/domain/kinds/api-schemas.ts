@@ -64,7 +64,9 @@ export function schemasIn(source: unknown, wanted: (key: string) => boolean = ()
     const [part] = SCHEMA_KINDS.find(([, kind]) => schemaKey(kind) === key) ?? [];
     if (!schema || !(part || wanted(key))) return [];
     const fields = objectAt(schema, 'properties') ?? {};
-    if (!part) return [[key, withoutDescriptions({ ...schema, properties: omit(fields, ['metadata', 'status']) })]];
+    // The server adds these keywords to what it publishes, and they constrain nothing.
+    const own = omit(schema, ['x-kubernetes-group-version-kind', 'x-kubernetes-selectable-fields']);
+    if (!part) return [[key, withoutDescriptions({ ...own, properties: omit(fields, ['metadata', 'status']) })]];
     const { spec, status } = fields;
     const rules = schema['x-kubernetes-validations'];
     return [[part, withoutDescriptions({ properties: { spec, status }, 'x-kubernetes-validations': rules })]];
