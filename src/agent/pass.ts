@@ -1,3 +1,4 @@
+// What applying a revision and undoing drift share: what a pass works with, and what it notes of its writes.
 import { describeRef } from '../domain/cluster/kinds.ts';
 import { POOLS } from '../domain/cluster/refs.ts';
 import type { Cause } from '../domain/kinds/agent-kind.ts';

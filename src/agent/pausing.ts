@@ -1,3 +1,4 @@
+// When a pass pauses the pools, and when it lifts that. `apply/pause.ts` says why, and how.
 import { POOLS } from '../domain/cluster/refs.ts';
 import { liftPause, pausedByUs, pausePools, stillRendering, unpausedPools } from './apply/pause.ts';
 import type { ApplyStep } from './apply/plan.ts';
