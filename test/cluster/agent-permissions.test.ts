@@ -1,5 +1,6 @@
 import { expect, it } from 'vitest';
 import { agentInfra } from '../../scripts/agent-manifest.ts';
+import { NODE_INPUTS } from '../../src/domain/nodes/inputs.ts';
 import { describeWith } from '../support/suite.ts';
 import {
   azureDocument,
@@ -21,10 +22,11 @@ import {
 import { accountToken, DEPLOYMENT, enrol, installAgent, podEnvironment, ruleHolds, rulesOf } from './agent/pod.ts';
 import { useWorld } from './agent/world.ts';
 
-/** The agent needs these only for a Proxy that names a CA, and to record drift. */
+/** The agent needs these only for a Proxy that names a CA, to record drift, and to tell the hub what the nodes get. */
 const OPTIONAL = /^(?:user-ca-bundle|trusted-ca-bundle)$/;
+const OPTIONAL_RESOURCES = ['events', 'namespaces', ...NODE_INPUTS.map(({ kind }) => kind.resource)];
 const isRequired = ({ resources, resourceNames = [''] }) =>
-  !resources.includes('events') && !resourceNames.every((name) => OPTIONAL.test(name));
+  !OPTIONAL_RESOURCES.includes(resources[0]) && !resourceNames.every((name) => OPTIONAL.test(name));
 
 describeWith(['kubernetes', 'crds'], "the agent's own ServiceAccount", () => {
   const world = useWorld();
@@ -133,14 +135,11 @@ describeWith(['kubernetes', 'crds'], "the agent's own ServiceAccount", () => {
     await world.put({ network: network() });
     world.start(await enrol(world));
     await world.applied(1);
-    await world.put(azureDocument());
-    await world.reaches('Degraded', {
-      status: 'True',
-      reason: 'MissingPermission',
-      message: expect.stringMatching(
-        /no permission to get configmaps\/cloud-conf in fleetconf\. Generate the agent manifest again/,
-      ),
-    });
+    const { warnings } = await world.put(azureDocument());
+    expect(warnings).toContainEqual(
+      expect.objectContaining({ rule: 'agent-outdated', message: expect.stringContaining('fleetconf/cloud-conf') }),
+    );
+    expect(await world.status()).toMatchObject({ held: 'agent-outdated', servedRevision: 1, agentNeeds: 'manifest' });
     expect(await world.get(SOURCE)).toBeUndefined();
 
     await installAgent(world);
@@ -152,10 +151,8 @@ describeWith(['kubernetes', 'crds'], "the agent's own ServiceAccount", () => {
     const pod = await enrol(world);
     await world.pass(pod);
     await world.api('PATCH', '', { mode: 'enforce' });
-    expect((await world.once(pod)).code).toBe(1);
-    expect((await world.condition('Degraded')).message).toContain(
-      'no permission to patch networks.config.openshift.io/cluster',
-    );
+    await world.pass(pod);
+    expect(await world.status()).toMatchObject({ held: 'agent-outdated', servedRevision: 1 });
     expect(world.written()).toEqual([]);
   });
 

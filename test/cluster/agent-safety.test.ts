@@ -123,6 +123,8 @@ describeWith(['kubernetes', 'crds'], 'the agent doing no harm', () => {
       featureSet: 'Default',
       featureGates: { New: true, DualReplica: false },
       network: network(),
+      mayPausePools: true,
+      nodeInputs: [],
       schemaDigest: expect.stringMatching(/^[0-9a-f]{64}$/),
     });
     const refused = await world.call('PUT', '', { network: network({ serviceNetwork: ['172.31.0.0/16'] }) });
@@ -298,9 +300,15 @@ describeWith(['kubernetes', 'crds'], 'the agent doing no harm', () => {
   });
 
   const adding = (object) => (bundle) => ({ ...bundle, objects: [...bundle.objects, object] });
+
+  it('never creates an object that the bundle has no handling for', async () => {
+    await world.put({});
+    rewriteBundles(adding({ apiVersion: 'v1', kind: 'Service', metadata: { name: 's', namespace: 'default' } }));
+    await expectRefusal('ObjectMissing', /never creates/);
+  });
+
   it.each([
-    ['a newer protocol', (bundle) => ({ ...bundle, protocol: 2 }), /protocol 2.*newer agent/],
-    ['an unknown kind', adding({ apiVersion: 'v1', kind: 'Pod', metadata: { name: 'p' } }), /Pod.*newer agent/],
+    ['a newer protocol', (bundle) => ({ ...bundle, protocol: 3 }), /protocol 3.*newer agent/],
     ["an operator's output", adding(KUBE_CLOUD_CONFIG.head), /kube-cloud-config/],
   ])('keeps to its last revision when given %s', async (_, rewrite, message) => {
     await world.put(azureDocument());
