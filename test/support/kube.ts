@@ -17,7 +17,7 @@ const NAMESPACES = [
 ];
 
 /** A real kube-apiserver with RBAC and OpenShift's CRDs, on loopback. The token `admin` may do anything. */
-export async function startKube({ release = '4.20', featureSet = 'Default', serverFlags = [] } = {}) {
+export async function startKube({ release = '4.20', featureSet = 'Default', serverFlags = [], objectCrds = [] } = {}) {
   const folder = scratchFolder('kube');
   const file = (name, content) => {
     writeFileSync(join(folder, name), content);
@@ -102,7 +102,12 @@ export async function startKube({ release = '4.20', featureSet = 'Default', serv
   }
 
   await apiserver.ready(async () => (await request('GET', '/readyz')).status === 200);
-  const crds = [join('crds', release, featureSet), 'crds-common', 'crds-more'];
+  const crds = [
+    join('crds', release, featureSet),
+    'crds-common',
+    'crds-more',
+    ...objectCrds.map((name) => `object-crds/${name}.yaml`),
+  ];
   await kubectl(['create', ...crds.flatMap((folder) => ['-f', join(found.crds, folder)])]);
   await kubectl(['wait', '--for=condition=Established', 'crd', '--all', '--timeout=120s']);
   for (const name of NAMESPACES) await request('POST', '/api/v1/namespaces', { metadata: { name } });

@@ -60,3 +60,9 @@ export async function enrol(world, options = {}) {
   await installAgent(world, options);
   return podEnvironment(world);
 }
+
+/** Registers the cluster and enrols it, with a settle time that a test can wait out. */
+export async function enrolWith(world, document, options = {}) {
+  await world.put(document);
+  return { ...(await enrol(world, options)), FLEETCONF_SETTLE_SECONDS: '2' };
+}

@@ -6,6 +6,7 @@ import { bundleAgent } from '../../../scripts/bundle-agent.ts';
 import { startHub } from '../../support/hub.ts';
 import { startKube } from '../../support/kube.ts';
 import { launch, scratchFolder } from '../../support/process.ts';
+import { COLLECTIONS, OBJECT_CRDS } from './manifests.ts';
 import { POOLS, RBAC } from './objects.ts';
 import { startRelay } from './relay.ts';
 
@@ -76,6 +77,7 @@ function hubSide(world) {
       world.token ??= (await api('POST', '/tokens')).token;
       return written;
     },
+    preview: (document) => call('PUT', '?dryRun=true', { release: RELEASE, ...document }).then(({ body }) => body),
     applied: (revision) => expect.poll(async () => (await status()).appliedRevision).toBe(revision),
     reaches: (type, expected) => expect.poll(() => condition(type)).toMatchObject(expected),
   };
@@ -84,8 +86,9 @@ function hubSide(world) {
 /**
  * A real API server and a real hub for a suite, and the bundled agent to run against them through two relays.
  * Each test gets a cluster of its own on the hub and an emptied API server.
+ * `objects` adds the CRDs of the kinds in `manifests.ts`. A world `beside` another is a second cluster on that one's hub.
  */
-export function useWorld(hubSettings = {}) {
+export function useWorld(hubSettings = {}, { objects = false, beside = undefined } = {}) {
   const world = {};
   const running = [];
   let count = 0;
@@ -101,7 +104,7 @@ export function useWorld(hubSettings = {}) {
     return path;
   }
 
-  function start(settings = {}, args = []) {
+  function start(settings = {}, args = [], file = world.agentFile) {
     const env = {
       FLEETCONF_URL: world.toHub.url,
       FLEETCONF_TOKEN: world.token,
@@ -109,7 +112,7 @@ export function useWorld(hubSettings = {}) {
       KUBECONFIG: kubeconfig({ token: 'admin' }),
       ...settings,
     };
-    const agent = launch(process.execPath, [world.agentFile, ...args], { env });
+    const agent = launch(process.execPath, [file, ...args], { env });
     running.push(agent);
     return agent;
   }
@@ -130,15 +133,15 @@ export function useWorld(hubSettings = {}) {
     world.folder = scratchFolder('agent');
     world.agentFile = join(world.folder, 'agent.mjs');
     [world.kube, world.hub] = await Promise.all([
-      startKube({ release: RELEASE }),
-      startHub(hubSettings),
+      startKube({ release: RELEASE, objectCrds: objects ? OBJECT_CRDS : [] }),
+      beside?.hub ?? startHub(hubSettings),
       bundleAgent(world.agentFile),
     ]);
     // The clusters of earlier tests never finish their reboots, and would keep the default limit's only place.
     await world.hub.api('PUT', '/v1/policies/unlimited', { selector: '', maxDisrupted: 1000 });
   });
   beforeEach(async () => {
-    Object.assign(world, { name: `cluster-${count++}`, token: undefined });
+    Object.assign(world, { name: beside ? `${beside.name}-beside` : `cluster-${count++}`, token: undefined });
     world.toKube = await startRelay(world.kube.url, { ca: readFileSync(world.kube.caFile) });
     world.toHub = await startRelay(world.hub.url);
   });
@@ -146,7 +149,7 @@ export function useWorld(hubSettings = {}) {
     await Promise.all(running.splice(0).map((agent) => agent.stop('SIGKILL')));
     world.toKube.stop();
     world.toHub.stop();
-    await Promise.all(EMPTIED.map((path) => world.kube.request('DELETE', path)));
+    await Promise.all([...EMPTIED, ...(objects ? COLLECTIONS : [])].map((path) => world.kube.request('DELETE', path)));
   });
   afterAll(() => Promise.all([world.kube?.stop(), world.hub?.stop()]));
 
