@@ -1,7 +1,9 @@
+import { randomBytes } from 'node:crypto';
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { bundleAgent } from '../../scripts/bundle-agent.ts';
+import { machineConfig, mirrorSet, OBJECT_CRDS, settings } from '../cluster/agent/manifests.ts';
 import { azureDocument } from '../cluster/agent/objects.ts';
 import { startRelay } from '../cluster/agent/relay.ts';
 import { privateCa } from '../cluster/agent/tls.ts';
@@ -10,6 +12,9 @@ import { startKube } from '../support/kube.ts';
 import { freePort, launch, scratchFolder } from '../support/process.ts';
 
 export interface AgentCost {
+  objects: number;
+  /** Their size as JSON. */
+  objectKb: number;
   /** The most over the second half of the idle time. */
   rssAnonMb: number;
   /** Of a Node that has made one request with `node:https` and does nothing more. */
@@ -34,9 +39,25 @@ function cpuMs(pid): number {
   return readdirSync(`/proc/${pid}/task`).reduce((sum, task) => sum + nanoseconds(task), 0) / 1e6;
 }
 
-async function timeWrite(hub, location): Promise<number> {
+/** Seven in ten are MachineConfigs with a file of 1 to 7 KB, two are ConfigMaps and one is a mirror set. */
+function objectsOf(count) {
+  const text = (lines) =>
+    Array.from({ length: lines }, (_, i) => `option${i} = ${randomBytes(24).toString('hex')}\n`).join('');
+  return Array.from({ length: count }, (_, i) => {
+    const sort = i % 10;
+    if (sort < 7) return machineConfig(`99-worker-${i}`, `/etc/bench/${i}.conf`, text(16 * (sort + 1)));
+    if (sort === 9) return mirrorSet(`mirrors-${i}`);
+    return settings(`settings-${i}`, { config: text(32) }, sort === 7 ? 'openshift-config' : 'default');
+  });
+}
+
+async function timeWrite(hub, location, objects): Promise<number> {
   const start = performance.now();
-  const { revision } = await hub.api('PUT', CLUSTER, { release: '4.20', ...azureDocument(location) });
+  const { revision } = await hub.api('PUT', CLUSTER, {
+    release: '4.20',
+    ...azureDocument(location),
+    ...(objects.length > 0 && { objects }),
+  });
   while ((await hub.api('GET', `${CLUSTER}/status`)).appliedRevision !== revision) {
     if (performance.now() - start > 30_000) throw new Error(`Revision ${revision} was not applied`);
     await sleep(10);
@@ -74,11 +95,12 @@ async function fillApiGroups(kube): Promise<void> {
 }
 
 /** The bundled agent, with TLS to both a real hub and a real API server. Linux only. */
-export async function benchAgent(): Promise<AgentCost> {
+export async function benchAgent(objectCount): Promise<AgentCost> {
+  const objects = objectsOf(objectCount);
   const folder = scratchFolder('bench-agent');
   const file = join(folder, 'agent.mjs');
   const { cert, key } = privateCa(folder);
-  const [kube, hub] = await Promise.all([startKube(), startHub(), bundleAgent(file)]);
+  const [kube, hub] = await Promise.all([startKube({ objectCrds: OBJECT_CRDS }), startHub(), bundleAgent(file)]);
   const front = await startRelay(hub.url, { tls: { cert, key } });
   // Unlike FLEETCONF_CA this loads Node's own roots too, as a hub with a public certificate does.
   const trust = { NODE_EXTRA_CA_CERTS: join(folder, 'ca.crt') };
@@ -99,12 +121,14 @@ export async function benchAgent(): Promise<AgentCost> {
     };
     const agent = launch(process.execPath, [file], { env });
     running.unshift(agent);
-    await timeWrite(hub, 'first');
+    await timeWrite(hub, 'first', objects);
     const times = [];
-    for (let i = 0; i < WRITES; i++) times.push(await timeWrite(hub, `region${i}`));
+    for (let i = 0; i < WRITES; i++) times.push(await timeWrite(hub, `region${i}`, objects));
     times.sort((a, b) => a - b);
     await sleep(1000);
     return {
+      objects: objectCount,
+      objectKb: JSON.stringify(objects).length / 1024,
       ...(await measureIdle(agent.child.pid, `http://${probes}/readyz`)),
       floorRssAnonMb: rssAnonMb(floor.child.pid),
       writeToAppliedMs: { median: times[WRITES >> 1], max: times.at(-1) },

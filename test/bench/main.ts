@@ -63,7 +63,9 @@ async function showRows(name, rows) {
 const PARTS = {
   validate: async () => showRows('validate', (await import('./validate.ts')).benchValidate()),
   limits: async () => showRows('limits', (await import('./limits.ts')).benchLimits()),
-  agent: async () => showRows('agent', (await import('./agent.ts')).benchAgent()),
+  async agent() {
+    for (const objects of [0, 50]) show('agent', await (await import('./agent.ts')).benchAgent(objects));
+  },
   pools: async () => showRows('pools', (await import('./pools.ts')).benchPools()),
   workers: async () => showRows('workers', (await import('./workers.ts')).benchWorkers()),
   async live() {
