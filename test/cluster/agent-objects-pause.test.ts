@@ -2,7 +2,7 @@ import { expect, it } from 'vitest';
 import { withMtu } from '../support/documents.ts';
 import { describeWith } from '../support/suite.ts';
 import { useMachineConfigOperator } from './agent/machine-config-operator.ts';
-import { at, chrony, machineConfig, mirrorSet, motd } from './agent/manifests.ts';
+import { chrony, machineConfig, mirrorSet, motd } from './agent/manifests.ts';
 import { network, OPERATOR_NETWORK, pool, RBAC } from './agent/objects.ts';
 import { operatorsOf } from './agent/operators.ts';
 import { enrolWith } from './agent/pod.ts';
@@ -91,22 +91,31 @@ describeWith(['kubernetes', 'crds'], 'one new config for the nodes', () => {
     expect(await operator.paused()).toEqual(['worker']);
   });
 
-  it('is not promised without the grant to pause', async () => {
-    const pod = await enrolWith(world, { objects: [mirrorSet()] });
+  it('is not promised without the grant to pause, and the plan gives the worse impact', async () => {
+    const sets = (sources) => ({
+      objects: Object.entries(sources).map(([name, own]) => ({
+        ...mirrorSet(name),
+        spec: { imageDigestMirrors: own.flatMap((source) => mirrorSet(source).spec.imageDigestMirrors) },
+      })),
+    });
+    const pod = await enrolWith(world, sets({ a: ['x', 'y'], b: ['z'] }));
     await world.pass(pod);
-    const renamed = { objects: [{ ...mirrorSet(), metadata: { name: 'renamed' } }, mirrorSet('more')] };
-    const warned = async () => (await world.preview(renamed)).warnings.map(({ rule }) => rule);
-    expect(await warned()).toEqual([]);
+    const moved = sets({ a: ['x'], b: ['y', 'z'] });
+    async function planned() {
+      const { impact, warnings } = await world.preview(moved);
+      return [impact.effect, ...warnings.map(({ rule }) => rule)];
+    }
+    expect(await planned()).toEqual(['none']);
     const role = { path: `${RBAC}/clusterroles/fleetconf-agent` };
     const rules = (await world.get(role)).rules.map((rule) =>
       rule.resources.includes('machineconfigpools') ? { ...rule, verbs: ['list', 'watch'] } : rule,
     );
     await world.edit(role, { rules });
     world.start(pod);
-    await expect.poll(warned).toContain('pool-pause-unavailable');
-    await world.put(renamed);
+    await expect.poll(planned).toEqual(['nodes-drain', 'pool-pause-unavailable']);
+    await world.put(moved);
     await world.applied(2);
-    expect([await world.get(at(mirrorSet())), (await given()).length]).toEqual([undefined, 4]);
+    expect(await given()).toHaveLength(3);
   });
 
   it("carries the hosts' MTU as the middle step of a migration, with no person", async () => {
