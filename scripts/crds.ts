@@ -5,7 +5,8 @@ import { dirname, join, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { program } from 'commander';
 import { parse } from 'yaml';
-import { groupOf, KINDS, type Kind } from '../src/domain/cluster/kinds.ts';
+import { KINDS, type Kind } from '../src/domain/cluster/kinds.ts';
+import { groupOf } from '../src/domain/cluster/object-list.ts';
 import { RELEASES } from '../src/domain/releases/releases.ts';
 
 interface Wanted {
@@ -17,6 +18,14 @@ interface Wanted {
 
 const inFolder = (folder: string, release: string, kinds: Kind[]): Wanted[] =>
   kinds.map((kind) => ({ path: `${folder}/${kind.kind.toLowerCase()}.yaml`, kind, release, featureSet: 'Default' }));
+
+const OBJECT_CRDS = [
+  ['machineconfig', 'machineconfiguration', 'machineconfigs'],
+  ['kubeletconfig', 'machineconfiguration', 'kubeletconfigs'],
+  ['machineconfiguration-operator', 'operator', 'machineconfigurations'],
+  ['dns-operator', 'operator', 'dnses'],
+  ['imagedigestmirrorset', 'config', 'imagedigestmirrorsets'],
+].map(([kind = '', group, resource]): Kind => ({ apiVersion: `${group}.openshift.io/v1`, kind, resource, write: [] }));
 
 const WANTED: Wanted[] = [
   ...RELEASES.flatMap((release) =>
@@ -36,6 +45,7 @@ const WANTED: Wanted[] = [
     KINDS.machineSet,
   ]),
   ...inFolder('crds-more', '4.20', [KINDS.pool, KINDS.proxy]),
+  ...inFolder('object-crds', '4.20', OBJECT_CRDS),
 ];
 
 program

@@ -19,8 +19,7 @@ export async function pauseFor(context: Context, steps: ApplyStep[]): Promise<Om
 
 /**
  * Lifts the agent's pause of the pools, whatever its mode, and also one from before a restart. A change that is only
- * half written keeps it while the agent means to write the rest, since the nodes must not get that half. An agent that
- * is told to observe will not, and its pause would keep a fix by hand from the nodes.
+ * half written keeps it, since no plan has shown what that half does to the nodes. That holds under a hold too.
  * Says whether time alone will end it.
  */
 export async function endPause(
@@ -32,8 +31,7 @@ export async function endPause(
   const isUnwritten = ({ changesNodes, state: reached, rule }: ApplyStep): boolean =>
     Boolean(changesNodes ?? rule.handling?.reachesNodes) && ['Differs', 'Failed', 'Skipped'].includes(reached);
   const writes = pausedByUs(snapshot).length > 0 ? state.pausedWrites : undefined;
-  const meansToFinish = state.begun && state.pending?.mode === 'enforce';
-  if (writes && meansToFinish && outcome.steps.some(isUnwritten)) return { problems: [], endsSoon: false };
+  if (writes && state.begun && outcome.steps.some(isUnwritten)) return { problems: [], endsSoon: false };
   state.pausedWrites = writes && stillRendering(writes, snapshot, settleMs, Date.now());
   return state.pausedWrites
     ? { problems: [], endsSoon: true }

@@ -52,12 +52,15 @@ describeWith(['kubernetes', 'crds'], 'one new config for the nodes', () => {
   it.each([
     ['observe mode', () => world.put({ objects, mode: 'observe' })],
     ['a hold', () => world.api('PUT', '/hold', { reason: 'INC-42' })],
-  ])('lifts the pause of a killed agent under %s, since it will not write the rest', async (_, stop) => {
+  ])('keeps half a change from the nodes under %s, until a person unpauses the pools', async (_, stop) => {
     const pod = await enrolWith(world, { objects });
     await killBefore('99-worker-chrony', pod);
     await stop();
     await world.pass(pod);
-    expect([await given(), await operator.paused(), await mark()]).toEqual([[['registries.conf']], [], undefined]);
+    expect([await given(), await world.condition('PoolsPaused')]).toMatchObject([[], { status: 'True' }]);
+    for (const name of ['master', 'worker']) await world.edit(pool(name), { spec: { paused: false } });
+    await world.pass(pod);
+    expect([await operator.paused(), await world.condition('PoolsPaused')]).toEqual([[], undefined]);
   });
 
   it('keeps half a change from the nodes while the rest is refused', async () => {

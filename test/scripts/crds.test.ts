@@ -5,6 +5,7 @@ import { promisify } from 'node:util';
 import { expect, test } from 'vitest';
 import { parse, stringify } from 'yaml';
 import { RELEASES } from '../../src/domain/releases/releases.ts';
+import { OBJECT_CRDS } from '../cluster/agent/manifests.ts';
 import { ROOT } from '../support/compile.ts';
 import { found } from '../support/locate.ts';
 import { scratchFolder } from '../support/process.ts';
@@ -36,6 +37,11 @@ const UPSTREAM = {
   'config/v1/0000_03_config-operator_01_proxies': SELF_MANAGED,
   'machine/v1beta1/0000_10_machine-api_01_machinesets': { ...SELF_MANAGED, ...only('CustomNoUpgrade,Default') },
   'machineconfiguration/v1/0000_80_machine-config_01_machineconfigpools': SELF_MANAGED,
+  'machineconfiguration/v1/0000_80_machine-config_01_machineconfigs': SELF_MANAGED,
+  'machineconfiguration/v1/0000_80_machine-config_01_kubeletconfigs': SELF_MANAGED,
+  'operator/v1/0000_80_machine-config_01_machineconfigurations-Default': { ...SELF_MANAGED, ...only('Default') },
+  'operator/v1/0000_70_dns_00_dnses': SELF_MANAGED,
+  'config/v1/0000_10_config-operator_01_imagedigestmirrorsets': SELF_MANAGED,
 };
 
 /** As `git clone` leaves it: the releases are branches of the remote. */
@@ -91,5 +97,6 @@ describeWith(['crds'], 'the copied CRDs', () => {
     await copy(mockClone(), folder);
     const filesIn = (root) => readdirSync(root, { recursive: true }).filter((path) => /^crds.*\.yaml$/.test(path));
     expect(filesIn(folder).sort()).toEqual(filesIn(found.crds).sort());
+    expect(readdirSync(join(folder, 'object-crds')).sort()).toEqual(OBJECT_CRDS.map((name) => `${name}.yaml`).sort());
   });
 });

@@ -100,7 +100,8 @@ export function stillRendering(
 
 /** It lets the hub raise an alert, should the agent fall silent before it has lifted the pause. */
 export function pauseCondition(snapshot: Snapshot): Condition[] {
-  const pools = pausedByUs(snapshot);
+  // A pool keeps the mark when someone unpauses it by hand.
+  const pools = pausedByUs(snapshot).filter(isPaused);
   if (pools.length === 0) return [];
   const names = pools.map(({ metadata }) => metadata.name).join(', ');
   const message = `The agent has paused the pools ${names} until the whole change is written and rendered.`;
