@@ -72,7 +72,10 @@ describe('layers', () => {
   test('references are filled as text or by type, and other text stays', async () => {
     const contents =
       '[Service]\nExecReload=/bin/kill -HUP ${MAINPID} $${HOME} ${1:-x} {{ capture.a }}\nDescription=${name}\n';
-    const files = [file('/etc/a', '', { contents: { source: 'data:,pool%20${vars.ntp}%0A' } })];
+    const files = [
+      file('/etc/a', '', { contents: { source: 'data:,pool%20${vars.ntp}%0A' } }),
+      file('/etc/b', '', { contents: { source: 'data:,%7B%22k%22:%22${vars.ntp}%22%7D' } }),
+    ];
     const spec = { text: '${vars.n}', count: '${vars.n | int}', json: '{"a": "${vars.ntp}"}', escaped: '$${name}' };
     await profile({
       config: {
@@ -84,6 +87,9 @@ describe('layers', () => {
     expect(config.metadata.name).toBe(`99-${world.id}-c`);
     expect(config.spec.config.systemd.units[0].contents).toBe(contents.replace('${name}', `${world.id}-c`));
     expect(config.spec.config.storage.files[0].contents.source).toBe('data:,pool%20a%20%22b%22%23%0A');
+    expect(JSON.parse(decodeURIComponent(config.spec.config.storage.files[1].contents.source.slice(6)))).toEqual({
+      k: 'a "b"#',
+    });
     expect(other.spec).toEqual({ text: '3', count: 3, json: '{"a": "a \\"b\\"#"}', escaped: '${name}' });
   });
 });

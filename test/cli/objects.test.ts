@@ -50,6 +50,21 @@ describeWith(['postgres'], 'objects, through a hub', () => {
     );
   });
 
+  it('says in a pull request which clusters delete an object, and which keep it', async () => {
+    await t.profile({ config: { objects: [JSON.parse(configMap('c', { a: '1' }))] } });
+    for (const origin of ['created', 'found']) {
+      await t.member(origin, { release: '4.20' });
+      const [{ metadata }] = (await t.bundle(origin)).objects;
+      await t.report(origin, HEALTHY, {
+        observed: { managedObjects: { [`ConfigMap/${metadata.namespace}/c`]: { origin } } },
+      });
+    }
+    sh.write({ 'p.yaml': JSON.stringify({ name: `${t.id}-p`, selector: `test=${t.id}`, config: {} }) });
+    const markdown = await sh.ok('plan p.yaml -o markdown');
+    expect(markdown).toMatch(new RegExp(`It is deleted.*${t.id}-created`));
+    expect(markdown).toMatch(new RegExp(`stays as it is.*${t.id}-found`));
+  });
+
   it('shows a rotated certificate as its subject and expiry', async () => {
     const [kept, old, next] = rootCertificates;
     const bundle = (pem) => sh.write({ 'ca.yaml': configMap('ca', { 'ca.crt': `${kept}\n${pem}\n` }) });

@@ -240,6 +240,10 @@ knownKindNames:
   machinesets: machinesets.machine.openshift.io
   machineset.machine.openshift.io: machinesets.machine.openshift.io
   machineset: machinesets.machine.openshift.io
+  featuregates.config.openshift.io: featuregates.config.openshift.io
+  featuregates: featuregates.config.openshift.io
+  featuregate.config.openshift.io: featuregates.config.openshift.io
+  featuregate: featuregates.config.openshift.io
   dnses.operator.openshift.io: dnses.operator.openshift.io
   dnses: dnses.operator.openshift.io
   dns.operator.openshift.io: dnses.operator.openshift.io
@@ -994,6 +998,26 @@ grants:
             - watch
         - group: operator.openshift.io
           resource: dnses
+          name: ""
+          verbs:
+            - get
+            - list
+            - watch
+            - create
+            - patch
+            - delete
+    featuregates.config.openshift.io:
+      observe:
+        - group: config.openshift.io
+          resource: featuregates
+          name: ""
+          verbs:
+            - get
+            - list
+            - watch
+      enforce:
+        - group: config.openshift.io
+          resource: featuregates
           name: ""
           verbs:
             - get

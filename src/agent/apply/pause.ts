@@ -3,12 +3,14 @@
 //
 // The pause is applied under a field manager of its own. Lifting it only gives that manager's fields up, so the API
 // server keeps a pause that anyone else has set too.
+
 import type { Condition } from '../../contract/protocol.ts';
 import type { KubeObject } from '../../domain/cluster/document.ts';
 import { emptyObject } from '../../domain/cluster/kinds.ts';
 import { POOLS } from '../../domain/cluster/refs.ts';
 import { objectsAt, textAt, valueAt } from '../../domain/json/value.ts';
 import { MACHINE_CONFIG } from '../../domain/kinds/agent-registry.ts';
+import { PAUSE_ANNOTATION } from '../../domain/kinds/handling.ts';
 import { POOLS_PAUSED } from '../../domain/model/constants.ts';
 import type { KubeClient } from '../kube/client.ts';
 import type { Snapshot } from '../kube/snapshot.ts';
@@ -18,7 +20,6 @@ import { poolsIn } from '../status/pools.ts';
 import type { ApplyStep } from './plan.ts';
 
 export const PAUSE_MANAGER = 'fleetconf-pause';
-const PAUSE_ANNOTATION = 'fleetconf/paused-since';
 /** The operator waits 5 s before it renders, and a mirror set or a KubeletConfig takes one step more. */
 const QUIET_MS = 15_000;
 

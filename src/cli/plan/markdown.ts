@@ -105,6 +105,16 @@ function procedureBlocks({ groups }: Plan): string[] {
   );
 }
 
+/** One cluster may delete an object that another had before, and keeps. */
+function leavingItems({ groups }: Plan): string[] {
+  const clustersBy = new Map<string, string[]>();
+  for (const { impact, clusters } of groups) {
+    for (const item of impact.reasons.filter(({ fate }) => fate).map(explained))
+      clustersBy.set(item, [...(clustersBy.get(item) ?? []), ...clusters]);
+  }
+  return [...clustersBy].map(([item, clusters]) => `${item} On ${named(clusters)}`);
+}
+
 const outstandingItem = (move: NonNullable<Plan['outstanding']>[number]): string =>
   `${outstandingTitle(move, code)} a change to ${named(move.clusters)}`;
 
@@ -131,6 +141,7 @@ function overview(plan: Plan): string[] {
       plan.irreversible,
       reasons.filter(({ reversible }) => !reversible),
     ),
+    ...section('Objects that leave', leavingItems(plan)),
     ...procedureBlocks(plan),
     ...section('Restarts pods', restarts.map(explained)),
     ...(indirect.length > 0 ? [`**${indirectTitle(plan)}:** ${named(indirect)}`] : []),

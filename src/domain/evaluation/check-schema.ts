@@ -3,7 +3,7 @@ import type { Findings } from '../findings/finding.ts';
 import { discreetKey, quote, suggestion } from '../findings/wording.ts';
 import { MAX_LIST_ENTRIES } from '../json/limits.ts';
 import { isObject, type JsonObject, ownValue, type Path } from '../json/value.ts';
-import { checkEntries } from '../kinds/objects/entries.ts';
+import { checkEntries, tooManyObjects } from '../kinds/objects/entries.ts';
 import { targetOf } from '../releases/releases.ts';
 import { describeLack } from '../schema/engine/describe-feature.ts';
 import { typeFault } from '../schema/engine/faults.ts';
@@ -82,7 +82,7 @@ function findFaults(
     report.error('schema-type', [], typeFault(root, document, true).message);
     return report.findings;
   }
-  const oversize = findOversize(document, MAX_LIST_ENTRIES);
+  const oversize = tooManyObjects(document) ?? findOversize(document, MAX_LIST_ENTRIES);
   if (oversize) {
     report.error('schema-limit', oversize.path, oversize.message);
     return report.findings;

@@ -7,7 +7,7 @@ import { MANAGED_KINDS } from '../kinds/registry.ts';
 import { disruptsNodes, worstEffect } from '../model/constants.ts';
 import type { Impact } from '../model/verdict.ts';
 import { targetOf } from '../releases/releases.ts';
-import { withLiveTarget } from '../releases/reported.ts';
+import { reportedTarget, withLiveTarget } from '../releases/reported.ts';
 import { droppedImpact } from './dropped-impact.ts';
 import { unknownImpact } from './unknown-impact.ts';
 
@@ -15,6 +15,7 @@ import { unknownImpact } from './unknown-impact.ts';
 export function impactOf(before: RenderedDocument | undefined, after: RenderedDocument, live?: Observed): Impact {
   const document = withLiveTarget(after.document, live);
   const target = targetOf(document);
+  const running = live ? reportedTarget({ ...document }, target, live) : target;
   // An agent that only observes has applied nothing, so the first enforced revision starts from the cluster.
   const startsEnforcing = live && before?.document.mode === 'observe' && document.mode !== 'observe';
   const applied = startsEnforcing ? undefined : before;
@@ -23,7 +24,8 @@ export function impactOf(before: RenderedDocument | undefined, after: RenderedDo
     after: { document, rendered: after.rendered, restore: after.restore },
     live,
     target,
-    policy: policyAfter(after, live, target),
+    running,
+    policy: policyAfter(after, live, running),
   };
   const impacts = MANAGED_KINDS.map((kind) => kind.impact(input));
   if (applied || live) impacts.push({ reasons: unknownImpact(applied, after, live) });

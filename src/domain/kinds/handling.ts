@@ -6,6 +6,8 @@ import type { Handling } from '../model/objects.ts';
 
 export const EFFECT_ANNOTATION = 'fleetconf/effect';
 export const OWNED_ANNOTATION = 'fleetconf/owned';
+/** Marks a pool that the agent has paused. */
+export const PAUSE_ANNOTATION = 'fleetconf/paused-since';
 
 /** An owned object is deleted when it leaves the document, even if the agent did not create it. */
 export const isOwned = (object: unknown): boolean =>

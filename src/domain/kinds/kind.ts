@@ -52,6 +52,8 @@ export interface ImpactInput {
   after: RenderedDocument;
   live: Observed | undefined;
   target: ReleaseAndGates;
+  /** What the agent reports, where `target` is what the document states. The nodes act by this. */
+  running: ReleaseAndGates;
   /** The node disruption policy, as the change leaves it. */
   policy: DisruptionPolicy;
 }

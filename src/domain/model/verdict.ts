@@ -57,7 +57,15 @@ export const Impact = z
     reboot: z.boolean(),
     reversible: z.boolean(),
     whitespaceOnly: z.boolean().describe('The nodes would reboot for nothing but white space in cloud.conf.'),
-    reasons: z.array(z.object({ effect, reversible: z.boolean(), path: z.string(), message: z.string() })),
+    reasons: z.array(
+      z.object({
+        effect,
+        reversible: z.boolean(),
+        path: z.string(),
+        message: z.string(),
+        fate: z.enum(['deleted', 'restored', 'stays']).optional().describe('Set where an entry leaves `objects`.'),
+      }),
+    ),
     pools: z
       .array(z.object({ name: z.string(), effect, nodes: z.int().optional() }))
       .optional()

@@ -27,8 +27,8 @@ export interface NodePool {
   name: string;
   labels: unknown;
   machineConfigSelector: unknown;
-  /** Set for a pool that is only assumed, to the source whose entries it gets. */
-  takes?: string;
+  /** Set for a pool that is only assumed, to the sources whose entries it gets. */
+  takes?: string[];
 }
 
 /** By pool, and then by part. */
@@ -60,7 +60,7 @@ export function standardPool(name: string): NodePool {
 
 export function reaches(entry: SourcedEntry, pool: NodePool, pools: readonly NodePool[]): boolean {
   const { labels, poolSelector, source } = entry;
-  if (pool.takes === source) return true;
+  if (pool.takes?.includes(source)) return true;
   if (labels !== undefined) return matchesLabels(pool.machineConfigSelector, labels);
   if (poolSelector === undefined) return true;
   return pools.some(

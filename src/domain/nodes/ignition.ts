@@ -31,15 +31,19 @@ export function bytesOfDataUrl(source: string): Buffer | undefined {
   );
 }
 
-/** Undefined where the file is no text, or cannot be decoded. */
-export function textOfFile(file: JsonObject): string | undefined {
-  const bytes = bytesOfDataUrl(textAt(file, 'contents', 'source') ?? '');
-  if (!bytes) return undefined;
+export const isGzip = (bytes: Buffer): boolean => bytes[0] === 0x1f && bytes[1] === 0x8b;
+
+/** Undefined where they are no text, or cannot be unpacked. */
+export function textOfBytes(bytes: Buffer): string | undefined {
   try {
-    const isPacked = textAt(file, 'contents', 'compression') === 'gzip';
-    const plain = isPacked ? gunzipSync(bytes, { maxOutputLength: bytes.length * MAX_EXPANSION }) : bytes;
+    const plain = isGzip(bytes) ? gunzipSync(bytes, { maxOutputLength: bytes.length * MAX_EXPANSION }) : bytes;
     return new TextDecoder('utf-8', { fatal: true, ignoreBOM: true }).decode(plain);
   } catch {
     return undefined;
   }
+}
+
+export function textOfFile(file: JsonObject): string | undefined {
+  const bytes = bytesOfDataUrl(textAt(file, 'contents', 'source') ?? '');
+  return bytes && textOfBytes(bytes);
 }

@@ -84,6 +84,8 @@ export function disruptionPolicy(configuration: unknown, target: ReleaseAndGates
   ].sort((a, b) => b.path.length - a.path.length);
 
   function entryFor({ type, name }: NodePart): { entry: unknown; isOwn: boolean } | undefined {
+    // Writing this file is how one asks for a reboot, so no policy covers it.
+    if (name === '/run/machine-config-daemon-force') return undefined;
     if (type === 'file') {
       const holds = (folder: string): boolean => isStable && name.startsWith(folder.replace(/\/?$/, '/'));
       return files.find(({ path }) => path === name || (path !== '' && holds(path)));

@@ -9,6 +9,7 @@ import { formatPath, type JsonObject, mapTexts, ownValue, type Path, valueAt } f
 import { declarationOf, pathOf } from '../kinds/objects/known/index.ts';
 import { liesIn } from '../kinds/objects/paths.ts';
 import type { Allocation } from '../model/profiles.ts';
+import { bytesOfDataUrl } from '../nodes/ignition.ts';
 
 export interface TemplateValues {
   name: string;
@@ -135,11 +136,19 @@ function pathIn(config: JsonObject, path: Path): string {
   return formatPath(isManifest(object) ? [pathOf(object), ...path.slice(2)] : path);
 }
 
-/** The contents of a node's file. */
-function inDataUrl(parts: (string | { value: string })[]): string {
-  return parts
-    .map((part) => (typeof part === 'string' ? part : encodeURIComponent(part.value.toWellFormed())))
-    .join('');
+/** A node's file is filled as the text that it encodes. What the template spells out keeps its spelling where it can. */
+function fillDataUrl(parts: (string | { value: string })[]): ReturnType<typeof fillText> {
+  const encode = (text: string): string => encodeURIComponent(text.toWellFormed());
+  const asWritten = { text: parts.map((part) => (typeof part === 'string' ? part : encode(part.value))).join('') };
+  const header = String(parts[0]).replace(/,.*/s, ',');
+  const decoded = parts.map((part, i) =>
+    typeof part === 'string' ? (bytesOfDataUrl(i === 0 ? part : `data:,${part}`)?.toString() ?? '') : part,
+  );
+  if (decoded.filter((part) => typeof part !== 'string' || part.trim()).length < 2) return asWritten;
+  const filled = fillText(decoded);
+  if ('problem' in filled) return filled;
+  const plain = decoded.map((part) => (typeof part === 'string' ? part : part.value)).join('');
+  return filled.text === plain || !bytesOfDataUrl(asWritten.text) ? asWritten : { text: header + encode(filled.text) };
 }
 
 /** Without `profile` it is the cluster's own document, which refers only to allocations. */
@@ -175,9 +184,9 @@ export function fillTemplates(
       return type.form.test(text)
         ? JSON.parse(text)
         : refuse('profile-value', path, `needs ${template} to be ${type.noun}`);
-    if (path[0] === 'objects' && /^data:[^,]*(?<!;base64),/.test(template)) return inDataUrl(parts);
-    if (parts.length === 1 || !holdsStructuredText(path, template)) return text;
-    const result = fillText(parts);
+    const isFile = path[0] === 'objects' && /^data:[^,]*(?<!;base64),/.test(template);
+    if (parts.length === 1 || !(isFile || holdsStructuredText(path, template))) return text;
+    const result = isFile ? fillDataUrl(parts) : fillText(parts);
     return 'text' in result ? result.text : refuse('profile-value', path, `cannot take a value: ${result.problem}`);
   });
   return { config: filled, errors: [...errors.values()] };

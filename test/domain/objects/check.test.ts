@@ -49,6 +49,9 @@ test.each([
   [manifest('config.openshift.io/v1', 'Image', 'mine'), 'object-field .metadata.name'],
   [thing({}, { 'fleetconf/effect': 'harmless' }), 'object-field .metadata.annotations.fleetconf/effect'],
   [thing({}, { 'fleetconf/owned': true }), 'object-field .metadata.annotations.fleetconf/owned'],
+  [thing({}, { 'fleetconf/onwed': 'true' }), 'object-field .metadata.annotations.fleetconf/onwed'],
+  [thing({ list: [{ $patch: 'delete' }] }), 'object-field .spec.list[0].$patch'],
+  [thing({ size: 2 ** 63 }), 'object-field .spec.size'],
   [secret, 'hazard-inline-secret .stringData'],
   [
     machineConfig('a', { config: { ignition: { version: '3.5.0' } } }),
@@ -115,9 +118,10 @@ test('refuses two entries of one object, whatever their versions, and two polici
 test('refuses too many objects, and too large ones', () => {
   const many = (count, size) => Array.from({ length: count }, (_, i) => configMap(`c${i}`, { a: 'x'.repeat(size) }));
   expect(verdict(many(200, 2400)).errors).toEqual([]);
-  expect(verdict(many(201, 1)).errors).toMatchObject([
-    { rule: 'schema-limit', message: expect.stringContaining('200') },
-  ]);
+  for (const count of [201, 5000])
+    expect(verdict(many(count, 1)).errors).toMatchObject([
+      { rule: 'schema-limit', message: expect.stringContaining('200') },
+    ]);
   expect(verdict(many(3, 180_000)).errors).toMatchObject([
     { rule: 'schema-limit', message: expect.stringContaining('512 KiB') },
   ]);
@@ -187,6 +191,11 @@ test('warns of a MachineConfig for no pool, once the pools are known', () => {
   expect(found(verdict([chrony('a', { role: 'wroker' })], { live: withPools() }).warnings)).toEqual([
     'machine-config-no-pool',
   ]);
+});
+
+test('warns of text that looks like a reference, and of no other', () => {
+  const { warnings } = verdict([thing({ a: '${vars.a | quote}', b: '${var.b}', c: '${MAINPID} ${name}' })]);
+  expect(found(warnings)).toEqual(['object-reference .spec.a', 'object-reference .spec.b']);
 });
 
 describe("the cluster's CRD", () => {

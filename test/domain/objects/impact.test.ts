@@ -117,6 +117,16 @@ describe('the node disruption policy', () => {
     expect(impact([named('99-a')], [named('00-a')]).effect).toBe('nodes-reboot');
   });
 
+  test('counts by the release that the cluster runs, and never covers the file that forces a reboot', () => {
+    expect(impact([chrony('a')], [chrony('b')], withPools({ release: '4.16.3' }, RESTART_CHRONY)).effect).toBe(
+      'nodes-reboot',
+    );
+    const force = machineConfig('a', { files: [file('/run/machine-config-daemon-force', '')] });
+    expect(impact([], [force, policy({ files: [{ path: '/run', actions: [{ type: 'None' }] }] })]).effect).toBe(
+      'nodes-reboot',
+    );
+  });
+
   test('a single node never drains', () => {
     const infrastructure = { status: { controlPlaneTopology: 'SingleReplica' } };
     expect(impact([], [tagMirrors('m', 'm.example.net')], { infrastructure }).effect).toBe('pods-restart');
@@ -217,6 +227,28 @@ describe('an object that leaves', () => {
   ])('deleting %j', (object, effect, reversible) => {
     expect(impact([object], [])).toMatchObject({ effect, reversible });
     expect(impact([], [object]).reversible).toBe(true);
+  });
+
+  test('a first count of machines may destroy some, unless the set is known to be missing', () => {
+    const uncounted = machines(undefined);
+    const destroys = { effect: 'nodes-drain', reversible: false };
+    expect(impact([uncounted], [machines(1)], seen(uncounted, { origin: 'found' }))).toMatchObject(destroys);
+    expect(impact([], [machines(1)], withPools())).toMatchObject(destroys);
+    expect(impact([machines(6)], [], seen(uncounted, { origin: 'found', restores: true }))).toMatchObject(destroys);
+    expect(impact([], [machines(1)], seen(uncounted, { exists: false })).effect).toBe('none');
+    expect(impact([machines(1)], [machines(2)], seen(uncounted, { origin: 'found' })).effect).toBe('none');
+  });
+
+  test('the plan that creates a Namespace says what a rollback would destroy', () => {
+    expect(messages(impact([], [manifest('v1', 'Namespace', 'apps')]))).toContain('even an automatic one');
+  });
+
+  test('the pools show what earlier values may do', () => {
+    const live = withPools(seen(chrony('a'), { origin: 'found', restores: true }), RESTART_CHRONY);
+    expect(impact([chrony('a')], [], live).pools).toMatchObject([
+      { effect: 'nodes-reboot' },
+      { effect: 'nodes-reboot' },
+    ]);
   });
 
   test('fewer machines are drained and destroyed, and more disrupt nothing', () => {

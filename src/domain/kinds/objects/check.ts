@@ -1,13 +1,15 @@
 // The checks of `objects` that no schema makes.
+
 import type { ClusterDocument, KubeObject } from '../../cluster/document.ts';
 import { emptyObject, KINDS, type Ref } from '../../cluster/kinds.ts';
 import { groupKindOf, groupOf, identityOf, objectsIn } from '../../cluster/object-list.ts';
 import { AGENT_NAME, AGENT_NAMESPACE, INSTALLER_SOURCE_NAME, OBSERVED, sourceConfigMap } from '../../cluster/refs.ts';
 import type { Findings } from '../../findings/finding.ts';
-import { quote, someOf } from '../../findings/wording.ts';
-import { fieldsOf, formatPath, objectAt, sameJson, textAt } from '../../json/value.ts';
+import { quote, someOf, suggestion } from '../../findings/wording.ts';
+import { fieldsOf, formatPath, objectAt, type Path, sameJson, textAt } from '../../json/value.ts';
 import { EFFECTS } from '../../model/constants.ts';
 import { reaches } from '../../nodes/config.ts';
+import { reportedTarget } from '../../releases/reported.ts';
 import { OPERATORS_OUTPUTS } from '../agent-registry.ts';
 import { sourceNameIn } from '../cloud-config/objects.ts';
 import { renderTarget } from '../cloud-config/render-to.ts';
@@ -20,6 +22,9 @@ import type { Note } from './declaration.ts';
 import { declarationOf, OBJECT_KINDS, pathOf } from './known/index.ts';
 import { renderObject, statedEffect } from './render.ts';
 import { objectFinding } from './rules.ts';
+
+const LIKE_REFERENCE = /\$\{\s*(?:vars?|labels?|allocations?)\./;
+const ANNOTATIONS = [EFFECT_ANNOTATION, OWNED_ANNOTATION];
 
 const idOf = (ref: Ref): string => identityOf(emptyObject(ref));
 const PART_OF_KIND = new Map(
@@ -69,14 +74,36 @@ function checkMetadata(object: KubeObject, note: Note): void {
       if (typeof value !== 'string') refuse([map, key], 'This must be text. Put it in quotes.');
   }
   const annotations = objectAt(object, 'metadata', 'annotations') ?? {};
+  for (const key of Object.keys(annotations).filter(
+    (each) => each.startsWith('fleetconf/') && !ANNOTATIONS.includes(each),
+  ))
+    refuse(['annotations', key], `fleetconf has no such annotation. ${suggestion(key, ANNOTATIONS)}.`);
   if (EFFECT_ANNOTATION in annotations && !statedEffect(object))
     refuse(['annotations', EFFECT_ANNOTATION], `Write one of ${EFFECTS.join(', ')}.`);
   if (!['true', 'false'].includes(String(annotations[OWNED_ANNOTATION] ?? false)))
     refuse(['annotations', OWNED_ANNOTATION], 'Write "true" or "false".');
 }
 
+/** Slips that would reach the cluster as they are, since an object may hold nearly any text. */
+function checkValues(value: unknown, path: Path, note: Note): void {
+  if (typeof value === 'string' && LIKE_REFERENCE.test(value)) {
+    const message =
+      'This looks like a reference, and stays as it is. Only a profile fills in ${vars.KEY} and ${labels.KEY}, with no filter but int and bool.';
+    note('warnings', 'object-reference', path, message);
+  } else if (typeof value === 'number' && Math.abs(value) > Number.MAX_SAFE_INTEGER) {
+    note('errors', 'object-field', path, `A number over ${Number.MAX_SAFE_INTEGER} would lose digits on its way.`);
+  } else if (typeof value === 'object' && value !== null) {
+    const message =
+      'It removes only a whole entry of objects. A list within one is replaced whole, so write that list again.';
+    if (Object.hasOwn(value, '$patch')) note('errors', 'object-field', [...path, '$patch'], message);
+    for (const [key, child] of Object.entries(value))
+      checkValues(child, [...path, Array.isArray(value) ? Number(key) : key], note);
+  }
+}
+
 function checkEach(input: CheckInput, findings: Findings): void {
-  const { document, target } = input;
+  const { document, live } = input;
+  const target = live ? reportedTarget({ ...document }, input.target, live) : input.target;
   const parts = partsByObject(input);
   for (const object of objectsIn(document)) {
     const note: Note = (severity, rule, path, message) =>
@@ -86,6 +113,7 @@ function checkEach(input: CheckInput, findings: Findings): void {
     if (part) note('errors', 'object-has-part', [], `The part ${part} manages this object. Move its fields there.`);
     else if (reserved) note('errors', 'object-reserved', [], reserved);
     checkMetadata(object, note);
+    checkValues(object, [], note);
     declarationOf(object)?.check?.(object, note, { document, target });
   }
 }

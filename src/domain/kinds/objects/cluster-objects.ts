@@ -6,6 +6,7 @@ import { emptyObject } from '../../cluster/kinds.ts';
 import { identityOf } from '../../cluster/object-list.ts';
 import { changedPaths } from '../../json/changes.ts';
 import { mergePatch, omit, type Path, sortedKeys, textAt } from '../../json/value.ts';
+import type { ImpactReason } from '../../model/verdict.ts';
 import { type NodePool, poolOf, ROLE_LABEL, reaches, type SourcedEntry, standardPool } from '../../nodes/config.ts';
 import { MACHINE_CONFIGURATION } from '../../nodes/inputs.ts';
 import { type DisruptionPolicy, disruptionPolicy } from '../../nodes/policy.ts';
@@ -19,7 +20,7 @@ import { renderObjects } from './render.ts';
 export type Objects = ReadonlyMap<string, KubeObject>;
 
 /** What the agent does with an object that leaves the document. `stays` is for one that it never changed. */
-export type Fate = 'deleted' | 'restored' | 'stays';
+export type Fate = NonNullable<ImpactReason['fate']>;
 
 export interface ObjectChange {
   identity: string;
@@ -138,8 +139,8 @@ export function poolsIn(objects: Objects, entries: readonly SourcedEntry[], live
   for (const entry of entries) {
     const all = [...pools.values()];
     if (all.some((pool) => reaches(entry, pool, all))) continue;
-    const name = textAt(entry.labels, ROLE_LABEL) ?? `(that ${entry.source} is for)`;
-    pools.set(name, { ...standardPool(name), takes: entry.source });
+    const name = textAt(entry.labels, ROLE_LABEL) ?? 'unknown';
+    pools.set(name, { ...standardPool(name), takes: [...(pools.get(name)?.takes ?? []), entry.source] });
   }
   return [...pools.values()];
 }

@@ -53,6 +53,8 @@ export interface ObjectKind {
     /** The fields whose change may disrupt nodes, and the worst that it can do. */
     fields: string[];
     atWorst: Effect;
+    /** What that worst change destroys for good. */
+    destroys?: string;
     /** Undefined where this object does not reach the nodes. */
     entries(object: KubeObject, context: NodeContext): NodeEntry[] | undefined;
   };

@@ -1,7 +1,7 @@
 // The form of the list itself. Nothing else can be said of an entry until it has an identity.
 import { identityOf, isManifest } from '../../cluster/object-list.ts';
 import type { Finding } from '../../findings/finding.ts';
-import { isObject, listAt, textAt, valueAt } from '../../json/value.ts';
+import { isObject, listAt, type Path, textAt, valueAt } from '../../json/value.ts';
 import { schemaFinding } from '../../schema/rules.ts';
 import { stepOf } from './known/index.ts';
 import { objectFinding } from './rules.ts';
@@ -39,13 +39,15 @@ function faultOf(entry: unknown, hasReferences: boolean): [string, string] | und
   return map ? [`.metadata.${map}`, 'This must be a map of texts.'] : undefined;
 }
 
+export function tooManyObjects(document: unknown): { path: Path; message: string } | undefined {
+  const count = listAt(document, 'objects')?.length ?? 0;
+  const message = `There are ${count} objects, and the limit is ${MAX_OBJECTS}.`;
+  return count > MAX_OBJECTS ? { path: ['objects'], message } : undefined;
+}
+
 export function checkEntries(document: unknown, hasReferences = false): Finding[] {
   const entries = listAt(document, 'objects') ?? [];
   if (entries.length === 0) return [];
-  if (entries.length > MAX_OBJECTS)
-    return [
-      schemaFinding('schema-limit', 'objects', `There are ${entries.length} objects, and the limit is ${MAX_OBJECTS}.`),
-    ];
   const bytes = Buffer.byteLength(JSON.stringify(entries));
   if (bytes > MAX_OBJECT_BYTES) {
     const message = `The objects take ${Math.ceil(bytes / 1024)} KiB as JSON, and the limit is ${MAX_OBJECT_BYTES / 1024} KiB.`;

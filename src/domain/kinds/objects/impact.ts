@@ -1,7 +1,9 @@
 // What a change of `objects` does. A kind's declaration tells what happens beside the nodes, and the model of the nodes
 // tells the rest. Whatever neither of them can tell counts as the worst that the kind can do.
+
 import type { KubeObject } from '../../cluster/document.ts';
 import { type Path, sameJson, valueAt } from '../../json/value.ts';
+import { disruptsNodes, worstEffect } from '../../model/constants.ts';
 import type { ImpactReason } from '../../model/verdict.ts';
 import { EFFECT_ANNOTATION, isOwned } from '../handling.ts';
 import type { ImpactInput, KindImpact } from '../kind.ts';
@@ -30,7 +32,9 @@ function atWorst(kind: ObjectKind, object: KubeObject, paths: Path[] | undefined
   const fields = disruptiveFields(object);
   if (fields.length === 0 || (paths && !paths.some((path) => fields.some((field) => liesIn(path, field))))) return [];
   const effect = kind.onNodes?.atWorst ?? 'nodes-reboot';
-  return [{ effect, message: `${cause}, so nodes may ${effect === 'nodes-drain' ? 'drain' : 'drain and reboot'}.` }];
+  const lost = kind.onNodes?.destroys;
+  const message = `${cause}, so nodes may ${effect === 'nodes-drain' ? 'drain' : 'drain and reboot'}. ${lost ?? ''}`;
+  return [{ effect, destroys: Boolean(lost), message: message.trim() }];
 }
 
 function ofLeaving(
@@ -60,16 +64,29 @@ function ofKnownKind(kind: ObjectKind, change: ObjectChange, { live }: ImpactInp
   const { identity, object, previous, isUnforeseen } = change;
   const paths = changedFields(previous, object);
   const differing = paths.filter((path) => !from || !sameJson(valueAt(from, path), valueAt(object, path)));
-  const dropped = paths.filter((path) => valueAt(object, path) === undefined);
-  const goesBack =
-    live?.managedObjects?.[identity]?.restores && !isOwned(object) && !indexed(live.nodeInputs ?? []).has(identity);
+  const [dropped = [], added = []] = [object, previous].map((side) =>
+    paths.filter((path) => valueAt(side, path) === undefined),
+  );
+  const { origin, restores, exists } = live?.managedObjects?.[identity] ?? {};
+  const isReported = indexed(live?.nodeInputs ?? []).has(identity);
+  // Where a wrong guess would destroy something, an object that was never looked for may exist too.
+  const mayHaveValues = (origin === 'found' && !isReported) || (live && exists !== false && kind.onNodes?.destroys);
+  const unseen = isUnforeseen ? paths : mayHaveValues ? added : [];
+  const goesBack = restores && !isOwned(object) && !isReported;
   return [
     ...(previous || from || kind.singleton || kind.effects?.spec ? byField(kind, differing) : []),
     ...[previous && kind.consequenceOf?.(previous, object)].flatMap((each) => each ?? []),
-    ...(isUnforeseen
-      ? atWorst(kind, object, paths, 'The cluster has this object with values that the hub does not know')
-      : []),
+    ...atWorst(kind, object, unseen, 'The cluster may have this object with values that the hub does not know'),
     ...(goesBack ? atWorst(kind, object, dropped, 'A field goes back to a value that the hub does not know') : []),
+  ];
+}
+
+/** A rollout may turn back by itself, with nobody there to agree to what that destroys. */
+function ofWayBack({ identity, object, previous, fate }: ObjectChange, { live }: ImpactInput): Consequence[] {
+  const { destroys, message } = declarationOf(object)?.onDelete ?? {};
+  if (!destroys || previous || fate || (live?.managedObjects?.[identity]?.exists && !isOwned(object))) return [];
+  return [
+    { effect: 'none', message: `A rollback, even an automatic one, deletes it if the agent creates it. ${message}` },
   ];
 }
 
@@ -85,9 +102,11 @@ function ofAuthor({ object }: ObjectChange): Consequence[] {
 function reasonsOfObject(change: ObjectChange, input: ImpactInput, from: KubeObject | undefined): ImpactReason[] {
   const kind = declarationOf(change.object);
   const own = change.fate ? ofLeaving(change, input) : kind ? ofKnownKind(kind, change, input, from) : [];
-  return [...own, ...(isWritten(change) ? ofAuthor(change) : [])].map(({ effect, message, destroys }) =>
-    reason(effect, pathOf(change.object), message, !destroys),
-  );
+  const all = [...own, ...(isWritten(change) ? ofAuthor(change) : []), ...ofWayBack(change, input)];
+  return all.map(({ effect, message, destroys }, i) => ({
+    ...reason(effect, pathOf(change.object), message, !destroys),
+    ...(i === 0 && change.fate && { fate: change.fate }),
+  }));
 }
 
 export function objectsImpact(input: ImpactInput): KindImpact {
@@ -101,5 +120,8 @@ export function objectsImpact(input: ImpactInput): KindImpact {
   const present = objectsAfter(changes, 0, live);
   const onNodes = nodesImpact(changes, input);
   const own = touched.flatMap((change) => reasonsOfObject(change, input, present.get(change.identity)));
-  return { ...onNodes, reasons: [...own, ...onNodes.reasons] };
+  // What the model cannot see of an object may reach the same pools.
+  const unseen = worstEffect(own.map(({ effect }) => effect).filter(disruptsNodes));
+  const onPools = onNodes.onPools?.map(({ pool, effect }) => ({ pool, effect: worstEffect([effect, unseen]) }));
+  return { reasons: [...own, ...onNodes.reasons], onPools };
 }

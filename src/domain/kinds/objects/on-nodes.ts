@@ -56,7 +56,7 @@ function reasonsOfNodes(changes: readonly NodeChange[], policy: DisruptionPolicy
   });
 }
 
-function nodeModel(changes: readonly ObjectChange[], { after, live, target }: ImpactInput): Between {
+function nodeModel(changes: readonly ObjectChange[], { after, live, running }: ImpactInput): Between {
   const context = nodeContextOf(after.document, live);
   const isSingleNode = [live, after.document].some(
     (source) => textAt(source, 'infrastructure', 'status', 'controlPlaneTopology') === 'SingleReplica',
@@ -69,7 +69,7 @@ function nodeModel(changes: readonly ObjectChange[], { after, live, target }: Im
     if (known) return known;
     const objects = objectsAfter(changes, done, live);
     const configs = nodeConfigs(nodeEntriesIn(objects, context), poolsIn(objects, entries, live));
-    const state = { configs, policy: policyIn(objects, target) };
+    const state = { configs, policy: policyIn(objects, running) };
     states.set(done, state);
     return state;
   }

@@ -1,8 +1,10 @@
 // What comes along when an object is pasted from `oc get`. It belongs to the cluster that it came from: an owner's uid,
 // for one, would make another cluster's garbage collector delete the object.
+
 import type { KubeObject } from '../../cluster/document.ts';
 import { indexObjects, isManifest, withObjects } from '../../cluster/object-list.ts';
 import { type JsonObject, listAt, omit, textAt } from '../../json/value.ts';
+import { PAUSE_ANNOTATION } from '../handling.ts';
 import { declarationOf } from './known/index.ts';
 import { withoutPath } from './paths.ts';
 
@@ -25,7 +27,7 @@ function cleaned(object: KubeObject): KubeObject {
   // `oc apply` ignores the namespace of a kind that has none, and Kustomize often adds one.
   const metadata = omit(object.metadata, [...SERVERS_METADATA, ...(kind && !kind.namespaced ? ['namespace'] : [])]);
   const own = omit(metadata === object.metadata ? object : { ...object, metadata }, ['status']);
-  return withoutPath(own, LAST_APPLIED) as KubeObject;
+  return [LAST_APPLIED, ['metadata', 'annotations', PAUSE_ANNOTATION]].reduce(withoutPath, own) as KubeObject;
 }
 
 /** `oc get` prints several objects as one List. */

@@ -2,8 +2,8 @@
 import { isObject, type JsonObject, omit, type Path, valueAt } from '../../json/value.ts';
 
 /** Whether `path` is that field, or lies within it. */
-export function liesIn(path: Path, field: string): boolean {
-  const steps = field.split('.');
+export function liesIn(path: Path, field: string | Path): boolean {
+  const steps = typeof field === 'string' ? field.split('.') : field.map(String);
   return steps.length <= path.length && steps.every((step, i) => step === '*' || step === String(path[i]));
 }
 

@@ -6,6 +6,7 @@ export const OBJECT_RULES = ruleTable({
   operator: [
     'object-has-part',
     'object-reserved',
+    'object-reference',
     'object-field',
     'object-kind-missing',
     'object-unmanaged-field',

@@ -1,5 +1,7 @@
 // Kubernetes' own kinds, which other objects name or live in.
+
 import type { KubeObject } from '../../../cluster/document.ts';
+import { namespacedName } from '../../../cluster/object-list.ts';
 import { SOURCE_NAMESPACE } from '../../../cluster/refs.ts';
 import { quote } from '../../../findings/wording.ts';
 import { fieldsOf, isObject, omit, present } from '../../../json/value.ts';
@@ -61,11 +63,14 @@ export const configMap: ObjectKind = {
   onNodes: {
     fields: [],
     atWorst: 'pods-restart',
-    // The nodes get the installer's bundle whether or not the Proxy names it.
-    entries: (object, { trustedCA }) =>
-      isNamed(object, INSTALLER_BUNDLE_NAME, trustedCA)
-        ? [{ type: 'file', name: NODE_FILES.trustBundle, value: object.data }]
-        : undefined,
+    entries(object, { trustedCA }) {
+      const value = object.data;
+      // The nodes get the installer's bundle whether or not the Proxy names it.
+      if (isNamed(object, INSTALLER_BUNDLE_NAME, trustedCA))
+        return [{ type: 'file', name: NODE_FILES.trustBundle, value }];
+      const isOsImage = namespacedName(object) === 'openshift-machine-config-operator/machine-config-osimageurl';
+      return isOsImage ? [{ type: 'os', name: 'osImageURL', value }] : undefined;
+    },
   },
   check: (object, note) => checkFields(object, note, ['data', 'binaryData'], ['immutable']),
 };

@@ -4,6 +4,7 @@ import type { ObjectKind } from '../declaration.ts';
 import { apiServer } from './api-server.ts';
 import { configMap, customResourceDefinition, namespace, secret } from './core.ts';
 import { dnsOperator } from './dns.ts';
+import { featureGate } from './feature-gate.ts';
 import { image, mirrorSets } from './images.ts';
 import { machineConfig } from './machine-config.ts';
 import { machineSet } from './machine-set.ts';
@@ -23,6 +24,7 @@ export const OBJECT_KINDS: readonly ObjectKind[] = [
   ...mirrorSets,
   apiServer,
   dnsOperator,
+  featureGate,
   machineSet,
 ];
 

@@ -2,7 +2,7 @@
 import type { KubeObject, ReleaseAndGates } from '../../../cluster/document.ts';
 import { quote } from '../../../findings/wording.ts';
 import { isObject, type JsonObject, listAt, objectAt, type Path, textAt, valueAt } from '../../../json/value.ts';
-import { bytesOfDataUrl } from '../../../nodes/ignition.ts';
+import { bytesOfDataUrl, isGzip } from '../../../nodes/ignition.ts';
 import { hasFeature } from '../../../releases/releases.ts';
 import type { CheckContext, Note } from '../declaration.ts';
 
@@ -12,7 +12,6 @@ const CONFIG = ['spec', 'config'];
 const VERSIONS = ['2.2.0', '3.0.0', '3.1.0', '3.2.0', '3.3.0', '3.4.0'];
 const KERNEL_TYPES = ['', 'default', 'realtime', '64k-pages'];
 const UNIT_NAME = /\.(?:service|socket|device|mount|automount|swap|target|path|timer|snapshot|slice|scope)$/;
-const GZIP_MAGIC = 0x1f8b;
 
 function checkVersion(config: JsonObject, target: ReleaseAndGates, refuse: Refuse): void {
   const versions = [...VERSIONS, ...(hasFeature(target, 'ignition35') ? ['3.5.0'] : [])];
@@ -27,9 +26,9 @@ function checkContents(file: JsonObject, path: Path, refuse: Refuse): void {
     refuse([...path, 'contents', 'inline'], "This is Butane's field, and the file would be empty. Run butane first.");
   } else if (!bytes) {
     const message =
-      'Nodes take only a data URL on one line: "data:," and percent-encoded text, or "data:;base64," and base64.';
+      'Nodes take only a data URL on one line: "data:," and text whose spaces, quotes, braces and # are percent-encoded, or "data:;base64," and base64.';
     refuse([...path, 'contents', 'source'], message);
-  } else if (compression && (compression !== 'gzip' || bytes.length < 2 || bytes.readUInt16BE() !== GZIP_MAGIC)) {
+  } else if (compression && (compression !== 'gzip' || !isGzip(bytes))) {
     refuse([...path, 'contents', 'compression'], 'Only gzip is supported, and the source must then be gzip data.');
   } else if (file.overwrite === true && source === undefined) {
     refuse([...path, 'overwrite'], 'A file that overwrites needs contents.source. Write "data:," for an empty one.');

@@ -15,7 +15,6 @@ import {
 import type { NodeEntry } from '../../../nodes/config.ts';
 import { filesOf, textOfFile, unitsOf } from '../../../nodes/ignition.ts';
 import type { ObjectKind } from '../declaration.ts';
-import { holdsCredential } from '../secret-text.ts';
 import { checkMachineConfig } from './machine-config-check.ts';
 
 const FILES = ['spec', 'config', 'storage', 'files'];
@@ -64,7 +63,7 @@ function entries(object: KubeObject): NodeEntry[] {
 function secretFiles(object: KubeObject): Path[] {
   return (listAt(object, ...FILES) ?? []).flatMap((file, i) => {
     const mode = fieldsOf(file).mode === undefined ? DEFAULT_MODE : (integerAt(file, 'mode') ?? 0);
-    const isSecret = (mode & WORLD_READABLE) === 0 || holdsCredential(textOfFile(fieldsOf(file)) ?? '');
+    const isSecret = (mode & WORLD_READABLE) === 0;
     return isSecret ? ['source', 'inline', 'verification'].map((key) => [...FILES, i, 'contents', key]) : [];
   });
 }

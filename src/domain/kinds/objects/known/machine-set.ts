@@ -14,7 +14,12 @@ export const machineSet: ObjectKind = {
     return to < from ? { effect: 'nodes-drain', destroys: true, message } : undefined;
   },
   onDelete: { effect: 'nodes-drain', destroys: true, message: 'All its machines are drained and destroyed.' },
-  onNodes: { fields: ['spec.replicas'], atWorst: 'nodes-drain', entries: () => undefined },
+  onNodes: {
+    fields: ['spec.replicas'],
+    atWorst: 'nodes-drain',
+    destroys: 'Any machines beyond its new count are destroyed.',
+    entries: () => undefined,
+  },
   settles: { equal: ['status.readyReplicas', 'spec.replicas'] },
   numbers: ['spec.replicas'],
 };
