@@ -83,6 +83,18 @@ describeWith(['kubernetes', 'crds'], 'the life of an object', () => {
     expect(await contents()).toEqual(before);
   });
 
+  it('leaves the values that it has put back when its state is lost', async () => {
+    const withArguments = (kernelArguments) => ({ ...chrony(), spec: { ...chrony().spec, kernelArguments } });
+    await install(withArguments(['theirs']));
+    const pod = await enrolWith(world, { objects: [withArguments(['ours'])] });
+    await world.pass(pod);
+    await deliver({ objects: [chrony()] }, pod);
+    await world.remove(STATE);
+    await world.pass(pod);
+    await deliver({ objects: [chrony('other.example.com')] }, pod);
+    expect((await live(chrony())).spec.kernelArguments).toEqual(['theirs']);
+  });
+
   it('deletes nothing for a silent hub, a restore, a deregistration or a lost state', async () => {
     const objects = ['first', 'later'].map((name) => settings(name));
     const pod = await enrolWith(world, { objects: objects.slice(0, 1) });

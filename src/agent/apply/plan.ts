@@ -13,7 +13,7 @@ import { differingFields, surrenderedFields } from './compare.ts';
 import { type FieldPath, fieldPath, formatField, otherManagers, ourFields, withRetained } from './fields.ts';
 import { onNodesByHandling, onNodesOfPart } from './on-nodes.ts';
 import { contentOf, has } from './tree.ts';
-import { needsPatch, type Originals, remember, type Undo, undo } from './undo.ts';
+import { needsPatch, type Originals, remember, type Undo, undo, withoutRecord } from './undo.ts';
 
 /** One object of a bundle, and how far it has got. */
 export interface ApplyStep {
@@ -39,7 +39,7 @@ export interface ApplyStep {
   patches?: boolean;
   /** It brings back values that the document does not state. */
   restores?: boolean;
-  /** It restores, or overwrites an object that it finds, so the hub may not have foreseen its effect. */
+  /** It restores, or overwrites values that it finds, so the hub may not have foreseen its effect. */
   unforeseen?: boolean;
   /** It gives the nodes a new config. */
   changesNodes?: boolean;
@@ -152,7 +152,12 @@ function planObject(subject: Subject, bundle: Bundle, snapshot: Snapshot): Apply
 
   const returns = (path: FieldPath): boolean => Boolean(atPrevious) && !has(previous, path);
   // A stored state may have a revision and no originals. A field that never had to be written is still the original.
-  const found = remember(known ?? (previous && remember(undefined, previous, live)), wanted, live, returns);
+  const found = remember(
+    known ?? (previous ? remember(undefined, previous, live) : withoutRecord(wanted, live)),
+    wanted,
+    live,
+    returns,
+  );
   const remembered = listed && isOwned(wanted) ? withoutEarlierValues(found) : found;
   const { sent, next, restored, removed, settled, retained } = outcomeOf(
     { ...subject, wanted },
@@ -179,7 +184,9 @@ function planObject(subject: Subject, bundle: Bundle, snapshot: Snapshot): Apply
     next,
     patches: needsPatch(live, { next, removed }),
     restores,
-    unforeseen: restores || (listed && !known),
+    unforeseen:
+      restores ||
+      (listed && !known?.created && changed.some((path) => !known || (has(live, path) && !has(previous, path)))),
     ...(differs &&
       (rule.handling
         ? onNodesByHandling(rule, [live, next], paths)

@@ -93,6 +93,15 @@ export function remember(
   };
 }
 
+/**
+ * Where to start with an object of which the agent has no record. It may still own fields that it put back before its
+ * state was lost. Those are the cluster's own, and an apply that left them out would delete them.
+ */
+export function withoutRecord(wanted: KubeObject, live: KubeObject): Originals {
+  const owned = leavesOf(contentOf(live), live).filter((path) => owns(live, path) && !has(wanted, path));
+  return { ...NOTHING, released: withNames({}, live, owned) };
+}
+
 /** The maps of others that setting these fields would replace whole. */
 function atomicMapsAbove(paths: readonly FieldPath[], live: KubeObject): [FieldPath, unknown][] {
   const maps = paths.flatMap(

@@ -1,4 +1,5 @@
 // Judges each entry of `objects` by its cluster's own CRD. fleetconf has no schema of its own for any of them.
+
 import type { KubeObject, Observed, ReleaseAndGates } from '../cluster/document.ts';
 import { groupOf, identityOf, objectsIn } from '../cluster/object-list.ts';
 import type { Finding, Findings } from '../findings/finding.ts';
@@ -8,6 +9,7 @@ import { formatPath, mergePatch, objectAt } from '../json/value.ts';
 import { type Apis, schemaKey, servedKind } from '../kinds/api-schemas.ts';
 import { indexed } from '../kinds/objects/cluster-objects.ts';
 import { declarationOf, pathOf } from '../kinds/objects/known/index.ts';
+import { holdsSecret } from '../kinds/objects/redact.ts';
 import { renderObject } from '../kinds/objects/render.ts';
 import { definitionOf } from '../kinds/objects/resources.ts';
 import { objectFinding } from '../kinds/objects/rules.ts';
@@ -18,6 +20,7 @@ import { Walk } from '../schema/engine/walk.ts';
 import { type SchemaRule, schemaFinding } from '../schema/rules.ts';
 import { reportUnknown } from './check-schema.ts';
 import type { ClusterSchemas } from './load-schemas.ts';
+import { withoutQuotations } from './secret-values.ts';
 
 interface Input {
   document: unknown;
@@ -38,7 +41,11 @@ function judge(shape: Shape, object: KubeObject, old: unknown, below: unknown, t
   const stored = before && pruneAndDefault(shape, before, { target, defaults: true });
   new Walk(target, report, { shape, value, old: stored, parent: undefined, step: '' }).visit();
   const placed = ({ rule, path, message }: Finding): Finding =>
-    schemaFinding(rule as SchemaRule, pathOf(object) + path, message);
+    schemaFinding(
+      rule as SchemaRule,
+      pathOf(object) + path,
+      holdsSecret(object) ? withoutQuotations(message) : message,
+    );
   return { errors: report.findings.errors.map(placed), warnings: report.findings.warnings.map(placed) };
 }
 

@@ -96,22 +96,26 @@ function registrySettings(entries: readonly SourcedEntry[]): RegistrySetting[] {
   return [...mirrored, ...settings.filter(({ mirrors }) => !mirrors)];
 }
 
-function changeOf(
+/** One for each object that has a share in the difference. */
+function changesOf(
   before: readonly SourcedEntry[],
   after: readonly SourcedEntry[],
   policy: DisruptionPolicy,
-): Omit<NodeChange, 'pool'> | undefined {
+): Omit<NodeChange, 'pool'>[] {
   const { type, name, replaces } = (after[0] ?? before[0]) as SourcedEntry;
   const isRegistries = name === NODE_FILES.registries && !replaces;
   const [was = [], is = []] = [before, after].map((side) =>
     isRegistries ? registrySettings(side) : side.map(({ value }) => value),
   );
-  if (sameJson(was, is)) return undefined;
+  if (sameJson(was, is)) return [];
   const isNotIn = (others: readonly SourcedEntry[]) => (entry: SourcedEntry) =>
     !others.some(({ value }) => sameJson(value, entry.value));
-  const cause = after.find(isNotIn(before)) ?? before.find(isNotIn(after)) ?? after[0] ?? before[0];
+  const added = after.filter(isNotIn(before));
+  const causes = [...added, ...(replaces && added.length > 0 ? [] : before.filter(isNotIn(after)))];
+  const sources = new Set((causes.length > 0 ? causes : [...after, ...before]).map(({ source }) => source));
   const drains = !isRegistries || needsDrain(was as RegistrySetting[], is as RegistrySetting[]);
-  return { type, name, source: cause?.source ?? '', ...policy.actionFor({ type, name }, drains) };
+  const action = policy.actionFor({ type, name }, drains);
+  return [...sources].map((source) => ({ type, name, source, ...action }));
 }
 
 /** Of the pools that exist on both sides. */
@@ -119,9 +123,8 @@ export function nodeChanges(before: NodeConfigs, after: NodeConfigs, policy: Dis
   return [...after].flatMap(([pool, is]) => {
     const was = before.get(pool);
     if (!was) return [];
-    return [...new Set([...is.keys(), ...was.keys()])].flatMap((key) => {
-      const change = changeOf(was.get(key) ?? [], is.get(key) ?? [], policy);
-      return change ? { ...change, pool } : [];
-    });
+    return [...new Set([...is.keys(), ...was.keys()])].flatMap((key) =>
+      changesOf(was.get(key) ?? [], is.get(key) ?? [], policy).map((change) => ({ ...change, pool })),
+    );
   });
 }

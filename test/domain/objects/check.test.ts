@@ -229,6 +229,14 @@ describe("the cluster's CRD", () => {
     expect(warnings).toEqual([]);
   });
 
+  test('quotes no value of an object with a secret, and tells the agent to do the same', () => {
+    const size = '-----BEGIN PRIVATE KEY-----\nhunter2';
+    expect(verdict([thing({ size })], { schemas }).errors).toMatchObject([
+      { message: expect.not.stringContaining('hunter2') },
+    ]);
+    expect(verdict([thing({ size })]).rendered.handling).toMatchObject([{ confidential: true }]);
+  });
+
   test('ratchets, and keeps a field that may not change', () => {
     const previous = { objects: [thing({ size: 10, id: 'a' })] };
     expect(verdict([thing({ size: 10, id: 'a' })], { schemas, previous }).errors).toEqual([]);

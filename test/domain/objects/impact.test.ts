@@ -71,6 +71,14 @@ describe('the pools and nodes that a change touches', () => {
     }
   });
 
+  test('each object that has a share in one setting is named', () => {
+    const objects = ['a', 'b'].map((name) => machineConfig(name, { kernelArguments: [name] }));
+    expect(impact([], objects).reasons.map(({ path }) => path)).toEqual([
+      'objects[MachineConfig/a]',
+      'objects[MachineConfig/b]',
+    ]);
+  });
+
   test("a part's reboot is one of every pool", () => {
     const step = (spec) =>
       planDocument({ own: { proxy: { spec } }, errors: [] }, { live: withPools({ proxy: { spec: {} } }) });
@@ -180,6 +188,23 @@ describe('what the cluster has already', () => {
     expect(impact([], wanted, withPools()).effect).toBe('pods-restart');
     expect(impact([], wanted, withPools({}, apiServer('Old'))).effect).toBe('nodes-reboot');
     expect(impact([], wanted, { nodeCount: 3 }).effect).toBe('nodes-reboot');
+  });
+
+  test.each([
+    { kernelArguments: [] },
+    { kernelType: 'default' },
+    { files: [file('/etc/containers/policy.json', '{}')] },
+  ])('setting %j for the first time overwrites whatever a found object has', (fields) => {
+    const [before, after] = [machineConfig('a'), machineConfig('a', fields)];
+    expect(impact([before], [after], withPools(seen(before, { origin: 'found' }))).effect).toBe('nodes-reboot');
+    expect(impact([before], [after], withPools(seen(before, { origin: 'created' }))).effect).toBe('none');
+  });
+
+  test('a field that leaves a found object is said to stay, perhaps', () => {
+    const before = configMap('a', { x: '1', y: '2' });
+    expect(messages(impact([before], [configMap('a', { x: '1' })], seen(before, { origin: 'found' })))).toContain(
+      'fleetconf/owned',
+    );
   });
 
   test('overwriting a mirror set of the same name drains', () => {

@@ -5,7 +5,7 @@ import type { KubeObject } from '../../cluster/document.ts';
 import { type Path, sameJson, valueAt } from '../../json/value.ts';
 import { disruptsNodes, worstEffect } from '../../model/constants.ts';
 import type { ImpactReason } from '../../model/verdict.ts';
-import { EFFECT_ANNOTATION, isOwned } from '../handling.ts';
+import { EFFECT_ANNOTATION, isOwned, OWNED_ANNOTATION } from '../handling.ts';
 import type { ImpactInput, KindImpact } from '../kind.ts';
 import { reason } from '../reasons.ts';
 import {
@@ -42,7 +42,7 @@ function ofLeaving(
   { live }: ImpactInput,
 ): Consequence[] {
   if (fate === 'stays')
-    return [{ effect: 'none', message: 'It was there before fleetconf, with these values, and stays as it is.' }];
+    return [{ effect: 'none', message: 'The agent has no record of creating or changing it, so it stays as it is.' }];
   const kind = declarationOf(object);
   const paths = previous && changedFields(previous, undefined);
   if (fate === 'restored') {
@@ -53,7 +53,7 @@ function ofLeaving(
   const isSure = !live || isOwned(object) || live.managedObjects?.[identity]?.origin === 'created';
   const deleted = isSure
     ? 'It is deleted.'
-    : 'It is deleted if the agent created it, or else gets its earlier values back.';
+    : 'It is deleted if the agent created it. Otherwise it stays, with any earlier values that the agent knows.';
   const { effect = 'none', message = '', destroys = !kind } = kind?.onDelete ?? {};
   const unseen = kind && isUnforeseen ? atWorst(kind, object, undefined, 'The hub does not know what it holds') : [];
   const ofFields = kind?.singleton ? byField(kind, paths ?? []) : [];
@@ -70,13 +70,17 @@ function ofKnownKind(kind: ObjectKind, change: ObjectChange, { live }: ImpactInp
   const { origin, restores, exists } = live?.managedObjects?.[identity] ?? {};
   const isReported = indexed(live?.nodeInputs ?? []).has(identity);
   // Where a wrong guess would destroy something, an object that was never looked for may exist too.
-  const mayHaveValues = (origin === 'found' && !isReported) || (live && exists !== false && kind.onNodes?.destroys);
+  const mayHaveValues =
+    (live && previous && origin !== 'created' && !isReported) || (live && exists !== false && kind.onNodes?.destroys);
   const unseen = isUnforeseen ? paths : mayHaveValues ? added : [];
   const goesBack = restores && !isOwned(object) && !isReported;
+  const message = `A field that leaves gets the value that the agent found, which may be the one that it has now. To remove it, set the annotation ${OWNED_ANNOTATION}.`;
+  const mayStay = origin === 'found' && !isOwned(object) && dropped.length > 0;
   return [
     ...(previous || from || kind.singleton || kind.effects?.spec ? byField(kind, differing) : []),
     ...[previous && kind.consequenceOf?.(previous, object)].flatMap((each) => each ?? []),
     ...atWorst(kind, object, unseen, 'The cluster may have this object with values that the hub does not know'),
+    ...(mayStay ? [{ effect: 'none' as const, message }] : []),
     ...(goesBack ? atWorst(kind, object, dropped, 'A field goes back to a value that the hub does not know') : []),
   ];
 }

@@ -1,6 +1,6 @@
 import { REDACTED } from '../../cloud-conf/secrets.ts';
 import { isManifest } from '../../cluster/object-list.ts';
-import { mapTexts, type Path, textAt } from '../../json/value.ts';
+import { mapTexts, type Path, sameJson, textAt } from '../../json/value.ts';
 import type { KubeObject } from '../../model/objects.ts';
 import { declarationOf } from './known/index.ts';
 import { liesIn } from './paths.ts';
@@ -27,3 +27,5 @@ export function redactObject<Entry>(entry: Entry): Entry {
     return isSecret ? REDACTED : withoutCredentials(text);
   });
 }
+
+export const holdsSecret = (object: KubeObject): boolean => !sameJson(redactObject(object), object);

@@ -1,4 +1,5 @@
 // From a document's `objects` to what the bundle says of them.
+
 import type { ClusterDocument, KubeObject, Observed } from '../../cluster/document.ts';
 import { groupKindOf, namespacedName, objectsIn } from '../../cluster/object-list.ts';
 import { present, textAt } from '../../json/value.ts';
@@ -9,6 +10,7 @@ import { bundleNameIn } from '../proxy/objects.ts';
 import { type NodeContext, STAGES } from './declaration.ts';
 import { declarationOf } from './known/index.ts';
 import { withoutPath } from './paths.ts';
+import { holdsSecret } from './redact.ts';
 
 /** The effect that an object's author states. */
 export function statedEffect(object: KubeObject): Effect | undefined {
@@ -59,7 +61,7 @@ function ruleOf(object: KubeObject, context: NodeContext): Omit<Handling, 'names
       operators: kind?.operators,
       reachesNodes: reachesNodes(object, context) || undefined,
       disrupts: disrupts.length > 0 ? disrupts : undefined,
-      confidential: kind?.secrets && true,
+      confidential: Boolean(kind?.secrets) || holdsSecret(object) || undefined,
       settles: kind?.settles,
     }),
   };
