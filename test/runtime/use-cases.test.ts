@@ -24,7 +24,7 @@ import { getProfileRevision, getProfileRevisions } from '../../src/hub/profiles/
 import { getProfile, getProfiles } from '../../src/hub/profiles/read.ts';
 import { rollBackProfile } from '../../src/hub/profiles/rollback.ts';
 import { writeProfile } from '../../src/hub/profiles/write.ts';
-import { putSchemas } from '../../src/hub/releases/schemas.ts';
+import { getSchemas, putSchemas } from '../../src/hub/releases/schemas.ts';
 import { listUpgradeChecks } from '../../src/hub/releases/upgrade-check.ts';
 import { approveRollout } from '../../src/hub/rollouts/approve.ts';
 import { abortRollout, pauseRollout, resumeRollout } from '../../src/hub/rollouts/control.ts';
@@ -96,6 +96,7 @@ const ACTIONS = {
   getBundle: [[...READERS, ...AGENTS], plain(poll, { cluster: name }), plain(currentEtag, { cluster: name })],
   getCloudConf: [[...READERS, ...AGENTS], plain(getCloudConf, name)],
   getStatus: [READERS, plain(getStatus, name)],
+  getSchemas: [READERS, plain(getSchemas, name)],
   putStatus: [[...ADMINS, ...AGENTS], write(putStatus, { conditions: [] }), write(putStatus, { conditions: [] }, true)],
   putSchemas: [[...ADMINS, ...AGENTS], plain(putSchemas, name, { digest: '' })],
   listProfiles: [READERS, plain(getProfiles, page)],
