@@ -4,13 +4,16 @@ import { connect } from 'node:net';
 import { pipeline } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { createServer } from 'node:tls';
+import { gzipSync } from 'node:zlib';
 import postgres from 'postgres';
 import { afterEach, expect, onTestFinished, test, vi } from 'vitest';
 import { PUSH } from '../../src/contract/protocol.ts';
 import { startRelay } from '../cluster/agent/relay.ts';
 import { privateCa, startProxy } from '../cluster/agent/tls.ts';
+import { ROOT_CA } from '../support/certificates.ts';
 import { auditRate, auditRateIn, plain } from '../support/documents.ts';
 import { ROOT, startWorker } from '../support/hub.ts';
+import { file, machineConfig } from '../support/objects.ts';
 import { EVICTED_MS, startPoller } from '../support/poller.ts';
 import { query } from '../support/postgres.ts';
 import { scratchFolder } from '../support/process.ts';
@@ -37,6 +40,14 @@ describeWith(['postgres'], 'push on workerd', () => {
     await until(agent.isHeld).toBe(true);
     return agent;
   }
+
+  test('an object is stored, decoded for its diff and served', async () => {
+    const contents = { source: `data:;base64,${gzipSync(ROOT_CA).toString('base64')}`, compression: 'gzip' };
+    const objects = [machineConfig('a', { files: [file('/etc/a', '', { contents })] })];
+    const { diff } = await world.member('a', { objects });
+    expect(diff.map(({ after }) => after)).toContainEqual(expect.stringContaining('Certificate CN=Example Root CA'));
+    expect((await world.bundle('a')).objects).toEqual(objects);
+  });
 
   test('a write wakes an idle agent, also after its shard was evicted, and a dry run does not', async () => {
     const agent = await heldAgent();

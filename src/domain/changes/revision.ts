@@ -184,7 +184,8 @@ function baselineOf(stored: StoredCluster): Baseline {
  * A rollback restores whatever parts it drops, and any change takes back the entries of `objects` that the cluster was
  * served. Later revisions repeat that until it is applied, as the agent may skip a revision.
  */
-function toRestore({ row, newest, served }: StoredCluster, goesBack: boolean): Managed {
+function toRestore({ row, newest, served }: StoredCluster, goesBack: boolean): Managed | undefined {
+  if (!goesBack && !served.rendered.handling && !served.delivery.restore && !newest.delivery.restore) return undefined;
   const unapplied = ({ revision, delivery }: StoredRevision): Managed | undefined =>
     (row.appliedRevision ?? 0) < revision ? delivery.restore : undefined;
   return joinManaged(
