@@ -3,7 +3,7 @@ import { omit, sameJson } from '../domain/json/value.ts';
 import type { Cause } from '../domain/kinds/agent-kind.ts';
 import { INPUTS } from '../domain/kinds/agent-registry.ts';
 import { awaited, rebootsNodes, refusals, withRestored } from './apply/guard.ts';
-import { type ApplyStep, differing, objectsOf, plan } from './apply/plan.ts';
+import { type ApplyStep, differing, isDone, objectsOf, plan } from './apply/plan.ts';
 import { dryRun, write } from './apply/write.ts';
 import { isReverting } from './cut-off/watch.ts';
 import { log } from './log.ts';
@@ -43,7 +43,7 @@ async function applyNew(context: Context, steps: ApplyStep[], reboots: boolean):
     Object.assign(state, begun);
     await write(kube, snapshot, steps, true);
   }
-  const done = steps.filter((step) => step.state === 'Applied' || step.state === 'Unchanged');
+  const done = steps.filter(isDone);
   keepOriginals(context, done, 'settled');
   return { problems: [] };
 }
@@ -74,8 +74,7 @@ async function advance(context: Context, bundle: Bundle): Promise<Outcome> {
     for (const step of differing(steps)) step.state = 'Skipped';
   }
   problems.push(...problemsOf(steps));
-  if (problems.length === 0 && steps.every((step) => step.state === 'Applied' || step.state === 'Unchanged'))
-    promote(state, bundle);
+  if (problems.length === 0 && steps.every(isDone)) promote(state, bundle);
   return { steps, problems };
 }
 

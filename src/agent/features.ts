@@ -8,7 +8,7 @@ import type { Snapshot } from './kube/snapshot.ts';
 export const AGENT_VERSION = '0.2.0';
 
 /** What this agent does whatever its permissions. */
-export const FEATURES: string[] = ['revertIfCutOff', 'nodes', 'exact-undo'];
+const FEATURES: string[] = ['revertIfCutOff', 'nodes', 'exact-undo'];
 
 /** A report may hold 500 features. */
 const MAX_GRANTS = 400;

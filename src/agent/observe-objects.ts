@@ -1,15 +1,15 @@
-import { hash } from 'node:crypto';
 import type { Bundle } from '../contract/protocol.ts';
 import type { KubeObject, Observed } from '../domain/cluster/document.ts';
 import { describeRef, emptyObject } from '../domain/cluster/kinds.ts';
 import { identityOf } from '../domain/cluster/object-list.ts';
 import { POOLS } from '../domain/cluster/refs.ts';
 import { MAX_LIST_ENTRIES } from '../domain/json/limits.ts';
-import { fieldsOf, objectsAt, omit, ownValue, present, sameJson, sortedKeys } from '../domain/json/value.ts';
+import { fieldsOf, objectsAt, omit, ownValue, present, sameJson } from '../domain/json/value.ts';
 import { refOf, writeRuleOf } from '../domain/kinds/agent-registry.ts';
+import { objectDigest } from '../domain/kinds/handling.ts';
 import { NODE_INPUTS } from '../domain/nodes/inputs.ts';
 import { findOversize } from '../domain/schema/engine/oversize.ts';
-import { type ApplyStep, objectsOf, outcomeOf, recordOf } from './apply/plan.ts';
+import { type ApplyStep, isDone, outcomeOf, recordOf } from './apply/plan.ts';
 import { contentOf } from './apply/tree.ts';
 import type { Originals } from './apply/undo.ts';
 import type { Snapshot } from './kube/snapshot.ts';
@@ -21,7 +21,8 @@ const MAX_INPUT_CHARACTERS = 256 * 1024;
 
 /** The object as it would be if it left the document and were not deleted. */
 function withoutOurFields(live: KubeObject, known: Originals, bundle: Bundle): KubeObject {
-  const [wanted, previous] = [emptyObject(refOf(live)), objectsOf(bundle).get(describeRef(refOf(live)))?.object];
+  const [wanted, key] = [emptyObject(refOf(live)), describeRef(refOf(live))];
+  const previous = bundle.objects.findLast((object) => describeRef(refOf(object)) === key);
   return outcomeOf({ rule: writeRuleOf(wanted, bundle), wanted, leaves: true, previous }, known, live, bundle).next;
 }
 
@@ -60,12 +61,12 @@ export function objectsObserved(snapshot: Snapshot, state: State, steps: readonl
       const live = snapshot.object(ref);
       const known = recordOf(ownValue(originals, describeRef(ref)), live);
       const isFound = live && known && bundle && !known.created;
-      const matches = !leaves && (reached === 'Unchanged' || reached === 'Applied');
+      const matches = !leaves && isDone({ state: reached });
       const entry = {
         exists: live !== undefined,
         origin: known && (known.created ? 'created' : 'found'),
         restores: isFound ? !sameJson(contentOf(withoutOurFields(live, known, bundle)), contentOf(live)) : undefined,
-        matches: matches ? hash('sha256', JSON.stringify(sortedKeys(wanted))).slice(0, 16) : undefined,
+        matches: matches ? objectDigest(wanted).slice(0, 16) : undefined,
       };
       return [identityOf(wanted), entry];
     });

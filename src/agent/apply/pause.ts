@@ -19,7 +19,7 @@ import { problemOf, type SyncProblem } from '../problem.ts';
 import { poolsIn } from '../status/pools.ts';
 import type { ApplyStep } from './plan.ts';
 
-export const PAUSE_MANAGER = 'fleetconf-pause';
+const PAUSE_MANAGER = 'fleetconf-pause';
 /** The operator waits 5 s before it renders, and a mirror set or a KubeletConfig takes one step more. */
 const QUIET_MS = 15_000;
 

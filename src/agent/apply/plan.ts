@@ -100,7 +100,7 @@ export function recordOf(known: Originals | undefined, live: KubeObject | undefi
 }
 
 /** The fields that an owned object had before count for nothing: the document has all of it. */
-export const withoutEarlierValues = (originals: Originals): Originals => ({
+const withoutEarlierValues = (originals: Originals): Originals => ({
   ...originals,
   before: {},
   replaced: undefined,
@@ -239,12 +239,13 @@ export function plan(
     .filter(({ ref, known }) => ref.grantedByKind || !known?.created)
     .map((subject) => ({ ...subject, leaves: true }));
   // What others name or live in is written first, and so goes last.
-  const [listed, ofParts] = [true, undefined].map((is) => leaving.filter(({ ref }) => ref.grantedByKind === is)) as [
-    Subject[],
-    Subject[],
-  ];
+  const listed = leaving.filter(({ ref }) => ref.grantedByKind);
+  const ofParts = leaving.filter(({ ref }) => !ref.grantedByKind);
   const all = [...subjects(objectsOf(bundle), bundle), ...ofParts, ...listed.reverse()];
   return all.map((subject) => planObject(subject, bundle, snapshot));
 }
+
+/** The cluster has what the step asks for, whether or not that took a write. */
+export const isDone = ({ state }: Pick<ApplyStep, 'state'>): boolean => state === 'Applied' || state === 'Unchanged';
 
 export const differing = (steps: readonly ApplyStep[]): ApplyStep[] => steps.filter(({ state }) => state === 'Differs');

@@ -4,7 +4,7 @@ import { ownValue } from '../../domain/json/value.ts';
 import type { Cause } from '../../domain/kinds/agent-kind.ts';
 import { lingeringFields } from '../apply/compare.ts';
 import { formatField, otherManagers } from '../apply/fields.ts';
-import type { ApplyStep } from '../apply/plan.ts';
+import { type ApplyStep, isDone } from '../apply/plan.ts';
 import { has } from '../apply/tree.ts';
 import type { Snapshot } from '../kube/snapshot.ts';
 import { shorten } from '../problem.ts';
@@ -43,7 +43,7 @@ function droppedFields(step: ApplyStep, snapshot: Snapshot, former: State['forme
 
 export function objectStatus(step: ApplyStep, snapshot: Snapshot, former: State['former']): ObjectStatus {
   const { ref, state, paths, problem, awaits, deletes } = step;
-  const matches = state === 'Unchanged' || state === 'Applied';
+  const matches = isDone(step);
   const absent = !matches && !problem && !snapshot.object(ref);
   const report: ObjectReport = {
     apiVersion: ref.kind.apiVersion,

@@ -3,6 +3,7 @@ import type { Cause } from '../../domain/kinds/agent-kind.ts';
 import { AGENT_KINDS, INPUTS } from '../../domain/kinds/agent-registry.ts';
 import { POOLS_PAUSED } from '../../domain/model/constants.ts';
 import { pauseCondition } from '../apply/pause.ts';
+import { isDone } from '../apply/plan.ts';
 import { AGENT_VERSION } from '../features.ts';
 import type { Snapshot } from '../kube/snapshot.ts';
 import { observedIn, originalIn } from '../observe.ts';
@@ -38,7 +39,7 @@ export function reportOf(state: State, snapshot: Snapshot, outcome: Outcome, age
   const now = Date.now();
   const observed = observedIn(snapshot);
   const objects = steps.map((step) => objectStatus(step, snapshot, pending ? undefined : state.former));
-  const holdsApplied = applied && !pending && steps.every((step) => ['Unchanged', 'Applied'].includes(step.state));
+  const holdsApplied = applied && !pending && steps.every(isDone);
   const settledBefore = now - agent.settleMs;
   const confirmed = holdsApplied
     ? AGENT_KINDS.flatMap((kind) => kind.confirms?.(applied, observed, snapshot.object) ?? [])

@@ -4,7 +4,7 @@ import { describeRef } from '../../domain/cluster/kinds.ts';
 import { integerAt, objectAt, objectsAt, present, textAt } from '../../domain/json/value.ts';
 import type { Read } from '../../domain/kinds/agent-kind.ts';
 import type { Handling } from '../../domain/model/objects.ts';
-import type { ApplyStep } from '../apply/plan.ts';
+import { type ApplyStep, isDone } from '../apply/plan.ts';
 import { shorten } from '../problem.ts';
 import type { OperatorHealth } from './operators.ts';
 import { conditionOf } from './pools.ts';
@@ -27,7 +27,7 @@ export function objectHealth(
   const health: Pick<OperatorHealth, 'degraded' | 'progressing'> = { degraded: [], progressing: [] };
   for (const { ref, rule, state, leaves } of steps) {
     const [settles, live, key] = [rule.handling?.settles, read(ref), describeRef(ref)];
-    if (!settles || !live || leaves || (state !== 'Unchanged' && state !== 'Applied')) continue;
+    if (!settles || !live || leaves || !isDone({ state })) continue;
     if (!isRecent && !present(objectAt(live, 'status') ?? {})) continue;
     const newest = objectsAt(live, 'status', 'conditions').at(-1);
     const cause = awaited(live, settles);

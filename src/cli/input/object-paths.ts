@@ -1,9 +1,11 @@
 // Reads the files and folders that a document's `objects` name. The document may come from a pull request, which can
 // name any file on this machine. So whatever is no manifest is refused here, and none of it is quoted or sent on.
+
 import { realpathSync } from 'node:fs';
 import { basename, dirname, isAbsolute, join, resolve } from 'node:path';
 import { isManifest } from '../../domain/cluster/object-list.ts';
-import { listAt, textAt } from '../../domain/json/value.ts';
+import { textAt } from '../../domain/json/value.ts';
+import { itemsOfList } from '../../domain/kinds/objects/pasted.ts';
 import { type Position, TextError } from '../../domain/text/error.ts';
 import { type ParsedDocument, parseDocuments } from '../../domain/text/parse.ts';
 import { CliError } from '../exit.ts';
@@ -20,9 +22,8 @@ const BUTANE =
   'this is a Butane file. Keep it outside the paths in objects, and give the MachineConfig that butane makes';
 const NO_MANIFEST = 'objects names this file, but this is no manifest: it needs apiVersion, kind and metadata.name';
 
-/** `oc get` prints several objects as one List. */
 function itemsOf(entry: Entry): Entry[] {
-  const items = textAt(entry.value, 'kind')?.endsWith('List') ? listAt(entry.value, 'items') : undefined;
+  const items = itemsOfList(entry.value);
   if (!items) return [entry];
   return items.map((value, i) => ({ ...entry, value, locate: (path) => entry.locate(`items[${i}].${path}`) }));
 }

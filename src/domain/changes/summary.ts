@@ -71,7 +71,7 @@ function joinPools(a: Impact, b: Impact, join: (a: number, b: number) => number)
 }
 
 /** The impact on two different clusters, whose nodes add up. */
-export function onBoth(a: Impact, b: Impact): Impact {
+function onBoth(a: Impact, b: Impact): Impact {
   return { ...worstOf(a, b), ...joinPools(a, b, (x, y) => x + y) };
 }
 

@@ -44,7 +44,7 @@ export const namedFeatureOf = (part: string, name: string): string => `${part}:$
 export const ANY_NAME = '*';
 
 export const INPUTS = AGENT_KINDS.flatMap(({ inputs }) => inputs);
-export const OUTPUTS = AGENT_KINDS.flatMap(({ outputs }) => outputs);
+const OUTPUTS = AGENT_KINDS.flatMap(({ outputs }) => outputs);
 export const MACHINE_CONFIG = 'machine-config';
 /** No bundle may hold these. */
 export const OPERATORS_OUTPUTS: Ref[] = [

@@ -1,13 +1,19 @@
 // A bundle says how each of its `objects` is written, removed and seen to settle, so the agent need not know their kinds.
+import { hash } from 'node:crypto';
 import type { KubeObject } from '../cluster/document.ts';
 import { groupKindOf, namespacedName } from '../cluster/object-list.ts';
-import { textAt } from '../json/value.ts';
+import { sortedKeys, textAt } from '../json/value.ts';
 import type { Handling } from '../model/objects.ts';
 
 export const EFFECT_ANNOTATION = 'fleetconf/effect';
 export const OWNED_ANNOTATION = 'fleetconf/owned';
 /** Marks a pool that the agent has paused. */
 export const PAUSE_ANNOTATION = 'fleetconf/paused-since';
+
+export const isOwnAnnotation = (key: string): boolean => key.startsWith('fleetconf/');
+
+/** The agent reports the start of this for each object that the cluster holds as the bundle has it. */
+export const objectDigest = (object: KubeObject): string => hash('sha256', JSON.stringify(sortedKeys(object)));
 
 /** An owned object is deleted when it leaves the document, even if the agent did not create it. */
 export const isOwned = (object: unknown): boolean =>

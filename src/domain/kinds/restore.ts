@@ -4,7 +4,7 @@ import type { KubeObject } from '../cluster/document.ts';
 import { groupKindOf, identityOf, namespacedName } from '../cluster/object-list.ts';
 import { fieldsOf, present } from '../json/value.ts';
 import type { Handling } from '../model/objects.ts';
-import { handlingFor, isListed } from './handling.ts';
+import { handlingFor, isListed, isOwnAnnotation } from './handling.ts';
 
 /** What a revision manages. */
 export interface Managed {
@@ -15,7 +15,7 @@ export interface Managed {
 
 /** With fleetconf's own annotations, which say what may be done with the object. */
 function headerOf({ apiVersion, kind, metadata: { name, namespace, annotations } }: KubeObject): KubeObject {
-  const own = Object.entries(fieldsOf(annotations)).filter(([key]) => key.startsWith('fleetconf/'));
+  const own = Object.entries(fieldsOf(annotations)).filter(([key]) => isOwnAnnotation(key));
   return {
     apiVersion,
     kind,

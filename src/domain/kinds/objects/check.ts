@@ -11,9 +11,10 @@ import { EFFECTS } from '../../model/constants.ts';
 import { reaches } from '../../nodes/config.ts';
 import { reportedTarget } from '../../releases/reported.ts';
 import { OPERATORS_OUTPUTS } from '../agent-registry.ts';
+import { SCHEMA_KINDS } from '../api-schemas.ts';
 import { sourceNameIn } from '../cloud-config/objects.ts';
 import { renderTarget } from '../cloud-config/render-to.ts';
-import { EFFECT_ANNOTATION, isOwned, OWNED_ANNOTATION } from '../handling.ts';
+import { EFFECT_ANNOTATION, isOwnAnnotation, isOwned, OWNED_ANNOTATION } from '../handling.ts';
 import type { CheckInput } from '../kind.ts';
 import { machineSetObjects } from '../machine-sets/objects.ts';
 import { bundleObjects } from '../proxy/objects.ts';
@@ -27,9 +28,7 @@ const LIKE_REFERENCE = /\$\{\s*(?:vars?|labels?|allocations?)\./;
 const ANNOTATIONS = [EFFECT_ANNOTATION, OWNED_ANNOTATION];
 
 const idOf = (ref: Ref): string => identityOf(emptyObject(ref));
-const PART_OF_KIND = new Map(
-  (['network', 'operatorNetwork', 'infrastructure', 'proxy'] as const).map((part) => [groupKindOf(KINDS[part]), part]),
-);
+const PART_OF_KIND = new Map(SCHEMA_KINDS.map(([part, kind]) => [groupKindOf(kind), part]));
 
 /** By identity, the part of this document that an object belongs to. */
 function partsByObject({ document, live }: CheckInput): Map<string, string> {
@@ -74,9 +73,7 @@ function checkMetadata(object: KubeObject, note: Note): void {
       if (typeof value !== 'string') refuse([map, key], 'This must be text. Put it in quotes.');
   }
   const annotations = objectAt(object, 'metadata', 'annotations') ?? {};
-  for (const key of Object.keys(annotations).filter(
-    (each) => each.startsWith('fleetconf/') && !ANNOTATIONS.includes(each),
-  ))
+  for (const key of Object.keys(annotations).filter((each) => isOwnAnnotation(each) && !ANNOTATIONS.includes(each)))
     refuse(['annotations', key], `fleetconf has no such annotation. ${suggestion(key, ANNOTATIONS)}.`);
   if (EFFECT_ANNOTATION in annotations && !statedEffect(object))
     refuse(['annotations', EFFECT_ANNOTATION], `Write one of ${EFFECTS.join(', ')}.`);

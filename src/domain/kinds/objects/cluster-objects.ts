@@ -1,16 +1,15 @@
 // The objects that a cluster has before a change and after it, as far as the documents and its agent tell.
 
-import { hash } from 'node:crypto';
 import type { KubeObject, Observed, ReleaseAndGates, RenderedDocument } from '../../cluster/document.ts';
 import { emptyObject } from '../../cluster/kinds.ts';
 import { identityOf } from '../../cluster/object-list.ts';
 import { changedPaths } from '../../json/changes.ts';
-import { mergePatch, omit, type Path, sortedKeys, textAt } from '../../json/value.ts';
+import { mergePatch, omit, type Path, textAt } from '../../json/value.ts';
 import type { ImpactReason } from '../../model/verdict.ts';
 import { type NodePool, poolOf, ROLE_LABEL, reaches, type SourcedEntry, standardPool } from '../../nodes/config.ts';
 import { MACHINE_CONFIGURATION } from '../../nodes/inputs.ts';
 import { type DisruptionPolicy, disruptionPolicy } from '../../nodes/policy.ts';
-import { handlingFor, isOwned } from '../handling.ts';
+import { isListed, isOwnAnnotation, isOwned, objectDigest } from '../handling.ts';
 import type { NodeContext } from './declaration.ts';
 import { declarationOf, pathOf } from './known/index.ts';
 import { machineConfigPool } from './known/pools.ts';
@@ -42,14 +41,14 @@ export const indexed = (objects: readonly KubeObject[]): Map<string, KubeObject>
 /** Whether the agent reports that the cluster holds this very object. */
 export function isInCluster(object: KubeObject, live: Observed | undefined): boolean {
   const digest = live?.managedObjects?.[identityOf(object)]?.matches;
-  return digest !== undefined && hash('sha256', JSON.stringify(sortedKeys(object))).startsWith(digest);
+  return digest !== undefined && objectDigest(object).startsWith(digest);
 }
 
 /** Its header and fleetconf's own annotations mean nothing to the cluster. */
 export function changedFields(before: KubeObject | undefined, after: KubeObject | undefined): Path[] {
   const content = (object: KubeObject | undefined): unknown => omit(object ?? {}, ['apiVersion', 'kind']);
   const isInert = ([section, field, key]: Path): boolean =>
-    section === 'metadata' && (field === 'name' || field === 'namespace' || String(key).startsWith('fleetconf/'));
+    section === 'metadata' && (field === 'name' || field === 'namespace' || isOwnAnnotation(String(key)));
   return changedPaths(content(before), content(after)).filter((path) => !isInert(path));
 }
 
@@ -79,10 +78,10 @@ export function objectChanges(
     return { identity, object, previous, isUnforeseen };
   });
   // Of what only the bundle's `restore` still names, the hub has no more than the header.
-  const headers = (after.restore?.objects ?? []).filter((header) => {
-    const handling = handlingFor(after.restore?.handling, header);
-    return handling && !handling.existing && !before && live?.managedObjects?.[identityOf(header)]?.origin;
-  });
+  const headers = (after.restore?.objects ?? []).filter(
+    (header) =>
+      !before && isListed(after.restore?.handling, header) && live?.managedObjects?.[identityOf(header)]?.origin,
+  );
   const rendered = indexed(after.rendered.objects);
   const leaving = [...new Map([...indexed(headers), ...had])]
     .filter(([identity]) => !rendered.has(identity))

@@ -8,7 +8,7 @@ import { objectFinding } from './rules.ts';
 
 export const MAX_OBJECTS = 200;
 /** As JSON. The agent keeps two revisions of them in one Secret, which holds 1 MiB. */
-export const MAX_OBJECT_BYTES = 512 * 1024;
+const MAX_OBJECT_BYTES = 512 * 1024;
 
 const API_VERSION = /^(?:[a-z0-9][a-z0-9.-]{0,252}\/)?[a-z][a-z0-9]{0,62}$/;
 const KIND = /^[A-Za-z][A-Za-z0-9-]{0,62}$/;

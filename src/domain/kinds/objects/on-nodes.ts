@@ -107,9 +107,9 @@ export function nodesImpact(changes: readonly ObjectChange[], input: ImpactInput
   const between = nodeModel(changes, input);
   const whole = between(0, changes.length, changes.length);
   const impact = { reasons: reasonsOfNodes(whole, policy), onPools: whole };
+  if (live?.mayPausePools !== false || whole.some(({ effect }) => effect === 'nodes-reboot')) return impact;
   const writes = countReaching(changes, input);
-  if (live?.mayPausePools !== false || writes < 2 || whole.some(({ effect }) => effect === 'nodes-reboot'))
-    return impact;
+  if (writes < 2) return impact;
   if (writes > MAX_STEPS) {
     const effect = worstEffect(
       changes.filter(isWritten).map(({ object }) => declarationOf(object)?.onNodes?.atWorst ?? 'none'),

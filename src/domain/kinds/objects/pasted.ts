@@ -30,12 +30,14 @@ function cleaned(object: KubeObject): KubeObject {
   return [LAST_APPLIED, ['metadata', 'annotations', PAUSE_ANNOTATION]].reduce(withoutPath, own) as KubeObject;
 }
 
-/** `oc get` prints several objects as one List. */
-const itemsOf = (entry: unknown): unknown[] =>
-  (textAt(entry, 'kind')?.endsWith('List') && listAt(entry, 'items')) || [entry];
+/** `oc get` prints several objects as one List. Undefined for anything else. */
+export const itemsOfList = (value: unknown): unknown[] | undefined =>
+  textAt(value, 'kind')?.endsWith('List') ? listAt(value, 'items') : undefined;
 
 export function withPlainObjects(document: JsonObject): JsonObject {
   if (!Array.isArray(document.objects)) return document;
-  const objects = document.objects.flatMap(itemsOf).map((entry) => (isManifest(entry) ? cleaned(entry) : entry));
+  const objects = document.objects
+    .flatMap((entry) => itemsOfList(entry) ?? [entry])
+    .map((entry) => (isManifest(entry) ? cleaned(entry) : entry));
   return indexObjects(objects) ? withObjects(document, objects as KubeObject[]) : { ...document, objects };
 }
