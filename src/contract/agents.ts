@@ -1,13 +1,13 @@
 import { z } from 'zod';
 import { envelopeFields } from '../domain/evaluation/envelope.ts';
 import { MANAGED_PARTS } from '../domain/kinds/agent-registry.ts';
+import { NodeProgress } from '../domain/model/nodes.ts';
 import {
   AgentInfo,
   anyObject,
   Condition,
   InstallFacts,
   longText,
-  NodeProgress,
   Observed,
   shortText,
 } from '../domain/model/objects.ts';
@@ -99,6 +99,7 @@ export const StatusReport = z
       .max(128)
       .optional()
       .describe("That bundle's `digest`. A restored hub may have given its number to another."),
+    appliedAt: z.iso.datetime().optional().describe("When that revision was applied, by the cluster's clock."),
     revisionUnknown: z
       .boolean()
       .optional()

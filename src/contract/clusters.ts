@@ -1,5 +1,6 @@
 import { z } from 'zod';
-import { AgentInfo, anyObject, Condition, NodeProgress, Observed } from '../domain/model/objects.ts';
+import { NodeProgress } from '../domain/model/nodes.ts';
+import { AgentInfo, anyObject, Condition, Observed } from '../domain/model/objects.ts';
 import { EmergencyHold } from '../domain/model/policies.ts';
 import { ProcedureStatus } from '../domain/model/procedures.ts';
 import { Preview } from '../domain/model/profiles.ts';

@@ -23,7 +23,10 @@ function nameOfObject(entry: unknown, { rendered }: Pick<RevisionRow, 'rendered'
   return rendered.handling && isManifest(entry) && isListed(rendered.handling, entry) ? identityOf(entry) : undefined;
 }
 
-export async function insertRevisions(tx: Db, rows: readonly Omit<RevisionRow, 'createdAt'>[]): Promise<void> {
+export async function insertRevisions(
+  tx: Db,
+  rows: readonly Omit<RevisionRow, 'createdAt' | 'appliedAt' | 'settledAt' | 'disruptedNodes'>[],
+): Promise<void> {
   await insertRows(tx, revisions, await pack(tx, rows, ['document', 'layered', 'rendered'], nameOfObject));
 }
 

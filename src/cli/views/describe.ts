@@ -1,5 +1,5 @@
 import type { Advice, Cluster, DocumentKind, FleetconfClient } from '../../client/index.ts';
-import type { NodeProgress } from '../../domain/model/objects.ts';
+import type { NodeProgress } from '../../domain/model/nodes.ts';
 import { toYaml } from '../../domain/text/yaml-write.ts';
 import { printFindings } from '../output/findings.ts';
 import { age, type Cell, type Columns, coloured, printRows, printTable } from '../output/table.ts';

@@ -55,6 +55,8 @@ export interface RevisionRequest {
   showsVars?: boolean;
   /** An admin broke the glass for it. */
   urgent?: boolean;
+  /** An admin has it pass the window and the limits. */
+  atOnce?: boolean;
   /** The rollout whose move this is. */
   rollout?: string;
   /** A rollout is given to the cluster, or taken from it. */

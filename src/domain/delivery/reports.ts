@@ -1,8 +1,9 @@
 // What a report or a poll changes in a cluster's state.
 import { sameJson } from '../json/value.ts';
 import { SEES_POOLS } from '../kinds/agent-support.ts';
+import type { Hold } from '../model/constants.ts';
 import type { Condition } from '../model/objects.ts';
-import { remaining } from './procedure.ts';
+import { isDue, remaining } from './procedure.ts';
 import type { Candidate, FleetCluster, Reported } from './state.ts';
 import { secondsAfter } from './time.ts';
 import { conditionStatus, healthOf } from './waves.ts';
@@ -121,5 +122,19 @@ export function isNews(before: FleetCluster, after: ReturnType<typeof afterRepor
     before.awaitsReport ||
     !sameJson(before.features, after.features) ||
     keys.some((key) => before[key] !== after[key])
+  );
+}
+
+export function freesPlace(before: FleetCluster, after: ReturnType<typeof afterReport>): boolean {
+  return Boolean(before.disruption?.reboots) && !after.disruption;
+}
+
+/** A silent cluster waits as `disruption-limit`. */
+const AWAITS_REPORT: (Hold | undefined)[] = ['agent-outdated', 'restore', 'disruption-limit'];
+
+/** Whether the report may end the wait of the cluster's newest revision, or of its procedure. */
+export function mayGoOn(before: FleetCluster, after: ReturnType<typeof afterReport>): boolean {
+  return (
+    (before.wait?.endsBy === 'person' && AWAITS_REPORT.includes(before.wait.held)) || isDue({ ...before, ...after })
   );
 }

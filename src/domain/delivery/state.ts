@@ -56,6 +56,14 @@ export interface Disruption {
   calledOffBy?: number;
 }
 
+/** Something other than fleetconf is disrupting the cluster's nodes, as its agent reports. */
+export interface Busy {
+  reason: string;
+  message: string;
+  /** A person has accepted its failure, so it takes no place under a limit. */
+  accepted?: boolean;
+}
+
 /** Which revision the agent gets, and why that is not the newest. */
 export interface Serving {
   servedRevision: number;

@@ -68,16 +68,6 @@ export const AgentInfo = z
 
 const count = z.int().min(0);
 
-export type NodeProgress = z.infer<typeof NodeProgress>;
-export const NodeProgress = z
-  .object({
-    total: count,
-    updated: count.describe("Those that have their pool's present config."),
-    degraded: count,
-    done: z.boolean().describe('Every pool is updated, and none waits for the last write to be rendered.'),
-  })
-  .meta({ id: 'NodeProgress', description: 'The nodes of all MachineConfigPools.' });
-
 /** Its fields are not checked, since a newer release may extend them. */
 const liveObject = z.object({ spec: anyObject, status: anyObject }).partial();
 const entries = z.record(z.string(), z.string());
@@ -88,6 +78,7 @@ const managedObject = z
     origin: z.enum(['created', 'found']).describe('Absent until the agent enforces it.'),
     restores: z.boolean().describe('Giving a found object its earlier values back would change it.'),
     matches: z.string().min(16).max(64).describe("Where the cluster holds the bundle's object: its SHA-256's start."),
+    live: anyObject.describe('The object as it is, while it may hold a change by hand. Never that of a Secret.'),
   })
   .partial();
 
@@ -107,6 +98,7 @@ export const Observed = z
       .describe('The Networks as they would be if the agent put back every field that it has set.'),
     nodeCount: count,
     pools: z.record(shortText, count).describe('The number of nodes in each MachineConfigPool.'),
+    pausedPools: z.array(shortText).describe('Those that someone other than the agent has paused.'),
     mayPausePools: z.boolean(),
     nodeInputs: z
       .array(KubeObject)

@@ -1,10 +1,8 @@
 import type { Condition, StatusReport } from '../../contract/protocol.ts';
-import { isDue } from '../../domain/delivery/procedure.ts';
-import { afterReport, isNews } from '../../domain/delivery/reports.ts';
+import { afterReport, freesPlace, isNews, mayGoOn } from '../../domain/delivery/reports.ts';
 import { conditionStatus } from '../../domain/delivery/waves.ts';
 import { fleetFinding } from '../../domain/findings/fleet-rules.ts';
 import { withoutUrlPasswords } from '../../domain/findings/passwords.ts';
-import type { Hold } from '../../domain/model/constants.ts';
 import { insertAudit } from '../../store/audit.ts';
 import { findClusters, lockFreeClusters } from '../../store/clusters.ts';
 import { findLastReports, saveReports } from '../../store/reports.ts';
@@ -29,8 +27,6 @@ export interface ClusterReport extends StatusReport {
 
 /** The next write jumps past an applied revision, so a wild one would use up the cluster's numbers. */
 const MAX_LEAD = 1_000_000;
-/** A silent cluster waits as `disruption-limit`. */
-const AWAITS_REPORT: (Hold | undefined)[] = ['agent-outdated', 'restore', 'disruption-limit'];
 const RETRY_MS = 200;
 /** An agent gives up after 15 s and sends a newer report, which an older one must not overwrite. */
 const PATIENCE_MS = 12_000;
@@ -91,17 +87,11 @@ async function recordReports(hub: Hub, reports: readonly ClusterReport[]): Promi
       return { before, after: { name: report.name, drifted, ...afterReport(before, report, now, silentAfterSeconds) } };
     });
     const changed = states.filter(({ before, after }) => isNews(before, after)).map(({ after }) => after.name);
-    const freesPlace = states.some(({ before, after }) => before.disruption?.reboots && !after.disruption);
-    const mayGoOn = states.some(
-      ({ before, after }) =>
-        (before.wait?.endsBy === 'person' && AWAITS_REPORT.includes(before.wait.held)) ||
-        isDue({ ...before, ...after }),
-    );
     const [stored, ...woken] = await Promise.all([
       findLastReports(tx, names),
       wakeRolloutsOf(tx, changed, names),
-      freesPlace && wakeAll(tx).then(() => true),
-      mayGoOn && wake(tx, [HELD]).then(() => true),
+      states.some(({ before, after }) => freesPlace(before, after)) && wakeAll(tx).then(() => true),
+      states.some(({ before, after }) => mayGoOn(before, after)) && wake(tx, [HELD]).then(() => true),
     ]);
     await saveReports(
       tx,

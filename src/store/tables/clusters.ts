@@ -5,9 +5,9 @@ import type { AgentInfo, Condition, ObjectReport } from '../../contract/protocol
 import type { ReportedFacts } from '../../domain/changes/reported-facts.ts';
 import type { ClusterDocument, Labels, Observed } from '../../domain/cluster/document.ts';
 import type { Delivery } from '../../domain/delivery/snapshot.ts';
-import type { Candidate, Disruption, Procedure, Wait } from '../../domain/delivery/state.ts';
+import type { Busy, Candidate, Disruption, Procedure, Wait } from '../../domain/delivery/state.ts';
 import type { Finding } from '../../domain/findings/finding.ts';
-import type { NodeProgress } from '../../domain/model/objects.ts';
+import type { NodeProgress } from '../../domain/model/nodes.ts';
 import type { EmergencyHold } from '../../domain/model/policies.ts';
 import type { Provenance } from '../../domain/model/provenance.ts';
 import type { Capacity, Impact, Rendered } from '../../domain/model/verdict.ts';
@@ -35,6 +35,7 @@ export const clusters = pgTable(
     candidate: json('candidate').$type<Candidate>(),
     wait: searchableJson('wait').$type<Wait>(),
     disruption: json('disruption').$type<Disruption>(),
+    busy: json('busy').$type<Busy>(),
     procedure: json('procedure').$type<Procedure>(),
     appliedRevision: integer('applied_revision'),
     diverged: boolean('diverged').notNull().default(false),
@@ -56,6 +57,7 @@ export const clusters = pgTable(
     index('clusters_waiting').on(table.name).where(sql`${table.candidate} is not null`),
     index('clusters_in_procedure').on(table.name).where(sql`${table.procedure} is not null`),
     index('clusters_disrupted').on(table.name).where(sql`${table.disruption} is not null`),
+    index('clusters_busy').on(table.name).where(sql`${table.busy} is not null`),
   ],
 );
 
@@ -93,6 +95,10 @@ export const revisions = pgTable(
     warnings: json('warnings').$type<Finding[]>().notNull(),
     impact: json('impact').$type<Impact>().notNull(),
     capacity: json('capacity').$type<Capacity>(),
+    /** These three are what the cluster has reported of the revision. */
+    appliedAt: instant('applied_at'),
+    settledAt: instant('settled_at'),
+    disruptedNodes: integer('disrupted_nodes'),
     ...packedColumns(),
   },
   (table) => [

@@ -19,3 +19,10 @@ export const tokens = pgTable(
   },
   (table) => [index('tokens_cluster').on(table.cluster)],
 );
+
+/** The credentials that a cluster's agents had when it was deleted, so that the hub can tell them of that. */
+export const deletedAgents = pgTable('deleted_agents', {
+  hash: identifier('hash').primaryKey(),
+  cluster: identifier('cluster').notNull(),
+  deletedAt: instant('deleted_at').notNull().default(NOW),
+});

@@ -1,0 +1,16 @@
+import { z } from 'zod';
+
+const count = z.int().min(0).max(1_000_000);
+
+export type NodeProgress = z.infer<typeof NodeProgress>;
+export const NodeProgress = z
+  .object({
+    total: count,
+    updated: count.describe("Those that have their pool's present config."),
+    degraded: count,
+    done: z.boolean().describe('Every pool is updated, and none waits for the last write to be rendered.'),
+    disrupted: count
+      .optional()
+      .describe('Those of the pools that the applied revision has drained or rebooted so far.'),
+  })
+  .meta({ id: 'NodeProgress', description: 'The nodes of all MachineConfigPools.' });
