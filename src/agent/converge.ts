@@ -2,7 +2,7 @@ import type { Bundle } from '../contract/protocol.ts';
 import { omit, sameJson } from '../domain/json/value.ts';
 import type { Cause } from '../domain/kinds/agent-kind.ts';
 import { INPUTS } from '../domain/kinds/agent-registry.ts';
-import { awaited, rebootsNodes, refusals, withRestored } from './apply/guard.ts';
+import { awaited, rebootsNodes, refusals, repairsAmong, withRestored } from './apply/guard.ts';
 import { type ApplyStep, differing, isDone, objectsOf, plan } from './apply/plan.ts';
 import { dryRun, write } from './apply/write.ts';
 import { isReverting } from './cut-off/watch.ts';
@@ -10,7 +10,8 @@ import { log } from './log.ts';
 import { observedIn } from './observe.ts';
 import { type Context, keepOriginals, nodesDoneIn, noteWrites, type Outcome, problemsOf } from './pass.ts';
 import { pauseFor } from './pausing.ts';
-import { undoDrift } from './repair.ts';
+import { askForPermit, type Write } from './permit.ts';
+import { recordRepairs, undoDrift } from './repair.ts';
 import type { State } from './state.ts';
 
 function promote(state: State, bundle: Bundle): void {
@@ -20,28 +21,49 @@ function promote(state: State, bundle: Bundle): void {
     const kept = sameJson(previous, object) ? state.former?.[key] : previous;
     return kept ? [[key, kept]] : [];
   });
+  if (state.applied?.revision !== bundle.revision || (state.applied.mode === 'observe' && !state.appliedAt))
+    state.appliedAt = bundle.mode === 'enforce' ? new Date().toISOString() : undefined;
   Object.assign(state, { applied: bundle, pending: undefined, begun: undefined, former: Object.fromEntries(former) });
   const gone = [...objectsOf(bundle.restore)].flatMap(([key, { ref }]) => (ref.grantedByKind ? key : []));
   if (state.originals) state.originals = omit(state.originals, gone) as State['originals'];
   log('info', `The cluster matches revision ${bundle.revision}`);
 }
 
+/** Neither the way back from a cut-off nor the rest of a change that has begun can wait for the hub. */
+async function refusalOf(context: Context, change: Write): Promise<Cause | undefined> {
+  const { state } = context;
+  if (isReverting(state) || state.begun) return undefined;
+  const refusals = await askForPermit(context, change);
+  const refusal = refusals() ?? change.repairs.map(refusals).find(Boolean);
+  const what = change.disrupts ? 'may disrupt the nodes' : 'would undo a change by hand';
+  return refusal && { ...refusal, message: `Revision ${change.bundle.revision} ${what}. ${refusal.message}` };
+}
+
 /** Gives the problems that are not any one step's. */
-async function applyNew(context: Context, steps: ApplyStep[], reboots: boolean): Promise<Omit<Outcome, 'steps'>> {
+async function applyNew(context: Context, steps: ApplyStep[], change: Write): Promise<Omit<Outcome, 'steps'>> {
   const { kube, snapshot, state, store } = context;
   await dryRun(kube, snapshot, steps);
   // Nothing is written unless everything can be. A MachineSet that is gone holds up nothing but itself.
   if (problemsOf(steps).some(({ reason }) => reason !== 'ObjectMissing')) return { problems: [] };
+  const repairs = differing(change.repairs);
+  const waiting = differing(steps).length > 0 && (await refusalOf(context, { ...change, repairs }));
+  if (waiting) return { problems: [], waiting };
   const paused = await pauseFor(context, steps);
   if (paused) return paused;
   if (differing(steps).length > 0) {
     const begun = { ...state, begun: true };
-    noteWrites({ ...context, state: begun }, steps, state.applied !== undefined, reboots);
+    const { revision } = change.bundle;
+    noteWrites({ ...context, state: begun }, steps, {
+      revision,
+      replaced: state.applied !== undefined,
+      reboots: change.disrupts,
+    });
     keepOriginals({ ...context, state: begun }, steps, 'remembered');
     const unsaved = await store.save(begun);
     if (unsaved.length > 0) return { problems: unsaved };
     Object.assign(state, begun);
     await write(kube, snapshot, steps, true);
+    await recordRepairs(context, repairs);
   }
   const done = steps.filter(isDone);
   keepOriginals(context, done, 'settled');
@@ -55,21 +77,19 @@ async function advance(context: Context, bundle: Bundle): Promise<Outcome> {
   const problems = snapshot.problems(INPUTS);
   if (bundle.mode === 'enforce') {
     if (problems.length === 0) problems.push(...refusals(withRestored(bundle, steps), observedIn(snapshot), applied));
-    const reboots = rebootsNodes(
-      bundle,
-      applied,
-      steps,
-      applied ? plan(applied, snapshot, originals) : [],
-      snapshot.object,
-    );
+    const drift = applied ? plan(applied, snapshot, originals) : [];
+    const repairs = repairsAmong(steps, drift);
+    const reboots = rebootsNodes(bundle, applied, steps, repairs, snapshot.object);
     if (problems.length === 0 && differing(steps).length > 0) {
-      // A cluster that is cut off cannot wait for its next window.
-      const timed = isReverting(state) ? { ...bundle, maintenanceWindow: undefined } : bundle;
+      // Neither a cluster that is cut off nor an admin's `--now` waits for the next window.
+      const isAtOnce = isReverting(state) || (bundle.atOnce && bundle.revision !== applied?.revision);
+      const timed = isAtOnce ? { ...bundle, maintenanceWindow: undefined } : bundle;
       const waiting = awaited(timed, steps, { reboots, nodesDone: nodesDoneIn(context), now: new Date() });
       if (waiting) return { steps, problems, waiting };
     }
-    const written = problems.length === 0 ? await applyNew(context, steps, reboots) : undefined;
-    if (written?.hasPaused) return { steps, ...written };
+    const written =
+      problems.length === 0 ? await applyNew(context, steps, { bundle, disrupts: reboots, repairs }) : undefined;
+    if (written?.hasPaused || written?.waiting) return { steps, ...written };
     problems.push(...(written?.problems ?? []));
     for (const step of differing(steps)) step.state = 'Skipped';
   }

@@ -8,6 +8,7 @@ import type { Probe } from './hub/transport.ts';
 import type { KubeClient } from './kube/client.ts';
 import { Watcher } from './kube/watcher.ts';
 import { log } from './log.ts';
+import { askingHub } from './permit.ts';
 import { type Pass, Reconciler } from './reconciler.ts';
 import type { Settings } from './settings.ts';
 import { Alarm, Backoff, pause } from './timing.ts';
@@ -26,16 +27,16 @@ const RECHECK_CAP_MS = 30_000;
 /** Gathers a burst of changes in the cluster into one pass. */
 const GATHER_MS = 200;
 
-/** Time alone may change the verdict: a retry, a grace period, a maintenance window. */
+/** Time alone may change the verdict: a retry, a grace period, a maintenance window, a permit. */
 function isUnsettled({ problems, report }: Pass): boolean {
   const { status, reason } = report.conditions.find(({ type }) => type === 'Progressing') ?? {};
   // A pool may stay paused for weeks. Its reason comes last, and its watch tells of any change.
-  return problems.length > 0 || (status === 'True' && reason !== 'PoolPaused');
+  return problems.length > 0 || report.permit?.wait !== undefined || (status === 'True' && reason !== 'PoolPaused');
 }
 
 /** Runs its loops until `stop`: polls of the hub, passes over the cluster, looks for new grants, and reports. */
 export async function runDaemon({ settings, kube, credentials, probe }: Agent, stop: AbortSignal): Promise<void> {
-  const reconciler = new Reconciler(settings, kube, probe);
+  const reconciler = new Reconciler(settings, kube, { probe, ask: askingHub(credentials) });
   const reporter = new Reporter(credentials, new SchemaSender(kube, credentials, reconciler.kindsInUse), stop);
   const contention = new Contention();
   const backoff = new Backoff(RECHECK_CAP_MS);

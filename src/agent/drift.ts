@@ -26,14 +26,15 @@ export interface Surroundings {
 
 export const managersText = (managers: readonly string[]): string => managers.join(', ') || 'an unknown manager';
 
+export function notUndone({ managers }: ApplyStep, { reason, message }: Cause): Cause {
+  return { reason, message: shorten(`The change by ${managersText(managers)} is not undone: ${message}`) };
+}
+
 /** Why the drift of this step must stay for now, if it must. */
 export function driftHold(step: ApplyStep, around: Surroundings): Cause | undefined {
   const { bundle, window, live, reboots, nodesDone, now } = around;
   const kind = AGENT_KINDS.find(({ writes }) => writes.includes(step.rule));
-  const hold = (reason: string, why: string): Cause => ({
-    reason,
-    message: shorten(`The change by ${managersText(step.managers)} is not undone: ${why}`),
-  });
+  const hold = (reason: string, message: string): Cause => notUndone(step, { reason, message });
   const [refusal] = kind?.undoCheck?.(bundle, live) ?? [];
   if (refusal) return hold('UnsafeToUndo', `${refusal.rule} at ${refusal.path}: ${refusal.message}`);
   if (!step.reboots) return undefined;

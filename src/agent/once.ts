@@ -6,6 +6,7 @@ import { rotateOrWarn } from './hub/poller.ts';
 import { SchemaSender } from './hub/schemas.ts';
 import type { KubeClient } from './kube/client.ts';
 import { log, messageOf } from './log.ts';
+import { askingHub } from './permit.ts';
 import { type Pass, Reconciler } from './reconciler.ts';
 import type { LocalSettings } from './settings.ts';
 
@@ -29,7 +30,7 @@ async function passUntilUnpaused(reconciler: Reconciler): Promise<Pass> {
 
 /** One poll, one pass and one report. Whether all three went well. */
 export async function runOnce({ settings, kube, credentials, probe }: Agent): Promise<boolean> {
-  const reconciler = new Reconciler(settings, kube, probe);
+  const reconciler = new Reconciler(settings, kube, { probe, ask: askingHub(credentials) });
   const failures = new Set<string>();
   try {
     reconciler.intake.offer(readBundle((await credentials.call({ method: 'GET', path: 'bundle' })).body, settings));
@@ -54,7 +55,7 @@ export async function runOnce({ settings, kube, credentials, probe }: Agent): Pr
 
 /** One pass with an exported bundle, and no hub. */
 export async function runFromFile(settings: LocalSettings, kube: KubeClient, body: unknown): Promise<boolean> {
-  const reconciler = new Reconciler(settings, kube, undefined);
+  const reconciler = new Reconciler(settings, kube);
   const bundle = readBundle(body, settings);
   reconciler.intake.offer(bundle);
   const { report, problems } = await passUntilUnpaused(reconciler);

@@ -1,4 +1,5 @@
 // What applying a revision and undoing drift share: what a pass works with, and what it notes of its writes.
+import type { Permit, PermitRequest } from '../contract/protocol.ts';
 import { describeRef } from '../domain/cluster/kinds.ts';
 import { POOLS } from '../domain/cluster/refs.ts';
 import type { Cause } from '../domain/kinds/agent-kind.ts';
@@ -10,6 +11,10 @@ import type { Snapshot } from './kube/snapshot.ts';
 import type { SyncProblem } from './problem.ts';
 import type { State, StateStore } from './state.ts';
 import { markOperators, nodesAreDone } from './status/operators.ts';
+import { beginRollout } from './status/own-rollout.ts';
+import { poolsIn } from './status/pools.ts';
+
+export type AskHub = (request: PermitRequest) => Promise<Permit>;
 
 export interface Context {
   kube: KubeClient;
@@ -19,6 +24,10 @@ export interface Context {
   store: StateStore;
   settleMs: number;
   mayPausePools: boolean;
+  /** Absent where the bundle comes from a file. */
+  askHub?: AskHub;
+  /** Set by a pass that was refused a permit, or could not ask for one. */
+  awaitsPermit?: Permit['wait'];
 }
 
 export interface Outcome {
@@ -42,8 +51,7 @@ export const forNodes = (steps: ApplyStep[]): ApplyStep[] =>
 export function noteWrites(
   { snapshot, state }: Context,
   steps: ApplyStep[],
-  replaced: boolean,
-  reboots: boolean,
+  { revision, replaced, reboots }: { revision: number; replaced: boolean; reboots: boolean },
 ): void {
   const operators = differing(steps).flatMap(({ rule }) => rule.operators);
   // The pools show no reaction to a write that gives them no new config, so none is awaited.
@@ -51,6 +59,12 @@ export function noteWrites(
   const concerned = [...operators.filter((name) => name !== MACHINE_CONFIG), ...(rolls ? [MACHINE_CONFIG] : [])];
   state.lastWriteAt = Date.now();
   state.marks = { ...state.marks, ...markOperators(snapshot.object, concerned, replaced, state.lastWriteAt) };
+  if (reboots || forNodes(steps).length > 0)
+    state.own = beginRollout(state.own, poolsIn(snapshot.object), {
+      revision,
+      disrupts: reboots,
+      at: state.lastWriteAt,
+    });
   if (forNodes(steps).length > 0 && pausedByUs(snapshot).length > 0)
     state.pausedWrites = notePausedWrites(snapshot, forNodes(steps), state.pausedWrites, state.lastWriteAt);
 }

@@ -1,9 +1,12 @@
-import type { StatusReport } from '../contract/protocol.ts';
+import type { Permit, StatusReport } from '../contract/protocol.ts';
 import { groupOf } from '../domain/cluster/object-list.ts';
 import { POOLS } from '../domain/cluster/refs.ts';
 import { OPTIONAL_KINDS } from '../domain/kinds/agent-registry.ts';
 import { groupResource } from '../domain/kinds/grants.ts';
 import { isListed } from '../domain/kinds/handling.ts';
+import { PROXY } from '../domain/kinds/proxy/objects.ts';
+import { differing } from './apply/plan.ts';
+import { resyncProxy } from './apply/proxy-resync.ts';
 import { converge, standStill } from './converge.ts';
 import { CutOffGuard } from './cut-off/guard.ts';
 import { probeIntervalMs } from './cut-off/watch.ts';
@@ -14,7 +17,8 @@ import type { KubeClient } from './kube/client.ts';
 import { Grants } from './kube/grants.ts';
 import type { KindsInUse } from './kube/schemas.ts';
 import { Snapshot } from './kube/snapshot.ts';
-import type { Context, Outcome } from './pass.ts';
+import { followNodes } from './node-activity.ts';
+import type { AskHub, Context, Outcome } from './pass.ts';
 import { endPause } from './pausing.ts';
 import type { SyncProblem } from './problem.ts';
 import { managedIn, readCluster } from './read.ts';
@@ -47,15 +51,17 @@ export class Reconciler {
   readonly #store: StateStore;
   readonly #conditions: Conditions;
   readonly #cutOff: CutOffGuard;
+  readonly #askHub: AskHub | undefined;
   readonly grants: Grants;
   #state: State | undefined;
   #suspension: Suspension = { problems: [] };
   #unpublished: SyncProblem[] = [];
   #features: string[] = [];
 
-  constructor(settings: LocalSettings, kube: KubeClient, probe: Probe | undefined) {
+  constructor(settings: LocalSettings, kube: KubeClient, hub?: { probe: Probe; ask: AskHub }) {
     this.intake = new Intake(settings.verifyKeys.length > 0);
-    this.#cutOff = new CutOffGuard(probe);
+    this.#cutOff = new CutOffGuard(hub?.probe);
+    this.#askHub = hub?.ask;
     this.#settings = settings;
     this.#kube = kube;
     this.#store = new StateStore(kube);
@@ -94,15 +100,22 @@ export class Reconciler {
     await this.#readFeatures(snapshot, state);
     this.#suspension = await readSuspension(snapshot, this.#suspension);
     const { settleMs } = this.#settings;
-    const context = {
+    const context: Context = {
       kube: this.#kube,
       snapshot,
       state,
       store: this.#store,
       settleMs,
       mayPausePools: this.#mayPausePools,
+      askHub: this.#askHub,
     };
+    followNodes(context, Date.now());
     const outcome = await this.#converge(context);
+    followNodes(context, Date.now());
+    const hasDrift = differing(outcome.steps).length > 0 || outcome.problems.length > 0;
+    const isStopped = this.#suspension.condition || (state.pending ?? state.applied)?.mode === 'observe';
+    if (isStopped || !hasDrift) state.keepsDrift = isStopped ? true : undefined;
+    const unsynced = await this.#resyncProxy(context);
     const pause = await endPause(context, outcome);
     const unsaved = await this.#store.save(state);
     const refused = [this.intake.unusable?.problem ?? [], this.#cutOff.problems(state)].flat();
@@ -110,12 +123,18 @@ export class Reconciler {
       ...refused,
       ...outcome.problems,
       ...pause.problems,
+      ...unsynced,
       ...unread,
       ...this.#suspension.problems,
       ...unsaved,
       ...known,
     ];
-    const report = this.#report(state, snapshot, { ...outcome, problems: [...problems, ...this.#unpublished] });
+    const report = this.#report(
+      state,
+      snapshot,
+      { ...outcome, problems: [...problems, ...this.#unpublished] },
+      context.awaitsPermit,
+    );
     if (state.watch) {
       this.#cutOff.conclude(state, report, Date.now());
       await this.#store.save(state);
@@ -143,6 +162,14 @@ export class Reconciler {
     return cause ? standStill(context, cause) : this.#cutOff.around(state, () => converge(context));
   }
 
+  /** Only as part of its own change, for which the cluster has its place under the limits. */
+  async #resyncProxy({ state, snapshot }: Context): Promise<SyncProblem[]> {
+    const { own, busy, applied, pending } = state;
+    const isOwn = own?.disrupts && Object.keys(own.awaited).length > 0 && busy?.reason === 'AwaitingProxy';
+    const mayWrite = (pending ?? applied)?.mode === 'enforce' && !this.#suspension.hold && this.grants.mayWrite(PROXY);
+    return isOwn && mayWrite ? resyncProxy(this.#kube, snapshot) : [];
+  }
+
   async #readFeatures(snapshot: Snapshot, state: State): Promise<void> {
     if (snapshot.problems(OPTIONAL_KINDS.flatMap(({ inputs }) => inputs)).length > 0) return;
     const namespaces = managedIn(state).flatMap(({ ref }) => (ref.grantedByKind ? [] : (ref.namespace ?? [])));
@@ -153,8 +180,9 @@ export class Reconciler {
     );
   }
 
-  #report(state: State, snapshot: Snapshot, outcome: Outcome): StatusReport {
+  #report(state: State, snapshot: Snapshot, outcome: Outcome, awaitsPermit?: Permit['wait']): StatusReport {
     return reportOf(state, snapshot, outcome, {
+      awaitsPermit,
       conditions: this.#conditions,
       settleMs: this.#settings.settleMs,
       suspended: this.#suspension.condition,

@@ -12,6 +12,8 @@ import type { KubeClient } from './kube/client.ts';
 import { readSecret, writeSecret } from './kube/secret.ts';
 import { log } from './log.ts';
 import { problemOf, type SyncProblem } from './problem.ts';
+import type { Busy } from './status/busy.ts';
+import type { OwnRollout } from './status/own-rollout.ts';
 
 /** How an operator's conditions stood just before a write that concerns it. */
 export interface Mark {
@@ -28,6 +30,7 @@ export interface State {
   cluster: string;
   /** The last revision that the cluster matched whole. */
   applied?: Bundle;
+  appliedAt?: string;
   /** A newer one that it does not match yet. */
   pending?: Bundle;
   /** Part of a newer revision may be in the cluster, so enforcing `applied` would roll that part back. */
@@ -39,6 +42,12 @@ export interface State {
   /** The latest repairs of drift. */
   undone?: UndoneDrift[];
   reboots?: Reboots;
+  /** The drift may be a fix, made under a suspension or a hold, or known to the hub, so none is undone while the hub is out of reach. */
+  keepsDrift?: boolean;
+  /** When the hub last allowed a disruption, by its own clock. */
+  permittedAt?: string;
+  own?: OwnRollout;
+  busy?: Busy;
   marks?: Record<string, Mark>;
   lastWriteAt?: number;
   pausedWrites?: PausedWrites;

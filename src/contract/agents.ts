@@ -11,12 +11,13 @@ import {
   Observed,
   shortText,
 } from '../domain/model/objects.ts';
+import { Permit, PermitRequest } from '../domain/model/permit.ts';
 import { Rendered } from '../domain/model/verdict.ts';
 import { MAX_UNDONE } from './constants.ts';
 import { MAX_REVISION, wholeNumber } from './parameters.ts';
 
 export type { ManagedPart } from '../domain/cluster/document.ts';
-export { MANAGED_PARTS };
+export { MANAGED_PARTS, Permit, PermitRequest };
 
 export const MAX_WAIT_SECONDS = 120;
 
@@ -45,6 +46,8 @@ export const Bundle = z
       .int()
       .describe('The newest revision up to this one that may disrupt nodes, or 0. It waits for `maintenanceWindow`.'),
     maintenanceWindow: envelopeFields.maintenanceWindow,
+    atOnce: z.boolean().optional().describe('An admin has this revision pass the window and the limits.'),
+    urgent: z.boolean().optional().describe('An admin broke the glass for this revision.'),
     restore: z
       .object({ parts: z.array(z.string()), objects: Rendered.shape.objects, handling: Rendered.shape.handling })
       .optional()
@@ -111,6 +114,7 @@ export const StatusReport = z
     objects: z.array(ObjectReport).optional(),
     observed: Observed.optional(),
     nodes: NodeProgress.optional(),
+    permit: Permit.optional().describe('The last that was granted, or why the agent waits for one.'),
     undone: z.array(UndoneDrift).max(MAX_UNDONE).optional().describe('The drift that it last undid, oldest first.'),
     agent: AgentInfo.optional().describe('Without it, the hub holds back an object that needs a new permission.'),
   })

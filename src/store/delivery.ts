@@ -46,9 +46,11 @@ export async function forgetAwaitedLimits(tx: Db): Promise<void> {
   await tx.execute(sql`update clusters set wait = wait - 'limit' where candidate is not null and wait ? 'limit'`);
 }
 
+/** Those that `needsPlace` is true of. */
 export function findRebootingClusters(db: Db, scope: Selector = []): Promise<ClusterRow[]> {
-  const reboots = sql`${clusters.disruption}::json->>'reboots' = 'true'`;
-  return clustersWhere(db, and(isNotNull(clusters.disruption), reboots, selectedBy(clusters.labels, scope)));
+  const reboots = and(isNotNull(clusters.disruption), sql`${clusters.disruption}::json->>'reboots' = 'true'`);
+  const isBusy = and(isNotNull(clusters.busy), sql`${clusters.busy}::json->>'accepted' is null`);
+  return clustersWhere(db, and(or(reboots, isBusy), selectedBy(clusters.labels, scope)));
 }
 
 export async function countFleet(db: Db): Promise<number> {

@@ -60,6 +60,10 @@ export async function tryTakeTurn(tx: Db): Promise<void> {
   await tx.execute(WAIT_BRIEFLY);
 }
 
+export async function waitBriefly(tx: Db): Promise<void> {
+  await tx.execute(WAIT_BRIEFLY);
+}
+
 /** For a step that has the turn, and completes a rollout. */
 export async function excludeWrites(tx: Db): Promise<void> {
   await tx.execute(EXCLUSIVE);

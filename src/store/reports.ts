@@ -6,7 +6,7 @@ import type { Db } from './store.ts';
 import { type ClusterRow, clusters, reports } from './tables/clusters.ts';
 
 export type ReportRow = typeof reports.$inferSelect;
-export type ReportSummary = Reported & Pick<ClusterRow, 'name' | 'drifted' | 'disruption' | 'procedure'>;
+export type ReportSummary = Reported & Pick<ClusterRow, 'name' | 'wait' | 'disruption' | 'procedure'>;
 
 export async function findReport(db: Db, cluster: string): Promise<ReportRow | undefined> {
   const [row] = await db.select().from(reports).where(eq(reports.cluster, cluster));

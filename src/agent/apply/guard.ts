@@ -7,7 +7,7 @@ import { AGENT_KINDS } from '../../domain/kinds/agent-registry.ts';
 import { NODE_FILES } from '../../domain/nodes/policy.ts';
 import { type SyncProblem, shorten } from '../problem.ts';
 import { disruptsFor } from './on-nodes.ts';
-import type { ApplyStep } from './plan.ts';
+import { type ApplyStep, differing } from './plan.ts';
 
 /** The bundle as if it stated the values that its steps put back. */
 export function withRestored(bundle: Bundle, steps: readonly ApplyStep[]): Bundle {
@@ -30,26 +30,33 @@ export function refusals(bundle: Bundle, live: Observed, applied: Bundle | undef
   );
 }
 
-/**
- * `drift` is how the cluster stands against `applied`. The hub does not foresee that, nor all that is restored, nor
- * what a first revision finds.
- */
+/** The steps of a new revision that undo someone else's change. `drift` is how the cluster stands against the applied one. */
+export function repairsAmong(steps: readonly ApplyStep[], drift: readonly ApplyStep[]): ApplyStep[] {
+  const drifted = new Map(differing(drift).map(({ ref, paths }) => [describeRef(ref), paths]));
+  return differing(steps).filter(({ ref, paths, leaves }) => {
+    const changed = drifted.get(describeRef(ref));
+    return changed && !leaves && (changed.length === 0 || changed.some((path) => paths.includes(path)));
+  });
+}
+
+/** The hub foresees neither the `repairs`, nor all that is restored, nor what a first revision finds. */
 export function rebootsNodes(
   bundle: Bundle,
   applied: Bundle | undefined,
   steps: readonly ApplyStep[],
-  drift: readonly ApplyStep[],
+  repairs: readonly ApplyStep[],
   read: Read,
 ): boolean {
+  // After a fix by hand, all that is left to write may be the rendered copy of cloud.conf, which no operator reads.
+  if (differing(steps).every(({ rule }) => !rule.handling && rule.operators.length === 0)) return false;
+  // The end of a hold brings the applied revision again, whose own reboot is over.
+  const isSame = bundle.revision === applied?.revision && bundle.digest === applied.digest;
   // After a restore the hub has counted reboots from an older revision than the one that this cluster runs.
   const confChanges = Boolean(applied?.cloudConf && bundle.cloudConf) && applied?.cloudConf !== bundle.cloudConf;
-  const drifted = drift.filter(({ reboots }) => reboots).map(({ ref }) => describeRef(ref));
   return (
     (confChanges && disruptsFor(NODE_FILES.cloudConf, read)) ||
-    bundle.rebootRevision > Math.min(applied?.revision ?? 0, bundle.revision - 1) ||
-    steps.some(
-      ({ ref, reboots, unforeseen }) => reboots && (!applied || unforeseen || drifted.includes(describeRef(ref))),
-    )
+    (bundle.rebootRevision > Math.min(applied?.revision ?? 0, bundle.revision - 1) && !isSame) ||
+    steps.some((step) => step.reboots && (!applied || step.unforeseen || repairs.includes(step)))
   );
 }
 

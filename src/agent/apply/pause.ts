@@ -39,6 +39,8 @@ const isPaused = (pool: KubeObject): boolean => valueAt(pool, ['spec', 'paused']
 const targetsOf = (snapshot: Snapshot): string => String(poolsIn(snapshot.object).map(({ target }) => target));
 
 export const pausedByUs = (snapshot: Snapshot): KubeObject[] => itemsOf(snapshot).filter(sinceOf);
+export const pausedByOthers = (snapshot: Snapshot): string[] =>
+  itemsOf(snapshot).flatMap((pool) => (isPaused(pool) && !sinceOf(pool) ? pool.metadata.name : []));
 export const unpausedPools = (snapshot: Snapshot): KubeObject[] => itemsOf(snapshot).filter((pool) => !isPaused(pool));
 
 /** `since` is undefined to lift. A pause fails if the pool has changed since it was read, as someone may have paused it. */

@@ -8,6 +8,11 @@ export interface Pool {
   state: 'done' | 'updating' | 'paused' | 'degraded';
   /** The rendered config that its nodes are to have. */
   target?: string;
+  /** The one that they all last had. */
+  current?: string;
+  isPaused: boolean;
+  /** The MachineConfigs that only one of the two is made of. */
+  changedSources: string[];
   /** Why it is degraded, and since when. */
   fault?: { message: string; since?: string };
   nodes: { total: number; updated: number; degraded: number };
@@ -23,15 +28,23 @@ function poolOf(pool: JsonObject): Pool {
   const count = (key: string): number => integerAt(pool, 'status', key) ?? 0;
   const target = textAt(pool, 'spec', 'configuration', 'name');
   const failure = FAILURES.map((type) => conditionOf(pool, type)).find((condition) => condition?.status === 'True');
+  const current = textAt(pool, 'status', 'configuration', 'name');
+  const [wanted = [], had = []] = ['spec', 'status'].map((section) =>
+    objectsAt(pool, section, 'configuration', 'source').map(({ name }) => String(name)),
+  );
+  const isPaused = valueAt(pool, ['spec', 'paused']) === true;
   const done =
     count('observedGeneration') >= (integerAt(pool, 'metadata', 'generation') ?? 0) &&
-    textAt(pool, 'status', 'configuration', 'name') === target &&
+    current === target &&
     conditionOf(pool, 'Updated')?.status === 'True';
-  const pending = valueAt(pool, ['spec', 'paused']) ? 'paused' : 'updating';
+  const pending = isPaused ? 'paused' : 'updating';
   return {
     name: textAt(pool, 'metadata', 'name') ?? '',
     state: failure ? 'degraded' : done ? 'done' : pending,
     target,
+    current,
+    isPaused,
+    changedSources: [...wanted.filter((name) => !had.includes(name)), ...had.filter((name) => !wanted.includes(name))],
     fault: failure && {
       message: [failure.type, failure.reason, failure.message].filter(Boolean).join(': '),
       since: textAt(failure, 'lastTransitionTime'),

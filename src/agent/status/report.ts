@@ -1,8 +1,9 @@
-import type { Condition, StatusReport } from '../../contract/protocol.ts';
+import type { Condition, Permit, StatusReport } from '../../contract/protocol.ts';
+import { present } from '../../domain/json/value.ts';
 import type { Cause } from '../../domain/kinds/agent-kind.ts';
 import { AGENT_KINDS, INPUTS } from '../../domain/kinds/agent-registry.ts';
 import { POOLS_PAUSED } from '../../domain/model/constants.ts';
-import { pauseCondition } from '../apply/pause.ts';
+import { pauseCondition, pausedByOthers } from '../apply/pause.ts';
 import { isDone } from '../apply/plan.ts';
 import { AGENT_VERSION } from '../features.ts';
 import type { Snapshot } from '../kube/snapshot.ts';
@@ -10,9 +11,11 @@ import { observedIn, originalIn } from '../observe.ts';
 import { objectsObserved } from '../observe-objects.ts';
 import type { Outcome } from '../pass.ts';
 import type { State } from '../state.ts';
+import { busyCondition } from './busy.ts';
 import type { Conditions } from './conditions.ts';
 import { objectStatus } from './objects.ts';
 import { nodesAreDone, operatorHealth, operatorsOf } from './operators.ts';
+import { disruptedNodes } from './own-rollout.ts';
 import { countNodes, poolsIn } from './pools.ts';
 import { objectHealth } from './settling.ts';
 
@@ -21,6 +24,7 @@ export interface Reporting {
   conditions: Conditions;
   settleMs: number;
   suspended?: Condition;
+  awaitsPermit?: Permit['wait'];
   unusableRevision?: number;
   mayPausePools: boolean;
   features: string[];
@@ -35,7 +39,7 @@ function standingOf({ applied, pending }: State): Cause {
 
 export function reportOf(state: State, snapshot: Snapshot, outcome: Outcome, agent: Reporting): StatusReport {
   const { steps, problems, waiting, driftHeld = [] } = outcome;
-  const { applied, pending, marks = {}, lastWriteAt } = state;
+  const { applied, pending, appliedAt, marks = {}, lastWriteAt, busy } = state;
   const now = Date.now();
   const observed = observedIn(snapshot);
   const objects = steps.map((step) => objectStatus(step, snapshot, pending ? undefined : state.former));
@@ -51,6 +55,7 @@ export function reportOf(state: State, snapshot: Snapshot, outcome: Outcome, age
   const awaited = [
     ...steps.flatMap(({ awaits }) => awaits ?? []),
     ...paused.map(({ message = '' }) => ({ reason: POOLS_PAUSED, message })),
+    ...(busy?.reason === 'AwaitingProxy' ? [busy] : []),
   ];
   const evidence = {
     standing: standingOf(state),
@@ -74,18 +79,25 @@ export function reportOf(state: State, snapshot: Snapshot, outcome: Outcome, age
   return {
     appliedRevision: applied?.revision ?? 0,
     appliedDigest: applied?.digest,
+    appliedAt: applied && appliedAt,
     attemptedRevision: agent.unusableRevision ?? state.reverted?.revision ?? (waiting ? undefined : pending?.revision),
-    conditions: agent.conditions.update(evidence, now).concat(agent.suspended ?? [], paused),
+    conditions: agent.conditions.update(evidence, now).concat(agent.suspended ?? [], paused, busyCondition(busy)),
     objects: objects.map(({ report }) => report),
     observed: sawAll
       ? {
           ...observed,
           original: originalIn(snapshot, state),
           ...objectsObserved(snapshot, state, steps),
+          pausedPools: pausedByOthers(snapshot),
           mayPausePools: agent.mayPausePools,
         }
       : undefined,
-    nodes: nodes && { ...nodes, done: paused.length === 0 && nodesAreDone(snapshot.object, marks, settledBefore) },
+    nodes: nodes && {
+      ...nodes,
+      done: paused.length === 0 && nodesAreDone(snapshot.object, marks, settledBefore),
+      disrupted: applied && appliedAt ? disruptedNodes(state.own, applied.revision) : undefined,
+    },
+    permit: present({ grantedAt: state.permittedAt, wait: agent.awaitsPermit }),
     undone: state.undone,
     agent: { version: AGENT_VERSION, features: agent.features },
   };

@@ -6,6 +6,7 @@ import { parseBody } from '../../domain/text/parse.ts';
 import { toYaml } from '../../domain/text/yaml-write.ts';
 import { getStatus } from '../../hub/clusters/read.ts';
 import { putStatus } from '../../hub/clusters/report.ts';
+import { requestPermit } from '../../hub/delivery/permit.ts';
 import { getCloudConf, poll } from '../../hub/polls/poll.ts';
 import { createAgentManifest, exchangeCredential } from '../../hub/tokens/enrolment.ts';
 import { createClusterToken } from '../../hub/tokens/tokens.ts';
@@ -66,6 +67,13 @@ export const agentRoutes = [
     replies: { 204: { description: 'It is stored, or in a dry run only well formed.' } },
     handle: ({ hub, caller, params, query, body }) =>
       putStatus(hub, { ...body, name: params.name, caller }, query.dryRun),
+  }),
+  route('requestPermit', 'POST /v1/clusters/{name}/permit', {
+    summary: 'Ask before disrupting the nodes, or undoing drift',
+    description: 'A cluster that may disrupt its nodes keeps a place under the limits until it reports them done.',
+    body: { schema: Api.PermitRequest, read: (text) => checked(Api.PermitRequest, parseBody(text)) },
+    replies: { 200: { description: 'What may be written now.', schema: Api.Permit } },
+    handle: ({ hub, caller, params, body }) => requestPermit(hub, caller, params.name, body),
   }),
   route('createAgentToken', 'POST /v1/clusters/{name}/tokens', {
     summary: "Make a fixed token for a cluster's agent",

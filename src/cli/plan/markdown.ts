@@ -23,6 +23,7 @@ const HELD_BY: Record<Hold, string> = {
   'disruption-limit': 'for a place under the limit on reboots',
   'maintenance-window': 'for a maintenance window',
   'agent-outdated': 'for an agent that can carry the change out',
+  'cluster-busy': "for an upgrade, or another tool's change to the nodes",
   freeze: 'for a freeze to end',
   paused: 'while paused',
   restore: 'for a first report since the hub was restored',

@@ -67,7 +67,7 @@ export async function describeCluster(client: FleetconfClient, name: string): Pr
     Profiles: profiles.map((profile) => `${profile.name} (revision ${profile.revision})`).join(', '),
     Revision: revisionText(cluster),
     ...(status.heldMessage && { Held: status.heldMessage }),
-    ...(status.disrupted && { Disrupted: 'until it reports its change done' }),
+    ...(status.disrupted && { Disrupted: 'until it reports its nodes done' }),
     State: coloured(status.state),
     Health: coloured(status.health),
     Nodes: status.nodes && nodesText(status.nodes),

@@ -40,6 +40,10 @@ export class AgentMethods extends Methods {
     await this.hub.send('PUT', ['v1', 'clusters', name, 'status'], { body: report });
   }
 
+  requestPermit(name: string, request: Api.PermitRequest): Promise<Api.Permit> {
+    return this.hub.json('POST', ['v1', 'clusters', name, 'permit'], { body: request });
+  }
+
   getSchemas(name: string): Promise<Api.ReportedSchemas> {
     return this.hub.json('GET', ['v1', 'clusters', name, 'schemas']);
   }

@@ -29,6 +29,7 @@ import { platformOf } from '../platforms/facts.ts';
 import type { Composition } from '../profiles/compose.ts';
 import type { Baseline } from './document.ts';
 import { withoutMigration } from './mtu-steps.ts';
+import { pausedPoolWarnings } from './paused-pools.ts';
 import { direct, impactOfNextStep, isMigrating, type NextStep, nextStepOf, planNextStep } from './procedure.ts';
 import { reportedListing } from './reported-facts.ts';
 import { NO_IMPACT } from './summary.ts';
@@ -148,6 +149,8 @@ function withSameBundle(
   if (!stored || errors.length > 0) return undefined;
   const { row, newest } = stored;
   if (!sameJson(layered ?? own, effectiveOf(newest))) return undefined;
+  // The same rollback may have been asked for without this, and be waiting at the hub or at the agent.
+  if (request.atOnce && !newest.delivery.atOnce && (row.appliedRevision ?? 0) < row.revision) return undefined;
   const warnings = hideInMessages(newest.warnings, secretsIn(effectiveOf(newest)));
   const draft = { snapshot, diff: [], impact: NO_IMPACT, warnings };
   const untilMoved = (cluster: StoredCluster): RevisionDraft | undefined =>
@@ -226,10 +229,25 @@ export function draftRevision(
   const { document, rendered } = after;
   const digest = sha256(JSON.stringify(sortedKeys(rendered.objects)));
   const uid = stored?.row.uid ?? newUid();
-  const drafted = { uid, revision, digest, release, impact: accepted.impact, hadOwnWindow, ...after };
-  const { delivery, candidate, impact: ofStep } = candidateOf(stored, drafted);
-  const impact = impactOfNextStep(nextStep, ofStep);
   const procedure = procedureOf(nextStep, request);
+  const {
+    delivery,
+    candidate,
+    impact: ofStep,
+  } = candidateOf(stored, {
+    uid,
+    revision,
+    digest,
+    release,
+    impact: accepted.impact,
+    hadOwnWindow,
+    atOnce: request.atOnce || undefined,
+    urgent: request.urgent || (advances && procedure?.urgent) || undefined,
+    mayFix: rollsBack || request.rewrites || undefined,
+    isStep: procedure !== null,
+    ...after,
+  });
+  const impact = impactOfNextStep(nextStep, ofStep);
   const needs = stored ? needsOf(stored, { delivery, rendered }, candidate.observes) : [];
   // A migration must not start and then find that the agent may not write a later step.
   if (stored && nextStep.starts && plan.after?.document.objects) {
@@ -238,10 +256,9 @@ export function draftRevision(
   }
   if (procedure && !candidate.observes && disruptsNodes(candidate.effect)) needs.push(SEES_POOLS);
   const tag = tagOf({ digest, delivery, rendered }, sha256);
-  const urgent = request.urgent || (advances && procedure?.urgent);
   // A first revision is always served, as there is no older one; its agent honours the mode and the window.
   const serving: Serving = stored
-    ? { ...servingOf(stored.row), wait: null, candidate: { ...candidate, tag, needs, urgent } }
+    ? { ...servingOf(stored.row), wait: null, candidate: { ...candidate, tag, needs } }
     : { servedRevision: revision, servedDigest: digest, servedTag: tag, candidate: null, wait: null, disruption: null };
   const lostEtag = request.rewrites ? null : (stored?.row.lostEtag ?? null);
   const platform = platformOf(document.infrastructure) ?? null;
@@ -280,7 +297,13 @@ export function draftRevision(
     aim: procedure ? (tidyDocument(end.layered ?? end.own) as ClusterDocument) : undefined,
     diff,
     impact,
-    warnings: [...warnings, ...ofAgent, ...ofPause, ...revertWarnings(next.revision)],
+    warnings: [
+      ...warnings,
+      ...ofAgent,
+      ...ofPause,
+      ...pausedPoolWarnings(impact, live),
+      ...revertWarnings(next.revision),
+    ],
   };
 }
 

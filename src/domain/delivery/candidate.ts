@@ -7,6 +7,7 @@ import { partsOf } from '../kinds/registry.ts';
 import { disruptsNodes, OBJECTS_PROTOCOL } from '../model/constants.ts';
 import type { Impact } from '../model/verdict.ts';
 import { installFacts } from '../platforms/facts.ts';
+import { IN_PLACE, isInPlace } from './in-place.ts';
 import { strayRevisionOf } from './reports.ts';
 import { canRevert } from './revert.ts';
 import { type Delivery, effectiveOf, renderedDocumentOf, type StoredCluster, type StoredRevision } from './snapshot.ts';
@@ -20,6 +21,11 @@ interface NewRevision extends RenderedDocument {
   /** Of the step from the newest revision. */
   impact: Impact;
   hadOwnWindow?: boolean;
+  atOnce?: boolean;
+  urgent?: boolean;
+  mayFix?: boolean;
+  /** It is a step of a procedure, which the cluster goes through whatever it reports. */
+  isStep?: boolean;
 }
 
 /** Where a step from `revision` starts. One that was only observed never reached the cluster, so `live` stands in. */
@@ -57,8 +63,12 @@ export function candidateOf(
   const reverts = !stored || canRevert(effectiveOf(stored.served), document, impact);
   const window =
     document.maintenanceWindow ?? (stored && !next.hadOwnWindow ? inheritedWindow(stored, reboots) : undefined);
+  const inPlace = stored && !next.isStep && isInPlace(stored, next);
+  // The agent may skip a revision, so what an admin allowed stays until it is applied, or another disruption joins it.
+  const isUnapplied = stored && !reboots && (stored.row.appliedRevision ?? 0) < stored.served.revision;
+  const allowed = isUnapplied ? stored.served.delivery : undefined;
   return {
-    impact,
+    impact: inPlace && impact.effect !== 'none' ? IN_PLACE : impact,
     delivery: {
       protocol: document.objects ? OBJECTS_PROTOCOL : 1,
       uid,
@@ -73,12 +83,18 @@ export function candidateOf(
       restore: next.restore,
       revertIfCutOff: document.revertIfCutOff,
       maintenanceWindow: window,
+      atOnce: next.atOnce || allowed?.atOnce,
+      urgent: next.urgent || allowed?.urgent,
     },
     candidate: {
       effect: mayDiffer ? 'nodes-reboot' : impact.effect,
       paused: document.paused ?? false,
       observes: document.mode === 'observe',
       window,
+      urgent: next.urgent,
+      atOnce: next.atOnce,
+      mayFix: next.mayFix || stored?.row.candidate?.mayFix,
+      inPlace: inPlace || undefined,
       strayRevision: stored && strayRevisionOf(stored.row),
       formerLabels: (stored && effectiveOf(stored.served).labels) ?? {},
     },

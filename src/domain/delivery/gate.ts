@@ -1,5 +1,7 @@
-// The one place that says whether a revision may be served now, whichever path made it.
+// The one place that says whether a revision may be served now, whichever path made it, and whether an agent may disrupt
+// its nodes now.
 
+import type { Labels } from '../cluster/document.ts';
 import { type MaintenanceWindow, nextOpening } from '../cluster/window.ts';
 import { describeNeed, hasFeature, SEES_POOLS } from '../kinds/agent-support.ts';
 import { disruptsNodes } from '../model/constants.ts';
@@ -7,8 +9,10 @@ import type { EmergencyHold, NamedPolicy } from '../model/policies.ts';
 import { type ActiveFreeze, freezesAt } from '../policies/freezes.ts';
 import { applies } from '../policies/selection.ts';
 import { includesRollout, type StoredRollout } from '../profiles/catalog.ts';
+import { busyWait } from './busy.ts';
 import type { DisruptionLimits } from './limits.ts';
 import { isMisjudged, isSilent } from './reports.ts';
+import type { Delivery } from './snapshot.ts';
 import type { Candidate, FleetCluster, Serving, Uptime, Wait } from './state.ts';
 import { secondsAfter } from './time.ts';
 import { heartbeat } from './uptime.ts';
@@ -93,20 +97,38 @@ export class Gate {
       return { held: 'wave', message, endsBy: 'person' };
     }
     const unready = restoreWait(cluster, candidate) ?? agentWait(cluster, candidate);
-    if (unready) return unready;
+    if (unready || candidate.inPlace) return unready;
 
     const labels = [cluster.labels, candidate.formerLabels];
-    const freeze = this.#freezes.find(({ policy }) => applies(policy, labels));
-    if (freeze && !candidate.urgent && !ofProcedure?.urgent) {
-      const { policy, reason, until } = freeze;
-      const message = `It is frozen until ${until} by policy ${policy.name}: ${reason}`;
-      return { held: 'freeze', message, endsBy: 'itself', until };
-    }
-    if (!disruptsNodes(candidate.effect)) return undefined;
+    const frozen = candidate.urgent || ofProcedure?.urgent ? undefined : this.#freezeWait(labels);
+    if (frozen || !disruptsNodes(candidate.effect)) return frozen;
+    const busy = busyWait(cluster.busy, candidate.mayFix);
+    if (busy || candidate.atOnce) return busy;
     return (
       this.windowWait(candidate.window) ??
       this.limits.waitOf(cluster, labels, isSilent(cluster, this.heardSince), waveLimit)
     );
+  }
+
+  /**
+   * What holds back a disruption that no served revision was counted for, such as a repair. `passes` are those of the
+   * revision that the agent applies with it. The agent itself keeps to the window.
+   */
+  permitWait(cluster: FleetCluster, passes: Pick<Delivery, 'urgent' | 'atOnce'> = {}): Wait | undefined {
+    const labels = [cluster.labels];
+    return (
+      (passes.urgent ? undefined : this.#freezeWait(labels)) ??
+      busyWait(cluster.busy, true) ??
+      (passes.atOnce ? undefined : this.limits.waitOf(cluster, labels, false))
+    );
+  }
+
+  #freezeWait(labels: readonly Labels[]): Wait | undefined {
+    const freeze = this.#freezes.find(({ policy }) => applies(policy, labels));
+    if (!freeze) return undefined;
+    const { policy, reason, until } = freeze;
+    const message = `It is frozen until ${until} by policy ${policy.name}: ${reason}`;
+    return { held: 'freeze', message, endsBy: 'itself', until };
   }
 
   windowWait(window: MaintenanceWindow | undefined): Wait | undefined {
@@ -129,7 +151,7 @@ export class Gate {
   admit(cluster: FleetCluster, candidate: Candidate): Serving {
     const served = { servedRevision: cluster.revision, servedDigest: cluster.digest, servedTag: candidate.tag };
     const disruption = this.#disruptionAfter(cluster, candidate);
-    if (disruptsNodes(candidate.effect) && disruption && !candidate.observes) {
+    if (disruptsNodes(candidate.effect) && disruption && !candidate.observes && !candidate.inPlace) {
       this.limits.take({ ...cluster, disruption }, disruption.labels);
     }
     return { ...served, candidate: null, wait: null, disruption };
@@ -143,11 +165,12 @@ export class Gate {
 
   #disruptionAfter({ labels, revision, disruption }: FleetCluster, candidate: Candidate): Serving['disruption'] {
     if (candidate.observes) return disruption && { ...disruption, calledOffBy: revision };
-    if (candidate.effect === 'none') return disruption;
+    if (candidate.effect === 'none' || candidate.inPlace) return disruption;
     const since = this.now;
     if (!disruptsNodes(candidate.effect)) return { reboots: false, labels: [], ...disruption, revision, since };
     const all = [labels, candidate.formerLabels, ...(disruption?.labels ?? [])];
     const distinct = [...new Map(all.map((each) => [JSON.stringify(each), each])).values()];
-    return { revision, since, reboots: true, window: candidate.window, labels: distinct };
+    const window = candidate.atOnce ? undefined : candidate.window;
+    return { revision, since, reboots: true, window, labels: distinct, mayFix: candidate.mayFix };
   }
 }

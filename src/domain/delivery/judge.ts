@@ -1,6 +1,7 @@
 // Whether a cluster has proven the revision that a rollout gave it, forward or back.
 
 import type { StoredRollout } from '../profiles/catalog.ts';
+import { busyWait } from './busy.ts';
 import { emergencyWait, type Gate, LOST_BUNDLE_WAIT } from './gate.ts';
 import { needsConfirmation, procedureStatus } from './procedure.ts';
 import { isAhead, isSilent } from './reports.ts';
@@ -59,12 +60,15 @@ export function waitBeforeMove(rollout: StoredRollout, cluster: FleetCluster, ga
 function excusedWait(member: Member, cluster: FleetCluster, gate: Gate): Wait | undefined {
   const { candidate, servedRevision, disruption, appliedRevision } = cluster;
   const isBetweenSteps = candidate !== null || needsConfirmation(cluster);
-  const missedWindow =
-    disruption && (appliedRevision ?? 0) < disruption.revision && !isSilent(cluster, gate.heardSince);
+  const isHeard = !isSilent(cluster, gate.heardSince);
+  const missedWindow = disruption && (appliedRevision ?? 0) < disruption.revision && isHeard;
+  const isApplied = hasApplied(member, cluster);
   const wait =
     manualWait(cluster) ??
     (targetOf(member) > servedRevision ? cluster.wait : undefined) ??
     (isBetweenSteps ? procedureWait(member.rolloutId, cluster, gate) : undefined) ??
+    (isHeard && !isApplied && cluster.wait?.ofAgent ? cluster.wait : undefined) ??
+    (isHeard && (!isApplied || cluster.healthySince === null) ? busyWait(cluster.busy) : undefined) ??
     (missedWindow ? gate.windowWait(disruption.window) : undefined);
   return wait && { message: wait.message, endsBy: wait.endsBy, until: wait.until };
 }

@@ -1,4 +1,5 @@
-// How many clusters may reboot their nodes at once. Each cluster that does takes a place under every limit that counts it.
+// How many clusters may have their nodes disrupted at once, by fleetconf or by anyone else. Each such cluster takes a place
+// under every limit that counts it.
 import type { Labels } from '../cluster/document.ts';
 import type { NamedPolicy } from '../model/policies.ts';
 import { applies } from '../policies/selection.ts';
@@ -15,8 +16,12 @@ export const SILENT_WAIT: Wait = {
   endsBy: 'person',
 };
 
-export function takesPlace(policy: NamedPolicy, { labels, disruption }: FleetCluster): boolean {
-  return disruption?.reboots === true && applies(policy, [labels, ...disruption.labels]);
+export function needsPlace({ disruption, busy }: Pick<FleetCluster, 'disruption' | 'busy'>): boolean {
+  return Boolean(disruption?.reboots || (busy && !busy.accepted));
+}
+
+export function takesPlace(policy: NamedPolicy, cluster: FleetCluster): boolean {
+  return needsPlace(cluster) && applies(policy, [cluster.labels, ...(cluster.disruption?.labels ?? [])]);
 }
 
 /** One without an agent reboots nothing, and would never give its place back. */

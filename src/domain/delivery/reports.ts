@@ -3,6 +3,9 @@ import { sameJson } from '../json/value.ts';
 import { SEES_POOLS } from '../kinds/agent-support.ts';
 import type { Hold } from '../model/constants.ts';
 import type { Condition } from '../model/objects.ts';
+import type { Permit } from '../model/permit.ts';
+import { busyIn } from './busy.ts';
+import { needsPlace } from './limits.ts';
 import { isDue, remaining } from './procedure.ts';
 import type { Candidate, FleetCluster, Reported } from './state.ts';
 import { secondsAfter } from './time.ts';
@@ -18,7 +21,11 @@ interface Report {
   conditions: readonly Condition[];
   nodes?: { done: boolean };
   agent?: { features: readonly string[] };
+  permit?: Permit;
 }
+
+/** An agent reports at least this often. */
+const REPORT_SECONDS = 600;
 
 /** It has applied a revision that the hub lacks, as after a restore. */
 export function isAhead({ appliedRevision, revision }: Pick<FleetCluster, 'appliedRevision' | 'revision'>): boolean {
@@ -69,7 +76,12 @@ export function afterContact(
   return { lastSeen, healthySince: cluster.healthySince && (wasSilent ? lastSeen : cluster.healthySince) };
 }
 
-function disruptionAfter(cluster: FleetCluster, reported: Reported, now: string): FleetCluster['disruption'] {
+function disruptionAfter(
+  cluster: FleetCluster,
+  reported: Reported,
+  now: string,
+  permit?: Permit,
+): FleetCluster['disruption'] {
   const { disruption, procedure, servedRevision } = cluster;
   const applied = reported.appliedRevision ?? 0;
   if (reported.healthySince === null) {
@@ -78,18 +90,27 @@ function disruptionAfter(cluster: FleetCluster, reported: Reported, now: string)
     return isLost ? { revision: applied, since: now, reboots: true, labels: disruption?.labels ?? [] } : disruption;
   }
   if (!disruption) return null;
+  // A report that was on its way when the permit was granted says nothing of the nodes since.
+  const isOlder = disruption.byPermit && (permit?.grantedAt ?? '') < disruption.since;
+  if (isOlder && now < secondsAfter(disruption.since, REPORT_SECONDS)) return disruption;
   if (reported.attemptedRevision === servedRevision && servedRevision === disruption.calledOffBy) return null;
   // A procedure keeps its place between its steps.
   const hasStepsLeft = procedure !== null && procedure.firstRevision <= servedRevision;
   return applied >= disruption.revision && !hasStepsLeft ? null : disruption;
 }
 
+/** The wait of a revision that is not served yet comes before that of the agent. */
+function waitAfter({ wait }: FleetCluster, permit: Permit | undefined): FleetCluster['wait'] {
+  if (wait && !wait.ofAgent) return wait;
+  return permit?.wait ? { ...permit.wait, ofAgent: true } : null;
+}
+
 export function afterReport(
   cluster: FleetCluster,
-  { appliedRevision, isReused, attemptedRevision, conditions, nodes, agent }: Report,
+  { appliedRevision, isReused, attemptedRevision, conditions, nodes, agent, permit }: Report,
   now: Date,
   silentAfterSeconds: number,
-): Reported & Pick<FleetCluster, 'disruption' | 'procedure'> {
+): Reported & Pick<FleetCluster, 'wait' | 'disruption' | 'procedure'> {
   const time = now.toISOString();
   const health = healthOf(conditions);
   const isDone = health === 'healthy' && nodes?.done !== false;
@@ -104,29 +125,40 @@ export function afterReport(
     attemptedRevision: attemptedRevision ?? null,
     health,
     healthySince: isDone ? unbroken || time : null,
+    drifted: conditionStatus(conditions, 'Drifted') === 'True',
     suspended: conditionStatus(conditions, 'Suspended') === 'True',
+    busy: busyIn(conditions, cluster.busy),
     reportedAt: time,
     awaitsReport: false,
     lastSeen: time,
     features: [...(agent?.features ?? []), ...(nodes ? [SEES_POOLS] : [])],
   };
   const procedure = remaining(cluster, reported);
-  return { ...reported, procedure, disruption: disruptionAfter({ ...cluster, procedure }, reported, time) };
+  const disruption = disruptionAfter({ ...cluster, procedure }, reported, time, permit);
+  return { ...reported, procedure, disruption, wait: waitAfter(cluster, permit) };
 }
 
 /** Whether a rollout might judge the cluster otherwise. A silence that ends shows in `healthySince`. */
 export function isNews(before: FleetCluster, after: ReturnType<typeof afterReport>): boolean {
-  const keys = ['appliedRevision', 'attemptedRevision', 'health', 'healthySince', 'suspended', 'disruption'] as const;
+  const keys = [
+    'appliedRevision',
+    'attemptedRevision',
+    'health',
+    'healthySince',
+    'drifted',
+    'suspended',
+    'disruption',
+  ] as const;
   return (
     after.healthySince === null ||
     before.awaitsReport ||
-    !sameJson(before.features, after.features) ||
+    !sameJson([before.features, before.busy, before.wait], [after.features, after.busy, after.wait]) ||
     keys.some((key) => before[key] !== after[key])
   );
 }
 
 export function freesPlace(before: FleetCluster, after: ReturnType<typeof afterReport>): boolean {
-  return Boolean(before.disruption?.reboots) && !after.disruption;
+  return needsPlace(before) && !needsPlace(after);
 }
 
 /** A silent cluster waits as `disruption-limit`. */
@@ -134,7 +166,7 @@ const AWAITS_REPORT: (Hold | undefined)[] = ['agent-outdated', 'restore', 'disru
 
 /** Whether the report may end the wait of the cluster's newest revision, or of its procedure. */
 export function mayGoOn(before: FleetCluster, after: ReturnType<typeof afterReport>): boolean {
-  return (
-    (before.wait?.endsBy === 'person' && AWAITS_REPORT.includes(before.wait.held)) || isDue({ ...before, ...after })
-  );
+  const { wait, candidate } = before;
+  if (candidate && wait?.held === 'cluster-busy') return !sameJson(before.busy, after.busy);
+  return (wait?.endsBy === 'person' && AWAITS_REPORT.includes(wait.held)) || isDue({ ...before, ...after });
 }

@@ -1,6 +1,7 @@
 // What a rollout does next, forward or back, once its members are judged. A step carries the decision out, and a reader
 // is told the same decision, so the two cannot differ.
 
+import { busyWait } from './busy.ts';
 import type { Gate } from './gate.ts';
 import { manualWait } from './judge.ts';
 import { needsConfirmation } from './procedure.ts';
@@ -56,6 +57,7 @@ function isHung(cluster: FleetCluster, { rollout, gate }: Situation): boolean {
   const { health, disruption, wait } = cluster;
   if (isSilent(cluster, gate.heardSince) || health === 'degraded' || health === 'unavailable') return true;
   if (manualWait(cluster) || needsConfirmation(cluster) || wait?.endsBy === 'person') return true;
+  if (cluster.busy) return busyWait(cluster.busy)?.endsBy === 'person';
   return disruption !== null && secondsAfter(disruption.since, rollout.policy.deadlineSeconds) <= gate.now;
 }
 

@@ -21,6 +21,8 @@ export interface Delivery {
   facts: InstallFacts;
   waive: string[];
   rebootRevision: number;
+  atOnce?: boolean;
+  urgent?: boolean;
   restore?: RenderedDocument['restore'];
   irreversibleRevision?: number;
   revertIfCutOff?: ClusterDocument['revertIfCutOff'];

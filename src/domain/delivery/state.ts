@@ -22,6 +22,12 @@ export interface Candidate {
   needs?: string[];
   /** An admin broke the glass for it, so no freeze holds it. */
   urgent?: boolean;
+  /** An admin has it pass the window and the limits. */
+  atOnce?: boolean;
+  /** It is a rollback, or an edit of this very cluster, and so may be the fix for nodes that are stuck. */
+  mayFix?: boolean;
+  /** The cluster already has all that it asks for, so serving it changes nothing. */
+  inPlace?: boolean;
   /** The `strayRevisionOf` its cluster when it was drafted. */
   strayRevision?: number;
   /** Its `servedTag`. */
@@ -41,9 +47,14 @@ export interface Wait {
   limit?: string;
   /** Of `agent-outdated`: the candidate's. */
   needs?: string[];
+  /** The agent reports this wait, for a permit that it was refused. */
+  ofAgent?: boolean;
 }
 
-/** Lasts from serving a disruptive revision until the cluster reports its nodes done, or a person accepts its failure. */
+/**
+ * Lasts from serving a disruptive revision, or from a permit to disrupt the nodes, until the cluster reports its nodes
+ * done or a person accepts its failure.
+ */
 export interface Disruption {
   revision: number;
   since: string;
@@ -54,6 +65,10 @@ export interface Disruption {
   labels: Labels[];
   /** A later revision in observe mode. An agent that has it never applies this one. */
   calledOffBy?: number;
+  /** As the candidate had it. */
+  mayFix?: boolean;
+  /** It began with a permit, and not with the serving of a revision. */
+  byPermit?: boolean;
 }
 
 /** Something other than fleetconf is disrupting the cluster's nodes, as its agent reports. */
@@ -84,7 +99,9 @@ export interface Reported {
   health: Health;
   /** Runs while one revision is reported healthy with its nodes done, without a break or a silence. */
   healthySince: string | null;
+  drifted: boolean;
   suspended: boolean;
+  busy: Busy | null;
   /** Its agent's. Null until that has reported. */
   features: string[] | null;
   reportedAt: string | null;

@@ -21,7 +21,7 @@ export interface DriftedField {
   observed: boolean;
 }
 
-function liveOf(object: KubeObject, observed: Observed): unknown {
+export function liveOf(object: KubeObject, observed: Observed): unknown {
   const part = (['network', 'operatorNetwork', 'infrastructure', 'proxy'] as const).find((each) =>
     isOfKind(object, KINDS[each]),
   );

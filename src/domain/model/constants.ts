@@ -30,6 +30,7 @@ export const HOLDS = [
   'agent-outdated',
   'restore',
   'unreviewed',
+  'cluster-busy',
 ] as const;
 export type Hold = (typeof HOLDS)[number];
 
@@ -61,3 +62,6 @@ export const OBJECTS_PROTOCOL = 2;
 export const POOLS_PAUSED = 'PoolsPaused';
 /** An agent at work lifts its pause within minutes, so one that lasts longer than this raises an alert. */
 export const MAX_PAUSE_MS = 600_000;
+
+/** The type of the condition that an agent reports while an upgrade, or another tool's change, disrupts the nodes. */
+export const CLUSTER_BUSY = 'ClusterBusy';

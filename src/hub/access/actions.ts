@@ -33,6 +33,7 @@ export const ROLES_FOR = {
   getCloudConf: [...READERS, ...AGENTS],
   getStatus: READERS,
   putStatus: [...AGENTS, ...ADMINS],
+  requestPermit: AGENTS,
   getSchemas: READERS,
   putSchemas: [...AGENTS, ...ADMINS],
 

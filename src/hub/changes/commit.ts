@@ -62,7 +62,10 @@ export function rolloutsOf({ snapshot, members, deletes }: PlannedCluster): stri
 async function wakeDelivery(tx: Db, planned: readonly PlannedCluster[]): Promise<void> {
   const waits = planned.some(({ next }) => next?.cluster.candidate);
   await wake(tx, [...planned.flatMap(rolloutsOf), ...(waits ? [HELD] : [])]);
-  if (planned.some(({ deletes, snapshot }) => deletes && snapshot.stored?.row.disruption)) await wakeAll(tx);
+  if (
+    planned.some(({ deletes, snapshot }) => deletes && (snapshot.stored?.row.disruption || snapshot.stored?.row.busy))
+  )
+    await wakeAll(tx);
 }
 
 const namesOf = (rows: readonly { name: string }[]): string[] => rows.map(({ name }) => name);

@@ -2,12 +2,13 @@
 // path and the gate work it out as they would for real, and nothing is stored.
 import { NO_IMPACT, PlanBuilder } from '../../domain/changes/summary.ts';
 import type { Labels } from '../../domain/cluster/document.ts';
+import { impactFromLive } from '../../domain/delivery/in-place.ts';
 import { waitBeforeMove } from '../../domain/delivery/judge.ts';
 import { renderedDocumentOf } from '../../domain/delivery/snapshot.ts';
 import type { FleetCluster, Wait } from '../../domain/delivery/state.ts';
 import { diffRendered } from '../../domain/evaluation/diff.ts';
 import { fleetFinding } from '../../domain/findings/fleet-rules.ts';
-import { OPEN_ROLLOUT_STATES } from '../../domain/model/constants.ts';
+import { disruptsNodes, OPEN_ROLLOUT_STATES, worstEffect } from '../../domain/model/constants.ts';
 import type { Preview, RolloutPolicy } from '../../domain/model/profiles.ts';
 import type { WriteOutcome } from '../../domain/model/verdict.ts';
 import { applies } from '../../domain/policies/selection.ts';
@@ -49,6 +50,12 @@ export async function summarise(
   return builder.summary();
 }
 
+const UNDOES_DRIFT = fleetFinding(
+  'drift-undone',
+  '',
+  'The cluster differs from its document, and undoing that is part of this impact. To keep what was changed by hand, run `fleetconf adopt CLUSTER --drift` first.',
+);
+
 const ANY_PLACE = { admits: (): boolean => true, take(): void {} };
 
 export class Previewer {
@@ -67,16 +74,29 @@ export class Previewer {
     this.#assume = assume;
   }
 
-  /** From the revision that each is served to its newest. */
-  async *waitingRevisions(names: readonly string[]): AsyncGenerator<Released> {
+  /** From the revision that each is served to its newest. With `repairs`, their agents go back to undoing drift too. */
+  async *waitingRevisions(names: readonly string[], repairs = false): AsyncGenerator<Released> {
     const rules = await loadRules(this.#hub, this.#tx, this.#catalog);
     for await (const batch of inBatchesThatFit(this.#tx, names)) {
       for (const { name, stored } of await loadSnapshots(this.#tx, batch, [], 'read')) {
-        const row = stored && this.#assume(stored.row);
-        if (!stored || !row?.candidate) continue;
-        const { wait } = (await this.#admissions.gateFor(rules, [[row, row.candidate]])).serve(row, row.candidate);
+        if (!stored) continue;
+        const row = this.#assume(stored.row);
+        const { candidate, labels } = row;
+        const ofRevision = candidate && !candidate.inPlace ? stored.newest.impact : NO_IMPACT;
+        const ofLive = repairs && row.drifted ? impactFromLive(stored) : undefined;
+        const isWorse = ofLive && worstEffect([ofRevision.effect, ofLive.effect]) !== ofRevision.effect;
+        if (!candidate && !isWorse) continue;
+        const impact = isWorse ? ofLive : ofRevision;
+        const gate = disruptsNodes(impact.effect)
+          ? await this.#admissions.gateWithLimits(rules)
+          : gateWithoutLimits(this.#hub, rules);
+        const repairWait = (): Wait | undefined =>
+          isWorse && disruptsNodes(impact.effect)
+            ? (gate.permitWait(row) ?? gate.windowWait(stored.newest.delivery.maintenanceWindow))
+            : undefined;
+        const wait = (candidate && gate.serve(row, candidate).wait) ?? repairWait();
         const diff = diffRendered(renderedDocumentOf(stored.served), renderedDocumentOf(stored.newest), true);
-        yield { name, labels: row.labels, diff, impact: stored.newest.impact, warnings: [], wait };
+        yield { name, labels, diff, impact, warnings: isWorse ? [UNDOES_DRIFT] : [], wait };
       }
     }
   }

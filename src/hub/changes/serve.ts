@@ -59,7 +59,10 @@ export class Admissions {
   async gateFor(rules: Rules, waiting: readonly [FleetCluster, Candidate | null | undefined][]): Promise<Gate> {
     const hasLimit = rules.policies.some(({ maxDisrupted }) => maxDisrupted !== undefined);
     const reboots = waiting.some(([row, candidate]) => disruptsNodes(candidate?.effect) && (hasLimit || hasAgent(row)));
-    if (!reboots) return gateWithoutLimits(this.#hub, rules);
+    return reboots ? this.gateWithLimits(rules) : gateWithoutLimits(this.#hub, rules);
+  }
+
+  async gateWithLimits(rules: Rules): Promise<Gate> {
     if (!this.#limits && !this.#dryRun) await lockPlaces(this.#tx);
     this.#limits ??= await loadLimits(this.#tx, rules);
     return new Gate(rules, this.#limits, this.#hub.now());

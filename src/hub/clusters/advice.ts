@@ -62,6 +62,8 @@ const WHILE_HELD: Record<Exclude<Hold, 'emergency-hold'>, string> = {
   freeze: 'It goes out when the freeze ends. In an emergency, an admin can apply it with --break-glass.',
   wave: 'It goes out when its rollout reaches it. If that was aborted or rolled back, apply with --restart, or revert the edit.',
   unreviewed: 'Review what the rollout would now bring, with `fleetconf rollout resume --replan`.',
+  'cluster-busy':
+    'It goes out when the nodes are done. If they are stuck, a rollback or an edit of the cluster goes out at once.',
   'agent-outdated': 'Apply a new manifest, with a current image.',
   restore: 'It goes out once the agent has reported. If that shows a lost revision, apply the cluster again.',
 };

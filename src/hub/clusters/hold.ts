@@ -2,6 +2,7 @@
 
 import type { Cluster } from '../../contract/index.ts';
 import { accepted } from '../../domain/delivery/commands.ts';
+import { needsPlace } from '../../domain/delivery/limits.ts';
 import { procedureStatus } from '../../domain/delivery/procedure.ts';
 import type { FleetCluster } from '../../domain/delivery/state.ts';
 import { OPEN_ROLLOUT_STATES } from '../../domain/model/constants.ts';
@@ -68,7 +69,7 @@ async function previewRelease(hub: Hub, caller: Caller, name: string, fields: Pa
       [name],
     );
     const moves = rollouts.filter(({ id }) => members.some(({ rolloutId, wait }) => rolloutId === id && wait?.held));
-    yield* previewer.waitingRevisions([name]);
+    yield* previewer.waitingRevisions([name], fields.hold === null);
     if (fields.procedure) yield* previewer.drafts([name], { advances: true });
     for (const rollout of moves) yield* previewer.moves(rollout, [name]);
   }
@@ -163,7 +164,11 @@ export async function continueProcedure(hub: Hub, caller: Caller, name: string, 
 
 export async function endDisruptions(tx: Db, names: readonly string[]): Promise<void> {
   if (names.length === 0) return;
-  const rows = (await lockClusters(tx, names)).map(({ name }) => ({ name, disruption: null }));
+  const rows = (await lockClusters(tx, names)).map(({ name, busy }) => ({
+    name,
+    disruption: null,
+    busy: busy && { ...busy, accepted: true },
+  }));
   await updateRows(tx, clusters, [clusters.name], rows);
   await wakeAll(tx);
 }
@@ -186,10 +191,11 @@ export async function guardSkipping(
 /** Frees the place of a cluster that will not report its nodes done. Open rollouts that it has failed skip it. */
 export async function acceptFailure(hub: Hub, caller: Caller, name: string): Promise<Cluster> {
   authorise(caller, 'acceptFailure');
-  return release(hub, caller, name, async (tx, { labels, disruption }) => {
+  return release(hub, caller, name, async (tx, row) => {
+    const { labels, disruption } = row;
     const open = openRollouts(await loadCatalog(tx)).map(({ id }) => id);
     const failed = (await findMemberships(tx, open, [name])).filter(({ state }) => state === 'failed');
-    if (!disruption && failed.length === 0) {
+    if (!disruption && !needsPlace(row) && failed.length === 0) {
       throw new HubError('conflict', `Cluster ${name} is not disrupted and has failed no open rollout`);
     }
     await refuseGuarded(tx, caller, [labels], `accept the failure of cluster ${name}`, ONLY_WITH_GLASS);

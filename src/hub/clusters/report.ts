@@ -1,6 +1,5 @@
 import type { Condition, StatusReport } from '../../contract/protocol.ts';
 import { afterReport, freesPlace, isNews, mayGoOn } from '../../domain/delivery/reports.ts';
-import { conditionStatus } from '../../domain/delivery/waves.ts';
 import { fleetFinding } from '../../domain/findings/fleet-rules.ts';
 import { withoutUrlPasswords } from '../../domain/findings/passwords.ts';
 import { insertAudit } from '../../store/audit.ts';
@@ -14,6 +13,7 @@ import { type Caller, canReach } from '../access/caller.ts';
 import { type Answer, batchedPerHub } from '../core/batch.ts';
 import { type HubError, heldUp, notFound, refused } from '../core/error.ts';
 import type { Hub } from '../core/hub.ts';
+import { recheckInPlace } from '../delivery/in-place.ts';
 import { troubleEvents } from '../webhooks/trouble.ts';
 import { followReports } from './facts.ts';
 import { findCluster } from './read.ts';
@@ -83,8 +83,7 @@ async function recordReports(hub: Hub, reports: readonly ClusterReport[]): Promi
     const [now, { silentAfterSeconds }] = [hub.now(), hub.settings];
     const states = accepted.map((report) => {
       const before = rows.get(report.name) as ClusterRow;
-      const drifted = conditionStatus(report.conditions, 'Drifted') === 'True';
-      return { before, after: { name: report.name, drifted, ...afterReport(before, report, now, silentAfterSeconds) } };
+      return { before, after: { name: report.name, ...afterReport(before, report, now, silentAfterSeconds) } };
     });
     const changed = states.filter(({ before, after }) => isNews(before, after)).map(({ after }) => after.name);
     const [stored, ...woken] = await Promise.all([
@@ -114,7 +113,18 @@ async function recordReports(hub: Hub, reports: readonly ClusterReport[]): Promi
     );
     await insertAudit(tx, troubles.length > 0 && (await hasWebhooks(tx)) ? [...repairs, ...troubles] : repairs);
     await followReports(tx, accepted, rows);
-    return { faults, taken, watched: woken.includes(true) };
+    const mayBeInPlace = states.filter(
+      ({ before, after }, i) =>
+        before.candidate &&
+        (accepted[i]?.observed || before.drifted !== after.drifted || before.suspended !== after.suspended),
+    );
+    const isNowInPlace =
+      mayBeInPlace.length > 0 &&
+      (await recheckInPlace(
+        tx,
+        mayBeInPlace.map(({ after }) => after.name),
+      ));
+    return { faults, taken, watched: isNowInPlace || woken.includes(true) };
   });
   if (watched) hub.nudgeRollouts();
   return reports.map(({ name }, i) => (taken.has(name) ? 'taken' : (faults[i] ?? 'stored')));

@@ -1,6 +1,7 @@
 import type { StatusSummary } from '../../contract/index.ts';
 import type { Condition } from '../../contract/protocol.ts';
 import { emergencyWait, LOST_BUNDLE_WAIT } from '../../domain/delivery/gate.ts';
+import { needsPlace } from '../../domain/delivery/limits.ts';
 import { procedureStatus } from '../../domain/delivery/procedure.ts';
 import type { Wait } from '../../domain/delivery/state.ts';
 import type { Finding } from '../../domain/findings/finding.ts';
@@ -58,7 +59,7 @@ export function summarise(cluster: StoredStatus): StatusSummary {
     heldMessage: wait?.message ?? null,
     heldUntil: wait?.until ?? null,
     hold,
-    disrupted: row.disruption !== null,
+    disrupted: row.disruption !== null || needsPlace(row),
     procedure: procedureStatus(row),
     appliedRevision,
     lastSeen,

@@ -51,6 +51,7 @@ const HELD_AS: Record<Hold, string> = {
   'agent-outdated': 'awaits a newer agent',
   restore: 'held since a restore',
   unreviewed: 'awaits a new review',
+  'cluster-busy': 'awaits other work on its nodes',
 };
 
 export const heldAs = (hold: Hold, effect?: Effect): string =>

@@ -1,0 +1,45 @@
+import { z } from 'zod';
+import { HOLDS } from './constants.ts';
+import { longText, shortText } from './objects.ts';
+
+const identity = z.string().max(1024).describe('Such as `MachineConfig.machineconfiguration.openshift.io/99-chrony`.');
+
+export type PermitRequest = z.infer<typeof PermitRequest>;
+export const PermitRequest = z
+  .object({
+    revision: z.int32().min(0).describe('The one that the agent is about to write.'),
+    digest: z.string().max(128).describe("That bundle's `digest`."),
+    appliedRevision: z.int32().min(0).describe('The same as `revision` for a repair.'),
+    disrupts: z.boolean().describe('The revision may disrupt the nodes, apart from the `repairs`.'),
+    repairs: z
+      .array(
+        z.object({
+          object: identity,
+          paths: z.array(z.string()).describe('Empty for the whole object.'),
+          disrupts: z.boolean(),
+        }),
+      )
+      .describe("Others' changes that the write would undo."),
+    busy: z
+      .object({ reason: shortText, message: longText })
+      .optional()
+      .describe('The condition ClusterBusy, as the agent has just found it.'),
+  })
+  .meta({ id: 'PermitRequest' });
+
+export type Permit = z.infer<typeof Permit>;
+export const Permit = z
+  .object({
+    kept: z.array(identity).describe('These must not be repaired, since a newer document differs there.'),
+    wait: z
+      .object({
+        held: z.enum(HOLDS).optional(),
+        message: longText,
+        endsBy: z.enum(['itself', 'deadline', 'person']),
+        until: z.iso.datetime({ offset: true }).optional(),
+      })
+      .describe('Why the nodes may not be disrupted now. Under an emergency hold, nothing may be written.'),
+    grantedAt: z.iso.datetime().describe('They may be, and the cluster has its place under the limits.'),
+  })
+  .partial()
+  .meta({ id: 'Permit' });

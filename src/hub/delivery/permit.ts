@@ -1,0 +1,63 @@
+import type { KubeObject } from '../../domain/cluster/document.ts';
+import { decidePermit, supersededRepairs, wouldDisrupt } from '../../domain/delivery/permit.ts';
+import type { ClusterSnapshot, StoredCluster } from '../../domain/delivery/snapshot.ts';
+import { goesBack, stageOfMember } from '../../domain/delivery/tally.ts';
+import { OPEN_ROLLOUT_STATES } from '../../domain/model/constants.ts';
+import type { Permit, PermitRequest } from '../../domain/model/permit.ts';
+import { type Catalog, unsettledRollouts } from '../../domain/profiles/catalog.ts';
+import { updateRows } from '../../store/bulk.ts';
+import { waitBriefly } from '../../store/fleet-lock.ts';
+import { loadCatalog } from '../../store/profiles.ts';
+import { findRevisions } from '../../store/revisions.ts';
+import { clusters } from '../../store/tables/clusters.ts';
+import { authorise } from '../access/actions.ts';
+import type { Caller } from '../access/caller.ts';
+import { planCluster } from '../changes/plan-cluster.ts';
+import { Admissions, gateWithoutLimits, loadRules } from '../changes/serve.ts';
+import { loadSnapshots } from '../changes/snapshots.ts';
+import { notFound } from '../core/error.ts';
+import type { Hub } from '../core/hub.ts';
+
+/** The objects of the newest revision, and those that each open rollout has yet to bring the cluster. */
+function objectsToCome(
+  snapshot: ClusterSnapshot,
+  { newest }: StoredCluster,
+  catalog: Catalog,
+  now: Date,
+): KubeObject[][] {
+  const ofMoves = unsettledRollouts(catalog).flatMap((rollout) => {
+    const member = snapshot.memberships.find(({ rolloutId }) => rolloutId === rollout.id);
+    const isQueued = member && stageOfMember(member, goesBack(rollout)) === 'queued';
+    if (!isQueued || !OPEN_ROLLOUT_STATES.includes(rollout.state)) return [];
+    const move = planCluster({ name: snapshot.name, move: rollout.id }, snapshot, catalog, { now });
+    return 'errors' in move || !move.next ? [] : [move.next.revision.rendered.objects];
+  });
+  return [newest.rendered.objects, ...ofMoves];
+}
+
+export async function requestPermit(hub: Hub, caller: Caller, name: string, request: PermitRequest): Promise<Permit> {
+  authorise(caller, 'requestPermit', name);
+  return hub.store.transaction(async (tx) => {
+    // The agent asks again, whereas a transaction that waited would keep a connection.
+    await waitBriefly(tx);
+    const catalog = await loadCatalog(tx);
+    const rolloutIds = unsettledRollouts(catalog).map(({ id }) => id);
+    const [[snapshot], [named], rules] = await Promise.all([
+      loadSnapshots(tx, [name], rolloutIds, 'lock'),
+      findRevisions(tx, [{ cluster: name, revision: request.revision }]),
+      loadRules(hub, tx, catalog),
+    ]);
+    if (!snapshot?.stored) throw notFound('cluster', name);
+    const { stored } = snapshot;
+    // A revision that a restore has lost is newer than all that the hub has.
+    const enforced = named?.digest === request.digest ? named : undefined;
+    const newer = request.repairs.length > 0 ? objectsToCome(snapshot, stored, catalog, hub.now()) : [];
+    const kept = enforced ? supersededRepairs(request.repairs, enforced.rendered.objects, newer) : [];
+    const gate = wouldDisrupt(request, kept)
+      ? await new Admissions(hub, tx).gateWithLimits(rules)
+      : gateWithoutLimits(hub, rules);
+    const { permit, disruption } = decidePermit(stored.row, request, { kept, delivery: enforced?.delivery }, gate);
+    if (disruption) await updateRows(tx, clusters, [clusters.name], [{ name, disruption }]);
+    return permit;
+  });
+}
