@@ -69,7 +69,7 @@ export function isInPlace(stored: StoredCluster, after: RenderedDocument): boole
     applied &&
     standsStill(stored) &&
     sameJson(applied.rendered, after.rendered) &&
-    !row.disruption?.byPermit &&
+    !row.disruption?.permittedAt &&
     !after.restore?.parts.length
   )
     return true;

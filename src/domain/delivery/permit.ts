@@ -54,10 +54,11 @@ export function decidePermit(
   const cluster = { ...stored, busy: request.busy ?? null };
   const { disruption: earlier, labels } = cluster;
   // A revision that was served as a disruption has passed the freezes and the limits already.
-  const isCounted = earlier?.reboots && !earlier.byPermit && earlier.revision > request.appliedRevision;
+  const isNew = request.revision > request.appliedRevision;
+  const isCounted = isNew && earlier?.reboots && !earlier.permittedAt && earlier.revision > request.appliedRevision;
   const wait = isCounted
     ? busyWait(cluster.busy, earlier.mayFix)
-    : gate.permitWait(cluster, request.revision > request.appliedRevision ? delivery : undefined);
+    : gate.permitWait(cluster, isNew ? delivery : undefined);
   if (wait) return { permit: { kept, ...refusal(wait) } };
   const permit = { kept, grantedAt: gate.now };
   if (isCounted) return { permit };
@@ -68,7 +69,7 @@ export function decidePermit(
       revision,
       since: gate.now,
       reboots: true,
-      byPermit: true,
+      permittedAt: gate.now,
       labels: earlier?.reboots ? earlier.labels : [labels],
     },
   };

@@ -91,8 +91,9 @@ function disruptionAfter(
   }
   if (!disruption) return null;
   // A report that was on its way when the permit was granted says nothing of the nodes since.
-  const isOlder = disruption.byPermit && (permit?.grantedAt ?? '') < disruption.since;
-  if (isOlder && now < secondsAfter(disruption.since, REPORT_SECONDS)) return disruption;
+  const { permittedAt } = disruption;
+  const isOlder = permittedAt && (permit?.grantedAt ?? '') < permittedAt;
+  if (isOlder && now < secondsAfter(permittedAt, REPORT_SECONDS)) return disruption;
   if (reported.attemptedRevision === servedRevision && servedRevision === disruption.calledOffBy) return null;
   // A procedure keeps its place between its steps.
   const hasStepsLeft = procedure !== null && procedure.firstRevision <= servedRevision;

@@ -67,8 +67,8 @@ export interface Disruption {
   calledOffBy?: number;
   /** As the candidate had it. */
   mayFix?: boolean;
-  /** It began with a permit, and not with the serving of a revision. */
-  byPermit?: boolean;
+  /** Set where it began with a permit, and not with the serving of a revision. */
+  permittedAt?: string;
 }
 
 /** Something other than fleetconf is disrupting the cluster's nodes, as its agent reports. */
