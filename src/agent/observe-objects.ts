@@ -13,6 +13,7 @@ import { type ApplyStep, isDone, outcomeOf, recordOf } from './apply/plan.ts';
 import { contentOf } from './apply/tree.ts';
 import type { Originals } from './apply/undo.ts';
 import type { Snapshot } from './kube/snapshot.ts';
+import { liveManifests } from './live-manifests.ts';
 import type { State } from './state.ts';
 import { poolsIn } from './status/pools.ts';
 
@@ -48,28 +49,29 @@ function nodeInputsIn(snapshot: Snapshot, { applied, pending, originals }: State
   return fits ? inputs : undefined;
 }
 
-/** What the hub needs to tell what a change of `objects` will do. It holds no value that could be a secret. */
+/** What the hub needs to tell what a change of `objects` will do. Only an entry's `live` can hold a credential. */
 export function objectsObserved(snapshot: Snapshot, state: State, steps: readonly ApplyStep[]): Observed {
   const { applied, pending, originals } = state;
   const bundle = applied ?? pending;
-  const entries = steps
-    .filter(
-      ({ ref, leaves }) =>
-        ref.grantedByKind && snapshot.problems([ref]).length === 0 && (!leaves || snapshot.object(ref)),
-    )
-    .map(({ ref, wanted, leaves, state: reached }) => {
-      const live = snapshot.object(ref);
-      const known = recordOf(ownValue(originals, describeRef(ref)), live);
-      const isFound = live && known && bundle && !known.created;
-      const matches = !leaves && isDone({ state: reached });
-      const entry = {
-        exists: live !== undefined,
-        origin: known && (known.created ? 'created' : 'found'),
-        restores: isFound ? !sameJson(contentOf(withoutOurFields(live, known, bundle)), contentOf(live)) : undefined,
-        matches: matches ? objectDigest(wanted).slice(0, 16) : undefined,
-      };
-      return [identityOf(wanted), entry];
-    });
+  const listed = steps.filter(
+    ({ ref, leaves }) =>
+      ref.grantedByKind && snapshot.problems([ref]).length === 0 && (!leaves || snapshot.object(ref)),
+  );
+  const manifests = liveManifests(snapshot, listed);
+  const entries = listed.map(({ ref, wanted, leaves, state: reached }) => {
+    const live = snapshot.object(ref);
+    const known = recordOf(ownValue(originals, describeRef(ref)), live);
+    const isFound = live && known && bundle && !known.created;
+    const matches = !leaves && isDone({ state: reached });
+    const entry = {
+      exists: live !== undefined,
+      origin: known && (known.created ? 'created' : 'found'),
+      restores: isFound ? !sameJson(contentOf(withoutOurFields(live, known, bundle)), contentOf(live)) : undefined,
+      matches: matches ? objectDigest(wanted).slice(0, 16) : undefined,
+      live: manifests.get(identityOf(wanted)),
+    };
+    return [identityOf(wanted), entry];
+  });
   return {
     pools: present(
       Object.fromEntries(poolsIn(snapshot.object).map(({ name, nodes }) => [name, nodes.total])),

@@ -1,5 +1,5 @@
 import { REDACTED } from '../cloud-conf/secrets.ts';
-import type { ClusterDocument, ManagedPart, RenderedDocument } from '../cluster/document.ts';
+import type { ClusterDocument, ManagedPart, Observed, RenderedDocument } from '../cluster/document.ts';
 import { isObject, mapTexts, type Path, sameJson, valueAt } from '../json/value.ts';
 import { MANAGED_KINDS } from '../kinds/registry.ts';
 import { hideInText, isFreeText, secretsIn } from './secret-values.ts';
@@ -26,6 +26,13 @@ export function redactWith<Document extends Parts>(document: Document, secrets: 
   const hide = (text: string, path: Path): string => (isFreeText(text, path) ? hideInText(text, secrets) : text);
   const shown = secrets.length > 0 ? mapTexts(document, hide) : document;
   return { ...shown, ...redactedParts(shown) };
+}
+
+/** A report without its live manifests. Anything may have been typed into those, so no reader gets them, whatever its role. */
+export function withoutLiveManifests(observed: Observed): Observed {
+  if (!observed.managedObjects) return observed;
+  const entries = Object.entries(observed.managedObjects).map(([identity, { live, ...rest }]) => [identity, rest]);
+  return { ...observed, managedObjects: Object.fromEntries(entries) };
 }
 
 /** Any variable may hold a credential, for a profile that takes it now or will. */

@@ -2,7 +2,7 @@ import type { Cluster, ClusterDocument, ClusterStatus, EffectiveDocument, Page }
 import { effectiveOf, renderedDocumentOf, storedSources } from '../../domain/delivery/snapshot.ts';
 import { conditionStatus } from '../../domain/delivery/waves.ts';
 import { driftedFields } from '../../domain/evaluation/drift.ts';
-import { redactDocument, redactRevision, redactWith } from '../../domain/evaluation/redact.ts';
+import { redactDocument, redactRevision, redactWith, withoutLiveManifests } from '../../domain/evaluation/redact.ts';
 import { hideInMessages, hideInText, variablesOf } from '../../domain/evaluation/secret-values.ts';
 import { mapTexts } from '../../domain/json/value.ts';
 import { networkStatus } from '../../domain/kinds/network/status.ts';
@@ -86,7 +86,7 @@ export async function getStatus(hub: Hub, caller: Caller, name: string): Promise
     stored(hasDrift ? attemptedRevision || appliedRevision || servedRevision : null),
     seesSecrets ? [] : variablesEverOf(hub, name),
   ]);
-  const seen = report?.observed ?? undefined;
+  const seen = report?.observed ? withoutLiveManifests(report.observed) : undefined;
   const observed = seen && !seesSecrets ? redactWith(seen, secrets) : seen;
   const wanted =
     compared && (seesSecrets ? compared : redactRevision(renderedDocumentOf(compared), true)).rendered.objects;
