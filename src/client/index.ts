@@ -7,6 +7,6 @@ export type { ClientOptions } from './connection.ts';
 export { HubError } from './error.ts';
 export type { Listing } from './listing.ts';
 export type { Poll, PollResult } from './methods/agents.ts';
-export type { ClusterWriteOptions } from './methods/clusters.ts';
+export type { AdoptOptions, ClusterWriteOptions, RollbackOptions } from './methods/clusters.ts';
 export type { CommandOptions, WriteOptions } from './methods/methods.ts';
 export type { ProfileWriteOptions } from './methods/profiles.ts';

@@ -40,6 +40,16 @@ export const clusterWriteQuery = {
   force: flag('Lets an admin skip the `change` layer, until an agent has reported.'),
 };
 
+export const adoptQuery = {
+  ...writeQuery,
+  drift: flag('Takes only the fields that were changed by hand, and leaves the rest of the document as it is.'),
+};
+
+export const rollbackQuery = {
+  ...clusterWriteQuery,
+  now: flag('Lets an admin pass the maintenance window and the limits on disruption. It takes a `reason`.'),
+};
+
 export type StatusSummary = z.infer<typeof StatusSummary>;
 export const StatusSummary = z
   .object({
@@ -125,7 +135,23 @@ export const WrittenCluster = documentWith(written).meta({
 export const adoptedFields = {
   ...written,
   unknownFields: z.array(z.string()).describe('Fields of the live objects that stay with the cluster.'),
+  patch: anyObject
+    .optional()
+    .describe('With `drift`: what it lays over the own document. A null stays there, to remove what a profile gives.'),
+  leftOut: z
+    .array(z.object({ object: z.string(), reason: z.string() }))
+    .optional()
+    .describe('With `drift`: what differs and cannot be taken, such as a Secret.'),
 };
+
+export const rolledBackFields = {
+  ...written,
+  to: z.int().describe('The revision whose own document it returns to.'),
+  undoes: z.int().optional().describe('Where the hub chose `to`: the revision whose change this takes back.'),
+};
+
+export type RolledBackCluster = z.infer<typeof RolledBackCluster>;
+export const RolledBackCluster = documentWith(rolledBackFields).meta({ id: 'RolledBackCluster' });
 
 export type AdoptedCluster = z.infer<typeof AdoptedCluster>;
 export const AdoptedCluster = documentWith(adoptedFields).meta({ id: 'AdoptedCluster' });
@@ -166,4 +192,11 @@ export const RevisionDiff = z
   .object({ from: z.int(), to: z.int(), diff: z.array(Change), impact: Impact })
   .meta({ id: 'RevisionDiff' });
 
-export const RollbackRequest = fields({ revision: z.int().min(1).max(MAX_REVISION) });
+export const RollbackRequest = fields({
+  revision: z
+    .int()
+    .min(1)
+    .max(MAX_REVISION)
+    .optional()
+    .describe('By default, the one before the last change of the own document.'),
+});

@@ -1,7 +1,7 @@
 import type { z } from 'zod';
 import { isObject, omit } from '../domain/json/value.ts';
 import { ProfileSpec } from '../domain/model/profiles.ts';
-import { adoptedFields } from './clusters.ts';
+import { adoptedFields, rolledBackFields } from './clusters.ts';
 import { PolicySpec, WrittenPolicy } from './policies.ts';
 import { WrittenProfile } from './profiles.ts';
 
@@ -9,7 +9,7 @@ const keysBeyond = (reply: z.ZodObject, spec: z.ZodObject): string[] =>
   Object.keys(reply.shape).filter((key) => !(key in spec.shape));
 
 const ADDED_BY_HUB = {
-  Cluster: Object.keys(adoptedFields),
+  Cluster: Object.keys({ ...adoptedFields, ...rolledBackFields }),
   Profile: keysBeyond(WrittenProfile, ProfileSpec),
   Policy: keysBeyond(WrittenPolicy, PolicySpec),
   Issuer: ['name', 'revision', 'hasClientSecret', 'hasDeviceClientPublicSecret'],

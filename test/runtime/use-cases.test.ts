@@ -84,7 +84,7 @@ const ACTIONS = {
   putCluster: [EDITORS, write(putCluster, {}, {})],
   patchCluster: [EDITORS, write(patchCluster, {}, {})],
   deleteCluster: [EDITORS, write(removeCluster)],
-  adoptCluster: [EDITORS, write(adoptCluster)],
+  adoptCluster: [EDITORS, write(adoptCluster), write(adoptCluster, {}, true)],
   holdCluster: [EDITORS, plain(holdCluster, name, 'why')],
   unholdCluster: [EDITORS, plain(unholdCluster, name)],
   acceptFailure: [EDITORS, plain(acceptFailure, name)],
@@ -92,7 +92,7 @@ const ACTIONS = {
   listRevisions: [READERS, plain(getRevisions, name, page)],
   getRevision: [READERS, plain(getRevision, name, 1)],
   diffRevisions: [READERS, plain(diffRevisions, name, { to: 1 })],
-  rollBackCluster: [EDITORS, write(rollBackCluster, {}, 1)],
+  rollBackCluster: [EDITORS, write(rollBackCluster, {}, 1), write(rollBackCluster)],
   getBundle: [[...READERS, ...AGENTS], plain(poll, { cluster: name }), plain(currentEtag, { cluster: name })],
   getCloudConf: [[...READERS, ...AGENTS], plain(getCloudConf, name)],
   getStatus: [READERS, plain(getStatus, name)],
@@ -165,7 +165,7 @@ const ACTIONS = {
 
 describe('a use case that is called without the API', () => {
   test('is listed here for every action but those that have none', () => {
-    const without = ['validate', 'importCluster', 'whoami', 'seeSecrets', 'force', 'breakGlass'];
+    const without = ['validate', 'importCluster', 'whoami', 'seeSecrets', 'force', 'breakGlass', 'rollBackNow'];
     expect([...Object.keys(ACTIONS), ...without].sort()).toEqual(Object.keys(ROLES_FOR).sort());
   });
 

@@ -10,7 +10,7 @@ import {
 } from '../../hub/clusters/edit.ts';
 import { diffRevisions, getRevision, getRevisions } from '../../hub/clusters/history.ts';
 import { getCluster, getClusters, getEffective } from '../../hub/clusters/read.ts';
-import { fieldsBody, readResource } from '../http/body.ts';
+import { optionalFieldsBody, readResource } from '../http/body.ts';
 import { preconditionOf, revisionTag, tagged } from '../http/parameters.ts';
 import { type Call, Reply, route } from '../http/route.ts';
 
@@ -83,11 +83,11 @@ export const clusterRoutes = [
   route('adoptCluster', 'POST /v1/clusters/{name}/adopt', {
     ...clusterWrite,
     summary: "Make what the agent observes the cluster's document",
-    query: Api.writeQuery,
+    query: Api.adoptQuery,
     replies: {
       200: { description: 'The cluster, and the fields that stay with it.', schema: Api.AdoptedCluster },
     },
-    handle: async (call) => tagged(await adoptCluster(call.hub, editRequest(call))),
+    handle: async (call) => tagged(await adoptCluster(call.hub, editRequest(call), call.query.drift)),
   }),
   route('listRevisions', 'GET /v1/clusters/{name}/revisions', {
     summary: "List a cluster's revisions, newest first",
@@ -113,9 +113,15 @@ export const clusterRoutes = [
   }),
   route('rollBackCluster', 'POST /v1/clusters/{name}/rollback', {
     ...clusterWrite,
-    summary: "Return to an earlier revision's document",
-    description: 'This makes a new revision, under the profiles of now, and is checked like any other write.',
-    body: fieldsBody(Api.RollbackRequest),
-    handle: async (call) => tagged((await rollBackCluster(call.hub, editRequest(call), call.body.revision)).cluster),
+    summary: "Undo the last change of a cluster's own document, or return to an earlier one",
+    description:
+      'This makes a new revision, under the profiles of now, and is checked like any other write. Asking again changes nothing.',
+    query: Api.rollbackQuery,
+    body: optionalFieldsBody(Api.RollbackRequest),
+    replies: {
+      200: { description: 'The cluster, and what the write did or would do.', schema: Api.RolledBackCluster },
+    },
+    handle: async (call) =>
+      tagged(await rollBackCluster(call.hub, { ...editRequest(call), now: call.query.now }, call.body.revision)),
   }),
 ];

@@ -1,94 +1,73 @@
 import type { Command } from 'commander';
-import type { FleetconfClient } from '../../client/index.ts';
-import { rolledBackTo } from '../../domain/changes/change.ts';
-import { withObjectMap } from '../../domain/cluster/object-list.ts';
-import { diffJson } from '../../domain/evaluation/diff.ts';
-import { sameJson } from '../../domain/json/value.ts';
-import { stepOf } from '../../domain/kinds/objects/known/index.ts';
+import { type FleetconfClient, HubError, type RolledBackCluster } from '../../client/index.ts';
 import { CliError, EXIT } from '../exit.ts';
 import { connect, type HubOptions, hubCommand } from '../hub.ts';
 import { forceOption, type WriteFlags, wholeNumber, withDirectWriteFlags } from '../options.ts';
+import { isChange, type PlannedWrite } from '../plan/planned-write.ts';
 import { carryOut } from '../plan/show.ts';
 import { planClusterWrite, planProfileRollback } from '../plan/writes.ts';
 import { parseTarget } from '../targets.ts';
-import { say } from '../terminal.ts';
-
-/** More revisions than a procedure makes. */
-const LOOK_BACK = 10;
-const SET_BY_STEPS = /\.(?:migration|ipsecConfig)\b/;
+import { note } from '../terminal.ts';
 
 interface Options extends HubOptions, WriteFlags {
   toRevision?: number;
   force?: boolean;
+  now?: boolean;
 }
 
 export function register(program: Command): void {
-  withDirectWriteFlags(hubCommand(program, 'rollback', 'Return a cluster or a profile to an earlier revision'))
+  withDirectWriteFlags(
+    hubCommand(program, 'rollback', "Undo the last change of a cluster's own document, or of a profile"),
+  )
     .argument('<target...>', "a cluster's name, or profile/NAME")
-    .option(
-      '--to-revision <n>',
-      'one that `history` lists (default: the one before; for a profile, its whole newest rollout is undone)',
-      wholeNumber,
-    )
+    .option('--to-revision <n>', 'return to one that `history` lists instead', wholeNumber)
+    .option('--now', "an admin's way past a cluster's window and the limits, which takes --reason")
     .addOption(forceOption())
     .action(run);
 }
 
-/** The newest revision before `revision` whose own document is not `own`. */
-async function beforeOwnWrite(
+async function planRollback(
   client: FleetconfClient,
   name: string,
-  revision: number,
-  own: unknown,
-): Promise<number | undefined> {
-  for (const listed of await client.listRevisions(name, { limit: LOOK_BACK }).all(LOOK_BACK)) {
-    if (listed.revision >= revision) continue;
-    if (!sameJson((await client.getRevision(name, listed.revision)).document, own)) return listed.revision;
-  }
-  return undefined;
+  { toRevision, force, now, reason }: Options,
+): Promise<PlannedWrite & { reply: RolledBackCluster }> {
+  const write = await planClusterWrite(client, name, (conditions) =>
+    client.rollBackCluster(name, toRevision, { ...conditions, force, now, reason }),
+  );
+  const remark =
+    toRevision === undefined
+      ? `it is rolled back already, to revision ${write.reply.to}`
+      : `its own document is that of revision ${toRevision}; a profile's change takes rollback profile/NAME`;
+  return { ...write, remark };
 }
 
-/** A cluster's rollback restores only its own document, so it refuses where that is the same and the rest is not. */
-async function refuseOthersChange(client: FleetconfClient, name: string, revision: number): Promise<void> {
-  const { revision: newest, sources } = await client.getEffectiveDocument(name);
-  const [then, now] = await Promise.all([client.getRevision(name, revision), client.getRevision(name, newest)]);
-  if (!sameJson(then.document, now.document) || sameJson(then.effective, now.effective)) return;
-  const paths = diffJson(withObjectMap(then.effective, stepOf), withObjectMap(now.effective, stepOf)).map(
-    ({ path }) => path,
+/** The change may be an old one, and then is not what the responder is looking for. */
+async function noteOlderChange(client: FleetconfClient, name: string, revision: number): Promise<void> {
+  const { cause, actor, createdAt } = await client.getRevision(name, revision);
+  note(
+    `The last change of the own document of cluster/${name} is revision ${revision} (${cause} by ${actor}, ${createdAt}). `,
+    'What profiles have changed since then stays',
   );
-  const setters = Object.entries(sources).filter(([field]) =>
-    paths.some((path) => field.startsWith(path) || path.startsWith(field)),
-  );
-  // A field that a profile has dropped has no source. The cause then names the profile.
-  const named = [...new Set(setters.map(([, source]) => source))].filter((source) => source !== 'cluster');
-  const since = `What changed in cluster/${name} since revision ${revision} came from`;
-  const commands = (named.length > 0 ? named : ['profile/NAME']).map((target) => `fleetconf rollback ${target}`);
-  const isStep = named.length === 0 && now.effective.procedures && paths.some((path) => SET_BY_STEPS.test(path));
-  const earlier = isStep && (await beforeOwnWrite(client, name, revision, now.document));
-  if (earlier) {
-    const wayOut = `To migrate back, run: fleetconf rollback ${name} --to-revision ${earlier}`;
-    throw new CliError(`${since} its MTU migration (${now.cause}). ${wayOut}`, EXIT.no);
+}
+
+async function rollBackCluster(client: FleetconfClient, name: string, options: Options): Promise<void> {
+  const write = await planRollback(client, name, options);
+  const { undoes } = write.reply;
+  if (undoes !== undefined && undoes < write.base) await noteOlderChange(client, name, undoes);
+  try {
+    await carryOut([write], options);
+  } catch (error) {
+    // Of two people who roll back at the same moment, the second finds it done.
+    const again =
+      error instanceof HubError && error.problem?.status === 412 && (await planRollback(client, name, options));
+    if (!again || isChange(again)) throw error;
+    await carryOut([again], options);
   }
-  throw new CliError(
-    `${since} a profile (${now.cause}). Undo it with: ${commands.join(', or ')}. If that was a rollback itself, add --to-revision`,
-    EXIT.no,
-  );
 }
 
 async function run(args: string[], options: Options): Promise<void> {
   const { kind, name } = parseTarget(args, ['cluster', 'profile']);
-  const client = connect(options);
-  if (kind === 'profile') return carryOut([await planProfileRollback(client, name, options.toRevision)], options);
-  const [newest, previous] = await client.listRevisions(name, { limit: 2 }).all(2);
-  const done = options.toRevision === undefined ? rolledBackTo(newest?.cause) : undefined;
-  // The revision before a rollback is the one that someone has just rejected.
-  if (done !== undefined) return say(`cluster/${name} unchanged (it is rolled back already, to revision ${done})`);
-  const revision = options.toRevision ?? previous?.revision;
-  if (revision === undefined) throw new CliError(`cluster/${name} has no earlier revision`, EXIT.no);
-  const write = await planClusterWrite(client, name, (conditions) =>
-    client.rollBackCluster(name, revision, { ...conditions, force: options.force }),
-  );
-  if (!write.reply.changed) await refuseOthersChange(client, name, revision);
-  const remark = `its own document is that of revision ${revision}`;
-  await carryOut([{ ...write, remark }], options);
+  if (kind === 'cluster') return rollBackCluster(connect(options), name, options);
+  if (options.now) throw new CliError("--now is for one cluster. A profile's rollback keeps to the limits", EXIT.usage);
+  await carryOut([await planProfileRollback(connect(options), name, options.toRevision)], options);
 }

@@ -4,6 +4,8 @@ import type { Listing } from '../listing.ts';
 import { type CommandOptions, Methods, type WriteOptions, write } from './methods.ts';
 
 export interface ClusterWriteOptions extends WriteOptions, Api.QueryOf<typeof Api.clusterWriteQuery> {}
+export interface AdoptOptions extends WriteOptions, Api.QueryOf<typeof Api.adoptQuery> {}
+export interface RollbackOptions extends WriteOptions, Api.QueryOf<typeof Api.rollbackQuery> {}
 
 export class ClusterMethods extends Methods {
   listClusters(filter?: Api.ClusterFilter): Listing<Api.Cluster> {
@@ -33,7 +35,8 @@ export class ClusterMethods extends Methods {
     return this.hub.json('GET', ['v1', 'clusters', name, 'effective']);
   }
 
-  adoptCluster(name: string, options?: WriteOptions): Promise<Api.AdoptedCluster> {
+  /** With `drift`, it takes only what was changed by hand, and the reply has that as a `patch`. */
+  adoptCluster(name: string, options?: AdoptOptions): Promise<Api.AdoptedCluster> {
     return this.hub.json('POST', ['v1', 'clusters', name, 'adopt'], write(options));
   }
 
@@ -51,7 +54,8 @@ export class ClusterMethods extends Methods {
     return this.hub.json('GET', ['v1', 'clusters', name, 'revisions', revision, 'diff'], { query });
   }
 
-  rollBackCluster(name: string, revision: number, options?: ClusterWriteOptions): Promise<Api.WrittenCluster> {
+  /** Without `revision`, it undoes the last change of the cluster's own document. */
+  rollBackCluster(name: string, revision?: number, options?: RollbackOptions): Promise<Api.RolledBackCluster> {
     return this.hub.json('POST', ['v1', 'clusters', name, 'rollback'], write(options, { revision }));
   }
 

@@ -1,4 +1,6 @@
 // Every write to the fleet, as plain JSON that can be planned, stored and committed later.
+import type { ClusterDocument } from '../cluster/document.ts';
+import type { ReportedObject } from '../evaluation/drift.ts';
 import type { FieldChange } from '../json/fields.ts';
 import type { PolicySpec } from '../model/policies.ts';
 import type { ProfileSpec } from '../model/profiles.ts';
@@ -9,12 +11,13 @@ export interface Precondition {
   ifNoneMatch?: string;
 }
 
+/** A rollback `atOnce` passes the window and the limits. With `differing`, an adoption takes only those objects' drift. */
 export type ClusterAction =
   | { action: 'put'; document: unknown }
   | { action: 'patch'; patch: unknown }
-  | { action: 'rollback'; revision: number }
+  | { action: 'rollback'; revision: number; atOnce?: boolean }
   | { action: 'revert'; edits: FieldChange[] }
-  | { action: 'adopt' }
+  | { action: 'adopt'; differing?: ReportedObject[] }
   | { action: 'delete' };
 
 export type ClusterChange = { kind: 'Cluster'; name: string; force?: boolean } & Precondition & ClusterAction;
@@ -57,6 +60,21 @@ export function resourceOf(change: ResourceChange): string {
 
 /** The `cause` of a cluster's or a profile's revision that returns to an earlier one. */
 export const rollbackCause = (revision: number): string => `rollback to ${revision}`;
+
+/** The `cause` of a cluster's revision that takes back its edit in a rollout. */
+export const UNDO_CAUSE = 'undo';
+
+/** Whether someone wrote the cluster's own document for a revision. Such a cause starts with how they did. */
+export const isOwnWrite = (cause: string): boolean => !/^(?:profile|procedure|rollout) /.test(cause);
+
+type Brakes = Pick<ClusterDocument, 'mode' | 'paused' | 'maintenanceWindow'>;
+
+/** Going back must not lift what holds changes back now. */
+export const keptByRollback = ({ mode, paused, maintenanceWindow }: Brakes): Brakes => ({
+  mode,
+  paused,
+  maintenanceWindow,
+});
 
 /** Undefined where the cause is no rollback. */
 export function rolledBackTo(cause: string | null | undefined): number | undefined {

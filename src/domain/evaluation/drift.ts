@@ -1,11 +1,12 @@
 // An agent names the fields that differ, and never their values. Those come from the revision and from what it observed.
 
 import { isOfKind, KINDS } from '../cluster/kinds.ts';
+import { groupKindOf } from '../cluster/object-list.ts';
 import { SOURCE_NAMESPACE } from '../cluster/refs.ts';
 import { isObject, textAt } from '../json/value.ts';
 import type { KubeObject, Observed } from '../model/objects.ts';
 
-interface ReportedObject {
+export interface ReportedObject {
   apiVersion: string;
   kind: string;
   namespace?: string;
@@ -21,17 +22,22 @@ export interface DriftedField {
   observed: boolean;
 }
 
-function liveOf(object: KubeObject, observed: Observed): unknown {
-  const part = (['network', 'operatorNetwork', 'infrastructure', 'proxy'] as const).find((each) =>
-    isOfKind(object, KINDS[each]),
-  );
-  if (part) return observed[part];
-  if (!isOfKind(object, KINDS.configMap)) return undefined;
+const OWN_KINDS = ['network', 'operatorNetwork', 'infrastructure', 'proxy'] as const;
+
+/** The part of a report that holds this object of a bundle, which is also the part of the document that states it. */
+export function partObserving(
+  object: KubeObject,
+  observed: Observed,
+): (typeof OWN_KINDS)[number] | 'trustBundle' | 'cloudConfig' | undefined {
   const { name, namespace } = object.metadata;
+  if (!isOfKind(object, KINDS.configMap)) return OWN_KINDS.find((part) => isOfKind(object, KINDS[part]));
   if (namespace !== SOURCE_NAMESPACE) return undefined;
-  if (name === textAt(observed.proxy, 'spec', 'trustedCA', 'name')) return observed.trustBundle;
-  return name === textAt(observed.infrastructure, 'spec', 'cloudConfig', 'name') ? observed.cloudConfig : undefined;
+  if (name === textAt(observed.proxy, 'spec', 'trustedCA', 'name')) return 'trustBundle';
+  return name === textAt(observed.infrastructure, 'spec', 'cloudConfig', 'name') ? 'cloudConfig' : undefined;
 }
+
+export const nameOf = (object: ReportedObject): string =>
+  `${groupKindOf(object)} ${object.namespace ? `${object.namespace}/` : ''}${object.name}`;
 
 /** `rest` is such as `.spec.endpoints[ec2].url`. A key may hold dots, so the path is matched and not split. */
 function valueNamed(value: unknown, rest: string): unknown {
@@ -46,7 +52,8 @@ function valueNamed(value: unknown, rest: string): unknown {
 }
 
 export function driftedFields(differing: ReportedObject[], served: KubeObject[], observed: Observed): DriftedField[] {
-  return differing.flatMap(({ apiVersion, kind, namespace, name, paths = [] }) => {
+  return differing.flatMap((reported) => {
+    const { apiVersion, kind, namespace, name, paths = [] } = reported;
     const wanted = served.find(
       (each) =>
         each.apiVersion === apiVersion &&
@@ -55,10 +62,10 @@ export function driftedFields(differing: ReportedObject[], served: KubeObject[],
         each.metadata.namespace === namespace,
     );
     if (!wanted) return [];
-    const live = liveOf(wanted, observed);
-    const group = apiVersion.includes('/') ? `.${apiVersion.split('/')[0]}` : '';
+    const part = partObserving(wanted, observed);
+    const live = part && observed[part];
     return paths.map((path) => ({
-      object: `${kind}${group} ${namespace ? `${namespace}/` : ''}${name}`,
+      object: nameOf(reported),
       path,
       wanted: valueNamed(wanted, `.${path}`),
       live: valueNamed(live, `.${path}`),

@@ -102,6 +102,7 @@ export const ROLES_FOR = {
   seeSecrets: [...EDITORS, ...AGENTS],
   force: ADMINS,
   breakGlass: ADMINS,
+  rollBackNow: ADMINS,
 } satisfies Record<string, readonly Role[]>;
 
 export type Action = keyof typeof ROLES_FOR;

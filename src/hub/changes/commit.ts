@@ -28,7 +28,7 @@ export function diffsOf({ snapshot: { stored }, next, diff }: PlannedCluster): D
 }
 
 function eventsOf(planned: PlannedCluster): NewAuditRow[] {
-  const { snapshot, author, next, deletes, diff, impact } = planned;
+  const { snapshot, author, next, deletes, diff, impact, atOnce } = planned;
   const { name, stored } = snapshot;
   if (deletes && stored) {
     const { labels, revision } = stored.row;
@@ -43,7 +43,8 @@ function eventsOf(planned: PlannedCluster): NewAuditRow[] {
   if (!next) return [];
   const { revision, cause } = next.revision;
   const paths = stored && diff.slice(0, MAX_AUDITED_PATHS).map(({ path }) => path);
-  const more = { labels: next.cluster.labels, revision, kept: true, detail: { cause, effect: impact.effect, paths } };
+  const detail = { cause, effect: impact.effect, paths, ...(atOnce && { now: true }) };
+  const more = { labels: next.cluster.labels, revision, kept: true, detail };
   return [auditEvent(author, stored ? 'cluster.update' : 'cluster.create', name, { diffs: diffsOf(planned), ...more })];
 }
 

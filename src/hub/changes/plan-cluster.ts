@@ -2,11 +2,12 @@
 
 import { randomUUID } from 'node:crypto';
 import type { HeldBlock } from '../../domain/addresses/blocks.ts';
-import { type ClusterChange, rollbackCause } from '../../domain/changes/change.ts';
+import { type ClusterChange, keptByRollback, rollbackCause, UNDO_CAUSE } from '../../domain/changes/change.ts';
 import { type Draft, type DraftRequest, draftCluster, draftDeletion } from '../../domain/changes/draft.ts';
 import { patchDocument } from '../../domain/cluster/object-list.ts';
 import type { ClusterSnapshot, StoredCluster, StoredRevision } from '../../domain/delivery/snapshot.ts';
 import { adoptedDocument } from '../../domain/evaluation/adopt.ts';
+import { type AdoptedDrift, adoptedDrift, withDriftPatch } from '../../domain/evaluation/adopt-drift.ts';
 import type { Findings } from '../../domain/findings/finding.ts';
 import { isObject } from '../../domain/json/value.ts';
 import { withPlainObjects } from '../../domain/kinds/objects/pasted.ts';
@@ -37,6 +38,10 @@ export interface PlannedCluster extends Draft {
   author: Author;
   /** Of an adoption: fields of the live objects that stay with the cluster. */
   unknownFields?: string[];
+  /** Of an adoption of drift. */
+  drift?: AdoptedDrift;
+  /** An admin has it pass the window and the limits. */
+  atOnce?: boolean;
   /** Those that it takes from pools. */
   blocks?: HeldBlock[];
   /** How many its policies ask for. */
@@ -53,6 +58,7 @@ interface Edit {
   cause: string;
   written: unknown;
   unknownFields?: string[];
+  drift?: AdoptedDrift;
 }
 
 function editOf(change: ClusterChange, stored: StoredCluster | undefined, earlier: StoredRevision | undefined): Edit {
@@ -70,16 +76,19 @@ function editOf(change: ClusterChange, stored: StoredCluster | undefined, earlie
       };
     case 'rollback': {
       if (!earlier) throw notFound(`stored revision of ${name} numbered`, change.revision);
-      // Going back must not lift what holds changes back now.
-      const { mode, paused, maintenanceWindow } = own;
-      const written = { ...earlier.document, mode, paused, maintenanceWindow };
+      const written = { ...earlier.document, ...keptByRollback(own) };
       return { cause: rollbackCause(change.revision), written };
     }
     case 'revert':
-      return { cause: 'undo', written: revertEdits({ ...own }, change.edits) };
+      return { cause: UNDO_CAUSE, written: revertEdits({ ...own }, change.edits) };
     case 'adopt': {
       const detail = `No agent has reported what ${name} holds. Enrol one in observe mode first`;
       if (!stored.observed) throw new HubError('conflict', detail);
+      if (change.differing) {
+        const drift = adoptedDrift(stored, stored.observed, change.differing);
+        const written = withDriftPatch(own, drift.patch);
+        return { cause: 'adopt drift', written, drift };
+      }
       const { document, unknownFields } = adoptedDocument(stored.observed, own, stored.schemas);
       return { cause: 'adopt', written: document, unknownFields };
     }
@@ -119,19 +128,22 @@ export function planCluster(
 
   if (caller && edit) authoriseLabels(caller, catalog, stored?.row.labels, textsAt(edit.written, 'labels'));
   const force = change?.force && (stored?.row.appliedRevision ?? null) === null;
+  const atOnce = (change?.action === 'rollback' && change.atOnce) || undefined;
   const { planned, isPreview, move, advances } = request;
   const draft = draftCluster(
     snapshot,
     catalog,
     {
       actor: author.name,
-      cause: [edit?.cause, force && 'forced'].filter(Boolean).join(', '),
+      cause: [edit?.cause, atOnce && 'now', force && 'forced'].filter(Boolean).join(', '),
       written: edit?.written,
       force,
-      adopted: change?.action === 'adopt',
+      // Drift is judged like any edit, since the rest of the document may not be what the cluster has.
+      adopted: change?.action === 'adopt' && !change.differing,
       rollsBack: change?.action === 'rollback',
       showsVars: caller && maySeeSecrets(caller) && !request.isShared,
       urgent: request.urgent || Boolean(caller?.breakGlass) || undefined,
+      atOnce,
       planned,
       isPreview,
       move,
@@ -140,5 +152,5 @@ export function planCluster(
     { now: now.toISOString(), newUid: randomUUID, sha256 },
   );
   if ('errors' in draft) return { ...draft, forceIgnored: change?.force && !force };
-  return { author, unknownFields: edit?.unknownFields, ...draft };
+  return { author, unknownFields: edit?.unknownFields, drift: edit?.drift, atOnce, ...draft };
 }

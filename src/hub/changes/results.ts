@@ -11,7 +11,7 @@ import type { PlannedCluster, Refusal } from './plan-cluster.ts';
 const MAX_FINDINGS = 1000;
 const MAX_NAMED = 20;
 
-export interface ClusterResult extends Pick<PlannedCluster, 'unknownFields'> {
+export interface ClusterResult extends Pick<PlannedCluster, 'unknownFields' | 'drift'> {
   name: string;
   created: boolean;
   revision: number;
@@ -20,7 +20,7 @@ export interface ClusterResult extends Pick<PlannedCluster, 'unknownFields'> {
 }
 
 export function resultOf(planned: PlannedCluster, dryRun: boolean): ClusterResult {
-  const { snapshot, next, deletes, diff, impact, warnings, outstanding, unknownFields } = planned;
+  const { snapshot, next, deletes, diff, impact, warnings, outstanding, unknownFields, drift } = planned;
   const { revision, document } = revisionAfter(planned);
   const outcome = {
     dryRun,
@@ -30,7 +30,7 @@ export function resultOf(planned: PlannedCluster, dryRun: boolean): ClusterResul
     warnings,
     ...(outstanding.length > 0 && { outstanding }),
   };
-  return { name: snapshot.name, created: !snapshot.stored, revision, document, outcome, unknownFields };
+  return { name: snapshot.name, created: !snapshot.stored, revision, document, outcome, unknownFields, drift };
 }
 
 export function clusterRefused(name: string, { errors, warnings, forceIgnored }: Refusal): HubError {

@@ -13,6 +13,7 @@ const enrol = (name: string): string => `fleetconf enroll ${name} | oc apply -f 
 /** By the reason of a condition that reports a fault. */
 function stepsFor(name: string): Record<string, Step> {
   const rollback = `fleetconf rollback ${name}`;
+  const adopt = `fleetconf adopt ${name} --drift`;
   const correct: Step = ['The revision does not fit the cluster. Correct the document, or roll it back.', rollback];
   const operator: Step = [
     'Look at the operator in the cluster. If a change caused the fault, roll that change back.',
@@ -40,9 +41,13 @@ function stepsFor(name: string): Record<string, Step> {
     ],
     FieldsContested: ['Stop the other controller from writing these fields, or take them out of the document.'],
     FieldsKept: ['Set the value that you want in the document, or remove the field by hand.'],
-    AwaitingMaintenanceWindow: ['The agent undoes this in the next window. To keep it, put it in the document.'],
-    AwaitingNodes: ['The agent undoes this once the nodes are done. To keep it, put it in the document.'],
-    UnsafeToUndo: ['The agent will not undo this. Put the live value in the document, or change it back by hand.'],
+    AwaitingMaintenanceWindow: ['The agent undoes this in the next window. To keep it, put it in the document.', adopt],
+    AwaitingNodes: ['The agent undoes this once the nodes are done. To keep it, put it in the document.', adopt],
+    UnsafeToUndo: [
+      'The agent will not undo this. Put the live value in the document, or change it back by hand.',
+      adopt,
+    ],
+    ObjectsDiffer: [KEEP_OR_UNDO, adopt],
   };
 }
 
@@ -57,7 +62,8 @@ const FAULTS: [type: string, status: Condition['status'], title: string, otherwi
 
 const WHILE_HELD: Record<Exclude<Hold, 'emergency-hold'>, string> = {
   paused: 'Take `paused` out of the document or its profile.',
-  'maintenance-window': 'It goes out when the window opens. To send it sooner, change the window.',
+  'maintenance-window':
+    'It goes out when the window opens. To send it sooner, change the window. An admin can send a rollback at once, with --now.',
   'disruption-limit': 'It goes out in its turn. If another cluster never finishes, accept its failure.',
   freeze: 'It goes out when the freeze ends. In an emergency, an admin can apply it with --break-glass.',
   wave: 'It goes out when its rollout reaches it. If that was aborted or rolled back, apply with --restart, or revert the edit.',
@@ -121,12 +127,14 @@ function aboutHolds({
   const found: Advice[] = [];
   if (suspended) {
     const about = { title: 'The agent is suspended', message: suspended.reason, since: suspended.since };
-    const next = 'It writes nothing until that is lifted in the cluster. Put any fix by hand in the document first.';
+    const next =
+      'It writes nothing until that is lifted in the cluster. Put any fix by hand in the document first, with `fleetconf adopt --drift`.';
     found.push(advice({ severity: 'warning', ...about }, [next, 'oc -n fleetconf delete configmap fleetconf-suspend']));
   }
   if (hold) {
     const about = { title: `The cluster is held by ${hold.by}`, message: hold.reason, since: hold.since };
-    const next = 'The hold lasts until someone releases it. Put any fix by hand in the document first.';
+    const next =
+      'The hold lasts until someone releases it. Put any fix by hand in the document first, with `fleetconf adopt --drift`.';
     found.push(advice({ severity: 'warning', ...about }, [next, `fleetconf unhold ${name}`]));
   } else if (held && held !== 'emergency-hold') {
     const about = {

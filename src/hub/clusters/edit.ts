@@ -1,10 +1,22 @@
 // The routes' writes to one cluster, each a set of one change.
-import type { AdoptedCluster, WriteOutcome, WrittenCluster } from '../../contract/index.ts';
+import type {
+  AdoptedCluster,
+  ObjectReport,
+  RolledBackCluster,
+  WriteOutcome,
+  WrittenCluster,
+} from '../../contract/index.ts';
 import type { ClusterAction, Precondition } from '../../domain/changes/change.ts';
+import { findReport } from '../../store/reports.ts';
+import { authorise, may } from '../access/actions.ts';
 import type { Caller } from '../access/caller.ts';
+import { checkPrecondition } from '../changes/precondition.ts';
 import type { SubmittedCluster } from '../changes/single.ts';
 import { submitClusterChange } from '../changes/submit.ts';
+import { HubError } from '../core/error.ts';
 import type { Hub } from '../core/hub.ts';
+import { findLastChange } from './last-change.ts';
+import { findCluster } from './read.ts';
 import { summarise } from './status.ts';
 
 export interface EditRequest extends Precondition {
@@ -35,14 +47,70 @@ export async function patchCluster(hub: Hub, request: EditRequest, patch: unknow
   return toResult(await submit(hub, request, { action: 'patch', patch }));
 }
 
-/** Returns to the cluster's own document of that revision, under today's profiles. */
-export async function rollBackCluster(hub: Hub, request: EditRequest, revision: number): Promise<WriteResult> {
-  return toResult(await submit(hub, request, { action: 'rollback', revision }));
+/** The caller of a rollback that passes the window and the limits, with the reason that the audit feed keeps. */
+function callerForNow(caller: Caller): Caller {
+  const what = 'A rollback that passes the window and the limits (now)';
+  if (!may(caller, 'rollBackNow')) {
+    throw new HubError('forbidden', `${what} takes a token of role admin; this one is ${caller.role}`);
+  }
+  const reason = caller.reason ?? caller.breakGlass;
+  if (!reason) throw new HubError('bad-request', `${what} takes a reason. Give one with --reason, or as ?reason=`);
+  return { ...caller, reason };
 }
 
-export async function adoptCluster(hub: Hub, request: EditRequest): Promise<AdoptedCluster> {
-  const adopted = await submit(hub, request, { action: 'adopt' });
-  return { ...toResult(adopted).cluster, unknownFields: adopted.unknownFields ?? [] };
+async function returnTo(hub: Hub, request: EditRequest, to: number, atOnce?: boolean): Promise<RolledBackCluster> {
+  return { ...toResult(await submit(hub, request, { action: 'rollback', revision: to, atOnce })).cluster, to };
+}
+
+async function undoLastChange(hub: Hub, request: EditRequest, now?: boolean, tries = 3): Promise<RolledBackCluster> {
+  const { row } = await findCluster(hub, request.caller, request.name);
+  checkPrecondition(request, row.revision);
+  const last = await findLastChange(hub.store.db, request.name);
+  if (!last) {
+    const wayOut = `If a profile made the change, \`fleetconf history ${request.name}\` names it`;
+    throw new HubError('conflict', `Cluster ${request.name} has no earlier own document to return to. ${wayOut}`);
+  }
+  const { revision, to, isRollback } = last;
+  // Once the rollback has reached the cluster, whatever still waits is another change, which keeps its window.
+  const hasArrived = isRollback && (row.appliedRevision ?? 0) >= revision;
+  try {
+    const cluster = await returnTo(hub, { ...request, ifMatch: String(row.revision) }, to, now && !hasArrived);
+    return { ...cluster, undoes: isRollback ? undefined : revision };
+  } catch (error) {
+    // The history was read without a lock. A write since then may have been this very rollback, by someone else.
+    const lostRace = error instanceof HubError && error.code === 'precondition-failed';
+    if (!lostRace || tries === 1) throw error;
+    return undoLastChange(hub, request, now, tries - 1);
+  }
+}
+
+/**
+ * Returns to the cluster's own document of that revision, under today's profiles. Without one, it undoes the last change
+ * of that document, unless that was a rollback.
+ */
+export async function rollBackCluster(
+  hub: Hub,
+  { now, ...asked }: EditRequest & { now?: boolean },
+  revision?: number,
+): Promise<RolledBackCluster> {
+  authorise(asked.caller, 'rollBackCluster');
+  const request = now ? { ...asked, caller: callerForNow(asked.caller) } : asked;
+  return revision === undefined ? undoLastChange(hub, request, now) : returnTo(hub, request, revision, now);
+}
+
+/** The objects that the agent last found not to be as its bundle has them. One that waits for its CRD was never there. */
+async function differingObjects(hub: Hub, name: string): Promise<ObjectReport[]> {
+  const objects = (await findReport(hub.store.db, name))?.objects ?? [];
+  return objects.filter(
+    ({ state, paths }) => state === 'Differs' || state === 'Skipped' || (state === 'Failed' && paths),
+  );
+}
+
+export async function adoptCluster(hub: Hub, request: EditRequest, onlyDrift = false): Promise<AdoptedCluster> {
+  authorise(request.caller, 'adoptCluster');
+  const differing = onlyDrift ? await differingObjects(hub, request.name) : undefined;
+  const adopted = await submit(hub, request, { action: 'adopt', differing });
+  return { ...toResult(adopted).cluster, unknownFields: adopted.unknownFields ?? [], ...adopted.drift };
 }
 
 /** The hub forgets the cluster, its tokens and its addresses. The cluster itself keeps all that it has. */

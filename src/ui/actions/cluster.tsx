@@ -1,10 +1,9 @@
 import type { Child } from 'hono/jsx';
 import type { Cluster, ClusterStatus } from '../../contract/index.ts';
-import { rolledBackTo } from '../../domain/changes/change.ts';
 import type { Caller } from '../../hub/access/caller.ts';
 import { rollBackCluster } from '../../hub/clusters/edit.ts';
-import { getRevisions } from '../../hub/clusters/history.ts';
 import { continueProcedure, holdCluster, unholdCluster } from '../../hub/clusters/hold.ts';
+import { findLastChange } from '../../hub/clusters/last-change.ts';
 import { getCluster, getStatus } from '../../hub/clusters/read.ts';
 import { HubError } from '../../hub/core/error.ts';
 import type { UiContext } from '../context.ts';
@@ -40,9 +39,11 @@ async function rollingBack(
   c: UiContext,
   caller: Caller,
 ): Promise<Child> {
-  const { changed, impact, warnings, outstanding } = (
-    await rollBackCluster(c.env.hub, { name, caller, dryRun: true }, earlier)
-  ).cluster;
+  const { changed, impact, warnings, outstanding } = await rollBackCluster(
+    c.env.hub,
+    { name, caller, dryRun: true },
+    earlier,
+  );
   if (!changed) {
     const cause = `The cluster's own document is that of revision ${earlier} already`;
     throw new HubError('conflict', `${cause}. If a profile made the change, roll its rollout back`);
@@ -65,13 +66,12 @@ export const CLUSTER_DEEDS: Deeds<TendedCluster> = {
   section: 'Fleet',
   async load(c) {
     const [{ hub }, { caller }, name] = [c.env, c.var.visitor, readName(c, 'cluster')];
-    const [{ revision }, status, { items }] = await Promise.all([
+    const [{ revision }, status, last] = await Promise.all([
       getCluster(hub, caller, name),
       getStatus(hub, caller, name),
-      getRevisions(hub, caller, name, { limit: 2 }),
+      findLastChange(hub.store.db, name),
     ]);
-    // The revision before a rollback is the one that someone has just rejected.
-    const previous = rolledBackTo(items[0]?.cause) === undefined ? items[1]?.revision : undefined;
+    const previous = last?.isRollback ? undefined : last?.to;
     return { name, revision, status, earlier: readQuery(c, { revision: wholeNumber }).revision ?? previous };
   },
   title: ({ name }) => name,
