@@ -1,6 +1,6 @@
 import { expect, it } from 'vitest';
 import { onPostgres, useHub } from '../api/world.ts';
-import { auditRate, plain } from '../support/documents.ts';
+import { auditRate, HEALTHY, plain, withMtu } from '../support/documents.ts';
 import { describeWith } from '../support/suite.ts';
 import { useShell } from './shell.ts';
 
@@ -47,6 +47,25 @@ describeWith(['postgres'], "undoing the last change of a cluster's own document"
       code: 1,
       err: expect.stringContaining('no earlier own document'),
     });
+  });
+
+  it('passes over the steps of a migration, and migrates back', async () => {
+    await t.liftLimit();
+    async function settle() {
+      const { revision, objects } = await t.bundle('a');
+      const { spec } = objects.findLast(({ kind }) => kind === 'Network');
+      const nodes = { total: 3, updated: 3, degraded: 0, done: true };
+      await t.report('a', HEALTHY, { appliedRevision: revision, nodes, observed: { operatorNetwork: { spec } } });
+      return (await t.api('GET', `${t.pathOf('a')}/status`)).procedure;
+    }
+    await t.member('a', plain(withMtu(1400, 1500)));
+    await settle();
+    await t.member('a', plain(withMtu(1300, 1500)));
+    await expect.poll(settle).toBeNull();
+    expect((await causes())[0]).toMatch(/^procedure /);
+    expect((await rollBack()).body).toMatchObject({ to: 1, undoes: 2, status: { procedure: { step: 1 } } });
+    await expect.poll(settle).toBeNull();
+    expect((await rollBack()).body).toMatchObject({ changed: false, ...withMtu(1400, 1500) });
   });
 
   it('goes back once when several people ask at the same moment', async () => {

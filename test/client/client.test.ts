@@ -37,6 +37,8 @@ describe('against a hub', () => {
     expect((await client.patchCluster('a', auditRate(2), { ifRevision: 1 })).revision).toBe(2);
     expect((await problemOf(client.deleteCluster('a', { ifRevision: 1 }))).status).toBe(412);
     expect((await client.diffRevisions('a', 2)).diff).toEqual([{ path: AUDIT_RATE_PATH, before: 1, after: 2 }]);
+    const atOnce = { now: true, reason: 'INC-42', dryRun: true };
+    expect(await client.rollBackCluster('a', undefined, atOnce)).toMatchObject({ to: 1, undoes: 2, dryRun: true });
     await client.rollBackCluster('a', 1);
     expect((await client.getRevision('a', 3)).document).toEqual(plain(auditRate(1)));
     expect((await client.getEffectiveDocument('a')).sources.release).toBe('cluster');

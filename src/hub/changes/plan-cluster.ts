@@ -2,12 +2,12 @@
 
 import { randomUUID } from 'node:crypto';
 import type { HeldBlock } from '../../domain/addresses/blocks.ts';
+import { type AdoptedDrift, adoptedDrift, withDriftPatch } from '../../domain/changes/adopt-drift.ts';
 import { type ClusterChange, keptByRollback, rollbackCause, UNDO_CAUSE } from '../../domain/changes/change.ts';
 import { type Draft, type DraftRequest, draftCluster, draftDeletion } from '../../domain/changes/draft.ts';
 import { patchDocument } from '../../domain/cluster/object-list.ts';
 import type { ClusterSnapshot, StoredCluster, StoredRevision } from '../../domain/delivery/snapshot.ts';
 import { adoptedDocument } from '../../domain/evaluation/adopt.ts';
-import { type AdoptedDrift, adoptedDrift, withDriftPatch } from '../../domain/evaluation/adopt-drift.ts';
 import type { Findings } from '../../domain/findings/finding.ts';
 import { isObject } from '../../domain/json/value.ts';
 import { withPlainObjects } from '../../domain/kinds/objects/pasted.ts';

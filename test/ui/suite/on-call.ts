@@ -234,6 +234,16 @@ export function onCall(shared) {
       expect((await lastEvent('tended')).detail.reason).toBe('INC-7');
     });
 
+    test("rolls back a cluster's own last change, past a profile's, and offers that once", async () => {
+      for (const rate of [10, 20]) await put('own', { release: '4.20', labels: { team: 'own' }, ...auditRate(rate) });
+      const config = { operatorNetwork: { spec: { logLevel: 'Debug' } } };
+      await hub.api('PUT', '/v1/profiles/own', { selector: 'team=own', config });
+      await page.goto('/ui/clusters/own');
+      expect(await act('Roll back')).toContain('its own document of revision 1');
+      expect(await hub.api('GET', '/v1/clusters/own')).toMatchObject({ revision: 4, ...auditRate(10) });
+      expect(await texts('#deeds a')).not.toContain('Roll back…');
+    });
+
     test("confirms a migration's step", async () => {
       const sized = (mtu) => ({
         release: '4.20',

@@ -4,11 +4,11 @@
 import type { ClusterDocument, KubeObject, Observed } from '../cluster/document.ts';
 import { identityOf, isRemoval, objectsIn, withObjects } from '../cluster/object-list.ts';
 import { effectiveOf, type StoredCluster, type StoredRevision } from '../delivery/snapshot.ts';
+import { nameOf, partObserving, type ReportedObject } from '../evaluation/drift.ts';
 import { fieldsOf, formatPath, isObject, type JsonObject, omit, ownValue, sameJson, valueAt } from '../json/value.ts';
 import { handlingFor, isListed } from '../kinds/handling.ts';
 import { layOver } from '../kinds/network/merge.ts';
 import { withoutPath } from '../kinds/objects/paths.ts';
-import { nameOf, partObserving, type ReportedObject } from './drift.ts';
 import { withHandChanges } from './hand-changes.ts';
 
 export interface AdoptedDrift {
