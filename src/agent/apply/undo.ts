@@ -138,7 +138,8 @@ export function undo(originals: Originals, { base, live, leaves, removable, prev
   const leaving = tracked.filter(leaves);
   // A field that someone changed while its part was not managed is theirs.
   const undone = leaving.filter((path) => owns(live, path) || has(previous, path));
-  const restored = undone.filter((path) => has(before, path));
+  // One that someone removed by hand is neither there nor ours any more, and stays removed.
+  const restored = undone.filter((path) => has(before, path) && (has(live, path) || owns(live, path)));
   const removed = undone.filter((path) => !has(before, path) && removable(path));
 
   const kept = leavesOf(released, live).filter((path) => owns(live, path) && has(live, path) && !has(base, path));

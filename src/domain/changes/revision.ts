@@ -149,8 +149,11 @@ function withSameBundle(
   if (!stored || errors.length > 0) return undefined;
   const { row, newest } = stored;
   if (!sameJson(layered ?? own, effectiveOf(newest))) return undefined;
-  // The same rollback may have been asked for without this, and be waiting at the hub or at the agent.
-  if (request.atOnce && !newest.delivery.atOnce && (row.appliedRevision ?? 0) < row.revision) return undefined;
+  // The same rollback may be waiting, at the hub or at the agent, for what an admin now lets it pass.
+  const passesMore =
+    (request.atOnce && !newest.delivery.atOnce) ||
+    (request.urgent && request.rollsBack && request.rewrites && row.wait?.held === 'freeze');
+  if (passesMore && (row.appliedRevision ?? 0) < row.revision) return undefined;
   const warnings = hideInMessages(newest.warnings, secretsIn(effectiveOf(newest)));
   const draft = { snapshot, diff: [], impact: NO_IMPACT, warnings };
   const untilMoved = (cluster: StoredCluster): RevisionDraft | undefined =>

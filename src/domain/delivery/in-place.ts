@@ -1,7 +1,7 @@
 // Whether a cluster already has what a revision asks for, as it does when a fix by hand is written into the document.
 import type { KubeObject, Observed, RenderedDocument } from '../cluster/document.ts';
 import { identityOf } from '../cluster/object-list.ts';
-import { liveOf } from '../evaluation/drift.ts';
+import { partObserving } from '../evaluation/drift.ts';
 import { impactOf } from '../evaluation/impact.ts';
 import { isObject, sameJson, valueAt } from '../json/value.ts';
 import { writeRuleOf } from '../kinds/agent-registry.ts';
@@ -48,7 +48,8 @@ function isMade(
   const listed = isListed(after.rendered.handling, object);
   // Such as the rendered copy of cloud.conf, which no operator reads.
   if (paths.length === 0 || (!listed && writeRuleOf(object, after.rendered).operators.length === 0)) return true;
-  const live = listed ? observed.managedObjects?.[identityOf(object)]?.live : liveOf(object, observed);
+  const part = listed ? undefined : partObserving(object, observed);
+  const live = part ? observed[part] : observed.managedObjects?.[identityOf(object)]?.live;
   // Where the served revision sets a field, another value can only be drift. If none is reported, `live` is outdated.
   const isCurrent = (before: unknown): boolean =>
     standsStill(stored) || (row.appliedRevision === served.revision && (row.drifted || before === undefined));

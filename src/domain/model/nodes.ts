@@ -1,6 +1,6 @@
 import { z } from 'zod';
 
-const count = z.int().min(0).max(1_000_000);
+const count = z.int().min(0);
 
 export type NodeProgress = z.infer<typeof NodeProgress>;
 export const NodeProgress = z
@@ -10,6 +10,7 @@ export const NodeProgress = z
     degraded: count,
     done: z.boolean().describe('Every pool is updated, and none waits for the last write to be rendered.'),
     disrupted: count
+      .max(1_000_000)
       .optional()
       .describe('Those of the pools that the applied revision has drained or rebooted so far.'),
   })
