@@ -31,7 +31,7 @@ describeWith(['kubernetes', 'crds'], "the agent and others' work on the nodes", 
     await world.put(azureDocument('before'));
     await world.pass();
     await machineConfig('rendered-1', 3);
-    await world.pass({ FLEETCONF_SETTLE_SECONDS: '0' });
+    await world.pass();
   }
 
   it.each([
@@ -128,7 +128,7 @@ describeWith(['kubernetes', 'crds'], "the agent and others' work on the nodes", 
     const annotation = async () => (await world.get(PROXY)).metadata.annotations?.['fleetconf/resync-for'];
     await resync('10.128.0.0/14');
     await machineConfig('rendered-1', 3);
-    const pod = { ...(await enrolWith(world, document('10.128.0.0/14'))), FLEETCONF_SETTLE_SECONDS: '0' };
+    const pod = { ...(await enrolWith(world, document('10.128.0.0/14'))), FLEETCONF_SETTLE_SECONDS: '600' };
     await world.pass(pod);
     expect((await world.put(document('10.128.0.0/13'))).impact.effect).toBe('nodes-reboot');
     await world.pass(pod);
@@ -143,7 +143,7 @@ describeWith(['kubernetes', 'crds'], "the agent and others' work on the nodes", 
     ]);
 
     await resync('10.128.0.0/13');
-    await world.pass({ ...pod, FLEETCONF_SETTLE_SECONDS: '600' });
+    await world.pass(pod);
     expect(await world.status()).toMatchObject({ disrupted: true, nodes: { done: false } });
     await machineConfig('rendered-2', 1);
     await world.pass(pod);

@@ -12,6 +12,8 @@ export interface OwnRollout {
   awaited: Record<string, string>;
   /** By pool, the config that these or earlier writes gave it. */
   configs: Record<string, string>;
+  /** The MachineConfigs that came or went with those configs. One that has gone is in no later bundle. */
+  sources: string[];
   /** By pool that got a config from these writes, its number of nodes. */
   nodes: Record<string, number>;
 }
@@ -30,6 +32,7 @@ export function beginRollout(
     disrupts: write.disrupts || Boolean(continued?.disrupts),
     awaited: Object.fromEntries(pools.map(({ name, target = '' }) => [name, target])),
     configs: earlier?.configs ?? {},
+    sources: earlier?.sources.filter((name) => pools.some(({ changedSources }) => changedSources.includes(name))) ?? [],
     nodes: continued?.nodes ?? {},
   };
 }
@@ -43,13 +46,18 @@ interface Progress {
 }
 
 export function followRollout(own: OwnRollout, pools: readonly Pool[], progress: Progress): OwnRollout {
-  const { managed, isUnfinished, settledBefore } = progress;
+  const { isUnfinished, settledBefore } = progress;
+  const managed = [...progress.managed, ...own.sources];
   const next = { ...own, awaited: {}, configs: { ...own.configs }, nodes: { ...own.nodes } } as OwnRollout;
   for (const { name, target = '', state, changedSources, nodes } of pools) {
     const before = ownValue(own.awaited, name);
     if (before === undefined) continue;
     const isOwn = target !== before && changedSources.every((each) => managed.includes(each) || GENERATED.test(each));
-    if (isOwn) [next.configs[name], next.nodes[name]] = [target, nodes.total];
+    if (isOwn) {
+      next.configs[name] = target;
+      next.nodes[name] = nodes.total;
+      next.sources = [...new Set([...next.sources, ...changedSources])];
+    }
     if (isUnfinished || (own.at > settledBefore && !(isOwn && state === 'done'))) next.awaited[name] = before;
   }
   return next;
