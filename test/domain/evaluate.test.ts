@@ -109,7 +109,7 @@ describe('the target', () => {
   });
 
   it.each([
-    [{}, { release: '4.21.0' }],
+    [{ release: '4.21' }, { release: '4.20.0' }],
     [{ featureSet: 'TechPreviewNoUpgrade' }, { featureSet: 'Default' }],
     [
       { featureSet: 'CustomNoUpgrade', featureGates: { NoOverlayMode: true } },

@@ -2,7 +2,16 @@ import type { Observed, ReleaseAndGates } from '../cluster/document.ts';
 import type { Finding } from '../findings/finding.ts';
 import { quote } from '../findings/wording.ts';
 import { isObject, type JsonObject, objectAt, textAt } from '../json/value.ts';
-import { FEATURE_SETS, GATES, hasFeature, minorRelease, releaseHasGate, targetOf } from './releases.ts';
+import {
+  FEATURE_SETS,
+  GATES,
+  hasFeature,
+  isUpgradeTarget,
+  minorRelease,
+  releaseAtLeast,
+  releaseHasGate,
+  targetOf,
+} from './releases.ts';
 import { pipelineFinding } from './rules.ts';
 
 function liveRelease(live: Observed | undefined): string | undefined {
@@ -27,12 +36,22 @@ function differingGates(target: ReleaseAndGates, live: Observed | undefined): st
     .map(([gate]) => gate);
 }
 
-/** The document with the cluster's release, feature set and gates wherever it states none of its own. */
+/** A release that the schema layer would refuse stays, so that the slip is reported. */
+function isUpgradedFrom(stated: unknown, running: string): boolean {
+  return (
+    typeof stated === 'string' && isUpgradeTarget(stated) && !releaseAtLeast(targetOf({ release: stated }), running)
+  );
+}
+
+/**
+ * The document with the cluster's release, feature set and gates wherever it states none of its own. Other tools upgrade
+ * the cluster, and no cluster goes back, so a release that it has left behind gives way too.
+ */
 export function withLiveTarget<T>(document: T, live: Observed | undefined): T {
   if (!live || !isObject(document)) return document;
   const [release, featureSet] = [liveRelease(live), liveFeatureSet(live)];
   const filled: JsonObject = { ...document };
-  if (release) filled.release ??= release;
+  if (release) filled.release = isUpgradedFrom(filled.release, release) ? release : (filled.release ?? release);
   if (featureSet && !document.featureGates) filled.featureSet ??= featureSet;
 
   const target = targetOf(filled);

@@ -130,7 +130,7 @@ describe('a release that the table lacks', () => {
 
   it("must also fit the cluster's schemas where the document states another", () => {
     const cluster = { release: '5.0', operatorNetwork: { spec: { logLevel: 'Debug' } } };
-    expect(rulesOf({ cluster, live: { release: '5.1.0' }, schemas: load(text) })).toBe('live-schema ~live-target');
+    expect(rulesOf({ cluster, live: { release: '4.23.0' }, schemas: load(text) })).toBe('live-schema ~live-target');
   });
 
   it("leaves a profile's new fields to its clusters", () => {
