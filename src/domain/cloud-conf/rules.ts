@@ -35,6 +35,7 @@ export const CLOUD_RULES = ruleTable({
     'hazard-ccm-unreadable',
     'hazard-azure-stack-endpoints',
     'hazard-octavia-method',
+    'hazard-unrenderable',
   ],
 });
 

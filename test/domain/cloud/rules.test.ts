@@ -285,6 +285,11 @@ const CASES = {
   'azure-control-plane-excluded': [
     ['in any case', on('Azure', '{\n"loadBalancerSku": "Standard"}'), 'warning:2', 'does not rejoin'],
   ],
+  'hazard-unrenderable': [
+    ['an indented first line', on('GCP', ' [global]\nproject-id = a'), 'error', 'more spaces than line 2'],
+    ['one that stage 1 adds to', on('AWS', ' [Global]\n', S3), 'error', 'more spaces'],
+    ['an escape in a comment', on('GCP', '[global]\n# \x1b[0m'), 'error:2', 'U+001B'],
+  ],
   'hazard-octavia-method': [
     ['the default', on('OpenStack', '[LoadBalancer]\nLB-Provider = ovn'), 'error:2', 'SOURCE_IP_PORT'],
   ],

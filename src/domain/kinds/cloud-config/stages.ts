@@ -4,6 +4,7 @@ import { quote } from '../../findings/wording.ts';
 import { checkSize } from '../../formats/faults.ts';
 import { utf8Length } from '../../formats/go-formats.ts';
 import { MAX_CONFIG_MAP_BYTES } from '../../json/limits.ts';
+import { embeddingFault } from '../../nodes/embedding.ts';
 import { platformOf } from '../../platforms/facts.ts';
 import type { CloudProvider, Context } from '../../platforms/platform.ts';
 import { traitsOfPlatform } from '../../platforms/traits.ts';
@@ -49,6 +50,8 @@ export function runStages(provider: CloudProvider | undefined, context: Context)
   // Only a long text is worth encoding: a UTF-16 unit takes at most three bytes.
   for (const text of [cloudConf, ccmConf])
     if (text && text.length * 3 > MAX_CONFIG_MAP_BYTES) checkSize(utf8Length(text));
+  const fault = embeddingFault(cloudConf ?? '');
+  if (fault) (chosen ?? carried ?? nothing).refuse('hazard-unrenderable', undefined, fault.message, fault.sort);
   return { cloudConf: cloudConf ?? null, ccmConf: ccmConf ?? null };
 }
 

@@ -17,7 +17,7 @@ import { renderTarget } from '../cloud-config/render-to.ts';
 import { EFFECT_ANNOTATION, isOwnAnnotation, isOwned, OWNED_ANNOTATION } from '../handling.ts';
 import type { CheckInput } from '../kind.ts';
 import { machineSetObjects } from '../machine-sets/objects.ts';
-import { bundleObjects } from '../proxy/objects.ts';
+import { bundleNameIn, bundleObjects } from '../proxy/objects.ts';
 import { fateOf, indexed, isInCluster, nodeEntriesIn, poolsIn } from './cluster-objects.ts';
 import type { Note } from './declaration.ts';
 import { declarationOf, OBJECT_KINDS, pathOf } from './known/index.ts';
@@ -102,6 +102,7 @@ function checkEach(input: CheckInput, findings: Findings): void {
   const { document, live } = input;
   const target = live ? reportedTarget({ ...document }, input.target, live) : input.target;
   const parts = partsByObject(input);
+  const trustedCA = bundleNameIn(document.proxy) ?? bundleNameIn(live?.proxy);
   for (const object of objectsIn(document)) {
     const note: Note = (severity, rule, path, message) =>
       findings[severity].push(objectFinding(rule, formatPath([pathOf(object), ...path]), message));
@@ -111,7 +112,7 @@ function checkEach(input: CheckInput, findings: Findings): void {
     else if (reserved) note('errors', 'object-reserved', [], reserved);
     checkMetadata(object, note);
     checkValues(object, [], note);
-    declarationOf(object)?.check?.(object, note, { document, target });
+    declarationOf(object)?.check?.(object, note, { document, target, trustedCA });
   }
 }
 

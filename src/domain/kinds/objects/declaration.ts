@@ -21,7 +21,7 @@ export interface Consequence {
 /** Takes a path within the object. */
 export type Note = (severity: keyof Findings, rule: ObjectRule, path: Path, message: string) => void;
 
-export interface CheckContext {
+export interface CheckContext extends NodeContext {
   document: ClusterDocument;
   target: ReleaseAndGates;
 }

@@ -20,7 +20,11 @@ export const OBJECT_RULES = ruleTable({
   hazard: ['hazard-irreconcilable', 'hazard-file-mode', 'hazard-release-registry'],
 });
 
-const RULES = { ...OBJECT_RULES, 'hazard-inline-secret': CLOUD_RULES['hazard-inline-secret'] };
+const RULES = {
+  ...OBJECT_RULES,
+  'hazard-inline-secret': CLOUD_RULES['hazard-inline-secret'],
+  'hazard-unrenderable': CLOUD_RULES['hazard-unrenderable'],
+};
 
 export type ObjectRule = keyof typeof RULES;
 export const objectFinding = findingFactory(RULES);

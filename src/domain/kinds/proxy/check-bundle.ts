@@ -1,8 +1,9 @@
 import { X509Certificate } from 'node:crypto';
 import { SOURCE_NAMESPACE } from '../../cluster/refs.ts';
-import type { Findings } from '../../findings/finding.ts';
+import type { Finding, Findings } from '../../findings/finding.ts';
 import { joinFindings } from '../../findings/lists.ts';
 import { quote } from '../../findings/wording.ts';
+import { embeddingFault } from '../../nodes/embedding.ts';
 import { dnsSubdomain } from '../../schema/values.ts';
 import { sourceNameIn } from '../cloud-config/objects.ts';
 import { renderTarget } from '../cloud-config/render-to.ts';
@@ -52,6 +53,11 @@ function checkCertificates(pem: string): Findings {
   return { errors: faults.slice(0, 1).map((fault) => proxyFinding('trust-bundle-pem', BUNDLE_PATH, fault)), warnings };
 }
 
+export function bundleHazards(trustBundle: unknown): Finding[] {
+  const fault = embeddingFault(certificatesIn(trustBundle) ?? '');
+  return fault ? [proxyFinding('hazard-unrenderable', BUNDLE_PATH, fault.message, fault.sort)] : [];
+}
+
 function nameFault({ document }: CheckInput, name: string | undefined): string | undefined {
   if (!name) return 'The trust bundle goes to the ConfigMap that this names. Set it, usually to user-ca-bundle.';
   const copy = renderTarget(document);
@@ -70,7 +76,9 @@ export function checkBundle(input: CheckInput): Partial<Findings> {
   if (document.trustBundle?.data) {
     const fault = nameFault(input, name);
     const errors = fault ? [proxyFinding('trust-bundle-name', NAME_PATH, fault)] : [];
-    return joinFindings({ errors }, checkCertificates(certificatesIn(document.trustBundle) ?? ''));
+    return joinFindings({ errors }, checkCertificates(certificatesIn(document.trustBundle) ?? ''), {
+      errors: bundleHazards(document.trustBundle),
+    });
   }
   if (!name || !live?.proxy || name === bundleNameIn(live.proxy)) return {};
   const message = `The network operator is Degraded unless ConfigMap ${quote(name)} exists in ${SOURCE_NAMESPACE}. Check that it does, or add trustBundle.`;

@@ -1,7 +1,7 @@
-import { joinFindings } from '../../findings/lists.ts';
+import { joinFindings, memberOf } from '../../findings/lists.ts';
 import { optional } from '../../schema/engine/define.ts';
 import type { ManagedKind } from '../kind.ts';
-import { checkBundle } from './check-bundle.ts';
+import { bundleHazards, checkBundle } from './check-bundle.ts';
 import { checkSpec } from './check-spec.ts';
 import { checkUnseen, proxyImpact } from './impact.ts';
 import { fromInstallConfig, manifestReaders, trimImport } from './import.ts';
@@ -32,6 +32,8 @@ export const proxyKind: ManagedKind<'proxy' | 'trustBundle', 'noProxy'> = {
         checkBundle(input),
         whole ? {} : checkUnseen(input),
       ),
+      hadHazard: (hazard) =>
+        memberOf([previous, applied, live].flatMap((each) => bundleHazards(each?.trustBundle)))(hazard),
       // The network operator is Degraded while the Proxy names a ConfigMap that does not exist.
       prerequisites: bundleObjects(document),
       objects: proxyObjects(document),

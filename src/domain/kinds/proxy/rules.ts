@@ -1,3 +1,4 @@
+import { CLOUD_RULES } from '../../cloud-conf/rules.ts';
 import { findingFactory, ruleTable } from '../../findings/finding.ts';
 
 export const PROXY_RULES = ruleTable({
@@ -15,4 +16,7 @@ export const PROXY_RULES = ruleTable({
   ],
 });
 
-export const proxyFinding = findingFactory(PROXY_RULES);
+export const proxyFinding = findingFactory({
+  ...PROXY_RULES,
+  'hazard-unrenderable': CLOUD_RULES['hazard-unrenderable'],
+});

@@ -5,8 +5,9 @@ import { namespacedName } from '../../../cluster/object-list.ts';
 import { SOURCE_NAMESPACE } from '../../../cluster/refs.ts';
 import { quote } from '../../../findings/wording.ts';
 import { fieldsOf, isObject, omit, present } from '../../../json/value.ts';
+import { embeddingFault } from '../../../nodes/embedding.ts';
 import { NODE_FILES } from '../../../nodes/policy.ts';
-import { INSTALLER_BUNDLE_NAME } from '../../proxy/objects.ts';
+import { BUNDLE_KEY, certificatesIn, INSTALLER_BUNDLE_NAME } from '../../proxy/objects.ts';
 import type { Note, ObjectKind } from '../declaration.ts';
 
 const isNamed = ({ metadata }: KubeObject, ...names: (string | undefined)[]): boolean =>
@@ -72,7 +73,11 @@ export const configMap: ObjectKind = {
       return isOsImage ? [{ type: 'os', name: 'osImageURL', value }] : undefined;
     },
   },
-  check: (object, note) => checkFields(object, note, ['data', 'binaryData'], ['immutable']),
+  check(object, note, { trustedCA }) {
+    checkFields(object, note, ['data', 'binaryData'], ['immutable']);
+    const fault = isNamed(object, INSTALLER_BUNDLE_NAME, trustedCA) && embeddingFault(certificatesIn(object) ?? '');
+    if (fault) note('errors', 'hazard-unrenderable', ['data', BUNDLE_KEY], fault.message);
+  },
 };
 
 export const secret: ObjectKind = {
