@@ -127,6 +127,13 @@ rules:
       - get
       - watch
   - apiGroups:
+      - machine.openshift.io
+    resources:
+      - controlplanemachinesets
+    verbs:
+      - list
+      - watch
+  - apiGroups:
       - machineconfiguration.openshift.io
     resources:
       - machineconfigpools

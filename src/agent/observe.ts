@@ -1,8 +1,19 @@
+import type { Bundle } from '../contract/protocol.ts';
 import type { KubeObject, Observed } from '../domain/cluster/document.ts';
-import { describeRef, emptyObject } from '../domain/cluster/kinds.ts';
+import { describeRef, emptyObject, type Ref } from '../domain/cluster/kinds.ts';
 import { OBSERVED } from '../domain/cluster/refs.ts';
-import { objectsAt, ownValue, present, textAt, valueAt } from '../domain/json/value.ts';
+import {
+  fieldsOf,
+  type JsonObject,
+  objectsAt,
+  ownValue,
+  present,
+  sameJson,
+  textAt,
+  valueAt,
+} from '../domain/json/value.ts';
 import { AGENT_KINDS, writeRuleOf } from '../domain/kinds/agent-registry.ts';
+import { PROXY } from '../domain/kinds/proxy/objects.ts';
 import { outcomeOf } from './apply/plan.ts';
 import type { Snapshot } from './kube/snapshot.ts';
 import type { State } from './state.ts';
@@ -33,14 +44,19 @@ export function observedIn(snapshot: Snapshot): Observed {
   return Object.assign(observed, ...AGENT_KINDS.map((kind) => kind.observe(snapshot.object)));
 }
 
-/** With this the hub can tell what dropping a field will do. The other objects may hold credentials. */
+/** With this the hub can tell what dropping a field will do. The Proxy and the ConfigMaps may hold credentials. */
 export function originalIn(snapshot: Snapshot, { applied, originals }: State): Observed['original'] {
-  const entries = (['network', 'operatorNetwork'] as const).map((part) => {
-    const ref = OBSERVED[part];
+  const putBack = (ref: Ref, part: Bundle['parts'][number]): { spec: JsonObject } | undefined => {
     const [live, known] = [snapshot.object(ref), ownValue(originals, describeRef(ref))];
-    if (!applied || !live || !known) return [part, undefined];
+    if (!applied || !live || !known) return undefined;
     const subject = { rule: writeRuleOf(emptyObject(ref), applied), wanted: emptyObject(ref) };
-    return [part, { spec: outcomeOf(subject, known, live, { ...applied, parts: [part] }).next.spec }];
+    return { spec: fieldsOf(outcomeOf(subject, known, live, { ...applied, parts: [part] }).next.spec) };
+  };
+  const [proxy, running] = [putBack(PROXY, 'proxy')?.spec, fieldsOf(snapshot.object(PROXY)?.spec)];
+  return present({
+    network: putBack(OBSERVED.network, 'network'),
+    operatorNetwork: putBack(OBSERVED.operatorNetwork, 'operatorNetwork'),
+    infrastructure: putBack(OBSERVED.infrastructure, 'infrastructure'),
+    proxyFields: proxy && Object.keys({ ...running, ...proxy }).filter((key) => !sameJson(running[key], proxy[key])),
   });
-  return present(Object.fromEntries(entries));
 }

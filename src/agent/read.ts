@@ -25,7 +25,9 @@ export async function readCluster(snapshot: Snapshot, state: State): Promise<Syn
   await snapshot.read(ALWAYS_READ);
   await snapshot.readAnyKind(managed.filter(({ object }) => handlingFor(handling, object)).map(({ ref }) => ref));
   await snapshot.read([POOLS, ...NODE_INPUTS, ...operators, ...managed.map(({ ref }) => ref)]);
-  await snapshot.read(AGENT_KINDS.flatMap((kind) => kind.referenced(snapshot.object)));
+  await snapshot.read(
+    AGENT_KINDS.flatMap((kind) => [...kind.referenced(snapshot.object), ...(kind.consulted?.(snapshot.object) ?? [])]),
+  );
   const referenced = REQUIRED_KINDS.flatMap((kind) => kind.referenced(snapshot.object));
   // Adoption needs the referenced objects; a document that leaves them unmanaged does not.
   const observes = (pending ?? applied)?.mode === 'observe';

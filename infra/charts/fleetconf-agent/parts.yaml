@@ -400,6 +400,12 @@ grants:
       verbs:
         - list
         - watch
+    - group: machine.openshift.io
+      resource: controlplanemachinesets
+      name: ""
+      verbs:
+        - list
+        - watch
     - group: operator.openshift.io
       resource: machineconfigurations
       name: cluster

@@ -38,6 +38,12 @@ export const KINDS = {
     resource: 'machinesets',
     write: ['patch'],
   },
+  controlPlaneSet: {
+    apiVersion: 'machine.openshift.io/v1',
+    kind: 'ControlPlaneMachineSet',
+    resource: 'controlplanemachinesets',
+    write: [],
+  },
   pool: {
     apiVersion: 'machineconfiguration.openshift.io/v1',
     kind: 'MachineConfigPool',

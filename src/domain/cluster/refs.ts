@@ -12,6 +12,8 @@ export const STATE_SECRET: Ref = { kind: KINDS.secret, name: `${AGENT_NAME}-stat
 /** While it exists, the agent writes no config. */
 export const SUSPENSION: Ref = { kind: KINDS.configMap, name: 'fleetconf-suspend', namespace: AGENT_NAMESPACE };
 export const POOLS: Ref = { kind: KINDS.pool, name: '' };
+/** A cluster has one at most. Only a list tells a cluster without one from a cluster without the kind. */
+export const CONTROL_PLANE_SETS: Ref = { kind: KINDS.controlPlaneSet, name: '' };
 export const EVENTS: Ref = { kind: KINDS.event, name: '', namespace: AGENT_NAMESPACE };
 export const OWN_OPERATOR: Ref = { kind: KINDS.clusterOperator, name: 'fleetconf' };
 

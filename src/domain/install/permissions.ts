@@ -4,6 +4,7 @@ import { groupOf } from '../cluster/object-list.ts';
 import {
   AGENT_NAMESPACE,
   CLUSTER_EGRESS,
+  CONTROL_PLANE_SETS,
   CREDENTIAL_SECRET,
   EVENTS,
   OWN_OPERATOR,
@@ -101,7 +102,7 @@ export function agentPermissions(document: ClusterDocument, granted: Granted, op
   );
   return [
     ...[...ALWAYS_READ, ...operators, ...referenced, ...managed, SUSPENSION].map(follow),
-    ...[POOLS, ...NODE_INPUTS].map((ref) => allow(ref, [ref.name ? 'get' : 'list', 'watch'])),
+    ...[POOLS, CONTROL_PLANE_SETS, ...NODE_INPUTS].map((ref) => allow(ref, [ref.name ? 'get' : 'list', 'watch'])),
     ...kinds.map(({ group, resource }) => ({ group, resource, name: '', verbs })),
     ...(enforces && kinds.some(({ reachesNodes }) => reachesNodes) ? [allow(POOLS, ['patch'])] : []),
     ...(enforces

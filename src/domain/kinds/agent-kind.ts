@@ -71,6 +71,8 @@ export interface AgentKind<Part extends ManagedPart = ManagedPart> {
   namedParts?: readonly Part[];
   /** The objects to read next, whose names stand in the `inputs`. */
   referenced(read: Read): Ref[];
+  /** Read with those, where they make a prediction exact. An agent that may not read them goes on, and assumes the worst. */
+  consulted?(read: Read): Ref[];
   observe(read: Read): Observed;
   /** The last check before a new revision, by the reason that the agent gives for refusing it. */
   lastCheck(bundle: DesiredState, live: Observed, applied: DesiredState | undefined): Record<string, Finding[]>;

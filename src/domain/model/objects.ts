@@ -93,9 +93,19 @@ export const Observed = z
     operatorNetwork: liveObject,
     appliedOperatorNetwork: liveObject.describe("The network operator's record of what it last applied."),
     original: z
-      .object({ network: liveObject, operatorNetwork: liveObject })
+      .object({
+        network: liveObject,
+        operatorNetwork: liveObject,
+        infrastructure: liveObject,
+        proxyFields: z
+          .array(shortText)
+          .describe("Those of the Proxy's spec that would change. A value may hold a password."),
+      })
       .partial()
-      .describe('The Networks as they would be if the agent put back every field that it has set.'),
+      .describe('The objects as they would be if the agent put back every field that it has set.'),
+    controlPlaneDomains: z
+      .array(z.string())
+      .describe('The failure domains that an Active ControlPlaneMachineSet uses. Absent where that is not known.'),
     nodeCount: count,
     pools: z.record(shortText, count).describe('The number of nodes in each MachineConfigPool.'),
     pausedPools: z.array(shortText).describe('Those that someone other than the agent has paused.'),

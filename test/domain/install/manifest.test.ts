@@ -45,6 +45,7 @@ it('limits every rule by name, but for lists and Events, where Kubernetes cannot
     ...[
       ['config.openshift.io', 'imagedigestmirrorsets'],
       ['config.openshift.io', 'imagetagmirrorsets'],
+      ['machine.openshift.io', 'controlplanemachinesets'],
       ['machineconfiguration.openshift.io', 'machineconfigpools'],
       ['operator.openshift.io', 'imagecontentsourcepolicies'],
     ].map(([group, resource]) => ({ apiGroups: [group], resources: [resource], verbs: ['list', 'watch'] })),

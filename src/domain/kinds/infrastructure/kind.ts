@@ -4,10 +4,11 @@ import { objectAt, present, textAt } from '../../json/value.ts';
 import { optional } from '../../schema/engine/define.ts';
 import type { ManagedKind } from '../kind.ts';
 import { checkCloudChange } from './change.ts';
+import { infrastructureImpact } from './impact.ts';
 import { infrastructure } from './schema.ts';
 import { writableSpec } from './writable.ts';
 
-/** Operators read Infrastructure to make cloud.conf, so the cloud config runs their checks and works out the impact. */
+/** Operators read Infrastructure to make cloud.conf, so the cloud config runs their checks and works out that impact. */
 export const infrastructureKind: ManagedKind<'infrastructure'> = {
   schemas: {
     infrastructure: optional(infrastructure, 'Infrastructure.config.openshift.io: the platform and its install facts.'),
@@ -29,7 +30,7 @@ export const infrastructureKind: ManagedKind<'infrastructure'> = {
     };
   },
   managedParts: (document) => (document.infrastructure ? ['infrastructure'] : []),
-  impact: () => ({ reasons: [] }),
+  impact: infrastructureImpact,
   redact: () => ({}),
   redactRendered: (rendered) => rendered,
   adopt: ({ infrastructure }) => ({ infrastructure }),
