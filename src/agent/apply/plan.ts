@@ -63,6 +63,8 @@ export function objectsOf(bundle: Objects | undefined): Map<string, { ref: Ref; 
 /** One object to plan. */
 interface Subject extends Pick<ApplyStep, 'ref' | 'rule' | 'wanted' | 'leaves'> {
   previous?: KubeObject;
+  /** `previous`, unless that was only observed. */
+  enforced?: KubeObject;
   known?: Originals;
   /** The cluster holds `previous`, and no part of a later revision. */
   atPrevious?: boolean;
@@ -151,13 +153,7 @@ function planObject(subject: Subject, bundle: Bundle, snapshot: Snapshot): Apply
   if (deletes) return { ...step, deletes, ...onNodesByHandling(rule, [live]) };
 
   const returns = (path: FieldPath): boolean => Boolean(atPrevious) && !has(previous, path);
-  // A stored state may have a revision and no originals. A field that never had to be written is still the original.
-  const found = remember(
-    known ?? (previous ? remember(undefined, previous, live) : withoutRecord(wanted, live)),
-    wanted,
-    live,
-    returns,
-  );
+  const found = remember(known ?? withoutRecord(wanted, live, subject.enforced), wanted, live, returns);
   const remembered = listed && isOwned(wanted) ? withoutEarlierValues(found) : found;
   const { sent, next, restored, removed, settled, retained } = outcomeOf(
     { ...subject, wanted },
@@ -228,6 +224,7 @@ export function plan(
       rule: writeRuleOf(object, ruledBy),
       wanted: object,
       previous: before.get(key)?.object,
+      enforced: applied?.mode === 'observe' ? undefined : before.get(key)?.object,
       known: ownValue(originals, key),
       atPrevious: applied && !begun,
     }));

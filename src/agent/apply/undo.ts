@@ -94,12 +94,17 @@ export function remember(
 }
 
 /**
- * Where to start with an object of which the agent has no record. It may still own fields that it put back before its
- * state was lost. Those are the cluster's own, and an apply that left them out would delete them.
+ * Where to start with an object of which the agent has no record. Its field manager outlives a lost state and an
+ * uninstall, so it may own fields that no revision of its own has. Those are the cluster's now, and an apply that left
+ * them out would delete them. `enforced` is the object in the applied revision, where a state has that and no originals:
+ * a field of it that never had to be written is still the original.
  */
-export function withoutRecord(wanted: KubeObject, live: KubeObject): Originals {
-  const owned = leavesOf(contentOf(live), live).filter((path) => owns(live, path) && !has(wanted, path));
-  return { ...NOTHING, released: withNames({}, live, owned) };
+export function withoutRecord(wanted: KubeObject, live: KubeObject, enforced?: KubeObject): Originals {
+  const inherited = leavesOf(contentOf(live), live).filter(
+    (path) => owns(live, path) && !has(wanted, path) && !has(enforced, path),
+  );
+  const start = { ...NOTHING, released: withNames({}, live, inherited) };
+  return enforced ? remember(start, enforced, live) : start;
 }
 
 /** The maps of others that setting these fields would replace whole. */

@@ -1,6 +1,6 @@
 import { CLOUD_CONF, type Source, sourceOf } from '../../cloud-conf/source.ts';
 import type { ClusterDocument, RenderedDocument } from '../../cluster/document.ts';
-import { formatPath, type Path, sameJson, valueAt } from '../../json/value.ts';
+import { formatPath, type JsonObject, type Path, sameJson, valueAt } from '../../json/value.ts';
 import type { ImpactReason } from '../../model/verdict.ts';
 import { type DisruptionPolicy, NODE_FILES } from '../../nodes/policy.ts';
 import { PLATFORMS } from '../../platforms/registry.ts';
@@ -32,16 +32,18 @@ export function cloudConfigImpact({ before, after, live, target, policy }: Impac
   if (!newlyManaged || !reported?.infrastructure) {
     return before ? cloudImpact(sideOf(before), sideOf(after), policy) : { reasons: [STATE_UNKNOWN] };
   }
-  const overCluster = (document: ClusterDocument): ClusterDocument => ({
+  const overCluster = (document: ClusterDocument, putBack?: JsonObject): ClusterDocument => ({
     ...document,
-    infrastructure: layOver(reported.infrastructure ?? {}, document.infrastructure ?? {}),
+    infrastructure: layOver({ ...reported.infrastructure, ...putBack }, document.infrastructure ?? {}),
   });
+  // The agent takes back the fields that it set earlier and the document lacks, once it writes the object again.
+  const original = writableSpec(after.document) && live?.original?.infrastructure;
   // Stage 2 also reads the service network, and what changes there is the network's impact, not this part's.
   const present = overCluster({ ...earlier, network: after.document.network, cloudConfig: reported.cloudConfig });
   const { cloudConf, ccmConf } = renderCloud(present, target);
   return cloudImpact(
     { document: present, cloudConf, ccmConf },
-    { ...sideOf(after), document: overCluster(after.document) },
+    { ...sideOf(after), document: overCluster(after.document, original) },
     policy,
   );
 }

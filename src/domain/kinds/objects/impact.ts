@@ -72,7 +72,9 @@ function ofKnownKind(kind: ObjectKind, change: ObjectChange, { live }: ImpactInp
   // Where a wrong guess would destroy something, an object that was never looked for may exist too.
   const mayHaveValues =
     (live && previous && origin !== 'created' && !isReported) || (live && exists !== false && kind.onNodes?.destroys);
-  const unseen = isUnforeseen ? paths : mayHaveValues ? added : [];
+  // The agent also takes back what it set for a revision that the hub does not compare with, which may be any field.
+  const unknown = origin === 'created' || restores ? undefined : paths;
+  const unseen = isUnforeseen ? unknown : mayHaveValues ? added : [];
   const goesBack = restores && !isOwned(object) && !isReported;
   const message = `A field that leaves gets the value that the agent found, which may be the one that it has now. To remove it, set the annotation ${OWNED_ANNOTATION}.`;
   const mayStay = origin === 'found' && !isOwned(object) && dropped.length > 0;

@@ -6,9 +6,9 @@ import type { ImpactReason } from '../../model/verdict.ts';
 import { NODE_FILES } from '../../nodes/policy.ts';
 import type { CheckInput, ImpactInput, KindImpact } from '../kind.ts';
 import { reason } from '../reasons.ts';
-import { BUNDLE_PATH, bundleNameIn, certificatesIn, URL_FIELDS } from './objects.ts';
+import { BUNDLE_PATH, bundleNameIn, certificatesIn, INSTALLER_BUNDLE_NAME, URL_FIELDS } from './objects.ts';
 import { proxyFinding } from './rules.ts';
-import { clusterRanges, installedEntries, specAfter, statusOf } from './status.ts';
+import { certainEntries, clusterRanges, managedFields, specAfter, statusOf } from './status.ts';
 
 const REBOOT = 'every node drains and reboots in turn';
 const FIELDS = [...URL_FIELDS, 'noProxy'] as const;
@@ -36,7 +36,8 @@ function statusReasons({ before, after, live }: ImpactInput): ImpactReason[] {
     const message = `The cluster's present proxy is not known. If this one differs from it, ${REBOOT}.`;
     return [reason('nodes-reboot', `proxy.spec.${unknown}`, message)];
   }
-  const givenUp = isSet && FIELDS.find((field) => wasSet?.[field] !== undefined && isSet[field] === undefined);
+  const managed = managedFields([earlier], live);
+  const givenUp = isSet && FIELDS.find((field) => managed.includes(field) && isSet[field] === undefined);
   if (givenUp) {
     const message = `${givenUp} goes back to what it held before it was managed. If that differs, ${REBOOT}.`;
     return [reason('nodes-reboot', `proxy.spec.${givenUp}`, message)];
@@ -44,7 +45,7 @@ function statusReasons({ before, after, live }: ImpactInput): ImpactReason[] {
   const old = specAfter(earlier, [], live);
   if (!old) return [];
   const next = (isSet && specAfter(document, [earlier], live)) ?? old;
-  const installed = installedEntries(document, live);
+  const installed = certainEntries(document, live);
   const [oldRanges, ranges] = [clusterRanges(earlier, live), clusterRanges(document, earlier, live)];
   const [was, is] = [statusOf(old, [...installed, ...oldRanges]), statusOf(next, [...installed, ...ranges])];
   const changed = FIELDS.filter((field) => was[field] !== is[field]);
@@ -64,14 +65,16 @@ function bundleReasons({ before, after: { document }, live, policy }: ImpactInpu
   );
   const wanted = certificatesIn(document.trustBundle);
   const present = certificatesIn(earlier?.trustBundle) ?? certificatesIn(live?.trustBundle);
-  if (wanted ? wanted === present : oldName === name) return [];
+  // The nodes get the installer's ConfigMap beside the named one, so a move to or from it adds or drops a copy.
+  const keepsCopies = oldName === name || ![oldName, name].includes(INSTALLER_BUNDLE_NAME);
+  if (wanted ? wanted === present && keepsCopies : oldName === name) return [];
   const action = policy.actionFor({ type: 'file', name: NODE_FILES.trustBundle });
   const message =
     action.policy === 'default'
       ? 'The trusted certificates change. CRI-O and the pods that mount them restart, and no node reboots.'
       : `The trusted certificates change. The pods that mount them restart, and the nodes ${action.text}.`;
   const effect = worstEffect(['pods-restart', action.effect]);
-  return [reason(effect, wanted ? BUNDLE_PATH : 'proxy.spec.trustedCA.name', message)];
+  return [reason(effect, wanted && wanted !== present ? BUNDLE_PATH : 'proxy.spec.trustedCA.name', message)];
 }
 
 /** The Proxy counts even where it is only observed, since the cluster's ranges feed it. */

@@ -27,8 +27,13 @@ export function specAfter(
 ): JsonObject | undefined {
   const [wanted, running] = [document, live].map((source) => objectAt(source, 'proxy', 'spec'));
   if (!wanted) return running;
-  const managed = earlier.flatMap((revision) => Object.keys(objectAt(revision, 'proxy', 'spec') ?? {}));
-  return { ...omit(running ?? {}, managed), ...wanted };
+  return { ...omit(running ?? {}, managedFields(earlier, live)), ...wanted };
+}
+
+/** The fields that the agent has set. Where no earlier revision has a Proxy, only the agent remembers them. */
+export function managedFields(earlier: (ClusterDocument | undefined)[], live: Observed | undefined): string[] {
+  const specs = earlier.map((revision) => objectAt(revision, 'proxy', 'spec')).filter((spec) => spec !== undefined);
+  return specs.length > 0 ? specs.flatMap(Object.keys) : (live?.original?.proxyFields ?? []);
 }
 
 /** The pod and service ranges. */
@@ -64,6 +69,14 @@ export function installedEntries(document: ClusterDocument, live: Observed | und
     ...machineNetworks(document, live),
     ...(platform?.noProxy?.(status ?? {}) ?? []),
   ];
+}
+
+/**
+ * Those that the operator is sure to add. A machine network may be missing from the install-config, unless the status
+ * has it although the spec does not.
+ */
+export function certainEntries(document: ClusterDocument, live: Observed | undefined): string[] {
+  return installedEntries({ ...document, addressing: undefined }, live);
 }
 
 /** `added` are the entries that the operator adds to the user's, which it does not trim. */

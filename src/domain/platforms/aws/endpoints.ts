@@ -69,7 +69,12 @@ export function serviceOverrides(endpoints: Endpoint[], region: string): string 
 }
 
 export function endpointsImpact(before: ClusterDocument, after: ClusterDocument): SpecImpact[] {
-  const startsClearing = clearsEndpoints(after) && !clearsEndpoints(before);
+  // A list that leaves the spec takes its copy in the status along, although the document's status still shows it.
+  const drops =
+    Boolean(listAt(before, ...SPEC_ENDPOINTS)?.length) &&
+    !listAt(after, ...SPEC_ENDPOINTS) &&
+    awsEndpoints(after).length > 0;
+  const startsClearing = drops || (clearsEndpoints(after) && !clearsEndpoints(before));
   const edited =
     platformOf(after.infrastructure) === 'AWS' &&
     !sameJson(valueAt(before, SPEC_ENDPOINTS), valueAt(after, SPEC_ENDPOINTS));
