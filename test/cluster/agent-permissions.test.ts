@@ -24,7 +24,12 @@ import { useWorld } from './agent/world.ts';
 
 /** The agent needs these only for a Proxy that names a CA, to record drift, and to tell the hub what the nodes get. */
 const OPTIONAL = /^(?:user-ca-bundle|trusted-ca-bundle)$/;
-const OPTIONAL_RESOURCES = ['events', 'namespaces', ...NODE_INPUTS.map(({ kind }) => kind.resource)];
+const OPTIONAL_RESOURCES = [
+  'events',
+  'namespaces',
+  'controlplanemachinesets',
+  ...NODE_INPUTS.map(({ kind }) => kind.resource),
+];
 const isRequired = ({ resources, resourceNames = [''] }) =>
   !OPTIONAL_RESOURCES.includes(resources[0]) && !resourceNames.every((name) => OPTIONAL.test(name));
 
@@ -79,7 +84,7 @@ describeWith(['kubernetes', 'crds'], "the agent's own ServiceAccount", () => {
       'Nutanix with a ClusterOperator',
       putNutanix,
       { clusterOperator: true },
-      ({ resources }) => /machinesets|clusteroperators/.test(resources),
+      ({ resources }) => /\bmachinesets|clusteroperators/.test(resources),
     ],
   ])('misses any one rule that is taken away: %s', async (_, put, options, isOfInterest) => {
     await put();
