@@ -1,6 +1,7 @@
-import type { Bundle } from '../contract/protocol.ts';
+import type { Bundle, Deletion } from '../contract/protocol.ts';
 import { isBarred } from './cut-off/watch.ts';
-import { UNTRUSTED, type Unusable, untrusted } from './hub/bundle.ts';
+import { resumeAfterDeletion, stopForDeletion } from './deletion.ts';
+import { isDeletion, type Offer, UNTRUSTED, type Unusable, untrusted } from './hub/bundle.ts';
 import { isReplay } from './hub/signature.ts';
 import { log } from './log.ts';
 import type { State } from './state.ts';
@@ -25,7 +26,7 @@ export function accept(state: State, bundle: Bundle): void {
 /** Holds what the hub has sent until a pass can judge it against the saved state. */
 export class Intake {
   readonly verifies: boolean;
-  #offered: Bundle | undefined;
+  #offered: Bundle | Deletion | undefined;
   /** What was sent last, if it must not be acted on. */
   unusable: Unusable | undefined;
 
@@ -38,12 +39,12 @@ export class Intake {
     return this.unusable?.problem.reason === UNTRUSTED;
   }
 
-  offer(bundle: Bundle | Unusable): void {
+  offer(bundle: Offer): void {
     this.unusable = 'problem' in bundle ? bundle : undefined;
     if (!('problem' in bundle)) this.#offered = bundle;
   }
 
-  /** The bundle on offer, unless it is played back or holds a change that cut the cluster off. */
+  /** The bundle on offer, unless it is played back or holds a change that cut the cluster off. A deletion is carried out here. */
   take(state: State): Bundle | undefined {
     const bundle = this.#offered;
     this.#offered = undefined;
@@ -53,6 +54,11 @@ export class Intake {
       return undefined;
     }
     if (this.verifies) state.signedAt = bundle.signature?.signedAt;
+    if (isDeletion(bundle)) {
+      stopForDeletion(state, bundle);
+      return undefined;
+    }
+    resumeAfterDeletion(state, bundle);
     const { reverted } = state;
     if (reverted && isBarred(bundle, reverted)) {
       state.reverted = { ...reverted, revision: bundle.revision };

@@ -1,7 +1,7 @@
 import { setTimeout } from 'node:timers/promises';
 import type { StatusReport } from '../contract/protocol.ts';
 import type { Agent } from './daemon.ts';
-import { readBundle } from './hub/bundle.ts';
+import { readBundle, readDeletion } from './hub/bundle.ts';
 import { rotateOrWarn } from './hub/poller.ts';
 import { SchemaSender } from './hub/schemas.ts';
 import type { KubeClient } from './kube/client.ts';
@@ -36,6 +36,8 @@ export async function runOnce({ settings, kube, credentials, probe }: Agent): Pr
     await rotateOrWarn(credentials);
   } catch (error) {
     failures.add(messageOf(error));
+    const deletion = readDeletion(error, settings);
+    if (deletion) reconciler.intake.offer(deletion);
   }
   const hubAnswers = failures.size === 0;
   const { report, problems } = await passUntilUnpaused(reconciler);
@@ -59,7 +61,7 @@ export async function runFromFile(settings: LocalSettings, kube: KubeClient, bod
   reconciler.intake.offer(bundle);
   const { report, problems } = await passUntilUnpaused(reconciler);
   const failures = new Set(problems.map(({ message }) => message));
-  if (failures.size === 0 && report.appliedRevision > bundle.revision) {
+  if (failures.size === 0 && report.appliedRevision > (bundle.revision ?? 0)) {
     failures.add(`The file has revision ${bundle.revision}, older than the applied ${report.appliedRevision}.`);
   }
   return conclude(report, failures);

@@ -12,6 +12,7 @@ import {
   shortText,
 } from '../domain/model/objects.ts';
 import { Rendered } from '../domain/model/verdict.ts';
+import { Signature } from './common.ts';
 import { MAX_UNDONE } from './constants.ts';
 import { MAX_REVISION, wholeNumber } from './parameters.ts';
 
@@ -56,13 +57,7 @@ export const Bundle = z
       .optional()
       .describe('The newest revision up to this one that cannot be undone, or 0.'),
     revertIfCutOff: z.object({ afterSeconds: z.int() }).optional().describe('As the document has it.'),
-    signature: z
-      .object({
-        signedAt: z.iso.datetime().describe('When the hub served it.'),
-        values: z.array(z.string()).describe('An Ed25519 signature in base64 for each of its keys.'),
-      })
-      .optional()
-      .describe('Present where the hub has a signing key.'),
+    signature: Signature.optional().describe('Present where the hub has a signing key.'),
   })
   .meta({ id: 'Bundle' });
 

@@ -150,6 +150,13 @@ export const RevisionSummary = z
     provenance: Provenance.nullable(),
     digest: z.string().describe('Of the rendered objects.'),
     impact: Impact,
+    appliedAt: time.nullable().describe('When the agent had written all of it. Null unless the cluster reported that.'),
+    settledAt: time.nullable().describe('When the cluster first reported being healthy on it, with its nodes done.'),
+    disruptedNodes: z
+      .int()
+      .nullable()
+      .describe('The nodes that it drained or rebooted, so far until it has settled. Null where that is unknown.'),
+    carriedBy: z.int().nullable().describe('The later revision that the cluster applied in its place.'),
   })
   .meta({ id: 'RevisionSummary' });
 

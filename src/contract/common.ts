@@ -11,6 +11,22 @@ export function pageOf<Item extends z.ZodType>(item: Item) {
   return z.object({ items: z.array(item), ...page.shape });
 }
 
+export type Signature = z.infer<typeof Signature>;
+export const Signature = z.object({
+  signedAt: time.describe('When the hub served it.'),
+  values: z.array(z.string()).describe('An Ed25519 signature in base64 for each of its keys.'),
+});
+
+export type Deletion = z.infer<typeof Deletion>;
+export const Deletion = z
+  .object({
+    cluster: z.string(),
+    uid: z.string().describe('The `uid` that its bundles had.'),
+    deletedAt: time,
+    signature: Signature.optional().describe('Present where the hub has a signing key.'),
+  })
+  .meta({ id: 'Deletion', description: "With a 401, it tells an agent that its token's cluster was deleted." });
+
 export type Problem = z.infer<typeof Problem>;
 export const Problem = z
   .object({
@@ -22,6 +38,7 @@ export const Problem = z
     requestId: z.string().describe("Finds the request in the hub's log."),
     errors: findings.optional(),
     warnings: findings.optional(),
+    deletion: Deletion.optional(),
   })
   .meta({ id: 'Problem' });
 

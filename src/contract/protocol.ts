@@ -1,6 +1,7 @@
 // What the hub and the agent agree on. The agent runs without zod, so only types come from the schemas.
 export type { AgentInfo, Condition, InstallFacts } from '../domain/model/objects.ts';
 export type { Bundle, ObjectReport, StatusReport, UndoneDrift } from './agents.ts';
+export type { Deletion, Signature } from './common.ts';
 
 /** Rises only when an agent that ignores unknown fields would misread a bundle. */
 export const PROTOCOL_VERSION = 2;

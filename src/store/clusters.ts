@@ -74,8 +74,13 @@ export function listLabels(
   return selectRows(db, (builder) => builder.select({ name, labels }).from(clusters).where(condition));
 }
 
+/** Their tokens go with them. The hashes are kept, so that an agent can be told of the deletion however late it asks. */
 export async function deleteClusters(tx: Db, names: readonly string[]): Promise<void> {
-  await tx.delete(clusters).where(isOneOf(clusters.name, names));
+  await tx.execute(sql`
+    with deleted as (delete from clusters where ${isOneOf(clusters.name, names)} returning name, uid)
+    insert into deleted_agents (hash, cluster, uid)
+    select tokens.hash, deleted.name, deleted.uid from deleted join tokens on tokens.cluster = deleted.name
+    on conflict (hash) do update set cluster = excluded.cluster, uid = excluded.uid, deleted_at = excluded.deleted_at`);
 }
 
 function isSilent(silentAfterSeconds: number | Placeholder): SQL {

@@ -13,13 +13,13 @@ export async function findReport(db: Db, cluster: string): Promise<ReportRow | u
   return row;
 }
 
-/** What the next report of each cluster is compared with. */
-export async function findLastReports(
-  db: Db,
-  names: readonly string[],
-): Promise<Map<string, Pick<ReportRow, 'conditions' | 'undone'>>> {
+/** What the next report of a cluster is compared with. */
+export type LastReport = Pick<ReportRow, 'conditions' | 'undone' | 'nodes' | 'enforcedRevision'>;
+
+export async function findLastReports(db: Db, names: readonly string[]): Promise<Map<string, LastReport>> {
+  const { cluster, conditions, undone, nodes, enforcedRevision } = reports;
   const rows = await db
-    .select({ cluster: reports.cluster, conditions: reports.conditions, undone: reports.undone })
+    .select({ cluster, conditions, undone, nodes, enforcedRevision })
     .from(reports)
     .where(isOneOf(reports.cluster, names));
   return new Map(rows.map((row) => [row.cluster, row]));
@@ -38,7 +38,7 @@ export async function saveReports(
     details,
     sql`on conflict (cluster) do update set conditions = excluded.conditions, objects = excluded.objects,
       agent = excluded.agent, nodes = excluded.nodes, undone = coalesce(excluded.undone, reports.undone),
-      observed = coalesce(excluded.observed, reports.observed)`,
+      enforced_revision = excluded.enforced_revision, observed = coalesce(excluded.observed, reports.observed)`,
   );
 }
 

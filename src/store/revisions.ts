@@ -2,12 +2,16 @@ import { and, desc, eq, gt, lt, lte, type SQL, sql } from 'drizzle-orm';
 import type { RevisionSummary } from '../contract/index.ts';
 import { identityOf, isManifest } from '../domain/cluster/object-list.ts';
 import { isListed } from '../domain/kinds/handling.ts';
-import { givenRows, insertRows, nameList } from './bulk.ts';
+import { givenRows, insertRows, nameList, rowsOf, updateRows } from './bulk.ts';
 import { pack, unpack } from './large-values.ts';
 import type { Db } from './store.ts';
 import { type RevisionRow, revisions } from './tables/clusters.ts';
 
 export type RevisionKey = Pick<RevisionRow, 'cluster' | 'revision'>;
+
+const { appliedAt, settledAt, disruptedNodes, carriedBy } = revisions;
+/** What the cluster has reported of a revision. */
+const EVIDENCE = { appliedAt, settledAt, disruptedNodes, carriedBy };
 
 function hasKeyIn(keys: readonly RevisionKey[]): SQL {
   return sql`(${revisions.cluster}, ${revisions.revision}) in (select cluster, revision from ${givenRows(revisions, keys).from})`;
@@ -25,7 +29,7 @@ function nameOfObject(entry: unknown, { rendered }: Pick<RevisionRow, 'rendered'
 
 export async function insertRevisions(
   tx: Db,
-  rows: readonly Omit<RevisionRow, 'createdAt' | 'appliedAt' | 'settledAt' | 'disruptedNodes'>[],
+  rows: readonly Omit<RevisionRow, 'createdAt' | keyof typeof EVIDENCE>[],
 ): Promise<void> {
   await insertRows(tx, revisions, await pack(tx, rows, ['document', 'layered', 'rendered'], nameOfObject));
 }
@@ -38,6 +42,39 @@ export async function findDigests(
   if (keys.length === 0) return [];
   const { cluster, digest } = revisions;
   return await db.select({ cluster, digest }).from(revisions).where(hasKeyIn(keys));
+}
+
+export type Evidence = RevisionKey & Pick<RevisionRow, 'appliedAt' | 'settledAt' | 'disruptedNodes'>;
+export type RevisionEvidence = Evidence & Pick<RevisionRow, 'createdAt' | 'provenance'> & { effect: string };
+
+/** Leaves out the revisions in observe mode, which are never applied. */
+export async function findEvidence(db: Db, keys: readonly RevisionKey[]): Promise<RevisionEvidence[]> {
+  if (keys.length === 0) return [];
+  const { cluster, revision, createdAt, provenance, impact, delivery } = revisions;
+  const effect = sql<string>`${impact}::json->>'effect'`;
+  return await db
+    .select({ cluster, revision, createdAt, provenance, effect, appliedAt, settledAt, disruptedNodes })
+    .from(revisions)
+    .where(and(hasKeyIn(keys), sql`${delivery}::json->>'mode' = 'enforce'`));
+}
+
+export async function saveEvidence(tx: Db, rows: readonly Evidence[]): Promise<void> {
+  await updateRows(tx, revisions, [revisions.cluster, revisions.revision], rows);
+}
+
+/** Marks the revisions that lie between `revision` and `carriedBy`, and gives their keys. */
+export async function markCarried(
+  tx: Db,
+  spans: readonly (RevisionKey & { carriedBy: number })[],
+): Promise<RevisionKey[]> {
+  if (spans.length === 0) return [];
+  const rows = await rowsOf<[string, number]>(
+    tx,
+    sql`update revisions r set carried_by = given.carried_by from ${givenRows(revisions, spans).from}
+      where r.cluster = given.cluster and r.revision > given.revision and r.revision < given.carried_by
+      returning r.cluster, r.revision`,
+  );
+  return rows.map(([cluster, revision]) => ({ cluster, revision }));
 }
 
 /** The own documents of a cluster's revisions, less those that cannot have variables. */
@@ -62,7 +99,7 @@ export function listRevisions(
 ): Promise<RevisionSummary[]> {
   const { revision, createdAt, actor, cause, provenance, digest, impact } = revisions;
   return db
-    .select({ revision, createdAt, actor, cause, provenance, digest, impact })
+    .select({ revision, createdAt, actor, cause, provenance, digest, impact, ...EVIDENCE })
     .from(revisions)
     .where(and(eq(revisions.cluster, cluster), before === undefined ? undefined : lt(revision, before)))
     .orderBy(desc(revision))

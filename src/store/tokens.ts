@@ -2,10 +2,11 @@ import { and, eq, gt, isNotNull, lt, ne, sql } from 'drizzle-orm';
 import type { PgInsertValue } from 'drizzle-orm/pg-core';
 import type { Token } from '../contract/index.ts';
 import type { Labels } from '../domain/cluster/document.ts';
+import { isOneOf } from './bulk.ts';
 import type { Db } from './store.ts';
 import { counters } from './tables/audit.ts';
 import { clusters } from './tables/clusters.ts';
-import { tokens } from './tables/tokens.ts';
+import { deletedAgents, tokens } from './tables/tokens.ts';
 
 const { id, name, role, selector, cluster, createdAt, expiresAt } = tokens;
 const WITHOUT_HASH = { id, name, role, selector, cluster, createdAt, expiresAt };
@@ -42,6 +43,10 @@ export function listTokens(
 
 export async function deleteToken(tx: Db, tokenId: string): Promise<void> {
   await tx.delete(tokens).where(eq(id, tokenId));
+}
+
+export function findDeletedAgents(db: Db, hashes: readonly string[]): Promise<(typeof deletedAgents.$inferSelect)[]> {
+  return db.select().from(deletedAgents).where(isOneOf(deletedAgents.hash, hashes));
 }
 
 export async function isHashTaken(db: Db, hash: string): Promise<boolean> {

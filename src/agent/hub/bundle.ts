@@ -1,18 +1,24 @@
-import { type Bundle, PROTOCOL_VERSION } from '../../contract/protocol.ts';
+import { type Bundle, type Deletion, PROTOCOL_VERSION } from '../../contract/protocol.ts';
 import type { KubeObject } from '../../domain/cluster/document.ts';
 import { describeRef } from '../../domain/cluster/kinds.ts';
 import { isManifest } from '../../domain/cluster/object-list.ts';
-import { isObject } from '../../domain/json/value.ts';
+import { isObject, objectAt } from '../../domain/json/value.ts';
 import { OPERATORS_OUTPUTS, refOf } from '../../domain/kinds/agent-registry.ts';
+import { hasStatus } from '../http.ts';
 import { type SyncProblem, shorten } from '../problem.ts';
 import type { LocalSettings } from '../settings.ts';
 import { signatureFault } from './signature.ts';
 
-/** A revision that this agent must not act on at all. */
+/** A revision, or the notice of a deletion, that this agent must not act on at all. */
 export interface Unusable {
-  revision: number;
+  revision?: number;
   problem: SyncProblem;
 }
+
+/** What a poll can bring. */
+export type Offer = Bundle | Deletion | Unusable;
+
+export const isDeletion = (offer: Offer): offer is Deletion => 'deletedAt' in offer;
 
 function objectFault(object: KubeObject): string | undefined {
   if (!isManifest(object)) return 'it holds an object without a kind or a name';
@@ -28,15 +34,16 @@ function faultOf({ protocol, mode, objects }: Bundle): string | undefined {
   return Array.isArray(objects) ? objects.map(objectFault).find(Boolean) : 'it has no list of objects';
 }
 
-function unusable({ revision }: Bundle, reason: string, fault: string): Unusable {
-  const message = shorten(`Revision ${revision} cannot be used: ${fault}.`);
-  return { revision, problem: { reason, message, lasting: true } };
+function unusable(sent: Bundle | Deletion, reason: string, fault: string): Unusable {
+  const revision = isDeletion(sent) ? undefined : sent.revision;
+  const subject = revision === undefined ? "The notice of the cluster's deletion" : `Revision ${revision}`;
+  return { revision, problem: { reason, message: shorten(`${subject} cannot be used: ${fault}.`), lasting: true } };
 }
 
 export const UNTRUSTED = 'UntrustedBundle';
-export const untrusted = (bundle: Bundle, fault: string): Unusable => unusable(bundle, UNTRUSTED, fault);
+export const untrusted = (sent: Bundle | Deletion, fault: string): Unusable => unusable(sent, UNTRUSTED, fault);
 
-function trustFault(bundle: Bundle, { cluster, verifyKeys }: LocalSettings): string | undefined {
+function trustFault(bundle: Bundle | Deletion, { cluster, verifyKeys }: LocalSettings): string | undefined {
   const fault = verifyKeys.length > 0 ? signatureFault(bundle, verifyKeys, Date.now()) : undefined;
   if (fault || (bundle.cluster ?? cluster) === cluster) return fault;
   return `it is meant for cluster ${JSON.stringify(bundle.cluster)}`;
@@ -60,4 +67,13 @@ export function readBundle(body: unknown, settings: LocalSettings): Bundle | Unu
   if (distrust) return untrusted(bundle, distrust);
   const fault = faultOf(bundle);
   return fault ? unusable(bundle, 'UnsupportedBundle', fault) : bundle;
+}
+
+/** The notice that a refusal by the hub carries, if any. No status alone means a deletion, since any proxy can send one. */
+export function readDeletion(error: unknown, settings: LocalSettings): Deletion | Unusable | undefined {
+  const notice = hasStatus(error, 401) ? objectAt(error.reply.body, 'deletion') : undefined;
+  if (!notice || ['cluster', 'uid', 'deletedAt'].some((key) => typeof notice[key] !== 'string')) return undefined;
+  const deletion = notice as Deletion;
+  const distrust = trustFault(deletion, settings);
+  return distrust ? untrusted(deletion, distrust) : deletion;
 }

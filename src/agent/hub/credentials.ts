@@ -1,6 +1,7 @@
 import { createHash, randomBytes } from 'node:crypto';
 import { TOKEN_PREFIX } from '../../contract/protocol.ts';
-import { hasStatus, type Reply } from '../http.ts';
+import { objectAt } from '../../domain/json/value.ts';
+import { hasStatus, type Reply, StatusError } from '../http.ts';
 import type { KubeClient } from '../kube/client.ts';
 import { log } from '../log.ts';
 import type { Settings } from '../settings.ts';
@@ -10,7 +11,7 @@ import type { HubCall, Transport } from './transport.ts';
 const KEPT_TOKENS = 8;
 
 const hashOf = (token: string): string => createHash('sha256').update(token).digest('hex');
-const isRefusal = (error: unknown): boolean => hasStatus(error, 401, 403);
+const isRefusal = (error: unknown): error is StatusError => hasStatus(error, 401, 403);
 
 /** Makes calls to the hub with a token that works: enrols, rotates, and finds its way back after a crash or a restore. */
 export class Credentials {
@@ -76,6 +77,8 @@ export class Credentials {
 
   async #search(keyring: Keyring): Promise<string> {
     const { next, tokens } = keyring.keys;
+    // A token of a deleted cluster does not end the search, since a new manifest may have brought one that works.
+    let deletion: Reply | undefined;
     for (const token of new Set([next?.token, ...tokens, keyring.enrolmentToken, this.#settings.token])) {
       if (!token) continue;
       try {
@@ -88,7 +91,13 @@ export class Credentials {
         return await this.#use(keyring, token);
       } catch (error) {
         if (!isRefusal(error)) throw error;
+        if (objectAt(error.reply.body, 'deletion')) deletion ??= error.reply;
       }
+    }
+    if (deletion) {
+      const message =
+        "The hub accepts none of this agent's tokens, and one was of a cluster that is deleted. Apply a new agent manifest.";
+      throw new StatusError(message, deletion);
     }
     throw new Error(
       "The hub accepts none of this agent's tokens: they are revoked, used or expired. Apply a new agent manifest.",

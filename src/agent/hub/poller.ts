@@ -1,15 +1,15 @@
-import { type Bundle, PUSH } from '../../contract/protocol.ts';
+import { PUSH } from '../../contract/protocol.ts';
 import { sameJson } from '../../domain/json/value.ts';
 import type { Reply } from '../http.ts';
 import { log, messageOf } from '../log.ts';
 import type { LocalSettings } from '../settings.ts';
 import { Backoff, pause, retryAfterMs, retryDelayMs } from '../timing.ts';
-import { readBundle, type Unusable } from './bundle.ts';
+import { isDeletion, type Offer, readBundle, readDeletion } from './bundle.ts';
 import type { Credentials } from './credentials.ts';
 import { awaitWake } from './push.ts';
 
-/** A poll has ended. `bundle` is present where the hub sent one; `resumed` where the poll before had failed. */
-export type PollListener = (event: { bundle?: Bundle | Unusable; resumed?: boolean }) => void;
+/** A poll has ended. `bundle` is present where the hub sent one or a notice; `resumed` where the poll before had failed. */
+export type PollListener = (event: { bundle?: Offer; resumed?: boolean }) => void;
 
 /** Below the 60 s after which common load balancers drop a quiet connection. */
 const WAIT_SECONDS = 50;
@@ -65,7 +65,7 @@ export async function keepPolling(
   const backoff = new Backoff(RETRY_CAP_MS);
   const poll = pollsOf(credentials);
   let etag: string | undefined;
-  let last: Bundle | Unusable | undefined;
+  let last: Offer | undefined;
   let failure: string | undefined;
   while (!stop.aborted) {
     const started = Date.now();
@@ -75,6 +75,8 @@ export async function keepPolling(
       const afresh = !etag || failure !== undefined;
       const reply = await poll(etag, !afresh);
       const unchanged = reply.status === 304 || reply.socket !== undefined;
+      // A restore has brought the cluster back. Only a bundle that is served after the deletion ends the agent's stop.
+      if (last && isDeletion(last)) [last, etag] = [undefined, undefined];
       const bundle = unchanged ? last : readBundle(reply.body, settings);
       const changed = !sameJson(contentOf(bundle), contentOf(last));
       if (!unchanged) etag = reply.headers.etag;
@@ -91,7 +93,10 @@ export async function keepPolling(
     } catch (error) {
       if (!stop.aborted && messageOf(error) !== failure) log('warn', messageOf(error));
       failure = messageOf(error);
-      listener({});
+      const deletion = readDeletion(error, settings);
+      const isNews = deletion && (distrusts() || !sameJson(contentOf(deletion), contentOf(last)));
+      last = deletion ?? last;
+      listener({ bundle: isNews ? deletion : undefined });
       await pause(retryDelayMs(error, backoff), stop);
     }
   }

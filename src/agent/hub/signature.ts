@@ -1,5 +1,5 @@
 import { createPublicKey, verify } from 'node:crypto';
-import type { Bundle } from '../../contract/protocol.ts';
+import type { Bundle, Deletion } from '../../contract/protocol.ts';
 import { listAt, textAt } from '../../domain/json/value.ts';
 import { signedText } from '../../domain/signing/signed-text.ts';
 
@@ -9,7 +9,7 @@ const MAX_CLOCK_SKEW_MS = 3_600_000;
 const MAX_SIGNATURES = 8;
 
 /** Why none of these keys vouches for the bundle, if none does. */
-export function signatureFault(bundle: Bundle, keys: readonly string[], now: number): string | undefined {
+export function signatureFault(bundle: Bundle | Deletion, keys: readonly string[], now: number): string | undefined {
   const signedAt = textAt(bundle, 'signature', 'signedAt');
   if (!signedAt) return 'it is not signed. Set FLEETCONF_SIGNING_KEY on the hub';
   const text = Buffer.from(signedText(bundle, signedAt));
@@ -27,6 +27,6 @@ export function signatureFault(bundle: Bundle, keys: readonly string[], now: num
  * Whether the hub served a bundle before the newest one that the agent has taken, which was signed at `newest`.
  * Revision numbers cannot tell: they start again when a cluster is registered anew, and go back when the hub is restored.
  */
-export function isReplay({ signature }: Bundle, newest: string | undefined): boolean {
+export function isReplay({ signature }: Bundle | Deletion, newest: string | undefined): boolean {
   return Date.parse(signature?.signedAt ?? '') < Date.parse(newest ?? '');
 }

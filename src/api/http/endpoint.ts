@@ -8,6 +8,7 @@ import { admit, authenticate, type Caller } from '../../hub/access/caller.ts';
 import { asHubError, describeFailure, HubError } from '../../hub/core/error.ts';
 import type { HubEnv } from '../../hub/core/hub.ts';
 import { hashToken } from '../../hub/core/secret.ts';
+import { explainRefusal } from '../../hub/polls/deletion.ts';
 import { countRequest } from '../metrics.ts';
 import { readText } from './body.ts';
 import { brokenGlassOf } from './break-glass.ts';
@@ -55,7 +56,8 @@ export function endpoint(route: Route): (c: Context<HubEnv>) => Promise<Response
     let response: Response;
     try {
       const token = bearerToken(c);
-      caller = await (c.env.admitted ? authenticate(hub, hashToken(token), token) : admit(hub, token));
+      const found = c.env.admitted ? authenticate(hub, hashToken(token), token) : admit(hub, token);
+      caller = await found.catch((error) => explainRefusal(hub, operationId, token, error));
       caller.requestId = requestId;
       // The use case asks too. Asking here refuses a caller before its parameters and body are read.
       authorise(caller, operationId, c.req.param('name'));

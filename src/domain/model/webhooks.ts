@@ -2,6 +2,8 @@
 export const EVENT_TYPES = {
   'cluster.create': 'cluster.created',
   'cluster.update': 'cluster.updated',
+  'cluster.applied': 'cluster.applied',
+  'cluster.settled': 'cluster.settled',
   'cluster.delete': 'cluster.deleted',
   'cluster.hold': 'cluster.held',
   'cluster.unhold': 'cluster.unheld',
@@ -53,9 +55,14 @@ export interface WebhookSpec {
   format: (typeof WEBHOOK_FORMATS)[number];
 }
 
-/** A pattern is a type, `KIND.*` or `*`. */
-export function actionsMatching(patterns: readonly string[]): string[] {
+/** Every change that goes well brings these from each of its clusters, which would drown a channel that people read. */
+const ROUTINE_TYPES: readonly string[] = ['cluster.applied', 'cluster.settled'];
+
+/** A pattern is a type, `KIND.*` or `*`. Slack gets a routine type only by its name. */
+export function actionsMatching(patterns: readonly string[], format: WebhookSpec['format'] = 'json'): string[] {
+  const patternsFor = (type: string): string[] =>
+    format === 'slack' && ROUTINE_TYPES.includes(type) ? [type] : [type, type.replace(/\..*/, '.*'), '*'];
   return Object.entries(EVENT_TYPES)
-    .filter(([, type]) => [type, type.replace(/\..*/, '.*'), '*'].some((pattern) => patterns.includes(pattern)))
+    .filter(([, type]) => patternsFor(type).some((pattern) => patterns.includes(pattern)))
     .map(([action]) => action);
 }

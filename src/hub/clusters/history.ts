@@ -43,7 +43,9 @@ export async function getRevision(hub: Hub, caller: Caller, name: string, revisi
   const row = await findRevision(hub, name, revision);
   const { createdAt, actor, cause, provenance, digest, impact, warnings, document, rendered } = row;
   const effective = effectiveOf(row);
-  const facts = { revision, createdAt, actor, cause, provenance, digest };
+  const { appliedAt, settledAt, disruptedNodes, carriedBy } = row;
+  const evidence = { appliedAt, settledAt, disruptedNodes, carriedBy };
+  const facts = { revision, createdAt, actor, cause, provenance, digest, ...evidence };
   if (maySeeSecrets(caller)) return { ...facts, impact, warnings, document, effective, rendered };
   const shown = redactRevision(renderedDocumentOf(row), true);
   const messages = hideInMessages({ impact, warnings }, await variablesEverOf(hub, name));

@@ -15,6 +15,7 @@ import { type Answer, batchedPerHub } from '../core/batch.ts';
 import { type HubError, heldUp, notFound, refused } from '../core/error.ts';
 import type { Hub } from '../core/hub.ts';
 import { troubleEvents } from '../webhooks/trouble.ts';
+import { progressOf, recordEvidence } from './evidence.ts';
 import { followReports } from './facts.ts';
 import { findCluster } from './read.ts';
 import { withKnownRevisions } from './reported-revision.ts';
@@ -93,10 +94,13 @@ async function recordReports(hub: Hub, reports: readonly ClusterReport[]): Promi
       states.some(({ before, after }) => freesPlace(before, after)) && wakeAll(tx).then(() => true),
       states.some(({ before, after }) => mayGoOn(before, after)) && wake(tx, [HELD]).then(() => true),
     ]);
+    const progress = accepted.map((report) =>
+      progressOf(report, rows.get(report.name) as ClusterRow, stored.get(report.name)),
+    );
     await saveReports(
       tx,
       states.map(({ after }) => after),
-      accepted.map(({ name, conditions, objects, observed, agent, nodes, undone }) => ({
+      progress.map(({ report: { name, conditions, objects, observed, agent, nodes, undone }, enforcedRevision }) => ({
         cluster: name,
         conditions: withTransitionTimes(conditions, stored.get(name)?.conditions),
         objects: objects ?? [],
@@ -104,6 +108,7 @@ async function recordReports(hub: Hub, reports: readonly ClusterReport[]): Promi
         agent: agent ?? null,
         nodes: nodes ?? null,
         undone: undone?.map(keyOfUndone) ?? null,
+        enforcedRevision,
       })),
     );
     const repairs = accepted.flatMap(({ caller, name, undone = [] }) =>
@@ -112,7 +117,8 @@ async function recordReports(hub: Hub, reports: readonly ClusterReport[]): Promi
     const troubles = accepted.flatMap((report) =>
       troubleEvents(rows.get(report.name) as ClusterRow, stored.get(report.name)?.conditions ?? [], report),
     );
-    await insertAudit(tx, troubles.length > 0 && (await hasWebhooks(tx)) ? [...repairs, ...troubles] : repairs);
+    const events = [...(await recordEvidence(tx, progress, now)), ...repairs];
+    await insertAudit(tx, troubles.length > 0 && (await hasWebhooks(tx)) ? [...events, ...troubles] : events);
     await followReports(tx, accepted, rows);
     return { faults, taken, watched: woken.includes(true) };
   });

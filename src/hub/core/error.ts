@@ -1,4 +1,4 @@
-import type { ClusterFinding, ProblemCode } from '../../contract/index.ts';
+import type { ClusterFinding, Deletion, ProblemCode } from '../../contract/index.ts';
 import { TextError } from '../../domain/text/error.ts';
 import { isLockTaken } from '../../store/fleet-lock.ts';
 import { asStoreError } from '../../store/store.ts';
@@ -6,6 +6,7 @@ import { asStoreError } from '../../store/store.ts';
 export interface ProblemExtras {
   errors?: ClusterFinding[];
   warnings?: ClusterFinding[];
+  deletion?: Deletion;
 }
 
 /** The one exception whose message may reach a caller. */

@@ -1,4 +1,4 @@
-import type { Bundle } from '../../contract/protocol.ts';
+import type { Signature } from '../../contract/protocol.ts';
 import { signedText } from '../../domain/signing/signed-text.ts';
 
 const ED25519 = 'Ed25519';
@@ -9,8 +9,15 @@ function importKey(key: string): ReturnType<typeof crypto.subtle.importKey> {
   return crypto.subtle.importKey('pkcs8', Buffer.from(key, 'base64'), ED25519, true, ['sign']);
 }
 
-/** A bundle is signed as it is served, so a new key covers every stored revision at once. Each key signs. */
-export async function signBundle(bundle: Bundle, keys: readonly string[], now: Date): Promise<Bundle> {
+/**
+ * A bundle is signed as it is served, so a new key covers every stored revision at once. Each key signs.
+ * The notice of a deletion is signed in the same way.
+ */
+export async function signBundle<Content extends object>(
+  bundle: Content,
+  keys: readonly string[],
+  now: Date,
+): Promise<Content & { signature?: Signature }> {
   if (keys.length === 0) return bundle;
   const signedAt = now.toISOString();
   const text = Buffer.from(signedText(bundle, signedAt));

@@ -46,7 +46,7 @@ async function slackMessage(db: Db, waiting: AuditFilter, oldest: AuditRow): Pro
 
 /** Empty once the webhook has had every event. */
 export async function nextMessages(db: Db, { spec, position }: WebhookRow): Promise<Message[]> {
-  const waiting = { actions: actionsMatching(spec.events), after: position };
+  const waiting = { actions: actionsMatching(spec.events, spec.format), after: position };
   if (spec.format === 'json') return (await listAudit(db, { ...waiting, limit: EVENTS_READ_AT_ONCE })).map(jsonMessage);
   const [oldest] = await listAudit(db, { ...waiting, limit: 1 });
   return oldest ? [await slackMessage(db, waiting, oldest)] : [];

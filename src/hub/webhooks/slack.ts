@@ -11,6 +11,8 @@ const MAX_TYPES_WITH_NAMES = 7;
 
 /** Where the event's type would not read as the end of a sentence. */
 const WORDING: Partial<Record<AuditAction, string>> = {
+  'cluster.applied': 'has applied a revision',
+  'cluster.settled': 'has settled',
   'cluster.silent': 'has fallen silent',
   'cluster.reverted': 'reverted itself',
   'rollout.rolling-back': 'is rolling back',
@@ -24,6 +26,10 @@ function linesOf({ action, kind, name, actor, revision, provenance, detail }: Au
   const facts = {
     Profile: detail.profile,
     Revision: revision,
+    'Skipped revisions': Array.isArray(detail.carries) && detail.carries.join(', '),
+    Applied: detail.appliedAt,
+    Settled: detail.settledAt,
+    'Nodes disrupted': detail.disruptedNodes?.toString(),
     Health: detail.health,
     Cause: detail.cause,
     Pools: detail.poolsPaused && 'left paused by the agent',

@@ -34,7 +34,7 @@ interface WebhookWrite extends Precondition, WebhookWriteQuery {
 
 async function toWebhook(db: Db, row: WebhookRow): Promise<Webhook> {
   const { name, revision, spec, position, deliveredAt, failures, failingSince, lastError, retryAt, stoppedAt } = row;
-  const pending = await countAudit(db, { actions: actionsMatching(spec.events), after: position });
+  const pending = await countAudit(db, { actions: actionsMatching(spec.events, spec.format), after: position });
   return {
     name,
     revision,

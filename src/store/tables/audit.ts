@@ -30,7 +30,7 @@ export const audit = pgTable(
     name: identifier('name').notNull(),
     labels: searchableJson('labels').$type<Labels>(),
     revision: integer('revision'),
-    /** The revision that this event made is still stored, so the event outlives the age limit. */
+    /** The revision that this event made, or reports on, is still stored, so the event outlives the age limit. */
     kept: boolean('kept').notNull(),
     provenance: json('provenance').$type<Provenance>(),
     detail: json('detail').$type<JsonObject>().notNull(),

@@ -95,10 +95,11 @@ export const revisions = pgTable(
     warnings: json('warnings').$type<Finding[]>().notNull(),
     impact: json('impact').$type<Impact>().notNull(),
     capacity: json('capacity').$type<Capacity>(),
-    /** These three are what the cluster has reported of the revision. */
+    /** These four are what the cluster has reported of the revision. */
     appliedAt: instant('applied_at'),
     settledAt: instant('settled_at'),
     disruptedNodes: integer('disrupted_nodes'),
+    carriedBy: integer('carried_by'),
     ...packedColumns(),
   },
   (table) => [
@@ -121,6 +122,8 @@ export const reports = pgTable('reports', {
   nodes: json('nodes').$type<NodeProgress>(),
   /** The keys of the repairs of drift that the agent last listed, which are in the audit log. */
   undone: json('undone').$type<string[]>(),
+  /** The highest revision that the agent has reported as applied while it enforced. Null where an older hub wrote the row. */
+  enforcedRevision: integer('enforced_revision'),
   /** Of `observed`. Null until the hub has listed the cluster by them, and claimed its ranges. */
   facts: json('facts').$type<ReportedFacts>(),
 });

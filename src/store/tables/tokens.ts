@@ -24,5 +24,6 @@ export const tokens = pgTable(
 export const deletedAgents = pgTable('deleted_agents', {
   hash: identifier('hash').primaryKey(),
   cluster: identifier('cluster').notNull(),
+  uid: text('uid').notNull(),
   deletedAt: instant('deleted_at').notNull().default(NOW),
 });

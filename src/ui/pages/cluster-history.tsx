@@ -1,8 +1,9 @@
 import type { FC } from 'hono/jsx';
-import type { Cluster } from '../../contract/index.ts';
+import type { Cluster, RevisionSummary } from '../../contract/index.ts';
 import { toYaml } from '../../domain/text/yaml-write.ts';
 import { may } from '../../hub/access/actions.ts';
 import { diffRevisions, getRevision, getRevisions } from '../../hub/clusters/history.ts';
+import { plural } from '../format.ts';
 import { clusterLink, planLink } from '../links.ts';
 import { Card, Empty, Pager, Table, Time } from '../parts/blocks.tsx';
 import { Changes, ImpactReasons } from '../parts/changes.tsx';
@@ -24,6 +25,20 @@ const Compare: FC<{ cluster: Cluster; from: number; to: number }> = ({ cluster, 
     <button type="submit">Compare</button>
   </form>
 );
+
+/** What the cluster has reported of a revision. */
+const Evidence: FC<{ of: RevisionSummary }> = ({ of: { appliedAt, settledAt, disruptedNodes, carriedBy } }) => {
+  if (!appliedAt) return <span class="muted">{carriedBy ? `Skipped for revision ${carriedBy}` : 'No record'}</span>;
+  return (
+    <span>
+      Applied <Time at={appliedAt} />
+      <small class="below">
+        {settledAt ? ['Settled ', <Time at={settledAt} />] : 'Not seen to settle'}
+        {disruptedNodes !== null && ` · ${plural(disruptedNodes, 'node')} disrupted`}
+      </small>
+    </span>
+  );
+};
 
 export const revisionsPage = clusterTab('Revisions', async (c, cluster) => {
   const { name, status } = cluster;
@@ -47,6 +62,7 @@ export const revisionsPage = clusterTab('Revisions', async (c, cluster) => {
           'Made by': ({ cause, actor }) => [cause, <span class="muted"> by </span>, <bdi>{actor}</bdi>],
           Impact: ({ impact }) => <ImpactBadges impact={impact} />,
           When: ({ createdAt }) => <Time at={createdAt} />,
+          'In the cluster': (revision) => <Evidence of={revision} />,
           Changes({ revision: to }, index) {
             const from = items[index + 1]?.revision;
             return [

@@ -1,0 +1,130 @@
+// Records when a cluster applied a revision, when it had settled on it, and how many nodes that disrupted. A report is
+// first compared with the one before, so that only news costs a statement. The revision's own row then says what is
+// recorded already, so that each event is written once.
+import type { Condition, StatusReport } from '../../contract/protocol.ts';
+import { conditionStatus, healthOf } from '../../domain/delivery/waves.ts';
+import type { JsonObject } from '../../domain/json/value.ts';
+import type { NewAuditRow } from '../../store/audit.ts';
+import type { LastReport } from '../../store/reports.ts';
+import {
+  type Evidence,
+  findEvidence,
+  markCarried,
+  type RevisionEvidence,
+  saveEvidence,
+} from '../../store/revisions.ts';
+import type { Db } from '../../store/store.ts';
+import type { ClusterRow } from '../../store/tables/clusters.ts';
+import { type Author, auditEvent } from '../audit/audit.ts';
+
+type Report = StatusReport & { name: string; caller: Author };
+
+/** What one report says of its applied revision. */
+interface Progress {
+  report: Report;
+  row: ClusterRow;
+  /** To be saved with the report. It only rises, so no revision is taken for newly applied twice. */
+  enforcedRevision: number;
+  /** What that was before. */
+  enforcedBefore: number;
+  applies: boolean;
+  settles: boolean;
+  isNews: boolean;
+}
+
+/** The reason of Available=True says whether the agent enforces. Undefined where the conditions do not tell. */
+function isObserving(conditions: readonly Condition[]): boolean | undefined {
+  const reason = conditions.find(({ type }) => type === 'Available')?.reason;
+  if (reason === 'Observing') return true;
+  return reason === 'AsExpected' || reason === 'NothingConfigured' ? false : undefined;
+}
+
+function hasSettled(
+  { appliedRevision, attemptedRevision }: { appliedRevision: number | null; attemptedRevision?: number | null },
+  { conditions, nodes }: { conditions: readonly Condition[]; nodes?: LastReport['nodes'] },
+): boolean {
+  // While the agent stands aside, the health of a cluster that differs from its revision may be due to a fix by hand.
+  const standsAside = isObserving(conditions) || conditionStatus(conditions, 'Suspended') === 'True';
+  if (standsAside && conditionStatus(conditions, 'Drifted') === 'True') return false;
+  const isOfApplied = (attemptedRevision ?? appliedRevision) === appliedRevision;
+  return isOfApplied && healthOf(conditions) === 'healthy' && nodes?.done !== false;
+}
+
+/** `row` and `last` are from before the report, whose `appliedRevision` is 0 if a restore has reused that number. */
+export function progressOf(report: Report, row: ClusterRow, last: LastReport | undefined): Progress {
+  const { appliedRevision, revisionUnknown, conditions, nodes } = report;
+  // What a cluster had applied before the hub kept this record gets no time, since none is known.
+  const enforcedBefore = last?.enforcedRevision ?? Math.min(row.appliedRevision ?? 0, row.revision);
+  const isRepeated = appliedRevision === row.appliedRevision;
+  const settles = hasSettled(report, report);
+  // A revision that the cluster matched under a hold counts once the agent enforces it, with nothing left to write.
+  const enforces = !revisionUnknown && !(isObserving(conditions) ?? row.hold !== null) && (!isRepeated || settles);
+  const enforcedRevision = Math.max(enforcedBefore, enforces ? Math.min(appliedRevision, row.revision) : 0);
+  // A restore may have lost the revision that the cluster runs, and the hub may have another with its number.
+  const wasServed = appliedRevision <= row.servedRevision && !(row.diverged && isRepeated);
+  const applies = enforcedRevision > enforcedBefore;
+  const hasMoved =
+    !isRepeated || !last || (settles && !hasSettled(row, last)) || nodes?.disrupted !== last.nodes?.disrupted;
+  const isCurrent = !revisionUnknown && wasServed && appliedRevision > 0 && appliedRevision === enforcedRevision;
+  const isNews = isCurrent && (applies || hasMoved);
+  return { report, row, enforcedRevision, enforcedBefore, applies, settles, isNews };
+}
+
+/** The cluster's own time counts only where it can be true. The time of the report stands in for any other. */
+function timeOfApplying({ appliedAt }: Report, createdAt: string, now: Date): string {
+  const claimed = new Date(appliedAt ?? now);
+  return (claimed >= new Date(createdAt) && claimed <= now ? claimed : now).toISOString();
+}
+
+/** Undefined where there is nothing to add. The record of a revision is closed once it has settled. */
+function evidenceAfter(stored: RevisionEvidence, progress: Progress, now: Date): Evidence | undefined {
+  const { report, applies, settles } = progress;
+  const appliedAt = stored.appliedAt ?? (applies ? timeOfApplying(report, stored.createdAt, now) : null);
+  if (!appliedAt || stored.settledAt) return undefined;
+  // An agent that has lost its state starts to count anew.
+  const counts = [stored.disruptedNodes, report.nodes?.disrupted].filter((count) => typeof count === 'number');
+  const disruptedNodes = counts.length > 0 ? Math.max(...counts) : null;
+  const settledAt = settles ? now.toISOString() : null;
+  return { cluster: stored.cluster, revision: stored.revision, appliedAt, settledAt, disruptedNodes };
+}
+
+/** It has the provenance of the change, and lives as long as the event that made the revision. */
+function eventOf(
+  action: 'cluster.applied' | 'cluster.settled',
+  { report, row }: Progress,
+  { revision, provenance, effect }: RevisionEvidence,
+  detail: JsonObject,
+): NewAuditRow {
+  const more = { labels: row.labels, revision, kept: true, detail: { effect, ...detail } };
+  return { ...auditEvent(report.caller, action, row.name, more), provenance };
+}
+
+/** Saves what these reports add to their revisions, and gives the audit events for that. */
+export async function recordEvidence(tx: Db, all: readonly Progress[], now: Date): Promise<NewAuditRow[]> {
+  const news = new Map(all.filter(({ isNews }) => isNews).map((progress) => [progress.row.name, progress]));
+  const keys = [...news].map(([cluster, { enforcedRevision }]) => ({ cluster, revision: enforcedRevision }));
+  const changes = (await findEvidence(tx, keys)).flatMap((stored) => {
+    const progress = news.get(stored.cluster) as Progress;
+    const evidence = evidenceAfter(stored, progress, now);
+    return evidence ? { stored, progress, evidence } : [];
+  });
+  const skips = changes
+    .filter(({ stored, progress }) => !stored.appliedAt && stored.revision > progress.enforcedBefore + 1)
+    .map(({ stored: { cluster, revision }, progress }) => ({
+      cluster,
+      revision: progress.enforcedBefore,
+      carriedBy: revision,
+    }));
+  const rows = changes.map(({ evidence }) => evidence);
+  const [carried] = await Promise.all([markCarried(tx, skips), saveEvidence(tx, rows)]);
+  return changes.flatMap(({ stored, progress, evidence: { appliedAt, settledAt, disruptedNodes } }) => {
+    const carries = carried
+      .filter(({ cluster }) => cluster === stored.cluster)
+      .map(({ revision }) => revision)
+      .sort((a, b) => a - b);
+    return [
+      ...(stored.appliedAt ? [] : [eventOf('cluster.applied', progress, stored, { appliedAt, carries })]),
+      ...(settledAt ? [eventOf('cluster.settled', progress, stored, { appliedAt, settledAt, disruptedNodes })] : []),
+    ];
+  });
+}
