@@ -1,5 +1,6 @@
 import { expect, it } from 'vitest';
-import { readBundle } from '../../src/agent/hub/bundle.ts';
+import { StatusError } from '../../src/agent/http.ts';
+import { readBundle, readDeletion } from '../../src/agent/hub/bundle.ts';
 import { Intake } from '../../src/agent/intake.ts';
 import { readLocalSettings } from '../../src/agent/settings.ts';
 import { readSettings } from '../../src/hub/core/settings.ts';
@@ -72,4 +73,23 @@ it('reads a key as it is pasted, and names the wrong one without quoting it', ()
     /^FLEETCONF_VERIFY_KEY holds a private key, and needs the public one of the pair.$/,
   );
   for (const text of ['', 'secret']) expect(() => agentWith(text)).toThrow(/must hold Ed25519 public keys/);
+});
+
+it('lets neither an old notice of a deletion stop the agent, nor an old bundle end its stop', async () => {
+  const [settings, intake, start] = [agentWith(old.publicKey), new Intake(true), Date.now()];
+  const state = { cluster: 'a', applied: BUNDLE };
+  const bundleAt = async (ms) => readBundle(await sign({}, old.privateKey, start + ms), settings);
+  async function noticeAt(ms) {
+    const notice = { cluster: 'a', uid: 'u', deletedAt: new Date(start).toISOString() };
+    const deletion = await signBundle(notice, hubKeys(old.privateKey), new Date(start + ms));
+    return readDeletion(new StatusError('', { status: 401, headers: {}, body: { deletion } }), settings);
+  }
+  const modes = [];
+  for (const offer of await Promise.all([bundleAt(1), noticeAt(2), bundleAt(1), bundleAt(3), noticeAt(2)])) {
+    intake.offer(offer);
+    intake.take(state);
+    modes.push(state.applied.mode);
+  }
+  expect(modes).toEqual(['enforce', 'observe', 'observe', 'enforce', 'enforce']);
+  expect(state.applied).toEqual(BUNDLE);
 });

@@ -132,6 +132,14 @@ describeWith(['postgres'], 'push on workerd', () => {
     expect(agent.isHeld()).toBe(false);
   });
 
+  test('deleting the cluster ends its socket, and the agent hears why', async () => {
+    const agent = await heldAgent();
+    const { uid } = agent.bundle;
+    await world.api('DELETE', world.pathOf('a'));
+    await until(() => agent.bundle).toEqual({ cluster: `${world.id}-a`, uid, deletedAt: expect.any(String) });
+    expect(agent.isHeld()).toBe(false);
+  });
+
   test('pings keep a cluster from going silent, and an open socket alone does not', async () => {
     vi.useFakeTimers({ toFake: ['setInterval', 'clearInterval'] });
     const agent = await agentOf(world);

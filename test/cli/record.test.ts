@@ -1,6 +1,6 @@
 import { expect, it, onTestFinished } from 'vitest';
 import { onPostgres, useHub } from '../api/world.ts';
-import { auditRate, plain } from '../support/documents.ts';
+import { auditRate, HEALTHY, plain } from '../support/documents.ts';
 import { SECRET_PATH, startReceiver } from '../support/receiver.ts';
 import { describeWith } from '../support/suite.ts';
 import { useShell } from './shell.ts';
@@ -32,6 +32,18 @@ describeWith(['postgres'], 'the record from the command line', () => {
     receiver.answer = () => 204;
     expect((await sh.run('webhook set siem')).err).toContain('webhook/siem started again');
     await expect.poll(receiver.heard).toEqual([`cluster.created ${t.id}`]);
+  });
+
+  it('shows when each revision was applied and had settled, and how many nodes it disrupted', async () => {
+    for (const rate of [1, 2, 3]) await t.api('PUT', t.path, plain(auditRate(rate)));
+    const nodes = { total: 6, updated: 6, degraded: 0, done: true, disrupted: 6 };
+    await t.api('PUT', `${t.path}/status`, { appliedRevision: 2, conditions: HEALTHY, nodes });
+    expect((await sh.ok(`history ${t.id}`)).trim().split('\n')).toEqual([
+      expect.stringMatching(/APPLIED +SETTLED +DISRUPTED$/),
+      expect.stringMatching(/^3 .* - +- +-$/),
+      expect.stringMatching(/^2 .*Z +\S+Z +6$/),
+      expect.stringMatching(/^1 .* skipped for revision 2 +- +-$/),
+    ]);
   });
 
   it('shows why a cluster was deleted, and what had changed in it', async () => {

@@ -3,6 +3,24 @@ import { AUDIT_RATE_PATH, auditRate, plain } from '../../support/documents.ts';
 
 /** test/fleet/plans.test.ts has the rest, on one runtime. */
 export function plans(t) {
+  it("tell a pruned cluster's agent of the deletion, once they are applied", async () => {
+    const [a, b] = ['a', 'b'].map((suffix) => ({ kind: 'Cluster', name: `${t.id}-${suffix}`, ...plain() }));
+    const plan = (documents) => t.api('POST', '/v1/plans', { documents, owner: t.id, prune: true });
+    await t.api('POST', `/v1/plans/${(await plan([a, b])).id}/apply`);
+    const [agent, revoked] = [
+      await t.api('POST', `${t.pathOf('a')}/tokens`),
+      await t.api('POST', `${t.pathOf('a')}/tokens`),
+    ];
+    await t.api('DELETE', `/v1/tokens/${revoked.id}`);
+    const poll = ({ token }) => t.request('GET', `${t.pathOf('a')}/bundle`, undefined, { token });
+
+    const pruning = await plan([b]);
+    const { uid } = (await poll(agent)).body;
+    await t.api('POST', `/v1/plans/${pruning.id}/apply`);
+    expect((await poll(agent)).body).toMatchObject({ status: 401, deletion: { cluster: a.name, uid } });
+    expect((await poll(revoked)).body).not.toHaveProperty('deletion');
+  });
+
   it('are made by a planner from parts, and applied once by an editor', async () => {
     const [planner, editor] = [await t.as('planner'), await t.as('editor')];
     await t.member('a', plain());
