@@ -70,7 +70,9 @@ describeWith(['postgres'], 'the bounds on history', () => {
       { profile: 'ended', profileRevision: 2 },
       { profile: 'open', state: 'paused' },
     ]);
-    for (const name of ['applied', 'paused', 'rolling']) {
+    // Revision 5 was made, applied and settled on. The three events of revision 2 have gone with it.
+    expect(await revisionsAt('/v1/audit?order=desc&cluster=applied')).toEqual([8, 7, 5, 5, 5]);
+    for (const name of ['paused', 'rolling']) {
       expect(await revisionsAt(`/v1/audit?order=desc&cluster=${name}`)).toEqual(await kept(name));
     }
     const others = (await hub.api('GET', '/v1/audit')).items.filter(({ kind }) => kind !== 'cluster');

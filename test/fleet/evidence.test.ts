@@ -117,6 +117,13 @@ describeWith(['postgres'], 'the evidence of a change', () => {
     expect(await told()).toEqual(['applied 1']);
   });
 
+  test('a revision that was applied with the hub out of reach counts, although a hold came before its report', async () => {
+    await write(1);
+    await api('PUT', `${world.pathOf('a')}/hold`, { reason: 'INC-42' });
+    await report('a', [...OBSERVING, DRIFTED], { appliedAt: (await revision(1)).createdAt });
+    expect(await told()).toEqual(['applied 1']);
+  });
+
   test.each([
     ['is taken', 1, true],
     ['is not taken from before the revision', -60, false],

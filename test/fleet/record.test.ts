@@ -16,7 +16,8 @@ describeWith(['postgres'], 'the record of a change', () => {
   async function recordOf(suffix) {
     await t.settled();
     const [{ actor, provenance }] = (await t.api('GET', `${t.pathOf(suffix)}/revisions`)).items;
-    expect((await events(`cluster=${t.id}-${suffix}`)).at(-1)).toMatchObject({ actor, provenance });
+    const writes = (await events(`cluster=${t.id}-${suffix}`)).filter(({ detail }) => detail.cause);
+    expect(writes.at(-1)).toMatchObject({ actor, provenance });
     return [actor, provenance];
   }
 

@@ -79,7 +79,8 @@ describeWith(['postgres'], 'webhooks', () => {
   test('announce each time that a cluster degrades or reverts itself, once', async () => {
     await t.member('a', plain());
     await t.report('a', DEGRADED);
-    expect((await t.api('GET', `/v1/audit?cluster=${t.id}-a`)).items).toHaveLength(1);
+    const { items } = await t.api('GET', `/v1/audit?cluster=${t.id}-a`);
+    expect(items.map(({ action }) => action)).toEqual(['cluster.create', 'cluster.applied']);
     const hook = await hookUp(t, { events: ['cluster.degraded', 'cluster.reverted', 'policy.updated'] });
     const reverted = DEGRADED.map((each) => (each.type === 'Degraded' ? { ...each, reason: 'RevertedCutOff' } : each));
     for (const state of [HEALTHY, DEGRADED, DEGRADED, HEALTHY, reverted, reverted, HEALTHY, DEGRADED]) {

@@ -123,6 +123,10 @@ describeWith(['chromium', 'postgres'], 'the pages', () => {
       expect(await texts('tbody tr')).toContain('release 4.19 cluster');
     });
 
+    test('say which revision the cluster applied, and which it skipped', async () => {
+      expect(await show('/ui/clusters/cloud/revisions')).toMatch(/Applied .*Settled .*Skipped for revision 2/s);
+    });
+
     test('compare any two revisions line by line', async () => {
       await hub.api('PUT', '/v1/clusters/cloud', azure({ vnetName: 'third-vnet' }, { team: 'blue' }));
       await page.goto('/ui/clusters/cloud/revisions');

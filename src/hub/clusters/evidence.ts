@@ -52,14 +52,16 @@ function hasSettled(
 
 /** `row` and `last` are from before the report, whose `appliedRevision` is 0 if a restore has reused that number. */
 export function progressOf(report: Report, row: ClusterRow, last: LastReport | undefined): Progress {
-  const { appliedRevision, revisionUnknown, conditions, nodes } = report;
+  const { appliedRevision, appliedAt, revisionUnknown, conditions, nodes } = report;
   // What a cluster had applied before the hub kept this record gets no time, since none is known.
   const enforcedBefore = last?.enforcedRevision ?? Math.min(row.appliedRevision ?? 0, row.revision);
   const isRepeated = appliedRevision === row.appliedRevision;
   const settles = hasSettled(report, report);
   // A revision that the cluster matched under a hold counts once the agent enforces it, with nothing left to write.
-  const enforces = !revisionUnknown && !(isObserving(conditions) ?? row.hold !== null) && (!isRepeated || settles);
-  const enforcedRevision = Math.max(enforcedBefore, enforces ? Math.min(appliedRevision, row.revision) : 0);
+  const enforces = !(isObserving(conditions) ?? row.hold !== null) && (!isRepeated || settles);
+  // An agent gives a time only for what it has enforced, so that holds even if it has been told to observe since.
+  const wasEnforced = !revisionUnknown && (appliedAt !== undefined || enforces);
+  const enforcedRevision = Math.max(enforcedBefore, wasEnforced ? Math.min(appliedRevision, row.revision) : 0);
   // A restore may have lost the revision that the cluster runs, and the hub may have another with its number.
   const wasServed = appliedRevision <= row.servedRevision && !(row.diverged && isRepeated);
   const applies = enforcedRevision > enforcedBefore;

@@ -77,6 +77,10 @@ export async function seedFleet({ api, url }) {
   await api('POST', `/v1/plans/${(await api('POST', '/v1/plans', { documents })).id}/apply`);
   await api('POST', `/v1/rollouts/${(await api('GET', '/v1/profiles/east')).status.rollout.id}/abort`);
 
+  await api('PUT', '/v1/clusters/retired', plainCluster());
+  await api('POST', '/v1/clusters/retired/tokens');
+  await api('DELETE', '/v1/clusters/retired');
+
   const tokens = {
     viewer: (await api('POST', '/v1/tokens', { role: 'viewer', selector: 'ring=prod' })).token,
     staging: (await api('POST', '/v1/clusters/staging/tokens')).token,
