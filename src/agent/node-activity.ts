@@ -6,6 +6,7 @@ import { pausedByUs } from './apply/pause.ts';
 import { rangesNotInProxy } from './apply/proxy-resync.ts';
 import type { Context } from './pass.ts';
 import { busyIn } from './status/busy.ts';
+import { machinesBeingReplaced } from './status/control-plane.ts';
 import { followRollout } from './status/own-rollout.ts';
 import { conditionOf, poolsIn } from './status/pools.ts';
 
@@ -34,6 +35,7 @@ export function followNodes(context: Context, now: number): void {
         pausedByUs(snapshot).length > 0 ||
         conditionOf(read(operatorRef('network')), 'Progressing')?.status === 'True',
       settledBefore: now - settleMs,
+      beingReplaced: machinesBeingReplaced(read),
     });
   }
   state.busy = busyIn(read, state.own, state.busy, now);

@@ -6,7 +6,6 @@ import { busyWait } from '../domain/delivery/busy.ts';
 import { isObject } from '../domain/json/value.ts';
 import type { Cause } from '../domain/kinds/agent-kind.ts';
 import type { ApplyStep } from './apply/plan.ts';
-import { hasStatus } from './http.ts';
 import type { Credentials } from './hub/credentials.ts';
 import { messageOf } from './log.ts';
 import type { AskHub, Context } from './pass.ts';
@@ -62,10 +61,9 @@ export async function askForPermit(context: Context, write: Write): Promise<Refu
     // Whoever applies a bundle from a file has chosen the time, but may not know of an upgrade.
     permit = askHub ? await askHub(requestOf(context, write)) : { wait: busyWait(state.busy, true) };
   } catch (error) {
-    const waitsForAll = state.keepsDrift || hasStatus(error, 410);
     const cause = { reason: 'AwaitingHub', message: shorten(`It waits for the hub's permit. ${messageOf(error)}`) };
     context.awaitsPermit = { endsBy: 'itself', message: cause.message };
-    return (step) => (disrupts(step) || (step && waitsForAll) ? cause : undefined);
+    return (step) => (disrupts(step) || (step && state.keepsDrift) ? cause : undefined);
   }
   const { kept = [], wait, grantedAt } = permit;
   if (grantedAt) state.permittedAt = grantedAt;

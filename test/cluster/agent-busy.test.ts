@@ -134,7 +134,7 @@ describeWith(['kubernetes', 'crds'], "the agent and others' work on the nodes", 
     await world.pass(pod);
     expect(await annotation()).toBeUndefined();
 
-    await world.apply(NETWORK, { status: ranges('10.128.0.0/13').spec }, 'network-operator', '/status');
+    await world.edit(NETWORK, { status: ranges('10.128.0.0/13').spec });
     await world.pass(pod);
     expect([await annotation(), await busy(), await world.status()]).toMatchObject([
       managesProxy ? '10.128.0.0/13' : undefined,

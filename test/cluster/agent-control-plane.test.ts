@@ -81,6 +81,21 @@ describeWith(['kubernetes', 'crds'], 'failure domains and the ControlPlaneMachin
     await assumesTheWorst();
   });
 
+  it('keeps the change open until the machines are replaced', async () => {
+    await installSet('Active');
+    const pod = await enrolled();
+    await world.put({ infrastructure: moved('a') });
+    const replacing = (status) =>
+      world.edit(SET, { status: { conditions: [{ type: 'Progressing', status }] } }).then(() => world.pass(pod));
+    await replacing('True');
+    expect([await world.condition('Progressing'), await world.status()]).toMatchObject([
+      { reason: 'ControlPlaneUpdating' },
+      { appliedRevision: 2, disrupted: true },
+    ]);
+    await replacing('False');
+    expect((await world.status()).disrupted).toBe(false);
+  });
+
   it('leaves drift in a domain that the set uses for the window, and undoes that in another at once', async () => {
     await installSet('Active');
     const hour = (offset) => `${String((new Date().getUTCHours() + offset) % 24).padStart(2, '0')}:00`;

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, it } from 'vitest';
 import { describeWith } from '../support/suite.ts';
-import { azureDocument, azureText, CREDENTIALS, SOURCE } from './agent/objects.ts';
+import { azureDocument, CREDENTIALS, RENDERED } from './agent/objects.ts';
 import { enrol, installAgent } from './agent/pod.ts';
 import { useWorld } from './agent/world.ts';
 
@@ -124,8 +124,8 @@ describeWith(['kubernetes', 'crds'], "the agent's credential", () => {
     await expect.poll(() => held().status).toBe(401);
     await expect.poll(agent.output).toMatch(LOCKED_OUT);
 
-    await world.edit(SOURCE, { data: { config: '{}' } });
-    await expect.poll(async () => (await world.get(SOURCE)).data.config).toBe(azureText('westeurope'));
+    await world.remove(RENDERED);
+    await expect.poll(() => world.get(RENDERED)).toBeDefined();
     await installAgent(world);
     await expect.poll(async () => (await world.status()).appliedRevision, { timeout: 60_000 }).toBe(2);
   });

@@ -56,7 +56,9 @@ describeWith(['kubernetes', 'crds'], 'the runbook, with the real agent', () => {
   const inSync = () =>
     expect.poll(world.status).toMatchObject({ state: 'in-sync', health: 'healthy', held: null, disrupted: false });
   const repairs = async () =>
-    (await world.hub.api('GET', `/v1/audit?cluster=${world.name}&action=cluster.drift-undone`)).items;
+    (await world.hub.api('GET', `/v1/audit?cluster=${world.name}`)).items.filter(
+      ({ action }) => action === 'cluster.drift-undone',
+    );
 
   async function running(first = document('bad')) {
     const pod = await enrolWith(world, first);

@@ -43,10 +43,12 @@ interface Progress {
   /** More may still come of the writes, as the pools are paused for them or another operator is at work. */
   isUnfinished: boolean;
   settledBefore: number;
+  /** Control-plane machines, which are replaced without any new config. */
+  beingReplaced: number;
 }
 
 export function followRollout(own: OwnRollout, pools: readonly Pool[], progress: Progress): OwnRollout {
-  const { isUnfinished, settledBefore } = progress;
+  const { isUnfinished, settledBefore, beingReplaced } = progress;
   const managed = [...progress.managed, ...own.sources];
   const next = { ...own, awaited: {}, configs: { ...own.configs }, nodes: { ...own.nodes } } as OwnRollout;
   for (const { name, target = '', state, changedSources, nodes } of pools) {
@@ -60,6 +62,8 @@ export function followRollout(own: OwnRollout, pools: readonly Pool[], progress:
     }
     if (isUnfinished || (own.at > settledBefore && !(isOwn && state === 'done'))) next.awaited[name] = before;
   }
+  if (beingReplaced > 0 && ownValue(own.awaited, 'master') !== undefined)
+    next.nodes.master = Math.max(next.nodes.master ?? 0, beingReplaced);
   return next;
 }
 

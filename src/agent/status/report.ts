@@ -13,6 +13,7 @@ import type { Outcome } from '../pass.ts';
 import type { State } from '../state.ts';
 import { busyCondition } from './busy.ts';
 import type { Conditions } from './conditions.ts';
+import { controlPlaneProgress } from './control-plane.ts';
 import { objectStatus } from './objects.ts';
 import { nodesAreDone, operatorHealth, operatorsOf } from './operators.ts';
 import { disruptedNodes } from './own-rollout.ts';
@@ -67,7 +68,7 @@ export function reportOf(state: State, snapshot: Snapshot, outcome: Outcome, age
     operators: {
       ...operators,
       degraded: [...operators.degraded, ...ofObjects.degraded],
-      progressing: [...operators.progressing, ...ofObjects.progressing],
+      progressing: [...operators.progressing, ...ofObjects.progressing, ...controlPlaneProgress(snapshot.object)],
     },
     lastWriteAt,
   };
