@@ -3,6 +3,7 @@ import { omit, sameJson } from '../domain/json/value.ts';
 import type { Cause } from '../domain/kinds/agent-kind.ts';
 import { INPUTS } from '../domain/kinds/agent-registry.ts';
 import { awaited, rebootsNodes, refusals, repairsAmong, withRestored } from './apply/guard.ts';
+import { pausedByUs } from './apply/pause.ts';
 import { type ApplyStep, differing, isDone, objectsOf, plan } from './apply/plan.ts';
 import { dryRun, write } from './apply/write.ts';
 import { isReverting } from './cut-off/watch.ts';
@@ -29,10 +30,16 @@ function promote(state: State, bundle: Bundle): void {
   log('info', `The cluster matches revision ${bundle.revision}`);
 }
 
-/** Neither the way back from a cut-off nor the rest of a change that has begun can wait for the hub. */
-async function refusalOf(context: Context, change: Write): Promise<Cause | undefined> {
-  const { state } = context;
-  if (isReverting(state) || state.begun) return undefined;
+/** Why the revision waits for a permit, if it does. The way back from a cut-off cannot wait for the hub. */
+async function refusalOf(context: Context, steps: ApplyStep[], asked: Write): Promise<Cause | undefined> {
+  const { state, snapshot } = context;
+  if (isReverting(state)) return undefined;
+  // A change that is half written has had its permit, and may have the pools paused, which an upgrade would wait for in
+  // turn. But if the agent was stopped since, anything that differs may be a fix.
+  const isHalfWritten =
+    state.begun && (state.own?.revision === asked.bundle.revision || pausedByUs(snapshot).length > 0);
+  const mayBeFixed = (state.keepsDrift ? differing(steps) : []).map((step) => ({ ...step, reboots: false }));
+  const change = isHalfWritten ? { ...asked, disrupts: false, repairs: mayBeFixed } : asked;
   const refusals = await askForPermit(context, change);
   const refusal = refusals() ?? change.repairs.map(refusals).find(Boolean);
   const what = change.disrupts ? 'may disrupt the nodes' : 'would undo a change by hand';
@@ -46,7 +53,7 @@ async function applyNew(context: Context, steps: ApplyStep[], change: Write): Pr
   // Nothing is written unless everything can be. A MachineSet that is gone holds up nothing but itself.
   if (problemsOf(steps).some(({ reason }) => reason !== 'ObjectMissing')) return { problems: [] };
   const repairs = differing(change.repairs);
-  const waiting = differing(steps).length > 0 && (await refusalOf(context, { ...change, repairs }));
+  const waiting = differing(steps).length > 0 && (await refusalOf(context, steps, { ...change, repairs }));
   if (waiting) return { problems: [], waiting };
   const paused = await pauseFor(context, steps);
   if (paused) return paused;

@@ -17,7 +17,8 @@ export function accept(state: State, bundle: Bundle): void {
   } else if (
     applied?.revision === bundle.revision &&
     applied.digest === bundle.digest &&
-    applied.mode === bundle.mode
+    // A revision that was enforced before a hold is not new after it, so what differs then is drift.
+    (applied.mode === bundle.mode || (bundle.mode === 'enforce' && state.appliedAt))
   ) {
     Object.assign(state, { applied: bundle, pending: undefined, begun: undefined });
   } else state.pending = bundle;

@@ -3,9 +3,9 @@ import { OBSERVED, POOLS } from '../domain/cluster/refs.ts';
 import { MACHINE_CONFIG, operatorRef } from '../domain/kinds/agent-registry.ts';
 import { PROXY } from '../domain/kinds/proxy/objects.ts';
 import { pausedByUs } from './apply/pause.ts';
-import { rangesNotInProxy } from './apply/proxy-resync.ts';
+import { rangesAwaitingProxy } from './apply/proxy-resync.ts';
 import type { Context } from './pass.ts';
-import { busyIn } from './status/busy.ts';
+import { awaitingProxy, othersWork } from './status/busy.ts';
 import { machinesBeingReplaced } from './status/control-plane.ts';
 import { followRollout } from './status/own-rollout.ts';
 import { conditionOf, poolsIn } from './status/pools.ts';
@@ -24,7 +24,8 @@ export function followNodes(context: Context, now: number): void {
   const read = snapshot.object;
   if (snapshot.problems([POOLS, OBSERVED.clusterVersion, OBSERVED.network, PROXY]).some(({ lasting }) => !lasting))
     return;
-  const awaitsProxy = rangesNotInProxy(read, 'spec').length > 0;
+  const ranges = rangesAwaitingProxy(read, state.applied);
+  const awaitsProxy = ranges.length > 0;
   if (state.busy?.reason === 'AwaitingProxy' && !awaitsProxy) awaitRender(context, now);
   if (state.own) {
     const bundles = [state.applied, state.applied?.restore, state.pending, state.pending?.restore];
@@ -38,5 +39,5 @@ export function followNodes(context: Context, now: number): void {
       beingReplaced: machinesBeingReplaced(read),
     });
   }
-  state.busy = busyIn(read, state.own, state.busy, now);
+  state.busy = othersWork(read, state.own, state.busy, now) ?? awaitingProxy(ranges);
 }

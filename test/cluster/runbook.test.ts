@@ -143,13 +143,37 @@ describeWith(['kubernetes', 'crds'], 'the runbook, with the real agent', () => {
       await mend();
       await resume();
       await expect.poll(async () => (await world.status()).held).toBe('freeze');
-      expect(await live()).toEqual([FIXED[0], expect.any(Number), FIXED[2]]);
+      expect([await live(), (await world.status()).state]).toEqual([[FIXED[0], BAD[1], FIXED[2]], 'drifted']);
       await freeze([]);
       await inSync();
       const { body } = await world.kube.request('GET', '/api/v1/namespaces/fleetconf/events');
       expect([await live(), (await repairs()).length, body.items.length]).toEqual([BAD, 3, 3]);
     },
   );
+
+  it('keeps a fix that takes a half-written change back', async () => {
+    const pod = await enrolWith(world, document('good', 20, 'good.example.com'));
+    await world.pass(pod);
+    await world.put(document('bad'));
+    world.toKube.fault = ({ method, url }) =>
+      method === 'PATCH' &&
+      url.includes('chrony') &&
+      !url.includes('dryRun') && { status: 500, body: { message: 'no' } };
+    await world.once(pod);
+    expect((await live())[0]).toBe(azureText('bad'));
+    world.toKube.fault = () => undefined;
+    await freeze();
+    await follow(4);
+    await world.edit(SOURCE, { data: { config: azureText('good') } });
+    await world.once(pod);
+    await world.put(document('good', 21, 'good.example.com'));
+    await follow(6);
+    await world.once(pod);
+    expect([(await live())[0], await world.condition('Progressing')]).toMatchObject([
+      azureText('good'),
+      { reason: 'NewerDocument' },
+    ]);
+  });
 
   it("takes a cluster's change back past a closed window and a freeze", async () => {
     await running(document('good'));

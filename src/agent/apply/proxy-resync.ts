@@ -1,10 +1,11 @@
 // The cluster's ranges are part of the Proxy's `noProxy`, and a new `noProxy` reboots the nodes. Through 4.22 the network
 // operator works it out again only when the Proxy is edited, or after ten hours. So that the reboot comes within the
 // change that causes it, the agent edits the Proxy.
-import { emptyObject } from '../../domain/cluster/kinds.ts';
+import type { Bundle } from '../../contract/protocol.ts';
+import { emptyObject, KINDS } from '../../domain/cluster/kinds.ts';
 import { OBSERVED } from '../../domain/cluster/refs.ts';
 import { objectsAt, textAt, textsAt } from '../../domain/json/value.ts';
-import type { Read } from '../../domain/kinds/agent-kind.ts';
+import { type Read, specIn } from '../../domain/kinds/agent-kind.ts';
 import { PROXY } from '../../domain/kinds/proxy/objects.ts';
 import type { KubeClient } from '../kube/client.ts';
 import type { Snapshot } from '../kube/snapshot.ts';
@@ -15,18 +16,26 @@ const ANNOTATION = 'fleetconf/resync-for';
 /** Not the agent's usual one, whose next apply would take the annotation away again. */
 const MANAGER = 'fleetconf-resync';
 
-/** Of the ranges in this section of the cluster Network. The operator takes them from its `status`. */
-export function rangesNotInProxy(read: Read, section: 'spec' | 'status'): string[] {
+/** `sections` are specs or statuses of the cluster Network. */
+function rangesNotInProxy(read: Read, ...sections: unknown[]): string[] {
   const entries = textAt(read(PROXY), 'status', 'noProxy')?.split(',') ?? [];
   // The operator always adds this one, unless there is no proxy or `noProxy` is `*`.
   if (!entries.includes('.cluster.local')) return [];
-  const network = read(OBSERVED.network);
-  const pods = objectsAt(network, section, 'clusterNetwork').flatMap((entry) => textAt(entry, 'cidr') ?? []);
-  return [...pods, ...textsAt(network, section, 'serviceNetwork')].filter((range) => !entries.includes(range));
+  const ranges = sections.flatMap((section) => [
+    ...objectsAt(section, 'clusterNetwork').flatMap((entry) => textAt(entry, 'cidr') ?? []),
+    ...textsAt(section, 'serviceNetwork'),
+  ]);
+  return [...new Set(ranges)].filter((range) => !entries.includes(range));
 }
 
+/** Those that the cluster runs with, and those of the applied revision, which the operator may not have accepted yet. */
+export function rangesAwaitingProxy(read: Read, applied: Bundle | undefined): string[] {
+  return rangesNotInProxy(read, read(OBSERVED.network)?.status, applied && specIn(applied, KINDS.network)?.spec);
+}
+
+/** The operator takes the ranges from the Network's status, so an edit before they are there would bring nothing. */
 export async function resyncProxy(kube: KubeClient, snapshot: Snapshot): Promise<SyncProblem[]> {
-  const ranges = rangesNotInProxy(snapshot.object, 'status').join();
+  const ranges = rangesNotInProxy(snapshot.object, snapshot.object(OBSERVED.network)?.status).join();
   if (!ranges || textAt(snapshot.object(PROXY), 'metadata', 'annotations', ANNOTATION) === ranges) return [];
   const metadata = { name: PROXY.name, annotations: { [ANNOTATION]: ranges } };
   try {

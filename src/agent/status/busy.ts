@@ -6,7 +6,6 @@ import { someOf } from '../../domain/findings/wording.ts';
 import { objectsAt, ownValue, textAt } from '../../domain/json/value.ts';
 import type { Read } from '../../domain/kinds/agent-kind.ts';
 import { CLUSTER_BUSY } from '../../domain/model/constants.ts';
-import { rangesNotInProxy } from '../apply/proxy-resync.ts';
 import { shorten } from '../problem.ts';
 import type { OwnRollout } from './own-rollout.ts';
 import { conditionOf, type Pool, poolsIn } from './pools.ts';
@@ -45,7 +44,12 @@ function describeRollout(pools: readonly Pool[]): string {
   return `MachineConfigPool ${pools.map(({ name }) => name).join(', ')} is rolling out someone else's change${what}`;
 }
 
-export function busyIn(
+export function awaitingProxy(ranges: readonly string[]): Busy | undefined {
+  const message = `The Proxy's noProxy lacks ${ranges.join(', ')}. The nodes reboot when the network operator adds that, which can take ten hours. Any edit of the Proxy brings it on: oc annotate proxy cluster resync=$(date +%s) --overwrite`;
+  return ranges.length > 0 ? { reason: 'AwaitingProxy', message, progress: '', since: 0 } : undefined;
+}
+
+export function othersWork(
   read: Read,
   own: OwnRollout | undefined,
   before: Busy | undefined,
@@ -53,11 +57,7 @@ export function busyIn(
 ): Busy | undefined {
   const pools = poolsIn(read);
   const [upgrade, others] = [upgradeIn(read), pools.filter((pool) => rollsOutOthers(pool, own))];
-  if (!upgrade && others.length === 0) {
-    const ranges = rangesNotInProxy(read, 'spec');
-    const message = `The Proxy's noProxy lacks ${ranges.join(', ')}. The nodes reboot when the network operator adds that, which can take ten hours. Any edit of the Proxy brings it on: oc annotate proxy cluster resync=$(date +%s) --overwrite`;
-    return ranges.length > 0 ? { reason: 'AwaitingProxy', message, progress: '', since: 0 } : undefined;
-  }
+  if (!upgrade && others.length === 0) return undefined;
   const progress = String(pools.map(({ target, nodes }) => `${target} ${nodes.updated}`));
   const since = before?.progress === progress ? before.since : now;
   const degraded = pools.find(({ state }) => state === 'degraded');

@@ -61,19 +61,11 @@ function isMade(
 
 /** True where the step from the served revision to `after` leaves the agent nothing to change. */
 export function isInPlace(stored: StoredCluster, after: RenderedDocument): boolean {
-  const { row, served, applied, observed } = stored;
+  const { row, served, observed } = stored;
   const before = renderedDocumentOf(served);
   if (row.appliedRevision === null || row.awaitsReport || strayRevisionOf(row) !== undefined) return false;
   if (served.delivery.mode === 'observe' || TERMS.some((key) => !sameJson(before.document[key], after.document[key])))
     return false;
-  if (
-    applied &&
-    standsStill(stored) &&
-    sameJson(applied.rendered, after.rendered) &&
-    !row.disruption?.permittedAt &&
-    !after.restore?.parts.length
-  )
-    return true;
   const isGone = (header: KubeObject): boolean =>
     isListed(after.restore?.handling, header) && observed?.managedObjects?.[identityOf(header)]?.exists === false;
   const had = indexed(before.rendered.objects);
