@@ -249,12 +249,13 @@ describeWith(['kubernetes', 'crds'], "the agent beside OpenShift's operators", (
     expect([await handEdit(), await handEdit(), await handEdit()]).toEqual(['Disabled', 'Disabled', 'External']);
     expect(await world.condition('Degraded')).toMatchObject({ status: 'True', reason: 'FieldsContested' });
 
+    // The first repair came with the revision that opened the window.
     const events = (await world.get({ path: '/api/v1/namespaces/fleetconf/events' })).items;
     const traced = { reason: 'DriftUndone', message: expect.stringMatching(/kubectl-edit.*ipsecConfig\.mode/) };
-    expect(events).toMatchObject([traced, traced]);
+    expect(events).toMatchObject([traced, traced, traced]);
     const { items } = (await world.hub.request('GET', `/v1/audit?cluster=${world.name}`)).body;
     const audited = { detail: { managers: ['kubectl-edit'], paths: [expect.stringContaining('ipsecConfig.mode')] } };
-    expect(items.filter(({ action }) => action === 'cluster.drift-undone')).toMatchObject([audited, audited]);
+    expect(items.filter(({ action }) => action === 'cluster.drift-undone')).toMatchObject([audited, audited, audited]);
   });
 
   it('does not narrow a pod range that was widened by hand, even before the operator has recorded it', async () => {

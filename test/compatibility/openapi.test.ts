@@ -19,6 +19,7 @@ const OPT_IN = {
       'agent-outdated',
       'restore',
       'unreviewed',
+      'cluster-busy',
     ],
     machineSets: ['proxy', 'trustBundle'],
     'nodes-reboot': ['nodes-network', 'nodes-drain'],
@@ -26,7 +27,7 @@ const OPT_IN = {
     rollout: ['policy', 'plan', 'issuer', 'webhook'],
   },
   // CHANGELOG.md names these.
-  '0.2.0': { 'maintenance-window': ['unreviewed'], 'nodes-reboot': ['nodes-network', 'nodes-drain'] },
+  '0.2.0': { 'maintenance-window': ['unreviewed', 'cluster-busy'], 'nodes-reboot': ['nodes-network', 'nodes-drain'] },
 };
 
 /** Limits that a release's requests did not have. CHANGELOG.md names them. */
