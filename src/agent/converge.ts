@@ -2,7 +2,7 @@ import type { Bundle } from '../contract/protocol.ts';
 import { omit, sameJson } from '../domain/json/value.ts';
 import type { Cause } from '../domain/kinds/agent-kind.ts';
 import { INPUTS } from '../domain/kinds/agent-registry.ts';
-import { awaited, rebootsNodes, refusals, repairsAmong, withRestored } from './apply/guard.ts';
+import { awaited, isOnlyDrift, rebootsNodes, refusals, repairsAmong, withRestored } from './apply/guard.ts';
 import { pausedByUs } from './apply/pause.ts';
 import { type ApplyStep, differing, isDone, objectsOf, plan } from './apply/plan.ts';
 import { dryRun, write } from './apply/write.ts';
@@ -80,11 +80,14 @@ async function applyNew(context: Context, steps: ApplyStep[], change: Write): Pr
 async function advance(context: Context, bundle: Bundle): Promise<Outcome> {
   const { snapshot, state } = context;
   const { applied, originals } = state;
-  const steps = plan(bundle, snapshot, originals, state);
+  const all = plan(bundle, snapshot, originals, state);
+  const drift = applied && bundle.mode === 'enforce' ? plan(applied, snapshot, originals) : [];
+  const wasEnforced = applied?.mode === 'enforce' || state.appliedAt !== undefined;
+  const left = wasEnforced ? repairsAmong(all, drift).filter((step) => isOnlyDrift(step, drift)) : [];
+  const steps = all.filter((step) => !left.includes(step));
   const problems = snapshot.problems(INPUTS);
   if (bundle.mode === 'enforce') {
-    if (problems.length === 0) problems.push(...refusals(withRestored(bundle, steps), observedIn(snapshot), applied));
-    const drift = applied ? plan(applied, snapshot, originals) : [];
+    if (problems.length === 0) problems.push(...refusals(withRestored(bundle, all), observedIn(snapshot), applied));
     const repairs = repairsAmong(steps, drift);
     const reboots = rebootsNodes(bundle, applied, steps, repairs, snapshot.object);
     if (problems.length === 0 && differing(steps).length > 0) {
@@ -92,17 +95,18 @@ async function advance(context: Context, bundle: Bundle): Promise<Outcome> {
       const isAtOnce = isReverting(state) || (bundle.atOnce && bundle.revision !== applied?.revision);
       const timed = isAtOnce ? { ...bundle, maintenanceWindow: undefined } : bundle;
       const waiting = awaited(timed, steps, { reboots, nodesDone: nodesDoneIn(context), now: new Date() });
-      if (waiting) return { steps, problems, waiting };
+      if (waiting) return { steps: all, problems, waiting };
     }
     const written =
       problems.length === 0 ? await applyNew(context, steps, { bundle, disrupts: reboots, repairs }) : undefined;
-    if (written?.hasPaused || written?.waiting) return { steps, ...written };
+    if (written?.hasPaused || written?.waiting) return { steps: all, ...written };
     problems.push(...(written?.problems ?? []));
     for (const step of differing(steps)) step.state = 'Skipped';
   }
   problems.push(...problemsOf(steps));
-  if (problems.length === 0 && steps.every(isDone)) promote(state, bundle);
-  return { steps, problems };
+  if (problems.length > 0 || !steps.every(isDone)) return { steps: all, problems };
+  promote(state, bundle);
+  return left.length > 0 ? undoDrift(context, bundle) : { steps, problems };
 }
 
 /** Compares the cluster with the newest bundle, and leaves it as it is for the reason given. */

@@ -30,6 +30,7 @@ export function followNodes(context: Context, now: number): void {
   if (state.own) {
     const bundles = [state.applied, state.applied?.restore, state.pending, state.pending?.restore];
     state.own = followRollout(state.own, poolsIn(read), {
+      appliedRevision: state.applied?.revision ?? 0,
       managed: bundles.flatMap((each) => each?.objects ?? []).map(({ metadata }) => metadata.name),
       isUnfinished:
         awaitsProxy ||

@@ -35,10 +35,10 @@ export function findClustersUnderLimit(db: Db, limit: string, count: number): Pr
   return clustersWhere(db, and(isNotNull(clusters.candidate), sql`${AWAITED_LIMIT} = ${limit}`), count);
 }
 
-/** Those whose newest revision a freeze or a disruption limit holds. */
+/** Those whose newest revision, or whose repair, a freeze or a disruption limit holds. */
 export function findClustersHeldByPolicy(db: Db): Promise<ClusterRow[]> {
   const isHeld = sql`${clusters.wait}->>'held' in ('freeze', 'disruption-limit')`;
-  return clustersWhere(db, and(isNotNull(clusters.candidate), isHeld));
+  return clustersWhere(db, isHeld);
 }
 
 /** Has delivery look at them again, although their limit may still be full. */

@@ -13,6 +13,14 @@ export async function findReport(db: Db, cluster: string): Promise<ReportRow | u
   return row;
 }
 
+/** The objects that the agent last found not to be as its bundle has them. One that waits for its CRD was never there. */
+export async function findDifferingObjects(db: Db, cluster: string): Promise<ReportRow['objects']> {
+  const objects = (await findReport(db, cluster))?.objects ?? [];
+  return objects.filter(
+    ({ state, paths }) => state === 'Differs' || state === 'Skipped' || (state === 'Failed' && paths),
+  );
+}
+
 /** What the next report of a cluster is compared with. */
 export type LastReport = Pick<ReportRow, 'conditions' | 'undone' | 'nodes' | 'enforcedRevision'>;
 

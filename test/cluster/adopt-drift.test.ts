@@ -183,6 +183,18 @@ describeWith(['kubernetes', 'crds'], 'taking a fix by hand into the document', (
     expect((await world.get(at(found))).data).toEqual({ other: 'x' });
   });
 
+  it("copies no variable's value into the document, where it would not stay hidden", async () => {
+    // biome-ignore lint/suspicious/noTemplateCurlyInString: a profile's reference
+    const connection = settings('connection', { url: 'key=${vars.key} timeout=1' });
+    await profile({ objects: [connection] });
+    await put({ vars: { key: 'hunter2hunter2' } });
+    await world.pass();
+    await suspend();
+    await world.edit(at(connection), { data: { url: 'key=hunter2hunter2 timeout=2' } });
+    await world.once();
+    expect(await adopt()).toMatchObject({ changed: false, leftOut: [{ reason: expect.stringContaining('variable') }] });
+  });
+
   it('takes more fields than a report names', async () => {
     const data = (value) =>
       Object.fromEntries(Array.from({ length: 30 }, (_, i) => [`${'k'.repeat(i * 8)}.${i}`, value]));

@@ -63,22 +63,41 @@ describeWith(['kubernetes', 'crds'], "the agent and others' work on the nodes", 
     await world.pass();
     await machineConfig('rendered-2', 1);
     await world.pass();
-    expect([await busy(), (await world.status()).nodes]).toMatchObject([undefined, { disrupted: 3, done: false }]);
+    expect([await busy(), (await world.status()).nodes]).toMatchObject([undefined, { disrupted: 1, done: false }]);
     await machineConfig('rendered-2', 3);
     await world.pass();
 
-    const conditions = [{ type: 'Updating', status: 'True', lastTransitionTime: LONG_AGO }];
-    await world.apply(
-      pool('worker'),
-      { status: { conditions, unavailableMachineCount: 1 } },
-      'node-controller',
-      '/status',
-    );
+    const conditions = Object.entries({ Updated: 'False', Updating: 'True' }).map(([type, status]) => ({
+      type,
+      status,
+      lastTransitionTime: LONG_AGO,
+    }));
+    await world.edit({ path: `${pool('worker').path}/status` }, { status: { conditions, unavailableMachineCount: 1 } });
     await world.pass();
-    expect(await busy()).toBeUndefined();
+    expect([await busy(), (await world.status()).nodes]).toMatchObject([undefined, { disrupted: 3, done: true }]);
     await machineConfig('rendered-3', 0);
     await world.pass();
     expect([await busy(), (await world.status()).disrupted]).toEqual(['OtherRollout', true]);
+  });
+
+  it('counts only the nodes that left their config, and each for one revision', async () => {
+    await settled();
+    const counted = async (document, target, updated) => {
+      if (document) await world.put(document).then(() => world.pass());
+      await machineConfig(target, updated);
+      await world.edit(
+        { path: `${pool('worker').path}/status` },
+        { status: { configuration: { name: updated === 3 ? target : 'rendered-1' } } },
+      );
+      await world.pass();
+      return (await world.status()).nodes.disrupted;
+    };
+    expect([
+      await counted(azureDocument('after'), 'rendered-2', 0),
+      await counted(azureDocument('before'), 'rendered-1', 3),
+      await counted(azureDocument('after'), 'rendered-2', 1),
+      await counted({ ...azureDocument('after'), labels: { a: 'b' } }, 'rendered-2', 3),
+    ]).toEqual([0, 0, 1, 2]);
   });
 
   it("sees someone else's MachineConfig even just after a write of its own", async () => {

@@ -249,7 +249,6 @@ describeWith(['kubernetes', 'crds'], "the agent beside OpenShift's operators", (
     expect([await handEdit(), await handEdit(), await handEdit()]).toEqual(['Disabled', 'Disabled', 'External']);
     expect(await world.condition('Degraded')).toMatchObject({ status: 'True', reason: 'FieldsContested' });
 
-    // The first repair came with the revision that opened the window.
     const events = (await world.get({ path: '/api/v1/namespaces/fleetconf/events' })).items;
     const traced = { reason: 'DriftUndone', message: expect.stringMatching(/kubectl-edit.*ipsecConfig\.mode/) };
     expect(events).toMatchObject([traced, traced, traced]);

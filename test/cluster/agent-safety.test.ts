@@ -123,6 +123,7 @@ describeWith(['kubernetes', 'crds'], 'the agent doing no harm', () => {
       featureSet: 'Default',
       featureGates: { New: true, DualReplica: false },
       network: network(),
+      pausedPools: [],
       mayPausePools: true,
       nodeInputs: [],
       schemaDigest: expect.stringMatching(/^[0-9a-f]{64}$/),
@@ -192,17 +193,18 @@ describeWith(['kubernetes', 'crds'], 'the agent doing no harm', () => {
     expect(await world.status()).toMatchObject({ appliedRevision: 2, attemptedRevision: null, health: 'healthy' });
   });
 
-  it('undoes drift after a restart with the hub down, and reports in full when it is back', async () => {
+  it('undoes harmless drift after a restart with the hub down, and the rest when it is back', async () => {
     await world.put(azureDocument());
     await world.pass();
     world.toHub.fault = () => 'cut';
-    await world.edit(SOURCE, { data: { config: '{}' } });
-    world.start();
-    await expect.poll(source).toBe(azureText('westeurope'));
     await world.edit(SOURCE, { data: { config: '{}', extra: 'key' } });
-    await expect.poll(source).toBe(azureText('westeurope'));
+    await world.remove(RENDERED);
+    world.start();
+    await expect.poll(() => world.get(RENDERED)).toBeDefined();
+    expect(await source()).toBe('{}');
 
     world.toHub.fault = () => undefined;
+    await expect.poll(source).toBe(azureText('westeurope'));
     await expect.poll(async () => (await world.status()).observed.cloudConfig.data.extra).toBe('key');
   });
 

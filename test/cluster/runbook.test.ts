@@ -114,6 +114,32 @@ describeWith(['kubernetes', 'crds'], 'the runbook, with the real agent', () => {
     expect([await live(), await repairs()]).toEqual([FIXED, []]);
   });
 
+  it('brings a harmless change along with a fix, and past drift that waits for the window', async () => {
+    await running();
+    await closeWindow();
+    await inSync();
+    await follow(4);
+    await world.edit(at(chrony()), { spec: FIXED[2] });
+    await world.api('PATCH', '', { operatorNetwork: rate(21) });
+    await expect
+      .poll(async () => (await world.status()).objects.filter(({ state }) => state === 'Differs').length)
+      .toBe(2);
+    await follow(5);
+    await follow(6);
+    await inSync();
+    expect(await live()).toEqual([BAD[0], 21, FIXED[2]]);
+
+    await world.edit(SOURCE, { data: { config: FIXED[0] } });
+    await world.reaches('Drifted', { reason: 'AwaitingMaintenanceWindow' });
+    const { revision, impact } = await world.api('PATCH', '', { operatorNetwork: rate(22) });
+    await world.applied(revision);
+    expect([impact.reboot, await live(), (await world.status()).state]).toEqual([
+      false,
+      [FIXED[0], 22, FIXED[2]],
+      'drifted',
+    ]);
+  });
+
   it('keeps a fix whose revision is held, since that brings more', async () => {
     await running();
     await freeze();

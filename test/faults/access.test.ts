@@ -49,6 +49,7 @@ const ACCESS = {
   getCloudConf: [[...READERS, ...AGENTS]],
   getStatus: [READERS],
   putStatus: [[...ADMINS, ...AGENTS], report(2)],
+  requestPermit: [AGENTS, { revision: 1, digest: '', appliedRevision: 1, disrupts: false, repairs: [] }],
   getSchemas: [READERS],
   putSchemas: [[...ADMINS, ...AGENTS], { digest: sha256('{}'), parts: {} }],
   listUpgradeChecks: [ALL_READERS],

@@ -10,6 +10,14 @@ const busy = (reason, conditions = PROGRESSING) => [
 ];
 const DRIFTED = [...HEALTHY, { type: 'Drifted', status: 'True', reason: 'ObjectsDiffer' }];
 const SOURCE = 'ConfigMap/openshift-config/cloud-provider-config';
+const DIFFERS = {
+  apiVersion: 'v1',
+  kind: 'ConfigMap',
+  namespace: 'openshift-config',
+  name: 'cloud-provider-config',
+  state: 'Differs',
+  paths: ['data.config'],
+};
 const OPERATOR_NETWORK = 'Network.operator.openshift.io/cluster';
 const OVN = 'spec.defaultNetwork.ovnKubernetesConfig';
 
@@ -32,7 +40,10 @@ describeWith(['postgres'], 'one scheduler for every disruption', () => {
   /** Reports a cloud config that was changed by hand. */
   const byHand = (suffix, location, conditions = DRIFTED) =>
     t
-      .report(suffix, conditions, { observed: { infrastructure: azure().infrastructure, ...conf(location) } })
+      .report(suffix, conditions, {
+        objects: conditions === DRIFTED ? [DIFFERS] : [],
+        observed: { infrastructure: azure().infrastructure, ...conf(location) },
+      })
       .then(t.settled);
 
   test('holds a reboot while the cluster upgrades, and lets a harmless change through', async () => {
@@ -117,6 +128,37 @@ describeWith(['postgres'], 'one scheduler for every disruption', () => {
     expect([(await t.status('a')).disrupted, await t.locations('b')]).toEqual([true, 'old']);
     await says('a', HEALTHY, { permit });
     expect(await t.locations('b')).toBe('new');
+  });
+
+  test('keeps no place for a repair from the other work that has just ended', async () => {
+    await install(both(conf('old')));
+    await says('b', busy('Upgrading'));
+    await says('a', busy('OtherRollout'));
+    expect((await ask('a')).wait.held).toBe('disruption-limit');
+  });
+
+  test('takes no edit that was queued behind a healthy upgrade for its fix', async () => {
+    await install([cluster('a', conf('old'))]);
+    await says('a', busy('Upgrading'));
+    await edit('a', conf('routine'));
+    await says('a', busy('UpgradeStuck'));
+    expect(await t.locations('a')).toBe('old');
+  });
+
+  test('shows the reboot of a repair that a write or a policy releases', async () => {
+    const maintenanceWindow = repositoryHands(t).closedWindow();
+    await install([cluster('a', { ...conf('old'), maintenanceWindow })]);
+    await byHand('a', 'fixed');
+    const effectOf = async (patch) => (await edit('a', patch, '?dryRun=true')).impact.effect;
+    expect([await effectOf({ maintenanceWindow: null }), await effectOf({ labels: { a: 'b' } })]).toEqual([
+      'nodes-reboot',
+      'none',
+    ]);
+
+    await setPolicy({ freezes: freeze() });
+    await t.report('a', DRIFTED, { objects: [DIFFERS], permit: await ask('a') });
+    const { preview } = await t.api('DELETE', `/v1/policies/${t.id}-policy?dryRun=true`);
+    expect(preview.impact.effect).toBe('nodes-reboot');
   });
 
   test('holds a repair that disrupts during a freeze, shows that, and allows a harmless one', async () => {

@@ -12,6 +12,7 @@ import { acceptFailure, continueProcedure, holdCluster, unholdCluster } from '..
 import { getCluster, getClusters, getEffective, getStatus } from '../../src/hub/clusters/read.ts';
 import { putStatus } from '../../src/hub/clusters/report.ts';
 import { countFleet, getFleetSummary } from '../../src/hub/clusters/summary.ts';
+import { requestPermit } from '../../src/hub/delivery/permit.ts';
 import { applyPlan } from '../../src/hub/plans/apply.ts';
 import { approvePlan } from '../../src/hub/plans/approve.ts';
 import { createPlan } from '../../src/hub/plans/create.ts';
@@ -98,6 +99,7 @@ const ACTIONS = {
   getStatus: [READERS, plain(getStatus, name)],
   getSchemas: [READERS, plain(getSchemas, name)],
   putStatus: [[...ADMINS, ...AGENTS], write(putStatus, { conditions: [] }), write(putStatus, { conditions: [] }, true)],
+  requestPermit: [AGENTS, plain(requestPermit, name, {})],
   putSchemas: [[...ADMINS, ...AGENTS], plain(putSchemas, name, { digest: '' })],
   listProfiles: [READERS, plain(getProfiles, page)],
   getProfile: [READERS, plain(getProfile, name)],

@@ -2,6 +2,7 @@ import type { Bundle } from '../../contract/protocol.ts';
 import type { Observed } from '../../domain/cluster/document.ts';
 import { describeRef } from '../../domain/cluster/kinds.ts';
 import { isWindowOpen } from '../../domain/cluster/window.ts';
+import { sameJson } from '../../domain/json/value.ts';
 import type { Cause, Read } from '../../domain/kinds/agent-kind.ts';
 import { AGENT_KINDS } from '../../domain/kinds/agent-registry.ts';
 import { NODE_FILES } from '../../domain/nodes/policy.ts';
@@ -39,6 +40,22 @@ export function repairsAmong(steps: readonly ApplyStep[], drift: readonly ApplyS
   });
 }
 
+/** A repair in an object that the new revision does not change. It is no part of that revision, and waits by itself. */
+export function isOnlyDrift(step: ApplyStep, drift: readonly ApplyStep[]): boolean {
+  const same = drift.find(({ ref }) => describeRef(ref) === describeRef(step.ref));
+  return same !== undefined && sameJson([same.wanted, same.paths], [step.wanted, step.paths]);
+}
+
+/** In a Network, what may reboot nodes by way of other objects, so that no `changesNodes` shows it. */
+const REACHES_FURTHER = /clusterNetwork|serviceNetwork|networkType|defaultNetwork\.type|managementState/;
+
+/** After a fix by hand, the cluster has the part of a revision that reboots nodes, and the rest may be harmless. */
+function isHarmless({ rule, next, paths, changesNodes, reboots }: ApplyStep): boolean {
+  if (changesNodes || reboots) return false;
+  if (rule.handling || rule.operators.length === 0) return true;
+  return rule.kind.kind === 'Network' && next !== undefined && !paths.some((path) => REACHES_FURTHER.test(path));
+}
+
 /** The hub foresees neither the `repairs`, nor all that is restored, nor what a first revision finds. */
 export function rebootsNodes(
   bundle: Bundle,
@@ -47,8 +64,7 @@ export function rebootsNodes(
   repairs: readonly ApplyStep[],
   read: Read,
 ): boolean {
-  // After a fix by hand, all that is left to write may be the rendered copy of cloud.conf, which no operator reads.
-  if (differing(steps).every(({ rule }) => !rule.handling && rule.operators.length === 0)) return false;
+  if (differing(steps).every(isHarmless)) return false;
   // The end of a hold brings the applied revision again, whose own reboot is over.
   const isSame = bundle.revision === applied?.revision && bundle.digest === applied.digest;
   // After a restore the hub has counted reboots from an older revision than the one that this cluster runs.

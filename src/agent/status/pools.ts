@@ -11,6 +11,8 @@ export interface Pool {
   /** The one that they all last had. */
   current?: string;
   isPaused: boolean;
+  /** Its status is of its present spec. */
+  isObserved: boolean;
   /** The MachineConfigs that only one of the two is made of. */
   changedSources: string[];
   /** Why it is degraded, and since when. */
@@ -33,10 +35,12 @@ function poolOf(pool: JsonObject): Pool {
     objectsAt(pool, section, 'configuration', 'source').map(({ name }) => String(name)),
   );
   const isPaused = valueAt(pool, ['spec', 'paused']) === true;
-  const done =
-    count('observedGeneration') >= (integerAt(pool, 'metadata', 'generation') ?? 0) &&
-    current === target &&
-    conditionOf(pool, 'Updated')?.status === 'True';
+  const isObserved = count('observedGeneration') >= (integerAt(pool, 'metadata', 'generation') ?? 0);
+  // One cordoned node ends Updated=True, although every node has the config.
+  const haveConfig =
+    conditionOf(pool, 'Updated')?.status === 'True' ||
+    (count('machineCount') > 0 && count('updatedMachineCount') === count('machineCount'));
+  const done = isObserved && current === target && haveConfig;
   const pending = isPaused ? 'paused' : 'updating';
   return {
     name: textAt(pool, 'metadata', 'name') ?? '',
@@ -44,6 +48,7 @@ function poolOf(pool: JsonObject): Pool {
     target,
     current,
     isPaused,
+    isObserved,
     changedSources: [...wanted.filter((name) => !had.includes(name)), ...had.filter((name) => !wanted.includes(name))],
     fault: failure && {
       message: [failure.type, failure.reason, failure.message].filter(Boolean).join(': '),

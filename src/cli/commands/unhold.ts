@@ -5,7 +5,6 @@ import { confirm } from '../confirm.ts';
 import { type WriteFlags, withWriteFlags } from '../options.ts';
 import { riskOf } from '../output/changes.ts';
 import { printPreview } from '../output/preview.ts';
-import { say } from '../terminal.ts';
 
 type Options = WriteFlags & { breakGlass?: string };
 
@@ -27,12 +26,11 @@ async function unhold(
   }
   const { preview } = await client.unholdCluster(name, { dryRun: true });
   printPreview(`cluster/${name} would no longer be held`, preview);
-  const hasDrifted = status.conditions.some((each) => each.type === 'Drifted' && each.status === 'True');
-  const drift = `cluster/${name} differs from its document, and its agent will undo that`;
-  if (options.dryRun) return void (hasDrifted && say(drift));
-  if (hasDrifted) {
-    const risk = preview && riskOf([preview.impact]);
-    await confirm(risk ? `${drift}. What it is then served ${risk}` : drift, options);
+  if (options.dryRun) return undefined;
+  if (preview?.warnings.some(({ rule }) => rule === 'drift-undone')) {
+    const drift = `cluster/${name} differs from its document, and its agent will undo that`;
+    const risk = riskOf([preview.impact]);
+    await confirm(risk ? `${drift}. Lifting the hold ${risk}` : drift, options);
   }
   const { servedRevision, heldMessage } = (await client.unholdCluster(name, { reason: options.reason })).status;
   return `is no longer held, and is served revision ${servedRevision}${heldMessage ? `. ${heldMessage}` : ''}`;

@@ -5,7 +5,18 @@ import type { ClusterDocument, KubeObject, Observed } from '../cluster/document.
 import { groupKindOf, identityOf, isRemoval, objectsIn, withObjects } from '../cluster/object-list.ts';
 import { effectiveOf, type StoredCluster, type StoredRevision } from '../delivery/snapshot.ts';
 import { nameOf, partObserving, type ReportedObject } from '../evaluation/drift.ts';
-import { fieldsOf, formatPath, isObject, type JsonObject, omit, ownValue, sameJson, valueAt } from '../json/value.ts';
+import { variablesOf } from '../evaluation/secret-values.ts';
+import {
+  fieldsOf,
+  formatPath,
+  isObject,
+  type JsonObject,
+  omit,
+  ownValue,
+  sameJson,
+  someText,
+  valueAt,
+} from '../json/value.ts';
 import { isListed } from '../kinds/handling.ts';
 import { layOver } from '../kinds/network/merge.ts';
 import { withoutPath } from '../kinds/objects/paths.ts';
@@ -19,6 +30,8 @@ export interface AdoptedDrift {
 }
 
 const CONFIDENTIAL = 'It can hold secrets, so the agent does not report its values';
+const HOLDS_VARIABLE =
+  "The change holds a variable's value, which would no longer be hidden or follow the variable. Make it in the profile";
 const UNREPORTED = 'The agent does not report its values';
 
 /** The network operator copies these from the cluster Network, so that is where a change of them counts. */
@@ -67,6 +80,12 @@ function renamedConfigMaps(patch: JsonObject, stated: ClusterDocument, observed:
   return Object.fromEntries(parts);
 }
 
+/** Also in base64, as a node's file has it. */
+function holdsVariable(change: unknown, variables: readonly string[]): boolean {
+  const decoded = (text: string): string => Buffer.from(text.slice(text.lastIndexOf(',') + 1), 'base64').toString();
+  return someText(change, (text) => variables.some((value) => text.includes(value) || decoded(text).includes(value)));
+}
+
 /** What a change by hand is a change from. A cluster that is only observed has never been given its revision. */
 function revisionRun({ served, applied }: StoredCluster): StoredRevision {
   return served.delivery.mode === 'observe' ? served : (applied ?? served);
@@ -80,6 +99,7 @@ function headerOf({ apiVersion, kind, metadata: { name, namespace } }: KubeObjec
 export function adoptedDrift(stored: StoredCluster, observed: Observed, differing: ReportedObject[]): AdoptedDrift {
   const [run, stated] = [revisionRun(stored), effectiveOf(stored.newest)];
   const { objects, handling } = run.rendered;
+  const variables = variablesOf(stated, effectiveOf(run));
   const parts: JsonObject = {};
   const entries: KubeObject[] = [];
   const leftOut: AdoptedDrift['leftOut'] = [];
@@ -90,10 +110,15 @@ export function adoptedDrift(stored: StoredCluster, observed: Observed, differin
     const [ran, served] = [find(objects), find(stored.served.rendered.objects)];
     if (!ran) continue;
     const leaveOut = (reason: string): void => void leftOut.push({ object: nameOf(reported), reason });
-    const changesTo = (before: JsonObject, live: unknown, target: unknown): unknown =>
-      patchOf(before, withHandChanges({ ran: before, served, live }, reported.paths ?? []), target, (path) =>
-        leaveOut(`The newest revision no longer states ${formatPath(path) || 'it'}`),
+    const changesTo = (before: JsonObject, live: unknown, target: unknown): unknown => {
+      const change = patchOf(
+        before,
+        withHandChanges({ ran: before, served, live }, reported.paths ?? []),
+        target,
+        (path) => leaveOut(`The newest revision no longer states ${formatPath(path) || 'it'}`),
       );
+      return holdsVariable(change, variables) ? leaveOut(HOLDS_VARIABLE) : change;
+    };
 
     if (isListed(handling, ran)) {
       const [entry, { exists, live } = {}] = [find(objectsIn(stated)), ownValue(observed.managedObjects, identity)];

@@ -1,6 +1,7 @@
 // From a cluster's composed document to its next revision: checked, rendered, and with its impact.
 
 import type { ClusterDocument, Labels } from '../cluster/document.ts';
+import { busyWait } from '../delivery/busy.ts';
 import { candidateOf, startingPoint } from '../delivery/candidate.ts';
 import { servingOf } from '../delivery/gate.ts';
 import { isAhead, isMisjudged, strayRevisionOf } from '../delivery/reports.ts';
@@ -246,7 +247,8 @@ export function draftRevision(
     hadOwnWindow,
     atOnce: request.atOnce || undefined,
     urgent: request.urgent || (advances && procedure?.urgent) || undefined,
-    mayFix: rollsBack || request.rewrites || undefined,
+    // An edit that was queued behind work which was going well is not the fix for what goes wrong later.
+    mayFix: rollsBack || (request.rewrites && !busyWait(stored?.row.busy, true)) || undefined,
     isStep: procedure !== null,
     ...after,
   });
@@ -291,7 +293,9 @@ export function draftRevision(
       lostEtag,
     },
   };
-  const diff = diffRendered(stored && renderedDocumentOf(stored.newest), plan.after, !showsVars);
+  // A revision is served whole, so `atOnce` takes along all that was waiting.
+  const from = request.atOnce ? stored?.served : stored?.newest;
+  const diff = diffRendered(from && renderedDocumentOf(from), plan.after, !showsVars);
   const ofAgent = stored?.agent === undefined ? [] : agentWarnings(stored.agent, delivery, needs);
   const ofPause = stored ? pauseWarnings({ before: startingPoint(stored.served, live), after, live }, impact) : [];
   return {

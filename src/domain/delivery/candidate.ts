@@ -11,6 +11,7 @@ import { IN_PLACE, isInPlace } from './in-place.ts';
 import { strayRevisionOf } from './reports.ts';
 import { canRevert } from './revert.ts';
 import { type Delivery, effectiveOf, renderedDocumentOf, type StoredCluster, type StoredRevision } from './snapshot.ts';
+import { impactWithDrift } from './standing-drift.ts';
 import type { Candidate } from './state.ts';
 
 interface NewRevision extends RenderedDocument {
@@ -67,8 +68,9 @@ export function candidateOf(
   // The agent may skip a revision, so what an admin allowed stays until it is applied, or another disruption joins it.
   const isUnapplied = stored && !reboots && (stored.row.appliedRevision ?? 0) < stored.served.revision;
   const allowed = isUnapplied ? stored.served.delivery : undefined;
+  const ofStep = inPlace && impact.effect !== 'none' ? IN_PLACE : impact;
   return {
-    impact: inPlace && impact.effect !== 'none' ? IN_PLACE : impact,
+    impact: stored ? impactWithDrift(ofStep, stored, next) : ofStep,
     delivery: {
       protocol: document.objects ? OBJECTS_PROTOCOL : 1,
       uid,

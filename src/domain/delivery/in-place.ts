@@ -1,16 +1,15 @@
 // Whether a cluster already has what a revision asks for, as it does when a fix by hand is written into the document.
-import type { KubeObject, Observed, RenderedDocument } from '../cluster/document.ts';
+import type { KubeObject, RenderedDocument } from '../cluster/document.ts';
 import { identityOf } from '../cluster/object-list.ts';
 import { partObserving } from '../evaluation/drift.ts';
-import { impactOf } from '../evaluation/impact.ts';
 import { isObject, sameJson, valueAt } from '../json/value.ts';
 import { writeRuleOf } from '../kinds/agent-registry.ts';
-import { isListed, objectDigest } from '../kinds/handling.ts';
+import { isListed } from '../kinds/handling.ts';
 import { changedFields, indexed } from '../kinds/objects/cluster-objects.ts';
 import { reason } from '../kinds/reasons.ts';
 import type { Impact } from '../model/verdict.ts';
 import { strayRevisionOf } from './reports.ts';
-import { effectiveOf, renderedDocumentOf, type StoredCluster } from './snapshot.ts';
+import { renderedDocumentOf, type StoredCluster } from './snapshot.ts';
 
 export const IN_PLACE: Impact = {
   effect: 'none',
@@ -24,7 +23,7 @@ export const IN_PLACE: Impact = {
 const TERMS = ['labels', 'mode', 'paused', 'maintenanceWindow', 'revertIfCutOff'] as const;
 
 /** The server may have filled in more fields, but only where the document says nothing. */
-function holds(live: unknown, wanted: unknown): boolean {
+export function holds(live: unknown, wanted: unknown): boolean {
   if (Array.isArray(wanted))
     return Array.isArray(live) && live.length === wanted.length && wanted.every((each, i) => holds(live[i], each));
   if (!isObject(wanted)) return live === wanted;
@@ -74,16 +73,4 @@ export function isInPlace(stored: StoredCluster, after: RenderedDocument): boole
     (after.restore?.objects ?? []).every(isGone) &&
     after.rendered.objects.every((object) => isMade(stored, after, had.get(identityOf(object)), object))
   );
-}
-
-/** What bringing the cluster from the state that it reports to its newest revision does, repairs included. */
-export function impactFromLive({ newest, observed }: StoredCluster): Impact | undefined {
-  if (!observed || effectiveOf(newest).mode === 'observe') return undefined;
-  const wanted = indexed(newest.rendered.objects);
-  const managedObjects = Object.entries(observed.managedObjects ?? {}).map(([identity, entry]) => {
-    const object = wanted.get(identity);
-    return [identity, object && holds(entry.live, object) ? { ...entry, matches: objectDigest(object) } : entry];
-  });
-  const live: Observed = { ...observed, managedObjects: Object.fromEntries(managedObjects) };
-  return impactOf(undefined, renderedDocumentOf(newest), live);
 }

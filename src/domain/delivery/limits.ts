@@ -68,7 +68,7 @@ export class DisruptionLimits {
     const lacksPlace = ([name, { holders }]: [string, Limit]): boolean =>
       !holders.has(cluster.name) && this.roomIn(name, waveLimit) === 0;
     const waitFor = (limit: string, rule: string): Wait => {
-      const message = `It waits for other clusters to finish rebooting: ${rule}`;
+      const message = `It waits for other clusters to finish rebooting or upgrading: ${rule}`;
       return { held: 'disruption-limit', message, endsBy: 'itself', limit };
     };
     const full = ofPolicies.find(lacksPlace);
@@ -83,6 +83,10 @@ export class DisruptionLimits {
       DEFAULT_LIMIT,
       `by default a tenth of the fleet reboots at once, which is ${byDefault.max}. ${raise}`,
     );
+  }
+
+  free(name: string): void {
+    for (const { holders } of this.#limits.values()) holders.delete(name);
   }
 
   take(cluster: FleetCluster, labels: readonly Labels[]): void {

@@ -3,12 +3,13 @@
 // Serving a revision is not enough for that. The agent may apply it hours later, in its window, and only the agent sees
 // drift. So it asks just before it writes, and every disruption of the fleet passes the same gate.
 import type { KubeObject } from '../cluster/document.ts';
-import { identityOf } from '../cluster/object-list.ts';
 import { changedPaths } from '../json/changes.ts';
 import type { Path } from '../json/value.ts';
+import { indexed } from '../kinds/objects/cluster-objects.ts';
 import type { Permit, PermitRequest } from '../model/permit.ts';
 import { busyWait } from './busy.ts';
 import { emergencyWait, type Gate } from './gate.ts';
+import { needsPlace } from './limits.ts';
 import type { Delivery } from './snapshot.ts';
 import type { Disruption, FleetCluster, Wait } from './state.ts';
 
@@ -18,20 +19,31 @@ function upToList(path: Path): string {
   return `${(end < 0 ? path : path.slice(0, end)).join('.')}.`;
 }
 
+/** Those of an object's `paths` in which a `newer` version of it differs from the `enforced`. None stand for all of it. */
+export function supersededPaths(
+  paths: readonly string[],
+  enforced: KubeObject | undefined,
+  newer: KubeObject | undefined,
+): string[] {
+  const changed = changedPaths(enforced, newer).map(upToList);
+  if (changed.length === 0) return [];
+  if (paths.length === 0) return [''];
+  const overlaps = (field: string): boolean => changed.some((each) => each.startsWith(field) || field.startsWith(each));
+  return paths.filter((path) => !newer || overlaps(`${path.split('[')[0]}.`));
+}
+
 /** The repairs that would write an `enforced` value where one of the `newer` sets of objects has another, or none. */
 export function supersededRepairs(
   repairs: PermitRequest['repairs'],
   enforced: readonly KubeObject[],
   newer: readonly (readonly KubeObject[])[],
 ): string[] {
-  const isSuperseded = ({ object, paths }: PermitRequest['repairs'][number]): boolean => {
-    const [before, ...afters] = [enforced, ...newer].map((list) => list.find((each) => identityOf(each) === object));
-    const changed = afters.flatMap((after) => changedPaths(before, after).map(upToList));
-    const fields = paths.map((path) => `${path.split('[')[0]}.`);
-    const overlaps = (a: string): boolean => fields.some((b) => a.startsWith(b) || b.startsWith(a));
-    return paths.length === 0 || afters.includes(undefined) ? changed.length > 0 : changed.some(overlaps);
-  };
-  return repairs.filter(isSuperseded).map(({ object }) => object);
+  const [before, afters] = [indexed(enforced), newer.map(indexed)];
+  return repairs
+    .filter(({ object, paths }) =>
+      afters.some((after) => supersededPaths(paths, before.get(object), after.get(object)).length > 0),
+    )
+    .map(({ object }) => object);
 }
 
 /** Whether what is left to write disrupts the nodes. A new revision is written whole or not at all. */
@@ -52,6 +64,8 @@ export function decidePermit(
   if (stored.hold) return { permit: refusal(emergencyWait(stored.hold)) };
   if (!wouldDisrupt(request, kept)) return { permit: { kept } };
   const cluster = { ...stored, busy: request.busy ?? null };
+  // The other work may have ended since the last report, and then so has the place that it took.
+  if (!needsPlace(cluster)) gate.limits.free(cluster.name);
   const { disruption: earlier, labels } = cluster;
   // A revision that was served as a disruption has passed the freezes and the limits already.
   const isNew = request.revision > request.appliedRevision;

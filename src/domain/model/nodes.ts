@@ -12,6 +12,6 @@ export const NodeProgress = z
     disrupted: count
       .max(1_000_000)
       .optional()
-      .describe('Those of the pools that the applied revision has drained or rebooted so far.'),
+      .describe('Those that were drained or rebooted for the applied revision so far.'),
   })
   .meta({ id: 'NodeProgress', description: 'The nodes of all MachineConfigPools.' });

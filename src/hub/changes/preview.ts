@@ -2,13 +2,13 @@
 // path and the gate work it out as they would for real, and nothing is stored.
 import { NO_IMPACT, PlanBuilder } from '../../domain/changes/summary.ts';
 import type { Labels } from '../../domain/cluster/document.ts';
-import { impactFromLive } from '../../domain/delivery/in-place.ts';
 import { waitBeforeMove } from '../../domain/delivery/judge.ts';
 import { renderedDocumentOf } from '../../domain/delivery/snapshot.ts';
+import { driftToUndo, withRepairs } from '../../domain/delivery/standing-drift.ts';
 import type { FleetCluster, Wait } from '../../domain/delivery/state.ts';
 import { diffRendered } from '../../domain/evaluation/diff.ts';
 import { fleetFinding } from '../../domain/findings/fleet-rules.ts';
-import { disruptsNodes, OPEN_ROLLOUT_STATES, worstEffect } from '../../domain/model/constants.ts';
+import { disruptsNodes, OPEN_ROLLOUT_STATES } from '../../domain/model/constants.ts';
 import type { Preview, RolloutPolicy } from '../../domain/model/profiles.ts';
 import type { WriteOutcome } from '../../domain/model/verdict.ts';
 import { applies } from '../../domain/policies/selection.ts';
@@ -17,6 +17,7 @@ import { withSavepoint } from '../../store/bulk.ts';
 import { findClusters } from '../../store/clusters.ts';
 import { findClustersHeldByPolicy } from '../../store/delivery.ts';
 import { IS_HELD_BY_POLICY, membersWhere } from '../../store/members.ts';
+import { findDifferingObjects } from '../../store/reports.ts';
 import type { Db } from '../../store/store.ts';
 import { inBatchesThatFit } from '../../store/weights.ts';
 import { type Caller, canReach } from '../access/caller.ts';
@@ -50,12 +51,6 @@ export async function summarise(
   return builder.summary();
 }
 
-const UNDOES_DRIFT = fleetFinding(
-  'drift-undone',
-  '',
-  'The cluster differs from its document, and undoing that is part of this impact. To keep what was changed by hand, run `fleetconf adopt CLUSTER --drift` first.',
-);
-
 const ANY_PLACE = { admits: (): boolean => true, take(): void {} };
 
 export class Previewer {
@@ -83,20 +78,20 @@ export class Previewer {
         const row = this.#assume(stored.row);
         const { candidate, labels } = row;
         const ofRevision = candidate && !candidate.inPlace ? stored.newest.impact : NO_IMPACT;
-        const ofLive = repairs && row.drifted ? impactFromLive(stored) : undefined;
-        const isWorse = ofLive && worstEffect([ofRevision.effect, ofLive.effect]) !== ofRevision.effect;
-        if (!candidate && !isWorse) continue;
-        const impact = isWorse ? ofLive : ofRevision;
+        const warnings = repairs && row.drifted ? driftToUndo(stored, await findDifferingObjects(this.#tx, name)) : [];
+        if (!candidate && warnings.length === 0) continue;
+        const impact =
+          warnings.length > 0 ? withRepairs(ofRevision, stored, renderedDocumentOf(stored.newest)) : ofRevision;
         const gate = disruptsNodes(impact.effect)
           ? await this.#admissions.gateWithLimits(rules)
           : gateWithoutLimits(this.#hub, rules);
         const repairWait = (): Wait | undefined =>
-          isWorse && disruptsNodes(impact.effect)
+          impact !== ofRevision && disruptsNodes(impact.effect)
             ? (gate.permitWait(row) ?? gate.windowWait(stored.newest.delivery.maintenanceWindow))
             : undefined;
         const wait = (candidate && gate.serve(row, candidate).wait) ?? repairWait();
         const diff = diffRendered(renderedDocumentOf(stored.served), renderedDocumentOf(stored.newest), true);
-        yield { name, labels, diff, impact, warnings: isWorse ? [UNDOES_DRIFT] : [], wait };
+        yield { name, labels, diff, impact, warnings, wait };
       }
     }
   }
@@ -170,7 +165,7 @@ export async function releasedBy(
     }
   }
   const waiting = new Map((await findClustersHeldByPolicy(tx)).map(({ name, wait }) => [name, wait]));
-  await collect(previewer.waitingRevisions([...waiting.keys()]), waiting);
+  await collect(previewer.waitingRevisions([...waiting.keys()], true), waiting);
   for (const rollout of unsettledRollouts(catalog).filter(({ state }) => OPEN_ROLLOUT_STATES.includes(state))) {
     const moves = new Map(
       (await membersWhere(tx, rollout.id, IS_HELD_BY_POLICY)).map(({ cluster, wait }) => [cluster, wait]),

@@ -1,13 +1,7 @@
 // The routes' writes to one cluster, each a set of one change.
-import type {
-  AdoptedCluster,
-  ObjectReport,
-  RolledBackCluster,
-  WriteOutcome,
-  WrittenCluster,
-} from '../../contract/index.ts';
+import type { AdoptedCluster, RolledBackCluster, WriteOutcome, WrittenCluster } from '../../contract/index.ts';
 import type { ClusterAction, Precondition } from '../../domain/changes/change.ts';
-import { findReport } from '../../store/reports.ts';
+import { findDifferingObjects } from '../../store/reports.ts';
 import { authorise, may } from '../access/actions.ts';
 import type { Caller } from '../access/caller.ts';
 import { checkPrecondition } from '../changes/precondition.ts';
@@ -98,17 +92,9 @@ export async function rollBackCluster(
   return revision === undefined ? undoLastChange(hub, request, now) : returnTo(hub, request, revision, now);
 }
 
-/** The objects that the agent last found not to be as its bundle has them. One that waits for its CRD was never there. */
-async function differingObjects(hub: Hub, name: string): Promise<ObjectReport[]> {
-  const objects = (await findReport(hub.store.db, name))?.objects ?? [];
-  return objects.filter(
-    ({ state, paths }) => state === 'Differs' || state === 'Skipped' || (state === 'Failed' && paths),
-  );
-}
-
 export async function adoptCluster(hub: Hub, request: EditRequest, onlyDrift = false): Promise<AdoptedCluster> {
   authorise(request.caller, 'adoptCluster');
-  const differing = onlyDrift ? await differingObjects(hub, request.name) : undefined;
+  const differing = onlyDrift ? await findDifferingObjects(hub.store.db, request.name) : undefined;
   const adopted = await submit(hub, request, { action: 'adopt', differing });
   return { ...toResult(adopted).cluster, unknownFields: adopted.unknownFields ?? [], ...adopted.drift };
 }

@@ -59,6 +59,10 @@ const EXAMPLES: Record<string, Example> = {
   continueProcedure: { query: dryRun, refused: [409, 'unless a migration waits for a person'] },
   acceptFailure: { refused: [409, 'unless the cluster is disrupted or has failed a rollout'] },
   putStatus: { query: dryRun, body: { appliedRevision: 1, conditions: [{ type: 'Available', status: 'True' }] } },
+  requestPermit: {
+    body: { revision: 1, digest: '', appliedRevision: 0, disrupts: false, repairs: [] },
+    refused: [403, "for any token but an agent's"],
+  },
   getSchemas: { refused: [404, 'until an agent has sent them'] },
   putSchemas: { body: { digest: '0'.repeat(64) }, refused: [409, 'for a digest that the hub has no schemas of'] },
   createAgentManifest: { body: { image: 'registry.example.com/fleetconf:latest', hubUrl: 'https://hub.example.com' } },
