@@ -85,7 +85,7 @@ describeWith(['postgres'], 'objects, through a hub', () => {
     await put('q', { a: '1' });
     await t.member('a', { release: '4.20' });
     await put('q', { a: '2' });
-    const { err } = await sh.run(`rollback ${t.id}-a --to-revision 1`);
+    const { err } = await sh.run(`rollback ${t.id}-a`);
     expect(err).toContain(`fleetconf rollback profile/${t.id}-q`);
     expect(err).not.toContain(`profile/${t.id}-p`);
   });

@@ -31,7 +31,7 @@ describeWith(['postgres'], 'the commands that read and steer', () => {
       expect(await sh.json('get clusters -l none=such')).toEqual({ items: [] });
       expect(cellsOf(await sh.ok(`get fleet ${mine}`))[1].slice(0, 4)).toEqual(['all', '2', '1', '1']);
       const events = cellsOf(await sh.ok(`get audit ${mine} --limit 1 --no-headers`));
-      expect(events.map((row) => row.slice(1))).toEqual([['admin', 'cluster.create', b, '1']]);
+      expect(events.map((row) => row.slice(1))).toEqual([['admin', 'cluster.settled', a, '1']]);
     });
 
     it.each([

@@ -184,7 +184,6 @@ describeWith(['kubernetes', 'crds'], 'taking a fix by hand into the document', (
   });
 
   it("copies no variable's value into the document, where it would not stay hidden", async () => {
-    // biome-ignore lint/suspicious/noTemplateCurlyInString: a profile's reference
     const connection = settings('connection', { url: 'key=${vars.key} timeout=1' });
     await profile({ objects: [connection] });
     await put({ vars: { key: 'hunter2hunter2' } });

@@ -157,7 +157,7 @@ describeWith(['postgres'], 'one scheduler for every disruption', () => {
 
     await setPolicy({ freezes: freeze() });
     await t.report('a', DRIFTED, { objects: [DIFFERS], permit: await ask('a') });
-    const { preview } = await t.api('DELETE', `/v1/policies/${t.id}-policy?dryRun=true`);
+    const preview = await t.api('DELETE', `/v1/policies/${t.id}-policy?dryRun=true`);
     expect(preview.impact.effect).toBe('nodes-reboot');
   });
 

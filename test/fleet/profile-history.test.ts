@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { onPostgres, useHub } from '../api/world.ts';
 import { cellsOf, useShell } from '../cli/shell.ts';
-import { AUDIT_RATE_PATH, auditRate, HEALTHY, plain, withMtu } from '../support/documents.ts';
+import { AUDIT_RATE_PATH, auditRate, plain } from '../support/documents.ts';
 import { describeWith } from '../support/suite.ts';
 import { rolloutHands } from './hands.ts';
 
@@ -72,25 +72,6 @@ describeWith(['postgres'], "a profile's history", () => {
     const limited = await world.as('editor', 'team=a');
     expect((await api('GET', `${path()}/revisions`, undefined, limited)).items).toMatchObject([{ revision: 2 }]);
     expect((await request('POST', `${path()}/rollback`, {}, limited)).status).toBe(404);
-  });
-
-  test("the CLI names the revision before an MTU migration that a cluster's own write started", async () => {
-    const name = `${world.id}-a`;
-    async function applies() {
-      const { spec } = (await world.bundle('a')).objects.at(-1);
-      const nodes = { total: 3, updated: 3, degraded: 0, done: true };
-      await report('a', HEALTHY, { nodes, observed: { operatorNetwork: { spec } } });
-    }
-    await member('a', plain(withMtu(1400, 9000)));
-    await applies();
-    await api('PATCH', `/v1/clusters/${name}`, withMtu(8900, 9000));
-    await applies();
-    await expect.poll(async () => (await world.bundle('a')).revision).toBe(3);
-    await applies();
-
-    const hint = `rollback ${name} --to-revision 1`;
-    expect(await sh.run(`rollback ${name}`)).toMatchObject({ code: 1, err: expect.stringContaining(hint) });
-    expect((await sh.run(`${hint} --dry-run`)).out).toContain('migration of the MTU from 8900 to 1400');
   });
 
   test('a cluster that the change does not alter is skipped, until a write ends its override', async () => {

@@ -42,9 +42,9 @@ describeWith(['postgres'], 'the metrics', () => {
 
   test('count requests, clusters and rollouts, and describe the process', () => {
     expect(troubled).toMatchObject({
-      'fleetconf_requests_total{operation="putCluster",status="201"}': 9,
+      'fleetconf_requests_total{operation="putCluster",status="201"}': 10,
       'fleetconf_requests_total{operation="putPool",status="500"}': 1,
-      'fleetconf_request_seconds_count{operation="putCluster"}': 9,
+      'fleetconf_request_seconds_count{operation="putCluster"}': 10,
       'fleetconf_rollouts{state="paused"}': 1,
       fleetconf_held_polls: 0,
     });

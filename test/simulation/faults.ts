@@ -141,7 +141,7 @@ export const FAULTS = {
     'progress',
     326,
     edit('domain/changes/revision', '(advances && procedure?.urgent)', 'undefined'),
-    inDelivery('gate', '&& !ofProcedure?.urgent', ''),
+    inDelivery('gate', '|| ofProcedure?.urgent', ''),
   ),
   'author-drops-approval': fault(
     'approvals',

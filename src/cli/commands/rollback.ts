@@ -51,10 +51,10 @@ async function noteOlderChange(client: FleetconfClient, name: string, revision: 
 }
 
 async function rollBackCluster(client: FleetconfClient, name: string, options: Options): Promise<void> {
-  const write = await planRollback(client, name, options);
-  const { undoes } = write.reply;
-  if (undoes !== undefined && undoes < write.base) await noteOlderChange(client, name, undoes);
   try {
+    const write = await planRollback(client, name, options);
+    const { undoes } = write.reply;
+    if (undoes !== undefined && undoes < write.base) await noteOlderChange(client, name, undoes);
     await carryOut([write], options);
   } catch (error) {
     // Of two people who roll back at the same moment, the second finds it done.

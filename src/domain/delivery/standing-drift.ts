@@ -18,6 +18,7 @@ import { supersededPaths } from './permit.ts';
 import { renderedDocumentOf, type StoredCluster } from './snapshot.ts';
 
 const TO_KEEP = 'To keep a change by hand, run `fleetconf adopt CLUSTER --drift` first.';
+const UNDOES_DRIFT = `The cluster differs from its document, and the agent will undo that. ${TO_KEEP}`;
 
 /**
  * `impact`, or that of going to `after` from what the cluster reports, if that is worse. The parts and objects that
@@ -39,11 +40,7 @@ export function withRepairs(
   const live: Observed = { ...observed, managedObjects: Object.fromEntries(managedObjects) };
   const ofLive = impactOf(unchanged, after, live);
   if (worstEffect([impact.effect, ofLive.effect]) === impact.effect) return impact;
-  const why = reason(
-    ofLive.effect,
-    '',
-    `The cluster differs from its document, and the agent will undo that. ${TO_KEEP}`,
-  );
+  const why = reason(ofLive.effect, '', UNDOES_DRIFT);
   return { ...ofLive, reasons: [why, ...ofLive.reasons] };
 }
 
@@ -76,6 +73,7 @@ export function impactWithDrift(impact: Impact, stored: StoredCluster, after: Re
 /** One for each of the objects that the agent reports as `differing`, unless the newest revision changes all of that. */
 export function driftToUndo({ served, newest }: StoredCluster, differing: readonly ReportedObject[]): Finding[] {
   if (newest.delivery.mode === 'observe') return [];
+  if (differing.length === 0) return [fleetFinding('drift-undone', '', UNDOES_DRIFT)];
   const [before, after] = [indexed(served.rendered.objects), indexed(newest.rendered.objects)];
   return differing.flatMap((reported) => {
     const { paths = [] } = reported;

@@ -2,6 +2,7 @@
 import type { AdoptedCluster, RolledBackCluster, WriteOutcome, WrittenCluster } from '../../contract/index.ts';
 import type { ClusterAction, Precondition } from '../../domain/changes/change.ts';
 import { findDifferingObjects } from '../../store/reports.ts';
+import { findRevisions } from '../../store/revisions.ts';
 import { authorise, may } from '../access/actions.ts';
 import type { Caller } from '../access/caller.ts';
 import { checkPrecondition } from '../changes/precondition.ts';
@@ -61,7 +62,11 @@ async function undoLastChange(hub: Hub, request: EditRequest, now?: boolean, tri
   checkPrecondition(request, row.revision);
   const last = await findLastChange(hub.store.db, request.name);
   if (!last) {
-    const wayOut = `If a profile made the change, \`fleetconf history ${request.name}\` names it`;
+    const [newest] = await findRevisions(hub.store.db, [{ cluster: row.name, revision: row.revision }]);
+    const profile = /profile (\S+) (?:revision|withdrawn)/.exec(newest?.cause ?? '')?.[1];
+    const wayOut = profile
+      ? `A profile made its last change. To undo that on all its clusters, run \`fleetconf rollback profile/${profile}\``
+      : `\`fleetconf history ${request.name}\` lists its changes`;
     throw new HubError('conflict', `Cluster ${request.name} has no earlier own document to return to. ${wayOut}`);
   }
   const { revision, to, isRollback } = last;
