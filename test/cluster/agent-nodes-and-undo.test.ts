@@ -246,15 +246,16 @@ describeWith(['kubernetes', 'crds'], "the agent beside OpenShift's operators", (
 
     await world.put({ ...document, maintenanceWindow: window(-1, 2) });
     await world.pass(pod);
-    expect([await handEdit(), await handEdit(), await handEdit()]).toEqual(['Disabled', 'Disabled', 'External']);
+    // That pass made the first of the two repairs.
+    expect([await handEdit(), await handEdit(), await handEdit()]).toEqual(['Disabled', 'External', 'External']);
     expect(await world.condition('Degraded')).toMatchObject({ status: 'True', reason: 'FieldsContested' });
 
     const events = (await world.get({ path: '/api/v1/namespaces/fleetconf/events' })).items;
     const traced = { reason: 'DriftUndone', message: expect.stringMatching(/kubectl-edit.*ipsecConfig\.mode/) };
-    expect(events).toMatchObject([traced, traced, traced]);
+    expect(events).toMatchObject([traced, traced]);
     const { items } = (await world.hub.request('GET', `/v1/audit?cluster=${world.name}`)).body;
     const audited = { detail: { managers: ['kubectl-edit'], paths: [expect.stringContaining('ipsecConfig.mode')] } };
-    expect(items.filter(({ action }) => action === 'cluster.drift-undone')).toMatchObject([audited, audited, audited]);
+    expect(items.filter(({ action }) => action === 'cluster.drift-undone')).toMatchObject([audited, audited]);
   });
 
   it('does not narrow a pod range that was widened by hand, even before the operator has recorded it', async () => {
