@@ -161,9 +161,13 @@ describeWith(['kubernetes', 'crds'], "the agent and others' work on the nodes", 
       { health: 'progressing', disrupted: true },
     ]);
 
+    const needless = { ...document('10.128.0.0/13'), proxy: { spec: { ...spec, noProxy: '.svc' } } };
+    expect((await world.preview(needless)).impact.effect).toBe('nodes-reboot');
+
     await resync('10.128.0.0/13');
     await world.pass(pod);
     expect(await world.status()).toMatchObject({ disrupted: true, nodes: { done: false } });
+    expect((await world.preview(needless)).impact.effect).toBe('none');
     await machineConfig('rendered-2', 1);
     await world.pass(pod);
     expect(await busy()).toBeUndefined();

@@ -5,8 +5,8 @@ import { expect, it } from 'vitest';
 import { parse } from 'yaml';
 import { CLEAN_ENV, CLI, ROOT } from '../support/hub.ts';
 import { describeWith } from '../support/suite.ts';
-import { at, chrony } from './agent/manifests.ts';
-import { azureDocument, azureText, OPERATOR_NETWORK, ovn, SOURCE } from './agent/objects.ts';
+import { at, chrony, ROLE } from './agent/manifests.ts';
+import { azureDocument, azureText, OPERATOR_NETWORK, ovn, pool, SOURCE } from './agent/objects.ts';
 import { enrolWith } from './agent/pod.ts';
 import { useWorld } from './agent/world.ts';
 
@@ -138,6 +138,31 @@ describeWith(['kubernetes', 'crds'], 'the runbook, with the real agent', () => {
       [FIXED[0], 22, FIXED[2]],
       'drifted',
     ]);
+  });
+
+  it('counts no fix as a reboot beside a harmless change, and every repair that an opened window releases', async () => {
+    for (const name of ['master', 'worker']) {
+      const configuration = { name: 'rendered' };
+      const spec = { configuration, machineConfigSelector: { matchLabels: { [ROLE]: name } } };
+      const status = { observedGeneration: 1, configuration, machineCount: 3, updatedMachineCount: 3 };
+      await world.install(pool(name), { spec, status });
+    }
+    await running();
+    await closeWindow();
+    await inSync();
+    await world.edit(SOURCE, { data: { config: FIXED[0] } });
+    await world.reaches('Drifted', { reason: 'AwaitingMaintenanceWindow' });
+    const opening = { maintenanceWindow: null, objects: [chrony('other.example.com')] };
+    const { pools } = (await world.api('PATCH', '?dryRun=true', opening)).impact;
+    expect(pools.map(({ name }) => name)).toEqual(['master', 'worker']);
+
+    const fix = { cloudConfig: { data: { config: FIXED[0] } }, operatorNetwork: rate(21) };
+    expect((await world.api('PATCH', '', fix)).impact.reboot).toBe(false);
+    await inSync();
+    await world.remove(at(chrony()));
+    await world.reaches('Drifted', { reason: 'AwaitingMaintenanceWindow' });
+    expect((await world.api('POST', '/adopt?drift=true')).impact.effect).toBe('none');
+    await inSync();
   });
 
   it('keeps a fix whose revision is held, since that brings more', async () => {

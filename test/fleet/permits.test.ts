@@ -208,13 +208,13 @@ describeWith(['postgres'], 'one scheduler for every disruption', () => {
   );
 
   test.each([
-    ['another value', conf('other')],
-    ['a further change', { ...conf('fixed'), ...auditRate(3) }],
-    ['a label that leaves the freeze', { ...conf('fixed'), labels: { test: null } }],
-  ])('holds a fix that comes with %s', async (_, patch) => {
+    ['another value', conf('other'), true],
+    ['a further change', { ...conf('fixed'), ...auditRate(3) }, false],
+    ['a label that leaves the freeze', { ...conf('fixed'), labels: { test: null } }, false],
+  ])('holds a fix that comes with %s', async (_, patch, reboots) => {
     await install([cluster('a', conf('old')), policy({ freezes: freeze() })]);
     await byHand('a', 'fixed');
-    expect([(await edit('a', patch)).impact.effect, (await t.status('a')).held]).toEqual(['nodes-reboot', 'freeze']);
+    expect([(await edit('a', patch)).impact.reboot, (await t.status('a')).held]).toEqual([reboots, 'freeze']);
   });
 
   test('takes no outdated report for a fix', async () => {

@@ -4,9 +4,9 @@
 import type { Bundle } from '../../contract/protocol.ts';
 import { emptyObject, KINDS } from '../../domain/cluster/kinds.ts';
 import { OBSERVED } from '../../domain/cluster/refs.ts';
-import { objectsAt, textAt, textsAt } from '../../domain/json/value.ts';
+import { textAt } from '../../domain/json/value.ts';
 import { type Read, specIn } from '../../domain/kinds/agent-kind.ts';
-import { PROXY } from '../../domain/kinds/proxy/objects.ts';
+import { PROXY, rangesNotInProxy } from '../../domain/kinds/proxy/objects.ts';
 import type { KubeClient } from '../kube/client.ts';
 import type { Snapshot } from '../kube/snapshot.ts';
 import { log } from '../log.ts';
@@ -16,26 +16,14 @@ const ANNOTATION = 'fleetconf/resync-for';
 /** Not the agent's usual one, whose next apply would take the annotation away again. */
 const MANAGER = 'fleetconf-resync';
 
-/** `sections` are specs or statuses of the cluster Network. */
-function rangesNotInProxy(read: Read, ...sections: unknown[]): string[] {
-  const entries = textAt(read(PROXY), 'status', 'noProxy')?.split(',') ?? [];
-  // The operator always adds this one, unless there is no proxy or `noProxy` is `*`.
-  if (!entries.includes('.cluster.local')) return [];
-  const ranges = sections.flatMap((section) => [
-    ...objectsAt(section, 'clusterNetwork').flatMap((entry) => textAt(entry, 'cidr') ?? []),
-    ...textsAt(section, 'serviceNetwork'),
-  ]);
-  return [...new Set(ranges)].filter((range) => !entries.includes(range));
-}
-
 /** Those that the cluster runs with, and those of the applied revision, which the operator may not have accepted yet. */
 export function rangesAwaitingProxy(read: Read, applied: Bundle | undefined): string[] {
-  return rangesNotInProxy(read, read(OBSERVED.network)?.status, applied && specIn(applied, KINDS.network)?.spec);
+  return rangesNotInProxy(read(PROXY), read(OBSERVED.network)?.status, applied && specIn(applied, KINDS.network)?.spec);
 }
 
 /** The operator takes the ranges from the Network's status, so an edit before they are there would bring nothing. */
 export async function resyncProxy(kube: KubeClient, snapshot: Snapshot): Promise<SyncProblem[]> {
-  const ranges = rangesNotInProxy(snapshot.object, snapshot.object(OBSERVED.network)?.status).join();
+  const ranges = rangesNotInProxy(snapshot.object(PROXY), snapshot.object(OBSERVED.network)?.status).join();
   if (!ranges || textAt(snapshot.object(PROXY), 'metadata', 'annotations', ANNOTATION) === ranges) return [];
   const metadata = { name: PROXY.name, annotations: { [ANNOTATION]: ranges } };
   try {

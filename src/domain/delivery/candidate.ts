@@ -7,11 +7,11 @@ import { partsOf } from '../kinds/registry.ts';
 import { disruptsNodes, OBJECTS_PROTOCOL } from '../model/constants.ts';
 import type { Impact } from '../model/verdict.ts';
 import { installFacts } from '../platforms/facts.ts';
-import { IN_PLACE, isInPlace } from './in-place.ts';
+import { IN_PLACE, isInPlace, servedWithFixes } from './in-place.ts';
 import { strayRevisionOf } from './reports.ts';
 import { canRevert } from './revert.ts';
 import { type Delivery, effectiveOf, renderedDocumentOf, type StoredCluster, type StoredRevision } from './snapshot.ts';
-import { impactWithDrift } from './standing-drift.ts';
+import { impactWithDrift, isMilder } from './standing-drift.ts';
 import type { Candidate } from './state.ts';
 
 interface NewRevision extends RenderedDocument {
@@ -68,9 +68,13 @@ export function candidateOf(
   // The agent may skip a revision, so what an admin allowed stays until it is applied, or another disruption joins it.
   const isUnapplied = stored && !reboots && (stored.row.appliedRevision ?? 0) < stored.served.revision;
   const allowed = isUnapplied ? stored.served.delivery : undefined;
-  const ofStep = inPlace && impact.effect !== 'none' ? IN_PLACE : impact;
+  // `rebootRevision` still counts what was fixed by hand, so the agent looks for itself before it writes.
+  const fixed = stored && !next.isStep ? servedWithFixes(stored, next) : undefined;
+  const ofRest = fixed && impactOf(fixed, next, stored?.observed);
+  const rest = ofRest && isMilder(ofRest, impact) ? ofRest : impact;
+  const ofStep = inPlace && impact.effect !== 'none' ? IN_PLACE : rest;
   return {
-    impact: stored ? impactWithDrift(ofStep, stored, next) : ofStep,
+    impact: stored ? impactWithDrift(ofStep, stored, next, fixed) : ofStep,
     delivery: {
       protocol: document.objects ? OBJECTS_PROTOCOL : 1,
       uid,
@@ -89,7 +93,7 @@ export function candidateOf(
       urgent: next.urgent || allowed?.urgent,
     },
     candidate: {
-      effect: mayDiffer ? 'nodes-reboot' : impact.effect,
+      effect: mayDiffer ? 'nodes-reboot' : (inPlace ? impact : rest).effect,
       paused: document.paused ?? false,
       observes: document.mode === 'observe',
       window,

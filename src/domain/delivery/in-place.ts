@@ -1,6 +1,6 @@
 // Whether a cluster already has what a revision asks for, as it does when a fix by hand is written into the document.
 import type { KubeObject, RenderedDocument } from '../cluster/document.ts';
-import { identityOf } from '../cluster/object-list.ts';
+import { identityOf, objectsIn } from '../cluster/object-list.ts';
 import { partObserving } from '../evaluation/drift.ts';
 import { isObject, sameJson, valueAt } from '../json/value.ts';
 import { writeRuleOf } from '../kinds/agent-registry.ts';
@@ -9,7 +9,7 @@ import { changedFields, indexed } from '../kinds/objects/cluster-objects.ts';
 import { reason } from '../kinds/reasons.ts';
 import type { Impact } from '../model/verdict.ts';
 import { strayRevisionOf } from './reports.ts';
-import { renderedDocumentOf, type StoredCluster } from './snapshot.ts';
+import { effectiveOf, renderedDocumentOf, type StoredCluster } from './snapshot.ts';
 
 export const IN_PLACE: Impact = {
   effect: 'none',
@@ -58,19 +58,63 @@ function isMade(
   );
 }
 
+/** The parts whose impact is worked out together. */
+const GROUPS = [
+  ['network', 'operatorNetwork'],
+  ['infrastructure', 'cloudConfig'],
+  ['proxy', 'trustBundle'],
+] as const;
+
+const reportCounts = ({ row, served }: StoredCluster): boolean =>
+  row.appliedRevision !== null &&
+  !row.awaitsReport &&
+  strayRevisionOf(row) === undefined &&
+  served.delivery.mode !== 'observe';
+
+const isGone = ({ observed }: StoredCluster, after: RenderedDocument, object: KubeObject): boolean =>
+  isListed(after.restore?.handling, object) && observed?.managedObjects?.[identityOf(object)]?.exists === false;
+
+/** The objects of `after` in which it asks for something new that the cluster lacks. */
+function stillToWrite(stored: StoredCluster, after: RenderedDocument): KubeObject[] {
+  const had = indexed(stored.served.rendered.objects);
+  return after.rendered.objects.filter((object) => !isMade(stored, after, had.get(identityOf(object)), object));
+}
+
 /** True where the step from the served revision to `after` leaves the agent nothing to change. */
 export function isInPlace(stored: StoredCluster, after: RenderedDocument): boolean {
-  const { row, served, observed } = stored;
-  const before = renderedDocumentOf(served);
-  if (row.appliedRevision === null || row.awaitsReport || strayRevisionOf(row) !== undefined) return false;
-  if (served.delivery.mode === 'observe' || TERMS.some((key) => !sameJson(before.document[key], after.document[key])))
-    return false;
-  const isGone = (header: KubeObject): boolean =>
-    isListed(after.restore?.handling, header) && observed?.managedObjects?.[identityOf(header)]?.exists === false;
-  const had = indexed(before.rendered.objects);
+  const before = effectiveOf(stored.served);
   return (
+    reportCounts(stored) &&
+    TERMS.every((key) => sameJson(before[key], after.document[key])) &&
     !after.restore?.parts.length &&
-    (after.restore?.objects ?? []).every(isGone) &&
-    after.rendered.objects.every((object) => isMade(stored, after, had.get(identityOf(object)), object))
+    (after.restore?.objects ?? []).every((header) => isGone(stored, after, header)) &&
+    stillToWrite(stored, after).length === 0
   );
+}
+
+/**
+ * The served revision with those changes of `after` that were made by hand, so that a step from it does not count them
+ * again. Undefined where the cluster shows no sign of any.
+ */
+export function servedWithFixes(stored: StoredCluster, after: RenderedDocument): RenderedDocument | undefined {
+  const { row, observed = {} } = stored;
+  if (!reportCounts(stored) || !(row.drifted || standsStill(stored)) || after.restore?.parts.length) return undefined;
+  const before = renderedDocumentOf(stored.served);
+  const toWrite = indexed(stillToWrite(stored, after));
+  const open = [...toWrite.values()]
+    .filter((object) => !isListed(after.rendered.handling, object))
+    .flatMap((object) => partObserving(object, observed) ?? ['cloudConfig', 'trustBundle']);
+  const made = GROUPS.filter((parts) =>
+    parts.every((part) => !open.includes(part) && (after.document[part] || !before.document[part])),
+  ).flat();
+  const entries = indexed(objectsIn(before.document).filter((object) => !isGone(stored, after, object)));
+  for (const [identity, object] of indexed(objectsIn(after.document)))
+    if (!toWrite.has(identity)) entries.set(identity, object);
+  const fixes = Object.fromEntries(made.map((part) => [part, after.document[part]]));
+  const { cloudConf } = (made.includes('cloudConfig') ? after : before).rendered;
+  return {
+    ...before,
+    document: { ...before.document, ...fixes, objects: entries.size > 0 ? [...entries.values()] : undefined },
+    rendered: { ...before.rendered, cloudConf },
+  };
 }

@@ -11,7 +11,7 @@ import { MANAGED_PARTS } from '../kinds/agent-registry.ts';
 import { objectDigest } from '../kinds/handling.ts';
 import { indexed } from '../kinds/objects/cluster-objects.ts';
 import { reason } from '../kinds/reasons.ts';
-import { disruptsNodes, worstEffect } from '../model/constants.ts';
+import { disruptsNodes, type Effect, worstEffect } from '../model/constants.ts';
 import type { Impact } from '../model/verdict.ts';
 import { holds } from './in-place.ts';
 import { supersededPaths } from './permit.ts';
@@ -19,6 +19,14 @@ import { renderedDocumentOf, type StoredCluster } from './snapshot.ts';
 
 const TO_KEEP = 'To keep a change by hand, run `fleetconf adopt CLUSTER --drift` first.';
 const UNDOES_DRIFT = `The cluster differs from its document, and the agent will undo that. ${TO_KEEP}`;
+
+/** Whether `other` does more: to the cluster as a whole, or to one of its pools. */
+export function isMilder(impact: Impact, other: Impact): boolean {
+  const exceeds = (effect: Effect, than: Effect = 'none'): boolean => worstEffect([effect, than]) !== than;
+  const effectOn = (pool: string): Effect | undefined => impact.pools?.find(({ name }) => name === pool)?.effect;
+  if (other.effect !== impact.effect) return exceeds(other.effect, impact.effect);
+  return (other.pools ?? []).some(({ name, effect }) => exceeds(effect, effectOn(name)));
+}
 
 /**
  * `impact`, or that of going to `after` from what the cluster reports, if that is worse. The parts and objects that
@@ -39,13 +47,17 @@ export function withRepairs(
   });
   const live: Observed = { ...observed, managedObjects: Object.fromEntries(managedObjects) };
   const ofLive = impactOf(unchanged, after, live);
-  if (worstEffect([impact.effect, ofLive.effect]) === impact.effect) return impact;
+  if (!isMilder(impact, ofLive)) return impact;
   const why = reason(ofLive.effect, '', UNDOES_DRIFT);
   return { ...ofLive, reasons: [why, ...ofLive.reasons] };
 }
 
 /** What the agent leaves alone when it applies `after`: all but the parts, and the drifted objects, that this changes. */
-function untouchedBy(after: RenderedDocument, { served, observed }: StoredCluster): RenderedDocument {
+function untouchedBy(
+  after: RenderedDocument,
+  { served, observed }: StoredCluster,
+  fixed?: RenderedDocument,
+): RenderedDocument {
   const before = renderedDocumentOf(served);
   const parts = MANAGED_PARTS.filter((part) => !sameJson(before.document[part], after.document[part]));
   const next = indexed(objectsIn(after.document));
@@ -54,19 +66,27 @@ function untouchedBy(after: RenderedDocument, { served, observed }: StoredCluste
     const newer = next.get(identityOf(object));
     return Boolean(reported && newer) && !reported?.matches && !sameJson(object, newer);
   };
-  const objects = before.document.objects && objectsIn(before.document).filter((object) => !isRewritten(object));
+  const present = indexed(objectsIn((fixed ?? before).document));
+  const objects =
+    before.document.objects &&
+    objectsIn(before.document).filter((object) => present.has(identityOf(object)) && !isRewritten(object));
   return { ...before, document: { ...omit({ ...before.document }, parts), objects } as RenderedDocument['document'] };
 }
 
 /** A revision undoes the drift in each object that it writes. A new window, or new labels, may release all other repairs. */
-export function impactWithDrift(impact: Impact, stored: StoredCluster, after: RenderedDocument): Impact {
+export function impactWithDrift(
+  impact: Impact,
+  stored: StoredCluster,
+  after: RenderedDocument,
+  fixed?: RenderedDocument,
+): Impact {
   const { row, served } = stored;
   if (!row.drifted || served.delivery.mode === 'observe' || row.appliedRevision !== served.revision) return impact;
   const { maintenanceWindow, labels } = renderedDocumentOf(served).document;
   const releases =
     !sameJson(maintenanceWindow, after.document.maintenanceWindow) ||
     (row.wait?.ofAgent && !sameJson(labels, after.document.labels));
-  const worse = withRepairs(impact, stored, after, releases ? undefined : untouchedBy(after, stored));
+  const worse = withRepairs(impact, stored, after, releases ? undefined : untouchedBy(after, stored, fixed));
   return disruptsNodes(worse.effect) ? worse : impact;
 }
 

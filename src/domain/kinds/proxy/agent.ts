@@ -1,9 +1,9 @@
 import { describeRef, KINDS, type Ref } from '../../cluster/kinds.ts';
-import { SOURCE_NAMESPACE } from '../../cluster/refs.ts';
+import { OBSERVED, SOURCE_NAMESPACE } from '../../cluster/refs.ts';
 import { textAt } from '../../json/value.ts';
 import { NODE_FILES } from '../../nodes/policy.ts';
 import { type AgentKind, type Read, sectionsOf, specIn } from '../agent-kind.ts';
-import { BUNDLE_KEY, bundleNameIn, bundleRef, certificatesIn, PROXY, URL_FIELDS } from './objects.ts';
+import { BUNDLE_KEY, bundleNameIn, bundleRef, certificatesIn, PROXY, rangesNotInProxy, URL_FIELDS } from './objects.ts';
 
 function liveBundle(read: Read): Ref[] {
   const name = bundleNameIn(read(PROXY));
@@ -18,7 +18,8 @@ export const proxyAgent: AgentKind<'proxy' | 'trustBundle'> = {
       blocks: [],
       operators: ['network', 'machine-config'],
       retained: () => [],
-      changesNodes: (live, next) =>
+      changesNodes: (live, next, read) =>
+        rangesNotInProxy(live, read(OBSERVED.network)?.status).length > 0 ||
         [...URL_FIELDS, 'noProxy'].some((field) => textAt(live, 'spec', field) !== textAt(next, 'spec', field)),
     },
     {

@@ -6,7 +6,14 @@ import type { ImpactReason } from '../../model/verdict.ts';
 import { NODE_FILES } from '../../nodes/policy.ts';
 import type { CheckInput, ImpactInput, KindImpact } from '../kind.ts';
 import { reason } from '../reasons.ts';
-import { BUNDLE_PATH, bundleNameIn, certificatesIn, INSTALLER_BUNDLE_NAME, URL_FIELDS } from './objects.ts';
+import {
+  BUNDLE_PATH,
+  bundleNameIn,
+  certificatesIn,
+  INSTALLER_BUNDLE_NAME,
+  rangesNotInProxy,
+  URL_FIELDS,
+} from './objects.ts';
 import { proxyFinding } from './rules.ts';
 import { certainEntries, clusterRanges, managedFields, specAfter, statusOf } from './status.ts';
 
@@ -77,6 +84,16 @@ function bundleReasons({ before, after: { document }, live, policy }: ImpactInpu
   return [reason(effect, wanted && wanted !== present ? BUNDLE_PATH : 'proxy.spec.trustedCA.name', message)];
 }
 
+function outstandingRanges({ before, after, live }: ImpactInput): ImpactReason[] {
+  const ranges = rangesNotInProxy(live?.proxy, live?.network?.status);
+  const present = objectAt(before?.document, 'proxy', 'spec') ?? objectAt(live, 'proxy', 'spec');
+  const isEdited = Object.entries(objectAt(after.document, 'proxy', 'spec') ?? {}).some(
+    ([key, value]) => !sameJson(present?.[key], value),
+  );
+  const message = `The Proxy's noProxy has yet to get ${ranges.join(', ')}. Any edit of the Proxy brings that on, so ${REBOOT}.`;
+  return ranges.length > 0 && isEdited ? [reason('nodes-reboot', 'proxy.spec', message)] : [];
+}
+
 /** The Proxy counts even where it is only observed, since the cluster's ranges feed it. */
 export function proxyImpact(input: ImpactInput): KindImpact {
   const dropped =
@@ -85,6 +102,11 @@ export function proxyImpact(input: ImpactInput): KindImpact {
     !input.after.restore?.parts.includes('proxy');
   const message = 'The Proxy is no longer managed, and stays as it is. To turn it off, set its fields to "".';
   return {
-    reasons: [...statusReasons(input), ...bundleReasons(input), ...(dropped ? [reason('none', 'proxy', message)] : [])],
+    reasons: [
+      ...statusReasons(input),
+      ...outstandingRanges(input),
+      ...bundleReasons(input),
+      ...(dropped ? [reason('none', 'proxy', message)] : []),
+    ],
   };
 }

@@ -1,7 +1,7 @@
 import type { ClusterDocument, KubeObject } from '../../cluster/document.ts';
 import { emptyObject, KINDS, type Ref } from '../../cluster/kinds.ts';
 import { SOURCE_NAMESPACE } from '../../cluster/refs.ts';
-import { textAt } from '../../json/value.ts';
+import { objectsAt, textAt, textsAt } from '../../json/value.ts';
 
 export const PROXY: Ref = { kind: KINDS.proxy, name: 'cluster' };
 
@@ -34,4 +34,19 @@ export function proxyObjects({ proxy }: ClusterDocument): KubeObject[] {
 export function bundleObjects({ proxy, trustBundle }: ClusterDocument): KubeObject[] {
   const name = bundleNameIn(proxy);
   return name && trustBundle?.data ? [{ ...emptyObject(bundleRef(name)), data: trustBundle.data }] : [];
+}
+
+/**
+ * Of these specs or statuses of the cluster Network. Through 4.22 the operator adds a new range only at the Proxy's next
+ * edit, so while one is missing, any edit reboots the nodes.
+ */
+export function rangesNotInProxy(proxy: unknown, ...sections: unknown[]): string[] {
+  const entries = textAt(proxy, 'status', 'noProxy')?.split(',') ?? [];
+  // The operator always adds this one, unless there is no proxy or `noProxy` is `*`.
+  if (!entries.includes('.cluster.local')) return [];
+  const ranges = sections.flatMap((section) => [
+    ...objectsAt(section, 'clusterNetwork').flatMap((entry) => textAt(entry, 'cidr') ?? []),
+    ...textsAt(section, 'serviceNetwork'),
+  ]);
+  return [...new Set(ranges)].filter((range) => !entries.includes(range));
 }
