@@ -98,6 +98,8 @@ export class Reconciler {
     await this.#cutOff.probe(state);
     const unread = await readCluster(snapshot, state);
     await this.#readFeatures(snapshot, state);
+    // The objects were read first, so a pass that finds a suspension over may not have seen all that was done under it.
+    const wasSuspended = this.#suspension.condition !== undefined;
     this.#suspension = await readSuspension(snapshot, this.#suspension);
     const { settleMs } = this.#settings;
     const context: Context = {
@@ -113,7 +115,8 @@ export class Reconciler {
     const outcome = await this.#converge(context);
     followNodes(context, Date.now());
     const hasDrift = differing(outcome.steps).length > 0 || outcome.problems.length > 0;
-    const isStopped = this.#suspension.condition || (state.pending ?? state.applied)?.mode === 'observe';
+    const isStopped =
+      wasSuspended || this.#suspension.condition || (state.pending ?? state.applied)?.mode === 'observe';
     if (isStopped || !hasDrift) state.keepsDrift = isStopped ? true : undefined;
     const unsynced = await this.#resyncProxy(context);
     const pause = await endPause(context, outcome);

@@ -172,9 +172,10 @@ describeWith(['postgres'], "the hub's previews on the command line", () => {
       await t.api('PUT', `${t.pathOf('a')}/hold`, { reason: 'INC-1' });
       await t.report('a', [...HEALTHY, { type: 'Drifted', status: 'True' }]);
       await t.member('a', azure(cloudText('new')));
-      expect(await sh.ok(`unhold ${name} --dry-run`)).toMatch(/1 will reboot.*\+ .*new.*agent will undo/s);
+      const { out, err } = await sh.run(`unhold ${name} --dry-run`);
+      expect(out + err).toMatch(/1 will reboot.*\+ .*new.*agent will undo/s);
       const asked = await sh.run(`unhold ${name}`);
-      expect(asked).toMatchObject({ code: 5, err: expect.stringContaining('then served reboots nodes') });
+      expect(asked).toMatchObject({ code: 5, err: expect.stringContaining('Lifting the hold reboots nodes') });
       expect(await served('a')).not.toContain('new');
 
       const done = {

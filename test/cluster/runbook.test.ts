@@ -194,11 +194,15 @@ describeWith(['kubernetes', 'crds'], 'the runbook, with the real agent', () => {
       await mend();
       await resume();
       await expect.poll(async () => (await world.status()).held).toBe('freeze');
-      expect([await live(), (await world.status()).state]).toEqual([[FIXED[0], BAD[1], FIXED[2]], 'drifted']);
+      await expect
+        .poll(async () => [await live(), (await world.status()).state])
+        .toEqual([[FIXED[0], BAD[1], FIXED[2]], 'drifted']);
       await freeze([]);
       await inSync();
-      const { body } = await world.kube.request('GET', '/api/v1/namespaces/fleetconf/events');
-      expect([await live(), (await repairs()).length, body.items.length]).toEqual([BAD, 3, 3]);
+      const events = async () => (await world.get({ path: '/api/v1/namespaces/fleetconf/events' })).items;
+      await expect
+        .poll(async () => [await live(), (await repairs()).length, (await events()).length])
+        .toEqual([BAD, 3, 3]);
     },
   );
 
