@@ -1,14 +1,12 @@
-import { CONTROL_PLANE_SETS } from '../../domain/cluster/refs.ts';
-import { integerAt, objectsAt, textAt } from '../../domain/json/value.ts';
+import { integerAt, textAt } from '../../domain/json/value.ts';
 import type { Cause, Read } from '../../domain/kinds/agent-kind.ts';
+import { activeControlPlaneSets } from '../../domain/kinds/infrastructure/failure-domains.ts';
 import { conditionOf } from './pools.ts';
 
 /** The number of control-plane machines that are being replaced. A set with `OnDelete` only waits for a person. */
 export function machinesBeingReplaced(read: Read): number {
-  return objectsAt(read(CONTROL_PLANE_SETS), 'items')
-    .filter(
-      (set) => textAt(set, 'spec', 'state') === 'Active' && textAt(set, 'spec', 'strategy', 'type') !== 'OnDelete',
-    )
+  return activeControlPlaneSets(read)
+    .filter((set) => textAt(set, 'spec', 'strategy', 'type') !== 'OnDelete')
     .filter((set) => conditionOf(set, 'Progressing')?.status === 'True')
     .map((set) => (integerAt(set, 'spec', 'replicas') ?? 0) - (integerAt(set, 'status', 'updatedReplicas') ?? 0))
     .reduce((sum, outdated) => sum + Math.max(1, outdated), 0);

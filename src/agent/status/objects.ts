@@ -2,6 +2,7 @@ import type { ObjectReport } from '../../contract/protocol.ts';
 import { describeRef } from '../../domain/cluster/kinds.ts';
 import { ownValue } from '../../domain/json/value.ts';
 import type { Cause } from '../../domain/kinds/agent-kind.ts';
+import { MAX_REPORTED_PATHS } from '../../domain/model/constants.ts';
 import { lingeringFields } from '../apply/compare.ts';
 import { formatField, otherManagers } from '../apply/fields.ts';
 import { type ApplyStep, isDone } from '../apply/plan.ts';
@@ -16,9 +17,7 @@ export interface ObjectStatus {
   drift?: Cause;
 }
 
-const MAX_PATHS = 20;
-
-const listed = (paths: string[]): string[] => paths.slice(0, MAX_PATHS).map((path) => shorten(path, 200));
+const listed = (paths: string[]): string[] => paths.slice(0, MAX_REPORTED_PATHS).map((path) => shorten(path, 200));
 
 function droppedFields(step: ApplyStep, snapshot: Snapshot, former: State['former']): Partial<ObjectReport> {
   const [previous, live] = [ownValue(former, describeRef(step.ref)), snapshot.object(step.ref)];

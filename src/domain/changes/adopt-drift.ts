@@ -4,7 +4,7 @@
 import type { ClusterDocument, KubeObject, Observed } from '../cluster/document.ts';
 import { groupKindOf, identityOf, isRemoval, objectsIn, withObjects } from '../cluster/object-list.ts';
 import { effectiveOf, type StoredCluster, type StoredRevision } from '../delivery/snapshot.ts';
-import { nameOf, partObserving, type ReportedObject } from '../evaluation/drift.ts';
+import { identityOfReported, nameOf, partObserving, type ReportedObject } from '../evaluation/drift.ts';
 import { variablesOf } from '../evaluation/secret-values.ts';
 import {
   fieldsOf,
@@ -18,7 +18,9 @@ import {
   valueAt,
 } from '../json/value.ts';
 import { isListed } from '../kinds/handling.ts';
+import { COPIED } from '../kinds/network/agent.ts';
 import { layOver } from '../kinds/network/merge.ts';
+import { indexed } from '../kinds/objects/cluster-objects.ts';
 import { withoutPath } from '../kinds/objects/paths.ts';
 import { withHandChanges } from './hand-changes.ts';
 
@@ -33,13 +35,6 @@ const CONFIDENTIAL = 'It can hold secrets, so the agent does not report its valu
 const HOLDS_VARIABLE =
   "The change holds a variable's value, which would no longer be hidden or follow the variable. Make it in the profile";
 const UNREPORTED = 'The agent does not report its values';
-
-/** The network operator copies these from the cluster Network, so that is where a change of them counts. */
-const COPIED = [
-  ['spec', 'clusterNetwork'],
-  ['spec', 'serviceNetwork'],
-  ['spec', 'defaultNetwork', 'type'],
-];
 
 /** The parts that are a ConfigMap, each with the field that names it. */
 const NAMED_BY = {
@@ -105,7 +100,7 @@ export function adoptedDrift(stored: StoredCluster, observed: Observed, differin
   const leftOut: AdoptedDrift['leftOut'] = [];
 
   for (const reported of differing) {
-    const identity = identityOf({ ...reported, metadata: { ...reported } });
+    const identity = identityOfReported(reported);
     const find = (list: KubeObject[]): KubeObject | undefined => list.find((each) => identityOf(each) === identity);
     const [ran, served] = [find(objects), find(stored.served.rendered.objects)];
     if (!ran) continue;
@@ -137,6 +132,7 @@ export function adoptedDrift(stored: StoredCluster, observed: Observed, differin
     if (!part || !observed[part]) leaveOut(UNREPORTED);
     else {
       const content = omit(ran, ['apiVersion', 'kind', 'metadata']);
+      // The network operator copies some fields from the cluster Network, so that is where a change of them counts.
       const isCopy = part === 'operatorNetwork' && effectiveOf(run).network?.spec;
       const change = changesTo(isCopy ? COPIED.reduce(withoutPath, content) : content, observed[part], stated[part]);
       if (change !== undefined) parts[part] = change;
@@ -147,7 +143,7 @@ export function adoptedDrift(stored: StoredCluster, observed: Observed, differin
 
 /** Unlike a merge patch, this keeps the nulls, since the own document needs them to remove what a profile gives. */
 export function withDriftPatch(own: ClusterDocument, patch: JsonObject): JsonObject {
-  const entries = new Map(objectsIn(own).map((entry) => [identityOf(entry), entry]));
+  const entries = indexed(objectsIn(own));
   for (const entry of objectsIn(patch)) {
     const below = isRemoval(entry) ? undefined : entries.get(identityOf(entry));
     entries.set(identityOf(entry), layOver(below ?? {}, entry) as KubeObject);

@@ -2,9 +2,7 @@
 // controller's list entry, so its report says which fields count, and the live object only gives their values.
 
 import { isObject, type JsonObject, ownValue, present, sameJson } from '../json/value.ts';
-
-/** An agent names no more fields of one object than this. */
-const MAX_REPORTED_PATHS = 20;
+import { MAX_REPORTED_PATHS } from '../model/constants.ts';
 
 /** One field in three places. */
 interface Sides {

@@ -74,10 +74,10 @@ const reportCounts = ({ row, served }: StoredCluster): boolean =>
 const isGone = ({ observed }: StoredCluster, after: RenderedDocument, object: KubeObject): boolean =>
   isListed(after.restore?.handling, object) && observed?.managedObjects?.[identityOf(object)]?.exists === false;
 
-/** The objects of `after` in which it asks for something new that the cluster lacks. */
-function stillToWrite(stored: StoredCluster, after: RenderedDocument): KubeObject[] {
+/** Tells of an object of `after` whether it asks for something new that the cluster lacks. */
+function isStillToWrite(stored: StoredCluster, after: RenderedDocument): (object: KubeObject) => boolean {
   const had = indexed(stored.served.rendered.objects);
-  return after.rendered.objects.filter((object) => !isMade(stored, after, had.get(identityOf(object)), object));
+  return (object) => !isMade(stored, after, had.get(identityOf(object)), object);
 }
 
 /** True where the step from the served revision to `after` leaves the agent nothing to change. */
@@ -88,7 +88,7 @@ export function isInPlace(stored: StoredCluster, after: RenderedDocument): boole
     TERMS.every((key) => sameJson(before[key], after.document[key])) &&
     !after.restore?.parts.length &&
     (after.restore?.objects ?? []).every((header) => isGone(stored, after, header)) &&
-    stillToWrite(stored, after).length === 0
+    !after.rendered.objects.some(isStillToWrite(stored, after))
   );
 }
 
@@ -100,7 +100,7 @@ export function servedWithFixes(stored: StoredCluster, after: RenderedDocument):
   const { row, observed = {} } = stored;
   if (!reportCounts(stored) || !(row.drifted || standsStill(stored)) || after.restore?.parts.length) return undefined;
   const before = renderedDocumentOf(stored.served);
-  const toWrite = indexed(stillToWrite(stored, after));
+  const toWrite = indexed(after.rendered.objects.filter(isStillToWrite(stored, after)));
   const open = [...toWrite.values()]
     .filter((object) => !isListed(after.rendered.handling, object))
     .flatMap((object) => partObserving(object, observed) ?? ['cloudConfig', 'trustBundle']);

@@ -1,7 +1,7 @@
 // Drift that the agent has not undone yet. Lifting what held its repair back can reboot nodes, and so has an impact.
 import type { KubeObject, Observed, RenderedDocument } from '../cluster/document.ts';
 import { identityOf, objectsIn } from '../cluster/object-list.ts';
-import { nameOf, type ReportedObject } from '../evaluation/drift.ts';
+import { identityOfReported, nameOf, type ReportedObject } from '../evaluation/drift.ts';
 import { impactOf } from '../evaluation/impact.ts';
 import type { Finding } from '../findings/finding.ts';
 import { fleetFinding } from '../findings/fleet-rules.ts';
@@ -97,7 +97,7 @@ export function driftToUndo({ served, newest }: StoredCluster, differing: readon
   const [before, after] = [indexed(served.rendered.objects), indexed(newest.rendered.objects)];
   return differing.flatMap((reported) => {
     const { paths = [] } = reported;
-    const identity = identityOf({ ...reported, metadata: { ...reported } });
+    const identity = identityOfReported(reported);
     const superseded = supersededPaths(paths, before.get(identity), after.get(identity));
     const left = paths.filter((path) => !superseded.includes(path));
     if (!after.has(identity) || (paths.length > 0 && left.length === 0)) return [];

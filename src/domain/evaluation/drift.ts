@@ -1,7 +1,7 @@
 // An agent names the fields that differ, and never their values. Those come from the revision and from what it observed.
 
 import { isOfKind, KINDS } from '../cluster/kinds.ts';
-import { groupKindOf } from '../cluster/object-list.ts';
+import { groupKindOf, identityOf } from '../cluster/object-list.ts';
 import { SOURCE_NAMESPACE } from '../cluster/refs.ts';
 import { isObject, textAt } from '../json/value.ts';
 import type { KubeObject, Observed } from '../model/objects.ts';
@@ -35,6 +35,9 @@ export function partObserving(
   if (name === textAt(observed.proxy, 'spec', 'trustedCA', 'name')) return 'trustBundle';
   return name === textAt(observed.infrastructure, 'spec', 'cloudConfig', 'name') ? 'cloudConfig' : undefined;
 }
+
+export const identityOfReported = (object: ReportedObject): string =>
+  identityOf({ ...object, metadata: { ...object } });
 
 export const nameOf = (object: ReportedObject): string =>
   `${groupKindOf(object)} ${object.namespace ? `${object.namespace}/` : ''}${object.name}`;

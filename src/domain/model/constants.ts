@@ -52,6 +52,9 @@ export type RolloutState = (typeof ROLLOUT_STATES)[number];
 export const MEMBER_STATES = ['pending', 'released', 'passed', 'failed', 'skipped', 'reverted'] as const;
 export type MemberState = (typeof MEMBER_STATES)[number];
 
+/** A report names no more differing fields of one object than this. */
+export const MAX_REPORTED_PATHS = 20;
+
 /** A report repeats this many of the latest repairs of drift, so that the hub hears of those that it missed. */
 export const MAX_UNDONE = 20;
 

@@ -10,7 +10,7 @@ export const PermitRequest = z
     revision: z.int32().min(0).describe('The one that the agent is about to write.'),
     digest: z.string().max(128).describe("That bundle's `digest`."),
     appliedRevision: z.int32().min(0).describe('The same as `revision` for a repair.'),
-    disrupts: z.boolean().describe('The revision may disrupt the nodes, apart from the `repairs`.'),
+    disrupts: z.boolean().describe('Writing the new revision may disrupt the nodes. False for a repair alone.'),
     repairs: z
       .array(
         z.object({

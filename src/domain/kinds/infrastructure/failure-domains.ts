@@ -32,12 +32,14 @@ export function domainsIn(infrastructure: unknown): Domains {
   return new Map(domains.map((domain) => [textAt(domain, 'name') ?? '', domain]));
 }
 
+export function activeControlPlaneSets(read: Read): JsonObject[] {
+  return objectsAt(read(CONTROL_PLANE_SETS), 'items').filter((set) => textAt(set, 'spec', 'state') === 'Active');
+}
+
 /** Undefined where the agent may not list the sets, or the cluster lacks their kind. */
 export function controlPlaneDomainsIn(read: Read): Observed['controlPlaneDomains'] {
-  const list = read(CONTROL_PLANE_SETS);
-  if (!list) return undefined;
-  return objectsAt(list, 'items')
-    .filter((set) => textAt(set, 'spec', 'state') === 'Active')
+  if (!read(CONTROL_PLANE_SETS)) return undefined;
+  return activeControlPlaneSets(read)
     .map((set) => objectAt(set, 'spec', 'template', 'machines_v1beta1_machine_openshift_io', FAILURE_DOMAINS))
     .flatMap((domains) => PLATFORM_KEYS.flatMap((key) => objectsAt(domains, key)))
     .flatMap((domain) => textAt(domain, 'name') ?? []);

@@ -10,7 +10,7 @@ import { ipsecMode, readSpec } from './spec.ts';
 const operators = ['network'];
 
 /** What the operator copies from the cluster Network. The cluster breaks without them. */
-const COPIED = [
+export const COPIED = [
   ['spec', 'clusterNetwork'],
   ['spec', 'serviceNetwork'],
   ['spec', 'defaultNetwork', 'type'],

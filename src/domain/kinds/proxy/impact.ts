@@ -86,12 +86,13 @@ function bundleReasons({ before, after: { document }, live, policy }: ImpactInpu
 
 function outstandingRanges({ before, after, live }: ImpactInput): ImpactReason[] {
   const ranges = rangesNotInProxy(live?.proxy, live?.network?.status);
+  if (ranges.length === 0) return [];
   const present = objectAt(before?.document, 'proxy', 'spec') ?? objectAt(live, 'proxy', 'spec');
   const isEdited = Object.entries(objectAt(after.document, 'proxy', 'spec') ?? {}).some(
     ([key, value]) => !sameJson(present?.[key], value),
   );
   const message = `The Proxy's noProxy has yet to get ${ranges.join(', ')}. Any edit of the Proxy brings that on, so ${REBOOT}.`;
-  return ranges.length > 0 && isEdited ? [reason('nodes-reboot', 'proxy.spec', message)] : [];
+  return isEdited ? [reason('nodes-reboot', 'proxy.spec', message)] : [];
 }
 
 /** The Proxy counts even where it is only observed, since the cluster's ranges feed it. */
