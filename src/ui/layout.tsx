@@ -4,6 +4,7 @@ import type { ContentfulStatusCode } from 'hono/utils/http-status';
 import type { UiContext, Visitor } from './context.ts';
 import { formatDate, formatSelector } from './format.ts';
 import { ADDRESSES, AUDIT, DOCS, HOME, PLANS, POLICIES, PROFILES, ROLLOUTS, SIGN_OUT, UPGRADE } from './links.ts';
+import { CurrentPage } from './parts/some.tsx';
 
 const SECTIONS = {
   Fleet: HOME,
@@ -81,7 +82,7 @@ export async function renderPage(c: UiContext, frame: Frame, content: Child): Pr
           </aside>
         )}
         <main id="main" class="wrap" tabindex={-1} data-live={frame.live && REFRESH_SECONDS[frame.live]}>
-          {content}
+          <CurrentPage.Provider value={{ path: c.req.path, query: c.req.query() }}>{content}</CurrentPage.Provider>
         </main>
         {visitor && (
           <footer id="live" class="live">

@@ -1,8 +1,9 @@
 // The pages behind the sign-in.
-import { CLUSTER_DEEDS } from './actions/cluster.tsx';
-import { deedPage } from './actions/deed.tsx';
-import { PLAN_DEEDS } from './actions/plan.tsx';
-import { ROLLOUT_DEEDS } from './actions/rollout.tsx';
+
+import { actionPage } from './actions/action.tsx';
+import { CLUSTER_ACTIONS } from './actions/cluster.tsx';
+import { PLAN_ACTIONS } from './actions/plan.tsx';
+import { ROLLOUT_ACTIONS } from './actions/rollout.tsx';
 import type { UiContext } from './context.ts';
 import { ADDRESSES, AUDIT, HOME, PLANS, POLICIES, PROFILES, ROLLOUTS, UPGRADE } from './links.ts';
 import { addressesPage, domainPage } from './pages/addresses.tsx';
@@ -24,9 +25,9 @@ const [CLUSTER, ROLLOUT, PLAN] = [`${HOME}/clusters/:cluster`, `${ROLLOUTS}/:rol
 
 /** These take a POST too. */
 export const FORMS: Routes = {
-  [`${CLUSTER}/do/:verb`]: deedPage(CLUSTER_DEEDS),
-  [`${ROLLOUT}/do/:verb`]: deedPage(ROLLOUT_DEEDS),
-  [`${PLAN}/do/:verb`]: deedPage(PLAN_DEEDS),
+  [`${CLUSTER}/do/:verb`]: actionPage(CLUSTER_ACTIONS),
+  [`${ROLLOUT}/do/:verb`]: actionPage(ROLLOUT_ACTIONS),
+  [`${PLAN}/do/:verb`]: actionPage(PLAN_ACTIONS),
 };
 
 export const PAGES: Routes = {

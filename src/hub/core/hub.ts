@@ -8,6 +8,12 @@ import { onePerTurn } from './yield.ts';
 
 export type Logger = Record<'info' | 'warn' | 'error', (fields: object, message: string) => void>;
 
+/**
+ * A command's dry run stores nothing, is refused as the command would be, and says what the command would do. `check`
+ * only looks for a refusal, and is cheap enough for a page to ask before it offers a button.
+ */
+export type DryRun = boolean | 'check';
+
 /** What a runtime provides. */
 export interface Runtime {
   store: Store;

@@ -13,7 +13,7 @@ import { Drift, Findings, ImpactReasons } from '../parts/changes.tsx';
 import { dryRunOf, OutstandingMoves } from '../parts/preview.tsx';
 import { ImpactBadges } from '../parts/status.tsx';
 import { readName, readQuery, wholeNumber } from '../query.ts';
-import type { Deeds } from './deed.tsx';
+import type { Deeds } from './action.tsx';
 
 export interface TendedCluster extends Pick<Cluster, 'name' | 'revision'> {
   status: ClusterStatus;
@@ -62,7 +62,7 @@ async function rollingBack(
   ];
 }
 
-export const CLUSTER_DEEDS: Deeds<TendedCluster> = {
+export const CLUSTER_ACTIONS: Deeds<TendedCluster> = {
   section: 'Fleet',
   async load(c) {
     const [{ hub }, { caller }, name] = [c.env, c.var.visitor, readName(c, 'cluster')];

@@ -8,7 +8,7 @@ import { Card } from '../parts/blocks.tsx';
 import { Reach } from '../parts/changes.tsx';
 import { lacksApprovals } from '../parts/status.tsx';
 import { readName } from '../query.ts';
-import type { Deeds } from './deed.tsx';
+import type { Deeds } from './action.tsx';
 
 const outcome = (plan: Plan, text: string): Child => (
   <Card title="What happens">
@@ -17,7 +17,7 @@ const outcome = (plan: Plan, text: string): Child => (
   </Card>
 );
 
-export const PLAN_DEEDS: Deeds<Plan> = {
+export const PLAN_ACTIONS: Deeds<Plan> = {
   section: 'Plans',
   load: (c) => getPlan(c.env.hub, c.var.visitor.caller, readName(c, 'plan')),
   title: ({ id }) => `Plan ${id}`,

@@ -10,7 +10,7 @@ import { Card, Facts } from '../parts/blocks.tsx';
 import { dryRunOf } from '../parts/preview.tsx';
 import { isOpen, profileNames, RolloutImpact } from '../parts/waves.tsx';
 import { readName } from '../query.ts';
-import type { Deeds } from './deed.tsx';
+import type { Deeds } from './action.tsx';
 
 export type SteeredRollout = Rollout & { isNewest: boolean };
 
@@ -37,7 +37,7 @@ function canGoBack({ state, undo, supersededBy, isNewest }: SteeredRollout): boo
   return state === 'completed' ? isNewest : state === 'running' || state === 'paused' || state === 'aborted';
 }
 
-export const ROLLOUT_DEEDS: Deeds<SteeredRollout> = {
+export const ROLLOUT_ACTIONS: Deeds<SteeredRollout> = {
   section: 'Rollouts',
   async load(c) {
     const [{ hub }, { caller }] = [c.env, c.var.visitor];

@@ -5,8 +5,8 @@ import { POOLS_PAUSED } from '../../domain/model/constants.ts';
 import type { Capacity } from '../../domain/model/verdict.ts';
 import { getAddresses } from '../../hub/addresses/claims.ts';
 import { getEffective } from '../../hub/clusters/read.ts';
-import { CLUSTER_DEEDS } from '../actions/cluster.tsx';
-import { offer } from '../actions/deed.tsx';
+import { offer } from '../actions/action.tsx';
+import { CLUSTER_ACTIONS } from '../actions/cluster.tsx';
 import { formatAddresses } from '../format.ts';
 import { AUDIT, clusterLink, profileLink, withQuery } from '../links.ts';
 import { describeClaim, RangeLink } from '../map/claims.tsx';
@@ -155,7 +155,7 @@ const Report: FC<{ status: ClusterStatus }> = ({ status: { lastReport, condition
 export const clusterPage = clusterTab('Overview', async (c, cluster) => {
   const [{ hub }, { caller }, { name }] = [c.env, c.var.visitor, cluster];
   const [tended, effective, claims] = await Promise.all([
-    CLUSTER_DEEDS.load(c),
+    CLUSTER_ACTIONS.load(c),
     getEffective(hub, caller, name),
     getAddresses(hub, caller, { cluster: name, limit: MOST_RANGES }),
   ]);
@@ -170,7 +170,7 @@ export const clusterPage = clusterTab('Overview', async (c, cluster) => {
         </div>
       )}
       <Drift title={status.lastReport ? 'Drift, as last reported' : 'Drift'} fields={status.drift} />
-      {offer(c, CLUSTER_DEEDS, tended)}
+      {await offer(c, CLUSTER_ACTIONS, tended)}
       <div id="overview" class="with-aside broad">
         <div class="stack">
           {status.appliedRevision !== null && <Report status={status} />}

@@ -3,8 +3,8 @@ import { z } from 'zod';
 import { PLAN_STATES, type Plan, type PlanChange, type PlanHeader } from '../../contract/index.ts';
 import { disruptionWords } from '../../domain/text/disruption.ts';
 import { getPlans } from '../../hub/plans/read.ts';
-import { offer } from '../actions/deed.tsx';
-import { PLAN_DEEDS } from '../actions/plan.tsx';
+import { offer } from '../actions/action.tsx';
+import { PLAN_ACTIONS } from '../actions/plan.tsx';
 import type { UiContext } from '../context.ts';
 import { inWords, plural } from '../format.ts';
 import { respond } from '../layout.tsx';
@@ -118,7 +118,7 @@ const Details: FC<{ plan: Plan }> = ({ plan }) => (
 );
 
 export async function planPage(c: UiContext): Promise<Response> {
-  const plan = await PLAN_DEEDS.load(c);
+  const plan = await PLAN_ACTIONS.load(c);
   const changes = plan.changes.filter(({ action }) => action !== 'none');
   const absentAfter = plan.state === 'applied' ? 'delete' : 'create';
   const unborn = new Set(
@@ -142,7 +142,7 @@ export async function planPage(c: UiContext): Promise<Response> {
         {plan.reason && <bdi>{plan.reason}</bdi>}
       </Heading>
       {standingOf(plan)}
-      {offer(c, PLAN_DEEDS, plan)}
+      {await offer(c, PLAN_ACTIONS, plan)}
       <div id="review" class="with-aside broad">
         <div class="stack">
           <Card title="Impact">

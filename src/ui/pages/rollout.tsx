@@ -12,8 +12,8 @@ import { countOf, profilesInOrder, shownWaves } from '../../domain/delivery/prog
 import { dnsLabel } from '../../domain/schema/values.ts';
 import { getRolloutChange } from '../../hub/rollouts/preview.ts';
 import { getRolloutMembers } from '../../hub/rollouts/read.ts';
-import { offer } from '../actions/deed.tsx';
-import { ROLLOUT_DEEDS } from '../actions/rollout.tsx';
+import { offer } from '../actions/action.tsx';
+import { ROLLOUT_ACTIONS } from '../actions/rollout.tsx';
 import type { UiContext } from '../context.ts';
 import { formatSeconds, inWords, plural, withDates } from '../format.ts';
 import { respond } from '../layout.tsx';
@@ -126,7 +126,7 @@ export async function rolloutPage(c: UiContext): Promise<Response> {
     state: z.enum(MEMBER_STATES),
     cursor: dnsLabel,
   });
-  const rollout = await ROLLOUT_DEEDS.load(c);
+  const rollout = await ROLLOUT_ACTIONS.load(c);
   const { id, profile, profileRevision: revision } = rollout;
   const members = (query: Parameters<typeof getRolloutMembers>[3]): Promise<Page<RolloutMember>> =>
     getRolloutMembers(hub, caller, id, query);
@@ -190,7 +190,7 @@ export async function rolloutPage(c: UiContext): Promise<Response> {
         · rollout <code>{id}</code> · <a href={withQuery(AUDIT, { kind: 'rollout', name: id })}>Audit events</a>
       </Heading>
       {standing && <div id="standing">{standing}</div>}
-      {offer(c, ROLLOUT_DEEDS, rollout)}
+      {await offer(c, ROLLOUT_ACTIONS, rollout)}
       <Summary rollout={rollout} />
       {await (wave || state ? list() : waves())}
       <TheChange change={await getRolloutChange(hub, caller, id)} />

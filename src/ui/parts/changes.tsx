@@ -8,6 +8,7 @@ import { plural } from '../format.ts';
 import { clusterLink } from '../links.ts';
 import { Card, Entry, Facts } from './blocks.tsx';
 import { FieldPath, TextDiff } from './code.tsx';
+import { Some } from './some.tsx';
 import { ImpactBadges } from './status.tsx';
 
 const MOST_CHANGES = 200;
@@ -32,8 +33,12 @@ const ValueDiff: FC<Change> = ({ path, before, after }) => {
 
 /** Goes in a card. */
 export const Changes: FC<{ diff: Change[] }> = ({ diff }) => (
-  <>
-    {diff.slice(0, MOST_CHANGES).map((change) => (
+  <Some
+    items={diff}
+    most={MOST_CHANGES}
+    noun="more change"
+    entries
+    each={(change) => (
       <div class="change">
         <h3>
           <FieldPath path={change.path || 'The whole document'} />
@@ -41,11 +46,8 @@ export const Changes: FC<{ diff: Change[] }> = ({ diff }) => (
         </h3>
         <ValueDiff {...change} />
       </div>
-    ))}
-    {diff.length > MOST_CHANGES && (
-      <p class="entry muted">{plural(diff.length - MOST_CHANGES, 'more change')} left out. The API lists them all.</p>
     )}
-  </>
+  />
 );
 
 const Side: FC<{ title: string; value: unknown; absent: string }> = ({ title, value, absent }) => (
@@ -95,10 +97,11 @@ export const ImpactReasons: FC<Pick<Impact, 'reasons' | 'procedure'>> = ({ reaso
 /** `unborn` are those that do not exist yet, and so have no page. */
 export const ClusterNames: FC<{ names: string[]; unborn?: ReadonlySet<string> }> = ({ names, unborn }) => (
   <span class="chips">
-    {names
-      .slice(0, MOST_NAMES)
-      .map((name) => (unborn?.has(name) ? <span>{name}</span> : <a href={clusterLink(name)}>{name}</a>))}
-    {names.length > MOST_NAMES && <span class="muted">and {plural(names.length - MOST_NAMES, 'other')}</span>}
+    <Some
+      items={names}
+      most={MOST_NAMES}
+      each={(name) => (unborn?.has(name) ? <span>{name}</span> : <a href={clusterLink(name)}>{name}</a>)}
+    />
   </span>
 );
 

@@ -1,6 +1,6 @@
 import type { Child, FC } from 'hono/jsx';
 import { diffHunks, linesOf } from '../../domain/text/line-diff.ts';
-import { plural } from '../format.ts';
+import { useSome } from './some.tsx';
 
 const MAX_DIFF_LINES = 2000;
 
@@ -54,10 +54,11 @@ const ROW_STYLES: Record<string, string> = { '+': 'added', '-': 'removed', '@': 
 
 export const TextDiff: FC<{ before: string; after: string }> = ({ before, after }) => {
   const lines = diffText(before, after);
+  const { shown, rest } = useSome(lines, MAX_DIFF_LINES, 'more line');
   return (
     <div class="scroll">
       <table class="diff">
-        {lines.slice(0, MAX_DIFF_LINES).map(({ sign, text, before, after }) => (
+        {shown.map(({ sign, text, before, after }) => (
           <tr class={ROW_STYLES[sign]}>
             <td class="line">{before}</td>
             <td class="line">{after}</td>
@@ -66,9 +67,7 @@ export const TextDiff: FC<{ before: string; after: string }> = ({ before, after 
           </tr>
         ))}
       </table>
-      {lines.length > MAX_DIFF_LINES && (
-        <p class="pad muted">{plural(lines.length - MAX_DIFF_LINES, 'more line')} left out. The API has both texts.</p>
-      )}
+      {rest && <p class="pad">{rest}</p>}
     </div>
   );
 };

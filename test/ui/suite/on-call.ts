@@ -124,7 +124,7 @@ export function onCall(shared) {
       await expect.poll(() => show(`/ui/rollouts/${id}`)).toContain('Completed');
       expect(await act('Roll back')).toMatch(/Changes\s+1 cluster.*gate-a.*logLevel.*Debug/s);
       expect(await texts('h1')).toEqual(['Deletion of gated']);
-      expect(await texts('#deeds a')).not.toContain('Roll back…');
+      expect(await texts('#actions a')).not.toContain('Roll back…');
     });
 
     test('shows all that a rollout brings, and rolls it back after an abort', async () => {
@@ -132,7 +132,7 @@ export function onCall(shared) {
       const first = await startRollout(hub, 'both-rate', 'team=both');
       await hub.api('POST', `/v1/rollouts/${first}/abort`);
       await page.goto(`/ui/rollouts/${first}`);
-      expect(await texts('#deeds a')).toEqual(['Roll back…']);
+      expect(await texts('#actions a')).toEqual(['Roll back…']);
 
       const { selector, config, rollout: waves } = await hub.api('GET', '/v1/profiles/both-rate');
       const debug = { operatorNetwork: { spec: { logLevel: 'Debug' } } };
@@ -143,7 +143,7 @@ export function onCall(shared) {
       const plan = await hub.api('POST', '/v1/plans', { documents });
       const { id } = (await hub.api('POST', `/v1/plans/${plan.id}/apply`, {})).changes[0].rollout;
       await page.goto(`/ui/rollouts/${first}`);
-      expect(await texts('#deeds a')).toEqual([]);
+      expect(await texts('#actions a')).toEqual([]);
       expect(await show('/ui/rollouts?profile=both-log')).toContain('both-rate, both-log');
       await page.goto(`/ui/rollouts/${id}`);
       expect(await texts('h1')).toEqual(['Rollout of both-rate, both-log']);
@@ -241,7 +241,7 @@ export function onCall(shared) {
       await page.goto('/ui/clusters/own');
       expect(await act('Roll back')).toContain('its own document of revision 1');
       expect(await hub.api('GET', '/v1/clusters/own')).toMatchObject({ revision: 4, ...auditRate(10) });
-      expect(await texts('#deeds a')).not.toContain('Roll back…');
+      expect(await texts('#actions a')).not.toContain('Roll back…');
     });
 
     test("confirms a migration's step", async () => {
@@ -267,7 +267,7 @@ export function onCall(shared) {
     test('gives a viewer the command, and takes no form from a viewer, without a reason or from elsewhere', async () => {
       await put('guarded', { release: '4.20' });
       await viewer.goto('/ui/clusters/guarded');
-      expect(await reading(viewer).texts('#commands li, #deeds')).toEqual([
+      expect(await reading(viewer).texts('#commands li, #actions')).toEqual([
         'Hold the cluster fleetconf hold guarded --reason TEXT',
       ]);
 

@@ -48,7 +48,7 @@ export function offer<Subject>(c: UiContext, { byVerb, link }: Deeds<Subject>, s
   const others = offered.filter((each) => !allowed.includes(each));
   return [
     allowed.length > 0 && (
-      <nav id="deeds" class="deeds" aria-label="Actions">
+      <nav id="actions" class="actions" aria-label="Actions">
         {allowed.map(([verb, { label, grave }]) => (
           <a id={`do-${verb}`} class={grave ? 'button grave' : 'button'} href={`${link(subject)}/do/${verb}`}>
             {label}…
@@ -131,7 +131,7 @@ async function confirmation<Subject>(
 }
 
 /** Serves `…/do/VERB`: a GET asks, and a POST acts. */
-export function deedPage<Subject>(deeds: Deeds<Subject>): (c: UiContext) => Promise<Response> {
+export function actionPage<Subject>(deeds: Deeds<Subject>): (c: UiContext) => Promise<Response> {
   return async (c) => {
     const deed = ownValue(deeds.byVerb, c.req.param('verb') ?? '');
     if (!deed) throw new HubError('not-found', 'There is no such action');
