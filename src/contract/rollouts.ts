@@ -32,6 +32,9 @@ export const Rollout = z
     profiles: z.array(z.string()).describe('All that it brings, also from the rollouts that it superseded.'),
     undo: z.boolean().describe('It takes an earlier change back, so rolling it back changes nothing.'),
     state: z.enum(ROLLOUT_STATES),
+    direction: z
+      .enum(['forward', 'back'])
+      .describe('`back` from the start of its rollback, also once that is paused or aborted. An undo goes `forward`.'),
     reason: z.string().nullable().describe('Why it paused, turned back or ended.'),
     waitingFor: z.string().nullable().describe('What keeps it from moving on, while it runs or rolls back.'),
     stuck: z.boolean().describe('It paused over a failure, or nothing but a person or a deadline will move it on.'),

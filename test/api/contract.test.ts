@@ -23,7 +23,7 @@ describe('the check of replies', () => {
     const progress = { state: 'completed', reason: null, currentWave: 0, waves: [], createdAt: time, updatedAt: time };
     const outlook = { waitingFor: null, stuck: false, secondsLeft: null, supersededBy: null, awaitsApproval: null };
     const change = { profile: 'a', profiles: ['a'], profileRevision: 1, undo: false, deletes: false, impact: null };
-    const body = { id: '1', policy: null, ...change, ...progress, ...outlook };
+    const body = { id: '1', policy: null, direction: 'forward', ...change, ...progress, ...outlook };
     const headers = new Headers({ 'content-type': 'application/json' });
     expect(faultOf('GET', '/v1/rollouts/1', { status: 200, headers, body })).toBeUndefined();
   });

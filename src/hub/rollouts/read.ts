@@ -72,6 +72,7 @@ function toRollout(row: RolloutRow, { groups, ...outlook }: Outlook, deletes: bo
       profileRevision: profiles[profile] ?? 0,
       profiles: Object.keys(profiles).sort(),
       undo: row.isUndo,
+      direction: goesBack(row) ? 'back' : 'forward',
     },
     ...{ state, reason, ...outlook, currentWave, awaitsApproval: awaitedWave(row), policy, waves },
     ...{ deletes, impact, supersededBy, createdAt, updatedAt },
