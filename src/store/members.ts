@@ -103,12 +103,17 @@ export async function restartWaits(tx: Db, of: { rolloutId: string } | { cluster
 /** The moves that a freeze or a disruption limit holds. */
 export const IS_HELD_BY_POLICY = sql`${members.wait}->>'held' in ('freeze', 'disruption-limit')`;
 
-/** Has the moves that a policy may have held drafted again. */
+/** Has the moves that a policy may have held drafted again. A freeze also decides which opening of a window counts. */
 export async function forgetPolicyWaits(tx: Db, rolloutIds: readonly string[]): Promise<void> {
   await tx
     .update(members)
     .set({ wait: sql`null` })
-    .where(and(isOneOf(members.rolloutId, rolloutIds), IS_HELD_BY_POLICY));
+    .where(
+      and(
+        isOneOf(members.rolloutId, rolloutIds),
+        sql`(${IS_HELD_BY_POLICY} or ${members.wait}->>'held' = 'maintenance-window')`,
+      ),
+    );
 }
 
 /**

@@ -1,7 +1,8 @@
 import { expect, test } from 'vitest';
 import { PolicyRequest } from '../../src/contract/index.ts';
+import { clockWait } from '../../src/domain/delivery/clock-wait.ts';
 import { onlyStops, weakens } from '../../src/domain/policies/approvals.ts';
-import { freezesAt } from '../../src/domain/policies/freezes.ts';
+import { freezesFrom } from '../../src/domain/policies/freezes.ts';
 import { breachesOf } from '../../src/domain/policies/require.ts';
 import { checkFields } from '../../src/domain/requests/fields.ts';
 
@@ -43,8 +44,42 @@ test.each([
 
 test('a freeze includes its start and not its end, and runs on through those that touch it', () => {
   const policies = [{ name: 'p', selector: '', freezes: [freeze(14, 16), freeze(12, 14), freeze(17, 18)] }];
-  const ends = [11, 12, 15, 16, 17].map((n) => freezesAt(policies, new Date(day(n)))[0]?.until.slice(8, 10));
+  const ends = [11, 12, 15, 16, 17].map((n) => freezesFrom(policies, day(n)).at(-1)?.until.slice(8, 10));
   expect(ends).toEqual([undefined, '16', '16', undefined, '18']);
+});
+
+const NIGHTLY = { start: '02:00', end: '04:00', timeZone: 'UTC' };
+const between = (from, to) => ({ from: `2027-03-${from}:00:00Z`, to: `2027-03-${to}:00:00Z`, reason: 'Peak' });
+
+test.each([
+  ['overlap', [freeze(10, 12)], [freeze(11, 14)], undefined, 'freeze', '14T00'],
+  ['touch', [freeze(10, 12)], [freeze(12, 14)], undefined, 'freeze', '14T00'],
+  ['take turns', [freeze(10, 12), freeze(13, 16)], [freeze(12, 14), freeze(15, 18)], undefined, 'freeze', '18T00'],
+  ['leave a gap', [freeze(10, 12)], [freeze(13, 14)], undefined, 'freeze', '12T00'],
+  ['end while the window is closed', [freeze(10, 12)], [], NIGHTLY, 'freeze', '12T02'],
+  ['end while it is open', [between('10T00', '12T03')], [], NIGHTLY, 'freeze', '12T03'],
+  ['leave a gap without an opening', [freeze(10, 12)], [between('12T01', '14T05')], NIGHTLY, 'freeze', '15T02'],
+  [
+    'begin before the window opens',
+    [freeze(11, 13)],
+    [between('13T02', '13T04')],
+    NIGHTLY,
+    'maintenance-window',
+    '14T02',
+  ],
+  ['begin after it has opened', [between('11T03', '13T00')], [], NIGHTLY, 'maintenance-window', '11T02'],
+])('a wait at noon on the 10th has its real end where freezes %s', (_, ofA, ofB, window, held, end) => {
+  const policies = [ofA, ofB].map((freezes, i) => ({ name: 'ab'[i], selector: '', freezes }));
+  const until = `2027-03-${end}:00:00.000Z`;
+  const wait = clockWait(policies, window, '2027-03-10T12:00:00.000Z');
+  expect(wait).toMatchObject({ held, until, message: expect.stringContaining(until) });
+  expect(clockWait(policies, window, until)).toBeUndefined();
+});
+
+test('no window is looked for past a freeze until the end of 9999', () => {
+  const to = '9999-12-31T23:59:59.000Z';
+  const policies = [{ name: 'p', selector: '', freezes: [{ from: day(10), to, reason: 'Until further notice' }] }];
+  expect(clockWait(policies, NIGHTLY, day(11))?.until).toBe(to);
 });
 
 test.each([

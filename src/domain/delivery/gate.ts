@@ -2,15 +2,15 @@
 // its nodes now.
 
 import type { Labels } from '../cluster/document.ts';
-import { type MaintenanceWindow, nextOpening } from '../cluster/window.ts';
+import type { MaintenanceWindow } from '../cluster/window.ts';
 import { describeNeed, hasFeature, SEES_POOLS } from '../kinds/agent-support.ts';
 import { TAKES_OBJECTS } from '../kinds/grants.ts';
 import { disruptsNodes } from '../model/constants.ts';
 import type { EmergencyHold, NamedPolicy } from '../model/policies.ts';
-import { type ActiveFreeze, freezesAt } from '../policies/freezes.ts';
 import { applies } from '../policies/selection.ts';
 import { includesRollout, type StoredRollout } from '../profiles/catalog.ts';
 import { busyWait } from './busy.ts';
+import { clockWait } from './clock-wait.ts';
 import type { DisruptionLimits } from './limits.ts';
 import { isMisjudged, isSilent } from './reports.ts';
 import type { Delivery } from './snapshot.ts';
@@ -73,8 +73,8 @@ export class Gate {
   readonly heardSince: string;
   readonly rules: Rules;
   readonly limits: DisruptionLimits;
-  readonly #freezes: ActiveFreeze[];
-  readonly #openings = new Map<string, string>();
+  /** By policies and window, which many clusters share. */
+  readonly #clockWaits = new Map<string, Wait | undefined>();
 
   constructor(rules: Rules, limits: DisruptionLimits, now: Date) {
     this.now = now.toISOString();
@@ -82,7 +82,6 @@ export class Gate {
     // An outage counts even before a heartbeat has recorded it.
     this.rules = { ...rules, uptime: rules.uptime && heartbeat(rules.uptime, now, 0) };
     this.limits = limits;
-    this.#freezes = freezesAt(rules.policies, now);
   }
 
   /**
@@ -103,45 +102,46 @@ export class Gate {
     if (unready || candidate.inPlace) return unready;
 
     const labels = [cluster.labels, candidate.formerLabels];
-    const frozen = candidate.urgent || ofProcedure?.urgent ? undefined : this.#freezeWait(labels);
-    if (frozen || !disruptsNodes(candidate.effect)) return frozen;
+    const disrupts = disruptsNodes(candidate.effect);
+    const window = disrupts && !candidate.atOnce ? candidate.window : undefined;
+    const byClock = this.#clockWait(candidate.urgent || ofProcedure?.urgent ? [] : labels, window);
+    if (byClock?.held === 'freeze' || !disrupts) return byClock;
     const busy = busyWait(cluster.busy, candidate.mayFix);
     if (busy || candidate.atOnce) return busy;
-    return (
-      this.windowWait(candidate.window) ??
-      this.limits.waitOf(cluster, labels, isSilent(cluster, this.heardSince), waveLimit)
-    );
+    return byClock ?? this.limits.waitOf(cluster, labels, isSilent(cluster, this.heardSince), waveLimit);
   }
 
   /**
    * What holds back a disruption that no served revision was counted for, such as a repair. `passes` are those of the
-   * revision that the agent applies with it. The agent itself keeps to the window.
+   * revision that the agent applies with it. The agent itself keeps to its `window`, which here only prolongs a freeze.
    */
-  permitWait(cluster: FleetCluster, passes: Pick<Delivery, 'urgent' | 'atOnce'> = {}): Wait | undefined {
+  permitWait(
+    cluster: FleetCluster,
+    window: MaintenanceWindow | undefined,
+    passes: Pick<Delivery, 'urgent' | 'atOnce'> = {},
+  ): Wait | undefined {
     const labels = [cluster.labels];
-    return (
-      (passes.urgent ? undefined : this.#freezeWait(labels)) ??
-      busyWait(cluster.busy, true) ??
-      (passes.atOnce ? undefined : this.limits.waitOf(cluster, labels, false))
-    );
+    const byClock = this.#clockWait(passes.urgent ? [] : labels, passes.atOnce ? undefined : window);
+    if (byClock?.held === 'freeze') return byClock;
+    return busyWait(cluster.busy, true) ?? (passes.atOnce ? undefined : this.limits.waitOf(cluster, labels, false));
   }
 
-  #freezeWait(labels: readonly Labels[]): Wait | undefined {
-    const freeze = this.#freezes.find(({ policy }) => applies(policy, labels));
-    if (!freeze) return undefined;
-    const { policy, reason, until } = freeze;
-    const message = `It is frozen until ${until} by policy ${policy.name}: ${reason}`;
-    return { held: 'freeze', message, endsBy: 'itself', until };
+  /** All that a disruptive repair will wait for, in the hub and in the agent. */
+  repairWait(cluster: FleetCluster, window: MaintenanceWindow | undefined): Wait | undefined {
+    return this.permitWait(cluster, window) ?? this.#clockWait([cluster.labels], window);
   }
 
+  /** For a revision that has been served, which no freeze recalls. */
   windowWait(window: MaintenanceWindow | undefined): Wait | undefined {
-    if (!window) return undefined;
-    const key = JSON.stringify(window);
-    const until = this.#openings.get(key) ?? nextOpening(window, new Date(this.now)).toISOString();
-    this.#openings.set(key, until);
-    if (until <= this.now) return undefined;
-    const message = `It waits for its maintenance window, which opens at ${until}`;
-    return { held: 'maintenance-window', message, endsBy: 'itself', until };
+    return this.#clockWait([], window);
+  }
+
+  /** The freezes are those of the policies that select any of `labels`. */
+  #clockWait(labels: readonly Labels[], window: MaintenanceWindow | undefined): Wait | undefined {
+    const policies = this.rules.policies.filter((policy) => policy.freezes?.length && applies(policy, labels));
+    const key = JSON.stringify([policies.map(({ name }) => name), window]);
+    if (!this.#clockWaits.has(key)) this.#clockWaits.set(key, clockWait(policies, window, this.now));
+    return this.#clockWaits.get(key);
   }
 
   /** The unsettled rollout that answers for the cluster's procedure. */

@@ -72,7 +72,7 @@ export function decidePermit(
   const isCounted = isNew && earlier?.reboots && !earlier.permittedAt && earlier.revision > request.appliedRevision;
   const wait = isCounted
     ? busyWait(cluster.busy, earlier.mayFix)
-    : gate.permitWait(cluster, isNew ? delivery : undefined);
+    : gate.permitWait(cluster, delivery?.maintenanceWindow, isNew ? delivery : undefined);
   if (wait) return { permit: { kept, ...refusal(wait) } };
   const permit = { kept, grantedAt: gate.now };
   if (isCounted) return { permit };

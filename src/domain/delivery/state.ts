@@ -43,6 +43,8 @@ export interface Wait {
   message: string;
   endsBy: 'itself' | 'deadline' | 'person';
   until?: string;
+  /** Where a closed window follows a freeze: the end of the freeze, from which `held` is out of date. */
+  changesAt?: string;
   /** The disruption limit that is full. */
   limit?: string;
   /** Of `agent-outdated`: the candidate's. */

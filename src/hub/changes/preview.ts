@@ -87,7 +87,7 @@ export class Previewer {
           : gateWithoutLimits(this.#hub, rules);
         const repairWait = (): Wait | undefined =>
           impact !== ofRevision && disruptsNodes(impact.effect)
-            ? (gate.permitWait(row) ?? gate.windowWait(stored.newest.delivery.maintenanceWindow))
+            ? gate.repairWait(row, stored.newest.delivery.maintenanceWindow)
             : undefined;
         const wait = (candidate && gate.serve(row, candidate).wait) ?? repairWait();
         const diff = diffRendered(renderedDocumentOf(stored.served), renderedDocumentOf(stored.newest), true);

@@ -65,7 +65,8 @@ const WHILE_HELD: Record<Exclude<Hold, 'emergency-hold'>, string> = {
   'maintenance-window':
     'It goes out when the window opens. To send it sooner, change the window. An admin can send a rollback at once, with --now.',
   'disruption-limit': 'It goes out in its turn. If another cluster never finishes, accept its failure.',
-  freeze: 'It goes out when the freeze ends. In an emergency, an admin can apply it with --break-glass.',
+  freeze:
+    'It goes out once no freeze holds it, and its window is open if it needs one. In an emergency, an admin can apply it with --break-glass.',
   wave: 'It goes out when its rollout reaches it. If that was aborted or rolled back, apply with --restart, or revert the edit.',
   unreviewed: 'Review what the rollout would now bring, with `fleetconf rollout resume --replan`.',
   'cluster-busy':

@@ -1,5 +1,6 @@
 // Moves one batch of a rollout's clusters forward or back, through the write path.
 
+import { nextLookAt } from '../../domain/delivery/clock-wait.ts';
 import type { Gate } from '../../domain/delivery/gate.ts';
 import { failed, waitBeforeMove } from '../../domain/delivery/judge.ts';
 import type { Batch } from '../../domain/delivery/rollout.ts';
@@ -77,7 +78,7 @@ export async function moveClusters(step: RolloutStep, batch: Batch): Promise<boo
   const unmoved = members.flatMap(([member, before]) => {
     const [refusal, wait] = [refused.get(member.cluster), before ?? planned.get(member.cluster)?.wait];
     if (refusal) return failed(member, `It refuses the change. ${explain(refusal)}`);
-    return wait && !sameJson(wait, member.wait) ? { ...member, wait, lookAt: wait.until ?? null } : [];
+    return wait && !sameJson(wait, member.wait) ? { ...member, wait, lookAt: nextLookAt(wait) ?? null } : [];
   });
   await saveProgress(tx, unmoved);
   return committed.length + unmoved.length > 0;

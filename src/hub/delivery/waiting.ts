@@ -1,4 +1,5 @@
 // A step for the clusters that no rollout moves: it serves revisions that waited, and drafts procedures' next steps.
+import { nextLookAt } from '../../domain/delivery/clock-wait.ts';
 import { type Gate, servingOf } from '../../domain/delivery/gate.ts';
 import { isDue } from '../../domain/delivery/procedure.ts';
 import type { FleetCluster, Serving } from '../../domain/delivery/state.ts';
@@ -83,6 +84,6 @@ export async function stepWaiting(hub: Hub, tx: Db, catalog: Catalog): Promise<S
   }
   const due = others.filter(isDue).map(({ name }) => name);
   if (due.length > 0) await advanceProcedures(hub, tx, catalog, due);
-  const [wakeAt = null] = others.flatMap(({ wait }) => wait?.until ?? []).sort();
+  const [wakeAt = null] = others.flatMap(({ wait }) => nextLookAt(wait) ?? []).sort();
   return { hasMore: due.length > 0, wakeAt: others.length + awaited.length > 0 ? wakeAt : undefined };
 }
