@@ -34,7 +34,7 @@ export const Rollout = z
     state: z.enum(ROLLOUT_STATES),
     direction: z
       .enum(['forward', 'back'])
-      .describe('`back` from the start of its rollback, also once that is paused or aborted. An undo goes `forward`.'),
+      .describe('The way that it goes, will go when resumed, or went last. An undo goes `forward`.'),
     reason: z.string().nullable().describe('Why it paused, turned back or ended.'),
     waitingFor: z.string().nullable().describe('What keeps it from moving on, while it runs or rolls back.'),
     stuck: z.boolean().describe('It paused over a failure, or nothing but a person or a deadline will move it on.'),

@@ -137,8 +137,7 @@ function decideForward(situation: Situation): Decision {
   if (failed.length > maxFailures) {
     const reason = `${describeFailures(failed)}, and maxFailures is ${maxFailures}`;
     // Taking an undo back would deploy the change that someone has just rejected.
-    if (onFailure === 'pause' || rollout.isUndo) return pause(reason);
-    return { change: { state: 'rolling-back', reason, resumesBackward: true } };
+    return onFailure === 'rollback' && !rollout.isUndo ? { change: { state: 'rolling-back', reason } } : pause(reason);
   }
 
   const wave = presentWave(groups);

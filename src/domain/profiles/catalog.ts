@@ -29,7 +29,7 @@ export interface StoredRollout {
   state: RolloutState;
   reason: string | null;
   currentWave: number;
-  /** Its rollback has begun, so a resume must not send the change forward again. */
+  /** A person asked for a rollback, so a resume must not send the change forward again. */
   resumesBackward: boolean;
   /** A person asked for it to go back without its waves. */
   allAtOnce: boolean;

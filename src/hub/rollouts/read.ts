@@ -38,6 +38,11 @@ function storedAs(row: RolloutRow, state: MemberState): MemberState[] {
   return state === 'pending' ? [] : state === 'skipped' ? [state, 'pending'] : [state];
 }
 
+/** A rollback that a failure began is not marked as one, so once it has ended short only its members tell. */
+function isRollback(row: RolloutRow, groups: readonly MemberGroup[]): boolean {
+  return goesBack(row) || (!isOpen(row) && groups.some(({ wentBack }) => wentBack));
+}
+
 type Outlook = Pick<Rollout, 'waitingFor' | 'stuck' | 'secondsLeft'> & { groups: MemberGroup[] };
 
 async function loadGate(hub: Hub): Promise<Gate> {
@@ -72,7 +77,7 @@ function toRollout(row: RolloutRow, { groups, ...outlook }: Outlook, deletes: bo
       profileRevision: profiles[profile] ?? 0,
       profiles: Object.keys(profiles).sort(),
       undo: row.isUndo,
-      direction: goesBack(row) ? 'back' : 'forward',
+      direction: isRollback(row, groups) ? 'back' : 'forward',
     },
     ...{ state, reason, ...outlook, currentWave, awaitsApproval: awaitedWave(row), policy, waves },
     ...{ deletes, impact, supersededBy, createdAt, updatedAt },

@@ -34,7 +34,7 @@ export const rollouts = pgTable('rollouts', {
   /** Who asked for the way back, which is written under this name. Null where the hub itself turned back. */
   turnedBackBy: json('turned_back_by').$type<Author>(),
   currentWave: integer('current_wave').notNull(),
-  /** Its rollback has begun, so a resume must not send the change forward again. */
+  /** Someone aborted it with a rollback, or paused one, so a resume must not send the change forward again. */
   resumesBackward: boolean('resumes_backward').notNull().default(false),
   allAtOnce: boolean('all_at_once').notNull().default(false),
   resumedAt: instant('resumed_at'),
