@@ -113,11 +113,20 @@ export const PlanApprovals = z.object({
   given: z.array(z.object({ by: z.string(), at: time })),
 });
 
+export type Staleness = z.infer<typeof Staleness>;
+export const Staleness = z.object({
+  message: z.string(),
+  resources: z.array(z.string()).describe('Up to 100 for which it would no longer do what it showed.'),
+});
+
 export type PlanHeader = z.infer<typeof PlanHeader>;
 export const PlanHeader = z
   .object({
     id: z.string().describe('Empty in a dry run.'),
     state: z.enum(PLAN_STATES),
+    stale: Staleness.optional().describe(
+      'Set where a pending plan is known to be stale. Only a dry run of its apply can tell that it is not.',
+    ),
     author: z.string(),
     owner: z.string().nullable(),
     prune: z.boolean(),

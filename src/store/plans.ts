@@ -1,9 +1,12 @@
-import { and, desc, eq, getTableColumns, gt, isNotNull, isNull, lt, lte, type SQL, sql } from 'drizzle-orm';
-import type { PlanReview, PlanState } from '../contract/index.ts';
+import { and, desc, eq, getTableColumns, gt, isNotNull, isNull, lt, lte, or, type SQL, sql } from 'drizzle-orm';
+import type { AuditKind, Owner, PlanReview, PlanState } from '../contract/index.ts';
 import { isOneOf } from './bulk.ts';
 import { NOW, secondsFromNow } from './columns.ts';
 import type { Db } from './store.ts';
-import { type PackedDocument, type PlanRow, planParts, plans } from './tables/plans.ts';
+import { audit } from './tables/audit.ts';
+import { clusters } from './tables/clusters.ts';
+import { owners, type PackedDocument, type PlanRow, planParts, plans, type Recheck } from './tables/plans.ts';
+import { profiles } from './tables/profiles.ts';
 
 /** A plan without its columns that grow with the fleet. */
 export type PlanHeaderRow = Omit<PlanRow, 'review' | 'basis' | 'footprint'> & { state: PlanState };
@@ -43,11 +46,61 @@ export interface Premises {
   blocks: PlanReview['allocations'];
 }
 
-/** Locks the plan, and gives what it rests on. */
-export async function lockPlan(tx: Db, id: string): Promise<Premises | undefined> {
+export async function lockPlan(tx: Db, id: string): Promise<void> {
+  await tx.select({ id: plans.id }).from(plans).where(eq(plans.id, id)).for('update');
+}
+
+export async function findPremises(db: Db, id: string): Promise<Premises | undefined> {
   const blocks = sql<Premises['blocks']>`${plans.review}->'allocations'`;
-  const [row] = await tx.select({ basis: plans.basis, blocks }).from(plans).where(eq(plans.id, id)).for('update');
+  const [row] = await db.select({ basis: plans.basis, blocks }).from(plans).where(eq(plans.id, id));
   return row;
+}
+
+/** It is skipped for a plan that someone is applying, so that a dry run never waits for that. */
+export async function saveRecheck(db: Db, id: string, recheck: Recheck): Promise<void> {
+  const ifFree = sql`(select id from plans where id = ${id} and applied_at is null for update skip locked)`;
+  await db.update(plans).set({ recheck }).where(eq(plans.id, ifFree));
+}
+
+export async function findApplied(db: Db, ids: readonly string[]): Promise<string[]> {
+  const rows = await db
+    .select({ id: plans.id })
+    .from(plans)
+    .where(and(isOneOf(plans.id, ids), isNotNull(plans.appliedAt)));
+  return rows.map(({ id }) => id);
+}
+
+export interface Heads {
+  clusters: { name: string; uid: string; revision: number; reportedAt: string | null }[];
+  profiles: { name: string; revision: number }[];
+  owners: Owner[];
+}
+
+/** The newest revisions of the named clusters and profiles, and the last commits of the named owners. */
+export async function findHeads(db: Db, names: Record<keyof Heads, string[]>): Promise<Heads> {
+  const { name, uid, revision, reportedAt } = clusters;
+  const [ofClusters, ofProfiles, ofOwners] = await Promise.all([
+    db.select({ name, uid, revision, reportedAt }).from(clusters).where(isOneOf(name, names.clusters)),
+    db
+      .select({ name: profiles.name, revision: profiles.revision })
+      .from(profiles)
+      .where(isOneOf(profiles.name, names.profiles)),
+    db.select().from(owners).where(isOneOf(owners.name, names.owners)),
+  ]);
+  return { clusters: ofClusters, profiles: ofProfiles, owners: ofOwners };
+}
+
+const FLEET_EVENTS: AuditKind[] = ['cluster', 'profile', 'rollout', 'policy', 'pool'];
+
+/** The place in the audit feed of the last write that a plan could rest on. It is null while one has no place yet. */
+export async function findLastWrite(db: Db): Promise<number | null> {
+  const [row] = await db
+    .select({ position: audit.position })
+    .from(audit)
+    .where(or(isOneOf(audit.kind, FLEET_EVENTS), eq(audit.action, 'plan.apply')))
+    .orderBy(desc(audit.position))
+    .limit(1);
+  return row ? row.position : 0;
 }
 
 export async function findReview(db: Db, id: string): Promise<PlanReview | undefined> {

@@ -63,19 +63,21 @@ export const planRoutes = [
   }),
   route('approvePlan', 'POST /v1/plans/{id}/approve', {
     summary: 'Approve a plan',
-    description: 'It fails with 403 for the author, and for a token that the author made. One person counts once.',
-    query: { reason: Api.auditReason },
+    description:
+      'It fails with 403 for the author, and for a token that the author made. One person counts once. A dry run gives the plan as it is today, and fails with 409 if that is stale or the caller has approved it.',
+    query: { reason: Api.auditReason, dryRun: Api.dryRun },
     replies: { 200: { description: 'The plan.', schema: Api.Plan } },
-    handle: ({ hub, caller, params }) => approvePlan(hub, caller, params.id),
+    handle: ({ hub, caller, params, query }) => approvePlan(hub, caller, params.id, query),
   }),
   route('applyPlan', 'POST /v1/plans/{id}/apply', {
     summary: 'Apply a plan, all or nothing',
     description:
-      'It fails with 409 if the plan is stale or expired, and with 403 if it lacks an approval. A second call changes nothing.',
-    query: { reason: Api.auditReason },
+      'It fails with 409 if the plan is stale or expired, and with 403 if it lacks an approval. A second call changes nothing. A dry run fails in the same way, and gives the waits and warnings of today.',
+    query: { reason: Api.auditReason, dryRun: Api.dryRun },
     body: optionalFieldsBody(Api.ApplyRequest),
     replies: { 200: { description: 'The applied plan.', schema: Api.Plan } },
-    handle: ({ hub, caller, params, body }) => applyPlan(hub, caller, params.id, body),
+    handle: ({ hub, caller, params, query, body }) =>
+      applyPlan(hub, caller, params.id, { ...body, dryRun: query.dryRun }),
   }),
   route('listOwners', 'GET /v1/owners', {
     summary: 'List owners with their last applied commits, by name',

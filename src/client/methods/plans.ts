@@ -21,12 +21,12 @@ export class PlanMethods extends Methods {
     return this.hub.json('GET', ['v1', 'plans', id]);
   }
 
-  approvePlan(id: string): Promise<Api.Plan> {
-    return this.hub.json('POST', ['v1', 'plans', id, 'approve']);
+  approvePlan(id: string, query?: Api.DryRun): Promise<Api.Plan> {
+    return this.hub.json('POST', ['v1', 'plans', id, 'approve'], { query });
   }
 
-  applyPlan(id: string, request: Api.ApplyRequest = {}): Promise<Api.Plan> {
-    return this.hub.json('POST', ['v1', 'plans', id, 'apply'], { body: request });
+  applyPlan(id: string, request: Api.ApplyRequest = {}, query?: Api.DryRun): Promise<Api.Plan> {
+    return this.hub.json('POST', ['v1', 'plans', id, 'apply'], { query, body: request });
   }
 
   listOwners(filter?: Api.OwnerFilter): Listing<Api.Owner> {

@@ -276,11 +276,14 @@ export function draftCluster(
   if ('errors' in draft) return draft;
 
   const [outstanding, warnings]: [Outstanding[], Finding[]] = [[], [...draft.warnings]];
-  for (const rollout of reshown.filter((each) => views.isSelectedBy(each))) {
+  const unpauses =
+    !request.isPreview && stored?.row.candidate?.paused && draft.next?.cluster.candidate?.paused === false;
+  for (const rollout of (unpauses ? earlier : reshown).filter((each) => views.isSelectedBy(each))) {
     const found = showOutstanding(views, rollout, memberIn(rollout), {
       ...request,
       snapshot,
       revision: revisionAfter(draft),
+      unpauses,
     });
     members.set(rollout, { ...memberIn(rollout), shown: found.shown });
     outstanding.push(...found.outstanding);

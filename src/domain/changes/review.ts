@@ -1,13 +1,16 @@
 // What a reviewer must be told of a cluster beyond its diff.
 
 import { withObjectMap } from '../cluster/object-list.ts';
-import { effectiveOf } from '../delivery/snapshot.ts';
+import { effectiveOf, renderedDocumentOf } from '../delivery/snapshot.ts';
 import type { Membership } from '../delivery/state.ts';
 import { upToList } from '../delivery/values.ts';
+import { diffRendered } from '../evaluation/diff.ts';
 import type { Finding } from '../findings/finding.ts';
 import { fleetFinding } from '../findings/fleet-rules.ts';
+import { someOf } from '../findings/wording.ts';
 import { changedPaths } from '../json/changes.ts';
-import { type Path, valueAt } from '../json/value.ts';
+import { type Path, sameJson, valueAt } from '../json/value.ts';
+import type { Change } from '../model/verdict.ts';
 import { type Catalog, layersFor, type StoredProfile, seenRevision, selects } from '../profiles/catalog.ts';
 import type { Draft } from './draft.ts';
 import { revisionAfter } from './revision.ts';
@@ -25,6 +28,30 @@ export function liftedBrakes({ snapshot, next }: Draft): Finding[] {
     lifted.push(fleetFinding('plan-ends-observe', 'mode', `This ends observe mode, ${outcome}`));
   }
   return lifted;
+}
+
+/**
+ * A revision is served whole, so one that ends a wait takes along what was held. This gives the draft's diff with those
+ * changes in it, and the warning that says so.
+ */
+export function withHeldChange({ snapshot: { stored }, next, diff }: Draft): { diff: Change[]; released: Finding[] } {
+  if (!stored?.row.candidate || !next || next.cluster.wait?.held === stored.row.wait?.held)
+    return { diff, released: [] };
+  const own = new Map(diff.map((change) => [change.path, change]));
+  const held = diffRendered(renderedDocumentOf(stored.served), renderedDocumentOf(stored.newest), true).flatMap(
+    (change) => {
+      const later = own.get(change.path);
+      if (!later) return change;
+      return sameJson(change.before, later.after) ? [] : { ...later, before: change.before };
+    },
+  );
+  if (held.length === 0) return { diff, released: [] };
+  const paths = held.map(({ path }) => path);
+  const message = `This also releases the change that was held back, to ${someOf(paths)}. The diff and the impact include it.`;
+  return {
+    diff: [...diff.filter(({ path }) => !paths.includes(path)), ...held],
+    released: [fleetFinding('plan-releases-held', '', message)],
+  };
 }
 
 function sets(config: unknown, path: Path): boolean {

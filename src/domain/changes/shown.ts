@@ -2,10 +2,13 @@
 import { goesForward } from '../delivery/membership.ts';
 import { type ClusterSnapshot, renderedDocumentOf, type StoredRevision } from '../delivery/snapshot.ts';
 import type { Membership, Values, Wait } from '../delivery/state.ts';
+import { goesBack } from '../delivery/tally.ts';
 import { areAmong, familiar, valuesAgainst } from '../delivery/values.ts';
 import { diffRendered } from '../evaluation/diff.ts';
 import type { Finding } from '../findings/finding.ts';
 import { fleetFinding } from '../findings/fleet-rules.ts';
+import { sameJson } from '../json/value.ts';
+import { OPEN_ROLLOUT_STATES } from '../model/constants.ts';
 import type { Outstanding } from '../model/verdict.ts';
 import type { StoredRollout } from '../profiles/catalog.ts';
 import type { Composition } from '../profiles/compose.ts';
@@ -39,6 +42,8 @@ interface Write {
   /** The one that the write leaves as the newest. */
   revision: StoredRevision;
   showsVars?: boolean;
+  /** It clears `paused`, which held the cluster's moves back. */
+  unpauses?: boolean;
 }
 
 function previewOf(side: Composition, present: unknown, write: Write): Pick<Outstanding, 'diff' | 'impact'> | Finding {
@@ -57,7 +62,7 @@ function previewOf(side: Composition, present: unknown, write: Write): Pick<Outs
 
 /**
  * A write may change what an earlier rollout will bring to the cluster, or take from it. The write's plan then shows
- * that move too, which makes its values reviewed.
+ * that move too, which makes its values reviewed. So does one that lets the move go ahead.
  */
 export function showOutstanding(
   views: Views,
@@ -73,7 +78,9 @@ export function showOutstanding(
     if (side === 'with' ? !goesForward(rollout) : !views.hasPartOf(rollout)) continue;
     const view = views[side](rollout);
     const isNew = view.errors.length > 0 || !areAmong(valuesAgainst(documentIn(view), present), member.shown[side]);
-    const preview = isNew ? previewOf(view, present, write) : undefined;
+    const isAhead = OPEN_ROLLOUT_STATES.includes(rollout.state) && side === (goesBack(rollout) ? 'without' : 'with');
+    const isReleased = write.unpauses && isAhead && !sameJson(documentIn(view), present);
+    const preview = isNew || isReleased ? previewOf(view, present, write) : undefined;
     if (preview && 'rule' in preview) {
       const move = side === 'with' ? 'this cluster will refuse' : 'this cluster could not go back from';
       const message = `After this write, ${move} rollout ${rollout.id} of profile ${rollout.profile}. ${preview.message}`;
@@ -81,7 +88,7 @@ export function showOutstanding(
       continue;
     }
     shown[side] = sides[side];
-    const direction = side === 'with' ? 'forward' : 'back';
+    const direction = side === 'with' || isReleased ? 'forward' : 'back';
     if (preview)
       outstanding.push({ rollout: rollout.id, profiles: Object.keys(rollout.profiles), direction, ...preview });
   }

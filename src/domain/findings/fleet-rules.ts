@@ -10,6 +10,7 @@ export const FLEET_RULES = ruleTable({
     'fleet-overlap',
     'plan-clears-paused',
     'plan-ends-observe',
+    'plan-releases-held',
     'plan-rollout-fell-short',
     'plan-stale',
     'plan-stale-checkout',

@@ -1,42 +1,32 @@
 // Applies a stored plan in one transaction, if planning it again gives what was reviewed.
 
-import type { ApplyRequest, Plan, PlanChange, ProblemCode } from '../../contract/index.ts';
-import { fleetFinding } from '../../domain/findings/fleet-rules.ts';
-import { someOf } from '../../domain/findings/wording.ts';
+import type { ApplyRequest, Plan, PlanChange, PlanReview } from '../../contract/index.ts';
 import { insertAudit } from '../../store/audit.ts';
 import {
   deleteParts,
   findFootprint,
   lockPlan,
   type PlanHeaderRow,
-  type Premises,
+  saveRecheck,
   updatePlan,
 } from '../../store/plans.ts';
 import { listProfiles } from '../../store/profiles.ts';
 import type { Db } from '../../store/store.ts';
-import { authorise } from '../access/actions.ts';
+import { authorise, may } from '../access/actions.ts';
 import type { Caller } from '../access/caller.ts';
 import { auditEvent } from '../audit/audit.ts';
 import { noteBrokenGlass } from '../changes/enforce.ts';
-import { HubError, notFound, type ProblemExtras } from '../core/error.ts';
+import { HubError } from '../core/error.ts';
 import { withFleetLock } from '../core/fleet-lock.ts';
-import type { Hub } from '../core/hub.ts';
+import type { DryRun, Hub } from '../core/hub.ts';
 import { startWaves } from '../delivery/step.ts';
 import { raiseRequired } from './approve.ts';
-import { differences, predatesUpgrade } from './basis.ts';
-import { readParts } from './documents.ts';
 import { recordOwnership } from './owners.ts';
-import { findPlan, toPlan, withReview } from './read.ts';
-import { type PlanOutcome, runPlan } from './run.ts';
+import { findPlan, getPlan, toPlan, withReview } from './read.ts';
+import { previewPlan, runAsPlanned } from './replan.ts';
+import type { PlanOutcome } from './run.ts';
+import { notingStaleness, StalePlan } from './stale.ts';
 import { inTurn } from './turns.ts';
-
-const MAX_NAMED = 20;
-/** The plan passed these checks when it was made, so the fleet has moved since. */
-const SIGNS_OF_STALENESS: readonly ProblemCode[] = ['refused', 'conflict', 'not-found'];
-
-function stale(id: string, cause: string, extras?: ProblemExtras): HubError {
-  return new HubError('conflict', `Plan ${id} is stale, and nothing was applied. Make a new one. ${cause}`, extras);
-}
 
 class Unapproved extends HubError {
   readonly required: number;
@@ -51,34 +41,17 @@ class Unapproved extends HubError {
   }
 }
 
-async function runAsPlanned(
-  hub: Hub,
-  tx: Db,
-  caller: Caller,
-  row: PlanHeaderRow,
-  { basis, blocks }: Premises,
-): Promise<PlanOutcome> {
-  const { id, scope, settings } = row;
-  const documents = await readParts(tx, settings.parts);
-  const outcome = await runPlan(hub, tx, {
-    caller,
-    scope,
-    settings,
-    documents,
-    blocks,
-    dryRun: false,
-    approvals: row.approvals,
-  }).catch((error) => {
-    if (!(error instanceof HubError && SIGNS_OF_STALENESS.includes(error.code))) throw error;
-    throw stale(id, error.message, error.extras);
-  });
-  const changed = differences(basis, outcome.basis);
-  if (changed.length === 0) return outcome;
-  const message = 'Someone else changed it, or something that it rests on, after it was planned';
-  const errors = changed
-    .slice(0, MAX_NAMED)
-    .map((resource) => ({ ...fleetFinding('plan-stale', '', message, resource), resource }));
-  throw stale(id, `It would no longer do what it showed for ${someOf(changed, 1)}`, { errors });
+/** An editor may apply a repository that holds policies, as long as they stay as they are. */
+function authoriseChanges(caller: Caller, { id, settings }: PlanHeaderRow, { changes }: PlanReview): void {
+  const policy = changes.find(({ kind, action }) => kind === 'Policy' && action !== 'none');
+  if (policy && !may(caller, policy.action === 'delete' ? 'deletePolicy' : 'putPolicy')) {
+    throw new HubError(
+      'forbidden',
+      `Plan ${id} ${policy.action}s policy ${policy.name}, so only an admin can apply it`,
+    );
+  }
+  if (settings.force && changes.some(({ kind, action }) => kind === 'Cluster' && action !== 'delete'))
+    authorise(caller, 'force');
 }
 
 async function noteRollouts(db: Db, changes: readonly PlanChange[]): Promise<void> {
@@ -91,13 +64,31 @@ async function noteRollouts(db: Db, changes: readonly PlanChange[]): Promise<voi
   }
 }
 
+/** Gives the plan as it is today, or throws what stands in the way of applying it. */
+async function runIfAllowed(
+  hub: Hub,
+  tx: Db,
+  caller: Caller,
+  row: PlanHeaderRow,
+  dryRun: boolean,
+): Promise<PlanOutcome> {
+  const outcome = await runAsPlanned(hub, tx, caller, row, dryRun);
+  authoriseChanges(caller, row, outcome.review);
+  // Counted anew, since a policy may have come or gone since the plan was made.
+  if (row.approvals.given.length < outcome.requiredApprovals && !caller.breakGlass)
+    throw new Unapproved(row, outcome.requiredApprovals);
+  return outcome;
+}
+
+function refuseExpired({ id, state, expiresAt }: PlanHeaderRow): void {
+  if (state === 'expired') throw new HubError('conflict', `Plan ${id} expired at ${expiresAt}. Make a new one`);
+}
+
 async function applyOnce(hub: Hub, tx: Db, applier: Caller, id: string, request: ApplyRequest): Promise<Plan> {
-  const premises = await lockPlan(tx, id);
-  if (!premises) throw notFound('plan', id);
+  await lockPlan(tx, id);
   const row = await findPlan(tx, applier, id);
   if (row.state === 'applied') return withReview(tx, row);
-  if (row.state === 'expired') throw new HubError('conflict', `Plan ${id} expired at ${row.expiresAt}. Make a new one`);
-  if (predatesUpgrade(premises.basis)) throw stale(id, 'It was made before the hub was upgraded');
+  refuseExpired(row);
 
   const { author, settings } = row;
   const commit = request.commit ?? settings.source?.commit ?? null;
@@ -106,10 +97,7 @@ async function applyOnce(hub: Hub, tx: Db, applier: Caller, id: string, request:
   const provenance = { plan: id, author, approvers, reason: settings.reason ?? null, commit: shown };
   const caller = { ...applier, provenance };
   await noteBrokenGlass(tx, caller, `Plan ${id}`);
-  const { review, counts, ownership, requiredApprovals } = await runAsPlanned(hub, tx, caller, row, premises);
-  // Counted anew, since a policy may have come or gone since the plan was made.
-  if (row.approvals.given.length < requiredApprovals && !caller.breakGlass)
-    throw new Unapproved(row, requiredApprovals);
+  const { review, counts, ownership } = await runIfAllowed(hub, tx, caller, row, false);
 
   const changed = review.changes.length > counts.none;
   await recordOwnership(tx, settings, ownership, { commit, changed });
@@ -118,19 +106,44 @@ async function applyOnce(hub: Hub, tx: Db, applier: Caller, id: string, request:
     await insertAudit(tx, [auditEvent(caller, 'plan.apply', id, { detail })]);
   }
   await noteRollouts(tx, review.changes);
-  const applied = { appliedAt: new Date().toISOString(), appliedBy: caller.name };
-  await updatePlan(tx, id, { ...applied, review, basis: {}, footprint: null });
+  const applied = { appliedAt: new Date().toISOString(), appliedBy: caller.name, recheck: {} };
+  await updatePlan(tx, id, { ...applied, review, basis: {}, versions: {}, footprint: null });
   await deleteParts(tx, settings.parts);
   return toPlan({ ...row, ...applied, state: 'applied' }, review);
 }
 
+async function previewApply(hub: Hub, caller: Caller, row: PlanHeaderRow, dryRun: DryRun): Promise<Plan> {
+  refuseExpired(row);
+  if (dryRun === true && row.state === 'pending')
+    return previewPlan(hub, row, (tx) => runIfAllowed(hub, tx, caller, row, true));
+  const plan = await getPlan(hub, caller, row.id);
+  if (plan.stale) throw new StalePlan(row.id, plan.stale);
+  if (plan.state === 'pending') authoriseChanges(caller, row, plan);
+  return plan;
+}
+
 /** A plan that is applied already is returned as it is, so a lost reply can be asked for again. */
-export async function applyPlan(hub: Hub, caller: Caller, id: string, request: ApplyRequest = {}): Promise<Plan> {
+export async function applyPlan(
+  hub: Hub,
+  caller: Caller,
+  id: string,
+  { dryRun, ...request }: ApplyRequest & { dryRun?: DryRun } = {},
+): Promise<Plan> {
   authorise(caller, 'applyPlan');
-  const { settings } = await findPlan(hub.store.db, caller, id);
-  const plan = await inTurn(hub, settings.parts, async () =>
-    withFleetLock(hub, (tx) => applyOnce(hub, tx, caller, id, request), await findFootprint(hub.store.db, id)),
-  ).catch(async (error) => {
+  const row = await findPlan(hub.store.db, caller, id);
+  const { settings } = row;
+  if (dryRun) {
+    return previewApply(hub, caller, row, dryRun).catch(async (error) => {
+      if (error instanceof Unapproved) await saveRecheck(hub.store.db, id, { required: error.required });
+      // A dry run takes no lock, so the plan may look stale only because someone has just applied it.
+      const current = error instanceof StalePlan && (await getPlan(hub, caller, id));
+      if (current && current.state === 'applied') return current;
+      throw error;
+    });
+  }
+  const locked = async (): Promise<Plan> =>
+    withFleetLock(hub, (tx) => applyOnce(hub, tx, caller, id, request), await findFootprint(hub.store.db, id));
+  const plan = await notingStaleness(hub, id, () => inTurn(hub, settings.parts, locked)).catch(async (error) => {
     if (error instanceof Unapproved) await raiseRequired(hub, caller, id, error.required);
     throw error;
   });

@@ -1,7 +1,10 @@
 // What a plan rests on. Applying it plans it again, and goes ahead only if every digest comes out the same.
 import { hash } from 'node:crypto';
 import { effectiveOf } from '../../domain/delivery/snapshot.ts';
+import { omit } from '../../domain/json/value.ts';
+import type { NamedPolicy } from '../../domain/model/policies.ts';
 import { anyRevisionSelects, type Catalog } from '../../domain/profiles/catalog.ts';
+import type { PoolRow } from '../../store/tables/addresses.ts';
 import type { PlannedCluster } from '../changes/plan-cluster.ts';
 
 /** By resource. */
@@ -13,6 +16,15 @@ export const predatesUpgrade = (basis: Basis): boolean => 'upgrade' in basis;
 export function digestOf(...facts: unknown[]): string {
   return hash('sha256', JSON.stringify(facts)).slice(0, 16);
 }
+
+/** A cluster's revisions start again if it is deleted and created anew. */
+export const versionOfCluster = (row?: { uid: string; revision: number }): string =>
+  digestOf(row && [row.uid, row.revision]);
+
+export const specOfPolicy = (policy?: NamedPolicy): object | undefined => policy && omit(policy, ['name', 'revision']);
+
+export const specOfPool = (pool?: PoolRow): object | undefined =>
+  pool && { cidr: pool.cidr, domain: pool.domain, reserved: pool.reserved };
 
 /**
  * A cluster that the plan leaves alone must only stay so. Of the others, reports and the clock count only where they

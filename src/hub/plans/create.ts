@@ -31,7 +31,7 @@ export async function createPlan(hub: Hub, caller: Caller, request: NewPlan, dry
       await takeParts(tx, caller, settings.parts);
       const documents = await readParts(tx, settings.parts, own);
       const outcome = await runPlan(hub, tx, { caller, scope, settings, documents, dryRun: true, isShared: !dryRun });
-      const { review, counts, basis, footprint, requiredApprovals } = outcome;
+      const { review, counts, basis, versions, footprint, requiredApprovals } = outcome;
       const ownPart = dryRun || own.length === 0 ? [] : [(await savePart(tx, caller, own)).id];
       const parts = [...settings.parts, ...ownPart];
       const now = Date.now();
@@ -42,6 +42,8 @@ export async function createPlan(hub: Hub, caller: Caller, request: NewPlan, dry
         scope,
         settings: { ...settings, parts },
         counts,
+        versions,
+        recheck: {},
         approvals: { required: requiredApprovals, authors: [identityOf(caller)], given: [] },
         createdAt: new Date(now).toISOString(),
         expiresAt: new Date(now + settings.expiresInSeconds * 1000).toISOString(),

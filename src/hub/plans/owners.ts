@@ -51,14 +51,20 @@ export async function getOwners(
   return readPage(query.limit, fetch, ({ name }) => name);
 }
 
-/** The hub has no git, so it goes by the ancestors that the caller lists. */
-function checkCheckout({ owner, source, allow, force }: PlanSettings, last: string | null): Finding[] {
-  if (last === null || source?.commit === last || source?.ancestors?.includes(last)) return [];
+/** What is wrong with a checkout, if anything. The hub has no git, so it goes by the ancestors that the caller lists. */
+export function judgeCheckout(
+  { owner, source, allow, force }: PlanSettings,
+  last: string | null,
+): { message: string; isRefused: boolean } | undefined {
+  if (last === null || source?.commit === last || source?.ancestors?.includes(last)) return undefined;
   const lacks = source?.ancestors ? 'lacks' : 'is not known to have';
   const message = `This checkout ${lacks} commit ${last}, which ${owner} last applied, so it may revert that change`;
-  if (!source?.ancestors || force || allow.includes('stale-checkout')) {
-    return [fleetFinding('plan-stale-checkout', 'source', `${message}.`)];
-  }
+  return { message, isRefused: Boolean(source?.ancestors) && !force && !allow.includes('stale-checkout') };
+}
+
+function checkCheckout(settings: PlanSettings, last: string | null): Finding[] {
+  const { message, isRefused } = judgeCheckout(settings, last) ?? {};
+  if (!isRefused) return message ? [fleetFinding('plan-stale-checkout', 'source', `${message}.`)] : [];
   throw new HubError('conflict', `${message}. Merge that commit, fetch the whole history, or allow stale-checkout`);
 }
 

@@ -1,4 +1,4 @@
-import type { Page, Plan, PlanHeader, PlanReview, PlanState } from '../../contract/index.ts';
+import type { Page, Plan, PlanHeader, PlanReview, PlanState, Staleness } from '../../contract/index.ts';
 import { implies } from '../../domain/cluster/selector.ts';
 import { findReview, listPlans, type PlanHeaderRow } from '../../store/plans.ts';
 import type { Db } from '../../store/store.ts';
@@ -8,16 +8,18 @@ import type { Caller } from '../access/caller.ts';
 import { notFound } from '../core/error.ts';
 import type { Hub } from '../core/hub.ts';
 import { readPage } from '../core/page.ts';
+import { findStale } from './stale.ts';
 import { inTurn } from './turns.ts';
 
 type Row = Omit<PlanHeaderRow, 'sequence'>;
 
-function toHeader(row: Row): PlanHeader {
+function toHeader(row: Row, stale?: Staleness): PlanHeader {
   const { id, state, author, createdAt, expiresAt, appliedAt, appliedBy, counts, approvals } = row;
   const { owner = null, prune, reason = null, source } = row.settings;
   const about = {
     id,
     state,
+    stale,
     author,
     owner,
     prune,
@@ -31,13 +33,13 @@ function toHeader(row: Row): PlanHeader {
     appliedAt,
     appliedBy,
     counts,
-    approvals: shownApprovals(approvals.required, approvals.given),
+    approvals: shownApprovals(Math.max(approvals.required, row.recheck.required ?? 0), approvals.given),
   };
 }
 
 /** Every role gets the same: a stored review holds no credential and no variable's value. */
-export function toPlan(row: Row, review: PlanReview): Plan {
-  return { ...toHeader(row), ...review };
+export function toPlan(row: Row, review: PlanReview, stale?: Staleness): Plan {
+  return { ...toHeader(row, stale), ...review };
 }
 
 /** A limited token sees only the plans whose authors could reach nothing that it cannot. */
@@ -52,7 +54,7 @@ export async function findPlan(db: Db, caller: Caller, id: string): Promise<Plan
 export async function withReview(db: Db, row: Row): Promise<Plan> {
   const review = await findReview(db, row.id);
   if (!review) throw notFound('plan', row.id);
-  return toPlan(row, review);
+  return toPlan(row, review, (await findStale(db, [row])).get(row.id));
 }
 
 export async function getPlan(hub: Hub, caller: Caller, id: string): Promise<Plan> {
@@ -73,5 +75,7 @@ export async function getPlans(
     (limit) => listPlans(hub.store.db, { state, owner, before: cursor, limit }),
     ({ sequence }) => sequence,
   );
-  return { items: items.filter((row) => isVisible(caller, row)).map(toHeader), next };
+  const visible = items.filter((row) => isVisible(caller, row));
+  const stale = await findStale(hub.store.db, visible);
+  return { items: visible.map((row) => toHeader(row, stale.get(row.id))), next };
 }

@@ -2,7 +2,7 @@
 
 import type { Change, Finding, Impact, PlanChange, PlanReview } from '../../contract/index.ts';
 import { type ResourceChange, resourceOf } from '../../domain/changes/change.ts';
-import { isJudgedAgain, liftedBrakes, whyUnaffected } from '../../domain/changes/review.ts';
+import { isJudgedAgain, liftedBrakes, whyUnaffected, withHeldChange } from '../../domain/changes/review.ts';
 import { DEREGISTRATION, PlanBuilder } from '../../domain/changes/summary.ts';
 import { diffJson } from '../../domain/evaluation/diff.ts';
 import { fleetFinding } from '../../domain/findings/fleet-rules.ts';
@@ -20,10 +20,12 @@ import type { PlannedCluster } from '../changes/plan-cluster.ts';
 import { addToPreview, type Released } from '../changes/preview.ts';
 import type { PlannedProfile } from '../changes/profiles.ts';
 import type { Reviewer } from '../changes/set-clusters.ts';
-import { type Basis, basisOfCluster, digestOf, releaseOf } from './basis.ts';
+import { type Basis, basisOfCluster, digestOf, releaseOf, versionOfCluster } from './basis.ts';
 
 /** For the diffs of single documents, as JSON. The groups of diffs are bounded by their number. */
 const MAX_DIFF_CHARACTERS = 8 * 2 ** 20;
+/** A list of plans looks each of these up. */
+const MAX_VERSIONS = 100;
 
 type Details = Omit<PlanChange, 'kind' | 'name'>;
 
@@ -63,6 +65,7 @@ function isEdited({ snapshot, next, deletes, planned }: PlannedCluster): boolean
 
 export class Review implements Reviewer {
   readonly basis: Basis = {};
+  readonly #versions = new Map<string, string>();
   readonly #changes: Map<string, PlanChange>;
   readonly #whole = new PlanBuilder();
   readonly #changedProfiles = new Map<string, { before?: StoredProfile; after: StoredProfile; reach: PlanBuilder }>();
@@ -98,6 +101,7 @@ export class Review implements Reviewer {
   plain(resource: string, before: object | undefined, after: object | undefined): void {
     const diff = diffJson(before ?? {}, after ?? {});
     this.basis[resource] = digestOf(diff.length > 0 && before);
+    if (diff.length > 0) this.#versions.set(resource, digestOf(before));
     this.#note(resource, { action: actionOf(Boolean(before), Boolean(after), diff.length > 0), diff });
   }
 
@@ -108,6 +112,7 @@ export class Review implements Reviewer {
       const changed = before !== after;
       const action = actionOf(liveSpecs(before).length > 0, specs[revision] !== null, changed);
       this.basis[`Profile ${name}`] = changed ? digestOf(revision) : '';
+      if (changed) this.#versions.set(`Profile ${name}`, digestOf(before?.revision));
       this.#note(`Profile ${name}`, { action, diff, revision });
       // The catalog has the rollout that the plan makes, which may also take an unchanged profile along.
       const current = catalog.find((profile) => profile.name === name) ?? after;
@@ -125,7 +130,8 @@ export class Review implements Reviewer {
     const resource = `Cluster ${name}`;
     this.basis[resource] = basisOfCluster(planned, this.#catalog);
     const impact: Impact = deletes ? DEREGISTRATION : planned.impact;
-    const outcome = { diff: deletes ? [] : planned.diff, impact, warnings };
+    const { diff, released } = withHeldChange(planned);
+    const outcome = { diff: deletes ? [] : diff, impact, warnings };
     const labels = next?.cluster.labels ?? {};
 
     if (this.#changes.has(resource) && isEdited(planned)) {
@@ -135,8 +141,9 @@ export class Review implements Reviewer {
     if (next || deletes) this.#whole.add(name, labels, outcome);
     if (disruptsNodes(impact.effect)) this.#rebooting.add(name);
     if (next || deletes) this.#changedClusters.add(name);
+    if (next || deletes) this.#versions.set(resource, versionOfCluster(stored?.row));
     if (next?.cluster.candidate) this.#whole.addWait(name, next.cluster.wait);
-    for (const finding of liftedBrakes(planned)) this.#brakes.add(finding, name);
+    for (const finding of [...liftedBrakes(planned), ...released]) this.#brakes.add(finding, name);
 
     for (const [profile, { before, after, reach }] of stored && !deletes ? this.#changedProfiles : []) {
       if (![stored?.row.labels, next?.cluster.labels].some((each) => each && anyRevisionSelects(after, each))) continue;
@@ -172,6 +179,14 @@ export class Review implements Reviewer {
     if (held === 'wave')
       this.#whole.addWait(name, { held, message: 'Its edit goes out with its wave', endsBy: 'itself' });
     this.#note(`Cluster ${name}`, { revision: next.revision.revision, held });
+  }
+
+  /** What it found of the resources that it changes. Clusters that only a profile changes are left out first. */
+  versions(): Record<string, string> {
+    const isOnlyReached = (resource: string): boolean => (this.#changes.get(resource)?.action ?? 'none') === 'none';
+    const rank = (resource: string): number =>
+      Number(resource.startsWith('Cluster ')) + Number(isOnlyReached(resource));
+    return Object.fromEntries([...this.#versions].sort(([a], [b]) => rank(a) - rank(b)).slice(0, MAX_VERSIONS));
   }
 
   finish(allocations: PlanReview['allocations']): PlanReview {

@@ -4,21 +4,19 @@ import type { PlanApprovals, PlanHeader, PlanReview, PlanSettings } from '../../
 import { type ResourceChange, resourceOf } from '../../domain/changes/change.ts';
 import { type Footprint, footprintOf } from '../../domain/changes/footprint.ts';
 import type { Selector } from '../../domain/cluster/selector.ts';
-import { omit } from '../../domain/json/value.ts';
-import type { Approvals, NamedPolicy } from '../../domain/model/policies.ts';
+import type { Approvals } from '../../domain/model/policies.ts';
 import { breachFinding } from '../../domain/policies/require.ts';
 import { withSavepoint } from '../../store/bulk.ts';
 import { findPool } from '../../store/pools.ts';
 import { loadCatalog } from '../../store/profiles.ts';
 import type { Db } from '../../store/store.ts';
 import type { PackedDocument } from '../../store/tables/plans.ts';
-import { authorise } from '../access/actions.ts';
 import { type Caller, maySeeSecrets } from '../access/caller.ts';
 import { writeSet } from '../changes/change-set.ts';
 import { checkSet } from '../changes/submit.ts';
 import type { Hub } from '../core/hub.ts';
 import { findViolations } from '../policies/violations.ts';
-import type { Basis } from './basis.ts';
+import { type Basis, specOfPolicy, specOfPool } from './basis.ts';
 import { changeOf, restarted } from './documents.ts';
 import { type Ownership, planOwnership } from './owners.ts';
 import { Review } from './review.ts';
@@ -42,6 +40,7 @@ export interface PlanOutcome {
   review: PlanReview;
   counts: PlanHeader['counts'];
   basis: Basis;
+  versions: Record<string, string>;
   /** It holds for the apply too, which is stale if another resource would change by then. */
   footprint: Footprint | null;
   ownership: Ownership;
@@ -54,13 +53,10 @@ function countsOf({ changes, clusters, rebooting, irreversible }: PlanReview): P
   return { ...actions, clusters: clusters.length, rebooting: rebooting.length, irreversible: irreversible.length };
 }
 
-const specOf = (policy: NamedPolicy | undefined): object | undefined => policy && omit(policy, ['name', 'revision']);
-
 async function reviewPools(tx: Db, changes: readonly ResourceChange[], review: Review): Promise<void> {
   for (const change of changes) {
     if (change.kind !== 'Pool') continue;
-    const stored = await findPool(tx, change.name);
-    const before = stored && { cidr: stored.cidr, domain: stored.domain, reserved: stored.reserved };
+    const before = specOfPool(await findPool(tx, change.name));
     const after = change.action === 'put' ? { ...change.spec, reserved: change.spec.reserved ?? [] } : undefined;
     review.plain(resourceOf(change), before, after);
   }
@@ -80,9 +76,7 @@ export async function runPlan(hub: Hub, tx: Db, run: PlanRun): Promise<PlanOutco
   await reviewPools(tx, changes, reviewer);
   const written = await withSavepoint(tx, () => writeSet(hub, tx, set), !dryRun && (() => true));
   for (const { name, before, after, diff } of written.policies) {
-    // An editor may apply a repository that holds policies, as long as they stay as they are.
-    if (!dryRun && diff.length > 0) authorise(caller, after ? 'putPolicy' : 'deletePolicy');
-    reviewer.plain(`Policy ${name}`, specOf(before), specOf(after));
+    reviewer.plain(`Policy ${name}`, specOfPolicy(before), specOfPolicy(after));
     if (!after || diff.length === 0) continue;
     const rules = { ...after, seesNoSecrets: !maySeeSecrets(caller) };
     for (const { cluster, breaches } of await findViolations(tx, rules, [...scope, ...caller.scope])) {
@@ -101,6 +95,7 @@ export async function runPlan(hub: Hub, tx: Db, run: PlanRun): Promise<PlanOutco
     review,
     counts: countsOf(review),
     basis,
+    versions: reviewer.versions(),
     footprint,
     ownership,
     requiredApprovals: written.requiredApprovals,

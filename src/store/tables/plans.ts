@@ -1,5 +1,5 @@
 import { index, integer, pgTable, primaryKey, text } from 'drizzle-orm/pg-core';
-import type { DocumentKind, PlanHeader, PlanReview, PlanSettings } from '../../contract/index.ts';
+import type { DocumentKind, PlanHeader, PlanReview, PlanSettings, Staleness } from '../../contract/index.ts';
 import type { Footprint } from '../../domain/changes/footprint.ts';
 import type { Selector } from '../../domain/cluster/selector.ts';
 import type { Approvals } from '../../domain/model/policies.ts';
@@ -10,6 +10,14 @@ export interface PackedDocument {
   kind: DocumentKind;
   name: string;
   text: string;
+}
+
+/** What came of the last time that a stored plan was planned again. */
+export interface Recheck {
+  /** The approvals that the policies asked for. */
+  required?: number;
+  /** `asOf` stands for the writes and reports until then. After another, the plan may apply again. */
+  stale?: Staleness & { asOf: string };
 }
 
 export const plans = pgTable(
@@ -27,6 +35,9 @@ export const plans = pgTable(
     review: json('review').$type<PlanReview>().notNull(),
     /** By resource, a digest of what the plan found and what it makes of it. */
     basis: json('basis').$type<Record<string, string>>().notNull(),
+    /** By resource, the version that the plan found of some of those that it changes. */
+    versions: json('versions').$type<Record<string, string>>().notNull().default({}),
+    recheck: json('recheck').$type<Recheck>().notNull().default({}),
     footprint: json('footprint').$type<Footprint>(),
     createdAt: instant('created_at').notNull().default(NOW),
     expiresAt: instant('expires_at').notNull(),
