@@ -12,7 +12,10 @@ const MAX_WAIT_MS = 180_000;
 async function awaitSecondWave(client: FleetconfClient): Promise<void> {
   const deadline = Date.now() + MAX_WAIT_MS;
   while (Date.now() < deadline) {
-    const [[rollout], { counts }] = await Promise.all([client.listRollouts().all(1), client.getFleetSummary()]);
+    const [[rollout], { counts }] = await Promise.all([
+      client.listRollouts({ profile: 'policy-audit' }).all(1),
+      client.getFleetSummary(),
+    ]);
     if (rollout && rollout.currentWave > 0 && counts.silent > 0 && counts.pending > 2) return;
     await sleep(500);
   }

@@ -1,6 +1,7 @@
 // The made-up fleet.
 import type { ClusterDocument, PoolSpec } from '../client/index.ts';
 import type { ProfileRequest } from '../contract/index.ts';
+import { mirrorsAt, PLANT_NETWORK } from './plants.ts';
 import { PLATFORM_PARTS } from './platforms.ts';
 
 export type Behaviour = 'sound' | 'drifts' | 'fails' | 'falls-silent' | 'reverts';
@@ -11,6 +12,10 @@ export interface DemoCluster {
   /** For each pool, the length of the block that it takes. */
   blocks: Partial<Record<keyof typeof POOLS, number>>;
   behaviour: Behaviour;
+  /** How long the upgrade lasts that is under way when the demo starts. */
+  upgradeSeconds?: number;
+  /** The MTU with which each worker's bond was installed. Only a cluster with these reports its hosts. */
+  workerMtus?: number[];
 }
 
 const DOMAIN = 'corp';
@@ -28,6 +33,9 @@ const SITES: Record<string, keyof typeof PLATFORM_PARTS> = {
   dc1: 'vsphere',
   dc2: 'nutanix',
   edge: 'metal',
+  turin: 'metal',
+  denver: 'metal',
+  osaka: 'metal',
 };
 
 const NAMES = {
@@ -37,6 +45,7 @@ const NAMES = {
     search-eu search-us search-ap shop-eu shop-us shop-ap store-edge web-eu web-us`,
   dev: 'api-dev batch-dc1 build-us lab-edge ml-ap sandbox-eu',
   regulated: 'vault-eu',
+  plant: 'vms-turin mes-turin mes-denver mes-osaka vms-osaka',
 };
 
 /** All in `dev`, which the rollout leaves out. */
@@ -46,16 +55,22 @@ const TROUBLED: Record<string, Behaviour> = {
   'build-us': 'reverts',
   'lab-edge': 'falls-silent',
 };
+const UPGRADE_SECONDS: Record<string, number> = { 'mes-turin': 1800, 'mes-denver': 15 };
 const RELEASES = ['4.20', '4.19', '4.21', '4.20', '4.18', '4.20', '4.21'];
 
 function clusterOf(name: string, env: string, index: number): DemoCluster {
   const [team = '', suffix = ''] = name.split('-');
   const site = suffix in SITES ? suffix : index % 2 === 0 ? 'eu' : 'us';
   const dualStack = site === 'edge';
-  const machineNetwork = [`10.${Object.keys(SITES).indexOf(site) * 2}.${index * 4}.0/${dualStack ? 24 : 22}`];
+  const isPlant = env === 'plant';
+  const siteOctet = Object.keys(SITES).indexOf(site) * 2;
+  const machineNetwork = [`10.${siteOctet}.${index * 4}.0/${dualStack ? 24 : 22}`];
   return {
     name,
     behaviour: TROUBLED[name] ?? 'sound',
+    upgradeSeconds: UPGRADE_SECONDS[name],
+    // One worker was replaced and never got jumbo frames, which earns a warning.
+    workerMtus: isPlant ? [9000, 9000, name === 'vms-turin' ? 1500 : 9000] : undefined,
     blocks: {
       pods: env !== 'prod' ? 16 : index % 4 === 1 ? 14 : 15,
       services: 19,
@@ -70,6 +85,7 @@ function clusterOf(name: string, env: string, index: number): DemoCluster {
         machineNetwork: dualStack ? [...machineNetwork, `fd20:0:0:${index}::/64`] : machineNetwork,
       },
       ...(dualStack && { vars: { servicesV6: `fd30::${index}:0/112` } }),
+      ...(isPlant && { vars: { loadBalancers: `10.${siteOctet + 1}.${index}.192/27` } }),
     },
   };
 }
@@ -107,6 +123,8 @@ export const PROFILES: Record<string, ProfileRequest> = {
       operatorNetwork: ovn({ mtu: 8900 }),
     },
   },
+  'plant-network': PLANT_NETWORK,
+  mirrors: mirrorsAt('mirror.example.com', 'old-mirror.example.com'),
 };
 
 /** Takes about five minutes. */

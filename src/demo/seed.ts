@@ -1,5 +1,6 @@
 import type { FleetconfClient } from '../client/index.ts';
 import { CLUSTERS, ovn, POOLS, PROFILES, ROLLED_OUT } from './fleet.ts';
+import { mirrorsAt, plantPolicy, weeklyWindow } from './plants.ts';
 import { azureConfig } from './platforms.ts';
 
 const HOUR_MS = 3_600_000;
@@ -57,6 +58,15 @@ async function planOneChange(client: FleetconfClient, clientFor: (token: string)
   await clientFor(token).createPlan({ documents, reason: 'Move the vault to its own security group' });
 }
 
+/** One cluster drains at once, one waits for its upgrade to end, and three wait for their windows. */
+async function retireOneMirror(client: FleetconfClient): Promise<void> {
+  await client.putPolicy('plants', plantPolicy());
+  await client.patchCluster('mes-denver', { maintenanceWindow: weeklyWindow('America/Denver', 2) });
+  await client.patchCluster('mes-osaka', { maintenanceWindow: weeklyWindow('Asia/Tokyo', 3) });
+  await client.patchCluster('vms-osaka', { maintenanceWindow: weeklyWindow('Asia/Tokyo', 5) });
+  await client.putProfile('mirrors', mirrorsAt('mirror.example.com'));
+}
+
 /** Comes after the agents' first reports. */
 export async function startChanges(
   client: FleetconfClient,
@@ -66,5 +76,6 @@ export async function startChanges(
   await planOneChange(client, clientFor);
   await client.patchCluster('ml-ap', { hosts: { mtu: 8896 }, operatorNetwork: ovn({ mtu: 8796 }) });
   await client.patchCluster('build-us', { operatorNetwork: ovn({ gatewayConfig: { routingViaHost: true } }) });
+  await retireOneMirror(client);
   await client.putProfile('policy-audit', ROLLED_OUT);
 }

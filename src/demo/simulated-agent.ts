@@ -1,104 +1,105 @@
 // Speaks an agent's side of the protocol, with no cluster behind it.
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Bundle, Condition, FleetconfClient, ObjectReport, StatusReport } from '../client/index.ts';
-import { isOfKind, KINDS } from '../domain/cluster/kinds.ts';
-import { objectAt } from '../domain/json/value.ts';
-import { OPTIONAL_KINDS, readFeatureOf } from '../domain/kinds/agent-registry.ts';
-import { kindGrant, nameGrant, readGrant, TAKES_OBJECTS } from '../domain/kinds/grants.ts';
-import type { Behaviour, DemoCluster } from './fleet.ts';
+import type { Bundle, FleetconfClient, StatusReport } from '../client/index.ts';
+import { isWindowOpen } from '../domain/cluster/window.ts';
+import { sameJson } from '../domain/json/value.ts';
+import type { DemoCluster } from './fleet.ts';
+import { type Cause, NODES, reportOf, type Simulation } from './simulated-report.ts';
 
 /** Short, so that a sound agent is heard well within the demo hub's limit for silence. */
 const POLL_SECONDS = 5;
 const APPLY_MS = { least: 6000, spread: 10_000 };
 
-const NODES = 6;
-const AGENT = {
-  version: 'simulated',
-  features: [
-    'revertIfCutOff',
-    'nodes',
-    ...OPTIONAL_KINDS.flatMap((kind) => [readFeatureOf(kind), ...kind.parts]),
-    TAKES_OBJECTS,
-    kindGrant('*'),
-    readGrant('*'),
-    nameGrant(),
-  ],
+const RESTARTING: Cause = {
+  reason: 'OperatorProgressing',
+  message: 'Simulated: the network operator is restarting its pods',
 };
-
-type Trouble = [type: string, reason: string, message: string];
-
-const APPLYING: Trouble = ['Progressing', 'OperatorProgressing', 'the network operator is restarting its pods'];
-const REVERTED: Trouble = [
-  'Degraded',
-  'RevertedCutOff',
-  'after the change to routingViaHost the hub was out of reach, so the agent went back',
-];
-const TROUBLES: Partial<Record<Behaviour, Trouble>> = {
-  drifts: ['Drifted', 'FieldsContested', 'debug-operator keeps changing spec.logLevel'],
-  fails: ['Degraded', 'OperatorDegraded', 'the cloud controller manager cannot reach vcenter.example.com'],
+const UPDATING: Cause = { reason: 'OperatorProgressing', message: 'Simulated: the nodes are updated one by one' };
+const AWAITS_WINDOW: Cause = {
+  reason: 'AwaitingMaintenanceWindow',
+  message: 'Simulated: the revision may reboot nodes, and waits for the maintenance window',
 };
-
-function reportOn({ revision, objects }: Bundle, trouble: Trouble | undefined): StatusReport {
-  const [troubled, cause, message] = trouble ?? [];
-  const reason = 'Simulated';
-  const available = 'This agent is simulated. There is no real cluster behind it';
-  const conditions = ['Progressing', 'Degraded', 'Drifted'].map(
-    (type): Condition =>
-      type === troubled
-        ? { type, status: 'True', reason: cause, message: `Simulated: ${message}` }
-        : { type, status: 'False', reason },
-  );
-  const drifted = objects.find((object) => troubled === 'Drifted' && isOfKind(object, KINDS.operatorNetwork));
-  const reports = objects.map((object): ObjectReport => {
-    const { apiVersion, kind, metadata } = object;
-    const named = { apiVersion, kind, name: metadata.name, namespace: metadata.namespace };
-    return object === drifted
-      ? { ...named, state: 'Differs', paths: ['spec.logLevel'] }
-      : { ...named, state: 'Unchanged' };
-  });
-  const done = troubled !== 'Progressing';
-  return {
-    appliedRevision: revision,
-    conditions: [{ type: 'Available', status: 'True', reason, message: available }, ...conditions],
-    objects: reports,
-    observed: drifted && { operatorNetwork: { spec: { ...objectAt(drifted, 'spec'), logLevel: 'Debug' } } },
-    nodes: { total: NODES, updated: NODES, degraded: 0, done },
-    agent: AGENT,
-  };
-}
 
 /** Reports the cluster as it stands, and gives the loop that follows its changes until `signal` ends it. */
 export async function connectAgent(
   client: FleetconfClient,
-  { name, behaviour }: DemoCluster,
+  cluster: DemoCluster,
 ): Promise<(signal: AbortSignal) => Promise<void>> {
-  const settle = (bundle: Bundle): Promise<void> => client.putStatus(name, reportOn(bundle, TROUBLES[behaviour]));
-  let last = await client.getBundle(name);
-  let applied = last.bundle?.revision ?? 0;
-  if (last.bundle) await settle(last.bundle);
+  const { name, behaviour, upgradeSeconds = 0 } = cluster;
+  const upgradeEnds = Date.now() + upgradeSeconds * 1000;
+  let { bundle: first, etag } = await client.getBundle(name);
+  if (!first) throw new Error(`The hub has no bundle for ${name}`);
+  const state: Simulation = { applied: first, objects: first.objects, permit: {} };
+  const upgrade = { reason: 'Upgrading', message: `Simulated: the cluster is upgrading to ${first.release}.9.` };
+  let enforcedRevision = first.revision;
+  let pending: Bundle | undefined;
+  let sent: StatusReport | undefined;
 
-  async function follow(signal: AbortSignal): Promise<void> {
-    const poll = await client.getBundle(name, { etag: last.etag, wait: POLL_SECONDS });
-    if (poll.bundle) {
-      const { bundle } = poll;
-      const attempt = (trouble: Trouble): Promise<void> =>
-        client.putStatus(name, {
-          ...reportOn(bundle, trouble),
-          appliedRevision: applied,
-          attemptedRevision: bundle.revision,
-        });
-      if (behaviour === 'reverts' && JSON.stringify(bundle.objects).includes('"routingViaHost":true')) {
-        await attempt(REVERTED);
-      } else {
-        await attempt(APPLYING);
-        await sleep(APPLY_MS.least + Math.random() * APPLY_MS.spread, undefined, { signal });
-        await settle(bundle);
-        applied = bundle.revision;
-      }
-    }
-    last = poll;
+  async function report(): Promise<void> {
+    state.busy = Date.now() < upgradeEnds ? upgrade : undefined;
+    const next = reportOf(cluster, state);
+    if (!sameJson(next, sent)) await client.putStatus(name, next);
+    sent = next;
   }
 
+  /** Why the nodes may not be disrupted yet. The agent keeps to the window itself, and asks the hub about the rest. */
+  async function waitOf({ revision, digest, maintenanceWindow, atOnce }: Bundle): Promise<Cause | undefined> {
+    if (maintenanceWindow && !atOnce && !isWindowOpen(maintenanceWindow, new Date())) return AWAITS_WINDOW;
+    const request = { revision, digest, appliedRevision: state.applied.revision, disrupts: true, repairs: [] };
+    const { wait, grantedAt = state.permit.grantedAt } = await client.requestPermit(name, {
+      ...request,
+      busy: state.busy,
+    });
+    state.permit = { wait, grantedAt };
+    const reason = wait?.held === 'cluster-busy' ? 'ClusterBusy' : 'AwaitingPermit';
+    return wait && { reason, message: `Simulated: ${wait.message}` };
+  }
+
+  async function enforce(bundle: Bundle, disrupts: boolean, signal: AbortSignal): Promise<void> {
+    const changes = !sameJson(bundle.objects, state.objects);
+    if (bundle.revision !== enforcedRevision) state.appliedAt = new Date().toISOString();
+    enforcedRevision = bundle.revision;
+    Object.assign(state, { applied: bundle, objects: bundle.objects, progressing: disrupts ? UPDATING : RESTARTING });
+    const stepMs = (APPLY_MS.least + Math.random() * APPLY_MS.spread) / NODES;
+    for (let done = 0; changes && done < NODES; done++) {
+      state.disrupted = disrupts ? done : undefined;
+      await report();
+      await sleep(stepMs, undefined, { signal });
+    }
+    Object.assign(state, { progressing: undefined, disrupted: disrupts ? NODES : undefined });
+  }
+
+  /** False while the bundle waits. */
+  async function take(bundle: Bundle, signal: AbortSignal): Promise<boolean> {
+    Object.assign(state, {
+      reverted: undefined,
+      progressing: undefined,
+      permit: { grantedAt: state.permit.grantedAt },
+    });
+    if (bundle.mode === 'observe') {
+      if (bundle.revision !== state.applied.revision)
+        Object.assign(state, { appliedAt: undefined, disrupted: undefined });
+      state.applied = bundle;
+    } else if (behaviour === 'reverts' && JSON.stringify(bundle.objects).includes('"routingViaHost":true')) {
+      state.reverted = bundle.revision;
+    } else {
+      const disrupts = bundle.rebootRevision > enforcedRevision && !sameJson(bundle.objects, state.objects);
+      state.progressing = disrupts ? await waitOf(bundle) : undefined;
+      if (state.progressing) return false;
+      await enforce(bundle, disrupts, signal);
+    }
+    return true;
+  }
+
+  async function follow(signal: AbortSignal): Promise<void> {
+    const poll = await client.getBundle(name, { etag, wait: POLL_SECONDS });
+    etag = poll.etag;
+    pending = poll.bundle ?? pending;
+    if (pending && (await take(pending, signal))) pending = undefined;
+    await report();
+  }
+
+  await report();
   return async (signal) => {
     while (behaviour !== 'falls-silent' && !signal.aborted) {
       // Whoever tries the demo may delete the cluster or revoke its token, and the rest goes on.
