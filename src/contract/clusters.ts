@@ -151,7 +151,7 @@ export const rolledBackFields = {
 };
 
 export type RolledBackCluster = z.infer<typeof RolledBackCluster>;
-export const RolledBackCluster = documentWith(rolledBackFields).meta({ id: 'RolledBackCluster' });
+export const RolledBackCluster = documentWith({ ...rolledBackFields, preview }).meta({ id: 'RolledBackCluster' });
 
 export type AdoptedCluster = z.infer<typeof AdoptedCluster>;
 export const AdoptedCluster = documentWith(adoptedFields).meta({ id: 'AdoptedCluster' });

@@ -121,6 +121,12 @@ export async function findEvent(db: Db, position: number, filter: AuditFilter): 
   return (await unpack(db, rows))[0];
 }
 
+/** Also before its events have their positions. The names let it use an index. */
+export async function hasEventOfRequest(db: Db, requestId: string, names: readonly string[]): Promise<boolean> {
+  const isOfRequest = and(isOneOf(audit.name, names), eq(audit.requestId, requestId));
+  return (await db.select({ id: audit.id }).from(audit).where(isOfRequest).limit(1)).length > 0;
+}
+
 export async function countAudit(db: Db, filter: AuditFilter): Promise<number> {
   const [row] = await db.select({ events: count() }).from(audit).where(matching(filter));
   return row?.events ?? 0;

@@ -41,6 +41,11 @@ export function findClustersHeldByPolicy(db: Db): Promise<ClusterRow[]> {
   return clustersWhere(db, isHeld);
 }
 
+/** Those whose procedure's next step waits while a rollout is paused. */
+export function findPausedProcedures(db: Db): Promise<ClusterRow[]> {
+  return clustersWhere(db, and(isNotNull(clusters.procedure), sql`${clusters.wait}->>'held' = 'wave'`));
+}
+
 /** Has delivery look at them again, although their limit may still be full. */
 export async function forgetAwaitedLimits(tx: Db): Promise<void> {
   await tx.execute(sql`update clusters set wait = wait - 'limit' where candidate is not null and wait ? 'limit'`);

@@ -54,6 +54,7 @@ export async function approvalsAskedFor(
 }
 
 export const IS_PENDING = eq(members.state, 'pending');
+export const WAS_MOVED = sql`${members.revision} is not null`;
 
 function findDisruptedMembers(db: Db, rolloutId: string): Promise<Tally['disrupted']> {
   return selectRows(db, (builder) =>

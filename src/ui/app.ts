@@ -11,7 +11,7 @@ import { ASSETS, CALLBACK, DOCS, HOME, SIGN_IN, SIGN_ON, SIGN_OUT } from './link
 import { errorPage } from './pages/error.tsx';
 import { goToIssuer, returnFromIssuer, signIn, signInPage, signOut } from './pages/sign-in.tsx';
 import { FORMS, PAGES } from './routes.ts';
-import { requireForm, requireSameOrigin, requireSession } from './session.ts';
+import { requireSameOrigin, requireSession } from './session.ts';
 
 const MAX_FORM_BYTES = 32 * 1024;
 const [SELF, NONE] = [["'self'"], ["'none'"]];
@@ -71,7 +71,7 @@ export function createUi(openApiDocument: () => Promise<object>, assets: Assets)
 
   app.get(`${HOME}/*`, requireSession);
   for (const [path, page] of Object.entries(PAGES)) app.get(path, page);
-  for (const [path, page] of Object.entries(FORMS)) app.post(path, smallForm, requireForm, page);
+  for (const [path, page] of Object.entries(FORMS)) app.post(path, requireSameOrigin, smallForm, requireSession, page);
   app.all(`${HOME}/*`, (c) => {
     const { pathname, search } = new URL(c.req.url);
     if (pathname.endsWith('/')) return c.redirect(pathname.slice(0, -1) + search);

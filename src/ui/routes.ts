@@ -1,6 +1,5 @@
 // The pages behind the sign-in.
 
-import { actionPage } from './actions/action.tsx';
 import { CLUSTER_ACTIONS } from './actions/cluster.tsx';
 import { PLAN_ACTIONS } from './actions/plan.tsx';
 import { ROLLOUT_ACTIONS } from './actions/rollout.tsx';
@@ -11,6 +10,7 @@ import { auditPage } from './pages/audit.tsx';
 import { clusterPage } from './pages/cluster.tsx';
 import { fieldsPage, renderedPage } from './pages/cluster-config.tsx';
 import { diffPage, revisionsPage } from './pages/cluster-history.tsx';
+import { confirmationPage } from './pages/confirmation.tsx';
 import { fleetPage } from './pages/fleet.tsx';
 import { planPage, plansPage } from './pages/plans.tsx';
 import { policiesPage, policyPage } from './pages/policies.tsx';
@@ -25,9 +25,9 @@ const [CLUSTER, ROLLOUT, PLAN] = [`${HOME}/clusters/:cluster`, `${ROLLOUTS}/:rol
 
 /** These take a POST too. */
 export const FORMS: Routes = {
-  [`${CLUSTER}/do/:verb`]: actionPage(CLUSTER_ACTIONS),
-  [`${ROLLOUT}/do/:verb`]: actionPage(ROLLOUT_ACTIONS),
-  [`${PLAN}/do/:verb`]: actionPage(PLAN_ACTIONS),
+  [`${CLUSTER}/do/:verb`]: confirmationPage(CLUSTER_ACTIONS),
+  [`${ROLLOUT}/do/:verb`]: confirmationPage(ROLLOUT_ACTIONS),
+  [`${PLAN}/do/:verb`]: confirmationPage(PLAN_ACTIONS),
 };
 
 export const PAGES: Routes = {

@@ -50,33 +50,22 @@ export const requireSession: MiddlewareHandler<UiEnv> = async (c, next) => {
   }
   if (secret) deleteCookie(c, COOKIE, cookieOptions(c));
   const { pathname, search } = new URL(c.req.url);
-  const wanted = c.req.method === 'GET' ? pathname + search : HOME;
-  return c.redirect(withQuery(SIGN_IN, { next: wanted === HOME ? undefined : wanted, ended: secret && 'true' }), 303);
+  // A form is sent to the address of its own confirmation, so signing in leads back to that.
+  const [wanted, ended] = [pathname + search, c.req.method === 'POST' ? 'form' : secret && 'true'];
+  return c.redirect(withQuery(SIGN_IN, { next: wanted === HOME ? undefined : wanted, ended }), 303);
 };
 
-function notOurForm(): HubError {
-  return new HubError('forbidden', 'This form was not sent from a page of this hub. Open the page and try again');
-}
-
-function checkOrigin(c: UiContext): void {
+export const requireSameOrigin: MiddlewareHandler<UiEnv> = (c, next) => {
   const [site, origin] = [c.req.header('sec-fetch-site'), c.req.header('origin')];
   const own = [c.req.url, c.env.hub.settings.publicUrl].some((url) => url && new URL(url).origin === origin);
   // Browsers send Sec-Fetch-Site only over HTTPS and to loopback.
-  if (!(site ? site === 'same-origin' : own)) throw notOurForm();
+  if (site ? site === 'same-origin' : own) return next();
+  throw new HubError('forbidden', 'This form was not sent from a page of this hub. Open the page and try again');
+};
+
+/** A form that writes must come from a page that this very session was shown. */
+export function checkCsrf(c: UiContext, sent: string): void {
+  // Hashed, so that the time taken says nothing of the value.
+  if (hashToken(sent) === hashToken(c.var.visitor.csrf)) return;
+  throw new HubError('forbidden', 'This form is not of your present session, so nothing was done. Look again');
 }
-
-export const requireSameOrigin: MiddlewareHandler<UiEnv> = (c, next) => {
-  checkOrigin(c);
-  return next();
-};
-
-/** For a form that writes. It must come from a page that this very session was shown. */
-export const requireForm: MiddlewareHandler<UiEnv> = (c, next) => {
-  checkOrigin(c);
-  return requireSession(c, async () => {
-    const sent = new URLSearchParams(await c.req.text()).get('csrf') ?? '';
-    // Hashed, so that the time taken says nothing of the value.
-    if (hashToken(sent) !== hashToken(c.var.visitor.csrf)) throw notOurForm();
-    await next();
-  });
-};

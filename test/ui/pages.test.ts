@@ -196,7 +196,7 @@ describeWith(['chromium', 'postgres'], 'the pages', () => {
         '/ui/plans/none': 404,
         '/ui/profiles/none': 404,
         '/ui/clusters/cloud/do/constructor': 404,
-        '/ui/clusters/cloud/do/release': 409,
+        '/ui/clusters/cloud/do/continue': 409,
         '/ui/upgrade?to=soon': 400,
         '/ui/audit?name=%00': 400,
         '/ui/addresses/nowhere?range=10.0.0.0/8': 404,

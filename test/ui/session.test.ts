@@ -138,7 +138,7 @@ describeWith(['chromium', 'postgres'], 'signing in, and what a token sees', () =
     for (const path of [...Object.keys(fleet.pages), `/ui/rollouts/${hidden}`].filter((each) => each !== '/docs')) {
       const { status, body } = await get(path, token);
       const foreign = /gamma|cloud/.test(path) || path.includes(hidden);
-      expect([path, status]).toEqual([path, foreign ? 404 : 200]);
+      expect([path, status]).toEqual([path, foreign ? 404 : path.includes('/do/') ? 403 : 200]);
       if (!foreign) expect(body).not.toMatch(/gamma|10\.140\.0\.0\/16|172\.29\.|10\.0\.1\.0|Azure|blue/);
     }
     expect((await get('/ui', token)).body).toMatch(/match <code>team=red<\/code>.*>2 clusters</s);

@@ -27,7 +27,7 @@ export const holdRoutes = [
       'In an MTU migration, this says that the hosts have their new MTU. At any other step it is a conflict.',
     query: { reason: Api.auditReason, dryRun: Api.dryRun },
     replies,
-    handle: ({ hub, caller, params, query }) => continueProcedure(hub, caller, params.name, query.dryRun),
+    handle: ({ hub, caller, params, query }) => continueProcedure(hub, caller, params.name, query),
   }),
   route('acceptFailure', 'POST /v1/clusters/{name}/accept-failure', {
     summary: "Accept a cluster's failure, which frees its place for the next",

@@ -23,6 +23,7 @@ export const FLEET_RULES = ruleTable({
     'profile-value',
     'revert-unavailable',
     'rollout-empty-wave',
+    'rollout-skips-failed',
     'rollout-would-fail',
   ],
   policy: ['policy-require', 'policy-still-broken'],

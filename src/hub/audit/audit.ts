@@ -6,6 +6,7 @@ import {
   type AuditFilter,
   type AuditRow,
   findEvent,
+  hasEventOfRequest,
   listAudit,
   type NewAuditRow,
   numberEvents,
@@ -45,6 +46,11 @@ export function auditEvent(
     ...more,
     detail: { ...(author.reason && { reason: author.reason }), ...more.detail },
   };
+}
+
+/** Whether that request has left an event under one of these names. */
+export function wasCarriedOut(hub: Hub, requestId: string, names: readonly string[]): Promise<boolean> {
+  return hasEventOfRequest(hub.store.db, requestId, names);
 }
 
 export async function publishEvents(hub: Hub): Promise<void> {

@@ -36,6 +36,8 @@ export interface ChangeSet extends RolloutRequest {
   /** The id of a rollout whose unreviewed moves the set shows, and so accepts. */
   replan?: string;
   dryRun?: boolean;
+  /** A dry run passes for a reviewed change, unless this has it refused for want of an approval as the write would be. */
+  needsApproval?: boolean;
   /** The `blocks` of an earlier dry run. Exactly these are taken, and it is a conflict if one is no longer free. */
   blocks?: readonly Allocation[];
   /** Takes each cluster as it is planned, in place of the list `clusters`, which may not fit in memory. */
@@ -78,7 +80,8 @@ export interface SetInProgress extends ChangeSet {
   replanned?: StoredRollout;
 }
 
-export const isReviewed = ({ dryRun, approvals }: ChangeSet): boolean => Boolean(dryRun || approvals);
+export const isReviewed = ({ dryRun, needsApproval, approvals }: ChangeSet): boolean =>
+  Boolean((dryRun && !needsApproval) || approvals);
 
 const supersededBy = (rollouts: readonly PlannedRollout[]): string[] =>
   rollouts.flatMap(({ group }) => group.supersedes.map(({ id }) => id));

@@ -1,6 +1,7 @@
 // Writes to one cluster each. Those that arrive together share a transaction, and each succeeds or fails alone.
 
 import { type Footprint, touchedBy } from '../../domain/changes/footprint.ts';
+import type { Preview } from '../../domain/model/profiles.ts';
 import type { Catalog } from '../../domain/profiles/catalog.ts';
 import { findClusters, findStatuses, type StoredStatus } from '../../store/clusters.ts';
 import { isLockTaken, shareFleet } from '../../store/fleet-lock.ts';
@@ -20,6 +21,8 @@ import { Admissions } from './serve.ts';
 export interface SubmittedCluster extends ClusterResult {
   /** The cluster as it was committed. */
   status?: StoredStatus;
+  /** Of a dry run. */
+  preview?: Preview;
 }
 
 interface Written {

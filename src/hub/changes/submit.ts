@@ -9,7 +9,7 @@ import { type Action, authorise } from '../access/actions.ts';
 import type { Caller } from '../access/caller.ts';
 import { HubError, refused } from '../core/error.ts';
 import { withFleetLock } from '../core/fleet-lock.ts';
-import type { Hub } from '../core/hub.ts';
+import type { DryRun, Hub } from '../core/hub.ts';
 import { type Plan, writeSet } from './change-set.ts';
 import { noteBrokenGlass } from './enforce.ts';
 import type { ClusterResult } from './results.ts';
@@ -73,10 +73,13 @@ export async function submitClusterChange(
   hub: Hub,
   caller: Caller,
   change: ClusterChange,
-  dryRun = false,
+  { dryRun, isShared }: { dryRun?: DryRun; isShared?: boolean } = {},
 ): Promise<SubmittedCluster> {
-  const set = { caller, changes: [change], dryRun };
-  if (dryRun) return (await submitChanges(hub, set)).clusters[0] as ClusterResult;
+  const set = { caller, changes: [change] };
+  if (dryRun) {
+    const plan = await submitChanges(hub, { ...set, dryRun: true, isShared, needsApproval: dryRun === 'check' });
+    return { ...(plan.clusters[0] as ClusterResult), preview: plan.summary };
+  }
   checkSet(set);
   return writeInBatch(hub, { name: change.name, caller, change });
 }

@@ -9,7 +9,7 @@ import { checkPrecondition } from '../changes/precondition.ts';
 import type { SubmittedCluster } from '../changes/single.ts';
 import { submitClusterChange } from '../changes/submit.ts';
 import { HubError } from '../core/error.ts';
-import type { Hub } from '../core/hub.ts';
+import type { DryRun, Hub } from '../core/hub.ts';
 import { findLastChange } from './last-change.ts';
 import { findCluster } from './read.ts';
 import { summarise } from './status.ts';
@@ -17,7 +17,9 @@ import { summarise } from './status.ts';
 export interface EditRequest extends Precondition {
   name: string;
   caller: Caller;
-  dryRun?: boolean;
+  dryRun?: DryRun;
+  /** The result of the dry run is for any role to read. */
+  isShared?: boolean;
   force?: boolean;
 }
 
@@ -26,8 +28,12 @@ export interface WriteResult {
   cluster: WrittenCluster;
 }
 
-function submit(hub: Hub, { caller, dryRun, ...rest }: EditRequest, action: ClusterAction): Promise<SubmittedCluster> {
-  return submitClusterChange(hub, caller, { kind: 'Cluster', ...rest, ...action }, dryRun);
+function submit(
+  hub: Hub,
+  { caller, dryRun, isShared, ...rest }: EditRequest,
+  action: ClusterAction,
+): Promise<SubmittedCluster> {
+  return submitClusterChange(hub, caller, { kind: 'Cluster', ...rest, ...action }, { dryRun, isShared });
 }
 
 function toResult({ name, created, revision, document, outcome, status }: SubmittedCluster): WriteResult {
@@ -54,7 +60,8 @@ function callerForNow(caller: Caller): Caller {
 }
 
 async function returnTo(hub: Hub, request: EditRequest, to: number, atOnce?: boolean): Promise<RolledBackCluster> {
-  return { ...toResult(await submit(hub, request, { action: 'rollback', revision: to, atOnce })).cluster, to };
+  const submitted = await submit(hub, request, { action: 'rollback', revision: to, atOnce });
+  return { ...toResult(submitted).cluster, to, preview: submitted.preview };
 }
 
 async function undoLastChange(hub: Hub, request: EditRequest, now?: boolean, tries = 3): Promise<RolledBackCluster> {

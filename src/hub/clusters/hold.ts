@@ -1,6 +1,7 @@
 // What a person does to a cluster's delivery, apart from its document.
 
 import type { Cluster } from '../../contract/index.ts';
+import type { Precondition } from '../../domain/changes/change.ts';
 import { accepted } from '../../domain/delivery/commands.ts';
 import { needsPlace } from '../../domain/delivery/limits.ts';
 import { procedureStatus } from '../../domain/delivery/procedure.ts';
@@ -24,10 +25,11 @@ import { authorise } from '../access/actions.ts';
 import { type Caller, canReach } from '../access/caller.ts';
 import { auditEvent } from '../audit/audit.ts';
 import { noteBrokenGlass, refuseGuarded, refuseUnapproved } from '../changes/enforce.ts';
+import { checkPrecondition } from '../changes/precondition.ts';
 import { Previewer, type Released, summarise } from '../changes/preview.ts';
 import { HubError, notFound } from '../core/error.ts';
 import { withFleetLock } from '../core/fleet-lock.ts';
-import type { Hub } from '../core/hub.ts';
+import type { DryRun, Hub } from '../core/hub.ts';
 import { runStep } from '../delivery/step.ts';
 import { announce } from '../polls/announce.ts';
 import { findCluster, getCluster } from './read.ts';
@@ -38,6 +40,10 @@ const openRollouts = (catalog: Catalog): StoredRollout[] =>
 function inReach(caller: Caller, name: string, [row]: ClusterRow[]): ClusterRow {
   if (!row || !canReach(caller, row.labels)) throw notFound('cluster', name);
   return row;
+}
+
+interface ReleaseOptions extends Precondition {
+  dryRun?: DryRun;
 }
 
 /** For a command that lets a cluster go on. The reply says what it is served then. */
@@ -57,8 +63,15 @@ async function release(
   return getCluster(hub, caller, name);
 }
 
-/** The reply to a dry run: the cluster as it is, and all that would reach it if its row had these fields. */
-async function previewRelease(hub: Hub, caller: Caller, name: string, fields: Partial<FleetCluster>): Promise<Cluster> {
+/** The reply to a dry run: the cluster as it is, and all that would reach it after this change to its row. */
+async function previewRelease(
+  hub: Hub,
+  caller: Caller,
+  name: string,
+  dryRun: DryRun,
+  change: (row: ClusterRow) => Partial<FleetCluster>,
+): Promise<Cluster> {
+  const fields = change((await findCluster(hub, caller, name)).row);
   async function* changes(tx: Db): AsyncGenerator<Released> {
     const catalog = await loadCatalog(tx);
     const previewer = new Previewer(hub, tx, catalog, (row) => ({ ...row, ...fields }));
@@ -73,7 +86,7 @@ async function previewRelease(hub: Hub, caller: Caller, name: string, fields: Pa
     if (fields.procedure) yield* previewer.drafts([name], { advances: true });
     for (const rollout of moves) yield* previewer.moves(rollout, [name]);
   }
-  const preview = await hub.store.transaction((tx) => summarise(changes(tx)));
+  const preview = dryRun === 'check' ? undefined : await hub.store.transaction((tx) => summarise(changes(tx)));
   return { ...(await getCluster(hub, caller, name)), preview };
 }
 
@@ -115,15 +128,12 @@ export async function unholdCluster(
   hub: Hub,
   caller: Caller,
   name: string,
-  { reason, dryRun }: { reason?: string; dryRun?: boolean } = {},
+  { reason, dryRun, ...precondition }: ReleaseOptions & { reason?: string } = {},
 ): Promise<Cluster> {
   authorise(caller, 'unholdCluster');
-  if (dryRun)
-    return previewRelease(hub, caller, name, {
-      ...afterUnhold(caller, (await findCluster(hub, caller, name)).row),
-      hold: null,
-    });
+  if (dryRun) return previewRelease(hub, caller, name, dryRun, (row) => ({ ...afterUnhold(caller, row), hold: null }));
   return release(hub, caller, name, async (tx, row) => {
+    checkPrecondition(precondition, row.revision);
     const { labels, hold, lostEtag, awaitsReport, candidate, procedure } = row;
     if (candidate || procedure) await noteBrokenGlass(tx, caller, `Cluster ${name}`);
     await updateRows(tx, clusters, [clusters.name], [{ name, ...afterUnhold(caller, row) }]);
@@ -148,13 +158,16 @@ function confirmed(row: ClusterRow): { procedure: NonNullable<ClusterRow['proced
 }
 
 /** Confirms the step that waits for a person. */
-export async function continueProcedure(hub: Hub, caller: Caller, name: string, dryRun = false): Promise<Cluster> {
+export async function continueProcedure(
+  hub: Hub,
+  caller: Caller,
+  name: string,
+  { dryRun, ...precondition }: ReleaseOptions = {},
+): Promise<Cluster> {
   authorise(caller, 'continueProcedure');
-  if (dryRun)
-    return previewRelease(hub, caller, name, {
-      procedure: confirmed((await findCluster(hub, caller, name)).row).procedure,
-    });
+  if (dryRun) return previewRelease(hub, caller, name, dryRun, (row) => ({ procedure: confirmed(row).procedure }));
   return release(hub, caller, name, async (tx, row) => {
+    checkPrecondition(precondition, row.revision);
     const { procedure, step } = confirmed(row);
     await updateRows(tx, clusters, [clusters.name], [{ name, procedure }]);
     const detail = { type: procedure.type, step, hostsMtu: procedure.hosts.to };

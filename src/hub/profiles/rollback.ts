@@ -1,23 +1,26 @@
 // Going back by a new change: to an earlier revision of one profile, or by the inverse of a whole rollout.
-import type { Preview, RolledBackProfile } from '../../contract/index.ts';
+import type { Preview, RolledBackProfile, Rollout } from '../../contract/index.ts';
 import { type ClusterChange, type ProfileChange, rolledBackTo } from '../../domain/changes/change.ts';
 import { PlanBuilder } from '../../domain/changes/summary.ts';
 import { type Catalog, fellShort, liveSpecs, policyOf, type StoredProfile } from '../../domain/profiles/catalog.ts';
 import { listEdits } from '../../store/members.ts';
+import { listPolicies } from '../../store/policies.ts';
 import { findProfileRevision, listProfiles } from '../../store/profiles.ts';
 import type { RolloutRow } from '../../store/tables/rollouts.ts';
+import { approvalsAskedFor, WAS_MOVED } from '../../store/tally.ts';
 import { authorise } from '../access/actions.ts';
 import type { Caller } from '../access/caller.ts';
+import { refuseUnapproved, THROUGH_A_PLAN } from '../changes/enforce.ts';
 import { checkPrecondition } from '../changes/precondition.ts';
 import { coversProfile } from '../changes/profiles.ts';
 import type { ChangeSet } from '../changes/set-clusters.ts';
 import { HubError, notFound } from '../core/error.ts';
-import type { Hub } from '../core/hub.ts';
+import type { DryRun, Hub } from '../core/hub.ts';
 import { noRevision, visibleRevisions } from './history.ts';
 import { profileStatus } from './read.ts';
 import { type ProfileWrite, submitProfile } from './write.ts';
 
-type Request = Omit<ProfileWrite, 'spec'> & Pick<ChangeSet, 'isShared'>;
+type Request = Omit<ProfileWrite, 'spec'> & Pick<ChangeSet, 'isShared' | 'needsApproval'>;
 type Return = ProfileChange & { rollbackTo: number };
 
 function profileNamed(catalog: Catalog, caller: Caller, name: string): StoredProfile {
@@ -99,6 +102,7 @@ async function rollBackOnce(hub: Hub, request: Request, asked?: number): Promise
     caller,
     dryRun,
     isShared: request.isShared,
+    needsApproval: request.needsApproval,
     changes: [change, ...others],
     wavesOf: others.length > 0 ? profile.rollout?.profile : undefined,
   });
@@ -122,19 +126,36 @@ export async function rollBackProfile(hub: Hub, request: Request, asked?: number
   });
 }
 
+/** The rollout that takes this completed one back, unless that was aborted or the profile has changed since. */
+export async function findUndo(
+  hub: Hub,
+  caller: Caller,
+  { id, profile: name, profileRevision: revision }: Rollout,
+): Promise<string | undefined> {
+  const profile = (await listProfiles(hub.store.db)).find((each) => each.name === name);
+  if (!profile || !coversProfile(caller, profile) || profile.rollout?.id === id || fellShort(profile)) return undefined;
+  return (await undoOf(hub, caller, profile))?.undone === revision ? profile.rollout?.id : undefined;
+}
+
 /** For a completed rollout. `undo` is the rollout that takes it back, where there is one by now. */
 export async function undoRollout(
   hub: Hub,
   caller: Caller,
   { id, profile: name, profiles }: RolloutRow,
-  dryRun?: boolean,
-): Promise<{ undo: string | undefined; preview: Preview }> {
-  const profile = profileNamed(await listProfiles(hub.store.db), caller, name);
+  dryRun?: DryRun,
+): Promise<{ undo?: string; preview?: Preview }> {
+  const { db } = hub.store;
+  const profile = profileNamed(await listProfiles(db), caller, name);
   if (profile.rollout?.id !== id && (await undoOf(hub, caller, profile))?.undone !== profiles[name]) {
     throw new HubError(
       'conflict',
       `Profile ${name} has changed since rollout ${id}. Roll the profile back to the revision that you want`,
     );
+  }
+  if (dryRun === 'check') {
+    const guard = await approvalsAskedFor(db, id, WAS_MOVED, await listPolicies(db));
+    refuseUnapproved(caller, guard, 'take a completed rollout back', THROUGH_A_PLAN);
+    return {};
   }
   const {
     status,
@@ -145,6 +166,6 @@ export async function undoRollout(
     diff,
     dryRun: __,
     ...preview
-  } = await rollBackProfile(hub, { name, caller, dryRun, isShared: true });
+  } = await rollBackProfile(hub, { name, caller, dryRun, isShared: true, needsApproval: true });
   return { undo: status.rollout?.id, preview };
 }

@@ -13,8 +13,10 @@ import { HubError } from '../core/error.ts';
 import { withFleetLock } from '../core/fleet-lock.ts';
 import type { Hub } from '../core/hub.ts';
 import { runStep } from '../delivery/step.ts';
-import { previewCommand } from './preview.ts';
-import { findRollout, getRollout } from './read.ts';
+import { type CommandOptions, findCommanded, previewCommand } from './preview.ts';
+import { getRollout } from './read.ts';
+
+type ApprovalOptions = CommandOptions & { wave?: number };
 
 interface PlannedApproval {
   rollout: RolloutRow;
@@ -24,8 +26,14 @@ interface PlannedApproval {
 }
 
 /** Only the wave that waits can be approved, since the approver vouches for how the earlier ones went. */
-async function planApproval(hub: Hub, db: Db, caller: Caller, id: string, meant?: number): Promise<PlannedApproval> {
-  const rollout = await findRollout(db, caller, id);
+async function planApproval(
+  hub: Hub,
+  db: Db,
+  caller: Caller,
+  id: string,
+  { wave: meant, ifState }: ApprovalOptions,
+): Promise<PlannedApproval> {
+  const rollout = await findCommanded(db, caller, id, ifState);
   const wave = awaitedWave(rollout);
   if (wave === null || wave !== (meant ?? wave)) {
     throw new HubError('conflict', `${wave === null ? 'No wave' : 'Another wave'} of rollout ${id} waits for approval`);
@@ -39,16 +47,18 @@ export async function approveRollout(
   hub: Hub,
   caller: Caller,
   id: string,
-  { wave: meant, dryRun }: { wave?: number; dryRun?: boolean } = {},
+  options: ApprovalOptions = {},
 ): Promise<Rollout> {
   authorise(caller, 'approveRollout');
-  if (dryRun) {
-    const { rollout, approvals = rollout.approvals } = await planApproval(hub, hub.store.db, caller, id, meant);
-    return previewCommand(hub, caller, { ...rollout, approvals });
+  if (options.dryRun) {
+    const { rollout, wave, approvals } = await planApproval(hub, hub.store.db, caller, id, options);
+    if (!approvals && options.dryRun === 'check')
+      throw new HubError('conflict', `You have approved wave ${wave + 1} already. It waits for someone else`);
+    return previewCommand(hub, caller, options.dryRun, { ...rollout, approvals: approvals ?? rollout.approvals });
   }
   await withFleetLock(hub, async (tx) => {
     await shareBrakes(tx);
-    const { rollout, wave, approvals } = await planApproval(hub, tx, caller, id, meant);
+    const { rollout, wave, approvals } = await planApproval(hub, tx, caller, id, options);
     if (!approvals) return;
     await updateRollout(tx, id, { approvals });
     await insertAudit(tx, [auditEvent(caller, 'rollout.approve', id, { detail: { profile: rollout.profile, wave } })]);

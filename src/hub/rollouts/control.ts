@@ -3,6 +3,7 @@ import { OPEN_ROLLOUT_STATES, type Rollout } from '../../contract/index.ts';
 import { afterBrake, afterResume, type Brake, type Resumption } from '../../domain/delivery/commands.ts';
 import type { Member, PacedRollout } from '../../domain/delivery/state.ts';
 import { goesBack } from '../../domain/delivery/tally.ts';
+import { fleetFinding } from '../../domain/findings/fleet-rules.ts';
 import { signatureOf } from '../../domain/model/provenance.ts';
 import { insertAudit } from '../../store/audit.ts';
 import { lockClusters } from '../../store/clusters.ts';
@@ -24,10 +25,15 @@ import { HubError } from '../core/error.ts';
 import { withFleetLock } from '../core/fleet-lock.ts';
 import type { Hub } from '../core/hub.ts';
 import { undoRollout } from '../profiles/rollback.ts';
-import { previewCommand } from './preview.ts';
-import { findRollout, getRollout } from './read.ts';
+import { type CommandOptions, findCommanded, previewCommand } from './preview.ts';
+import { getRollout } from './read.ts';
 
 const MAX_AUDITED_CLUSTERS = 50;
+const SKIPS_FAILED = fleetFinding(
+  'rollout-skips-failed',
+  '',
+  'The cluster stays as it is, unmended, and the rollout goes on as if it had not failed.',
+);
 
 function assertOpen(rollout: RolloutRow): asserts rollout is RolloutRow & PacedRollout {
   const { id, state, supersededBy } = rollout;
@@ -62,15 +68,21 @@ async function changeOfBrake(db: Db, caller: Caller, rollout: RolloutRow, brake:
   };
 }
 
-async function applyBrake(hub: Hub, caller: Caller, id: string, brake: Brake, dryRun?: boolean): Promise<Rollout> {
+async function applyBrake(
+  hub: Hub,
+  caller: Caller,
+  id: string,
+  brake: Brake,
+  { dryRun, ifState }: CommandOptions,
+): Promise<Rollout> {
   if (dryRun) {
-    const rollout = await findRollout(hub.store.db, caller, id);
+    const rollout = await findCommanded(hub.store.db, caller, id, ifState);
     const change = await changeOfBrake(hub.store.db, caller, rollout, brake);
-    return previewCommand(hub, caller, { ...rollout, ...change }, change.hasStaleWaits ? undefined : []);
+    return previewCommand(hub, caller, dryRun, { ...rollout, ...change }, change.hasStaleWaits ? undefined : []);
   }
   await hub.store.transaction(async (tx) => {
     await lockBrakes(tx);
-    const rollout = await findRollout(tx, caller, id);
+    const rollout = await findCommanded(tx, caller, id, ifState);
     const change = await changeOfBrake(tx, caller, rollout, brake);
     if (Object.keys(change).length === 0) return;
     await noteBrokenGlass(tx, caller, `Rollout ${id}`);
@@ -82,9 +94,14 @@ async function applyBrake(hub: Hub, caller: Caller, id: string, brake: Brake, dr
   return getRollout(hub, caller, id);
 }
 
-export async function pauseRollout(hub: Hub, caller: Caller, id: string): Promise<Rollout> {
+export async function pauseRollout(
+  hub: Hub,
+  caller: Caller,
+  id: string,
+  options: CommandOptions = {},
+): Promise<Rollout> {
   authorise(caller, 'pauseRollout');
-  return applyBrake(hub, caller, id, { verb: 'pause' });
+  return applyBrake(hub, caller, id, { verb: 'pause' }, options);
 }
 
 /** Every cluster keeps what it has, unless `rollback` asks for the moved ones to go back. */
@@ -92,13 +109,13 @@ export async function abortRollout(
   hub: Hub,
   caller: Caller,
   id: string,
-  { dryRun, ...options }: { rollback?: boolean; allAtOnce?: boolean; dryRun?: boolean },
+  { dryRun, ifState, ...options }: CommandOptions & { rollback?: boolean; allAtOnce?: boolean },
 ): Promise<Rollout> {
   authorise(caller, 'abortRollout');
   if (options.allAtOnce && !options.rollback) throw new HubError('bad-request', 'allAtOnce takes rollback=true');
-  const rollout = await findRollout(hub.store.db, caller, id);
+  const rollout = await findCommanded(hub.store.db, caller, id, ifState);
   if (!options.rollback || rollout.state !== 'completed')
-    return applyBrake(hub, caller, id, { verb: 'abort', ...options }, dryRun);
+    return applyBrake(hub, caller, id, { verb: 'abort', ...options }, { dryRun, ifState });
   if (options.allAtOnce) {
     throw new HubError(
       'conflict',
@@ -110,11 +127,19 @@ export async function abortRollout(
   return { ...(await getRollout(hub, caller, undo ?? id)), ...(dryRun && { preview }) };
 }
 
+type ResumeOptions = CommandOptions & { skipFailed?: boolean };
+
 /** `all` are the rollout's members before it. */
 type PlannedResume = Omit<Resumption, 'change'> & { rollout: RolloutRow; change: RolloutUpdate; all: Member[] };
 
-async function planResume(hub: Hub, db: Db, caller: Caller, id: string, skipFailed: boolean): Promise<PlannedResume> {
-  const rollout = await findRollout(db, caller, id);
+async function planResume(
+  hub: Hub,
+  db: Db,
+  caller: Caller,
+  id: string,
+  { skipFailed = false, ifState }: ResumeOptions,
+): Promise<PlannedResume> {
+  const rollout = await findCommanded(db, caller, id, ifState);
   assertOpen(rollout);
   const { rules, heardSince } = gateWithoutLimits(hub, await loadRules(hub, db, []));
   const { silent } = await loadTally(db, rollout, rules.policies, heardSince);
@@ -135,17 +160,19 @@ export async function resumeRollout(
   hub: Hub,
   caller: Caller,
   id: string,
-  { skipFailed = false, dryRun }: { skipFailed?: boolean; dryRun?: boolean } = {},
+  options: ResumeOptions = {},
 ): Promise<Rollout> {
   authorise(caller, 'resumeRollout');
-  if (dryRun) {
-    const { rollout, change, members, all } = await planResume(hub, hub.store.db, caller, id, skipFailed);
+  if (options.dryRun) {
+    const { rollout, change, members, all, accepted } = await planResume(hub, hub.store.db, caller, id, options);
     const after = new Map([...all, ...members].map((member) => [member.cluster, member]));
-    return previewCommand(hub, caller, { ...rollout, ...change }, [...after.values()]);
+    const reply = await previewCommand(hub, caller, options.dryRun, { ...rollout, ...change }, [...after.values()]);
+    if (accepted.length > 0) reply.preview?.warnings.unshift({ ...SKIPS_FAILED, clusters: accepted });
+    return reply;
   }
   await withFleetLock(hub, async (tx) => {
     await shareBrakes(tx);
-    const { rollout, change, members, accepted } = await planResume(hub, tx, caller, id, skipFailed);
+    const { rollout, change, members, accepted } = await planResume(hub, tx, caller, id, options);
     await noteBrokenGlass(tx, caller, `Rollout ${id}`);
     await lockClusters(
       tx,

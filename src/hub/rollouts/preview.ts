@@ -1,18 +1,33 @@
 // What a rollout's clusters will get: the hub's answer to "what does this change?" and to a command's dry run.
-import type { Preview, Rollout } from '../../contract/index.ts';
+import type { Preview, Rollout, RolloutState } from '../../contract/index.ts';
 import type { Member } from '../../domain/delivery/state.ts';
 import { goesBack, stageOfMember } from '../../domain/delivery/tally.ts';
 import { missingApprovals } from '../../domain/delivery/waves.ts';
-import { unsettledRolloutOf } from '../../domain/profiles/catalog.ts';
+import { includesRollout, unsettledRolloutOf } from '../../domain/profiles/catalog.ts';
+import { findPausedProcedures } from '../../store/delivery.ts';
 import { listMembers } from '../../store/members.ts';
 import { loadCatalog } from '../../store/profiles.ts';
 import { findChange } from '../../store/rollouts.ts';
+import type { Db } from '../../store/store.ts';
 import type { RolloutRow } from '../../store/tables/rollouts.ts';
 import { authorise } from '../access/actions.ts';
 import type { Caller } from '../access/caller.ts';
 import { Previewer, type Released, summarise } from '../changes/preview.ts';
-import type { Hub } from '../core/hub.ts';
+import { HubError } from '../core/error.ts';
+import type { DryRun, Hub } from '../core/hub.ts';
 import { findRollout, getRollout } from './read.ts';
+
+export interface CommandOptions {
+  dryRun?: DryRun;
+  /** The state in which the caller saw the rollout. In any other, the command may mean something else. */
+  ifState?: RolloutState;
+}
+
+export async function findCommanded(db: Db, caller: Caller, id: string, ifState?: RolloutState): Promise<RolloutRow> {
+  const rollout = await findRollout(db, caller, id);
+  if (rollout.state === (ifState ?? rollout.state)) return rollout;
+  throw new HubError('precondition-failed', `Rollout ${id} is ${rollout.state} by now, so nothing was done`);
+}
 
 async function* withApprovalWaits(
   rollout: RolloutRow,
@@ -36,11 +51,21 @@ function previewMoves(hub: Hub, rollout: RolloutRow, members?: readonly Member[]
     const queued = (isUnsettled ? (members ?? (await listMembers(tx, rollout.id))) : [])
       .filter((member) => stageOfMember(member, goesBack(rollout)) === 'queued')
       .sort((a, b) => a.wave - b.wave);
-    const moves = new Previewer(hub, tx, catalog).moves(
-      rollout,
-      queued.map(({ cluster }) => cluster),
+    const paused = (rollout.state === 'paused' ? [] : await findPausedProcedures(tx)).filter(
+      ({ name, procedure }) =>
+        includesRollout(rollout, procedure?.rollout ?? '') && !queued.some(({ cluster }) => cluster === name),
     );
-    const preview = await summarise(withApprovalWaits(rollout, queued, moves), rollout.policy);
+    const previewer = new Previewer(hub, tx, catalog);
+    async function* changes(): AsyncGenerator<Released> {
+      // A pause also stops a migration between two steps, and whatever ends the pause lets that go on.
+      yield* previewer.waitingRevisions(paused.map(({ name }) => name));
+      const moves = previewer.moves(
+        rollout,
+        queued.map(({ cluster }) => cluster),
+      );
+      yield* withApprovalWaits(rollout, queued, moves);
+    }
+    const preview = await summarise(changes(), rollout.policy);
     // A wave that is over has no cluster left, which is no sign of a mistyped selector.
     return { ...preview, warnings: preview.warnings.filter(({ clusters }) => clusters.length > 0) };
   });
@@ -50,10 +75,12 @@ function previewMoves(hub: Hub, rollout: RolloutRow, members?: readonly Member[]
 export async function previewCommand(
   hub: Hub,
   caller: Caller,
+  dryRun: DryRun,
   after: RolloutRow,
   members?: readonly Member[],
 ): Promise<Rollout> {
-  return { ...(await getRollout(hub, caller, after.id)), preview: await previewMoves(hub, after, members) };
+  const rollout = await getRollout(hub, caller, after.id);
+  return dryRun === 'check' ? rollout : { ...rollout, preview: await previewMoves(hub, after, members) };
 }
 
 /** As its plan showed it. Where that was not recorded, it is what its remaining moves forward will bring. */

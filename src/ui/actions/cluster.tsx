@@ -1,68 +1,28 @@
-import type { Child } from 'hono/jsx';
-import type { Cluster, ClusterStatus } from '../../contract/index.ts';
-import type { Caller } from '../../hub/access/caller.ts';
+import type { Cluster, ClusterStatus, Preview } from '../../contract/index.ts';
 import { rollBackCluster } from '../../hub/clusters/edit.ts';
 import { continueProcedure, holdCluster, unholdCluster } from '../../hub/clusters/hold.ts';
 import { findLastChange } from '../../hub/clusters/last-change.ts';
 import { getCluster, getStatus } from '../../hub/clusters/read.ts';
 import { HubError } from '../../hub/core/error.ts';
-import type { UiContext } from '../context.ts';
 import { clusterLink } from '../links.ts';
-import { Card } from '../parts/blocks.tsx';
-import { Drift, Findings, ImpactReasons } from '../parts/changes.tsx';
-import { dryRunOf, OutstandingMoves } from '../parts/preview.tsx';
-import { ImpactBadges } from '../parts/status.tsx';
+import { Drift } from '../parts/changes.tsx';
+import { DryRun, factsOf } from '../parts/preview.tsx';
 import { readName, readQuery, wholeNumber } from '../query.ts';
-import type { Deeds } from './action.tsx';
+import type { Actions } from './action.tsx';
 
-export interface TendedCluster extends Pick<Cluster, 'name' | 'revision'> {
+interface ClusterSubject extends Pick<Cluster, 'name' | 'revision'> {
   status: ClusterStatus;
   /** The revision that a rollback returns to. */
-  earlier: number | undefined;
+  to: number | undefined;
+  /** The last change of its own document was a rollback to that. */
+  isRolledBack: boolean;
+  /** The step of a migration to confirm. */
+  step: number;
 }
 
-async function releasing({ name, status }: TendedCluster, c: UiContext, actor: Caller): Promise<Child> {
-  const lead = 'The agent enforces the document again, which undoes any fix by hand that the document lacks.';
-  return [
-    dryRunOf(await unholdCluster(c.env.hub, actor, name, { dryRun: true }), lead),
-    <Drift title="What the agent will undo" fields={status.drift} />,
-  ];
-}
+const isHeld = ({ status }: ClusterSubject): boolean => status.hold !== null || status.held === 'restore';
 
-async function continuing({ name, status: { procedure } }: TendedCluster, c: UiContext, actor: Caller): Promise<Child> {
-  const lead = `At step ${procedure?.step} of ${procedure?.of}, the migration waits for ${procedure?.waitingFor}. The hub cannot check that.`;
-  return dryRunOf(await continueProcedure(c.env.hub, actor, name, true), lead);
-}
-
-async function rollingBack(
-  { name, revision, earlier = 0 }: TendedCluster,
-  c: UiContext,
-  caller: Caller,
-): Promise<Child> {
-  const { changed, impact, warnings, outstanding } = await rollBackCluster(
-    c.env.hub,
-    { name, caller, dryRun: true },
-    earlier,
-  );
-  if (!changed) {
-    const cause = `The cluster's own document is that of revision ${earlier} already`;
-    throw new HubError('conflict', `${cause}. If a profile made the change, roll its rollout back`);
-  }
-  return [
-    <Card title="What happens" aside={<ImpactBadges impact={impact} />}>
-      <p class="pad">
-        A new revision gives {name} its own document of revision {earlier}, under today's profiles.{' '}
-        <a href={clusterLink(name, 'diff', { from: revision, to: earlier })}>Compare the two</a>. Revert the change in
-        git too, or the next apply brings it back.
-      </p>
-      <ImpactReasons {...impact} />
-    </Card>,
-    <OutstandingMoves outstanding={outstanding?.map((move) => ({ ...move, clusters: [name] }))} />,
-    <Findings title="Warnings" findings={warnings} />,
-  ];
-}
-
-export const CLUSTER_ACTIONS: Deeds<TendedCluster> = {
+export const CLUSTER_ACTIONS: Actions<ClusterSubject, { preview?: Preview }> = {
   section: 'Fleet',
   async load(c) {
     const [{ hub }, { caller }, name] = [c.env, c.var.visitor, readName(c, 'cluster')];
@@ -71,55 +31,75 @@ export const CLUSTER_ACTIONS: Deeds<TendedCluster> = {
       getStatus(hub, caller, name),
       findLastChange(hub.store.db, name),
     ]);
-    const previous = last?.isRollback ? undefined : last?.to;
-    return { name, revision, status, earlier: readQuery(c, { revision: wholeNumber }).revision ?? previous };
+    const { revision: to = last?.to, step = Infinity } = readQuery(c, { revision: wholeNumber, step: wholeNumber });
+    return { name, revision, status, step, to, isRolledBack: last?.isRollback === true && last.to === to };
   },
   title: ({ name }) => name,
   link: ({ name }) => clusterLink(name),
+  auditNames: ({ name }) => [name],
+  review({ preview }, cluster, { lead, permission }) {
+    const { revision, status } = cluster;
+    const undone = permission === 'unholdCluster' ? status.drift : [];
+    return {
+      view: [
+        <DryRun lead={lead(cluster)} preview={preview} />,
+        <Drift title="What the agent will undo" fields={undone} />,
+      ],
+      // A hold has no preview, and nothing that is written meanwhile may keep it off.
+      facts: preview && [revision, status.hold, undone, factsOf(preview)],
+    };
+  },
   byVerb: {
     continue: {
       label: 'Confirm the step',
       permission: 'continueProcedure',
-      isOffered: ({ status }) => status.procedure?.needsConfirmation ?? false,
+      applies: ({ status }) => status.procedure?.needsConfirmation ?? false,
+      done: ({ status: { procedure }, step }) =>
+        procedure?.needsConfirmation === false && procedure.step >= step && `Step ${step} is confirmed`,
+      target: ({ status }) => ({ step: status.procedure?.step }),
+      lead: ({ status: { procedure } }) =>
+        `At step ${procedure?.step} of ${procedure?.of}, the migration waits for ${procedure?.waitingFor}. The hub cannot check that.`,
       command: ({ name }) => `fleetconf continue ${name}`,
-      basis: ({ revision }) => revision,
-      impact: continuing,
-      run: ({ name }, c, actor) => continueProcedure(c.env.hub, actor, name),
+      run: ({ name, revision }, hub, actor, dryRun) =>
+        continueProcedure(hub, actor, name, { dryRun, ifMatch: String(revision) }),
     },
     hold: {
       label: 'Hold the cluster',
       permission: 'holdCluster',
-      isOffered: ({ status }) => !status.hold,
+      applies: () => true,
+      done: ({ status: { hold } }) => hold !== null && `The cluster is held by ${hold.by}`,
+      lead: ({ name }) =>
+        `Until someone releases it, ${name} is served nothing new and its agent only observes, so a fix by hand stays. Rollouts wait for it. A reboot that has begun goes on.`,
       command: ({ name }) => `fleetconf hold ${name} --reason TEXT`,
-      impact: ({ name }) => (
-        <Card title="What happens">
-          <p class="pad">
-            Until someone releases it, {name} is served nothing new and its agent only observes, so a fix by hand stays.
-            Rollouts wait for it. A reboot that has begun goes on.
-          </p>
-        </Card>
-      ),
-      run: ({ name }, c, actor) => holdCluster(c.env.hub, actor, name, actor.reason),
+      run: async ({ name }, hub, actor, dryRun) => (dryRun ? {} : holdCluster(hub, actor, name, actor.reason ?? '')),
     },
     release: {
       label: 'Release the hold',
       permission: 'unholdCluster',
-      isOffered: ({ status }) => status.hold !== null || status.held === 'restore',
+      applies: isHeld,
+      done: (cluster) => !isHeld(cluster) && 'The cluster is not held',
+      lead: () => 'The agent enforces the document again, which undoes any fix by hand that the document lacks.',
       command: ({ name }) => `fleetconf unhold ${name}`,
-      basis: ({ revision, status }) => [revision, status.hold, status.drift.map(({ path }) => path)],
-      impact: releasing,
-      run: ({ name }, c, actor) => unholdCluster(c.env.hub, actor, name, { reason: actor.reason }),
+      run: ({ name, revision }, hub, actor, dryRun) =>
+        unholdCluster(hub, actor, name, { reason: actor.reason, dryRun, ifMatch: String(revision) }),
     },
     'roll-back': {
       label: 'Roll back',
       permission: 'rollBackCluster',
       grave: true,
-      isOffered: ({ earlier }) => earlier !== undefined,
-      command: ({ name, earlier }) => `fleetconf rollback ${name} --to-revision ${earlier}`,
-      basis: ({ revision }) => revision,
-      impact: rollingBack,
-      run: ({ name, revision, earlier = 0 }, c, caller) =>
-        rollBackCluster(c.env.hub, { name, caller, ifMatch: String(revision) }, earlier),
+      applies: ({ to }) => to !== undefined,
+      done: ({ isRolledBack, to }) => isRolledBack && `The cluster's document was rolled back to revision ${to}`,
+      target: ({ to }) => ({ revision: to }),
+      lead: ({ name, to }) =>
+        `A new revision gives ${name} its own document of revision ${to}, under today's profiles. Revert the change in git too, or the next apply brings it back.`,
+      command: ({ name, to }) => `fleetconf rollback ${name} --to-revision ${to}`,
+      async run({ name, revision, to }, hub, caller, dryRun) {
+        const request = { name, caller, dryRun, isShared: true, ifMatch: String(revision) };
+        const result = await rollBackCluster(hub, request, to);
+        if (result.changed) return result;
+        const cause = `The cluster's own document is that of revision ${to} already`;
+        throw new HubError('conflict', `${cause}. If a profile made the change, roll its rollout back`);
+      },
     },
   },
 };

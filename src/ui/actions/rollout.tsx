@@ -1,112 +1,123 @@
-import type { Child } from 'hono/jsx';
 import type { Rollout } from '../../contract/index.ts';
 import { countOf } from '../../domain/delivery/progress.ts';
+import { findUndo } from '../../hub/profiles/rollback.ts';
 import { approveRollout } from '../../hub/rollouts/approve.ts';
 import { abortRollout, pauseRollout, resumeRollout } from '../../hub/rollouts/control.ts';
-import { getRollout, getRollouts } from '../../hub/rollouts/read.ts';
-import { plural } from '../format.ts';
+import { getRollout } from '../../hub/rollouts/read.ts';
 import { rolloutLink } from '../links.ts';
-import { Card, Facts } from '../parts/blocks.tsx';
-import { dryRunOf } from '../parts/preview.tsx';
-import { isOpen, profileNames, RolloutImpact } from '../parts/waves.tsx';
-import { readName } from '../query.ts';
-import type { Deeds } from './action.tsx';
+import { DryRun, factsOf } from '../parts/preview.tsx';
+import { lacksApprovals } from '../parts/status.tsx';
+import { isOpen, Progress, profileNames } from '../parts/waves.tsx';
+import { readName, readQuery, wholeNumber } from '../query.ts';
+import type { Actions } from './action.tsx';
 
-export type SteeredRollout = Rollout & { isNewest: boolean };
-
-/** For a brake, which moves no cluster and waits for no dry run. */
-function outcome(rollout: Rollout, text: string): Child {
-  const { waves } = rollout;
-  return (
-    <Card title="What happens">
-      <p class="pad">{text}</p>
-      <Facts
-        facts={[
-          ['Were given the change', plural(countOf(waves, 'released', 'passed', 'failed'), 'cluster')],
-          ['Failed', plural(countOf(waves, 'failed'), 'cluster')],
-          ['Yet to get it', plural(countOf(waves, 'pending'), 'cluster')],
-          ['Impact of the change', <RolloutImpact {...rollout} />],
-        ]}
-      />
-    </Card>
-  );
+interface RolloutSubject extends Rollout {
+  /** The wave to approve, counted from 0. */
+  wave: number | undefined;
+  /** The rollout that takes this completed one back. */
+  undoneBy: string | undefined;
 }
 
-function canGoBack({ state, undo, supersededBy, isNewest }: SteeredRollout): boolean {
-  if (undo || supersededBy) return false;
-  return state === 'completed' ? isNewest : state === 'running' || state === 'paused' || state === 'aborted';
-}
+const goesBack = ({ direction }: Rollout): boolean => direction === 'back';
 
-export const ROLLOUT_ACTIONS: Deeds<SteeredRollout> = {
+export const ROLLOUT_ACTIONS: Actions<RolloutSubject, Rollout> = {
   section: 'Rollouts',
   async load(c) {
     const [{ hub }, { caller }] = [c.env, c.var.visitor];
     const rollout = await getRollout(hub, caller, readName(c, 'rollout'));
-    const { items } = await getRollouts(hub, caller, { profile: rollout.profile, limit: 1 });
-    return { ...rollout, isNewest: items[0]?.id === rollout.id };
+    const wave = readQuery(c, { approve: wholeNumber.min(1) }).approve;
+    const undoneBy = rollout.state === 'completed' ? await findUndo(hub, caller, rollout) : undefined;
+    return { ...rollout, wave: wave ? wave - 1 : (rollout.awaitsApproval ?? undefined), undoneBy };
   },
   title: (rollout) => `Rollout of ${profileNames(rollout)}`,
   link: ({ id }) => rolloutLink(id),
+  auditNames: ({ id, profile }) => [id, profile],
+  review: ({ preview }, rollout, { lead }) => ({
+    view: (
+      <DryRun lead={lead(rollout)} preview={preview}>
+        <div class="entry">
+          <Progress {...rollout} />
+        </div>
+      </DryRun>
+    ),
+    // A brake must hold on a rollout that moves, so how far that has come is left out.
+    facts: [rollout.state, rollout.direction, preview && factsOf(preview)],
+  }),
   byVerb: {
     approve: {
       label: 'Approve the wave',
       permission: 'approveRollout',
-      isOffered: ({ awaitsApproval }) => awaitsApproval !== null,
+      applies: ({ awaitsApproval }) => awaitsApproval !== null,
+      done: ({ waves, wave = -1 }) =>
+        waves[wave] !== undefined && !lacksApprovals(waves[wave].approvals) && `Wave ${wave + 1} has its approvals`,
+      target: ({ wave = 0 }) => ({ approve: wave + 1 }),
+      lead: ({ wave = 0 }) => `You vouch for the waves so far, and for what wave ${wave + 1} and those after it get.`,
       command: ({ id }) => `fleetconf rollout approve ${id}`,
-      basis: ({ awaitsApproval }) => awaitsApproval,
-      impact: async ({ id, awaitsApproval }, c, actor) =>
-        dryRunOf(await approveRollout(c.env.hub, actor, id, { wave: awaitsApproval ?? undefined, dryRun: true })),
-      run: ({ id, awaitsApproval }, c, actor) =>
-        approveRollout(c.env.hub, actor, id, { wave: awaitsApproval ?? undefined }),
+      run: ({ id, wave, state }, hub, actor, dryRun) =>
+        approveRollout(hub, actor, id, { wave, dryRun, ifState: state }),
     },
     pause: {
       label: 'Pause the rollout',
       permission: 'pauseRollout',
-      isOffered: (rollout) => isOpen(rollout) && rollout.state !== 'paused',
+      applies: isOpen,
+      done: ({ state }) => state === 'paused' && 'The rollout is paused',
+      lead: (rollout) =>
+        `No further cluster ${goesBack(rollout) ? 'is taken back' : 'gets the change'}. Those that were moved go on applying.`,
       command: ({ id }) => `fleetconf rollout pause ${id}`,
-      impact: (rollout) => outcome(rollout, 'No further cluster is moved. Those that were moved go on applying.'),
-      run: ({ id }, c, actor) => pauseRollout(c.env.hub, actor, id),
+      run: ({ id, state }, hub, actor, dryRun) => pauseRollout(hub, actor, id, { dryRun, ifState: state }),
     },
     resume: {
       label: 'Resume the rollout',
       permission: 'resumeRollout',
-      isOffered: ({ state }) => state === 'paused',
+      applies: isOpen,
+      done: ({ state }) => (state === 'running' || state === 'rolling-back') && 'The rollout is not paused',
+      lead: (rollout) =>
+        goesBack(rollout) ? 'The rollback goes on.' : 'The rollout goes on. Failed clusters are judged again.',
       command: ({ id }) => `fleetconf rollout resume ${id}`,
-      basis: ({ updatedAt }) => updatedAt,
-      impact: async ({ id }, c, actor) => dryRunOf(await resumeRollout(c.env.hub, actor, id, { dryRun: true })),
-      run: ({ id }, c, actor) => resumeRollout(c.env.hub, actor, id),
+      run: ({ id, state }, hub, actor, dryRun) => resumeRollout(hub, actor, id, { dryRun, ifState: state }),
     },
     'skip-failed': {
       label: 'Skip the failed',
       permission: 'resumeRollout',
       grave: true,
-      isOffered: (rollout) => isOpen(rollout) && countOf(rollout.waves, 'failed') > 0,
+      applies: (rollout) => isOpen(rollout) && countOf(rollout.waves, 'failed') > 0,
+      done: ({ state, waves }) =>
+        state !== 'paused' &&
+        countOf(waves, 'failed') === 0 &&
+        countOf(waves, 'skipped') > 0 &&
+        'No failed cluster is left',
+      lead: (rollout) =>
+        `The failed clusters stay as they are, and the ${goesBack(rollout) ? 'rollback' : 'rollout'} goes on.`,
       command: ({ id }) => `fleetconf rollout resume ${id} --skip-failed`,
-      basis: ({ state, waves }) => [state, countOf(waves, 'failed')],
-      impact: async ({ id }, c, actor) =>
-        dryRunOf(await resumeRollout(c.env.hub, actor, id, { skipFailed: true, dryRun: true })),
-      run: ({ id }, c, actor) => resumeRollout(c.env.hub, actor, id, { skipFailed: true }),
+      run: ({ id, state }, hub, actor, dryRun) =>
+        resumeRollout(hub, actor, id, { skipFailed: true, dryRun, ifState: state }),
     },
     abort: {
       label: 'Abort',
       permission: 'abortRollout',
       grave: true,
-      isOffered: isOpen,
+      applies: isOpen,
+      done: ({ state }) => state === 'aborted' && 'The rollout is aborted',
+      lead: (rollout) =>
+        `${goesBack(rollout) ? 'The rollback ends half-way' : 'The rollout ends, and cannot be resumed'}. Every cluster keeps what it has, and a migration that has begun is finished.`,
       command: ({ id }) => `fleetconf rollout abort ${id}`,
-      impact: (rollout) =>
-        outcome(rollout, 'The rollout ends, and cannot be resumed. Every cluster keeps what it has.'),
-      run: ({ id }, c, actor) => abortRollout(c.env.hub, actor, id, {}),
+      run: ({ id, state }, hub, actor, dryRun) => abortRollout(hub, actor, id, { dryRun, ifState: state }),
     },
     'roll-back': {
       label: 'Roll back',
       permission: 'abortRollout',
       grave: true,
-      isOffered: canGoBack,
+      // A paused rollback is resumed instead.
+      applies: (rollout) => !rollout.undo && !rollout.supersededBy && !(isOpen(rollout) && goesBack(rollout)),
+      done: ({ state, undoneBy }) =>
+        (state === 'rolling-back' || state === 'rolled-back' || undoneBy !== undefined) &&
+        'Its rollback has been started',
+      lead: ({ state }) =>
+        `The clusters that have the change go back, wave by wave. Revert it in git too.${state === 'running' ? ' If the rollout moves on faster than you can read this, pause it first.' : ''}`,
       command: ({ id }) => `fleetconf rollout abort ${id} --rollback`,
-      basis: isOpen,
-      impact: async ({ id }, c, actor) =>
-        dryRunOf(await abortRollout(c.env.hub, actor, id, { rollback: true, dryRun: true })),
-      run: async ({ id }, c, actor) => rolloutLink((await abortRollout(c.env.hub, actor, id, { rollback: true })).id),
+      run: ({ id, state }, hub, actor, dryRun) =>
+        abortRollout(hub, actor, id, { rollback: true, dryRun, ifState: state }),
+      resultLink: ({ undoneBy }) => undoneBy && rolloutLink(undoneBy),
     },
   },
 };

@@ -154,13 +154,13 @@ export async function planPage(c: UiContext): Promise<Response> {
               <Entry line={[<strong>Allocates</strong>, <code>{cidr}</code>, `from pool ${pool} to ${cluster}`]} />
             ))}
           </Card>
-          <Warnings warnings={plan.warnings} waiting={plan.waiting} />
+          <Warnings warnings={plan.warnings} waiting={plan.waiting} unborn={unborn} />
           {shown.map((change) => (
             <Document change={change} />
           ))}
           {groups.length + plan.ungrouped > 0 && (
             <Card id="groups" title="What the clusters get">
-              <Groups groups={groups} ungrouped={plan.ungrouped} unborn={unborn} />
+              <Groups clusters={plan.clusters} groups={groups} ungrouped={plan.ungrouped} unborn={unborn} />
             </Card>
           )}
           <OutstandingMoves outstanding={plan.outstanding} unborn={unborn} />

@@ -29,7 +29,10 @@ async function form(c: UiContext, next: string, fault?: string): Promise<Respons
       <p class="muted">These pages show the clusters that you may see.</p>
       {fault && <FormError>{fault}.</FormError>}
       {c.req.query('ended') && (
-        <p class="notice warn">Your session has ended, or your access has expired or was revoked.</p>
+        <p class="notice warn">
+          Your session has ended, or your access has expired or was revoked.
+          {c.req.query('ended') === 'form' && ' Nothing was done. Signing in leads back to the confirmation.'}
+        </p>
       )}
       {issuers.map(({ name }) => (
         <a class="button" href={withQuery(`${SIGN_ON}/${name}`, { next })}>

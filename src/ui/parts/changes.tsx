@@ -120,9 +120,9 @@ export const Reach: FC<Pick<ProfilePlan, 'clusters' | 'rebooting' | 'irreversibl
   </>
 );
 
-type Listed = ClusterFinding & { clusters?: string[] };
+type FindingsProps = { findings: (ClusterFinding & { clusters?: string[] })[]; unborn?: ReadonlySet<string> };
 
-export const FindingEntries: FC<{ findings: Listed[]; tone?: 'warn' | 'bad' }> = ({ findings, tone = 'warn' }) => (
+export const FindingEntries: FC<FindingsProps & { tone?: 'warn' | 'bad' }> = ({ findings, unborn, tone = 'warn' }) => (
   <>
     {findings.map(({ layer, rule, path, message, cluster, resource, clusters = [] }) => (
       <Entry
@@ -130,9 +130,8 @@ export const FindingEntries: FC<{ findings: Listed[]; tone?: 'warn' | 'bad' }> =
           <span class={`badge ${tone}`}>{layer}</span>,
           <strong>{rule}</strong>,
           <FieldPath path={path} />,
-          <span class="muted">
-            {cluster ?? resource ?? (clusters.length > 1 ? plural(clusters.length, 'cluster') : clusters[0])}
-          </span>,
+          <span class="muted">{cluster ?? resource}</span>,
+          clusters.length > 0 && <ClusterNames names={clusters} unborn={unborn} />,
         ]}
         message={message}
       />
@@ -140,9 +139,9 @@ export const FindingEntries: FC<{ findings: Listed[]; tone?: 'warn' | 'bad' }> =
   </>
 );
 
-export const Findings: FC<{ title: string; findings: Listed[] }> = ({ title, findings }) =>
+export const Findings: FC<FindingsProps & { title: string }> = ({ title, findings, unborn }) =>
   findings.length === 0 ? null : (
     <Card title={title}>
-      <FindingEntries findings={findings} />
+      <FindingEntries findings={findings} unborn={unborn} />
     </Card>
   );

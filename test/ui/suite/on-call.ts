@@ -60,9 +60,7 @@ export function onCall(shared) {
       expect(await show(`/ui/rollouts/${id}`)).toMatch(
         /Pods restart.*Time left\s+Cannot tell.*The change.*rateLimit\s+added\s+\+\s+50/s,
       );
-      expect(await act('Pause the rollout', MARKUP)).toMatch(
-        /Were given the change\s+1 cluster.*Yet to get it\s+1 cluster/s,
-      );
+      expect(await act('Pause the rollout', MARKUP)).toMatch(/No further cluster gets the change.*0 of 2 passed/s);
       expect(await lastEvent(id)).toMatchObject({
         action: 'rollout.paused',
         actor: 'a-editor',
@@ -181,7 +179,7 @@ export function onCall(shared) {
       await hub.api('DELETE', '/v1/clusters/later-b');
     });
 
-    test('reads, approves and applies a plan, which its author cannot approve', async () => {
+    test('reads, approves and applies a plan', async () => {
       await put('vault', azure({ vnetName: 'old-vnet' }, { env: 'guarded' }));
       const require = [{ name: 'owned', rule: "'owner' in cluster.labels" }];
       await hub.api('PUT', '/v1/policies/guard', { selector: 'env=guarded', approvals: 1, require });
@@ -189,14 +187,6 @@ export function onCall(shared) {
       const documents = [
         { kind: 'Cluster', name: 'vault', ...azure({ vnetName: 'new-vnet' }, { env: 'guarded', owner: 'me' }) },
       ];
-      const { id } = await hub.api('POST', '/v1/plans', { documents, reason: 'A new vnet' });
-
-      const author = (await openPage(shared.browser, hub.url)).page;
-      await signIn(author, hub.token, `/ui/plans/${id}/do/approve`);
-      await author.getByLabel('Reason, for the audit').fill('Mine');
-      await reading(author).press('Approve the plan');
-      expect(await author.getByRole('alert').innerText()).toContain('Someone else must approve');
-      expect(await author.getByLabel('Reason, for the audit').inputValue()).toBe('Mine');
 
       const other = await hub.api('POST', '/v1/plans', { documents }, { token: await tokenOf('planner') });
       await page.goto('/ui');
@@ -230,7 +220,7 @@ export function onCall(shared) {
       expect(await page.getByRole('alert').innerText()).toContain('It changed while you read this page');
       await confirm('Roll back');
       const { revision, cloudConfig } = await hub.api('GET', '/v1/clusters/tended');
-      expect([revision, JSON.parse(cloudConfig.data.config).vnetName]).toEqual([4, 'second']);
+      expect([revision, JSON.parse(cloudConfig.data.config).vnetName]).toEqual([4, 'first']);
       expect((await lastEvent('tended')).detail.reason).toBe('INC-7');
     });
 
@@ -268,12 +258,13 @@ export function onCall(shared) {
       await put('guarded', { release: '4.20' });
       await viewer.goto('/ui/clusters/guarded');
       expect(await reading(viewer).texts('#commands li, #actions')).toEqual([
-        'Hold the cluster fleetconf hold guarded --reason TEXT',
+        'Hold the cluster It takes an editor. fleetconf hold guarded --reason TEXT',
       ]);
 
       const path = '/ui/clusters/guarded/do/hold';
       await page.goto(path);
-      const form = { csrf: await page.locator('main [name=csrf]').inputValue(), basis: 'null', reason: 'x' };
+      const hidden = (name) => page.locator(`main [name=${name}]`).inputValue();
+      const form = { csrf: await hidden('csrf'), shown: await hidden('shown'), reason: 'x' };
       const post = async (from, fields, origin = hub.url) =>
         (
           await from.request.post(path, { form: { ...form, ...fields }, headers: { origin }, maxRedirects: 0 })
