@@ -45,9 +45,34 @@ export const UpgradeCheck = z
 
 export const UpgradeCheckPage = pageOf(UpgradeCheck);
 
-export type UpgradeQuery = QueryOf<typeof UpgradeQuery> & { to: string };
-export const UpgradeQuery = {
+export type UpgradeGroup = z.infer<typeof UpgradeGroup>;
+const UpgradeGroup = z.object({
+  errors: z.array(z.string()).describe('The rules that would refuse these clusters.'),
+  warnings: z.array(z.string()),
+  paths: z.array(z.string()).describe('Of the fields that would change.'),
+  effect: Impact.shape.effect,
+  clusters: z.array(z.string()),
+});
+
+export type UpgradeSummary = z.infer<typeof UpgradeSummary>;
+export const UpgradeSummary = z
+  .object({
+    counts: z.object({
+      total: z.int(),
+      blocked: z.int(),
+      affected: z.int().describe('Not blocked, but with a change or a warning.'),
+      unaffected: z.int(),
+      upgraded: z.int().describe('Already on that release or a later one.'),
+    }),
+    groups: z.array(UpgradeGroup).describe('The blocked clusters and then the affected ones, the largest group first.'),
+  })
+  .meta({ id: 'UpgradeSummary' });
+
+export type UpgradeFilter = QueryOf<typeof UpgradeFilter> & { to: string };
+export const UpgradeFilter = {
   to: z.string(UPGRADE_TARGET_FORM).refine(isUpgradeTarget, UPGRADE_TARGET_FORM).describe('The release to go to.'),
   selector,
-  ...pagedByName,
 };
+
+export type UpgradeQuery = QueryOf<typeof UpgradeQuery> & { to: string };
+export const UpgradeQuery = { ...UpgradeFilter, ...pagedByName };

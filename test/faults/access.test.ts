@@ -53,6 +53,7 @@ const ACCESS = {
   getSchemas: [READERS],
   putSchemas: [[...ADMINS, ...AGENTS], { digest: sha256('{}'), parts: {} }],
   listUpgradeChecks: [ALL_READERS],
+  getUpgradeSummary: [ALL_READERS],
   createAgentToken: [ADMINS, {}],
   createAgentManifest: [ADMINS, { hubUrl: 'https://hub.example.com' }],
   exchangeCredential: [['own enrolment', 'own enrolled'], { tokenHash: sha256('taken') }],
@@ -185,7 +186,7 @@ describeWith(['postgres'], 'every route against every kind of token', () => {
     const dryRun = parameters.some(({ name }) => name === 'dryRun') ? '?dryRun=true' : '';
     return (
       path.replace(/\{(\w+)\}/g, (_, name) => values[name]) +
-      (operationId === 'listUpgradeChecks' ? '?to=4.21' : dryRun)
+      (path.startsWith('/v1/upgrade-check') ? '?to=4.21' : dryRun)
     );
   }
 

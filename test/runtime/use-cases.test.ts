@@ -26,7 +26,7 @@ import { getProfile, getProfiles } from '../../src/hub/profiles/read.ts';
 import { rollBackProfile } from '../../src/hub/profiles/rollback.ts';
 import { writeProfile } from '../../src/hub/profiles/write.ts';
 import { getSchemas, putSchemas } from '../../src/hub/releases/schemas.ts';
-import { listUpgradeChecks } from '../../src/hub/releases/upgrade-check.ts';
+import { getUpgradeSummary, listUpgradeChecks } from '../../src/hub/releases/upgrade-check.ts';
 import { approveRollout } from '../../src/hub/rollouts/approve.ts';
 import { abortRollout, pauseRollout, resumeRollout } from '../../src/hub/rollouts/control.ts';
 import { getRolloutChange } from '../../src/hub/rollouts/preview.ts';
@@ -142,6 +142,7 @@ const ACTIONS = {
   listOwners: [READERS, plain(getOwners, page)],
   getFleetSummary: [READERS, plain(getFleetSummary, page), plain(countFleet, page)],
   listUpgradeChecks: [READERS, plain(listUpgradeChecks, { ...page, to: '4.21' })],
+  getUpgradeSummary: [READERS, plain(getUpgradeSummary, { ...page, to: '4.21' })],
   listAudit: [READERS, plain(readAudit, page)],
   getMetrics: [READERS, plain(countOpenRollouts), plain(countRecentRollbacks), plain(getWebhookBacklogs)],
   getAuditEvent: [READERS, plain(getAuditEvent, 1)],

@@ -1,6 +1,6 @@
 import * as Api from '../../contract/index.ts';
 import { getSchemas, putSchemas } from '../../hub/releases/schemas.ts';
-import { listUpgradeChecks } from '../../hub/releases/upgrade-check.ts';
+import { getUpgradeSummary, listUpgradeChecks } from '../../hub/releases/upgrade-check.ts';
 import { fieldsBody } from '../http/body.ts';
 import { route } from '../http/route.ts';
 
@@ -11,6 +11,13 @@ export const releaseRoutes = [
     query: Api.UpgradeQuery,
     replies: { 200: { description: 'A page of clusters.', schema: Api.UpgradeCheckPage } },
     handle: ({ hub, caller, query }) => listUpgradeChecks(hub, caller, query),
+  }),
+  route('getUpgradeSummary', 'GET /v1/upgrade-check/summary', {
+    summary: 'Count the clusters that an upgrade would block or affect',
+    description: 'It checks every cluster that matches in one request, which takes a while for thousands.',
+    query: Api.UpgradeFilter,
+    replies: { 200: { description: 'The counts, and the clusters by what they meet.', schema: Api.UpgradeSummary } },
+    handle: ({ c, hub, caller, query }) => getUpgradeSummary(hub, caller, query, c.req.raw.signal),
   }),
   route('getSchemas', 'GET /v1/clusters/{name}/schemas', {
     summary: "Read the schemas that a cluster's agent last reported",

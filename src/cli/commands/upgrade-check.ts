@@ -68,6 +68,7 @@ function checkHub(options: Options): Promise<UpgradeCheck[]> {
 
 function printChecks(checks: UpgradeCheck[], to: string): void {
   const affected = checks.filter(({ errors, warnings, diff }) => errors.length + warnings.length + diff.length > 0);
+  affected.sort((a, b) => Number(b.errors.length > 0) - Number(a.errors.length > 0));
   for (const { name, from, errors, warnings, diff, impact } of affected) {
     say({ text: `cluster/${name}, from ${from ?? 'an unknown release'}:`, style: 'bold' });
     printFindings({ errors, warnings }, (...spans) => say('  ', ...spans));

@@ -11,6 +11,10 @@ export class FleetMethods extends Methods {
     return this.hub.list(['v1', 'upgrade-check'], query);
   }
 
+  getUpgradeSummary(query: Api.UpgradeFilter): Promise<Api.UpgradeSummary> {
+    return this.hub.json('GET', ['v1', 'upgrade-check', 'summary'], { query });
+  }
+
   /** To follow the feed, call `page` again and again with the last page's `cursor`. */
   listAudit(filter?: Api.AuditFilter): Listing<Api.AuditEvent, Api.AuditPage> {
     return this.hub.list(['v1', 'audit'], filter);

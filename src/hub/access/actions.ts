@@ -77,6 +77,7 @@ export const ROLES_FOR = {
 
   getFleetSummary: READERS,
   listUpgradeChecks: READERS,
+  getUpgradeSummary: READERS,
   listAudit: READERS,
   getAuditEvent: READERS,
   getMetrics: READERS,

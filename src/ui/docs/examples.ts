@@ -83,6 +83,7 @@ const EXAMPLES: Record<string, Example> = {
   allocate: { body: BLOCK },
   listAddresses: { query: 'address=10.128.4.7' },
   listUpgradeChecks: { query: 'to=4.21' },
+  getUpgradeSummary: { query: 'to=4.21' },
   listAudit: { query: 'order=desc&limit=10' },
   createToken: { body: { name: 'example', role: 'viewer' } },
   getWebhook: { refused: [404, 'until one is stored'] },
