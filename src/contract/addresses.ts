@@ -3,7 +3,7 @@ import { asRange } from '../domain/addresses/ranges.ts';
 import { exactRange, fields } from '../domain/requests/fields.ts';
 import { dnsLabel, dnsSubdomain } from '../domain/schema/values.ts';
 import { CLAIM_KINDS } from './constants.ts';
-import { CURSOR_FORM, PATH_PARAMETERS, pagedBy, type QueryOf } from './parameters.ts';
+import { CURSOR_FORM, PATH_PARAMETERS, pagedBy, type QueryOf, wholeNumber } from './parameters.ts';
 
 export type PoolSpec = z.infer<typeof PoolSpec>;
 export const PoolSpec = fields({
@@ -29,6 +29,13 @@ export const Pool = z
     }),
   })
   .meta({ id: 'Pool' });
+
+export type PoolQuery = QueryOf<typeof PoolQuery>;
+export const PoolQuery = {
+  prefixLength: wholeNumber(0, 128)
+    .optional()
+    .describe('Makes `status.nextFree` the block that an allocation of this size would get, or null if there is none.'),
+};
 
 export type AllocationRequest = z.input<typeof AllocationRequest>;
 export const AllocationRequest = fields({

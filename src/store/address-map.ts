@@ -46,7 +46,8 @@ export async function areasOutsidePools(db: Db, scope: Selector, domain: string)
 }
 
 export interface ClaimGroup {
-  kind: ClaimKind;
+  /** `room` is what is kept free for an allocation to grow into, together with the block itself. */
+  kind: ClaimKind | 'room';
   /** The smallest range that holds them all. */
   cidr: string;
   claims: number;
@@ -65,12 +66,15 @@ export interface Grouping {
 
 export async function groupClaims(db: Db, scope: Selector, grouping: Grouping): Promise<ClaimGroup[]> {
   const { domain, cidr, prefixLength } = grouping;
-  const rows = await rowsOf<[ClaimKind, string, number, number, string | null]>(
+  const rows = await rowsOf<[ClaimGroup['kind'], string, number, number, string | null]>(
     db,
     sql`select kind, ${COVER}, sum(holders)::int, sum(0.5::float8 ^ masklen(claims.cidr)),
         case when min(first) = max(last) then min(first) end
-      from (select kind, claims.cidr, count(*) as holders, min(cluster) as first, max(cluster) as last
-        from claims where domain = ${domain} and claims.cidr && ${cidr}::cidr and ${isVisible(scope)}
+      from (select drawn.kind, drawn.cidr, count(*) as holders, min(cluster) as first, max(cluster) as last
+        from claims, lateral (values
+          (claims.kind, set_masklen(claims.cidr, coalesce(prefix_length, masklen(claims.cidr)))),
+          ('room', case when prefix_length is not null then claims.cidr end)) drawn(kind, cidr)
+        where domain = ${domain} and claims.cidr && ${cidr}::cidr and drawn.cidr && ${cidr}::cidr and ${isVisible(scope)}
         group by 1, 2) claims
       group by kind, set_masklen(claims.cidr, least(masklen(claims.cidr), ${prefixLength}::int))
       order by min(claims.cidr), kind`,

@@ -21,6 +21,11 @@ export function withQuery(path: string, query: Query): string {
   return search.size > 0 ? `${path}?${search}` : path;
 }
 
+/** The fleet's filter, from the `list` parameter in which it travels. */
+export function filterIn(list: string | undefined): Record<string, string> {
+  return Object.fromEntries(new URLSearchParams(list));
+}
+
 export function clusterLink(name: string, tab = '', query: Query = {}): string {
   return withQuery(`${HOME}/clusters/${name}${tab && `/${tab}`}`, query);
 }

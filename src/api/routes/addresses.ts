@@ -14,8 +14,9 @@ export const addressRoutes = [
   }),
   route('getPool', 'GET /v1/pools/{name}', {
     summary: 'Read a pool and its use',
+    query: Api.PoolQuery,
     replies: { 200: { description: 'The pool.', schema: Api.Pool } },
-    handle: ({ hub, caller, params }) => getPool(hub, caller, params.name),
+    handle: ({ hub, caller, params, query }) => getPool(hub, caller, params.name, query.prefixLength),
   }),
   route('putPool', 'PUT /v1/pools/{name}', {
     summary: 'Create or change a pool',

@@ -77,6 +77,7 @@ export const ADDRESSES: Columns<Api.AddressClaim> = {
   DOMAIN: ({ domain }) => domain,
   POOL: ({ pool }) => pool,
   PURPOSE: ({ purpose, object }) => purpose ?? object,
+  'ROOM TO GROW': ({ room }) => room,
 };
 
 export const TOKENS: Columns<Api.Token> = {

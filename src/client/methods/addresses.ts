@@ -7,8 +7,8 @@ export class AddressMethods extends Methods {
     return this.hub.list(['v1', 'pools'], paging);
   }
 
-  getPool(name: string): Promise<Api.Pool> {
-    return this.hub.json('GET', ['v1', 'pools', name]);
+  getPool(name: string, query?: Api.PoolQuery): Promise<Api.Pool> {
+    return this.hub.json('GET', ['v1', 'pools', name], { query });
   }
 
   putPool(name: string, spec: Api.PoolSpec, query?: Api.WriteQuery): Promise<Api.Pool> {

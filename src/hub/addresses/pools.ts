@@ -10,8 +10,9 @@ import type { PoolRow } from '../../store/tables/addresses.ts';
 import { authorise } from '../access/actions.ts';
 import type { Caller } from '../access/caller.ts';
 import type { PoolResult } from '../changes/addresses.ts';
+import { PoolSearch } from '../changes/pool-search.ts';
 import { submitChanges } from '../changes/submit.ts';
-import { notFound } from '../core/error.ts';
+import { HubError, notFound } from '../core/error.ts';
 import type { Hub } from '../core/hub.ts';
 import { type PageRequest, readPage } from '../core/page.ts';
 
@@ -46,11 +47,17 @@ async function withUse(db: Db, pool: PoolRow): Promise<Pool> {
   return { ...pool, status };
 }
 
-export async function getPool(hub: Hub, caller: Caller, name: string): Promise<Pool> {
+/** With a `prefixLength`, `nextFree` is the block that an allocation of that size would get now. */
+export async function getPool(hub: Hub, caller: Caller, name: string, prefixLength?: number): Promise<Pool> {
   authorise(caller, 'getPool');
   const pool = await findPool(hub.store.db, name);
   if (!pool) throw notFound('pool', name);
-  return withUse(hub.store.db, pool);
+  const found = await withUse(hub.store.db, pool);
+  if (prefixLength === undefined) return found;
+  const search = new PoolSearch(hub.store.db, pool);
+  const misfit = search.misfit(prefixLength);
+  if (misfit) throw new HubError('bad-request', misfit);
+  return { ...found, status: { ...found.status, nextFree: (await search.find(prefixLength, [])) ?? null } };
 }
 
 export async function getPools(hub: Hub, caller: Caller, { limit, cursor }: PageRequest): Promise<Page<Pool>> {

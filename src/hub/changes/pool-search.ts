@@ -12,7 +12,7 @@ import type { PoolRow } from '../../store/tables/addresses.ts';
 const FIRST_WINDOW_BITS = 5;
 const WINDOW_GROWTH_BITS = 2;
 
-/** The pool's domain must be locked from the first call until `save`. */
+/** A caller that will `save` must hold the lock on the pool's domain from the first call on. */
 export class PoolSearch {
   readonly pool: PoolRow;
   readonly #tx: Db;

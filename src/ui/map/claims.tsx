@@ -1,6 +1,6 @@
 import type { FC } from 'hono/jsx';
 import type { AddressClaim } from '../../contract/index.ts';
-import { addressCount, toRange } from '../../domain/addresses/cidr.ts';
+import { addressCount, overlaps, toRange } from '../../domain/addresses/cidr.ts';
 import { formatAddresses, inWords } from '../format.ts';
 import { clusterLink, domainLink } from '../links.ts';
 import { Table } from '../parts/blocks.tsx';
@@ -19,9 +19,14 @@ export const RangeLink: FC<{ domain: string; cidr: string }> = ({ domain, cidr }
   </a>
 );
 
-export const ClaimTable: FC<{ claims: AddressClaim[] }> = ({ claims }) => (
+/** `asked` is the range that was looked up. Where it meets only a block's room to grow, the row is about that room. */
+export const ClaimTable: FC<{ claims: AddressClaim[]; asked: string }> = ({ claims, asked }) => (
   <Table
-    rows={claims}
+    rows={claims.map((claim) =>
+      claim.room && !overlaps(toRange(claim.cidr), toRange(asked))
+        ? { ...claim, cidr: claim.room, block: claim.cidr }
+        : { ...claim, block: undefined },
+    )}
     columns={{
       Range: (claim) => <RangeLink {...claim} />,
       Cluster: ({ cluster, unregistered }) =>
@@ -30,7 +35,18 @@ export const ClaimTable: FC<{ claims: AddressClaim[] }> = ({ claims }) => (
         ) : (
           <a href={clusterLink(cluster)}>{cluster}</a>
         ),
-      Use: (claim) => <span class={`dot ${claim.kind}`}>{describeClaim(claim)}</span>,
+      Use: ({ block, ...claim }) =>
+        block
+          ? [
+              <span class="dot room">Room to grow</span>,
+              <small class="below">
+                Not in use, but kept free for {block} of pool {claim.pool}
+              </small>,
+            ]
+          : [
+              <span class={`dot ${claim.kind}`}>{describeClaim(claim)}</span>,
+              claim.room && <small class="below">May grow to {claim.room}</small>,
+            ],
       Domain: ({ domain }) => domain,
       Addresses: ({ cidr }) => formatAddresses(addressCount(toRange(cidr))),
     }}

@@ -11,6 +11,7 @@ const LANES: Record<Lane, string> = {
   pool: 'Pools',
   reserved: 'Reserved',
   allocation: 'Allocations',
+  room: 'Room to grow',
   pod: 'Pods',
   service: 'Services',
   machine: 'Machines',
@@ -36,7 +37,7 @@ const Shape: FC<{ zoom: Zoom; view: Cidr; block: Block }> = ({ zoom, view, block
     // The Tab key skips the blocks: the axis and the table link to the same ranges, in far fewer steps.
     <a class={width < 1 / 128 ? 'thin' : undefined} href={zoom(cidr)} tabindex={-1}>
       <title>{`${cidr}: ${block.label}`}</title>
-      {filled < 1 && <rect class="room" {...place} height="100%" />}
+      {filled < 1 && <rect class="unfilled" {...place} height="100%" />}
       <rect {...place} y={percent(1 - filled)} height={percent(filled)} />
       {isTiny(view, block.range) && [
         <line x1={centre} x2={centre} y1="30%" y2="100%" />,

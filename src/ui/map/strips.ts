@@ -8,7 +8,7 @@ import { detailOf } from './geometry.ts';
 
 const MOST_ENLARGEMENTS = 2;
 
-export type Lane = ClaimKind | 'pool' | 'reserved';
+export type Lane = ClaimKind | 'room' | 'pool' | 'reserved';
 
 export interface Block {
   lane: Lane;

@@ -16,6 +16,7 @@ import { ADDRESSES, domainLink, withQuery } from '../links.ts';
 import { ClaimTable, RangeLink } from '../map/claims.tsx';
 import { AddressMap, MapKey } from '../map/drawing.tsx';
 import { resized } from '../map/geometry.ts';
+import { nextFreeBlock } from '../map/next-free.tsx';
 import { loadStrips } from '../map/strips.ts';
 import { Card, Empty, FormError, Heading, Input, Pager } from '../parts/blocks.tsx';
 import { addressRange, readName, readQuery } from '../query.ts';
@@ -106,13 +107,14 @@ async function domainMaps(c: UiContext, domain: string, most: number): Promise<C
 
 async function holders(
   c: UiContext,
-  query: Omit<AddressQuery, 'limit'>,
+  query: Omit<AddressQuery, 'limit'> & { cidr: string },
   link: (after?: string) => string,
 ): Promise<Child> {
   const { caller } = c.var.visitor;
   const { after } = readQuery(c, { after: claimCursor });
   const { items, next } = await getAddresses(c.env.hub, caller, { ...query, after, limit: CLAIMS_PER_PAGE });
-  if (items.length > 0) return [<ClaimTable claims={items} />, <Pager paged={!!after} next={next} link={link} />];
+  if (items.length > 0)
+    return [<ClaimTable claims={items} asked={query.cidr} />, <Pager paged={!!after} next={next} link={link} />];
   return caller.scope.length > 0 ? (
     <Empty title="None of your clusters holds it">A cluster outside this token's selector may.</Empty>
   ) : (
@@ -161,9 +163,10 @@ export async function addressesPage(c: UiContext): Promise<Response> {
   const { address } = readQuery(c, { address: z.string() });
   const cidr = address && asRange(address);
   const faulty = !!address && !cidr;
+  const nextFree = address ? undefined : await nextFreeBlock(c);
   return respond(
     c,
-    { title: 'Addresses', section: 'Addresses', status: faulty ? 400 : 200 },
+    { title: 'Addresses', section: 'Addresses', status: faulty || nextFree?.fault ? 400 : 200 },
     <>
       <Heading title="Addresses" parent={address ? ['All domains', ADDRESSES] : undefined} />
       <section class="card" aria-label="Look-up">
@@ -176,6 +179,7 @@ export async function addressesPage(c: UiContext): Promise<Response> {
         {cidr && (await poolsAround(c, cidr))}
         {cidr && (await holders(c, { cidr }, (after) => withQuery(ADDRESSES, { address, after })))}
       </section>
+      {nextFree?.card}
       {!address && (await overview(c))}
     </>,
   );

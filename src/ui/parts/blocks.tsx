@@ -1,8 +1,9 @@
-import type { Child, FC, PropsWithChildren } from 'hono/jsx';
+import { type Child, type FC, type PropsWithChildren, useContext } from 'hono/jsx';
 import type { JSX } from 'hono/jsx/jsx-runtime';
 import type { Labels } from '../../domain/cluster/document.ts';
 import { formatAge, formatDate } from '../format.ts';
-import { HOME, withQuery } from '../links.ts';
+import { filterIn, HOME, withQuery } from '../links.ts';
+import { CurrentPage, useSome } from './some.tsx';
 
 type HeadingProps = PropsWithChildren<{ title: string; parent?: [string, string]; badges?: Child }>;
 
@@ -151,17 +152,25 @@ export const SelectorLink: FC<{ selector: string }> = ({ selector }) => (
   </a>
 );
 
+/** Each label narrows the fleet's filter: the one of this page, or the one that led to it. */
 export const LabelList: FC<{ labels: Labels | undefined; most?: number }> = ({ labels = {}, most }) => {
+  const { path, query } = useContext(CurrentPage);
+  const { cursor: _, selector = '', ...filter } = path === HOME ? query : filterIn(query.list);
+  const narrowed = (pair: string): string =>
+    selector.split(',').some((each) => each.trim() === pair)
+      ? selector
+      : [selector.trim() || [], pair].flat().join(',');
   const pairs = Object.entries(labels).map(([key, value]) => `${key}=${value}`);
+  const { shown, rest } = useSome(pairs, most ?? pairs.length, 'more label');
   return (
     <span class="chips">
-      {pairs.slice(0, most).map((selector) => (
+      {shown.map((pair) => (
         // In a list of clusters the Tab key skips them, and so goes from one cluster to the next.
-        <a class="chip" href={withQuery(HOME, { selector })} tabindex={most && -1}>
-          {selector}
+        <a class="chip" href={withQuery(HOME, { ...filter, selector: narrowed(pair) })} tabindex={most && -1}>
+          {pair}
         </a>
       ))}
-      {most && pairs.length > most && <span class="muted">+{pairs.length - most}</span>}
+      {rest}
     </span>
   );
 };
@@ -172,13 +181,15 @@ interface SelectProps {
   value: string | undefined;
   options: readonly string[];
   wording?(option: string): string;
+  /** There is no choice of "Any". */
+  required?: boolean;
 }
 
-export const Select: FC<SelectProps> = ({ label, name, value, options, wording = String }) => (
+export const Select: FC<SelectProps> = ({ label, name, value, options, wording = String, required }) => (
   <div class="field">
     <label for={name}>{label}</label>
     <select id={name} name={name}>
-      <option value="">Any</option>
+      {!required && <option value="">Any</option>}
       {[...new Set([...options, value ?? []].flat())].map((option) => (
         <option value={option} selected={option === value}>
           {wording(option)}
