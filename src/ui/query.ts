@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { PATH_PARAMETERS } from '../contract/index.ts';
 import { asRange } from '../domain/addresses/ranges.ts';
 import { parseSelector, type Selector } from '../domain/cluster/selector.ts';
+import { quote, suggestion } from '../domain/findings/wording.ts';
 import { selectorText } from '../domain/requests/fields.ts';
 import { dnsLabel, dnsSubdomain } from '../domain/schema/values.ts';
 import { HubError, notFound } from '../hub/core/error.ts';
@@ -20,6 +21,21 @@ export function readQuery<Shape extends z.ZodRawShape>(
   if (result.success) return result.data as Partial<z.output<z.ZodObject<Shape>>>;
   const name = String(result.error.issues[0]?.path[0]);
   throw new HubError('bad-request', `The parameter "${name}" in this link has a value that the page does not take`);
+}
+
+/** For a page whose list would be taken for a filtered one, if a misspelt filter were ignored. */
+export function refuseUnknown(c: UiContext, known: readonly string[]): void {
+  for (const [name, values] of Object.entries(c.req.queries())) {
+    if (values.length > 1) throw new HubError('bad-request', `The parameter ${quote(name)} is given twice`);
+    // Any page takes `all`, which shows its long lists whole.
+    if (name === 'all' || known.includes(name)) continue;
+    throw new HubError('bad-request', `This page has no parameter ${quote(name)}. ${suggestion(name, known)}`);
+  }
+}
+
+/** The fleet's filter, which a cluster's pages pass on so that they can lead back to it. */
+export function readList(c: UiContext): string | undefined {
+  return readQuery(c, { list: z.string() }).list;
 }
 
 /** For a selector that a person typed. */

@@ -33,6 +33,7 @@ import { getRolloutChange } from '../../src/hub/rollouts/preview.ts';
 import { getRollout, getRolloutMembers, getRollouts } from '../../src/hub/rollouts/read.ts';
 import { countOpenRollouts, countRecentRollbacks } from '../../src/hub/service/health.ts';
 import { getIssuer, getIssuers, putIssuer, removeIssuer } from '../../src/hub/sign-on/issuers.ts';
+import { findUnreadable } from '../../src/hub/subjects/unreadable.ts';
 import { createAgentManifest, exchangeCredential } from '../../src/hub/tokens/enrolment.ts';
 import { createClusterToken, createToken, getTokens, revokeToken } from '../../src/hub/tokens/tokens.ts';
 import {
@@ -143,7 +144,7 @@ const ACTIONS = {
   getFleetSummary: [READERS, plain(getFleetSummary, page), plain(countFleet, page)],
   listUpgradeChecks: [READERS, plain(listUpgradeChecks, { ...page, to: '4.21' })],
   getUpgradeSummary: [READERS, plain(getUpgradeSummary, { ...page, to: '4.21' })],
-  listAudit: [READERS, plain(readAudit, page)],
+  listAudit: [READERS, plain(readAudit, page), plain(findUnreadable, [{ kind: 'plan', name }])],
   getMetrics: [READERS, plain(countOpenRollouts), plain(countRecentRollbacks), plain(getWebhookBacklogs)],
   getAuditEvent: [READERS, plain(getAuditEvent, 1)],
   listWebhooks: [ADMINS, plain(getWebhooks, page)],

@@ -25,6 +25,14 @@ export function notFound(kind: string, name: string | number): HubError {
   return new HubError('not-found', `There is no ${kind} ${JSON.stringify(name)}`);
 }
 
+/** Undefined where the lookup says that there is no such thing, or none that the caller may see. */
+export function unlessMissing<Found>(lookup: Promise<Found>): Promise<Found | undefined> {
+  return lookup.catch((error) => {
+    if (error instanceof HubError && error.code === 'not-found') return undefined;
+    throw error;
+  });
+}
+
 export function refused(subject: string, errors: ClusterFinding[], warnings: ClusterFinding[] = []): HubError {
   const [first] = errors;
   const more = errors.length > 1 ? ` (and ${errors.length - 1} more)` : '';

@@ -1,88 +1,73 @@
-import type { Child } from 'hono/jsx';
 import { z } from 'zod';
-import { AUDIT_KINDS, type AuditEvent, type AuditKind } from '../../contract/index.ts';
-import { omit } from '../../domain/json/value.ts';
-import { dnsLabel } from '../../domain/schema/values.ts';
+import { AUDIT_KINDS, AuditFilter } from '../../contract/index.ts';
 import { readAudit } from '../../hub/audit/audit.ts';
 import type { UiContext } from '../context.ts';
 import { inWords } from '../format.ts';
 import { respond } from '../layout.tsx';
-import { AUDIT, clusterLink, planLink, profileLink, rolloutLink, withQuery } from '../links.ts';
-import { Empty, FormError, Heading, Input, Pager, Select, Table, Time } from '../parts/blocks.tsx';
-import { readQuery } from '../query.ts';
+import { AUDIT, withQuery } from '../links.ts';
+import { Empty, FormError, Heading, Input, Pager, Select } from '../parts/blocks.tsx';
+import { eventTable } from '../parts/events.tsx';
+import { readQuery, refuseUnknown } from '../query.ts';
 
 const PAGE_SIZE = 50;
-const LINKS: Partial<Record<AuditKind, (name: string) => string>> = {
-  cluster: clusterLink,
-  profile: profileLink,
-  rollout: rolloutLink,
-  plan: planLink,
+const TIME_FORM = 'Write a time like 2027-03-30, 2027-03-30 09:00 or 2027-03-30T10:00:00+01:00';
+
+const typed = z.string().trim();
+const PARAMETERS = {
+  kind: z.enum(AUDIT_KINDS),
+  name: typed,
+  actor: typed,
+  since: typed,
+  until: typed,
+  cursor: z.coerce.number().int().min(0),
 };
 
-function subjectOf({ kind, name, action, revision }: AuditEvent): Child {
-  const href = action === 'cluster.delete' ? undefined : LINKS[kind]?.(name);
-  return [
-    href ? <a href={href}>{name}</a> : name,
-    revision && <small class="below">{`${kind} revision ${revision}`}</small>,
-  ];
-}
+/** Takes what the API takes, and a time without a zone as one in UTC, which is how the pages show times. */
+const time = z
+  .string()
+  .transform((text) =>
+    text.replace(/^([\d-]+)[T ](\d\d:\d\d)(:\d\d)?$/, (_, day, hour, second = ':00') => `${day}T${hour}${second}Z`),
+  )
+  .optional()
+  .pipe(AuditFilter.since);
 
-function detailOf({ detail, provenance }: AuditEvent): Child {
-  const reason = detail.reason ?? provenance?.reason;
-  const all = { ...omit(detail, ['reason']), approvers: provenance?.approvers, commit: provenance?.commit };
-  const others = Object.entries(all).filter(([, value]) => String(value ?? '') !== '');
-  const text = (value: unknown): string => (typeof value === 'object' ? JSON.stringify(value) : String(value));
-  return [
-    typeof reason === 'string' && <q>{reason}</q>,
-    provenance?.plan && [' ', <a href={planLink(provenance.plan)}>plan {provenance.plan}</a>],
-    <small class="below">
-      {others.map(([key, value]) => `${key}: ${[value].flat().map(text).join(', ')}`).join(' · ')}
-    </small>,
-  ];
-}
+const TypedFilter = z
+  .object({ name: AuditFilter.name, actor: AuditFilter.actor, since: time, until: time })
+  .refine(({ since, until }) => !since || !until || since < until, { path: ['order'] });
+
+const FAULTS: Record<string, string> = {
+  name: 'A name or an id has lower-case letters, digits and "-"',
+  actor: 'Write who did it on one line',
+  since: TIME_FORM,
+  until: TIME_FORM,
+  order: '"Since" must be earlier than "Before"',
+};
 
 export async function auditPage(c: UiContext): Promise<Response> {
-  const { cursor, ...filter } = readQuery(c, {
-    kind: z.enum(AUDIT_KINDS),
-    name: z.string().trim(),
-    actor: z.string().regex(/^\P{Cc}*$/u),
-    cursor: z.coerce.number().int().min(0),
-  });
-  const faulty = !dnsLabel.optional().safeParse(filter.name).success;
-  const query = { ...filter, cursor, selector: [], order: 'desc' as const, limit: PAGE_SIZE };
-  const { items, next } = faulty ? { items: [], next: null } : await readAudit(c.env.hub, c.var.visitor.caller, query);
+  refuseUnknown(c, Object.keys(PARAMETERS));
+  const { cursor, ...filter } = readQuery(c, PARAMETERS);
+  const { data, error } = TypedFilter.safeParse(filter);
+  const faulty = error && String(error.issues[0]?.path[0]);
+  const query = { ...filter, ...data, cursor, selector: [], order: 'desc' as const, limit: PAGE_SIZE };
+  const page = data && (await readAudit(c.env.hub, c.var.visitor.caller, query));
+  const field = (name: keyof typeof filter) => ({ name, value: filter[name], faulty: faulty === name });
   return respond(
     c,
-    { title: 'Audit', section: 'Audit', live: 'slow', status: faulty ? 400 : 200 },
+    { title: 'Audit', section: 'Audit', live: page && 'slow', status: page ? 200 : 400 },
     <>
       <Heading title="Audit">Who did what, and why, newest first.</Heading>
       <div class="card">
         <form class="filters" action={AUDIT} aria-label="Filters">
-          <Input label="Name or id" name="name" value={filter.name} example="shop-eu" faulty={faulty} />
-          <Input label="By" name="actor" value={filter.actor} example="ci" />
+          <Input label="Name or id" {...field('name')} example="shop-eu" />
+          <Input label="By" {...field('actor')} example="ci" />
+          <Input label="Since (UTC)" {...field('since')} example="2027-03-30 09:00" />
+          <Input label="Before (UTC)" {...field('until')} example="2027-03-31" />
           <Select label="Kind" name="kind" value={filter.kind} options={AUDIT_KINDS} wording={inWords} />
           <button type="submit">Filter</button>
-          {faulty && <FormError>A name or an id has lower-case letters, digits and "-".</FormError>}
+          {faulty && <FormError>{FAULTS[faulty]}.</FormError>}
         </form>
-        {items.length === 0 ? (
-          <Empty title="No events here" />
-        ) : (
-          <Table
-            rows={items}
-            columns={{
-              Event: ({ action }) => action,
-              Of: subjectOf,
-              By: ({ actor }) => <bdi>{actor}</bdi>,
-              When: ({ at }) => <Time at={at} />,
-              Detail: detailOf,
-            }}
-            classes={{ Event: 'nowrap', Of: 'nowrap', When: 'nowrap muted', Detail: 'fill' }}
-            rowHeader="Event"
-            idOf={({ id }) => `event-${id}`}
-            stacked
-          />
-        )}
-        <Pager paged={!!cursor} next={next} link={(at) => withQuery(AUDIT, { ...filter, cursor: at })} />
+        {page && (page.items.length > 0 ? await eventTable(c, page.items) : <Empty title="No events here" />)}
+        {page && <Pager paged={!!cursor} next={page.next} link={(at) => withQuery(AUDIT, { ...filter, cursor: at })} />}
       </div>
     </>,
   );

@@ -1,15 +1,45 @@
 import type { Child } from 'hono/jsx';
-import { z } from 'zod';
 import type { Cluster } from '../../contract/index.ts';
+import { readAudit } from '../../hub/audit/audit.ts';
 import { getCluster } from '../../hub/clusters/read.ts';
+import { notFound, unlessMissing } from '../../hub/core/error.ts';
 import type { UiContext } from '../context.ts';
 import { respond } from '../layout.tsx';
-import { clusterLink, HOME, withQuery } from '../links.ts';
-import { Heading, LabelList } from '../parts/blocks.tsx';
+import { AUDIT, clusterLink, filterIn, HOME, withQuery } from '../links.ts';
+import { Card, Heading, LabelList, Time } from '../parts/blocks.tsx';
+import { eventTable } from '../parts/events.tsx';
 import { Badge, Dot } from '../parts/status.tsx';
-import { readName, readQuery } from '../query.ts';
+import { readList, readName } from '../query.ts';
 
 const TABS = { Overview: '', Fields: 'fields', Rendered: 'rendered', Revisions: 'revisions' };
+
+const MOST_EVENTS = 20;
+
+/** Events, plans and rollouts go on naming a cluster that is gone. Whoever can read its events is told what became of it. */
+async function gonePage(c: UiContext, name: string, fleet: string): Promise<Response> {
+  const query = { cluster: name, selector: [], order: 'desc' as const, limit: MOST_EVENTS };
+  const { items } = await readAudit(c.env.hub, c.var.visitor.caller, query);
+  const [last] = items;
+  if (!last) throw notFound('cluster', name);
+  return respond(
+    c,
+    { title: name, section: 'Fleet', live: 'slow' },
+    <>
+      <Heading title={name} parent={['Fleet', fleet]} />
+      <p class="notice warn">
+        {last.action === 'cluster.delete'
+          ? ['This cluster was deleted by ', <bdi>{last.actor}</bdi>, ', ', <Time at={last.at} />, '.']
+          : 'This cluster is no longer among those that you can see.'}
+      </p>
+      <Card
+        title="Its last events"
+        aside={<a href={withQuery(AUDIT, { kind: 'cluster', name })}>All its audit events</a>}
+      >
+        {await eventTable(c, items)}
+      </Card>
+    </>,
+  );
+}
 
 /** Makes the handler of one tab of a cluster's page. */
 export function clusterTab(
@@ -17,10 +47,11 @@ export function clusterTab(
   content: (c: UiContext, cluster: Cluster) => Promise<Child>,
 ): (c: UiContext) => Promise<Response> {
   return async (c) => {
-    const cluster = await getCluster(c.env.hub, c.var.visitor.caller, readName(c, 'cluster'));
-    const { name, labels, status } = cluster;
-    const { list } = readQuery(c, { list: z.string() });
-    const fleet = withQuery(HOME, Object.fromEntries(new URLSearchParams(list)));
+    const [name, list] = [readName(c, 'cluster'), readList(c)];
+    const fleet = withQuery(HOME, filterIn(list));
+    const cluster = await unlessMissing(getCluster(c.env.hub, c.var.visitor.caller, name));
+    if (!cluster) return gonePage(c, name, fleet);
+    const { labels, status } = cluster;
     return respond(
       c,
       { title: `${name} · ${tab}`, section: 'Fleet', live: 'slow' },

@@ -3,18 +3,19 @@ import type { Cluster, RevisionSummary } from '../../contract/index.ts';
 import { toYaml } from '../../domain/text/yaml-write.ts';
 import { may } from '../../hub/access/actions.ts';
 import { diffRevisions, getRevision, getRevisions } from '../../hub/clusters/history.ts';
+import { findUnreadable } from '../../hub/subjects/unreadable.ts';
 import { plural } from '../format.ts';
 import { clusterLink, planLink } from '../links.ts';
 import { Card, Empty, Pager, Table, Time } from '../parts/blocks.tsx';
 import { Changes, ImpactReasons } from '../parts/changes.tsx';
 import { Code } from '../parts/code.tsx';
 import { ImpactBadges } from '../parts/status.tsx';
-import { readQuery, wholeNumber } from '../query.ts';
+import { readList, readQuery, wholeNumber } from '../query.ts';
 import { clusterTab } from './cluster-frame.tsx';
 
 const PAGE_SIZE = 50;
 
-const Compare: FC<{ cluster: Cluster; from: number; to: number }> = ({ cluster, ...chosen }) => (
+const Compare: FC<{ cluster: Cluster; from: number; to: number; list?: string }> = ({ cluster, list, ...chosen }) => (
   <form class="filters" action={clusterLink(cluster.name, 'diff')} aria-label="Compare revisions">
     {(['from', 'to'] as const).map((side) => (
       <div class="field">
@@ -22,6 +23,7 @@ const Compare: FC<{ cluster: Cluster; from: number; to: number }> = ({ cluster, 
         <input id={side} name={side} type="number" min={1} max={cluster.revision} value={chosen[side]} required />
       </div>
     ))}
+    {list && <input type="hidden" name="list" value={list} />}
     <button type="submit">Compare</button>
   </form>
 );
@@ -43,6 +45,7 @@ const Evidence: FC<{ of: RevisionSummary }> = ({ of: { appliedAt, settledAt, dis
 export const revisionsPage = clusterTab('Revisions', async (c, cluster) => {
   const { name, status } = cluster;
   const { cursor } = readQuery(c, { cursor: wholeNumber });
+  const list = readList(c);
   // One more than is shown, since the last row links to the revision before it.
   const { items } = await getRevisions(c.env.hub, c.var.visitor.caller, name, { limit: PAGE_SIZE + 1, cursor });
   const next = items.length > PAGE_SIZE ? String(items[PAGE_SIZE - 1]?.revision) : null;
@@ -50,12 +53,12 @@ export const revisionsPage = clusterTab('Revisions', async (c, cluster) => {
   const mayRollBack = may(c.var.visitor.actor, 'rollBackCluster');
   return (
     <section class="card" aria-label="Revisions">
-      {newest && earlier && <Compare cluster={cluster} from={earlier.revision} to={newest.revision} />}
+      {newest && earlier && <Compare cluster={cluster} from={earlier.revision} to={newest.revision} list={list} />}
       <Table
         rows={items.slice(0, PAGE_SIZE)}
         columns={{
           Revision: ({ revision }) => [
-            <a href={clusterLink(name, 'rendered', { revision })}>Revision {revision}</a>,
+            <a href={clusterLink(name, 'rendered', { revision, list })}>Revision {revision}</a>,
             revision === status.appliedRevision && [' ', <span class="badge good">Applied</span>],
             revision > status.servedRevision && [' ', <span class="badge warn">Not served</span>],
           ],
@@ -66,11 +69,11 @@ export const revisionsPage = clusterTab('Revisions', async (c, cluster) => {
           Changes({ revision: to }, index) {
             const from = items[index + 1]?.revision;
             return [
-              <a href={clusterLink(name, 'diff', { from, to })}>{from ? `Diff from ${from}` : 'Content'}</a>,
+              <a href={clusterLink(name, 'diff', { from, to, list })}>{from ? `Diff from ${from}` : 'Content'}</a>,
               mayRollBack &&
                 to < cluster.revision && [
                   ' · ',
-                  <a href={clusterLink(name, 'do/roll-back', { revision: to })}>Roll back to it…</a>,
+                  <a href={clusterLink(name, 'do/roll-back', { revision: to, list })}>Roll back to it…</a>,
                 ],
             ];
           },
@@ -79,7 +82,7 @@ export const revisionsPage = clusterTab('Revisions', async (c, cluster) => {
         rowHeader="Revision"
         stacked
       />
-      <Pager paged={!!cursor} next={next} link={(at) => clusterLink(name, 'revisions', { cursor: at })} />
+      <Pager paged={!!cursor} next={next} link={(at) => clusterLink(name, 'revisions', { cursor: at, list })} />
     </section>
   );
 });
@@ -92,10 +95,12 @@ export const diffPage = clusterTab('Revisions', async (c, cluster) => {
   const earlier = await getRevisions(hub, caller, cluster.name, { limit: 1, cursor: to });
   const from = query.from ?? earlier.items[0]?.revision ?? to;
   const { createdAt, actor, cause, provenance, effective } = await getRevision(hub, caller, cluster.name, to);
+  const plan = provenance?.plan ? ({ kind: 'plan', name: provenance.plan } as const) : undefined;
+  const isUnreadable = await findUnreadable(hub, caller, plan ? [plan] : []);
   const origin = (
     <p class="pad">
       Revision {to} was made by <bdi>{actor}</bdi> ({cause}), <Time at={createdAt} />.{' '}
-      {provenance?.plan && <a href={planLink(provenance.plan)}>See its plan</a>}
+      {plan && !isUnreadable(plan) && <a href={planLink(plan.name)}>See its plan</a>}
     </p>
   );
   if (from === to) {
@@ -110,7 +115,7 @@ export const diffPage = clusterTab('Revisions', async (c, cluster) => {
   return (
     <>
       <Card title={`From revision ${from} to ${to}`} aside={<ImpactBadges impact={impact} />}>
-        <Compare cluster={cluster} from={from} to={to} />
+        <Compare cluster={cluster} from={from} to={to} list={readList(c)} />
         {origin}
         <ImpactReasons {...impact} />
       </Card>

@@ -10,8 +10,9 @@ import { getRollouts } from '../../hub/rollouts/read.ts';
 import type { UiContext } from '../context.ts';
 import { formatDate, formatNumber, inWords, plural } from '../format.ts';
 import { respond } from '../layout.tsx';
-import { clusterLink, HOME, ROLLOUTS, withQuery } from '../links.ts';
+import { clusterLink, HOME, PLANS, ROLLOUTS, withQuery } from '../links.ts';
 import { Empty, FormError, Heading, Input, LabelList, Pager, Select, Table, Time } from '../parts/blocks.tsx';
+import { Some } from '../parts/some.tsx';
 import { Badge, Dot, heldAs, lacksApprovals } from '../parts/status.tsx';
 import { readQuery, readSelector } from '../query.ts';
 import {
@@ -137,10 +138,9 @@ export async function fleetPage(c: UiContext): Promise<Response> {
   const filtered = Object.keys(filter).length > 0;
   const before = total - countWhere(onward ?? groups, filter);
   const position = `${formatNumber(before + 1)}–${formatNumber(before + page.items.length)} of ${formatNumber(total)}`;
-  const counted = { groups, filter: fault ? {} : filter };
 
   const clear = <a href={HOME}>Clear the filters</a>;
-  const count = plural(total, filtered && !fault ? 'matching cluster' : 'cluster');
+  const count = plural(total, filtered ? 'matching cluster' : 'cluster');
   const rollouts = open.flatMap(({ items }) => items).sort((a, b) => Number(b.stuck) - Number(a.stuck));
   const awaiting = plans.items.filter(({ approvals }) => lacksApprovals(approvals));
   const list = (
@@ -158,29 +158,32 @@ export async function fleetPage(c: UiContext): Promise<Response> {
     c,
     { title: 'Fleet', section: 'Fleet', live: fault ? undefined : 'slow', status: fault ? 400 : 200 },
     <>
-      <Heading title="Fleet" badges={<span class="muted">{count}</span>} />
+      <Heading title="Fleet" badges={!fault && <span class="muted">{count}</span>} />
       {total === 0 && !filtered ? (
         <NoClusters scoped={caller.scope.length > 0} />
       ) : (
         <>
-          <StateTiles {...counted} />
-          {rollouts.slice(0, MOST_NOTICES).map((rollout) => (
-            <OpenRollout rollout={rollout} />
-          ))}
-          {rollouts.length > MOST_NOTICES && (
-            <a id="more" href={ROLLOUTS}>
-              More rollouts are open
-            </a>
-          )}
-          {awaiting.slice(0, MOST_NOTICES).map((plan) => (
-            <AwaitingPlan plan={plan} />
-          ))}
+          {!fault && <StateTiles groups={groups} filter={filter} />}
+          <Some
+            most={MOST_NOTICES}
+            items={rollouts}
+            noun="other open rollout"
+            each={(rollout) => <OpenRollout rollout={rollout} />}
+          />
+          {open.some(({ next }) => next) && <a href={ROLLOUTS}>Older rollouts may be open too</a>}
+          <Some
+            most={MOST_NOTICES}
+            items={awaiting}
+            noun="other waiting plan"
+            each={(plan) => <AwaitingPlan plan={plan} />}
+          />
+          {plans.next && <a href={withQuery(PLANS, { state: 'pending' })}>Older plans may await approval too</a>}
           <div id="clusters" class="with-aside">
             <section class="card" aria-label="Clusters">
               <Filters filter={filter} groups={groups} fault={fault} />
               {!fault && (page.items.length > 0 ? list : <Empty title="No cluster matches">{clear}</Empty>)}
             </section>
-            {groups.length > 0 && <Breakdowns {...counted} />}
+            {!fault && groups.length > 0 && <Breakdowns groups={groups} filter={filter} />}
           </div>
         </>
       )}

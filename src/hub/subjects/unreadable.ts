@@ -1,0 +1,37 @@
+// An event outlives what it is about, and may name a plan that reached beyond the reader's selector.
+import type { AuditKind } from '../../contract/index.ts';
+import { authorise } from '../access/actions.ts';
+import type { Caller } from '../access/caller.ts';
+import { unlessMissing } from '../core/error.ts';
+import type { Hub } from '../core/hub.ts';
+import { findPlan } from '../plans/read.ts';
+import { visibleRevisions } from '../profiles/history.ts';
+import { findRollout } from '../rollouts/read.ts';
+
+export interface Subject {
+  kind: AuditKind;
+  name: string;
+}
+
+const FINDERS: Partial<Record<AuditKind, (hub: Hub, caller: Caller, name: string) => Promise<unknown>>> = {
+  plan: (hub, caller, id) => findPlan(hub.store.db, caller, id),
+  rollout: (hub, caller, id) => findRollout(hub.store.db, caller, id),
+  profile: visibleRevisions,
+};
+
+const keyOf = ({ kind, name }: Subject): string => `${kind}/${name}`;
+
+/** Gives a test of whether one of these is a plan, rollout or profile that is gone, or that the caller may not read. */
+export async function findUnreadable(
+  hub: Hub,
+  caller: Caller,
+  subjects: readonly Subject[],
+): Promise<(subject: Subject) => boolean> {
+  authorise(caller, 'listAudit');
+  const unreadable = new Set<string>();
+  for (const [key, { kind, name }] of new Map(subjects.map((subject) => [keyOf(subject), subject]))) {
+    const find = FINDERS[kind];
+    if (find && !(await unlessMissing(find(hub, caller, name)))) unreadable.add(key);
+  }
+  return (subject) => unreadable.has(keyOf(subject));
+}
