@@ -33,7 +33,7 @@ it('upgrade-check shows the diff of each file, and fails for a blocked cluster',
     network: { spec: { ...TYPICAL.aws.network.spec, networkType: 'OpenShiftSDN' } },
   });
   const { code, out } = await sh.run('upgrade-check --to 4.22 .');
-  expect(out).toMatch(/\+ NLBSecurityGroupMode.*old\.yaml:\d+:\d+: error: .*sdn-removed.*1 blocked, 1 with changes/s);
+  expect(out).toMatch(/old\.yaml:\d+:\d+: error: .*sdn-removed.*\+ NLBSecurityGroupMode.*1 blocked, 1 with changes/s);
   expect(code).toBe(1);
   expect(await sh.ok('upgrade-check --to 4.22 -l env=prod .')).toContain('1 cluster checked');
 

@@ -107,7 +107,7 @@ describeWith(['chromium', 'postgres'], 'the pages', () => {
         await tabTo(stop);
         await enter();
       }
-      expect(page.url()).toBe(`${hub.url}/ui/clusters/cloud/diff?from=1&to=2`);
+      expect(page.url()).toBe(`${hub.url}/ui/clusters/cloud/diff?from=1&to=2&list=selector%3Dteam%253Dblue`);
     });
 
     test("show a cluster's capacity, findings and the source of each field", async () => {
