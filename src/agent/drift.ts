@@ -63,10 +63,11 @@ export function undoneIn(steps: readonly ApplyStep[], now: number): UndoneDrift[
   const listed = (texts: string[]): string[] => texts.slice(0, MAX_PATHS).map((text) => shorten(text, 200));
   return steps
     .filter(({ state }) => state === 'Applied')
-    .map(({ ref, paths, managers }) => ({
+    .map(({ ref, paths, managers, reboots }) => ({
       at: new Date(now).toISOString(),
       object: describeRef(ref),
       paths: listed(paths),
       managers: listed(managers),
+      disrupts: reboots || undefined,
     }));
 }

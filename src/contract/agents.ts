@@ -83,6 +83,7 @@ export const UndoneDrift = z.object({
   object: z.string().max(1024),
   paths: z.array(shortText).max(100).describe('Empty where the object had been deleted.'),
   managers: z.array(shortText).max(100).describe('The field managers that had written those fields.'),
+  disrupts: z.boolean().optional().describe('Undoing it may drain or reboot nodes, or change their network.'),
 });
 
 const revision = z.int().min(0).max(MAX_REVISION);

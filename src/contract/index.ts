@@ -5,6 +5,7 @@ export { Provenance } from '../domain/model/provenance.ts';
 export * from '../domain/model/verdict.ts';
 export * from './addresses.ts';
 export * from './agents.ts';
+export * from './calendar.ts';
 export * from './clusters.ts';
 export * from './common.ts';
 export * from './constants.ts';

@@ -2,6 +2,7 @@ import { and, desc, eq, gt, lt, lte, type SQL, sql } from 'drizzle-orm';
 import type { RevisionSummary } from '../contract/index.ts';
 import { identityOf, isManifest } from '../domain/cluster/object-list.ts';
 import { isListed } from '../domain/kinds/handling.ts';
+import type { Effect } from '../domain/model/constants.ts';
 import { givenRows, insertRows, nameList, rowsOf, updateRows } from './bulk.ts';
 import { pack, unpack } from './large-values.ts';
 import type { Db } from './store.ts';
@@ -45,15 +46,17 @@ export async function findDigests(
 }
 
 export type Evidence = RevisionKey & Pick<RevisionRow, 'appliedAt' | 'settledAt' | 'disruptedNodes'>;
-export type RevisionEvidence = Evidence & Pick<RevisionRow, 'createdAt' | 'provenance'> & { effect: string };
+export type RevisionEvidence = Evidence &
+  Pick<RevisionRow, 'createdAt' | 'provenance'> & { effect: Effect; rebootRevision: number };
 
 /** Leaves out the revisions in observe mode, which are never applied. */
 export async function findEvidence(db: Db, keys: readonly RevisionKey[]): Promise<RevisionEvidence[]> {
   if (keys.length === 0) return [];
   const { cluster, revision, createdAt, provenance, impact, delivery } = revisions;
-  const effect = sql<string>`${impact}::json->>'effect'`;
+  const effect = sql<Effect>`${impact}::json->>'effect'`;
+  const rebootRevision = sql<number>`(${delivery}::json->>'rebootRevision')::integer`;
   return await db
-    .select({ cluster, revision, createdAt, provenance, effect, appliedAt, settledAt, disruptedNodes })
+    .select({ cluster, revision, createdAt, provenance, effect, rebootRevision, appliedAt, settledAt, disruptedNodes })
     .from(revisions)
     .where(and(hasKeyIn(keys), sql`${delivery}::json->>'mode' = 'enforce'`));
 }

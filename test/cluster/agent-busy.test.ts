@@ -55,6 +55,11 @@ describeWith(['kubernetes', 'crds'], "the agent and others' work on the nodes", 
     await end();
     await world.pass();
     expect([await source(), await busy(), (await world.status()).held]).toEqual([azureText('after'), undefined, null]);
+    const { items } = await world.hub.api('GET', `/v1/disruptions?cluster=${world.name}`);
+    const [cause, text] = reason === 'Upgrading' ? ['upgrade', '4.20.9'] : ['other-tool', 'worker'];
+    expect(items.filter((each) => each.cause === cause)).toMatchObject([
+      { description: expect.stringContaining(text), endedAt: expect.any(String) },
+    ]);
   });
 
   it('takes neither its own rollout nor a cordoned node for that, and counts the nodes', async () => {

@@ -256,6 +256,8 @@ describeWith(['kubernetes', 'crds'], "the agent beside OpenShift's operators", (
     const { items } = (await world.hub.request('GET', `/v1/audit?cluster=${world.name}`)).body;
     const audited = { detail: { managers: ['kubectl-edit'], paths: [expect.stringContaining('ipsecConfig.mode')] } };
     expect(items.filter(({ action }) => action === 'cluster.drift-undone')).toMatchObject([audited, audited]);
+    const recorded = (await world.hub.api('GET', `/v1/disruptions?cluster=${world.name}`)).items;
+    expect(recorded.filter(({ cause }) => cause === 'drift-repair')).toHaveLength(2);
   });
 
   it('does not narrow a pod range that was widened by hand, even before the operator has recorded it', async () => {

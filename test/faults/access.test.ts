@@ -95,6 +95,8 @@ const ACCESS = {
   applyPlan: [EDITORS],
   listOwners: [ALL_READERS],
   getFleetSummary: [ALL_READERS],
+  getCalendar: [ALL_READERS],
+  listDisruptions: [ALL_READERS],
   listAudit: [ALL_READERS],
   getAuditEvent: [READERS],
   listWebhooks: [['admin']],

@@ -6,6 +6,8 @@ import { getAddresses } from '../../src/hub/addresses/claims.ts';
 import { getAreasOutsidePools, getClaimGroups, getDomains, getPoolOutlines } from '../../src/hub/addresses/map.ts';
 import { getPool, getPools, putPool, removePool } from '../../src/hub/addresses/pools.ts';
 import { getAuditEvent, readAudit } from '../../src/hub/audit/audit.ts';
+import { getCalendar } from '../../src/hub/calendar/calendar.ts';
+import { getDisruptions } from '../../src/hub/calendar/record.ts';
 import { adoptCluster, patchCluster, putCluster, removeCluster, rollBackCluster } from '../../src/hub/clusters/edit.ts';
 import { diffRevisions, getRevision, getRevisions } from '../../src/hub/clusters/history.ts';
 import { acceptFailure, continueProcedure, holdCluster, unholdCluster } from '../../src/hub/clusters/hold.ts';
@@ -145,6 +147,8 @@ const ACTIONS = {
   listUpgradeChecks: [READERS, plain(listUpgradeChecks, { ...page, to: '4.21' })],
   getUpgradeSummary: [READERS, plain(getUpgradeSummary, { ...page, to: '4.21' })],
   listAudit: [READERS, plain(readAudit, page), plain(findUnreadable, [{ kind: 'plan', name }])],
+  getCalendar: [READERS, plain(getCalendar, [])],
+  listDisruptions: [READERS, plain(getDisruptions, page)],
   getMetrics: [READERS, plain(countOpenRollouts), plain(countRecentRollbacks), plain(getWebhookBacklogs)],
   getAuditEvent: [READERS, plain(getAuditEvent, 1)],
   listWebhooks: [ADMINS, plain(getWebhooks, page)],

@@ -15,6 +15,14 @@ export class FleetMethods extends Methods {
     return this.hub.json('GET', ['v1', 'upgrade-check', 'summary'], { query });
   }
 
+  getCalendar(filter?: Api.CalendarFilter): Promise<Api.Calendar> {
+    return this.hub.json('GET', ['v1', 'calendar'], { query: filter });
+  }
+
+  listDisruptions(filter?: Api.DisruptionFilter): Listing<Api.Disruption> {
+    return this.hub.list(['v1', 'disruptions'], filter);
+  }
+
   /** To follow the feed, call `page` again and again with the last page's `cursor`. */
   listAudit(filter?: Api.AuditFilter): Listing<Api.AuditEvent, Api.AuditPage> {
     return this.hub.list(['v1', 'audit'], filter);

@@ -73,3 +73,39 @@ export function nextOpening(window: MaintenanceWindow, now: Date): Date {
   const times = minutes.flat().map((each) => new Date(each * 60_000));
   return times.find((time) => time > now && isWindowOpen(window, time)) ?? (times.at(-1) as Date);
 }
+
+export interface Period {
+  from: string;
+  to: string;
+}
+
+/** The times between two others in which the window is open. The clocks must change at most once between them. */
+export function openingsBetween(window: MaintenanceWindow, from: Date, to: Date): Period[] {
+  const [first, last] = [Math.floor(from.getTime() / 60_000), Math.floor(to.getTime() / 60_000)];
+  const dateOf = (minute: number): Date => new Date(minute * 60_000);
+  const offsetAt = (minute: number): number =>
+    (minutesOf(localTime(window.timeZone, dateOf(minute)).time) - (minute % MINUTES_A_DAY) + MINUTES_A_DAY) %
+    MINUTES_A_DAY;
+  const [before, after] = [offsetAt(first), offsetAt(last)];
+  let clockChange = before === after ? first : last;
+  for (let low = first; clockChange - low > 1; ) {
+    const middle = Math.floor((low + clockChange) / 2);
+    if (offsetAt(middle) === before) low = middle;
+    else clockChange = middle;
+  }
+  // It can open or close only where the clock shows one of its two times, or jumps.
+  const edges = new Set([first, clockChange, last]);
+  for (let day = first - (first % MINUTES_A_DAY); day < last + MINUTES_A_DAY; day += MINUTES_A_DAY)
+    for (const time of [window.start, window.end])
+      for (const offset of [before, after]) edges.add(day + minutesOf(time) - offset);
+  const times = [...edges].filter((edge) => edge >= first && edge <= last).sort((a, b) => a - b);
+  const openings: Period[] = [];
+  for (const [i, minute] of times.slice(0, -1).entries()) {
+    if (!isWindowOpen(window, dateOf(minute))) continue;
+    const period = { from: dateOf(minute).toISOString(), to: dateOf(times[i + 1] as number).toISOString() };
+    const previous = openings.at(-1);
+    if (previous?.to === period.from) previous.to = period.to;
+    else openings.push(period);
+  }
+  return openings;
+}

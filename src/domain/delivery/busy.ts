@@ -8,6 +8,12 @@ export type BusyReason = 'Upgrading' | 'UpgradeStuck' | 'OtherRollout' | 'OtherR
 
 const isStuck = ({ reason }: Busy): boolean => reason.endsWith('Stuck');
 
+/** Undefined while the nodes only wait for the Proxy, since nothing disrupts them yet. */
+export function busyCause(busy: Busy | null): 'upgrade' | 'other-tool' | undefined {
+  if (!busy || busy.reason === 'AwaitingProxy') return undefined;
+  return busy.reason.startsWith('Upgrad') ? 'upgrade' : 'other-tool';
+}
+
 export function busyIn(conditions: readonly Condition[], before: Busy | null): Busy | null {
   const found = conditions.find(({ type, status }) => type === CLUSTER_BUSY && status === 'True');
   if (!found) return null;

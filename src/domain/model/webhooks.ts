@@ -10,6 +10,9 @@ export const EVENT_TYPES = {
   'cluster.accept-failure': 'cluster.failure-accepted',
   'cluster.continue-procedure': 'cluster.procedure-continued',
   'cluster.drift-undone': 'cluster.drift-undone',
+  'cluster.repair-settled': 'cluster.repair-settled',
+  'cluster.busy': 'cluster.busy',
+  'cluster.busy-ended': 'cluster.busy-ended',
   'cluster.degraded': 'cluster.degraded',
   'cluster.silent': 'cluster.silent',
   'cluster.reverted': 'cluster.reverted',
@@ -55,8 +58,8 @@ export interface WebhookSpec {
   format: (typeof WEBHOOK_FORMATS)[number];
 }
 
-/** Every change that goes well brings these from each of its clusters, which would drown a channel that people read. */
-const ROUTINE_TYPES: readonly string[] = ['cluster.applied', 'cluster.settled'];
+/** Every change or upgrade that goes well brings these from each of its clusters, which would drown a channel that people read. */
+const ROUTINE_TYPES: readonly string[] = ['cluster.applied', 'cluster.settled', 'cluster.busy', 'cluster.busy-ended'];
 
 /** A pattern is a type, `KIND.*` or `*`. Slack gets a routine type only by its name. */
 export function actionsMatching(patterns: readonly string[], format: WebhookSpec['format'] = 'json'): string[] {

@@ -78,6 +78,8 @@ export const ROLES_FOR = {
   getFleetSummary: READERS,
   listUpgradeChecks: READERS,
   getUpgradeSummary: READERS,
+  getCalendar: READERS,
+  listDisruptions: READERS,
   listAudit: READERS,
   getAuditEvent: READERS,
   getMetrics: READERS,

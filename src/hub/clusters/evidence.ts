@@ -2,8 +2,10 @@
 // first compared with the one before, so that only news costs a statement. The revision's own row then says what is
 // recorded already, so that each event is written once.
 import type { Condition, StatusReport } from '../../contract/protocol.ts';
+import type { Reported } from '../../domain/delivery/state.ts';
 import { conditionStatus, healthOf } from '../../domain/delivery/waves.ts';
 import type { JsonObject } from '../../domain/json/value.ts';
+import { disruptsNodes } from '../../domain/model/constants.ts';
 import type { NewAuditRow } from '../../store/audit.ts';
 import type { LastReport } from '../../store/reports.ts';
 import {
@@ -18,6 +20,13 @@ import type { ClusterRow } from '../../store/tables/clusters.ts';
 import { type Author, auditEvent } from '../audit/audit.ts';
 
 type Report = StatusReport & { name: string; caller: Author };
+
+/** A report, and its cluster without and with it. */
+export interface Transition {
+  report: Report;
+  before: ClusterRow;
+  after: Reported;
+}
 
 /** What one report says of its applied revision. */
 interface Progress {
@@ -101,6 +110,24 @@ function eventOf(
   return { ...auditEvent(report.caller, action, row.name, more), provenance };
 }
 
+/** A skipped revision that was served as a disruption still disrupts the nodes, however harmless the applied one is. */
+async function findCarriedEffects(
+  tx: Db,
+  changes: readonly { stored: RevisionEvidence; progress: Progress }[],
+): Promise<Map<string, string>> {
+  const skipped = changes
+    .filter(({ stored, progress }) => stored.rebootRevision > progress.enforcedBefore)
+    .filter(({ stored }) => stored.rebootRevision < stored.revision)
+    .map(({ stored }) => ({ cluster: stored.cluster, revision: stored.rebootRevision }));
+  const disruptive = (await findEvidence(tx, skipped)).filter(({ effect }) => disruptsNodes(effect));
+  return new Map(disruptive.map(({ cluster, effect }) => [cluster, effect]));
+}
+
+/** The hub knew of no disruption when it served the revision, as is usual for a cluster's first. */
+function isUnforeseen({ disruption }: ClusterRow, { effect }: RevisionEvidence): boolean {
+  return !disruptsNodes(effect) && (!disruption?.reboots || disruption.permittedAt !== undefined);
+}
+
 /** Saves what these reports add to their revisions, and gives the audit events for that. */
 export async function recordEvidence(tx: Db, all: readonly Progress[], now: Date): Promise<NewAuditRow[]> {
   const news = new Map(all.filter(({ isNews }) => isNews).map((progress) => [progress.row.name, progress]));
@@ -118,15 +145,25 @@ export async function recordEvidence(tx: Db, all: readonly Progress[], now: Date
       carriedBy: revision,
     }));
   const rows = changes.map(({ evidence }) => evidence);
-  const [carried] = await Promise.all([markCarried(tx, skips), saveEvidence(tx, rows)]);
+  const [carried, effects] = await Promise.all([
+    markCarried(tx, skips),
+    findCarriedEffects(tx, changes),
+    saveEvidence(tx, rows),
+  ]);
   return changes.flatMap(({ stored, progress, evidence: { appliedAt, settledAt, disruptedNodes } }) => {
     const carries = carried
       .filter(({ cluster }) => cluster === stored.cluster)
       .map(({ revision }) => revision)
       .sort((a, b) => a - b);
+    const applied = { appliedAt, carries, carriedEffect: effects.get(stored.cluster) };
+    const settled = {
+      ...{ appliedAt, settledAt, disruptedNodes },
+      ...(disruptedNodes && isUnforeseen(progress.row, stored) && { startedAt: appliedAt }),
+      ...(progress.row.awaitsReport && { afterRestore: true }),
+    };
     return [
-      ...(stored.appliedAt ? [] : [eventOf('cluster.applied', progress, stored, { appliedAt, carries })]),
-      ...(settledAt ? [eventOf('cluster.settled', progress, stored, { appliedAt, settledAt, disruptedNodes })] : []),
+      ...(stored.appliedAt ? [] : [eventOf('cluster.applied', progress, stored, applied)]),
+      ...(settledAt ? [eventOf('cluster.settled', progress, stored, settled)] : []),
     ];
   });
 }

@@ -15,11 +15,12 @@ import { type HubError, heldUp, notFound, refused } from '../core/error.ts';
 import type { Hub } from '../core/hub.ts';
 import { recheckInPlace } from '../delivery/in-place.ts';
 import { troubleEvents } from '../webhooks/trouble.ts';
+import { busyEvents } from './busy.ts';
 import { progressOf, recordEvidence } from './evidence.ts';
 import { followReports } from './facts.ts';
 import { findCluster } from './read.ts';
 import { withKnownRevisions } from './reported-revision.ts';
-import { keyOfUndone, undoneDriftEvents } from './undone-drift.ts';
+import { recordRepairs } from './undone-drift.ts';
 
 export interface ClusterReport extends StatusReport {
   name: string;
@@ -84,7 +85,7 @@ async function recordReports(hub: Hub, reports: readonly ClusterReport[]): Promi
     const [now, { silentAfterSeconds }] = [hub.now(), hub.settings];
     const states = accepted.map((report) => {
       const before = rows.get(report.name) as ClusterRow;
-      return { before, after: { name: report.name, ...afterReport(before, report, now, silentAfterSeconds) } };
+      return { report, before, after: { name: report.name, ...afterReport(before, report, now, silentAfterSeconds) } };
     });
     const changed = states.filter(({ before, after }) => isNews(before, after)).map(({ after }) => after.name);
     const [stored, ...woken] = await Promise.all([
@@ -96,27 +97,29 @@ async function recordReports(hub: Hub, reports: readonly ClusterReport[]): Promi
     const progress = accepted.map((report) =>
       progressOf(report, rows.get(report.name) as ClusterRow, stored.get(report.name)),
     );
+    const repairs = states.map((state) => recordRepairs(state, stored.get(state.report.name)?.undone ?? [], now));
     await saveReports(
       tx,
       states.map(({ after }) => after),
-      progress.map(({ report: { name, conditions, objects, observed, agent, nodes, undone }, enforcedRevision }) => ({
+      progress.map(({ report: { name, conditions, objects, observed, agent, nodes }, enforcedRevision }, i) => ({
         cluster: name,
         conditions: withTransitionTimes(conditions, stored.get(name)?.conditions),
         objects: objects ?? [],
         observed: observed ?? null,
         agent: agent ?? null,
         nodes: nodes ?? null,
-        undone: undone?.map(keyOfUndone) ?? null,
+        undone: repairs[i]?.keys ?? null,
         enforcedRevision,
       })),
-    );
-    const repairs = accepted.flatMap(({ caller, name, undone = [] }) =>
-      undoneDriftEvents(caller, rows.get(name) as ClusterRow, undone, stored.get(name)?.undone ?? []),
     );
     const troubles = accepted.flatMap((report) =>
       troubleEvents(rows.get(report.name) as ClusterRow, stored.get(report.name)?.conditions ?? [], report),
     );
-    const events = [...(await recordEvidence(tx, progress, now)), ...repairs];
+    const events = [
+      ...(await recordEvidence(tx, progress, now)),
+      ...repairs.flatMap((each) => each.events),
+      ...states.flatMap((state) => busyEvents(state, now)),
+    ];
     await insertAudit(tx, troubles.length > 0 && (await hasWebhooks(tx)) ? [...events, ...troubles] : events);
     await followReports(tx, accepted, rows);
     const mayBeInPlace = states.filter(

@@ -13,6 +13,9 @@ const MAX_TYPES_WITH_NAMES = 7;
 const WORDING: Partial<Record<AuditAction, string>> = {
   'cluster.applied': 'has applied a revision',
   'cluster.settled': 'has settled',
+  'cluster.repair-settled': 'has settled after a repair of drift',
+  'cluster.busy': 'is busy with other work on its nodes',
+  'cluster.busy-ended': 'is no longer busy',
   'cluster.silent': 'has fallen silent',
   'cluster.reverted': 'reverted itself',
   'rollout.rolling-back': 'is rolling back',
@@ -32,6 +35,7 @@ function linesOf({ action, kind, name, actor, revision, provenance, detail }: Au
     'Nodes disrupted': detail.disruptedNodes?.toString(),
     Health: detail.health,
     Cause: detail.cause,
+    Reported: detail.message,
     Pools: detail.poolsPaused && 'left paused by the agent',
     By: actor,
     Author: provenance?.author !== actor && provenance?.author,

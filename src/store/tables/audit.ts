@@ -15,6 +15,12 @@ export interface Diffs {
   withVars?: Change[];
 }
 
+/** An event with which a disruption of a cluster's nodes began, and that time. A query must repeat both to use the index. */
+export const STARTS_DISRUPTION = sql`(
+  action in ('cluster.busy', 'cluster.drift-undone', 'cluster.settled') and detail->>'startedAt' is not null
+  or action = 'cluster.applied' and coalesce(detail->>'carriedEffect', detail->>'effect') like 'nodes-%')`;
+export const DISRUPTION_START = sql<string>`(coalesce(detail->>'startedAt', detail->>'appliedAt') collate "C")`;
+
 export const audit = pgTable(
   'audit',
   {
@@ -42,6 +48,7 @@ export const audit = pgTable(
     uniqueIndex('audit_position').on(table.position),
     index('audit_subject').on(table.name, table.revision),
     index('audit_large').using('gin', table.large).with({ fastupdate: false }).where(sql`${table.large} is not null`),
+    index('audit_disruptions').on(DISRUPTION_START, table.id).where(STARTS_DISRUPTION),
     index('audit_expiring').on(table.at).where(sql`not ${table.kept}`),
   ],
 );

@@ -120,7 +120,7 @@ export const reports = pgTable('reports', {
   observed: json('observed').$type<Observed>(),
   agent: json('agent').$type<AgentInfo>(),
   nodes: json('nodes').$type<NodeProgress>(),
-  /** The keys of the repairs of drift that the agent last listed, which are in the audit log. */
+  /** The keys of the repairs of drift that the agent last listed, and of their ends, which are in the audit log. */
   undone: json('undone').$type<string[]>(),
   /** The highest revision that the agent has reported as applied while it enforced. Null where an older hub wrote the row. */
   enforcedRevision: integer('enforced_revision'),

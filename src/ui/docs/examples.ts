@@ -84,6 +84,8 @@ const EXAMPLES: Record<string, Example> = {
   listAddresses: { query: 'address=10.128.4.7' },
   listUpgradeChecks: { query: 'to=4.21' },
   getUpgradeSummary: { query: 'to=4.21' },
+  getCalendar: { query: 'selector=example%3Dtrue' },
+  listDisruptions: { query: 'cluster=example&since=2027-01-01' },
   listAudit: { query: 'order=desc&limit=10' },
   createToken: { body: { name: 'example', role: 'viewer' } },
   getWebhook: { refused: [404, 'until one is stored'] },
