@@ -115,7 +115,18 @@ export const ClusterStatus = StatusSummary.extend({
     .object({ at: time.nullable(), conditions: z.array(Condition) })
     .nullable()
     .describe('Set while the agent is silent, when `conditions` are Unknown.'),
-  drift: z.array(driftedField).describe('The fields that differ, by the last report.'),
+  drift: z.array(driftedField).describe('The fields that differ, by the last report. Inline credentials are redacted.'),
+  brokenRules: z
+    .array(
+      z.object({
+        policy: z.string(),
+        name: z.string(),
+        rule: z.string(),
+        message: z.string().optional(),
+        fault: z.string().optional().describe('Set where the rule gave no answer.'),
+      }),
+    )
+    .describe("The policies' rules that the newest revision breaks now."),
   advice: z.array(Advice).describe('What needs attention, the worst first.'),
 }).meta({ id: 'ClusterStatus' });
 
@@ -161,7 +172,12 @@ export const EffectiveDocument = z
   .object({
     revision: z.int(),
     document: clusterDocument,
-    profiles: z.array(z.object(identity)),
+    profiles: z.array(
+      z.object({
+        ...identity,
+        beyondReach: z.literal(true).optional().describe("The token's selector does not let it read this profile."),
+      }),
+    ),
     sources: z.record(z.string(), z.string()).describe("For each field's path, `cluster` or `profile/NAME`."),
   })
   .meta({ id: 'EffectiveDocument' });

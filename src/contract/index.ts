@@ -12,6 +12,7 @@ export * from './constants.ts';
 export * from './documents.ts';
 export * from './fleet.ts';
 export * from './issuers.ts';
+export * from './objects.ts';
 export * from './parameters.ts';
 export * from './plans.ts';
 export * from './policies.ts';

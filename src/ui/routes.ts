@@ -10,6 +10,8 @@ import { auditPage } from './pages/audit.tsx';
 import { clusterPage } from './pages/cluster.tsx';
 import { fieldsPage, renderedPage } from './pages/cluster-config.tsx';
 import { diffPage, revisionsPage } from './pages/cluster-history.tsx';
+import { hostsPage } from './pages/cluster-hosts.tsx';
+import { objectsPage } from './pages/cluster-objects.tsx';
 import { confirmationPage } from './pages/confirmation.tsx';
 import { fleetPage } from './pages/fleet.tsx';
 import { planPage, plansPage } from './pages/plans.tsx';
@@ -33,6 +35,8 @@ export const FORMS: Routes = {
 export const PAGES: Routes = {
   [HOME]: fleetPage,
   [CLUSTER]: clusterPage,
+  [`${CLUSTER}/objects`]: objectsPage,
+  [`${CLUSTER}/hosts`]: hostsPage,
   [`${CLUSTER}/fields`]: fieldsPage,
   [`${CLUSTER}/rendered`]: renderedPage,
   [`${CLUSTER}/revisions`]: revisionsPage,

@@ -40,6 +40,8 @@ const ACCESS = {
   patchCluster: [EDITORS, {}],
   deleteCluster: [EDITORS],
   getEffectiveDocument: [READERS],
+  listClusterObjects: [READERS],
+  getClusterHosts: [READERS],
   adoptCluster: [EDITORS],
   listRevisions: [READERS],
   getRevision: [READERS],

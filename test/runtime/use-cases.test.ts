@@ -11,6 +11,7 @@ import { getDisruptions } from '../../src/hub/calendar/record.ts';
 import { adoptCluster, patchCluster, putCluster, removeCluster, rollBackCluster } from '../../src/hub/clusters/edit.ts';
 import { diffRevisions, getRevision, getRevisions } from '../../src/hub/clusters/history.ts';
 import { acceptFailure, continueProcedure, holdCluster, unholdCluster } from '../../src/hub/clusters/hold.ts';
+import { getHosts, getObjects } from '../../src/hub/clusters/objects.ts';
 import { getCluster, getClusters, getEffective, getStatus } from '../../src/hub/clusters/read.ts';
 import { putStatus } from '../../src/hub/clusters/report.ts';
 import { countFleet, getFleetSummary } from '../../src/hub/clusters/summary.ts';
@@ -85,6 +86,8 @@ const ACTIONS = {
   listClusters: [READERS, plain(getClusters, page)],
   getCluster: [READERS, plain(getCluster, name)],
   getEffectiveDocument: [READERS, plain(getEffective, name)],
+  listClusterObjects: [READERS, plain(getObjects, name)],
+  getClusterHosts: [READERS, plain(getHosts, name)],
   putCluster: [EDITORS, write(putCluster, {}, {})],
   patchCluster: [EDITORS, write(patchCluster, {}, {})],
   deleteCluster: [EDITORS, write(removeCluster)],

@@ -9,6 +9,7 @@ import {
   rollBackCluster,
 } from '../../hub/clusters/edit.ts';
 import { diffRevisions, getRevision, getRevisions } from '../../hub/clusters/history.ts';
+import { getHosts, getObjects } from '../../hub/clusters/objects.ts';
 import { getCluster, getClusters, getEffective } from '../../hub/clusters/read.ts';
 import { optionalFieldsBody, readResource } from '../http/body.ts';
 import { preconditionOf, revisionTag, tagged } from '../http/parameters.ts';
@@ -79,6 +80,16 @@ export const clusterRoutes = [
     summary: "Read a cluster's document with its profiles, and where each field came from",
     replies: { 200: { description: 'The effective document.', schema: Api.EffectiveDocument } },
     handle: ({ hub, caller, params }) => getEffective(hub, caller, params.name),
+  }),
+  route('listClusterObjects', 'GET /v1/clusters/{name}/objects', {
+    summary: "List a cluster's objects, each with its reported state and the layers that set it",
+    replies: { 200: { description: 'All of them, in the order of applying.', schema: Api.ClusterObjects } },
+    handle: ({ hub, caller, params }) => getObjects(hub, caller, params.name),
+  }),
+  route('getClusterHosts', 'GET /v1/clusters/{name}/hosts', {
+    summary: "Read the network of a cluster's hosts, with what attaches to it",
+    replies: { 200: { description: 'A graph for each set of alike nodes.', schema: Api.ClusterHosts } },
+    handle: ({ hub, caller, params }) => getHosts(hub, caller, params.name),
   }),
   route('adoptCluster', 'POST /v1/clusters/{name}/adopt', {
     ...clusterWrite,

@@ -1,4 +1,5 @@
 import type { Advice, Cluster, DocumentKind, FleetconfClient } from '../../client/index.ts';
+import { sameJson } from '../../domain/json/value.ts';
 import type { NodeProgress } from '../../domain/model/nodes.ts';
 import { toYaml } from '../../domain/text/yaml-write.ts';
 import { printFindings } from '../output/findings.ts';
@@ -83,7 +84,15 @@ export async function describeCluster(client: FleetconfClient, name: string): Pr
     OBJECT: ({ object }) => object,
     FIELD: ({ path }) => path,
     WANTED: ({ wanted }) => valueText(wanted),
-    LIVE: ({ live, observed }) => (observed ? valueText(live) : '(not reported)'),
+    LIVE({ wanted, live, observed }) {
+      if (!observed) return '(not reported)';
+      return wanted !== undefined && sameJson(wanted, live) ? '(a credential differs)' : valueText(live);
+    },
+  });
+  section('Broken rules', status.brokenRules, {
+    POLICY: ({ policy }) => policy,
+    RULE: (broken) => broken.name,
+    REQUIRES: ({ rule, message }) => inOneLine(message ?? rule),
   });
   section(status.lastReport ? 'Conditions, as last reported' : 'Conditions', (status.lastReport ?? status).conditions, {
     TYPE: ({ type }) => type,

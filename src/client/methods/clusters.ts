@@ -35,6 +35,14 @@ export class ClusterMethods extends Methods {
     return this.hub.json('GET', ['v1', 'clusters', name, 'effective']);
   }
 
+  listClusterObjects(name: string): Promise<Api.ClusterObjects> {
+    return this.hub.json('GET', ['v1', 'clusters', name, 'objects']);
+  }
+
+  getClusterHosts(name: string): Promise<Api.ClusterHosts> {
+    return this.hub.json('GET', ['v1', 'clusters', name, 'hosts']);
+  }
+
   /** With `drift`, it takes only what was changed by hand, and the reply has that as a `patch`. */
   adoptCluster(name: string, options?: AdoptOptions): Promise<Api.AdoptedCluster> {
     return this.hub.json('POST', ['v1', 'clusters', name, 'adopt'], write(options));

@@ -28,7 +28,7 @@ interface Placement {
   carrierName: string;
 }
 
-function placementsOf({ networks }: Hosts): (attachment: Attachment) => Placement[] {
+export function placementsOf({ networks }: Hosts): (attachment: Attachment) => Placement[] {
   const indexed = networks.map((network) => ({ network, index: indexOf(network.interfaces) }));
   return ({ localnet, interface: name }) =>
     indexed.flatMap(({ network, index }) => {
@@ -146,7 +146,8 @@ export function attachmentChecker(
     const fitsSomewhere = placements.some(
       (placement, i) => !misfits[i] && !(first?.basis === 'certain' && isIncidental(placement)),
     );
-    const found = first ? [fitsSomewhere ? { ...first, basis: 'assumption' as const } : first] : [];
+    const networks = placements.flatMap(({ network }, i) => (misfits[i]?.rule === first?.rule ? network : []));
+    const found = first ? [{ ...first, basis: fitsSomewhere ? 'assumption' : first.basis, networks }] : [];
     const subject = attachment.localnet ?? attachment.interface ?? '';
     return [...(placements.length > 0 ? found : unplaced(attachment, hosts)), ...rivalDriver(attachment, users)].map(
       (each) => ({

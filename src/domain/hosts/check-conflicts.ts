@@ -32,13 +32,13 @@ function comparable(key: string, value: unknown): string {
   return (key.startsWith('DNS') ? items : items.sort()).join();
 }
 
-function claimsOf(policy: KubeObject): { key: string; value: string; path: Path }[] {
+function claimsOf(policy: KubeObject): { key: string; value: string; path: Path; about: Fault['about'] }[] {
   const state = desiredStateOf(policy);
   const paths = new Map(entriesAt(state, 'interfaces').map(({ value, path }) => [value.name, path]));
   const ignored = new Set(
     objectsAt(state, 'interfaces').flatMap((each) => (each.state === 'ignore' ? [each.name] : [])),
   );
-  return [...settingsOf(state).values()].flatMap(({ key, value, interface: name }) => {
+  return [...settingsOf(state).values()].flatMap(({ key, value, interface: name, localnet }) => {
     const isOpen = value === undefined || isObject(value) || isTemplate(key) || someText(value, isTemplate);
     if (isOpen || ignored.has(name) || key.startsWith('description')) return [];
     // What one policy removes and another states is one setting.
@@ -48,14 +48,15 @@ function claimsOf(policy: KubeObject): { key: string; value: string; path: Path 
       : value === true && /^(?:interface|OVS bridge|route)/.test(key)
         ? 'present'
         : value;
-    return { key: removed ?? key, value: comparable(key, stated ?? 'absent'), path: paths.get(name) ?? [] };
+    const about = localnet ? { localnet } : undefined;
+    return { key: removed ?? key, value: comparable(key, stated ?? 'absent'), path: paths.get(name) ?? [], about };
   });
 }
 
 export function checkSetTwice({ policies, known }: Hosts): Fault[] {
   const earlier = new Map<string, { policy: KubeObject; value: string }[]>();
   return policies.flatMap((policy) =>
-    (policies.length > 1 ? claimsOf(policy) : []).flatMap(({ key, value, path }): Fault[] => {
+    (policies.length > 1 ? claimsOf(policy) : []).flatMap(({ key, value, path, about }): Fault[] => {
       const others = earlier.get(key) ?? [];
       const rivals = others.filter((each) => each.value !== value && known.overlap(policy, each.policy) !== 'none');
       others.push({ policy, value });
@@ -76,6 +77,7 @@ export function checkSetTwice({ policies, known }: Hosts): Fault[] {
           basis: certain ? 'certain' : 'assumption',
           at,
           subject: `${key} ${other}`,
+          about,
           message,
         },
       ];

@@ -53,14 +53,22 @@ function missing(network: HostNetwork, index: InterfaceIndex, { target, at, role
   )
     return [];
   const message = `${nodesOf(network)} has no ${named(target)}, which is ${role}, and no policy makes it there. Its NICs are ${reportedOfType(network, 'ethernet')}. Correct the name, or narrow the nodeSelector.`;
-  return [{ rule: 'hazard-host-missing', basis: mayGetVfs ? 'assumption' : 'report', at, subject: target, message }];
+  const basis = mayGetVfs ? 'assumption' : 'report';
+  return [{ rule: 'hazard-host-missing', basis, at, subject: target, about: { interface: target }, message }];
 }
 
 function checkLink(network: HostNetwork, index: InterfaceIndex, link: Link, elsewhere: Elsewhere): Fault[] {
   const { target, at, role } = link;
   const found = index.get(target);
   const fault = (rule: Fault['rule'], basis: Basis, rest: string): Fault[] => [
-    { rule, basis, at, subject: target, message: `${named(target)} is ${role}, but ${rest}` },
+    {
+      rule,
+      basis,
+      at,
+      subject: target,
+      about: { interface: target },
+      message: `${named(target)} is ${role}, but ${rest}`,
+    },
   ];
   const { entry, creation } = found?.setBy ?? {};
   if (found?.state === 'absent' && entry) {
@@ -112,6 +120,7 @@ function checkMappings(network: HostNetwork, index: InterfaceIndex, elsewhere: E
         basis,
         at,
         subject: localnet,
+        about: bridge?.type || bridge?.setBy.entry ? { localnet } : { bridge: name },
         message: `The localnet ${named(localnet)} is mapped to ${named(name)}, ${rest}`,
       },
     ];

@@ -20,12 +20,18 @@ function checkInterfaces(object: KubeObject, selected: ReadonlySet<string>, { kn
   return [{ rule: 'hazard-host-missing', basis: 'report', at: ['spec', 'interfaces'], subject: 'interfaces', message }];
 }
 
-export function checkSpeakers(object: KubeObject, hosts: Hosts, isSingleNode: boolean): Fault<Path>[] {
-  const { nodes, isPartial } = hosts.known;
+/** The names of the nodes that act on it. */
+export function speakersOf(object: KubeObject, { nodes }: Hosts['known']): string[] {
   const selectors = objectsAt(object, 'spec', 'nodeSelectors').map(readSelector);
-  const selected = nodes
+  return nodes
     .filter(({ labels }) => selectors.length === 0 || selectors.some((each) => selectsLabels(each, labels)))
     .map(({ name }) => name);
+}
+
+export function checkSpeakers(object: KubeObject, hosts: Hosts, isSingleNode: boolean): Fault<Path>[] {
+  const { nodes, isPartial } = hosts.known;
+  const selectors = objectsAt(object, 'spec', 'nodeSelectors');
+  const selected = speakersOf(object, hosts.known);
   const warning = (rule: Fault['rule'], field: string, message: string): Fault<Path>[] => [
     { rule, basis: 'assumption', at: ['spec', field], subject: field, message },
   ];

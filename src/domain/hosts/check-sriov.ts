@@ -4,8 +4,8 @@ import { integerAt, type Path, textAt, textsAt, valueAt } from '../json/value.ts
 import type { KubeObject } from '../model/objects.ts';
 import { type Fault, mtuEvidence, named, policyOf, reportedOfType } from './fault.ts';
 import type { Hosts } from './layout.ts';
-import { indexOf } from './model.ts';
-import { overlapOfSelectors, selectorOf } from './selectors.ts';
+import { type HostNetwork, indexOf } from './model.ts';
+import { type Overlap, overlapOfSelectors, selectorOf } from './selectors.ts';
 
 const PF_NAMES = ['spec', 'nicSelector', 'pfNames'];
 
@@ -91,6 +91,12 @@ export function refusedBeside(
   return undefined;
 }
 
+/** Whether a policy reaches this set of nodes. `selected` has the names of the reported nodes that it selects. */
+export function sriovOverlap(policy: KubeObject, network: HostNetwork, selected: ReadonlySet<string>): Overlap {
+  if (network.selector) return overlapOfSelectors(network.selector, selectorOf(policy));
+  return network.nodes.some((name) => selected.has(name)) ? 'certain' : 'none';
+}
+
 /** A policy applies to whichever of its NICs a node has, so only one that finds none at all is at fault. */
 export function sriovChecker({ known, networks }: Hosts): (policy: KubeObject) => Fault<Path>[] {
   const indexed = networks.flatMap((network) =>
@@ -99,8 +105,7 @@ export function sriovChecker({ known, networks }: Hosts): (policy: KubeObject) =
   return (policy) => {
     const selected = new Set([...known.selectedBy(policy)].map(({ name }) => name));
     const places = indexed.flatMap(({ network, index }) => {
-      const onNodes = network.nodes.some((name) => selected.has(name)) ? 'certain' : 'none';
-      const overlap = network.selector ? overlapOfSelectors(network.selector, selectorOf(policy)) : onNodes;
+      const overlap = sriovOverlap(policy, network, selected);
       return overlap === 'none' ? [] : { network, index, overlap };
     });
     const [pfs, faults] = [pfNamesOf(policy), [] as Fault<Path>[]];
@@ -112,7 +117,14 @@ export function sriovChecker({ known, networks }: Hosts): (policy: KubeObject) =
         if (!nic) continue;
         isFound = true;
         const add = (rule: Fault['rule'], basis: Fault['basis'], message: string): number =>
-          faults.push({ rule, basis: overlap === 'certain' ? basis : 'assumption', at: path, subject: name, message });
+          faults.push({
+            rule,
+            basis: overlap === 'certain' ? basis : 'assumption',
+            at: path,
+            subject: name,
+            networks: [network],
+            message,
+          });
         const { basis, words } = mtuEvidence(nic, index, network);
         // The operator raises the MTU of a NIC that it manages, but a policy that states one sets it back.
         if (nic.mtu && nic.mtu < mtu && (isExternallyManaged(policy) || basis === 'certain'))

@@ -9,6 +9,7 @@ import {
   PRIMARY_BRIDGE,
   type Route,
   type Source,
+  type Target,
   uplinksOf,
 } from './model.ts';
 import { flagAt } from './policy.ts';
@@ -157,15 +158,19 @@ function checkRoute({ destination, nextHop, interface: name, source }: Route, sc
 /** Only what a policy states can be at fault, so a fault with no source is dropped. */
 export function checkStack(network: HostNetwork, index: InterfaceIndex): Fault[] {
   const faults: Fault[] = [];
-  const report: Report = (rule, basis, at, subject, message) => {
-    if (at) faults.push({ rule, basis, at, subject, message });
-  };
-  const scope = { network, index, report };
+  const scopeOf = (about: Target): Scope => ({
+    network,
+    index,
+    report(rule, basis, at, subject, message) {
+      if (at) faults.push({ rule, basis, at, subject, about, message });
+    },
+  });
   const vlans = new Map<string, HostInterface>();
   for (const each of network.interfaces.filter(({ state }) => state !== 'absent')) {
+    const scope = scopeOf(each.type === 'ovs-bridge' ? { bridge: each.name } : { interface: each.name });
     checkBase(each, scope, vlans);
     for (const check of [checkPort, checkBridge, checkDown, checkMtu]) check(each, scope);
   }
-  for (const route of network.routes) checkRoute(route, scope);
+  for (const route of network.routes) checkRoute(route, scopeOf({ interface: route.interface }));
   return faults;
 }

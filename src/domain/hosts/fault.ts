@@ -2,7 +2,7 @@
 import type { ClusterDocument, Observed } from '../cluster/document.ts';
 import { clip, someOf } from '../findings/wording.ts';
 import { textAt } from '../json/value.ts';
-import type { HostInterface, HostNetwork, InterfaceIndex, Source } from './model.ts';
+import type { HostInterface, HostNetwork, InterfaceIndex, Source, Target } from './model.ts';
 import type { HostRule } from './rules.ts';
 
 /**
@@ -19,6 +19,10 @@ export interface Fault<Place = Source> {
   /** What it is about, in words that stay the same when an entry moves or a node joins. */
   subject: string;
   message: string;
+  /** What it is about, where that is not the entry that `at` lies in. */
+  about?: Target;
+  /** The sets of nodes that show it. Absent where all do that get its object. */
+  networks?: HostNetwork[];
 }
 
 export const named = (name: unknown): string => clip(textAt(name) ?? '');

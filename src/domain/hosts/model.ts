@@ -8,6 +8,9 @@ export interface Source {
   path: Path;
 }
 
+/** Names one thing of the hosts' network. An OVS bridge may share its name with an interface. */
+export type Target = { interface: string } | { bridge: string } | { localnet: string };
+
 export interface HostInterface {
   name: string;
   /** nmstate's name for it, such as `ethernet`, `bond`, `vlan`, `linux-bridge` or `ovs-bridge`. */

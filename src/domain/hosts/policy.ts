@@ -3,6 +3,7 @@ import { isAddress, parseCidr } from '../addresses/cidr.ts';
 import type { AddressUse } from '../addresses/use.ts';
 import { isObject, type JsonObject, listAt, type Path, textAt, valueAt } from '../json/value.ts';
 import type { KubeObject } from '../model/objects.ts';
+import type { Target } from './model.ts';
 import { FAMILIES, PORT_PATHS } from './settings.ts';
 import { desiredStateOf } from './way-back.ts';
 
@@ -71,6 +72,16 @@ export function policyAddresses(policy: KubeObject): AddressUse[] {
       return isRouter ? [{ use: 'router', text, path: [...DESIRED_STATE, ...path, 'next-hop-address'] }] : [];
     });
   return [...hosts, ...routers];
+}
+
+/** The interface or mapping in whose entry a path within a policy lies. A route counts to the interface that it leaves by. */
+export function targetAt(policy: KubeObject, path: Path): Target | undefined {
+  const entry = valueAt(policy, path.slice(0, path.findIndex((step) => typeof step === 'number') + 1));
+  const localnet = literalAt(entry, 'localnet');
+  if (localnet) return { localnet };
+  const name = literalAt(entry, 'name') ?? literalAt(entry, 'next-hop-interface');
+  if (!name) return undefined;
+  return textAt(entry, 'type') === 'ovs-bridge' ? { bridge: name } : { interface: name };
 }
 
 /** Where an entry of `interfaces` lists its ports, if it does. */

@@ -32,6 +32,8 @@ export interface Setting {
   parent?: string;
   /** The name of the interface that it is a field of, or that it is. */
   interface?: string;
+  /** The name of the bridge mapping that it is. */
+  localnet?: string;
   /** Undefined where the node's state does not tell. */
   originalIn(network: JsonObject): Original | undefined;
 }
@@ -170,6 +172,7 @@ function mappingSetting(entry: JsonObject): Setting {
   const { localnet } = entry;
   return {
     key: `mapping ${clip(asText(localnet))}`,
+    localnet: asText(localnet),
     value: isAbsent(entry) ? null : entry.bridge,
     originalIn(network) {
       const bridge = objectsAt(network, 'ovn', 'bridge-mappings').find((each) => each.localnet === localnet)?.bridge;

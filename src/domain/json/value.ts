@@ -93,6 +93,10 @@ export function formatPath(path: Path): string {
     .join('');
 }
 
+/** Whether a formatted path is `start`, or lies within it. */
+export const isWithinPath = (path: string, start: string): boolean =>
+  path.startsWith(start) && ['', '.', '['].includes(path.charAt(start.length));
+
 /** Without its absent values, and itself absent where none is left. */
 export function present(object: JsonObject): JsonObject | undefined {
   const entries = Object.entries(object).filter(([, value]) => value !== undefined && value !== null);

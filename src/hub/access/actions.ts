@@ -13,6 +13,8 @@ export const ROLES_FOR = {
   listClusters: READERS,
   getCluster: READERS,
   getEffectiveDocument: READERS,
+  listClusterObjects: READERS,
+  getClusterHosts: READERS,
   putCluster: EDITORS,
   patchCluster: EDITORS,
   deleteCluster: EDITORS,

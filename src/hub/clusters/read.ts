@@ -1,5 +1,5 @@
 import type { Cluster, ClusterDocument, ClusterStatus, EffectiveDocument, Page } from '../../contract/index.ts';
-import { effectiveOf, renderedDocumentOf, storedSources } from '../../domain/delivery/snapshot.ts';
+import { effectiveOf, renderedDocumentOf, type StoredCluster, storedSources } from '../../domain/delivery/snapshot.ts';
 import { conditionStatus } from '../../domain/delivery/waves.ts';
 import { driftedFields } from '../../domain/evaluation/drift.ts';
 import { redactDocument, redactRevision, redactWith, withoutLiveManifests } from '../../domain/evaluation/redact.ts';
@@ -15,11 +15,13 @@ import { findReport } from '../../store/reports.ts';
 import { findRevisions } from '../../store/revisions.ts';
 import { firstThatFit, type Loaded } from '../../store/weights.ts';
 import { authorise } from '../access/actions.ts';
-import { type Caller, maySeeSecrets } from '../access/caller.ts';
+import { type Caller, coversSelectors, maySeeSecrets } from '../access/caller.ts';
+import { coversProfile } from '../changes/profiles.ts';
 import { loadSnapshots } from '../changes/snapshots.ts';
 import { notFound } from '../core/error.ts';
 import type { Hub } from '../core/hub.ts';
 import type { PageRequest } from '../core/page.ts';
+import { findBrokenRules } from '../policies/violations.ts';
 import { adviceFor } from './advice.ts';
 import { summarise } from './status.ts';
 import { variablesEverOf } from './variables.ts';
@@ -71,25 +73,31 @@ export async function getClusters(
   return { items: clusters.map((cluster) => toCluster(caller, cluster)), next };
 }
 
+/** The revision with which the agent compared the cluster for its last report. */
+export const comparedRevision = (row: ListedCluster['row']): number =>
+  row.attemptedRevision || row.appliedRevision || row.servedRevision;
+
 export async function getStatus(hub: Hub, caller: Caller, name: string): Promise<ClusterStatus> {
   authorise(caller, 'getStatus');
   const cluster = await findCluster(hub, caller, name);
-  const { revision, servedRevision, appliedRevision, attemptedRevision, reportedAt } = cluster.row;
+  const { revision, appliedRevision, attemptedRevision, reportedAt } = cluster.row;
   const conditions = cluster.conditions ?? [];
   const hasDrift = conditionStatus(conditions, 'Drifted') === 'True';
   const stored = (revision: number | null): ReturnType<typeof findRevisions> =>
     findRevisions(hub.store.db, revision ? [{ cluster: name, revision }] : []);
   const seesSecrets = maySeeSecrets(caller);
-  const [report, [applied], [compared], secrets] = await Promise.all([
+  const [report, [applied], [compared], secrets, brokenRules] = await Promise.all([
     findReport(hub.store.db, name),
     stored(appliedRevision),
-    stored(hasDrift ? attemptedRevision || appliedRevision || servedRevision : null),
+    stored(hasDrift ? comparedRevision(cluster.row) : null),
     seesSecrets ? [] : variablesEverOf(hub, name),
+    findBrokenRules(hub.store.db, cluster.row),
   ]);
   const seen = report?.observed ? withoutLiveManifests(report.observed) : undefined;
-  const observed = seen && !seesSecrets ? redactWith(seen, secrets) : seen;
-  const wanted =
-    compared && (seesSecrets ? compared : redactRevision(renderedDocumentOf(compared), true)).rendered.objects;
+  const redacted = seen && redactWith(seen, secrets);
+  const observed = seesSecrets ? seen : redacted;
+  // Drift is a diff, and no diff shows an inline credential, whatever the reader's role.
+  const wanted = compared && redactRevision(renderedDocumentOf(compared), !seesSecrets).rendered.objects;
   const objects = report?.objects ?? [];
   const network = applied ? networkStatus(applied.rendered.operatorNetwork, seen) : null;
   const status = hideInMessages(
@@ -104,17 +112,22 @@ export async function getStatus(hub: Hub, caller: Caller, name: string): Promise
       drift: driftedFields(
         objects.filter(({ state }) => state === 'Differs'),
         wanted ?? [],
-        observed ?? {},
+        redacted ?? {},
       ),
+      brokenRules,
     },
     secrets,
   );
   return { ...status, advice: adviceFor({ ...status, name, revision }, hub.now()) };
 }
 
-export async function getEffective(hub: Hub, caller: Caller, name: string): Promise<EffectiveDocument> {
-  authorise(caller, 'getEffectiveDocument');
-  await findCluster(hub, caller, name);
+export interface Layered {
+  stored: StoredCluster;
+  effective: EffectiveDocument;
+}
+
+/** For a cluster that `findCluster` has found within the caller's reach. */
+export async function loadLayered(hub: Hub, caller: Caller, name: string): Promise<Layered> {
   const [[snapshot], catalog] = await Promise.all([
     loadSnapshots(hub.store.db, [name], [], 'read'),
     loadCatalog(hub.store.db),
@@ -124,10 +137,19 @@ export async function getEffective(hub: Hub, caller: Caller, name: string): Prom
   const effective = effectiveOf(newest);
   const layers = layersFor(catalog, row.rollouts, row.labels);
   const own = seenDocument(settled(storedSources(snapshot.stored), unsettledRollouts(catalog))) as ClusterDocument;
-  return {
-    revision: row.revision,
-    document: maySeeSecrets(caller) ? effective : redactDocument(effective, true),
-    profiles: layers.map(({ name, revision }) => ({ name, revision })),
-    sources: sourcesOf(effective, own, layers),
-  };
+  const profiles = layers.map(({ name, revision }) => {
+    const profile = catalog.find((each) => each.name === name);
+    const selector = profile?.specs[revision]?.selector ?? null;
+    const isReadable = coversProfile(caller, profile) && coversSelectors(caller, [selector]);
+    return { name, revision, ...(!isReadable && { beyondReach: true as const }) };
+  });
+  const document = maySeeSecrets(caller) ? effective : redactDocument(effective, true);
+  const sources = sourcesOf(effective, own, layers);
+  return { stored: snapshot.stored, effective: { revision: row.revision, document, profiles, sources } };
+}
+
+export async function getEffective(hub: Hub, caller: Caller, name: string): Promise<EffectiveDocument> {
+  authorise(caller, 'getEffectiveDocument');
+  await findCluster(hub, caller, name);
+  return (await loadLayered(hub, caller, name)).effective;
 }

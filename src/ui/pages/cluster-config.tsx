@@ -1,40 +1,87 @@
 import type { Child, FC } from 'hono/jsx';
-import type { Cluster } from '../../contract/index.ts';
+import type { Cluster, EffectiveDocument } from '../../contract/index.ts';
 import { REDACTED } from '../../domain/cloud-conf/secrets.ts';
 import { withObjectMap } from '../../domain/cluster/object-list.ts';
 import { formatPath, isObject, ownValue, type Path } from '../../domain/json/value.ts';
 import { stepOf } from '../../domain/kinds/objects/known/index.ts';
+import type { KubeObject } from '../../domain/model/objects.ts';
 import { toYaml } from '../../domain/text/yaml-write.ts';
 import { getRevision } from '../../hub/clusters/history.ts';
 import { getEffective } from '../../hub/clusters/read.ts';
 import { clusterLink, profileLink } from '../links.ts';
 import { Card, Empty, Table } from '../parts/blocks.tsx';
 import { Code, FieldPath } from '../parts/code.tsx';
+import { useSome } from '../parts/some.tsx';
 import { readQuery, wholeNumber } from '../query.ts';
 import { clusterTab } from './cluster-frame.tsx';
 
-function fieldsOf(value: unknown, path: Path): { path: string; value: unknown }[] {
+const [MOST_FIELDS, MOST_MANIFESTS] = [300, 20];
+
+type Profiles = EffectiveDocument['profiles'];
+interface Field {
+  path: string;
+  value: unknown;
+}
+
+function fieldsOf(value: unknown, path: Path): Field[] {
   if (!isObject(value) || Object.keys(value).length === 0)
     return path.length > 0 ? [{ path: formatPath(path), value }] : [];
   return Object.entries(value).flatMap(([key, item]) => fieldsOf(item, [...path, key]));
 }
 
-const Source: FC<{ source: string | undefined }> = ({ source }) =>
-  source?.startsWith('profile/') ? (
-    <span class="badge odd">{source.replace('/', ' ')}</span>
-  ) : (
-    <span class="muted">{source}</span>
+/** Those of `objects` come last, since they can be thousands. */
+export function fieldsIn({ document }: EffectiveDocument): Field[] {
+  const { objects, ...parts } = withObjectMap(document, stepOf);
+  return fieldsOf({ ...parts, ...(objects && { objects }) }, []);
+}
+
+/** A profile that is beyond the token's selector has no page for it. */
+export const ProfileName: FC<Profiles[number]> = ({ name, revision, beyondReach }) =>
+  beyondReach ? <span>{name}</span> : <a href={profileLink(name, { revision })}>{name}</a>;
+
+export const Source: FC<{ source: string | undefined; profiles: Profiles }> = ({ source, profiles }) => {
+  const profile = profiles.find(({ name }) => source === `profile/${name}`);
+  if (!profile) return <span class="muted">{source === 'cluster' ? 'own document' : source}</span>;
+  return (
+    <span class="badge odd">
+      profile <ProfileName {...profile} />
+    </span>
   );
+};
+
+/** Goes in a card. The paths are shown from `within` on. */
+export const FieldTable: FC<{ fields: Field[]; effective: EffectiveDocument; within?: string }> = (props) => {
+  const { sources, profiles } = props.effective;
+  const { shown, rest } = useSome(props.fields, MOST_FIELDS, 'more field');
+  return (
+    <>
+      <Table
+        rows={shown}
+        columns={{
+          Field: ({ path }) => <FieldPath path={path.slice(props.within?.length).replace(/^\./, '') || path} />,
+          Value: ({ value }) => (
+            <code class="value">{(typeof value === 'string' ? value : toYaml(value)).trimEnd()}</code>
+          ),
+          'Set by': ({ path }) => <Source source={ownValue(sources, path)} profiles={profiles} />,
+        }}
+        classes={{ Field: 'fill', Value: 'fill' }}
+        stacked
+      />
+      {rest && <p class="entry">{rest}</p>}
+    </>
+  );
+};
 
 export const fieldsPage = clusterTab('Fields', async (c, { name }) => {
-  const { document, profiles, sources, revision } = await getEffective(c.env.hub, c.var.visitor.caller, name);
-  const fields = fieldsOf(withObjectMap(document, stepOf), []);
+  const effective = await getEffective(c.env.hub, c.var.visitor.caller, name);
+  const { document, profiles, revision } = effective;
+  const fields = fieldsIn(effective);
   return (
     <Card title="Where each field came from" aside={`The effective document of the newest revision, ${revision}`}>
       <ol class="layers" aria-label="Layers, lowest priority first">
         {profiles.map((profile) => (
           <li>
-            <a href={profileLink(profile.name, { revision: profile.revision })}>{profile.name}</a>
+            <ProfileName {...profile} />
             <span class="muted"> profile revision {profile.revision}</span>
           </li>
         ))}
@@ -43,22 +90,30 @@ export const fieldsPage = clusterTab('Fields', async (c, { name }) => {
       {fields.length === 0 ? (
         <Empty title="The document is empty">Nothing of this cluster is managed.</Empty>
       ) : (
-        <Table
-          rows={fields}
-          columns={{
-            Field: ({ path }) => <FieldPath path={path} />,
-            Value: ({ value }) => (
-              <code class="value">{(typeof value === 'string' ? value : toYaml(value)).trimEnd()}</code>
-            ),
-            'Set by': ({ path }) => <Source source={ownValue(sources, path)} />,
-          }}
-          classes={{ Field: 'fill', Value: 'fill' }}
-          stacked
-        />
+        <FieldTable fields={fields} effective={effective} />
+      )}
+      {document.objects && (
+        <p class="entry">
+          To see the fields of one object, choose it among <a href={clusterLink(name, 'objects')}>the objects</a>.
+        </p>
       )}
     </Card>
   );
 });
+
+const Manifests: FC<{ objects: KubeObject[]; revision: number }> = ({ objects, revision }) => {
+  const { shown, rest } = useSome(objects, MOST_MANIFESTS, 'more object');
+  return (
+    <Card title="Objects" aside={`Of revision ${revision}, in the order of applying`}>
+      {objects.length > 0 ? (
+        <Code text={shown.map(toYaml).join('---\n')} />
+      ) : (
+        <Empty title="Nothing to apply">The document has no network, infrastructure or cloud config to set.</Empty>
+      )}
+      {rest && <p class="entry">{rest}</p>}
+    </Card>
+  );
+};
 
 const Output: FC<{ title: string; about: string; text: string | null }> = ({ title, about, text }) =>
   text === null ? null : (
@@ -105,17 +160,7 @@ export const renderedPage = clusterTab('Rendered', async (c, cluster) => {
       )}
       <Output title="cloud.conf" about="Stage 1. A changed byte reboots every node" text={cloudConf} />
       <Output title="cloud.conf of the cloud controller manager" about="Stage 2, a preview" text={ccmConf} />
-      {objects.length > 0 ? (
-        <Output
-          title="Objects"
-          about={`Of revision ${revision}, in the order of applying`}
-          text={objects.map(toYaml).join('---\n')}
-        />
-      ) : (
-        <Card title="Objects">
-          <Empty title="Nothing to apply">The document has no network, infrastructure or cloud config to set.</Empty>
-        </Card>
-      )}
+      <Manifests objects={objects} revision={revision} />
       <Output
         title="Operator network"
         about="As the operator will see it, with its defaults"

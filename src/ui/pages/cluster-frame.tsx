@@ -11,7 +11,14 @@ import { eventTable } from '../parts/events.tsx';
 import { Badge, Dot } from '../parts/status.tsx';
 import { readList, readName } from '../query.ts';
 
-const TABS = { Overview: '', Fields: 'fields', Rendered: 'rendered', Revisions: 'revisions' };
+const TABS = {
+  Overview: '',
+  Objects: 'objects',
+  'Host network': 'hosts',
+  Fields: 'fields',
+  Rendered: 'rendered',
+  Revisions: 'revisions',
+};
 
 const MOST_EVENTS = 20;
 

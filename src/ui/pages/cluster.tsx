@@ -1,23 +1,28 @@
 import type { FC } from 'hono/jsx';
+import { claimCursor } from '../../contract/addresses.ts';
 import type { AddressClaim, Cluster, ClusterStatus, EffectiveDocument } from '../../contract/index.ts';
-import type { Condition, ObjectReport } from '../../contract/protocol.ts';
+import type { Condition } from '../../contract/protocol.ts';
+import { identityOfReported } from '../../domain/evaluation/drift.ts';
 import { POOLS_PAUSED } from '../../domain/model/constants.ts';
 import type { Capacity } from '../../domain/model/verdict.ts';
 import { getAddresses } from '../../hub/addresses/claims.ts';
 import { getEffective } from '../../hub/clusters/read.ts';
 import { offer } from '../actions/action.tsx';
 import { CLUSTER_ACTIONS } from '../actions/cluster.tsx';
+import type { UiContext } from '../context.ts';
 import { formatAddresses } from '../format.ts';
-import { AUDIT, clusterLink, profileLink, withQuery } from '../links.ts';
+import { AUDIT, clusterLink, POLICIES, withQuery } from '../links.ts';
 import { describeClaim, RangeLink } from '../map/claims.tsx';
 import { AdviceBox } from '../parts/advice.tsx';
 import { Card, Entry, Facts, Table, Time } from '../parts/blocks.tsx';
-import { Drift, Findings } from '../parts/changes.tsx';
-import { FieldPath } from '../parts/code.tsx';
+import { Drift, FindingEntries } from '../parts/changes.tsx';
+import { Some, useSome } from '../parts/some.tsx';
 import type { Tone } from '../parts/status.tsx';
+import { ProfileName } from './cluster-config.tsx';
 import { clusterTab } from './cluster-frame.tsx';
+import { needsAttention, ObjectName, objectLink, ReportDetail, ReportedState } from './cluster-objects.tsx';
 
-const MOST_RANGES = 100;
+const [MOST_ENTRIES, MOST_RANGES, CLAIMS_PER_READ] = [10, 20, 1000];
 
 /** For each condition that the hub reads: the status that is fine, and the tone of the other. */
 const CONDITION_TONES = new Map<string, [Condition['status'], Tone]>([
@@ -27,13 +32,6 @@ const CONDITION_TONES = new Map<string, [Condition['status'], Tone]>([
   ['Drifted', ['False', 'warn']],
   ['Suspended', ['False', 'warn']],
   [POOLS_PAUSED, ['False', 'warn']],
-]);
-const OBJECT_TONES = new Map<string, Tone>([
-  ['Unchanged', 'good'],
-  ['Applied', 'good'],
-  ['Waiting', 'busy'],
-  ['Differs', 'warn'],
-  ['Failed', 'bad'],
 ]);
 
 function toneOf({ type, status }: Condition): Tone {
@@ -57,26 +55,60 @@ const Conditions: FC<{ conditions: Condition[] }> = ({ conditions }) => (
   />
 );
 
-const Objects: FC<{ objects: ObjectReport[] }> = ({ objects }) => (
-  <Card title="Objects" aside="As the agent last reported them">
-    {objects.map(({ apiVersion, kind, namespace, name, state, paths = [], message }) => (
-      <Entry
-        line={[
-          <span class={`badge ${OBJECT_TONES.get(state) ?? 'idle'}`}>{state}</span>,
-          <strong>{`${kind} ${namespace ? `${namespace}/` : ''}${name}`}</strong>,
-          <span class="muted">{apiVersion}</span>,
-        ]}
-        message={message}
-      >
-        {paths.map((path) => (
-          <p>
-            <FieldPath path={path} />
-          </p>
-        ))}
-      </Entry>
-    ))}
-  </Card>
-);
+const TroubledObjects: FC<{ cluster: string; status: ClusterStatus }> = ({ cluster, status }) => {
+  const objects = status.objects.filter(needsAttention);
+  return objects.length === 0 ? null : (
+    <Card
+      id="objects"
+      title="Objects that need attention"
+      aside={<a href={clusterLink(cluster, 'objects')}>All objects</a>}
+    >
+      <Some
+        items={objects.toSorted((a, b) => Number(b.state === 'Failed') - Number(a.state === 'Failed'))}
+        most={MOST_ENTRIES}
+        entries
+        each={(object) => (
+          <Entry
+            line={[
+              <ReportedState state={object.state} silent={status.lastReport !== null} />,
+              <a href={objectLink(cluster, identityOfReported(object))}>
+                <ObjectName {...object} />
+              </a>,
+            ]}
+          >
+            <ReportDetail {...object} />
+          </Entry>
+        )}
+      />
+    </Card>
+  );
+};
+
+const BrokenRules: FC<{ rules: ClusterStatus['brokenRules'] }> = ({ rules }) =>
+  rules.length === 0 ? null : (
+    <Card id="rules" title="Rules that it breaks" aside="By its newest revision">
+      {rules.map(({ policy, name, rule, message, fault }) => (
+        <Entry
+          line={[<strong>{name}</strong>, <a href={`${POLICIES}/${policy}`}>Policy {policy}</a>, <code>{rule}</code>]}
+          message={message}
+        >
+          {fault && <p class="message">The rule {fault}.</p>}
+        </Entry>
+      ))}
+    </Card>
+  );
+
+/** A broken rule has its own card, which follows the policies. The warning of it stays as it was at the last write. */
+const Warnings: FC<{ warnings: ClusterStatus['warnings'] }> = ({ warnings }) => {
+  const others = warnings.filter(({ rule }) => rule !== 'policy-still-broken');
+  const { shown, rest } = useSome(others, MOST_ENTRIES);
+  return shown.length === 0 ? null : (
+    <Card title="Findings">
+      <FindingEntries findings={shown} />
+      {rest && <p class="entry">{rest}</p>}
+    </Card>
+  );
+};
 
 const CAPACITIES = [
   ['Nodes', 'nodeSubnets'],
@@ -95,11 +127,24 @@ const CapacityTable: FC<{ capacity: Capacity }> = ({ capacity: { families } }) =
   );
 };
 
-const Ranges: FC<{ claims: AddressClaim[] }> = ({ claims }) => (
-  <Card title="Addresses">
-    <Facts facts={claims.map((claim) => [describeClaim(claim), <RangeLink {...claim} />])} />
-  </Card>
-);
+const Ranges: FC<{ claims: AddressClaim[] }> = ({ claims }) => {
+  const { shown, rest } = useSome(claims, MOST_RANGES);
+  return (
+    <Card id="ranges" title="Addresses">
+      <Facts facts={shown.map((claim) => [describeClaim(claim), <RangeLink {...claim} />])} />
+      {rest && <p class="entry">{rest}</p>}
+    </Card>
+  );
+};
+
+async function claimsOf(c: UiContext, cluster: string, cursor?: string): Promise<AddressClaim[]> {
+  const { items, next } = await getAddresses(c.env.hub, c.var.visitor.caller, {
+    cluster,
+    after: cursor ? claimCursor.parse(cursor) : undefined,
+    limit: CLAIMS_PER_READ,
+  });
+  return next ? [...items, ...(await claimsOf(c, cluster, next))] : items;
+}
 
 const Details: FC<{ cluster: Cluster; status: ClusterStatus; effective: EffectiveDocument }> = (props) => {
   const { cluster, status } = props;
@@ -112,9 +157,7 @@ const Details: FC<{ cluster: Cluster; status: ClusterStatus; effective: Effectiv
     'Feature set': effective.featureSet ?? 'Default',
     Mode: status.hold ? 'observe, while held' : (effective.mode ?? 'enforce'),
     Profiles:
-      profiles.length > 0
-        ? profiles.map(({ name }, i) => [i > 0 && ', ', <a href={profileLink(name)}>{name}</a>])
-        : undefined,
+      profiles.length > 0 ? profiles.map((profile, i) => [i > 0 && ', ', <ProfileName {...profile} />]) : undefined,
     'Newest revision': <a href={clusterLink(cluster.name, 'diff')}>{cluster.revision}</a>,
     'Served revision': [
       from,
@@ -157,7 +200,7 @@ export const clusterPage = clusterTab('Overview', async (c, cluster) => {
   const [tended, effective, claims] = await Promise.all([
     CLUSTER_ACTIONS.load(c),
     getEffective(hub, caller, name),
-    getAddresses(hub, caller, { cluster: name, limit: MOST_RANGES }),
+    claimsOf(c, name),
   ]);
   const { status } = tended;
   return (
@@ -173,14 +216,15 @@ export const clusterPage = clusterTab('Overview', async (c, cluster) => {
       {await offer(c, CLUSTER_ACTIONS, tended)}
       <div id="overview" class="with-aside broad">
         <div class="stack">
+          <BrokenRules rules={status.brokenRules} />
           {status.appliedRevision !== null && <Report status={status} />}
-          <Findings title="Findings" findings={status.warnings} />
-          {status.objects.length > 0 && <Objects objects={status.objects} />}
+          <TroubledObjects cluster={name} status={status} />
+          <Warnings warnings={status.warnings} />
         </div>
         <div class="stack">
           <Details cluster={cluster} status={status} effective={effective} />
           {!!status.capacity?.families.length && <CapacityTable capacity={status.capacity} />}
-          {claims.items.length > 0 && <Ranges claims={claims.items} />}
+          {claims.length > 0 && <Ranges claims={claims} />}
         </div>
       </div>
     </>

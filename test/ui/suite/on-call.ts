@@ -324,7 +324,9 @@ export function onCall(shared) {
         '3 + "vnetName": "theirs",',
       ]);
       expect(await page.content()).not.toContain('s3cret');
-      expect((await hub.api('GET', '/v1/clusters/drifty/status')).drift[0].live).toContain(SECRETS[1]);
+      expect((await hub.api('GET', '/v1/clusters/drifty/status')).observed.cloudConfig.data.config).toContain(
+        SECRETS[1],
+      );
     });
 
     test('gives the end of a hold as a date, on a phone too', async () => {

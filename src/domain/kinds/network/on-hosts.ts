@@ -3,11 +3,12 @@ import type { ClusterDocument, Observed } from '../../cluster/document.ts';
 import { objectsIn } from '../../cluster/object-list.ts';
 import type { Finding, Findings } from '../../findings/finding.ts';
 import { clip, someOf } from '../../findings/wording.ts';
+import type { Attachment } from '../../hosts/attachment.ts';
 import { attachmentChecker } from '../../hosts/check-attachments.ts';
 import { checkCniConfig } from '../../hosts/check-cni.ts';
 import { cniAttachments, readCniConfig } from '../../hosts/cni.ts';
 import { isSingleNode } from '../../hosts/fault.ts';
-import { layOutHosts, primaryMtus } from '../../hosts/layout.ts';
+import { type Hosts, layOutHosts, primaryMtus } from '../../hosts/layout.ts';
 import { hostFinding } from '../../hosts/rules.ts';
 import { formatPath, listAt, objectAt, textAt } from '../../json/value.ts';
 import { mtuPath, runningMtu, tunnelOverhead } from './mtu.ts';
@@ -43,12 +44,31 @@ export function reportedMtuHazards(
   return { warnings: [finding('hazard-mtu', 'hosts.mtu', message)] };
 }
 
-/** The operator makes a definition of each without judging it, so these are only warnings. */
-export function additionalNetworkWarnings(document: ClusterDocument, live: Observed | undefined): Finding[] {
+export interface AdditionalNetwork {
+  name: string;
+  path: string;
+  attachments: Attachment[];
+  /** The operator makes a definition of each without judging it, so these are only warnings. */
+  warnings: Finding[];
+}
+
+export const additionalNetworkWarnings = (document: ClusterDocument, live: Observed | undefined): Finding[] =>
+  additionalNetworks(document, live).flatMap(({ warnings }) => warnings);
+
+/** `hosts` is for a caller that has laid them out already. */
+export function additionalNetworks(
+  document: ClusterDocument,
+  live: Observed | undefined,
+  hosts?: Hosts,
+): AdditionalNetwork[] {
   const networks = listAt(document, 'operatorNetwork', 'spec', 'additionalNetworks') ?? [];
   if (networks.length === 0) return [];
   const isAlone = isSingleNode(document, live);
-  const checkAttachment = attachmentChecker(layOutHosts(objectsIn(document), live), document.hosts?.mtu, isAlone);
+  const checkAttachment = attachmentChecker(
+    hosts ?? layOutHosts(objectsIn(document), live),
+    document.hosts?.mtu,
+    isAlone,
+  );
   return networks.flatMap((network, i) => {
     if (!textAt(network, 'name')) return [];
     const isRaw = textAt(network, 'type') === 'Raw';
@@ -56,12 +76,14 @@ export function additionalNetworkWarnings(document: ClusterDocument, live: Obser
     const config = isRaw ? readCniConfig(textAt(network, key)) : { ...objectAt(network, key), type: 'macvlan' };
     const path = [`${OPERATOR_PATH}.additionalNetworks`, i, key];
     const name = `${textAt(network, 'namespace') ?? 'default'}/${textAt(network, 'name')}`;
+    const attachments = cniAttachments(config, path);
     const faults = [
       ...(isRaw && config ? checkCniConfig(config, path, name, isAlone) : []),
-      ...cniAttachments(config, path).flatMap(checkAttachment),
+      ...attachments.flatMap(checkAttachment),
     ];
-    return faults.map(({ rule, at, message, subject }) =>
+    const warnings = faults.map(({ rule, at, message, subject }) =>
       hostFinding(rule, formatPath(at), message, clip(`${name} ${subject}`)),
     );
+    return { name, path: formatPath(path), attachments, warnings };
   });
 }

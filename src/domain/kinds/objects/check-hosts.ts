@@ -1,6 +1,7 @@
 // Builds the model of the hosts' network for a document, and turns what its checks find into findings.
 import type { KubeObject } from '../../cluster/document.ts';
 import { namespacedName, objectsIn } from '../../cluster/object-list.ts';
+import type { Findings } from '../../findings/finding.ts';
 import { clip } from '../../findings/wording.ts';
 import { attachmentChecker } from '../../hosts/check-attachments.ts';
 import { checkSetTwice, checkSharedAddresses } from '../../hosts/check-conflicts.ts';
@@ -83,9 +84,11 @@ function ofNetworks({ networks }: Hosts, elsewhere: Elsewhere, ranges: readonly 
       ...ofStack,
       ...checkRouting(network, index, ranges),
     ].filter(({ basis }) => basis === 'certain' || !network.hasTemplates);
-    if (!network.isHypothetical) return faults;
+    if (!network.isHypothetical) return faults.map((fault) => ({ ...fault, networks: [network] }));
     const where = ` That holds for a node with the labels ${clip(Object.keys(network.selector ?? {}).join(', '))}.`;
-    return faults.map((fault): Fault => ({ ...fault, basis: 'assumption', message: fault.message + where }));
+    return faults.map(
+      (fault): Fault => ({ ...fault, basis: 'assumption', message: fault.message + where, networks: [] }),
+    );
   });
 }
 
@@ -137,22 +140,37 @@ function faultsOf(objects: readonly KubeObject[], hosts: Hosts, context: CheckCo
   ];
 }
 
+interface JudgedFault extends Fault<Path> {
+  object: KubeObject;
+  severity: keyof Findings;
+}
+
+/** Every fault on every set of nodes, each with its severity. */
+export function judgeHosts(objects: readonly KubeObject[], hosts: Hosts, context: CheckContext): JudgedFault[] {
+  const faults = faultsOf(objects, hosts, context);
+  const changing = faults.some(([, { basis }]) => basis === 'report') ? changesHosts(objects, context) : [];
+  return faults.map(([object, fault]) => {
+    const { rule, basis, message } = fault;
+    const other = basis === 'report' ? changing.find((each) => each !== object && mayMend(each, rule)) : undefined;
+    const unless = other ? ` ${other.kind} ${other.metadata.name} may change that first.` : '';
+    const severity = basis === 'assumption' || other ? 'warnings' : 'errors';
+    return { ...fault, object, severity, message: message + unless };
+  });
+}
+
 export const checkHosts: SetCheck = (objects, noteOn, context) => {
   const kinds = objects.map(declarationOf);
   const usesHosts = kinds.some((kind) => kind?.enactedOnHosts || kind?.attachments || kind === sriovPolicy);
   if (!usesHosts && forSpeakers(objects).length === 0) return;
-  const faults = faultsOf(objects, layOutHosts(objects, context.live), context);
-  const changing = faults.some(([, { basis }]) => basis === 'report') ? changesHosts(objects, context) : [];
+  const faults = judgeHosts(objects, layOutHosts(objects, context.live), context);
   // Many sets of nodes can show one fault. The first that is sure of it speaks for them all.
   const noted = new Set<string>();
-  for (const severity of ['errors', 'warnings'] as const) {
-    for (const [object, { rule, basis, at, subject, message }] of faults) {
-      const other = basis === 'report' ? changing.find((each) => each !== object && mayMend(each, rule)) : undefined;
+  for (const wanted of ['errors', 'warnings']) {
+    for (const { object, severity, rule, at, subject, message } of faults) {
       const key = `${objects.indexOf(object)} ${rule} ${subject}`;
-      if ((basis === 'assumption' || other ? 'warnings' : 'errors') !== severity || noted.has(key)) continue;
+      if (severity !== wanted || noted.has(key)) continue;
       noted.add(key);
-      const unless = other ? ` ${other.kind} ${other.metadata.name} may change that first.` : '';
-      noteOn(object)(severity, rule, at, message + unless, clip(subject));
+      noteOn(object)(severity, rule, at, message, clip(subject));
     }
   }
 };

@@ -36,16 +36,20 @@ const ANNOTATIONS = [EFFECT_ANNOTATION, OWNED_ANNOTATION];
 const idOf = (ref: Ref): string => identityOf(emptyObject(ref));
 const PART_OF_KIND = new Map(SCHEMA_KINDS.map(([part, kind]) => [groupKindOf(kind), part]));
 
-/** By identity, the part of this document that an object belongs to. */
-function partsByObject({ document, live }: CheckInput): Map<string, string> {
+/** Tells which part of this document an object belongs to, if any. */
+export function partFinder({
+  document,
+  live,
+}: Pick<CheckInput, 'document' | 'live'>): (object: KubeObject) => string | undefined {
   const sources = [INSTALLER_SOURCE_NAME, sourceNameIn(document.infrastructure), sourceNameIn(live?.infrastructure)];
   const copy = document.cloudConfig && renderTarget(document);
-  return new Map([
+  const parts = new Map<string, string>([
     ...sources.flatMap((name) => (name ? [[idOf(sourceConfigMap(name)), 'cloudConfig'] as const] : [])),
     ...(copy ? [[idOf({ kind: KINDS.configMap, ...copy }), 'cloudConfig'] as const] : []),
     ...bundleObjects(document).map((object) => [identityOf(object), 'trustBundle'] as const),
     ...machineSetObjects(document).map((object) => [identityOf(object), 'machineSets'] as const),
   ]);
+  return (object) => PART_OF_KIND.get(groupKindOf(object)) ?? parts.get(identityOf(object));
 }
 
 export function whyReserved(object: KubeObject): string | undefined {
@@ -107,7 +111,7 @@ function checkValues(value: unknown, path: Path, note: Note): void {
 function checkEach(input: CheckInput, findings: Findings): void {
   const { document, live } = input;
   const target = live ? reportedTarget({ ...document }, input.target, live) : input.target;
-  const parts = partsByObject(input);
+  const partOf = partFinder(input);
   const trustedCA = bundleNameIn(document.proxy) ?? bundleNameIn(live?.proxy);
   const context = { ...input, target, trustedCA };
   const noteOn =
@@ -122,7 +126,7 @@ function checkEach(input: CheckInput, findings: Findings): void {
     referenceCheck(live.missing, [...objects, ...bundleObjects(document), ...sourceObjects(document)]);
   for (const object of objects) {
     const note = noteOn(object);
-    const part = PART_OF_KIND.get(groupKindOf(object)) ?? parts.get(identityOf(object));
+    const part = partOf(object);
     const reserved = whyReserved(object);
     if (part) note('errors', 'object-has-part', [], `The part ${part} manages this object. Move its fields there.`);
     else if (reserved) note('errors', 'object-reserved', [], reserved);

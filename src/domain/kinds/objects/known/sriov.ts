@@ -8,6 +8,7 @@ import type { Consequence, Note, ObjectKind, SetCheck } from '../declaration.ts'
 
 const GROUP = 'sriovnetwork.openshift.io';
 const NAMESPACE = 'openshift-sriov-network-operator';
+const RESOURCE = ['spec', 'resourceName'];
 const MELLANOX = '15b3';
 const RESTARTS_PLUGIN: Consequence = { effect: 'pods-restart', message: "The nodes' SR-IOV device plugin restarts." };
 
@@ -54,14 +55,16 @@ function check(policy: KubeObject, note: Note): void {
 }
 
 /** The operator's networks name a resource as its policy does, and a definition names it with the prefix. */
+export function resourceNamedBy(object: KubeObject): { name?: string; path: Path } {
+  if (groupOf(object) === GROUP) return { name: textAt(object, ...RESOURCE), path: RESOURCE };
+  const name = /^openshift\.io\/(.+)/.exec(textAt(object, ...RESOURCE_ANNOTATION) ?? '')?.[1];
+  return { name, path: RESOURCE_ANNOTATION };
+}
+
 const checkResources: SetCheck = (policies, noteOn, { document }) => {
-  const field = ['spec', 'resourceName'];
-  const offered = [...new Set(policies.flatMap((policy) => textAt(policy, ...field) ?? []))];
+  const offered = [...new Set(policies.flatMap((policy) => textAt(policy, ...RESOURCE) ?? []))];
   for (const object of offered.length > 0 ? objectsIn(document) : []) {
-    const isOperators = groupOf(object) === GROUP;
-    const path = isOperators ? field : RESOURCE_ANNOTATION;
-    const text = textAt(object, ...path);
-    const name = isOperators ? text : /^openshift\.io\/(.+)/.exec(text ?? '')?.[1];
+    const { name, path } = resourceNamedBy(object);
     if (!name || offered.includes(name)) continue;
     const message = `No SR-IOV policy of the document offers the resource ${quote(name)}, so its pods stay Pending unless the cluster has one from elsewhere. ${suggestion(name, offered)}.`;
     noteOn(object)('warnings', 'hazard-host-missing', path, message, 'resource');

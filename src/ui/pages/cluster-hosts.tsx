@@ -1,0 +1,99 @@
+import type { FC } from 'hono/jsx';
+import type { ClusterHosts } from '../../contract/index.ts';
+import type { NodeSet } from '../../domain/model/topology.ts';
+import { getHosts } from '../../hub/clusters/objects.ts';
+import { plural } from '../format.ts';
+import { HostDrawing, Legend, toneOf } from '../hosts/drawing.tsx';
+import { Card, Empty } from '../parts/blocks.tsx';
+import { FieldPath } from '../parts/code.tsx';
+import { Some } from '../parts/some.tsx';
+import { clusterTab } from './cluster-frame.tsx';
+import { objectLink, ReportAge } from './cluster-objects.tsx';
+
+const [MOST_SETS, MOST_NODES] = [8, 6];
+
+const SetCard: FC<{ cluster: string; set: NodeSet; findings: ClusterHosts['findings'] }> = ({
+  cluster,
+  set,
+  findings,
+}) => {
+  const { nodes, selector, reported, templated } = set;
+  const bySelector = selector ? ['Nodes with ', <code class="path">{selector}</code>] : 'Any node';
+  const lacking =
+    nodes.length > 0 ? 'These nodes report no interfaces, which takes NMState.' : 'No such node is reported.';
+  return (
+    <Card
+      title={nodes.length > 0 ? plural(nodes.length, 'node') : bySelector}
+      aside={
+        <span class="chips">
+          <Some items={nodes} most={MOST_NODES} each={(node) => <span class="chip">{node}</span>} />
+        </span>
+      }
+    >
+      <HostDrawing set={set} findings={findings} linkTo={(id) => objectLink(cluster, id)} />
+      {(!reported || templated) && (
+        <footer class="muted">
+          {!reported && `${lacking} This shows only what the document says. `}
+          {templated && 'A policy has names that each node fills in by itself, and those are not drawn.'}
+        </footer>
+      )}
+    </Card>
+  );
+};
+
+export const hostsPage = clusterTab('Host network', async (c, { name }) => {
+  const hosts = await getHosts(c.env.hub, c.var.visitor.caller, name);
+  const { nodeSets, findings, omittedNodes, revision, unplaced } = hosts;
+  const faultsIn = ({ elements }: NodeSet): number => Number(elements.some((each) => each.findings.length > 0));
+  return (
+    <>
+      <ReportAge {...hosts}>Revision {revision}, laid over what the nodes have.</ReportAge>
+      {omittedNodes > 0 && (
+        <p class="notice warn">
+          The agent's report had no room for {plural(omittedNodes, 'node')}, which no drawing shows.
+        </p>
+      )}
+      {nodeSets.length === 0 ? (
+        <div class="card">
+          <Empty title="Nothing to draw">
+            No node has reported its interfaces, which takes NMState, and the document sets none and attaches to none.
+          </Empty>
+        </div>
+      ) : (
+        <Legend sets={nodeSets} />
+      )}
+      <Some
+        items={nodeSets.toSorted((a, b) => faultsIn(b) - faultsIn(a) || b.elements.length - a.elements.length)}
+        most={MOST_SETS}
+        noun="more drawing"
+        each={(set) => <SetCard cluster={name} set={set} findings={findings} />}
+      />
+      {unplaced.length > 0 && (
+        <p class="notice warn chips">
+          Not drawn, since they select none of these nodes:
+          <Some items={unplaced} most={MOST_NODES} each={(id) => <a href={objectLink(name, id)}>{id}</a>} />
+        </p>
+      )}
+      {findings.length > 0 && (
+        <Card id="findings" title="Findings" aside="Checked against the last report">
+          {findings.map((finding, i) => (
+            <div class="entry finding" id={`finding-${i + 1}`}>
+              <div class="chips">
+                <span class={`badge ${toneOf(finding)}`}>{`${i + 1} · ${finding.severity}`}</span>
+                <strong>{finding.rule}</strong>
+                {finding.object ? (
+                  <a href={objectLink(name, finding.object)}>
+                    <FieldPath path={finding.path} />
+                  </a>
+                ) : (
+                  <FieldPath path={finding.path} />
+                )}
+              </div>
+              <p class="message">{finding.message}</p>
+            </div>
+          ))}
+        </Card>
+      )}
+    </>
+  );
+});
