@@ -69,13 +69,15 @@ describeWith(['chromium', 'postgres'], "a cluster's objects, hosts and rules", (
       };
       const failed = stateOf(shared, 'Failed', { message: 'The webhook refused it' });
       await says('site', 1, { objects: [stateOf(found), stateOf(own), failed], observed: { managedObjects } });
-      await page.goto('/ui/clusters/site');
+      await page.goto('/ui/clusters/site?list=prefix%3Dsi');
       expect(await texts('#objects .entry')).toEqual(['Failed ConfigMap apps/shared The webhook refused it']);
       await follow('All objects');
       expect((await rows())[0]).toMatch(/^ConfigMap apps\/shared Failed/);
       await page.getByLabel('Kind, name, state or profile').fill(' applied OWN ');
       await press('Filter');
       expect(await rows()).toEqual(['ConfigMap apps/own Applied own document']);
+      await follow('ConfigMap apps/own');
+      expect(await page.locator('.parent').getAttribute('href')).toBe('/ui?prefix=si');
     });
 
     test('follow a change and two removals from the wait to the end', async () => {
@@ -93,8 +95,8 @@ describeWith(['chromium', 'postgres'], "a cluster's objects, hosts and rules", (
       await says('site', revision, { objects: [stateOf(shared)] });
       await page.reload();
       expect(await rows()).toEqual([
-        'ConfigMap apps/found Left behind as it was',
-        'ConfigMap apps/own Deleted',
+        'ConfigMap apps/found Removal applied: planned as left behind',
+        'ConfigMap apps/own Removal applied: planned as deleted',
         'ConfigMap apps/shared Applied profile base own document',
       ]);
     });

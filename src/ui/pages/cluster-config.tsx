@@ -12,8 +12,8 @@ import { clusterLink, profileLink } from '../links.ts';
 import { Card, Empty, Table } from '../parts/blocks.tsx';
 import { Code, FieldPath } from '../parts/code.tsx';
 import { useSome } from '../parts/some.tsx';
-import { readQuery, wholeNumber } from '../query.ts';
-import { clusterTab } from './cluster-frame.tsx';
+import { readList, readQuery, wholeNumber } from '../query.ts';
+import { clusterTab, useTabLink } from './cluster-frame.tsx';
 
 const [MOST_FIELDS, MOST_MANIFESTS] = [300, 20];
 
@@ -94,7 +94,8 @@ export const fieldsPage = clusterTab('Fields', async (c, { name }) => {
       )}
       {document.objects && (
         <p class="entry">
-          To see the fields of one object, choose it among <a href={clusterLink(name, 'objects')}>the objects</a>.
+          To see the fields of one object, choose it among{' '}
+          <a href={clusterLink(name, 'objects', { list: readList(c) })}>the objects</a>.
         </p>
       )}
     </Card>
@@ -127,13 +128,10 @@ const Standing: FC<{ cluster: Cluster; revision: number }> = ({
   cluster: { name, status, revision: newest },
   revision,
 }) => {
+  const tabLink = useTabLink(name);
   const { appliedRevision: applied, servedRevision: served } = status;
   const numbered = (each: number): Child =>
-    each > newest ? (
-      `revision ${each}`
-    ) : (
-      <a href={clusterLink(name, 'rendered', { revision: each })}>revision {each}</a>
-    );
+    each > newest ? `revision ${each}` : <a href={tabLink('rendered', { revision: each })}>revision {each}</a>;
   return (
     <p id="standing" class={`notice ${revision === applied ? 'idle' : 'warn'}`}>
       This is revision {revision}

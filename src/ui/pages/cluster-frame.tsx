@@ -1,13 +1,14 @@
-import type { Child } from 'hono/jsx';
+import { type Child, useContext } from 'hono/jsx';
 import type { Cluster } from '../../contract/index.ts';
 import { readAudit } from '../../hub/audit/audit.ts';
 import { getCluster } from '../../hub/clusters/read.ts';
 import { notFound, unlessMissing } from '../../hub/core/error.ts';
 import type { UiContext } from '../context.ts';
 import { respond } from '../layout.tsx';
-import { AUDIT, clusterLink, filterIn, HOME, withQuery } from '../links.ts';
+import { AUDIT, clusterLink, filterIn, HOME, type Query, withQuery } from '../links.ts';
 import { Card, Heading, LabelList, Time } from '../parts/blocks.tsx';
 import { eventTable } from '../parts/events.tsx';
+import { CurrentPage } from '../parts/some.tsx';
 import { Badge, Dot } from '../parts/status.tsx';
 import { readList, readName } from '../query.ts';
 
@@ -46,6 +47,12 @@ async function gonePage(c: UiContext, name: string, fleet: string): Promise<Resp
       </Card>
     </>,
   );
+}
+
+/** For a component. Its links to a cluster's tabs pass the fleet's filter on. */
+export function useTabLink(cluster: string): (tab: string, query?: Query) => string {
+  const { list } = useContext(CurrentPage).query;
+  return (tab, query) => clusterLink(cluster, tab, { ...query, list });
 }
 
 /** Makes the handler of one tab of a cluster's page. */

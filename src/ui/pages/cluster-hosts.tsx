@@ -7,8 +7,8 @@ import { HostDrawing, Legend, toneOf } from '../hosts/drawing.tsx';
 import { Card, Empty } from '../parts/blocks.tsx';
 import { FieldPath } from '../parts/code.tsx';
 import { Some } from '../parts/some.tsx';
-import { clusterTab } from './cluster-frame.tsx';
-import { objectLink, ReportAge } from './cluster-objects.tsx';
+import { clusterTab, useTabLink } from './cluster-frame.tsx';
+import { ObjectLink, ReportAge } from './cluster-objects.tsx';
 
 const [MOST_SETS, MOST_NODES] = [8, 6];
 
@@ -18,6 +18,7 @@ const SetCard: FC<{ cluster: string; set: NodeSet; findings: ClusterHosts['findi
   findings,
 }) => {
   const { nodes, selector, reported, templated } = set;
+  const tabLink = useTabLink(cluster);
   const bySelector = selector ? ['Nodes with ', <code class="path">{selector}</code>] : 'Any node';
   const lacking =
     nodes.length > 0 ? 'These nodes report no interfaces, which takes NMState.' : 'No such node is reported.';
@@ -30,7 +31,7 @@ const SetCard: FC<{ cluster: string; set: NodeSet; findings: ClusterHosts['findi
         </span>
       }
     >
-      <HostDrawing set={set} findings={findings} linkTo={(id) => objectLink(cluster, id)} />
+      <HostDrawing set={set} findings={findings} linkTo={(object) => tabLink('objects', { object })} />
       {(!reported || templated) && (
         <footer class="muted">
           {!reported && `${lacking} This shows only what the document says. `}
@@ -41,13 +42,17 @@ const SetCard: FC<{ cluster: string; set: NodeSet; findings: ClusterHosts['findi
   );
 };
 
-export const hostsPage = clusterTab('Host network', async (c, { name }) => {
+export const hostsPage = clusterTab('Host network', async (c, { name, status }) => {
   const hosts = await getHosts(c.env.hub, c.var.visitor.caller, name);
   const { nodeSets, findings, omittedNodes, revision, unplaced } = hosts;
   const faultsIn = ({ elements }: NodeSet): number => Number(elements.some((each) => each.findings.length > 0));
   return (
     <>
-      <ReportAge {...hosts}>Revision {revision}, laid over what the nodes have.</ReportAge>
+      <ReportAge {...hosts}>
+        Revision {revision}
+        {revision > status.servedRevision && ', which is held back'}, laid over what the nodes had up to some minutes
+        before the last report.
+      </ReportAge>
       {omittedNodes > 0 && (
         <p class="notice warn">
           The agent's report had no room for {plural(omittedNodes, 'node')}, which no drawing shows.
@@ -71,7 +76,15 @@ export const hostsPage = clusterTab('Host network', async (c, { name }) => {
       {unplaced.length > 0 && (
         <p class="notice warn chips">
           Not drawn, since they select none of these nodes:
-          <Some items={unplaced} most={MOST_NODES} each={(id) => <a href={objectLink(name, id)}>{id}</a>} />
+          <Some
+            items={unplaced}
+            most={MOST_NODES}
+            each={(id) => (
+              <ObjectLink cluster={name} id={id}>
+                {id}
+              </ObjectLink>
+            )}
+          />
         </p>
       )}
       {findings.length > 0 && (
@@ -82,9 +95,9 @@ export const hostsPage = clusterTab('Host network', async (c, { name }) => {
                 <span class={`badge ${toneOf(finding)}`}>{`${i + 1} · ${finding.severity}`}</span>
                 <strong>{finding.rule}</strong>
                 {finding.object ? (
-                  <a href={objectLink(name, finding.object)}>
+                  <ObjectLink cluster={name} id={finding.object}>
                     <FieldPath path={finding.path} />
-                  </a>
+                  </ObjectLink>
                 ) : (
                   <FieldPath path={finding.path} />
                 )}

@@ -12,9 +12,9 @@ import { Findings } from '../parts/changes.tsx';
 import { Code, FieldPath } from '../parts/code.tsx';
 import { Some } from '../parts/some.tsx';
 import type { Tone } from '../parts/status.tsx';
-import { readQuery } from '../query.ts';
+import { readList, readQuery } from '../query.ts';
 import { FieldTable, fieldsIn, Source } from './cluster-config.tsx';
-import { clusterTab } from './cluster-frame.tsx';
+import { clusterTab, useTabLink } from './cluster-frame.tsx';
 
 const MOST_PATHS = 3;
 const TONES = new Map<string, Tone>([
@@ -24,15 +24,21 @@ const TONES = new Map<string, Tone>([
   ['Differs', 'warn'],
   ['Failed', 'bad'],
 ]);
-/** What is said of a removal before the agent has applied it, and after. */
+/** Before the agent has applied a removal, and after. It reports that it did, and not what became of each object. */
 const FATES = {
-  deleted: ['To be deleted', 'Deleted'],
-  restored: ['To be left behind, with its earlier values', 'Left behind, with its earlier values'],
-  stays: ['To be left behind as it is', 'Left behind as it was'],
+  deleted: ['To be deleted', 'Removal applied: planned as deleted'],
+  restored: [
+    'To be left behind, with its earlier values',
+    'Removal applied: planned as left behind, with its earlier values',
+  ],
+  stays: ['To be left behind as it is', 'Removal applied: planned as left behind'],
   unknown: ['Has left the document', 'Has left the document'],
 };
 
-export const objectLink = (cluster: string, id: string): string => clusterLink(cluster, 'objects', { object: id });
+/** Leads to one object, or without `id` to them all. */
+export const ObjectLink: FC<PropsWithChildren<{ cluster: string; id?: string }>> = ({ cluster, id, children }) => (
+  <a href={useTabLink(cluster)('objects', { object: id })}>{children}</a>
+);
 
 /** The agent says that the object is not as its revision has it. */
 export const needsAttention = ({ state }: { state: string }): boolean => TONES.get(state) !== 'good';
@@ -106,7 +112,7 @@ interface ViewProps {
 
 const OneObject: FC<ViewProps & { id: string }> = ({ cluster, objects, effective, id }) => {
   const object = objects.items.find((each) => each.id === id);
-  const back = <a href={clusterLink(cluster, 'objects')}>All objects</a>;
+  const back = <ObjectLink cluster={cluster}>All objects</ObjectLink>;
   if (!object)
     return (
       <Card title="No such object" aside={back}>
@@ -146,11 +152,12 @@ function urgencyOf({ report, pending, removal, findings }: ClusterObject): numbe
   return (pending && (report || pending.held)) || removal ? 2 : findings.length > 0 ? 3 : 4;
 }
 
-const ObjectList: FC<ViewProps & { search?: string }> = ({
+const ObjectList: FC<ViewProps & { search?: string; list?: string }> = ({
   cluster,
   objects: { items, silent },
   effective,
   search,
+  list,
 }) => {
   const words = search?.toLowerCase().split(/\s+/) ?? [];
   const textOf = ({ id, report, sources }: ClusterObject): string =>
@@ -158,17 +165,19 @@ const ObjectList: FC<ViewProps & { search?: string }> = ({
   const rows = items.filter((object) => words.every((word) => textOf(object).includes(word)));
   const columns: Record<string, (object: ClusterObject) => Child> = {
     Object: (object) => (
-      <a href={objectLink(cluster, object.id)}>
+      <ObjectLink cluster={cluster} id={object.id}>
         <ObjectName {...object} />
-      </a>
+      </ObjectLink>
     ),
     State: (object) => [<State object={object} silent={silent} />, <ReportDetail {...object.report} />],
     'Set by': (object) => <Sources object={object} effective={effective} />,
     Findings: ({ id, findings }) =>
       findings.length > 0 && (
-        <a class="badge warn" href={objectLink(cluster, id)}>
-          {plural(findings.length, 'finding')}
-        </a>
+        <span class="badge warn">
+          <ObjectLink cluster={cluster} id={id}>
+            {plural(findings.length, 'finding')}
+          </ObjectLink>
+        </span>
       ),
   };
   if (items.length === 0)
@@ -185,6 +194,7 @@ const ObjectList: FC<ViewProps & { search?: string }> = ({
     >
       <form class="filters" action={clusterLink(cluster, 'objects')}>
         <Input label="Kind, name, state or profile" name="search" value={search} example="MachineConfig chrony" />
+        {list && <input type="hidden" name="list" value={list} />}
         <button type="submit">Filter</button>
       </form>
       <Table
@@ -207,7 +217,7 @@ export const objectsPage = clusterTab('Objects', async (c, { name }) => {
   return (
     <>
       <ReportAge {...objects}>The newest revision is {objects.revision}.</ReportAge>
-      {object ? <OneObject {...view} id={object} /> : <ObjectList {...view} search={search} />}
+      {object ? <OneObject {...view} id={object} /> : <ObjectList {...view} search={search} list={readList(c)} />}
     </>
   );
 });

@@ -11,7 +11,7 @@ import { offer } from '../actions/action.tsx';
 import { CLUSTER_ACTIONS } from '../actions/cluster.tsx';
 import type { UiContext } from '../context.ts';
 import { formatAddresses } from '../format.ts';
-import { AUDIT, clusterLink, POLICIES, withQuery } from '../links.ts';
+import { AUDIT, POLICIES, withQuery } from '../links.ts';
 import { describeClaim, RangeLink } from '../map/claims.tsx';
 import { AdviceBox } from '../parts/advice.tsx';
 import { Card, Entry, Facts, Table, Time } from '../parts/blocks.tsx';
@@ -19,8 +19,8 @@ import { Drift, FindingEntries } from '../parts/changes.tsx';
 import { Some, useSome } from '../parts/some.tsx';
 import type { Tone } from '../parts/status.tsx';
 import { ProfileName } from './cluster-config.tsx';
-import { clusterTab } from './cluster-frame.tsx';
-import { needsAttention, ObjectName, objectLink, ReportDetail, ReportedState } from './cluster-objects.tsx';
+import { clusterTab, useTabLink } from './cluster-frame.tsx';
+import { needsAttention, ObjectLink, ObjectName, ReportDetail, ReportedState } from './cluster-objects.tsx';
 
 const [MOST_ENTRIES, MOST_RANGES, CLAIMS_PER_READ] = [10, 20, 1000];
 
@@ -61,7 +61,7 @@ const TroubledObjects: FC<{ cluster: string; status: ClusterStatus }> = ({ clust
     <Card
       id="objects"
       title="Objects that need attention"
-      aside={<a href={clusterLink(cluster, 'objects')}>All objects</a>}
+      aside={<ObjectLink cluster={cluster}>All objects</ObjectLink>}
     >
       <Some
         items={objects.toSorted((a, b) => Number(b.state === 'Failed') - Number(a.state === 'Failed'))}
@@ -71,9 +71,9 @@ const TroubledObjects: FC<{ cluster: string; status: ClusterStatus }> = ({ clust
           <Entry
             line={[
               <ReportedState state={object.state} silent={status.lastReport !== null} />,
-              <a href={objectLink(cluster, identityOfReported(object))}>
+              <ObjectLink cluster={cluster} id={identityOfReported(object)}>
                 <ObjectName {...object} />
-              </a>,
+              </ObjectLink>,
             ]}
           >
             <ReportDetail {...object} />
@@ -150,6 +150,7 @@ const Details: FC<{ cluster: Cluster; status: ClusterStatus; effective: Effectiv
   const { cluster, status } = props;
   const { document: effective, profiles } = props.effective;
   const { nodes, servedRevision: from } = status;
+  const tabLink = useTabLink(cluster.name);
   const window = effective.maintenanceWindow;
   const facts = {
     Platform: status.platform ?? 'unknown',
@@ -158,10 +159,10 @@ const Details: FC<{ cluster: Cluster; status: ClusterStatus; effective: Effectiv
     Mode: status.hold ? 'observe, while held' : (effective.mode ?? 'enforce'),
     Profiles:
       profiles.length > 0 ? profiles.map((profile, i) => [i > 0 && ', ', <ProfileName {...profile} />]) : undefined,
-    'Newest revision': <a href={clusterLink(cluster.name, 'diff')}>{cluster.revision}</a>,
+    'Newest revision': <a href={tabLink('diff')}>{cluster.revision}</a>,
     'Served revision': [
       from,
-      from < cluster.revision && [' · ', <a href={clusterLink(cluster.name, 'diff', { from })}>see what waits</a>],
+      from < cluster.revision && [' · ', <a href={tabLink('diff', { from })}>see what waits</a>],
     ],
     'Applied revision': status.appliedRevision || 'none',
     'Attempted revision': status.attemptedRevision ?? undefined,
