@@ -1,10 +1,12 @@
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { parseSelector } from '../../src/domain/cluster/selector.ts';
 import { submitChanges, submitClusterChange } from '../../src/hub/changes/submit.ts';
+import { holdCluster, unholdCluster } from '../../src/hub/clusters/hold.ts';
 import { getEffective } from '../../src/hub/clusters/read.ts';
 import { createHub } from '../../src/hub/core/hub.ts';
 import { readSettings } from '../../src/hub/core/settings.ts';
 import { tick } from '../../src/hub/delivery/tick.ts';
+import { abortRollout, pauseRollout, resumeRollout } from '../../src/hub/rollouts/control.ts';
 import { migrate } from '../../src/store/migrate.ts';
 import { openPostgres } from '../../src/store/postgres.ts';
 import { auditRate, network, plain } from '../support/documents.ts';
@@ -144,5 +146,26 @@ describeWith(['postgres'], 'a set of changes', () => {
     expect(outcomes.map(({ status }) => status)).toEqual(['fulfilled', 'rejected', 'fulfilled']);
     const writers = await hub.store.db.send("select distinct xmin::text from clusters where name like 'shared-%'", []);
     expect(writers).toHaveLength(1);
+  });
+
+  test('refuses a command whose subject changed after its caller looked, and stores nothing', async () => {
+    const labels = { team: 'seen' };
+    await submit([put('seen', plain({ labels }))]);
+    const [id] = (await submit([profile('seen', { selector: 'team=seen', config: auditRate(9), rollout: WAVES })]))
+      .started;
+    await pauseRollout(hub, caller, id);
+    await holdCluster(hub, caller, 'seen', 'INC-1');
+    const before = await everything();
+    const saw = { ifState: 'running' };
+    for (const command of [
+      () => abortRollout(hub, caller, id, saw),
+      () => abortRollout(hub, caller, id, { ...saw, rollback: true }),
+      () => resumeRollout(hub, caller, id, saw),
+      () => unholdCluster(hub, caller, 'seen', { ifMatch: '7' }),
+    ]) {
+      await expect(command()).rejects.toMatchObject({ code: 'precondition-failed' });
+    }
+    expect(await everything()).toEqual(before);
+    expect((await abortRollout(hub, caller, id, { ifState: 'paused' })).state).toBe('aborted');
   });
 });
