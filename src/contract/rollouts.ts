@@ -3,14 +3,19 @@ import { Preview, RolloutImpact, RolloutPolicy } from '../domain/model/profiles.
 import { dnsLabel } from '../domain/schema/values.ts';
 import { time } from './common.ts';
 import { MEMBER_STATES, ROLLOUT_STATES } from './constants.ts';
-import { oneOf, pagedByName, pagedByNumber, type QueryOf, wholeNumber } from './parameters.ts';
+import { flag, oneOf, pagedByName, pagedByNumber, type QueryOf, wholeNumber } from './parameters.ts';
 import { PlanApprovals } from './plans.ts';
 
 export type RolloutFilter = QueryOf<typeof RolloutFilter>;
 export const RolloutFilter = { profile: dnsLabel.optional(), state: oneOf(ROLLOUT_STATES), ...pagedByNumber() };
 
 export type MemberFilter = QueryOf<typeof MemberFilter>;
-export const MemberFilter = { wave: wholeNumber(0, 1000).optional(), state: oneOf(MEMBER_STATES), ...pagedByName };
+export const MemberFilter = {
+  wave: wholeNumber(0, 1000).optional(),
+  state: oneOf(MEMBER_STATES),
+  awaited: flag('Only those that it waits for, or that have failed: all that its `waitingFor` and `reason` count.'),
+  ...pagedByName,
+};
 
 export const approvedWave = wholeNumber(0, 1000)
   .optional()
@@ -21,6 +26,13 @@ const wave = z.object({
   maxConcurrent: z.int().nullable(),
   approvals: PlanApprovals,
   counts: z.record(z.enum(MEMBER_STATES), z.int()),
+  rollback: z
+    .object({
+      clusters: z.int().describe('Those that have a change to take back.'),
+      reported: z.int().describe('Those of them whose agents have reported that they are back.'),
+    })
+    .nullable()
+    .describe('Null unless the rollout goes back, or is an undo.'),
 });
 
 export type Rollout = z.infer<typeof Rollout>;

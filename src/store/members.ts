@@ -1,11 +1,14 @@
 // A rollout's members, one by one. A member's row is guarded by the lock on its cluster.
-import { and, eq, getTableColumns, gt, inArray, isNotNull, lte, type SQL, sql } from 'drizzle-orm';
+import { and, count, eq, getTableColumns, gt, inArray, isNotNull, lte, or, type SQL, sql } from 'drizzle-orm';
 import type { MemberState } from '../contract/index.ts';
+import type { Selector } from '../domain/cluster/selector.ts';
 import { AT_ONCE, type Member, type Membership } from '../domain/delivery/state.ts';
 import type { FieldChange } from '../domain/json/fields.ts';
 import { insertRows, isOneOf, updateRows } from './bulk.ts';
 import { selectRows } from './select.ts';
+import { selectedBy } from './selector.ts';
 import type { Db } from './store.ts';
+import { clusters } from './tables/clusters.ts';
 import { members } from './tables/rollouts.ts';
 
 const { edits, ...MEMBERSHIP } = getTableColumns(members);
@@ -56,11 +59,19 @@ export interface MemberFilter {
   wave?: number;
   states?: readonly MemberState[];
   hasFailure?: true;
+  /** Only those that failed, are being judged or wait, and these others. */
+  awaitedWith?: readonly string[];
   /** Only those that a step has to judge by then. */
   dueBy?: string;
   after?: string;
   limit?: number;
 }
+
+const IS_AWAITED = or(
+  inArray(members.state, ['failed', 'released']),
+  isNotNull(members.failure),
+  isNotNull(members.wait),
+);
 
 export function listMembers(db: Db, rolloutId: string, filter: MemberFilter = {}): Promise<Member[]> {
   const condition = and(
@@ -68,6 +79,7 @@ export function listMembers(db: Db, rolloutId: string, filter: MemberFilter = {}
     filter.wave === undefined ? undefined : eq(members.wave, filter.wave),
     filter.states && inArray(members.state, [...filter.states]),
     filter.hasFailure && isNotNull(members.failure),
+    filter.awaitedWith && or(IS_AWAITED, isOneOf(members.cluster, filter.awaitedWith)),
     filter.dueBy ? lte(members.lookAt, filter.dueBy) : undefined,
     filter.after ? gt(members.cluster, filter.after) : undefined,
   );
@@ -78,6 +90,30 @@ export async function listMemberNames(db: Db, rolloutIds: readonly string[]): Pr
   if (rolloutIds.length === 0) return [];
   const rows = await db.select({ name: members.cluster }).from(members).where(isOneOf(members.rolloutId, rolloutIds));
   return rows.map(({ name }) => name);
+}
+
+/** The members whose clusters the selector does not select. */
+export async function listMembersBeyond(db: Db, rolloutId: string, selector: Selector): Promise<string[]> {
+  const rows = await db
+    .select({ name: clusters.name })
+    .from(members)
+    .innerJoin(clusters, eq(clusters.name, members.cluster))
+    .where(and(eq(members.rolloutId, rolloutId), sql`not (${selectedBy(clusters.labels, selector)})`));
+  return rows.map(({ name }) => name);
+}
+
+/** By rollout, how many members have reported their revision, or a later one, as applied. */
+export async function countApplied(db: Db, rolloutIds: readonly string[]): Promise<Map<string, number>> {
+  if (rolloutIds.length === 0) return new Map();
+  const hasApplied = sql`not ${clusters.diverged}
+    and ${clusters.appliedRevision} between ${members.revision} and ${clusters.servedRevision}`;
+  const rows = await db
+    .select({ id: members.rolloutId, applied: count() })
+    .from(members)
+    .innerJoin(clusters, eq(clusters.name, members.cluster))
+    .where(and(isOneOf(members.rolloutId, rolloutIds), hasApplied))
+    .groupBy(members.rolloutId);
+  return new Map(rows.map(({ id, applied }) => [id, applied]));
 }
 
 /** What the rollout changes in its clusters' own documents. */

@@ -7,7 +7,7 @@ import {
   type Preview,
   type Rollout,
 } from '../../client/index.ts';
-import { countOf, profilesInOrder, shownWaves } from '../../domain/delivery/progress.ts';
+import { countOf, goneBackIn, profilesInOrder, shownWaves } from '../../domain/delivery/progress.ts';
 import { someOf } from '../../domain/findings/wording.ts';
 import { CliError, EXIT } from '../exit.ts';
 import { ifExists } from '../hub.ts';
@@ -28,6 +28,12 @@ export function waveText(rollout: Rollout): string {
   return `${Math.min(rollout.currentWave + 1, length)}/${length}`;
 }
 
+/** How far a rollback or an undo has come, by what the agents have reported. */
+export function goneBackText({ waves }: Rollout): string | undefined {
+  const back = goneBackIn(waves);
+  return back && `${back.reported} of ${counted(back.clusters, 'cluster')} gone back`;
+}
+
 export const ROLLOUTS: Columns<Rollout> = {
   ID: ({ id }) => id,
   PROFILE: (rollout) => profilesInOrder(rollout).join(','),
@@ -36,6 +42,10 @@ export const ROLLOUTS: Columns<Rollout> = {
   WAVE: waveText,
   PASSED: ({ waves }) => `${countOf(waves, 'passed')}/${countOf(waves)}`,
   FAILED: ({ waves }) => countOf(waves, 'failed'),
+  BACK({ waves }) {
+    const back = goneBackIn(waves);
+    return back && `${back.reported}/${back.clusters}`;
+  },
   AGE: ({ createdAt }) => age(createdAt),
 };
 
@@ -68,10 +78,13 @@ function printBriefly(id: string, { groups, ungrouped }: Preview): void {
 }
 
 export async function printRollout(client: FleetconfClient, rollout: Rollout, { brief = false } = {}): Promise<void> {
-  const { id, profile, profileRevision, state, reason, waves, currentWave } = rollout;
+  const { id, profile, profileRevision, state, reason, waves, currentWave, direction, undo } = rollout;
   const others = profilesInOrder(rollout).slice(1);
   const title = `rollout/${id} of profile/${profile} revision ${profileRevision}${others.length > 0 ? `, with ${profilesText(others)}` : ''}: `;
   say(title, coloured(state), reason ? ` (${reason})` : '');
+  const goneBack = goneBackText(rollout);
+  const resumes = state === 'paused' ? '. A resume goes on with it' : '';
+  if (goneBack) say(`It is a rollback${undo ? ', by a new rollout' : ''}: ${goneBack}${resumes}`);
   if (rollout.waitingFor) say(`Waiting for ${rollout.waitingFor}`);
   if (!rollout.policy)
     say('It has no waves. To list the clusters that still wait for it: fleetconf get clusters --held');
@@ -96,12 +109,15 @@ export async function printRollout(client: FleetconfClient, rollout: Rollout, { 
   await printMembers('FAILED', 'failed');
   const isOpen = OPEN_ROLLOUT_STATES.includes(state);
   if (isOpen) await printMembers('AWAITED', 'released');
-  if (isOpen && state !== 'rolling-back') await printMembers('NEXT', 'pending', currentWave);
+  if (isOpen && direction === 'forward') await printMembers('NEXT', 'pending', currentWave);
 
   const change = await client.getRolloutChange(id);
   if (change.clusters.length === 0) return;
   say();
-  say({ text: 'The change: ', style: 'bold' }, totalsOf(change));
+  say(
+    { text: direction === 'back' ? 'The change to take back, as it went out: ' : 'The change: ', style: 'bold' },
+    totalsOf(change),
+  );
   if (brief) printBriefly(id, change);
   else printGroups(change);
 }

@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type FleetconfClient, HubError, type Rollout } from '../../client/index.ts';
-import { countOf } from '../../domain/delivery/progress.ts';
+import { countOf, goneBackIn } from '../../domain/delivery/progress.ts';
 import { isLive, say, showProgress } from '../terminal.ts';
-import { waveText } from './rollout.ts';
+import { goneBackText, waveText } from './rollout.ts';
 
 const INTERVAL_MS = 1000;
 /** A hub that restarts must not fail a pipeline that has waited for an hour. */
@@ -15,6 +15,9 @@ export function isMoving({ state }: Rollout): boolean {
 
 function progressOf(rollout: Rollout): string {
   const { waves, state } = rollout;
+  const goneBack = goneBackText(rollout);
+  if (goneBack)
+    return `${state}: ${goneBack}${countOf(waves, 'failed') > 0 ? `, ${countOf(waves, 'failed')} failed` : ''}`;
   const others = (['released', 'failed', 'skipped', 'reverted'] as const).flatMap((each) =>
     countOf(waves, each) > 0 ? `, ${countOf(waves, each)} ${each}` : [],
   );
@@ -22,7 +25,9 @@ function progressOf(rollout: Rollout): string {
 }
 
 function barOf({ waves }: Rollout): string {
-  const filled = Math.floor((BAR_WIDTH * countOf(waves, 'passed', 'skipped')) / (countOf(waves) || 1));
+  const back = goneBackIn(waves);
+  const [done, total] = back ? [back.reported, back.clusters] : [countOf(waves, 'passed', 'skipped'), countOf(waves)];
+  const filled = Math.floor((BAR_WIDTH * done) / (total || 1));
   return `[${'#'.repeat(filled).padEnd(BAR_WIDTH, '.')}]`;
 }
 

@@ -11,6 +11,22 @@ export function countOf<State extends string>(waves: Wave<State>[], ...states: N
     .reduce((sum, count) => sum + count, 0);
 }
 
+interface GoneBack {
+  clusters: number;
+  reported: number;
+}
+
+/** Undefined unless these are waves of a rollback, or of an undo. */
+export function goneBackIn(waves: readonly { rollback: GoneBack | null }[]): GoneBack | undefined {
+  const counts = waves.flatMap(({ rollback }) => rollback ?? []);
+  const sum = (key: keyof GoneBack): number => counts.reduce((total, each) => total + each[key], 0);
+  return counts.length > 0 ? { clusters: sum('clusters'), reported: sum('reported') } : undefined;
+}
+
+/** To a person, a rollout that goes back and an undo are the same thing. */
+export const isRollback = ({ direction, undo }: { direction: string; undo: boolean }): boolean =>
+  direction === 'back' || undo;
+
 /** The last wave takes the clusters that match no other, and is left out while there are none. */
 export function shownWaves<Each extends Wave<string>>({ waves }: { waves: Each[] }): Each[] {
   return waves.length > 1 && countOf(waves.slice(-1)) === 0 ? waves.slice(0, -1) : waves;

@@ -6,7 +6,7 @@ import type { Gate } from './gate.ts';
 import { manualWait } from './judge.ts';
 import { needsConfirmation } from './procedure.ts';
 import { isSilent } from './reports.ts';
-import type { FleetCluster, PacedRollout, RolloutChange } from './state.ts';
+import type { FleetCluster, Member, PacedRollout, RolloutChange } from './state.ts';
 import {
   describeFailures,
   type MemberGroup,
@@ -42,6 +42,8 @@ export interface Decision {
   change?: RolloutChange;
   batch?: Batch;
   waitingFor?: string;
+  /** The members that it waits for although they have no wait of their own, and why. */
+  awaits?: { clusters: string[]; message: string };
   /** Nothing but a person or a deadline will move it on. */
   isStuck?: boolean;
 }
@@ -78,6 +80,10 @@ function describeWaits(groups: readonly MemberGroup[]): string {
   return `${nameSome(alike)}: ${first?.wait?.message}${others > 0 ? ` (and ${others} more, for other reasons)` : ''}`;
 }
 
+function awaiting(members: readonly Member[], message: string): Decision['awaits'] {
+  return { clusters: members.map(({ cluster }) => cluster), message };
+}
+
 /** Drafts the next moves of `wave`, or says what the `queued` and the `unproven` wait for. */
 function moveOn(situation: Situation, wave: number, queued: MemberGroup[], unproven: MemberGroup[]): Decision {
   const { rollout, tally } = situation;
@@ -104,8 +110,9 @@ function moveOn(situation: Situation, wave: number, queued: MemberGroup[], unpro
     ![...unproven, ...waiting].some((group) => goesOnByItself(group, situation)) &&
     blockers.every(({ cluster }) => isHung(cluster, situation));
   if (blockers.length > 0) {
-    const names = nameMembers(blockers.map(({ member }) => member));
-    return { isStuck, waitingFor: `${names} to finish an earlier change, or a person to accept its failure` };
+    const members = blockers.map(({ member }) => member);
+    const waitingFor = `${nameMembers(members)} to finish an earlier change, or a person to accept its failure`;
+    return { isStuck, waitingFor, awaits: awaiting(members, 'It has yet to finish an earlier change') };
   }
   const stopped = unproven.filter(({ wait }) => wait?.endsBy === 'person' || wait?.until);
   if (stopped.length > 0) return { isStuck, waitingFor: describeWaits(stopped) };
@@ -156,7 +163,8 @@ function decideForward(situation: Situation): Decision {
   const queued = inStage('queued');
   // A cluster that is created in the current wave starts with the change, so these two keep `currentWave` as it is.
   if (queued.length > 0 && failed.length + silent.length > maxFailures) {
-    return { isStuck: true, waitingFor: `${nameMembers(silent)}, which passed an earlier wave, to be heard again` };
+    const waitingFor = `${nameMembers(silent)}, which passed an earlier wave, to be heard again`;
+    return { isStuck: true, waitingFor, awaits: awaiting(silent, 'Its agent fell silent after it passed') };
   }
   const unapproved = queued.length > 0 && awaitApproval(situation, wave);
   if (unapproved) return unapproved;

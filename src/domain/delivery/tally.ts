@@ -56,6 +56,13 @@ export function goesBack({ state, resumesBackward }: Pick<PacedRollout, 'state' 
   return state === 'rolling-back' || state === 'rolled-back' || resumesBackward;
 }
 
+/** Whether a rollback, or an undo, has a change to take back from these members. */
+export function haveChangeToUndo({ state, wasMoved, wentBack, hasFailure }: MemberGroup, isUndo: boolean): boolean {
+  if (isUndo) return state !== 'skipped' || wasMoved || hasFailure;
+  const hadNothingToUndo = wentBack && state === 'skipped' && !hasFailure;
+  return wasMoved && !hadNothingToUndo;
+}
+
 /** The first of some clusters, and how many more there are. */
 export function nameSome(groups: readonly Pick<MemberGroup, 'first' | 'clusters'>[]): string {
   const [first] = groups.map((group) => group.first).sort();

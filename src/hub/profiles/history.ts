@@ -1,6 +1,7 @@
 import type { Page, ProfileRevision, ProfileRevisionSummary } from '../../contract/index.ts';
 import { redactDocument } from '../../domain/evaluation/redact.ts';
 import { findProfileRevision, listProfileRevisions, type ProfileRevisionRow } from '../../store/profiles.ts';
+import type { Db } from '../../store/store.ts';
 import { authorise } from '../access/actions.ts';
 import { type Caller, coversSelectors, maySeeSecrets } from '../access/caller.ts';
 import { diffSpecs } from '../changes/profiles.ts';
@@ -8,12 +9,17 @@ import { type HubError, notFound } from '../core/error.ts';
 import type { Hub } from '../core/hub.ts';
 import { readPage } from '../core/page.ts';
 
-/** Newest first. A limited token sees no revision whose selector reaches beyond its own. */
-export async function visibleRevisions(hub: Hub, caller: Caller, name: string): Promise<ProfileRevisionRow[]> {
-  const rows = await listProfileRevisions(hub.store.db, name);
+/** Newest first. A limited token sees no revision whose selector reaches beyond its own, and none if the newest does. */
+export async function findVisibleRevisions(db: Db, caller: Caller, name: string): Promise<ProfileRevisionRow[]> {
+  const rows = await listProfileRevisions(db, name);
   const visible = rows.filter(({ selector }) => selector === null || coversSelectors(caller, [selector]));
   const newest = rows.find(({ selector }) => selector !== null);
-  if (!newest || !visible.includes(newest)) throw notFound('profile', name);
+  return newest && visible.includes(newest) ? visible : [];
+}
+
+export async function visibleRevisions(hub: Hub, caller: Caller, name: string): Promise<ProfileRevisionRow[]> {
+  const visible = await findVisibleRevisions(hub.store.db, caller, name);
+  if (visible.length === 0) throw notFound('profile', name);
   return visible;
 }
 

@@ -10,12 +10,12 @@ import {
 } from '../../contract/index.ts';
 import type { Gate } from '../../domain/delivery/gate.ts';
 import { awaitedOf } from '../../domain/delivery/judge.ts';
-import { secondsLeftOf } from '../../domain/delivery/rollout.ts';
+import { type Decision, secondsLeftOf } from '../../domain/delivery/rollout.ts';
 import type { Member, PacedRollout } from '../../domain/delivery/state.ts';
-import { goesBack, type MemberGroup, sizeOf, stageOfMember } from '../../domain/delivery/tally.ts';
+import { goesBack, haveChangeToUndo, type MemberGroup, sizeOf, stageOfMember } from '../../domain/delivery/tally.ts';
 import { approvalsOfWave, awaitedWave } from '../../domain/delivery/waves.ts';
 import { findClusters } from '../../store/clusters.ts';
-import { listMembers } from '../../store/members.ts';
+import { countApplied, listMembers } from '../../store/members.ts';
 import { loadCatalog } from '../../store/profiles.ts';
 import { findDeletions, findRollouts, listRollouts } from '../../store/rollouts.ts';
 import type { Db } from '../../store/store.ts';
@@ -39,8 +39,8 @@ function storedAs(row: RolloutRow, state: MemberState): MemberState[] {
 }
 
 /** A rollback that a failure began is not marked as one, so once it has ended short only its members tell. */
-function isRollback(row: RolloutRow, groups: readonly MemberGroup[]): boolean {
-  return goesBack(row) || (!isOpen(row) && groups.some(({ wentBack }) => wentBack));
+function directionOf(row: RolloutRow, groups: readonly MemberGroup[]): Rollout['direction'] {
+  return goesBack(row) || (!isOpen(row) && groups.some(({ wentBack }) => wentBack)) ? 'back' : 'forward';
 }
 
 type Outlook = Pick<Rollout, 'waitingFor' | 'stuck' | 'secondsLeft'> & { groups: MemberGroup[] };
@@ -56,7 +56,8 @@ async function outlookOf(hub: Hub, row: RolloutRow & PacedRollout, given: Gate):
   return { groups: tally.groups, waitingFor, stuck: isStuck, secondsLeft: secondsLeftOf(row, tally, gate, decision) };
 }
 
-function toRollout(row: RolloutRow, { groups, ...outlook }: Outlook, deletes: boolean): Rollout {
+/** `applied` is for an undo without waves, which judges no cluster: how many have reported its revision. */
+function toRollout(row: RolloutRow, { groups, ...outlook }: Outlook, deletes: boolean, applied?: number): Rollout {
   const { id, profile, profiles, state, reason, currentWave, policy, impact, supersededBy, createdAt, updatedAt } = row;
   const countIn = (wave: number, memberState: MemberState): number =>
     sizeOf(groups.filter((group) => group.wave === wave && storedAs(row, memberState).includes(group.state)));
@@ -64,11 +65,18 @@ function toRollout(row: RolloutRow, { groups, ...outlook }: Outlook, deletes: bo
     const { required, given } = approvalsOfWave(row, wave);
     return shownApprovals(required, given);
   };
+  const direction = directionOf(row, groups);
+  const rollbackOf = (wave: number): Rollout['waves'][number]['rollback'] => {
+    if (direction === 'forward' && !row.isUndo) return null;
+    const clusters = sizeOf(groups.filter((group) => group.wave === wave && haveChangeToUndo(group, row.isUndo)));
+    return { clusters, reported: applied ?? countIn(wave, row.isUndo ? 'passed' : 'reverted') };
+  };
   const waves = [...(policy?.waves ?? []), {}].map(({ selector, maxConcurrent }, wave) => ({
     selector: selector ?? null,
     maxConcurrent: maxConcurrent ?? null,
     approvals: approvalsOf(wave),
     counts: Object.fromEntries(MEMBER_STATES.map((each) => [each, countIn(wave, each)])) as Record<MemberState, number>,
+    rollback: rollbackOf(wave),
   }));
   return {
     ...{
@@ -77,7 +85,7 @@ function toRollout(row: RolloutRow, { groups, ...outlook }: Outlook, deletes: bo
       profileRevision: profiles[profile] ?? 0,
       profiles: Object.keys(profiles).sort(),
       undo: row.isUndo,
-      direction: isRollback(row, groups) ? 'back' : 'forward',
+      direction,
     },
     ...{ state, reason, ...outlook, currentWave, awaitsApproval: awaitedWave(row), policy, waves },
     ...{ deletes, impact, supersededBy, createdAt, updatedAt },
@@ -85,7 +93,7 @@ function toRollout(row: RolloutRow, { groups, ...outlook }: Outlook, deletes: bo
 }
 
 async function toRollouts(hub: Hub, rows: readonly RolloutRow[]): Promise<Rollout[]> {
-  const [groups, deletions, gate] = await Promise.all([
+  const [groups, deletions, applied, gate] = await Promise.all([
     groupMembers(
       hub.store.db,
       rows.flatMap((row) => (isMoving(row) ? [] : (row as RolloutRow).id)),
@@ -94,17 +102,23 @@ async function toRollouts(hub: Hub, rows: readonly RolloutRow[]): Promise<Rollou
       hub.store.db,
       rows.map(({ id }) => id),
     ),
+    countApplied(
+      hub.store.db,
+      rows.flatMap(({ id, isUndo, policy }) => (isUndo && !policy ? id : [])),
+    ),
     rows.some(isMoving) ? loadGate(hub) : undefined,
   ]);
   const rollouts: Rollout[] = [];
   for (const row of rows) {
     const own = groups.filter(({ rolloutId }) => rolloutId === row.id);
-    const stuck = row.state === 'paused' && own.some(({ state }) => state === 'failed');
+    // A rollback that someone has paused is not stuck over the failure that it is there to mend.
+    const hasFailed = own.some(({ state, wentBack }) => state === 'failed' && (wentBack || !goesBack(row)));
+    const stuck = row.state === 'paused' && hasFailed;
     const outlook =
       gate && isMoving(row)
         ? await outlookOf(hub, row, gate)
         : { groups: own, stuck, waitingFor: null, secondsLeft: null };
-    rollouts.push(toRollout(row, outlook, deletions.has(row.id)));
+    rollouts.push(toRollout(row, outlook, deletions.has(row.id), applied.get(row.id)));
   }
   return rollouts;
 }
@@ -139,22 +153,57 @@ export async function getRollouts(
   return { items: await toRollouts(hub, visible), next };
 }
 
+export type RolloutStanding = Pick<Rollout, 'id' | 'state' | 'direction' | 'undo' | 'stuck' | 'awaitsApproval'>;
+
+/** By id, of those that the caller may read. The members of a completed one are not counted, since it stands still. */
+export async function getRolloutStandings(
+  hub: Hub,
+  caller: Caller,
+  ids: readonly string[],
+): Promise<Map<string, RolloutStanding>> {
+  authorise(caller, 'listRollouts');
+  const rows = (await findRollouts(hub.store.db, ids)).filter(({ selectors }) => coversSelectors(caller, selectors));
+  const completed = rows
+    .filter(({ state }) => state === 'completed')
+    .map(({ id, state, isUndo: undo }): RolloutStanding => {
+      return { id, state, undo, direction: 'forward', stuck: false, awaitsApproval: null };
+    });
+  const others = await toRollouts(
+    hub,
+    rows.filter(({ state }) => state !== 'completed'),
+  );
+  return new Map([...completed, ...others].map((standing) => [standing.id, standing]));
+}
+
 /** Adds what an open rollout waits for in each cluster, and why an ended one left a cluster out. */
-async function explained(hub: Hub, rollout: RolloutRow, members: Member[]): Promise<Member[]> {
+async function explained(
+  hub: Hub,
+  rollout: RolloutRow,
+  members: Member[],
+  awaits: Decision['awaits'],
+): Promise<Member[]> {
   const { policy } = rollout;
+  const isBack = goesBack(rollout);
+  const stageOf = (member: Member): string => stageOfMember(member, isBack);
+  const stillHas = (member: Member): string | undefined =>
+    isBack && stageOf(member) === 'queued' && member.state !== 'failed' ? 'It has not gone back' : undefined;
   if (!isOpen(rollout)) {
-    const passedOver = { state: 'skipped', message: 'The rollout ended before its turn' } as const;
-    return members.map((member) => (member.state === 'pending' ? { ...member, ...passedOver } : member));
+    return members.map((member) =>
+      member.state === 'pending'
+        ? { ...member, state: 'skipped', message: stillHas(member) ?? 'The rollout ended before its turn' }
+        : { ...member, message: member.message ?? stillHas(member) ?? null },
+    );
   }
   if (!policy) return members;
-  const stageOf = (member: Member): string => stageOfMember(member, goesBack(rollout));
   const names = members.filter((member) => stageOf(member) === 'unproven').map(({ cluster }) => cluster);
   const [rows, gate] = await Promise.all([findClusters(hub.store.db, names), loadGate(hub)]);
   const clusters = new Map(rows.map((cluster) => [cluster.name, cluster]));
   return members.map((member) => {
     const cluster = clusters.get(member.cluster);
     if (cluster) return { ...member, message: awaitedOf(member, cluster, { ...rollout, policy }, gate) };
-    return stageOf(member) === 'queued' && member.wait ? { ...member, message: member.wait.message } : member;
+    const ofWait = stageOf(member) === 'queued' ? member.wait?.message : undefined;
+    const ofDecision = awaits?.clusters.includes(member.cluster) ? awaits.message : undefined;
+    return { ...member, message: ofWait ?? member.message ?? ofDecision ?? stillHas(member) ?? null };
   });
 }
 
@@ -162,18 +211,26 @@ export async function getRolloutMembers(
   hub: Hub,
   caller: Caller,
   id: string,
-  query: PageRequest & { wave?: number; state?: MemberState },
+  query: PageRequest & { wave?: number; state?: MemberState; awaited?: boolean },
 ): Promise<Page<RolloutMember>> {
   authorise(caller, 'listRolloutMembers');
-  const rollout = await findRollout(hub.store.db, caller, id);
-  const states = query.state && storedAs(rollout, query.state);
+  const { db } = hub.store;
+  const rollout = await findRollout(db, caller, id);
+  const { awaits } =
+    query.awaited && isMoving(rollout) ? (await loadDecision(db, rollout, await loadGate(hub))).decision : {};
+  const filter = {
+    wave: query.wave,
+    states: query.state && storedAs(rollout, query.state),
+    awaitedWith: query.awaited ? (awaits?.clusters ?? []) : undefined,
+    after: query.cursor,
+  };
   const { items, next } = await readPage(
     query.limit,
-    (limit) => listMembers(hub.store.db, id, { wave: query.wave, states, after: query.cursor, limit }),
+    (limit) => listMembers(db, id, { ...filter, limit }),
     ({ cluster }) => cluster,
   );
   return {
-    items: (await explained(hub, rollout, items)).map(
+    items: (await explained(hub, rollout, items, awaits)).map(
       ({ cluster, wave, state, revision, backRevision, message, failure }) => ({
         cluster,
         wave,

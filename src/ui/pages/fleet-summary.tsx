@@ -99,7 +99,7 @@ export const OpenRollout: FC<{ rollout: Rollout }> = ({ rollout }) => (
       <RolloutBadge {...rollout} />
       <span>
         {nounOf(rollout)} of <strong>{profileNames(rollout)}</strong>
-        <span class="muted">{` · wave ${currentWave(rollout)}`}</span>
+        {currentWave(rollout) && <span class="muted">{` · wave ${currentWave(rollout)}`}</span>}
       </span>
     </span>
     <Progress {...rollout} />

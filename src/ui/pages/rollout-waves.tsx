@@ -1,39 +1,52 @@
 import type { FC } from 'hono/jsx';
 import type { Rollout, RolloutMember } from '../../contract/index.ts';
 import { countOf } from '../../domain/delivery/progress.ts';
-import { formatNumber, plural, withDates } from '../format.ts';
+import { formatNumber, inWords, plural, withDates } from '../format.ts';
 import { clusterLink, rolloutLink } from '../links.ts';
 import { Table } from '../parts/blocks.tsx';
-import { approvalsText, Badge, TONES } from '../parts/status.tsx';
-import { isOpen, memberShares, memberTone, Progress } from '../parts/waves.tsx';
+import { approvalsText, TONES } from '../parts/status.tsx';
+import { isOpen, memberShares, memberStanding, Progress } from '../parts/waves.tsx';
+
+interface Members {
+  rollout: Rollout;
+  members: RolloutMember[];
+  /** Those beyond the reader's selector, which get no link. */
+  hidden: ReadonlySet<string>;
+}
 
 function toneOfWave(rollout: Rollout, index: number): string {
-  const counts = rollout.waves[index]?.counts;
+  const { counts, rollback } = rollout.waves[index] ?? {};
   if (counts?.failed) return 'bad';
+  if (rollback && rollout.direction === 'back') {
+    return rollback.reported < rollback.clusters ? 'warn' : rollback.clusters > 0 ? 'good' : 'idle';
+  }
   if (counts?.reverted) return 'warn';
   if (rollout.state === 'completed' || index < rollout.currentWave) return 'good';
   return index === rollout.currentWave ? TONES[rollout.state] : 'idle';
 }
 
-const Member: FC<{ member: RolloutMember }> = ({ member: { cluster, state, message } }) => (
-  <li id={`member-${cluster}`}>
-    <a class={`member ${memberTone(state)}`} href={clusterLink(cluster)}>
-      <span>{cluster}</span>
-      <small>{message ? `${state}: ${withDates(message)}` : state}</small>
-    </a>
-  </li>
+const MemberTiles: FC<Members> = ({ rollout, members, hidden }) => (
+  <ul class="members">
+    {members.map(({ cluster, state, message }) => {
+      const [tone, words] = memberStanding(state, rollout.direction);
+      return (
+        <li id={`member-${cluster}`}>
+          <a class={`member ${tone}`} href={hidden.has(cluster) ? undefined : clusterLink(cluster)}>
+            <span>{cluster}</span>
+            <small>{message ? `${words}: ${withDates(message)}` : words}</small>
+          </a>
+        </li>
+      );
+    })}
+  </ul>
 );
 
-export const Wave: FC<{ rollout: Rollout; index: number; members: RolloutMember[] }> = ({
-  rollout,
-  index,
-  members,
-}) => {
+export const Wave: FC<Members & { index: number }> = ({ rollout, index, members, hidden }) => {
   const own = rollout.waves.slice(index, index + 1);
   const { selector, maxConcurrent, approvals } = own[0] ?? {};
   const approved = approvals && approvalsText(approvals);
   const [wave, total] = [index + 1, countOf(own)];
-  const current = isOpen(rollout) && index === rollout.currentWave;
+  const current = isOpen(rollout) && rollout.direction === 'forward' && index === rollout.currentWave;
   return (
     <li id={`wave-${wave}`} aria-current={current ? 'step' : undefined}>
       <span class={`marker ${toneOfWave(rollout, index)}`} aria-hidden="true">
@@ -51,23 +64,17 @@ export const Wave: FC<{ rollout: Rollout; index: number; members: RolloutMember[
             {maxConcurrent && <span class="muted">{maxConcurrent} at a time</span>}
             {approved && <span class="muted">Approvals: {approved}</span>}
           </div>
-          <Progress waves={own} policy={rollout.policy} />
+          <Progress {...rollout} waves={own} />
         </header>
         {total === 0 && <p class="pad muted">No cluster is in this wave.</p>}
-        {members.length > 0 && (
-          <ul class="members">
-            {members.map((member) => (
-              <Member member={member} />
-            ))}
-          </ul>
-        )}
+        {members.length > 0 && <MemberTiles {...{ rollout, members, hidden }} />}
         {total > 0 && (
           <footer id={`counts-${wave}`} class="counts">
-            {memberShares(own)
+            {memberShares(own, rollout.direction)
               .filter(({ count }) => count > 0)
-              .map(({ state, tone, count }) => (
+              .map(({ state, tone, words, count }) => (
                 <a id={`${state}-${wave}`} class={`dot ${tone}`} href={rolloutLink(rollout.id, { wave, state })}>
-                  {formatNumber(count)} {state}
+                  {formatNumber(count)} {words}
                 </a>
               ))}
             {total > members.length && (
@@ -82,15 +89,24 @@ export const Wave: FC<{ rollout: Rollout; index: number; members: RolloutMember[
   );
 };
 
-export const MemberTable: FC<{ members: RolloutMember[] }> = ({ members }) => (
+export const MemberTable: FC<Members> = ({ rollout, members, hidden }) => (
   <Table
     rows={members}
     columns={{
-      Cluster: ({ cluster }) => <a href={clusterLink(cluster)}>{cluster}</a>,
-      State: ({ state }) => <Badge state={state} tone={memberTone(state)} />,
-      Change: ({ cluster, revision: to }) =>
-        to && <a href={clusterLink(cluster, 'diff', { to })}>cluster revision {to}</a>,
-      Message: ({ message }) => message && withDates(message),
+      Cluster: ({ cluster }) => (hidden.has(cluster) ? cluster : <a href={clusterLink(cluster)}>{cluster}</a>),
+      State({ state }) {
+        const [tone, words] = memberStanding(state, rollout.direction);
+        return <span class={`badge ${tone}`}>{inWords(words)}</span>;
+      },
+      Change({ cluster, revision, backRevision }) {
+        const to = backRevision ?? revision;
+        const text = `${backRevision ? 'back, as ' : ''}cluster revision ${to}`;
+        return to && (hidden.has(cluster) ? text : <a href={clusterLink(cluster, 'diff', { to })}>{text}</a>);
+      },
+      Message: ({ message, failure }) => [
+        message && withDates(message),
+        failure && !message?.includes(failure) && <small class="below">It had failed: {failure}</small>,
+      ],
     }}
     classes={{ Change: 'nowrap', Message: 'fill message' }}
     rowHeader="Cluster"

@@ -12,18 +12,19 @@ import { countOf, profilesInOrder, shownWaves } from '../../domain/delivery/prog
 import { dnsLabel } from '../../domain/schema/values.ts';
 import { getRolloutChange } from '../../hub/rollouts/preview.ts';
 import { getRolloutMembers } from '../../hub/rollouts/read.ts';
+import { getRelated } from '../../hub/rollouts/related.ts';
 import { offer } from '../actions/action.tsx';
 import { ROLLOUT_ACTIONS } from '../actions/rollout.tsx';
 import type { UiContext } from '../context.ts';
-import { formatSeconds, inWords, plural, withDates } from '../format.ts';
+import { formatSeconds, plural } from '../format.ts';
 import { respond } from '../layout.tsx';
 import { AUDIT, profileLink, ROLLOUTS, rolloutLink, withQuery } from '../links.ts';
-import { AdviceBox } from '../parts/advice.tsx';
 import { Card, Empty, Facts, Heading, Pager, Time } from '../parts/blocks.tsx';
 import { Groups } from '../parts/preview.tsx';
 import {
   changeOf,
   isOpen,
+  memberStanding,
   nounOf,
   Progress,
   profileNames,
@@ -32,6 +33,7 @@ import {
   timeLeft,
 } from '../parts/waves.tsx';
 import { readQuery, wholeNumber } from '../query.ts';
+import { standingOf } from './rollout-standing.tsx';
 import { MemberTable, Wave } from './rollout-waves.tsx';
 
 const PAGE_SIZE = 100;
@@ -42,102 +44,97 @@ const MOST_FAILURES = 10;
 /** The order in which a wave that is too large to show whole lists its clusters. */
 const AWAITED_FIRST: MemberState[] = ['failed', 'released', 'pending', 'skipped', 'reverted', 'passed'];
 
-function standingOf(rollout: Rollout): Child {
-  const { state, stuck, reason, waitingFor, awaitsApproval, supersededBy, updatedAt: since } = rollout;
-  const waits = waitingFor && `It waits for ${waitingFor}.`;
-  if (supersededBy) {
-    return (
-      <p class="notice idle">
-        <a href={rolloutLink(supersededBy)}>A newer rollout</a> took over, <Time at={since} />.
-      </p>
-    );
-  }
-  if (state === 'paused') {
-    const next = stuck
-      ? 'Mend the failed clusters and resume, or skip them, or roll back.'
-      : 'Resume it, abort it or roll it back.';
-    return (
-      <AdviceBox
-        severity={stuck ? 'fault' : 'warning'}
-        title="The rollout is paused"
-        {...{ since, next }}
-        message={reason}
-      />
-    );
-  }
-  if (awaitsApproval !== null) {
-    const next = 'Someone other than the author checks the earlier waves, and approves this one.';
-    return (
-      <AdviceBox severity="warning" title={`Wave ${awaitsApproval + 1} waits for approval`} {...{ since, next }} />
-    );
-  }
-  const message = [reason, waits].filter(Boolean).join('\n');
-  if (stuck) {
-    const next = 'Open the clusters that it waits for. Each says what it needs.';
-    return (
-      <AdviceBox
-        severity="fault"
-        title="The rollout is stuck"
-        message={`${message}\nIts state or wave last changed at ${since}.`}
-        next={next}
-      />
-    );
-  }
-  if (isOpen(rollout)) return message && <p class="notice busy lines">{withDates(message)}</p>;
-  if (state === 'completed') return null;
-  const next =
-    state === 'aborted'
-      ? 'Clusters keep what they have, so they may differ. Roll it back, change the profile, or apply it again with --restart.'
-      : 'Correct the profile in git.';
-  return <AdviceBox severity="warning" title={inWords(state)} {...{ since, message, next }} />;
+function reactionOf({ direction, undo, policy }: Rollout): string {
+  if (direction === 'back') return 'The rollback waits';
+  if (undo) return 'The rollback pauses';
+  return policy?.onFailure === 'pause' ? 'The rollout pauses' : 'The rollout rolls back';
 }
 
 const Summary: FC<{ rollout: Rollout }> = ({ rollout }) => {
-  const { policy, waves, createdAt, updatedAt } = rollout;
+  const { policy, direction, createdAt, updatedAt } = rollout;
   return (
     <div id="policy" class="card policy">
       <Facts
         facts={Object.entries({
-          Clusters: <Progress waves={waves} policy={policy} />,
-          Impact: <RolloutImpact {...rollout} />,
+          Clusters: <Progress {...rollout} />,
+          [direction === 'back' ? 'Impact as it went out' : 'Impact']: <RolloutImpact {...rollout} />,
           Started: <Time at={createdAt} />,
           ...(isOpen(rollout) ? { 'Time left': timeLeft(rollout) } : { Ended: <Time at={updatedAt} /> }),
         })}
       />
       <p class="entry muted">
         {policy
-          ? `Each cluster has ${formatSeconds(policy.deadlineSeconds)} to become healthy, and must stay so for ${formatSeconds(policy.soakSeconds)}. The rollout ${policy.onFailure === 'pause' ? 'pauses' : 'rolls back'} ${policy.maxFailures === 0 ? 'at the first failure' : `after more than ${plural(policy.maxFailures, 'failure')}`}.`
+          ? `Each cluster has ${formatSeconds(policy.deadlineSeconds)} to become healthy, and must stay so for ${formatSeconds(policy.soakSeconds)}. ${reactionOf(rollout)} ${policy.maxFailures === 0 ? 'at the first failure' : `after more than ${plural(policy.maxFailures, 'failure')}`}.`
           : 'It has no waves: every cluster gets the change at once.'}
       </p>
     </div>
   );
 };
 
-const TheChange: FC<{ change: Preview }> = ({ change }) => (
-  <Card id="change" title="The change" aside="What its clusters get">
-    {change.clusters.length > 0 ? <Groups {...change} /> : <p class="pad">It has no change for any cluster.</p>}
-  </Card>
-);
+/** The hub keeps the change as it went out, so on the way back the words must say that it is being taken away. */
+function headingOfChange({ direction, undo, state }: Rollout): [title: string, aside: string] {
+  if (direction === 'back') return ['The change to take back', 'As it went out. A cluster that goes back loses it'];
+  if (state === 'superseded' || state === 'aborted') return ['The change', 'What its clusters were to get'];
+  const given = state === 'completed' ? 'What it gave its clusters' : 'What its clusters get';
+  return ['The change', undo ? 'What takes its clusters back' : given];
+}
+
+const TheChange: FC<{ rollout: Rollout; change: Preview; hidden: ReadonlySet<string> }> = ({
+  rollout,
+  change,
+  hidden,
+}) => {
+  const [title, aside] = headingOfChange(rollout);
+  return (
+    <Card id="change" title={title} aside={aside}>
+      {change.clusters.length > 0 ? (
+        <Groups {...change} unborn={hidden} />
+      ) : (
+        <p class="pad">It has no change for any cluster.</p>
+      )}
+      {change.ungrouped > 0 && (
+        <p class="entry">
+          <a href={rolloutLink(rollout.id, { list: 'all' })}>List all clusters</a>, each with its diff once it has the
+          change.
+        </p>
+      )}
+    </Card>
+  );
+};
 
 export async function rolloutPage(c: UiContext): Promise<Response> {
   const [{ hub }, { caller }] = [c.env, c.var.visitor];
-  const { wave, state, cursor } = readQuery(c, {
+  const {
+    wave,
+    state,
+    list: listed,
+    cursor,
+  } = readQuery(c, {
     wave: wholeNumber.min(1),
     state: z.enum(MEMBER_STATES),
+    list: z.enum(['all', 'awaited']),
     cursor: dnsLabel,
   });
   const rollout = await ROLLOUT_ACTIONS.load(c);
   const { id, profile, profileRevision: revision } = rollout;
+  const related = await getRelated(hub, caller, rollout);
+  const shared = { rollout, hidden: related.hidden };
   const members = (query: Parameters<typeof getRolloutMembers>[3]): Promise<Page<RolloutMember>> =>
     getRolloutMembers(hub, caller, id, query);
 
   async function list(): Promise<Child> {
-    const { items, next } = await members({ wave: wave && wave - 1, state, cursor, limit: PAGE_SIZE });
-    const title = `Clusters${wave ? ` of wave ${wave}` : ''}${state ? `: ${state}` : ''}`;
+    const awaited = listed === 'awaited';
+    const { items, next } = await members({ wave: wave && wave - 1, state, awaited, cursor, limit: PAGE_SIZE });
+    const title = [
+      'Clusters',
+      wave && ` of wave ${wave}`,
+      awaited && ' that it waits for, or that failed',
+      state && `: ${memberStanding(state, rollout.direction)[1]}`,
+    ];
     return (
       <Card id="list" title={title} aside={<a href={rolloutLink(id)}>All waves</a>}>
-        {items.length > 0 ? <MemberTable members={items} /> : <Empty title="None at the moment" />}
-        <Pager paged={!!cursor} next={next} link={(at) => rolloutLink(id, { wave, state, cursor: at })} />
+        {items.length > 0 ? <MemberTable {...shared} members={items} /> : <Empty title="None at the moment" />}
+        <Pager paged={!!cursor} next={next} link={(at) => rolloutLink(id, { wave, state, list: listed, cursor: at })} />
       </Card>
     );
   }
@@ -164,12 +161,12 @@ export async function rolloutPage(c: UiContext): Promise<Response> {
       <>
         {failed.items.length > 0 && (
           <Card id="failures" title="Failures" aside={failed.next && listAll}>
-            <MemberTable members={failed.items} />
+            <MemberTable {...shared} members={failed.items} />
           </Card>
         )}
         <ol id="waves" class="waves">
           {pages.map((shown, index) => (
-            <Wave rollout={rollout} index={index} members={shown} />
+            <Wave {...shared} index={index} members={shown} />
           ))}
         </ol>
       </>
@@ -177,23 +174,26 @@ export async function rolloutPage(c: UiContext): Promise<Response> {
   }
 
   const title = `${nounOf(rollout)} of ${profileNames(rollout)}`;
-  const standing = standingOf(rollout);
+  const standing = standingOf(rollout, related.newer);
   return respond(
     c,
     { title, section: 'Rollouts', live: isOpen(rollout) ? 'fast' : 'slow' },
     <>
       <Heading title={title} parent={['Rollouts', ROLLOUTS]} badges={<RolloutBadge {...rollout} />}>
-        <a href={profileLink(profile, { revision })}>{changeOf(rollout)}</a>
+        {related.hasRevision ? <a href={profileLink(profile, { revision })}>{changeOf(rollout)}</a> : changeOf(rollout)}
         {profilesInOrder(rollout)
           .slice(1)
-          .map((other) => [' · with ', <a href={profileLink(other)}>{other}</a>])}{' '}
+          .map((other) => [
+            ' · with ',
+            related.profiles.includes(other) ? <a href={profileLink(other)}>{other}</a> : other,
+          ])}{' '}
         · rollout <code>{id}</code> · <a href={withQuery(AUDIT, { kind: 'rollout', name: id })}>Audit events</a>
       </Heading>
       {standing && <div id="standing">{standing}</div>}
       {await offer(c, ROLLOUT_ACTIONS, rollout)}
       <Summary rollout={rollout} />
-      {await (wave || state ? list() : waves())}
-      <TheChange change={await getRolloutChange(hub, caller, id)} />
+      {await (wave || state || listed ? list() : waves())}
+      <TheChange {...shared} change={await getRolloutChange(hub, caller, id)} />
     </>,
   );
 }

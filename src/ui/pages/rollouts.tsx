@@ -3,11 +3,11 @@ import type { Rollout } from '../../contract/index.ts';
 import { dnsLabel } from '../../domain/schema/values.ts';
 import { getRollouts } from '../../hub/rollouts/read.ts';
 import type { UiContext } from '../context.ts';
-import { withDates } from '../format.ts';
 import { respond } from '../layout.tsx';
 import { ROLLOUTS, rolloutLink, withQuery } from '../links.ts';
+import { withRest } from '../parts/advice.tsx';
 import { Empty, Heading, Pager, Table, Time } from '../parts/blocks.tsx';
-import { changeOf, currentWave, isOpen, Progress, profileNames, RolloutBadge } from '../parts/waves.tsx';
+import { awaitedLink, changeOf, currentWave, isOpen, Progress, profileNames, RolloutBadge } from '../parts/waves.tsx';
 import { readQuery, wholeNumber } from '../query.ts';
 
 const PAGE_SIZE = 50;
@@ -22,10 +22,13 @@ const RolloutTable: FC<{ rollouts: Rollout[] }> = ({ rollouts }) => (
       ],
       State(rollout) {
         const { stuck, waitingFor, reason } = rollout;
-        const why = stuck && waitingFor ? `Waits for ${withDates(waitingFor)}` : reason;
-        return [<RolloutBadge {...rollout} />, why && <small class="below reason">{why}</small>];
+        const why = stuck && waitingFor ? `Waits for ${waitingFor}` : reason;
+        return [
+          <RolloutBadge {...rollout} />,
+          why && <small class="below reason">{withRest(why, awaitedLink(rollout))}</small>,
+        ];
       },
-      Wave: (rollout) => (isOpen(rollout) ? currentWave(rollout) : '–'),
+      Wave: (rollout) => (isOpen(rollout) && currentWave(rollout)) || '–',
       Clusters: (rollout) => <Progress {...rollout} />,
       Started: ({ createdAt }) => <Time at={createdAt} />,
     }}

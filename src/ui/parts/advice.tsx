@@ -1,4 +1,4 @@
-import type { FC } from 'hono/jsx';
+import type { Child, FC } from 'hono/jsx';
 import type { Advice } from '../../contract/index.ts';
 import { withDates } from '../format.ts';
 import { Time } from './blocks.tsx';
@@ -6,8 +6,19 @@ import type { Tone } from './status.tsx';
 
 const TONES: Record<Advice['severity'], Tone> = { fault: 'bad', warning: 'warn', note: 'busy' };
 
+/** How the hub's messages count the clusters that they do not name. */
+const UNNAMED = /(\band \d+ more\b|\b\d+ clusters failed\b)/;
+
+/** A message of the hub, in which each "and 9 more" leads to the `list` of them all. */
+export function withRest(message: string, list: string | undefined): Child {
+  if (!list) return withDates(message);
+  return withDates(message)
+    .split(UNNAMED)
+    .map((part, i) => (i % 2 === 0 ? part : <a href={list}>{part}</a>));
+}
+
 /** What a state means, since when, and what to do. */
-export const AdviceBox: FC<Pick<Advice, 'severity' | 'title'> & Partial<Advice>> = (advice) => (
+export const AdviceBox: FC<Pick<Advice, 'severity' | 'title'> & Partial<Advice> & { list?: string }> = (advice) => (
   <section class={`notice advice ${TONES[advice.severity]}`}>
     <header>
       <h2>{advice.title}</h2>
@@ -22,7 +33,7 @@ export const AdviceBox: FC<Pick<Advice, 'severity' | 'title'> & Partial<Advice>>
         </span>
       )}
     </header>
-    {advice.message && <p class="message">{withDates(advice.message)}</p>}
+    {advice.message && <p class="message">{withRest(advice.message, advice.list)}</p>}
     {advice.next && (
       <p>
         <strong>Next:</strong> {advice.next}

@@ -67,6 +67,8 @@ export function approvalsText({ required, given }: PlanApprovals): string | unde
 export interface Share {
   state: State;
   tone: Tone;
+  /** In place of the state's name. */
+  words?: string;
   count: number;
 }
 
@@ -74,7 +76,9 @@ export interface Share {
 export const Bar: FC<{ shares: Share[] }> = ({ shares }) => {
   const shown = shares.filter(({ count }) => count > 0);
   const sum = (some: Share[]): number => some.reduce((total, { count }) => total + count, 0);
-  const label = shown.map(({ state, count }) => `${formatNumber(count)} ${inWords(state).toLowerCase()}`).join(', ');
+  const label = shown
+    .map(({ state, words, count }) => `${formatNumber(count)} ${words ?? inWords(state).toLowerCase()}`)
+    .join(', ');
   return (
     <svg class="bar" role="img">
       <title>{label || 'No clusters'}</title>

@@ -1,39 +1,73 @@
 import type { FC } from 'hono/jsx';
 import { type MemberState, OPEN_ROLLOUT_STATES, type Rollout } from '../../contract/index.ts';
-import { countOf, profilesInOrder, shownWaves } from '../../domain/delivery/progress.ts';
-import { formatNumber, formatSpan, plural } from '../format.ts';
-import { Badge, Bar, ImpactBadges, type Share, TONES, type Tone } from './status.tsx';
+import { countOf, goneBackIn, isRollback, profilesInOrder, shownWaves } from '../../domain/delivery/progress.ts';
+import type { RolloutStanding } from '../../hub/rollouts/read.ts';
+import { formatNumber, formatSpan, inWords, plural } from '../format.ts';
+import { rolloutLink } from '../links.ts';
+import { Bar, ImpactBadges, type Share, TONES, type Tone } from './status.tsx';
 
 /** Finished ones first, so that a bar fills from the left. */
 const ORDER: MemberState[] = ['passed', 'skipped', 'failed', 'reverted', 'released', 'pending'];
 
-export const memberTone = (state: MemberState): Tone => (state === 'pending' ? 'idle' : TONES[state]);
+type Direction = Rollout['direction'];
+
+/** On the way back, to have passed is to have the change still. */
+const ON_THE_WAY_BACK: Partial<Record<MemberState, [Tone, string]>> = {
+  passed: ['warn', 'with the change'],
+  reverted: ['good', 'gone back'],
+};
+
+export function memberStanding(state: MemberState, direction: Direction): [tone: Tone, words: string] {
+  return (direction === 'back' && ON_THE_WAY_BACK[state]) || [state === 'pending' ? 'idle' : TONES[state], state];
+}
+
 export const isOpen = ({ state }: Rollout): boolean => OPEN_ROLLOUT_STATES.includes(state);
 
-export const currentWave = (rollout: Rollout): string => `${rollout.currentWave + 1} of ${shownWaves(rollout).length}`;
+/** A rollback takes its failed clusters first, from any wave, and so is at no wave in particular. */
+export function currentWave(rollout: Rollout): string | undefined {
+  return rollout.direction === 'back' ? undefined : `${rollout.currentWave + 1} of ${shownWaves(rollout).length}`;
+}
 
-export function memberShares(waves: Rollout['waves']): (Share & { state: MemberState })[] {
-  return ORDER.map((state) => ({ state, tone: memberTone(state), count: countOf(waves, state) }));
+export function memberShares(waves: Rollout['waves'], direction: Direction): (Share & { state: MemberState })[] {
+  return ORDER.map((state) => {
+    const [tone, words] = memberStanding(state, direction);
+    return { state, tone, words, count: countOf(waves, state) };
+  });
 }
 
 export const profileNames = (rollout: Rollout): string => profilesInOrder(rollout).join(', ');
 
-/** With other profiles, `deletes` is true of only a part of it. */
-export const nounOf = ({ deletes, profiles }: Rollout): string =>
-  deletes && profiles.length === 1 ? 'Deletion' : 'Rollout';
+export function nounOf(rollout: Rollout): string {
+  if (isRollback(rollout)) return 'Rollback';
+  // With other profiles, `deletes` is true of only a part of it.
+  return rollout.deletes && rollout.profiles.length === 1 ? 'Deletion' : 'Rollout';
+}
 
-export const changeOf = ({ deletes, profileRevision }: Rollout): string =>
-  deletes ? 'Deletes the profile' : `Profile revision ${profileRevision}`;
+export function changeOf({ deletes, profileRevision, direction, undo }: Rollout): string {
+  if (direction === 'back') return `Takes back ${deletes ? 'the deletion' : `profile revision ${profileRevision}`}`;
+  if (undo) return `Goes back, ${deletes ? 'by deleting the profile' : `as profile revision ${profileRevision}`}`;
+  return deletes ? 'Deletes the profile' : `Profile revision ${profileRevision}`;
+}
 
-export const RolloutBadge: FC<Rollout> = ({ state, stuck, awaitsApproval }) => {
-  if (awaitsApproval !== null && state === 'running') return <span class="badge warn">Awaits approval</span>;
-  if (!stuck) return <Badge state={state} />;
-  return (
-    <span class="badge bad">
-      {{ paused: 'Paused by a failure', 'rolling-back': 'Stuck rolling back' }[state as string] ?? 'Stuck'}
-    </span>
-  );
+function badgeOf(rollout: RolloutStanding): [Tone, string] {
+  const { state, stuck, awaitsApproval } = rollout;
+  const isBack = isRollback(rollout);
+  if (awaitsApproval !== null && state === 'running')
+    return ['warn', isBack ? 'Rollback awaits approval' : 'Awaits approval'];
+  if (stuck && state === 'paused') return ['bad', isBack ? 'Rollback paused by a failure' : 'Paused by a failure'];
+  if (stuck) return ['bad', isBack ? 'Stuck rolling back' : 'Stuck'];
+  if (!isBack || state === 'rolled-back') return [TONES[state], inWords(state)];
+  if (state === 'running' || state === 'rolling-back') return [TONES['rolling-back'], 'Rolling back'];
+  return [state === 'aborted' ? 'warn' : TONES[state], `Rollback ${state}`];
+}
+
+export const RolloutBadge: FC<RolloutStanding> = (rollout) => {
+  const [tone, text] = badgeOf(rollout);
+  return <span class={`badge ${tone}`}>{text}</span>;
 };
+
+/** Everything that a rollout's `waitingFor` or `reason` only counts is in this list. */
+export const awaitedLink = ({ id }: Rollout): string => rolloutLink(id, { list: 'awaited' });
 
 export const RolloutImpact: FC<Rollout> = ({ impact }) =>
   impact ? (
@@ -49,16 +83,31 @@ export function timeLeft({ secondsLeft }: Rollout): string {
   return secondsLeft === null ? 'Cannot tell' : `About ${formatSpan(Math.max(60, secondsLeft + 30))}`;
 }
 
-export const Progress: FC<Pick<Rollout, 'waves' | 'policy'>> = ({ waves, policy }) => {
+type Progressing = Pick<Rollout, 'waves' | 'policy' | 'direction'>;
+
+function progressOf({ waves, policy, direction }: Progressing): { shares: Share[]; text: string } {
+  const back = goneBackIn(waves);
+  if (back) {
+    const { reported, clusters } = back;
+    const shares: Share[] = [
+      { state: 'reverted', tone: 'good', words: 'gone back', count: reported },
+      { state: 'pending', tone: 'idle', words: 'not back', count: clusters - reported },
+    ];
+    const text = `${formatNumber(reported)} of ${formatNumber(clusters)} gone back`;
+    return { shares, text: clusters > 0 ? text : 'None to take back' };
+  }
   const [passed, total] = [countOf(waves, 'passed'), countOf(waves)];
   // Without a policy nothing judges the clusters, so none ever passes.
-  const standing = policy
-    ? `${formatNumber(passed)} of ${formatNumber(total)} passed`
-    : `${formatNumber(total)} at once`;
+  const text = policy ? `${formatNumber(passed)} of ${formatNumber(total)} passed` : `${formatNumber(total)} at once`;
+  return { shares: memberShares(waves, direction), text: total > 0 ? text : 'No clusters' };
+}
+
+export const Progress: FC<Progressing> = (rollout) => {
+  const { shares, text } = progressOf(rollout);
   return (
     <div class="progress">
-      <Bar shares={memberShares(waves)} />
-      <span class="muted">{total > 0 ? standing : 'No clusters'}</span>
+      <Bar shares={shares} />
+      <span class="muted">{text}</span>
     </div>
   );
 };
