@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { withoutPasted } from '../domain/evaluation/tidy.ts';
-import { ProfilePlan, ProfileSpec, RolloutPolicy, Wave } from '../domain/model/profiles.ts';
+import { ProfileClusters, ProfilePlan, ProfileSpec, RolloutPolicy, Wave } from '../domain/model/profiles.ts';
 import { Provenance } from '../domain/model/provenance.ts';
 import { Change } from '../domain/model/verdict.ts';
 import { fields, selectorText } from '../domain/requests/fields.ts';
@@ -82,6 +82,7 @@ const identity = {
     deleting: z.boolean().describe('Its deletion has not reached every cluster.'),
     stableRevision: z.int().describe('The last revision that reached every cluster, or 0.'),
     rollout: rolloutOfRevision,
+    clusters: ProfileClusters.optional().describe('Only where one profile is read.'),
   }),
 };
 

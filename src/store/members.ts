@@ -1,6 +1,7 @@
 // A rollout's members, one by one. A member's row is guarded by the lock on its cluster.
 import { and, count, eq, getTableColumns, gt, inArray, isNotNull, lte, or, type SQL, sql } from 'drizzle-orm';
 import type { MemberState } from '../contract/index.ts';
+import type { MembersByChange } from '../domain/changes/member-change.ts';
 import type { Selector } from '../domain/cluster/selector.ts';
 import { AT_ONCE, type Member, type Membership } from '../domain/delivery/state.ts';
 import type { FieldChange } from '../domain/json/fields.ts';
@@ -12,7 +13,7 @@ import { clusters } from './tables/clusters.ts';
 import { members } from './tables/rollouts.ts';
 
 const { edits, ...MEMBERSHIP } = getTableColumns(members);
-const { shown, brought, ...progress } = MEMBERSHIP;
+const { shown, brought, change, ...progress } = MEMBERSHIP;
 export const MEMBER = progress;
 
 const REPLACE_ALL = sql.raw(
@@ -22,7 +23,7 @@ const REPLACE_ALL = sql.raw(
 );
 
 export function saveMemberships(tx: Db, rows: readonly Membership[]): Promise<void> {
-  const whole = rows.map((row) => ({ edits: null, ...row }));
+  const whole = rows.map((row) => ({ edits: null, change: null, ...row }));
   return insertRows(tx, members, whole, sql`on conflict (rollout_id, cluster) do update set ${REPLACE_ALL}`);
 }
 
@@ -90,6 +91,22 @@ export async function listMemberNames(db: Db, rolloutIds: readonly string[]): Pr
   if (rolloutIds.length === 0) return [];
   const rows = await db.select({ name: members.cluster }).from(members).where(isOneOf(members.rolloutId, rolloutIds));
   return rows.map(({ name }) => name);
+}
+
+const MOST_CHANGES = 100;
+
+/** Past the hundred most common, a group's change is given as an empty object, which says only that there is one. */
+export function groupByChange(db: Db, rolloutId: string): Promise<MembersByChange[]> {
+  const text = sql`${change}::text`;
+  const isCommon = sql`row_number() over (order by count(*) desc, min(${members.cluster})) <= ${MOST_CHANGES}`;
+  return db
+    .select({
+      change: sql`case when ${text} is null or ${isCommon} then ${text} else '{}' end`.mapWith(JSON.parse),
+      clusters: sql`string_agg(${members.cluster}, ',')`.mapWith((names: string) => names.split(',')),
+    })
+    .from(members)
+    .where(eq(members.rolloutId, rolloutId))
+    .groupBy(text);
 }
 
 /** The members whose clusters the selector does not select. */

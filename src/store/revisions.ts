@@ -1,6 +1,7 @@
 import { and, desc, eq, gt, lt, lte, type SQL, sql } from 'drizzle-orm';
 import type { RevisionSummary } from '../contract/index.ts';
 import { identityOf, isManifest } from '../domain/cluster/object-list.ts';
+import type { StoredRevision } from '../domain/delivery/snapshot.ts';
 import { isListed } from '../domain/kinds/handling.ts';
 import type { Effect } from '../domain/model/constants.ts';
 import { givenRows, insertRows, nameList, rowsOf, updateRows } from './bulk.ts';
@@ -30,7 +31,7 @@ function nameOfObject(entry: unknown, { rendered }: Pick<RevisionRow, 'rendered'
 
 export async function insertRevisions(
   tx: Db,
-  rows: readonly Omit<RevisionRow, 'createdAt' | keyof typeof EVIDENCE>[],
+  rows: readonly (StoredRevision & Pick<RevisionRow, 'provenance'>)[],
 ): Promise<void> {
   await insertRows(tx, revisions, await pack(tx, rows, ['document', 'layered', 'rendered'], nameOfObject));
 }

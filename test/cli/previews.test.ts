@@ -229,6 +229,21 @@ describeWith(['postgres'], "the hub's previews on the command line", () => {
     });
   });
 
+  it('shows a paused rollback as one, with the clusters that have reported going back', async () => {
+    await pair();
+    for (const suffix of ['a', 'b']) await t.report(suffix);
+    const id = await start({ config: auditRate(7), rollout: { soakSeconds: 0 } });
+    await expect.poll(() => t.rates('a', 'b')).toEqual([7, 7]);
+    await t.api('POST', `/v1/rollouts/${id}/abort?rollback=true`);
+    await expect.poll(() => t.rates('a', 'b')).not.toContain(7);
+    await t.report('a');
+    await expect.poll(async () => (await rollout(id)).waves[0].counts.reverted).toBe(1);
+    await t.api('POST', `/v1/rollouts/${id}/pause`);
+    expect(await sh.ok(`rollout status ${id}`)).toMatch(
+      /paused.*It is a rollback: 1 of 2 clusters gone back.*The change to take back/s,
+    );
+  });
+
   describe('resume --replan', () => {
     /** A second profile hides a paused rollout's value from cluster b, and its own rollout then uncovers it. */
     async function unreviewed() {

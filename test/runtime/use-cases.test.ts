@@ -25,7 +25,7 @@ import { getPlan, getPlans } from '../../src/hub/plans/read.ts';
 import { getPolicies, getPolicy, putPolicy, removePolicy } from '../../src/hub/policies/policies.ts';
 import { currentEtag, getCloudConf, poll } from '../../src/hub/polls/poll.ts';
 import { getProfileRevision, getProfileRevisions } from '../../src/hub/profiles/history.ts';
-import { getProfile, getProfiles } from '../../src/hub/profiles/read.ts';
+import { getProfile, getProfileClusters, getProfiles } from '../../src/hub/profiles/read.ts';
 import { rollBackProfile } from '../../src/hub/profiles/rollback.ts';
 import { writeProfile } from '../../src/hub/profiles/write.ts';
 import { getSchemas, putSchemas } from '../../src/hub/releases/schemas.ts';
@@ -33,7 +33,8 @@ import { getUpgradeSummary, listUpgradeChecks } from '../../src/hub/releases/upg
 import { approveRollout } from '../../src/hub/rollouts/approve.ts';
 import { abortRollout, pauseRollout, resumeRollout } from '../../src/hub/rollouts/control.ts';
 import { getRolloutChange } from '../../src/hub/rollouts/preview.ts';
-import { getRollout, getRolloutMembers, getRollouts } from '../../src/hub/rollouts/read.ts';
+import { getRollout, getRolloutMembers, getRolloutStandings, getRollouts } from '../../src/hub/rollouts/read.ts';
+import { getRelated } from '../../src/hub/rollouts/related.ts';
 import { countOpenRollouts, countRecentRollbacks } from '../../src/hub/service/health.ts';
 import { getIssuer, getIssuers, putIssuer, removeIssuer } from '../../src/hub/sign-on/issuers.ts';
 import { findUnreadable } from '../../src/hub/subjects/unreadable.ts';
@@ -108,14 +109,14 @@ const ACTIONS = {
   requestPermit: [AGENTS, plain(requestPermit, name, {})],
   putSchemas: [[...ADMINS, ...AGENTS], plain(putSchemas, name, { digest: '' })],
   listProfiles: [READERS, plain(getProfiles, page)],
-  getProfile: [READERS, plain(getProfile, name)],
+  getProfile: [READERS, plain(getProfile, name), plain(getProfileClusters, name)],
   putProfile: [EDITORS, write(writeProfile, { spec: { selector: '', priority: 0, config: {} } })],
   deleteProfile: [EDITORS, write(writeProfile, { spec: null })],
   listProfileRevisions: [READERS, plain(getProfileRevisions, name, page)],
   getProfileRevision: [READERS, plain(getProfileRevision, name, 1)],
   rollBackProfile: [EDITORS, write(rollBackProfile)],
-  listRollouts: [READERS, plain(getRollouts, page)],
-  getRollout: [READERS, plain(getRollout, 'id')],
+  listRollouts: [READERS, plain(getRollouts, page), plain(getRolloutStandings, ['id'])],
+  getRollout: [READERS, plain(getRollout, 'id'), plain(getRelated, { profiles: [] })],
   getRolloutChange: [READERS, plain(getRolloutChange, 'id')],
   listRolloutMembers: [READERS, plain(getRolloutMembers, 'id', page)],
   pauseRollout: [EDITORS, plain(pauseRollout, 'id')],

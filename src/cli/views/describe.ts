@@ -128,6 +128,12 @@ export async function describeProfile(client: FleetconfClient, name: string): Pr
     Clusters: (await client.getFleetSummary({ selector })).counts.total,
     Priority: priority,
     Revision: status.deleting ? `${revision} (deleting)` : revision,
+    Running:
+      status.clusters?.revisions
+        .flatMap((each) =>
+          each.running > 0 ? `${each.running} on ${each.revision ? `revision ${each.revision}` : 'none'}` : [],
+        )
+        .join(', ') || undefined,
     'Stable revision': status.stableRevision || undefined,
     Policy: rollout
       ? `soak ${rollout.soakSeconds}s, deadline ${rollout.deadlineSeconds}s, ${rollout.onFailure} after ${rollout.maxFailures + 1} failed`

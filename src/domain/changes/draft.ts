@@ -2,6 +2,7 @@
 // that it has, its patches and its memberships. It does no I/O and needs no lock.
 
 import { afterWrite, createdWithChange, movedBack, movedForward, newMember } from '../delivery/membership.ts';
+import { isLastStep } from '../delivery/procedure.ts';
 import {
   type ClusterSnapshot,
   effectiveOf,
@@ -23,6 +24,8 @@ import {
   anyRevisionSelects,
   type Catalog,
   includesRollout,
+  layersFor,
+  type ProfileRevisions,
   profilesOf,
   reaches,
   type StoredRollout,
@@ -41,9 +44,11 @@ import {
   seenLabels,
   settled,
 } from '../profiles/sources.ts';
+import { altersChange, wholeChange } from './member-change.ts';
 import {
   draftRevision,
   type Environment,
+  type NextRevision,
   type Refusal,
   type RevisionDraft,
   type RevisionRequest,
@@ -127,7 +132,7 @@ function plannedMember(rollout: StoredRollout, { snapshot, views, present }: Wri
     earlier.map((each) => each.shown.without),
   );
   const movedAt = earlier.find((each) => each.movedAt !== null && each.state !== 'reverted')?.movedAt ?? null;
-  return { ...member, shown, movedAt };
+  return { ...member, shown, movedAt, change: null };
 }
 
 /** Whether the member's next move would set a value that no plan has shown. */
@@ -196,6 +201,13 @@ function revisionRequest(write: Write, applied: readonly StoredRollout[]): Revis
     awaitedRollout: pending[0]?.id,
     hadOwnWindow: Boolean(objectAt(seenDocument(write.before), 'maintenanceWindow')),
   };
+}
+
+/** The steps of a procedure before its last do not have what they lead to. */
+function profilesIn({ cluster }: NextRevision, { snapshot, catalog, views }: Write): ProfileRevisions | null {
+  if (cluster.procedure && !isLastStep(cluster.procedure)) return snapshot.stored?.newest.profiles ?? null;
+  const layers = layersFor(catalog, views.sources.rollouts, seenLabels(views.sources));
+  return Object.fromEntries(layers.map((layer) => [layer.name, layer.revision]));
 }
 
 /** The revision that has the cluster's effective document once the draft is served. */
@@ -274,6 +286,16 @@ export function draftCluster(
 
   const draft = draftRevision(snapshot, views.now(), revisionRequest(write, [...given, ...moved]), environment);
   if ('errors' in draft) return draft;
+  if (draft.next) draft.next.revision.profiles = profilesIn(draft.next, write);
+
+  const keepWholeChange = (rollout: StoredRollout): void => {
+    const drafted = revisionAfter(draft);
+    const present = (request.isPreview && stored?.newest) || drafted;
+    const change = wholeChange(views, rollout, stored ?? {}, { present, drafted });
+    if (change) members.set(rollout, { ...memberIn(rollout), change });
+  };
+  // A plan shows a cluster only what it lacks, and it may have a part of the change already.
+  for (const rollout of moved) if (request.isPreview && unmoved.views.hasPartOf(rollout)) keepWholeChange(rollout);
 
   const [outstanding, warnings]: [Outstanding[], Finding[]] = [[], [...draft.warnings]];
   const unpauses =
@@ -285,6 +307,7 @@ export function draftCluster(
       revision: revisionAfter(draft),
       unpauses,
     });
+    if (altersChange(views, rollout, memberIn(rollout))) keepWholeChange(rollout);
     members.set(rollout, { ...memberIn(rollout), shown: found.shown });
     outstanding.push(...found.outstanding);
     warnings.push(...found.warnings);

@@ -7,6 +7,7 @@ import type { ClusterSchemas } from '../evaluation/load-schemas.ts';
 import type { JsonObject } from '../json/value.ts';
 import type { AgentInfo, InstallFacts } from '../model/objects.ts';
 import type { Capacity, Finding, Impact } from '../model/verdict.ts';
+import type { ProfileRevisions } from '../profiles/catalog.ts';
 import type { PatchedDocument, Sources } from '../profiles/sources.ts';
 import type { FleetCluster, Membership } from './state.ts';
 
@@ -41,6 +42,8 @@ export interface StoredRevision extends RenderedDocument {
   layered: ClusterDocument | null;
   delivery: Delivery;
   capacity: Capacity | null;
+  /** The revisions of the profiles that it was composed from. Null or absent where that was not recorded. */
+  profiles?: ProfileRevisions | null;
 }
 
 export interface StoredCluster {

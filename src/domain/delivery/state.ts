@@ -9,6 +9,7 @@ import type { FieldChange } from '../json/fields.ts';
 import type { Effect, Health, Hold, MemberState } from '../model/constants.ts';
 import type { EmergencyHold } from '../model/policies.ts';
 import type { RolloutPolicy } from '../model/profiles.ts';
+import type { Change, Impact } from '../model/verdict.ts';
 import type { StoredRollout } from '../profiles/catalog.ts';
 
 /** What delivery needs to know of a revision that is not served yet. */
@@ -185,11 +186,19 @@ export const AT_ONCE = new Date(0).toISOString();
 /** By the path of a field of the effective document, a hash of its value. */
 export type Values = Record<string, string>;
 
+/** All that a rollout changes in one cluster. `diff` is null where it is too large to keep. */
+export interface MemberChange {
+  diff: Change[] | null;
+  impact: Impact;
+}
+
 export interface Membership extends Member {
   /** The values that accepted plans showed, or that the cluster has run. A move sets no others. */
   shown: { with: Values; without: Values };
   /** Null unless this rollout has moved the cluster. */
   brought: Values | null;
+  /** Set where the change that is stored with the rollout is not the whole of it for this cluster. */
+  change?: MemberChange | null;
   /** What the rollout changes in the cluster's own document. It is read only to undo the rollout. */
   edits?: FieldChange[] | null;
 }

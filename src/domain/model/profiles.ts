@@ -76,3 +76,18 @@ export type Allocation = z.infer<typeof Allocation>;
 export const Allocation = z
   .object({ pool: z.string(), cluster: z.string(), purpose: z.string(), cidr: z.string() })
   .meta({ id: 'Allocation' });
+
+export type ProfileClusters = z.infer<typeof ProfileClusters>;
+export const ProfileClusters = z
+  .object({
+    revisions: z.array(
+      z.object({
+        revision: z.int().describe('0 stands for being without the profile.'),
+        running: z.int().describe('Their agents have reported it as applied.'),
+        served: z.int().describe('They are served it, and have not reported it.'),
+        waiting: z.int().describe('They are to get it, and wait for their wave or are held back.'),
+      }),
+    ),
+    unknown: z.int().describe('No report says which revision these run.'),
+  })
+  .meta({ id: 'ProfileClusters', description: "A profile's clusters, counted by its revisions, newest first." });

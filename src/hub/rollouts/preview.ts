@@ -1,11 +1,12 @@
 // What a rollout's clusters will get: the hub's answer to "what does this change?" and to a command's dry run.
 import type { Preview, Rollout, RolloutState } from '../../contract/index.ts';
+import { presentChange } from '../../domain/changes/member-change.ts';
 import type { Member } from '../../domain/delivery/state.ts';
 import { goesBack, stageOfMember } from '../../domain/delivery/tally.ts';
 import { missingApprovals } from '../../domain/delivery/waves.ts';
 import { includesRollout, unsettledRolloutOf } from '../../domain/profiles/catalog.ts';
 import { findPausedProcedures } from '../../store/delivery.ts';
-import { listMembers } from '../../store/members.ts';
+import { groupByChange, listMembers } from '../../store/members.ts';
 import { loadCatalog } from '../../store/profiles.ts';
 import { findChange } from '../../store/rollouts.ts';
 import type { Db } from '../../store/store.ts';
@@ -83,9 +84,11 @@ export async function previewCommand(
   return dryRun === 'check' ? rollout : { ...rollout, preview: await previewMoves(hub, after, members) };
 }
 
-/** As its plan showed it. Where that was not recorded, it is what its remaining moves forward will bring. */
+/** As its plan and later writes showed it. Where that was not recorded, it is what its remaining moves forward will bring. */
 export async function getRolloutChange(hub: Hub, caller: Caller, id: string): Promise<Preview> {
   authorise(caller, 'getRolloutChange');
   const rollout = await findRollout(hub.store.db, caller, id);
-  return (await findChange(hub.store.db, id)) ?? previewMoves(hub, rollout, goesBack(rollout) ? [] : undefined);
+  const planned = await findChange(hub.store.db, id);
+  if (planned) return presentChange(planned, await groupByChange(hub.store.db, id));
+  return previewMoves(hub, rollout, goesBack(rollout) ? [] : undefined);
 }

@@ -11,6 +11,7 @@ import type { NodeProgress } from '../../domain/model/nodes.ts';
 import type { EmergencyHold } from '../../domain/model/policies.ts';
 import type { Provenance } from '../../domain/model/provenance.ts';
 import type { Capacity, Impact, Rendered } from '../../domain/model/verdict.ts';
+import type { ProfileRevisions } from '../../domain/profiles/catalog.ts';
 import type { PatchedDocument } from '../../domain/profiles/sources.ts';
 import { CASCADE, identifier, instant, json, NOW, searchableJson } from '../columns.ts';
 import { packedColumns, type Unpacked } from './large-values.ts';
@@ -95,6 +96,7 @@ export const revisions = pgTable(
     warnings: json('warnings').$type<Finding[]>().notNull(),
     impact: json('impact').$type<Impact>().notNull(),
     capacity: json('capacity').$type<Capacity>(),
+    profiles: json('profiles').$type<ProfileRevisions>(),
     /** These four are what the cluster has reported of the revision. */
     appliedAt: instant('applied_at'),
     settledAt: instant('settled_at'),

@@ -1,7 +1,7 @@
 import { sql } from 'drizzle-orm';
 import { boolean, index, integer, pgTable, primaryKey, text } from 'drizzle-orm/pg-core';
 import type { MemberState, RolloutPolicy, RolloutState } from '../../contract/index.ts';
-import type { Membership, Values, Wait } from '../../domain/delivery/state.ts';
+import type { MemberChange, Membership, Values, Wait } from '../../domain/delivery/state.ts';
 import type { FieldChange } from '../../domain/json/fields.ts';
 import type { RolloutApprovals } from '../../domain/model/policies.ts';
 import type { Preview, RolloutImpact } from '../../domain/model/profiles.ts';
@@ -71,6 +71,7 @@ export const members = pgTable(
     secondsToHealth: integer('seconds_to_health'),
     shown: json('shown').$type<Membership['shown']>().notNull().default({ with: {}, without: {} }),
     brought: json('brought').$type<Values>(),
+    change: json('change').$type<MemberChange>(),
     edits: json('edits').$type<FieldChange[]>(),
   },
   (table) => [

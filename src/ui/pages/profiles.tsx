@@ -1,9 +1,10 @@
-import type { FC } from 'hono/jsx';
+import type { Child, FC } from 'hono/jsx';
 import type { ProfileRevisionSummary } from '../../contract/index.ts';
 import { dnsLabel } from '../../domain/schema/values.ts';
 import { toYaml } from '../../domain/text/yaml-write.ts';
 import { getProfileRevision, getProfileRevisions } from '../../hub/profiles/history.ts';
-import { getProfiles } from '../../hub/profiles/read.ts';
+import { getProfileClusters, getProfiles } from '../../hub/profiles/read.ts';
+import { getRolloutStandings } from '../../hub/rollouts/read.ts';
 import type { UiContext } from '../context.ts';
 import { respond } from '../layout.tsx';
 import { PROFILES, profileLink, rolloutLink, withQuery } from '../links.ts';
@@ -11,20 +12,36 @@ import { Card, Empty, Facts, Heading, Pager, SelectorLink, Table, Time } from '.
 import { Changes } from '../parts/changes.tsx';
 import { Code } from '../parts/code.tsx';
 import { Badge } from '../parts/status.tsx';
+import { RolloutBadge } from '../parts/waves.tsx';
 import { readName, readQuery, wholeNumber } from '../query.ts';
+import { RunningRevisions } from './profile-clusters.tsx';
 
 const PAGE_SIZE = 50;
 
-const RolloutState: FC<Pick<ProfileRevisionSummary, 'rollout'>> = ({ rollout }) =>
-  rollout && (
-    <a href={rolloutLink(rollout.id)}>
-      <Badge state={rollout.state} />
-    </a>
-  );
+type WithRollout = Pick<ProfileRevisionSummary, 'rollout'>;
+
+/** Gives the badge of each one's rollout. A rollout that reaches beyond the reader's selector shows only its state. */
+async function rolloutBadges(c: UiContext, all: readonly WithRollout[]): Promise<(each: WithRollout) => Child> {
+  const ids = all.flatMap(({ rollout }) => rollout?.id ?? []);
+  const standings = await getRolloutStandings(c.env.hub, c.var.visitor.caller, ids);
+  return ({ rollout }) => {
+    const standing = rollout && standings.get(rollout.id);
+    if (!standing) return rollout && <Badge state={rollout.state} />;
+    return (
+      <a href={rolloutLink(standing.id)}>
+        <RolloutBadge {...standing} />
+      </a>
+    );
+  };
+}
 
 export async function profilesPage(c: UiContext): Promise<Response> {
   const { cursor } = readQuery(c, { cursor: dnsLabel });
   const { items, next } = await getProfiles(c.env.hub, c.var.visitor.caller, { cursor, limit: PAGE_SIZE });
+  const badgeOf = await rolloutBadges(
+    c,
+    items.map(({ status }) => status),
+  );
   return respond(
     c,
     { title: 'Profiles', section: 'Profiles', live: 'slow' },
@@ -44,7 +61,7 @@ export async function profilesPage(c: UiContext): Promise<Response> {
               Clusters: ({ selector }) => <SelectorLink selector={selector} />,
               Sets: ({ config }) => Object.keys(config).join(', '),
               Priority: ({ priority }) => priority,
-              'Last rollout': ({ status }) => <RolloutState {...status} />,
+              'Last rollout': ({ status }) => badgeOf(status),
             }}
             classes={{ Priority: 'narrow-hidden' }}
             rowHeader="Profile"
@@ -58,14 +75,18 @@ export async function profilesPage(c: UiContext): Promise<Response> {
   );
 }
 
-const History: FC<{ name: string; revisions: ProfileRevisionSummary[] }> = ({ name, revisions }) => (
+const History: FC<{ name: string; revisions: ProfileRevisionSummary[]; badgeOf(each: WithRollout): Child }> = ({
+  name,
+  revisions,
+  badgeOf,
+}) => (
   <Table
     rows={revisions}
     columns={{
       Revision: ({ revision }) => <a href={profileLink(name, { revision })}>Profile revision {revision}</a>,
       'Made by': ({ cause, actor }) => actor && [cause, <span class="muted"> by </span>, <bdi>{actor}</bdi>],
       When: ({ createdAt }) => createdAt && <Time at={createdAt} />,
-      Rollout: (summary) => <RolloutState {...summary} />,
+      Rollout: badgeOf,
     }}
     classes={{ When: 'muted' }}
     rowHeader="Revision"
@@ -76,12 +97,14 @@ const History: FC<{ name: string; revisions: ProfileRevisionSummary[] }> = ({ na
 export async function profilePage(c: UiContext): Promise<Response> {
   const [{ hub }, { caller }, name] = [c.env, c.var.visitor, readName(c, 'profile')];
   const { revision: asked, cursor } = readQuery(c, { revision: wholeNumber, cursor: wholeNumber });
-  const [history, latest] = await Promise.all([
+  const [history, all, clusters] = await Promise.all([
     getProfileRevisions(hub, caller, name, { cursor, limit: PAGE_SIZE }),
-    getProfileRevisions(hub, caller, name, { limit: 1 }),
+    getProfileRevisions(hub, caller, name, { limit: Infinity }),
+    getProfileClusters(hub, caller, name),
   ]);
-  const newest = latest.items[0]?.revision ?? 0;
+  const newest = all.items[0]?.revision ?? 0;
   const { revision, spec, diff, rollout } = await getProfileRevision(hub, caller, name, asked ?? newest);
+  const badgeOf = await rolloutBadges(c, [{ rollout }, ...history.items]);
   return respond(
     c,
     { title: `Profile ${name}`, section: 'Profiles', live: 'slow' },
@@ -93,6 +116,7 @@ export async function profilePage(c: UiContext): Promise<Response> {
       {!spec && <p class="notice warn">This revision deletes the profile.</p>}
       <div class="with-aside broad">
         <div class="stack">
+          <RunningRevisions {...clusters} name={name} openable={all.items.map((each) => each.revision)} />
           {spec && (
             <Card title="Config">
               <Code text={toYaml(spec.config)} />
@@ -104,7 +128,7 @@ export async function profilePage(c: UiContext): Promise<Response> {
             </Card>
           )}
           <Card title="History">
-            <History name={name} revisions={history.items} />
+            <History name={name} revisions={history.items} badgeOf={badgeOf} />
             <Pager
               paged={!!cursor}
               next={history.next}
@@ -120,7 +144,7 @@ export async function profilePage(c: UiContext): Promise<Response> {
               Waves: spec
                 ? spec.rollout?.waves.map(({ selector }) => selector || 'the rest').join(' → ') || 'All at once'
                 : undefined,
-              Rollout: rollout ? <RolloutState rollout={rollout} /> : undefined,
+              Rollout: badgeOf({ rollout }) ?? undefined,
             })}
           />
         </Card>

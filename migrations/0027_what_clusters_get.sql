@@ -1,0 +1,2 @@
+ALTER TABLE "revisions" ADD COLUMN "profiles" json;--> statement-breakpoint
+ALTER TABLE "rollout_members" ADD COLUMN "change" json;

@@ -1,0 +1,42 @@
+import type { FC } from 'hono/jsx';
+import type { ProfileClusters } from '../../domain/model/profiles.ts';
+import { formatNumber, plural } from '../format.ts';
+import { profileLink } from '../links.ts';
+import { Card, Table } from '../parts/blocks.tsx';
+
+const countOrDash = (count: number): string => (count > 0 ? formatNumber(count) : '–');
+
+/** `openable` are the revisions that are still stored, and within the reader's selector. */
+export const RunningRevisions: FC<ProfileClusters & { name: string; openable: readonly number[] }> = ({
+  name,
+  openable,
+  revisions,
+  unknown,
+}) => (
+  <Card id="running" title="What its clusters run" aside="As their agents last reported">
+    {revisions.length === 0 ? (
+      <p class="pad">No cluster has this profile.</p>
+    ) : (
+      <Table
+        rows={revisions}
+        columns={{
+          Revision({ revision }) {
+            const text = revision === 0 ? 'Without the profile' : `Profile revision ${revision}`;
+            return openable.includes(revision) ? <a href={profileLink(name, { revision })}>{text}</a> : text;
+          },
+          'Run it': ({ running }) => countOrDash(running),
+          'Served, not applied': ({ served }) => countOrDash(served),
+          'Wait for it': ({ waiting }) => countOrDash(waiting),
+        }}
+        rowHeader="Revision"
+        idOf={({ revision }) => `running-${revision}`}
+      />
+    )}
+    {unknown > 0 && (
+      <p class="entry muted">
+        Not known for {plural(unknown, 'cluster')}: no agent has reported a revision that the hub can trace to this
+        profile.
+      </p>
+    )}
+  </Card>
+);
