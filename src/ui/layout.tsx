@@ -3,12 +3,25 @@ import type { Child, FC } from 'hono/jsx';
 import type { ContentfulStatusCode } from 'hono/utils/http-status';
 import type { UiContext, Visitor } from './context.ts';
 import { formatDate, formatSelector } from './format.ts';
-import { ADDRESSES, AUDIT, DOCS, HOME, PLANS, POLICIES, PROFILES, ROLLOUTS, SIGN_OUT, UPGRADE } from './links.ts';
+import {
+  ADDRESSES,
+  AUDIT,
+  CALENDAR,
+  DOCS,
+  HOME,
+  PLANS,
+  POLICIES,
+  PROFILES,
+  ROLLOUTS,
+  SIGN_OUT,
+  UPGRADE,
+} from './links.ts';
 import { CurrentPage } from './parts/some.tsx';
 
 const SECTIONS = {
   Fleet: HOME,
   Rollouts: ROLLOUTS,
+  Calendar: CALENDAR,
   Plans: PLANS,
   Profiles: PROFILES,
   Policies: POLICIES,

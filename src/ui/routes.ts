@@ -4,15 +4,28 @@ import { CLUSTER_ACTIONS } from './actions/cluster.tsx';
 import { PLAN_ACTIONS } from './actions/plan.tsx';
 import { ROLLOUT_ACTIONS } from './actions/rollout.tsx';
 import type { UiContext } from './context.ts';
-import { ADDRESSES, AUDIT, HOME, PLANS, POLICIES, PROFILES, ROLLOUTS, UPGRADE } from './links.ts';
+import {
+  ADDRESSES,
+  AUDIT,
+  CALENDAR,
+  DISRUPTIONS,
+  HOME,
+  PLANS,
+  POLICIES,
+  PROFILES,
+  ROLLOUTS,
+  UPGRADE,
+} from './links.ts';
 import { addressesPage, domainPage } from './pages/addresses.tsx';
 import { auditPage } from './pages/audit.tsx';
+import { calendarPage } from './pages/calendar.tsx';
 import { clusterPage } from './pages/cluster.tsx';
 import { fieldsPage, renderedPage } from './pages/cluster-config.tsx';
 import { diffPage, revisionsPage } from './pages/cluster-history.tsx';
 import { hostsPage } from './pages/cluster-hosts.tsx';
 import { objectsPage } from './pages/cluster-objects.tsx';
 import { confirmationPage } from './pages/confirmation.tsx';
+import { disruptionsPage } from './pages/disruptions.tsx';
 import { fleetPage } from './pages/fleet.tsx';
 import { planPage, plansPage } from './pages/plans.tsx';
 import { policiesPage, policyPage } from './pages/policies.tsx';
@@ -43,6 +56,8 @@ export const PAGES: Routes = {
   [`${CLUSTER}/diff`]: diffPage,
   [ROLLOUTS]: rolloutsPage,
   [ROLLOUT]: rolloutPage,
+  [CALENDAR]: calendarPage,
+  [DISRUPTIONS]: disruptionsPage,
   [PLANS]: plansPage,
   [PLAN]: planPage,
   [PROFILES]: profilesPage,

@@ -31,11 +31,11 @@ const time = z
   .optional()
   .pipe(AuditFilter.since);
 
-const TypedFilter = z
+export const TypedFilter = z
   .object({ name: AuditFilter.name, actor: AuditFilter.actor, since: time, until: time })
   .refine(({ since, until }) => !since || !until || since < until, { path: ['order'] });
 
-const FAULTS: Record<string, string> = {
+export const FAULTS: Record<string, string> = {
   name: 'A name or an id has lower-case letters, digits and "-"',
   actor: 'Write who did it on one line',
   since: TIME_FORM,

@@ -11,7 +11,7 @@ import { offer } from '../actions/action.tsx';
 import { CLUSTER_ACTIONS } from '../actions/cluster.tsx';
 import type { UiContext } from '../context.ts';
 import { formatAddresses } from '../format.ts';
-import { AUDIT, POLICIES, withQuery } from '../links.ts';
+import { AUDIT, DISRUPTIONS, POLICIES, withQuery } from '../links.ts';
 import { describeClaim, RangeLink } from '../map/claims.tsx';
 import { AdviceBox } from '../parts/advice.tsx';
 import { Card, Entry, Facts, Table, Time } from '../parts/blocks.tsx';
@@ -174,6 +174,7 @@ const Details: FC<{ cluster: Cluster; status: ClusterStatus; effective: Effectiv
     'Addressing domain': effective.addressing?.domain,
     Window: window && `${window.days?.join(', ') ?? 'Daily'} ${window.start}–${window.end} ${window.timeZone}`,
     History: <a href={withQuery(AUDIT, { kind: 'cluster', name: cluster.name })}>Audit events</a>,
+    Disruptions: <a href={withQuery(DISRUPTIONS, { cluster: cluster.name })}>What was disrupted</a>,
   };
   return (
     <Card title="Details">
