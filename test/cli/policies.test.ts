@@ -49,4 +49,24 @@ describeWith(['postgres'], 'policies from the command line', () => {
     const broken = items.filter(({ action }) => action === 'policy.break-glass');
     expect(broken.map(({ detail }) => detail.reason)).toEqual(['INC-1', 'INC-2', 'INC-3']);
   });
+
+  it("a stored plan's dry run gives today's waits, and each command says when it is stale", async () => {
+    sh.write({ 'a.yaml': prod(auditRate(3)) });
+    await sh.ok('apply a.yaml --yes');
+    sh.write({ 'a.yaml': prod(auditRate(4)) });
+    const author = { env: { FLEETCONF_TOKEN: (await t.as('editor')).token } };
+    const id = (await sh.ok('plan a.yaml -o name', author)).trim();
+    const freezes = [{ from: '2020-01-01T00:00:00Z', to: '2120-01-01T00:00:00Z', reason: 'Stocktaking' }];
+    sh.write({ 'rules.yaml': policy({ approvals: 1, freezes }) });
+    await sh.ok('apply rules.yaml');
+    expect(await sh.ok(`apply --plan ${id} --dry-run`)).toContain('needs 1 approval');
+    await sh.ok(`approve ${id}`);
+    expect(await sh.ok(`apply --plan ${id} --dry-run`)).toContain('Stocktaking');
+
+    await sh.ok('apply a.yaml --yes --break-glass INC-4');
+    expect(await sh.ok('get plans')).toMatch(new RegExp(`${id} +pending \\(stale\\)`));
+    expect(await sh.ok(`plan --plan ${id}`)).toMatch(/It is stale.*Cluster a/);
+    for (const command of [`apply --plan ${id} --dry-run`, `approve ${id}`])
+      expect(await sh.run(command)).toMatchObject({ code: 1, err: expect.stringContaining('is stale') });
+  });
 });

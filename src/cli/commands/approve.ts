@@ -1,5 +1,6 @@
 import type { Command } from 'commander';
 import { confirm } from '../confirm.ts';
+import { CliError, EXIT } from '../exit.ts';
 import { connect, type HubOptions, hubCommand } from '../hub.ts';
 import { riskOf } from '../output/changes.ts';
 import { awaitedApproval, printPlan } from '../plan/preview.ts';
@@ -17,6 +18,7 @@ async function run(id: string, options: HubOptions & { yes?: boolean }): Promise
   const plan = await client.getPlan(id);
   say(`Plan ${id} by ${plan.author}${plan.reason ? `: ${plan.reason}` : ''}`);
   printPlan({ client, plan, manifests: new Map() });
+  if (plan.stale) throw new CliError(`Plan ${id} is stale, so make a new one. ${plan.stale.message}`, EXIT.no);
   const risk = riskOf([plan.impact]);
   // In a script the id is the consent, since it names exactly what was reviewed.
   if (risk && process.stdin.isTTY) await confirm(`The plan ${risk}`, options);

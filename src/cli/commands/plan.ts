@@ -24,13 +24,14 @@ export function register(program: Command): void {
 }
 
 function printWithTotals(planned: PlannedFiles): void {
-  const { id, state, counts, impact } = planned.plan;
+  const { id, state, stale, counts, impact } = planned.plan;
   printPlan(planned);
   const documents = `${counts.create} to create, ${counts.update} to update, ${counts.delete} to delete`;
   const disrupted = `${counts.rebooting} will ${disruptionWords(impact.effect).verb}`;
   say(`Plan ${id}: ${documents}; ${counted(counts.clusters, 'cluster')} affected, ${disrupted}`);
-  printAwaited(planned.plan);
-  say(state === 'pending' ? `Apply it with: fleetconf apply --plan ${id}` : `It is ${state}`);
+  if (!stale) printAwaited(planned.plan);
+  if (stale) say(`It is stale, so make a new one. ${stale.message}`);
+  else say(state === 'pending' ? `Apply it with: fleetconf apply --plan ${id}` : `It is ${state}`);
 }
 
 async function run(paths: string[], options: Options): Promise<void> {

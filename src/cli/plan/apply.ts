@@ -66,14 +66,23 @@ function explainStale(error: unknown): never {
   throw new CliError(error.message, EXIT.no);
 }
 
+/** Someone who may not apply a stored plan yet can still read it, with the approvals that it lacks. */
+function plannedAgain({ client, plan }: PlannedFiles): Promise<Plan> {
+  return client.applyPlan(plan.id, {}, { dryRun: true }).catch((error: unknown) => {
+    const mayNot = isProblem(error, 'forbidden') || isProblem(error, 'approval-required');
+    return mayNot ? client.getPlan(plan.id) : explainStale(error);
+  });
+}
+
 /** `afterwards` is a command that is left to run, where the plan has to wait for approval. */
 export async function applyPlanned(planned: PlannedFiles, flags: Flags, afterwards?: string): Promise<void> {
   const { client, plan } = planned;
   if (flags.dryRun) {
-    printPlan(planned);
-    printUnchanged(plan);
-    printAwaited(plan);
-    return checkAllowed(plan, flags);
+    const today = flags.plan === undefined ? plan : await plannedAgain(planned);
+    printPlan({ ...planned, plan: today });
+    printUnchanged(today);
+    printAwaited(today);
+    return checkAllowed(today, flags);
   }
 
   // The hub counts a stored plan's approvals anew, since a policy may have gone.

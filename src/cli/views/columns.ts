@@ -52,7 +52,7 @@ export const POLICIES: Columns<Api.Policy> = {
 
 export const PLANS: Columns<Api.PlanHeader> = {
   ID: ({ id }) => id,
-  STATE: ({ state }) => state,
+  STATE: ({ state, stale }) => (stale ? `${state} (stale)` : state),
   AGE: ({ createdAt }) => age(createdAt),
   AUTHOR: ({ author }) => author,
   OWNER: ({ owner }) => owner,
