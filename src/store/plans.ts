@@ -1,7 +1,9 @@
 import { and, desc, eq, getTableColumns, gt, isNotNull, isNull, lt, lte, or, type SQL, sql } from 'drizzle-orm';
 import type { AuditKind, Owner, PlanReview, PlanState } from '../contract/index.ts';
+import type { Selector } from '../domain/cluster/selector.ts';
 import { isOneOf } from './bulk.ts';
 import { NOW, secondsFromNow } from './columns.ts';
+import { selectedBy } from './selector.ts';
 import type { Db } from './store.ts';
 import { audit } from './tables/audit.ts';
 import { clusters } from './tables/clusters.ts';
@@ -68,6 +70,15 @@ export async function findApplied(db: Db, ids: readonly string[]): Promise<strin
     .from(plans)
     .where(and(isOneOf(plans.id, ids), isNotNull(plans.appliedAt)));
   return rows.map(({ id }) => id);
+}
+
+/** Those of the named clusters that exist and match the selector. */
+export async function findNames(db: Db, names: readonly string[], selector: Selector): Promise<string[]> {
+  const rows = await db
+    .select({ name: clusters.name })
+    .from(clusters)
+    .where(and(isOneOf(clusters.name, names), selectedBy(clusters.labels, selector)));
+  return rows.map(({ name }) => name);
 }
 
 export interface Heads {

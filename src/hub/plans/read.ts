@@ -1,10 +1,11 @@
 import type { Page, Plan, PlanHeader, PlanReview, PlanState, Staleness } from '../../contract/index.ts';
 import { implies } from '../../domain/cluster/selector.ts';
-import { findReview, listPlans, type PlanHeaderRow } from '../../store/plans.ts';
+import { findNames, findReview, listPlans, type PlanHeaderRow } from '../../store/plans.ts';
+import { findRollouts } from '../../store/rollouts.ts';
 import type { Db } from '../../store/store.ts';
 import { authorise } from '../access/actions.ts';
 import { shownApprovals } from '../access/approvers.ts';
-import type { Caller } from '../access/caller.ts';
+import { type Caller, coversSelectors } from '../access/caller.ts';
 import { notFound } from '../core/error.ts';
 import type { Hub } from '../core/hub.ts';
 import { readPage } from '../core/page.ts';
@@ -61,6 +62,22 @@ export async function getPlan(hub: Hub, caller: Caller, id: string): Promise<Pla
   authorise(caller, 'getPlan');
   const row = await findPlan(hub.store.db, caller, id);
   return inTurn(hub, row.settings.parts, () => withReview(hub.store.db, row));
+}
+
+/** The names of the plan's clusters, and the ids of its rollouts, that do not exist or that the caller cannot reach. */
+export async function findAbsent(hub: Hub, caller: Caller, plan: PlanReview): Promise<Set<string>> {
+  authorise(caller, 'getPlan');
+  const { changes, clusters, waiting, warnings, unaffected, outstanding = [] } = plan;
+  const names = [{ clusters }, ...waiting, ...warnings, ...unaffected, ...outstanding].flatMap((each) => each.clusters);
+  const ids = [...changes.flatMap(({ rollout }) => rollout?.id ?? []), ...outstanding.map(({ rollout }) => rollout)];
+  const absent = new Set([...names, ...ids]);
+  const [present, rollouts] = await Promise.all([
+    findNames(hub.store.db, [...new Set(names)], caller.scope),
+    findRollouts(hub.store.db, ids),
+  ]);
+  for (const name of present) absent.delete(name);
+  for (const { id, selectors } of rollouts) if (coversSelectors(caller, selectors)) absent.delete(id);
+  return absent;
 }
 
 /** Newest first. For a limited token a page may be short, or empty, and still have a next one. */

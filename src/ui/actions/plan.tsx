@@ -1,23 +1,35 @@
 import type { Plan } from '../../contract/index.ts';
 import { applyPlan } from '../../hub/plans/apply.ts';
 import { approvePlan } from '../../hub/plans/approve.ts';
-import { getPlan } from '../../hub/plans/read.ts';
+import { findAbsent, getPlan } from '../../hub/plans/read.ts';
 import { planLink } from '../links.ts';
-import { DryRun, factsOf } from '../parts/preview.tsx';
+import { Review } from '../parts/plan-review.tsx';
+import { factsOf } from '../parts/preview.tsx';
 import { lacksApprovals } from '../parts/status.tsx';
 import { readName } from '../query.ts';
 import type { Actions } from './action.tsx';
 
-export const PLAN_ACTIONS: Actions<Plan, Plan> = {
+export const PLAN_ACTIONS: Actions<Plan & { absent: Set<string> }, Plan> = {
   section: 'Plans',
-  load: (c) => getPlan(c.env.hub, c.var.visitor.caller, readName(c, 'plan')),
+  async load(c) {
+    const [{ hub }, { caller }] = [c.env, c.var.visitor];
+    const plan = await getPlan(hub, caller, readName(c, 'plan'));
+    return { ...plan, absent: await findAbsent(hub, caller, plan) };
+  },
   title: ({ id }) => `Plan ${id}`,
   link: ({ id }) => planLink(id),
   auditNames: ({ id }) => [id],
-  review(plan, _, { lead }) {
-    const preview = { ...plan, rebooting: plan.rebooting.length, waves: [] };
-    return { view: <DryRun lead={lead(plan)} preview={preview} />, facts: factsOf(preview) };
-  },
+  review: (plan, subject, { lead }) => ({
+    view: [
+      <p>
+        By <bdi>{plan.author}</bdi>
+        {plan.reason && [': ', <bdi>{plan.reason}</bdi>]}
+      </p>,
+      <Review plan={plan} absent={subject.absent} lead={lead(subject)} />,
+    ],
+    // The documents never change, and the hub refuses a plan whose diffs have.
+    facts: factsOf(plan),
+  }),
   byVerb: {
     approve: {
       label: 'Approve the plan',
@@ -26,7 +38,7 @@ export const PLAN_ACTIONS: Actions<Plan, Plan> = {
       done: ({ approvals }) => !lacksApprovals(approvals) && 'The plan has the approvals that it needs',
       lead: () => 'You vouch for exactly this plan. Nothing changes until someone applies it.',
       command: ({ id }) => `fleetconf approve ${id}`,
-      run: async (plan, hub, actor, dryRun) => (dryRun ? plan : approvePlan(hub, actor, plan.id)),
+      run: ({ id }, hub, actor, dryRun) => approvePlan(hub, actor, id, { dryRun }),
     },
     apply: {
       label: 'Apply the plan',
@@ -35,7 +47,7 @@ export const PLAN_ACTIONS: Actions<Plan, Plan> = {
       done: ({ state }) => state === 'applied' && 'The plan is applied',
       lead: () => 'All of it is applied, or nothing if the fleet has changed under it.',
       command: ({ id }) => `fleetconf apply --plan ${id}`,
-      run: async (plan, hub, actor, dryRun) => (dryRun ? plan : applyPlan(hub, actor, plan.id)),
+      run: ({ id }, hub, actor, dryRun) => applyPlan(hub, actor, id, { dryRun }),
     },
   },
 };

@@ -142,7 +142,7 @@ export async function fleetPage(c: UiContext): Promise<Response> {
   const clear = <a href={HOME}>Clear the filters</a>;
   const count = plural(total, filtered ? 'matching cluster' : 'cluster');
   const rollouts = open.flatMap(({ items }) => items).sort((a, b) => Number(b.stuck) - Number(a.stuck));
-  const awaiting = plans.items.filter(({ approvals }) => lacksApprovals(approvals));
+  const awaiting = plans.items.filter(({ stale, approvals }) => !stale && lacksApprovals(approvals));
   const list = (
     <>
       <ClusterTable clusters={page.items} list={withQuery('', { ...filter, cursor }).slice(1)} />

@@ -1,25 +1,26 @@
 import type { Child, FC } from 'hono/jsx';
 import { z } from 'zod';
-import { PLAN_STATES, type Plan, type PlanChange, type PlanHeader } from '../../contract/index.ts';
-import { disruptionWords } from '../../domain/text/disruption.ts';
+import { PLAN_STATES, type Plan, type PlanHeader, type Staleness } from '../../contract/index.ts';
 import { getPlans } from '../../hub/plans/read.ts';
 import { offer } from '../actions/action.tsx';
 import { PLAN_ACTIONS } from '../actions/plan.tsx';
 import type { UiContext } from '../context.ts';
 import { inWords, plural } from '../format.ts';
 import { respond } from '../layout.tsx';
-import { PLANS, planLink, rolloutLink, withQuery } from '../links.ts';
+import { PLANS, planLink, withQuery } from '../links.ts';
 import { AdviceBox } from '../parts/advice.tsx';
-import { Card, Empty, Entry, Facts, Heading, Pager, Select, Table, Time } from '../parts/blocks.tsx';
-import { Changes, ClusterNames, Reach } from '../parts/changes.tsx';
-import { Groups, OutstandingMoves, Waits, Warnings } from '../parts/preview.tsx';
-import { approvalsText, ImpactBadges, lacksApprovals } from '../parts/status.tsx';
+import { Card, Empty, Facts, Heading, Pager, Select, Table, Time } from '../parts/blocks.tsx';
+import { Review } from '../parts/plan-review.tsx';
+import { Some } from '../parts/some.tsx';
+import { approvalsText, lacksApprovals } from '../parts/status.tsx';
 import { readQuery, wholeNumber } from '../query.ts';
 
 const PAGE_SIZE = 50;
-const MOST_DOCUMENTS = 50;
+const MOST_RESOURCES = 12;
+const AS_PLANNED = 'The waits and warnings are those of when the plan was made. A confirmation shows those of today.';
 
-const PlanBadge: FC<PlanHeader> = ({ state, approvals }) => {
+const PlanBadge: FC<PlanHeader> = ({ state, stale, approvals }) => {
+  if (stale) return <span class="badge bad">Stale</span>;
   if (state !== 'pending')
     return <span class={`badge ${state === 'applied' ? 'good' : 'idle'}`}>{inWords(state)}</span>;
   return lacksApprovals(approvals) ? (
@@ -33,16 +34,18 @@ const PlanTable: FC<{ plans: PlanHeader[] }> = ({ plans }) => (
   <Table
     rows={plans}
     columns={{
-      Plan: ({ id, reason, author }) => [
+      Plan: ({ id, reason, author, stale }) => [
         <a href={planLink(id)}>{reason || id}</a>,
         <small class="below">
           by <bdi>{author}</bdi>
         </small>,
+        stale && <small class="below">{stale.message}</small>,
       ],
       State: (plan) => <PlanBadge {...plan} />,
       Changes: ({ counts }) => [
         plural(counts.clusters, 'cluster'),
         counts.rebooting > 0 && [' ', <span class="badge bad">{counts.rebooting} disrupted</span>],
+        counts.delete > 0 && [' ', <span class="badge bad">{plural(counts.delete, 'deletion')}</span>],
       ],
       Made: ({ createdAt }) => <Time at={createdAt} />,
     }}
@@ -77,7 +80,26 @@ export async function plansPage(c: UiContext): Promise<Response> {
   );
 }
 
-function standingOf({ state, approvals, createdAt, expiresAt }: Plan): Child {
+const Stale: FC<Staleness> = ({ message, resources }) => (
+  <>
+    <AdviceBox
+      severity="fault"
+      title="The plan is stale"
+      message={`${message}.`}
+      next="Make a new one, and review that."
+    />
+    {resources.length > 1 && (
+      <Card id="stale" title="Changed since it was made">
+        <p class="pad chips">
+          <Some items={resources} most={MOST_RESOURCES} each={(resource) => <span class="chip">{resource}</span>} />
+        </p>
+      </Card>
+    )}
+  </>
+);
+
+function standingOf({ state, stale, approvals, createdAt, expiresAt }: Plan): Child {
+  if (stale) return <Stale {...stale} />;
   if (state === 'applied') return null;
   if (state === 'expired') {
     return <AdviceBox severity="warning" title="The plan has expired" since={expiresAt} next="Make a new one." />;
@@ -89,15 +111,6 @@ function standingOf({ state, approvals, createdAt, expiresAt }: Plan): Child {
       : ['The plan is not applied yet', 'Apply it before it expires.'];
   return <AdviceBox severity={missing > 0 ? 'warning' : 'note'} title={title} since={createdAt} next={next} />;
 }
-
-const Document: FC<{ change: PlanChange }> = ({ change: { kind, name, action, diff = [], impact, rollout } }) => (
-  <Card
-    title={`${inWords(action)} ${kind.toLowerCase()} ${name}`}
-    aside={rollout ? <a href={rolloutLink(rollout.id)}>Its rollout</a> : impact && <ImpactBadges impact={impact} />}
-  >
-    <Changes diff={diff} />
-  </Card>
-);
 
 const Details: FC<{ plan: Plan }> = ({ plan }) => (
   <Card title="Details">
@@ -119,21 +132,6 @@ const Details: FC<{ plan: Plan }> = ({ plan }) => (
 
 export async function planPage(c: UiContext): Promise<Response> {
   const plan = await PLAN_ACTIONS.load(c);
-  const changes = plan.changes.filter(({ action }) => action !== 'none');
-  const absentAfter = plan.state === 'applied' ? 'delete' : 'create';
-  const unborn = new Set(
-    changes.filter(({ kind, action }) => kind === 'Cluster' && action === absentAfter).map(({ name }) => name),
-  );
-  const names = (title: Child, clusters: string[]): Child =>
-    clusters.length > 0 && (
-      <Entry line={[<strong>{title}</strong>, <ClusterNames names={clusters} unborn={unborn} />]} />
-    );
-  // A cluster's own document shows its diff already.
-  const shown = changes.slice(0, MOST_DOCUMENTS);
-  const withOwn = new Set(shown.filter(({ kind, diff }) => kind === 'Cluster' && diff).map(({ name }) => name));
-  const groups = plan.groups
-    .map((group) => ({ ...group, clusters: group.clusters.filter((name) => !withOwn.has(name)) }))
-    .filter(({ clusters, diff }) => clusters.length > 0 && diff.length > 0);
   return respond(
     c,
     { title: `Plan ${plan.id}`, section: 'Plans', live: plan.state === 'pending' ? 'slow' : undefined },
@@ -142,33 +140,10 @@ export async function planPage(c: UiContext): Promise<Response> {
         {plan.reason && <bdi>{plan.reason}</bdi>}
       </Heading>
       {standingOf(plan)}
-      {await offer(c, PLAN_ACTIONS, plan)}
+      {!plan.stale && (await offer(c, PLAN_ACTIONS, plan))}
       <div id="review" class="with-aside broad">
         <div class="stack">
-          <Card title="Impact">
-            <Reach {...plan} rebooting={plan.rebooting.length} />
-            {names(inWords(disruptionWords(plan.impact.effect).verb), plan.rebooting)}
-            {names('Cannot be undone', plan.irreversible)}
-            <Waits waiting={plan.waiting} impact={plan.impact} unborn={unborn} />
-            {plan.allocations.map(({ cidr, pool, cluster }) => (
-              <Entry line={[<strong>Allocates</strong>, <code>{cidr}</code>, `from pool ${pool} to ${cluster}`]} />
-            ))}
-          </Card>
-          <Warnings warnings={plan.warnings} waiting={plan.waiting} unborn={unborn} />
-          {shown.map((change) => (
-            <Document change={change} />
-          ))}
-          {groups.length + plan.ungrouped > 0 && (
-            <Card id="groups" title="What the clusters get">
-              <Groups clusters={plan.clusters} groups={groups} ungrouped={plan.ungrouped} unborn={unborn} />
-            </Card>
-          )}
-          <OutstandingMoves outstanding={plan.outstanding} unborn={unborn} />
-          {changes.length > shown.length && (
-            <p class="notice warn">
-              This page shows only a part of the plan's diffs. <code>GET /v1/plans/{plan.id}</code> has the rest.
-            </p>
-          )}
+          <Review plan={plan} absent={plan.absent} lead={plan.state === 'pending' && !plan.stale && AS_PLANNED} />
         </div>
         <Details plan={plan} />
       </div>

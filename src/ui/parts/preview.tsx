@@ -79,7 +79,11 @@ export const OutstandingMoves: FC<Pick<Preview, 'outstanding'> & Unborn> = ({ ou
       <Card
         title={[
           direction === 'forward' ? 'The unsettled ' : 'A rollback of the ',
-          <a href={rolloutLink(rollout)}>rollout of {profiles.join(', ')}</a>,
+          unborn?.has(rollout) ? (
+            `rollout of ${profiles.join(', ')}`
+          ) : (
+            <a href={rolloutLink(rollout)}>rollout of {profiles.join(', ')}</a>
+          ),
           direction === 'forward' ? ' will then bring' : ' would then bring',
         ]}
         aside={<ImpactBadges impact={impact} />}
