@@ -117,7 +117,7 @@ describeWith(['postgres'], 'the commands that read and steer', () => {
     for (const bits of ['16', '/16']) {
       expect(await sh.ok(`pool allocate ${block} --prefix-length ${bits}`)).toBe('10.64.0.0/16\n');
     }
-    const row = ['10.64.0.0/16', 'edge-1', 'allocation', t.id, t.id, 'pods'];
+    const row = ['10.64.0.0/16', 'edge-1', 'allocation', t.id, t.id, 'pods', '-'];
     for (const line of ['pool who 10.64.3.9', `get addresses --pool ${t.id}`, `describe pool ${t.id}`]) {
       expect(cellsOf(await sh.ok(line)).at(-1)).toEqual(row);
     }

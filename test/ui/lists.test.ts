@@ -4,7 +4,7 @@ import { startHub } from '../support/hub.ts';
 import { query, startPostgres } from '../support/postgres.ts';
 import { describeWith } from '../support/suite.ts';
 import { launchBrowser, openPage, reading, signIn } from './browser.ts';
-import { azure, report } from './seed.ts';
+import { azure, report, SECRETS } from './seed.ts';
 
 describeWith(['chromium', 'postgres'], 'lists that are whole', () => {
   let postgres, hub, browser, page, complaints, texts, show, follow, press, leadsOn;
@@ -86,6 +86,16 @@ describeWith(['chromium', 'postgres'], 'lists that are whole', () => {
       expect(await texts('tbody tr')).toEqual([expect.stringContaining('cluster revision 1')]);
     });
 
+    test('leads to all that an event changed, without credentials, also once the cluster is gone', async () => {
+      await put('brief', azure({ vnetName: 'before' }));
+      await put('brief', azure({ vnetName: 'after', aadClientSecret: SECRETS[0] }));
+      await hub.api('DELETE', '/v1/clusters/brief');
+      await page.goto('/ui/clusters/brief');
+      await leadsOn(() => page.getByRole('row', { name: 'cluster.update' }).getByText('What changed').click());
+      expect(await page.locator('main').innerText()).toMatch(/"before".*"after"/s);
+      expect(await page.content()).not.toContain(SECRETS[0]);
+    });
+
     test('refuses what it would otherwise ignore', async () => {
       expect(await refusal('/ui/audit?sinse=2026-01-01')).toMatch(/no parameter "sinse".*nearest known one is "since"/);
       expect(await refusal('/ui/audit?name=a&name=b')).toContain('given twice');
@@ -128,6 +138,16 @@ describeWith(['chromium', 'postgres'], 'lists that are whole', () => {
       await page.goto(filtered);
       for (const name of [/^kept$/, 'Revisions', link]) await follow(name);
       if (link.startsWith('Diff')) await press('Compare');
+      await leadsOn(() => page.locator('.parent').click());
+      expect(parameters()).toEqual(filter);
+    });
+
+    test('keeps its filter through an action', async () => {
+      await page.goto(filtered);
+      for (const name of [/^kept$/, 'Revisions', 'Roll back to it…']) await follow(name);
+      await page.getByLabel('Reason, for the audit').fill('INC-3');
+      await press(/^Roll/);
+      expect((await hub.api('GET', '/v1/clusters/kept')).revision).toBe(3);
       await leadsOn(() => page.locator('.parent').click());
       expect(parameters()).toEqual(filter);
     });

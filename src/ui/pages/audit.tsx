@@ -1,11 +1,12 @@
 import { z } from 'zod';
 import { AUDIT_KINDS, AuditFilter } from '../../contract/index.ts';
-import { readAudit } from '../../hub/audit/audit.ts';
+import { getAuditEvent, readAudit } from '../../hub/audit/audit.ts';
 import type { UiContext } from '../context.ts';
 import { inWords } from '../format.ts';
 import { respond } from '../layout.tsx';
 import { AUDIT, withQuery } from '../links.ts';
-import { Empty, FormError, Heading, Input, Pager, Select } from '../parts/blocks.tsx';
+import { Card, Empty, FormError, Heading, Input, Pager, Select } from '../parts/blocks.tsx';
+import { Changes } from '../parts/changes.tsx';
 import { eventTable } from '../parts/events.tsx';
 import { readQuery, refuseUnknown } from '../query.ts';
 
@@ -13,13 +14,15 @@ const PAGE_SIZE = 50;
 const TIME_FORM = 'Write a time like 2027-03-30, 2027-03-30 09:00 or 2027-03-30T10:00:00+01:00';
 
 const typed = z.string().trim();
+const position = z.coerce.number().int().min(0);
 const PARAMETERS = {
   kind: z.enum(AUDIT_KINDS),
   name: typed,
   actor: typed,
   since: typed,
   until: typed,
-  cursor: z.coerce.number().int().min(0),
+  cursor: position,
+  event: position,
 };
 
 /** Takes what the API takes, and a time without a zone as one in UTC, which is how the pages show times. */
@@ -43,9 +46,24 @@ export const FAULTS: Record<string, string> = {
   order: '"Since" must be earlier than "Before"',
 };
 
+/** The diff is stored with the event, so it is there also once the revision or the cluster has gone. */
+async function eventPage(c: UiContext, id: number): Promise<Response> {
+  const { diff, ...event } = await getAuditEvent(c.env.hub, c.var.visitor.caller, id);
+  return respond(
+    c,
+    { title: `Event ${id}`, section: 'Audit' },
+    <>
+      <Heading title={`Event ${id}`} parent={['Audit', AUDIT]} />
+      <div class="card">{await eventTable(c, [event])}</div>
+      <Card title="What changed">{diff?.length ? <Changes diff={diff} /> : <Empty title="No diff is recorded" />}</Card>
+    </>,
+  );
+}
+
 export async function auditPage(c: UiContext): Promise<Response> {
   refuseUnknown(c, Object.keys(PARAMETERS));
-  const { cursor, ...filter } = readQuery(c, PARAMETERS);
+  const { cursor, event, ...filter } = readQuery(c, PARAMETERS);
+  if (event !== undefined) return eventPage(c, event);
   const { data, error } = TypedFilter.safeParse(filter);
   const faulty = error && String(error.issues[0]?.path[0]);
   const query = { ...filter, ...data, cursor, selector: [], order: 'desc' as const, limit: PAGE_SIZE };

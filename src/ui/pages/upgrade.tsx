@@ -57,7 +57,7 @@ const Group: FC<GroupProps> = ({ group: { errors, warnings, paths, clusters }, e
   return (
     <Card
       title={`${plural(clusters.length, 'cluster')} would ${outcome}`}
-      aside={[...errors, ...warnings, ...paths].join(', ')}
+      aside={[...errors, ...warnings, ...(paths.length > 0 ? [plural(paths.length, 'changed field')] : [])].join(', ')}
     >
       <div class="entry">
         <div class="chips">{links.slice(0, MOST_NAMES)}</div>

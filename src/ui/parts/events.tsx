@@ -4,7 +4,7 @@ import type { AuditEvent, AuditKind } from '../../contract/index.ts';
 import { omit } from '../../domain/json/value.ts';
 import { findUnreadable, type Subject } from '../../hub/subjects/unreadable.ts';
 import type { UiContext } from '../context.ts';
-import { clusterLink, planLink, profileLink, rolloutLink } from '../links.ts';
+import { AUDIT, clusterLink, planLink, profileLink, rolloutLink, withQuery } from '../links.ts';
 import { Table, Time } from './blocks.tsx';
 
 const LINKS: Partial<Record<AuditKind, (name: string) => string>> = {
@@ -13,6 +13,9 @@ const LINKS: Partial<Record<AuditKind, (name: string) => string>> = {
   rollout: rolloutLink,
   plan: planLink,
 };
+
+/** Their `detail` names only the first of the paths that changed. */
+const WITH_DIFF = ['cluster.create', 'cluster.update', 'cluster.delete'];
 
 const planOf = ({ provenance }: AuditEvent): Subject[] =>
   provenance?.plan ? [{ kind: 'plan', name: provenance.plan }] : [];
@@ -64,8 +67,12 @@ export async function eventTable(c: UiContext, events: AuditEvent[]): Promise<Ch
         Detail: (event) => [
           reasonsOf(event),
           <small class="below">
-            {planOf(event).map((plan) => [linked(plan, `plan ${plan.name}`), ' '])}
+            {planOf(event).map((plan) => [linked(plan, `plan ${plan.name}`), ' · '])}
             {factsOf(event)}
+            {WITH_DIFF.includes(event.action) && [
+              ' · ',
+              <a href={withQuery(AUDIT, { event: event.id })}>What changed</a>,
+            ]}
           </small>,
         ],
       }}
