@@ -88,7 +88,10 @@ describeWith(['chromium', 'postgres'], 'lists that are whole', () => {
 
     test('leads to all that an event changed, without credentials, also once the cluster is gone', async () => {
       await put('brief', azure({ vnetName: 'before' }));
-      await put('brief', azure({ vnetName: 'after', aadClientSecret: SECRETS[0] }));
+      await put('brief', {
+        ...azure({ vnetName: 'after', aadClientSecret: SECRETS[0] }),
+        waive: ['hazard-inline-secret'],
+      });
       await hub.api('DELETE', '/v1/clusters/brief');
       await page.goto('/ui/clusters/brief');
       await leadsOn(() => page.getByRole('row', { name: 'cluster.update' }).getByText('What changed').click());
