@@ -145,7 +145,8 @@ describeWith(['postgres'], 'a stored plan', () => {
       expect(pathsOf(further)).toEqual([...new Set(pathsOf(further))]);
       expect(JSON.stringify(further.changes[0].diff)).toMatch(/old.*third/);
       const waiting = await plan([cluster('a', { ...conf('held'), ...auditRate(4), [field]: value() })]);
-      expect(rulesOf(waiting.warnings)).not.toContain('plan-releases-held');
+      const pausing = await plan([cluster('a', { ...conf('held'), paused: true })]);
+      for (const { warnings } of [waiting, pausing]) expect(rulesOf(warnings)).not.toContain('plan-releases-held');
     });
 
     test("by clearing paused: a rollout's move, which reboots the nodes", async () => {

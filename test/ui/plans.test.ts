@@ -112,6 +112,18 @@ describeWith(['chromium', 'postgres'], "a plan's pages", () => {
     expect(await editor.text()).toMatch(/Applied.*Frozen\s+still/s);
   });
 
+  test("show the rollout's move that clearing paused releases", async () => {
+    const { cloudConfig, ...own } = cluster('idle', 'idle');
+    const rollout = { waves: [{ maxConcurrent: 1 }], soakSeconds: 0 };
+    const profile = (config) => ({ kind: 'Profile', name: 'idle', selector: 'team=idle', config, rollout });
+    await install([own, { ...profile({ cloudConfig }), rollout: undefined }]);
+    await install([{ ...own, paused: true }]);
+    await install([profile({ cloudConfig: azure({ vnetName: 'new-vnet' }).cloudConfig })]);
+    const text = await editor.show(`${(await plan([own])).path}/do/apply`);
+    expect(text).toMatch(/Nodes reboot.*rollout of idle will then bring.*old-vnet.*new-vnet/s);
+    expect(text).not.toContain('No disruption');
+  });
+
   test('offer no approval to the author, nor a second one, and count a double click once', async () => {
     await install([cluster('twice', 'twice'), guard('twice', 2)]);
     const made = await plan([cluster('twice', 'twice', 'new-vnet')]);

@@ -2,7 +2,7 @@
 
 import { withObjectMap } from '../cluster/object-list.ts';
 import { effectiveOf, renderedDocumentOf } from '../delivery/snapshot.ts';
-import type { Membership } from '../delivery/state.ts';
+import type { Membership, Serving } from '../delivery/state.ts';
 import { upToList } from '../delivery/values.ts';
 import { diffRendered } from '../evaluation/diff.ts';
 import type { Finding } from '../findings/finding.ts';
@@ -30,13 +30,19 @@ export function liftedBrakes({ snapshot, next }: Draft): Finding[] {
   return lifted;
 }
 
+/** What waited now goes out, or waits only for something that passes by itself. */
+function endsWait(before: Serving, after: Serving): boolean {
+  if (!before.candidate) return false;
+  if (before.candidate.paused) return !after.candidate?.paused;
+  return after.wait?.held !== before.wait?.held && after.wait?.endsBy !== 'person';
+}
+
 /**
  * A revision is served whole, so one that ends a wait takes along what was held. This gives the draft's diff with those
  * changes in it, and the warning that says so.
  */
 export function withHeldChange({ snapshot: { stored }, next, diff }: Draft): { diff: Change[]; released: Finding[] } {
-  if (!stored?.row.candidate || !next || next.cluster.wait?.held === stored.row.wait?.held)
-    return { diff, released: [] };
+  if (!stored || !next || !endsWait(stored.row, next.cluster)) return { diff, released: [] };
   const own = new Map(diff.map((change) => [change.path, change]));
   const held = diffRendered(renderedDocumentOf(stored.served), renderedDocumentOf(stored.newest), true).flatMap(
     (change) => {

@@ -19,7 +19,7 @@ import type { Hub } from '../core/hub.ts';
 import { digestOf, predatesUpgrade, specOfPolicy, specOfPool, versionOfCluster } from './basis.ts';
 import { judgeCheckout } from './owners.ts';
 
-const MAX_RESOURCES = 100;
+export const MAX_STALE_RESOURCES = 100;
 const MAX_FINDINGS = 20;
 const CHANGED = 'Someone else changed it, or something that it rests on, after it was planned';
 
@@ -27,7 +27,10 @@ export const UPGRADED: Staleness = { message: 'It was made before the hub was up
 
 export function stalenessOf(resources: readonly string[]): Staleness {
   const which = resources.length > 0 ? ` for ${someOf(resources, 1)}` : '';
-  return { message: `It would no longer do what it showed${which}`, resources: resources.slice(0, MAX_RESOURCES) };
+  return {
+    message: `It would no longer do what it showed${which}`,
+    resources: resources.slice(0, MAX_STALE_RESOURCES),
+  };
 }
 
 const findingOf = (resource: string): ClusterFinding => ({

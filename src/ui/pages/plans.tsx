@@ -2,6 +2,7 @@ import type { Child, FC } from 'hono/jsx';
 import { z } from 'zod';
 import { PLAN_STATES, type Plan, type PlanHeader, type Staleness } from '../../contract/index.ts';
 import { getPlans } from '../../hub/plans/read.ts';
+import { MAX_STALE_RESOURCES } from '../../hub/plans/stale.ts';
 import { offer } from '../actions/action.tsx';
 import { PLAN_ACTIONS } from '../actions/plan.tsx';
 import type { UiContext } from '../context.ts';
@@ -89,7 +90,11 @@ const Stale: FC<Staleness> = ({ message, resources }) => (
       next="Make a new one, and review that."
     />
     {resources.length > 1 && (
-      <Card id="stale" title="Changed since it was made">
+      <Card
+        id="stale"
+        title="Changed since it was made"
+        aside={resources.length === MAX_STALE_RESOURCES && `The first ${resources.length}`}
+      >
         <p class="pad chips">
           <Some items={resources} most={MOST_RESOURCES} each={(resource) => <span class="chip">{resource}</span>} />
         </p>

@@ -1,6 +1,7 @@
 // All that a plan does, as its page and its confirmations show it.
 import type { Child, FC } from 'hono/jsx';
 import type { PlanChange, PlanReview } from '../../contract/index.ts';
+import { worstOf } from '../../domain/changes/summary.ts';
 import { disruptionWords } from '../../domain/text/disruption.ts';
 import { inWords, plural } from '../format.ts';
 import { rolloutLink } from '../links.ts';
@@ -54,6 +55,14 @@ const Document: FC<{ change: PlanChange } & Absent> = ({ change, absent }) => {
   );
 };
 
+/** A cluster's impact includes the moves that follow from its document, so that it never reads as harmless beside them. */
+function withMoves(change: PlanChange, { outstanding = [] }: PlanReview): PlanChange {
+  const { kind, name, impact } = change;
+  if (kind !== 'Cluster' || !impact) return change;
+  const moves = outstanding.filter(({ direction, clusters }) => direction === 'forward' && clusters.includes(name));
+  return { ...change, impact: moves.reduce((worst, move) => worstOf(worst, move.impact), impact) };
+}
+
 /** Clusters come last, since there may be thousands of them. Of the rest, deletions come first. */
 const rankOf = ({ kind, action }: PlanChange): number => (kind === 'Cluster' ? 2 : 0) + Number(action !== 'delete');
 
@@ -104,7 +113,7 @@ export const Review: FC<{ plan: PlanReview; lead?: Child } & Absent> = ({ plan, 
       </Card>
       <Warnings warnings={plan.warnings} waiting={plan.waiting} unborn={absent} />
       {shown.map((change) => (
-        <Document change={change} absent={absent} />
+        <Document change={withMoves(change, plan)} absent={absent} />
       ))}
       {rest && <p class="notice warn">The plan changes these, {rest}.</p>}
       {changed.length > 0 && (
