@@ -27,7 +27,7 @@ export function listWindows(db: Db, selector: Selector): Promise<WindowedCluster
 const IS_ACTIVE = sql`(clusters.candidate is not null or clusters.disruption is not null or clusters.busy is not null
   or clusters.procedure is not null or clusters.drifted or clusters.applied_revision < clusters.served_revision)`;
 
-const RECENT_REVISIONS = sql<RecentRevision[]>`case when ${IS_ACTIVE} then (
+const RECENT_REVISIONS = sql<RecentRevision[]>`coalesce(case when ${IS_ACTIVE} then (
   select json_agg(json_build_object(
     'revision', r.revision, 'cause', r.cause, 'actor', r.actor, 'provenance', r.provenance::json,
     'effect', r.impact::json->'effect', 'rebootRevision', r.delivery::json->'rebootRevision',
@@ -35,8 +35,8 @@ const RECENT_REVISIONS = sql<RecentRevision[]>`case when ${IS_ACTIVE} then (
   from revisions r
   where r.cluster = clusters.name and r.revision >= least(
     (clusters.procedure::json->>'firstRevision')::integer,
-    (select coalesce(max(revision), 0) from revisions where cluster = clusters.name and settled_at is not null)))
-  else '[]'::json end`;
+    (select coalesce(max(revision), 0) + 1 from revisions where cluster = clusters.name and settled_at is not null)))
+  end, '[]')`;
 
 const AWAITS_WINDOW = sql<boolean>`(clusters.drifted or clusters.applied_revision < clusters.served_revision) is true
   and (select strpos(conditions::text, '"AwaitingMaintenanceWindow"') > 0 from reports where cluster = clusters.name) is true`;

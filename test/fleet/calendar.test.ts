@@ -170,7 +170,12 @@ describeWith(['postgres'], 'the calendar and its record', () => {
     await says('b', [...HEALTHY, { type: 'Drifted', status: 'True', reason: 'ObjectsDiffer' }]);
     expect(await waiting()).toMatchObject([{ of: 'a', cause: 'drift-repair', earliest: expect.any(String) }]);
     const undone = [repair(inHours(-2)), repair(inHours(-1), true)];
+    const [{ revision, digest }, agent] = [await t.bundle('a'), await t.api('POST', `${t.pathOf('a')}/tokens`)];
+    const repairs = [{ object: 'ConfigMap/a/b', paths: [], disrupts: true }];
+    const request = { revision, digest, appliedRevision: revision, disrupts: false, repairs };
+    await t.api('POST', `${t.pathOf('a')}/permit`, request, { token: agent.token });
     await says('a', PROGRESSING, { undone });
+    expect(await calendar()).toMatchObject({ waiting: [], disrupted: [{ of: 'a', cause: 'drift-repair' }] });
     const begun = { cause: 'drift-repair', startedAt: undone[1].at, description: expect.stringContaining('kubectl') };
     expect(await record()).toMatchObject([{ ...begun, endedAt: null }]);
     for (const conditions of [HEALTHY, PROGRESSING, HEALTHY]) await says('a', conditions, { undone });

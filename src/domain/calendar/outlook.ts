@@ -18,7 +18,7 @@ export interface RecentRevision extends ChangeOrigin {
 
 export interface ClusterOutlook {
   row: FleetCluster;
-  /** Oldest first: from the last that the cluster settled on, or from the start of its procedure. */
+  /** Oldest first: those after the last that the cluster settled on, and all of its procedure. */
   revisions: RecentRevision[];
   /** Its agent reports that a write of its own waits for the window. */
   awaitsWindow: boolean;
