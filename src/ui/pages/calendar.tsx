@@ -65,7 +65,7 @@ function Groups<Group extends DisruptionGroup & { silent?: boolean }>({
           'At the earliest': 'nowrap',
           Clusters: 'share',
           Effect: 'nowrap',
-          Change: 'share',
+          Change: why ? 'share' : 'fill',
           'What holds it': 'share',
         }}
         rowHeader="Clusters"
