@@ -46,7 +46,7 @@ describeWith(['postgres'], 'objects, through a hub', () => {
     expect(shown).toContain('Pool worker: nodes reboot');
     expect(shown).toContain('+ server b.example.com iburst');
     expect(await page(`clusters/${t.id}/fields`)).toContain(
-      'objects[MachineConfig/99-chrony].spec.config.ignition.version 3.2.0 cluster',
+      'objects[MachineConfig/99-chrony].spec.config.ignition.version 3.2.0 own document',
     );
   });
 
@@ -134,7 +134,7 @@ describeWith(['postgres'], 'objects, through a hub', () => {
     const described = await sh.ok(`describe cluster ${t.id}-a`);
     expect(described).toMatch(/Thing.example.com +t +Waiting +No CRD yet/);
     expect(described).toMatch(/PoolsPaused +True/);
-    expect(await page(`clusters/${t.id}-a`)).toContain('Waiting Thing t example.com/v1 No CRD yet');
+    expect(await page(`clusters/${t.id}-a`)).toContain('Waiting Thing t No CRD yet');
   });
 
   it('saves the reported schemas for --crds', async () => {
