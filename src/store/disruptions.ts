@@ -43,7 +43,7 @@ const END = sql<RecordedDisruption['end']>`(
 const CHANGES = sql<RecordedDisruption['changes']>`(
   select json_agg(origin order by revision) from (
     select distinct on (made.revision) made.revision,
-      json_build_object('cause', made.detail->>'cause', 'actor', made.actor, 'provenance', made.provenance) as origin
+      json_build_object('cause', coalesce(made.detail->>'cause', 'write'), 'actor', made.actor, 'provenance', made.provenance) as origin
     from audit made
     where made.name = audit.name and made.id < audit.id and made.action in ('cluster.create', 'cluster.update')
       and made.revision = any(audit.revision || array(select json_array_elements_text(audit.detail->'carries')::integer))
