@@ -1,11 +1,10 @@
-// Takes the README's picture from the demo: node --import tsx scripts/screenshot.ts
+// Takes the docs' pictures from the demo: node --import tsx scripts/screenshot.ts
 import { writeFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { FleetconfClient } from '../src/client/index.ts';
 import { startDemo } from '../src/demo/start.ts';
 import { launchBrowser, openPage, signIn } from '../test/ui/browser.ts';
 
-const TARGET = new URL('../docs/images/fleet.png', import.meta.url);
 const MAX_BYTES = 200_000;
 const MAX_WAIT_MS = 180_000;
 
@@ -16,10 +15,15 @@ async function awaitSecondWave(client: FleetconfClient): Promise<void> {
       client.listRollouts({ profile: 'policy-audit' }).all(1),
       client.getFleetSummary(),
     ]);
-    if (rollout && rollout.currentWave > 0 && counts.silent > 0 && counts.pending > 2) return;
+    if (rollout && rollout.currentWave > 0 && counts.silent > 0) return;
     await sleep(500);
   }
   throw new Error("The demo's rollout did not reach its second wave");
+}
+
+function save(name: string, image: Buffer): void {
+  if (image.length > MAX_BYTES) throw new Error(`${name} has ${image.length} bytes; the limit is ${MAX_BYTES}`);
+  writeFileSync(new URL(`../docs/images/${name}`, import.meta.url), image);
 }
 
 const [demo, browser] = await Promise.all([startDemo('0'), launchBrowser()]);
@@ -28,9 +32,12 @@ try {
   await signIn(page, demo.token);
   await awaitSecondWave(new FleetconfClient(demo));
   await page.reload();
-  const image = await page.screenshot();
-  if (image.length > MAX_BYTES) throw new Error(`The picture has ${image.length} bytes; the limit is ${MAX_BYTES}`);
-  writeFileSync(TARGET, image);
+  save('fleet.png', await page.screenshot());
+  await page.setViewportSize({ width: 820, height: 1200 });
+  await page.goto('/ui/calendar');
+  save('calendar.png', await page.locator('#timeline').screenshot());
+  await page.goto('/ui/clusters/vms-turin/hosts');
+  save('hosts.png', await page.locator('.card:has(svg)').filter({ hasText: 'worker-2' }).first().screenshot());
 } finally {
   await Promise.all([browser.close(), demo.stop()]);
 }

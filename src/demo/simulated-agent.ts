@@ -26,12 +26,12 @@ export async function connectAgent(
   cluster: DemoCluster,
 ): Promise<(signal: AbortSignal) => Promise<void>> {
   const { name, behaviour, upgradeSeconds = 0 } = cluster;
-  const upgradeEnds = Date.now() + upgradeSeconds * 1000;
   let { bundle: first, etag } = await client.getBundle(name);
   if (!first) throw new Error(`The hub has no bundle for ${name}`);
   const state: Simulation = { applied: first, objects: first.objects, permit: {} };
   const upgrade = { reason: 'Upgrading', message: `Simulated: the cluster is upgrading to ${first.release}.9.` };
   let enforcedRevision = first.revision;
+  let upgradeEnds = 0;
   let pending: Bundle | undefined;
   let sent: StatusReport | undefined;
 
@@ -99,6 +99,9 @@ export async function connectAgent(
     await report();
   }
 
+  // The first report comes before any upgrade, so that the hub sees the first revision settle.
+  await report();
+  upgradeEnds = Date.now() + upgradeSeconds * 1000;
   await report();
   return async (signal) => {
     while (behaviour !== 'falls-silent' && !signal.aborted) {

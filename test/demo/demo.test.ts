@@ -96,12 +96,23 @@ test('drains one cluster for a mirror change, while others wait for their window
 test('has an upgrade that holds the mirror change back, and one that has ended', async () => {
   expect(await statusOf('mes-turin')).toMatchObject({ held: 'cluster-busy', disrupted: true, appliedRevision: 1 });
   await poll(() => statusOf('mes-denver')).toMatchObject({ held: 'maintenance-window', disrupted: false });
+  const recordOf = async (name) => (await get(`/v1/disruptions?cluster=${name}`)).items;
+  expect(await recordOf('mes-turin')).toContainEqual(expect.objectContaining({ cause: 'upgrade', endedAt: null }));
+  expect(await recordOf('mes-denver')).toContainEqual(
+    expect.objectContaining({ cause: 'upgrade', endedAt: expect.any(String) }),
+  );
 });
 
-test('has a freeze in the coming two weeks', async () => {
-  const [{ from, to }] = (await get('/v1/policies/plants')).freezes;
-  expect(Date.parse(from)).toBeGreaterThan(Date.now());
-  expect(Date.parse(to)).toBeLessThan(Date.now() + 14 * 86_400_000);
+test('has a freeze and changes that wait for a date in its calendar', async () => {
+  const { freezes, waiting, from, to } = await get('/v1/calendar?selector=env=plant');
+  expect(freezes).toMatchObject([{ reason: 'Stocktaking' }]);
+  expect([from < freezes[0].from, freezes[0].to < to]).toEqual([true, true]);
+  const dated = waiting.filter(({ earliest }) => earliest > from && earliest < to);
+  expect(dated.flatMap(({ clusters }) => clusters.map(({ name }) => name)).sort()).toEqual([
+    'mes-denver',
+    'mes-osaka',
+    'vms-osaka',
+  ]);
 });
 
 test('follows a hold, and applies a new NMState policy once that has ended', async () => {
