@@ -61,6 +61,8 @@ describeWith(['postgres'], 'the identities that release 0.2.0 stored', () => {
   });
 
   test.each(DOCUMENTS)('leave an open plan of a $kind stale, and a new one applies', async (document) => {
+    const { stale } = await hub.api('GET', `/v1/plans/${plans[document.kind]}`);
+    expect(stale.message).toContain('before the hub was upgraded');
     expect((await hub.request('POST', `/v1/plans/${plans[document.kind]}/apply`)).body).toMatchObject(STALE);
     const { id } = await hub.api('POST', '/v1/plans', { documents: [document] });
     await hub.api('POST', `/v1/plans/${id}/apply`);
