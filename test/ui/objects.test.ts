@@ -260,7 +260,7 @@ describeWith(['chromium', 'postgres'], "a cluster's objects, hosts and rules", (
       const named = policy('named', [vlan('${vars.nic}', 7, { name: 'seven' })]);
       await hub.api('PUT', '/v1/profiles/named', { selector: 'named', config: { objects: [named] } });
       await put('named', { labels: { named: 'yes' }, vars: { nic: 's3cret0' } });
-      await says('named', 1, { observed: reporting({ w1: hostWith(nic(MARKUP)) }) });
+      await says('named', 1, { observed: reporting({ s3cret0: hostWith(nic(MARKUP)) }) });
       await page.goto('/ui/clusters/named/hosts');
       expect(await spoken()).toContain('Interface __REDACTED__: missing. See finding 1.');
       expect(await spoken()).toContain(`NIC ${MARKUP}: reported, MTU 1500.`);

@@ -120,7 +120,7 @@ describeWith(['chromium', 'postgres'], 'the pages', () => {
       expect(await show('/ui/clusters/bare/diff')).toMatch(/Revision 1 was made by admin.*Its effective document/s);
       expect(await show('/ui/clusters/bare/rendered')).toContain('Nothing to apply');
       await expect.poll(() => show('/ui/clusters/alpha/fields')).toMatch(/rateLimit\s+50\s+profile audit/);
-      expect(await texts('tbody tr')).toContain('release 4.19 cluster');
+      expect(await texts('tbody tr')).toContain('release 4.19 own document');
     });
 
     test('say which revision the cluster applied, and which it skipped', async () => {

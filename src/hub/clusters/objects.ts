@@ -131,7 +131,7 @@ export async function getHosts(hub: Hub, caller: Caller, name: string): Promise<
   );
   // The graph is built from the true names, since hidden ones would all be alike.
   const shown = mapTexts(hideInMessages(topology, loaded.secrets), (text, path) =>
-    ['name', 'selector'].includes(String(path.at(-1))) || path.at(-2) === 'details'
+    ['name', 'selector'].includes(String(path.at(-1))) || ['details', 'nodes'].includes(String(path.at(-2)))
       ? hideInText(text, loaded.secrets)
       : text,
   );
