@@ -73,7 +73,7 @@ describeWith(['chromium', 'postgres'], 'the pages of rollouts and profiles', () 
       await expect.poll(async () => (await rollout(id)).waves[0].rollback).toEqual({ clusters: 2, reported: 1 });
       expect(await command(id, 'pause')).toMatchObject({ state: 'paused', direction: 'back' });
       expect(await show(`/ui/rollouts/${id}`)).toMatch(
-        /Rollback of back\s+Rollback paused.*1 of 2 clusters reported going back.*A resume goes on back/s,
+        /Rollback of back\s+Rollback paused.*1 of 2 clusters reported going back.*A resume continues the rollback/s,
       );
       expect(await changeOf(id)).toMatch(/^The change to take back As it went out/);
       expect(await textOf('/ui/rollouts', `#rollout-${id}`)).toMatch(/Takes back.*Rollback paused.*1 of 2 gone back/);

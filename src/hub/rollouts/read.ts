@@ -153,7 +153,7 @@ export async function getRollouts(
   return { items: await toRollouts(hub, visible), next };
 }
 
-export type RolloutStanding = Pick<Rollout, 'id' | 'state' | 'direction' | 'undo' | 'stuck' | 'awaitsApproval'>;
+export type RolloutStanding = Pick<Rollout, 'id' | 'state' | 'direction' | 'undo' | 'policy' | 'stuck' | 'awaitsApproval'>;
 
 /** By id, of those that the caller may read. The members of a completed one are not counted, since it stands still. */
 export async function getRolloutStandings(
@@ -165,8 +165,8 @@ export async function getRolloutStandings(
   const rows = (await findRollouts(hub.store.db, ids)).filter(({ selectors }) => coversSelectors(caller, selectors));
   const completed = rows
     .filter(({ state }) => state === 'completed')
-    .map(({ id, state, isUndo: undo }): RolloutStanding => {
-      return { id, state, undo, direction: 'forward', stuck: false, awaitsApproval: null };
+    .map(({ id, state, policy, isUndo: undo }): RolloutStanding => {
+      return { id, state, policy, undo, direction: 'forward', stuck: false, awaitsApproval: null };
     });
   const others = await toRollouts(
     hub,

@@ -24,9 +24,9 @@ export const RunningRevisions: FC<ProfileClusters & { name: string; openable: re
             const text = revision === 0 ? 'Without the profile' : `Profile revision ${revision}`;
             return openable.includes(revision) ? <a href={profileLink(name, { revision })}>{text}</a> : text;
           },
-          'Run it': ({ running }) => countOrDash(running),
-          'Served, not applied': ({ served }) => countOrDash(served),
-          'Wait for it': ({ waiting }) => countOrDash(waiting),
+          Running: ({ running }) => countOrDash(running),
+          'Only served': ({ served }) => countOrDash(served),
+          Waiting: ({ waiting }) => countOrDash(waiting),
         }}
         rowHeader="Revision"
         idOf={({ revision }) => `running-${revision}`}

@@ -18,8 +18,8 @@ function afterPause(rollout: Rollout): string {
   const { stuck, waves } = rollout;
   if (isRollback(rollout)) {
     const resume = stuck
-      ? 'Mend the failed clusters and resume, or skip them, to go on back.'
-      : 'A resume goes on back.';
+      ? 'To continue the rollback, mend the failed clusters and resume, or skip them.'
+      : 'A resume continues the rollback.';
     return `${resume} An abort leaves the change on the clusters that still have it.`;
   }
   // The hub began a rollback by itself, and found that it could not finish it.

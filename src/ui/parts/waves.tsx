@@ -14,6 +14,7 @@ type Direction = Rollout['direction'];
 /** On the way back, to have passed is to have the change still. */
 const ON_THE_WAY_BACK: Partial<Record<MemberState, [Tone, string]>> = {
   passed: ['warn', 'with the change'],
+  pending: ['idle', 'not reached'],
   reverted: ['good', 'gone back'],
 };
 
@@ -58,6 +59,8 @@ function badgeOf(rollout: RolloutStanding): [Tone, string] {
   if (stuck) return ['bad', isBack ? 'Stuck rolling back' : 'Stuck'];
   if (!isBack || state === 'rolled-back') return [TONES[state], inWords(state)];
   if (state === 'running' || state === 'rolling-back') return [TONES['rolling-back'], 'Rolling back'];
+  // Without waves an undo completes at once, before any cluster has reported.
+  if (state === 'completed' && !rollout.policy) return ['idle', 'Rollback made at once'];
   return [state === 'aborted' ? 'warn' : TONES[state], `Rollback ${state}`];
 }
 
