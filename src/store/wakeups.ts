@@ -18,6 +18,7 @@ export function wake(db: Db, subjects: readonly string[], dueAt: string | null =
 /**
  * The query `marked`, which has steps look again at the clusters in `contacts`: a relation of `name` and `is_news`.
  * The clusters must be locked, as that is what guards their members' rows. A rollout that is stopped may yet go on.
+ * A member that is due already counts too, since lifting a hold clears its wait before it comes here.
  */
 export function markingMembersOf(contacts: SQL): SQL {
   return sql`marked as (
@@ -25,6 +26,7 @@ export function markingMembersOf(contacts: SQL): SQL {
     where m.cluster = name and r.id = m.rollout_id
       and r.state in ('running', 'paused', 'rolling-back', 'aborted') and r.superseded_by is null
       and (m.state in ('released', 'failed') or is_news and (m.state in ('passed', 'reverted') or m.wait is not null)
+        or is_news and m.look_at = ${AT_ONCE}::text::timestamptz
         or m.wait->>'until' is not null and not m.wait ? 'held')
     returning m.rollout_id, ${IS_MOVING} as is_moving)`;
 }
