@@ -153,7 +153,10 @@ export async function getRollouts(
   return { items: await toRollouts(hub, visible), next };
 }
 
-export type RolloutStanding = Pick<Rollout, 'id' | 'state' | 'direction' | 'undo' | 'policy' | 'stuck' | 'awaitsApproval'>;
+export type RolloutStanding = Pick<
+  Rollout,
+  'id' | 'state' | 'direction' | 'undo' | 'policy' | 'stuck' | 'awaitsApproval'
+>;
 
 /** By id, of those that the caller may read. The members of a completed one are not counted, since it stands still. */
 export async function getRolloutStandings(
