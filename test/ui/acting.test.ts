@@ -88,7 +88,7 @@ describeWith(['chromium', 'postgres'], 'acting on the page', () => {
     expect(await ann.texts('h1')).toEqual(['twice']);
 
     await bob.press('Roll back');
-    expect(await bob.texts('h1, #already')).toEqual(['twice', expect.stringContaining('had done that already')]);
+    expect(await bob.texts('h1, #already')).toEqual(['twice', expect.stringContaining('was done already')]);
     await ann.page.goBack();
     await ann.page.reload();
     expect(await ann.texts('#already, main form')).toEqual([expect.stringContaining('rolled back to revision 1')]);
@@ -103,7 +103,7 @@ describeWith(['chromium', 'postgres'], 'acting on the page', () => {
     const { result, again } = await ann.sendTwice();
     expect(result).toBe(path);
     await bob.press('Hold the cluster');
-    expect(await bob.text()).toMatch(/held by ann.*had done that already/s);
+    expect(await bob.text()).toMatch(/held by ann.*was done already/s);
 
     await bob.open(path, 'Release the hold');
     expect((await bob.sendTwice()).result).toBe(path);

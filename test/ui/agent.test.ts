@@ -124,7 +124,7 @@ describeWith(['chromium', 'kubernetes', 'crds', 'postgres'], 'two people who act
     await ana.api('PATCH', `/v1/clusters/${canary.name}?reason=Adopted`, { operatorNetwork: limited(77) });
     await ben.press('Release the hold');
     expect(await ben.text()).toContain(CHANGED);
-    expect.soft(await ben.text()).not.toContain('What the agent will undo');
+    expect(await ben.text()).not.toContain('What the agent will undo');
 
     const { generation } = (await canary.get(OPERATOR_NETWORK)).metadata;
     await ben.press('Release the hold');
@@ -255,7 +255,7 @@ describeWith(['chromium', 'kubernetes', 'crds', 'postgres'], 'two people who act
     const actor = rollbacks[0]?.[0];
     expect(rollbacks).toEqual([[actor, 'profile.put', `Asked by ${actor}`]]);
     for (const person of [ana, ben])
-      expect.soft((await person.text()).includes('Someone had done that already')).toBe(person.email !== actor);
+      expect((await person.text()).includes('was done already')).toBe(person.email !== actor);
     await expect.poll(liveLimits, { timeout: 60_000 }).toEqual([100, 100]);
   });
 });

@@ -159,7 +159,7 @@ describeWith(['chromium', 'postgres'], "a plan's pages", () => {
     expect([other.status(), new URL(other.url()).pathname]).toEqual([200, made.path]);
     await expect.poll(editor.text).toMatch(/Applied by\s+eve/);
     await author.confirm('Apply the plan');
-    expect(await author.text()).toMatch(/done that already.*Applied by\s+eve/s);
+    expect(await author.text()).toMatch(/was done already.*Applied by\s+eve/s);
     expect(await eventsOf(made, 'plan.apply')).toHaveLength(1);
     expect((await hub.api('GET', '/v1/clusters/once/effective')).revision).toBe(2);
   });

@@ -4,7 +4,7 @@ import { conditionStatus } from '../../domain/delivery/waves.ts';
 import { driftedFields } from '../../domain/evaluation/drift.ts';
 import { redactDocument, redactRevision, redactWith, withoutLiveManifests } from '../../domain/evaluation/redact.ts';
 import { hideInMessages, hideInText, variablesOf } from '../../domain/evaluation/secret-values.ts';
-import { mapTexts } from '../../domain/json/value.ts';
+import { mapTexts, sameJson } from '../../domain/json/value.ts';
 import { networkStatus } from '../../domain/kinds/network/status.ts';
 import { layersFor, unsettledRollouts } from '../../domain/profiles/catalog.ts';
 import { sourcesOf } from '../../domain/profiles/layers.ts';
@@ -77,7 +77,8 @@ export async function getClusters(
 export const comparedRevision = (row: ListedCluster['row']): number =>
   row.attemptedRevision || row.appliedRevision || row.servedRevision;
 
-export async function getStatus(hub: Hub, caller: Caller, name: string): Promise<ClusterStatus> {
+/** With `ofNewest`, the wanted values of the drift are those of the newest revision, which may not be served yet. */
+export async function getStatus(hub: Hub, caller: Caller, name: string, ofNewest = false): Promise<ClusterStatus> {
   authorise(caller, 'getStatus');
   const cluster = await findCluster(hub, caller, name);
   const { revision, appliedRevision, attemptedRevision, reportedAt } = cluster.row;
@@ -89,7 +90,7 @@ export async function getStatus(hub: Hub, caller: Caller, name: string): Promise
   const [report, [applied], [compared], secrets, brokenRules] = await Promise.all([
     findReport(hub.store.db, name),
     stored(appliedRevision),
-    stored(hasDrift ? comparedRevision(cluster.row) : null),
+    stored(hasDrift ? (ofNewest ? revision : comparedRevision(cluster.row)) : null),
     seesSecrets ? [] : variablesEverOf(hub, name),
     findBrokenRules(hub.store.db, cluster.row),
   ]);
@@ -119,6 +120,16 @@ export async function getStatus(hub: Hub, caller: Caller, name: string): Promise
     secrets,
   );
   return { ...status, advice: adviceFor({ ...status, name, revision }, hub.now()) };
+}
+
+/** The drift that is left once the newest revision is served: not the fields that it takes over, or no longer manages. */
+export async function getDriftToUndo(hub: Hub, caller: Caller, name: string): Promise<ClusterStatus['drift']> {
+  const [now, then] = await Promise.all([getStatus(hub, caller, name), getStatus(hub, caller, name, true)]);
+  return then.drift.filter(({ object, path, wanted, live }) => {
+    const before = now.drift.find((field) => field.object === object && field.path === path);
+    // Two credentials that differ look the same once they are redacted.
+    return sameJson(wanted, before?.wanted) || (wanted !== undefined && !sameJson(wanted, live));
+  });
 }
 
 export interface Layered {

@@ -85,7 +85,7 @@ export async function offer<Subject, Result>(
   return [
     c.req.query('already') && (
       <p id="already" class="notice idle">
-        Someone had done that already, so your form did nothing more.
+        That was done already, so your form changed nothing and your reason is not recorded.
       </p>
     ),
     buttons.length > 0 && (

@@ -2,7 +2,7 @@ import type { Cluster, ClusterStatus, Preview } from '../../contract/index.ts';
 import { rollBackCluster } from '../../hub/clusters/edit.ts';
 import { continueProcedure, holdCluster, unholdCluster } from '../../hub/clusters/hold.ts';
 import { findLastChange } from '../../hub/clusters/last-change.ts';
-import { getCluster, getStatus } from '../../hub/clusters/read.ts';
+import { getCluster, getDriftToUndo, getStatus } from '../../hub/clusters/read.ts';
 import { HubError } from '../../hub/core/error.ts';
 import { clusterLink } from '../links.ts';
 import { Drift } from '../parts/changes.tsx';
@@ -22,7 +22,7 @@ interface ClusterSubject extends Pick<Cluster, 'name' | 'revision'> {
 
 const isHeld = ({ status }: ClusterSubject): boolean => status.hold !== null || status.held === 'restore';
 
-export const CLUSTER_ACTIONS: Actions<ClusterSubject, { preview?: Preview }> = {
+export const CLUSTER_ACTIONS: Actions<ClusterSubject, { preview?: Preview; undone?: ClusterStatus['drift'] }> = {
   section: 'Fleet',
   async load(c) {
     const [{ hub }, { caller }, name] = [c.env, c.var.visitor, readName(c, 'cluster')];
@@ -37,9 +37,8 @@ export const CLUSTER_ACTIONS: Actions<ClusterSubject, { preview?: Preview }> = {
   title: ({ name }) => name,
   link: ({ name }) => clusterLink(name),
   auditNames: ({ name }) => [name],
-  review({ preview }, cluster, { lead, permission }) {
+  review({ preview, undone = [] }, cluster, { lead }) {
     const { revision, status } = cluster;
-    const undone = permission === 'unholdCluster' ? status.drift : [];
     return {
       view: [
         <DryRun lead={lead(cluster)} preview={preview} />,
@@ -80,8 +79,15 @@ export const CLUSTER_ACTIONS: Actions<ClusterSubject, { preview?: Preview }> = {
       done: (cluster) => !isHeld(cluster) && 'The cluster is not held',
       lead: () => 'The agent enforces the document again, which undoes any fix by hand that the document lacks.',
       command: ({ name }) => `fleetconf unhold ${name}`,
-      run: ({ name, revision }, hub, actor, dryRun) =>
-        unholdCluster(hub, actor, name, { reason: actor.reason, dryRun, ifMatch: String(revision) }),
+      async run({ name, revision }, hub, actor, dryRun) {
+        const { preview } = await unholdCluster(hub, actor, name, {
+          reason: actor.reason,
+          dryRun,
+          ifMatch: String(revision),
+        });
+        const undoes = preview?.warnings.some(({ rule }) => rule === 'drift-undone');
+        return { preview, undone: undoes ? await getDriftToUndo(hub, { ...actor, role: 'viewer' }, name) : [] };
+      },
     },
     'roll-back': {
       label: 'Roll back',

@@ -101,9 +101,9 @@ async function act<S, R>(c: UiContext, asked: Asked<S, R>, subject: S): Promise<
   }
   const error = await attempt().catch(asRefusal);
   const after = await asked.load(c);
-  // A refusal may be due to the same form, or a colleague's, that got there first.
-  if (!error || (await wasSent())) return c.redirect(resultLink(c, asked, after), 303);
-  if (asked.done(after)) return c.redirect(resultLink(c, asked, after, { already: 'true' }), 303);
+  // The same form, or a colleague's, may have got there first. The command then refuses, or does nothing.
+  if (await wasSent()) return c.redirect(resultLink(c, asked, after), 303);
+  if (!error || asked.done(after)) return c.redirect(resultLink(c, asked, after, { already: 'true' }), 303);
   return ask(c, asked, after, error, typed);
 }
 
