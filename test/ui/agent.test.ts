@@ -256,6 +256,13 @@ describeWith(['chromium', 'kubernetes', 'crds', 'postgres'], 'two people who act
     expect(rollbacks).toEqual([[actor, 'profile.put', `Asked by ${actor}`]]);
     for (const person of [ana, ben])
       expect((await person.text()).includes('was done already')).toBe(person.email !== actor);
-    await expect.poll(liveLimits, { timeout: 60_000 }).toEqual([100, 100]);
+
+    // An undo goes through the same waves, so its second one needs an approval too.
+    await expect.poll(() => canary.hub.api('GET', `/v1/rollouts/${undos[0].id}`)).toMatchObject({ awaitsApproval: 1 });
+    expect(await liveLimits()).toEqual([100, 200]);
+    const colleague = actor === ana.email ? ben : ana;
+    await colleague.prepare(`/ui/rollouts/${undos[0].id}`, 'Approve the wave', 'Agreed');
+    await colleague.press('Approve the wave');
+    await expect.poll(liveLimits).toEqual([100, 100]);
   });
 });
