@@ -121,7 +121,7 @@ export function onCall(shared) {
       await report(hub, 'gate-a', 2);
       await expect.poll(() => show(`/ui/rollouts/${id}`)).toContain('Completed');
       expect(await act('Roll back')).toMatch(/Changes\s+1 cluster.*gate-a.*logLevel.*Debug/s);
-      expect(await texts('h1')).toEqual(['Deletion of gated']);
+      expect(await texts('h1')).toEqual(['Rollback of gated']);
       expect(await texts('#actions a')).not.toContain('Roll back…');
     });
 
