@@ -1,5 +1,5 @@
 // The record of disruptions has no table. It pairs each audit event that began one with the event that ended it.
-import { and, desc, eq, sql } from 'drizzle-orm';
+import { and, desc, eq, not, sql } from 'drizzle-orm';
 import type { Selector } from '../domain/cluster/selector.ts';
 import type { ChangeOrigin } from '../domain/model/calendar.ts';
 import type { AuditRow } from './audit.ts';
@@ -40,6 +40,19 @@ const END = sql<RecordedDisruption['end']>`(
     else 'cluster.settled' end)
   order by later.id + 0 limit 1)`;
 
+/**
+ * The cluster settled on the revision and counted no disrupted node, as when it had all of it already. No node is counted
+ * for a change of the hosts' network, so there only a first revision that had settled when it was reported is left out.
+ */
+const WAS_SPARED = sql`(audit.action = 'cluster.applied' and exists (
+  select from audit settled
+  where settled.name = audit.name and settled.revision = audit.revision and settled.action = 'cluster.settled'
+    and settled.detail->>'appliedAt' = audit.detail->>'appliedAt'
+    and (settled.detail->>'disruptedNodes' = '0' and audit.detail->>'effect' <> 'nodes-network'
+        and audit.detail->>'carriedEffect' is null
+      or audit.revision = 1 and settled.request_id = audit.request_id
+        and coalesce(settled.detail->>'disruptedNodes', '0') = '0')))`;
+
 const CHANGES = sql<RecordedDisruption['changes']>`(
   select json_agg(origin order by revision) from (
     select distinct on (made.revision) made.revision,
@@ -63,6 +76,7 @@ export function listDisruptions(db: Db, query: DisruptionQuery): Promise<Recorde
       .where(
         and(
           STARTS_DISRUPTION,
+          not(WAS_SPARED),
           selectedBy(audit.labels, [...scope, ...selector]),
           cluster ? eq(name, cluster) : undefined,
           since ? sql`${startedAt} >= ${since}::text` : undefined,

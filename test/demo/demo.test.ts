@@ -97,7 +97,10 @@ test('has an upgrade that holds the mirror change back, and one that has ended',
   expect(await statusOf('mes-turin')).toMatchObject({ held: 'cluster-busy', disrupted: true, appliedRevision: 1 });
   await poll(() => statusOf('mes-denver')).toMatchObject({ held: 'maintenance-window', disrupted: false });
   const recordOf = async (name) => (await get(`/v1/disruptions?cluster=${name}`)).items;
-  expect(await recordOf('mes-turin')).toContainEqual(expect.objectContaining({ cause: 'upgrade', endedAt: null }));
+  expect(await recordOf('mes-turin')).toMatchObject([{ cause: 'upgrade', endedAt: null }]);
+  expect(
+    (await get('/v1/disruptions')).items.filter(({ revision, cause }) => cause === 'revision' && revision === 1),
+  ).toEqual([]);
   expect(await recordOf('mes-denver')).toContainEqual(
     expect.objectContaining({ cause: 'upgrade', endedAt: expect.any(String) }),
   );

@@ -185,6 +185,15 @@ describeWith(['postgres'], 'the calendar and its record', () => {
     ).toHaveLength(1);
   });
 
+  test('records no reboot for a revision that the cluster had already', async () => {
+    await install(both(conf('old')));
+    await edit('a', conf('new'));
+    await says('a', PROGRESSING, nodes(0, false));
+    expect(await record()).toMatchObject([{ revision: 2, endedAt: null }]);
+    await says('a', HEALTHY, nodes(0));
+    expect(await record()).toEqual([]);
+  });
+
   test('records nodes that a revision disrupted against all prediction', async () => {
     await start();
     await edit('a', auditRate(7));

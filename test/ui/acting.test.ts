@@ -163,6 +163,23 @@ describeWith(['chromium', 'postgres'], 'acting on the page', () => {
     expect(await actorsOf(id, 'rollout.approve')).toEqual(['ann']);
   });
 
+  test('says that the undo of a completed rollout waits for the approval of its wave', async () => {
+    await fleetOf('asks', ['prod']);
+    const profile = {
+      selector: 'team=asks',
+      config: auditRate(3),
+      rollout: { waves: [{ approvals: 1 }], soakSeconds: 0 },
+    };
+    const { status, waiting } = await hub.api('PUT', '/v1/profiles/asks', profile, { token: bob.token });
+    expect(waiting).toEqual([{ held: 'wave', message: 'It waits for the approval of wave 1', clusters: ['asks-0'] }]);
+    await hub.api('POST', `/v1/rollouts/${status.rollout.id}/approve`, undefined, { token: ann.token });
+    await report(hub, 'asks-0', 2);
+    await expect.poll(async () => (await rollout(status.rollout.id)).state).toBe('completed');
+    expect(await ann.open(`/ui/rollouts/${status.rollout.id}`, 'Roll back')).toMatch(
+      /asks-0\s+It waits for the approval of wave 1/,
+    );
+  });
+
   test('does not abort or pause a rollback that began after the form was opened', async () => {
     await fleetOf('race');
     const id = await startRollout(hub, 'race', 'team=race');

@@ -2,8 +2,10 @@
 
 import { withObjectMap } from '../cluster/object-list.ts';
 import { effectiveOf, renderedDocumentOf } from '../delivery/snapshot.ts';
-import type { Membership, Serving } from '../delivery/state.ts';
+import type { Membership, Serving, Wait } from '../delivery/state.ts';
+import { goesBack } from '../delivery/tally.ts';
 import { upToList } from '../delivery/values.ts';
+import { approvalWait } from '../delivery/waves.ts';
 import { diffRendered } from '../evaluation/diff.ts';
 import type { Finding } from '../findings/finding.ts';
 import { fleetFinding } from '../findings/fleet-rules.ts';
@@ -89,6 +91,15 @@ export function whyUnaffected(
     return 'their values stay the same';
   });
   return [...new Set(reasons)].sort().join('; ');
+}
+
+/** What the cluster's change waits for: the approval of a wave of the rollout that brings it, and then the gate. */
+export function waitsOf({ snapshot, next, planned, members }: Draft): (Wait | null | undefined)[] {
+  const approvals = (snapshot.stored && next ? planned : []).map((rollout) => {
+    const member = members.saved.find(({ rolloutId }) => rolloutId === rollout.id);
+    return member && !goesBack(rollout) ? approvalWait(rollout, member.wave) : undefined;
+  });
+  return [...approvals, next?.cluster.candidate && next.cluster.wait];
 }
 
 /** The cluster has the change from a rollout that was taken over, and must now pass its wave of the new one. */

@@ -5,6 +5,7 @@ import type { Condition } from '../model/objects.ts';
 import type { Approval } from '../model/policies.ts';
 import type { RolloutPolicy } from '../model/profiles.ts';
 import type { StoredRollout } from '../profiles/catalog.ts';
+import type { Wait } from './state.ts';
 
 /** Gives a cluster's wave: the first that matches, or one past the last. */
 export function waveFinder(policy: RolloutPolicy | null): (labels: Labels | undefined) => number {
@@ -34,6 +35,13 @@ export function approvalsBefore(policy: RolloutPolicy | null, labels: Labels): n
 export function missingApprovals(rollout: Approvable, wave: number): number {
   const { required, given } = approvalsOfWave(rollout, wave);
   return rollout.urgent ? 0 : Math.max(0, required - given.length);
+}
+
+/** What a cluster of this wave waits for, if that or an earlier wave lacks an approval. */
+export function approvalWait(rollout: Approvable, wave: number): Wait | undefined {
+  const first = rollout.policy?.waves.findIndex((_, each) => missingApprovals(rollout, each) > 0) ?? -1;
+  if (first < 0 || wave < first) return undefined;
+  return { held: 'wave', message: `It waits for the approval of wave ${first + 1}`, endsBy: 'person' };
 }
 
 /** The wave that can be approved now. */

@@ -3,7 +3,7 @@
 import type { Allocation } from '../../contract/index.ts';
 import { asAllocation, type HeldBlock } from '../../domain/addresses/blocks.ts';
 import type { ClusterChange, ResourceChange } from '../../domain/changes/change.ts';
-import { isJudgedAgain } from '../../domain/changes/review.ts';
+import { isJudgedAgain, waitsOf } from '../../domain/changes/review.ts';
 import { PlanBuilder } from '../../domain/changes/summary.ts';
 import type { Membership } from '../../domain/delivery/state.ts';
 import type { Approvals } from '../../domain/model/policies.ts';
@@ -167,7 +167,7 @@ export async function writeClustersOfSet(
     if (!next && snapshot.stored && isJudgedAgain(planned)) summary.addToWave(snapshot.stored.row.labels);
     if (reviewer || !(next || deletes)) return;
     summary.add(snapshot.name, next?.cluster.labels ?? {}, planned);
-    if (next?.cluster.candidate) summary.addWait(snapshot.name, next.cluster.wait);
+    for (const wait of waitsOf(planned)) summary.addWait(snapshot.name, wait);
   };
 
   if (hasWaves) {

@@ -2,7 +2,7 @@
 
 import type { Change, Finding, Impact, PlanChange, PlanReview } from '../../contract/index.ts';
 import { type ResourceChange, resourceOf } from '../../domain/changes/change.ts';
-import { isJudgedAgain, liftedBrakes, whyUnaffected, withHeldChange } from '../../domain/changes/review.ts';
+import { isJudgedAgain, liftedBrakes, waitsOf, whyUnaffected, withHeldChange } from '../../domain/changes/review.ts';
 import { DEREGISTRATION, PlanBuilder } from '../../domain/changes/summary.ts';
 import { diffJson } from '../../domain/evaluation/diff.ts';
 import { fleetFinding } from '../../domain/findings/fleet-rules.ts';
@@ -142,7 +142,7 @@ export class Review implements Reviewer {
     if (disruptsNodes(impact.effect)) this.#rebooting.add(name);
     if (next || deletes) this.#changedClusters.add(name);
     if (next || deletes) this.#versions.set(resource, versionOfCluster(stored?.row));
-    if (next?.cluster.candidate) this.#whole.addWait(name, next.cluster.wait);
+    for (const wait of waitsOf(planned)) this.#whole.addWait(name, wait);
     for (const finding of [...liftedBrakes(planned), ...released]) this.#brakes.add(finding, name);
 
     for (const [profile, { before, after, reach }] of stored && !deletes ? this.#changedProfiles : []) {

@@ -3,7 +3,7 @@ import type { Preview, Rollout, RolloutState } from '../../contract/index.ts';
 import { presentChange } from '../../domain/changes/member-change.ts';
 import type { Member } from '../../domain/delivery/state.ts';
 import { goesBack, stageOfMember } from '../../domain/delivery/tally.ts';
-import { missingApprovals } from '../../domain/delivery/waves.ts';
+import { approvalWait } from '../../domain/delivery/waves.ts';
 import { includesRollout, unsettledRolloutOf } from '../../domain/profiles/catalog.ts';
 import { findPausedProcedures } from '../../store/delivery.ts';
 import { groupByChange, listMembers } from '../../store/members.ts';
@@ -35,12 +35,10 @@ async function* withApprovalWaits(
   members: readonly Member[],
   moves: AsyncIterable<Released>,
 ): AsyncGenerator<Released> {
-  const first = goesBack(rollout)
-    ? -1
-    : (rollout.policy?.waves.findIndex((_, wave) => missingApprovals(rollout, wave) > 0) ?? -1);
-  const unapproved = new Set(members.filter(({ wave }) => first >= 0 && wave >= first).map(({ cluster }) => cluster));
-  const wait = { held: 'wave', message: `It waits for the approval of wave ${first + 1}`, endsBy: 'person' } as const;
-  for await (const move of moves) yield unapproved.has(move.name) ? { ...move, wait } : move;
+  const waits = new Map(
+    goesBack(rollout) ? [] : members.map(({ cluster, wave }) => [cluster, approvalWait(rollout, wave)]),
+  );
+  for await (const move of moves) yield { ...move, wait: waits.get(move.name) ?? move.wait };
 }
 
 /** The moves that `rollout`, as it is given, has yet to make. `members` are by default all that it has. */

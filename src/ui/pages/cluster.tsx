@@ -100,7 +100,9 @@ const BrokenRules: FC<{ rules: ClusterStatus['brokenRules'] }> = ({ rules }) =>
 
 /** A broken rule has its own card, which follows the policies. The warning of it stays as it was at the last write. */
 const Warnings: FC<{ warnings: ClusterStatus['warnings'] }> = ({ warnings }) => {
-  const others = warnings.filter(({ rule }) => rule !== 'policy-still-broken');
+  const others = warnings
+    .filter(({ rule }) => rule !== 'policy-still-broken')
+    .sort((a, b) => Number(b.layer === 'hazard') - Number(a.layer === 'hazard'));
   const { shown, rest } = useSome(others, MOST_ENTRIES);
   return shown.length === 0 ? null : (
     <Card title="Findings">
