@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { PATH_PARAMETERS } from '../contract/index.ts';
+import { AuditFilter, PATH_PARAMETERS } from '../contract/index.ts';
 import { asRange } from '../domain/addresses/ranges.ts';
 import { parseSelector, type Selector } from '../domain/cluster/selector.ts';
 import { quote, suggestion } from '../domain/findings/wording.ts';
@@ -43,6 +43,30 @@ export function readSelector(text: string | undefined): { selector: Selector; fa
   const fault = selectorText.optional().safeParse(text).error?.issues[0]?.message;
   return { selector: fault ? [] : parseSelector(text), fault };
 }
+
+const TIME_FORM = 'Write a time like 2027-03-30, 2027-03-30 09:00 or 2027-03-30T10:00:00+01:00';
+
+/** Takes what the API takes, and a time without a zone as one in UTC, which is how the pages show times. */
+const time = z
+  .string()
+  .transform((text) =>
+    text.replace(/^([\d-]+)[T ](\d\d:\d\d)(:\d\d)?$/, (_, day, hour, second = ':00') => `${day}T${hour}${second}Z`),
+  )
+  .optional()
+  .pipe(AuditFilter.since);
+
+/** What a person types to narrow down the audit or the record of disruptions. */
+export const TypedFilter = z
+  .object({ name: AuditFilter.name, actor: AuditFilter.actor, since: time, until: time })
+  .refine(({ since, until }) => !since || !until || since < until, { path: ['order'] });
+
+export const FILTER_FAULTS: Record<string, string> = {
+  name: 'A name or an id has lower-case letters, digits and "-"',
+  actor: 'Write who did it on one line',
+  since: TIME_FORM,
+  until: TIME_FORM,
+  order: '"Since" must be earlier than "Before"',
+};
 
 const { id } = PATH_PARAMETERS;
 const NAMES = { cluster: dnsLabel, profile: dnsLabel, policy: dnsLabel, domain: dnsSubdomain, rollout: id, plan: id };

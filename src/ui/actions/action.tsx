@@ -13,7 +13,7 @@ import { type Query, withQuery } from '../links.ts';
 
 /** Something that a person may do to a subject, such as pausing a rollout. */
 export interface Action<Subject, Result> {
-  label: string;
+  label(subject: Subject): string;
   permission: Permission;
   /** It ends or undoes something. */
   grave?: boolean;
@@ -66,7 +66,7 @@ export async function offer<Subject, Result>(
   const { actor } = c.var.visitor;
   const [buttons, others]: [Child[], Child[]] = [[], []];
   for (const [verb, action] of Object.entries(byVerb)) {
-    const { label, grave, permission } = action;
+    const [label, { grave, permission }] = [action.label(subject), action];
     if (!action.applies(subject) || action.done(subject)) continue;
     const isAllowed = may(actor, permission);
     // The page is still worth showing if the check fails, and the confirmation checks again.

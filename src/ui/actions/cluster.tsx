@@ -50,7 +50,7 @@ export const CLUSTER_ACTIONS: Actions<ClusterSubject, { preview?: Preview; undon
   },
   byVerb: {
     continue: {
-      label: 'Confirm the step',
+      label: () => 'Confirm the step',
       permission: 'continueProcedure',
       applies: ({ status }) => status.procedure?.needsConfirmation ?? false,
       done: ({ status: { procedure }, step }) =>
@@ -63,7 +63,7 @@ export const CLUSTER_ACTIONS: Actions<ClusterSubject, { preview?: Preview; undon
         continueProcedure(hub, actor, name, { dryRun, ifMatch: String(revision) }),
     },
     hold: {
-      label: 'Hold the cluster',
+      label: () => 'Hold the cluster',
       permission: 'holdCluster',
       applies: () => true,
       done: ({ status: { hold } }) => hold !== null && `The cluster is held by ${hold.by}`,
@@ -73,7 +73,7 @@ export const CLUSTER_ACTIONS: Actions<ClusterSubject, { preview?: Preview; undon
       run: async ({ name }, hub, actor, dryRun) => (dryRun ? {} : holdCluster(hub, actor, name, actor.reason ?? '')),
     },
     release: {
-      label: 'Release the hold',
+      label: () => 'Release the hold',
       permission: 'unholdCluster',
       applies: isHeld,
       done: (cluster) => !isHeld(cluster) && 'The cluster is not held',
@@ -90,7 +90,7 @@ export const CLUSTER_ACTIONS: Actions<ClusterSubject, { preview?: Preview; undon
       },
     },
     'roll-back': {
-      label: 'Roll back',
+      label: () => 'Roll back',
       permission: 'rollBackCluster',
       grave: true,
       applies: ({ to }) => to !== undefined,

@@ -32,7 +32,7 @@ export const PLAN_ACTIONS: Actions<Plan & { absent: Set<string> }, Plan> = {
   }),
   byVerb: {
     approve: {
-      label: 'Approve the plan',
+      label: () => 'Approve the plan',
       permission: 'approvePlan',
       applies: ({ state }) => state === 'pending',
       done: ({ approvals }) => !lacksApprovals(approvals) && 'The plan has the approvals that it needs',
@@ -41,7 +41,7 @@ export const PLAN_ACTIONS: Actions<Plan & { absent: Set<string> }, Plan> = {
       run: ({ id }, hub, actor, dryRun) => approvePlan(hub, actor, id, { dryRun }),
     },
     apply: {
-      label: 'Apply the plan',
+      label: () => 'Apply the plan',
       permission: 'applyPlan',
       applies: ({ state, approvals }) => state === 'pending' && !lacksApprovals(approvals),
       done: ({ state }) => state === 'applied' && 'The plan is applied',

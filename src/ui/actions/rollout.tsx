@@ -1,5 +1,5 @@
 import type { Rollout } from '../../contract/index.ts';
-import { countOf } from '../../domain/delivery/progress.ts';
+import { countOf, isRollback } from '../../domain/delivery/progress.ts';
 import { findUndo } from '../../hub/profiles/rollback.ts';
 import { approveRollout } from '../../hub/rollouts/approve.ts';
 import { abortRollout, pauseRollout, resumeRollout } from '../../hub/rollouts/control.ts';
@@ -19,6 +19,7 @@ interface RolloutSubject extends Rollout {
 }
 
 const goesBack = ({ direction }: Rollout): boolean => direction === 'back';
+const nounOf = (rollout: Rollout): string => (isRollback(rollout) ? 'rollback' : 'rollout');
 
 export const ROLLOUT_ACTIONS: Actions<RolloutSubject, Rollout> = {
   section: 'Rollouts',
@@ -45,7 +46,7 @@ export const ROLLOUT_ACTIONS: Actions<RolloutSubject, Rollout> = {
   }),
   byVerb: {
     approve: {
-      label: 'Approve the wave',
+      label: () => 'Approve the wave',
       permission: 'approveRollout',
       applies: ({ awaitsApproval }) => awaitsApproval !== null,
       done: ({ waves, wave = -1 }) =>
@@ -57,27 +58,27 @@ export const ROLLOUT_ACTIONS: Actions<RolloutSubject, Rollout> = {
         approveRollout(hub, actor, id, { wave, dryRun, ifState: state }),
     },
     pause: {
-      label: 'Pause the rollout',
+      label: (rollout) => `Pause the ${nounOf(rollout)}`,
       permission: 'pauseRollout',
       applies: isOpen,
       done: ({ state }) => state === 'paused' && 'The rollout is paused',
       lead: (rollout) =>
-        `No further cluster ${goesBack(rollout) ? 'is taken back' : 'gets the change'}. Those that were moved go on applying.`,
+        `No further cluster ${isRollback(rollout) ? 'is taken back' : 'gets the change'}. Those that were moved go on applying.`,
       command: ({ id }) => `fleetconf rollout pause ${id}`,
       run: ({ id, state }, hub, actor, dryRun) => pauseRollout(hub, actor, id, { dryRun, ifState: state }),
     },
     resume: {
-      label: 'Resume the rollout',
+      label: (rollout) => `Resume the ${nounOf(rollout)}`,
       permission: 'resumeRollout',
       applies: isOpen,
       done: ({ state }) => (state === 'running' || state === 'rolling-back') && 'The rollout is not paused',
       lead: (rollout) =>
-        goesBack(rollout) ? 'The rollback goes on.' : 'The rollout goes on. Failed clusters are judged again.',
+        `The ${nounOf(rollout)} goes on.${goesBack(rollout) ? '' : ' Failed clusters are judged again.'}`,
       command: ({ id }) => `fleetconf rollout resume ${id}`,
       run: ({ id, state }, hub, actor, dryRun) => resumeRollout(hub, actor, id, { dryRun, ifState: state }),
     },
     'skip-failed': {
-      label: 'Skip the failed',
+      label: () => 'Skip the failed',
       permission: 'resumeRollout',
       grave: true,
       applies: (rollout) => isOpen(rollout) && countOf(rollout.waves, 'failed') > 0,
@@ -86,25 +87,24 @@ export const ROLLOUT_ACTIONS: Actions<RolloutSubject, Rollout> = {
         countOf(waves, 'failed') === 0 &&
         countOf(waves, 'skipped') > 0 &&
         'No failed cluster is left',
-      lead: (rollout) =>
-        `The failed clusters stay as they are, and the ${goesBack(rollout) ? 'rollback' : 'rollout'} goes on.`,
+      lead: (rollout) => `The failed clusters stay as they are, and the ${nounOf(rollout)} goes on.`,
       command: ({ id }) => `fleetconf rollout resume ${id} --skip-failed`,
       run: ({ id, state }, hub, actor, dryRun) =>
         resumeRollout(hub, actor, id, { skipFailed: true, dryRun, ifState: state }),
     },
     abort: {
-      label: 'Abort',
+      label: () => 'Abort',
       permission: 'abortRollout',
       grave: true,
       applies: isOpen,
       done: ({ state }) => state === 'aborted' && 'The rollout is aborted',
       lead: (rollout) =>
-        `${goesBack(rollout) ? 'The rollback ends half-way' : 'The rollout ends, and cannot be resumed'}. Every cluster keeps what it has, and a migration that has begun is finished.`,
+        `${isRollback(rollout) ? 'The rollback ends half-way' : 'The rollout ends, and cannot be resumed'}. Every cluster keeps what it has, and a migration that has begun is finished.`,
       command: ({ id }) => `fleetconf rollout abort ${id}`,
       run: ({ id, state }, hub, actor, dryRun) => abortRollout(hub, actor, id, { dryRun, ifState: state }),
     },
     'roll-back': {
-      label: 'Roll back',
+      label: () => 'Roll back',
       permission: 'abortRollout',
       grave: true,
       // A paused rollback is resumed instead.

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { AUDIT_KINDS, AuditFilter } from '../../contract/index.ts';
+import { AUDIT_KINDS } from '../../contract/index.ts';
 import { getAuditEvent, readAudit } from '../../hub/audit/audit.ts';
 import type { UiContext } from '../context.ts';
 import { inWords } from '../format.ts';
@@ -8,10 +8,9 @@ import { AUDIT, withQuery } from '../links.ts';
 import { Card, Empty, FormError, Heading, Input, Pager, Select } from '../parts/blocks.tsx';
 import { Changes } from '../parts/changes.tsx';
 import { eventTable } from '../parts/events.tsx';
-import { readQuery, refuseUnknown } from '../query.ts';
+import { FILTER_FAULTS, readQuery, refuseUnknown, TypedFilter } from '../query.ts';
 
 const PAGE_SIZE = 50;
-const TIME_FORM = 'Write a time like 2027-03-30, 2027-03-30 09:00 or 2027-03-30T10:00:00+01:00';
 
 const typed = z.string().trim();
 const position = z.coerce.number().int().min(0);
@@ -23,27 +22,6 @@ const PARAMETERS = {
   until: typed,
   cursor: position,
   event: position,
-};
-
-/** Takes what the API takes, and a time without a zone as one in UTC, which is how the pages show times. */
-const time = z
-  .string()
-  .transform((text) =>
-    text.replace(/^([\d-]+)[T ](\d\d:\d\d)(:\d\d)?$/, (_, day, hour, second = ':00') => `${day}T${hour}${second}Z`),
-  )
-  .optional()
-  .pipe(AuditFilter.since);
-
-export const TypedFilter = z
-  .object({ name: AuditFilter.name, actor: AuditFilter.actor, since: time, until: time })
-  .refine(({ since, until }) => !since || !until || since < until, { path: ['order'] });
-
-export const FAULTS: Record<string, string> = {
-  name: 'A name or an id has lower-case letters, digits and "-"',
-  actor: 'Write who did it on one line',
-  since: TIME_FORM,
-  until: TIME_FORM,
-  order: '"Since" must be earlier than "Before"',
 };
 
 /** The diff is stored with the event, so it is there also once the revision or the cluster has gone. */
@@ -82,7 +60,7 @@ export async function auditPage(c: UiContext): Promise<Response> {
           <Input label="Before (UTC)" {...field('until')} example="2027-03-31" />
           <Select label="Kind" name="kind" value={filter.kind} options={AUDIT_KINDS} wording={inWords} />
           <button type="submit">Filter</button>
-          {faulty && <FormError>{FAULTS[faulty]}.</FormError>}
+          {faulty && <FormError>{FILTER_FAULTS[faulty]}.</FormError>}
         </form>
         {page && (page.items.length > 0 ? await eventTable(c, page.items) : <Empty title="No events here" />)}
         {page && <Pager paged={!!cursor} next={page.next} link={(at) => withQuery(AUDIT, { ...filter, cursor: at })} />}

@@ -68,7 +68,8 @@ export function clusterTab(
     const { labels, status } = cluster;
     return respond(
       c,
-      { title: `${name} · ${tab}`, section: 'Fleet', live: 'slow' },
+      // The drawing checks every node anew, which is too much work to repeat every few seconds.
+      { title: `${name} · ${tab}`, section: 'Fleet', live: tab === 'Host network' ? undefined : 'slow' },
       <>
         <Heading
           title={name}

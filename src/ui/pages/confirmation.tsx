@@ -44,7 +44,7 @@ async function ask<S, R>(
   failed?: HubError,
   reason?: string,
 ): Promise<Response> {
-  const { label, grave, section } = asked;
+  const [label, { grave, section }] = [asked.label(subject), asked];
   const [title, back] = [asked.title(subject), keepingList(c, asked.link(subject))];
   const done = asked.done(subject);
   const shown = done ? undefined : await dryRun(c, asked, subject).catch(asRefusal);

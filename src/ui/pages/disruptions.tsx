@@ -8,8 +8,7 @@ import { respond } from '../layout.tsx';
 import { clusterLink, DISRUPTIONS, withQuery } from '../links.ts';
 import { Empty, FormError, Heading, Input, Pager, Table } from '../parts/blocks.tsx';
 import { CalendarTabs, Cause, Effect } from '../parts/disruptor.tsx';
-import { readQuery, readSelector, refuseUnknown } from '../query.ts';
-import { FAULTS, TypedFilter } from './audit.tsx';
+import { FILTER_FAULTS, readQuery, readSelector, refuseUnknown, TypedFilter } from '../query.ts';
 
 const PAGE_SIZE = 50;
 
@@ -68,7 +67,7 @@ export async function disruptionsPage(c: UiContext): Promise<Response> {
           />
           <Input label="Before (UTC)" name="until" value={until} example="2027-03-31" faulty={faulty === 'until'} />
           <button type="submit">Filter</button>
-          {faulty && <FormError>{FAULTS[faulty] ?? fault}</FormError>}
+          {faulty && <FormError>{FILTER_FAULTS[faulty] ?? fault}</FormError>}
         </form>
         {page?.items.length === 0 && <Empty title="No disruptions here" />}
         {!!page?.items.length && (
