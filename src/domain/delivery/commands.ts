@@ -20,7 +20,8 @@ export function afterBrake(
   const state = brake.verb === 'pause' ? 'paused' : rollback ? 'rolling-back' : 'aborted';
   const change: RolloutChange = rollback && allAtOnce && !rollout.allAtOnce ? { allAtOnce } : {};
   if (state !== rollout.state) {
-    Object.assign(change, { state, reason: reasonOf(state === 'paused' ? 'Paused' : 'Aborted', actor, failures) });
+    const action = { paused: 'Paused', 'rolling-back': 'Rollback started', aborted: 'Aborted' }[state];
+    Object.assign(change, { state, reason: reasonOf(action, actor, failures) });
   }
   if ((rollback || rollout.state === 'rolling-back') && !rollout.resumesBackward) change.resumesBackward = true;
   return change;

@@ -88,9 +88,16 @@ export const ImpactReasons: FC<Pick<Impact, 'reasons' | 'procedure'>> = ({ reaso
         message={procedure.steps.map((step, i) => `${i + 1}. ${step}`).join('\n')}
       />
     )}
-    {reasons.map((reason) => (
-      <Entry line={[<ImpactBadges impact={reason} />, <FieldPath path={reason.path} />]} message={reason.message} />
-    ))}
+    {reasons.map((reason) => {
+      // Another reason may say that the same object disrupts, and "No disruption" here would deny that.
+      const isRemark = reason.effect === 'none' && reason.reversible;
+      return (
+        <Entry
+          line={[!isRemark && <ImpactBadges impact={reason} />, <FieldPath path={reason.path} />]}
+          message={reason.message}
+        />
+      );
+    })}
   </>
 );
 
