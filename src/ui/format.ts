@@ -58,6 +58,10 @@ export function withDates(message: string): string {
   return message.replace(/\d{4}-\d\d-\d\dT[\d:.]+Z/g, (time) => (Date.parse(time) ? formatDate(time) : time));
 }
 
+export function asSentence(message: string): string {
+  return message.endsWith('.') ? message : `${message}.`;
+}
+
 /** `in-sync` gives `In sync`. */
 export function inWords(id: string): string {
   return id.charAt(0).toUpperCase() + id.slice(1).replaceAll('-', ' ');

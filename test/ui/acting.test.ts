@@ -35,8 +35,9 @@ describeWith(['chromium', 'postgres'], 'acting on the page', () => {
         const send = async () =>
           (await page.request.post(action, { form, headers: { origin: hub.url }, maxRedirects: 0 })).headers().location;
         const [first, second] = await Promise.all([send(), send()]);
-        expect(second).toBe(first);
-        return { result: first, again: send };
+        const [result, other] = [first, second].sort();
+        expect(other.replace(/[?&]already=true/, '')).toBe(result);
+        return { result, again: send };
       },
     };
   }
@@ -107,7 +108,7 @@ describeWith(['chromium', 'postgres'], 'acting on the page', () => {
 
     await bob.open(path, 'Release the hold');
     expect((await bob.sendTwice()).result).toBe(path);
-    expect(await again()).toBe(path);
+    expect(await again()).toBe(`${path}?already=true`);
     expect((await cluster('braked')).status.hold).toBeNull();
     expect([await actorsOf('braked', 'cluster.hold'), await actorsOf('braked', 'cluster.unhold')]).toEqual([
       ['ann'],
@@ -190,6 +191,80 @@ describeWith(['chromium', 'postgres'], 'acting on the page', () => {
     expect(await ann.text()).toMatch(/nothing was done.*The rollback ends half-way/s);
     expect(await bob.text()).toMatch(/nothing was done.*No further cluster is taken back/s);
     expect((await rollout(id)).state).toBe('rolling-back');
+  });
+
+  test('does not lift a newer pause with an old form, and says who paused and why', async () => {
+    await fleetOf('again');
+    const path = `/rollouts/${await startRollout(hub, 'again', 'team=again')}`;
+    await hub.api('POST', `/v1${path}/pause`);
+    await ann.open(`/ui${path}`, 'Resume the rollout');
+    for (const command of ['resume', 'pause?reason=INC-9']) await hub.api('POST', `/v1${path}/${command}`);
+    await ann.press('Resume the rollout');
+    expect(await ann.text()).toMatch(/nothing was done.*Paused by admin: INC-9/s);
+    expect((await hub.api('GET', `/v1${path}`)).state).toBe('paused');
+  });
+
+  test('asks the approver of a wave again after a cluster has failed, and names it', async () => {
+    await fleetOf('fails', ['staging', 'staging', 'prod']);
+    const waves = [{ selector: 'env=staging' }, { approvals: 1 }];
+    const profile = {
+      selector: 'team=fails',
+      config: auditRate(3),
+      rollout: { waves, soakSeconds: 0, maxFailures: 1 },
+    };
+    const { id } = (await hub.api('PUT', '/v1/profiles/fails', profile, { token: bob.token })).status.rollout;
+    for (const name of ['fails-0', 'fails-1']) await report(hub, name, 2);
+    await expect.poll(async () => (await rollout(id)).awaitsApproval).toBe(1);
+    await ann.open(`/ui/rollouts/${id}`, 'Approve the wave');
+    await report(hub, 'fails-1', 2, [{ type: 'Degraded', status: 'True' }]);
+    await expect.poll(async () => (await rollout(id)).waves[0].counts.failed).toBe(1);
+    await ann.press('Approve the wave');
+    expect(await ann.text()).toMatch(/nothing was done.*rollout-has-failures\s+fails-1/s);
+    expect(await actorsOf(id, 'rollout.approve')).toEqual([]);
+  });
+
+  test('shows the waiting changes that a rollback takes along, and is bound to them', async () => {
+    const at = (hours) => new Date(Date.now() + hours * 3_600_000).toISOString().slice(11, 16);
+    const maintenanceWindow = { start: at(6), end: at(7), timeZone: 'UTC' };
+    const level = (logLevel) => ({ operatorNetwork: { spec: { logLevel } } });
+    const vnet = (vnetName) => ({ cloudConfig: azure({ vnetName }).cloudConfig });
+    await put('along', { ...azure({}, { team: 'along' }), cloudConfig: undefined, maintenanceWindow });
+    const profile = (name) => hub.api('PUT', '/v1/profiles/along', { selector: 'team=along', config: vnet(name) });
+    await profile('old');
+    await hub.api('PATCH', '/v1/clusters/along', { maintenanceWindow: null });
+    await report(hub, 'along', (await cluster('along')).revision);
+    await hub.api('PATCH', '/v1/clusters/along', { maintenanceWindow });
+    const { id } = (await profile('new')).status.rollout;
+    await hub.api('PATCH', '/v1/clusters/along', level('Debug'));
+    expect(await ann.open(`/ui/rollouts/${id}`, 'Roll back')).toMatch(/logLevel.*Debug.*plan-releases-held/s);
+    await hub.api('PATCH', '/v1/clusters/along', level('TraceAll'));
+    await ann.press('Roll back');
+    expect(await ann.text()).toMatch(/nothing was done.*TraceAll/s);
+  });
+
+  test("shows that a cluster's rollback drops an edit that waits for its wave", async () => {
+    await fleetOf('drops');
+    const { labels, release, operatorNetwork } = await cluster('drops-1');
+    const documents = [
+      {
+        kind: 'Profile',
+        name: 'drops',
+        selector: 'team=drops',
+        config: auditRate(3),
+        rollout: { waves: [{ selector: 'env=staging' }] },
+      },
+      {
+        kind: 'Cluster',
+        name: 'drops-1',
+        labels,
+        release,
+        operatorNetwork: { spec: { ...operatorNetwork.spec, logLevel: 'Debug' } },
+      },
+    ];
+    await hub.api('POST', `/v1/plans/${(await hub.api('POST', '/v1/plans', { documents })).id}/apply`, {});
+    expect(await ann.open('/ui/clusters/drops-1', 'Roll back')).toMatch(
+      /waits for its wave.*logLevel\s+removed\s+-\s+Debug/s,
+    );
   });
 
   test('pauses a rollout that moved on, but shows its rollback again', async () => {

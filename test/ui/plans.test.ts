@@ -65,6 +65,26 @@ describeWith(['chromium', 'postgres'], "a plan's pages", () => {
   const eventsOf = async ({ id }, action) =>
     (await hub.api('GET', `/v1/audit?name=${id}`)).items.filter((event) => event.action === action);
 
+  test('ask again before they prune a cluster that was held meanwhile', async () => {
+    const owned = { owner: 'kept', prune: true };
+    await install([cluster('kept-a', 'kept'), cluster('kept-b', 'kept')], owned);
+    const { path } = await plan([cluster('kept-a', 'kept')], owned);
+    await editor.page.goto(`${path}/do/apply`);
+    await hub.api('PUT', '/v1/clusters/kept-b/hold', { reason: 'INC-4' });
+    await editor.confirm('Apply the plan');
+    expect(await editor.text()).toMatch(/nothing was done.*plan-deletes-held.*admin holds: INC-4/s);
+  });
+
+  test('offer an approval in place of the apply once a later policy asks for one', async () => {
+    await install([cluster('later-a', 'later')]);
+    const { path } = await plan([cluster('later-a', 'later', 'new-vnet')]);
+    await hub.api('PUT', '/v1/policies/later-guard', { selector: 'team=later', approvals: 1 });
+    await editor.page.goto(path);
+    expect(await editor.buttons()).not.toContain('Apply the plan…');
+    await editor.page.reload();
+    expect(await editor.buttons()).toEqual(['Approve the plan…']);
+  });
+
   test('name a pruned policy first, lead to all 53 documents, and leave the apply to an admin', async () => {
     const fleet = (vnet) => Array.from({ length: 53 }, (_, i) => cluster(`big-${10 + i}`, 'big', `${vnet}-${10 + i}`));
     const owned = { owner: 'big', prune: true };

@@ -18,7 +18,10 @@ import type { Draft } from './draft.ts';
 import { revisionAfter } from './revision.ts';
 
 /** Someone may have set these by hand, to keep the agent off a fix. */
-export function liftedBrakes({ snapshot, next }: Draft): Finding[] {
+export function liftedBrakes({ snapshot, next, deletes }: Draft): Finding[] {
+  const hold = deletes && snapshot.stored?.row.hold;
+  if (hold)
+    return [fleetFinding('plan-deletes-held', '', `This deletes a cluster that ${hold.by} holds: ${hold.reason}`)];
   if (!snapshot.stored || !next) return [];
   const [before, after] = [effectiveOf(snapshot.stored.newest), effectiveOf(next.revision)];
   const outcome = 'so the agent overwrites what was changed by hand. To keep it off, use `fleetconf hold`.';

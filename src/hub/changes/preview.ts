@@ -1,5 +1,6 @@
 // What would reach clusters if something stopped holding it back: revisions that wait, and rollouts' moves. The write
 // path and the gate work it out as they would for real, and nothing is stored.
+import { withHeldChange } from '../../domain/changes/review.ts';
 import { NO_IMPACT, PlanBuilder } from '../../domain/changes/summary.ts';
 import type { Labels } from '../../domain/cluster/document.ts';
 import { waitBeforeMove } from '../../domain/delivery/judge.ts';
@@ -96,8 +97,12 @@ export class Previewer {
     }
   }
 
-  /** `request` is a move, or the next step of a procedure. */
-  async *drafts(names: readonly string[], request: Omit<ClusterRequest, 'name'>): AsyncGenerator<Released> {
+  /** `request` is a move, or the next step of a procedure. `withHeld` adds the waiting changes that it takes along. */
+  async *drafts(
+    names: readonly string[],
+    request: Omit<ClusterRequest, 'name'>,
+    withHeld = false,
+  ): AsyncGenerator<Released> {
     const [hub, tx, catalog] = [this.#hub, this.#tx, this.#catalog];
     const gate = gateWithoutLimits(hub, await loadRules(hub, tx, catalog));
     const rollout = gate.rules.rollouts.find(({ id }) => id === request.move);
@@ -117,16 +122,17 @@ export class Previewer {
           (rollout && waitBeforeMove(rollout, row, gate)) ??
           draft?.wait ??
           (draft?.next?.cluster.candidate && draft.next.cluster.wait);
-        if (draft)
+        if (draft) {
+          const { diff, released } = withHeld ? withHeldChange(draft) : { diff: draft.diff, released: [] };
           yield {
             name,
             labels,
             wait,
-            diff: draft.diff,
+            diff,
             impact: draft.impact,
-            warnings: draft.next ? draft.warnings : [],
+            warnings: draft.next ? [...released, ...draft.warnings] : [],
           };
-        else if (error) {
+        } else if (error) {
           const warnings = [
             fleetFinding('rollout-would-fail', error.path, `The cluster refuses this now. ${error.message}`),
           ];
@@ -136,8 +142,8 @@ export class Previewer {
     }
   }
 
-  moves(rollout: StoredRollout, names: readonly string[]): AsyncGenerator<Released> {
-    return this.drafts(names, { move: rollout.id, urgent: rollout.urgent });
+  moves(rollout: StoredRollout, names: readonly string[], withHeld = false): AsyncGenerator<Released> {
+    return this.drafts(names, { move: rollout.id, urgent: rollout.urgent }, withHeld);
   }
 }
 

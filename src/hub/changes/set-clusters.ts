@@ -3,7 +3,7 @@
 import type { Allocation } from '../../contract/index.ts';
 import { asAllocation, type HeldBlock } from '../../domain/addresses/blocks.ts';
 import type { ClusterChange, ResourceChange } from '../../domain/changes/change.ts';
-import { isJudgedAgain, waitsOf } from '../../domain/changes/review.ts';
+import { isJudgedAgain, waitsOf, withHeldChange } from '../../domain/changes/review.ts';
 import { PlanBuilder } from '../../domain/changes/summary.ts';
 import type { Membership } from '../../domain/delivery/state.ts';
 import type { Approvals } from '../../domain/model/policies.ts';
@@ -166,7 +166,12 @@ export async function writeClustersOfSet(
     reviewer?.final(planned);
     if (!next && snapshot.stored && isJudgedAgain(planned)) summary.addToWave(snapshot.stored.row.labels);
     if (reviewer || !(next || deletes)) return;
-    summary.add(snapshot.name, next?.cluster.labels ?? {}, planned);
+    const { diff, released } = withHeldChange(planned);
+    summary.add(snapshot.name, next?.cluster.labels ?? {}, {
+      ...planned,
+      diff,
+      warnings: [...released, ...planned.warnings],
+    });
     for (const wait of waitsOf(planned)) summary.addWait(snapshot.name, wait);
   };
 

@@ -1,7 +1,8 @@
-import type { Page, Revision, RevisionDiff, RevisionSummary } from '../../contract/index.ts';
+import type { Change, Page, Revision, RevisionDiff, RevisionSummary } from '../../contract/index.ts';
+import { keptByRollback } from '../../domain/changes/change.ts';
 import { impactBetween } from '../../domain/changes/summary.ts';
 import { effectiveOf, renderedDocumentOf } from '../../domain/delivery/snapshot.ts';
-import { diffRendered } from '../../domain/evaluation/diff.ts';
+import { diffDocuments, diffRendered } from '../../domain/evaluation/diff.ts';
 import { redactDocument, redactRevision } from '../../domain/evaluation/redact.ts';
 import { hideInMessages } from '../../domain/evaluation/secret-values.ts';
 import { findImpacts, findRevisions, listRevisions } from '../../store/revisions.ts';
@@ -56,6 +57,24 @@ export async function getRevision(hub: Hub, caller: Caller, name: string, revisi
     effective: shown.document,
     rendered: shown.rendered,
   };
+}
+
+/** What a rollback from one revision to the other changes in the cluster's own document, as every role may see it. */
+export async function diffOwnDocuments(
+  hub: Hub,
+  caller: Caller,
+  name: string,
+  from: number,
+  to: number,
+): Promise<Change[]> {
+  authorise(caller, 'diffRevisions');
+  await findCluster(hub, caller, name);
+  const [before, after] = [
+    (await findRevision(hub, name, from)).document,
+    (await findRevision(hub, name, to)).document,
+  ];
+  const kept = { ...after, ...keptByRollback(before) };
+  return diffDocuments([before, kept], [redactDocument(before, true), redactDocument(kept, true)]);
 }
 
 export async function diffRevisions(

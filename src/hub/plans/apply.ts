@@ -1,15 +1,18 @@
 // Applies a stored plan in one transaction, if planning it again gives what was reviewed.
 
 import type { ApplyRequest, Plan, PlanChange, PlanReview } from '../../contract/index.ts';
+import { selectionOf } from '../../domain/policies/selection.ts';
 import { insertAudit } from '../../store/audit.ts';
 import {
   deleteParts,
   findFootprint,
+  findNames,
   lockPlan,
   type PlanHeaderRow,
   saveRecheck,
   updatePlan,
 } from '../../store/plans.ts';
+import { listPolicies } from '../../store/policies.ts';
 import { listProfiles } from '../../store/profiles.ts';
 import type { Db } from '../../store/store.ts';
 import { authorise, may } from '../access/actions.ts';
@@ -112,14 +115,24 @@ async function applyOnce(hub: Hub, tx: Db, applier: Caller, id: string, request:
   return toPlan({ ...row, ...applied, state: 'applied' }, review);
 }
 
+/** Whether a policy that has come since may ask for more approvals. Only planning it again can tell for sure. */
+async function mayNeedMore(db: Db, { recheck }: PlanHeaderRow, { clusters, approvals }: Plan): Promise<boolean> {
+  for (const policy of recheck.required === undefined ? await listPolicies(db) : []) {
+    const asksMore = (policy.approvals ?? 0) > approvals.required;
+    if (asksMore && (await findNames(db, clusters, selectionOf(policy))).length > 0) return true;
+  }
+  return false;
+}
+
 async function previewApply(hub: Hub, caller: Caller, row: PlanHeaderRow, dryRun: DryRun): Promise<Plan> {
   refuseExpired(row);
   if (dryRun === true && row.state === 'pending')
     return previewPlan(hub, row, (tx) => runIfAllowed(hub, tx, caller, row, true));
   const plan = await getPlan(hub, caller, row.id);
   if (plan.stale) throw new StalePlan(row.id, plan.stale);
-  if (plan.state === 'pending') authoriseChanges(caller, row, plan);
-  return plan;
+  if (plan.state !== 'pending') return plan;
+  authoriseChanges(caller, row, plan);
+  return (await mayNeedMore(hub.store.db, row, plan)) ? previewApply(hub, caller, row, true) : plan;
 }
 
 /** A plan that is applied already is returned as it is, so a lost reply can be asked for again. */

@@ -57,7 +57,12 @@ async function changeOfBrake(db: Db, caller: Caller, rollout: RolloutRow, brake:
   if (rollsBack ? isUndo || state === 'rolled-back' : brake.verb === 'abort' && state === 'aborted') return {};
   // An abort only stops the steps, so a rollback can follow it.
   if (!(rollsBack && state === 'aborted' && !supersededBy)) assertOpen(rollout);
-  const change = afterBrake(rollout, brake, caller.name, await listMembers(db, id, { hasFailure: true }));
+  const change = afterBrake(
+    rollout,
+    brake,
+    caller.reason ? `${caller.name}: ${caller.reason}` : caller.name,
+    await listMembers(db, id, { hasFailure: true }),
+  );
   if (!rollsBack) return change;
   const turns = change.state && { turnedBackBy: signatureOf(caller) };
   return {

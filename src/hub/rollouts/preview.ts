@@ -4,6 +4,7 @@ import { presentChange } from '../../domain/changes/member-change.ts';
 import type { Member } from '../../domain/delivery/state.ts';
 import { goesBack, stageOfMember } from '../../domain/delivery/tally.ts';
 import { approvalWait } from '../../domain/delivery/waves.ts';
+import { fleetFinding } from '../../domain/findings/fleet-rules.ts';
 import { includesRollout, unsettledRolloutOf } from '../../domain/profiles/catalog.ts';
 import { findPausedProcedures } from '../../store/delivery.ts';
 import { groupByChange, listMembers } from '../../store/members.ts';
@@ -17,6 +18,12 @@ import { Previewer, type Released, summarise } from '../changes/preview.ts';
 import { HubError } from '../core/error.ts';
 import type { DryRun, Hub } from '../core/hub.ts';
 import { findRollout, getRollout } from './read.ts';
+
+const HAS_FAILED = fleetFinding(
+  'rollout-has-failures',
+  '',
+  'The cluster has failed this rollout, which goes on all the same.',
+);
 
 export interface CommandOptions {
   dryRun?: DryRun;
@@ -47,7 +54,8 @@ function previewMoves(hub: Hub, rollout: RolloutRow, members?: readonly Member[]
     const stored = await loadCatalog(tx);
     const catalog = stored.map((profile) => (profile.rollout?.id === rollout.id ? { ...profile, rollout } : profile));
     const isUnsettled = stored.some((profile) => unsettledRolloutOf(profile)?.id === rollout.id);
-    const queued = (isUnsettled ? (members ?? (await listMembers(tx, rollout.id))) : [])
+    const all = isUnsettled ? (members ?? (await listMembers(tx, rollout.id))) : [];
+    const queued = all
       .filter((member) => stageOfMember(member, goesBack(rollout)) === 'queued')
       .sort((a, b) => a.wave - b.wave);
     const paused = (rollout.state === 'paused' ? [] : await findPausedProcedures(tx)).filter(
@@ -61,12 +69,17 @@ function previewMoves(hub: Hub, rollout: RolloutRow, members?: readonly Member[]
       const moves = previewer.moves(
         rollout,
         queued.map(({ cluster }) => cluster),
+        true,
       );
       yield* withApprovalWaits(rollout, queued, moves);
     }
     const preview = await summarise(changes(), rollout.policy);
+    const failed = all.filter(
+      ({ state, backRevision }) => state === 'failed' && backRevision === null && !goesBack(rollout),
+    );
+    const warnings = [{ ...HAS_FAILED, clusters: failed.map(({ cluster }) => cluster) }, ...preview.warnings];
     // A wave that is over has no cluster left, which is no sign of a mistyped selector.
-    return { ...preview, warnings: preview.warnings.filter(({ clusters }) => clusters.length > 0) };
+    return { ...preview, warnings: warnings.filter(({ clusters }) => clusters.length > 0) };
   });
 }
 

@@ -8,6 +8,7 @@ import type { Caller } from '../../hub/access/caller.ts';
 import { HubError } from '../../hub/core/error.ts';
 import type { DryRun, Hub } from '../../hub/core/hub.ts';
 import type { UiContext } from '../context.ts';
+import { asSentence } from '../format.ts';
 import type { Section } from '../layout.tsx';
 import { type Query, withQuery } from '../links.ts';
 
@@ -52,7 +53,7 @@ export const keepingList = (c: UiContext, path: string, query: Query = {}): stri
 
 export const Command: FC<{ label: string; command?: string; refusal?: string }> = ({ label, command, refusal }) => (
   <li>
-    <span class="muted">{label}</span> {refusal && `${refusal}. `}
+    <span class="muted">{label}</span> {refusal && `${asSentence(refusal)} `}
     {command && <code>{command}</code>}
   </li>
 );
@@ -85,7 +86,7 @@ export async function offer<Subject, Result>(
   return [
     c.req.query('already') && (
       <p id="already" class="notice idle">
-        That was done already, so your form changed nothing and your reason is not recorded.
+        That was done already, so this form changed nothing. The audit says by whom.
       </p>
     ),
     buttons.length > 0 && (

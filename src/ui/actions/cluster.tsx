@@ -1,11 +1,13 @@
-import type { Cluster, ClusterStatus, Preview } from '../../contract/index.ts';
+import type { Change, Cluster, ClusterStatus, Preview } from '../../contract/index.ts';
 import { rollBackCluster } from '../../hub/clusters/edit.ts';
+import { diffOwnDocuments } from '../../hub/clusters/history.ts';
 import { continueProcedure, holdCluster, unholdCluster } from '../../hub/clusters/hold.ts';
 import { findLastChange } from '../../hub/clusters/last-change.ts';
 import { getCluster, getDriftToUndo, getStatus } from '../../hub/clusters/read.ts';
 import { HubError } from '../../hub/core/error.ts';
 import { clusterLink } from '../links.ts';
-import { Drift } from '../parts/changes.tsx';
+import { Card } from '../parts/blocks.tsx';
+import { Changes, Drift } from '../parts/changes.tsx';
 import { DryRun, factsOf } from '../parts/preview.tsx';
 import { readName, readQuery, wholeNumber } from '../query.ts';
 import type { Actions } from './action.tsx';
@@ -22,7 +24,10 @@ interface ClusterSubject extends Pick<Cluster, 'name' | 'revision'> {
 
 const isHeld = ({ status }: ClusterSubject): boolean => status.hold !== null || status.held === 'restore';
 
-export const CLUSTER_ACTIONS: Actions<ClusterSubject, { preview?: Preview; undone?: ClusterStatus['drift'] }> = {
+export const CLUSTER_ACTIONS: Actions<
+  ClusterSubject,
+  { preview?: Preview; undone?: ClusterStatus['drift']; own?: Change[] }
+> = {
   section: 'Fleet',
   async load(c) {
     const [{ hub }, { caller }, name] = [c.env, c.var.visitor, readName(c, 'cluster')];
@@ -37,12 +42,17 @@ export const CLUSTER_ACTIONS: Actions<ClusterSubject, { preview?: Preview; undon
   title: ({ name }) => name,
   link: ({ name }) => clusterLink(name),
   auditNames: ({ name }) => [name],
-  review({ preview, undone = [] }, cluster, { lead }) {
+  review({ preview, undone = [], own }, cluster, { lead }) {
     const { revision, status } = cluster;
     return {
       view: [
         <DryRun lead={lead(cluster)} preview={preview} />,
         <Drift title="What the agent will undo" fields={undone} />,
+        own && (
+          <Card title="Its own document, with the edit that waits for its wave">
+            <Changes diff={own} />
+          </Card>
+        ),
       ],
       // A hold has no preview, and nothing that is written meanwhile may keep it off.
       facts: preview && [revision, status.hold, undone, factsOf(preview)],
@@ -77,7 +87,8 @@ export const CLUSTER_ACTIONS: Actions<ClusterSubject, { preview?: Preview; undon
       permission: 'unholdCluster',
       applies: isHeld,
       done: (cluster) => !isHeld(cluster) && 'The cluster is not held',
-      lead: () => 'The agent enforces the document again, which undoes any fix by hand that the document lacks.',
+      lead: ({ status: { hold } }) =>
+        `${hold ? `It is held by ${hold.by}: ${hold.reason}. ` : ''}The agent enforces the document again, which undoes any fix by hand that the document lacks.`,
       command: ({ name }) => `fleetconf unhold ${name}`,
       async run({ name, revision }, hub, actor, dryRun) {
         const { preview } = await unholdCluster(hub, actor, name, {
@@ -99,10 +110,13 @@ export const CLUSTER_ACTIONS: Actions<ClusterSubject, { preview?: Preview; undon
       lead: ({ name, to }) =>
         `A new revision gives ${name} its own document of revision ${to}, under today's profiles. Revert the change in git too, or the next apply brings it back.`,
       command: ({ name, to }) => `fleetconf rollback ${name} --to-revision ${to}`,
-      async run({ name, revision, to }, hub, caller, dryRun) {
+      async run({ name, revision, to, status }, hub, caller, dryRun) {
         const request = { name, caller, dryRun, isShared: true, ifMatch: String(revision) };
         const result = await rollBackCluster(hub, request, to);
-        if (result.changed) return result;
+        // The cluster has yet to get such an edit, so its diff does not show that the edit is dropped.
+        const own =
+          dryRun === true && status.held === 'wave' && (await diffOwnDocuments(hub, caller, name, revision, result.to));
+        if (result.changed) return { ...result, own: own || undefined };
         const cause = `The cluster's own document is that of revision ${to} already`;
         throw new HubError('conflict', `${cause}. If a profile made the change, roll its rollout back`);
       },

@@ -7,7 +7,7 @@ import { getRollout } from '../../hub/rollouts/read.ts';
 import { rolloutLink } from '../links.ts';
 import { DryRun, factsOf } from '../parts/preview.tsx';
 import { lacksApprovals } from '../parts/status.tsx';
-import { isOpen, Progress, profileNames } from '../parts/waves.tsx';
+import { isOpen, nounOf, Progress, profileNames } from '../parts/waves.tsx';
 import { readName, readQuery, wholeNumber } from '../query.ts';
 import type { Actions } from './action.tsx';
 
@@ -19,7 +19,7 @@ interface RolloutSubject extends Rollout {
 }
 
 const goesBack = ({ direction }: Rollout): boolean => direction === 'back';
-const nounOf = (rollout: Rollout): string => (isRollback(rollout) ? 'rollback' : 'rollout');
+const wordFor = (rollout: Rollout): string => (isRollback(rollout) ? 'rollback' : 'rollout');
 
 export const ROLLOUT_ACTIONS: Actions<RolloutSubject, Rollout> = {
   section: 'Rollouts',
@@ -30,7 +30,7 @@ export const ROLLOUT_ACTIONS: Actions<RolloutSubject, Rollout> = {
     const undoneBy = rollout.state === 'completed' ? await findUndo(hub, caller, rollout) : undefined;
     return { ...rollout, wave: wave ? wave - 1 : (rollout.awaitsApproval ?? undefined), undoneBy };
   },
-  title: (rollout) => `Rollout of ${profileNames(rollout)}`,
+  title: (rollout) => `${nounOf(rollout)} of ${profileNames(rollout)}`,
   link: ({ id }) => rolloutLink(id),
   auditNames: ({ id, profile }) => [id, profile],
   review: ({ preview }, rollout, { lead }) => ({
@@ -38,11 +38,17 @@ export const ROLLOUT_ACTIONS: Actions<RolloutSubject, Rollout> = {
       <DryRun lead={lead(rollout)} preview={preview}>
         <div class="entry">
           <Progress {...rollout} />
+          {rollout.reason && <p class="message">{rollout.reason}</p>}
         </div>
       </DryRun>
     ),
-    // A brake must hold on a rollout that moves, so how far that has come is left out.
-    facts: [rollout.state, rollout.direction, preview && factsOf(preview)],
+    // A brake must hold on a rollout that moves, so how far that has come is left out. A newer pause is another one.
+    facts: [
+      rollout.state,
+      rollout.direction,
+      rollout.state === 'paused' && rollout.updatedAt,
+      preview && factsOf(preview),
+    ],
   }),
   byVerb: {
     approve: {
@@ -58,7 +64,7 @@ export const ROLLOUT_ACTIONS: Actions<RolloutSubject, Rollout> = {
         approveRollout(hub, actor, id, { wave, dryRun, ifState: state }),
     },
     pause: {
-      label: (rollout) => `Pause the ${nounOf(rollout)}`,
+      label: (rollout) => `Pause the ${wordFor(rollout)}`,
       permission: 'pauseRollout',
       applies: isOpen,
       done: ({ state }) => state === 'paused' && 'The rollout is paused',
@@ -68,12 +74,12 @@ export const ROLLOUT_ACTIONS: Actions<RolloutSubject, Rollout> = {
       run: ({ id, state }, hub, actor, dryRun) => pauseRollout(hub, actor, id, { dryRun, ifState: state }),
     },
     resume: {
-      label: (rollout) => `Resume the ${nounOf(rollout)}`,
+      label: (rollout) => `Resume the ${wordFor(rollout)}`,
       permission: 'resumeRollout',
       applies: isOpen,
       done: ({ state }) => (state === 'running' || state === 'rolling-back') && 'The rollout is not paused',
       lead: (rollout) =>
-        `The ${nounOf(rollout)} goes on.${goesBack(rollout) ? '' : ' Failed clusters are judged again.'}`,
+        `The ${wordFor(rollout)} goes on.${goesBack(rollout) ? '' : ' Failed clusters are judged again.'}`,
       command: ({ id }) => `fleetconf rollout resume ${id}`,
       run: ({ id, state }, hub, actor, dryRun) => resumeRollout(hub, actor, id, { dryRun, ifState: state }),
     },
@@ -87,7 +93,7 @@ export const ROLLOUT_ACTIONS: Actions<RolloutSubject, Rollout> = {
         countOf(waves, 'failed') === 0 &&
         countOf(waves, 'skipped') > 0 &&
         'No failed cluster is left',
-      lead: (rollout) => `The failed clusters stay as they are, and the ${nounOf(rollout)} goes on.`,
+      lead: (rollout) => `The failed clusters stay as they are, and the ${wordFor(rollout)} goes on.`,
       command: ({ id }) => `fleetconf rollout resume ${id} --skip-failed`,
       run: ({ id, state }, hub, actor, dryRun) =>
         resumeRollout(hub, actor, id, { skipFailed: true, dryRun, ifState: state }),

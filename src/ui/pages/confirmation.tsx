@@ -9,6 +9,7 @@ import { wasCarriedOut } from '../../hub/audit/audit.ts';
 import { HubError } from '../../hub/core/error.ts';
 import { type Action, type Actions, Command, isRefusal, keepingList } from '../actions/action.tsx';
 import type { UiContext } from '../context.ts';
+import { asSentence } from '../format.ts';
 import { respond } from '../layout.tsx';
 import type { Query } from '../links.ts';
 import { FormError, Heading, Input } from '../parts/blocks.tsx';
@@ -54,7 +55,7 @@ async function ask<S, R>(
     { title: `${label}: ${title}`, section, status: error && PROBLEM_STATUS[error.code] },
     <div class="stack confirmation">
       <Heading title={label} parent={[title, back]} />
-      {error && <FormError>{error.message}.</FormError>}
+      {error && <FormError>{asSentence(error.message)}</FormError>}
       <Findings title="What stands in the way" findings={error?.extras.errors ?? []} />
       {done && (
         <p id="already" class="notice idle">
@@ -102,8 +103,9 @@ async function act<S, R>(c: UiContext, asked: Asked<S, R>, subject: S): Promise<
   const error = await attempt().catch(asRefusal);
   const after = await asked.load(c);
   // The same form, or a colleague's, may have got there first. The command then refuses, or does nothing.
-  if (await wasSent()) return c.redirect(resultLink(c, asked, after), 303);
-  if (!error || asked.done(after)) return c.redirect(resultLink(c, asked, after, { already: 'true' }), 303);
+  const [isOwn, isDone] = [await wasSent(), asked.done(after)];
+  if (isOwn && (isDone || !error)) return c.redirect(resultLink(c, asked, after), 303);
+  if (isOwn || isDone || !error) return c.redirect(resultLink(c, asked, after, { already: 'true' }), 303);
   return ask(c, asked, after, error, typed);
 }
 
