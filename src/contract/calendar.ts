@@ -7,6 +7,12 @@ import { CURSOR_FORM, pagedBy, type QueryOf, selector } from './parameters.ts';
 
 const period = { from: time, to: time };
 const names = z.array(z.string());
+const diffFrom = z
+  .int()
+  .nullable()
+  .describe(
+    'The revision to compare `revision` with, or that itself if none is earlier. Null where there is no diff to read.',
+  );
 
 export type DisruptionGroup = z.infer<typeof DisruptionGroup>;
 export const DisruptionGroup = Disruptor.extend({
@@ -15,6 +21,7 @@ export const DisruptionGroup = Disruptor.extend({
     z.object({
       name: z.string(),
       revision: z.int().nullable().describe('Null where none is made yet, or the disruption needs none.'),
+      diffFrom,
     }),
   ),
 });
@@ -51,6 +58,7 @@ export const Disruption = Disruptor.extend({
   cluster: z.string(),
   readable: z.boolean().describe("False once the cluster is deleted, or has left the token's selector."),
   revision: z.int().nullable(),
+  diffFrom,
   startedAt: time,
   endedAt: time.nullable().describe('When the cluster reported it over. Null where it has not.'),
   nodes: z.int().nullable().describe('How many were drained or rebooted. Null where the cluster has not said.'),

@@ -1,5 +1,5 @@
 // What the calendar reads. No query here is made for each cluster.
-import { and, eq, or, sql } from 'drizzle-orm';
+import { and, eq, or, type SQL, sql } from 'drizzle-orm';
 import type { ClusterOutlook, RecentRevision } from '../domain/calendar/outlook.ts';
 import type { WindowedCluster } from '../domain/calendar/periods.ts';
 import type { Selector } from '../domain/cluster/selector.ts';
@@ -24,14 +24,27 @@ export function listWindows(db: Db, selector: Selector): Promise<WindowedCluster
   );
 }
 
+const SERVED = sql`(select delivery::json from revisions where cluster = clusters.name and revision = clusters.served_revision)`;
+
+const IS_UNSETTLED = sql`(clusters.applied_revision is not null and clusters.healthy_since is null)`;
+
 const IS_ACTIVE = sql`(clusters.candidate is not null or clusters.disruption is not null or clusters.busy is not null
-  or clusters.procedure is not null or clusters.drifted or clusters.applied_revision < clusters.served_revision)`;
+  or clusters.procedure is not null or clusters.drifted or clusters.applied_revision < clusters.served_revision
+  or ${IS_UNSETTLED} or case when clusters.applied_revision is null then ${SERVED}->>'rebootRevision' <> '0' end)`;
+
+/** The reason of a cluster's condition Progressing, in a query of its report. */
+export const PROGRESS = sql`(select condition->>'reason' from json_array_elements(reports.conditions::json) condition
+  where condition->>'type' = 'Progressing' and condition->>'status' = 'True' limit 1)`;
+
+const whileUnsettled = <Value>(value: SQL): SQL<Value | null> =>
+  sql`case when ${IS_UNSETTLED} then (select ${value} from reports where cluster = clusters.name) end`;
 
 const RECENT_REVISIONS = sql<RecentRevision[]>`coalesce(case when ${IS_ACTIVE} then (
   select json_agg(json_build_object(
     'revision', r.revision, 'cause', r.cause, 'actor', r.actor, 'provenance', r.provenance::json,
     'effect', r.impact::json->'effect', 'rebootRevision', r.delivery::json->'rebootRevision',
-    'hasSettled', r.settled_at is not null) order by r.revision)
+    'previous', (select max(revision) from revisions where cluster = r.cluster and revision < r.revision),
+    'pools', r.impact::json->'pools', 'hasSettled', r.settled_at is not null) order by r.revision)
   from revisions r
   where r.cluster = clusters.name and r.revision >= least(
     (clusters.procedure::json->>'firstRevision')::integer,
@@ -45,7 +58,15 @@ const AWAITS_WINDOW = sql<boolean>`(clusters.drifted or clusters.applied_revisio
 export function listOutlooks(db: Db, selector: Selector, named: readonly string[]): Promise<ClusterOutlook[]> {
   return selectRows(db, (builder) =>
     builder
-      .select({ row: CLUSTER_ROW, revisions: RECENT_REVISIONS, awaitsWindow: AWAITS_WINDOW })
+      .select({
+        row: CLUSTER_ROW,
+        revisions: RECENT_REVISIONS,
+        awaitsWindow: AWAITS_WINDOW,
+        served: sql<ClusterOutlook['served']>`(select json_strip_nulls(json_build_object('mode', served->'mode',
+          'maintenanceWindow', served->'maintenanceWindow', 'atOnce', served->'atOnce')) from (select ${SERVED} as served offset 0) bundle)`,
+        progress: whileUnsettled<string>(PROGRESS),
+        pausedPools: whileUnsettled<string[]>(sql`observed::json->'pausedPools'`),
+      })
       .from(clusters)
       .where(and(selectedBy(clusters.labels, selector), or(IS_ACTIVE, isOneOf(clusters.name, named))))
       .orderBy(clusters.name),

@@ -1,8 +1,9 @@
 // The record of disruptions has no table. It pairs each audit event that began one with the event that ended it.
-import { and, desc, eq, not, sql } from 'drizzle-orm';
+import { and, desc, eq, sql } from 'drizzle-orm';
 import type { Selector } from '../domain/cluster/selector.ts';
 import type { ChangeOrigin } from '../domain/model/calendar.ts';
 import type { AuditRow } from './audit.ts';
+import { PROGRESS } from './calendar.ts';
 import { selectRows } from './select.ts';
 import { selectedBy } from './selector.ts';
 import type { Db } from './store.ts';
@@ -26,6 +27,8 @@ export interface RecordedDisruption
   /** Null for a disruption without a revision, and once the events of its writes have expired. */
   changes: ChangeOrigin[] | null;
   readable: boolean;
+  /** Null once the revision is no longer stored. */
+  diffFrom: number | null;
 }
 
 /**
@@ -40,18 +43,39 @@ const END = sql<RecordedDisruption['end']>`(
     else 'cluster.settled' end)
   order by later.id + 0 limit 1)`;
 
+const CARRIES = sql`array(select json_array_elements_text(audit.detail->'carries')::integer)`;
+
+/** The event is of the cluster that has its name now. */
+const IS_OF_PRESENT = sql`exists (select from clusters c where c.name = audit.name and c.created_at <= audit.at)`;
+
+/** No node is counted for a change of the hosts' network. */
+const IS_COUNTED = sql`(audit.detail->>'effect' <> 'nodes-network'
+  and audit.detail->>'carriedEffect' is distinct from 'nodes-network')`;
+
 /**
- * The cluster settled on the revision and counted no disrupted node, as when it had all of it already. No node is counted
- * for a change of the hosts' network, so there only a first revision that had settled when it was reported is left out.
+ * The cluster settled on the revision and counted no disrupted node, as when it had all of it already. Where there is no
+ * count to go by, that is assumed only of the first revision that it reported, if it had settled by that very report.
  */
-const WAS_SPARED = sql`(audit.action = 'cluster.applied' and exists (
+const WAS_SPARED = sql`exists (
   select from audit settled
   where settled.name = audit.name and settled.revision = audit.revision and settled.action = 'cluster.settled'
     and settled.detail->>'appliedAt' = audit.detail->>'appliedAt'
-    and (settled.detail->>'disruptedNodes' = '0' and audit.detail->>'effect' <> 'nodes-network'
-        and audit.detail->>'carriedEffect' is null
-      or audit.revision = 1 and settled.request_id = audit.request_id
-        and coalesce(settled.detail->>'disruptedNodes', '0') = '0')))`;
+    and (settled.detail->>'disruptedNodes' = '0' and ${IS_COUNTED}
+      or 1 = any(audit.revision || ${CARRIES}) and settled.request_id = audit.request_id
+        and coalesce(settled.detail->>'disruptedNodes', '0') = '0'))`;
+
+/** No node has moved since it was applied: a paused pool holds it back, or the cluster settled on a later revision. */
+const HAS_NOT_BEGUN = sql`(${IS_COUNTED} and ${IS_OF_PRESENT} and (
+  select min(r.revision) = audit.revision and bool_and(r.disrupted_nodes is not distinct from 0)
+    and (bool_or(r.settled_at is not null) or (select ${PROGRESS} from reports where cluster = audit.name) = 'PoolPaused')
+  from revisions r
+  where r.cluster = audit.name and r.applied_at is not null and r.revision >= audit.revision and r.revision <= coalesce(
+    (select min(revision) from revisions where cluster = audit.name and revision >= audit.revision and settled_at is not null),
+    2147483647)))`;
+
+const DIFF_FROM = sql<number | null>`(
+  select coalesce(max(revision) filter (where revision < all(audit.revision || ${CARRIES})), audit.revision)
+  from revisions where cluster = audit.name and revision <= audit.revision having max(revision) = audit.revision)`;
 
 const CHANGES = sql<RecordedDisruption['changes']>`(
   select json_agg(origin order by revision) from (
@@ -59,7 +83,7 @@ const CHANGES = sql<RecordedDisruption['changes']>`(
       json_build_object('cause', coalesce(made.detail->>'cause', 'write'), 'actor', made.actor, 'provenance', made.provenance) as origin
     from audit made
     where made.name = audit.name and made.id < audit.id and made.action in ('cluster.create', 'cluster.update')
-      and made.revision = any(audit.revision || array(select json_array_elements_text(audit.detail->'carries')::integer))
+      and made.revision = any(audit.revision || ${CARRIES})
     order by made.revision, made.id desc) writes)`;
 
 /** Newest first. */
@@ -71,12 +95,24 @@ export function listDisruptions(db: Db, query: DisruptionQuery): Promise<Recorde
   const startedAt = DISRUPTION_START;
   return selectRows(db, (builder) =>
     builder
-      .select({ id, action, name, revision, provenance, detail, startedAt, end: END, changes: CHANGES, readable })
+      .select({
+        id,
+        action,
+        name,
+        revision,
+        provenance,
+        detail,
+        startedAt,
+        end: END,
+        changes: CHANGES,
+        readable,
+        diffFrom: DIFF_FROM,
+      })
       .from(audit)
       .where(
         and(
           STARTS_DISRUPTION,
-          not(WAS_SPARED),
+          sql`(audit.action = 'cluster.applied' and (${WAS_SPARED} or ${HAS_NOT_BEGUN})) is not true`,
           selectedBy(audit.labels, [...scope, ...selector]),
           cluster ? eq(name, cluster) : undefined,
           since ? sql`${startedAt} >= ${since}::text` : undefined,

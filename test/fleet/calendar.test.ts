@@ -12,6 +12,19 @@ const busy = (reason, message = 'The cluster is upgrading to 4.21.3.') => [
 const nodes = (disrupted, done = true) => ({
   nodes: { total: 3, updated: done ? 3 : 1, degraded: 0, done, disrupted },
 });
+const progressing = (reason) => [
+  ...HEALTHY.filter(({ type }) => type !== 'Progressing'),
+  { type: 'Progressing', status: 'True', reason },
+];
+const kernelArgument = (value) => ({
+  objects: [
+    {
+      ...{ apiVersion: 'machineconfiguration.openshift.io/v1', kind: 'MachineConfig' },
+      metadata: { name: '99-tuning', labels: { 'machineconfiguration.openshift.io/role': 'worker' } },
+      spec: { kernelArguments: [`hugepages=${value}`] },
+    },
+  ],
+});
 const repair = (at, disrupts?) => ({ at, object: 'ConfigMap a/b', paths: ['data'], managers: ['kubectl'], disrupts });
 
 describeWith(['postgres'], 'the calendar and its record', () => {
@@ -115,6 +128,88 @@ describeWith(['postgres'], 'the calendar and its record', () => {
     expect(await record()).toMatchObject([{ revision: 3, effect: 'nodes-reboot', nodes: 3, changes }]);
   });
 
+  test('dates a served reboot by the window that is served now, and by what its agent was refused', async () => {
+    await start();
+    await edit('a', conf('new'));
+    const window = closedWindow();
+    await edit('a', { maintenanceWindow: window });
+    const opening = inHours(2);
+    const waits = (reason, wait?) => says('a', progressing(reason), { appliedRevision: 1, permit: { wait } });
+    const titles = async () =>
+      (await t.api('GET', `${t.pathOf('a')}/status`)).advice.map(({ title }) => title).filter((x) => !/agent/.test(x));
+    await waits('AwaitingMaintenanceWindow');
+    expect(await waiting()).toMatchObject([{ held: 'maintenance-window', earliest: opening }]);
+    expect(await titles()).toEqual(['Revision 3 is served, and waits']);
+
+    await edit('a', { maintenanceWindow: null });
+    expect((await waiting())[0].earliest < inHours(1)).toBe(true);
+    const until = inHours(30);
+    await setPolicy({ maxDisrupted: 5, freezes: [{ from: inHours(-1), to: until, reason: 'Sale' }] });
+    await waits('AwaitingPermit', { held: 'freeze', message: 'It is frozen', endsBy: 'itself', until });
+    expect(await waiting()).toMatchObject([{ held: 'freeze', earliest: until }]);
+    expect(await titles()).toEqual(['A change is held back']);
+  });
+
+  test('dates a repair by the served window, and not by that of a revision that is held back', async () => {
+    await start({ maintenanceWindow: closedWindow() });
+    const opening = inHours(2);
+    await edit('a', { maintenanceWindow: null, paused: true });
+    await says('a', [...HEALTHY, { type: 'Drifted', status: 'True', reason: 'AwaitingMaintenanceWindow' }]);
+    expect(await waiting()).toMatchObject([{ cause: 'drift-repair', earliest: opening }]);
+  });
+
+  test('has a reboot wait for a paused pool, and records it only once nodes move', async () => {
+    await start();
+    await edit('a', conf('new'));
+    const paused = (reason, count) =>
+      says('a', progressing(reason), { ...nodes(count, false), observed: { pausedPools: ['worker'] } });
+    const wait = { of: 'a', effect: 'nodes-reboot', earliest: null, message: expect.stringMatching(/worker.*paused/) };
+    await paused('PoolPaused', 0);
+    expect([await calendar(), await record()]).toMatchObject([{ disrupted: [], waiting: [wait] }, []]);
+    await paused('NodesUpdating', 1);
+    expect(await calendar()).toMatchObject({ disrupted: [{ of: 'a' }], waiting: [wait] });
+    await paused('PoolPaused', 1);
+    expect([await calendar(), await record()]).toMatchObject([{ disrupted: [], waiting: [wait] }, [{ endedAt: null }]]);
+    await says('a', HEALTHY, nodes(3));
+    expect([await waiting(), await record()]).toMatchObject([[], [{ nodes: 3, diffFrom: 1 }]]);
+  });
+
+  test('records nothing for a reboot that was taken back behind a paused pool', async () => {
+    await start();
+    await edit('a', conf('new'));
+    await says('a', progressing('PoolPaused'), nodes(0, false));
+    expect(await waiting()).toMatchObject([{ earliest: null, message: expect.stringContaining('paused') }]);
+    await t.api('POST', `${t.pathOf('a')}/rollback`, { revision: 1 });
+    await says('a', HEALTHY, nodes(0));
+    expect([await t.locations('a'), await waiting(), await record()]).toEqual(['old', [], []]);
+  });
+
+  test("lists a new cluster's first revision, if that may disrupt and is to be enforced", async () => {
+    const create = (suffix, more) => t.api('PUT', t.pathOf(suffix), { release: '4.20', ...more });
+    await create('a', { maintenanceWindow: closedWindow(), ...kernelArgument(1) });
+    const opening = inHours(2);
+    await create('b', { mode: 'observe', ...kernelArgument(1) });
+    await create('c', {});
+    const first = { of: 'a', effect: 'nodes-reboot', description: expect.stringContaining('unless') };
+    expect(await waiting()).toMatchObject([{ ...first, earliest: null, message: 'No agent has reported yet' }]);
+    await t.report('a', progressing('AwaitingMaintenanceWindow'), { appliedRevision: 0 });
+    expect(await waiting()).toMatchObject([{ ...first, earliest: opening }]);
+    await t.report('a', HEALTHY, nodes(0));
+    expect(await waiting()).toEqual([]);
+  });
+
+  test.each([
+    [undefined, 0],
+    [0, 0],
+    [2, 2],
+  ])('records a first report at a later revision that counts %s nodes %i times', async (count, times) => {
+    await apply([...both(conf('old')), policy({ maxDisrupted: 5 })]);
+    for (const suffix of ['a', 'b']) await edit(suffix, conf('new'));
+    await edit('b', auditRate(7));
+    for (const suffix of ['a', 'b']) await says(suffix, HEALTHY, nodes(count));
+    expect(await record()).toHaveLength(times);
+  });
+
   test('lists the later waves of a rollout, forward and back', async () => {
     const documents = (location) => [...both({ cloudConfig: undefined }), profile('p', conf(location), APPROVED_REST)];
     await install([...both({ cloudConfig: undefined }), profile('p', conf('old')), policy({ maxDisrupted: 5 })]);
@@ -138,7 +233,12 @@ describeWith(['postgres'], 'the calendar and its record', () => {
     await steer('abort?rollback=true');
     expect(await waiting()).toMatchObject([
       { of: 'b', cause: 'revision' },
-      { of: 'a', cause: 'rollout', message: 'It waits for its turn to go back' },
+      {
+        of: 'a',
+        cause: 'rollout',
+        message: 'It waits for its turn to go back',
+        description: expect.stringContaining('is to be'),
+      },
     ]);
   });
 

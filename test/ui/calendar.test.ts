@@ -100,7 +100,7 @@ describeWith(['chromium', 'postgres'], 'the calendar', () => {
       expect.stringMatching(/dev-upgrading Upgrade.*No end reported/),
       expect.stringMatching(/dev-rebooting revision 2 Nodes reboot.*by admin.*6 nodes/),
     ]);
-    expect(await texts('tbody a')).toEqual(['dev-upgrading', 'dev-rebooting']);
+    expect(await texts('tbody a')).toEqual(['dev-upgrading', 'dev-rebooting', 'See the diff']);
     await follow('dev-upgrading');
     await follow('What was disrupted');
     expect(await texts('tbody th')).toEqual(['dev-upgrading']);
@@ -110,6 +110,42 @@ describeWith(['chromium', 'postgres'], 'the calendar', () => {
     expect(await texts('[role=alert]')).toEqual([expect.stringContaining('Write a time')]);
   });
 
+  test('names an author once, and leads to the diff of all that the cluster gets together', async () => {
+    await hub.api('PUT', '/v1/policies/lab', { selector: 'env=lab', maxDisrupted: 9 });
+    await put('lab-1', 'first');
+    await report(hub, 'lab-1', 1);
+    await hub.api('PUT', '/v1/clusters/lab-1/hold', { reason: 'Run `oc get mcp` first' });
+    for (const vnet of ['second', 'third']) await put('lab-1', vnet);
+    const leadsToDiff = async (path) => {
+      expect((await show(path)).match(/by admin(?!:)/g)).toHaveLength(1);
+      await follow('See the diff');
+      expect((await texts('main')).join()).toMatch(/first.*third/);
+    };
+    await leadsToDiff('/ui/calendar?selector=env=lab');
+    for (const path of ['/ui/calendar?selector=env=lab', '/ui/clusters/lab-1']) {
+      expect(await show(path)).not.toContain('`');
+      expect(await texts('.message code')).toContain('oc get mcp');
+    }
+    await hub.api('DELETE', '/v1/clusters/lab-1/hold');
+    await expect.poll(async () => (await hub.api('GET', '/v1/clusters/lab-1/status')).servedRevision).toBe(3);
+    await report(hub, 'lab-1', 3, [{ type: 'Progressing', status: 'True' }]);
+    await leadsToDiff('/ui/calendar/record?cluster=lab-1');
+  });
+
+  test('says of a rollout that the token cannot read that it is one', async () => {
+    for (const name of ['one-1', 'two-1']) {
+      await put(name, 'old', { cloudConfig: undefined });
+      await report(hub, name, 1);
+    }
+    const rollout = { waves: [{ selector: 'env=one' }, { maxConcurrent: 1 }] };
+    const config = { cloudConfig: azure({ vnetName: 'new' }).cloudConfig };
+    await hub.api('PUT', '/v1/profiles/vnet', { selector: 'env in (one,two)', config, rollout });
+    const { token } = await hub.api('POST', '/v1/tokens', { name: 'two', role: 'viewer', selector: 'env=two' });
+    const other = (await openPage(browser, hub.url)).page;
+    await signIn(other, token);
+    expect(await reading(other).show('/ui/calendar')).toMatch(/two-1.*A rollout that reaches beyond/s);
+  });
+
   test('fits a phone', async () => {
     await page.setViewportSize({ width: 360, height: 800 });
     for (const path of ['/ui/calendar', '/ui/calendar?all=true', '/ui/calendar/record']) {
@@ -117,5 +153,8 @@ describeWith(['chromium', 'postgres'], 'the calendar', () => {
       const overflows = `[document.documentElement, ...document.querySelectorAll('.scroll')].some((each) => each.scrollWidth > each.clientWidth)`;
       expect(await page.evaluate(overflows), path).toBe(false);
     }
+    expect(await page.locator('tbody tr', { hasText: 'dev-rebooting' }).innerText()).toMatch(
+      /Began\s+\w{3} \d.*Ended\s+\w{3} \d/s,
+    );
   });
 });

@@ -1,16 +1,20 @@
 // What disrupts one cluster's nodes now, and what waits to, apart from the moves of rollouts.
-import type { MaintenanceWindow } from '../cluster/window.ts';
 import { busyCause } from '../delivery/busy.ts';
 import type { Gate } from '../delivery/gate.ts';
 import { planOf, procedureStatus } from '../delivery/procedure.ts';
+import type { Delivery } from '../delivery/snapshot.ts';
 import type { FleetCluster, Procedure } from '../delivery/state.ts';
 import type { ChangeOrigin, Disruptor, Postponement } from '../model/calendar.ts';
 import { disruptsNodes, type Effect } from '../model/constants.ts';
-import { ofAgent, ofCandidate, postponedBy } from './postponement.ts';
+import type { Impact } from '../model/verdict.ts';
+import { ofAgent, ofCandidate, ofPausedPools, postponedBy } from './postponement.ts';
 
 export interface RecentRevision extends ChangeOrigin {
   revision: number;
+  /** The stored one before it. */
+  previous: number | null;
   effect: Effect;
+  pools: Impact['pools'] | null;
   /** The newest one up to this that may disrupt the nodes. */
   rebootRevision: number;
   hasSettled: boolean;
@@ -22,12 +26,18 @@ export interface ClusterOutlook {
   revisions: RecentRevision[];
   /** Its agent reports that a write of its own waits for the window. */
   awaitsWindow: boolean;
+  /** The agent goes by this, whatever the revision that brought a reboot had, or a newer one that is held back. */
+  served: Pick<Delivery, 'mode' | 'maintenanceWindow' | 'atOnce'>;
+  /** The reason of its condition Progressing. This and the next are null once it has settled. */
+  progress: string | null;
+  pausedPools: string[] | null;
 }
 
-export type Entry = Disruptor & { revision: number | null };
+export type Entry = Disruptor & { revision: number | null; diffFrom: number | null };
 
-const BARE = { effect: null, description: null, changes: [], revision: null };
+const BARE = { effect: null, description: null, changes: [], revision: null, diffFrom: null };
 const REPAIR: Entry = { ...BARE, cause: 'drift-repair' };
+const UNLESS_IN_PLACE = 'This is its first config. It disrupts the nodes unless the cluster has that already.';
 
 function stepOf(procedure: Procedure, at: number): string {
   return `Step ${at + 1} of ${procedure.steps.length}: ${planOf(procedure).steps[at]}`;
@@ -43,39 +53,71 @@ function entryOf({ procedure }: FleetCluster, revisions: readonly RecentRevision
     description: isStep ? stepOf(procedure, procedure.at) : null,
     changes: revisions.map(({ cause, actor, provenance }) => ({ cause, actor, provenance })),
     revision,
+    diffFrom: revisions[0]?.previous ?? revision,
   };
 }
 
+function unsettledOf({ row, revisions }: ClusterOutlook): RecentRevision[] {
+  const applied = revisions.filter(({ revision }) => revision <= (row.appliedRevision ?? 0));
+  return applied.slice(applied.findLastIndex(({ hasSettled }) => hasSettled) + 1);
+}
+
 /** What the cluster has applied, or repaired, and has not reported its nodes done with. */
-function ownWork({ row, revisions }: ClusterOutlook): Entry | undefined {
-  const { disruption, healthySince, appliedRevision, busy } = row;
-  if (!disruption?.reboots || healthySince !== null || (busy && !busyCause(busy))) return undefined;
-  const applied = revisions.filter(({ revision }) => revision <= (appliedRevision ?? 0));
-  const unsettled = applied.slice(applied.findLastIndex(({ hasSettled }) => hasSettled) + 1);
-  const isPermitted = disruption.permittedAt !== undefined && disruption.revision <= (appliedRevision ?? 0);
+function ownWork(outlook: ClusterOutlook): Entry | undefined {
+  const { disruption, healthySince, appliedRevision } = outlook.row;
+  if (healthySince !== null) return undefined;
+  const unsettled = unsettledOf(outlook);
+  const isPermitted = disruption?.permittedAt !== undefined && disruption.revision <= (appliedRevision ?? 0);
   if (unsettled.length === 0) return isPermitted ? REPAIR : undefined;
   // Otherwise its place is that of a later revision, which the agent has not applied.
   const disrupts = isPermitted || unsettled.some(({ revision, rebootRevision }) => rebootRevision === revision);
-  return disrupts ? entryOf(row, unsettled) : undefined;
+  return disrupts ? entryOf(outlook.row, unsettled) : undefined;
+}
+
+/** The paused pools that hold its own work back, and whether other nodes go on. Undefined where none does. */
+function pauseOf(outlook: ClusterOutlook): { pools: string[]; othersMove: boolean } | undefined {
+  const { progress, pausedPools } = outlook;
+  const disruptive = unsettledOf(outlook).filter(({ effect }) => disruptsNodes(effect));
+  const reached = disruptive.flatMap(({ pools }) => pools?.map(({ name }) => name) ?? []);
+  // A change of the hosts' network does not go through the pools.
+  const reachesAll = disruptive.some(({ pools, effect }) => !pools && effect !== 'nodes-network');
+  const pools = (pausedPools ?? []).filter((name) => reachesAll || reached.includes(name));
+  // The agent gives this reason only while nothing else is in progress.
+  if (progress === 'PoolPaused') return { pools: pools.length > 0 ? pools : (pausedPools ?? []), othersMove: false };
+  if (pools.length === 0) return undefined;
+  const staysWithin = disruptive.every((each) => each.pools?.every(({ name }) => pools.includes(name)));
+  return { pools, othersMove: !staysWithin || progress === 'NodesUpdating' };
 }
 
 export function underWay(outlook: ClusterOutlook): Entry[] {
-  const { busy } = outlook.row;
+  const { busy, disruption } = outlook.row;
   const cause = busyCause(busy);
-  return [ownWork(outlook) ?? [], cause ? { ...BARE, cause, description: busy?.message ?? null } : []].flat();
+  const moves = disruption?.reboots && (!busy || cause) && (pauseOf(outlook)?.othersMove ?? true);
+  const own = moves ? ownWork(outlook) : undefined;
+  return [own ?? [], cause ? { ...BARE, cause, description: busy?.message ?? null } : []].flat();
 }
 
 type Waiting = Entry & Postponement;
 
+function behindPause(outlook: ClusterOutlook): Waiting[] {
+  const [own, pause] = [ownWork(outlook), pauseOf(outlook)];
+  return own && pause ? [{ ...own, ...ofPausedPools(pause.pools) }] : [];
+}
+
 /** What the agent has, and has not written: a served revision, or else a repair of drift. */
-function atAgent(outlook: ClusterOutlook, window: MaintenanceWindow | undefined, gate: Gate): Waiting[] {
-  const { row, revisions, awaitsWindow } = outlook;
+function atAgent({ row, revisions, awaitsWindow, served }: ClusterOutlook, gate: Gate): Waiting[] {
   const { disruption, appliedRevision, servedRevision, wait } = row;
   const applied = appliedRevision ?? 0;
   const unapplied = revisions.filter(({ revision }) => revision > applied && revision <= servedRevision);
-  const isRebootToCome = (unapplied.at(-1)?.rebootRevision ?? 0) > applied;
-  if (isRebootToCome && disruption?.reboots && !disruption.calledOffBy)
-    return [{ ...entryOf(row, unapplied), ...ofAgent(row, disruption.window, true, gate) }];
+  const window = served.atOnce && unapplied.length > 0 ? undefined : served.maintenanceWindow;
+  const hasPlace = Boolean(disruption?.reboots && !disruption.calledOffBy);
+  // A first revision is served without a place, since nobody knows yet what the cluster has.
+  const isFirst = applied === 0 && !row.diverged && served.mode === 'enforce';
+  if ((unapplied.at(-1)?.rebootRevision ?? 0) > applied && (hasPlace || isFirst)) {
+    const entry = entryOf(row, unapplied);
+    const description = entry.description ?? (isFirst ? UNLESS_IN_PLACE : null);
+    return [{ ...entry, description, ...ofAgent(row, window, hasPlace, gate) }];
+  }
   // A hold refuses every write, so it does not show that this one would disrupt the nodes.
   if (!awaitsWindow && !(wait?.ofAgent && wait.held && wait.held !== 'emergency-hold')) return [];
   const entry = unapplied.length > 0 && !row.drifted ? entryOf(row, unapplied) : REPAIR;
@@ -93,16 +135,14 @@ function laterSteps({ row, revisions }: ClusterOutlook): Waiting[] {
   return procedure.steps.flatMap((step, at): Waiting[] => {
     if (at <= procedure.at || planOf({ ...procedure, steps: [step] }).reboots === 0) return [];
     const description = stepOf(procedure, at);
-    return [
-      { cause: 'procedure', effect: 'nodes-reboot', description, changes, revision: null, ...postponedBy({ message }) },
-    ];
+    return [{ ...BARE, cause: 'procedure', effect: 'nodes-reboot', description, changes, ...postponedBy({ message }) }];
   });
 }
 
-export function waiting(outlook: ClusterOutlook, window: MaintenanceWindow | undefined, gate: Gate): Waiting[] {
+export function waiting(outlook: ClusterOutlook, gate: Gate): Waiting[] {
   const { row, revisions } = outlook;
   const { candidate, busy } = row;
-  const entries = atAgent(outlook, window, gate);
+  const entries = [...behindPause(outlook), ...atAgent(outlook, gate)];
   if (busy && !busyCause(busy))
     entries.push({ ...BARE, cause: 'other-tool', effect: 'nodes-reboot', ...postponedBy(busy) });
   if (candidate && disruptsNodes(candidate.effect) && !candidate.inPlace && !candidate.observes) {

@@ -33,14 +33,28 @@ export function ofAgent(
   const { busy, disruption, health, wait } = cluster;
   const manual = manualWait(cluster);
   if (manual) return postponedBy(manual);
+  if (cluster.lastSeen === null) return postponedBy({ message: 'No agent has reported yet' });
   if (isSilent(cluster, gate.heardSince)) return postponedBy({ message: 'Its agent is silent' });
-  const ofGate = hasPlace
-    ? (busyWait(busy, disruption?.mayFix) ?? gate.windowWait(window))
-    : gate.repairWait(cluster, window);
+  // The agent may have been refused a permit all the same, as for a repair that it would write with the revision.
+  const isFrozen = wait?.ofAgent && wait.held === 'freeze';
+  const ofGate =
+    hasPlace && !isFrozen
+      ? (busyWait(busy, disruption?.mayFix) ?? gate.windowWait(window))
+      : gate.repairWait(cluster, window);
   const known = ofGate ?? withoutDate(wait?.ofAgent ? wait : null);
   if (known) return postponedBy(known);
   if (health === 'degraded' || health === 'unavailable') return postponedBy({ message: `It reports itself ${health}` });
   return postponedBy({ message: 'Its agent has yet to write it', until: gate.now });
+}
+
+export function ofPausedPools(names: readonly string[]): Postponement {
+  const [subject, them] =
+    names.length > 1
+      ? [`MachineConfigPools ${names.join(', ')} are`, 'them']
+      : [`${names[0] ? `MachineConfigPool ${names[0]}` : 'A MachineConfigPool'} is`, 'it'];
+  return postponedBy({
+    message: `${subject} paused. Those nodes follow when someone unpauses ${them}, whatever the window`,
+  });
 }
 
 /** For a member that an open rollout has yet to move. */

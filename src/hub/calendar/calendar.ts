@@ -57,7 +57,8 @@ function entryOfMove({ rollout, member, effect }: Move, isReadable: boolean): En
   const profiles = Object.entries(rollout.profiles).map(([name, revision]) => `profile ${name} revision ${revision}`);
   const change = { cause: profiles.join(', '), actor: author.name, provenance: provenanceOf(author) };
   return {
-    ...{ cause: 'rollout', effect, description: isBack ? 'It is rolled back.' : null, revision: null },
+    ...{ cause: 'rollout', effect, revision: null, diffFrom: null },
+    description: isBack ? 'This change is to be taken back.' : null,
     ...(isReadable ? { rollout: rollout.id, changes: [change] } : { rollout: null, changes: [] }),
   };
 }
@@ -68,10 +69,10 @@ type Group<More> = DisruptionGroup & More;
 class Groups<More> {
   readonly #groups = new Map<string, Group<More>>();
 
-  add(name: string, { revision, ...alike }: Entry & More & { rollout?: string | null }): void {
+  add(name: string, { revision, diffFrom, ...alike }: Entry & More & { rollout?: string | null }): void {
     const key = JSON.stringify(alike);
     if (!this.#groups.has(key)) this.#groups.set(key, { rollout: null, ...alike, clusters: [] } as Group<More>);
-    this.#groups.get(key)?.clusters.push({ name, revision });
+    this.#groups.get(key)?.clusters.push({ name, revision, diffFrom });
   }
 
   largestFirst(): Group<More>[] {
@@ -94,13 +95,12 @@ export async function getCalendar(hub: Hub, caller: Caller, chosen: Selector): P
     moves.map(({ member }) => member.cluster),
   );
   const gate = gateWithoutLimits(hub, rules);
-  const windows = new Map(fleet.map(({ name, window }) => [name, window ?? undefined]));
 
   const [present, coming] = [new Groups<{ silent: boolean }>(), new Groups<Postponement>()];
   for (const outlook of outlooks) {
     const { row } = outlook;
     for (const entry of underWay(outlook)) present.add(row.name, { ...entry, silent: isSilent(row, gate.heardSince) });
-    for (const entry of waiting(outlook, windows.get(row.name), gate)) coming.add(row.name, entry);
+    for (const entry of waiting(outlook, gate)) coming.add(row.name, entry);
   }
   const rows = new Map(outlooks.map(({ row }) => [row.name, row]));
   const open = [...new Set(moves.map(({ rollout }) => rollout))];

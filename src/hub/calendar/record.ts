@@ -33,8 +33,10 @@ function toDisruption(recorded: RecordedDisruption): Disruption {
   const ended = end?.detail ?? {};
   // A later revision may be the one that the cluster settled on, and its count leaves out the nodes before it.
   const nodes = end?.revision === revision ? ended.disruptedNodes : undefined;
+  const disruptor = disruptorOf(recorded);
+  const hasDiff = readable && (disruptor.cause === 'revision' || disruptor.cause === 'procedure');
   return {
-    ...{ cluster: name, readable, revision, ...disruptorOf(recorded), startedAt },
+    ...{ cluster: name, readable, revision, diffFrom: hasDiff ? recorded.diffFrom : null, ...disruptor, startedAt },
     endedAt: (!ended.afterRestore && (textAt(ended, 'endedAt') ?? textAt(ended, 'settledAt'))) || null,
     nodes: typeof nodes === 'number' ? nodes : null,
   };

@@ -150,17 +150,36 @@ function aboutHolds({
   return found;
 }
 
+/** The reasons of Progressing with which an agent says that it has written nothing yet, and what ends each wait. */
+const WHILE_UNWRITTEN: Record<string, string> = {
+  AwaitingMaintenanceWindow: 'The agent applies it when the window opens. To have it sooner, change the window.',
+  AwaitingPermit: 'The agent applies it once the hub permits that.',
+  AwaitingHub: 'The agent applies it once it reaches the hub.',
+  AwaitingNodes: 'The agent applies it once the nodes are done.',
+  ClusterBusy: 'The agent applies it once the nodes are done.',
+};
+
 function aboutProgress(cluster: AdvisedCluster): Advice[] {
-  const { conditions, state, appliedRevision, servedRevision, lastSeen, suspended, hold } = cluster;
+  const { conditions, state, appliedRevision, servedRevision, lastSeen, suspended, hold, held, revision } = cluster;
   if (suspended || hold) return [];
   const busy = conditions.find(({ type, status }) => type === 'Progressing' && status === 'True');
   if (busy) {
-    const about = { title: 'A change is under way', message: busy.message, since: busy.lastTransitionTime };
-    const step: Step =
-      busy.reason === 'PoolPaused'
-        ? ['Unpause the pool when its nodes may reboot.', 'oc get machineconfigpools']
-        : ['Wait. The agent reports a fault if it meets one.'];
-    return [advice({ severity: 'note', ...about }, step)];
+    const note = (title: string, step: Step): Advice[] => [
+      advice({ severity: 'note', title, message: busy.message, since: busy.lastTransitionTime }, step),
+    ];
+    if (busy.reason === 'PoolPaused')
+      return note('A change waits for a paused pool', [
+        'Unpause the pool when its nodes may reboot.',
+        'oc get machineconfigpools',
+      ]);
+    const next = ownValue(WHILE_UNWRITTEN, busy.reason ?? '');
+    if (!next) return note('A change is under way', ['Wait. The agent reports a fault if it meets one.']);
+    // The advice on what is held back has told of this wait already.
+    if (held && held !== 'wave' && revision === servedRevision) return [];
+    return note(
+      appliedRevision === servedRevision ? 'A change waits' : `Revision ${servedRevision} is served, and waits`,
+      [next],
+    );
   }
   if (state !== 'pending' || !lastSeen || appliedRevision === servedRevision) return [];
   const title = `Revision ${servedRevision} is served, and not applied yet`;

@@ -1,10 +1,9 @@
 import type { Child, FC } from 'hono/jsx';
 import { plural } from '../format.ts';
+import { withCode } from '../parts/blocks.tsx';
 import type { Schema } from './openapi.ts';
 
-/** Descriptions mark code with backticks, and nothing else. */
-export const Prose: FC<{ text: string | undefined }> = ({ text }) =>
-  text ? <p>{text.split('`').map((part, i) => (i % 2 === 1 ? <code>{part}</code> : part))}</p> : null;
+export const Prose: FC<{ text: string | undefined }> = ({ text }) => (text ? <p>{withCode(text)}</p> : null);
 
 /** A reference that is nullable or described anew comes wrapped in `allOf`. */
 const flattened = ({ allOf = [], ...schema }: Schema): Schema => Object.assign({}, ...allOf, schema);

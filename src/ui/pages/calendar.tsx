@@ -7,7 +7,7 @@ import type { UiContext } from '../context.ts';
 import { formatAge, formatDate, plural, withDates } from '../format.ts';
 import { respond } from '../layout.tsx';
 import { CALENDAR, clusterLink, withQuery } from '../links.ts';
-import { Card, FormError, Heading, Input, Table } from '../parts/blocks.tsx';
+import { Card, FormError, Heading, Input, Table, withCode } from '../parts/blocks.tsx';
 import { ClusterNames } from '../parts/changes.tsx';
 import { CalendarTabs, Cause, Effect } from '../parts/disruptor.tsx';
 import { useSome } from '../parts/some.tsx';
@@ -77,7 +77,7 @@ function Groups<Group extends DisruptionGroup & { silent?: boolean }>({
   );
 }
 
-const waitOf = ({ message }: Waiting): Child => <span class="message">{withDates(message)}.</span>;
+const waitOf = ({ message }: Waiting): Child => <span class="message">{withCode(withDates(message))}.</span>;
 
 const Agenda: FC<{ calendar: Calendar; selector?: string }> = ({ calendar, selector }) => {
   const dated = calendar.waiting.flatMap((group) => (group.earliest ? { ...group, earliest: group.earliest } : []));

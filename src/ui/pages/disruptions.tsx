@@ -27,8 +27,9 @@ function endOf({ startedAt, endedAt, nodes }: Disruption): Child {
   const took = formatSpan(Math.max(0, Date.parse(endedAt) - Date.parse(startedAt)) / 1000);
   return (
     <time datetime={endedAt}>
+      <span class="narrow-only muted">Ended </span>
       {formatDate(endedAt)}
-      <small class="muted">{`Ended after ${took}${nodes === null ? '' : `, ${plural(nodes, 'node')}`}`}</small>
+      <small class="muted">{`After ${took}${nodes === null ? '' : `, ${plural(nodes, 'node')}`}`}</small>
     </time>
   );
 }
@@ -74,10 +75,17 @@ export async function disruptionsPage(c: UiContext): Promise<Response> {
           <Table
             rows={page.items}
             columns={{
-              Began: ({ startedAt }) => <time datetime={startedAt}>{formatDate(startedAt)}</time>,
+              Began: ({ startedAt }) => (
+                <time datetime={startedAt}>
+                  <span class="narrow-only muted">Began </span>
+                  {formatDate(startedAt)}
+                </time>
+              ),
               Cluster: clusterOf,
               Effect: (disruption) => <Effect {...disruption} />,
-              Change: (disruption) => <Cause {...disruption} />,
+              Change: (disruption) => (
+                <Cause {...disruption} clusters={[{ ...disruption, name: disruption.cluster }]} />
+              ),
               Ended: endOf,
             }}
             classes={{ Effect: 'nowrap', Change: 'fill' }}

@@ -3,7 +3,7 @@ import type { Rollout, RolloutMember } from '../../contract/index.ts';
 import { countOf } from '../../domain/delivery/progress.ts';
 import { formatNumber, inWords, plural, withDates } from '../format.ts';
 import { clusterLink, rolloutLink } from '../links.ts';
-import { Table } from '../parts/blocks.tsx';
+import { Table, withCode } from '../parts/blocks.tsx';
 import { approvalsText, TONES } from '../parts/status.tsx';
 import { isOpen, memberShares, memberStanding, Progress } from '../parts/waves.tsx';
 
@@ -33,7 +33,7 @@ const MemberTiles: FC<Members> = ({ rollout, members, hidden }) => (
         <li id={`member-${cluster}`}>
           <a class={`member ${tone}`} href={hidden.has(cluster) ? undefined : clusterLink(cluster)}>
             <span>{cluster}</span>
-            <small>{message ? `${words}: ${withDates(message)}` : words}</small>
+            <small>{message ? withCode(`${words}: ${withDates(message)}`) : words}</small>
           </a>
         </li>
       );
@@ -104,7 +104,7 @@ export const MemberTable: FC<Members> = ({ rollout, members, hidden }) => (
         return to && (hidden.has(cluster) ? text : <a href={clusterLink(cluster, 'diff', { to })}>{text}</a>);
       },
       Message: ({ message, failure }) => [
-        message && withDates(message),
+        message && withCode(withDates(message)),
         failure && !message?.includes(failure) && <small class="below">It had failed: {failure}</small>,
       ],
     }}

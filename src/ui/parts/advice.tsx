@@ -1,7 +1,7 @@
 import type { Child, FC } from 'hono/jsx';
 import type { Advice } from '../../contract/index.ts';
 import { withDates } from '../format.ts';
-import { Time } from './blocks.tsx';
+import { Time, withCode } from './blocks.tsx';
 import type { Tone } from './status.tsx';
 
 const TONES: Record<Advice['severity'], Tone> = { fault: 'bad', warning: 'warn', note: 'busy' };
@@ -11,10 +11,10 @@ const UNNAMED = /(\band \d+ more\b|\b\d+ clusters failed\b)/;
 
 /** A message of the hub, in which each "and 9 more" leads to the `list` of them all. */
 export function withRest(message: string, list: string | undefined): Child {
-  if (!list) return withDates(message);
+  if (!list) return withCode(withDates(message));
   return withDates(message)
     .split(UNNAMED)
-    .map((part, i) => (i % 2 === 0 ? part : <a href={list}>{part}</a>));
+    .map((part, i) => (i % 2 === 0 ? withCode(part) : <a href={list}>{part}</a>));
 }
 
 /** What a state means, since when, and what to do. */
@@ -36,7 +36,7 @@ export const AdviceBox: FC<Pick<Advice, 'severity' | 'title'> & Partial<Advice> 
     {advice.message && <p class="message">{withRest(advice.message, advice.list)}</p>}
     {advice.next && (
       <p>
-        <strong>Next:</strong> {advice.next}
+        <strong>Next:</strong> {withCode(advice.next)}
       </p>
     )}
     {advice.command && <code class="command">{advice.command}</code>}

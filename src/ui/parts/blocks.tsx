@@ -87,11 +87,16 @@ export const Table = <Row,>({
   </div>
 );
 
+/** The hub's messages and descriptions mark code with backticks. */
+export function withCode(text: string): Child[] {
+  return text.split(/`([^`\n]+)`/).map((part, i) => (i % 2 === 1 ? <code>{part}</code> : part));
+}
+
 /** One item of a card: a line of badges and names, and a message below it. */
 export const Entry: FC<PropsWithChildren<{ line: Child; message?: string }>> = ({ line, message, children }) => (
   <div class="entry">
     <div class="chips">{line}</div>
-    {message && <p class="message">{message}</p>}
+    {message && <p class="message">{withCode(message)}</p>}
     {children}
   </div>
 );
