@@ -45,11 +45,14 @@ export function mtuEvidence(
   index: InterfaceIndex,
   { nodes }: HostNetwork,
 ): { basis: Basis; words: string } {
-  const source = index.get(mtuFrom)?.setBy.mtu;
+  const origin = index.get(mtuFrom);
+  const source = origin?.setBy.mtu;
   const holder = mtuFrom === name ? named(name) : `${named(mtuFrom)}, and so ${named(name)},`;
-  return source
-    ? { basis: 'certain', words: `${holder} has ${mtu} by ${policyOf(source)}` }
-    : { basis: 'report', words: `${holder} has ${mtu} on ${someOf(nodes, 3)}` };
+  if (source) return { basis: 'certain', words: `${holder} has ${mtu} by ${policyOf(source)}` };
+  const words = `${holder} has ${mtu} on ${someOf(nodes, 3)}`;
+  return origin?.mayRise
+    ? { basis: 'assumption', words: `${words}, and may not rise with ${named(origin.base)}` }
+    : { basis: 'report', words };
 }
 
 /** On a single node, no address can be on two nodes. */

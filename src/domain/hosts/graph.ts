@@ -87,14 +87,15 @@ export function graphOf(network: HostNetwork, reported: State, idOf: (policy: st
     const twin = type === 'ovs-bridge' && index.get(name) !== each ? index.get(name) : undefined;
     const ofReported = state === 'absent' ? 'leaving' : 'reported';
     const policies = [setBy.creation, setBy.entry, twin?.setBy.entry].flatMap((source) => source?.policy ?? []);
+    const reportedMtu = (twin && formerOf(twin))?.mtu ?? formerOf(each)?.mtu;
     const made = vertex({
       role: 'interface',
       name,
       type,
       presence: isReported ? ofReported : setBy.creation ? 'wanted' : 'unknown',
       details: detailsOf(each, formerOf(each)),
-      mtu: twin?.mtu ?? each.mtu,
-      reportedMtu: (twin && formerOf(twin))?.mtu ?? formerOf(each)?.mtu,
+      mtu: state === 'absent' ? reportedMtu : (twin?.mtu ?? each.mtu),
+      reportedMtu,
       objects: [...new Set(policies)].map(idOf),
     });
     vertices.push(made);

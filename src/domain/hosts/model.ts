@@ -22,6 +22,11 @@ export interface HostInterface {
   mtu?: number;
   /** The interface whose stated or reported MTU this is. */
   mtuFrom?: string;
+  /** Its base is raised, and no report tells whether it will follow. `mtu` assumes that it will not. */
+  mayRise?: boolean;
+  /** What it has before the policies run. */
+  reportedMtu?: number;
+  reportedPorts?: string[];
   minMtu?: number;
   maxMtu?: number;
   ports: string[];

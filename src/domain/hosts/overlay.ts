@@ -84,6 +84,8 @@ function statementOf(entry: JsonObject, name: string, sourceAt: (...path: Path) 
     Object.assign(values, {
       minMtu: numberAt(entry, 'min-mtu'),
       maxMtu: numberAt(entry, 'max-mtu'),
+      reportedMtu: values.mtu,
+      reportedPorts: values.ports,
       reportedVfs: values.totalVfs,
     });
   // An entry that is matched by its MAC or PCI address gives a NIC a name of the policy's own.
@@ -169,23 +171,37 @@ function link(interfaces: readonly HostInterface[], index: InterfaceIndex): void
   }
 }
 
-/** An MTU that no policy states follows a bond above it, or else what lies beneath it where a policy changes that. */
+/** The nodes have it at a smaller MTU than all that it sits on, so something has set that for it. */
+function hasOwnMtu({ base, reportedMtu, reportedPorts = [] }: HostInterface, index: InterfaceIndex): boolean {
+  const beneath = (base ? [base] : reportedPorts).flatMap((name) => index.get(name)?.reportedMtu ?? []);
+  return reportedMtu !== undefined && beneath.length > 0 && reportedMtu < Math.min(...beneath);
+}
+
+/**
+ * An MTU that no policy states follows a bond above it, or else what lies beneath it where a policy changes that. A VLAN
+ * that exists always sinks with its base, but rises only if its connection profile has no MTU, which no report tells.
+ */
 function inheritMtus(interfaces: readonly HostInterface[], index: InterfaceIndex): void {
   const [done, stated] = [new Set<HostInterface>(), new Set(interfaces.filter(({ setBy }) => setBy.mtu))];
   function resolve(each: HostInterface, level: number): void {
     if (done.has(each) || level > MOST_LEVELS) return;
     done.add(each);
     const isOvs = each.type === 'ovs-bridge';
-    if (each.setBy.mtu && !isOvs) return;
+    if (each.state === 'absent' || (each.setBy.mtu && !isOvs)) return;
     const bond = index.get(each.controller);
     const isBridge = isOvs || each.type === 'linux-bridge';
     const names = isBridge ? uplinksOf(each, index) : each.base && each.type !== 'vxlan' ? [each.base] : [];
-    const givers = bond?.type === 'bond' ? [bond] : names.flatMap((name) => index.get(name) ?? []);
+    const isBonded = bond?.type === 'bond';
+    const givers = isBonded ? [bond] : names.flatMap((name) => index.get(name) ?? []);
     for (const giver of givers) resolve(giver, level + 1);
-    const follows = isOvs || !each.isReported || each.setBy.ports || givers.some((giver) => stated.has(giver));
+    const isJoined = each.setBy.ports || (isBonded && bond.mtu && each.setBy.controller);
+    const follows = isOvs || !each.isReported || isJoined || givers.some((giver) => stated.has(giver));
     if (!follows || (givers.length === 0 && !isOvs)) return;
     const [least] = givers.filter(({ mtu }) => mtu).sort((a, b) => Number(a.mtu) - Number(b.mtu));
-    Object.assign(each, { mtu: least?.mtu, mtuFrom: least?.mtuFrom });
+    const wouldRise = !isOvs && !isBonded && Number(least?.mtu) > Number(each.reportedMtu);
+    if (wouldRise && hasOwnMtu(each, index)) return;
+    if (wouldRise && !isBridge) each.mayRise = true;
+    else Object.assign(each, { mtu: least?.mtu, mtuFrom: least?.mtuFrom });
     if (givers.some((giver) => stated.has(giver))) stated.add(each);
   }
   for (const each of interfaces) resolve(each, 0);

@@ -73,6 +73,51 @@ test('what a policy changes or removes does not pass for reported', () => {
   expect(elementOf(topology, 'bond1.5').presence).toBe('leaving');
 });
 
+describe('an MTU that no policy states', () => {
+  const jumbo = { mtu: 9000 };
+  const raised = policy('a', [eth('ens1', jumbo)]);
+  const pods = (master) => definition({ type: 'macvlan', master, ...jumbo });
+  const over = (mtu, ...uppers) => ({ w1: hostWith(nic('ens1', { mtu }), nic('ens2'), ...uppers) });
+  const [small, large] = [1500, 9000].map((mtu) => vlan('ens1', 9, { mtu }));
+  const mtuOf = (topology, name) => elementOf(topology, name).mtu;
+  const found = ({ findings }) => findings.map(({ severity, rule }) => `${severity} ${rule}`);
+
+  test('stays on a VLAN that is below its base already', () => {
+    const topology = topologyOf([raised, pods('ens1.9')], over(9000, small));
+    expect([mtuOf(topology, 'ens1.9'), found(topology)]).toEqual([1500, ['error hazard-host-mtu']]);
+  });
+
+  test('may stay on a VLAN whose base is raised, which gives a warning', () => {
+    const topology = topologyOf([raised, pods('ens1.9')], over(1500, small));
+    expect([mtuOf(topology, 'ens1.9'), found(topology)]).toEqual([1500, ['warning hazard-host-mtu']]);
+    expect(topology.findings[0].message).toContain('may not rise with ens1');
+  });
+
+  test("is the base's on a new VLAN, and on one whose base is lowered", () => {
+    expect(mtuOf(topologyOf([raised, policy('b', [vlan('ens1', 9)])], over(1500)), 'ens1.9')).toBe(9000);
+    expect(mtuOf(topologyOf([policy('a', [eth('ens1', { mtu: 1400 })])], over(9000, large)), 'ens1.9')).toBe(1400);
+  });
+
+  test('rises with the ports of a bridge, unless the bridge is below them already', () => {
+    const br1 = bridge('br1', ['ens1'], { mtu: 1500 });
+    expect([1500, 9000].map((mtu) => mtuOf(topologyOf([raised], over(mtu, br1)), 'br1'))).toEqual([9000, 1500]);
+    const moved = policy('a', [bridge('br1', ['ens1'])]);
+    expect(mtuOf(topologyOf([moved], over(9000, bridge('br1', ['ens2'], { mtu: 1500 }))), 'br1')).toBe(9000);
+  });
+
+  test("is the bond's on a port that joins it", () => {
+    const states = over(9000, bond('bond1', ['ens1'], jumbo));
+    expect(mtuOf(topologyOf([policy('a', [bond('bond1', ['ens1', 'ens2'])])], states), 'ens2')).toBe(9000);
+  });
+
+  test('does not change on what is removed, nor does a stated one', () => {
+    for (const more of [{}, jumbo]) {
+      const removal = policy('a', [eth('ens1', { mtu: 1400 }), vlan('ens1', 9, { state: 'absent', ...more })]);
+      expect(mtuOf(topologyOf([removal], over(1500, small)), 'ens1.9')).toBe(1500);
+    }
+  });
+});
+
 test('nodes that differ only in their addresses share one set', () => {
   const own = (node, i) => policy(node, [eth('ens1', { ipv4: staticIp(`10.1.1.${i + 1}`) })], on(node));
   const topology = topologyOf(['w1', 'w2'].map(own), { w1: HOST, w2: HOST });
