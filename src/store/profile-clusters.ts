@@ -33,16 +33,16 @@ export function groupClustersOf(
         number | null
       >`case when ${isReported} and not ${isCurrent} then ${madeFrom(appliedRevision)} end`.as('applied'),
       served: sql<number | null>`case when not ${isServed} then ${madeFrom(servedRevision)} end`.as('served'),
-      isPending: sql<boolean>`clusters.name in (
-        select cluster from rollout_members where rollout_id = ${rollout?.id ?? ''} and state = 'pending')`.as(
-        'is_pending',
+      member: sql<string | null>`(
+        select m.state from rollout_members m where m.rollout_id = ${rollout?.id ?? ''} and m.cluster = clusters.name)`.as(
+        'member',
       ),
     })
     .from(clusters)
     .where(selectedBy(labels, scope))
     .as('each');
-  const { had, isPending, applied, served } = each;
-  const keys = { isCurrent: each.isCurrent, isServed: each.isServed, isPending, applied, served };
+  const { had, member, applied, served } = each;
+  const keys = { isCurrent: each.isCurrent, isServed: each.isServed, member, applied, served };
   return db
     .select({
       ...keys,

@@ -134,6 +134,23 @@ describeWith(['chromium', 'postgres'], 'the pages of rollouts and profiles', () 
     expect(await textOf('/ui/profiles/runs', '.facts .badge')).toBe('Stuck');
   });
 
+  test.each([
+    ['open', { waves: [{ selector: 'env=staging' }, { approvals: 1 }] }],
+    ['done', {}],
+    ['direct', null],
+  ])("a new profile's page still counts the clusters that have gone back from it: %s", async (team, policy) => {
+    await fleet(team, 'abc', 2);
+    const id = await start(team, auditRate(50), policy);
+    for (const suffix of team === 'open' ? 'ab' : 'abc') await applies(`${team}-${suffix}`, 2);
+    await reaches(id, team === 'open' ? { awaitsApproval: 1 } : { state: 'completed' });
+    await command(id, 'abort?rollback=true');
+    await applies(`${team}-a`, 3);
+    const without = await textOf(`/ui/profiles/${team}`, '#running-0');
+    expect(without).toContain(`Without the profile ${team === 'open' ? 2 : 1} `);
+    await follow('Each cluster of its last rollout');
+    expect(await texts('#list tbody th')).toEqual(expect.arrayContaining([`${team}-a`, `${team}-b`]));
+  });
+
   test('freezes of several policies, and a window that opens in them, give the real end', async () => {
     const freeze = (name, from, to) =>
       hub.api('PUT', `/v1/policies/${name}`, { selector: 'team=cold', freezes: [{ from, to, reason: `For ${name}` }] });

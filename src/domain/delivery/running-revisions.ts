@@ -19,8 +19,8 @@ export interface ClustersAlike {
   applied: number | null;
   /** Unless `isServed`: the one in what they are served. */
   served: number | null;
-  /** The profile's newest rollout has yet to move them. */
-  isPending: boolean;
+  /** Their state in the profile's newest rollout, if they are in it. */
+  member: string | null;
 }
 
 /** Null where it is not known. `coming` is the one that they get next, if nobody steps in. */
@@ -33,7 +33,7 @@ function revisionsOf(
   const rollout = unsettledRolloutOf(profile);
   const isBack =
     rollout && (rollout.state === 'rolling-back' || (rollout.state === 'paused' && rollout.resumesBackward));
-  const isNext = rollout && goesForward(rollout) && alike.isPending;
+  const isNext = rollout && goesForward(rollout) && alike.member === 'pending';
   return {
     runs: alike.isCurrent ? seen : alike.applied,
     served: alike.isServed ? seen : alike.served,
@@ -41,12 +41,18 @@ function revisionsOf(
   };
 }
 
+/** These count even when they are without the profile. A rollout of several profiles has the others' clusters too. */
+function isConcerned({ rollout }: StoredProfile, { selecting, member }: ClustersAlike): boolean {
+  const isOwn = Object.keys(rollout?.profiles ?? {}).length === 1;
+  return selecting.some(Boolean) || (isOwn && member !== null);
+}
+
 export function clustersByRevision(profile: StoredProfile, groups: readonly ClustersAlike[]): ProfileClusters {
   const rows = new Map<number, ProfileClusters['revisions'][number]>();
   let unknown = 0;
   for (const alike of groups) {
     const { runs, served, coming } = revisionsOf(profile, alike);
-    if (!runs && !served && !coming) continue;
+    if (!runs && !served && !coming && !isConcerned(profile, alike)) continue;
     const add = (revision: number, column: 'running' | 'served' | 'waiting'): void => {
       const row = rows.get(revision) ?? { revision, running: 0, served: 0, waiting: 0 };
       rows.set(revision, { ...row, [column]: row[column] + alike.clusters });

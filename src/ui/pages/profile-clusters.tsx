@@ -1,18 +1,20 @@
 import type { FC } from 'hono/jsx';
 import type { ProfileClusters } from '../../domain/model/profiles.ts';
 import { formatNumber, plural } from '../format.ts';
-import { profileLink } from '../links.ts';
+import { profileLink, rolloutLink } from '../links.ts';
 import { Card, Table } from '../parts/blocks.tsx';
 
 const countOrDash = (count: number): string => (count > 0 ? formatNumber(count) : '–');
 
-/** `openable` are the revisions that are still stored, and within the reader's selector. */
-export const RunningRevisions: FC<ProfileClusters & { name: string; openable: readonly number[] }> = ({
-  name,
-  openable,
-  revisions,
-  unknown,
-}) => (
+interface Props extends ProfileClusters {
+  name: string;
+  /** The revisions that are still stored, and within the reader's selector. */
+  openable: readonly number[];
+  /** The id of the profile's last rollout, if the reader may open it. */
+  rollout?: string;
+}
+
+export const RunningRevisions: FC<Props> = ({ name, rollout, openable, revisions, unknown }) => (
   <Card id="running" title="What its clusters run" aside="As their agents last reported">
     {revisions.length === 0 ? (
       <p class="pad">No cluster has this profile.</p>
@@ -37,6 +39,11 @@ export const RunningRevisions: FC<ProfileClusters & { name: string; openable: re
         Not known for {plural(unknown, 'cluster')}: no agent has reported a revision that the hub can trace to this
         profile.
       </p>
+    )}
+    {rollout && (
+      <footer>
+        <a href={rolloutLink(rollout, { list: 'all' })}>Each cluster of its last rollout</a>
+      </footer>
     )}
   </Card>
 );

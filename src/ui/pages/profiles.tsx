@@ -105,6 +105,8 @@ export async function profilePage(c: UiContext): Promise<Response> {
   const newest = all.items[0]?.revision ?? 0;
   const { revision, spec, diff, rollout } = await getProfileRevision(hub, caller, name, asked ?? newest);
   const badgeOf = await rolloutBadges(c, [{ rollout }, ...history.items]);
+  const last = all.items[0]?.rollout;
+  const [visible] = (await getRolloutStandings(hub, caller, last ? [last.id] : [])).keys();
   return respond(
     c,
     { title: `Profile ${name}`, section: 'Profiles', live: 'slow' },
@@ -116,7 +118,12 @@ export async function profilePage(c: UiContext): Promise<Response> {
       {!spec && <p class="notice warn">This revision deletes the profile.</p>}
       <div class="with-aside broad">
         <div class="stack">
-          <RunningRevisions {...clusters} name={name} openable={all.items.map((each) => each.revision)} />
+          <RunningRevisions
+            {...clusters}
+            name={name}
+            rollout={visible}
+            openable={all.items.map((each) => each.revision)}
+          />
           {spec && (
             <Card title="Config">
               <Code text={toYaml(spec.config)} />
