@@ -69,15 +69,16 @@ describeWith(['chromium', 'postgres'], "a cluster's objects, hosts and rules", (
       };
       const failed = stateOf(shared, 'Failed', { message: 'The webhook refused it' });
       await says('site', 1, { objects: [stateOf(found), stateOf(own), failed], observed: { managedObjects } });
-      await page.goto('/ui/clusters/site?list=prefix%3Dsi');
+      await page.goto('/ui/clusters/site?list=name%3Dsi');
       expect(await texts('#objects .entry')).toEqual(['Failed ConfigMap apps/shared The webhook refused it']);
       await follow('All objects');
+      expect((await texts('#standing'))[0]).toContain('The agent reports when something changes, and last did');
       expect((await rows())[0]).toMatch(/^ConfigMap apps\/shared Failed/);
       await page.getByLabel('Kind, name, state or profile').fill(' applied OWN ');
       await press('Filter');
       expect(await rows()).toEqual(['ConfigMap apps/own Applied own document']);
       await follow('ConfigMap apps/own');
-      expect(await page.locator('.parent').getAttribute('href')).toBe('/ui?prefix=si');
+      expect(await page.locator('.parent').getAttribute('href')).toBe('/ui?name=si');
     });
 
     test('follow a change and two removals from the wait to the end', async () => {
@@ -152,6 +153,19 @@ describeWith(['chromium', 'postgres'], "a cluster's objects, hosts and rules", (
       await fitsAPhone('/ui/clusters/many/objects');
       expect(await rows()).toHaveLength(200);
     });
+  });
+
+  test('the fleet refuses a parameter that it does not know, and takes those of its own links', async () => {
+    const statusOf = async (url) => (await page.request.get(url)).status();
+    for (const query of ['held=banana', 'name=a&name=b']) expect(await statusOf(`/ui?${query}`)).toBe(400);
+    expect(await (await page.request.get('/ui?selctor=site')).text()).toContain('has no parameter');
+    const filter = 'name=s&selector=site&release=4.20&cursor=a&all=true';
+    for (const path of [`/ui?${filter}`, `/ui/clusters/site?list=${encodeURIComponent(filter)}`]) {
+      await page.goto(path);
+      const links = await page.locator('a[href^="/ui?"]').evaluateAll((all) => all.map((a) => a.href));
+      expect(links.length).toBeGreaterThan(0);
+      for (const link of new Set(links)) expect([link, await statusOf(link)]).toEqual([link, 200]);
+    }
   });
 
   test("the overview leads to all of a cluster's ranges", async () => {
@@ -254,6 +268,32 @@ describeWith(['chromium', 'postgres'], "a cluster's objects, hosts and rules", (
       expect(boxes.filter((a) => a.spills || a.right > 1360 || boxes.some((b) => overlap(a, b)))).toEqual([]);
       expect((await spoken()).join()).toContain(long.metadata.name);
       await fitsAPhone('/ui/clusters/trunk/hosts');
+    });
+
+    test('has the finding that a write gets, and leads from it to its place on a phone', async () => {
+      const vlans = range(8).map((id) => vlan('ens1', id, { mtu: 1500 }));
+      const raised = policy('jumbo', [{ name: 'ens1', type: 'ethernet', state: 'up', mtu: 9000 }]);
+      const objects = [raised, definition({ type: 'macvlan', master: 'ens1.8', mtu: 9000 })];
+      const observed = reporting({ w1: hostWith(nic('ens1', { mtu: 9000 }), ...vlans) });
+      await put('jumbo', { objects });
+      await put('checked', { objects: [raised] });
+      for (const name of ['jumbo', 'checked']) await says(name, 1, { observed });
+      await expect(put('checked', { objects })).rejects.toThrow('ens1.8 has 1500 on w1');
+
+      await page.setViewportSize({ width: 360, height: 500 });
+      await page.goto('/ui/clusters/jumbo/hosts');
+      expect(await spoken()).toContain('VLAN 8 ens1.8: reported, MTU 1500. On ens1.');
+      const mark = page.locator('.figures .mark');
+      const isOnScreen = async () => {
+        const { x, y, width } = await mark.boundingBox();
+        return { across: x >= 0 && x + width <= 360, down: y >= 0 && y < 500 };
+      };
+      expect(await isOnScreen()).toMatchObject({ across: true });
+      await page.locator('.hosts.scroll').evaluate((drawing) => drawing.scrollTo(2000, 0));
+      expect(await isOnScreen()).toMatchObject({ across: false });
+      await page.locator('#finding-1').getByRole('link', { name: 'apps/net on w1' }).click();
+      await expect.poll(isOnScreen).toEqual({ across: true, down: true });
+      await page.setViewportSize({ width: 1360, height: 900 });
     });
 
     test("hides a variable that names an interface, and a node's text stays text", async () => {

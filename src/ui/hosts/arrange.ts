@@ -134,7 +134,10 @@ function grouped(items: readonly number[], links: readonly number[][]): number[]
   return [...new Set(groups.values())];
 }
 
-/** One figure for each connected part of the graph, those with the most elements first. */
+/**
+ * One figure for each connected part of the graph, those with the most elements first. What has a
+ * finding goes before all that, since a narrow screen shows only the left.
+ */
 export function arrange(elements: readonly HostElement[], sizes: readonly Size[]): Figure[] {
   const parents = parentsOf(elements);
   const lowers = elements.map(({ on }) => on.map(({ element }) => element));
@@ -142,6 +145,9 @@ export function arrange(elements: readonly HostElement[], sizes: readonly Size[]
   const all = [...elements.keys()].sort(inOrder);
   const children = new Map(all.map((index): [number | undefined, number[]] => [index, []]));
   for (const index of all) children.get(parents[index])?.push(index);
+  const isFaulty = (index: number): boolean =>
+    Boolean(elements[index]?.findings.length || children.get(index)?.some(isFaulty));
+  const faultyFirst = (a: readonly number[], b: readonly number[]): number => +b.some(isFaulty) - +a.some(isFaulty);
 
   /** `bases` stand in one row, as the ports of a bond do. */
   function blockOf(bases: readonly number[]): Block {
@@ -153,7 +159,9 @@ export function arrange(elements: readonly HostElement[], sizes: readonly Size[]
       const places = (lowers[upper] ?? []).map((lower) => bases.indexOf(lower)).filter((place) => place >= 0);
       return (Math.min(...places) + Math.max(...places)) / 2;
     };
-    const uppers = bases.flatMap((base) => children.get(base) ?? []).sort((a, b) => centreOf(a) - centreOf(b));
+    const uppers = bases
+      .flatMap((base) => children.get(base) ?? [])
+      .sort((a, b) => centreOf(a) - centreOf(b) || faultyFirst([a], [b]));
     return stacked(
       sideBySide(alone),
       uppers.map((upper) => blockOf([upper])),
@@ -165,7 +173,7 @@ export function arrange(elements: readonly HostElement[], sizes: readonly Size[]
     lowers.map((each, index) => [index, ...each]),
   );
   return connected
-    .sort((a, b) => b.length - a.length)
+    .sort((a, b) => faultyFirst(a, b) || b.length - a.length)
     .map((members) => {
       const roots = members.filter((index) => parents[index] === undefined).sort(inOrder);
       const block = sideBySide(

@@ -42,9 +42,13 @@ function labelOf(element: HostElement): Label {
 
 interface DrawingProps {
   set: NodeSet;
+  /** The set's place on the page. */
+  place: number;
   findings: HostTopology['findings'];
   linkTo(object: string): string;
 }
+
+export const anchorOf = (place: number, element: number): string => `element-${place}-${element}`;
 
 export const toneOf = (finding: HostTopology['findings'][number] | undefined): string =>
   finding?.severity === 'error' ? 'bad' : 'warn';
@@ -58,7 +62,7 @@ type ElementProps = Omit<DrawingProps, 'set'> & {
 };
 
 /** Its links are for a pointer. The keyboard has the same ones in the findings and in the tab of objects. */
-const Element: FC<ElementProps> = ({ element, label, box, top, text, findings, linkTo }) => {
+const Element: FC<ElementProps> = ({ element, label, box, top, text, place, findings, linkTo }) => {
   const [object] = element.objects;
   const shape = [
     <title>{text}</title>,
@@ -72,7 +76,11 @@ const Element: FC<ElementProps> = ({ element, label, box, top, text, findings, l
   const fitting = Math.floor(box.width / (2 * MARKER + 2));
   const marked = element.findings.slice(0, fitting);
   return (
-    <g class={`element ${kindOf(element).style} ${element.presence}`} transform={`translate(${box.x} ${top})`}>
+    <g
+      id={anchorOf(place, box.element)}
+      class={`element ${kindOf(element).style} ${element.presence}`}
+      transform={`translate(${box.x} ${top})`}
+    >
       {object ? (
         <a href={linkTo(object)} tabindex={-1}>
           {shape}

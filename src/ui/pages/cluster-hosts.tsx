@@ -1,9 +1,10 @@
 import type { FC } from 'hono/jsx';
 import type { ClusterHosts } from '../../contract/index.ts';
+import { someOf } from '../../domain/findings/wording.ts';
 import type { NodeSet } from '../../domain/model/topology.ts';
 import { getHosts } from '../../hub/clusters/objects.ts';
 import { plural } from '../format.ts';
-import { HostDrawing, Legend, toneOf } from '../hosts/drawing.tsx';
+import { anchorOf, HostDrawing, Legend, toneOf } from '../hosts/drawing.tsx';
 import { Card, Empty } from '../parts/blocks.tsx';
 import { FieldPath } from '../parts/code.tsx';
 import { Some } from '../parts/some.tsx';
@@ -12,7 +13,8 @@ import { ObjectLink, ReportAge } from './cluster-objects.tsx';
 
 const [MOST_SETS, MOST_NODES] = [8, 6];
 
-const SetCard: FC<{ cluster: string; set: NodeSet; findings: ClusterHosts['findings'] }> = ({
+const SetCard: FC<{ cluster: string; set: NodeSet; place: number; findings: ClusterHosts['findings'] }> = ({
+  place,
   cluster,
   set,
   findings,
@@ -31,7 +33,7 @@ const SetCard: FC<{ cluster: string; set: NodeSet; findings: ClusterHosts['findi
         </span>
       }
     >
-      <HostDrawing set={set} findings={findings} linkTo={(object) => tabLink('objects', { object })} />
+      <HostDrawing set={set} place={place} findings={findings} linkTo={(object) => tabLink('objects', { object })} />
       {(!reported || templated) && (
         <footer class="muted">
           {!reported && `${lacking} This shows only what the document says. `}
@@ -42,10 +44,32 @@ const SetCard: FC<{ cluster: string; set: NodeSet; findings: ClusterHosts['findi
   );
 };
 
+/** Leads from a finding to each element that has its marker, which a narrow screen may not show. */
+const Places: FC<{ cluster: string; sets: readonly NodeSet[]; finding: number }> = ({ cluster, sets, finding }) => {
+  const uncut = useTabLink(cluster)('hosts', { all: 'true' });
+  const links = sets.flatMap(({ nodes, elements }, place) =>
+    elements.flatMap(({ name, findings }, element) =>
+      findings.includes(finding) ? (
+        <a href={`${place < MOST_SETS ? '' : uncut}#${anchorOf(place, element)}`}>
+          {nodes.length > 0 ? `${name} on ${someOf(nodes, 2)}` : name}
+        </a>
+      ) : (
+        []
+      ),
+    ),
+  );
+  return links.length === 0 ? null : (
+    <p class="chips muted">
+      In the drawing: <Some items={links} most={MOST_NODES} each={(link) => link} />
+    </p>
+  );
+};
+
 export const hostsPage = clusterTab('Host network', async (c, { name, status }) => {
   const hosts = await getHosts(c.env.hub, c.var.visitor.caller, name);
   const { nodeSets, findings, omittedNodes, revision, unplaced } = hosts;
   const faultsIn = ({ elements }: NodeSet): number => Number(elements.some((each) => each.findings.length > 0));
+  const sets = nodeSets.toSorted((a, b) => faultsIn(b) - faultsIn(a) || b.elements.length - a.elements.length);
   return (
     <>
       <ReportAge {...hosts}>
@@ -68,10 +92,10 @@ export const hostsPage = clusterTab('Host network', async (c, { name, status }) 
         <Legend sets={nodeSets} />
       )}
       <Some
-        items={nodeSets.toSorted((a, b) => faultsIn(b) - faultsIn(a) || b.elements.length - a.elements.length)}
+        items={sets}
         most={MOST_SETS}
         noun="more drawing"
-        each={(set) => <SetCard cluster={name} set={set} findings={findings} />}
+        each={(set) => <SetCard cluster={name} set={set} place={sets.indexOf(set)} findings={findings} />}
       />
       {unplaced.length > 0 && (
         <p class="notice warn chips">
@@ -103,6 +127,7 @@ export const hostsPage = clusterTab('Host network', async (c, { name, status }) 
                 )}
               </div>
               <p class="message">{finding.message}</p>
+              <Places cluster={name} sets={sets} finding={i} />
             </div>
           ))}
         </Card>

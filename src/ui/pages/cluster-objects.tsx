@@ -56,7 +56,10 @@ export const ReportedState: FC<{ state: string; silent: boolean }> = ({ state, s
 
 export const ReportAge: FC<PropsWithChildren<Omit<ClusterObjects, 'items'>>> = ({ reportedAt, silent, children }) => (
   <p id="standing" class={`notice ${silent || !reportedAt ? 'warn' : 'idle'}`}>
-    {children} {reportedAt ? ['The agent last reported ', <Time at={reportedAt} />, '.'] : 'No agent has reported yet.'}
+    {children}{' '}
+    {reportedAt
+      ? ['The agent reports when something changes, and last did ', <Time at={reportedAt} />, '.']
+      : 'No agent has reported yet.'}
     {reportedAt && silent && ' It is silent, so that may no longer be true.'}
   </p>
 );

@@ -14,7 +14,7 @@ import { clusterLink, HOME, PLANS, ROLLOUTS, withQuery } from '../links.ts';
 import { Empty, FormError, Heading, Input, LabelList, Pager, Select, Table, Time } from '../parts/blocks.tsx';
 import { Some } from '../parts/some.tsx';
 import { Badge, Dot, heldAs, lacksApprovals } from '../parts/status.tsx';
-import { readQuery, readSelector } from '../query.ts';
+import { readQuery, readSelector, refuseUnknown } from '../query.ts';
 import {
   AwaitingPlan,
   Breakdowns,
@@ -32,6 +32,16 @@ const PAGE_SIZE = 50;
 const MOST_NOTICES = 4;
 const MOST_ROLLOUTS_READ = 30;
 const word = z.string().regex(/^[\w.-]{1,64}$/);
+const PARAMETERS = {
+  name: z.string().trim().toLowerCase(),
+  selector: z.string(),
+  state: z.enum(CLUSTER_STATES),
+  health: z.enum(HEALTHS),
+  platform: word,
+  release: word,
+  only: z.enum(FLAGS),
+  cursor: dnsLabel,
+};
 
 const below = (text: string): Child => <small class="below">{text}</small>;
 
@@ -113,16 +123,8 @@ const NoClusters: FC<{ scoped: boolean }> = ({ scoped }) => (
 
 export async function fleetPage(c: UiContext): Promise<Response> {
   const [{ hub }, { caller }] = [c.env, c.var.visitor];
-  const { cursor, ...filter } = readQuery(c, {
-    name: z.string().trim().toLowerCase(),
-    selector: z.string(),
-    state: z.enum(CLUSTER_STATES),
-    health: z.enum(HEALTHS),
-    platform: word,
-    release: word,
-    only: z.enum(FLAGS),
-    cursor: dnsLabel,
-  });
+  refuseUnknown(c, Object.keys(PARAMETERS));
+  const { cursor, ...filter } = readQuery(c, PARAMETERS);
   const { selector, fault } = readSelector(filter.selector);
   const { name = '', only, ...facets } = filter;
   // No cluster's name starts with "~".
