@@ -200,7 +200,8 @@ describe('with the nodes reported', () => {
     const small = reporting({ w0: enacted(HOST, { interfaces: [vlan('ens1', 5), bridge('br1', ['ens1.5'])] }) });
     const raised = two([eth('ens1', { mtu: 9000 })], [bridge('br1', ['ens1.5'], { mtu: 9000 })]);
     expect(findingsOf(raised, { live: small })).toEqual(only(/^\?.*ens1.5 has 1500 on w0, and may not rise with ens1/));
-    expect(findingsOf([...raised, policy('c', [vlan('ens1', 5, { mtu: 9000 })])], { live: small })).toEqual([]);
+    const stated = policy('a', [eth('ens1', { mtu: 9000 }), vlan('ens1', 5, { mtu: 9000 })]);
+    expect(findingsOf([stated, raised[1]], { live: small })).toEqual([]);
     const big = one([vlan('ens1', 5, { mtu: 9000 })]);
     expect(findingsOf([...big, sriov('vfs', ['ens1'], { mtu: 9000 })], { live })).toEqual(
       only(/^\?.*may change that first/),
