@@ -96,7 +96,7 @@ describeWith(['chromium', 'kubernetes', 'crds', 'postgres'], 'two people who act
     });
     const steps = await ana.texts('.advice p:has(strong)');
     expect(steps.length).toBeGreaterThan(1);
-    for (const step of steps) expect(stdout).toContain(step);
+    for (const step of steps) expect(stdout.replaceAll('`', '')).toContain(step);
     expect(stdout).toMatch(/rateLimit +100 +77/);
 
     await ben.prepare(clusterPath(), 'Release the hold', 'Mended');
