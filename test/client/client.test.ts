@@ -117,7 +117,8 @@ describe('against a hub', () => {
     }
     expect(states).toEqual(['paused', 'running', 'aborted', 'aborted']);
     expect(await client.listRollouts({ state: 'aborted' }).all()).toMatchObject([{ id }]);
-    expect(await client.listProfiles().all()).toEqual([await client.getProfile('audit')]);
+    // Only a single profile comes with the counts of its clusters.
+    expect([await client.getProfile('audit')]).toMatchObject(await client.listProfiles().all());
     expect((await client.deleteProfile('audit', { dryRun: true })).clusters).toEqual(['r1']);
   });
 
