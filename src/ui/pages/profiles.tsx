@@ -134,7 +134,7 @@ export async function profilePage(c: UiContext): Promise<Response> {
               <Changes diff={diff} />
             </Card>
           )}
-          <Card title="History">
+          <Card id="history" title="History">
             <History name={name} revisions={history.items} badgeOf={badgeOf} />
             <Pager
               paged={!!cursor}

@@ -92,7 +92,8 @@ export function onCall(shared) {
       const { status } = await hub.api('DELETE', '/v1/profiles/ending');
       expect(await show(`/ui/rollouts/${status.rollout.id}`)).toMatch(/Deletion of ending.*Deletes the profile/s);
       await follow('Deletes the profile');
-      expect(await texts('tbody th')).toEqual([3, 2, 1].map((n) => `Profile revision ${n}`));
+      expect(await texts('#history tbody th')).toEqual([3, 2, 1].map((n) => `Profile revision ${n}`));
+      expect(await texts('#running tbody th')).toEqual(['Without the profile']);
     });
 
     test('shows a stuck rollout as stuck, with the cluster that a large wave waits for first', async () => {
