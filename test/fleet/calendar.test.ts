@@ -1,6 +1,7 @@
 import { expect, test } from 'vitest';
 import { auditRate, HEALTHY, PROGRESSING, withMtu } from '../support/documents.ts';
 import { describeWith } from '../support/suite.ts';
+import { azure } from '../ui/seed.ts';
 import { conf, useClockedHub } from './clocked.ts';
 import { APPROVED_REST, CANARY_FIRST, repositoryHands } from './repository.ts';
 
@@ -197,6 +198,19 @@ describeWith(['postgres'], 'the calendar and its record', () => {
     await t.report('a', HEALTHY, nodes(0));
     expect(await waiting()).toEqual([]);
   });
+
+  test.each([{ paused: true }, { mode: 'observe' }])(
+    'says that ending %o may reboot a cluster that never reported, as the calendar does',
+    async (brake) => {
+      const document = { ...azure({}), maintenanceWindow: closedWindow() };
+      await t.api('PUT', t.pathOf('a'), { ...document, ...brake });
+      const message = expect.stringContaining('not known');
+      const impact = { effect: 'nodes-reboot', reboot: true, reasons: [{ effect: 'nodes-reboot', message }] };
+      expect(await t.api('PUT', `${t.pathOf('a')}?dryRun=true`, document)).toMatchObject({ impact });
+      expect(await t.api('PUT', t.pathOf('a'), document)).toMatchObject({ impact });
+      expect(await waiting()).toMatchObject([{ effect: 'nodes-reboot', held: 'maintenance-window' }]);
+    },
+  );
 
   test.each([
     [undefined, 0],

@@ -3,6 +3,7 @@
 import type { Observed, RenderedDocument } from '../cluster/document.ts';
 import { impactOf } from '../evaluation/impact.ts';
 import { objectAt } from '../json/value.ts';
+import { reason, STATE_UNKNOWN } from '../kinds/reasons.ts';
 import { partsOf } from '../kinds/registry.ts';
 import { disruptsNodes, OBJECTS_PROTOCOL } from '../model/constants.ts';
 import type { Impact } from '../model/verdict.ts';
@@ -49,6 +50,18 @@ function inheritedWindow({ row, newest }: StoredCluster, reboots: boolean): Deli
   return reboots ? effectiveOf(newest).maintenanceWindow : undefined;
 }
 
+const MAY_DIFFER = reason(
+  'nodes-reboot',
+  '',
+  "The cluster's present cloud config and proxy are not known. If these differ, every node drains and reboots in turn.",
+);
+
+/** It reaches every pool, so it names none. */
+function withUnknownStart({ reversible, reasons }: Impact): Impact {
+  const known = reasons.filter((each) => each !== STATE_UNKNOWN);
+  return { effect: 'nodes-reboot', reboot: true, reversible, whitespaceOnly: false, reasons: [MAY_DIFFER, ...known] };
+}
+
 export function candidateOf(
   stored: StoredCluster | undefined,
   next: NewRevision,
@@ -73,8 +86,10 @@ export function candidateOf(
   const ofRest = fixed && impactOf(fixed, next, stored?.observed);
   const rest = ofRest && isMilder(ofRest, impact) ? ofRest : impact;
   const ofStep = inPlace && impact.effect !== 'none' ? IN_PLACE : rest;
+  // What the gate holds back as a reboot is shown as one.
+  const shown = stored && mayDiffer ? withUnknownStart(ofStep) : ofStep;
   return {
-    impact: stored ? impactWithDrift(ofStep, stored, next, fixed) : ofStep,
+    impact: stored ? impactWithDrift(shown, stored, next, fixed) : shown,
     delivery: {
       protocol: document.objects ? OBJECTS_PROTOCOL : 1,
       uid,
