@@ -116,14 +116,20 @@ describeWith(['postgres'], 'a three-wave rollout to 200 agents on two hubs', () 
       .toMatchObject({ passed: 44, released: 1 });
     hubs[1] = await startHub(hubs[1].env);
     expect(got.size).toBe(50);
-    // Stands in for the hour to the deadline.
-    await query(
-      env.DATABASE_URL,
-      `update rollout_members set due_at = now(), look_at = now() where cluster = '${SILENT}'`,
-    );
-    await query(env.DATABASE_URL, `update uptime set up_since = up_since - interval '2 hours'`);
-    await query(env.DATABASE_URL, 'insert into wakeups (subject) values ($1)', [status.rollout.id]);
-    await expect.poll(rollout, PATIENT).toMatchObject({ state: 'paused', reason: expect.stringContaining(SILENT) });
+    // Stands in for the hour to the deadline. It is repeated, since a step or heartbeat under way writes its times back.
+    const anHourLater = async () => {
+      const run = (text, values?) => query(env.DATABASE_URL, text, values);
+      await run(`update uptime set up_since = now() - interval '2 hours'`);
+      await run('update rollout_members set due_at = now(), look_at = now() where cluster = $1 and state = $2', [
+        SILENT,
+        'released',
+      ]);
+      await run('insert into wakeups (subject) values ($1)', [status.rollout.id]);
+      return rollout();
+    };
+    await expect
+      .poll(anHourLater, { ...PATIENT, interval: 1000 })
+      .toMatchObject({ state: 'paused', reason: expect.stringContaining(SILENT) });
     expect(got.size).toBe(50);
     await api('POST', `${path}/resume?skipFailed=true`);
 
