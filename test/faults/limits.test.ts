@@ -92,11 +92,14 @@ describeWith(['postgres'], 'a hub with a heap of 256 MB', () => {
     }
   });
 
-  test('outlives many costly bodies at once', { timeout: 240_000 }, async () => {
-    const body = bodyOf('a list of a million');
+  test.each([
+    ['one-list', () => bodyOf('a list of a million')],
+    ['nested-lists', () => JSON.stringify({ waive: times(1000, () => times(1000, () => ({}))) })],
+  ])('outlives many costly bodies at once: %s', { timeout: 240_000 }, async (name, makeBody) => {
+    const body = makeBody();
     const replies = await Promise.all(times(20, (i) => hub.request('PUT', `/v1/clusters/many-${i}`, body)));
     expect(replies.filter(({ status }) => status !== 422 && status !== 429)).toEqual([]);
-    expect((await hub.request('PUT', '/v1/clusters/after', plainCluster())).status).toBe(201);
+    expect((await hub.request('PUT', `/v1/clusters/after-${name}`, plainCluster())).status).toBe(201);
   });
 
   test('stores and serves many large clusters at once', { timeout: 240_000 }, async () => {

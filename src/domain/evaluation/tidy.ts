@@ -11,16 +11,25 @@ const PASTED = MANAGED_KINDS.flatMap(({ pasted }) => Object.entries(pasted)).map
   ([part, sections]) => [part, [...OBJECT_HEADER, ...sections]] as const,
 );
 
-/** A null in a list stays for the check to refuse, as the API server does; so does all that is nested too deeply. */
+/**
+ * A null in a list stays for the check to refuse, as the API server does; so does all that is nested too deeply.
+ * What holds no null is not copied: a document is tidied before its size is checked, and a copy can take 70 MB.
+ */
 function withoutNulls(value: unknown, depth: number): unknown {
   if (typeof value !== 'object' || value === null || depth > MAX_NESTING) return value;
-  if (Array.isArray(value)) return value.map((item) => withoutNulls(item, depth + 1));
+  if (Array.isArray(value)) {
+    const items = value.map((item) => withoutNulls(item, depth + 1));
+    return items.every((item, i) => item === value[i]) ? value : items;
+  }
   const copy: JsonObject = {};
+  let isSame = true;
   for (const key of Object.keys(value)) {
     const item = (value as JsonObject)[key];
-    if (item !== null && item !== undefined) setOwn(copy, key, withoutNulls(item, depth + 1));
+    const tidied = withoutNulls(item, depth + 1) ?? undefined;
+    if (tidied !== undefined) setOwn(copy, key, tidied);
+    isSame &&= tidied !== undefined && tidied === item;
   }
-  return copy;
+  return isSame ? value : copy;
 }
 
 /** Without what comes along when an object is pasted from a cluster. */
@@ -34,7 +43,7 @@ export function withoutPasted(document: JsonObject): JsonObject {
   return result;
 }
 
-/** A copy without nulls and without what comes along when an object or a reply is pasted. */
+/** Without nulls and without what comes along when an object or a reply is pasted. It may share parts with `input`. */
 export function tidyDocument(input: unknown): unknown {
   const document = withoutNulls(input, 1);
   return isObject(document) ? withoutRemovals(withoutPasted(omit(document, SERVED))) : document;

@@ -25,6 +25,15 @@ describe('tidyDocument', () => {
     expect(tidyDocument({ a: null, b: [{ c: null, d: 0 }, null, ''] })).toStrictEqual({ b: [{ d: 0 }, null, ''] });
   });
 
+  test('copies only what leads to a null, and leaves its input as it was', () => {
+    const input = { a: [{ b: null }, { c: [{}] }], d: { e: [[{}]] } };
+    const tidy = tidyDocument(input);
+    expect(tidy).toStrictEqual({ a: [{}, { c: [{}] }], d: { e: [[{}]] } });
+    expect(tidy.a[1]).toBe(input.a[1]);
+    expect(tidy.d).toBe(input.d);
+    expect(input.a[0]).toStrictEqual({ b: null });
+  });
+
   test('keeps __proto__ as a key', () => {
     const tidy = tidyDocument(JSON.parse('{"__proto__":{"a":1,"b":null}}'));
     expect(JSON.stringify(tidy)).toBe('{"__proto__":{"a":1}}');
