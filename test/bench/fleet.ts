@@ -1,9 +1,9 @@
 import { fileURLToPath } from 'node:url';
-import { auditRate, plain } from '../support/documents.ts';
+import { plain } from '../support/documents.ts';
 import { query } from '../support/postgres.ts';
 import { freePort, launch } from '../support/process.ts';
-import { rateOf, rawRequest, timeToCreate } from './load.ts';
-import { clusterName, median, millisecondsOf, percentile, range, scattered } from './measures.ts';
+import { rateOf, rawRequest, timeToAnswer } from './load.ts';
+import { clusterName, median, millisecondsOf, range, scattered } from './measures.ts';
 
 const ROUNDS = 5;
 export const ROUND_SECONDS = 4;
@@ -14,7 +14,7 @@ export async function benchWrites(hub, from, to) {
     const body = plain({ labels: { env: i % 10 === 0 ? 'staging' : 'prod' } });
     return rawRequest('PUT', `/v1/clusters/${clusterName(i)}`, hub.token, { body });
   });
-  return (to - from) / (await timeToCreate(hub.url, requests));
+  return (to - from) / (await timeToAnswer(hub.url, requests, 201));
 }
 
 /** Gives every cluster its own token, straight in the database, and returns what its agent would know. */
@@ -33,9 +33,9 @@ async function bundlesSent(hub) {
 }
 
 /** Takes each measure in turn, several times over, so that all meet the same machine. Ratios are the first's to each. */
-export async function inTurns(measures) {
+export async function inTurns(measures, count = ROUNDS) {
   const rounds = [];
-  for (const round of range(0, ROUNDS)) {
+  for (const round of range(0, count)) {
     const figures = [];
     for (const measure of measures) figures.push(await measure(round));
     rounds.push(figures);
@@ -94,26 +94,4 @@ export function pagesOf(hub, clusters) {
 /** Gives a measure of creates a second, each round of which adds 2,000 clusters. */
 export function writesOf(hub, clusters) {
   return (round) => benchWrites(hub, clusters + round * 2000, clusters + (round + 1) * 2000);
-}
-
-/** One profile for every cluster, while an agent goes on polling. */
-export async function benchProfile(hub, clusters) {
-  const [{ name, token, etag }] = await agentsOf(hub);
-  const options = { token, headers: { 'if-none-match': etag } };
-  const pollTimes = [];
-  let plan;
-  let milliseconds;
-  const changing = millisecondsOf(async () => {
-    plan = await hub.api('PUT', '/v1/profiles/audit', { selector: '', config: auditRate(50) });
-  }).then((taken) => (milliseconds = taken));
-  const polling = (async () => {
-    while (milliseconds === undefined) {
-      pollTimes.push(await millisecondsOf(() => hub.api('GET', `/v1/clusters/${name}/bundle`, undefined, options)));
-      await new Promise((resolve) => setTimeout(resolve, 20));
-    }
-  })();
-  await Promise.all([changing, polling]);
-  if (plan.clusters.length !== clusters) throw new Error(`The profile changed only ${plan.clusters.length} clusters`);
-  await hub.api('DELETE', '/v1/profiles/audit');
-  return { seconds: milliseconds / 1000, pollP99Ms: percentile(pollTimes, 0.99) };
 }

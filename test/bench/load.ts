@@ -12,12 +12,13 @@ const file = join(scratchFolder('bench'), 'requests');
 
 export function rawRequest(method, path, token, { body = undefined, etag = undefined } = {}) {
   const text = body === undefined ? '' : JSON.stringify(body);
+  const type = method === 'PATCH' ? 'merge-patch+json' : 'json';
   const lines = [
     `${method} ${path} HTTP/1.1`,
     'Host: 127.0.0.1',
     `Authorization: Bearer ${token}`,
     ...(etag ? [`If-None-Match: ${etag}`] : []),
-    ...(text ? ['Content-Type: application/json', `Content-Length: ${Buffer.byteLength(text)}`] : []),
+    ...(text ? [`Content-Type: application/${type}`, `Content-Length: ${Buffer.byteLength(text)}`] : []),
   ];
   return `${lines.join('\r\n')}\r\n\r\n${text}`;
 }
@@ -38,9 +39,9 @@ export async function rateOf(url, requests, seconds, connections = CONNECTIONS) 
   return summary.requests / (summary.micros / 1e6);
 }
 
-/** Seconds until each request has been answered 201. */
-export async function timeToCreate(url, requests, connections = CONNECTIONS) {
-  const { seconds, summary } = await wrk(url, requests, 600, connections, '201');
-  if (summary) throw new Error(`${url} did not finish its ${requests.length} creates`);
+/** Seconds until each request has been answered with `status`. */
+export async function timeToAnswer(url, requests, status, connections = CONNECTIONS) {
+  const { seconds, summary } = await wrk(url, requests, 600, connections, String(status));
+  if (summary) throw new Error(`${url} did not answer its ${requests.length} requests`);
   return seconds;
 }

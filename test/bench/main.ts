@@ -5,8 +5,9 @@ import { ROOT, startHub } from '../support/hub.ts';
 import { found, howToGet } from '../support/locate.ts';
 import { query, startPostgres } from '../support/postgres.ts';
 import { startBaseline } from './baseline.ts';
-import { benchPolls, benchProfile, benchWrites, inTurns, pagesOf, pollsOf, writesOf } from './fleet.ts';
+import { benchPolls, benchWrites, inTurns, pagesOf, pollsOf, writesOf } from './fleet.ts';
 import { benchHeldPolls } from './held.ts';
+import { range } from './measures.ts';
 
 const [WARM_UP, FLEET, LARGE_FLEET] = [5000, 10_000, 100_000];
 const BUILT = { nodeArguments: [`${ROOT}dist/cli/main.js`] };
@@ -28,8 +29,7 @@ async function benchFleet() {
   show('warm-up', { writes: await benchWrites(hub, 0, WARM_UP) });
   await query(hub.env.DATABASE_URL, 'truncate clusters, audit cascade');
 
-  const createSeconds = await baseline.secondsToCreate();
-  const baselineCreates = FLEET / createSeconds;
+  const baselineCreates = FLEET / (await baseline.secondsToCreate(range(0, FLEET)));
   const writes = await benchWrites(hub, 0, FLEET);
   show('writes', { writes, baselineCreates, timesBaseline: writes / baselineCreates });
   show('polls', await benchPolls(hub, baseline));
@@ -39,8 +39,6 @@ async function benchFleet() {
   const holder = await startHub({ DATABASE_URL: hub.env.DATABASE_URL }, BUILT);
   show('held polls', await benchHeldPolls(holder, hub));
   await holder.stop();
-  const profile = await benchProfile(hub, FLEET);
-  show('profile', { ...profile, shareOfBaselineTime: profile.seconds / createSeconds });
 
   const large = await startHub({ DATABASE_URL: await server.createDatabase() }, BUILT);
   await benchWrites(large, 0, LARGE_FLEET);
@@ -76,11 +74,9 @@ const PARTS = {
     build();
     show('large values', await (await import('./large.ts')).benchLargeValues(BUILT));
   },
-  async brakes() {
-    build();
-    show('brakes', await (await import('./brakes.ts')).benchBrakes(BUILT));
+  async start() {
+    for await (const row of (await import('./start.ts')).benchStart()) show('npm start', row);
   },
-  start: async () => showRows('npm start', (await import('./start.ts')).benchStart()),
   async plan() {
     for await (const row of (await import('./plan.ts')).benchPlan()) show('plan', row);
   },

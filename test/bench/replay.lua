@@ -20,7 +20,7 @@ function init(args)
     return requests[sent] or idle
   end
   response = function(status, _, body)
-    if status == wanted and #body > 20 then
+    if status == wanted and (status ~= 200 or #body > 20) then
       answered = answered + 1
       if answered == #requests then os.exit(0) end
     elseif status ~= 200 then
