@@ -45,9 +45,9 @@ export async function runDaemon({ settings, kube, credentials, probe }: Agent, s
   const watcher = new Watcher(kube, () => anyChange.ring());
   let lastPassAt: number | undefined;
 
-  const onPoll: PollListener = ({ bundle, resumed }) => {
+  const onPoll: PollListener = ({ bundle, owesReport }) => {
     if (bundle) reconciler.intake.offer(bundle);
-    if (!bundle && !resumed && lastPassAt) return;
+    if (!bundle && !owesReport && lastPassAt) return;
     reporter.resend();
     backoff.reset();
     anyChange.ring();
@@ -81,7 +81,12 @@ export async function runDaemon({ settings, kube, credentials, probe }: Agent, s
     }
   }
 
-  const polling = { credentials, settings, distrusts: () => reconciler.intake.distrusts };
+  const polling = {
+    credentials,
+    settings,
+    distrusts: () => reconciler.intake.distrusts,
+    receipt: () => reporter.receipt,
+  };
   const probes = settings.health && serveProbes(settings.health, () => lastPassAt);
   log('info', `Following cluster ${settings.cluster} at ${settings.hubUrl}`);
   try {

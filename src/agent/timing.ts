@@ -43,7 +43,7 @@ export class Alarm {
     this.#wake?.();
   }
 
-  async wait(ms: number): Promise<void> {
+  async wait(ms?: number): Promise<void> {
     if (!this.#rung && !this.#stop.aborted) {
       await new Promise<void>((resolve) => {
         const wake = (): void => {
@@ -51,7 +51,7 @@ export class Alarm {
           this.#stop.removeEventListener('abort', wake);
           resolve();
         };
-        const timer = setTimeout(wake, ms);
+        const timer = ms === undefined ? undefined : setTimeout(wake, ms);
         this.#stop.addEventListener('abort', wake);
         this.#wake = wake;
       });

@@ -1,10 +1,11 @@
 // The part of `getBundle` that can say "unchanged" without the Hono app. Every other answer is left to the route.
 import { MAX_WAIT_SECONDS, waitSeconds } from '../contract/index.ts';
+import { RECEIPT_HEADER } from '../contract/protocol.ts';
 import { authenticate, isJwt } from '../hub/access/caller.ts';
 import { HubError } from '../hub/core/error.ts';
 import type { Hub } from '../hub/core/hub.ts';
 import { hashToken } from '../hub/core/secret.ts';
-import { currentEtag, hasBundle } from '../hub/polls/poll.ts';
+import { currentEtag, hasBundle, wantsReport } from '../hub/polls/poll.ts';
 import { bearerOf } from './http/endpoint.ts';
 
 const BUNDLE_URL = /^\/v1\/clusters\/([a-z0-9-]{1,63})\/bundle(?:\?(.*))?$/;
@@ -14,13 +15,14 @@ export interface ConditionalPoll {
   hash: string;
   jwt: string | undefined;
   ifNoneMatch: string;
+  receipt?: string;
   waitMs: number;
 }
 
 /** Undefined for a GET that is anything else, or that has a fault for the route to name. */
 export function asConditionalPoll(
   url: string,
-  headers: { authorization?: string; 'if-none-match'?: string },
+  headers: { authorization?: string; 'if-none-match'?: string; [RECEIPT_HEADER]?: string },
 ): ConditionalPoll | undefined {
   const [, cluster, query] = BUNDLE_URL.exec(url) ?? [];
   const [token, ifNoneMatch] = [bearerOf(headers.authorization), headers['if-none-match']];
@@ -29,17 +31,18 @@ export function asConditionalPoll(
   const wait = given ? waitSeconds.safeParse(given).data : 0;
   if (wait === undefined || second !== undefined) return undefined;
   const jwt = isJwt(token) ? token : undefined;
-  return { cluster, hash: hashToken(token), jwt, ifNoneMatch, waitMs: Math.min(wait, MAX_WAIT_SECONDS) * 1000 };
+  const waitMs = Math.min(wait, MAX_WAIT_SECONDS) * 1000;
+  return { cluster, hash: hashToken(token), jwt, ifNoneMatch, receipt: headers[RECEIPT_HEADER], waitMs };
 }
 
 /**
- * The ETag, if the token may poll this cluster and has its bundle already. The token is looked up each time.
+ * The ETag, if the token may poll this cluster, has its bundle already and owes no report. It is looked up each time.
  * A poll that is still held proves nothing of a cluster that was cut off meanwhile, so where a rollout waits to hear
  * from it, a recheck calls `askAgain` and is no contact. It throws if the hub cannot tell, as when the database fails.
  */
 export async function checkPoll(
   hub: Hub,
-  { cluster, hash, jwt, ifNoneMatch }: ConditionalPoll,
+  { cluster, hash, jwt, ifNoneMatch, receipt }: ConditionalPoll,
   askAgain?: () => void,
 ): Promise<string | undefined> {
   try {
@@ -47,7 +50,7 @@ export async function checkPoll(
     const mustAskAgain = askAgain !== undefined && caller.cluster?.contact === 'awaited';
     if (mustAskAgain) askAgain();
     const etag = await currentEtag(hub, caller, { cluster, ifNoneMatch }, !mustAskAgain);
-    return hasBundle(ifNoneMatch, etag) ? etag : undefined;
+    return hasBundle(ifNoneMatch, etag) && !wantsReport(caller, receipt) ? etag : undefined;
   } catch (error) {
     if (error instanceof HubError) return undefined;
     throw error;

@@ -13,5 +13,13 @@ export const PROTOCOL_HEADER = 'fleetconf-protocol';
  */
 export const PUSH = { header: 'fleetconf-push', ping: 'ping', pong: 'pong', wake: 'wake', pingSeconds: 40 } as const;
 
+/**
+ * The hub answers a report with a receipt in this header, and the agent shows that with its polls and its next report.
+ * So the hub can tell when it lacks the agent's last report, and the agent need not repeat one.
+ */
+export const RECEIPT_HEADER = 'fleetconf-receipt';
+/** Set on a 304 where the hub wants a whole report in place of the one whose receipt the poll showed. */
+export const REPORT_WANTED_HEADER = 'fleetconf-report-wanted';
+
 /** A token's prefix tells an agent whether it must trade the token, may rotate it, or just use it. */
 export const TOKEN_PREFIX = { static: 'fc_', enrolment: 'fce_', enrolled: 'fca_' } as const;

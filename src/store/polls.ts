@@ -7,6 +7,7 @@ import type { Delivery } from '../domain/delivery/snapshot.ts';
 import type { Rendered } from '../domain/model/verdict.ts';
 import { inBatches, isOneOf, NAMES, nameList } from './bulk.ts';
 import { unpack } from './large-values.ts';
+import { currentReceipt } from './reports.ts';
 import { prebuilt } from './select.ts';
 import type { Db } from './store.ts';
 import { clusters, revisions } from './tables/clusters.ts';
@@ -35,16 +36,35 @@ export interface ValidToken {
   /** Not read for an agent's token, which keeps a poll's row small. */
   madeBy: string[];
   /** For an agent's token. */
-  cluster: (Served & { name: string; contact: Contact; awaitsPoll: boolean; lostEtag: string | null }) | null;
+  cluster:
+    | (Served & {
+        name: string;
+        contact: Contact;
+        awaitsPoll: boolean;
+        lostEtag: string | null;
+        receipt: string | null;
+      })
+    | null;
 }
 
 type TokenColumns = [string, string, Role, string | null, Date | null, string | null];
-type ValidTokenRow = [number, ...TokenColumns, string | null, number, string, boolean, string | null, Contact];
+type ValidTokenRow = [
+  number,
+  ...TokenColumns,
+  string | null,
+  number,
+  string,
+  boolean,
+  string | null,
+  string | null,
+  Contact,
+];
 
 const VALID_TOKENS = `
   select asked.place::integer, t.id, t.name, t.role, t.selector, t.expires_at,
          case when t.cluster is null then t.made_by::text end,
          c.name, c.served_revision, ${servedTag('c')}, c.awaits_poll, c.lost_etag,
+         ${currentReceipt('c', '$3::text::timestamptz')},
          case
            when c.last_seen > $3::text::timestamptz - interval '0.4 s' then 'fresh'
            when exists (select from rollouts where state in ('running', 'rolling-back')) and (
@@ -82,9 +102,10 @@ export async function findValidTokens(
     tag,
     awaitsPoll,
     lostEtag,
+    receipt,
     contact,
   ] of rows) {
-    const served = cluster === null ? null : { name: cluster, revision, tag, contact, awaitsPoll, lostEtag };
+    const served = cluster === null ? null : { name: cluster, revision, tag, contact, awaitsPoll, lostEtag, receipt };
     found[place - 1] = {
       id,
       name,

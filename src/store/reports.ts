@@ -8,6 +8,24 @@ import { type ClusterRow, clusters, reports } from './tables/clusters.ts';
 export type ReportRow = typeof reports.$inferSelect;
 export type ReportSummary = Reported & Pick<ClusterRow, 'name' | 'wait' | 'disruption' | 'procedure'>;
 
+/** A report is known by the time at which it was stored. */
+export const receiptOf = (reportedAt: string): string => String(Date.parse(reportedAt));
+
+/**
+ * SQL for the `receiptOf` a cluster's last report, or null where the hub needs another even if nothing has changed:
+ *
+ * - A restore forgets since when a cluster is healthy, and counts as an outage.
+ * - Only a later report frees the place of an unused permit, retries a procedure's refused step, or shows that an agent
+ *   stands still under a hold. Nine minutes leave one for the poll, so that such a cluster reports every ten.
+ */
+export function currentReceipt(cluster: string, now: string): string {
+  return `case
+    when ${cluster}.healthy_since is null and ${cluster}.reported_at < (select up_since from uptime) then null
+    when ${cluster}.reported_at < ${now} - interval '9 min' and (${cluster}.disruption is not null
+      or ${cluster}.procedure is not null or exists (select from holds where cluster = ${cluster}.name)) then null
+    else (date_part('epoch', ${cluster}.reported_at) * 1000)::bigint::text end`;
+}
+
 export async function findReport(db: Db, cluster: string): Promise<ReportRow | undefined> {
   const [row] = await db.select().from(reports).where(eq(reports.cluster, cluster));
   return row;
@@ -33,6 +51,19 @@ export async function findLastReports(db: Db, names: readonly string[]): Promise
   return new Map(rows.map((row) => [row.cluster, row]));
 }
 
+/** Postgres writes a large value again unless it is given the stored one itself, even where the two are equal. */
+function storedUnlessChanged(column: string): string {
+  const [given, stored] = [`excluded.${column}`, `reports.${column}`];
+  return `${column} = case when ${given}::text = ${stored}::text then ${stored} else ${given} end`;
+}
+
+const REPLACE_REPORT = sql.raw(`on conflict (cluster) do update set
+  ${['conditions', 'objects', 'agent'].map(storedUnlessChanged).join(', ')},
+  observed = case when excluded.observed is null or excluded.observed::text = reports.observed::text
+    then reports.observed else excluded.observed end,
+  nodes = excluded.nodes, undone = coalesce(excluded.undone, reports.undone),
+  enforced_revision = excluded.enforced_revision`);
+
 export async function saveReports(
   tx: Db,
   summaries: readonly ReportSummary[],
@@ -40,14 +71,7 @@ export async function saveReports(
 ): Promise<void> {
   if (summaries.length === 0) return;
   await updateRows(tx, clusters, [clusters.name], summaries);
-  await insertRows(
-    tx,
-    reports,
-    details,
-    sql`on conflict (cluster) do update set conditions = excluded.conditions, objects = excluded.objects,
-      agent = excluded.agent, nodes = excluded.nodes, undone = coalesce(excluded.undone, reports.undone),
-      enforced_revision = excluded.enforced_revision, observed = coalesce(excluded.observed, reports.observed)`,
-  );
+  await insertRows(tx, reports, details, REPLACE_REPORT);
 }
 
 /** The clusters whose agent paused the pools before this time, and has not reported lifting that. */

@@ -11,7 +11,7 @@ import { PUSH } from '../../src/contract/protocol.ts';
 import { startRelay } from '../cluster/agent/relay.ts';
 import { privateCa, startProxy } from '../cluster/agent/tls.ts';
 import { ROOT_CA } from '../support/certificates.ts';
-import { auditRate, auditRateIn, plain } from '../support/documents.ts';
+import { auditRate, auditRateIn, HEALTHY, plain } from '../support/documents.ts';
 import { ROOT, startWorker } from '../support/hub.ts';
 import { file, machineConfig } from '../support/objects.ts';
 import { EVICTED_MS, startPoller } from '../support/poller.ts';
@@ -91,6 +91,42 @@ describeWith(['postgres'], 'push on workerd', () => {
     await sql(`update clusters set served_tag = 'other' where name = $1`);
     await world.hub.tick();
     await until(() => agent.statuses).toEqual([200, 304, 101, 200, 101]);
+  });
+
+  test('the cron asks an agent on a socket for a report that the database has lost, each time and no other', async () => {
+    vi.useFakeTimers({ toFake: ['setInterval', 'clearInterval'] });
+    const agent = await agentOf(world);
+    const eventually = async (holds) => {
+      for (let i = 0; i < 400 && !holds(); i++) await sleep(50);
+      expect(holds()).toBe(true);
+    };
+    /** At its next ping, the agent trades its socket for one with the receipt of its last report. */
+    async function settles(reports) {
+      await eventually(() => agent.reports.length === reports && agent.isHeld());
+      vi.advanceTimersByTime(PUSH.pingSeconds * 1000);
+      await sleep(100);
+      await eventually(agent.isHeld);
+      const polls = agent.statuses.length;
+      await world.hub.tick();
+      await sleep(1000);
+      expect([agent.statuses.length, agent.reports.length, (await status()).health]).toEqual([
+        polls,
+        reports,
+        'healthy',
+      ]);
+    }
+    await eventually(agent.isHeld);
+    agent.report({ appliedRevision: 1, conditions: HEALTHY });
+    await settles(1);
+
+    // As a point-in-time recovery leaves it, and then as `fleetconf restore` does.
+    await sql(`update clusters set reported_at = reported_at - interval '1 h', health = 'degraded' where name = $1`);
+    await world.hub.tick();
+    await settles(2);
+    await sql(`with restored as (update uptime set up_since = now())
+      update clusters set awaits_report = true, awaits_poll = true, healthy_since = null where name = $1`);
+    await world.hub.tick();
+    await settles(3);
   });
 
   test("a database error in the cron's check is logged, and releases no socket", async () => {

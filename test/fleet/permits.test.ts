@@ -46,6 +46,18 @@ describeWith(['postgres'], 'one scheduler for every disruption', () => {
       })
       .then(t.settled);
 
+  test('finds a waiting revision in place by a report that changes only the applied revision', async () => {
+    await install([...both(conf('old')), policy({ maxDisrupted: 5 })]);
+    await edit('a', auditRate(7));
+    const drifted = busy('Upgrading', DRIFTED);
+    const observed = { infrastructure: azure().infrastructure, ...conf('new') };
+    await t.report('a', drifted, { appliedRevision: 1, observed });
+    await edit('a', conf('new'));
+    expect(await t.locations('a')).toBe('old');
+    await t.report('a', drifted);
+    expect(await t.locations('a')).toBe('new');
+  });
+
   test('holds a reboot while the cluster upgrades, and lets a harmless change through', async () => {
     await install([...both(conf('old')), policy({ maxDisrupted: 5 })]);
     await says('a', busy('Upgrading'));

@@ -1,4 +1,4 @@
-import { PUSH } from '../../contract/protocol.ts';
+import { PUSH, REPORT_WANTED_HEADER } from '../../contract/protocol.ts';
 import { sameJson } from '../../domain/json/value.ts';
 import type { Reply } from '../http.ts';
 import { log, messageOf } from '../log.ts';
@@ -7,9 +7,13 @@ import { Backoff, pause, retryAfterMs, retryDelayMs } from '../timing.ts';
 import { isDeletion, type Offer, readBundle, readDeletion } from './bundle.ts';
 import type { Credentials } from './credentials.ts';
 import { awaitWake } from './push.ts';
+import type { HubCall } from './transport.ts';
 
-/** A poll has ended. `bundle` is present where the hub sent one or a notice; `resumed` where the poll before had failed. */
-export type PollListener = (event: { bundle?: Offer; resumed?: boolean }) => void;
+/**
+ * A poll has ended. `bundle` is present where the hub sent one or a notice. `owesReport` is set where the hub asks for a
+ * report, or may have lost one since the poll before had failed.
+ */
+export type PollListener = (event: { bundle?: Offer; owesReport?: boolean }) => void;
 
 /** Below the 60 s after which common load balancers drop a quiet connection. */
 const WAIT_SECONDS = 50;
@@ -33,14 +37,16 @@ interface Polling {
   settings: LocalSettings;
   /** Whether the bundle last sent was refused for its signature, so that its ETag means nothing. */
   distrusts(): boolean;
+  /** Of the last report. Undefined while another is due or under way. */
+  receipt(): string | undefined;
 }
 
 /** Makes polls, each of which asks for a WebSocket if the hub offers one. A proxy that refuses it costs only delay. */
-function pollsOf(credentials: Credentials): (etag: string | undefined, waits: boolean) => Promise<Reply> {
+function pollsOf(credentials: Credentials): (has: Pick<HubCall, 'etag' | 'receipt'>, waits: boolean) => Promise<Reply> {
   let offered = false;
   let refusedAt = 0;
-  return async (etag, waits) => {
-    const call = { method: 'GET', path: 'bundle', etag, waitSeconds: waits ? WAIT_SECONDS : 0 } as const;
+  return async (has, waits) => {
+    const call = { method: 'GET', path: 'bundle', ...has, waitSeconds: waits ? WAIT_SECONDS : 0 } as const;
     const upgrade = offered && waits && Date.now() - refusedAt > UPGRADE_RETRY_MS;
     const reply = await credentials.call({ ...call, upgrade }).catch(async (error: unknown) => {
       if (!upgrade) throw error;
@@ -53,12 +59,12 @@ function pollsOf(credentials: Credentials): (etag: string | undefined, waits: bo
     const wasOffered = offered;
     offered = reply.headers[PUSH.header] === 'websocket';
     // A new offer is taken up without the wait.
-    return offered && !wasOffered ? { ...reply, headers: {} } : reply;
+    return offered && !wasOffered ? { ...reply, headers: { ...reply.headers, 'retry-after': undefined } } : reply;
   };
 }
 
 export async function keepPolling(
-  { credentials, settings, distrusts }: Polling,
+  { credentials, settings, distrusts, receipt }: Polling,
   listener: PollListener,
   stop: AbortSignal,
 ): Promise<void> {
@@ -73,7 +79,11 @@ export async function keepPolling(
       if (distrusts()) etag = undefined;
       // After a failure the hub's return should show at once. The ETag tells a restored hub what it has lost.
       const afresh = !etag || failure !== undefined;
-      const reply = await poll(etag, !afresh);
+      const shown = receipt();
+      const reply = await poll({ etag, receipt: shown }, !afresh);
+      // The hub judges by the receipt that it was shown, which a report during a held poll makes outdated.
+      const isOutdated = (): boolean => receipt() !== shown;
+      const isAsked = REPORT_WANTED_HEADER in reply.headers && !isOutdated();
       const unchanged = reply.status === 304 || reply.socket !== undefined;
       // A restore has brought the cluster back. Only a bundle that is served after the deletion ends the agent's stop.
       if (last && isDeletion(last)) [last, etag] = [undefined, undefined];
@@ -85,9 +95,9 @@ export async function keepPolling(
       if (resumed) log('info', 'The hub answers again');
       failure = undefined;
       if (!distrusts()) backoff.reset();
-      listener({ bundle: changed || afresh ? bundle : undefined, resumed });
+      listener({ bundle: changed || afresh ? bundle : undefined, owesReport: resumed || isAsked });
       await rotateOrWarn(credentials);
-      if (reply.socket) await awaitWake(reply.socket, distrusts, stop);
+      if (reply.socket) await awaitWake(reply.socket, () => distrusts() || isOutdated(), stop);
       const spacing = changed || resumed ? 0 : started + MIN_IDLE_POLL_MS - Date.now();
       await pause(Math.max(retryAfterMs(reply), spacing, distrusts() ? backoff.next() : 0), stop);
     } catch (error) {

@@ -1,14 +1,16 @@
-import type { StatusReport } from '../../contract/protocol.ts';
+import { RECEIPT_HEADER, type StatusReport } from '../../contract/protocol.ts';
 import { sameJson } from '../../domain/json/value.ts';
 import { log, messageOf } from '../log.ts';
 import { Alarm, Backoff, pause, retryDelayMs } from '../timing.ts';
 import type { Credentials } from './credentials.ts';
 import type { SchemaSender } from './schemas.ts';
 
-const REFRESH_MS = 600_000;
 const RETRY_CAP_MS = 30_000;
 
-/** Sends the newest report when it is news. It runs apart from the passes, so that a slow hub never delays one. */
+/**
+ * Sends the newest report when it is news, and never repeats one unasked. It runs apart from the passes, so that a slow
+ * hub never delays one.
+ */
 export class Reporter {
   readonly #credentials: Credentials;
   readonly #schemas: SchemaSender;
@@ -16,7 +18,7 @@ export class Reporter {
   readonly #alarm: Alarm;
   #newest: StatusReport | undefined;
   /** What the hub is known to hold. Replaced whole by `resend`, so that a report under way cannot undo that. */
-  #known: { report?: StatusReport; at: number } = { at: 0 };
+  #known: { report?: StatusReport; receipt?: string } = {};
 
   constructor(credentials: Credentials, schemas: SchemaSender, stop: AbortSignal) {
     this.#schemas = schemas;
@@ -25,14 +27,18 @@ export class Reporter {
     this.#alarm = new Alarm(stop);
   }
 
+  get receipt(): string | undefined {
+    return this.#known.receipt;
+  }
+
   submit(report: StatusReport): void {
     this.#newest = report;
     this.#alarm.ring();
   }
 
-  /** The hub may have lost what it was told, so the next report goes out whole. */
+  /** The hub may have lost what it was told, so the report of the next pass goes out whole. */
   resend(): void {
-    this.#known = { at: 0 };
+    this.#known = {};
     this.#schemas.resend();
   }
 
@@ -44,7 +50,7 @@ export class Reporter {
         await this.#send();
         failure = undefined;
         backoff.reset();
-        await this.#alarm.wait(REFRESH_MS);
+        await this.#alarm.wait();
       } catch (error) {
         if (!this.#stop.aborted && messageOf(error) !== failure) log('warn', `Could not report: ${messageOf(error)}`);
         failure = messageOf(error);
@@ -55,12 +61,15 @@ export class Reporter {
   }
 
   async #send(): Promise<void> {
-    if (Date.now() - this.#known.at >= REFRESH_MS) this.#known = { at: Date.now() };
     const known = this.#known;
     const report = this.#newest && (await this.#schemas.addTo(this.#newest));
     if (!report || sameJson(report, known.report)) return;
     const observed = sameJson(report.observed, known.report?.observed) ? undefined : report.observed;
-    await this.#credentials.call({ method: 'PUT', path: 'status', body: { ...report, observed } });
+    const call = { method: 'PUT', path: 'status', body: { ...report, observed }, receipt: known.receipt } as const;
+    // A poll may find this report stored before its reply arrives, and must not take that for a lost one.
+    known.receipt = undefined;
+    const { headers } = await this.#credentials.call(call);
+    known.receipt = headers[RECEIPT_HEADER]?.toString();
     known.report = report;
   }
 }

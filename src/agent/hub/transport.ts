@@ -1,4 +1,4 @@
-import { PROTOCOL_HEADER, PROTOCOL_VERSION } from '../../contract/protocol.ts';
+import { PROTOCOL_HEADER, PROTOCOL_VERSION, RECEIPT_HEADER } from '../../contract/protocol.ts';
 import { sameJson, valueAt } from '../../domain/json/value.ts';
 import { open, type Reply, readReply, StatusError } from '../http.ts';
 import type { KubeClient } from '../kube/client.ts';
@@ -15,6 +15,8 @@ export interface HubCall {
   path: string;
   body?: unknown;
   etag?: string;
+  /** Of the last report. */
+  receipt?: string;
   /** How long the hub may hold the answer back. */
   waitSeconds?: number;
   /** Lets the hub hold it as a WebSocket. */
@@ -48,13 +50,14 @@ export function connectHub(
     return kept.route;
   }
 
-  const transport: Transport = async (token, { method, path, body, etag, upgrade, waitSeconds = 0 }) => {
+  const transport: Transport = async (token, { method, path, body, etag, receipt, upgrade, waitSeconds = 0 }) => {
     const headers = {
       authorization: `Bearer ${token}`,
       'user-agent': 'fleetconf-agent',
       [PROTOCOL_HEADER]: PROTOCOL_VERSION,
       ...(body !== undefined && { 'content-type': 'application/json' }),
       ...(etag && { 'if-none-match': etag }),
+      ...(receipt && { [RECEIPT_HEADER]: receipt }),
       ...(upgrade && upgradeHeaders()),
     };
     const url = `${base}/${path}${waitSeconds ? `?wait=${waitSeconds}` : ''}`;

@@ -1,13 +1,13 @@
 import { z } from 'zod';
 import * as Api from '../../contract/index.ts';
-import { PROTOCOL_HEADER, PUSH } from '../../contract/protocol.ts';
+import { PROTOCOL_HEADER, PUSH, RECEIPT_HEADER, REPORT_WANTED_HEADER } from '../../contract/protocol.ts';
 import { mergePatch } from '../../domain/json/value.ts';
 import { parseBody } from '../../domain/text/parse.ts';
 import { toYaml } from '../../domain/text/yaml-write.ts';
 import { getStatus } from '../../hub/clusters/read.ts';
 import { putStatus } from '../../hub/clusters/report.ts';
 import { requestPermit } from '../../hub/delivery/permit.ts';
-import { getCloudConf, poll } from '../../hub/polls/poll.ts';
+import { getCloudConf, poll, wantsReport } from '../../hub/polls/poll.ts';
 import { createAgentManifest, exchangeCredential } from '../../hub/tokens/enrolment.ts';
 import { createClusterToken } from '../../hub/tokens/tokens.ts';
 import { checked, fieldsBody, optionalFieldsBody } from '../http/body.ts';
@@ -16,6 +16,8 @@ import { Reply, route } from '../http/route.ts';
 /** When to come back, where a poll cannot be held. */
 const MAX_POLL_INTERVAL_SECONDS = 30;
 
+const RECEIPT = { [RECEIPT_HEADER]: z.string().optional().describe("From the reply to the agent's last report.") };
+
 export const agentRoutes = [
   // It never waits. A runtime that holds polls does so ahead of it, by conditional-poll.ts.
   route('getBundle', 'GET /v1/clusters/{name}/bundle', {
@@ -23,10 +25,15 @@ export const agentRoutes = [
     description: 'A viewer is refused a bundle that holds credentials.',
     query: { wait: Api.waitSeconds },
     ignoresUnknownQuery: true,
-    headers: { 'If-None-Match': z.string().optional().describe('The ETag of the bundle that the caller has.') },
+    headers: {
+      'If-None-Match': z.string().optional().describe('The ETag of the bundle that the caller has.'),
+      ...RECEIPT,
+    },
     replies: {
       200: { description: 'The bundle, with its ETag.', schema: Api.Bundle },
-      304: { description: 'Unchanged. `Retry-After` is set where the poll could not be held.' },
+      304: {
+        description: `Unchanged. \`Retry-After\` is set where the poll could not be held, and \`${REPORT_WANTED_HEADER}\` where the hub needs a whole report.`,
+      },
     },
     async handle({ c, hub, caller, params, query: { wait = 0 } }) {
       const request = {
@@ -37,7 +44,8 @@ export const agentRoutes = [
       const { etag, bundle } = await poll(hub, caller, request);
       if (bundle) return new Reply(200, bundle, { etag });
       const headers: Record<string, string> = { etag };
-      if (wait > 0) headers['retry-after'] = String(Math.min(wait, MAX_POLL_INTERVAL_SECONDS));
+      if (wantsReport(caller, c.req.header(RECEIPT_HEADER))) headers[REPORT_WANTED_HEADER] = 'true';
+      else if (wait > 0) headers['retry-after'] = String(Math.min(wait, MAX_POLL_INTERVAL_SECONDS));
       if (wait > 0 && hub.offersPush && caller.cluster) headers[PUSH.header] = 'websocket';
       return new Reply(304, undefined, headers);
     },
@@ -60,13 +68,22 @@ export const agentRoutes = [
   }),
   route('putStatus', 'PUT /v1/clusters/{name}/status', {
     summary: 'Report what is applied, and how the cluster is',
-    description: 'Without `observed`, the hub keeps the last one.',
+    description:
+      'Without `observed`, the hub keeps the last one. A receipt that is not of the last stored report gets a 409.',
+    headers: RECEIPT,
     query: { dryRun: Api.dryRun },
     ignoresUnknownQuery: true,
     body: { schema: Api.StatusReport, read: (text) => checked(Api.StatusReport, mergePatch({}, parseBody(text))) },
-    replies: { 204: { description: 'It is stored, or in a dry run only well formed.' } },
-    handle: ({ hub, caller, params, query, body }) =>
-      putStatus(hub, { ...body, name: params.name, caller }, query.dryRun),
+    replies: {
+      204: {
+        description: `It is stored, with its receipt in \`${RECEIPT_HEADER}\`, or in a dry run only well formed.`,
+      },
+    },
+    async handle({ c, hub, caller, params, query, body }) {
+      const report = { ...body, name: params.name, caller, follows: c.req.header(RECEIPT_HEADER) };
+      const receipt = await putStatus(hub, report, query.dryRun);
+      return new Reply(204, undefined, receipt ? { [RECEIPT_HEADER]: receipt } : undefined);
+    },
   }),
   route('requestPermit', 'POST /v1/clusters/{name}/permit', {
     summary: 'Ask before disrupting the nodes, or undoing drift',

@@ -24,7 +24,7 @@ interface Report {
   permit?: Permit;
 }
 
-/** An agent reports at least this often. */
+/** No report is on its way for this long. */
 const REPORT_SECONDS = 600;
 
 /** It has applied a revision that the hub lacks, as after a restore. */

@@ -4,14 +4,14 @@ import { fleetFinding } from '../../domain/findings/fleet-rules.ts';
 import { withoutUrlPasswords } from '../../domain/findings/passwords.ts';
 import { insertAudit } from '../../store/audit.ts';
 import { findClusters, lockFreeClusters } from '../../store/clusters.ts';
-import { findLastReports, saveReports } from '../../store/reports.ts';
+import { findLastReports, receiptOf, saveReports } from '../../store/reports.ts';
 import type { ClusterRow } from '../../store/tables/clusters.ts';
 import { HELD, wake, wakeAll, wakeRolloutsOf } from '../../store/wakeups.ts';
 import { hasWebhooks } from '../../store/webhooks.ts';
 import { authorise } from '../access/actions.ts';
 import { type Caller, canReach } from '../access/caller.ts';
 import { type Answer, batchedPerHub } from '../core/batch.ts';
-import { type HubError, heldUp, notFound, refused } from '../core/error.ts';
+import { HubError, heldUp, notFound, refused } from '../core/error.ts';
 import type { Hub } from '../core/hub.ts';
 import { recheckInPlace } from '../delivery/in-place.ts';
 import { troubleEvents } from '../webhooks/trouble.ts';
@@ -25,6 +25,8 @@ import { recordRepairs } from './undone-drift.ts';
 export interface ClusterReport extends StatusReport {
   name: string;
   caller: Caller;
+  /** Of the report that this one follows, and whose `observed` it may leave out. */
+  follows?: string;
 }
 
 /** The next write jumps past an applied revision, so a wild one would use up the cluster's numbers. */
@@ -32,6 +34,8 @@ const MAX_LEAD = 1_000_000;
 const RETRY_MS = 200;
 /** An agent gives up after 15 s and sends a newer report, which an older one must not overwrite. */
 const PATIENCE_MS = 12_000;
+/** Beside `observed`, these decide whether a cluster already has what its waiting revision asks for. */
+const BEAR_ON_IN_PLACE = ['appliedRevision', 'drifted', 'suspended'] as const;
 
 /** The hub's own record decides, so that the time survives an agent's restart. */
 function withTransitionTimes(reported: readonly Condition[], stored: readonly Condition[] = []): Condition[] {
@@ -45,6 +49,9 @@ function withTransitionTimes(reported: readonly Condition[], stored: readonly Co
 
 function faultOf(report: ClusterReport, row: ClusterRow | undefined): HubError | undefined {
   if (!row || !canReach(report.caller, row.labels)) return notFound('cluster', report.name);
+  if (report.follows && report.follows !== (row.reportedAt && receiptOf(row.reportedAt))) {
+    return new HubError('conflict', "The hub's last report is not the one that this follows. Send a whole report");
+  }
   if (report.appliedRevision <= row.revision + MAX_LEAD) return undefined;
   const message = `It is over ${MAX_LEAD} past the newest revision, ${row.revision}, which no restore explains`;
   return refused('The report', [fleetFinding('request-field', 'appliedRevision', message)]);
@@ -55,26 +62,32 @@ function discreet<Entry extends { message?: string }>(entry: Entry): Entry {
   return entry.message ? { ...entry, message: withoutUrlPasswords(entry.message) } : entry;
 }
 
-/** A dry run only checks that the cluster exists. */
-export async function putStatus(hub: Hub, report: ClusterReport, dryRun = false): Promise<void> {
+/** Gives the report's receipt. A dry run only checks that the cluster exists. */
+export async function putStatus(hub: Hub, report: ClusterReport, dryRun = false): Promise<string | undefined> {
   authorise(report.caller, 'putStatus', report.name);
   const [conditions, objects] = [report.conditions.map(discreet), report.objects?.map(discreet)];
-  if (dryRun) await findCluster(hub, report.caller, report.name);
-  else await recordPatiently(hub, { ...report, conditions, objects });
+  if (!dryRun) return recordPatiently(hub, { ...report, conditions, objects });
+  await findCluster(hub, report.caller, report.name);
+  return undefined;
 }
 
 /** A profile change may hold a cluster for seconds. Its report tries again, so that the others of its batch go on. */
-async function recordPatiently(hub: Hub, report: ClusterReport): Promise<void> {
+async function recordPatiently(hub: Hub, report: ClusterReport): Promise<string> {
   const deadline = Date.now() + PATIENCE_MS;
-  while ((await recordReport(hub, report)) === 'taken') {
+  for (;;) {
+    const outcome = await recordReport(hub, report);
+    if (outcome !== 'taken') return outcome.receipt;
     if (Date.now() > deadline) throw heldUp();
     await new Promise((resolve) => setTimeout(resolve, RETRY_MS));
   }
 }
 
-async function recordReports(hub: Hub, reports: readonly ClusterReport[]): Promise<Answer<'taken' | 'stored'>[]> {
+async function recordReports(
+  hub: Hub,
+  reports: readonly ClusterReport[],
+): Promise<Answer<'taken' | { receipt: string }>[]> {
   const arrived = reports.map(({ name }) => name);
-  const { faults, taken, watched } = await hub.store.transaction(async (tx) => {
+  const { faults, taken, receipt, watched } = await hub.store.transaction(async (tx) => {
     const rows = new Map((await lockFreeClusters(tx, arrived)).map((row) => [row.name, row]));
     const names = [...rows.keys()];
     const missing = arrived.filter((name) => !rows.has(name));
@@ -124,8 +137,7 @@ async function recordReports(hub: Hub, reports: readonly ClusterReport[]): Promi
     await followReports(tx, accepted, rows);
     const mayBeInPlace = states.filter(
       ({ before, after }, i) =>
-        before.candidate &&
-        (accepted[i]?.observed || before.drifted !== after.drifted || before.suspended !== after.suspended),
+        before.candidate && (accepted[i]?.observed || BEAR_ON_IN_PLACE.some((key) => before[key] !== after[key])),
     );
     const isNowInPlace =
       mayBeInPlace.length > 0 &&
@@ -133,10 +145,10 @@ async function recordReports(hub: Hub, reports: readonly ClusterReport[]): Promi
         tx,
         mayBeInPlace.map(({ after }) => after.name),
       ));
-    return { faults, taken, watched: isNowInPlace || woken.includes(true) };
+    return { faults, taken, receipt: receiptOf(now.toISOString()), watched: isNowInPlace || woken.includes(true) };
   });
   if (watched) hub.nudgeRollouts();
-  return reports.map(({ name }, i) => (taken.has(name) ? 'taken' : (faults[i] ?? 'stored')));
+  return reports.map(({ name }, i) => (taken.has(name) ? 'taken' : (faults[i] ?? { receipt })));
 }
 
 const recordReport = batchedPerHub(recordReports, { maxSize: 200, maxInFlight: 2, keyOf: ({ name }) => name });

@@ -36,6 +36,11 @@ export function hasBundle(ifNoneMatch: string | undefined, etag: string): boolea
   return ifNoneMatch === etag || listsTag(ifNoneMatch, etag.slice(1, -1));
 }
 
+/** Whether to ask for a whole report. An agent that shows no receipt is about to send one anyway. */
+export function wantsReport({ cluster }: Caller, receipt: string | undefined): boolean {
+  return Boolean(receipt && cluster && receipt !== cluster.receipt);
+}
+
 type Reading = (rendered: Rendered) => unknown;
 const BUNDLE: Reading = ({ objects, cloudConf }) => [objects, cloudConf];
 const CLOUD_CONF: Reading = ({ cloudConf }) => cloudConf;

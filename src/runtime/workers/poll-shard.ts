@@ -6,6 +6,7 @@ export interface SocketPoll {
   cluster: string;
   hash: string;
   ifNoneMatch: string;
+  receipt?: string;
 }
 
 export type ShardCommand =

@@ -1,6 +1,6 @@
 // What `HeldPolls` is on Node: an unchanged poll waits, as a WebSocket, until Postgres has more to say.
 import { asConditionalPoll, checkPoll, unchangedEtag } from '../../api/conditional-poll.ts';
-import { PUSH } from '../../contract/protocol.ts';
+import { PUSH, REPORT_WANTED_HEADER } from '../../contract/protocol.ts';
 import { describeFailure } from '../../hub/core/error.ts';
 import type { Hub } from '../../hub/core/hub.ts';
 import { inBatches } from '../../store/bulk.ts';
@@ -32,11 +32,13 @@ export class SocketPolls {
   /** Turns the app's "unchanged" into a socket, where the app offered one and the agent asked for it. */
   async hold(request: Request, reply: Response): Promise<Response> {
     if (!reply.headers.has(PUSH.header) || request.headers.get('upgrade') !== 'websocket') return reply;
+    // A socket cannot carry that request.
+    if (reply.headers.has(REPORT_WANTED_HEADER)) return reply;
     const { pathname, search } = new URL(request.url);
     const asked = asConditionalPoll(pathname + search, Object.fromEntries(request.headers));
     if (!asked) return reply;
-    const { cluster, hash } = asked;
-    const poll: SocketPoll = { cluster, hash, ifNoneMatch: reply.headers.get('etag') ?? '' };
+    const { cluster, hash, receipt } = asked;
+    const poll: SocketPoll = { cluster, hash, receipt, ifNoneMatch: reply.headers.get('etag') ?? '' };
     const shard = shardOf(cluster);
     try {
       const headers = { upgrade: 'websocket', poll: JSON.stringify(poll) };
