@@ -80,6 +80,10 @@ const PARTS = {
     build();
     show('brakes', await (await import('./brakes.ts')).benchBrakes(BUILT));
   },
+  async rollout() {
+    build();
+    await showRows('rollout', (await import('./rollout.ts')).benchRollout(BUILT));
+  },
   start: async () => showRows('npm start', (await import('./start.ts')).benchStart()),
   async plan() {
     for await (const row of (await import('./plan.ts')).benchPlan()) show('plan', row);
