@@ -5,12 +5,12 @@ import type { MembersByChange } from '../domain/changes/member-change.ts';
 import type { Selector } from '../domain/cluster/selector.ts';
 import { AT_ONCE, type Member, type Membership } from '../domain/delivery/state.ts';
 import type { FieldChange } from '../domain/json/fields.ts';
-import { insertRows, isOneOf, updateRows } from './bulk.ts';
+import { insertRows, isOneOf, nameList, updateRows } from './bulk.ts';
 import { selectRows } from './select.ts';
 import { selectedBy } from './selector.ts';
 import type { Db } from './store.ts';
 import { clusters } from './tables/clusters.ts';
-import { members } from './tables/rollouts.ts';
+import { DUE_KEY, members } from './tables/rollouts.ts';
 
 const { edits, ...MEMBERSHIP } = getTableColumns(members);
 const { shown, brought, change, ...progress } = MEMBERSHIP;
@@ -38,32 +38,45 @@ export async function deleteMember(tx: Db, { rolloutId, cluster }: Member): Prom
   await tx.delete(members).where(and(eq(members.rolloutId, rolloutId), eq(members.cluster, cluster)));
 }
 
+/** Holds for the rows whose `ctid` the query gives, which settles how Postgres finds them. */
+export const areAt = (ctids: SQL): SQL => sql`${members}.ctid = any(array(${ctids}))`;
+
+/** One lookup for each, since Postgres would read all the members of a rollout that it takes for empty. */
+export function areNamed(rolloutIds: readonly string[], names: readonly string[]): SQL {
+  return areAt(sql`select found.ctid from unnest(${nameList(rolloutIds)}) as id, unnest(${nameList(names)}) as name,
+    lateral (select ctid from ${members} where rollout_id = id and cluster = name limit 1) found`);
+}
+
 export async function findMemberships(
   db: Db,
   rolloutIds: readonly string[],
   names: readonly string[],
 ): Promise<Membership[]> {
   if (rolloutIds.length === 0) return [];
-  const condition = and(isOneOf(members.rolloutId, rolloutIds), isOneOf(members.cluster, names));
-  return selectRows(db, (builder) => builder.select(MEMBERSHIP).from(members).where(condition));
+  return selectRows(db, (builder) => builder.select(MEMBERSHIP).from(members).where(areNamed(rolloutIds, names)));
 }
 
-export function membersWhere(db: Db, rolloutId: string, condition?: SQL, limit = 2 ** 31 - 1): Promise<Member[]> {
-  const all = and(eq(members.rolloutId, rolloutId), condition);
+export function findMembers(db: Db, rolloutId: string, names: readonly string[]): Promise<Member[]> {
+  return selectMembers(db, areNamed([rolloutId], names));
+}
+
+export function selectMembers(db: Db, condition: SQL | undefined, limit = 2 ** 31 - 1): Promise<Member[]> {
   return selectRows(db, (builder) =>
-    builder.select(MEMBER).from(members).where(all).orderBy(members.cluster).limit(limit),
+    builder.select(MEMBER).from(members).where(condition).orderBy(members.cluster).limit(limit),
   );
 }
 
+/** It may read all the rollout's members. */
+export function membersWhere(db: Db, rolloutId: string, condition?: SQL, limit?: number): Promise<Member[]> {
+  return selectMembers(db, and(eq(members.rolloutId, rolloutId), condition), limit);
+}
+
 export interface MemberFilter {
-  names?: readonly string[];
   wave?: number;
   states?: readonly MemberState[];
   hasFailure?: true;
   /** Only those that failed, are being judged or wait, and these others. */
   awaitedWith?: readonly string[];
-  /** Only those that a step has to judge by then. */
-  dueBy?: string;
   after?: string;
   limit?: number;
 }
@@ -76,12 +89,10 @@ const IS_AWAITED = or(
 
 export function listMembers(db: Db, rolloutId: string, filter: MemberFilter = {}): Promise<Member[]> {
   const condition = and(
-    filter.names && isOneOf(members.cluster, filter.names),
     filter.wave === undefined ? undefined : eq(members.wave, filter.wave),
     filter.states && inArray(members.state, [...filter.states]),
     filter.hasFailure && isNotNull(members.failure),
     filter.awaitedWith && or(IS_AWAITED, isOneOf(members.cluster, filter.awaitedWith)),
-    filter.dueBy ? lte(members.lookAt, filter.dueBy) : undefined,
     filter.after ? gt(members.cluster, filter.after) : undefined,
   );
   return membersWhere(db, rolloutId, condition, filter.limit);
@@ -140,10 +151,18 @@ export async function listEdits(db: Db, rolloutId: string): Promise<{ name: stri
   return rows.map((row) => ({ name: row.name, edits: row.edits ?? [] }));
 }
 
-export async function findNextLook(db: Db, rolloutId: string): Promise<string | null> {
-  const condition = and(eq(members.rolloutId, rolloutId), isNotNull(members.lookAt));
-  const [row] = await db.select({ at: members.lookAt }).from(members).where(condition).orderBy(members.lookAt).limit(1);
-  return row?.at ?? null;
+/** The members that a step has to judge, earliest first. With `by`, only those that are due by then. */
+export function listLooks(
+  db: Db,
+  rolloutId: string,
+  limit: number,
+  by = 'infinity',
+): Promise<Pick<Member, 'cluster' | 'lookAt'>[]> {
+  const { cluster, lookAt } = members;
+  const condition = and(eq(DUE_KEY, rolloutId), lte(lookAt, by));
+  return selectRows(db, (builder) =>
+    builder.select({ cluster, lookAt }).from(members).where(condition).orderBy(lookAt).limit(limit),
+  );
 }
 
 /** Has every waiting member of a rollout, or of a cluster, judged or drafted again with a new deadline. */

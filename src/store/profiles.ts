@@ -9,7 +9,7 @@ import { rollouts } from './tables/rollouts.ts';
 
 export const listProfiles: (db: Db) => Promise<StoredProfile[]> = prebuilt((builder) => {
   const { name, revision, stableRevision } = profiles;
-  const { change, impact, selectors, author, turnedBackBy, createdAt, updatedAt, ...rollout } =
+  const { change, impact, selectors, author, turnedBackBy, silenceCheck, createdAt, updatedAt, ...rollout } =
     getTableColumns(rollouts);
   const specs = sql<StoredProfile['specs']>`(
     select json_object_agg(r.revision, r.spec) from profile_revisions r where r.profile = ${name} and r.in_use)`;

@@ -21,6 +21,11 @@ export async function updateRollout(tx: Db, id: string, update: RolloutUpdate): 
     .where(eq(rollouts.id, id));
 }
 
+/** It is no change to the rollout, so `updatedAt` stays. */
+export async function saveSilenceCheck(tx: Db, id: string, silenceCheck: RolloutRow['silenceCheck']): Promise<void> {
+  await tx.update(rollouts).set({ silenceCheck }).where(eq(rollouts.id, id));
+}
+
 export async function findChange(db: Db, id: string): Promise<Preview | null> {
   const [row] = await db.select({ change }).from(rollouts).where(eq(rollouts.id, id));
   return row?.change ?? null;

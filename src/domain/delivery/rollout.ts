@@ -20,7 +20,7 @@ import {
 } from './tally.ts';
 import { secondsAfter } from './time.ts';
 import { WavePlaces, waveLimitOf } from './wave-places.ts';
-import { approvalsOfWave, missingApprovals } from './waves.ts';
+import { missingApprovals } from './waves.ts';
 
 /** The most clusters that one step moves. */
 export const MOVES_PER_STEP = 100;
@@ -123,9 +123,8 @@ function moveOn(situation: Situation, wave: number, queued: MemberGroup[], unpro
 /** Undefined where the wave may start. */
 function awaitApproval({ rollout, tally }: Situation, wave: number): Decision | undefined {
   const { approvals } = rollout;
-  const covered = Math.max(approvals.ofPlan ?? 0, approvalsOfWave(rollout, wave).required);
   const asked = { ...approvals.asked, [wave]: tally.approvalsAsked };
-  const change: RolloutChange = tally.approvalsAsked > covered ? { approvals: { ...approvals, asked } } : {};
+  const change: RolloutChange = tally.approvalsAsked > 0 ? { approvals: { ...approvals, asked } } : {};
   // A wave without clusters still guards those after it.
   for (let next = 0; next <= wave; next++) {
     const missing = missingApprovals({ ...rollout, ...change }, next);

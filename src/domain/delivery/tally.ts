@@ -25,10 +25,31 @@ export interface Tally {
   failed: Member[];
   /** Those that passed an earlier wave than the present one and have fallen silent, so that they may be down. */
   silent: Member[];
-  /** The members whose clusters are disrupted, for any reason. Empty unless a wave has `maxConcurrent`. */
+  silenceCheck: SilenceCheck | null;
+  /**
+   * The members whose clusters are disrupted, for any reason, less the unproven ones that are in no procedure. Empty
+   * unless a wave has `maxConcurrent` and a member is queued.
+   */
   disrupted: { member: Member; cluster: FleetCluster }[];
-  /** The most approvals that a policy asks for a pending member of the present wave. */
+  /** By wave, how many of those that `disrupted` leaves out are rebooting. */
+  unprovenReboots: Record<number, number>;
+  /** The most approvals that a policy asks for a pending member of the present wave, if the wave lacks that many. */
   approvalsAsked: number;
+}
+
+/**
+ * What a look at all the members that had passed a wave before `wave` found. A cluster's last contact only gets later,
+ * so none of the others can be silent until `othersHeardAt` is too long ago, and no step need look again before then.
+ */
+export interface SilenceCheck {
+  wave: number;
+  silent: string[];
+  /** The earliest last contact of the others. Null where there are none. */
+  othersHeardAt: string | null;
+}
+
+export function stillHolds({ wave, othersHeardAt }: SilenceCheck, present: number, heardSince: string): boolean {
+  return present <= wave && (othersHeardAt === null || othersHeardAt >= heardSince);
 }
 
 export const sizeOf = (groups: readonly MemberGroup[]): number => groups.reduce((sum, each) => sum + each.clusters, 0);

@@ -16,10 +16,11 @@ export class WavePlaces {
   readonly blockers: Tally['disrupted'];
   readonly #limit: number;
   readonly #rebooting: Set<string>;
+  readonly #unprovenReboots: number;
   #unproven: number;
   #taken: number;
 
-  constructor(rollout: PacedRollout, { groups, disrupted }: Tally, wave: number) {
+  constructor(rollout: PacedRollout, { groups, disrupted, unprovenReboots }: Tally, wave: number) {
     const isBack = rollout.state === 'rolling-back';
     // A rollback passes over a cluster in a migration, and that goes on rebooting whatever its wave.
     const counted = disrupted.filter(({ member, cluster }) => member.wave === wave || (isBack && cluster.procedure));
@@ -30,6 +31,7 @@ export class WavePlaces {
     this.#rebooting = new Set(
       counted.filter(({ cluster }) => cluster.disruption?.reboots).map(({ cluster }) => cluster.name),
     );
+    this.#unprovenReboots = unprovenReboots[wave] ?? 0;
     this.#unproven = sizeOf(groups.filter((group) => group.wave === wave && stageOf(group, isBack) === 'unproven'));
     this.#taken = this.#unproven + this.blockers.length;
   }
@@ -49,7 +51,7 @@ export class WavePlaces {
   admits({ name }: Pick<FleetCluster, 'name'>): boolean {
     if (this.room > 0) return true;
     if (this.#unproven >= this.#limit || !this.#hasPlace(name)) return false;
-    return this.#rebooting.has(name) || this.#rebooting.size < this.#limit;
+    return this.#rebooting.has(name) || this.#rebooting.size + this.#unprovenReboots < this.#limit;
   }
 
   take({ name }: Pick<FleetCluster, 'name'>): void {

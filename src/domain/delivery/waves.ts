@@ -26,6 +26,11 @@ export function approvalsOfWave(
   return { required: Math.max(policy?.waves[wave]?.approvals ?? 0, approvals.asked?.[wave] ?? 0), given };
 }
 
+/** A policy that asks for no more than this many approvals adds nothing to the wave. */
+export function coveredApprovals(rollout: Approvable, wave: number): number {
+  return Math.max(rollout.approvals.ofPlan ?? 0, approvalsOfWave(rollout, wave).required);
+}
+
 /** The most that any wave asks for before a cluster with these labels is reached. */
 export function approvalsBefore(policy: RolloutPolicy | null, labels: Labels): number {
   const waves = policy?.waves.slice(0, waveFinder(policy)(labels) + 1) ?? [];

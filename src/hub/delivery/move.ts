@@ -10,7 +10,7 @@ import { sameJson } from '../../domain/json/value.ts';
 import type { Catalog } from '../../domain/profiles/catalog.ts';
 import { withSavepoint } from '../../store/bulk.ts';
 import { lockClusters } from '../../store/clusters.ts';
-import { listMembers, saveProgress } from '../../store/members.ts';
+import { findMembers, saveProgress } from '../../store/members.ts';
 import type { Db } from '../../store/store.ts';
 import type { RolloutRow } from '../../store/tables/rollouts.ts';
 import { findBatch } from '../../store/tally.ts';
@@ -34,7 +34,7 @@ async function lockBatch({ tx, rollout, gate }: RolloutStep, batch: Batch): Prom
   const chosen = await findBatch(tx, rollout, batch);
   const names = chosen.map(({ cluster }) => cluster);
   const rows = new Map((await lockClusters(tx, names)).map((row) => [row.name, row]));
-  const current = new Map((await listMembers(tx, rollout.id, { names })).map((member) => [member.cluster, member]));
+  const current = new Map((await findMembers(tx, rollout.id, names)).map((member) => [member.cluster, member]));
   return chosen.flatMap((member) => {
     const row = rows.get(member.cluster);
     return row && sameJson(member, current.get(member.cluster)) ? [[member, waitBeforeMove(rollout, row, gate)]] : [];

@@ -8,9 +8,9 @@ import type { Tally } from '../../domain/delivery/tally.ts';
 import { earliest, secondsAfter } from '../../domain/delivery/time.ts';
 import { lockClusters } from '../../store/clusters.ts';
 import { excludeWrites, isLockTaken, shareBrakes, tryTakeTurn } from '../../store/fleet-lock.ts';
-import { findNextLook, listMembers, restartWaits, saveProgress } from '../../store/members.ts';
+import { findMembers, listLooks, restartWaits, saveProgress } from '../../store/members.ts';
 import { loadCatalog } from '../../store/profiles.ts';
-import { findRollouts, updateRollout } from '../../store/rollouts.ts';
+import { findRollouts, saveSilenceCheck, updateRollout } from '../../store/rollouts.ts';
 import type { Db } from '../../store/store.ts';
 import type { RolloutRow } from '../../store/tables/rollouts.ts';
 import { loadTally } from '../../store/tally.ts';
@@ -34,28 +34,36 @@ export function isMoving(row: RolloutRow | undefined): row is RolloutRow & Paced
 /** What the rollout does next. It stores nothing, so a reader asks the same. */
 export async function loadDecision(
   db: Db,
-  rollout: PacedRollout,
+  rollout: RolloutRow & PacedRollout,
   given: Gate,
+  purpose: 'step' | 'reader' = 'reader',
 ): Promise<{ tally: Tally; gate: Gate; decision: Decision }> {
   const { rules, heardSince, now } = given;
-  const tally = await loadTally(db, rollout, rules.policies, heardSince);
+  const tally = await loadTally(db, rollout, rules.policies, heardSince, purpose);
   const awaitsLimit = tally.groups.some(({ wait }) => wait?.limit !== undefined);
   const gate = awaitsLimit ? new Gate(rules, await loadLimits(db, rules), new Date(now)) : given;
   return { tally, gate, decision: decide(rollout, tally, gate) };
 }
 
-/** False if more are due than a step takes. */
+/** False if another step must follow before anything is decided. */
 async function judgeDueMembers({ tx, rollout, gate }: RolloutStep): Promise<boolean> {
-  const due = await listMembers(tx, rollout.id, { dueBy: gate.now, limit: JUDGED_PER_STEP });
-  if (due.length === 0) return true;
-  const names = due.map(({ cluster }) => cluster);
+  const names = (await listLooks(tx, rollout.id, JUDGED_PER_STEP, gate.now)).map(({ cluster }) => cluster);
+  if (names.length === 0) return true;
   const rows = new Map((await lockClusters(tx, names)).map((row) => [row.name, row]));
-  const judged = (await listMembers(tx, rollout.id, { names })).flatMap((member) => {
+  const due = await findMembers(tx, rollout.id, names);
+  const judged = due.flatMap((member) => {
     const row = rows.get(member.cluster);
     return row ? judge(member, row, rollout, gate) : [];
   });
   await saveProgress(tx, judged);
-  return due.length < JUDGED_PER_STEP;
+  // The last check for silence knows nothing of a member that passes one of its waves only now.
+  const hadPassed = new Set(due.filter(({ state }) => state === 'passed').map(({ cluster }) => cluster));
+  const checked = rollout.silenceCheck?.wave ?? 0;
+  if (judged.some(({ cluster, state, wave }) => state === 'passed' && wave < checked && !hadPassed.has(cluster))) {
+    await saveSilenceCheck(tx, rollout.id, null);
+    return false;
+  }
+  return names.length < JUDGED_PER_STEP;
 }
 
 async function stepRollout(step: RolloutStep, mayComplete: boolean): Promise<StepOutcome | 'completes'> {
@@ -65,12 +73,18 @@ async function stepRollout(step: RolloutStep, mayComplete: boolean): Promise<Ste
     await updateRollout(tx, rollout.id, { hasStaleWaits: false });
   }
   if (!(await judgeDueMembers(step))) return { hasMore: true };
-  const { change = {}, batch } = (await loadDecision(tx, rollout, step.gate)).decision;
+  const { tally, decision } = await loadDecision(tx, rollout, step.gate, 'step');
+  const { change = {}, batch, isStuck } = decision;
+  // One that is stuck takes few steps, and its check may name the whole fleet.
+  if (tally.silenceCheck !== rollout.silenceCheck && !isStuck)
+    await saveSilenceCheck(tx, rollout.id, tally.silenceCheck);
   if (change.state === 'completed' && !mayComplete) return 'completes';
   const turnsBack = change.state === 'rolling-back';
   await changeRollout(tx, rollout, turnsBack ? { ...change, hasStaleWaits: true } : change, hubFor(rollout));
   if (change.state) return { hasMore: turnsBack };
-  return { hasMore: batch ? await moveClusters(step, batch) : false, wakeAt: await findNextLook(tx, rollout.id) };
+  const hasMore = batch ? await moveClusters(step, batch) : false;
+  const [next] = await listLooks(tx, rollout.id, 1);
+  return { hasMore, wakeAt: next?.lookAt ?? null };
 }
 
 /**

@@ -147,7 +147,7 @@ async function planResume(
   const rollout = await findCommanded(db, caller, id, ifState);
   assertOpen(rollout);
   const { rules, heardSince } = gateWithoutLimits(hub, await loadRules(hub, db, []));
-  const { silent } = await loadTally(db, rollout, rules.policies, heardSince);
+  const { silent } = await loadTally(db, rollout, rules.policies, heardSince, 'step');
   const members = await listMembers(db, id);
   const resumption = afterResume(rollout, { members, silent }, skipFailed, caller.name);
   // Skipping a failure on the way back is part of aborting, which nothing blocks.

@@ -2,6 +2,7 @@ import { sql } from 'drizzle-orm';
 import { boolean, index, integer, pgTable, primaryKey, text } from 'drizzle-orm/pg-core';
 import type { MemberState, RolloutPolicy, RolloutState } from '../../contract/index.ts';
 import type { MemberChange, Membership, Values, Wait } from '../../domain/delivery/state.ts';
+import type { SilenceCheck } from '../../domain/delivery/tally.ts';
 import type { FieldChange } from '../../domain/json/fields.ts';
 import type { RolloutApprovals } from '../../domain/model/policies.ts';
 import type { Preview, RolloutImpact } from '../../domain/model/profiles.ts';
@@ -40,12 +41,24 @@ export const rollouts = pgTable('rollouts', {
   resumedAt: instant('resumed_at'),
   /** A command has changed what its members wait for. It may not lock them, so the next step sees to that. */
   hasStaleWaits: boolean('has_stale_waits').notNull().default(false),
+  silenceCheck: json('silence_check').$type<SilenceCheck>(),
   approvals: json('approvals').$type<RolloutApprovals>().notNull().default({ authors: [], given: [] }),
   awaitsApproval: integer('awaits_approval'),
   urgent: boolean('urgent').notNull().default(false),
   createdAt: instant('created_at').notNull().default(NOW),
   updatedAt: instant('updated_at').notNull().default(NOW),
 });
+
+// Until the next ANALYZE, Postgres takes a new rollout for empty. Any index that starts with `rollout_id` then looks as
+// good as the right one, and may read all the members. So a step finds them by these two expressions, which no other
+// index has.
+
+/** The same for the members of one `MemberGroup`. It starts with the rollout's id and a space. */
+export const GROUP_KEY = sql`(rollout_id || ' ' || wave::text || ' ' || state || ' '
+  || (moved_at is not null)::integer::text || (back_revision is not null)::integer::text
+  || (failure is not null)::integer::text || coalesce(hashtextextended(wait::text, 0)::text, ''))`;
+/** The rollout's id. */
+export const DUE_KEY = sql`(rollout_id || '')`;
 
 export const members = pgTable(
   'rollout_members',
@@ -76,9 +89,8 @@ export const members = pgTable(
   },
   (table) => [
     primaryKey({ columns: [table.rolloutId, table.cluster] }),
-    // With the rollout first, Postgres would look a new rollout's clusters up here, and read all its members each time.
-    index('rollout_members_state').on(table.state, table.rolloutId, table.wave),
-    index('rollout_members_due').on(table.rolloutId, table.lookAt).where(sql`${table.lookAt} is not null`),
+    index('rollout_members_group').on(GROUP_KEY, table.cluster),
+    index('rollout_members_due').on(DUE_KEY, table.lookAt).where(sql`${table.lookAt} is not null`),
     index('rollout_members_cluster').on(table.cluster),
   ],
 );
