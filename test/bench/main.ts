@@ -77,6 +77,10 @@ const PARTS = {
   async start() {
     for await (const row of (await import('./start.ts')).benchStart()) show('npm start', row);
   },
+  async rollout() {
+    build();
+    await showRows('rollout', (await import('./rollout.ts')).benchRollout(BUILT));
+  },
   async plan() {
     for await (const row of (await import('./plan.ts')).benchPlan()) show('plan', row);
   },
