@@ -15,32 +15,28 @@ import {
 } from 'drizzle-orm';
 import type { AuditKind } from '../contract/index.ts';
 import type { Selector } from '../domain/cluster/selector.ts';
-import { textAt } from '../domain/json/value.ts';
 import { insertRows, isOneOf, rowsOf } from './bulk.ts';
 import { secondsFromNow } from './columns.ts';
-import { pack, unpack } from './large-values.ts';
+import { pack, unpack } from './contents.ts';
 import { selectedBy } from './selector.ts';
 import type { Db } from './store.ts';
 import { audit, counters } from './tables/audit.ts';
-import type { Unpacked } from './tables/large-values.ts';
+import type { Unpacked } from './tables/contents.ts';
 
 type StoredEvent = Unpacked<typeof audit.$inferSelect>;
 export type AuditRow = Omit<StoredEvent, 'diffs'>;
 export type NewAuditRow = Omit<StoredEvent, 'id' | 'position' | 'at'>;
 
-const { diffs, packed, large, ...LISTED } = getTableColumns(audit);
+const { diffs, uses, ...LISTED } = getTableColumns(audit);
 
 const withEvents = new WeakSet<Db>();
 
 /** Whether this transaction has written an event. It is known without asking the database. */
 export const hasWrittenEvents = (tx: Db): boolean => withEvents.has(tx);
 
-const objectOfChange = (change: unknown): string | undefined =>
-  /^objects\[[^\]]*\]/.exec(textAt(change, 'path') ?? '')?.[0];
-
 export async function insertAudit(tx: Db, events: readonly NewAuditRow[]): Promise<void> {
   if (events.length > 0) withEvents.add(tx);
-  await insertRows(tx, audit, await pack(tx, events, ['diffs'], objectOfChange));
+  await insertRows(tx, audit, await pack(tx, events, ['diffs']));
 }
 
 export async function lockFeed(tx: Db): Promise<void> {
@@ -118,7 +114,7 @@ export async function findEvent(db: Db, position: number, filter: AuditFilter): 
     .select()
     .from(audit)
     .where(and(eq(audit.position, position), matching(filter)));
-  return (await unpack(db, rows))[0];
+  return (await unpack(db, rows, ['diffs']))[0];
 }
 
 /** Also before its events have their positions. The names let it use an index. */

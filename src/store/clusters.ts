@@ -8,7 +8,8 @@ import { OPTIONAL_KINDS } from '../domain/kinds/agent-registry.ts';
 import { SEES_POOLS, type Sent } from '../domain/kinds/agent-support.ts';
 import { isOneOf, NAMES } from './bulk.ts';
 import { mayNest } from './claims.ts';
-import { unpack } from './large-values.ts';
+import { unpack } from './contents.ts';
+import type { ReportRow } from './reports.ts';
 import { prebuilt, selectRows } from './select.ts';
 import { selectedBy } from './selector.ts';
 import type { Db } from './store.ts';
@@ -179,9 +180,9 @@ const OVERLAPPING = sql<string[] | null>`(
 
 /** For a lateral join, so that only the rows of a page are looked up, whatever the planner guesses of the filter. */
 function newestRevision(builder: QueryBuilder) {
-  const { document, warnings, capacity, delivery, packed } = revisions;
+  const { document, warnings, capacity, delivery, uses } = revisions;
   return builder
-    .select({ document, warnings, capacity, delivery, packed })
+    .select({ document, warnings, capacity, delivery, uses })
     .from(revisions)
     .where(and(eq(revisions.cluster, clusters.name), eq(revisions.revision, clusters.revision)))
     .limit(1)
@@ -223,14 +224,14 @@ export async function listClusters(
   const rows = await selectRows(db, (builder) => {
     const newest = newestRevision(builder);
     return builder
-      .select({ ...statusFields(newest, silentAfterSeconds), document: newest.document, packed: newest.packed })
+      .select({ ...statusFields(newest, silentAfterSeconds), document: newest.document, uses: newest.uses })
       .from(clusters)
       .innerJoinLateral(newest, sql`true`)
       .where(matching(filter, silentAfterSeconds))
       .orderBy(clusters.name)
       .limit(filter.limit);
   });
-  return unpack(db, rows);
+  return unpack(db, rows, ['document']);
 }
 
 export async function listNames(
@@ -263,14 +264,16 @@ export function countClusters(db: Db, filter: ClusterFilter, silentAfterSeconds:
     .groupBy(sql`1, 2, 3, 4`);
 }
 
+const OBSERVED = prebuilt((builder) => {
+  const { cluster, observed, agent, uses } = reports;
+  return builder.select({ cluster, observed, agent, uses }).from(reports).where(isOneOf(cluster, NAMES));
+});
+
 export async function findObserved(
   db: Db,
   names: readonly string[],
-): Promise<Map<string, Pick<typeof reports.$inferSelect, 'observed' | 'agent'>>> {
+): Promise<Map<string, Pick<ReportRow, 'observed' | 'agent'>>> {
   if (names.length === 0) return new Map();
-  const rows = await db
-    .select({ cluster: reports.cluster, observed: reports.observed, agent: reports.agent })
-    .from(reports)
-    .where(isOneOf(reports.cluster, names));
-  return new Map(rows.map(({ cluster, ...seen }) => [cluster, seen]));
+  const rows = await unpack(db, await OBSERVED(db, { names }), ['observed']);
+  return new Map(rows.map((row) => [row.cluster, row]));
 }

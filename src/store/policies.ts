@@ -3,7 +3,7 @@ import type { ClusterDocument } from '../domain/cluster/document.ts';
 import type { Selector } from '../domain/cluster/selector.ts';
 import type { NamedPolicy } from '../domain/model/policies.ts';
 import { isOneOf } from './bulk.ts';
-import { unpack } from './large-values.ts';
+import { unpack } from './contents.ts';
 import { prebuilt } from './select.ts';
 import { selectedBy } from './selector.ts';
 import type { Db } from './store.ts';
@@ -23,14 +23,17 @@ export async function listEffectiveDocuments(
   selector: Selector,
   names: readonly string[],
 ): Promise<{ cluster: string; document: ClusterDocument }[]> {
-  const { document, layered, packed } = revisions;
+  const { document, layered, uses } = revisions;
   const rows = await db
-    .select({ cluster: clusters.name, document, layered, packed })
+    .select({ cluster: clusters.name, document, layered, uses })
     .from(clusters)
     .innerJoin(revisions, and(eq(revisions.cluster, clusters.name), eq(revisions.revision, clusters.revision)))
     .where(and(isOneOf(clusters.name, names), selectedBy(clusters.labels, selector)))
     .orderBy(clusters.name);
-  return (await unpack(db, rows)).map((row) => ({ cluster: row.cluster, document: row.layered ?? row.document }));
+  return (await unpack(db, rows, ['document', 'layered'])).map((row) => ({
+    cluster: row.cluster,
+    document: row.layered ?? row.document,
+  }));
 }
 
 export async function savePolicy(tx: Db, { name, revision, ...spec }: NamedPolicy): Promise<void> {

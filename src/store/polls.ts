@@ -6,7 +6,7 @@ import type { Labels } from '../domain/cluster/document.ts';
 import type { Delivery } from '../domain/delivery/snapshot.ts';
 import type { Rendered } from '../domain/model/verdict.ts';
 import { inBatches, isOneOf, NAMES, nameList } from './bulk.ts';
-import { unpack } from './large-values.ts';
+import { unpack } from './contents.ts';
 import { currentReceipt } from './reports.ts';
 import { prebuilt } from './select.ts';
 import type { Db } from './store.ts';
@@ -129,8 +129,10 @@ export interface ServedBundle extends Served {
   rendered: Rendered;
 }
 
+const LARGE_BYTES = 32_768;
+
 const SERVED_BUNDLES = prebuilt((builder) => {
-  const { revision, digest, delivery, rendered, packed } = revisions;
+  const { revision, digest, delivery, rendered, uses, bytes } = revisions;
   return builder
     .select({
       name: clusters.name,
@@ -139,10 +141,10 @@ const SERVED_BUNDLES = prebuilt((builder) => {
       tag: sql<string>`${sql.raw(servedTag('clusters'))}`,
       digest,
       onHold: sql<boolean>`${sql.raw(isOnHold('clusters'))}`,
-      isLarge: sql<boolean>`${revisions.large} is not null`,
+      isLarge: sql<boolean>`${bytes} > ${sql.raw(String(LARGE_BYTES))}`,
       delivery,
       rendered,
-      packed,
+      uses,
     })
     .from(clusters)
     .innerJoin(revisions, sql`${revisions.cluster} = ${clusters.name} and ${revision} = ${clusters.servedRevision}`)
@@ -150,7 +152,7 @@ const SERVED_BUNDLES = prebuilt((builder) => {
 });
 
 export async function findServedBundles(db: Db, names: readonly string[]): Promise<ServedBundle[]> {
-  return unpack(db, await SERVED_BUNDLES(db, { names }));
+  return unpack(db, await SERVED_BUNDLES(db, { names }), ['rendered']);
 }
 
 /** `afterContact` for many. It skips rows that a writer holds; their next poll tries again. */

@@ -1,24 +1,51 @@
 import { and, desc, eq, getTableColumns, sql } from 'drizzle-orm';
 import type { ProfileRevisionSummary, ProfileSpec } from '../contract/index.ts';
+import { share } from '../domain/json/shared.ts';
 import { type Catalog, liveSpecs, type ProfileRevisions, type StoredProfile } from '../domain/profiles/catalog.ts';
+import { nameList } from './bulk.ts';
 import { jsonParameter } from './columns.ts';
+import { pack, unpack } from './contents.ts';
 import { prebuilt } from './select.ts';
 import type { Db } from './store.ts';
 import { profileRevisions, profiles } from './tables/profiles.ts';
 import { rollouts } from './tables/rollouts.ts';
 
-export const listProfiles: (db: Db) => Promise<StoredProfile[]> = prebuilt((builder) => {
+type SpecRow = Pick<typeof profileRevisions.$inferSelect, 'revision' | 'spec' | 'uses'>;
+
+const PROFILES = prebuilt((builder) => {
   const { name, revision, stableRevision } = profiles;
   const { change, impact, selectors, author, turnedBackBy, silenceCheck, createdAt, updatedAt, ...rollout } =
     getTableColumns(rollouts);
-  const specs = sql<StoredProfile['specs']>`(
-    select json_object_agg(r.revision, r.spec) from profile_revisions r where r.profile = ${name} and r.in_use)`;
+  const specs = sql<SpecRow[]>`(
+    select json_agg(json_build_object('revision', r.revision, 'spec', r.spec, 'uses', r.uses)) from profile_revisions r where r.profile = ${name} and r.in_use)`;
   return builder
     .select({ name, revision, stableRevision, specs, rollout })
     .from(profiles)
     .leftJoin(rollouts, eq(rollouts.id, profiles.rolloutId))
     .orderBy(name);
 });
+
+/** Every cluster is composed from the same specs, so they are shared. */
+export async function listProfiles(db: Db): Promise<StoredProfile[]> {
+  const rows = await PROFILES(db);
+  const specs = await unpackSpecs(
+    db,
+    rows.flatMap((row) => row.specs ?? []),
+  );
+  return rows.map((row) => ({
+    ...row,
+    specs: Object.fromEntries((row.specs ?? []).map(({ revision }) => [revision, share(specs.shift() ?? null)])),
+  }));
+}
+
+async function unpackSpecs(db: Db, rows: readonly Omit<SpecRow, 'revision'>[]): Promise<(ProfileSpec | null)[]> {
+  const configs = await unpack(
+    db,
+    rows.map(({ spec, uses }) => ({ config: spec?.config, uses })),
+    ['config'],
+  );
+  return rows.map(({ spec }, i) => spec && { ...spec, config: configs[i]?.config ?? {} });
+}
 
 /** Without the profiles whose deletion has completed. */
 export async function loadCatalog(db: Db): Promise<Catalog> {
@@ -35,9 +62,12 @@ export async function saveProfile(tx: Db, name: string, revision: number, rollou
 
 export async function addProfileRevision(
   tx: Db,
-  row: Omit<typeof profileRevisions.$inferInsert, 'createdAt'>,
+  { spec, ...row }: Omit<typeof profileRevisions.$inferInsert, 'createdAt' | 'spec'> & { spec: ProfileSpec | null },
 ): Promise<void> {
-  await tx.insert(profileRevisions).values({ ...row, createdAt: sql`now()` });
+  const [packed] = await pack(tx, spec ? [spec] : [], ['config']);
+  const stored = spec &&
+    packed && { spec: { ...spec, config: packed.config }, uses: packed.uses && nameList(packed.uses) };
+  await tx.insert(profileRevisions).values({ ...row, ...stored, createdAt: sql`now()` });
 }
 
 export interface ProfileRevisionRow extends ProfileRevisionSummary {
@@ -68,11 +98,11 @@ export function listProfileRevisions(db: Db, name: string): Promise<ProfileRevis
 }
 
 export async function findProfileRevision(db: Db, name: string, revision: number): Promise<ProfileSpec | null> {
-  const [row] = await db
-    .select({ spec: profileRevisions.spec })
+  const rows = await db
+    .select({ spec: profileRevisions.spec, uses: profileRevisions.uses })
     .from(profileRevisions)
     .where(and(eq(profileRevisions.profile, name), eq(profileRevisions.revision, revision)));
-  return row?.spec ?? null;
+  return (await unpackSpecs(db, rows))[0] ?? null;
 }
 
 const KEPT_REVISIONS = 100;

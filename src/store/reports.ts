@@ -2,10 +2,12 @@ import { eq, sql } from 'drizzle-orm';
 import type { Reported } from '../domain/delivery/state.ts';
 import { POOLS_PAUSED } from '../domain/model/constants.ts';
 import { insertRows, isOneOf, rowsOf, updateRows } from './bulk.ts';
+import { pack, unpack } from './contents.ts';
 import type { Db } from './store.ts';
 import { type ClusterRow, clusters, reports } from './tables/clusters.ts';
+import type { Unpacked } from './tables/contents.ts';
 
-export type ReportRow = typeof reports.$inferSelect;
+export type ReportRow = Unpacked<typeof reports.$inferSelect>;
 export type ReportSummary = Reported & Pick<ClusterRow, 'name' | 'wait' | 'disruption' | 'procedure'>;
 
 /** A report is known by the time at which it was stored. */
@@ -27,8 +29,8 @@ export function currentReceipt(cluster: string, now: string): string {
 }
 
 export async function findReport(db: Db, cluster: string): Promise<ReportRow | undefined> {
-  const [row] = await db.select().from(reports).where(eq(reports.cluster, cluster));
-  return row;
+  const rows = await db.select().from(reports).where(eq(reports.cluster, cluster));
+  return (await unpack(db, rows, ['observed']))[0];
 }
 
 /** The objects that the agent last found not to be as its bundle has them. One that waits for its CRD was never there. */
@@ -61,6 +63,8 @@ const REPLACE_REPORT = sql.raw(`on conflict (cluster) do update set
   ${['conditions', 'objects', 'agent'].map(storedUnlessChanged).join(', ')},
   observed = case when excluded.observed is null or excluded.observed::text = reports.observed::text
     then reports.observed else excluded.observed end,
+  uses = case when excluded.observed is null then reports.uses else excluded.uses end,
+  bytes = case when excluded.observed is null then reports.bytes else excluded.bytes end,
   nodes = excluded.nodes, undone = coalesce(excluded.undone, reports.undone),
   enforced_revision = excluded.enforced_revision`);
 
@@ -71,7 +75,7 @@ export async function saveReports(
 ): Promise<void> {
   if (summaries.length === 0) return;
   await updateRows(tx, clusters, [clusters.name], summaries);
-  await insertRows(tx, reports, details, REPLACE_REPORT);
+  await insertRows(tx, reports, await pack(tx, details, ['observed']), REPLACE_REPORT);
 }
 
 /** The clusters whose agent paused the pools before this time, and has not reported lifting that. */

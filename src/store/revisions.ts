@@ -1,11 +1,12 @@
-import { and, desc, eq, gt, lt, lte, type SQL, sql } from 'drizzle-orm';
+import { and, desc, eq, getTableColumns, gt, lt, lte, type SQL, sql } from 'drizzle-orm';
 import type { RevisionSummary } from '../contract/index.ts';
-import { identityOf, isManifest } from '../domain/cluster/object-list.ts';
 import type { StoredRevision } from '../domain/delivery/snapshot.ts';
 import { isListed } from '../domain/kinds/handling.ts';
 import type { Effect } from '../domain/model/constants.ts';
-import { givenRows, insertRows, nameList, rowsOf, updateRows } from './bulk.ts';
-import { pack, unpack } from './large-values.ts';
+import { givenRows, insertRows, NAMES, nameList, rowsOf, updateRows } from './bulk.ts';
+import { pack, unpack } from './contents.ts';
+import { bytesOf } from './packing.ts';
+import { prebuilt } from './select.ts';
 import type { Db } from './store.ts';
 import { type RevisionRow, revisions } from './tables/clusters.ts';
 
@@ -19,21 +20,30 @@ function hasKeyIn(keys: readonly RevisionKey[]): SQL {
   return sql`(${revisions.cluster}, ${revisions.revision}) in (select cluster, revision from ${givenRows(revisions, keys).from})`;
 }
 
+const PACKED = ['document', 'layered', 'rendered'] as const;
+
+const FIND = prebuilt((builder) => {
+  const { bytes, documentBytes, ...columns } = getTableColumns(revisions);
+  const keys = sql`select * from unnest(${nameList(NAMES)}, ${nameList(sql.placeholder('numbers'))}::integer[])`;
+  return builder.select(columns).from(revisions).where(sql`(${columns.cluster}, ${columns.revision}) in (${keys})`);
+});
+
 export async function findRevisions(db: Db, keys: readonly RevisionKey[]): Promise<RevisionRow[]> {
   if (keys.length === 0) return [];
-  return unpack(db, await db.select().from(revisions).where(hasKeyIn(keys)));
-}
-
-/** A part's objects differ from one cluster to the next, so they stay in their row. */
-function nameOfObject(entry: unknown, { rendered }: Pick<RevisionRow, 'rendered'>): string | undefined {
-  return rendered.handling && isManifest(entry) && isListed(rendered.handling, entry) ? identityOf(entry) : undefined;
+  const [names, numbers] = [keys.map(({ cluster }) => cluster), keys.map(({ revision }) => revision)];
+  return unpack(db, await FIND(db, { names, numbers }), PACKED);
 }
 
 export async function insertRevisions(
   tx: Db,
   rows: readonly (StoredRevision & Pick<RevisionRow, 'provenance'>)[],
 ): Promise<void> {
-  await insertRows(tx, revisions, await pack(tx, rows, ['document', 'layered', 'rendered'], nameOfObject));
+  const weighed = rows.map((row) => ({ documentBytes: bytesOf(row.document), ...row }));
+  // The objects that the parts render differ from one cluster to the next.
+  const packed = await pack(tx, weighed, PACKED, ({ rendered: { objects, handling } }, column) =>
+    column === 'rendered' ? objects.filter((object) => !isListed(handling, object)) : undefined,
+  );
+  await insertRows(tx, revisions, packed);
 }
 
 /** Without the documents, which may be large. */
@@ -84,15 +94,10 @@ export async function markCarried(
 /** The own documents of a cluster's revisions, less those that cannot have variables. */
 export async function findDocumentsWithVars(db: Db, cluster: string): Promise<RevisionRow['document'][]> {
   const rows = await db
-    .select({ document: revisions.document, packed: revisions.packed })
+    .select({ document: revisions.document, uses: revisions.uses })
     .from(revisions)
-    .where(
-      and(
-        eq(revisions.cluster, cluster),
-        sql`coalesce(${revisions.document}, ${revisions.packed})::text like '%"vars"%'`,
-      ),
-    );
-  return (await unpack(db, rows)).map(({ document }) => document);
+    .where(and(eq(revisions.cluster, cluster), sql`${revisions.document}::text like '%"vars"%'`));
+  return (await unpack(db, rows, ['document'])).map(({ document }) => document);
 }
 
 export function listRevisions(

@@ -143,7 +143,7 @@ export function adoptedDrift(stored: StoredCluster, observed: Observed, differin
 
 /** Unlike a merge patch, this keeps the nulls, since the own document needs them to remove what a profile gives. */
 export function withDriftPatch(own: ClusterDocument, patch: JsonObject): JsonObject {
-  const entries = indexed(objectsIn(own));
+  const entries = new Map(indexed(objectsIn(own)));
   for (const entry of objectsIn(patch)) {
     const below = isRemoval(entry) ? undefined : entries.get(identityOf(entry));
     entries.set(identityOf(entry), layOver(below ?? {}, entry) as KubeObject);

@@ -6,7 +6,8 @@ import { type EvaluateInput, evaluate } from '../evaluation/evaluate.ts';
 import { impactOf } from '../evaluation/impact.ts';
 import { hideInMessages, secretsAnywhereIn, secretsIn } from '../evaluation/secret-values.ts';
 import type { Finding, Findings } from '../findings/finding.ts';
-import { formatPath, isObject, mapTexts, someText } from '../json/value.ts';
+import { memoised } from '../json/shared.ts';
+import { fieldsOf, formatPath, isObject, mapTexts, someText } from '../json/value.ts';
 import { droppedBetween, type Managed } from '../kinds/restore.ts';
 import type { Capacity, Impact, Verdict } from '../model/verdict.ts';
 import type { Composition } from '../profiles/compose.ts';
@@ -38,10 +39,12 @@ function judge({ own, layered, errors }: Composition, { from, restore, ...baseli
   return { accepted: { after, impact, release: target.release, capacity: verdict.capacity ?? null }, ...plan };
 }
 
+const holdsPlaceholder = memoised((part: unknown) => someText(part, (text) => text.includes(REDACTED)));
+
 /** A redacted copy that was put back would replace the real values. */
 function placeholdersIn(document: unknown): Finding[] {
   const errors: Finding[] = [];
-  if (!someText(document, (text) => text.includes(REDACTED))) return errors;
+  if (!Object.values(fieldsOf(document)).some(holdsPlaceholder)) return errors;
   const message = `${REDACTED} stands for a value that was hidden from you. Start from an unredacted copy`;
   mapTexts(
     document,

@@ -11,7 +11,7 @@ import { reaches } from '../nodes/config.ts';
 
 type HostConfigs = Procedure['hostConfigs'];
 
-const machineConfigsIn = (document: unknown): Map<string, KubeObject> =>
+const machineConfigsIn = (document: unknown): ReadonlyMap<string, KubeObject> =>
   indexed(objectsIn(document).filter((object) => declarationOf(object) === machineConfig));
 
 /** Those that the edit changes, and that set the new MTU or did set another. */
@@ -28,7 +28,11 @@ export function hostConfigsOf(before: unknown, end: unknown, mtu: number): HostC
 /** Whether every pool that has nodes gets a MachineConfig with this MTU, so that no person has to see to any host. */
 export function coversAllPools(end: unknown, mtu: number, live: Observed | undefined): boolean {
   const entries = nodeEntriesIn(indexed([...machineConfigsIn(end).values()].filter((each) => setsMtu(each, mtu))), {});
-  const pools = poolsIn(indexed([...(live?.nodeInputs ?? []), ...objectsIn(end)]), [], live);
+  const pools = poolsIn(
+    indexed([...(live?.nodeInputs ?? []), ...objectsIn(end)]),
+    [],
+    Boolean(live?.nodeInputs && live.pools),
+  );
   return pools.every(
     (pool) => ownValue(live?.pools, pool.name) === 0 || entries.some((entry) => reaches(entry, pool, pools)),
   );

@@ -19,8 +19,9 @@ import { managedBy } from '../evaluation/dropped-impact.ts';
 import { hideInMessages, secretsIn } from '../evaluation/secret-values.ts';
 import { tidyDocument } from '../evaluation/tidy.ts';
 import type { Finding, Findings } from '../findings/finding.ts';
-import { sameJson, sortedKeys } from '../json/value.ts';
+import { sameJson } from '../json/value.ts';
 import { agentWarnings, SEES_POOLS } from '../kinds/agent-support.ts';
+import { canonicalJson } from '../kinds/handling.ts';
 import { pauseWarnings } from '../kinds/objects/on-nodes.ts';
 import { joinManaged, type Managed, splitListed } from '../kinds/restore.ts';
 import { needsOf } from '../kinds/revision-needs.ts';
@@ -231,7 +232,7 @@ export function draftRevision(
 
   const { after, release, capacity } = accepted;
   const { document, rendered } = after;
-  const digest = sha256(JSON.stringify(sortedKeys(rendered.objects)));
+  const digest = sha256(`[${rendered.objects.map(canonicalJson)}]`);
   const uid = stored?.row.uid ?? newUid();
   const procedure = procedureOf(nextStep, request);
   const {

@@ -107,7 +107,7 @@ export function servedWithFixes(stored: StoredCluster, after: RenderedDocument):
   const made = GROUPS.filter((parts) =>
     parts.every((part) => !open.includes(part) && (after.document[part] || !before.document[part])),
   ).flat();
-  const entries = indexed(objectsIn(before.document).filter((object) => !isGone(stored, after, object)));
+  const entries = new Map(indexed(objectsIn(before.document).filter((object) => !isGone(stored, after, object))));
   for (const [identity, object] of indexed(objectsIn(after.document)))
     if (!toWrite.has(identity)) entries.set(identity, object);
   const fixes = Object.fromEntries(made.map((part) => [part, after.document[part]]));

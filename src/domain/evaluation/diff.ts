@@ -1,6 +1,6 @@
 import type { RenderedDocument } from '../cluster/document.ts';
 import { changedPaths } from '../json/changes.ts';
-import { formatPath, type JsonObject, valueAt } from '../json/value.ts';
+import { formatPath, type JsonObject, sameJson, valueAt } from '../json/value.ts';
 import type { Change } from '../model/verdict.ts';
 import { readableValue, withReadableObjects } from './readable.ts';
 import { holdsInlineCredential, redactRevision, withoutVars } from './redact.ts';
@@ -32,12 +32,17 @@ export function diffRendered(
   after: RenderedDocument | undefined,
   hideVars = false,
 ): Change[] {
+  const sides: [JsonObject, JsonObject] = [comparable(before), comparable(after)];
+  const differs = (field: string): boolean => !sameJson(sides[0][field], sides[1][field]);
+  // A credential in a part that stays as it is shows nowhere, unless a variable or cloud.conf repeats it.
+  const mayShow = sides.some(({ vars }) => vars) || differs('rendered') ? undefined : differs;
   const hides = [before, after].some(
-    (side) => side && ((hideVars && side.document.vars) || holdsInlineCredential(side.document)),
+    (side) => side && ((hideVars && side.document.vars) || holdsInlineCredential(side.document, mayShow)),
   );
+  if (!hides) return diffDocuments(sides, sides);
   const shown = (side: RenderedDocument | undefined): JsonObject => {
-    const redacted = side && hides && redactRevision(side, hideVars);
+    const redacted = side && redactRevision(side, hideVars);
     return comparable(redacted ? { ...redacted, document: withoutVars(redacted.document) } : side);
   };
-  return diffDocuments([comparable(before), comparable(after)], [shown(before), shown(after)]);
+  return diffDocuments(sides, [shown(before), shown(after)]);
 }

@@ -2,6 +2,7 @@ import type { ClusterDocument, Observed, ReleaseAndGates } from '../cluster/docu
 import { type Finding, type Findings, keyOf, LAYERS } from '../findings/finding.ts';
 import { bounded, demote, joinFindings } from '../findings/lists.ts';
 import { quote, suggestion } from '../findings/wording.ts';
+import { unlessSame } from '../json/shared.ts';
 import { isObject, listAt, textAt } from '../json/value.ts';
 import type { CheckResult } from '../kinds/kind.ts';
 import { stageOf } from '../kinds/objects/render.ts';
@@ -78,7 +79,10 @@ export function evaluate({ cluster, live, schemas, force, previousCloudConf, ...
       ...results.flatMap((each) => each.prerequisites).sort((a, b) => Math.sign(stageOf(a)) - Math.sign(stageOf(b))),
       ...results.flatMap((each) => each.objects),
     ];
-    const handling = results.flatMap((each) => each.handling ?? []);
+    const handling = unlessSame(
+      results.at(-1)?.handling ?? [],
+      results.flatMap((each) => each.handling ?? []),
+    );
     const written = handling.length > 0 ? { objects, handling } : { objects };
     verdict.rendered = Object.assign({}, ...results.map((each) => each.rendered), written);
     verdict.capacity = results.find((each) => each.capacity)?.capacity;

@@ -5,6 +5,7 @@ import { groupOf, identityOf, objectsIn } from '../cluster/object-list.ts';
 import type { Finding, Findings } from '../findings/finding.ts';
 import { joinFindings } from '../findings/lists.ts';
 import { someOf } from '../findings/wording.ts';
+import { memoised } from '../json/shared.ts';
 import { formatPath, mergePatch, objectAt } from '../json/value.ts';
 import { type Apis, schemaKey, servedKind } from '../kinds/api-schemas.ts';
 import { indexed } from '../kinds/objects/cluster-objects.ts';
@@ -49,6 +50,16 @@ function judge(shape: Shape, object: KubeObject, old: unknown, below: unknown, t
   return { errors: report.findings.errors.map(placed), warnings: report.findings.warnings.map(placed) };
 }
 
+type Judge = (object: KubeObject, old: unknown, below: unknown, target: ReleaseAndGates) => Findings;
+const judges = new WeakMap<Shape, Judge>();
+
+/** Clusters with the same schemas have the same shapes, so an object is judged once for all of them. */
+function judgeBy(shape: Shape): Judge {
+  const byShape: Judge = (object, old, below, target) => judge(shape, object, old, below, target);
+  if (!judges.has(shape)) judges.set(shape, memoised(byShape));
+  return judges.get(shape) as Judge;
+}
+
 function missingKind(object: KubeObject, apis: Apis): Finding {
   const others = Object.keys(apis).filter(
     (apiVersion) => groupOf({ apiVersion }) === groupOf(object) && servedKind(apis, { ...object, apiVersion }),
@@ -79,7 +90,7 @@ export function checkObjectSchemas({ document, previous, live, target, schemas }
     }
     const shape = kind?.builtIn ? undefined : schemas?.shapeFor?.(object);
     if (shape) {
-      const { errors, warnings } = judge(shape, object, earlier.get(identity), inputs.get(identity), target);
+      const { errors, warnings } = judgeBy(shape)(object, earlier.get(identity), inputs.get(identity), target);
       // The object in the cluster may have the fields that this one leaves out.
       const mayAdd = !inputs.has(identity) && (kind?.singleton || live?.managedObjects?.[identity]?.origin === 'found');
       const isExcused = ({ rule, path }: Finding): boolean =>

@@ -1,7 +1,9 @@
 // What a diff shows in place of what no person can read: a node's file as its text, and a certificate as what it says.
+
 import { X509Certificate } from 'node:crypto';
 import type { KubeObject } from '../cluster/document.ts';
 import { identityOf, indexObjects } from '../cluster/object-list.ts';
+import { memoised } from '../json/shared.ts';
 import { fieldsOf, isObject, mapTexts, objectAt, omit, present, sameJson, someText } from '../json/value.ts';
 import { declarationOf, stepOf } from '../kinds/objects/known/index.ts';
 
@@ -48,10 +50,22 @@ export function withReadableObjects(sides: Sides, shown: Sides, key?: string): [
   const all: [...Sides, ...Sides] = [...sides, ...shown];
   const documents = all.map((each) => (key ? objectAt(each, key) : objectAt(each)));
   if (!documents.some((document) => document?.objects)) return all;
-  const indexes = documents.map((document) => indexObjects(document?.objects ?? []));
+  const [before, after, ...forShow] = documents.map((document) => document?.objects);
+  const maps = differingObjects(after, before, forShow);
+  if (!maps) return all;
+  return all.map((side, i) => {
+    if (!isObject(side) || !documents[i]) return side;
+    const document = { ...documents[i], objects: maps[i] };
+    return key ? { ...side, [key]: document } : document;
+  }) as [...Sides, ...Sides];
+}
+
+/** In the order before, after, and the two that are shown. Undefined where a list cannot be indexed. */
+const differingObjects = memoised((afterList: unknown, beforeList: unknown, forShow: unknown[]) => {
+  const indexes = [beforeList, afterList, ...forShow].map((list) => indexObjects(list ?? []));
   const [before, after] = indexes;
-  if (!before || !after) return all;
-  const maps = all.map((): Record<string, unknown> => ({}));
+  if (!before || !after) return undefined;
+  const maps = indexes.map((): Record<string, unknown> => ({}));
   for (const object of new Map([...before, ...after]).values()) {
     const versions = indexes.map((index) => index?.get(identityOf(object)));
     if (sameJson(versions[0], versions[1])) continue;
@@ -59,9 +73,5 @@ export function withReadableObjects(sides: Sides, shown: Sides, key?: string): [
     for (const [i, version] of (sameJson(read[0], read[1]) ? versions : read).entries())
       if (version) fieldsOf(maps[i])[stepOf(object)] = withoutIdentity(version);
   }
-  return all.map((side, i) => {
-    if (!isObject(side) || !documents[i]) return side;
-    const document = { ...documents[i], objects: present(fieldsOf(maps[i])) };
-    return key ? { ...side, [key]: document } : document;
-  }) as [...Sides, ...Sides];
-}
+  return maps.map(present);
+});

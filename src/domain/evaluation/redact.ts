@@ -6,13 +6,16 @@ import { hideInText, isFreeText, secretsIn } from './secret-values.ts';
 
 type Parts = Pick<ClusterDocument, ManagedPart>;
 
-function redactedParts(document: Parts): Parts {
-  return Object.assign({}, ...MANAGED_KINDS.map((kind) => kind.redact(document)));
+function redactedParts(document: Parts, kinds = MANAGED_KINDS): Parts {
+  return Object.assign({}, ...kinds.map((kind) => kind.redact(document)));
 }
 
-/** Whether it has a credential that shows by its key or its form. */
-export function holdsInlineCredential(document: Parts): boolean {
-  return Object.entries(redactedParts(document)).some(([part, shown]) => !sameJson(shown, valueAt(document, [part])));
+/** Whether it has a credential that shows by its key or its form. It may pass over a part that `counts` refuses. */
+export function holdsInlineCredential(document: Parts, counts = (_: string) => true): boolean {
+  const kinds = MANAGED_KINDS.filter(({ schemas }) => Object.keys(schemas).some(counts));
+  return Object.entries(redactedParts(document, kinds)).some(
+    ([part, shown]) => !sameJson(shown, valueAt(document, [part])),
+  );
 }
 
 /** Whether what it renders must be kept from those who may not see secrets. */

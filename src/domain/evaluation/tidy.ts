@@ -1,5 +1,6 @@
 import { withoutRemovals } from '../cluster/object-list.ts';
 import { MAX_NESTING } from '../json/limits.ts';
+import { memoised, unlessSame } from '../json/shared.ts';
 import { isObject, type JsonObject, omit, setOwn } from '../json/value.ts';
 import { withPlainObjects } from '../kinds/objects/pasted.ts';
 import { MANAGED_KINDS } from '../kinds/registry.ts';
@@ -16,11 +17,15 @@ const PASTED = MANAGED_KINDS.flatMap(({ pasted }) => Object.entries(pasted)).map
  * What holds no null is not copied: a document is tidied before its size is checked, and a copy can take 70 MB.
  */
 function withoutNulls(value: unknown, depth: number): unknown {
-  if (typeof value !== 'object' || value === null || depth > MAX_NESTING) return value;
-  if (Array.isArray(value)) {
-    const items = value.map((item) => withoutNulls(item, depth + 1));
-    return items.every((item, i) => item === value[i]) ? value : items;
-  }
+  return typeof value !== 'object' || value === null || depth > MAX_NESTING ? value : withoutNullsIn(value, depth);
+}
+
+const withoutNullsIn = memoised((value: object, depth: number): unknown => {
+  if (Array.isArray(value))
+    return unlessSame(
+      value,
+      value.map((item) => withoutNulls(item, depth + 1)),
+    );
   const copy: JsonObject = {};
   let isSame = true;
   for (const key of Object.keys(value)) {
@@ -30,7 +35,7 @@ function withoutNulls(value: unknown, depth: number): unknown {
     isSame &&= tidied !== undefined && tidied === item;
   }
   return isSame ? value : copy;
-}
+});
 
 /** Without what comes along when an object is pasted from a cluster. */
 export function withoutPasted(document: JsonObject): JsonObject {

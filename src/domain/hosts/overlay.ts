@@ -1,4 +1,5 @@
 // Lays policies over a node's state as nmstate does: what a policy leaves out stays, and a port list replaces the last.
+import { memoised } from '../json/shared.ts';
 import { type JsonObject, objectAt, type Path, someText, valueAt } from '../json/value.ts';
 import type { KubeObject } from '../model/objects.ts';
 import {
@@ -127,7 +128,9 @@ function layerOf(state: JsonObject, policy?: string): Layer {
   };
 }
 
-export const policyLayer = (policy: KubeObject): Layer => layerOf(desiredStateOf(policy), policy.metadata.name);
+export const policyLayer = memoised(
+  (policy: KubeObject): Layer => layerOf(desiredStateOf(policy), policy.metadata.name),
+);
 export const reportedLayer = (network: JsonObject): Layer => layerOf(network);
 
 const blank = (name: string, isReported: boolean): HostInterface => ({

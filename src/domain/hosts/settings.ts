@@ -2,6 +2,7 @@
 // would put that node back. The agent undoes a policy by these, and the hub says beforehand whether it can.
 
 import { clip } from '../findings/wording.ts';
+import { memoised } from '../json/shared.ts';
 import {
   fieldsOf,
   isObject,
@@ -195,7 +196,7 @@ function dnsSettings(config: JsonObject): Setting[] {
 }
 
 /** By key, each parent before its fields. */
-export function settingsOf(desiredState: unknown): Map<string, Setting> {
+export const settingsOf = memoised((desiredState: unknown): ReadonlyMap<string, Setting> => {
   const interfaces = objectsAt(desiredState, 'interfaces');
   const dns = objectAt(desiredState, 'dns-resolver', 'config');
   const rest = omit(fieldsOf(desiredState), ['interfaces', ...ROUTE_LISTS, 'ovn', 'dns-resolver', 'description']);
@@ -213,4 +214,4 @@ export function settingsOf(desiredState: unknown): Map<string, Setting> {
     for (const setting of portsOf(entry).flatMap((port) => portSettings(port, entry)))
       if (!settings.has(setting.key)) settings.set(setting.key, setting);
   return settings;
-}
+});

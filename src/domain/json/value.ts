@@ -16,7 +16,11 @@ export function setOwn(object: JsonObject, key: string, value: unknown): void {
   else Object.defineProperty(object, key, { value, enumerable: true, writable: true, configurable: true });
 }
 
-function mapValues(object: JsonObject, keys: string[], map: (value: unknown, key: string) => unknown): JsonObject {
+export function mapValues(
+  object: JsonObject,
+  keys: string[],
+  map: (value: unknown, key: string) => unknown,
+): JsonObject {
   const copy: JsonObject = {};
   for (const key of keys) setOwn(copy, key, map(object[key], key));
   return copy;

@@ -60,8 +60,9 @@ export function mergeProfiles(
 export function keepRemovals(tidied: JsonObject, written: JsonObject, inherited: JsonObject): JsonObject {
   const kept = keepNulls(tidied, written, inherited);
   const entries = inherited.objects ? indexObjects(withPlainObjects(written).objects) : undefined;
-  const own = entries && indexObjects(kept.objects ?? []);
-  if (!entries || !own) return kept;
+  const stated = entries && indexObjects(kept.objects ?? []);
+  if (!entries || !stated) return kept;
+  const own = new Map(stated);
   for (const [identity, entry] of entries) {
     const below = objectsIn(inherited).find((each) => mayBecome(identityOf(each), identity));
     if (below)

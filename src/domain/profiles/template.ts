@@ -6,7 +6,17 @@ import type { Finding } from '../findings/finding.ts';
 import { type FLEET_RULES, fleetFinding } from '../findings/fleet-rules.ts';
 import { fillText } from '../formats/fill/fill.ts';
 import { MAX_BODY_BYTES } from '../json/limits.ts';
-import { formatPath, type JsonObject, mapTexts, ownValue, type Path, valueAt } from '../json/value.ts';
+import { memoised } from '../json/shared.ts';
+import {
+  formatPath,
+  isObject,
+  type JsonObject,
+  mapValues,
+  ownValue,
+  type Path,
+  someText,
+  valueAt,
+} from '../json/value.ts';
 import { declarationOf, pathOf } from '../kinds/objects/known/index.ts';
 import { liesIn } from '../kinds/objects/paths.ts';
 import type { Allocation } from '../model/profiles.ts';
@@ -75,8 +85,14 @@ function lookUp(reference: string, values: TemplateValues): Filled {
     : { text };
 }
 
-function mapTemplates(config: JsonObject, visit: (text: string, path: Path) => unknown): JsonObject {
-  return mapTexts(config, (text, path) => (text.includes('${') ? visit(text, path) : text));
+const holdsTemplate = memoised((value: unknown): boolean => someText(value, (text) => text.includes('${')));
+
+/** What holds no template is not copied, and so stays shared. */
+function mapTemplates<Value>(value: Value, visit: (text: string, path: Path) => unknown, path: Path = []): Value {
+  if (!holdsTemplate(value)) return value;
+  if (Array.isArray(value)) return value.map((item, i) => mapTemplates(item, visit, [...path, i])) as Value;
+  if (!isObject(value)) return visit(value as string, path) as Value;
+  return mapValues(value, Object.keys(value), (item, key) => mapTemplates(item, visit, [...path, key])) as Value;
 }
 
 /** With `standIn` in place of every reference. */

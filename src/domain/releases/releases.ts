@@ -1,4 +1,5 @@
 import type { FeatureSet, ReleaseAndGates } from '../cluster/document.ts';
+import { share } from '../json/shared.ts';
 import { isObject, ownValue } from '../json/value.ts';
 
 interface Row {
@@ -222,7 +223,7 @@ export function targetOf(document: unknown): ReleaseAndGates {
     return { release, featureSet, gates: gatesOn(release, featureSet, featureGates) };
   }
   const key = `${release}/${featureSet}`;
-  const target = plainTargets.get(key) ?? { release, featureSet, gates: gatesOn(release, featureSet, {}) };
+  const target = plainTargets.get(key) ?? share({ release, featureSet, gates: gatesOn(release, featureSet, {}) });
   plainTargets.set(key, target);
   return target;
 }

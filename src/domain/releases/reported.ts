@@ -1,6 +1,7 @@
 import type { Observed, ReleaseAndGates } from '../cluster/document.ts';
 import type { Finding } from '../findings/finding.ts';
 import { quote } from '../findings/wording.ts';
+import { memoised } from '../json/shared.ts';
 import { isObject, type JsonObject, objectAt, textAt } from '../json/value.ts';
 import {
   FEATURE_SETS,
@@ -30,11 +31,14 @@ function liveFeatureSet(live: Observed | undefined): string | undefined {
 
 /** The gates that the cluster reports otherwise than `target` has them. */
 function differingGates(target: ReleaseAndGates, live: Observed | undefined): string[] {
-  const reported = objectAt(live, 'featureGates') ?? {};
-  return [...GATES]
-    .filter(([gate, history]) => reported[gate] === !target.gates.has(gate) && releaseHasGate(target.release, history))
-    .map(([gate]) => gate);
+  return gatesAgainst(objectAt(live, 'featureGates') ?? {}, target);
 }
+
+const gatesAgainst = memoised((reported: JsonObject, target: ReleaseAndGates): string[] =>
+  [...GATES]
+    .filter(([gate, history]) => reported[gate] === !target.gates.has(gate) && releaseHasGate(target.release, history))
+    .map(([gate]) => gate),
+);
 
 /** A release that the schema layer would refuse stays, so that the slip is reported. */
 function isUpgradedFrom(stated: unknown, running: string): boolean {
@@ -97,6 +101,7 @@ export function reportedTarget(document: JsonObject, stated: ReleaseAndGates, li
     featureGates: document.featureGates,
   });
   const differing = differingGates(named, live);
+  if (differing.length === 0) return named;
   const gates = [...GATES.keys()].filter((gate) => named.gates.has(gate) !== differing.includes(gate));
   return { ...named, gates: new Set(gates) };
 }

@@ -1,21 +1,17 @@
 // Sizes a batch of the write path by what its clusters hold now, and by what they are about to get.
+
 import type { ClusterChange } from '../../domain/changes/change.ts';
 import type { Labels } from '../../domain/cluster/document.ts';
 import { MAX_CONFIG_MAP_BYTES } from '../../domain/json/limits.ts';
 import { anyRevisionSelects, type Catalog } from '../../domain/profiles/catalog.ts';
 import { textsAt } from '../../domain/profiles/compose.ts';
+import { bytesOf } from '../../store/packing.ts';
 import type { Db } from '../../store/store.ts';
-import { BYTES_PER_BATCH, CLUSTERS_PER_BATCH, weighFirst } from '../../store/weights.ts';
+import { CLUSTERS_PER_BATCH, countThatFit, weigh } from '../../store/weights.ts';
 import type { ClusterRequest } from './plan-cluster.ts';
 
 /** A new value is stored in the document, in the rendered objects and in the audit event's diff. */
 const COPIES = 3;
-
-function bytesOf(value: unknown): number {
-  if (typeof value === 'string') return value.length;
-  if (typeof value !== 'object' || value === null) return 1;
-  return Object.entries(value).reduce((sum, [key, each]) => sum + key.length + bytesOf(each), 0);
-}
 
 function writtenBy(change: ClusterChange | undefined): unknown {
   return change?.action === 'put' ? change.document : change?.action === 'patch' ? change.patch : undefined;
@@ -30,17 +26,18 @@ export async function requestsThatFit<Request extends ClusterRequest>(
   const first = requests.slice(0, CLUSTERS_PER_BATCH);
   if (first.length <= 1) return first;
   const names = first.map(({ name }) => name);
-  const profiles = catalog.map((profile) => ({ profile, bytes: bytesOf(profile.specs) }));
-  const weights = await weighFirst(tx, names, 'snapshot');
-  let incoming = 0;
-  const last = weights.findIndex(({ total, labels }, i) => {
+  const profiles = catalog.map((profile) => ({
+    profile,
+    bytes: Math.max(...Object.values(profile.specs).map(bytesOf)),
+  }));
+  const bytes = (await weigh(tx, names, 'snapshot')).map(({ bytes: stored, labels }, i) => {
     const change = first[i]?.change;
     const written = writtenBy(change);
-    const after: Labels = { ...labels, ...textsAt(written, 'labels') };
+    const after: Labels = written ? { ...labels, ...textsAt(written, 'labels') } : (labels ?? {});
     // The revision that a rollback names has not been read yet.
-    incoming += change?.action === 'rollback' ? MAX_CONFIG_MAP_BYTES : bytesOf(written);
+    let incoming = change?.action === 'rollback' ? MAX_CONFIG_MAP_BYTES : bytesOf(written);
     for (const { profile, bytes } of profiles) if (anyRevisionSelects(profile, after)) incoming += bytes;
-    return total + COPIES * incoming >= BYTES_PER_BATCH;
+    return stored + COPIES * incoming;
   });
-  return last < 0 ? first : first.slice(0, last + 1);
+  return first.slice(0, countThatFit(bytes));
 }

@@ -1,9 +1,11 @@
 // Plans changes to profiles, before any cluster is looked at.
+
 import type { Change, ProfileSpec } from '../../contract/index.ts';
 import type { ProfileChange } from '../../domain/changes/change.ts';
 import { implies } from '../../domain/cluster/selector.ts';
 import { diffDocuments } from '../../domain/evaluation/diff.ts';
 import { redactDocument } from '../../domain/evaluation/redact.ts';
+import { share } from '../../domain/json/shared.ts';
 import { sameJson } from '../../domain/json/value.ts';
 import { OPEN_ROLLOUT_STATES } from '../../domain/model/constants.ts';
 import { type Catalog, liveSpecs, type StoredProfile, selectorOf } from '../../domain/profiles/catalog.ts';
@@ -33,7 +35,7 @@ export function diffSpecs(before: ProfileSpec | null | undefined, after: Profile
 
 function planProfile(caller: Caller, change: ProfileChange, before: StoredProfile | undefined): PlannedProfile {
   const { name } = change;
-  const spec = change.action === 'put' ? change.spec : null;
+  const spec = change.action === 'put' ? share(change.spec) : null;
   const exists = liveSpecs(before).length > 0;
   const covered = coversProfile(caller, before);
   if (!spec && !(exists && covered)) throw notFound('profile', name);

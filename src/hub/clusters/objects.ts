@@ -44,9 +44,9 @@ async function load(hub: Hub, caller: Caller, name: string): Promise<Loaded> {
   return { ...layered, header, reports, compared, secrets };
 }
 
-const renderedBy = (revision: StoredRevision | undefined): Map<string, KubeObject> =>
+const renderedBy = (revision: StoredRevision | undefined): ReadonlyMap<string, KubeObject> =>
   indexed(revision?.rendered.objects ?? []);
-const takenBackBy = (revision: StoredRevision | undefined): Map<string, KubeObject> =>
+const takenBackBy = (revision: StoredRevision | undefined): ReadonlyMap<string, KubeObject> =>
   indexed(revision?.delivery.restore?.objects ?? []);
 
 function objectsOf({ stored, effective, reports, compared }: Loaded): ClusterObject[] {

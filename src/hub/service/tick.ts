@@ -1,5 +1,5 @@
 import { pruneAudit } from '../../store/audit.ts';
-import { pruneLargeValues } from '../../store/large-values.ts';
+import { pruneContents } from '../../store/contents.ts';
 import { prunePlans } from '../../store/plans.ts';
 import { pruneRollouts } from '../../store/rollouts.ts';
 import { pruneSchemas } from '../../store/schemas.ts';
@@ -19,5 +19,5 @@ export async function tidyHistory(hub: Hub): Promise<void> {
   await deleteExpiredEnrolments(store.db);
   await deleteExpiredSessions(store.db);
   await store.transaction(pruneSchemas);
-  await store.transaction(pruneLargeValues);
+  await store.transaction(pruneContents);
 }

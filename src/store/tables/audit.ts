@@ -6,7 +6,7 @@ import type { JsonObject } from '../../domain/json/value.ts';
 import type { Provenance } from '../../domain/model/provenance.ts';
 import type { Change } from '../../domain/model/verdict.ts';
 import { identifier, instant, json, NOW, searchableJson } from '../columns.ts';
-import { packedColumns } from './large-values.ts';
+import { type Packed, usesColumn, usesIndex } from './contents.ts';
 
 /** Neither holds a credential. */
 export interface Diffs {
@@ -41,13 +41,13 @@ export const audit = pgTable(
     provenance: json('provenance').$type<Provenance>(),
     detail: json('detail').$type<JsonObject>().notNull(),
     /** Of a cluster's change. It is kept here, since the revisions go with the cluster. */
-    diffs: json('diffs').$type<Diffs>(),
-    ...packedColumns(),
+    diffs: json('diffs').$type<Packed<Diffs>>(),
+    uses: usesColumn('uses'),
   },
   (table) => [
     uniqueIndex('audit_position').on(table.position),
     index('audit_subject').on(table.name, table.revision),
-    index('audit_large').using('gin', table.large).with({ fastupdate: false }).where(sql`${table.large} is not null`),
+    usesIndex('audit', table.uses),
     index('audit_disruptions').on(DISRUPTION_START, table.id).where(STARTS_DISRUPTION),
     index('audit_expiring').on(table.at).where(sql`not ${table.kept}`),
   ],

@@ -14,7 +14,7 @@ import type { Capacity, Impact, Rendered } from '../../domain/model/verdict.ts';
 import type { ProfileRevisions } from '../../domain/profiles/catalog.ts';
 import type { PatchedDocument } from '../../domain/profiles/sources.ts';
 import { CASCADE, identifier, instant, json, NOW, searchableJson } from '../columns.ts';
-import { packedColumns, type Unpacked } from './large-values.ts';
+import { type Packed, type Unpacked, usesColumn, usesIndex } from './contents.ts';
 
 /** One narrow row holds all that polls, lists and rollouts ask of a cluster. */
 export const clusters = pgTable(
@@ -88,10 +88,10 @@ export const revisions = pgTable(
     cause: text('cause').notNull(),
     provenance: json('provenance').$type<Provenance>(),
     createdAt: instant('created_at').notNull().default(NOW),
-    document: json('document').$type<ClusterDocument>(),
+    document: json('document').$type<Packed<ClusterDocument>>().notNull(),
     /** The effective document. Null where that is `document`, the cluster's own as it was last written. */
-    layered: json('layered').$type<ClusterDocument>(),
-    rendered: json('rendered').$type<Rendered>(),
+    layered: json('layered').$type<Packed<ClusterDocument>>(),
+    rendered: json('rendered').$type<Packed<Rendered>>().notNull(),
     delivery: json('delivery').$type<Delivery>().notNull(),
     warnings: json('warnings').$type<Finding[]>().notNull(),
     impact: json('impact').$type<Impact>().notNull(),
@@ -102,33 +102,37 @@ export const revisions = pgTable(
     settledAt: instant('settled_at'),
     disruptedNodes: integer('disrupted_nodes'),
     carriedBy: integer('carried_by'),
-    ...packedColumns(),
+    uses: usesColumn('uses'),
+    /** What the two documents and `rendered` take once they are unpacked, and what `document` alone does. */
+    bytes: integer('bytes').notNull().default(0),
+    documentBytes: integer('document_bytes').notNull().default(0),
   },
-  (table) => [
-    primaryKey({ columns: [table.cluster, table.revision] }),
-    index('revisions_large')
-      .using('gin', table.large)
-      .with({ fastupdate: false })
-      .where(sql`${table.large} is not null`),
-  ],
+  (table) => [primaryKey({ columns: [table.cluster, table.revision] }), usesIndex('revisions', table.uses)],
 );
 
-export const reports = pgTable('reports', {
-  cluster: identifier('cluster')
-    .primaryKey()
-    .references(() => clusters.name, CASCADE),
-  conditions: json('conditions').$type<Condition[]>().notNull(),
-  objects: json('objects').$type<ObjectReport[]>().notNull(),
-  observed: json('observed').$type<Observed>(),
-  agent: json('agent').$type<AgentInfo>(),
-  nodes: json('nodes').$type<NodeProgress>(),
-  /** The keys of the repairs of drift that the agent last listed, and of their ends, which are in the audit log. */
-  undone: json('undone').$type<string[]>(),
-  /** The highest revision that the agent has reported as applied while it enforced. Null where an older hub wrote the row. */
-  enforcedRevision: integer('enforced_revision'),
-  /** Of `observed`. Null until the hub has listed the cluster by them, and claimed its ranges. */
-  facts: json('facts').$type<ReportedFacts>(),
-});
+export const reports = pgTable(
+  'reports',
+  {
+    cluster: identifier('cluster')
+      .primaryKey()
+      .references(() => clusters.name, CASCADE),
+    conditions: json('conditions').$type<Condition[]>().notNull(),
+    objects: json('objects').$type<ObjectReport[]>().notNull(),
+    observed: json('observed').$type<Packed<Observed>>(),
+    /** These two are of `observed`. */
+    uses: usesColumn('uses'),
+    bytes: integer('bytes').notNull().default(0),
+    agent: json('agent').$type<AgentInfo>(),
+    nodes: json('nodes').$type<NodeProgress>(),
+    /** The keys of the repairs of drift that the agent last listed, and of their ends, which are in the audit log. */
+    undone: json('undone').$type<string[]>(),
+    /** The highest revision that the agent has reported as applied while it enforced. Null where an older hub wrote the row. */
+    enforcedRevision: integer('enforced_revision'),
+    /** Of `observed`. Null until the hub has listed the cluster by them, and claimed its ranges. */
+    facts: json('facts').$type<ReportedFacts>(),
+  },
+  (table) => [usesIndex('reports', table.uses)],
+);
 
 export type ClusterRow = typeof clusters.$inferSelect & { hold: EmergencyHold | null };
-export type RevisionRow = Unpacked<typeof revisions.$inferSelect>;
+export type RevisionRow = Omit<Unpacked<typeof revisions.$inferSelect>, 'documentBytes'>;

@@ -3,6 +3,9 @@ import type { ProfileSpec } from '../../contract/index.ts';
 import type { Footprint } from '../../domain/changes/footprint.ts';
 import type { Provenance } from '../../domain/model/provenance.ts';
 import { CASCADE, identifier, instant, json, NOW } from '../columns.ts';
+import { type Packed, usesColumn, usesIndex } from './contents.ts';
+
+export type PackedSpec = Omit<ProfileSpec, 'config'> & { config: Packed<ProfileSpec['config']> };
 
 /** A deleted profile keeps its row, so that its revisions go on counting if the name is used again. */
 export const profiles = pgTable('profiles', {
@@ -21,7 +24,8 @@ export const profileRevisions = pgTable(
       .references(() => profiles.name, CASCADE),
     revision: integer('revision').notNull(),
     /** Null for a deletion. */
-    spec: json('spec').$type<ProfileSpec>(),
+    spec: json('spec').$type<PackedSpec>(),
+    uses: usesColumn('uses'),
     /** The rollout that was made with it. */
     rolloutId: identifier('rollout_id'),
     /** Some cluster sees it, or may come to. Only these are loaded. */
@@ -33,7 +37,7 @@ export const profileRevisions = pgTable(
     createdAt: instant('created_at'),
     provenance: json('provenance').$type<Provenance>(),
   },
-  (table) => [primaryKey({ columns: [table.profile, table.revision] })],
+  (table) => [primaryKey({ columns: [table.profile, table.revision] }), usesIndex('profile_revisions', table.uses)],
 );
 
 /** Of the change sets that are under way, or next. */

@@ -1,4 +1,5 @@
 // Builds the model of the hosts' network for a document, and turns what its checks find into findings.
+
 import type { KubeObject } from '../../cluster/document.ts';
 import { namespacedName, objectsIn } from '../../cluster/object-list.ts';
 import type { Findings } from '../../findings/finding.ts';
@@ -16,6 +17,7 @@ import { type Hosts, layOutHosts, policiesIn } from '../../hosts/layout.ts';
 import { indexOf } from '../../hosts/model.ts';
 import { policyLayer } from '../../hosts/overlay.ts';
 import { roleWithValue, selectorOf } from '../../hosts/selectors.ts';
+import { memoised } from '../../json/shared.ts';
 import { integerAt, objectsAt, type Path, sameJson, textAt } from '../../json/value.ts';
 import { clusterAddresses } from './addresses/of-cluster.ts';
 import type { CheckContext, SetCheck } from './declaration.ts';
@@ -30,6 +32,8 @@ const PRIMARY_BRIDGE_FILES = /^\/etc\/nmstate\/openshift\//;
 const writes = (object: KubeObject, files: RegExp): boolean =>
   declarationOf(object) === machineConfig &&
   objectsAt(object, 'spec', 'config', 'storage', 'files').some((file) => files.test(textAt(file, 'path') ?? ''));
+
+const writesPrimaryBridge = memoised((object: KubeObject) => writes(object, PRIMARY_BRIDGE_FILES));
 
 /** The report shows the hosts before this revision, whose MachineConfigs and SR-IOV policies may be about to change them. */
 function changesHosts(objects: readonly KubeObject[], { previous, applied }: CheckContext): KubeObject[] {
@@ -110,7 +114,7 @@ const forSpeakers = (objects: readonly KubeObject[]): KubeObject[] =>
 function faultsOf(objects: readonly KubeObject[], hosts: Hosts, context: CheckContext): [KubeObject, Fault<Path>][] {
   const { document, live } = context;
   const byName = new Map(hosts.policies.map((policy) => [policy.metadata.name, policy]));
-  const isCustomised = objects.some((object) => writes(object, PRIMARY_BRIDGE_FILES));
+  const isCustomised = objects.some(writesPrimaryBridge);
   const isAlone = isSingleNode(document, live);
   const ranges = clusterAddresses(document, live && { ...live, hosts: undefined });
   const ofPolicies = [

@@ -7,6 +7,7 @@ import { AGENT_NAME, AGENT_NAMESPACE, INSTALLER_SOURCE_NAME, OBSERVED, sourceCon
 import type { Finding, Findings } from '../../findings/finding.ts';
 import { demote, memberOf } from '../../findings/lists.ts';
 import { quote, someOf, suggestion } from '../../findings/wording.ts';
+import { memoised } from '../../json/shared.ts';
 import { fieldsOf, formatPath, objectAt, type Path, sameJson, textAt } from '../../json/value.ts';
 import { EFFECTS } from '../../model/constants.ts';
 import { reaches } from '../../nodes/config.ts';
@@ -23,7 +24,7 @@ import { checkAddresses } from './check-addresses.ts';
 import { checkHosts } from './check-hosts.ts';
 import { checkRefusedChanges } from './check-refused.ts';
 import { fateOf, indexed, isInCluster, nodeEntriesIn, poolsIn } from './cluster-objects.ts';
-import type { Note } from './declaration.ts';
+import type { Note, OwnContext } from './declaration.ts';
 import { declarationOf, OBJECT_KINDS, pathOf } from './known/index.ts';
 import { checkUndone } from './on-hosts.ts';
 import { referenceCheck } from './references.ts';
@@ -108,30 +109,46 @@ function checkValues(value: unknown, path: Path, note: Note): void {
   }
 }
 
+const noterFor =
+  (findings: Findings) =>
+  (object: KubeObject): Note =>
+  (severity, rule, within, message, subject) => {
+    const path = formatPath([pathOf(object), ...within]);
+    findings[severity].push(objectFinding(rule, path, message, subject && `${pathOf(object)} ${subject}`));
+  };
+
+/** What is wrong with an object in any cluster that has this context. */
+const judgeAlone = memoised((object: KubeObject, context: OwnContext): Findings & { reserved?: string } => {
+  const findings = { errors: [], warnings: [], reserved: whyReserved(object) };
+  const note = noterFor(findings)(object);
+  checkMetadata(object, note);
+  checkValues(object, [], note);
+  declarationOf(object)?.checkAlone?.(object, note, context);
+  return findings;
+});
+
+const judgeEachAlone = memoised((objects: KubeObject[], context: OwnContext) =>
+  objects.map((object) => ({ object, ...judgeAlone(object, context) })),
+);
+
 function checkEach(input: CheckInput, findings: Findings): void {
   const { document, live } = input;
   const target = live ? reportedTarget({ ...document }, input.target, live) : input.target;
   const partOf = partFinder(input);
   const trustedCA = bundleNameIn(document.proxy) ?? bundleNameIn(live?.proxy);
-  const context = { ...input, target, trustedCA };
-  const noteOn =
-    (object: KubeObject): Note =>
-    (severity, rule, within, message, subject) => {
-      const path = formatPath([pathOf(object), ...within]);
-      findings[severity].push(objectFinding(rule, path, message, subject && `${pathOf(object)} ${subject}`));
-    };
+  const context = { trustedCA, ...input, target };
+  const noteOn = noterFor(findings);
   const objects = objectsIn(document);
   const checkReferences =
     live?.missing?.length &&
     referenceCheck(live.missing, [...objects, ...bundleObjects(document), ...sourceObjects(document)]);
-  for (const object of objects) {
+  for (const { object, reserved, errors, warnings } of judgeEachAlone(objects, { target, trustedCA })) {
     const note = noteOn(object);
     const part = partOf(object);
-    const reserved = whyReserved(object);
     if (part) note('errors', 'object-has-part', [], `The part ${part} manages this object. Move its fields there.`);
     else if (reserved) note('errors', 'object-reserved', [], reserved);
-    checkMetadata(object, note);
-    checkValues(object, [], note);
+    findings.errors.push(...errors);
+    findings.warnings.push(...warnings);
     declarationOf(object)?.check?.(object, note, context);
     if (checkReferences) checkReferences(object, declarationOf(object)?.references?.(object) ?? [], note);
   }
@@ -144,33 +161,39 @@ function checkEach(input: CheckInput, findings: Findings): void {
   for (const check of [checkHosts, checkAddresses]) check(objects, noteOn, context);
 }
 
-/** Only the cluster's report can tell that no pool would take an object. */
-function checkSelected({ document, live }: CheckInput, findings: Findings): void {
-  if (!live?.pools || !live.nodeInputs) return;
-  const objects = indexed([...live.nodeInputs, ...objectsIn(document)]);
-  const pools = poolsIn(objects, [], live);
-  const unselected = nodeEntriesIn(indexed(objectsIn(document)), {}).filter(
+const checkReached = memoised((own: KubeObject[], nodeInputs: KubeObject[]): Finding[] => {
+  const pools = poolsIn(indexed([...nodeInputs, ...own]), [], true);
+  const unselected = nodeEntriesIn(indexed(own), {}).filter(
     (entry) => !pools.some((pool) => reaches(entry, pool, pools)),
   );
   const message = `It is for none of the cluster's pools (${someOf(pools.map(({ name }) => name))}), so no node gets it. Check its role label or its selector.`;
-  for (const source of new Set(unselected.map((entry) => entry.source)))
-    findings.warnings.push(objectFinding('machine-config-no-pool', source, message));
+  const sources = new Set(unselected.map((entry) => entry.source));
+  return [...sources].map((source) => objectFinding('machine-config-no-pool', source, message));
+});
+
+/** Only the cluster's report can tell that no pool would take an object. */
+function checkSelected({ document, live }: CheckInput, findings: Findings): void {
+  if (live?.pools && live.nodeInputs) findings.warnings.push(...checkReached(objectsIn(document), live.nodeInputs));
 }
 
-/** A cluster that is new to the hub may well have been installed with these settings. */
-function checkFixedAtInstall({ document, previous, live }: CheckInput, findings: Findings): void {
-  if (document.mode === 'observe') return;
-  const [had, wanted] = [indexed(objectsIn(previous)), indexed(objectsIn(document))];
-  for (const [identity, object] of new Map([...had, ...wanted])) {
+/** The objects in which a setting changes that is fixed at the install. */
+const fixedChanges = memoised((after: KubeObject[], before: KubeObject[]) => {
+  const [had, wanted] = [indexed(before), indexed(after)];
+  return [...new Map([...had, ...wanted])].flatMap(([identity, object]) => {
     const [was, is] = [had, wanted].map((side) => {
       const found = side.get(identity);
       return found && declarationOf(found)?.fixedAtInstall?.(found);
     });
-    const staysAsItIs = wanted.has(identity)
-      ? isInCluster(renderObject(object), live)
-      : fateOf(object, live) === 'stays';
-    if (sameJson(was, is) || staysAsItIs) continue;
-    const message = `Only the installer can set ${someOf(Object.keys({ ...was, ...is }))}. Unless the nodes already have this, their pool is degraded and takes no other change.`;
+    return sameJson(was, is) ? [] : { object, isWanted: wanted.has(identity), fields: Object.keys({ ...was, ...is }) };
+  });
+});
+
+/** A cluster that is new to the hub may well have been installed with these settings. */
+function checkFixedAtInstall({ document, previous, live }: CheckInput, findings: Findings): void {
+  if (document.mode === 'observe') return;
+  for (const { object, isWanted, fields } of fixedChanges(objectsIn(document), objectsIn(previous))) {
+    if (isWanted ? isInCluster(renderObject(object), live) : fateOf(object, live) === 'stays') continue;
+    const message = `Only the installer can set ${someOf(fields)}. Unless the nodes already have this, their pool is degraded and takes no other change.`;
     findings[previous ? 'errors' : 'warnings'].push(objectFinding('hazard-irreconcilable', pathOf(object), message));
   }
 }

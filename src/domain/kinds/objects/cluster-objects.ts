@@ -4,6 +4,7 @@ import type { KubeObject, Observed, ReleaseAndGates, RenderedDocument } from '..
 import { emptyObject } from '../../cluster/kinds.ts';
 import { identityOf } from '../../cluster/object-list.ts';
 import { changedPaths } from '../../json/changes.ts';
+import { memoised } from '../../json/shared.ts';
 import { mergePatch, omit, type Path, textAt } from '../../json/value.ts';
 import type { ImpactReason } from '../../model/verdict.ts';
 import { type NodePool, poolOf, ROLE_LABEL, reaches, type SourcedEntry, standardPool } from '../../nodes/config.ts';
@@ -35,27 +36,35 @@ export interface ObjectChange {
 
 const POLICY = identityOf(emptyObject(MACHINE_CONFIGURATION));
 
-export const indexed = (objects: readonly KubeObject[]): Map<string, KubeObject> =>
-  new Map(objects.map((object) => [identityOf(object), object]));
+export const indexed = memoised(
+  (objects: readonly KubeObject[]): Objects => new Map(objects.map((object) => [identityOf(object), object])),
+);
+
+/** What a report says of the objects that a cluster has. */
+type Reported = Pick<Observed, 'nodeInputs' | 'managedObjects'>;
 
 /** Whether the agent reports that the cluster holds this very object. */
-export function isInCluster(object: KubeObject, live: Observed | undefined): boolean {
+export function isInCluster(object: KubeObject, live: Reported | undefined): boolean {
   const digest = live?.managedObjects?.[identityOf(object)]?.matches;
   return digest !== undefined && objectDigest(object).startsWith(digest);
 }
 
 /** Its header and fleetconf's own annotations mean nothing to the cluster. */
 export function changedFields(before: KubeObject | undefined, after: KubeObject | undefined): Path[] {
+  return before === after ? [] : fieldsChangedIn(after, before);
+}
+
+const fieldsChangedIn = memoised((after: KubeObject | undefined, before: KubeObject | undefined): Path[] => {
   const content = (object: KubeObject | undefined): unknown => omit(object ?? {}, ['apiVersion', 'kind']);
   const isInert = ([section, field, key]: Path): boolean =>
     section === 'metadata' && (field === 'name' || field === 'namespace' || isOwnAnnotation(String(key)));
   return changedPaths(content(before), content(after)).filter((path) => !isInert(path));
-}
+});
 
 export const isWritten = ({ object, previous, fate }: ObjectChange): boolean =>
   fate ? fate !== 'stays' : !previous || changedFields(previous, object).length > 0;
 
-export function fateOf(object: KubeObject, live: Observed | undefined): Fate {
+export function fateOf(object: KubeObject, live: Reported | undefined): Fate {
   const { origin, restores } = live?.managedObjects?.[identityOf(object)] ?? {};
   if (isOwned(object) || origin === 'created') return 'deleted';
   if (origin === 'found') return restores ? 'restored' : 'stays';
@@ -68,41 +77,58 @@ export function objectChanges(
   after: RenderedDocument,
   live: Observed | undefined,
 ): ObjectChange[] {
-  const [had, wanted] = [indexed(renderObjects(before?.document)), indexed(renderObjects(after.document))];
-  const known = indexed(live?.nodeInputs ?? []);
-  const staying = [...wanted].map(([identity, object]): ObjectChange => {
-    const previous = had.get(identity) ?? (isInCluster(object, live) ? object : undefined);
-    const { exists, origin } = live?.managedObjects?.[identity] ?? {};
-    const mayExist = exists || (live !== undefined && !live.nodeInputs && Boolean(declarationOf(object)?.singleton));
-    const isUnforeseen = !previous && mayExist && (origin !== undefined || !known.has(identity));
-    return { identity, object, previous, isUnforeseen };
-  });
-  // Of what only the bundle's `restore` still names, the hub has no more than the header.
-  const headers = (after.restore?.objects ?? []).filter(
-    (header) =>
-      !before && isListed(after.restore?.handling, header) && live?.managedObjects?.[identityOf(header)]?.origin,
-  );
-  const rendered = indexed(after.rendered.objects);
-  const leaving = [...new Map([...indexed(headers), ...had])]
-    .filter(([identity]) => !rendered.has(identity))
-    .map(([identity, object]): ObjectChange => {
-      const fate = fateOf(object, live);
-      const isUnforeseen = fate === 'restored' ? !known.has(identity) : fate === 'deleted' && !had.has(identity);
-      return { identity, object, previous: had.get(identity), fate, isUnforeseen };
-    });
-  return [...staying, ...leaving.reverse()];
+  const wanted = renderObjects(after.document);
+  const listed = indexed(wanted);
+  const ofParts = after.rendered.objects.map(identityOf).filter((identity) => !listed.has(identity));
+  const reported = live && { nodeInputs: live.nodeInputs, managedObjects: live.managedObjects };
+  return changesTo(wanted, before && renderObjects(before.document), after.restore, ofParts, reported);
 }
 
+const changesTo = memoised(
+  (
+    after: KubeObject[],
+    before: KubeObject[] | undefined,
+    restore: RenderedDocument['restore'],
+    ofParts: string[],
+    live: Reported | undefined,
+  ): ObjectChange[] => {
+    const [had, wanted] = [indexed(before ?? []), indexed(after)];
+    const known = indexed(live?.nodeInputs ?? []);
+    const staying = [...wanted].map(([identity, object]): ObjectChange => {
+      const previous = had.get(identity) ?? (isInCluster(object, live) ? object : undefined);
+      const { exists, origin } = live?.managedObjects?.[identity] ?? {};
+      const mayExist = exists || (live !== undefined && !live.nodeInputs && Boolean(declarationOf(object)?.singleton));
+      const isUnforeseen = !previous && mayExist && (origin !== undefined || !known.has(identity));
+      return { identity, object, previous, isUnforeseen };
+    });
+    // Of what only the bundle's `restore` still names, the hub has no more than the header.
+    const headers = (restore?.objects ?? []).filter(
+      (header) => !before && isListed(restore?.handling, header) && live?.managedObjects?.[identityOf(header)]?.origin,
+    );
+    const leaving = [...new Map([...indexed(headers), ...had])]
+      .filter(([identity]) => !wanted.has(identity) && !ofParts.includes(identity))
+      .map(([identity, object]): ObjectChange => {
+        const fate = fateOf(object, live);
+        const isUnforeseen = fate === 'restored' ? !known.has(identity) : fate === 'deleted' && !had.has(identity);
+        return { identity, object, previous: had.get(identity), fate, isUnforeseen };
+      });
+    return [...staying, ...leaving.reverse()];
+  },
+);
+
 /** What the cluster has once the first `done` of the changes are made. */
-export function objectsAfter(changes: readonly ObjectChange[], done: number, live: Observed | undefined): Objects {
-  const objects = indexed(live?.nodeInputs ?? []);
-  for (const [i, { identity, object, previous, fate }] of changes.entries()) {
-    const managed = i >= done || fate === 'stays' ? previous : fate ? undefined : object;
-    if (managed) objects.set(identity, mergePatch(objects.get(identity), managed) as KubeObject);
-    else if (i < done && fate === 'deleted') objects.delete(identity);
-  }
-  return objects;
-}
+export const objectsAfter = memoised(
+  (changes: readonly ObjectChange[], done: number, nodeInputs: KubeObject[] | undefined): Objects => {
+    const objects = new Map(indexed(nodeInputs ?? []));
+    for (const [i, { identity, object, previous, fate }] of changes.entries()) {
+      const managed = i >= done || fate === 'stays' ? previous : fate ? undefined : object;
+      const own = objects.get(identity);
+      if (managed) objects.set(identity, own ? (mergePatch(own, managed) as KubeObject) : managed);
+      else if (i < done && fate === 'deleted') objects.delete(identity);
+    }
+    return objects;
+  },
+);
 
 export function policyIn(objects: Objects, target: ReleaseAndGates): DisruptionPolicy {
   return disruptionPolicy(objects.get(POLICY), target);
@@ -113,27 +139,34 @@ export function policyAfter(
   live: Observed | undefined,
   target: ReleaseAndGates,
 ): DisruptionPolicy {
-  const [own, stated] = [live?.nodeInputs, document.objects].map((list) =>
-    list?.find((each) => identityOf(each) === POLICY),
-  );
-  return disruptionPolicy(mergePatch(own ?? {}, stated ?? {}), target);
+  return policyOver(document.objects, live?.nodeInputs, target);
 }
 
+const policyOver = memoised(
+  (objects: KubeObject[] | undefined, nodeInputs: KubeObject[] | undefined, target: ReleaseAndGates) => {
+    const [own, stated] = [nodeInputs, objects].map((list) => list?.find((each) => identityOf(each) === POLICY));
+    return disruptionPolicy(mergePatch(own ?? {}, stated ?? {}), target);
+  },
+);
+
 export function nodeEntriesIn(objects: Objects, context: NodeContext): SourcedEntry[] {
-  return [...objects.keys()].sort().flatMap((identity) => {
-    const object = objects.get(identity) as KubeObject;
-    const entries = declarationOf(object)?.onNodes?.entries(object, context) ?? [];
-    return entries.map((entry) => ({ ...entry, source: pathOf(object) }));
-  });
+  return [...objects.keys()]
+    .sort()
+    .flatMap((identity) => entriesOf(objects.get(identity) as KubeObject, context.trustedCA));
 }
+
+const entriesOf = memoised((object: KubeObject, trustedCA: string | undefined): SourcedEntry[] => {
+  const entries = declarationOf(object)?.onNodes?.entries(object, { trustedCA }) ?? [];
+  return entries.map((entry) => ({ source: pathOf(object), ...entry }));
+});
 
 /**
  * Until the agent has reported the pools, a cluster has the two that every cluster has. An entry that neither would get
  * is then taken to be for a pool that is not known yet.
  */
-export function poolsIn(objects: Objects, entries: readonly SourcedEntry[], live: Observed | undefined): NodePool[] {
+export function poolsIn(objects: Objects, entries: readonly SourcedEntry[], areReported: boolean): NodePool[] {
   const stated = [...objects.values()].filter((object) => declarationOf(object) === machineConfigPool).map(poolOf);
-  if (live?.nodeInputs && live.pools) return stated;
+  if (areReported) return stated;
   const pools = new Map([...['master', 'worker'].map(standardPool), ...stated].map((pool) => [pool.name, pool]));
   for (const entry of entries) {
     const all = [...pools.values()];

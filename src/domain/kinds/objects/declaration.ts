@@ -31,9 +31,13 @@ export interface Reference {
   path: Path;
 }
 
-export interface CheckContext extends NodeContext {
-  document: ClusterDocument;
+/** All that a check of one object by itself may read. */
+export interface OwnContext extends NodeContext {
   target: ReleaseAndGates;
+}
+
+export interface CheckContext extends OwnContext {
+  document: ClusterDocument;
   live?: Observed;
   previous?: ClusterDocument;
   /** The revision that the agent has applied, where that is not `previous`. */
@@ -95,6 +99,9 @@ export interface ObjectKind {
   normalise?(object: KubeObject): KubeObject;
   /** The object as a diff shows it. */
   readable?(object: KubeObject): JsonObject;
+  /** It runs once for all the clusters that have this object and this context. */
+  checkAlone?(object: KubeObject, note: Note, context: OwnContext): void;
+  /** It runs for each cluster, since it reads the rest of the document or the report. */
   check?(object: KubeObject, note: Note, context: CheckContext): void;
   /** Gets all of the document's objects of this kind, if it has any. */
   checkAll?: SetCheck;

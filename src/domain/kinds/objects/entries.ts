@@ -1,6 +1,8 @@
 // The form of the list itself. Nothing else can be said of an entry until it has an identity.
+
 import { identityOf, isManifest } from '../../cluster/object-list.ts';
 import type { Finding } from '../../findings/finding.ts';
+import { memoised } from '../../json/shared.ts';
 import { isObject, listAt, type Path, textAt, valueAt } from '../../json/value.ts';
 import { schemaFinding } from '../../schema/rules.ts';
 import { stepOf } from './known/index.ts';
@@ -47,7 +49,10 @@ export function tooManyObjects(document: unknown): { path: Path; message: string
 
 export function checkEntries(document: unknown, hasReferences = false): Finding[] {
   const entries = listAt(document, 'objects') ?? [];
-  if (entries.length === 0) return [];
+  return entries.length === 0 ? [] : faultsOf(entries, hasReferences);
+}
+
+const faultsOf = memoised((entries: unknown[], hasReferences: boolean): Finding[] => {
   const bytes = Buffer.byteLength(JSON.stringify(entries));
   if (bytes > MAX_OBJECT_BYTES) {
     const message = `The objects take ${Math.ceil(bytes / 1024)} KiB as JSON, and the limit is ${MAX_OBJECT_BYTES / 1024} KiB.`;
@@ -64,4 +69,4 @@ export function checkEntries(document: unknown, hasReferences = false): Finding[
       `${stepOf(entry).slice(1, -1)} is listed twice. Keep one.`,
     );
   });
-}
+});

@@ -134,7 +134,7 @@ export function objectsImpact(input: ImpactInput): KindImpact {
   const touched = changes.filter((change) => change.fate || isWritten(change));
   if (touched.length === 0) return { reasons: [] };
 
-  const present = objectsAfter(changes, 0, live);
+  const present = objectsAfter(changes, 0, live?.nodeInputs);
   const onNodes = nodesImpact(changes, input);
   const own = touched.flatMap((change) => reasonsOfObject(change, changes, input, present.get(change.identity)));
   // What the model cannot see of an object may reach the same pools.

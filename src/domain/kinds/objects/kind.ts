@@ -1,5 +1,7 @@
 import { z } from 'zod';
+import type { KubeObject } from '../../cluster/document.ts';
 import { identityOf } from '../../cluster/object-list.ts';
+import { memoised, unlessSame } from '../../json/shared.ts';
 import { optional } from '../../schema/engine/define.ts';
 import type { ManagedKind } from '../kind.ts';
 import { checkObjects, earlierFaults } from './check.ts';
@@ -12,6 +14,8 @@ import { handlingOf, nodeContextOf, renderObjects, stageOf } from './render.ts';
 import { OBJECT_RULES } from './rules.ts';
 
 const NOTHING = { errors: [], warnings: [], prerequisites: [], objects: [], rendered: {} };
+
+const redactObjects = memoised((objects: KubeObject[]) => unlessSame(objects, objects.map(redactObject)));
 
 export const objectsKind: ManagedKind<'objects'> = {
   schemas: {
@@ -42,7 +46,7 @@ export const objectsKind: ManagedKind<'objects'> = {
   // Each object comes and goes by itself, so the list as a whole is no part of a bundle.
   managedParts: () => [],
   impact: objectsImpact,
-  redact: ({ objects }) => (Array.isArray(objects) ? { objects: objects.map(redactObject) } : {}),
+  redact: ({ objects }) => (Array.isArray(objects) ? { objects: redactObjects(objects) } : {}),
   redactRendered(rendered, shown) {
     const own = indexed(shown.objects ?? []);
     return {

@@ -1,6 +1,9 @@
 // Puts a change of `objects` through the model of what the nodes get.
+
+import type { Observed } from '../../cluster/document.ts';
 import type { Finding } from '../../findings/finding.ts';
 import { someOf } from '../../findings/wording.ts';
+import { memoised } from '../../json/shared.ts';
 import { textAt } from '../../json/value.ts';
 import { disruptsNodes, EFFECTS, type Effect, worstEffect } from '../../model/constants.ts';
 import type { Impact, ImpactReason } from '../../model/verdict.ts';
@@ -17,6 +20,7 @@ import {
   policyIn,
   poolsIn,
 } from './cluster-objects.ts';
+import type { NodeContext } from './declaration.ts';
 import { declarationOf } from './known/index.ts';
 import { nodeContextOf, reachesNodes } from './render.ts';
 import { objectFinding } from './rules.ts';
@@ -56,19 +60,25 @@ function reasonsOfNodes(changes: readonly NodeChange[], policy: DisruptionPolicy
   });
 }
 
-function nodeModel(changes: readonly ObjectChange[], { after, live, running }: ImpactInput): Between {
-  const context = nodeContextOf(after.document, live);
-  const isSingleNode = [live, after.document].some(
-    (source) => textAt(source, 'infrastructure', 'status', 'controlPlaneTopology') === 'SingleReplica',
+/** All that the model reads of a cluster. Clusters that agree in this have one change worked out once. */
+interface Nodes extends Pick<ImpactInput, 'running' | 'policy'>, Pick<Observed, 'nodeInputs' | 'mayPausePools'> {
+  context: NodeContext;
+  isSingleNode: boolean;
+  hasReportedPools: boolean;
+}
+
+function nodeModel(changes: readonly ObjectChange[], nodes: Nodes): Between {
+  const { context, isSingleNode, nodeInputs, hasReportedPools, running } = nodes;
+  const [first, last] = [0, changes.length].map((done) =>
+    nodeEntriesIn(objectsAfter(changes, done, nodeInputs), context),
   );
-  const [first, last] = [0, changes.length].map((done) => nodeEntriesIn(objectsAfter(changes, done, live), context));
   const entries = [...(first ?? []), ...(last ?? [])];
   const states = new Map<number, { configs: NodeConfigs; policy: DisruptionPolicy }>();
   function stateAt(done: number): { configs: NodeConfigs; policy: DisruptionPolicy } {
     const known = states.get(done);
     if (known) return known;
-    const objects = objectsAfter(changes, done, live);
-    const configs = nodeConfigs(nodeEntriesIn(objects, context), poolsIn(objects, entries, live));
+    const objects = objectsAfter(changes, done, nodeInputs);
+    const configs = nodeConfigs(nodeEntriesIn(objects, context), poolsIn(objects, entries, hasReportedPools));
     const state = { configs, policy: policyIn(objects, running) };
     states.set(done, state);
     return state;
@@ -84,8 +94,7 @@ function nodeModel(changes: readonly ObjectChange[], { after, live, running }: I
   };
 }
 
-function countReaching(changes: readonly ObjectChange[], { after, live }: Step): number {
-  const context = nodeContextOf(after.document, live);
+function countReaching(changes: readonly ObjectChange[], context: NodeContext): number {
   return changes.filter((change) => isWritten(change) && reachesNodes(change.object, context)).length;
 }
 
@@ -102,13 +111,30 @@ function worstStep(changes: readonly ObjectChange[], between: Between): NodeChan
   return steps.reduce((worst, step) => (rank(step) > rank(worst) ? step : worst), []);
 }
 
-export function nodesImpact(changes: readonly ObjectChange[], input: ImpactInput): KindImpact {
-  const { live, policy } = input;
-  const between = nodeModel(changes, input);
+export function nodesImpact(
+  changes: readonly ObjectChange[],
+  { after, live, running, policy }: ImpactInput,
+): KindImpact {
+  return impactOn(changes, {
+    running,
+    policy,
+    context: nodeContextOf(after.document, live),
+    nodeInputs: live?.nodeInputs,
+    mayPausePools: live?.mayPausePools,
+    hasReportedPools: Boolean(live?.nodeInputs && live.pools),
+    isSingleNode: [live, after.document].some(
+      (source) => textAt(source, 'infrastructure', 'status', 'controlPlaneTopology') === 'SingleReplica',
+    ),
+  });
+}
+
+const impactOn = memoised((changes: readonly ObjectChange[], nodes: Nodes): KindImpact => {
+  const { policy, mayPausePools, context } = nodes;
+  const between = nodeModel(changes, nodes);
   const whole = between(0, changes.length, changes.length);
   const impact = { reasons: reasonsOfNodes(whole, policy), onPools: whole };
-  if (live?.mayPausePools !== false || whole.some(({ effect }) => effect === 'nodes-reboot')) return impact;
-  const writes = countReaching(changes, input);
+  if (mayPausePools !== false || whole.some(({ effect }) => effect === 'nodes-reboot')) return impact;
+  const writes = countReaching(changes, context);
   if (writes < 2) return impact;
   if (writes > MAX_STEPS) {
     const effect = worstEffect(
@@ -121,14 +147,15 @@ export function nodesImpact(changes: readonly ObjectChange[], input: ImpactInput
   if (rank(worst) <= rank(whole)) return impact;
   const unpaused = reasonsOfNodes(worst, { ...policy, isConfigurable: false }, UNPAUSED);
   return { reasons: [...impact.reasons, ...unpaused], onPools: [...whole, ...worst] };
-}
+});
 
 /** It is never stored, since a new manifest puts it right. */
 export function pauseWarnings(step: Step, { reasons }: Impact): Finding[] {
   const { before, after, live } = step;
   if (live?.mayPausePools !== false || !live.pools || after.document.mode === 'observe') return [];
   const ofParts = reasons.some(({ path, effect }) => disruptsNodes(effect) && !path.startsWith('objects'));
-  if (countReaching(objectChanges(before, after, live), step) + Number(ofParts) < 2) return [];
+  if (countReaching(objectChanges(before, after, live), nodeContextOf(after.document, live)) + Number(ofParts) < 2)
+    return [];
   const message =
     'Several objects reach the nodes, and the agent may not pause the pools while it writes them. So the nodes may get several configs in turn, and be disrupted more than once. A new manifest from `fleetconf enroll` allows the pause.';
   return [objectFinding('pool-pause-unavailable', 'objects', message)];

@@ -1,5 +1,6 @@
 import { REDACTED } from '../../cloud-conf/secrets.ts';
 import { isManifest } from '../../cluster/object-list.ts';
+import { memoised } from '../../json/shared.ts';
 import { isObject, mapTexts, omit, type Path, sameJson, textAt, valueAt } from '../../json/value.ts';
 import type { KubeObject } from '../../model/objects.ts';
 import { declarationOf } from './known/index.ts';
@@ -44,10 +45,11 @@ function redact<Entry>(entry: Entry, keeps: (file: string, path: Path) => boolea
   });
 }
 
-/** An entry of `objects` with its secrets hidden. The entry may be unchecked. */
-export function redactObject<Entry>(entry: Entry): Entry {
-  return isManifest(entry) ? redact(entry, () => false) : mapTexts(entry, () => REDACTED);
-}
+/** An entry of `objects` with its secrets hidden, or the entry itself if it has none. It may be unchecked. */
+export const redactObject = memoised(<Entry>(entry: Entry): Entry => {
+  const shown = isManifest(entry) ? redact(entry, () => false) : mapTexts(entry, () => REDACTED);
+  return sameJson(shown, entry) ? entry : shown;
+});
 
 /** The marker is plain text, so what described the file's former bytes would make Ignition refuse it. */
 function withPlainSources(value: unknown): unknown {
@@ -74,4 +76,4 @@ export function withoutKnownSecrets(object: KubeObject): { object: KubeObject; p
   return { object: withPlainSources(shown) as KubeObject, privateFiles };
 }
 
-export const holdsSecret = (object: KubeObject): boolean => !sameJson(redactObject(object), object);
+export const holdsSecret = (object: KubeObject): boolean => redactObject(object) !== object;

@@ -2,6 +2,7 @@
 
 import type { ClusterDocument, KubeObject, Observed } from '../../cluster/document.ts';
 import { groupKindOf, namespacedName, objectsIn } from '../../cluster/object-list.ts';
+import { memoised } from '../../json/shared.ts';
 import { present, textAt } from '../../json/value.ts';
 import { disruptsNodes, EFFECTS, type Effect } from '../../model/constants.ts';
 import type { Handling } from '../../model/objects.ts';
@@ -32,17 +33,19 @@ export function reachesNodes(object: KubeObject, context: NodeContext): boolean 
 export const stageOf = (object: KubeObject): number =>
   declarationOf(object) ? STAGES.indexOf(declarationOf(object)?.stage ?? 'config') : STAGES.length;
 
-export function renderObject(object: KubeObject): KubeObject {
+export const renderObject = memoised((object: KubeObject): KubeObject => {
   const { unmanaged = [], normalise } = declarationOf(object) ?? {};
   return unmanaged.reduce(withoutPath, normalise?.(object) ?? object);
-}
+});
 
 /** In the order in which they are written. */
 export function renderObjects(document: ClusterDocument | undefined): KubeObject[] {
-  return objectsIn(document)
-    .map(renderObject)
-    .sort((a, b) => stageOf(a) - stageOf(b));
+  return renderList(objectsIn(document));
 }
+
+const renderList = memoised((objects: KubeObject[]) =>
+  objects.map(renderObject).sort((a, b) => stageOf(a) - stageOf(b)),
+);
 
 /** The fields whose change may disrupt nodes. The empty one stands for the whole object. */
 export function disruptiveFields(object: KubeObject): string[] {
@@ -52,7 +55,7 @@ export function disruptiveFields(object: KubeObject): string[] {
   return [...(kind?.onNodes?.fields ?? []), ...byEffect.map(([field]) => field)];
 }
 
-function ruleOf(object: KubeObject, context: NodeContext): Omit<Handling, 'names'> {
+const ruleOf = memoised((object: KubeObject, context: NodeContext): Omit<Handling, 'names'> => {
   const kind = declarationOf(object);
   const disrupts = disruptiveFields(object);
   const references = (kind?.references?.(object) ?? []).map(({ path: _, ...named }) => named);
@@ -68,9 +71,9 @@ function ruleOf(object: KubeObject, context: NodeContext): Omit<Handling, 'names
       references: references.length > 0 ? references : undefined,
     }),
   };
-}
+});
 
-export function handlingOf(objects: readonly KubeObject[], context: NodeContext): Handling[] {
+export const handlingOf = memoised((objects: readonly KubeObject[], context: NodeContext): Handling[] => {
   const groups = new Map<string, Handling>();
   for (const object of objects) {
     const rule = ruleOf(object, context);
@@ -78,4 +81,4 @@ export function handlingOf(objects: readonly KubeObject[], context: NodeContext)
     groups.set(key, { ...rule, names: [...(groups.get(key)?.names ?? []), namespacedName(object)] });
   }
   return [...groups.values()];
-}
+});

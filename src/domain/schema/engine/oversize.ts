@@ -1,14 +1,16 @@
 import { MAX_NESTING } from '../../json/limits.ts';
+import { memoised } from '../../json/shared.ts';
 import type { JsonObject, Path } from '../../json/value.ts';
 import { tooManyEntries } from './faults.ts';
 
+type Oversize = { path: Path; message: string } | undefined;
+
 /** The first place where a value is nested too deeply or has a list or a map with too many entries. */
-export function findOversize(
-  value: unknown,
-  maxEntries: number,
-  depth = 1,
-): { path: Path; message: string } | undefined {
-  if (typeof value !== 'object' || value === null) return undefined;
+export function findOversize(value: unknown, maxEntries: number, depth = 1): Oversize {
+  return typeof value === 'object' && value !== null ? oversizeIn(value, maxEntries, depth) : undefined;
+}
+
+const oversizeIn = memoised((value: object, maxEntries: number, depth: number): Oversize => {
   if (depth > MAX_NESTING) {
     return { path: [], message: `The document is nested deeper than the limit of ${MAX_NESTING} levels. Flatten it.` };
   }
@@ -20,4 +22,4 @@ export function findOversize(
     if (found) return { ...found, path: [step, ...found.path] };
   }
   return undefined;
-}
+});

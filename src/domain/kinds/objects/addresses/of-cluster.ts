@@ -6,6 +6,7 @@ import { parseSpans } from '../../../addresses/spans.ts';
 import type { AddressUse } from '../../../addresses/use.ts';
 import type { ClusterDocument, Observed } from '../../../cluster/document.ts';
 import { reportedNodes } from '../../../hosts/reported.ts';
+import { memoised } from '../../../json/shared.ts';
 import { fieldsOf, type JsonObject, listAt, objectAt, objectsAt, textAt, textsAt } from '../../../json/value.ts';
 import { joinAlias, PURPOSES, subnetField } from '../../network/internal-subnets.ts';
 
@@ -31,7 +32,7 @@ function used(
   words: (text: string) => string,
   more?: Partial<UsedSpan>,
 ): UsedSpan[] {
-  return texts.flatMap((text) => parseSpans([text]).map((span) => ({ ...span, use, words: words(text), ...more })));
+  return texts.flatMap((text) => parseSpans([text]).map((span) => ({ use, words: words(text), ...span, ...more })));
 }
 
 /** An address with its prefix length is one address of a node, and tells of the subnet around it. */
@@ -124,13 +125,17 @@ function ofNodes(live: Observed | undefined, restated: ReadonlySet<unknown>): Us
       .filter((text) => !/^[\d.]+\/32$|\/128$/.test(text));
     const words = (text: string): string => `${text} of node ${name}`;
     const all = [...used('node', ips, words), ...statics.flatMap((text) => hostAddress(text, words))];
-    return all.map((each) => ({ ...each, isUnstated: true, admitsLoadBalancer }));
+    return all.map((each) => ({ isUnstated: true, admitsLoadBalancer, ...each }));
   });
 }
 
+const restatedIn = memoised((objects: unknown): ReadonlySet<unknown> => {
+  const interfaces = objectsAt(objects).flatMap((object) => objectsAt(object, 'spec', 'desiredState', 'interfaces'));
+  return new Set(
+    interfaces.filter((entry) => entry.ipv4 || entry.ipv6 || entry.state === 'absent').map(({ name }) => name),
+  );
+});
+
 export function clusterAddresses(document: ClusterDocument, live?: Observed): UsedSpan[] {
-  const restated = objectsAt(document, 'objects')
-    .flatMap((object) => objectsAt(object, 'spec', 'desiredState', 'interfaces'))
-    .filter((entry) => entry.ipv4 || entry.ipv6 || entry.state === 'absent');
-  return [...ofParts(document, live), ...ofNodes(live, new Set(restated.map(({ name }) => name)))];
+  return [...ofParts(document, live), ...ofNodes(live, restatedIn(document.objects))];
 }

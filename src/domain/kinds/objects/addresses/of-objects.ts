@@ -3,6 +3,7 @@ import type { AddressUse } from '../../../addresses/use.ts';
 import type { KubeObject } from '../../../cluster/document.ts';
 import { namespacedName, objectsIn } from '../../../cluster/object-list.ts';
 import { clip } from '../../../findings/wording.ts';
+import { memoised } from '../../../json/shared.ts';
 import { fieldsOf, type Path } from '../../../json/value.ts';
 import { declarationOf } from '../known/index.ts';
 import { HELD, type OwnedSpan } from './collisions.ts';
@@ -27,7 +28,7 @@ const NOUNS: Record<AddressUse['use'], string> = {
   egress: 'address',
 };
 
-export function entriesOf(owner: KubeObject): Entry[] {
+export const entriesOf = memoised((owner: KubeObject): Entry[] => {
   const kind = declarationOf(owner);
   const uses = kind?.addresses?.(owner) ?? [];
   const attachment = uses.length > 0 ? kind?.attachments?.(owner)[0] : undefined;
@@ -44,7 +45,7 @@ export function entriesOf(owner: KubeObject): Entry[] {
         : without(parseSpans([text]), parseSpans(except)).map((span) => ({ ...span, use, words: words(text) }));
     return spans.map((span) => ({ ...span, owner, segment, stated: { text: clip(text), path } }));
   });
-}
+});
 
 /** What a block from a pool must keep clear of, apart from the ranges that are claimed. The document may be unchecked. */
 export function addressesToAvoid(document: unknown): string[] {

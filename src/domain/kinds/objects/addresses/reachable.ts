@@ -4,6 +4,7 @@ import { contains, overlaps } from '../../../addresses/cidr.ts';
 import { without } from '../../../addresses/spans.ts';
 import type { KubeObject } from '../../../cluster/document.ts';
 import { PRIMARY_BRIDGE } from '../../../hosts/model.ts';
+import { memoised } from '../../../json/shared.ts';
 import { textAt, textsAt } from '../../../json/value.ts';
 import type { CheckContext, Note } from '../declaration.ts';
 import { announcedBy, metalLbObjects } from '../known/metallb-pools.ts';
@@ -12,18 +13,18 @@ import { ovnConfigOf, type Use } from './of-cluster.ts';
 
 import type { Entry } from './of-objects.ts';
 
+const turnsForwardingOn = memoised(
+  (object: KubeObject): boolean =>
+    ['MachineConfig', 'Tuned', 'NodeNetworkConfigurationPolicy'].includes(object.kind) &&
+    /\/sysctl\.|\.forwarding|ip_forward|"forwarding":true/.test(JSON.stringify(object)),
+);
+
 /** Since 4.14 a node forwards only on br-ex, unless OVN-Kubernetes or a sysctl says otherwise. */
 function mayForward(objects: readonly KubeObject[], { document, live }: CheckContext): boolean {
   const [stated, reported] = [document, live].map((parts) =>
     textAt(ovnConfigOf(parts), 'gatewayConfig', 'ipForwarding'),
   );
-  const hostSettings = objects.filter(({ kind }) =>
-    ['MachineConfig', 'Tuned', 'NodeNetworkConfigurationPolicy'].includes(kind),
-  );
-  return (
-    (stated ?? reported) === 'Global' ||
-    /\/sysctl\.|\.forwarding|ip_forward|"forwarding":true/.test(JSON.stringify(hostSettings))
-  );
+  return (stated ?? reported) === 'Global' || objects.some(turnsForwardingOn);
 }
 
 export function checkReachable(

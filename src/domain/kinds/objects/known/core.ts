@@ -42,7 +42,7 @@ export const namespace: ObjectKind = {
       `openshift.io/sa.scc.${key}`,
     ]),
   ],
-  check: (object, note) => checkFields(object, note, [], ['spec']),
+  checkAlone: (object, note) => checkFields(object, note, [], ['spec']),
 };
 
 export const customResourceDefinition: ObjectKind = {
@@ -74,7 +74,7 @@ export const configMap: ObjectKind = {
       return isOsImage ? [{ type: 'os', name: 'osImageURL', value }] : undefined;
     },
   },
-  check(object, note, { trustedCA }) {
+  checkAlone(object, note, { trustedCA }) {
     checkFields(object, note, ['data', 'binaryData'], ['immutable']);
     const fault = isNamed(object, INSTALLER_BUNDLE_NAME, trustedCA) && embeddingFault(certificatesIn(object) ?? '');
     if (fault) note('errors', 'hazard-unrenderable', ['data', BUNDLE_KEY], fault.message);
@@ -107,7 +107,7 @@ export const secret: ObjectKind = {
     ]);
     return stringData ? { ...object, data: { ...fieldsOf(object.data), ...Object.fromEntries(encoded) } } : object;
   },
-  check(object, note) {
+  checkAlone(object, note) {
     checkFields(object, note, ['data', 'stringData'], ['immutable', 'type']);
     const message =
       'The hub would store these values, and every editor could read them. Deliver an ExternalSecret or a SealedSecret, or waive hazard-inline-secret.';

@@ -1,7 +1,9 @@
 // Where the nodes may pull images from: the Image config, and the three kinds of mirror set.
+
 import type { KubeObject } from '../../../cluster/document.ts';
 import { objectsIn } from '../../../cluster/object-list.ts';
 import { quote } from '../../../findings/wording.ts';
+import { memoised } from '../../../json/shared.ts';
 import { type JsonObject, objectsAt, textAt, textsAt } from '../../../json/value.ts';
 import type { NodeEntry } from '../../../nodes/config.ts';
 import { NODE_FILES } from '../../../nodes/policy.ts';
@@ -86,6 +88,18 @@ function mirrorEntries(set: KubeObject): NodeEntry[] {
   return [{ type: 'file', name: NODE_FILES.registries, value }];
 }
 
+const hasSourcePolicy = ({ kind }: KubeObject): boolean => kind !== 'ImageContentSourcePolicy';
+
+const blockedSources = memoised(
+  (objects: KubeObject[]): ReadonlySet<unknown> =>
+    new Set(
+      objects
+        .filter(hasSourcePolicy)
+        .flatMap(mirrorsIn)
+        .flatMap((each) => (blocksSource(each) ? each.source : [])),
+    ),
+);
+
 function mirrorSet(group: string, kind: string, resource: string): ObjectKind {
   return {
     group,
@@ -94,9 +108,8 @@ function mirrorSet(group: string, kind: string, resource: string): ObjectKind {
     onNodes: { fields: ['spec'], atWorst: 'nodes-drain', entries: mirrorEntries },
     operators: ['machine-config'],
     check(object, note, { document }) {
-      const withPolicy = objectsIn(document).filter((each) => each.kind !== 'ImageContentSourcePolicy');
-      const blocked = new Set(withPolicy.flatMap(mirrorsIn).flatMap((each) => (blocksSource(each) ? each.source : [])));
-      for (const [i, entry] of withPolicy.includes(object) ? mirrorsIn(object).entries() : []) {
+      const blocked = blockedSources(objectsIn(document));
+      for (const [i, entry] of hasSourcePolicy(object) ? mirrorsIn(object).entries() : []) {
         const message = `Another entry has NeverContactSource for ${quote(entry.source)}, and the operator refuses two policies for one source. Give both the same.`;
         if (!blocksSource(entry) && blocked.has(entry.source))
           note('errors', 'registry-config', ['spec', MIRROR_FIELDS[kind] as string, i], message);

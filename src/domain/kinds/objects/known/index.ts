@@ -1,5 +1,6 @@
 import type { KubeObject } from '../../../cluster/document.ts';
 import { groupKindOf, namespacedName } from '../../../cluster/object-list.ts';
+import { memoised } from '../../../json/shared.ts';
 import type { ObjectKind } from '../declaration.ts';
 import { apiServer } from './api-server.ts';
 import { attachmentDefinition } from './attachment-definition.ts';
@@ -55,4 +56,4 @@ export function stepOf(object: KubeObject): string {
   return `[${declarationOf(object) ? object.kind : groupKindOf(object)}/${namespacedName(object)}]`;
 }
 
-export const pathOf = (object: KubeObject): string => `objects${stepOf(object)}`;
+export const pathOf = memoised((object: KubeObject): string => `objects${stepOf(object)}`);

@@ -4,7 +4,7 @@ import { quote } from '../../../findings/wording.ts';
 import { isObject, type JsonObject, listAt, objectAt, type Path, textAt, valueAt } from '../../../json/value.ts';
 import { bytesOfDataUrl, isGzip } from '../../../nodes/ignition.ts';
 import { hasFeature } from '../../../releases/releases.ts';
-import type { CheckContext, Note } from '../declaration.ts';
+import type { Note, OwnContext } from '../declaration.ts';
 
 type Refuse = (path: Path, message: string) => void;
 
@@ -61,7 +61,7 @@ function distinctEntries(object: KubeObject, path: Path, key: string, refuse: Re
   });
 }
 
-export function checkMachineConfig(object: KubeObject, note: Note, { target }: CheckContext): void {
+export function checkMachineConfig(object: KubeObject, note: Note, { target }: OwnContext): void {
   const refuse: Refuse = (path, message) => note('errors', 'machine-config-ignition', path, message);
   if (!KERNEL_TYPES.includes(textAt(object, 'spec', 'kernelType') ?? ''))
     note('errors', 'node-config-field', ['spec', 'kernelType'], 'Write default, realtime or 64k-pages.');

@@ -1,4 +1,5 @@
 import type { KubeObject } from '../../../cluster/document.ts';
+import { memoised } from '../../../json/shared.ts';
 import {
   fieldsOf,
   integerAt,
@@ -27,7 +28,7 @@ const isSet = (value: unknown): boolean =>
 
 const usersOf = (object: KubeObject): JsonObject[] => objectsAt(object, 'spec', 'config', 'passwd', 'users');
 
-function fixedAtInstall(object: KubeObject): JsonObject | undefined {
+const fixedAtInstall = memoised((object: KubeObject): JsonObject | undefined => {
   const config = objectAt(object, 'spec', 'config');
   const fields = {
     ...omit(fieldsOf(config?.storage), ['files']),
@@ -37,7 +38,7 @@ function fixedAtInstall(object: KubeObject): JsonObject | undefined {
     fips: objectAt(object, 'spec')?.fips,
   };
   return present(Object.fromEntries(Object.entries(fields).filter(([, value]) => isSet(value))));
-}
+});
 
 function entries(object: KubeObject): NodeEntry[] {
   const { name, labels = {} } = object.metadata;
@@ -82,7 +83,7 @@ function byKey(list: JsonObject[], key: string, show: (entry: JsonObject) => Jso
   return present(Object.fromEntries(list.map((entry) => [`[${textAt(entry, key)}]`, show(entry)])));
 }
 
-function readable(object: KubeObject): JsonObject {
+const readable = memoised((object: KubeObject): JsonObject => {
   const config = objectAt(object, 'spec', 'config');
   if (!config) return object;
   const readableUnit = (unit: JsonObject): JsonObject => ({
@@ -92,7 +93,7 @@ function readable(object: KubeObject): JsonObject {
   const storage = present({ ...fieldsOf(config.storage), files: byKey(filesOf(object), 'path', readableFile) });
   const systemd = present({ ...fieldsOf(config.systemd), units: byKey(unitsOf(object), 'name', readableUnit) });
   return { ...object, spec: { ...fieldsOf(object.spec), config: { ...config, storage, systemd } } };
-}
+});
 
 /** Whether a file, a unit or a kernel argument sets an MTU, or this one. */
 export function setsMtu(object: KubeObject, mtu?: number): boolean {
@@ -123,5 +124,5 @@ export const machineConfig: ObjectKind = {
   ],
   readable,
   fixedAtInstall,
-  check: checkMachineConfig,
+  checkAlone: checkMachineConfig,
 };

@@ -70,7 +70,7 @@ export const nodeNetworkPolicy: ObjectKind = {
   secrets: [() => SECRETS],
   addresses: policyAddresses,
   refusesChange,
-  check(policy, note) {
+  checkAlone(policy, note) {
     checkAdmission(policy, note);
     checkDesiredState(policy, note);
   },

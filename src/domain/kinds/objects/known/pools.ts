@@ -36,7 +36,7 @@ export const machineConfigPool: ObjectKind = {
     ['spec', 'paused'],
   ],
   numbers: ['spec.maxUnavailable'],
-  check(object, note) {
+  checkAlone(object, note) {
     const message = 'fleetconf never pauses or unpauses a pool for a document, so this is ignored. Use `oc patch`.';
     if (valueAt(object, ['spec', 'paused'])) note('warnings', 'object-unmanaged-field', ['spec', 'paused'], message);
     checkPool(object, note);

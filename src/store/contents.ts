@@ -1,0 +1,137 @@
+// Stores equal things once, by digest, however many revisions, reports, profiles and audit events hold them.
+import { randomBytes } from 'node:crypto';
+import { sql } from 'drizzle-orm';
+import { LRUCache } from 'lru-cache';
+import { share } from '../domain/json/shared.ts';
+import type { JsonObject } from '../domain/json/value.ts';
+import { insertRows, isOneOf, NAMES, nameList, rowsOf } from './bulk.ts';
+import { bytesOf, type Content, digestIn, packFields, readContent, referencesIn, resolve } from './packing.ts';
+import { prebuilt } from './select.ts';
+import type { Db } from './store.ts';
+import { contents, type Packed, type Unpacked } from './tables/contents.ts';
+
+type PackedRow<Row, Columns extends keyof Row> = Omit<Row, Columns> & {
+  [Column in Columns]: Packed<NonNullable<Row[Column]>>;
+} & { uses: string[] | null; bytes: number };
+
+const LOCK = prebuilt((builder) =>
+  builder.select({ digest: contents.digest }).from(contents).where(isOneOf(contents.digest, NAMES)).for('key share'),
+);
+const FIND = prebuilt((builder) =>
+  builder
+    .select({ digest: contents.digest, text: contents.text })
+    .from(contents)
+    .where(isOneOf(contents.digest, NAMES)),
+);
+
+const digestsOf = (uses: readonly Content[]): string[] | null =>
+  uses.length > 0 ? [...new Set(uses.map(({ digest }) => digest))] : null;
+
+/** Each stays locked until `tx` ends, so that it is not pruned before the row that uses it is committed. */
+async function saveContents(tx: Db, used: readonly Content[]): Promise<void> {
+  const missing = new Map<string, Content>();
+  const add = (content: Content): void => {
+    if (!missing.has(content.digest)) content.uses.forEach(add);
+    missing.set(content.digest, content);
+  };
+  used.forEach(add);
+  if (missing.size === 0) return;
+  for (const { digest } of await LOCK(tx, { names: [...missing.keys()] })) missing.delete(digest);
+  const rows = [...missing.values()]
+    .map(({ digest, text, uses }) => ({ digest, text, uses: digestsOf(uses) }))
+    .sort((a, b) => (a.digest < b.digest ? -1 : 1));
+  await insertRows(tx, contents, rows, sql`on conflict (digest) do update set uses = excluded.uses`);
+}
+
+/**
+ * Stores what the `columns` of `rows` may have in common with others, and gives the rows to insert. `bytes` is what
+ * those columns take once they are unpacked. `ownIn` gives the entries of a column's `objects` that no other row has.
+ */
+export async function pack<Row extends object, Columns extends keyof Row>(
+  tx: Db,
+  rows: readonly Row[],
+  columns: readonly Columns[],
+  ownIn?: (row: Row, column: Columns) => readonly unknown[] | undefined,
+): Promise<PackedRow<Row, Columns>[]> {
+  const used: Content[] = [];
+  const packedRows = rows.map((row) => {
+    const packedRow = { uses: null as string[] | null, bytes: 0, ...row };
+    const start = used.length;
+    for (const column of columns) {
+      if (!row[column]) continue;
+      const { packed, uses } = packFields(row[column] as JsonObject, ownIn?.(row, column));
+      Object.assign(packedRow, { [column]: packed, bytes: packedRow.bytes + bytesOf(row[column]) });
+      used.push(...uses);
+    }
+    packedRow.uses = digestsOf(used.slice(start));
+    return packedRow as PackedRow<Row, Columns>;
+  });
+  await saveContents(tx, used);
+  return packedRows;
+}
+
+/** By reference. A digest's content never changes, so no entry can be stale, whichever database it came from. */
+const cache = new LRUCache<string, NonNullable<unknown>>({ maxSize: 6 * 2 ** 20, sizeCalculation: bytesOf });
+
+/** The shared value of each reference in `packed`. */
+async function valuesIn(db: Db, packed: readonly unknown[]): Promise<Map<string, unknown>> {
+  const references = new Set<string>();
+  referencesIn(packed, references);
+  const values = new Map<string, unknown>([...references].map((reference) => [reference, cache.get(reference)]));
+  const missing = [...references].filter((reference) => values.get(reference) === undefined);
+  if (missing.length === 0) return values;
+
+  const texts = new Map((await FIND(db, { names: missing.map(digestIn) })).map(({ digest, text }) => [digest, text]));
+  const read = missing.map((reference) => {
+    const text = texts.get(digestIn(reference));
+    if (text === undefined) throw new Error('A stored value was deleted while it was being read');
+    return { reference, ...readContent(reference, text) };
+  });
+  const inner = await valuesIn(
+    db,
+    read.map(({ value, isPacked }) => isPacked && value),
+  );
+  for (const { reference, value, isPacked } of read) {
+    // Another request may have read it meanwhile, and its copy is the one that results are remembered for.
+    const whole = cache.get(reference) ?? share(isPacked ? resolve(value, inner) : value);
+    cache.set(reference, whole as NonNullable<unknown>);
+    values.set(reference, whole);
+  }
+  return values;
+}
+
+/** Fills in the `columns` of rows that were just selected. What they have in common is shared, and so frozen. */
+export async function unpack<Row extends { uses: unknown }>(
+  db: Db,
+  rows: Row[],
+  columns: readonly (keyof Row)[],
+): Promise<Unpacked<Row>[]> {
+  const packed = rows.filter(({ uses }) => uses).flatMap((row) => columns.map((column) => row[column]));
+  const values = await valuesIn(db, packed);
+  for (const column of packed) resolve(column, values);
+  return rows.map(({ uses, ...row }) => row as unknown as Unpacked<Row>);
+}
+
+const USERS = ['revisions', 'reports', 'audit', 'profile_revisions', 'contents'];
+const IS_UNUSED = sql.raw(
+  USERS.map((table) => `not exists (select from ${table} u where u.uses @> array[c.digest] offset 0)`).join(' and '),
+);
+const CHECKED_AT_ONCE = 5000;
+
+/**
+ * Deletes those that no row refers to, among the ones that follow a random digest, so that a call costs the same however
+ * many there are. The second statement sees a write that ended before the first one's lock.
+ */
+export async function pruneContents(tx: Db): Promise<void> {
+  const start = randomBytes(6).toString('base64url');
+  const rows = await rowsOf<[string]>(
+    tx,
+    sql`select digest from contents c where digest = any(array(
+        (select digest from contents where digest >= ${start} order by digest limit ${CHECKED_AT_ONCE}) union all
+        (select digest from contents where digest < ${start} order by digest limit ${CHECKED_AT_ONCE})
+        limit ${CHECKED_AT_ONCE}))
+      and ${IS_UNUSED} for update skip locked`,
+  );
+  if (rows.length > 0)
+    await tx.execute(sql`delete from contents c where digest = any(${nameList(rows.flat())}) and ${IS_UNUSED}`);
+}

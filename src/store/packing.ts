@@ -1,0 +1,139 @@
+// Takes what many rows may have in common out of a JSON value, and leaves a reference to it. Unpacking gives the same
+// JSON again, with its keys in the same order.
+import { hash } from 'node:crypto';
+import { identityOf, isManifest } from '../domain/cluster/object-list.ts';
+import { memoised } from '../domain/json/shared.ts';
+import { isObject, type JsonObject, mapValues, textAt } from '../domain/json/value.ts';
+
+/** Below this, a row and its index entries cost Postgres more than the copies do. */
+const MIN_BYTES = Number(process.env.MINB ?? 1024);
+
+/** Followed by a digest, it stands for a text. */
+const TEXT = 'fleetconf:large:';
+const OBJECT = `${TEXT}object:`;
+/** In a list, it stands for all the entries of the list that is stored. */
+const ENTRIES = `${TEXT}entries:`;
+
+export interface Content {
+  digest: string;
+  text: string;
+  /** Those that its text refers to. */
+  uses: Content[];
+}
+
+export interface Packing {
+  packed: unknown;
+  uses: Content[];
+}
+
+export const isReference = (value: unknown): value is string => typeof value === 'string' && value.startsWith(TEXT);
+export const digestIn = (reference: string): string => reference.slice(reference.lastIndexOf(':') + 1);
+
+const sharedBytes = memoised(bytesWithin);
+
+function bytesWithin(value: object): number {
+  let bytes = 2;
+  if (Array.isArray(value)) for (const item of value) bytes += bytesOf(item) + 1;
+  else for (const key in value) bytes += key.length + bytesOf((value as JsonObject)[key]) + 4;
+  return bytes;
+}
+
+/** About the length of its JSON. A user's text that looks like a reference counts as large, and so is stored apart. */
+export function bytesOf(value: unknown): number {
+  if (typeof value === 'string') return value.length + (isReference(value) ? MIN_BYTES : 2);
+  return typeof value === 'object' && value !== null ? sharedBytes(value) : 4;
+}
+
+function apart(kind: string, text: string, uses: Content[]): Packing {
+  const digest = hash('sha256', text, 'base64url');
+  return { packed: kind + digest, uses: [{ digest, text, uses }] };
+}
+
+function joined(packings: readonly Packing[]): Packing {
+  return { packed: packings.map(({ packed }) => packed), uses: packings.flatMap(({ uses }) => uses) };
+}
+
+const entriesApart = ({ packed, uses }: Packing): Packing => apart(ENTRIES, JSON.stringify(packed), uses);
+
+/** The object that an entry of a list is about: a manifest, its handling in a bundle, or a change in a diff. */
+const objectOf = memoised((entry: unknown): string | undefined => {
+  if (isManifest(entry)) return identityOf(entry);
+  return isObject(entry) && entry.names ? 'handling' : /^objects\[[^\]]*\]/.exec(textAt(entry, 'path') ?? '')?.[0];
+});
+
+const packObjectEntries = memoised((first: unknown, rest: unknown[]) =>
+  entriesApart(joined([first, ...rest].map((entry) => packFields(entry as JsonObject)))),
+);
+
+function neighbours<Item>(items: readonly Item[], keyOf: (item: Item) => unknown): [Item, ...Item[]][] {
+  const groups: [Item, ...Item[]][] = [];
+  let last: unknown;
+  for (const item of items) {
+    const key = keyOf(item);
+    if (key && key === last) groups.at(-1)?.push(item);
+    else groups.push([item]);
+    last = key;
+  }
+  return groups;
+}
+
+/**
+ * Each object is stored apart, and then each run of them, so that a cluster's row has one reference for all of its
+ * profiles' objects. Entries that are the cluster's `own` would make every run differ, and are packed like any value.
+ */
+function packList(list: readonly unknown[], own: readonly unknown[] = []): Packing {
+  const nameOf = (entry: unknown): string | undefined => (own.includes(entry) ? undefined : objectOf(entry));
+  return joined(
+    neighbours(list, (entry) => nameOf(entry) !== undefined).map((run) => {
+      if (nameOf(run[0]) === undefined) return packValue(run[0]);
+      const objects = neighbours(run, nameOf).map(([first, ...rest]) => packObjectEntries(first, rest));
+      return objects.length === 1 ? (objects[0] as Packing) : entriesApart(joined(objects));
+    }),
+  );
+}
+
+/** The object itself stays where it is. `own` is for its list `objects`. */
+export function packFields(object: JsonObject, own?: readonly unknown[]): Packing {
+  const uses: Content[] = [];
+  const packed = mapValues(object, Object.keys(object), (value, key) => {
+    const field = own && key === 'objects' ? packList(value as unknown[], own) : packValue(value);
+    uses.push(...field.uses);
+    return field.packed;
+  });
+  return { packed, uses };
+}
+
+const packValue = memoised((value: unknown): Packing => {
+  if (bytesOf(value) < MIN_BYTES) return { packed: value, uses: [] };
+  if (typeof value === 'string') return apart(TEXT, value, []);
+  if (Array.isArray(value)) return packList(value);
+  const fields = packFields(value as JsonObject);
+  const text = JSON.stringify(fields.packed);
+  return text.length < MIN_BYTES ? fields : apart(OBJECT, text, fields.uses);
+});
+
+/** A stored text as its reference means it. It may hold further references, unless it is plain text. */
+export function readContent(reference: string, text: string): { value: unknown; isPacked: boolean } {
+  const isPacked = reference.startsWith(OBJECT) || reference.startsWith(ENTRIES);
+  return { value: isPacked ? JSON.parse(text) : text, isPacked };
+}
+
+export function referencesIn(packed: unknown, found: Set<string>): void {
+  if (isReference(packed)) found.add(packed);
+  else if (typeof packed === 'object' && packed !== null)
+    for (const key in packed) referencesIn((packed as JsonObject)[key], found);
+}
+
+/** Puts the values in place of their references. It changes `packed`, which must have been parsed for this alone. */
+export function resolve(packed: unknown, values: ReadonlyMap<string, unknown>): unknown {
+  if (typeof packed !== 'object' || packed === null) return isReference(packed) ? values.get(packed) : packed;
+  if (!Array.isArray(packed)) {
+    for (const key in packed) (packed as JsonObject)[key] = resolve((packed as JsonObject)[key], values);
+    return packed;
+  }
+  const lists = packed.map((entry) =>
+    isReference(entry) && entry.startsWith(ENTRIES) ? (values.get(entry) as unknown[]) : [resolve(entry, values)],
+  );
+  // A list that is stored whole keeps its identity, by which what was worked out from it is found again.
+  return lists.length === 1 ? lists[0] : ([] as unknown[]).concat(...lists);
+}
