@@ -5,8 +5,8 @@ import { identityOf, isManifest } from '../domain/cluster/object-list.ts';
 import { memoised } from '../domain/json/shared.ts';
 import { isObject, type JsonObject, mapValues, textAt } from '../domain/json/value.ts';
 
-/** Below this, a row and its index entries cost Postgres more than the copies do. */
-const MIN_BYTES = Number(process.env.MINB ?? 1024);
+/** Below this, a row and its index entries cost more than the copies do: at 200, a create writes twice the WAL. */
+const MIN_BYTES = 1024;
 
 /** Followed by a digest, it stands for a text. */
 const TEXT = 'fleetconf:large:';

@@ -190,16 +190,16 @@ function revisionRequest(write: Write, applied: readonly StoredRollout[]): Revis
     .map(([name, revision]) => (revision === 0 ? `profile ${name} withdrawn` : `profile ${name} revision ${revision}`));
   const pending = rollouts.filter((rollout) => !sources.rollouts.includes(rollout.id) && views.isAlteredBy(rollout));
   return {
-    ...request,
-    cause: [request.cause, ...causes].filter(Boolean).join(', ') || `rollout ${request.move}`,
-    force: request.force || applied.some((rollout) => patchesOf(sources, rollout).some(({ force }) => force)),
-    rollsBack: request.rollsBack || applied.some((rollout) => rollout.isUndo || goesBack(rollout)),
     rollout: request.move,
     recomposes: applied.length > 0,
     rewrites: request.written !== undefined,
     waitsForWave: write.waitsForWave,
     awaitedRollout: pending[0]?.id,
     hadOwnWindow: Boolean(objectAt(seenDocument(write.before), 'maintenanceWindow')),
+    ...request,
+    cause: [request.cause, ...causes].filter(Boolean).join(', ') || `rollout ${request.move}`,
+    force: request.force || applied.some((rollout) => patchesOf(sources, rollout).some(({ force }) => force)),
+    rollsBack: request.rollsBack || applied.some((rollout) => rollout.isUndo || goesBack(rollout)),
   };
 }
 
@@ -325,14 +325,14 @@ export function draftCluster(
   // A move that makes no revision is served once the revision before it is.
   const unserved = request.move && moved.length > 0 && !draft.next && stored?.row.candidate ? stored.row.wait : null;
   return {
-    ...draft,
     sources: settled(views.sources, paced),
     members: changes,
     planned,
     move: first && { waveLimit: waveLimitOf(first, request.move ? memberIn(first).wave : views.waveIn(first)) },
     outstanding,
-    warnings,
     wait: unreviewed ? unreviewedWait(unreviewed) : (unserved ?? undefined),
+    ...draft,
+    warnings,
   };
 }
 

@@ -264,7 +264,7 @@ export function draftRevision(
   const tag = tagOf({ digest, delivery, rendered }, sha256);
   // A first revision is always served, as there is no older one; its agent honours the mode and the window.
   const serving: Serving = stored
-    ? { ...servingOf(stored.row), wait: null, candidate: { ...candidate, tag, needs } }
+    ? { ...servingOf(stored.row), wait: null, candidate: { tag, needs, ...candidate } }
     : { servedRevision: revision, servedDigest: digest, servedTag: tag, candidate: null, wait: null, disruption: null };
   const lostEtag = request.rewrites ? null : (stored?.row.lostEtag ?? null);
   const platform = platformOf(document.infrastructure) ?? null;

@@ -73,6 +73,8 @@ export function describeRef({ kind, name, namespace }: Ref): string {
 }
 
 /** The least that server-side apply takes. */
-export function emptyObject({ kind: { apiVersion, kind }, name, namespace }: Ref): KubeObject {
-  return { apiVersion, kind, metadata: namespace ? { name, namespace } : { name } };
+export function objectOf({ kind: { apiVersion, kind }, name, namespace }: Ref, content: object): KubeObject {
+  return { apiVersion, kind, metadata: namespace ? { name, namespace } : { name }, ...content };
 }
+
+export const emptyObject = (ref: Ref): KubeObject => objectOf(ref, {});

@@ -21,7 +21,8 @@ let lastId = 0;
 
 /** Equal keys mean equal values. A shared value is known by its identity, so its size costs nothing. */
 function keyOf(value: unknown): string {
-  if (Object(value) !== value) return typeof value === 'string' ? JSON.stringify(value) : String(value);
+  if (typeof value === 'string') return `${value.length}"${value}`;
+  if (Object(value) !== value) return String(value);
   if (!Object.isFrozen(value)) {
     if (Array.isArray(value) || value instanceof Set || value instanceof Map) return `[${[...value].map(keyOf)}]`;
     if (Object.getPrototypeOf(value) === Object.prototype) return `{${Object.entries(value as object).map(keyOf)}}`;
@@ -52,7 +53,7 @@ export function memoised<Subject, Context extends unknown[], Result>(
     }
     // Arguments that `compute` does not declare, such as the index that `map` adds, are no part of the key.
     let key = '';
-    for (let i = 0; i < arity; i++) key += `${keyOf(context[i])},`;
+    for (let i = 0; i < arity; i++) key = i === 0 ? keyOf(context[i]) : `${key},${keyOf(context[i])}`;
     const known = results.get(key);
     if (known !== undefined || results.has(key)) return known as Result;
     if (results.size === MOST_CONTEXTS) results.clear();

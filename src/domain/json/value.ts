@@ -1,3 +1,5 @@
+import { isShared, memoised } from './shared.ts';
+
 export type JsonObject = Record<string, unknown>;
 export type Path = readonly (string | number)[];
 
@@ -36,7 +38,7 @@ export function valueAt(root: unknown, path: Path): unknown {
   let value = root;
   for (const step of path) {
     if (typeof value !== 'object' || value === null) return undefined;
-    value = ownValue(value as JsonObject, String(step));
+    value = Object.hasOwn(value, step) ? (value as JsonObject)[step] : undefined;
   }
   return value;
 }
@@ -49,23 +51,29 @@ export function nested(path: Path, value: unknown): unknown {
 /** Key order does not matter, list order does, and an undefined key is an absent one. */
 export function sameJson(a: unknown, b: unknown): boolean {
   if (a === b) return true;
-  if (Array.isArray(a)) return Array.isArray(b) && a.length === b.length && a.every((item, i) => sameJson(item, b[i]));
+  if (Array.isArray(a))
+    return Array.isArray(b) && a.length === b.length && (isShared(b) ? sameShared : sameItems)(a, b);
   if (!isObject(a) || !isObject(b)) return false;
-  return (
-    Object.keys(a).every((key) => sameJson(a[key], ownValue(b, key))) &&
-    Object.keys(b).every((key) => b[key] === undefined || Object.hasOwn(a, key))
-  );
+  for (const key in a) if (!sameJson(a[key], ownValue(b, key))) return false;
+  for (const key in b) if (b[key] !== undefined && !Object.hasOwn(a, key)) return false;
+  return true;
 }
+
+const sameItems = (a: unknown[], b: unknown[]): boolean => a.every((item, i) => sameJson(item, b[i]));
+const sameShared = memoised(sameItems);
 
 /** RFC 7386. Neither argument is changed. */
 export function mergePatch(target: unknown, patch: unknown): unknown {
   if (!isObject(patch)) return patch;
-  const merged = new Map(isObject(target) ? Object.entries(target) : []);
-  for (const [key, value] of Object.entries(patch)) {
-    if (value === null) merged.delete(key);
-    else if (value !== undefined) merged.set(key, mergePatch(merged.get(key), value));
+  const [below, merged]: [JsonObject, JsonObject] = [fieldsOf(target), {}];
+  for (const key in below) {
+    const value = ownValue(patch, key);
+    if (value !== null) setOwn(merged, key, value === undefined ? below[key] : mergePatch(below[key], value));
   }
-  return Object.fromEntries(merged);
+  for (const key in patch)
+    if (!Object.hasOwn(below, key) && (patch[key] ?? null) !== null)
+      setOwn(merged, key, mergePatch(undefined, patch[key]));
+  return merged;
 }
 
 /** The same value with every object's keys sorted, so that equal values serialise alike. */
@@ -135,7 +143,7 @@ export function integerAt(root: unknown, ...path: string[]): number | undefined 
 }
 
 export function fieldsOf(value: unknown): JsonObject {
-  return objectAt(value) ?? {};
+  return isObject(value) ? value : {};
 }
 
 export function objectsAt(root: unknown, ...path: string[]): JsonObject[] {

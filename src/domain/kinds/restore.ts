@@ -1,7 +1,7 @@
 // What leaves a document. An entry of `objects` is always taken back. A part stays in the cluster as it is, unless a
 // rollback takes it away.
 import type { KubeObject } from '../cluster/document.ts';
-import { groupKindOf, identityOf, namespacedName } from '../cluster/object-list.ts';
+import { identityOf, namespacedName } from '../cluster/object-list.ts';
 import { fieldsOf, present } from '../json/value.ts';
 import type { Handling } from '../model/objects.ts';
 import { handlingFor, isListed, isOwnAnnotation } from './handling.ts';
@@ -25,8 +25,9 @@ function headerOf({ apiVersion, kind, metadata: { name, namespace, annotations }
 
 /** Only these objects of `from`, each with the first handling that names it. */
 function narrowed(from: Managed, parts: string[], objects: KubeObject[]): Managed {
+  const rules = objects.map((each) => handlingFor(from.handling, each));
   const handling = (from.handling ?? []).flatMap((rule) => {
-    const own = objects.filter((each) => groupKindOf(each) === rule.kind && handlingFor(from.handling, each) === rule);
+    const own = rules.includes(rule) ? objects.filter((_, i) => rules[i] === rule) : [];
     return own.length > 0 ? { ...rule, names: own.map(namespacedName) } : [];
   });
   return { parts, objects, ...(handling.length > 0 && { handling }) };

@@ -86,7 +86,7 @@ export function compose(
 
   const { declarations, errors: faults } = declare(isWritten ? source.written : tidied, layers, values);
   const declared = declarations.flatMap((each) => blockFor(each, allocations ?? []) ?? []);
-  const given = { ...values, declared, allocations: allocations?.map((held) => matching(declared, held) ?? held) };
+  const given = { declared, ...values, allocations: allocations?.map((held) => matching(declared, held) ?? held) };
   const { inherited, errors } = mergeProfiles(layers, given);
   const own = isWritten && isObject(source.written) ? keepRemovals(tidied, source.written, inherited) : tidied;
   const filled = usesBlocks ? fillTemplates(undefined, omit(own, ['labels', 'vars']), given) : undefined;

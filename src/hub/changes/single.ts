@@ -69,7 +69,7 @@ async function write(
   const answers: Written['answers'] = new Map(failed);
   for (const [name, refusal] of refused) answers.set(name, clusterRefused(name, refusal));
   for (const [name, cluster] of planned) {
-    answers.set(name, { ...resultOf(cluster, false), status: statuses.find(({ row }) => row.name === name) });
+    answers.set(name, { status: statuses.find(({ row }) => row.name === name), ...resultOf(cluster, false) });
   }
   return { answers, touched, concernsRollouts: [...planned.values()].some((each) => rolloutsOf(each).length > 0) };
 }

@@ -1,7 +1,7 @@
 import { decodeBase64 } from '../../cloud-conf/secrets.ts';
 import { CLOUD_CONF, sourceOf } from '../../cloud-conf/source.ts';
 import type { ClusterDocument, KubeObject } from '../../cluster/document.ts';
-import { emptyObject, KINDS } from '../../cluster/kinds.ts';
+import { emptyObject, KINDS, objectOf } from '../../cluster/kinds.ts';
 import { SOURCE_NAMESPACE, sourceConfigMap } from '../../cluster/refs.ts';
 import { textAt } from '../../json/value.ts';
 import { specIn } from '../agent-kind.ts';
@@ -19,7 +19,7 @@ export function sourceObjects(document: ClusterDocument): KubeObject[] {
 export function renderedCopies(document: ClusterDocument, cloudConf: string | null): KubeObject[] {
   const target = renderTarget(document);
   if (!target || cloudConf === null) return [];
-  return [{ ...emptyObject({ kind: KINDS.configMap, ...target }), data: { [CLOUD_CONF]: cloudConf } }];
+  return [objectOf({ kind: KINDS.configMap, ...target }, { data: { [CLOUD_CONF]: cloudConf } })];
 }
 
 export function sourceNameIn(infrastructure: unknown): string | undefined {

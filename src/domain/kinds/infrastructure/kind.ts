@@ -1,4 +1,4 @@
-import { emptyObject } from '../../cluster/kinds.ts';
+import { objectOf } from '../../cluster/kinds.ts';
 import { INSTALLER_SOURCE, OBSERVED } from '../../cluster/refs.ts';
 import { objectAt, present, textAt } from '../../json/value.ts';
 import { optional } from '../../schema/engine/define.ts';
@@ -25,7 +25,7 @@ export const infrastructureKind: ManagedKind<'infrastructure'> = {
       errors: baseline ? checkCloudChange(baseline, document) : [],
       warnings: [],
       prerequisites: [],
-      objects: spec ? [{ ...emptyObject(OBSERVED.infrastructure), spec }] : [],
+      objects: spec ? [objectOf(OBSERVED.infrastructure, { spec })] : [],
       rendered: {},
     };
   },

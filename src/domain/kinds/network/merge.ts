@@ -1,7 +1,7 @@
 import type { ClusterDocument, ReleaseAndGates } from '../../cluster/document.ts';
 import type { Finding } from '../../findings/finding.ts';
 import { quote } from '../../findings/wording.ts';
-import { isObject, type JsonObject, listAt, objectAt, ownValue, sameJson, textAt } from '../../json/value.ts';
+import { isObject, type JsonObject, listAt, objectAt, ownValue, sameJson, setOwn, textAt } from '../../json/value.ts';
 import { repairCase } from './letter-case.ts';
 import { finding } from './rules.ts';
 import { CONFIG_PATH, OPERATOR_PATH, type PodRange, type Range, readSpec, type Spec } from './spec.ts';
@@ -38,10 +38,11 @@ function withCopiedFields(operator: JsonObject | undefined, config: JsonObject):
 
 /** What server-side apply leaves in the cluster: objects merge, lists and other values replace. */
 export function layOver(below: JsonObject, above: JsonObject): JsonObject {
-  const merged = { ...below, ...above };
-  for (const key of Object.keys(above)) {
+  const merged: JsonObject = {};
+  for (const key in below) setOwn(merged, key, below[key]);
+  for (const key in above) {
     const [under, value] = [ownValue(below, key), above[key]];
-    if (isObject(under) && isObject(value)) merged[key] = layOver(under, value);
+    setOwn(merged, key, isObject(under) && isObject(value) ? layOver(under, value) : value);
   }
   return merged;
 }

@@ -1,5 +1,5 @@
 import type { KubeObject, ReleaseAndGates } from '../../cluster/document.ts';
-import { emptyObject } from '../../cluster/kinds.ts';
+import { objectOf } from '../../cluster/kinds.ts';
 import { OBSERVED } from '../../cluster/refs.ts';
 import type { Finding } from '../../findings/finding.ts';
 import { joinFindings, memberOf } from '../../findings/lists.ts';
@@ -71,8 +71,8 @@ export function checkNetwork({
 
 /** The cluster Network goes first: the operator would undo an operator object that is ahead of it. */
 function networkObjects({ config, spec }: Merged): KubeObject[] {
-  const operator = { ...emptyObject(OBSERVED.operatorNetwork), spec: spec.raw };
-  return config ? [{ ...emptyObject(OBSERVED.network), spec: config }, operator] : [operator];
+  const operator = objectOf(OBSERVED.operatorNetwork, { spec: spec.raw });
+  return config ? [objectOf(OBSERVED.network, { spec: config }), operator] : [operator];
 }
 
 function earlierHazards(

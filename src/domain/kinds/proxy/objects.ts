@@ -1,5 +1,5 @@
 import type { ClusterDocument, KubeObject } from '../../cluster/document.ts';
-import { emptyObject, KINDS, type Ref } from '../../cluster/kinds.ts';
+import { KINDS, objectOf, type Ref } from '../../cluster/kinds.ts';
 import { SOURCE_NAMESPACE } from '../../cluster/refs.ts';
 import { objectsAt, textAt, textsAt } from '../../json/value.ts';
 
@@ -28,12 +28,12 @@ export function saysAnything(proxy: unknown): boolean {
 }
 
 export function proxyObjects({ proxy }: ClusterDocument): KubeObject[] {
-  return proxy?.spec ? [{ ...emptyObject(PROXY), spec: proxy.spec }] : [];
+  return proxy?.spec ? [objectOf(PROXY, { spec: proxy.spec })] : [];
 }
 
 export function bundleObjects({ proxy, trustBundle }: ClusterDocument): KubeObject[] {
   const name = bundleNameIn(proxy);
-  return name && trustBundle?.data ? [{ ...emptyObject(bundleRef(name)), data: trustBundle.data }] : [];
+  return name && trustBundle?.data ? [objectOf(bundleRef(name), { data: trustBundle.data })] : [];
 }
 
 /**

@@ -28,7 +28,7 @@ const UNIQUE_LISTS = [
 ];
 
 export const metalLbObjects = (objects: readonly KubeObject[], ...kinds: string[]): KubeObject[] =>
-  objects.filter((object) => groupOf(object) === METALLB && kinds.includes(object.kind));
+  objects.filter((object) => kinds.includes(object.kind) && groupOf(object) === METALLB);
 
 export const poolAddresses = (pool: KubeObject): AddressUse[] => usesAt(pool, 'load-balancer', 'spec', 'addresses');
 

@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
 import { afterAll, beforeAll, expect, test } from 'vitest';
-import { pruneLargeValues } from '../../src/store/large-values.ts';
+import { pruneContents } from '../../src/store/contents.ts';
 import { openPostgres } from '../../src/store/postgres.ts';
 import { compile } from '../support/compile.ts';
 import { azure } from '../support/documents.ts';
@@ -24,13 +24,14 @@ describeWith(['postgres'], 'equal large values', () => {
   });
   afterAll(() => postgres?.stop());
 
-  const copiesOf = async (text) => (await query(url, 'select from large_values where value = $1', [text])).length;
+  const copiesOf = async (text) => (await query(url, 'select from contents where text = $1', [text])).length;
   async function longestRow(table) {
     return (await query(url, `select max(octet_length(t::text)) as bytes from ${table} t`))[0].bytes;
   }
   async function prune() {
     const store = openPostgres(url, 1);
-    await store.transaction(pruneLargeValues);
+    // What a pruned value held goes in the next round.
+    for (let round = 0; round < 4; round++) await store.transaction(pruneContents);
     await store.close();
   }
 
@@ -88,7 +89,7 @@ describeWith(['postgres'], 'equal large values', () => {
     expect(await copiesOf(large('one'))).toBe(1);
     const packed = await query(
       url,
-      'select cluster from revisions where octet_length(packed::text) < 16384 order by 1',
+      'select cluster from revisions where uses is not null and octet_length(concat(document, rendered)) < 16384 order by 1',
     );
     expect(packed.map(({ cluster }) => cluster)).toEqual(['a', 'b']);
     for (const [path, answer] of Object.entries(answers)) {
