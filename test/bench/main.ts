@@ -66,6 +66,10 @@ const PARTS = {
   },
   pools: async () => showRows('pools', (await import('./pools.ts')).benchPools()),
   workers: async () => showRows('workers', (await import('./workers.ts')).benchWorkers()),
+  async isolate() {
+    build();
+    for await (const row of (await import('./isolate.ts')).benchIsolate(BUILT)) show('isolate', row);
+  },
   async live() {
     build();
     show('live agents', await (await import('./live.ts')).benchLive(BUILT));

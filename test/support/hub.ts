@@ -92,9 +92,9 @@ export async function startHub(given = {}, { nodeArguments = CLI } = {}) {
 export async function startWorker({ DATABASE_URL, ...given }, config = 'wrangler.toml') {
   await promisify(execFile)(process.execPath, [...CLI, 'migrate'], { env: { ...CLEAN_ENV, DATABASE_URL } });
   const settings = withDefaults(given);
-  const [port, folder] = [await freePort(), scratchFolder('worker')];
+  const [port, inspectorPort, folder] = [await freePort(), await freePort(), scratchFolder('worker')];
   const flags = [
-    ...['--ip=127.0.0.1', `--port=${port}`, `--inspector-port=${await freePort()}`, `--persist-to=${folder}`],
+    ...['--ip=127.0.0.1', `--port=${port}`, `--inspector-port=${inspectorPort}`, `--persist-to=${folder}`],
     ...Object.entries(settings).flatMap(([name, value]) => ['--var', `${name}:${value}`]),
   ];
   const env = {
@@ -117,6 +117,7 @@ export async function startWorker({ DATABASE_URL, ...given }, config = 'wrangler
   const hub = await serving(worker, `http://127.0.0.1:${port}`, settings.FLEETCONF_ADMIN_TOKEN);
   return {
     ...hub,
+    inspectorPort,
     stop: () => worker.stop('SIGKILL'),
     /** Fires the Cron Trigger. */
     tick: (time = Date.now()) => hub.api('GET', `/cdn-cgi/handler/scheduled?time=${time}`),
