@@ -349,7 +349,7 @@ test('an object is stored once for all its clusters, and comes back as it was wr
   const count = async (table) =>
     (await sql`select count(*)::integer from ${sql(table)} t where strpos(t::text, ${marker}) > 0`)[0].count;
   // One is the object, and the other its lines in the clusters' diffs.
-  expect(await Promise.all(['revisions', 'large_values'].map(count))).toEqual([0, 2]);
+  expect(await Promise.all(['revisions', 'contents'].map(count))).toEqual([0, 2]);
   await sql.end();
 });
 

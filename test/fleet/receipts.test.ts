@@ -136,10 +136,11 @@ describeWith(['postgres'], 'asking for a report in place of its repetition', () 
     const objectsOf = () =>
       Array.from({ length: 100 }, () => ({ apiVersion: 'v1', kind: 'ConfigMap', name: noise(60), state: 'Unchanged' }));
     const [observed, objects] = [conf(noise(128 * 1024)), objectsOf()];
-    const [{ toast }] = await t.sql(
-      `select reltoastrelid::regclass::text as toast from pg_class where relname = 'reports'`,
+    const tables = await t.sql(
+      `select reltoastrelid::regclass::text as toast from pg_class where relname in ('reports', 'contents')`,
     );
-    const values = async () => (await t.sql(`select distinct chunk_id::text from ${toast}`)).map((row) => row.chunk_id);
+    const chunks = tables.map(({ toast }) => `select chunk_id::text from ${toast}`).join(' union ');
+    const values = async () => (await t.sql(chunks)).map((row) => row.chunk_id);
     async function writtenBy(report) {
       const before = await values();
       expect(await agent.report(report)).toBe(204);
