@@ -128,7 +128,7 @@ describeWith(['postgres'], 'equal things', () => {
     url = await postgres.createDatabase();
     let hub = await startHub({ DATABASE_URL: url });
     const objectsOf = (edit) =>
-      Array.from({ length: 20 }, (_, i) => configMap(`m${i}`, { z: `${i || edit} `.repeat(100), a: 'last' }));
+      Array.from({ length: 20 }, (_, i) => configMap(`m${10 + i}`, { z: `${i || edit} `.repeat(100), a: 'last' }));
     const featureGates = Object.fromEntries(Array.from({ length: 100 }, (_, i) => [`SomeFeatureGate${i}`, true]));
     const count = async () => (await query(url, 'select from contents')).length;
     const served = async (name) =>
