@@ -17,12 +17,7 @@ type PackedRow<Row, Columns extends keyof Row> = Omit<Row, Columns> & {
 const LOCK = prebuilt((builder) =>
   builder.select({ digest: contents.digest }).from(contents).where(isOneOf(contents.digest, NAMES)).for('key share'),
 );
-const FIND = prebuilt((builder) =>
-  builder
-    .select({ digest: contents.digest, text: contents.text })
-    .from(contents)
-    .where(isOneOf(contents.digest, NAMES)),
-);
+const FIND = prebuilt((builder) => builder.select().from(contents).where(isOneOf(contents.digest, NAMES)));
 
 const digestsOf = (uses: readonly Content[]): string[] | null =>
   uses.length > 0 ? [...new Set(uses.map(({ digest }) => digest))] : null;
@@ -81,11 +76,11 @@ async function valuesIn(db: Db, packed: readonly unknown[]): Promise<Map<string,
   const missing = [...references].filter((reference) => values.get(reference) === undefined);
   if (missing.length === 0) return values;
 
-  const texts = new Map((await FIND(db, { names: missing.map(digestIn) })).map(({ digest, text }) => [digest, text]));
+  const rows = new Map((await FIND(db, { names: missing.map(digestIn) })).map((row) => [row.digest, row]));
   const read = missing.map((reference) => {
-    const text = texts.get(digestIn(reference));
-    if (text === undefined) throw new Error('A stored value was deleted while it was being read');
-    return { reference, ...readContent(reference, text) };
+    const row = rows.get(digestIn(reference));
+    if (!row) throw new Error('A stored value was deleted while it was being read');
+    return { reference, value: readContent(reference, row.text), isPacked: row.uses !== null };
   });
   const inner = await valuesIn(
     db,

@@ -44,8 +44,9 @@ export function bytesOf(value: unknown): number {
   return typeof value === 'object' && value !== null ? sharedBytes(value) : 4;
 }
 
+/** The digest covers the kind, so that a user's text never passes for the JSON that it spells. */
 function apart(kind: string, text: string, uses: Content[]): Packing {
-  const digest = hash('sha256', text, 'base64url');
+  const digest = hash('sha256', `${kind}\n${text}`, 'base64url');
   return { packed: kind + digest, uses: [{ digest, text, uses }] };
 }
 
@@ -112,10 +113,9 @@ const packValue = memoised((value: unknown): Packing => {
   return text.length < MIN_BYTES ? fields : apart(OBJECT, text, fields.uses);
 });
 
-/** A stored text as its reference means it. It may hold further references, unless it is plain text. */
-export function readContent(reference: string, text: string): { value: unknown; isPacked: boolean } {
-  const isPacked = reference.startsWith(OBJECT) || reference.startsWith(ENTRIES);
-  return { value: isPacked ? JSON.parse(text) : text, isPacked };
+/** A stored text as its reference means it. */
+export function readContent(reference: string, text: string): unknown {
+  return reference.startsWith(OBJECT) || reference.startsWith(ENTRIES) ? JSON.parse(text) : text;
 }
 
 export function referencesIn(packed: unknown, found: Set<string>): void {

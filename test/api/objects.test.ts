@@ -353,6 +353,16 @@ test('an object is stored once for all its clusters, and comes back as it was wr
   await sql.end();
 });
 
+test.each([1, 2000])('a file of %i bytes with a NUL in it is stored, and shown as it is encoded', async (bytes) => {
+  const holding = (name, fill) => [machineConfig(name, { files: [file(`/etc/${name}`, '\0'.padEnd(bytes, fill))] })];
+  const { diff } = await api('PUT', pathOf('own'), { release: '4.20', objects: holding('a', 'a') });
+  expect(diff.map(({ after }) => after)).toContain(holding('a', 'a')[0].spec.config.storage.files[0].contents.source);
+  await member('c');
+  await profile({ config: { objects: holding('b', 'b') }, rollout: WAVES });
+  await until(() => objectsOf('c')).toEqual(expect.arrayContaining(holding('b', 'b')));
+  expect((await request('GET', '/v1/calendar')).status).toBe(200);
+});
+
 test('validate gives the impact where it has a previous document', async () => {
   const cluster = { release: '4.20', objects: [chrony('b')] };
   expect((await api('POST', '/v1/validate', { cluster })).impact).toBeUndefined();

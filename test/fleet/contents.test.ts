@@ -4,6 +4,7 @@ import { afterAll, beforeAll, expect, test } from 'vitest';
 import { findEvent, insertAudit, numberEvents } from '../../src/store/audit.ts';
 import { pruneContents } from '../../src/store/contents.ts';
 import { migrate } from '../../src/store/migrate.ts';
+import { packFields } from '../../src/store/packing.ts';
 import { openPostgres } from '../../src/store/postgres.ts';
 import { compile } from '../support/compile.ts';
 import { azure, HEALTHY } from '../support/documents.ts';
@@ -18,6 +19,7 @@ const large = (word) => `[global]\n${`# ${word} "é😀" \\ \t\u0001\n`.repeat(2
 const sha = (text) => createHash('sha256').update(text).digest('hex');
 const config = JSON.stringify({ cloud: 'AzurePublicCloud', tags: 'team=a,'.repeat(3000) });
 const holding = (data) => azure('', { cloudConfig: { data: { config, ...data } } });
+const EVENT = { actor: 'a', action: 'a', kind: 'cluster', name: 'a', kept: true, detail: {} };
 const READS = ['', '/effective', '/bundle', '/cloud.conf', '/revisions/1'];
 
 describeWith(['postgres'], 'equal things', () => {
@@ -169,6 +171,19 @@ describeWith(['postgres'], 'equal things', () => {
     expect(await count()).toBe(0);
   });
 
+  test('a text that spells the stored form of an object does not stand in for it', async () => {
+    url = await postgres.createDatabase();
+    const store = openPostgres(url, 1);
+    await migrate(store);
+    const object = { long: large('held'), b: 'b'.repeat(600), c: 'c'.repeat(600) };
+    const written = [{ text: packFields({ object }).uses[0].text }, { object }];
+    for (const diffs of written) await store.transaction((tx) => insertAudit(tx, [{ ...EVENT, diffs }]));
+    await store.transaction((tx) => numberEvents(tx, 2));
+    await prune();
+    for (const [i, diffs] of written.entries()) expect((await findEvent(store.db, i + 1, {})).diffs).toEqual(diffs);
+    await store.close();
+  });
+
   test('any JSON comes back byte for byte, also after pruning', async () => {
     url = await postgres.createDatabase();
     const store = openPostgres(url, 1);
@@ -185,11 +200,10 @@ describeWith(['postgres'], 'equal things', () => {
       fields: fc.array(fc.tuple(key, tie('value')), { maxLength: 4 }).map(Object.fromEntries),
     }));
     const written = fc.sample(fields, { seed: 3, numRuns: 300 });
-    const event = { actor: 'a', action: 'a', kind: 'cluster', name: 'a', kept: true, detail: {} };
     await store.transaction(async (tx) => {
       await insertAudit(
         tx,
-        written.map((diffs) => ({ ...event, diffs })),
+        written.map((diffs) => ({ ...EVENT, diffs })),
       );
       await numberEvents(tx, written.length);
     });

@@ -16,7 +16,7 @@ export const usesColumn = customType<{ data: unknown }>({ dataType: () => 'text[
 export const usesIndex = (table: string, uses: ExtraConfigColumn): IndexBuilder =>
   index(`${table}_uses`).using('gin', uses).with({ fastupdate: false }).where(sql`${uses} is not null`);
 
-/** The parts, objects and long texts that other rows refer to, each once and by the SHA-256 of its text. */
+/** The parts, objects and long texts that other rows refer to, each once and by a SHA-256. */
 export const contents = pgTable(
   'contents',
   { digest: identifier('digest').primaryKey(), text: text('text').notNull(), uses: usesColumn('uses') },

@@ -73,7 +73,9 @@ function secretFiles(object: KubeObject): Path[] {
 function readableFile(file: JsonObject): JsonObject {
   const { path: _, contents, mode, ...rest } = file;
   const { source, ...ofContents } = fieldsOf(contents);
-  const text = textOfFile(file);
+  const decoded = textOfFile(file);
+  // Postgres reads no JSON that holds a NUL, so such a file is shown as it is encoded, like any binary one.
+  const text = decoded?.includes('\0') ? undefined : decoded;
   const encoding = text === undefined ? undefined : String(source).split(',', 1)[0];
   const octal = typeof mode === 'number' ? `0${mode.toString(8)}` : mode;
   return { ...rest, ...ofContents, mode: octal, contents: text ?? source, encoding };
