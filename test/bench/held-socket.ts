@@ -6,8 +6,8 @@ import { rawRequest } from './load.ts';
 const WAIT_SECONDS = 50;
 
 /** Polls without end on a raw socket, as thousands of HTTP clients would take the cores that are being measured. */
-export async function hold(port, { name, token, etag }, onBundle, failures) {
-  const socket = connect(port, '127.0.0.1').setEncoding('latin1');
+export async function hold(port, { name, token, etag, localAddress }, onBundle, failures) {
+  const socket = connect({ port, host: '127.0.0.1', localAddress }).setEncoding('latin1');
   const ask = (known) =>
     socket.write(rawRequest('GET', `/v1/clusters/${name}/bundle?wait=${WAIT_SECONDS}`, token, { etag: known }));
   let received = '';

@@ -9,7 +9,10 @@ const REFRESH_MS = 600_000;
 const STARTS_AT_ONCE = 100;
 /** Reports share connections, as they do behind a load balancer. */
 const pool = new Agent({ keepAlive: true, maxSockets: 128 });
-const port = Number(process.argv[2]);
+const [port, crowd] = process.argv.slice(2).map(Number);
+/** An address has 28,000 ephemeral ports by default, and Linux is slow to find a free one once half are taken. */
+const POLLS_PER_ADDRESS = 5000;
+let polls = 0;
 const results = { failures: [], deliveries: [], reportMs: [] };
 
 async function report({ name, token }, { revision, digest }) {
@@ -47,7 +50,8 @@ function start({ name, token }) {
         reject(new Error(`An agent could not start: ${failure}`));
       },
     };
-    hold(port, { name, token }, onBundle, failures).catch(reject);
+    const localAddress = `127.1.${crowd}.${1 + Math.floor(polls++ / POLLS_PER_ADDRESS)}`;
+    hold(port, { name, token, localAddress }, onBundle, failures).catch(reject);
   });
 }
 

@@ -1,5 +1,6 @@
 // Agents on two hubs hold polls and report, while a rollout crosses them. BENCH_AGENTS sets how many.
 import { once } from 'node:events';
+import { readFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
 import postgres from 'postgres';
@@ -10,19 +11,25 @@ import { startPostgres } from '../support/postgres.ts';
 import { launch } from '../support/process.ts';
 import { agentsOf, benchWrites } from './fleet.ts';
 import { heldPollsOf } from './held.ts';
-import { median, memoryMb, percentile } from './measures.ts';
+import { median, memoryMb, percentile, range } from './measures.ts';
 
-const AGENTS = Number(process.env.BENCH_AGENTS || 30_000);
+const AGENTS = Number(process.env.BENCH_AGENTS || 100_000);
+/** A held poll takes a file descriptor. Node has raised its own limit on them as far as it may. */
+const OPEN_FILES = Number(/Max open files +(\d+)/.exec(readFileSync('/proc/self/limits', 'utf8'))[1]);
+/** For the connections of reports and to Postgres, and for Node's own. */
+const OTHER_FILES = 500;
+/** More than two only where two may not open enough files. */
+const HUBS = Math.max(2, Math.ceil(AGENTS / (OPEN_FILES - OTHER_FILES)));
 /** Memory is counted from when this share of the agents is in, so that the hubs' warming up is left out. */
 const WARM_SHARE = 0.2;
-const ROLLOUT_LIMIT_MS = 900_000;
+const ROLLOUT_LIMIT_MS = 600_000 + 10 * AGENTS;
 const SCRIPT = fileURLToPath(new URL('live-agents.ts', import.meta.url));
 
 const sum = (values) => values.reduce((a, b) => a + b, 0);
 
-function launchAgents(hub) {
+function launchAgents(hub, number) {
   const stdio = ['ignore', 'pipe', 'pipe', 'ipc'];
-  const { child, exited, output, stop } = launch(process.execPath, ['--import', 'tsx', SCRIPT, hub.env.PORT], {
+  const { child, exited, output, stop } = launch(process.execPath, ['--import', 'tsx', SCRIPT, hub.env.PORT, number], {
     stdio,
   });
   async function ask(...command) {
@@ -63,7 +70,12 @@ async function rollOut(hub) {
 
 export async function benchLive(build) {
   if (!Number.isInteger(AGENTS) || AGENTS < 200) throw new Error('BENCH_AGENTS must be 200 or more');
-  const server = await startPostgres({ fsync: 'on' });
+  if (HUBS > 2) {
+    console.log(
+      `A process may open ${OPEN_FILES} files (ulimit -Hn), so ${AGENTS} agents take ${HUBS} hubs and not two`,
+    );
+  }
+  const server = await startPostgres({ fsync: 'on', max_connections: 50 * HUBS });
   const env = { DATABASE_URL: await server.createDatabase(), FLEETCONF_LOG_LEVEL: 'warn' };
   // A hub of its own, or the polls would fit into the memory that the writes left free.
   const writer = await startHub(env, build);
@@ -71,7 +83,7 @@ export async function benchLive(build) {
   const agents = await agentsOf(writer);
   await writer.stop();
 
-  const hubs = await Promise.all([startHub(env, build), startHub(env, build)]);
+  const hubs = await Promise.all(range(0, HUBS).map(() => startHub(env, build)));
   const crowds = hubs.map(launchAgents);
   const sql = postgres(env.DATABASE_URL);
   try {
@@ -96,6 +108,7 @@ export async function benchLive(build) {
     const logged = hubs.flatMap((hub) => hub.output().match(/^\{"level":"(?:warn|error)".*/gm) ?? []);
     return {
       agents: AGENTS,
+      hubs: HUBS,
       errors: failures.length + logged.length,
       firstErrors: [...new Set(failures), ...logged].slice(0, 5),
       deliveryMedianMs: median(deliveryMs),

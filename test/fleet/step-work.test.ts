@@ -5,7 +5,7 @@ import { submitChanges } from '../../src/hub/changes/submit.ts';
 import { putStatus } from '../../src/hub/clusters/report.ts';
 import { createHub } from '../../src/hub/core/hub.ts';
 import { readSettings } from '../../src/hub/core/settings.ts';
-import { loadDecision, runStep } from '../../src/hub/delivery/step.ts';
+import { loadDecision, step } from '../../src/hub/delivery/step.ts';
 import { tick } from '../../src/hub/delivery/tick.ts';
 import { abortRollout } from '../../src/hub/rollouts/control.ts';
 import { getRollout } from '../../src/hub/rollouts/read.ts';
@@ -79,45 +79,56 @@ describeWith(['postgres'], "a rollout's step", () => {
   afterEach(() => Promise.all(stores.splice(0).map((store) => store.close())));
   afterAll(() => postgres?.stop());
 
-  test('reads few of the members that are queued or done, whatever Postgres believes of them', async () => {
-    const fleet = await startFleet(await newDatabase(), 3000, 1000);
-    const { hub, sql } = fleet;
-    const waves = [{ selector: 'ring=0', maxConcurrent: 5 }, { maxConcurrent: 5 }];
-    await fleet.start(waves);
-    await sql('analyze');
-    const id = await fleet.start(waves);
-    await fleet.advance(id);
-    // A thousand have passed each wave, and a thousand are queued.
-    await sql(
-      `update rollout_members set state = 'passed', moved_at = now(), revision = 1, wait = null, look_at = null
-      where rollout_id = $1 and cluster < $2`,
-      id,
-      nameOf(2000),
-    );
-    await sql(`update clusters set disruption = null`);
-    await sql('insert into wakeups (subject) values ($1)', id);
-    await fleet.steps();
-
+  test('and a report read few of the members that are queued or done, whatever Postgres believes of them', async () => {
     const ROWS_READ = `select sum(seq_tup_read + idx_tup_fetch)::integer from pg_stat_xact_user_tables
       where relname in ('rollout_members', 'clusters')`;
-    async function expectFewReads() {
-      const before = await fleet.released(id);
-      await fleet.report(before);
-      const rows = await hub.store.transaction(async (tx) => {
-        const [[start]] = await tx.send(ROWS_READ, []);
-        await runStep(hub, tx, id);
-        return (await tx.send(ROWS_READ, []))[0][0] - start;
-      });
-      expect((await fleet.released(id)).filter((name) => !before.includes(name))).toHaveLength(5);
-      expect(rows).toBeLessThan(800);
+    const store = await newDatabase();
+    let rowsRead = 0;
+    const counting = (work) => async (tx) => {
+      const [[before]] = await tx.send(ROWS_READ, []);
+      const result = await work(tx);
+      rowsRead += (await tx.send(ROWS_READ, []))[0][0] - before;
+      return result;
+    };
+    const fleet = await startFleet({ ...store, transaction: (work) => store.transaction(counting(work)) }, 3000, 1000);
+    const { hub, sql } = fleet;
+
+    /** A thousand have passed each wave, and a thousand are queued. */
+    async function underWay() {
+      const id = await fleet.start([{ selector: 'ring=0', maxConcurrent: 5 }, { maxConcurrent: 5 }]);
+      await sql(
+        `update rollout_members set state = 'passed', moved_at = now(), revision = 1, wait = null, look_at = null
+        where rollout_id = $1 and cluster < $2`,
+        id,
+        nameOf(2000),
+      );
+      await sql('update clusters set disruption = null where disruption is not null');
+      await sql('insert into wakeups (subject) values ($1)', id);
+      await fleet.steps();
+      return id;
     }
-    // Postgres may settle on one plan for a prepared statement at its sixth run.
-    for (let i = 0; i < 8; i++) await expectFewReads();
+    async function expectFewReads(id, when) {
+      // Postgres may settle on one plan for a prepared statement at its sixth run.
+      for (let i = 0; i < 8; i++) {
+        const before = await fleet.released(id);
+        rowsRead = 0;
+        await fleet.report(before);
+        expect(rowsRead, `a report ${when}`).toBeLessThan(200);
+        rowsRead = 0;
+        await step(hub, id);
+        expect(rowsRead, `a step ${when}`).toBeLessThan(800);
+        expect((await fleet.released(id)).filter((name) => !before.includes(name))).toHaveLength(5);
+      }
+    }
+    await expectFewReads(await underWay(), 'without statistics');
     await sql('analyze');
-    for (let i = 0; i < 8; i++) await expectFewReads();
+    const id = await underWay();
+    await expectFewReads(id, 'with those of an earlier rollout');
+    await sql('analyze');
+    await expectFewReads(id, 'with fresh ones');
     await abortRollout(hub, caller, id, { rollback: true });
     await fleet.steps();
-    for (let i = 0; i < 8; i++) await expectFewReads();
+    await expectFewReads(id, 'on the way back');
   });
 
   test('decides from its short counts as a reader does from the whole ones', async () => {

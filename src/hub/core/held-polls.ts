@@ -1,7 +1,12 @@
 import { EVERY_CLUSTER } from '../../store/polls.ts';
 
 /** A notification only makes delivery quicker. This finds what none announced, such as a write through a Worker. */
-const RECHECK_SECONDS = 10;
+const RECHECK_MS = 10_000;
+/**
+ * The polls that are due within one such slot share a timer and a query. With much longer slots a fleet's rechecks would
+ * come in bursts, and a delivery would queue behind them.
+ */
+const SLOT_MS = 100;
 
 export interface HeldPoll {
   cluster: string;
@@ -14,12 +19,14 @@ export interface HeldPoll {
 
 export interface PollHandle {
   poll: HeldPoll;
-  timer: NodeJS.Timeout | undefined;
+  slot: Set<PollHandle> | undefined;
 }
 
 /** The polls that this process holds open, by cluster. */
 export class HeldPolls {
   readonly #holds = new Map<string, PollHandle[]>();
+  /** By the time at which they are looked at again. */
+  readonly #slots = new Map<number, Set<PollHandle>>();
   #count = 0;
   #draining = false;
 
@@ -32,7 +39,7 @@ export class HeldPolls {
   }
 
   hold(poll: HeldPoll): PollHandle {
-    const hold: PollHandle = { poll, timer: undefined };
+    const hold: PollHandle = { poll, slot: undefined };
     this.#holds.set(poll.cluster, this.#holds.get(poll.cluster)?.concat(hold) ?? [hold]);
     this.#count++;
     // The first read comes after the poll is registered, so that a change just after that read still wakes it.
@@ -47,7 +54,7 @@ export class HeldPolls {
     const others = this.#holds.get(cluster)?.filter((each) => each !== hold) ?? [];
     if (others.length > 0) this.#holds.set(cluster, others);
     else this.#holds.delete(cluster);
-    clearTimeout(hold.timer);
+    hold.slot?.delete(hold);
     this.#count--;
     return true;
   }
@@ -67,14 +74,26 @@ export class HeldPolls {
     return this.#holds.get(hold.poll.cluster)?.includes(hold) ?? false;
   }
 
-  readonly #look = async (hold: PollHandle): Promise<void> => {
+  #slotAt(time: number): Set<PollHandle> {
+    const known = this.#slots.get(time);
+    if (known) return known;
+    const slot = new Set<PollHandle>();
+    this.#slots.set(time, slot);
+    // The polls' sockets keep the process alive, and an emptied slot must not.
+    setTimeout(() => {
+      this.#slots.delete(time);
+      for (const hold of slot) this.#look(hold);
+    }, time - Date.now()).unref();
+    return slot;
+  }
+
+  async #look(hold: PollHandle): Promise<void> {
     const { poll } = hold;
     const etag = await poll.unchangedEtag();
     if (etag && !this.#draining && Date.now() < poll.deadline && this.#isOpen(hold)) {
-      // On a whole second, so that the rechecks of many polls share a query.
-      const next = Math.min(poll.deadline, (Math.floor(Date.now() / 1000) + RECHECK_SECONDS) * 1000);
-      clearTimeout(hold.timer);
-      hold.timer = setTimeout(this.#look, next - Date.now(), hold);
+      const next = Math.min(Math.ceil(poll.deadline / SLOT_MS), Math.floor((Date.now() + RECHECK_MS) / SLOT_MS));
+      hold.slot?.delete(hold);
+      hold.slot = this.#slotAt(next * SLOT_MS).add(hold);
     } else if (this.end(hold)) poll.reply(etag);
-  };
+  }
 }
