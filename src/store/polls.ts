@@ -132,7 +132,10 @@ export async function findServedBundles(db: Db, names: readonly string[]): Promi
   return unpack(db, await SERVED_BUNDLES(db, { names }));
 }
 
-/** `afterContact` for many. It skips rows that a writer holds; their next poll tries again. */
+/**
+ * `afterContact` for many. It skips rows that a writer holds; their next poll tries again. A report may have been stored
+ * since `now`, and its later time stands.
+ */
 export async function markSeen(db: Db, names: readonly string[], now: Date, silentAfterSeconds: number): Promise<void> {
   const time = sql`${now.toISOString()}::text::timestamptz`;
   await db.execute(sql`
@@ -140,7 +143,7 @@ export async function markSeen(db: Db, names: readonly string[], now: Date, sile
       select name, last_seen < ${time} - make_interval(secs => ${silentAfterSeconds}) as was_silent
       from clusters where name = any(${nameList(names)}) for no key update skip locked
     ), seen as (
-      update clusters c set last_seen = ${time},
+      update clusters c set last_seen = greatest(last_seen, ${time}),
         healthy_since = case when healthy_since is not null and was_silent then ${time} else healthy_since end
       from before where c.name = before.name 
       returning c.name, was_silent as is_news, was_silent and candidate is not null as may_be_served

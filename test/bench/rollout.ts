@@ -112,7 +112,8 @@ export async function benchRollout(build) {
   try {
     const small = await startFleet(LARGE / 10, build, cleanUps);
     const large = await startFleet(LARGE, build, cleanUps);
-    // Both warm up on as many clusters, or compiling the hub's code would count ten times as much in the small fleet.
+    // Compiling the hub's code would count ten times as much in the small fleet, so that has the longer warm-up.
+    await small();
     await small();
     await large('env=staging');
     // The small one comes before and after, since the machine's speed drifts.

@@ -178,6 +178,17 @@ describeWith(['postgres'], "a rollout's step", () => {
     expect([...outcomes].sort()).toEqual(['aborted', 'completed', 'moves', 'waits']);
   });
 
+  test('passes a cluster whose poll is recorded after a later report', async () => {
+    const fleet = await startFleet(await newDatabase(), 1, 1);
+    const id = await fleet.start([{}]);
+    await fleet.report(fleet.names);
+    fleet.pass(-1);
+    await fleet.hear(...fleet.names);
+    fleet.pass(1);
+    await fleet.steps();
+    expect((await getRollout(fleet.hub, caller, id)).state).toBe('completed');
+  });
+
   describe.each(['postgres', 'embedded'])('with clusters that passed an earlier wave (%s)', (kind) => {
     const [a, b, c, d, e, f] = [0, 1, 2, 3, 4, 5].map(nameOf);
     const WAVES = [{ selector: 'ring=0' }, { maxConcurrent: 1 }];
