@@ -178,6 +178,27 @@ describeWith(['postgres'], "a rollout's step", () => {
     expect([...outcomes].sort()).toEqual(['aborted', 'completed', 'moves', 'waits']);
   });
 
+  test('moves a cluster whose pods restart only while fewer than its wave allows reboot', async () => {
+    const fleet = await startFleet(await newDatabase(), 3, 3);
+    const [unproven, passed, queued] = fleet.names;
+    const id = await fleet.start([{ maxConcurrent: 2 }]);
+    await fleet.report([passed]);
+    const disrupt = (name, reboots) => {
+      const disruption = { revision: 9, since: fleet.hub.now(), reboots, labels: [] };
+      return fleet.sql(
+        'update clusters set disruption = $1::text::json where name = $2',
+        JSON.stringify(disruption),
+        name,
+      );
+    };
+    await Promise.all([disrupt(unproven, true), disrupt(passed, true), disrupt(queued, false)]);
+    await step(fleet.hub, id);
+    expect(await fleet.released(id)).toEqual([unproven]);
+    await disrupt(unproven, false);
+    await step(fleet.hub, id);
+    expect(await fleet.released(id)).toEqual([unproven, queued]);
+  });
+
   test('passes a cluster whose poll is recorded after a later report', async () => {
     const fleet = await startFleet(await newDatabase(), 1, 1);
     const id = await fleet.start([{}]);
