@@ -116,9 +116,9 @@ export async function benchRollout(build) {
     await small();
     await small();
     await large('env=staging');
-    // The small one comes before and after, since the machine's speed drifts.
+    // The small one comes before and after, since the machine's speed drifts. Its cheaper run counts.
     const [before, between, after] = [await small(), await large(), await small()];
-    return [before, between, after, { timesTheCpu: (2 * between.cpuMs) / (before.cpuMs + after.cpuMs) }];
+    return [before, between, after, { timesTheCpu: between.cpuMs / Math.min(before.cpuMs, after.cpuMs) }];
   } finally {
     for (const cleanUp of cleanUps.reverse()) await cleanUp();
   }
