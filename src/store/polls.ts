@@ -6,7 +6,8 @@ import type { Labels } from '../domain/cluster/document.ts';
 import type { Delivery } from '../domain/delivery/snapshot.ts';
 import type { Rendered } from '../domain/model/verdict.ts';
 import { inBatches, isOneOf, NAMES, nameList } from './bulk.ts';
-import { unpack } from './large-values.ts';
+import { unpack } from './contents.ts';
+import { currentReceipt } from './reports.ts';
 import { prebuilt } from './select.ts';
 import type { Db } from './store.ts';
 import { clusters, revisions } from './tables/clusters.ts';
@@ -35,16 +36,35 @@ export interface ValidToken {
   /** Not read for an agent's token, which keeps a poll's row small. */
   madeBy: string[];
   /** For an agent's token. */
-  cluster: (Served & { name: string; contact: Contact; awaitsPoll: boolean; lostEtag: string | null }) | null;
+  cluster:
+    | (Served & {
+        name: string;
+        contact: Contact;
+        awaitsPoll: boolean;
+        lostEtag: string | null;
+        receipt: string | null;
+      })
+    | null;
 }
 
 type TokenColumns = [string, string, Role, string | null, Date | null, string | null];
-type ValidTokenRow = [number, ...TokenColumns, string | null, number, string, boolean, string | null, Contact];
+type ValidTokenRow = [
+  number,
+  ...TokenColumns,
+  string | null,
+  number,
+  string,
+  boolean,
+  string | null,
+  string | null,
+  Contact,
+];
 
 const VALID_TOKENS = `
   select asked.place::integer, t.id, t.name, t.role, t.selector, t.expires_at,
          case when t.cluster is null then t.made_by::text end,
          c.name, c.served_revision, ${servedTag('c')}, c.awaits_poll, c.lost_etag,
+         ${currentReceipt('c', '$3::text::timestamptz')},
          case
            when c.last_seen > $3::text::timestamptz - interval '0.4 s' then 'fresh'
            when exists (select from rollouts where state in ('running', 'rolling-back')) and (
@@ -82,9 +102,10 @@ export async function findValidTokens(
     tag,
     awaitsPoll,
     lostEtag,
+    receipt,
     contact,
   ] of rows) {
-    const served = cluster === null ? null : { name: cluster, revision, tag, contact, awaitsPoll, lostEtag };
+    const served = cluster === null ? null : { name: cluster, revision, tag, contact, awaitsPoll, lostEtag, receipt };
     found[place - 1] = {
       id,
       name,
@@ -108,8 +129,10 @@ export interface ServedBundle extends Served {
   rendered: Rendered;
 }
 
+const LARGE_BYTES = 32_768;
+
 const SERVED_BUNDLES = prebuilt((builder) => {
-  const { revision, digest, delivery, rendered, packed } = revisions;
+  const { revision, digest, delivery, rendered, uses, bytes } = revisions;
   return builder
     .select({
       name: clusters.name,
@@ -118,10 +141,10 @@ const SERVED_BUNDLES = prebuilt((builder) => {
       tag: sql<string>`${sql.raw(servedTag('clusters'))}`,
       digest,
       onHold: sql<boolean>`${sql.raw(isOnHold('clusters'))}`,
-      isLarge: sql<boolean>`${revisions.large} is not null`,
+      isLarge: sql<boolean>`${bytes} > ${sql.raw(String(LARGE_BYTES))}`,
       delivery,
       rendered,
-      packed,
+      uses,
     })
     .from(clusters)
     .innerJoin(revisions, sql`${revisions.cluster} = ${clusters.name} and ${revision} = ${clusters.servedRevision}`)
@@ -129,7 +152,7 @@ const SERVED_BUNDLES = prebuilt((builder) => {
 });
 
 export async function findServedBundles(db: Db, names: readonly string[]): Promise<ServedBundle[]> {
-  return unpack(db, await SERVED_BUNDLES(db, { names }));
+  return unpack(db, await SERVED_BUNDLES(db, { names }), ['rendered']);
 }
 
 /**
