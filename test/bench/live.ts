@@ -1,4 +1,4 @@
-// Agents on two hubs hold polls and report, while a rollout crosses them. BENCH_AGENTS sets how many.
+// Agents hold polls on two hubs or more, and report, while a rollout crosses them. BENCH_AGENTS sets how many.
 import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
