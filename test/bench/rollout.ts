@@ -112,12 +112,13 @@ export async function benchRollout(build) {
   try {
     const small = await startFleet(LARGE / 10, build, cleanUps);
     const large = await startFleet(LARGE, build, cleanUps);
-    // Both warm up on as many clusters, or compiling the hub's code would count ten times as much in the small fleet.
+    // Compiling the hub's code would count ten times as much in the small fleet, so that has the longer warm-up.
+    await small();
     await small();
     await large('env=staging');
-    // The small one comes before and after, since the machine's speed drifts.
+    // The small one comes before and after, since the machine's speed drifts. Its cheaper run counts.
     const [before, between, after] = [await small(), await large(), await small()];
-    return [before, between, after, { timesTheCpu: (2 * between.cpuMs) / (before.cpuMs + after.cpuMs) }];
+    return [before, between, after, { timesTheCpu: between.cpuMs / Math.min(before.cpuMs, after.cpuMs) }];
   } finally {
     for (const cleanUp of cleanUps.reverse()) await cleanUp();
   }
