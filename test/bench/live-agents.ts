@@ -4,8 +4,6 @@ import { Agent, request } from 'node:http';
 import { HEALTHY } from '../support/documents.ts';
 import { hold } from './held-socket.ts';
 
-/** As the agent repeats a report that has not changed. */
-const REFRESH_MS = 600_000;
 const STARTS_AT_ONCE = 100;
 /** Reports share connections, as they do behind a load balancer. */
 const pool = new Agent({ keepAlive: true, maxSockets: 128 });
@@ -39,7 +37,6 @@ function start({ name, token }) {
     const reportNow = () => (reported = reported.then(() => report({ name, token }, bundle)));
     function onBundle(_, text) {
       if (bundle) results.deliveries.push([name, Date.now()]);
-      else setTimeout(() => reportNow() && setInterval(reportNow, REFRESH_MS), Math.random() * REFRESH_MS);
       const { revision, digest } = JSON.parse(text);
       bundle = { revision, digest };
       reportNow().then(resolve);
