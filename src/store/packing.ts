@@ -120,6 +120,7 @@ export function readContent(reference: string, text: string): unknown {
 
 export function referencesIn(packed: unknown, found: Set<string>): void {
   if (isReference(packed)) found.add(packed);
+  else if (Array.isArray(packed)) for (const entry of packed) referencesIn(entry, found);
   else if (typeof packed === 'object' && packed !== null)
     for (const key in packed) referencesIn((packed as JsonObject)[key], found);
 }

@@ -60,18 +60,21 @@ type ValidTokenRow = [
   Contact,
 ];
 
+/** In a subquery, which Postgres runs once. It would otherwise parse the time again for each row. */
+const ago = (interval: string): string => `(select $3::text::timestamptz - ${interval})`;
+
 const VALID_TOKENS = `
   select asked.place::integer, t.id, t.name, t.role, t.selector, t.expires_at,
          case when t.cluster is null then t.made_by::text end,
          c.name, c.served_revision, ${servedTag('c')}, c.awaits_poll, c.lost_etag,
-         ${currentReceipt('c', '$3::text::timestamptz')},
+         ${currentReceipt('c', ago)},
          case
-           when c.last_seen > $3::text::timestamptz - interval '0.4 s' then 'fresh'
+           when c.last_seen > ${ago("interval '0.4 s'")} then 'fresh'
            when exists (select from rollouts where state in ('running', 'rolling-back')) and (
              select 1 from rollout_members m join rollouts r on r.id = m.rollout_id
              where m.cluster = c.name and m.state in ('released', 'failed') and r.state in ('running', 'rolling-back') limit 1
            ) = 1 then 'awaited'
-           when c.last_seen > $3::text::timestamptz - make_interval(secs => $2::float8) then 'fresh'
+           when c.last_seen > ${ago('make_interval(secs => $2::float8)')} then 'fresh'
            else 'stale' end
   from unnest(string_to_array($1::text, ',')) with ordinality as asked(hash, place)
   join lateral (select * from tokens where hash = asked.hash limit 1) t on t.expires_at is null or t.expires_at > now()

@@ -20,10 +20,10 @@ export const receiptOf = (reportedAt: string): string => String(Date.parse(repor
  * - Only a later report frees the place of an unused permit, retries a procedure's refused step, or shows that an agent
  *   stands still under a hold. Nine minutes leave one for the poll, so that such a cluster reports every ten.
  */
-export function currentReceipt(cluster: string, now: string): string {
+export function currentReceipt(cluster: string, ago: (interval: string) => string): string {
   return `case
     when ${cluster}.healthy_since is null and ${cluster}.reported_at < (select up_since from uptime) then null
-    when ${cluster}.reported_at < ${now} - interval '9 min' and (${cluster}.disruption is not null
+    when ${cluster}.reported_at < ${ago("interval '9 min'")} and (${cluster}.disruption is not null
       or ${cluster}.procedure is not null or exists (select from holds where cluster = ${cluster}.name)) then null
     else (date_part('epoch', ${cluster}.reported_at) * 1000)::bigint::text end`;
 }

@@ -85,9 +85,9 @@ function addToGroup<Value>(
   const hasRoom = (): boolean =>
     groups.size < MAX_GROUPS &&
     [...groups.keys()].reduce((sum, { length }) => sum + length, 0) < MAX_GROUPED_CHARACTERS;
-  if (!groups.has(key) && hasRoom()) groups.set(key, { ...value, clusters: [] });
-  groups.get(key)?.clusters.push(cluster);
-  return groups.get(key);
+  const group = groups.get(key) ?? (hasRoom() ? groups.set(key, { ...value, clusters: [] }).get(key) : undefined);
+  group?.clusters.push(cluster);
+  return group;
 }
 
 /** A mistyped selector makes a later wave, such as production, the first. */

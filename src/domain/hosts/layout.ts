@@ -1,6 +1,8 @@
 // Sorts a cluster's nodes into sets that get the same network, and builds the model of each.
+
 import type { Observed } from '../cluster/document.ts';
 import { groupKindOf } from '../cluster/object-list.ts';
+import { memoised } from '../json/shared.ts';
 import { type JsonObject, sortedKeys } from '../json/value.ts';
 import type { KubeObject } from '../model/objects.ts';
 import { type HostNetwork, indexOf, PRIMARY_BRIDGE } from './model.ts';
@@ -18,10 +20,11 @@ export interface Hosts {
   networks: HostNetwork[];
 }
 
-export const policiesIn = (objects: readonly KubeObject[]): KubeObject[] =>
+export const policiesIn = memoised((objects: readonly KubeObject[]): KubeObject[] =>
   objects
     .filter((object) => groupKindOf(object) === 'NodeNetworkConfigurationPolicy.nmstate.io')
-    .sort((a, b) => (a.metadata.name < b.metadata.name ? -1 : 1));
+    .sort((a, b) => (a.metadata.name < b.metadata.name ? -1 : 1)),
+);
 
 type Layers = Map<KubeObject, Layer>;
 

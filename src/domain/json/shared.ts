@@ -23,13 +23,37 @@ let lastId = 0;
 function keyOf(value: unknown): string {
   if (typeof value === 'string') return `${value.length}"${value}`;
   if (Object(value) !== value) return String(value);
+  const known = ids.get(value as object);
+  if (known) return known;
   if (!Object.isFrozen(value)) {
-    if (Array.isArray(value) || value instanceof Set || value instanceof Map) return `[${[...value].map(keyOf)}]`;
-    if (Object.getPrototypeOf(value) === Object.prototype) return `{${Object.entries(value as object).map(keyOf)}}`;
+    let key = '';
+    if (Symbol.iterator in (value as object)) {
+      for (const item of value as Iterable<unknown>) key += `${keyOf(item)},`;
+      return `[${key}]`;
+    }
+    if (Object.getPrototypeOf(value) === Object.prototype) {
+      for (const field in value as object) key += `${keyOf(field)}${keyOf(Reflect.get(value as object, field))},`;
+      return `{${key}}`;
+    }
   }
-  const id = ids.get(value as object) ?? `#${++lastId}`;
+  const id = `#${++lastId}`;
   ids.set(value as object, id);
   return id;
+}
+
+type Compute<Subject, Result> = (subject: Subject, ...unread: unknown[]) => Result;
+
+/** Most functions have no context, and need no key. */
+function bySubject<Subject, Result>(compute: Compute<Subject, Result>): Compute<Subject, Result> {
+  const results = new WeakMap<object, Result>();
+  return (subject) => {
+    const known = results.get(subject as object);
+    if (known !== undefined || results.has(subject as object)) return known as Result;
+    if (!isShared(subject)) return compute(subject);
+    const result = share(compute(subject));
+    results.set(subject as object, result);
+    return result;
+  };
 }
 
 /** For one subject. Where every cluster has a context of its own, remembering more would only fill the heap. */
@@ -42,23 +66,19 @@ const MOST_CONTEXTS = 16;
 export function memoised<Subject, Context extends unknown[], Result>(
   compute: (subject: Subject, ...context: Context) => Result,
 ): (subject: Subject, ...context: Context) => Result {
-  const bySubject = new WeakMap<object, Map<string, Result>>();
+  // Arguments that `compute` does not declare, such as the index that `map` adds, are no part of the context.
   const arity = compute.length - 1;
+  if (arity === 0) return bySubject(compute as Compute<Subject, Result>);
+  const byContext = new WeakMap<object, Map<string, Result>>();
   return (subject, ...context) => {
-    let results = bySubject.get(subject as object);
-    if (!results) {
-      if (!isShared(subject)) return compute(subject, ...context);
-      results = new Map();
-      bySubject.set(subject as object, results);
-    }
-    // Arguments that `compute` does not declare, such as the index that `map` adds, are no part of the key.
-    let key = '';
-    for (let i = 0; i < arity; i++) key = i === 0 ? keyOf(context[i]) : `${key},${keyOf(context[i])}`;
+    if (!isShared(subject)) return compute(subject, ...context);
+    const results = byContext.get(subject as object) ?? new Map<string, Result>();
+    const key = keyOf(context.slice(0, arity));
     const known = results.get(key);
     if (known !== undefined || results.has(key)) return known as Result;
     if (results.size === MOST_CONTEXTS) results.clear();
     const result = share(compute(subject, ...context));
-    results.set(key, result);
+    byContext.set(subject as object, results.set(key, result));
     return result;
   };
 }

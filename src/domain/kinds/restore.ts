@@ -1,5 +1,6 @@
 // What leaves a document. An entry of `objects` is always taken back. A part stays in the cluster as it is, unless a
 // rollback takes it away.
+
 import type { KubeObject } from '../cluster/document.ts';
 import { identityOf, namespacedName } from '../cluster/object-list.ts';
 import { fieldsOf, present } from '../json/value.ts';
@@ -25,12 +26,15 @@ function headerOf({ apiVersion, kind, metadata: { name, namespace, annotations }
 
 /** Only these objects of `from`, each with the first handling that names it. */
 function narrowed(from: Managed, parts: string[], objects: KubeObject[]): Managed {
-  const rules = objects.map((each) => handlingFor(from.handling, each));
-  const handling = (from.handling ?? []).flatMap((rule) => {
-    const own = rules.includes(rule) ? objects.filter((_, i) => rules[i] === rule) : [];
-    return own.length > 0 ? { ...rule, names: own.map(namespacedName) } : [];
-  });
-  return { parts, objects, ...(handling.length > 0 && { handling }) };
+  const names = new Map<Handling | undefined, string[]>();
+  for (const object of objects) {
+    const rule = handlingFor(from.handling, object);
+    (names.get(rule) ?? names.set(rule, []).get(rule))?.push(namespacedName(object));
+  }
+  const handling = (from.handling ?? [])
+    .filter((rule) => names.has(rule))
+    .map((rule) => ({ ...rule, names: names.get(rule) ?? [] }));
+  return handling.length > 0 ? { parts, objects, handling } : { parts, objects };
 }
 
 /** What `before` manages and `after` does not. Of each object it gives only the header. */

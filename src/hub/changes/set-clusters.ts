@@ -122,9 +122,11 @@ async function writeAll(
   const refusals = new Map<string, Refusal>();
   const isBlocked = ({ name }: ClusterRequest): boolean => refusals.get(name)?.errors[0]?.rule === 'fleet-overlap';
   for (let waiting = requests; waiting.length > 0; ) {
-    let batches = 0;
+    let [batches, candidates] = [0, Infinity];
     for (let rest = waiting; rest.length > 0; batches++) {
-      const batch = await requestsThatFit(set.tx, rest, options.catalog);
+      const batch = await requestsThatFit(set.tx, rest.slice(0, candidates), options.catalog);
+      // Those that did not fit are weighed again, so where few do, few more are tried.
+      candidates = Math.ceil(batch.length * 1.25);
       rest = rest.slice(batch.length);
       const { planned, refused, failed } = await writeClusters(set.hub, set.tx, batch, options);
       for (const error of failed.values()) throw error;

@@ -33,8 +33,6 @@ const writes = (object: KubeObject, files: RegExp): boolean =>
   declarationOf(object) === machineConfig &&
   objectsAt(object, 'spec', 'config', 'storage', 'files').some((file) => files.test(textAt(file, 'path') ?? ''));
 
-const writesPrimaryBridge = memoised((object: KubeObject) => writes(object, PRIMARY_BRIDGE_FILES));
-
 /** The report shows the hosts before this revision, whose MachineConfigs and SR-IOV policies may be about to change them. */
 function changesHosts(objects: readonly KubeObject[], { previous, applied }: CheckContext): KubeObject[] {
   return objects.filter((object) => {
@@ -51,13 +49,13 @@ function mayMend(object: KubeObject, rule: Fault['rule']): boolean {
   return rule === 'hazard-host-mtu' && integerAt(object, 'spec', 'mtu') !== undefined;
 }
 
-function definedIn(policies: readonly KubeObject[]): Map<string, KubeObject[]> {
+const definedIn = memoised((policies: readonly KubeObject[]): ReadonlyMap<string, KubeObject[]> => {
   const byName = new Map<string, KubeObject[]>();
   for (const policy of policies)
     for (const { name, setBy } of policyLayer(policy).statements)
       if (setBy.creation) byName.set(name, [...(byName.get(name) ?? []), policy]);
   return byName;
-}
+});
 
 function elsewhereOf(
   { known, policies }: Hosts,
@@ -108,13 +106,24 @@ function unmatched(object: KubeObject, { known }: Hosts): Fault<Path>[] {
   ];
 }
 
-const forSpeakers = (objects: readonly KubeObject[]): KubeObject[] =>
-  metalLbObjects(objects, 'BGPPeer', ...ADVERTISEMENTS);
+/** The objects that are judged against each cluster's hosts. */
+const onHostsAmong = memoised((objects: readonly KubeObject[]) => ({
+  hasPolicies: objects.some((object) => declarationOf(object)?.enactedOnHosts),
+  isCustomised: objects.some((object) => writes(object, PRIMARY_BRIDGE_FILES)),
+  sriov: objects.filter((object) => declarationOf(object) === sriovPolicy),
+  speakers: metalLbObjects(objects, 'BGPPeer', ...ADVERTISEMENTS),
+  attaching: objects.filter((object) => declarationOf(object)?.attachments),
+}));
+
+const attachmentsOf = memoised((object: KubeObject) => {
+  const owner = `${object.kind} ${namespacedName(object)}`;
+  return (declarationOf(object)?.attachments?.(object) ?? []).map((each) => ({ ...each, owner }));
+});
 
 function faultsOf(objects: readonly KubeObject[], hosts: Hosts, context: CheckContext): [KubeObject, Fault<Path>][] {
   const { document, live } = context;
   const byName = new Map(hosts.policies.map((policy) => [policy.metadata.name, policy]));
-  const isCustomised = objects.some(writesPrimaryBridge);
+  const { isCustomised, sriov, speakers, attaching } = onHostsAmong(objects);
   const isAlone = isSingleNode(document, live);
   const ranges = clusterAddresses(document, live && { ...live, hosts: undefined });
   const ofPolicies = [
@@ -123,7 +132,6 @@ function faultsOf(objects: readonly KubeObject[], hosts: Hosts, context: CheckCo
     ...checkSharedAddresses(hosts, isAlone),
     ...checkPrimary(hosts, isCustomised, document.hosts?.mtu),
   ];
-  const sriov = objects.filter((object) => declarationOf(object) === sriovPolicy);
   const [pairs, checkNics] = [checkSriovPairs(sriov, hosts), sriovChecker(hosts)];
   const checkAttachment = attachmentChecker(hosts, document.hosts?.mtu, isAlone);
   const on = (each: readonly KubeObject[], check: (object: KubeObject) => Fault<Path>[]): [KubeObject, Fault<Path>][] =>
@@ -135,12 +143,8 @@ function faultsOf(objects: readonly KubeObject[], hosts: Hosts, context: CheckCo
     ]),
     ...on([...hosts.policies, ...sriov], (object) => unmatched(object, hosts)),
     ...on(sriov, (object) => [...(pairs.get(object) ?? []), ...checkNics(object)]),
-    ...on(forSpeakers(objects), (object) => checkSpeakers(object, hosts, isAlone)),
-    ...on(objects, (object) =>
-      (declarationOf(object)?.attachments?.(object) ?? []).flatMap((each) =>
-        checkAttachment({ ...each, owner: `${object.kind} ${namespacedName(object)}` }),
-      ),
-    ),
+    ...on(speakers, (object) => checkSpeakers(object, hosts, isAlone)),
+    ...on(attaching, (object) => attachmentsOf(object).flatMap((each) => checkAttachment(each))),
   ];
 }
 
@@ -163,9 +167,8 @@ export function judgeHosts(objects: readonly KubeObject[], hosts: Hosts, context
 }
 
 export const checkHosts: SetCheck = (objects, noteOn, context) => {
-  const kinds = objects.map(declarationOf);
-  const usesHosts = kinds.some((kind) => kind?.enactedOnHosts || kind?.attachments || kind === sriovPolicy);
-  if (!usesHosts && forSpeakers(objects).length === 0) return;
+  const { sriov, speakers, attaching, hasPolicies } = onHostsAmong(objects);
+  if (!hasPolicies && sriov.length + speakers.length + attaching.length === 0) return;
   const faults = judgeHosts(objects, layOutHosts(objects, context.live), context);
   // Many sets of nodes can show one fault. The first that is sure of it speaks for them all.
   const noted = new Set<string>();

@@ -131,6 +131,10 @@ const judgeEachAlone = memoised((objects: KubeObject[], context: OwnContext) =>
   objects.map((object) => ({ object, ...judgeAlone(object, context) })),
 );
 
+const byKind = memoised((objects: KubeObject[]): KubeObject[][] =>
+  [...new Set(objects.map(declarationOf))].map((kind) => objects.filter((object) => declarationOf(object) === kind)),
+);
+
 function checkEach(input: CheckInput, findings: Findings): void {
   const { document, live } = input;
   const target = live ? reportedTarget({ ...document }, input.target, live) : input.target;
@@ -152,12 +156,7 @@ function checkEach(input: CheckInput, findings: Findings): void {
     declarationOf(object)?.check?.(object, note, context);
     if (checkReferences) checkReferences(object, declarationOf(object)?.references?.(object) ?? [], note);
   }
-  for (const kind of new Set(objects.map(declarationOf)))
-    kind?.checkAll?.(
-      objects.filter((object) => declarationOf(object) === kind),
-      noteOn,
-      context,
-    );
+  for (const ofKind of byKind(objects)) declarationOf(ofKind[0] as KubeObject)?.checkAll?.(ofKind, noteOn, context);
   for (const check of [checkHosts, checkAddresses]) check(objects, noteOn, context);
 }
 

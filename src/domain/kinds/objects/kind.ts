@@ -15,6 +15,9 @@ import { OBJECT_RULES } from './rules.ts';
 
 const NOTHING = { errors: [], warnings: [], prerequisites: [], objects: [], rendered: {} };
 
+const prerequisitesAmong = memoised((objects: KubeObject[]) =>
+  objects.filter((object) => stageOf(object) <= STAGES.indexOf('prerequisites')),
+);
 const redactObjects = memoised((objects: KubeObject[]) => unlessSame(objects, objects.map(redactObject)));
 
 export const objectsKind: ManagedKind<'objects'> = {
@@ -33,9 +36,11 @@ export const objectsKind: ManagedKind<'objects'> = {
     const { document, previous, live } = input;
     if (!document.objects && !previous?.objects) return NOTHING;
     const objects = renderObjects(document);
-    const early = objects.filter((object) => stageOf(object) <= STAGES.indexOf('prerequisites'));
+    const early = prerequisitesAmong(objects);
+    const { errors, warnings } = checkObjects(input);
     return {
-      ...checkObjects(input),
+      errors,
+      warnings,
       hadHazard: earlierFaults(input),
       prerequisites: early,
       objects: objects.slice(early.length),

@@ -15,16 +15,18 @@ export function definitionOf(object: KubeObject, objects: readonly KubeObject[])
   );
 }
 
-/** Until the cluster has the kind, this is the plural that Kubernetes' own tools assume. */
-export function resourceOf(object: KubeObject, objects: readonly KubeObject[], apis: Apis | undefined): string {
-  const regular = object.kind
+const regularPlural = ({ kind }: KubeObject): string =>
+  `${kind
     .toLowerCase()
     .replace(/(?<![aeiou])y$/, 'ie')
-    .replace(/(s|x|ch|sh)$/, '$1e');
+    .replace(/(s|x|ch|sh)$/, '$1e')}s`;
+
+/** Until the cluster has the kind, this is the plural that Kubernetes' own tools assume. */
+export function resourceOf(object: KubeObject, objects: readonly KubeObject[], apis: Apis | undefined): string {
   return (
     declarationOf(object)?.resource ??
     servedKind(apis, object)?.resource ??
     textAt(definitionOf(object, objects), 'spec', 'names', 'plural') ??
-    `${regular}s`
+    regularPlural(object)
   );
 }

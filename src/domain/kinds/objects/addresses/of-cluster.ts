@@ -6,7 +6,7 @@ import { parseSpans } from '../../../addresses/spans.ts';
 import type { AddressUse } from '../../../addresses/use.ts';
 import type { ClusterDocument, Observed } from '../../../cluster/document.ts';
 import { reportedNodes } from '../../../hosts/reported.ts';
-import { memoised } from '../../../json/shared.ts';
+import { memoised, share } from '../../../json/shared.ts';
 import { fieldsOf, type JsonObject, listAt, objectAt, objectsAt, textAt, textsAt } from '../../../json/value.ts';
 import { joinAlias, PURPOSES, subnetField } from '../../network/internal-subnets.ts';
 
@@ -63,6 +63,18 @@ const platformEntries = (parts: Parts | undefined, ...keys: string[]): string[] 
   ),
 ];
 
+const INTERNAL_SUBNETS = PURPOSES.flatMap((purpose) =>
+  ([4, 6] as const).map((family) => ({
+    purpose,
+    fields: [subnetField(purpose, family), ...(purpose === 'join' ? [[joinAlias(family)]] : [])],
+    byDefault: share(
+      used(purpose, [DEFAULT_SUBNETS[purpose][family]], (text) => `the default ${purpose} subnet ${text}`, {
+        isUnstated: true,
+      }),
+    ),
+  })),
+);
+
 function ofParts(document: ClusterDocument, live: Observed | undefined): UsedSpan[] {
   const statedOrReported = (
     use: Use,
@@ -73,19 +85,14 @@ function ofParts(document: ClusterDocument, live: Observed | undefined): UsedSpa
     const isUnstated = read(document).length === 0;
     return used(use, read(isUnstated ? live : document), (text) => `the ${noun} ${text}`, { isUnstated, ...more });
   };
-  const internal = PURPOSES.flatMap((purpose) =>
-    ([4, 6] as const).flatMap((family) => {
-      const fields = [subnetField(purpose, family), ...(purpose === 'join' ? [[joinAlias(family)]] : [])];
-      const read = (parts: Parts | undefined): string[] =>
-        fields.flatMap((field) => textAt(ovnConfigOf(parts), ...field) ?? []);
-      const chosen = statedOrReported(purpose, `${purpose} subnet`, read);
-      return chosen.length > 0
-        ? chosen
-        : used(purpose, [DEFAULT_SUBNETS[purpose][family]], (text) => `the default ${purpose} subnet ${text}`, {
-            isUnstated: true,
-          });
-    }),
-  );
+  const internal = INTERNAL_SUBNETS.flatMap(({ purpose, fields, byDefault }) => {
+    const read = (parts: Parts | undefined): string[] => {
+      const config = ovnConfigOf(parts);
+      return config ? fields.flatMap((field) => textAt(config, ...field) ?? []) : [];
+    };
+    const chosen = statedOrReported(purpose, `${purpose} subnet`, read);
+    return chosen.length > 0 ? chosen : byDefault;
+  });
   // Nothing in the cluster holds the virtual addresses of a load balancer that its user manages.
   const admitsLoadBalancer = [document, live]
     .flatMap(platformSettings)

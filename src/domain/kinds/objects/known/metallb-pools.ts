@@ -1,4 +1,5 @@
 // MetalLB's pools, and the advertisements that announce them: what its webhooks refuse, and what it skips in silence.
+
 import { ADDRESS_BITS, isAddress, type Span } from '../../../addresses/cidr.ts';
 import {
   blocksOf,
@@ -14,6 +15,7 @@ import type { KubeObject } from '../../../cluster/document.ts';
 import { readSelector, selectorsMeet, selectsLabels } from '../../../cluster/label-selector.ts';
 import { groupOf, objectsIn } from '../../../cluster/object-list.ts';
 import { quote, someOf, suggestion } from '../../../findings/wording.ts';
+import { memoised } from '../../../json/shared.ts';
 import { integerAt, listAt, objectsAt, sortedKeys, textAt, textsAt } from '../../../json/value.ts';
 import type { CheckContext, Consequence, Note, ObjectKind, SetCheck } from '../declaration.ts';
 
@@ -28,7 +30,9 @@ const UNIQUE_LISTS = [
 ];
 
 export const metalLbObjects = (objects: readonly KubeObject[], ...kinds: string[]): KubeObject[] =>
-  objects.filter((object) => kinds.includes(object.kind) && groupOf(object) === METALLB);
+  ofMetalLb(objects).filter((object) => kinds.includes(object.kind));
+
+const ofMetalLb = memoised((objects: readonly KubeObject[]) => objects.filter((object) => groupOf(object) === METALLB));
 
 export const poolAddresses = (pool: KubeObject): AddressUse[] => usesAt(pool, 'load-balancer', 'spec', 'addresses');
 
