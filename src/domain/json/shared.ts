@@ -61,7 +61,8 @@ const MOST_CONTEXTS = 16;
 
 /**
  * Remembers the results of `compute` for a shared subject, for as long as that lives, and shares them in turn. Any other
- * subject is computed each time. `compute` must read nothing but its arguments. A result must not hold a whole earlier list of objects, or each revision would keep the one before it alive.
+ * subject is computed each time. `compute` must read nothing but its arguments, and none of those may have a default.
+ * A result must not hold a whole earlier list of objects, or each revision would keep the one before it alive.
  */
 export function memoised<Subject, Context extends unknown[], Result>(
   compute: (subject: Subject, ...context: Context) => Result,
