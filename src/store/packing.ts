@@ -5,7 +5,7 @@ import { identityOf, isManifest } from '../domain/cluster/object-list.ts';
 import { memoised } from '../domain/json/shared.ts';
 import { isObject, type JsonObject, mapValues, textAt } from '../domain/json/value.ts';
 
-/** Below this, a row and its index entries cost more than the copies do: at 200, a create writes twice the WAL. */
+/** Below this, a row and its index entries cost more than the copies do: at 200, a create writes 1.8 times the WAL. */
 const MIN_BYTES = 1024;
 
 /** Followed by a digest, it stands for a text. */
@@ -26,7 +26,7 @@ export interface Packing {
   uses: Content[];
 }
 
-export const isReference = (value: unknown): value is string => typeof value === 'string' && value.startsWith(TEXT);
+const isReference = (value: unknown): value is string => typeof value === 'string' && value.startsWith(TEXT);
 export const digestIn = (reference: string): string => reference.slice(reference.lastIndexOf(':') + 1);
 
 const sharedBytes = memoised(bytesWithin);
@@ -57,7 +57,7 @@ function joined(packings: readonly Packing[]): Packing {
 const entriesApart = ({ packed, uses }: Packing): Packing => apart(ENTRIES, JSON.stringify(packed), uses);
 
 /** The object that an entry of a list is about: a manifest, its handling in a bundle, or a change in a diff. */
-const objectOf = memoised((entry: unknown): string | undefined => {
+const objectNamedBy = memoised((entry: unknown): string | undefined => {
   if (isManifest(entry)) return identityOf(entry);
   return isObject(entry) && entry.names ? 'handling' : /^objects\[[^\]]*\]/.exec(textAt(entry, 'path') ?? '')?.[0];
 });
@@ -83,7 +83,7 @@ function neighbours<Item>(items: readonly Item[], keyOf: (item: Item) => unknown
  * profiles' objects. Entries that are the cluster's `own` would make every run differ, and are packed like any value.
  */
 function packList(list: readonly unknown[], own: readonly unknown[] = []): Packing {
-  const nameOf = (entry: unknown): string | undefined => (own.includes(entry) ? undefined : objectOf(entry));
+  const nameOf = (entry: unknown): string | undefined => (own.includes(entry) ? undefined : objectNamedBy(entry));
   return joined(
     neighbours(list, (entry) => nameOf(entry) !== undefined).map((run) => {
       if (nameOf(run[0]) === undefined) return packValue(run[0]);

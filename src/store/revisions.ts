@@ -3,7 +3,7 @@ import type { RevisionSummary } from '../contract/index.ts';
 import type { StoredRevision } from '../domain/delivery/snapshot.ts';
 import { isListed } from '../domain/kinds/handling.ts';
 import type { Effect } from '../domain/model/constants.ts';
-import { givenRows, insertRows, NAMES, nameList, rowsOf, updateRows } from './bulk.ts';
+import { givenRows, insertRows, NAMES, type Names, nameList, rowsOf, updateRows } from './bulk.ts';
 import { pack, unpack } from './contents.ts';
 import { bytesOf } from './packing.ts';
 import { prebuilt } from './select.ts';
@@ -16,21 +16,30 @@ const { appliedAt, settledAt, disruptedNodes, carriedBy } = revisions;
 /** What the cluster has reported of a revision. */
 const EVIDENCE = { appliedAt, settledAt, disruptedNodes, carriedBy };
 
-function hasKeyIn(keys: readonly RevisionKey[]): SQL {
-  return sql`(${revisions.cluster}, ${revisions.revision}) in (select cluster, revision from ${givenRows(revisions, keys).from})`;
+/** The two lists give each key's cluster and revision in turn. */
+function hasKey(names: Names, numbers: Names): SQL {
+  const keys = sql`select * from unnest(${nameList(names)}, ${nameList(numbers)}::integer[])`;
+  return sql`(${revisions.cluster}, ${revisions.revision}) in (${keys})`;
 }
+
+const listsOf = (keys: readonly RevisionKey[]): [string[], string[]] => [
+  keys.map(({ cluster }) => cluster),
+  keys.map(({ revision }) => String(revision)),
+];
 
 const PACKED = ['document', 'layered', 'rendered'] as const;
 
 const FIND = prebuilt((builder) => {
   const { bytes, documentBytes, ...columns } = getTableColumns(revisions);
-  const keys = sql`select * from unnest(${nameList(NAMES)}, ${nameList(sql.placeholder('numbers'))}::integer[])`;
-  return builder.select(columns).from(revisions).where(sql`(${columns.cluster}, ${columns.revision}) in (${keys})`);
+  return builder
+    .select(columns)
+    .from(revisions)
+    .where(hasKey(NAMES, sql.placeholder('numbers')));
 });
 
 export async function findRevisions(db: Db, keys: readonly RevisionKey[]): Promise<RevisionRow[]> {
   if (keys.length === 0) return [];
-  const [names, numbers] = [keys.map(({ cluster }) => cluster), keys.map(({ revision }) => revision)];
+  const [names, numbers] = listsOf(keys);
   return unpack(db, await FIND(db, { names, numbers }), PACKED);
 }
 
@@ -53,7 +62,10 @@ export async function findDigests(
 ): Promise<Pick<RevisionRow, 'cluster' | 'digest'>[]> {
   if (keys.length === 0) return [];
   const { cluster, digest } = revisions;
-  return await db.select({ cluster, digest }).from(revisions).where(hasKeyIn(keys));
+  return await db
+    .select({ cluster, digest })
+    .from(revisions)
+    .where(hasKey(...listsOf(keys)));
 }
 
 export type Evidence = RevisionKey & Pick<RevisionRow, 'appliedAt' | 'settledAt' | 'disruptedNodes'>;
@@ -69,7 +81,7 @@ export async function findEvidence(db: Db, keys: readonly RevisionKey[]): Promis
   return await db
     .select({ cluster, revision, createdAt, provenance, effect, rebootRevision, appliedAt, settledAt, disruptedNodes })
     .from(revisions)
-    .where(and(hasKeyIn(keys), sql`${delivery}::json->>'mode' = 'enforce'`));
+    .where(and(hasKey(...listsOf(keys)), sql`${delivery}::json->>'mode' = 'enforce'`));
 }
 
 export async function saveEvidence(tx: Db, rows: readonly Evidence[]): Promise<void> {

@@ -3,7 +3,7 @@ import type { Labels } from '../domain/cluster/document.ts';
 import type { Db } from './store.ts';
 
 /** As JSON text. Parsed, planned and sent back, that takes several times as much. */
-export const BYTES_PER_BATCH = 8 * 2 ** 20;
+const BYTES_PER_BATCH = 8 * 2 ** 20;
 /** However small they are. It is also the most that one step of a rollout moves. */
 export const CLUSTERS_PER_BATCH = 100;
 

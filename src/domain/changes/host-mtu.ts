@@ -4,7 +4,7 @@ import type { KubeObject, Observed } from '../cluster/document.ts';
 import { identityOf, objectsIn, withObjects } from '../cluster/object-list.ts';
 import type { Procedure } from '../delivery/state.ts';
 import { fieldsOf, ownValue, sameJson } from '../json/value.ts';
-import { indexed, nodeEntriesIn, poolsIn } from '../kinds/objects/cluster-objects.ts';
+import { hasReportedPools, indexed, nodeEntriesIn, poolsIn } from '../kinds/objects/cluster-objects.ts';
 import { declarationOf } from '../kinds/objects/known/index.ts';
 import { machineConfig, setsMtu } from '../kinds/objects/known/machine-config.ts';
 import { reaches } from '../nodes/config.ts';
@@ -28,11 +28,7 @@ export function hostConfigsOf(before: unknown, end: unknown, mtu: number): HostC
 /** Whether every pool that has nodes gets a MachineConfig with this MTU, so that no person has to see to any host. */
 export function coversAllPools(end: unknown, mtu: number, live: Observed | undefined): boolean {
   const entries = nodeEntriesIn(indexed([...machineConfigsIn(end).values()].filter((each) => setsMtu(each, mtu))), {});
-  const pools = poolsIn(
-    indexed([...(live?.nodeInputs ?? []), ...objectsIn(end)]),
-    [],
-    Boolean(live?.nodeInputs && live.pools),
-  );
+  const pools = poolsIn(indexed([...(live?.nodeInputs ?? []), ...objectsIn(end)]), [], hasReportedPools(live));
   return pools.every(
     (pool) => ownValue(live?.pools, pool.name) === 0 || entries.some((entry) => reaches(entry, pool, pools)),
   );

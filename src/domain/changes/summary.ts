@@ -85,7 +85,8 @@ function addToGroup<Value>(
   const hasRoom = (): boolean =>
     groups.size < MAX_GROUPS &&
     [...groups.keys()].reduce((sum, { length }) => sum + length, 0) < MAX_GROUPED_CHARACTERS;
-  const group = groups.get(key) ?? (hasRoom() ? groups.set(key, { ...value, clusters: [] }).get(key) : undefined);
+  if (!groups.has(key) && hasRoom()) groups.set(key, { ...value, clusters: [] });
+  const group = groups.get(key);
   group?.clusters.push(cluster);
   return group;
 }

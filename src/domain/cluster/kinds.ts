@@ -72,9 +72,9 @@ export function describeRef({ kind, name, namespace }: Ref): string {
   return `${kind.resource ?? kind.kind}${group && `.${group}`}${name && `/${name}`}${namespace ? ` in ${namespace}` : ''}`;
 }
 
-/** The least that server-side apply takes. */
 export function objectOf({ kind: { apiVersion, kind }, name, namespace }: Ref, content: object): KubeObject {
   return { apiVersion, kind, metadata: namespace ? { name, namespace } : { name }, ...content };
 }
 
+/** The least that server-side apply takes. */
 export const emptyObject = (ref: Ref): KubeObject => objectOf(ref, {});

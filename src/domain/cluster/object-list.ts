@@ -77,7 +77,7 @@ const patchObjects = memoised((patch: KubeObject[], lowerList: unknown): readonl
     const lower = merged.get(identityOf(entry));
     merged.set(identityOf(entry), patchObject(entry, isRemoval(entry) || isRemoval(lower) ? undefined : lower));
   }
-  return inOrder(unlessSame(patch, [...merged.values()]));
+  return unlessSame(patch, [...merged.values()]);
 });
 
 const patchObject = memoised((patch: KubeObject, lower: KubeObject | undefined): KubeObject => {

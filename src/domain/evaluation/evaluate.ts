@@ -79,6 +79,7 @@ export function evaluate({ cluster, live, schemas, force, previousCloudConf, ...
       ...results.flatMap((each) => each.prerequisites).sort((a, b) => Math.sign(stageOf(a)) - Math.sign(stageOf(b))),
       ...results.flatMap((each) => each.objects),
     ];
+    // The kind of `objects` comes last, and its list stays shared where no other kind adds to it.
     const handling = unlessSame(
       results.at(-1)?.handling ?? [],
       results.flatMap((each) => each.handling ?? []),

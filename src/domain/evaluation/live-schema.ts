@@ -22,8 +22,7 @@ export function checkSchemas(
   const stated = targetOf(document);
   const target = reportedTarget(document, stated, live);
   const isReported = live.release !== undefined && target.release === stated.release;
-  const agrees =
-    target === stated || (target.release === stated.release && sameJson([...target.gates], [...stated.gates]));
+  const agrees = target.release === stated.release && sameJson([...target.gates], [...stated.gates]);
   // The built-in schemas have nothing to add about a release that they lack.
   if (agrees || (schemas && isReported && isUnseen(stated.release))) {
     return { stated: checkSchema(document, previous, { schemas, isReported }) };

@@ -33,7 +33,7 @@ export async function requestsThatFit<Request extends ClusterRequest>(
   const bytes = (await weigh(tx, names, 'snapshot')).map(({ bytes: stored, labels }, i) => {
     const change = first[i]?.change;
     const written = writtenBy(change);
-    const after: Labels = written ? { ...labels, ...textsAt(written, 'labels') } : (labels ?? {});
+    const after: Labels = { ...labels, ...textsAt(written, 'labels') };
     // The revision that a rollback names has not been read yet.
     let incoming = change?.action === 'rollback' ? MAX_CONFIG_MAP_BYTES : bytesOf(written);
     for (const { profile, bytes } of profiles) if (anyRevisionSelects(profile, after)) incoming += bytes;

@@ -1,19 +1,17 @@
+import { LRUCache } from 'lru-cache';
 import type { Observed } from '../../domain/cluster/document.ts';
 import { type ClusterSchemas, loadSchemas } from '../../domain/evaluation/load-schemas.ts';
 import { findSchemaDigests, findSchemas } from '../../store/schemas.ts';
 import type { Db } from '../../store/store.ts';
 
-const MOST_LOADED = 32;
-/** By digest, the least recently used first. A digest's content never changes, so no entry can be stale. */
-const loaded = new Map<string, ClusterSchemas>();
+/** By digest. A digest's content never changes, so no entry can be stale. */
+const loaded = new LRUCache<string, ClusterSchemas>({ max: 32 });
 
 async function load(db: Db, digest: string): Promise<ClusterSchemas | undefined> {
   const parts = loaded.has(digest) ? undefined : await findSchemas(db, digest);
   const shape = loaded.get(digest) ?? (parts && loadSchemas(parts));
   if (!shape) return undefined;
-  loaded.delete(digest);
   loaded.set(digest, shape);
-  for (const old of [...loaded.keys()].slice(0, -MOST_LOADED)) loaded.delete(old);
   return shape;
 }
 

@@ -41,10 +41,10 @@ export const indexed = memoised(
 );
 
 /** What a report says of the objects that a cluster has. */
-type Reported = Pick<Observed, 'nodeInputs' | 'managedObjects'>;
+type ReportedObjects = Pick<Observed, 'nodeInputs' | 'managedObjects'>;
 
 /** Whether the agent reports that the cluster holds this very object. */
-export function isInCluster(object: KubeObject, live: Reported | undefined): boolean {
+export function isInCluster(object: KubeObject, live: ReportedObjects | undefined): boolean {
   const digest = live?.managedObjects?.[identityOf(object)]?.matches;
   return digest !== undefined && objectDigest(object).startsWith(digest);
 }
@@ -64,7 +64,7 @@ const fieldsChangedIn = memoised((after: KubeObject | undefined, before: KubeObj
 export const isWritten = ({ object, previous, fate }: ObjectChange): boolean =>
   fate ? fate !== 'stays' : !previous || changedFields(previous, object).length > 0;
 
-export function fateOf(object: KubeObject, live: Reported | undefined): Fate {
+export function fateOf(object: KubeObject, live: ReportedObjects | undefined): Fate {
   const { origin, restores } = live?.managedObjects?.[identityOf(object)] ?? {};
   if (isOwned(object) || origin === 'created') return 'deleted';
   if (origin === 'found') return restores ? 'restored' : 'stays';
@@ -90,7 +90,7 @@ const changesTo = memoised(
     before: KubeObject[] | undefined,
     restore: RenderedDocument['restore'],
     ofParts: string[],
-    live: Reported | undefined,
+    live: ReportedObjects | undefined,
   ): ObjectChange[] => {
     const [had, wanted] = [indexed(before ?? []), indexed(after)];
     const known = indexed(live?.nodeInputs ?? []);
@@ -152,13 +152,15 @@ const policyOver = memoised(
 export function nodeEntriesIn(objects: Objects, context: NodeContext): SourcedEntry[] {
   return [...objects.keys()]
     .sort()
-    .flatMap((identity) => entriesOf(objects.get(identity) as KubeObject, context.trustedCA));
+    .flatMap((identity) => nodeEntriesOf(objects.get(identity) as KubeObject, context.trustedCA));
 }
 
-const entriesOf = memoised((object: KubeObject, trustedCA: string | undefined): SourcedEntry[] => {
+const nodeEntriesOf = memoised((object: KubeObject, trustedCA: string | undefined): SourcedEntry[] => {
   const entries = declarationOf(object)?.onNodes?.entries(object, { trustedCA }) ?? [];
   return entries.map((entry) => ({ source: pathOf(object), ...entry }));
 });
+
+export const hasReportedPools = (live: Observed | undefined): boolean => Boolean(live?.nodeInputs && live.pools);
 
 /**
  * Until the agent has reported the pools, a cluster has the two that every cluster has. An entry that neither would get

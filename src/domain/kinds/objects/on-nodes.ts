@@ -12,6 +12,7 @@ import type { DisruptionPolicy } from '../../nodes/policy.ts';
 import type { ImpactInput, KindImpact } from '../kind.ts';
 import { reason } from '../reasons.ts';
 import {
+  hasReportedPools,
   isWritten,
   nodeEntriesIn,
   type ObjectChange,
@@ -68,7 +69,7 @@ interface Nodes extends Pick<ImpactInput, 'running' | 'policy'>, Pick<Observed, 
 }
 
 function nodeModel(changes: readonly ObjectChange[], nodes: Nodes): Between {
-  const { context, isSingleNode, nodeInputs, hasReportedPools, running } = nodes;
+  const { context, isSingleNode, nodeInputs, running } = nodes;
   const [first, last] = [0, changes.length].map((done) =>
     nodeEntriesIn(objectsAfter(changes, done, nodeInputs), context),
   );
@@ -78,7 +79,7 @@ function nodeModel(changes: readonly ObjectChange[], nodes: Nodes): Between {
     const known = states.get(done);
     if (known) return known;
     const objects = objectsAfter(changes, done, nodeInputs);
-    const configs = nodeConfigs(nodeEntriesIn(objects, context), poolsIn(objects, entries, hasReportedPools));
+    const configs = nodeConfigs(nodeEntriesIn(objects, context), poolsIn(objects, entries, nodes.hasReportedPools));
     const state = { configs, policy: policyIn(objects, running) };
     states.set(done, state);
     return state;
@@ -121,7 +122,7 @@ export function nodesImpact(
     context: nodeContextOf(after.document, live),
     nodeInputs: live?.nodeInputs,
     mayPausePools: live?.mayPausePools,
-    hasReportedPools: Boolean(live?.nodeInputs && live.pools),
+    hasReportedPools: hasReportedPools(live),
     isSingleNode: [live, after.document].some(
       (source) => textAt(source, 'infrastructure', 'status', 'controlPlaneTopology') === 'SingleReplica',
     ),
