@@ -54,7 +54,8 @@ describeWith(['kubernetes', 'crds'], "the README's commands", () => {
     await user.ready(() => user.output().includes('The tour is over'));
 
     expect(user.output()).toContain('"cloud": "AzureUSGovernmentCloud"');
-    expect(user.output()).toMatch(/:\d+:\d+.*host-prefix-min/s);
+    const [, shown] = /```console\n\$ .*?\n(.*?)```/s.exec(README);
+    for (const line of shown.replaceAll('\n  ', ' ').split('…\n')) expect(user.output()).toContain(line);
     // The mistake, and `diff` finding a difference.
     expect(user.output().match(/^exit \d+/gm)).toEqual(['exit 1', 'exit 1']);
     await kube.kubectl(['apply', '--dry-run=client', '-f', join(cwd, 'agent.yaml')]);
