@@ -1,4 +1,7 @@
-import { describeKind, type Entry, foldCase, type Tree } from '../formats/tree.ts';
+// Decodes a parsed file into the Go struct that an operator reads it into, and reports what Go would refuse or drop.
+
+import { type GcfgSection, readGcfg } from '../formats/gcfg.ts';
+import { describeKind, type Entry, foldCase, plainValue, type Tree } from '../formats/syntax.ts';
 import { isObject, type JsonObject } from '../json/value.ts';
 import type { CloudFile } from './file.ts';
 
@@ -10,7 +13,7 @@ const INTEGER_RANGES = {
 
 type ScalarType = 'string' | 'boolean' | keyof typeof INTEGER_RANGES;
 
-/** The Go type that a value is read into. `text` is a string that YAML's numbers and booleans are turned into. */
+/** The Go type of a field. `text` is a string that also accepts YAML's numbers and booleans. */
 export type GoType = ScalarType | 'text' | 'float' | 'any' | { list: GoType } | { map: GoType } | Struct;
 
 export interface Struct {
@@ -21,6 +24,7 @@ export function struct(fields: Record<string, GoType>): Struct {
   return { fields: new Map(Object.entries(fields).map(([name, shape]) => [foldCase(name), { name, shape }])) };
 }
 
+/** Gives the same type to several fields. White space separates their names. */
 export function allOfType<T extends GoType>(shape: T, names: string): Record<string, T> {
   return Object.fromEntries(
     names
@@ -38,7 +42,7 @@ export function fitsInteger(digits: string, type: keyof typeof INTEGER_RANGES): 
   return significant.length <= 32 && BigInt(significant) >= least && BigInt(significant) <= most;
 }
 
-export function describeType(shape: GoType): string {
+function describeType(shape: GoType): string {
   if (typeof shape !== 'string') return 'list' in shape ? 'a list' : 'a mapping';
   if (shape === 'boolean') return 'true or false';
   if (shape === 'float') return 'a number';
@@ -46,7 +50,7 @@ export function describeType(shape: GoType): string {
   return { int: 'a whole number', int32: 'a whole number of 32 bits', uint: 'a whole number, 0 or more' }[shape];
 }
 
-/** Reads a tree as Go's `json.Unmarshal` does: keys in any case, nulls passed over, unknown keys dropped. */
+/** Decodes a tree as Go's `json.Unmarshal` does: it matches keys in any case, and skips nulls and unknown keys. */
 export function decode(file: CloudFile, tree: Tree, shape: Struct): JsonObject {
   const value = decodeValue(file, tree, shape, undefined);
   return isObject(value) ? value : {};
@@ -109,14 +113,7 @@ function decodeStruct(file: CloudFile, entries: Entry[], { fields }: Struct): Js
   return decoded;
 }
 
-export function plainValue(tree: Tree): unknown {
-  if (tree.kind === 'map') return Object.fromEntries(tree.entries.map(({ key, value }) => [key, plainValue(value)]));
-  if (tree.kind === 'list') return tree.items.map(plainValue);
-  if (tree.kind === 'number') return Number(tree.text);
-  return tree.kind === 'null' ? null : tree.value;
-}
-
-/** What Go's `omitempty` leaves out. */
+/** Whether Go's `omitempty` leaves the value out. */
 export function isZero(value: unknown): boolean {
   return !value || (typeof value === 'object' && Object.keys(value).length === 0);
 }
@@ -124,3 +121,79 @@ export function isZero(value: unknown): boolean {
 export function withoutZeros(object: JsonObject): JsonObject {
   return Object.fromEntries(Object.entries(object).filter(([, value]) => !isZero(value)));
 }
+
+/** The values of an INI section under the struct's field names, and the offset at which each was set. */
+export interface SectionValues {
+  at: number;
+  values: JsonObject;
+  offsets: Record<string, number>;
+}
+
+/** The sections by name, and then by subsection. A plain section's subsection is the empty string. */
+type GcfgConfig = Map<string, Map<string, SectionValues>>;
+
+/** Decodes an INI file as gcfg does. In `schema`, a section with subsections is a map of structs. */
+export function decodeGcfg(file: CloudFile, schema: Struct, onUnknown: (at: number, name: string) => void): GcfgConfig {
+  const config: GcfgConfig = new Map();
+  for (const section of readGcfg(file.text)) {
+    const { name, subsection, at } = section;
+    const field = schema.fields.get(foldCase(name));
+    const keys = field && keysOf(field.shape, subsection);
+    if (!field || !keys) {
+      onUnknown(at, subsection ? `${name} "${subsection}"` : name);
+      continue;
+    }
+    const subsections = config.get(field.name) ?? new Map<string, SectionValues>();
+    const settings = subsections.get(subsection) ?? { at, values: {}, offsets: {} };
+    config.set(field.name, subsections.set(subsection, settings));
+    for (const key of section.keys) {
+      const known = keys.fields.get(foldCase(key.name));
+      if (known) assignGcfgKey(file, settings, known, key);
+      else onUnknown(key.at, key.name);
+    }
+  }
+  return config;
+}
+
+function keysOf(shape: GoType, subsection: string): Struct | undefined {
+  if (typeof shape === 'string') return undefined;
+  if ('map' in shape) return keysOf(shape.map, '');
+  return 'fields' in shape && !subsection ? shape : undefined;
+}
+
+function assignGcfgKey(
+  file: CloudFile,
+  { values, offsets }: SectionValues,
+  { name, shape }: { name: string; shape: GoType },
+  { value, at }: GcfgSection['keys'][number],
+): void {
+  offsets[name] = at;
+  if (typeof shape !== 'string') {
+    // A list's key with no value empties the list.
+    const items = value === undefined ? [] : ((values[name] as string[] | undefined) ?? []);
+    if (value !== undefined) items.push(value);
+    values[name] = items;
+    return;
+  }
+  const read = gcfgScalar(value, shape);
+  if (read === undefined) {
+    file.refuse('cloud-value-type', at, `"${name}" needs "=" and then ${describeType(shape)}. Correct its value.`);
+    return;
+  }
+  if (name in values && values[name] !== read) file.warnRepeated(at, name);
+  values[name] = read;
+}
+
+function gcfgScalar(value: string | undefined, shape: GoType): unknown {
+  if (shape === 'boolean') {
+    if (value === undefined || /^(?:true|yes|on|1)$/i.test(value)) return true;
+    return /^(?:false|no|off|0)$/i.test(value) ? false : undefined;
+  }
+  if (shape !== 'int32' && shape !== 'uint') return value;
+  const [, sign = '', digits] = /^([-+]?)(\d+|(?<!\+)0x[\da-fA-F]{1,30})$/.exec(value?.trim() ?? '') ?? [];
+  if (!digits || (sign && shape === 'uint')) return undefined;
+  const decimal = sign + (digits.startsWith('0x') ? BigInt(digits) : digits);
+  return fitsInteger(decimal, shape) ? Number(decimal) : undefined;
+}
+
+export { plainValue } from '../formats/syntax.ts'; // MOVED

@@ -1,21 +1,21 @@
 import type { Findings } from '../findings/finding.ts';
 import { quote } from '../findings/wording.ts';
-import type { Tree } from '../formats/tree.ts';
-import { readYaml } from '../formats/yaml-read.ts';
+import { type Tree, tryParse } from '../formats/syntax.ts';
+import { readYaml } from '../formats/yaml.ts';
 import { fenceError, positionAt, TextError } from '../text/error.ts';
-import type { CloudFindings, Message } from './report.ts';
-import type { CloudRule } from './rules.ts';
+import type { CloudFindings, CloudRule, Message } from './rules.ts';
 import { redactText } from './secrets.ts';
 
-/** A text that a stage reads. Findings about it name its line, and never a secret in it. */
+/** A file that a stage reads. Findings about the file give a line number, and never quote a secret. */
 export class CloudFile {
   readonly text: string;
-  /** The text as parsed, with the offsets of the file that the user wrote. */
+  /** Set where stage 1 has parsed and rewritten the file. Its offsets are those of the user's text. */
   readonly tree: Tree | undefined;
   readonly #report: CloudFindings;
   readonly #path: string;
-  /** False for the empty text that stands in where the document has no source. Its faults are only warnings. */
+  /** False where the document has no such file. The text is then empty, and its faults are only warnings. */
   readonly given: boolean;
+  /** The text that line numbers refer to. */
   #written: string;
   #redacted: string | undefined;
 
@@ -28,7 +28,7 @@ export class CloudFile {
     this.tree = tree;
   }
 
-  /** What stage 1 made of this file. Findings still point at the user's lines. */
+  /** Returns the file as stage 1 has rewritten it. Findings still point at the user's lines. */
   rewritten(text: string, tree?: Tree): CloudFile {
     const file = new CloudFile(this.#report, this.#path, text, tree);
     if (tree) file.#written = this.#written;
@@ -47,6 +47,10 @@ export class CloudFile {
     const outcome =
       'so the cloud controller manager never sees it. Check its spelling, unless it is for another reader.';
     this.warn('cloud-dropped', at, () => `stage 2 does not know ${this.quote(name)}, ${outcome}`);
+  }
+
+  warnForced(at: number | undefined, name: string, value: string): void {
+    this.warn('cloud-dropped', at, `stage 2 forces "${name}" to "${value}". Remove it.`);
   }
 
   warnRepeated(at: number, name: string): void {
@@ -70,19 +74,16 @@ export class CloudFile {
     return tree;
   }
 
-  /** Runs a parser. Undefined, with a finding, if `reader` could not parse the text. */
+  /** Runs a parser. If it fails, this reports that the program `reader` cannot read the file, and returns undefined. */
   attempt<T>(rule: CloudRule, reader: string, read: () => T): T | undefined {
-    try {
-      return read();
-    } catch (thrown) {
-      if (!(thrown instanceof TextError)) throw thrown;
-      const error = fenceError(this.text) ?? thrown;
-      const where = error.position ? `Line ${error.position.line}: ` : '';
-      const reason = error.reason.endsWith('?') ? error.reason : `${error.reason}.`;
-      const text = `${reader} cannot read the file: ${reason}`;
-      this.refuse(rule, undefined, where ? where + text : text, thrown.reason);
-      return undefined;
-    }
+    const result = tryParse(read);
+    if (!(result instanceof TextError)) return result;
+    const error = fenceError(this.text) ?? result;
+    const where = error.position ? `Line ${error.position.line}: ` : '';
+    const reason = error.reason.endsWith('?') ? error.reason : `${error.reason}.`;
+    const text = `${reader} cannot read the file: ${reason}`;
+    this.refuse(rule, undefined, where ? where + text : text, result.reason);
+    return undefined;
   }
 
   /** Quotes a piece of the file, or hides it if it lies in a secret. A typo can turn part of a password into a key. */

@@ -1,4 +1,4 @@
-import { findingFactory, ruleTable } from '../findings/finding.ts';
+import { type Finding, type Findings, findingFactory, ruleTable } from '../findings/finding.ts';
 
 export const CLOUD_RULES = ruleTable({
   operator: [
@@ -46,3 +46,33 @@ export const CLOUD_RULES = ruleTable({
 
 export type CloudRule = keyof typeof CLOUD_RULES;
 export const cloudFinding = findingFactory(CLOUD_RULES);
+
+/** A costly message is passed as a function, which is called only if the finding is kept. */
+export type Message = string | (() => string);
+
+const MAX_FINDINGS_PER_RULE = 25;
+
+/** Collects findings without repeats, and only the first few of each rule, since every line of a file may be wrong. */
+export class CloudFindings implements Findings {
+  readonly errors: Finding[] = [];
+  readonly warnings: Finding[] = [];
+  readonly #counts = new Map<string, number>();
+
+  add(severity: keyof Findings, rule: CloudRule, path: string, message: Message, detail?: string): void {
+    const count = this.#counts.get(severity + rule) ?? 0;
+    if (count >= MAX_FINDINGS_PER_RULE) return;
+    this.#counts.set(severity + rule, count + 1);
+    const text = typeof message === 'string' ? message : message();
+    if (this[severity].some((known) => known.path === path && known.message === text)) return;
+    this[severity].push(cloudFinding(rule, path, text, detail && `${path} ${detail}`));
+  }
+
+  /** `detail` goes into the finding's key, to tell hazards at one path apart. Edits would change a line number. */
+  refuse(rule: CloudRule, path: string, message: Message, detail?: string): void {
+    this.add('errors', rule, path, message, detail);
+  }
+
+  warn(rule: CloudRule, path: string, message: Message): void {
+    this.add('warnings', rule, path, message);
+  }
+}

@@ -1,3 +1,9 @@
+// A cluster's cloud config starts as the *source*: a ConfigMap in openshift-config, which Infrastructure names. Two
+// operators transform it. In *stage 1* the config operator makes the cloud.conf that every node gets, so a changed byte
+// reboots them all. In *stage 2* the cloud controller manager's operator makes the file for that controller (the CCM).
+//
+// This folder has what the stages share on all platforms: reading a file into Go's structs, findings that name a line,
+// and finding credentials. Each platform's own stages are in `platforms/`, and `kinds/cloud-config/` runs them.
 import type { ClusterDocument } from '../cluster/document.ts';
 import { isObject, textAt, valueAt } from '../json/value.ts';
 
@@ -8,17 +14,17 @@ export const CLOUD_CONF = 'cloud.conf';
 export interface Source {
   name: string;
   key: string;
-  /** The document holds its contents. */
+  /** The document holds the ConfigMap's contents. */
   given: boolean;
-  /** The agent writes it: it is both given and named. */
+  /** The agent writes the ConfigMap, since the document holds its contents and Infrastructure names it. */
   managed: boolean;
   data: Map<string, string>;
-  /** In base64. */
+  /** The values are in base64. */
   binaryData: Map<string, string>;
 }
 
 export function sourceOf({ infrastructure, cloudConfig }: ClusterDocument): Source {
-  const name = textAt(infrastructure, 'spec', 'cloudConfig', 'name') ?? '';
+  const name = sourceNameIn(infrastructure) ?? '';
   const data = valueAt(cloudConfig, ['data']);
   const binaryData = valueAt(cloudConfig, ['binaryData']);
   const given = isObject(data) || isObject(binaryData);
@@ -35,4 +41,23 @@ export function sourceOf({ infrastructure, cloudConfig }: ClusterDocument): Sour
 function textsByKey(value: unknown): Map<string, string> {
   const entries = isObject(value) ? Object.entries(value) : [];
   return new Map(entries.filter((entry): entry is [string, string] => typeof entry[1] === 'string'));
+}
+
+/** Returns one character for each byte, or undefined if the text is not base64. */
+export function decodeBase64(text: string): string | undefined {
+  try {
+    return atob(text);
+  } catch {
+    return undefined;
+  }
+}
+
+/** Decodes an entry of `binaryData` as UTF-8 text. */
+export function decodeFile(encoded: string): string {
+  const bytes = Uint8Array.from(decodeBase64(encoded) ?? '', (byte) => byte.charCodeAt(0));
+  return new TextDecoder('utf-8', { ignoreBOM: true }).decode(bytes);
+}
+
+export function sourceNameIn(infrastructure: unknown): string | undefined {
+  return textAt(infrastructure, 'spec', 'cloudConfig', 'name');
 }

@@ -1,15 +1,16 @@
-// Lists the values of a JSON, YAML or INI file with their keys and places. Unlike the stages' readers, it misses none
-// that Go would pass over, such as the first of a repeated key or a second YAML document.
+// Lists the values of a JSON, YAML or INI file with their keys and offsets, for redaction. Unlike the stages' readers,
+// it also lists the values that Go ignores, such as the first of a repeated key or those of a second YAML document.
+
 import { isCollection, isMap, isNode, isScalar, isSeq, type Pair } from 'yaml';
-import { readJson } from '../formats/json-read.ts';
-import type { Tree } from '../formats/tree.ts';
+import { readJson } from '../formats/json.ts';
+import { type Tree, tryParse } from '../formats/syntax.ts';
 import { Budget } from '../text/budget.ts';
 import { TextError } from '../text/error.ts';
 import { yamlRoots } from '../text/yaml-syntax.ts';
-import { closingQuote, iniValue, offsetOf, type TextRange, trimmed } from './credential-value.ts';
+import { closingQuote, indexOrEnd, iniValue, type TextRange, trimmed } from './secrets.ts';
 
-export interface KeyedValue extends TextRange {
-  /** From the top of the file down. An INI section and its subsection count as keys, and a list's index does not. */
+interface KeyedValue extends TextRange {
+  /** The path to the value. An INI section and its subsection count as keys, and a list's index does not. */
   keys: string[];
 }
 
@@ -17,29 +18,19 @@ const FIRST_CONTENT = /^[ \t\ufeff]*([^#;\s].*)/m;
 const INI_START = /^(?:\[\s*\p{L}|[\w.-]+[ \t]*=)/u;
 const INI_HEADER = /^\[\s*([^\s"\]]+)\s*(?:"(.*?)")?\s*\][ \t]*(?:$|[#;])/;
 const INI_KEY = /^([\w.-]+)[ \t]*(?:[=:]|$)/;
-/** A token looks like a key without a value, and base64's padding like an empty one. A real key is plain words. */
+/** A pasted token looks like a key with no value, or with an empty one if it ends in `=`. Real keys are plain words. */
 const LONE_TOKEN = /^(?![a-z-]+=?$)[\w.-]+=*$/;
 const TRAILING_COMMENT = /[ \t]*#.*/y;
 const NO_CONTENT = /^(?:$|[#;])/;
 
-/** A comment beside a value counts as one too. A text that is none of the three is one value, under no key. */
+/** A comment after a value is listed as a value too. A text in none of the three formats is one value with no key. */
 export function valuesIn(text: string): KeyedValue[] {
   if (INI_START.test(FIRST_CONTENT.exec(text)?.[1] ?? '')) return iniValues(text);
-  return (
-    unlessMalformed(() => jsonValues(text, readJson(text), [])) ??
-    unlessMalformed(() => [...yamlRoots(text, new Budget(), '')].flatMap((root) => yamlValues(text, root, []))) ?? [
-      { keys: [], ...trimmed(text, 0, text.length) },
-    ]
-  );
-}
-
-function unlessMalformed(read: () => KeyedValue[]): KeyedValue[] | undefined {
-  try {
-    return read();
-  } catch (error) {
-    if (error instanceof TextError) return undefined;
-    throw error;
-  }
+  const json = tryParse(() => readJson(text));
+  if (!(json instanceof TextError)) return jsonValues(text, json, []);
+  const yaml = tryParse(() => [...yamlRoots(text, new Budget(), '')]);
+  if (!(yaml instanceof TextError)) return yaml.flatMap((root) => yamlValues(text, root, []));
+  return [{ keys: [], ...trimmed(text, 0, text.length) }];
 }
 
 function jsonValues(text: string, tree: Tree, keys: string[]): KeyedValue[] {
@@ -68,7 +59,7 @@ function yamlEntryValues(text: string, { key, value }: Pair, above: string[]): K
   const keys = [...above, isScalar(key) ? String(key.value) : ''];
   if (isCollection(value) || !key.range || !value.range) return yamlValues(text, value, keys);
   // A password without quotes that starts with "&" is read as an anchor.
-  const afterColon = Math.min(offsetOf(text, ':', key.range[1]) + 1, value.range[0]);
+  const afterColon = Math.min(indexOrEnd(text, ':', key.range[1]) + 1, value.range[0]);
   return [{ keys, ...trimmed(text, afterColon, value.range[0]) }, ...yamlValues(text, value, keys)];
 }
 
@@ -76,7 +67,7 @@ function iniValues(text: string): KeyedValue[] {
   const values: KeyedValue[] = [];
   let section: string[] = [];
   for (let at = 0; at < text.length; at++) {
-    const lineEnd = offsetOf(text, '\n', at);
+    const lineEnd = indexOrEnd(text, '\n', at);
     const range = trimmed(text, at, lineEnd);
     const line = text.slice(range.start, range.end);
     const [header, key] = [INI_HEADER.exec(line), INI_KEY.exec(line)];
@@ -96,7 +87,7 @@ const COMMENT = /(?<=^|\s)[#;].*/gm;
 const SETTING = /([\w.-]{1,80})["']?[ \t]{0,20}(?:=|:(?=\s|$))/;
 const VALUE_FOLLOWS = /^\s*(?:[|>][-+]?)?\s*$/;
 
-/** The settings that were commented out. A value may go on in the comments right below, where they are indented. */
+/** Lists the settings that are commented out. A value may continue in more deeply indented comments below its key. */
 export function commentedValuesIn(text: string): KeyedValue[] {
   const values: KeyedValue[] = [];
   let open: { keys: string[]; indent: number; end: number } | undefined;

@@ -1,14 +1,15 @@
+// The string formats that kube-apiserver checks, in OpenAPI schemas and in CEL rules.
 import { type Cidr, isAddress, parseCidr } from '../addresses/cidr.ts';
 import { isRequestUri } from './go-url.ts';
 
-/** What CEL's `isCIDR` takes: no padded numbers, and no IPv4 range written as IPv6. Host bits may be set. */
+/** Parses a range as CEL's `isCIDR` does: no padded numbers, and no IPv4 written as IPv6. Host bits may be set. */
 export function celCidr(text: string): Cidr | undefined {
   const cidr = /\/0\d/.test(text) ? undefined : parseCidr(text);
   const mapped = cidr && (cidr.mapped || (cidr.family === 6 && cidr.address >> 32n === 0xffffn));
   return mapped ? undefined : cidr;
 }
 
-/** What CEL's `isIP` takes, as a range of one address. */
+/** Parses an address as CEL's `isIP` does, into a range of that one address. */
 export function celIp(text: string): Cidr | undefined {
   return celCidr(`${text}/${text.includes(':') ? 128 : 32}`);
 }
@@ -31,20 +32,16 @@ const SINGLE_LABEL = new RegExp(`^${HOST_CHARACTER}-?${HOST_CHARACTER}*$`, 'u');
 const INNER_LABEL = new RegExp(`^(?!-)(?:${HOST_CHARACTER}|-)+(?<!-)$`, 'u');
 const LAST_LABEL = /^\p{L}{2,}$/u;
 
-export function utf8Length(text: string): number {
-  return new TextEncoder().encode(text).length;
-}
-
 /** The format `hostname`. A name with no dot may have a hyphen only as its second character. */
 function isHostname(text: string): boolean {
   const labels = text.split('.');
-  if (utf8Length(text) > 255 || labels.some((label) => utf8Length(label) > 63)) return false;
+  if (Buffer.byteLength(text) > 255 || labels.some((label) => Buffer.byteLength(label) > 63)) return false;
   const last = labels.pop() ?? '';
   if (labels.length === 0) return SINGLE_LABEL.test(last);
   return LAST_LABEL.test(last) && labels.every((label) => INNER_LABEL.test(label));
 }
 
-/** Any of the formats `hostname`, `ipv4` and `ipv6`. */
+/** Whether the text has any of the formats `hostname`, `ipv4` and `ipv6`. */
 export function isHostOrAddress(text: string): boolean {
   return isHostname(text) || isAddress(text.includes('.') ? unpadded(text) : text);
 }
@@ -58,7 +55,7 @@ const isUuid = (text: string): boolean => /^[\da-f]{8}(?:-?[\da-f]{4}){3}-?[\da-
 const isDateTime = (text: string): boolean =>
   /^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(?:\.\d+)?(?:Z|[+-]\d\d:\d\d)$/i.test(text) && !Number.isNaN(Date.parse(text));
 
-/** Those of CEL's `format` library. */
+/** The formats of CEL's `format` library. */
 export const NAMED_FORMATS: Formats = {
   dns1123Label: (text) => text.length <= 63 && isLabel(text),
   dns1035Label: (text) => text.length <= 63 && isLabel(text) && /^[a-z]/.test(text),
@@ -73,7 +70,7 @@ export const NAMED_FORMATS: Formats = {
   datetime: isDateTime,
 };
 
-/** Those of a schema's `format`. */
+/** The values of an OpenAPI schema's `format`. */
 export const OPENAPI_FORMATS: Formats = {
   cidr: isCidrFormat,
   hostname: isHostname,

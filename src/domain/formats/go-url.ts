@@ -1,10 +1,9 @@
+// URLs as Go's net/url parses them. kube-apiserver uses it, and it accepts and refuses other texts than the URL class.
 import { isAddress } from '../addresses/cidr.ts';
-
-// Go's net/url, which the API server uses, takes and refuses other texts than the URL class does.
 
 interface GoUrl {
   scheme: string;
-  /** With its port. */
+  /** The host with its port. */
   host: string;
   path: string;
 }

@@ -1,15 +1,14 @@
 import { z } from 'zod';
 import { struct, structOfStrings } from '../cloud-conf/decode.ts';
 import type { CloudFile } from '../cloud-conf/file.ts';
-import { readGcfg } from '../formats/gcfg-read.ts';
-import { foldCase } from '../formats/tree.ts';
+import { readGcfg } from '../formats/gcfg.ts';
+import { foldCase } from '../formats/syntax.ts';
 import { textAt } from '../json/value.ts';
 import { atMost, distinct, fixedEntries, inForm, neitherAddedNorRemoved, oneOf } from '../schema/constraints.ts';
 import { constrained, optional, required, unless, when } from '../schema/engine/define.ts';
 import { DNS_SUBDOMAIN_FORM, dnsSubdomain, keyAndValue, nonEmptyUpTo, text, textUpTo } from '../schema/values.ts';
-import { CCM, type Context, frozen, METADATA_ADDRESS, type Platform, STATUS } from './platform.ts';
-import { httpsEndpoint } from './shared/endpoint.ts';
-import { cloudLoadBalancerConfig } from './shared/public-cloud.ts';
+import { CCM, frozenStatus, METADATA_ADDRESS, type Platform, type RenderContext, STATUS } from './platform.ts';
+import { cloudLoadBalancerConfig, httpsEndpoint } from './public-cloud.ts';
 
 const unreserved = inForm(
   'invariant',
@@ -96,7 +95,7 @@ const FILE = struct({
     alpha-features firewall-rules-management`),
 });
 
-function ccmConfig(file: CloudFile, { document }: Context): string {
+function ccmConfig(file: CloudFile, { document }: RenderContext): string {
   const sections = file.attempt('hazard-ccm-unreadable', CCM, () => readGcfg(file.text)) ?? [];
   const project = sections
     .flatMap(({ name, keys }) => (foldCase(name) === 'global' ? keys : []))
@@ -106,15 +105,10 @@ function ccmConfig(file: CloudFile, { document }: Context): string {
 }
 
 export const gcp: Platform = {
-  schema: { title: 'Google Cloud', status: gcpStatus },
-  specImpact: null,
+  title: 'Google Cloud',
+  status: gcpStatus,
   noProxy: () => [METADATA_ADDRESS, 'metadata', 'metadata.google.internal', 'metadata.google.internal.'],
-  copiedLists: [],
-  changeRules: [
-    frozen([...STATUS, 'gcp', 'resourceLabels']),
-    frozen([...STATUS, 'gcp', 'resourceTags']),
-    frozen([...STATUS, 'gcp', 'cloudLoadBalancerConfig', 'dnsType']),
-  ],
+  changeRules: frozenStatus('gcp', 'resourceLabels', 'resourceTags', 'cloudLoadBalancerConfig.dnsType'),
   cloudProvider: {
     ccmConfig,
     files: [FILE],

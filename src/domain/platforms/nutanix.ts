@@ -1,15 +1,23 @@
 import { z } from 'zod';
-import { plainValue, struct, structOfStrings } from '../cloud-conf/decode.ts';
+import { struct, structOfStrings } from '../cloud-conf/decode.ts';
 import type { CloudFile } from '../cloud-conf/file.ts';
 import { quote } from '../findings/wording.ts';
-import { readJson } from '../formats/json-read.ts';
-import { describeKind, entryNamed, type Tree } from '../formats/tree.ts';
+import { readJson } from '../formats/json.ts';
+import { describeKind, entryNamed, plainValue, type Tree } from '../formats/syntax.ts';
 import { formatPath, type JsonObject, listAt, objectsAt, sortedKeys, valueAt } from '../json/value.ts';
 import { atMost, distinct, presentOnlyFor } from '../schema/constraints.ts';
 import { constrained, optional, required, unless, when } from '../schema/engine/define.ts';
 import { nonEmptyUpTo, text, textUpTo } from '../schema/values.ts';
-import { CCM, type Context, type Installed, type InstallSection, type Platform, SPEC } from './platform.ts';
-import { frozenLoadBalancer, onPremisesStatus, virtualAddresses } from './shared/on-premises.ts';
+import { installedAddresses, onPremisesStatus } from './on-premises.ts';
+import {
+  CCM,
+  frozenStatus,
+  type Installed,
+  type InstallSection,
+  type Platform,
+  type RenderContext,
+  SPEC,
+} from './platform.ts';
 
 const endpoint = z.strictObject({
   address: required(textUpTo(256), 'Its host name or IP address.'),
@@ -70,7 +78,7 @@ const FILE = struct({
 
 const PRISM_CENTRAL = { address: 'string', port: 'number' } as const;
 
-function ccmConfig(file: CloudFile, { document }: Context): string {
+function ccmConfig(file: CloudFile, { document }: RenderContext): string {
   const tree = file.given ? file.attempt('hazard-ccm-unreadable', CCM, () => readJson(file.text)) : undefined;
   const prismCentral = entryNamed(tree, 'prismCentral')?.value;
   checkKind(file, 'the file', tree, 'map');
@@ -92,7 +100,7 @@ function checkKind(file: CloudFile, subject: string, tree: Tree | undefined, kin
   file.refuse('hazard-ccm-unreadable', tree.at, message, `${subject} ${tree.kind}`);
 }
 
-function checkDomains({ document, report }: Context): void {
+function checkDomains({ document, report }: RenderContext): void {
   const path = [...SPEC, 'nutanix', 'failureDomains'];
   const places = new Map<string, unknown>();
   for (const [index, { name, cluster, subnets }] of objectsAt(document, ...path).entries()) {
@@ -104,11 +112,10 @@ function checkDomains({ document, report }: Context): void {
 }
 
 export const nutanix: Platform = {
-  schema: { title: 'Nutanix', spec: nutanixSpec, status: onPremisesStatus({}, { addressesAreSets: true }) },
-  specImpact: null,
-  noProxy: null,
-  copiedLists: [],
-  changeRules: [frozenLoadBalancer('nutanix')],
+  title: 'Nutanix',
+  spec: nutanixSpec,
+  status: onPremisesStatus({}, { addressesAreSets: true }),
+  changeRules: frozenStatus('nutanix', 'loadBalancer.type'),
   cloudProvider: {
     checkInfrastructure: checkDomains,
     ccmConfig,
@@ -125,7 +132,7 @@ function fromInstallConfig(platform: InstallSection): Installed {
   const byUuid = (uuid: unknown): JsonObject => ({ type: 'UUID', uuid });
   const spec = {
     prismCentral: endpointOf(platform.at('prismCentral')),
-    // The installer asks Prism for a missing name. The agent never writes this list, so the UUID can stand in.
+    // The installer asks Prism for a missing name. The UUID will do here, since the agent never writes this list.
     prismElements: platform.each('prismElements', (element) => ({
       name: element.take('name') ?? element.take('uuid'),
       endpoint: endpointOf(element),
@@ -136,5 +143,5 @@ function fromInstallConfig(platform: InstallSection): Installed {
       subnets: (listAt(domain.take('subnetUUIDs')) ?? []).map(byUuid),
     })),
   };
-  return { spec, ...virtualAddresses(platform) };
+  return { spec, ...installedAddresses(platform) };
 }

@@ -1,15 +1,17 @@
-import { secretName } from '../cloud-conf/credentials.ts';
+// OpenStack. Stage 2 rewrites the file with ini.v1, and the cloud controller manager reads the result with gcfg. The
+// two INI dialects differ, so a file can be garbled on the way.
+
 import { struct, structOfStrings } from '../cloud-conf/decode.ts';
 import type { CloudFile } from '../cloud-conf/file.ts';
-import { readGcfg } from '../formats/gcfg-read.ts';
-import { DEFAULT_SECTION, type IniKey, type IniSection, readIni } from '../formats/ini-read.ts';
-import { writeIni } from '../formats/ini-write.ts';
-import { foldCase } from '../formats/tree.ts';
+import { secretName } from '../cloud-conf/secrets.ts';
+import { readGcfg } from '../formats/gcfg.ts';
+import { DEFAULT_SECTION, type IniKey, type IniSection, readIni, writeIni } from '../formats/ini.ts';
+import { foldCase, tryParse } from '../formats/syntax.ts';
 import { optional } from '../schema/engine/define.ts';
 import { text } from '../schema/values.ts';
 import { TextError } from '../text/error.ts';
-import { CCM, type Context, METADATA_ADDRESS, type Platform } from './platform.ts';
-import { machineNetworks, nodeDNSIP, onPremises, onPremisesSpec, onPremisesStatus } from './shared/on-premises.ts';
+import { machineNetworks, nodeDNSIP, onPremises, onPremisesSpec, onPremisesStatus } from './on-premises.ts';
+import { CCM, METADATA_ADDRESS, type Platform, type RenderContext } from './platform.ts';
 
 type Sections = Map<string, IniSection>;
 type Located = Omit<IniSection, 'keys'> & { name: string; keys: (IniKey & { name: string })[] };
@@ -21,7 +23,7 @@ const DIALECT =
   /^[ \t]*(?:(?:auth-url|use-clouds|use-octavia|lb-provider|lb-method|floating-network-id)[ \t]*=|secret-name[ \t=]+.?openstack-)/im;
 const CA_KEY = 'ca-bundle.pem';
 const CA_FILE = `/etc/kubernetes/static-pod-resources/configmaps/cloud-config/${CA_KEY}`;
-/** The system's trust store and the credentials' Secret are mounted too. */
+/** The other folders that the controller's pods mount: the system's trust store and the Secret with the credentials. */
 const MOUNTED = /^\/etc\/(?:pki\/(?:ca-trust\/extracted|tls)|ssl|openstack\/secret)\//;
 const REWRITTEN_SECTIONS = ['Global', 'LoadBalancer', 'BlockStorage'];
 
@@ -40,7 +42,7 @@ const FILE = struct({
   BlockStorage: structOfStrings('bs-version'),
 });
 
-function ccmConfig(file: CloudFile, context: Context): string | undefined {
+function ccmConfig(file: CloudFile, context: RenderContext): string | undefined {
   const sections = file.attempt('cloud-syntax', 'stage 2', () => readIni(file.text));
   if (!sections) return undefined;
   warnOfQuirks(file, sections);
@@ -62,24 +64,21 @@ function ccmConfig(file: CloudFile, context: Context): string | undefined {
   }));
   const result = writeIni(written);
   const fault = gcfgFault(result);
-  if (fault)
-    file.refuse(
-      'hazard-ccm-unreadable',
-      unreadableAt(written),
-      `${CCM} cannot read what stage 2 writes: ${fault}.`,
-      fault,
-    );
+  if (fault) {
+    const message = `${CCM} cannot read what stage 2 writes: ${fault}.`;
+    file.refuse('hazard-ccm-unreadable', unreadableAt(written), message, fault);
+  }
   return result;
 }
 
-/** The controller reads names in any case, and takes the last value. */
+/** Finds a key as the controller does: it ignores the case of names, and takes the last value. */
 function keyIn(sections: Sections, section: string, wanted: string): IniKey | undefined {
   const keys = [...sections].flatMap(([name, { keys }]) => (foldCase(name.trim()) === section ? [...keys] : []));
   return keys.findLast(([name]) => foldCase(name) === wanted)?.[1];
 }
 
-/** Only a warning, since a MachineConfig can put a file anywhere on the nodes. */
-function checkCaFile(file: CloudFile, sections: Sections, { source }: Context): void {
+/** This only warns, since a MachineConfig can put a file anywhere on the nodes. */
+function checkCaFile(file: CloudFile, sections: Sections, { source }: RenderContext): void {
   const key = keyIn(sections, 'global', 'ca-file');
   if (!key?.value || MOUNTED.test(key.value)) return;
   const hasBundle = source.data.has(CA_KEY);
@@ -92,7 +91,7 @@ function checkCaFile(file: CloudFile, sections: Sections, { source }: Context): 
   file.warn('openstack-ca-file', key.at, message);
 }
 
-/** The default method is ROUND_ROBIN. */
+/** Octavia's OVN provider has only one method, and the controller's default is another: ROUND_ROBIN. */
 function checkMethod(file: CloudFile, sections: Sections): void {
   const [provider, method, enabled] = ['lb-provider', 'lb-method', 'enabled'].map((name) =>
     keyIn(sections, 'loadbalancer', name),
@@ -126,8 +125,7 @@ function rewriteGlobal(file: CloudFile, sections: Sections): void {
   }
   for (const [name, value] of Object.entries(FORCED)) {
     const key = keys.get(name);
-    if (key && key.value !== value)
-      file.warn('cloud-dropped', key.at, `stage 2 forces "${name}" to "${value}". Remove it.`);
+    if (key && key.value !== value) file.warnForced(key.at, name, value);
     keys.set(name, setting(value, key?.comment));
   }
 }
@@ -141,16 +139,13 @@ function rewriteLoadBalancer(file: CloudFile, { keys }: IniSection): void {
     if (!keys.has(name)) keys.set(name, setting(value));
 }
 
-/** Warns where ini.v1, which stage 2 rewrites the file with, reads it otherwise than gcfg, which it is meant for. */
+/** Warns where ini.v1 reads the file differently from gcfg, for which it was written. */
 function warnOfQuirks(file: CloudFile, sections: Sections): void {
   for (const [name, { at, keys }] of sections) {
     const meant = REWRITTEN_SECTIONS.find((known) => known !== name && foldCase(known) === foldCase(name.trim()));
     if (meant) {
-      file.warn(
-        'cloud-mangled',
-        at,
-        `stage 2 does not take this header for [${meant}], but ${CCM} does. Write [${meant}].`,
-      );
+      const message = `stage 2 does not take this header for [${meant}], but ${CCM} does. Write [${meant}].`;
+      file.warn('cloud-mangled', at, message);
     }
     for (const [key, written] of keys) {
       if (written.repeated) file.warnRepeated(written.at, key);
@@ -162,13 +157,8 @@ function warnOfQuirks(file: CloudFile, sections: Sections): void {
 }
 
 function gcfgFault(text: string): string | undefined {
-  try {
-    readGcfg(text);
-    return undefined;
-  } catch (error) {
-    if (error instanceof TextError) return error.reason;
-    throw error;
-  }
+  const result = tryParse(() => readGcfg(text));
+  return result instanceof TextError ? result.reason : undefined;
 }
 
 /** Writes each header and key alone, to find the user's line that gcfg stops at. */
@@ -184,11 +174,15 @@ function unreadableAt(sections: Located[]): number | undefined {
   return parts.find((part) => gcfgFault(writeIni([part])))?.at;
 }
 
-const cloudName = optional(text, "The cloud's name in clouds.yaml.");
-const status = onPremisesStatus({ cloudName, machineNetworks, nodeDNSIP });
-
 export const openStack: Platform = {
-  ...onPremises('openstack', { title: 'OpenStack', spec: onPremisesSpec(), status }),
+  ...onPremises('openstack'),
+  title: 'OpenStack',
+  spec: onPremisesSpec(),
+  status: onPremisesStatus({
+    cloudName: optional(text, "The cloud's name in clouds.yaml."),
+    machineNetworks,
+    nodeDNSIP,
+  }),
   noProxy: () => [METADATA_ADDRESS],
   cloudProvider: { dialect: DIALECT, files: [FILE], ccmConfig, nodesNeedFile: true },
 };

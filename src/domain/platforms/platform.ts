@@ -1,8 +1,12 @@
+// A platform is one value of Infrastructure's `platformSpec.type`, such as AWS. Each has a row in `traits.ts`, with
+// what the agent must know too, and a `Platform` in `registry.ts`: its schema, what is fixed at installation, how its
+// cloud config is rendered, and how its section of an install-config is imported. `cloud-conf/source.ts` explains the
+// two stages.
+
 import type { z } from 'zod';
 import type { Struct } from '../cloud-conf/decode.ts';
 import type { CloudFile } from '../cloud-conf/file.ts';
-import type { CloudFindings } from '../cloud-conf/report.ts';
-import { type CloudRule, cloudFinding } from '../cloud-conf/rules.ts';
+import { type CloudFindings, type CloudRule, cloudFinding } from '../cloud-conf/rules.ts';
 import type { Source } from '../cloud-conf/source.ts';
 import type { ClusterDocument, ReleaseAndGates } from '../cluster/document.ts';
 import type { Finding } from '../findings/finding.ts';
@@ -16,7 +20,7 @@ export const METADATA_ADDRESS = '169.254.169.254';
 
 export const CCM = 'the cloud controller manager';
 
-export interface Context {
+export interface RenderContext {
   document: ClusterDocument;
   target: ReleaseAndGates;
   source: Source;
@@ -25,31 +29,32 @@ export interface Context {
 
 /** How a platform's operators make the nodes' and the cloud controller manager's files from the source. */
 export interface CloudProvider {
-  /** Stage 1, where it is more than a copy. Stage 2 reads its result. Undefined if the file is unreadable. */
-  nodeConfig?(file: CloudFile, context: Context): CloudFile | undefined;
-  /** Stage 2. Undefined if the file is unreadable. */
-  ccmConfig(file: CloudFile, context: Context): string | undefined;
-  /** What the two stages refuse in Infrastructure. */
-  checkInfrastructure?(context: Context): void;
+  /** Stage 1, where it does more than copy the file. Stage 2 reads its result. Returns undefined on a syntax error. */
+  nodeConfig?(file: CloudFile, context: RenderContext): CloudFile | undefined;
+  /** Stage 2. Returns undefined on a syntax error. */
+  ccmConfig(file: CloudFile, context: RenderContext): string | undefined;
+  /** Reports what the two stages refuse in Infrastructure. */
+  checkInfrastructure?(context: RenderContext): void;
   /** The machine config operator fails without a cloud.conf. */
   nodesNeedFile?: true;
   /** The cloud controller manager does not start without a file of its own. */
   ccmNeedsFile?: true;
   /**
-   * The keys that its files define, in each dialect. Values under any other key are hidden like credentials, so a key
-   * that takes only a switch or a small number need not be listed, and one that names a login must not be.
+   * The known keys of its files, as a struct for each format. Values under any other key are redacted. Leave out keys
+   * that hold a login. Keys that take only a boolean or a small number are optional, as those are never redacted.
    */
   files: Struct[];
+  /** A user name in the file counts as a credential. */
   userIsCredential?: true;
   /** The rule for a spec that names another platform, where an operator refuses that. */
   typeMismatchRule?: CloudRule;
-  /** Finds in a file's text what only this provider's cloud.conf has. */
+  /** Matches text that only this provider's cloud.conf has, so that an import can tell the platform. */
   dialect: RegExp;
-  /** The platform's status, if the keys of a JSON or YAML cloud.conf show that the file is this platform's. */
+  /** Returns the platform's status, if the keys of a JSON or YAML cloud.conf show that the file is this platform's. */
   recognise?(conf: JsonObject): JsonObject | undefined;
 }
 
-/** A part of an install-config. Only the fields that are taken from it are imported. */
+/** A section of an install-config. It records which fields are taken, since the others are not imported. */
 export interface InstallSection {
   at(key: string): InstallSection;
   /** Reads a field without taking it. */
@@ -64,11 +69,13 @@ export interface Installed {
   spec?: JsonObject;
   status?: JsonObject;
   machineNetwork?: string;
-  /** Asked only of a cluster that runs OVN-Kubernetes. */
+  /** Called only for a cluster that runs OVN-Kubernetes. */
   ovnKubernetesConfig?(networking: InstallSection, hasEdgePool: boolean): JsonObject;
 }
 
-/** What a write to a platform's spec sets off. `message` leads up to the effect: "The file changes, so". */
+/**
+ * One effect of writing a platform's spec. `message` starts a sentence that the effect ends: "The file changes, so".
+ */
 export interface SpecImpact {
   effect: 'nodes-reboot' | 'pods-restart';
   path: Path;
@@ -77,25 +84,29 @@ export interface SpecImpact {
 
 /** Every member is required, so that a new platform says "none" where it means that. */
 export interface Platform {
-  /** Absent schemas take no fields. `rules` are on platformSpec as a whole. */
-  schema: { title: string; spec?: z.ZodType; status?: z.ZodType; rules?: Constraint[] };
+  title: string;
+  /** The schemas of its field in `platformSpec` and in `platformStatus`. Without one, that field must be empty. */
+  spec?: z.ZodType;
+  status?: z.ZodType;
+  /** Constraints on `platformSpec` as a whole. */
+  specRules?: Constraint[];
   /** What a change to its writable fields does, beyond what the rendered files show. */
-  specImpact: ((before: ClusterDocument, after: ClusterDocument) => SpecImpact[]) | null;
-  /** Lists in its spec that an operator copies to the status. The agent does not write them. */
-  copiedLists: string[];
-  /** What the network operator adds to the Proxy's noProxy, given the platform's status. */
-  noProxy: ((status: JsonObject) => string[]) | null;
-  /** What cannot change after installation. What either side leaves out is unmanaged, and so no change. */
-  changeRules: ChangeRule[];
-  /** Null where the cluster runs no cloud controller manager of OpenShift's. */
-  cloudProvider: CloudProvider | null;
-  /** Null where no install-config names the platform. */
-  fromInstallConfig: ((section: InstallSection) => Installed) | null;
+  specImpact?(before: ClusterDocument, after: ClusterDocument): SpecImpact[];
+  /** The lists in its spec that an operator copies to the status. The agent does not write them. */
+  copiedLists?: string[];
+  /** The entries that the network operator adds to the Proxy's noProxy, given the platform's status. */
+  noProxy?(status: JsonObject): string[];
+  /** The checks of what cannot change after installation. */
+  changeRules?: ChangeRule[];
+  /** Absent where OpenShift runs no cloud controller manager. */
+  cloudProvider?: CloudProvider;
+  /** Absent where an install-config cannot name the platform. */
+  fromInstallConfig?(section: InstallSection): Installed;
 }
 
-export type ChangeRule = (before: ClusterDocument, after: ClusterDocument) => Finding[];
+type ChangeRule = (before: ClusterDocument, after: ClusterDocument) => Finding[];
 
-/** A field that the API server freezes once it holds more than its `placeholder`. */
+/** Refuses a change to a field that is set on both sides. A field that holds its `placeholder` counts as not set. */
 export function frozen(path: Path, placeholder?: string): ChangeRule {
   return (before, after) => {
     const [was, wanted] = [valueAt(before, path), valueAt(after, path)];
@@ -105,15 +116,7 @@ export function frozen(path: Path, placeholder?: string): ChangeRule {
   };
 }
 
-/** A platform of which nothing but its fields is known. */
-export function schemaOnly(schema: Platform['schema']): Platform {
-  return {
-    schema,
-    specImpact: null,
-    copiedLists: [],
-    noProxy: null,
-    changeRules: [],
-    cloudProvider: null,
-    fromInstallConfig: null,
-  };
+/** Freezes fields of a platform's status, each given as a dotted path. */
+export function frozenStatus(platformKey: string, ...fields: string[]): ChangeRule[] {
+  return fields.map((field) => frozen([...STATUS, platformKey, ...field.split('.')]));
 }

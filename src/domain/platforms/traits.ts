@@ -1,5 +1,9 @@
-// What the agent must know of each platform too. Its bundle holds no schema, so it cannot import registry.ts.
-import { ownValue } from '../json/value.ts';
+// What both the hub and the agent know of each platform. The agent's bundle holds no schemas, so it cannot import
+// `registry.ts`.
+import type { ClusterDocument } from '../cluster/document.ts';
+import { type Finding, keyOf } from '../findings/finding.ts';
+import { quote } from '../findings/wording.ts';
+import { objectAt, ownValue, textAt } from '../json/value.ts';
 import type { InstallFacts } from '../model/objects.ts';
 import type { FeatureCondition, FeatureGate } from '../releases/releases.ts';
 
@@ -16,8 +20,8 @@ export interface PlatformTraits {
   becomesDualStack?: true | FeatureCondition;
   /** Dual stack takes a virtual address of each family, for the API and for ingress. */
   dualStackAddresses?: true;
-  /** Its hosts lose a guest's traffic on VXLAN's usual port. */
-  keepsVxlanPort?: true;
+  /** Its hypervisors use VXLAN's default port themselves, and drop the nodes' traffic on it. */
+  reservesVxlanPort?: true;
   /** The MTUs that its hosts usually have, in rising order. The last is the most that they can have. */
   hostMtus?: number[];
   /** Its spec and status have `machineNetworks`. */
@@ -43,7 +47,7 @@ const TRAITS = {
     dualStack: true,
     becomesDualStack: true,
     dualStackAddresses: true,
-    keepsVxlanPort: true,
+    reservesVxlanPort: true,
     listsMachineNetworks: true,
     nodesGetCcmConfig: 'VSphereMultiVCenterDay2',
   },
@@ -87,4 +91,45 @@ export const PLATFORM_TRAITS = Object.keys(TRAITS).map((type) => ({ type, ...tra
 /** The types of the platforms that pass the test, in the order in which messages list them. */
 export function platformsWhere(test: (traits: PlatformTraits) => unknown): string[] {
   return PLATFORM_TRAITS.filter(test).map(({ type }) => type);
+}
+
+type Infrastructure = ClusterDocument['infrastructure'];
+
+const FACTS = [
+  { name: 'platform' as const, label: 'platform', field: 'type' },
+  ...PLATFORM_TRAITS.flatMap(({ key, installFact: fact }) => (fact ? { ...fact, field: `${key}.${fact.field}` } : [])),
+];
+
+/** The platform's type, from the status as the operators read it, or from the spec where there is no status. */
+export function platformOf(infrastructure: Infrastructure): string | undefined {
+  return (
+    textAt(infrastructure, 'status', 'platformStatus', 'type') ||
+    textAt(infrastructure, 'status', 'platform') ||
+    textAt(infrastructure, 'spec', 'platformSpec', 'type')
+  );
+}
+
+/** Returns the facts that are fixed at installation: the platform, and on some platforms a region or a cloud. */
+export function installFacts(infrastructure: Infrastructure): InstallFacts {
+  const platform = platformOf(infrastructure);
+  if (!platform) return {};
+  const { key, installFact: fact } = traitsOfPlatform(platform);
+  const status = objectAt(infrastructure, 'status', 'platformStatus', key ?? '');
+  const value = fact && status && (textAt(status, fact.field) ?? fact.default);
+  return value ? { platform, [fact.name]: value } : { platform };
+}
+
+/** Refuses each install fact that the two sides state differently. A fact that either side lacks is not compared. */
+export function checkFacts(wanted: InstallFacts, live: InstallFacts): Finding[] {
+  return FACTS.filter(({ name }) => wanted[name] && live[name] && wanted[name] !== live[name]).map(
+    ({ name, label, field }) => ({
+      layer: 'change',
+      rule: 'install-fact',
+      path: `infrastructure.status.platformStatus.${field}`,
+      key: keyOf('install-fact', name),
+      message:
+        `The document gives the ${label} as ${quote(String(wanted[name]))}, but the cluster was installed with ` +
+        `${quote(String(live[name]))}, which cannot change. Correct the document, or check that it is meant for this cluster.`,
+    }),
+  );
 }

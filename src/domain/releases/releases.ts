@@ -1,3 +1,6 @@
+// What differs between OpenShift releases. A *feature* is a feature gate, or our own name for a difference that no gate
+// guards. A *target* is the release, feature set and gates that a document is checked against. Other code asks
+// `hasFeature(target, name)`, and never compares release numbers.
 import type { FeatureSet, ReleaseAndGates } from '../cluster/document.ts';
 import { share } from '../json/shared.ts';
 import { isObject, ownValue } from '../json/value.ts';
@@ -14,7 +17,7 @@ interface Row {
   changes?: readonly string[];
 }
 
-/** What each release brought. All other code refers to these names, never to a release. */
+/** What each release brought. */
 const TABLE = [
   { release: '4.16', previews: ['GCPClusterHostedDNSInstall', 'GCPLabelsTags', 'VSphereMultiVCenters'] },
   {
@@ -91,13 +94,13 @@ export type FeatureGate = Extract<(typeof TABLE)[number], { previews: unknown }>
 type UngatedChange = Extract<(typeof TABLE)[number], { changes: unknown }>['changes'][number];
 export type Feature = FeatureGate | UngatedChange;
 
-/** Picks the releases and gates on which something holds. */
+/** Selects the targets that have one feature, or lack another, or both. */
 export interface FeatureCondition {
   with?: Feature;
   without?: Feature;
 }
 
-/** Earlier releases know these gates by another name. Either one works; the present one wins. */
+/** The names that earlier releases had for these gates. A document may use either, and the present name wins. */
 export const FORMER_NAMES: Readonly<Record<string, string>> = {
   AWSClusterHostedDNSInstall: 'AWSClusterHostedDNS',
   GCPClusterHostedDNSInstall: 'GCPClusterHostedDNS',
@@ -139,7 +142,7 @@ export const CHANGES: ReadonlyMap<string, string> = new Map(
   rows.flatMap(({ release, changes = [] }) => changes.map((change): [string, string] => [change, release])),
 );
 
-/** `4.20` of `4.20`, `4.20.3` or `4.20.0-rc.1`, whether or not the table has it. */
+/** Returns `4.20` for `4.20`, `4.20.3` or `4.20.0-rc.1`, whether or not the table has that release. */
 export function minorRelease(version: string): string | undefined {
   return /^(\d+\.\d+)(?:\.\d+(?:[-+][\w.+-]+)?)?$/.exec(version)?.[1];
 }
@@ -170,7 +173,7 @@ export function firstReleaseWith(change: UngatedChange): string {
   return CHANGES.get(change) as string;
 }
 
-export function lastReleaseWithout(change: UngatedChange): string {
+function lastReleaseWithout(change: UngatedChange): string {
   return RELEASES[RELEASES.indexOf(firstReleaseWith(change)) - 1] as string;
 }
 
@@ -185,12 +188,12 @@ function gatesOn(release: string, featureSet: FeatureSet, chosen: Record<string,
   return gates;
 }
 
-/** The row whose rules hold for a release that the table may lack: the closest one before it. */
+/** Returns the newest release in the table that is not after this one. Its rules apply to a release that has no row. */
 export function closestRelease(release: string): string {
   return RELEASES.findLast((known) => releaseAtLeast({ release }, known)) ?? TABLE[0].release;
 }
 
-/** A release that could exist, since it comes after the table's first, but that the table lacks. */
+/** Whether a release could exist, since it comes after the table's first, although the table lacks it. */
 export function isUnseen(release: string): boolean {
   return (
     !RELEASES.includes(release) && /^[1-9]\.[1-9]?\d$/.test(release) && releaseAtLeast({ release }, TABLE[0].release)
@@ -214,7 +217,7 @@ function releaseOf(version: unknown): string {
 // Holds at most one entry for each possible release and feature set.
 const plainTargets = new Map<string, ReleaseAndGates>();
 
-/** Never fails: what it cannot read takes its default, and the schema layer says what is wrong with it. */
+/** Returns a document's target. An unreadable field takes its default, and the schema layer reports it. */
 export function targetOf(document: unknown): ReleaseAndGates {
   const { release: version, featureSet: named, featureGates } = isObject(document) ? document : {};
   const release = releaseOf(version);

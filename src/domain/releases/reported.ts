@@ -1,5 +1,7 @@
+// Reconciles the release, feature set and gates that a document states with those that the cluster's agent reports.
+
 import type { Observed, ReleaseAndGates } from '../cluster/document.ts';
-import type { Finding } from '../findings/finding.ts';
+import { type Finding, findingFactory, ruleTable } from '../findings/finding.ts';
 import { quote } from '../findings/wording.ts';
 import { memoised } from '../json/shared.ts';
 import { isObject, type JsonObject, objectAt, textAt } from '../json/value.ts';
@@ -13,7 +15,14 @@ import {
   releaseHasGate,
   targetOf,
 } from './releases.ts';
-import { pipelineFinding } from './rules.ts';
+
+/** Rules about a document as a whole. */
+export const PIPELINE_RULES = ruleTable({
+  schema: ['waive-unknown'],
+  change: ['live-target', 'live-schema'],
+});
+
+export const pipelineFinding = findingFactory(PIPELINE_RULES);
 
 function liveRelease(live: Observed | undefined): string | undefined {
   const release = minorRelease(textAt(live, 'release') ?? '');
@@ -24,12 +33,12 @@ function liveFeatureSet(live: Observed | undefined): string | undefined {
   const name = live?.featureSet;
   // A FeatureGate spells the default set as empty text. The dev preview contains the tech preview.
   if (name === '') return 'Default';
-  // A name that a document of this release may not state must not get its writes refused.
+  // The schema refuses OKD before this release, so filling it in would make every write fail.
   if (name === 'OKD' && !hasFeature(targetOf(live), 'okdFeatureSet')) return undefined;
   return name === 'DevPreviewNoUpgrade' ? 'TechPreviewNoUpgrade' : FEATURE_SETS.find((known) => known === name);
 }
 
-/** The gates that the cluster reports otherwise than `target` has them. */
+/** Names the gates whose reported state differs from their state in `target`. */
 function differingGates(target: ReleaseAndGates, live: Observed | undefined): string[] {
   return gatesAgainst(objectAt(live, 'featureGates') ?? {}, target);
 }
@@ -40,7 +49,9 @@ const gatesAgainst = memoised((reported: JsonObject, target: ReleaseAndGates): s
     .map(([gate]) => gate),
 );
 
-/** A release that the schema layer would refuse stays, so that the slip is reported. */
+/**
+ * Whether the cluster has upgraded past the stated release. False for a malformed one, so that it is still reported.
+ */
 function isUpgradedFrom(stated: unknown, running: string): boolean {
   return (
     typeof stated === 'string' && isUpgradeTarget(stated) && !releaseAtLeast(targetOf({ release: stated }), running)
@@ -48,8 +59,8 @@ function isUpgradedFrom(stated: unknown, running: string): boolean {
 }
 
 /**
- * The document with the cluster's release, feature set and gates wherever it states none of its own. Other tools upgrade
- * the cluster, and no cluster goes back, so a release that it has left behind gives way too.
+ * Fills in the cluster's release, feature set and gates wherever the document states none. It also replaces a stated
+ * release that is older than the cluster's, since other tools upgrade the cluster, and no cluster downgrades.
  */
 export function withLiveTarget<T>(document: T, live: Observed | undefined): T {
   if (!live || !isObject(document)) return document;
@@ -93,7 +104,7 @@ export function liveTargetWarnings(document: unknown, target: ReleaseAndGates, l
   return warnings;
 }
 
-/** The cluster's API server as reported, and as `stated` in whatever the report leaves open. */
+/** Returns the target that the cluster really runs, using `stated` for whatever the report leaves out. */
 export function reportedTarget(document: JsonObject, stated: ReleaseAndGates, live: Observed): ReleaseAndGates {
   const named = targetOf({
     release: liveRelease(live) ?? stated.release,

@@ -1,3 +1,4 @@
+// What a change to the cloud config, or to the fields of Infrastructure that feed it, does to nodes and pods.
 import { CLOUD_CONF, type Source, sourceOf } from '../../cloud-conf/source.ts';
 import type { ClusterDocument, RenderedDocument } from '../../cluster/document.ts';
 import { formatPath, type JsonObject, type Path, sameJson, valueAt } from '../../json/value.ts';
@@ -8,10 +9,10 @@ import { writableSpec } from '../infrastructure/writable.ts';
 import type { ImpactInput, KindImpact } from '../kind.ts';
 import { layOver } from '../network/merge.ts';
 import { reason, STATE_UNKNOWN } from '../reasons.ts';
-import { onNodes } from './objects.ts';
+import { cloudPartsOf, onNodes } from './objects.ts';
 import { renderCloud } from './render.ts';
-import { cloudPartsOf } from './verdict.ts';
 
+/** The document and its two rendered files, before or after the change. */
 interface Side {
   document: ClusterDocument;
   cloudConf: string | null;
@@ -22,7 +23,7 @@ const REBOOT = 'every node drains and reboots in turn';
 const RESTART = "the cloud controller manager's pods restart";
 const CA_BUNDLE = 'ca-bundle.pem';
 
-/** A part that `before` does not manage is compared with what the agent reports. */
+/** Compares the two revisions. A part that `before` does not manage is compared with the agent's report instead. */
 export function cloudConfigImpact({ before, after, live, target, policy }: ImpactInput): KindImpact {
   const { infrastructure, cloudConfig } = after.document;
   if (!infrastructure && !cloudConfig) return { reasons: [] };
@@ -36,7 +37,7 @@ export function cloudConfigImpact({ before, after, live, target, policy }: Impac
     ...document,
     infrastructure: layOver({ ...reported.infrastructure, ...putBack }, document.infrastructure ?? {}),
   });
-  // The agent takes back the fields that it set earlier and the document lacks, once it writes the object again.
+  // When the agent writes Infrastructure, the fields that have left the document go back to their original values.
   const original = writableSpec(after.document) && live?.original?.infrastructure;
   // Stage 2 also reads the service network, and what changes there is the network's impact, not this part's.
   const present = overCluster({ ...earlier, network: after.document.network, cloudConfig: reported.cloudConfig });
@@ -83,13 +84,13 @@ function platformReasons(before: ClusterDocument, after: ClusterDocument): Impac
   );
 }
 
-/** White space within a string, or that splits a word or ends a comment, is more than layout. */
+/** Splits a file so that two which differ only in layout have equal tokens. White space inside a string counts. */
 function tokensOf(text: string): string[] {
   const tokens = text.match(/"[^"\n]*"|[#;].*|[\w.-]+|\S/g) ?? [];
   return tokens.map((token) => (token.startsWith('"') ? token : token.replace(/\s/g, '')));
 }
 
-/** Stage 2 carries the other keys along, and the pods roll when any of its `data` changes. */
+/** Stage 2 copies the source's other keys to its ConfigMap, and the controller's pods restart when any changes. */
 function otherKeyReasons(was: Source, source: Source, hasStage2: boolean): ImpactReason[] {
   const others = ({ data, key }: Source): Map<string, string> =>
     new Map([...data].filter(([name]) => name !== key && name !== CLOUD_CONF));
@@ -107,7 +108,7 @@ function otherKeyReasons(was: Source, source: Source, hasStage2: boolean): Impac
   return reasons;
 }
 
-/** With the source left to the cluster, Infrastructure's own fields still feed both stages. */
+/** For a document that does not manage the source. Infrastructure's own fields still feed both stages. */
 function infrastructureReasons(before: ClusterDocument, after: ClusterDocument): ImpactReason[] {
   const spec = writableSpec(after);
   if (!spec) return [];

@@ -1,11 +1,11 @@
-import { decodeBase64 } from '../../cloud-conf/secrets.ts';
-import { CLOUD_CONF, sourceOf } from '../../cloud-conf/source.ts';
-import type { ClusterDocument, KubeObject } from '../../cluster/document.ts';
+// The ConfigMaps of a cloud config: the source, and the rendered copy of cloud.conf. The agent imports this file.
+
+import { CLOUD_CONF, sourceNameIn, sourceOf } from '../../cloud-conf/source.ts';
+import type { ClusterDocument, KubeObject, Observed } from '../../cluster/document.ts';
 import { emptyObject, KINDS, objectOf } from '../../cluster/kinds.ts';
-import { SOURCE_NAMESPACE, sourceConfigMap } from '../../cluster/refs.ts';
-import { textAt } from '../../json/value.ts';
+import { AGENT_NAMESPACE, SOURCE_NAMESPACE, sourceConfigMap } from '../../cluster/refs.ts';
+import { objectAt, textAt, valueAt } from '../../json/value.ts';
 import { specIn } from '../agent-kind.ts';
-import { renderTarget } from './render-to.ts';
 
 export function sourceObjects(document: ClusterDocument): KubeObject[] {
   const { managed, name, data, binaryData } = sourceOf(document);
@@ -16,17 +16,25 @@ export function sourceObjects(document: ClusterDocument): KubeObject[] {
   return [source];
 }
 
+const DEFAULT_NAME = 'cloud-conf';
+
+/** Returns the ConfigMap that gets a copy of the rendered cloud.conf, if any. */
+export function renderTarget({ cloudConfig }: ClusterDocument): { name: string; namespace: string } | undefined {
+  const renderTo = valueAt(cloudConfig, ['renderTo']);
+  if (renderTo === false) return undefined;
+  return {
+    name: textAt(renderTo, 'name') || DEFAULT_NAME,
+    namespace: textAt(renderTo, 'namespace') || AGENT_NAMESPACE,
+  };
+}
+
 export function renderedCopies(document: ClusterDocument, cloudConf: string | null): KubeObject[] {
   const target = renderTarget(document);
   if (!target || cloudConf === null) return [];
   return [objectOf({ kind: KINDS.configMap, ...target }, { data: { [CLOUD_CONF]: cloudConf } })];
 }
 
-export function sourceNameIn(infrastructure: unknown): string | undefined {
-  return textAt(infrastructure, 'spec', 'cloudConfig', 'name');
-}
-
-/** Whether a ConfigMap is the one that the rendered Infrastructure names. Its namespace holds others too. */
+/** Whether a ConfigMap is the source that the rendered Infrastructure names. */
 export function isSource(
   configMap: { name: string; namespace?: string },
   rendered: { objects: KubeObject[] },
@@ -35,16 +43,17 @@ export function isSource(
   return configMap.namespace === SOURCE_NAMESPACE && configMap.name === name;
 }
 
-/** The text of an entry of `binaryData`. */
-export function decodeFile(encoded: string): string {
-  const bytes = Uint8Array.from(decodeBase64(encoded) ?? '', (byte) => byte.charCodeAt(0));
-  return new TextDecoder('utf-8', { ignoreBOM: true }).decode(bytes);
-}
-
-/** The machine config operator embeds the file without its trailing newlines. */
+/** Returns cloud.conf as the nodes get it. The machine config operator drops its trailing newlines. */
 export function onNodes(cloudConf: string | null): string {
   const text = cloudConf ?? '';
   let end = text.length;
   while (text[end - 1] === '\n') end--;
   return text.slice(0, end);
 }
+
+/** Returns the parts of an agent's report that the stages read, as a document. */
+export function cloudPartsOf(live: Observed): ClusterDocument {
+  return { infrastructure: objectAt(live, 'infrastructure'), cloudConfig: objectAt(live, 'cloudConfig') };
+}
+
+export { decodeFile, sourceNameIn } from '../../cloud-conf/source.ts'; // MOVED

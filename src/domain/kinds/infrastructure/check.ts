@@ -1,22 +1,24 @@
 import { overlaps } from '../../addresses/cidr.ts';
+import type { ClusterDocument } from '../../cluster/document.ts';
+import type { Finding } from '../../findings/finding.ts';
 import { quote } from '../../findings/wording.ts';
 import { formatPath, listAt, sameJson, textAt, valueAt } from '../../json/value.ts';
-import { platformOf } from '../../platforms/facts.ts';
-import { type CloudProvider, type Context, SPEC, STATUS } from '../../platforms/platform.ts';
+import { type CloudProvider, type RenderContext, SPEC, STATUS } from '../../platforms/platform.ts';
 import { PLATFORMS } from '../../platforms/registry.ts';
-import { virtualAddresses } from '../network/outside-ranges.ts';
+import { checkFacts, installFacts, platformOf } from '../../platforms/traits.ts';
+import { virtualAddresses } from '../network/subnets.ts';
 
-const COPIED_LISTS = PLATFORMS.flatMap(({ key, copiedLists }) => copiedLists.map((list) => [key as string, list]));
+const COPIED_LISTS = PLATFORMS.flatMap(({ key, copiedLists = [] }) => copiedLists.map((list) => [key as string, list]));
 
-/** What holds whether or not the document has the source ConfigMap. */
-export function checkInfrastructure(provider: CloudProvider | undefined, context: Context): void {
+/** Runs the checks of Infrastructure that do not depend on the source ConfigMap's contents. */
+export function checkInfrastructure(provider: CloudProvider | undefined, context: RenderContext): void {
   checkPlatformType(provider, context);
   checkUnwritten(context);
   checkSharedAddress(context);
   provider?.checkInfrastructure?.(context);
 }
 
-function checkPlatformType(provider: CloudProvider | undefined, { document, source, report }: Context): void {
+function checkPlatformType(provider: CloudProvider | undefined, { document, source, report }: RenderContext): void {
   const name = platformOf(document.infrastructure);
   const typePath = [...STATUS, 'type'];
   if (!textAt(document, ...typePath)) {
@@ -32,17 +34,14 @@ function checkPlatformType(provider: CloudProvider | undefined, { document, sour
   }
   const wanted = textAt(document, ...SPEC, 'type');
   if (wanted && wanted !== name) {
-    report.refuse(
-      provider?.typeMismatchRule ?? 'hazard-platform-mismatch',
-      formatPath([...SPEC, 'type']),
-      `The spec gives the platform as ${quote(wanted)}, but the status as ${quote(String(name))}. Make them agree.`,
-      `${wanted} ${name}`,
-    );
+    const rule = provider?.typeMismatchRule ?? 'hazard-platform-mismatch';
+    const message = `The spec gives the platform as ${quote(wanted)}, but the status as ${quote(String(name))}. Make them agree.`;
+    report.refuse(rule, formatPath([...SPEC, 'type']), message, `${wanted} ${name}`);
   }
 }
 
-/** One load balancer of the user's own, or a single node, can serve both on one address. */
-function checkSharedAddress({ document, report }: Context): void {
+/** The API and ingress may share an address only on a single node, or behind the user's own load balancer. */
+function checkSharedAddress({ document, report }: RenderContext): void {
   if (textAt(document.infrastructure, 'status', 'controlPlaneTopology') === 'SingleReplica') return;
   const addresses = virtualAddresses(document).filter(({ isOnNodes }) => isOnNodes);
   const ofApi = addresses.filter(({ path }) => path.includes('apiServerInternalIP'));
@@ -53,7 +52,7 @@ function checkSharedAddress({ document, report }: Context): void {
   }
 }
 
-function checkUnwritten({ document, report }: Context): void {
+function checkUnwritten({ document, report }: RenderContext): void {
   for (const field of COPIED_LISTS) {
     const wanted = listAt(document, ...SPEC, ...field) ?? [];
     if (wanted.length === 0 || sameJson(wanted, valueAt(document, [...STATUS, ...field]))) continue;
@@ -61,4 +60,12 @@ function checkUnwritten({ document, report }: Context): void {
       'The agent does not write this field, and the status does not show it in force. Set it in the cluster.';
     report.warn('infrastructure-not-written', formatPath([...SPEC, ...field]), message);
   }
+}
+
+/** Refuses changes to what is fixed at installation. A field that either side leaves out is not compared. */
+export function checkInstallFacts(before: ClusterDocument, after: ClusterDocument): Finding[] {
+  return [
+    ...checkFacts(installFacts(after.infrastructure), installFacts(before.infrastructure)),
+    ...PLATFORMS.flatMap(({ changeRules = [] }) => changeRules.flatMap((rule) => rule(before, after))),
+  ];
 }

@@ -7,9 +7,9 @@ import { noFields, text } from '../../schema/values.ts';
 
 const platformType = z.enum(['', ...PLATFORMS.map(({ type }) => type)]);
 
-/** `type`, and a field for each platform that has a key. */
-function byPlatform(fieldOf: (schema: Platform['schema']) => z.ZodType): z.ZodObject {
-  const fields = PLATFORMS.flatMap(({ key, schema }) => (key ? [[key, fieldOf(schema)]] : []));
+/** Makes the schema of `platformSpec` or `platformStatus`: `type`, and a field for each platform that has a key. */
+function byPlatform(fieldOf: (platform: Platform) => z.ZodType): z.ZodObject {
+  const fields = PLATFORMS.flatMap((platform) => (platform.key ? [[platform.key, fieldOf(platform)]] : []));
   return z.strictObject({ type: optional(platformType, 'The platform.'), ...Object.fromEntries(fields) });
 }
 
@@ -17,7 +17,7 @@ const platformSpec = constrained(
   byPlatform(({ title, spec }) =>
     optional(spec ?? noFields, spec ? `Settings for ${title}.` : 'This platform has no settings.'),
   ),
-  ...PLATFORMS.flatMap(({ schema }) => schema.rules ?? []),
+  ...PLATFORMS.flatMap(({ specRules = [] }) => specRules),
 );
 const platformStatus = byPlatform(({ title, status }) => optional(status ?? noFields, `Facts about ${title}.`));
 
@@ -31,22 +31,20 @@ const spec = z.strictObject({
   platformSpec: optional(platformSpec, "The platform's settings."),
 });
 
+const topology = z.enum(['HighlyAvailable', 'HighlyAvailableArbiter', 'SingleReplica', 'DualReplica', 'External']);
+
 const status = z.strictObject({
   infrastructureName: optional(text, "The name that the cluster's cloud resources carry."),
   apiServerURL: optional(text, "The API server's URL for clients."),
   apiServerInternalURI: optional(text, "The API server's URL for nodes."),
   etcdDiscoveryDomain: optional(text, 'No longer used.'),
-  controlPlaneTopology: optional(
-    z.enum(['HighlyAvailable', 'HighlyAvailableArbiter', 'SingleReplica', 'DualReplica', 'External']),
-    'How the control plane is replicated.',
-    {
-      default: 'HighlyAvailable',
-      constraints: [
-        valuesNeed('HighlyAvailableArbiter', 'HighlyAvailableArbiter'),
-        valuesNeed('DualReplica', 'DualReplica'),
-      ],
-    },
-  ),
+  controlPlaneTopology: optional(topology, 'How the control plane is replicated.', {
+    default: 'HighlyAvailable',
+    constraints: [
+      valuesNeed('HighlyAvailableArbiter', 'HighlyAvailableArbiter'),
+      valuesNeed('DualReplica', 'DualReplica'),
+    ],
+  }),
   infrastructureTopology: optional(
     z.enum(['HighlyAvailable', 'SingleReplica']),
     'How the services outside the control plane are replicated.',

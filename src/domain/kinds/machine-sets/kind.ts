@@ -1,11 +1,10 @@
 import { z } from 'zod';
+import { type JsonObject, objectAt, omit, textAt } from '../../json/value.ts';
 import { optional } from '../../schema/engine/define.ts';
 import { anyObject, dnsSubdomain } from '../../schema/values.ts';
-import type { ManagedKind } from '../kind.ts';
-import { checkMachineSets } from './check.ts';
-import { importMachineSet } from './import.ts';
-import { machineSetHandling, machineSetObjects } from './objects.ts';
-import { MACHINE_SET_RULES } from './rules.ts';
+import type { ImportedObject, ManagedKind } from '../kind.ts';
+import { checkMachineSets, MACHINE_SET_RULES } from './check.ts';
+import { machineSetHandling, machineSetObjects, PROVIDER_SPEC } from './objects.ts';
 
 const machineSet = z.strictObject({ providerSpec: optional(anyObject, 'The Nutanix providerSpec fields to set.') });
 
@@ -27,10 +26,27 @@ export const machineSetsKind: ManagedKind<'machineSets'> = {
   impact: () => ({ reasons: [] }),
   redact: () => ({}),
   redactRendered: (rendered) => rendered,
-  // MachineSets are not observed, so they become unmanaged.
+  // The agent does not report MachineSets, so adoption leaves them unmanaged.
   adopt: () => ({ machineSets: undefined }),
   manifestReaders: () => ({ 'MachineSet.machine.openshift.io': importMachineSet }),
   fromInstallConfig: () => ({}),
   trimImport: () => ({}),
   referenced: () => [],
 };
+
+const HEADER = ['apiVersion', 'kind', 'metadata'];
+const SECRETS = ['credentialsSecret', 'userDataSecret'];
+
+function importMachineSet(object: JsonObject): ImportedObject {
+  const [name, value] = [textAt(object, 'metadata', 'name'), objectAt(object, ...PROVIDER_SPEC)];
+  if (!name || value?.kind !== 'NutanixMachineProviderConfig') {
+    return { omitted: [{ path: '', reason: "fleetconf manages only Nutanix's MachineSets, by their names" }] };
+  }
+  return {
+    parts: { machineSets: { [name]: { providerSpec: omit(value, [...HEADER, ...SECRETS]) } } },
+    omitted: SECRETS.filter((key) => value[key]).map((key) => ({
+      path: [...PROVIDER_SPEC, key].join('.'),
+      reason: 'the MachineSet keeps its own Secrets',
+    })),
+  };
+}

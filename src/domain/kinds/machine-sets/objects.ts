@@ -1,20 +1,22 @@
 import type { ClusterDocument, KubeObject } from '../../cluster/document.ts';
 import { groupKindOf, namespacedName } from '../../cluster/object-list.ts';
-import { isObject, type JsonObject, objectAt } from '../../json/value.ts';
+import { type JsonObject, objectAt } from '../../json/value.ts';
 import type { Handling } from '../../model/objects.ts';
 
-/** The document's providerSpec fields by MachineSet, in the order of the names. Empty entries set nothing. */
+export const PROVIDER_SPEC = ['spec', 'template', 'spec', 'providerSpec', 'value'];
+
+/** Returns the document's providerSpec fields by MachineSet, sorted by name. Empty entries are left out. */
 export function providerSpecsOf(document: ClusterDocument | undefined): Map<string, JsonObject> {
   const machineSets = objectAt(document, 'machineSets') ?? {};
-  const entries = Object.keys(machineSets)
-    .sort()
-    .map((name) => [name, objectAt(machineSets, name, 'providerSpec')] as const);
-  return new Map(
-    entries.filter((entry): entry is [string, JsonObject] => isObject(entry[1]) && Object.keys(entry[1]).length > 0),
-  );
+  const specs = new Map<string, JsonObject>();
+  for (const name of Object.keys(machineSets).sort()) {
+    const spec = objectAt(machineSets, name, 'providerSpec');
+    if (spec && Object.keys(spec).length > 0) specs.set(name, spec);
+  }
+  return specs;
 }
 
-/** Partial objects: the agent sets these fields on a MachineSet that exists, and never creates one. */
+/** Returns partial objects: the agent sets these fields on an existing MachineSet, and never creates one. */
 export function machineSetObjects(document: ClusterDocument): KubeObject[] {
   return [...providerSpecsOf(document)].map(([name, value]) => ({
     apiVersion: 'machine.openshift.io/v1beta1',
@@ -24,10 +26,10 @@ export function machineSetObjects(document: ClusterDocument): KubeObject[] {
   }));
 }
 
-/** A machine cannot be made without any of the other fields. */
+/** The fields that the agent may remove. A machine needs all the others. */
 const OPTIONAL_FIELDS = ['bootType', 'categories', 'dataDisks', 'failureDomain', 'gpus', 'project'];
 
 export function machineSetHandling(objects: readonly KubeObject[]): Handling[] {
-  const existing = { below: ['spec', 'template', 'spec', 'providerSpec', 'value'], removable: OPTIONAL_FIELDS };
+  const existing = { below: PROVIDER_SPEC, removable: OPTIONAL_FIELDS };
   return objects[0] ? [{ kind: groupKindOf(objects[0]), names: objects.map(namespacedName), existing }] : [];
 }

@@ -1,8 +1,10 @@
+// What the operator refuses in `additionalNetworks`.
+
 import { isAddress, parseCidr } from '../../addresses/cidr.ts';
 import type { Finding } from '../../findings/finding.ts';
 import { quote } from '../../findings/wording.ts';
 import { isObject, type JsonObject, listAt, objectAt, textAt } from '../../json/value.ts';
-import { ADDITIONAL_TYPES, IPAM_TYPES, MACVLAN_MODES } from './letter-case.ts';
+import { ADDITIONAL_TYPES, IPAM_TYPES, MACVLAN_MODES } from './merge.ts';
 import { finding } from './rules.ts';
 import { OPERATOR_PATH, type Spec } from './spec.ts';
 
@@ -10,7 +12,7 @@ const PATH = `${OPERATOR_PATH}.additionalNetworks`;
 
 export function checkAdditionalNetworks({ raw }: Spec): Finding[] {
   const networks = listAt(raw, 'additionalNetworks') ?? [];
-  const findings = networks.flatMap((network, i) => checkNetwork(network, `${PATH}[${i}]`));
+  const findings = networks.flatMap((network, i) => checkAdditionalNetwork(network, `${PATH}[${i}]`));
   if (networks.length > 0 && raw.disableMultiNetwork === true) {
     const message = 'Additional networks need Multus, and disableMultiNetwork is true. Remove them.';
     findings.push(finding('multus-required', PATH, message));
@@ -27,7 +29,7 @@ function checkChoice(path: string, value: string | undefined, choices: string[])
   return refuse(path, `${quote(value ?? '')} is not known to the operator. Use one of ${choices.join(', ')}.`);
 }
 
-function checkNetwork(network: unknown, path: string): Finding[] {
+function checkAdditionalNetwork(network: unknown, path: string): Finding[] {
   const type = textAt(network, 'type');
   const macvlan = type === 'SimpleMacvlan' ? objectAt(network, 'simpleMacvlanConfig') : undefined;
   return [

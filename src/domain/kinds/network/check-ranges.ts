@@ -1,20 +1,24 @@
+// The operator's checks of the copied fields: the pod ranges, the service ranges and the network type.
+
+import { distance } from 'fastest-levenshtein';
 import type { ReleaseAndGates } from '../../cluster/document.ts';
-import type { Finding } from '../../findings/finding.ts';
+import type { Finding, Findings } from '../../findings/finding.ts';
+import { clip, quote } from '../../findings/wording.ts';
+import { platformsWhere, traitsOfPlatform } from '../../platforms/traits.ts';
 import { hasFeature } from '../../releases/releases.ts';
-import { overlapsWithin } from './overlap.ts';
-import { finding } from './rules.ts';
 import {
   familiesOf,
-  OVN,
+  listed,
+  named,
+  overlapsWithin,
   type Parsed,
   type PodRange,
   parsed,
   type Range,
-  SDN,
-  type Spec,
   writtenLengths,
-} from './spec.ts';
-import { listed, named } from './words.ts';
+} from './ranges.ts';
+import { finding } from './rules.ts';
+import { OVN, SDN, type Spec } from './spec.ts';
 
 export function checkSyntax(ranges: readonly Range[]): Finding[] {
   const advice = 'Write it like 10.128.0.0/14 or fd01::/48, with no white space, zone or zero-padded octet.';
@@ -23,7 +27,7 @@ export function checkSyntax(ranges: readonly Range[]): Finding[] {
     .map((range) => finding('cidr-syntax', range.path, `The ${named(range)} is not a CIDR. ${advice}`));
 }
 
-/** The rules for the pod and service lists. A list that nothing states is left to the cluster. */
+/** Checks the pod and service ranges. A list that the spec does not state is not checked. */
 export function checkRanges(spec: Spec, target: ReleaseAndGates): Finding[] {
   const ranges = [...(spec.services ?? []), ...(spec.pods ?? [])];
   const needsHostPrefix = spec.type === OVN || (spec.type === SDN && !hasFeature(target, 'sdnIsThirdParty'));
@@ -31,14 +35,10 @@ export function checkRanges(spec: Spec, target: ReleaseAndGates): Finding[] {
     ...checkSyntax(ranges),
     ...checkCounts(spec),
     ...parsed(spec.pods).flatMap((pod) => checkHostPrefix(pod, needsHostPrefix)),
-    ...overlapsWithin(parsed(ranges)).map(([earlier, later]) =>
-      finding(
-        'cidr-overlap',
-        later.path,
-        `The ${named(later)} overlaps the ${named(earlier)}. Move one of them.`,
-        `${named(later)}, ${named(earlier)}`,
-      ),
-    ),
+    ...overlapsWithin(parsed(ranges)).map(([earlier, later]) => {
+      const message = `The ${named(later)} overlaps the ${named(earlier)}. Move one of them.`;
+      return finding('cidr-overlap', later.path, message, `${named(later)}, ${named(earlier)}`);
+    }),
     ...(ranges.every(({ cidr }) => cidr) ? checkFamilies(spec) : []),
   ];
 }
@@ -83,4 +83,37 @@ function checkFamilies({ pods, services, servicesPath }: Spec): Finding[] {
   if (!ofPods || !ofServices || ofPods === ofServices) return [];
   const message = `Pods use IPv${ofPods}, but services use IPv${ofServices}. Give both lists the same families.`;
   return [finding('family-match', servicesPath, message, `${ofPods}, ${ofServices}`)];
+}
+
+const DUAL_STACK_PLATFORMS = platformsWhere(({ dualStack }) => dualStack === true);
+
+function isNearlyOvn(type: string): boolean {
+  const typed = clip(type).normalize('NFKC').toLowerCase();
+  return typed === 'ovn' || distance(typed, OVN.toLowerCase()) <= 2;
+}
+
+/** Runs the checks that apply only to the cluster Network: its type, and whether the platform runs dual stack. */
+export function checkConfig(spec: Spec, target: ReleaseAndGates, platform: string | undefined): Findings {
+  const findings: Findings = { errors: [], warnings: [] };
+  if (!spec.type) {
+    const message = `networkType is empty. Set ${OVN}, or the name of a third-party plugin.`;
+    findings.errors.push(finding('network-type-required', spec.typePath, message));
+  } else if (spec.type !== OVN && isNearlyOvn(spec.type)) {
+    const message = `${quote(spec.type)} counts as a third-party plugin, for which the operator installs no pod network. If you mean ${OVN}, write that.`;
+    findings.warnings.push(finding('network-type-misspelled', spec.typePath, message));
+  }
+  if (familiesOf(spec.services).length < 2) return findings;
+
+  const { dualStack } = traitsOfPlatform(platform);
+  if (!platform) {
+    const message = `Dual stack needs one of ${DUAL_STACK_PLATFORMS.join(', ')} or a feature gate, and the platform is not known. Add infrastructure to have this checked.`;
+    findings.warnings.push(finding('dual-stack-platform', spec.servicesPath, message));
+  } else if (typeof dualStack === 'string') {
+    const message = `Dual stack on ${platform} needs the feature gate ${dualStack}, which is off in ${target.release} (${target.featureSet}). Use one family, or a release and feature set with that gate.`;
+    if (!target.gates.has(dualStack)) findings.errors.push(finding('dual-stack-platform', spec.servicesPath, message));
+  } else if (!dualStack) {
+    const message = `The platform ${quote(platform)} does not run dual stack; ${DUAL_STACK_PLATFORMS.join(', ')} do. Use one family.`;
+    findings.errors.push(finding('dual-stack-platform', spec.servicesPath, message));
+  }
+  return findings;
 }

@@ -1,18 +1,27 @@
-import { ADDRESS_BITS, formatCidr } from '../../addresses/cidr.ts';
+// The hazards of a network spec: what the operator accepts, but what would break the cluster. A hazard's key holds
+// every value that causes it, so the same hazard with other values counts as new.
+import { ADDRESS_BITS, formatCidr, overlaps, toRange } from '../../addresses/cidr.ts';
+import { DEFAULT_SUBNETS, OLD_MASQUERADE_SUBNETS, USER_DEFINED_JOIN_SUBNETS } from '../../addresses/ovn-subnets.ts';
 import type { ReleaseAndGates } from '../../cluster/document.ts';
 import type { Finding, Findings } from '../../findings/finding.ts';
 import { joinFindings } from '../../findings/lists.ts';
-import { textAt } from '../../json/value.ts';
+import { objectAt, textAt } from '../../json/value.ts';
 import { firstReleaseWith, hasFeature } from '../../releases/releases.ts';
-import { hostHazards } from './hazard-hosts.ts';
-import { onceMigrated, sdnHazards } from './hazard-sdn.ts';
-import { defaultSubnetHazards, podmanWarnings } from './hazard-subnets.ts';
-import { explicitSubnets } from './internal-subnets.ts';
-import { avoidedRanges, hybridRanges, machineRanges } from './outside-ranges.ts';
-import { overlapsBetween } from './overlap.ts';
+import { hostHazards } from './on-hosts.ts';
+import { familiesOf, hazardSubject, named, overlapsBetween, type Parsed, parsed } from './ranges.ts';
 import { finding } from './rules.ts';
-import { familiesOf, nodeSubnetCount, type Parsed, parsed, type Spec } from './spec.ts';
-import { hazardSubject, named } from './words.ts';
+import { nodeSubnetCount, OVN, OVN_PATH, podsAndServices, SDN, SDN_PATH, type Spec } from './spec.ts';
+import {
+  AVOIDED,
+  avoidedRanges,
+  explicitSubnets,
+  hybridRanges,
+  type InternalSubnet,
+  machineRanges,
+  PURPOSES,
+  shortfall,
+  subnetField,
+} from './subnets.ts';
 
 const CONTROL_PLANE_NODES = new Map([
   ['HighlyAvailable', 3n],
@@ -21,8 +30,7 @@ const CONTROL_PLANE_NODES = new Map([
 ]);
 
 /**
- * What is harmful in a state, however it was reached. `surroundings` is the document or report around the spec.
- * A key holds every value that makes its hazard, so a hazard with other values counts as a new one.
+ * Finds the hazards of a spec, however it was reached. `surroundings` is the document or report that holds the spec.
  */
 export function stateHazards(
   spec: Spec,
@@ -41,7 +49,7 @@ export function stateHazards(
 
 function rangeHazards(spec: Spec, surroundings: unknown, target: ReleaseAndGates): Findings {
   const explicit = explicitSubnets(spec);
-  const inside = [...parsed(spec.pods), ...parsed(spec.services), ...parsed(explicit)];
+  const inside = [...podsAndServices(spec), ...parsed(explicit)];
   // OVN-Kubernetes uses only the first hybrid range.
   const hybrid = parsed(hybridRanges(spec).slice(0, 1));
   const machines = parsed(machineRanges(surroundings));
@@ -55,14 +63,10 @@ function rangeHazards(spec: Spec, surroundings: unknown, target: ReleaseAndGates
     ...all.filter(({ path }) => !path.startsWith('infrastructure')).flatMap(spellingHazard),
     ...(spec.ovn ? hostPrefixHazards(spec) : []),
     ...primaryFamilyHazard(spec),
-    ...outside.map(([range, other]) =>
-      finding(
-        'hazard-outside-ranges',
-        range.path,
-        `The ${named(range)} overlaps the ${named(other)}, so traffic for one would go to the other. Move one of them.`,
-        hazardSubject(range, other),
-      ),
-    ),
+    ...outside.map(([range, other]) => {
+      const message = `The ${named(range)} overlaps the ${named(other)}, so traffic for one would go to the other. Move one of them.`;
+      return finding('hazard-outside-ranges', range.path, message, hazardSubject(range, other));
+    }),
   ];
   return joinFindings(
     { errors, warnings: podmanWarnings(machines) },
@@ -115,12 +119,8 @@ function hostPrefixHazards(spec: Spec): Finding[] {
     const limit =
       family === 6 ? 'needs 64 for IPv6' : `needs one value for all IPv4 ranges, and the first has ${needed}`;
     const message = `The ${named(pod)} has hostPrefix ${pod.hostPrefix}, but OVN-Kubernetes ${limit}. Use ${needed}.`;
-    return finding(
-      'hazard-host-prefix',
-      pod.hostPrefixPath,
-      message,
-      `${hazardSubject(pod)} ${pod.hostPrefix} ${needed}`,
-    );
+    const subject = `${hazardSubject(pod)} ${pod.hostPrefix} ${needed}`;
+    return finding('hazard-host-prefix', pod.hostPrefixPath, message, subject);
   });
 }
 
@@ -132,7 +132,7 @@ function primaryFamilyHazard({ pods, podsPath, services }: Spec): Finding[] {
   return [finding('hazard-primary-family', podsPath, message, `IPv${ofPods}`)];
 }
 
-/** Until the agent has counted the nodes, only the control plane is known. With no topology stated, three are likely. */
+/** Checks that every node gets a subnet. Until the agent reports the nodes, only the control plane's are counted. */
 function nodeCountHazards(spec: Spec, topology: string | undefined, counted: number | undefined): Partial<Findings> {
   const nodes = counted ? BigInt(counted) : (CONTROL_PLANE_NODES.get(topology ?? 'HighlyAvailable') ?? 1n);
   const whose = counted ? 'the cluster has' : 'the control plane alone needs';
@@ -143,4 +143,90 @@ function nodeCountHazards(spec: Spec, topology: string | undefined, counted: num
     return finding('hazard-host-prefix', spec.podsPath, message, `IPv${family} ${subnets}/${nodes}`);
   });
   return topology || counted ? { errors: found } : { warnings: found };
+}
+
+/** Reports each range that overlaps a subnet which is in use by default. `explain` ends the message. */
+function collisions(ranges: Parsed[], subnet: string, explain: (range: Parsed) => string): Finding[] {
+  const cidr = toRange(subnet);
+  return ranges
+    .filter((range) => overlaps(range.cidr, cidr))
+    .map((range) => {
+      const message = `The ${named(range)} overlaps ${subnet}, ${explain(range)}.`;
+      return finding('hazard-default-subnets', range.path, message, `${hazardSubject(range)}, ${subnet}`);
+    });
+}
+
+const PODMAN_SUBNET = '10.88.0.0/16';
+
+/** This only warns, since a node has Podman's bridge only after something has run a container on Podman's network. */
+function podmanWarnings(machines: Parsed[]): Finding[] {
+  const why =
+    'which Podman takes for its bridge on a node. That node would lose its route to these addresses. Move the range, or give Podman another default_subnet';
+  const ranges = machines.filter(({ cidr }) => cidr.prefixLength > 0);
+  return collisions(ranges, PODMAN_SUBNET, () => why);
+}
+
+/** The operator checks only the internal subnets that a spec sets, while OVN-Kubernetes uses the defaults too. */
+function defaultSubnetHazards(
+  spec: Spec,
+  explicit: InternalSubnet[],
+  ranges: Parsed[],
+  target: ReleaseAndGates,
+): Findings {
+  const found: Partial<Findings>[] = [];
+  for (const family of familiesOf(spec.pods)) {
+    for (const purpose of PURPOSES) {
+      if (explicit.some((subnet) => subnet.purpose === purpose && subnet.family === family)) continue;
+      const field = (): string => `${OVN_PATH}.${subnetField(purpose, family).join('.')}`;
+      const advice = ({ label }: Parsed): string =>
+        `${label === AVOIDED ? 'Set' : 'Move the range, or set'} ${field()}`;
+      const outcome = ({ label }: Parsed): string =>
+        label === AVOIDED ? 'pods could not reach it' : 'OVN-Kubernetes would not start';
+      const hasOldDefault = purpose === 'masquerade' && !hasFeature(target, 'widerMasqueradeSubnet');
+      const subnet = (hasOldDefault ? OLD_MASQUERADE_SUBNETS : DEFAULT_SUBNETS[purpose])[family];
+      const explain = (range: Parsed): string =>
+        `the default ${purpose} subnet, so ${outcome(range)}. ${advice(range)}`;
+      found.push({ errors: collisions(ranges, subnet, explain) });
+      // An upgraded cluster keeps the old masquerade subnet. For IPv6, that lies inside the new one.
+      if (purpose === 'masquerade' && !hasOldDefault && family === 4) {
+        const old = `the masquerade subnet of a cluster installed before ${firstReleaseWith('widerMasqueradeSubnet')}`;
+        found.push({ warnings: collisions(ranges, OLD_MASQUERADE_SUBNETS[4], (range) => `${old}. ${advice(range)}`) });
+      }
+      const short = shortfall(spec, purpose, toRange(subnet));
+      if (short) {
+        const message = `The pod ranges allow ${short.nodes} nodes, more than the default ${purpose} subnet ${subnet} holds. Set ${field()} to a /${short.fits}.`;
+        found.push({ errors: [finding('hazard-default-subnets', spec.podsPath, message, `${subnet} ${short.nodes}`)] });
+      }
+    }
+    const why = 'where user-defined networks join. Move the range, or give each one its own joinSubnets';
+    found.push({ warnings: collisions(ranges, USER_DEFINED_JOIN_SUBNETS[family], () => why) });
+  }
+  return joinFindings(...found);
+}
+
+/** Returns the spec as it will be after a migration to OVN-Kubernetes, so that its faults show before nodes reboot. */
+function onceMigrated(spec: Spec): Spec {
+  if (!spec.sdn || textAt(spec.migration, 'networkType') !== OVN) return spec;
+  return { ...spec, sdn: undefined, ovn: objectAt(spec.raw, 'defaultNetwork', 'ovnKubernetesConfig') ?? {} };
+}
+
+function sdnHazards(spec: Spec): Finding[] {
+  if (!spec.sdn) return [];
+  const ranges = podsAndServices(spec);
+  // The operator itself refuses a second service range.
+  const findings = parsed(spec.services?.length === 2 ? [] : ranges, 6).map((range) => {
+    const message = `${SDN} has no IPv6, and would not start with the ${named(range)}. Use ${OVN}.`;
+    return finding('hazard-sdn-ipv6', range.path, message, hazardSubject(range));
+  });
+  const migrated = onceMigrated(spec);
+  if (migrated === spec) return findings;
+  if (textAt(spec.sdn, 'mode') === 'Multitenant') {
+    const message = `${OVN} has no Multitenant mode, so every project could reach every other. Write NetworkPolicies first, then waive this.`;
+    findings.push(finding('hazard-sdn-isolation', `${SDN_PATH}.mode`, message));
+  }
+  for (const [range, subnet] of overlapsBetween(ranges, parsed(explicitSubnets(migrated)))) {
+    const message = `The ${named(subnet)} overlaps the ${named(range)}, so the migration could not finish. Move it to unused addresses.`;
+    findings.push(finding('hazard-default-subnets', subnet.path, message, hazardSubject(range, subnet)));
+  }
+  return findings;
 }

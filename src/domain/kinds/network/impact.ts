@@ -1,17 +1,28 @@
-import type { ClusterDocument, Observed, ReleaseAndGates } from '../../cluster/document.ts';
+// What a change to the two Networks does to nodes and pods.
+
+import type { ReleaseAndGates } from '../../cluster/document.ts';
 import { isObject, type JsonObject, objectAt, sameJson, textAt, valueAt } from '../../json/value.ts';
 import type { Effect } from '../../model/constants.ts';
 import type { ImpactReason } from '../../model/verdict.ts';
-import { platformOf } from '../../platforms/facts.ts';
+import { platformOf } from '../../platforms/traits.ts';
+import type { ImpactInput, KindImpact } from '../kind.ts';
 import { reason, STATE_UNKNOWN } from '../reasons.ts';
-import { MTU_MIGRATION_PATH } from './change-mtu.ts';
-import { dualStackConverters } from './change-ranges.ts';
-import { DEFAULT_NODE_PORTS, withStaticDefaults } from './defaults.ts';
-import { layOver, mergeNetworks, sameRangesInAnyOrder } from './merge.ts';
-import { mtuPath, runningMtu, statedMtu } from './mtu.ts';
-import { CONFIG_PATH, ipsecMode, OPERATOR_PATH, OVN_PATH, type Range, type Spec } from './spec.ts';
-import { asWanted, withTypeOf } from './step.ts';
-import { listed } from './words.ts';
+import { MTU_MIGRATION_PATH, platformsBecomingDualStack } from './check-change.ts';
+import { layOver, mergeNetworks, withStaticDefaults } from './merge.ts';
+import { listed, type Range, sameRangesInAnyOrder } from './ranges.ts';
+import {
+  CONFIG_PATH,
+  copiedFields,
+  DEFAULT_NODE_PORTS,
+  ipsecMode,
+  mtuPath,
+  OPERATOR_PATH,
+  OVN_PATH,
+  runningMtu,
+  type Spec,
+  statedMtu,
+} from './spec.ts';
+import { readSpecLike, withTypeOf } from './transition.ts';
 
 const PLUGIN_RESTART = "The network plugin's pods restart, node by node.";
 const NO_RESTART = 'The operator applies this without restarting anything.';
@@ -22,7 +33,7 @@ const CONFIG_EFFECTS: Record<string, [Effect, string]> = {
   networkObservability: ['none', NO_RESTART],
 };
 
-/** A field that is not listed restarts the plugin. Null marks one that is judged on its own. */
+/** Any field that is not listed restarts the plugin. Null marks the fields that have functions of their own below. */
 const OPERATOR_EFFECTS: Record<string, [Effect, string] | null> = {
   clusterNetwork: null,
   serviceNetwork: null,
@@ -35,25 +46,25 @@ const OPERATOR_EFFECTS: Record<string, [Effect, string] | null> = {
   operatorLogLevel: ['none', NO_RESTART],
 };
 
-/** Until the agent reports what it would put back, a dropped setting may be reset, or return to what was last seen. */
-export function networkImpact(...[before, after, live, ...rest]: Parameters<typeof reasonsOfStep>): ImpactReason[] {
-  const reasons = reasonsOfStep(before, after, live, ...rest);
-  if (!before || !live || (live.original?.network && live.original.operatorNetwork)) return reasons;
+/**
+ * A setting that leaves the document goes back to its original value. Where the agent has not reported that value, the
+ * setting may be reset or may return to what the agent last saw, so this gives the reasons of both cases.
+ */
+export function networkImpact(input: ImpactInput): KindImpact {
+  const { before, live } = input;
+  const reasons = changeReasons(input);
+  if (!before || !live || (live.original?.network && live.original.operatorNetwork)) return { reasons };
   const original = { network: live.network, operatorNetwork: live.operatorNetwork, ...live.original };
-  const ifPutBack = reasonsOfStep(before, after, { ...live, original }, ...rest);
-  const isSaid = ({ path, effect }: ImpactReason): boolean =>
-    reasons.some((said) => said.path === path && said.effect === effect);
-  return [...reasons, ...ifPutBack.filter((each) => !isSaid(each))];
+  const ifPutBack = changeReasons({ ...input, live: { ...live, original } });
+  const isListed = ({ path, effect }: ImpactReason): boolean =>
+    reasons.some((listed) => listed.path === path && listed.effect === effect);
+  return { reasons: [...reasons, ...ifPutBack.filter((each) => !isListed(each))] };
 }
 
-function reasonsOfStep(
-  before: ClusterDocument | undefined,
-  after: ClusterDocument,
-  live: Observed | undefined,
-  target: ReleaseAndGates,
-  restored: readonly string[] = [],
-): ImpactReason[] {
-  // A part that a rollback takes away goes back as an emptied one does.
+function changeReasons({ live, target, ...revisions }: ImpactInput): ImpactReason[] {
+  const [before, after] = [revisions.before?.document, revisions.after.document];
+  const restored: readonly string[] = revisions.after.restore?.parts ?? [];
+  // When a rollback removes a part, its settings go back to their originals, just as if its spec were emptied.
   const emptied = (part: 'network' | 'operatorNetwork'): boolean => restored.includes(part) && !!before?.[part];
   const operatorNetwork = emptied('operatorNetwork') || emptied('network') ? { spec: {} } : undefined;
   const wanted = mergeNetworks({ operatorNetwork, ...after }, target);
@@ -61,8 +72,8 @@ function reasonsOfStep(
   const [earlier, running] = [mergeNetworks(before, target), mergeNetworks(live, target)];
   const record = objectAt(live, 'appliedOperatorNetwork', 'spec');
   if (!earlier && !running && !record) {
-    // A later revision is for a running cluster, and what reboots its nodes must not pass as nothing.
-    const plain = asWanted({}, wanted);
+    // Any revision after the first is for a running cluster, so a setting that reboots nodes counts even now.
+    const plain = readSpecLike({}, wanted);
     return [
       STATE_UNKNOWN,
       ...(before ? [...migrationReasons(plain, wanted.spec), ...ipsecReasons(plain, wanted.spec)] : []),
@@ -75,13 +86,13 @@ function reasonsOfStep(
   const released = original ? layOver(running?.operator ?? {}, earlier?.operator ?? {}) : earlier?.operator;
   const kept = wanted.operator && released ? withoutReleased(present, released, original) : present;
   const config = wanted.config ?? (emptied('network') ? {} : undefined);
-  const next = asWanted(layOver(kept, wanted.spec.raw), wanted);
-  // What was written while the operator stood still takes effect when it resumes.
+  const next = readSpecLike(layOver(kept, wanted.spec.raw), wanted);
+  // What was written while the operator was Unmanaged takes effect once it is Managed again.
   const resumes = present.managementState === 'Unmanaged' && next.raw.managementState !== 'Unmanaged';
-  const old = withTypeOf(next, asWanted(resumes && record ? record : present, wanted), wanted);
+  const old = withTypeOf(next, readSpecLike(resumes && record ? record : present, wanted), wanted);
   const platform = platformOf(after.infrastructure) ?? platformOf(live?.infrastructure) ?? '';
   return [
-    ...rangeReasons(old, next, dualStackConverters(target).includes(platform)),
+    ...rangeReasons(old, next, platformsBecomingDualStack(target).includes(platform)),
     ...migrationReasons(old, next),
     ...ipsecReasons(old, next),
     ...settingReasons(old, next, target),
@@ -91,17 +102,12 @@ function reasonsOfStep(
   ];
 }
 
-/** A setting that leaves goes back to its `original`, or is reset where the agent reports none. The copied fields stay. */
+/** Puts the `released` settings back to their `original` values, or removes them. The copied fields always stay. */
 function withoutReleased(present: JsonObject, released: JsonObject, original: JsonObject = {}): JsonObject {
-  const { clusterNetwork, serviceNetwork } = present;
-  return layOver(layOver(without(present, released), original), {
-    clusterNetwork,
-    serviceNetwork,
-    defaultNetwork: { type: textAt(present, 'defaultNetwork', 'type') },
-  });
+  return layOver(layOver(without(present, released), original), copiedFields(present));
 }
 
-/** Removes the leaves that `released` has, and the objects which that empties. */
+/** Removes the fields that `released` has, and then the objects that are left empty. */
 function without(present: JsonObject, released: JsonObject): JsonObject {
   const entries = Object.entries(present).flatMap(([key, value]) => {
     const gone = valueAt(released, [key]);
@@ -169,7 +175,7 @@ function ipsecReasons(old: Spec, next: Spec): ImpactReason[] {
   return same ? [] : [reason('pods-restart', path, `The IPsec settings change. ${PLUGIN_RESTART}`)];
 }
 
-/** Without the empty objects and texts that `oc get` prints for what is not set. */
+/** Drops the empty objects and strings that `oc get` prints for fields that are not set. */
 function withoutBlanks(value: unknown): unknown {
   if (!isObject(value)) return value === '' ? undefined : value;
   const entries = Object.entries(value)

@@ -1,16 +1,26 @@
-import type { ReleaseAndGates } from '../../cluster/document.ts';
+// Predicts what the operator would refuse. The hub and the CLI call `reviewNetwork` for every write, and the agent
+// calls it again, through `checkAgainstLive`, just before it applies a revision.
+
+import type { ClusterDocument, Observed, ReleaseAndGates } from '../../cluster/document.ts';
 import type { Finding, Findings } from '../../findings/finding.ts';
-import { demote, joinFindings, memberOf } from '../../findings/lists.ts';
-import { checkChange, checkNodePorts } from './change.ts';
-import { checkMigrationTargets } from './change-mtu.ts';
-import { checkConfig } from './check-config.ts';
-import { checkOperator } from './check-operator.ts';
-import { checkRanges } from './check-ranges.ts';
-import { sdnWarnings } from './check-sdn.ts';
-import { contradictions, layOver, type Merged, mergeWarnings } from './merge.ts';
+import { bounded, demote, joinFindings, memberOf } from '../../findings/lists.ts';
+import { listAt, textAt } from '../../json/value.ts';
+import { platformOf } from '../../platforms/traits.ts';
+import { targetOf } from '../../releases/releases.ts';
+import { withLiveTarget } from '../../releases/reported.ts';
+import {
+  checkChange,
+  checkMigrationBypass,
+  checkMigrationTargets,
+  checkNodePorts,
+  MTU_MIGRATION_PATH,
+} from './check-change.ts';
+import { checkOperator, sdnWarnings } from './check-operator.ts';
+import { checkConfig, checkRanges } from './check-ranges.ts';
+import { contradictions, layOver, type Merged, mergeNetworks, mergeWarnings, type NetworkParts } from './merge.ts';
 import { finding } from './rules.ts';
-import { CONFIG_PATH, hasSdn, OPERATOR_PATH } from './spec.ts';
-import { asWanted, type Transition } from './step.ts';
+import { CONFIG_PATH, hasSdn, migrationOf, OPERATOR_PATH } from './spec.ts';
+import { readSpecLike, type Transition, transitionOf } from './transition.ts';
 
 interface Review {
   wanted: Merged;
@@ -23,7 +33,7 @@ const ALREADY_REFUSED = 'The cluster has this fault already, in a value that the
 const KEPT_VALUE =
   'This involves a value that the document leaves out and the cluster keeps: set it in the document, or remove it from the cluster.';
 
-/** The operator and change layers for the network. The hub, the CLI and the agent all come through here. */
+/** Runs the rules of the operator layer and the change layer. A fault that the write did not cause only warns. */
 export function reviewNetwork(review: Review): Findings {
   const { wanted, transition, target, platform } = review;
   const always = joinFindings(
@@ -57,33 +67,73 @@ function operatorLayer({ wanted, transition, target }: Review): Findings {
 
 function changeLayer({ wanted, transition, target, platform }: Review): Findings {
   if (!transition) {
-    // The operator judges a migration only against an earlier spec, which a running cluster always has.
+    // The operator checks a migration only against an earlier spec. A running cluster has one, so these are warnings.
     const { ovn, sdn } = wanted.spec;
     return { errors: [], warnings: ovn || (sdn && hasSdn(target)) ? checkMigrationTargets(wanted.spec) : [] };
   }
   const { applied, present, next } = transition;
   const findings = checkChange(applied, next, target, platform);
   if (!transition.isLive || findings.errors.length === 0) return findings;
-  const ownChange = asWanted(layOver(applied.raw, wanted.spec.raw), wanted);
+  const ownChange = readSpecLike(layOver(applied.raw, wanted.spec.raw), wanted);
   const isOwn = memberOf(checkChange(applied, ownChange, target, platform).errors);
   const wasThere = memberOf(checkChange(applied, present, target, platform).errors);
   return demote(findings, (error) => wasThere(error) && !isOwn(error), ALREADY_REFUSED);
 }
 
-/** With no `network` part, the cluster's own Network decides the three copied fields. */
+/** For a document without `network`, where the live cluster Network decides the copied fields. */
 function checkCopiedFields({ wanted: { config, spec }, transition }: Review): Partial<Findings> {
   if (config) return {};
   if (transition?.isLive && transition.config) {
-    const errors = contradictions(spec, transition.present).map(({ path, own, copied }) =>
-      finding(
-        'change-copied-field',
-        path,
-        `The operator would replace ${own} with ${copied} from the cluster Network. Set it in ${CONFIG_PATH} instead.`,
-      ),
-    );
+    const errors = contradictions(spec, transition.present).map(({ path, own, copied }) => {
+      const message = `The operator would replace ${own} with ${copied} from the cluster Network. Set it in ${CONFIG_PATH} instead.`;
+      return finding('change-copied-field', path, message);
+    });
     return { errors };
   }
   const stated = [spec.pods && spec.podsPath, spec.services && spec.servicesPath, spec.type && spec.typePath];
   const message = `The operator overwrites this field with the cluster Network's value. Set it in ${CONFIG_PATH} instead.`;
   return { warnings: stated.flatMap((path) => (path ? finding('merge-flow', path, message) : [])) };
+}
+
+/**
+ * Returns the errors that applying `wanted` would cause in the cluster as it is now. `applied` is what the agent
+ * applied last, which tells the agent's own migration from one that someone else started.
+ */
+export function checkAgainstLive(
+  wanted: NetworkParts & Pick<ClusterDocument, 'waive' | 'release'>,
+  live: Observed,
+  applied?: NetworkParts,
+): Finding[] {
+  const target = targetOf(withLiveTarget({ release: live?.release ? undefined : wanted?.release }, live));
+  const merged = mergeNetworks(wanted, target);
+  if (!merged) return [];
+  const transition = transitionOf(merged, { live, revisions: applied ? [applied] : [] }, target);
+  const fromLive = transition?.isLive ? transition : undefined;
+  const platform = platformOf(live?.infrastructure);
+  const { errors } = reviewNetwork({ wanted: merged, transition: fromLive, target, platform });
+  const startsMigration = migrationOf(wanted) && !migrationOf(live);
+  if (startsMigration && isHosted(live?.infrastructure?.status)) errors.push(hostedMigration());
+  const waived = listAt(wanted, 'waive')?.includes('hazard-migration-bypass');
+  return bounded([...errors, ...(fromLive && !waived ? checkMigrationBypass(fromLive.applied, fromLive.next) : [])]);
+}
+
+/**
+ * Returns the errors of going back to `applied` after someone else's edit. If the operator accepts that edit, it counts
+ * as applied, even before the operator has recorded it. If the operator refuses it, nothing has changed.
+ */
+export function checkUndo(applied: Parameters<typeof checkAgainstLive>[0], live: Observed): Finding[] {
+  const { network, operatorNetwork, appliedOperatorNetwork: record, ...rest } = live;
+  const before = { ...rest, ...applied, appliedOperatorNetwork: record };
+  const refused = checkAgainstLive({ network, operatorNetwork, release: applied.release }, before).length > 0;
+  const running = refused ? before : { ...live, appliedOperatorNetwork: undefined };
+  return checkAgainstLive(applied, running, applied).filter(({ layer }) => layer !== 'operator');
+}
+
+export const isHosted = (infrastructureStatus: unknown): boolean =>
+  textAt(infrastructureStatus, 'controlPlaneTopology') === 'External';
+
+export function hostedMigration(): Finding {
+  const message =
+    "A migration of the MTU needs the machine config operator to reboot the nodes. A hosted cluster has none, so it would never end. Keep the cluster's MTU, or make a new HostedCluster with the one that you want.";
+  return finding('hosted-migration', MTU_MIGRATION_PATH, message);
 }

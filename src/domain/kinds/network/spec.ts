@@ -1,7 +1,25 @@
-import { ADDRESS_BITS, type Cidr, type Family, MAPPED_PREFIX_LENGTH, parseCidr } from '../../addresses/cidr.ts';
+// A cluster has two Network objects. The *cluster Network* (config.openshift.io, the document's `network`) has the pod
+// ranges, the service ranges and the plugin's type. The network operator copies these three *copied fields* into the
+// *operator Network* (operator.openshift.io, the document's `operatorNetwork`), which has all other settings. It then
+// checks that merged spec, compares it with the spec that it last applied, and applies it or refuses.
+//
+// This folder does the same ahead of time. `merge.ts` makes the merged spec, and `transition.ts` works out the specs
+// before and after a write. `review.ts` runs the operator's own checks (`check-*.ts`), for the hub and the agent alike.
+// `hazards.ts` and `on-hosts.ts` find what the operator accepts but would break the cluster.
+import type { Family } from '../../addresses/cidr.ts';
 import type { ReleaseAndGates } from '../../cluster/document.ts';
 import { integerAt, type JsonObject, listAt, objectAt, textAt } from '../../json/value.ts';
 import { hasFeature } from '../../releases/releases.ts';
+import {
+  familiesOf,
+  type Parsed,
+  type PodRange,
+  parsed,
+  podRange,
+  type Range,
+  range,
+  writtenLengths,
+} from './ranges.ts';
 
 export const OVN = 'OVNKubernetes';
 export const SDN = 'OpenShiftSDN';
@@ -9,26 +27,13 @@ export const CONFIG_PATH = 'network.spec';
 export const OPERATOR_PATH = 'operatorNetwork.spec';
 export const OVN_PATH = `${OPERATOR_PATH}.defaultNetwork.ovnKubernetesConfig`;
 export const SDN_PATH = `${OPERATOR_PATH}.defaultNetwork.openshiftSDNConfig`;
-export const FAMILIES = [4, 6] as const;
 
-export interface Range {
-  /** What a message calls it: `pod range`. */
-  label: string;
-  path: string;
-  text: string;
-  /** Undefined where the text does not parse. */
-  cidr: Cidr | undefined;
-}
+export const DEFAULT_GENEVE_PORT = 6081;
+export const DEFAULT_VXLAN_PORT = 4789;
+export const DEFAULT_SDN_MODE = 'NetworkPolicy';
+export const DEFAULT_NODE_PORTS = '30000-32767';
 
-export interface PodRange extends Range {
-  /** 0 where it is unset. */
-  hostPrefix: number;
-  hostPrefixPath: string;
-}
-
-export type Parsed<R extends Range = Range> = R & { cidr: Cidr };
-
-/** A merged operator spec, read once. The type and the lists are undefined where nothing states them. */
+/** A merged operator spec, parsed once. The type and the lists are undefined where nothing states them. */
 export interface Spec {
   raw: JsonObject;
   type: string | undefined;
@@ -37,7 +42,7 @@ export interface Spec {
   podsPath: string;
   services: Range[] | undefined;
   servicesPath: string;
-  /** The plugin's settings, present (if only as `{}`) exactly where that plugin is in use. */
+  /** Each plugin's settings. They are present, if only as `{}`, exactly where that plugin is in use. */
   ovn: JsonObject | undefined;
   sdn: JsonObject | undefined;
   migration: JsonObject | undefined;
@@ -56,7 +61,7 @@ export function readSpec(raw: JsonObject, root: typeof CONFIG_PATH | typeof OPER
   return {
     raw,
     type,
-    typePath: root === CONFIG_PATH ? `${root}.networkType` : `${root}.defaultNetwork.type`,
+    typePath: typePathIn(root),
     pods: listAt(raw, 'clusterNetwork')?.map((entry, i) => podRange('pod range', `${podsPath}[${i}]`, entry)),
     podsPath,
     services: listAt(raw, 'serviceNetwork')?.map((text, i) => range('service range', `${servicesPath}[${i}]`, text)),
@@ -67,32 +72,19 @@ export function readSpec(raw: JsonObject, root: typeof CONFIG_PATH | typeof OPER
   };
 }
 
-export function range(label: string, path: string, value: unknown): Range {
-  const text = textAt(value) ?? '';
-  return { label, path, text, cidr: parseCidr(text) };
+export function typePathIn(root: string): string {
+  return root === CONFIG_PATH ? `${root}.networkType` : `${root}.defaultNetwork.type`;
 }
 
-export function podRange(label: string, path: string, entry: unknown): PodRange {
-  const text = textAt(entry, 'cidr') ?? '';
-  const hostPrefix = integerAt(entry, 'hostPrefix') ?? 0;
-  return { label, path: `${path}.cidr`, text, cidr: parseCidr(text), hostPrefix, hostPrefixPath: `${path}.hostPrefix` };
+/** Picks the three fields of an operator spec that the operator copies from the cluster Network. */
+export function copiedFields(raw: JsonObject): JsonObject {
+  const { clusterNetwork, serviceNetwork } = raw;
+  return { clusterNetwork, serviceNetwork, defaultNetwork: { type: textAt(raw, 'defaultNetwork', 'type') } };
 }
 
-export function parsed<R extends Range>(ranges: readonly R[] | undefined, family?: Family): Parsed<R>[] {
-  return (ranges ?? []).filter((one): one is Parsed<R> => !!one.cidr && (!family || one.cidr.family === family));
-}
+export const podsAndServices = ({ pods, services }: Spec): Parsed[] => [...parsed(pods), ...parsed(services)];
 
-export function familiesOf(ranges: readonly Range[] | undefined): Family[] {
-  return FAMILIES.filter((family) => ranges?.some((one) => one.cidr?.family === family));
-}
-
-/** The operator measures `hostPrefix` against the range as written, which for an IPv4-mapped one has 128 bits. */
-export function writtenLengths({ family, prefixLength, mapped }: Cidr): { prefixLength: number; bits: number } {
-  const offset = mapped ? MAPPED_PREFIX_LENGTH : 0;
-  return { prefixLength: prefixLength + offset, bits: ADDRESS_BITS[family] + offset };
-}
-
-/** Undefined where the family has no pod range, or one without a usable `hostPrefix`. */
+/** Counts the nodes that a family's pod ranges allow. Returns undefined without a range, or with a bad `hostPrefix`. */
 export function nodeSubnetCount(spec: Spec, family: Family): bigint | undefined {
   let count = 0n;
   for (const { cidr, hostPrefix } of parsed(spec.pods, family)) {
@@ -103,7 +95,7 @@ export function nodeSubnetCount(spec: Spec, family: Family): bigint | undefined 
   return count === 0n ? undefined : count;
 }
 
-/** Whether the operator still has OpenShift SDN, and migrations between network types. */
+/** Whether the release still has OpenShift SDN, and with it migrations between network types. */
 export function hasSdn(target: ReleaseAndGates): boolean {
   return !hasFeature(target, 'sdnRemoved');
 }
@@ -113,3 +105,39 @@ export function ipsecMode({ ovn }: Pick<Spec, 'ovn'>): string {
   const config = objectAt(ovn, 'ipsecConfig');
   return config ? (textAt(config, 'mode') ?? 'Full') : 'Disabled';
 }
+
+const MAX_MTU = 65536;
+export const GENEVE_OVERHEAD = 100;
+export const IPSEC_OVERHEAD = 46;
+const VXLAN_OVERHEAD = 50;
+
+export function mtuPath(spec: Spec): string {
+  return `${spec.ovn ? OVN_PATH : SDN_PATH}.mtu`;
+}
+
+export function tunnelOverhead(spec: Spec): number {
+  if (!spec.ovn) return VXLAN_OVERHEAD;
+  return GENEVE_OVERHEAD + (ipsecMode(spec) === 'Full' ? IPSEC_OVERHEAD : 0);
+}
+
+export function statedMtu(spec: Spec): number | undefined {
+  return integerAt(spec.ovn ?? spec.sdn, 'mtu');
+}
+
+/** Returns the MTU of a cluster that has applied this spec. The operator counts a migration's target from its start. */
+export function runningMtu(spec: Spec): number | undefined {
+  return integerAt(spec.migration, 'mtu', 'network', 'to') ?? statedMtu(spec);
+}
+
+/** Returns a message for an MTU that is out of range. */
+export function mtuProblem(spec: Spec, mtu: number | undefined): string | undefined {
+  const floor = spec.ovn && familiesOf(spec.pods).includes(6) ? 1280 : 576;
+  if (mtu === undefined || (mtu >= floor && mtu <= MAX_MTU)) return undefined;
+  return `The MTU ${mtu} is out of range for this cluster's IP families. Use ${floor} to ${MAX_MTU}.`;
+}
+
+/** Returns the MTU migration that a document or a report states. */
+export const migrationOf = (source: unknown): JsonObject | undefined =>
+  objectAt(source, 'operatorNetwork', 'spec', 'migration', 'mtu');
+
+export { range } from './ranges.ts'; // MOVED

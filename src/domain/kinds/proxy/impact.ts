@@ -1,10 +1,10 @@
-import type { ClusterDocument } from '../../cluster/document.ts';
-import type { Findings } from '../../findings/finding.ts';
+// What a change to the Proxy, its trust bundle or the cluster's ranges does to nodes and pods.
+
 import { objectAt, sameJson, textAt } from '../../json/value.ts';
 import { worstEffect } from '../../model/constants.ts';
 import type { ImpactReason } from '../../model/verdict.ts';
 import { NODE_FILES } from '../../nodes/policy.ts';
-import type { CheckInput, ImpactInput, KindImpact } from '../kind.ts';
+import type { ImpactInput, KindImpact } from '../kind.ts';
 import { reason } from '../reasons.ts';
 import {
   BUNDLE_PATH,
@@ -14,28 +14,22 @@ import {
   rangesNotInProxy,
   URL_FIELDS,
 } from './objects.ts';
-import { proxyFinding } from './rules.ts';
-import { certainEntries, clusterRanges, managedFields, specAfter, statusOf } from './status.ts';
+import {
+  clusterRanges,
+  installedEntries,
+  proxyFieldsSet,
+  proxySpecAfter,
+  proxyStatusOf,
+  rangesPath,
+} from './status.ts';
 
 const REBOOT = 'every node drains and reboots in turn';
 const FIELDS = [...URL_FIELDS, 'noProxy'] as const;
 
-function rangesPath({ network }: ClusterDocument): string {
-  return `${network ? 'network' : 'operatorNetwork'}.spec.clusterNetwork`;
-}
-
-/** For a cluster whose Proxy is neither managed nor observed, where the impact may be worse than it says. */
-export function checkUnseen({ document, live }: CheckInput): Partial<Findings> {
-  const running = clusterRanges(live);
-  if (running.length === 0 || sameJson(running.sort(), clusterRanges(document, live).sort())) return {};
-  const message = `The agent does not report the Proxy. If the cluster has one, the new ranges change its noProxy, and ${REBOOT}. Renew the agent and its manifest to find out.`;
-  return { warnings: [proxyFinding('proxy-unknown', rangesPath(document), message)] };
-}
-
 function statusReasons({ before, after, live }: ImpactInput): ImpactReason[] {
   const [earlier, document] = [before?.document, after.document];
   const [wasSet, isSet] = [earlier, document].map((each) => objectAt(each, 'proxy', 'spec'));
-  // With no report, a field that the document comes to set may have any value in the cluster.
+  // Without a report, a field that the document newly sets may have any value in the cluster.
   const unknown = live?.proxy
     ? undefined
     : FIELDS.find((field) => isSet?.[field] !== undefined && wasSet?.[field] === undefined);
@@ -43,18 +37,19 @@ function statusReasons({ before, after, live }: ImpactInput): ImpactReason[] {
     const message = `The cluster's present proxy is not known. If this one differs from it, ${REBOOT}.`;
     return [reason('nodes-reboot', `proxy.spec.${unknown}`, message)];
   }
-  const managed = managedFields([earlier], live);
+  const managed = proxyFieldsSet([earlier], live);
   const givenUp = isSet && FIELDS.find((field) => managed.includes(field) && isSet[field] === undefined);
   if (givenUp) {
     const message = `${givenUp} goes back to what it held before it was managed. If that differs, ${REBOOT}.`;
     return [reason('nodes-reboot', `proxy.spec.${givenUp}`, message)];
   }
-  const old = specAfter(earlier, [], live);
+  const old = proxySpecAfter(earlier, [], live);
   if (!old) return [];
-  const next = (isSet && specAfter(document, [earlier], live)) ?? old;
-  const installed = certainEntries(document, live);
+  const next = (isSet && proxySpecAfter(document, [earlier], live)) ?? old;
+  // The document's machine networks may be missing from the install-config, so only the reported ones count.
+  const installed = installedEntries({ ...document, addressing: undefined }, live);
   const [oldRanges, ranges] = [clusterRanges(earlier, live), clusterRanges(document, earlier, live)];
-  const [was, is] = [statusOf(old, [...installed, ...oldRanges]), statusOf(next, [...installed, ...ranges])];
+  const [was, is] = [proxyStatusOf(old, [...installed, ...oldRanges]), proxyStatusOf(next, [...installed, ...ranges])];
   const changed = FIELDS.filter((field) => was[field] !== is[field]);
   const edited = changed.filter((field) => textAt(old, field) !== textAt(next, field));
   if (changed.length > 0 && edited.length === 0) {
@@ -67,12 +62,12 @@ function statusReasons({ before, after, live }: ImpactInput): ImpactReason[] {
 function bundleReasons({ before, after: { document }, live, policy }: ImpactInput): ImpactReason[] {
   if (!document.proxy?.spec || !(before || live)) return [];
   const earlier = before?.document;
-  const [oldName, name] = [specAfter(earlier, [], live), specAfter(document, [earlier], live)].map((spec) =>
+  const [oldName, name] = [proxySpecAfter(earlier, [], live), proxySpecAfter(document, [earlier], live)].map((spec) =>
     bundleNameIn({ spec }),
   );
   const wanted = certificatesIn(document.trustBundle);
   const present = certificatesIn(earlier?.trustBundle) ?? certificatesIn(live?.trustBundle);
-  // The nodes get the installer's ConfigMap beside the named one, so a move to or from it adds or drops a copy.
+  // The nodes get the installer's ConfigMap as well as the named one, so naming it, or ceasing to, changes their file.
   const keepsCopies = oldName === name || ![oldName, name].includes(INSTALLER_BUNDLE_NAME);
   if (wanted ? wanted === present && keepsCopies : oldName === name) return [];
   const action = policy.actionFor({ type: 'file', name: NODE_FILES.trustBundle });
@@ -95,7 +90,7 @@ function outstandingRanges({ before, after, live }: ImpactInput): ImpactReason[]
   return isEdited ? [reason('nodes-reboot', 'proxy.spec', message)] : [];
 }
 
-/** The Proxy counts even where it is only observed, since the cluster's ranges feed it. */
+/** Runs even where the document does not manage the Proxy, since the cluster's ranges are part of its noProxy. */
 export function proxyImpact(input: ImpactInput): KindImpact {
   const dropped =
     input.before?.document.proxy?.spec &&

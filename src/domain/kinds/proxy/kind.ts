@@ -1,17 +1,38 @@
-import { joinFindings, memberOf } from '../../findings/lists.ts';
-import { textAt } from '../../json/value.ts';
-import { optional } from '../../schema/engine/define.ts';
-import type { ManagedKind } from '../kind.ts';
-import { bundleHazards, checkBundle } from './check-bundle.ts';
-import { checkDirect } from './check-direct.ts';
-import { checkSpec } from './check-spec.ts';
-import { checkUnseen, proxyImpact } from './impact.ts';
-import { fromInstallConfig, manifestReaders, trimImport } from './import.ts';
-import { bundleNameIn, bundleObjects, bundleRef, proxyObjects, saysAnything } from './objects.ts';
-import { redact, redactRendered } from './redact.ts';
-import { PROXY_RULES } from './rules.ts';
-import { proxy, trustBundle } from './schema.ts';
-import { clusterRanges, installedEntries, specAfter, statusOf } from './status.ts';
+import { z } from 'zod';
+import { REDACTED } from '../../cloud-conf/secrets.ts';
+import type { ClusterDocument } from '../../cluster/document.ts';
+import { isOfKind, KINDS } from '../../cluster/kinds.ts';
+import { SOURCE_NAMESPACE } from '../../cluster/refs.ts';
+import { MAX_CONFIG_MAP_BYTES } from '../../json/limits.ts';
+import { type JsonObject, mapTexts, present, sameJson, textAt } from '../../json/value.ts';
+import type { Rendered } from '../../model/verdict.ts';
+import { optional, required } from '../../schema/engine/define.ts';
+import { text, texts, textUpTo } from '../../schema/values.ts';
+import type { ImportedObject, InstallConfig, ManagedKind, ManifestReaders } from '../kind.ts';
+import { checkProxy, PROXY_RULES } from './check.ts';
+import { proxyImpact } from './impact.ts';
+import { BUNDLE_KEY, bundleNameIn, bundleRef, INSTALLER_BUNDLE_NAME, isConfigured, URL_FIELDS } from './objects.ts';
+
+/** Linux refuses to start a program with an environment variable longer than this. */
+const MAX_NO_PROXY = 128 * 1024;
+
+const trustedCA = z.strictObject({ name: optional(text, "The ConfigMap's name.") });
+
+const spec = z.strictObject({
+  httpProxy: optional(text, 'The URL of the proxy for HTTP. Empty means none.'),
+  httpsProxy: optional(text, 'The URL of the proxy for HTTPS. Empty means none.'),
+  noProxy: optional(textUpTo(MAX_NO_PROXY), 'The names, addresses and ranges to reach directly, separated by commas.', {
+    typeHint: 'Write one text, with commas between the entries.',
+  }),
+  readinessEndpoints: optional(texts, 'URLs that must answer through the proxy before the operator accepts it.'),
+  trustedCA: optional(trustedCA, 'The ConfigMap in openshift-config with further certificates to trust.'),
+});
+
+const proxy = z.strictObject({ spec: optional(spec, 'Only the fields that you want to set.') });
+
+const files = z.strictObject({ [BUNDLE_KEY]: required(textUpTo(MAX_CONFIG_MAP_BYTES), 'The certificates, as PEM.') });
+
+const trustBundle = z.strictObject({ data: optional(files, "The ConfigMap's one file.") });
 
 export const proxyKind: ManagedKind<'proxy' | 'trustBundle', 'noProxy'> = {
   schemas: {
@@ -24,32 +45,7 @@ export const proxyKind: ManagedKind<'proxy' | 'trustBundle', 'noProxy'> = {
   pasted: { proxy: ['status'], trustBundle: [] },
   rules: PROXY_RULES,
   ruleOfSchemaError: () => undefined,
-  check(input) {
-    const { document, live, applied, previous } = input;
-    const [wanted, whole] = [document.proxy?.spec, specAfter(document, [applied, previous], live)];
-    const added = whole && [...installedEntries(document, live), ...clusterRanges(document, live)];
-    const status = whole && added && statusOf(whole, added);
-    const earlier = [previous, applied, live];
-    return {
-      ...joinFindings(
-        wanted && whole ? checkSpec(wanted, whole) : {},
-        checkBundle(input),
-        { warnings: status ? checkDirect(status, input) : [] },
-        whole ? {} : checkUnseen(input),
-      ),
-      hadHazard: (hazard) =>
-        // A key cannot hold a URL, which may have a password in it.
-        hazard.rule === 'hazard-proxy-host'
-          ? earlier.some(
-              (each) => textAt(each, ...hazard.path.split('.')) === textAt(document, ...hazard.path.split('.')),
-            )
-          : memberOf(earlier.flatMap((each) => bundleHazards(each?.trustBundle)))(hazard),
-      // The network operator is Degraded while the Proxy names a ConfigMap that does not exist.
-      prerequisites: bundleObjects(document),
-      objects: proxyObjects(document),
-      rendered: status ? { noProxy: status.noProxy } : {},
-    };
-  },
+  check: checkProxy,
   managedParts: ({ proxy, trustBundle }) => [
     ...(proxy?.spec ? (['proxy'] as const) : []),
     ...(trustBundle?.data ? (['trustBundle'] as const) : []),
@@ -57,9 +53,65 @@ export const proxyKind: ManagedKind<'proxy' | 'trustBundle', 'noProxy'> = {
   impact: proxyImpact,
   redact,
   redactRendered,
-  adopt: ({ proxy, trustBundle }) => ({ proxy: saysAnything(proxy) ? { spec: proxy?.spec } : undefined, trustBundle }),
+  adopt: ({ proxy, trustBundle }) => ({ proxy: isConfigured(proxy) ? { spec: proxy?.spec } : undefined, trustBundle }),
   manifestReaders,
   fromInstallConfig,
   trimImport,
   referenced: ({ proxy }) => [bundleRef(bundleNameIn(proxy))],
 };
+
+type Parts = Pick<ClusterDocument, 'proxy' | 'trustBundle'>;
+
+/** Hides all up to the last "@", so that a malformed URL is covered too. A user with no password may be a token. */
+const withoutPassword = (text: string): string => text.replace(/^(\w+:\/\/)?([^:@]*:)?.*@/s, `$1$2${REDACTED}@`);
+
+const withoutKeys = (text: string): string => (text.includes('PRIVATE KEY') ? REDACTED : text);
+
+/** Redacts every string, since a report has the URLs in `status` too, and a pasted object has them in an annotation. */
+function redact({ proxy, trustBundle }: Parts): Parts {
+  return {
+    ...(proxy && { proxy: mapTexts(proxy, withoutPassword) }),
+    ...(trustBundle && { trustBundle: mapTexts(trustBundle, withoutKeys) }),
+  };
+}
+
+function redactRendered(rendered: Rendered): Rendered {
+  const objects = rendered.objects.map((each) =>
+    isOfKind(each, KINDS.proxy) ? mapTexts(each, withoutPassword) : each,
+  );
+  return { ...rendered, objects };
+}
+
+function manifestReaders(objects: unknown[]): ManifestReaders {
+  const bundleName = bundleNameIn(objects.find((each) => textAt(each, 'kind') === 'Proxy')) ?? INSTALLER_BUNDLE_NAME;
+  return {
+    'Proxy.config.openshift.io': ({ spec }) =>
+      isConfigured({ spec })
+        ? { parts: { proxy: { spec } } }
+        : { omitted: [{ path: '', reason: 'it names no proxy and no certificates' }] },
+    ConfigMap({ metadata, data }) {
+      const [name, namespace = SOURCE_NAMESPACE] = [textAt(metadata, 'name'), textAt(metadata, 'namespace')];
+      return name === bundleName && namespace === SOURCE_NAMESPACE ? { parts: { trustBundle: { data } } } : {};
+    },
+  };
+}
+
+/** Without a proxy, the installer has the Proxy name the certificates only under the policy Always. */
+function fromInstallConfig({ config }: InstallConfig): JsonObject {
+  const spec = config.at('proxy').pick(...URL_FIELDS, 'noProxy');
+  const isNamed = config.take('additionalTrustBundlePolicy') === 'Always' || present(spec);
+  const certificates = config.take('additionalTrustBundle');
+  if (certificates && isNamed) spec.trustedCA = { name: INSTALLER_BUNDLE_NAME };
+  return { proxy: present(spec) && { spec }, trustBundle: certificates && { data: { [BUNDLE_KEY]: certificates } } };
+}
+
+/** Replaces passwords with a marker, so that the document is refused until they are put back. */
+function trimImport(parts: JsonObject): ImportedObject {
+  const kept = redact(parts);
+  const omitted = Object.entries(kept)
+    .filter(([part, shown]) => !sameJson(shown, parts[part]))
+    .map(([path]) => ({ path, reason: `credentials and keys are never kept; see ${REDACTED}` }));
+  if (!parts.trustBundle || bundleNameIn(parts.proxy)) return { parts: kept, omitted };
+  const unnamed = { path: 'trustBundle', reason: 'no Proxy names these certificates in trustedCA' };
+  return { parts: { ...kept, trustBundle: undefined }, omitted: [...omitted, unnamed] };
+}

@@ -1,3 +1,4 @@
+// The Proxy, and the ConfigMap of its trust bundle. The agent imports this file.
 import type { ClusterDocument, KubeObject } from '../../cluster/document.ts';
 import { KINDS, objectOf, type Ref } from '../../cluster/kinds.ts';
 import { SOURCE_NAMESPACE } from '../../cluster/refs.ts';
@@ -22,13 +23,9 @@ export function certificatesIn(configMap: unknown): string | undefined {
   return textAt(configMap, 'data', BUNDLE_KEY);
 }
 
-/** Every cluster has a Proxy. Most have one that says nothing. */
-export function saysAnything(proxy: unknown): boolean {
+/** Whether a Proxy names a proxy or a trust bundle. Every cluster has the object, and most leave it empty. */
+export function isConfigured(proxy: unknown): boolean {
   return Boolean(bundleNameIn(proxy)) || URL_FIELDS.some((field) => textAt(proxy, 'spec', field));
-}
-
-export function proxyObjects({ proxy }: ClusterDocument): KubeObject[] {
-  return proxy?.spec ? [objectOf(PROXY, { spec: proxy.spec })] : [];
 }
 
 export function bundleObjects({ proxy, trustBundle }: ClusterDocument): KubeObject[] {
@@ -37,12 +34,13 @@ export function bundleObjects({ proxy, trustBundle }: ClusterDocument): KubeObje
 }
 
 /**
- * Of these specs or statuses of the cluster Network. Through 4.22 the operator adds a new range only at the Proxy's next
- * edit, so while one is missing, any edit reboots the nodes.
+ * Returns the ranges that the Proxy's `status.noProxy` lacks. `sections` are specs or statuses of the cluster Network.
+ * Through OpenShift 4.22 the operator adds a new range only at the Proxy's next edit, so while a range is missing, any
+ * edit reboots the nodes.
  */
 export function rangesNotInProxy(proxy: unknown, ...sections: unknown[]): string[] {
   const entries = textAt(proxy, 'status', 'noProxy')?.split(',') ?? [];
-  // The operator always adds this one, unless there is no proxy or `noProxy` is `*`.
+  // The operator always adds this entry, unless there is no proxy or `noProxy` is `*`.
   if (!entries.includes('.cluster.local')) return [];
   const ranges = sections.flatMap((section) => [
     ...objectsAt(section, 'clusterNetwork').flatMap((entry) => textAt(entry, 'cidr') ?? []),

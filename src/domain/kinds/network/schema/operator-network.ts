@@ -1,15 +1,67 @@
 import { z } from 'zod';
 import { quote } from '../../../findings/wording.ts';
-import { LAST_SDN_RELEASE } from '../../../releases/releases.ts';
+import { isObject } from '../../../json/value.ts';
+import { firstReleaseWith, LAST_SDN_RELEASE } from '../../../releases/releases.ts';
 import { distinct } from '../../../schema/constraints.ts';
 import { constrained, invariant, optional, required, transition, when } from '../../../schema/engine/define.ts';
 import { anyOf } from '../../../schema/engine/operand.ts';
 import { anyObject, count, flag, text, texts } from '../../../schema/values.ts';
-import { additionalNetwork } from './additional-network.ts';
 import { PORT_PATTERN, podRanges } from './network.ts';
 import { ovnKubernetes } from './ovn-kubernetes.ts';
 
-const OVN = ['defaultNetwork', 'ovnKubernetesConfig'] as const;
+const address = z.strictObject({
+  address: optional(text, 'An address with its prefix length.'),
+  gateway: optional(text, 'The gateway within that subnet.'),
+});
+
+const route = z.strictObject({
+  destination: optional(text, 'The range that the route leads to.'),
+  gateway: optional(text, 'The next hop.'),
+});
+
+const dns = z.strictObject({
+  nameservers: optional(texts, 'The name servers.'),
+  domain: optional(text, 'The local domain.'),
+  search: optional(texts, 'The domains that are tried for short names.'),
+});
+
+const staticAddressing = z.strictObject({
+  addresses: optional(z.array(address), "The interface's addresses."),
+  routes: optional(z.array(route), 'The routes to set in the pod.'),
+  dns: optional(dns, "The pod's resolver settings."),
+});
+
+const ipam = z.strictObject({
+  type: optional(text, 'DHCP or Static.'),
+  staticIPAMConfig: optional(staticAddressing, 'The settings for Static.'),
+});
+
+const macvlan = z.strictObject({
+  master: optional(text, "The node's interface to attach to."),
+  mode: optional(text, 'Bridge, Private, VEPA or Passthru.'),
+  mtu: optional(count, "The interface's MTU."),
+  ipamConfig: optional(ipam, 'How the interface gets its addresses.'),
+});
+
+const additionalNetwork = constrained(
+  z.strictObject({
+    name: optional(
+      text,
+      `The NetworkAttachmentDefinition's name. Required from release ${firstReleaseWith('namedAdditionalNetworks')}.`,
+    ),
+    namespace: optional(text, "The NetworkAttachmentDefinition's namespace."),
+    type: optional(text, 'Raw or SimpleMacvlan.'),
+    rawCNIConfig: optional(text, 'For Raw: the CNI configuration, as JSON text.'),
+    simpleMacvlanConfig: optional(macvlan, 'The settings for SimpleMacvlan.'),
+  }),
+  when('namedAdditionalNetworks', {
+    kind: 'bound',
+    rule: 'schema-required',
+    check: ({ value }) => (isObject(value) && 'name' in value ? undefined : 'name is required here. Add it.'),
+  }),
+);
+
+const OVN_CONFIG = ['defaultNetwork', 'ovnKubernetesConfig'] as const;
 const OCTET = '(?:[0-9]{1,2}|1[0-9]{2}|2[0-4][0-9]|25[0-5])';
 
 const openShiftSdn = z.strictObject({
@@ -78,23 +130,18 @@ const migration = constrained(
   ),
 );
 
+const routingDaemon = z.enum(['FRR']);
+
 const routingCapabilities = z.strictObject({
-  providers: required(
-    z
-      .array(z.enum(['FRR']))
-      .min(1)
-      .max(1),
-    'The routing daemons to deploy.',
-    {
-      constraints: [distinct()],
-    },
-  ),
+  providers: required(z.array(routingDaemon).min(1).max(1), 'The routing daemons to deploy.', {
+    constraints: [distinct()],
+  }),
 });
 
 const advertisementsNeedFrr = invariant('schema-combination', (spec) => {
   const providers = (): unknown => spec.find('additionalRoutingCapabilities')?.get('providers').value ?? [];
   const allowed = anyOf(
-    () => spec.find(...OVN, 'routeAdvertisements')?.text !== 'Enabled',
+    () => spec.find(...OVN_CONFIG, 'routeAdvertisements')?.text !== 'Enabled',
     () => (providers() as unknown[]).includes('FRR'),
   );
   if (allowed) return undefined;
@@ -102,7 +149,7 @@ const advertisementsNeedFrr = invariant('schema-combination', (spec) => {
 });
 
 const knownIpForwarding = transition((spec, old) => {
-  const path = [...OVN, 'gatewayConfig', 'ipForwarding'] as const;
+  const path = [...OVN_CONFIG, 'gatewayConfig', 'ipForwarding'] as const;
   const wanted = spec.find(...path)?.text;
   if (wanted === undefined || ['Restricted', 'Global'].includes(wanted)) return undefined;
   if (wanted === old.find(...path)?.text) return undefined;

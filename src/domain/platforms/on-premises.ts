@@ -1,23 +1,16 @@
-import { z } from 'zod';
-import { quote } from '../../findings/wording.ts';
-import { celIpFamily } from '../../formats/go-formats.ts';
-import { present } from '../../json/value.ts';
-import { distinct, fixedOnceSet, staysPresent } from '../../schema/constraints.ts';
-import { constrained, invariant, optional, transition, when } from '../../schema/engine/define.ts';
-import { anyOf, type Operand } from '../../schema/engine/operand.ts';
-import { addressRange, ipAddress, text, texts } from '../../schema/values.ts';
-import { TextError } from '../../text/error.ts';
-import {
-  type ChangeRule,
-  frozen,
-  type Installed,
-  type InstallSection,
-  type Platform,
-  STATUS,
-  schemaOnly,
-} from '../platform.ts';
+// The platforms on which the cluster's own nodes hold the virtual addresses of the API and of ingress: what they share,
+// and the two that have no cloud provider.
 
-// What the platforms share on which the cluster holds its own virtual addresses.
+import { z } from 'zod';
+import { quote } from '../findings/wording.ts';
+import { celIpFamily } from '../formats/go-formats.ts';
+import { present } from '../json/value.ts';
+import { distinct, fixedOnceSet, staysPresent } from '../schema/constraints.ts';
+import { constrained, invariant, optional, transition, when } from '../schema/engine/define.ts';
+import { anyOf, type Operand } from '../schema/engine/operand.ts';
+import { addressRange, ipAddress, text, texts } from '../schema/values.ts';
+import { TextError } from '../text/error.ts';
+import { frozenStatus, type Installed, type InstallSection, type Platform } from './platform.ts';
 
 const API_ADDRESSES = "The API server's virtual addresses, one for each IP family.";
 const INGRESS_ADDRESSES = "The default ingress controller's virtual addresses, one for each IP family.";
@@ -30,9 +23,9 @@ function sameFamily(addresses: Operand): string | undefined {
   return `${quote(first)} and ${quote(second)} are both IPv${family}. Keep at most one address of each family.`;
 }
 
-const wantedAddresses = constrained(z.array(ipAddress).max(2), invariant('schema-combination', sameFamily));
+const specAddresses = constrained(z.array(ipAddress).max(2), invariant('schema-combination', sameFamily));
 
-const recordedAddresses = constrained(
+const statusAddresses = constrained(
   texts.max(2),
   transition((self, old) => {
     const allowed = anyOf(
@@ -52,8 +45,8 @@ export const nodeDNSIP = optional(text, 'The address of the name server that the
 export function onPremisesSpec(own: z.ZodRawShape = {}): z.ZodObject {
   return constrained(
     z.strictObject({
-      apiServerInternalIPs: optional(wantedAddresses, API_ADDRESSES),
-      ingressIPs: optional(wantedAddresses, INGRESS_ADDRESSES),
+      apiServerInternalIPs: optional(specAddresses, API_ADDRESSES),
+      ingressIPs: optional(specAddresses, INGRESS_ADDRESSES),
       machineNetworks,
       ...own,
     }),
@@ -95,8 +88,8 @@ export function onPremisesStatus(own: z.ZodRawShape, { addressesAreSets = false 
   return constrained(
     z.strictObject({
       ...singleAddressStatus.shape,
-      apiServerInternalIPs: optional(recordedAddresses, API_ADDRESSES, { set: addressesAreSets }),
-      ingressIPs: optional(recordedAddresses, INGRESS_ADDRESSES, { set: addressesAreSets }),
+      apiServerInternalIPs: optional(statusAddresses, API_ADDRESSES, { set: addressesAreSets }),
+      ingressIPs: optional(statusAddresses, INGRESS_ADDRESSES, { set: addressesAreSets }),
       loadBalancer,
       dnsRecordsType,
       ...own,
@@ -105,22 +98,8 @@ export function onPremisesStatus(own: z.ZodRawShape, { addressesAreSets = false 
   );
 }
 
-/** An on-premises platform whose spec has the virtual addresses too, and which has no cloud provider. */
-export function onPremises(key: string, schema: Platform['schema']): Platform {
-  return {
-    ...schemaOnly(schema),
-    copiedLists: ['apiServerInternalIPs', 'ingressIPs', 'machineNetworks'],
-    changeRules: [frozenLoadBalancer(key)],
-    fromInstallConfig: virtualAddresses,
-  };
-}
-
-export function frozenLoadBalancer(key: string): ChangeRule {
-  return frozen([...STATUS, key, 'loadBalancer', 'type']);
-}
-
-/** `apiVIP` is the early form of `apiVIPs`, and so for ingress. */
-export function virtualAddresses(platform: InstallSection, suffix = 'VIP'): Installed {
+/** Imports the virtual addresses of an install-config. `apiVIP` and `ingressVIP` are older names, for one address. */
+export function installedAddresses(platform: InstallSection, suffix = 'VIP'): Installed {
   const addresses = (key: string): unknown => {
     const [single, list] = [platform.take(key), platform.take(`${key}s`)];
     if (single && Array.isArray(list) && !list.includes(single)) {
@@ -135,3 +114,26 @@ export function virtualAddresses(platform: InstallSection, suffix = 'VIP'): Inst
   };
   return { status: present(status) };
 }
+
+/** What the platforms share whose spec has the virtual addresses too. `key` is the platform's key in Infrastructure. */
+export function onPremises(key: string): Omit<Platform, 'title'> {
+  return {
+    copiedLists: ['apiServerInternalIPs', 'ingressIPs', 'machineNetworks'],
+    changeRules: frozenStatus(key, 'loadBalancer.type'),
+    fromInstallConfig: installedAddresses,
+  };
+}
+
+export const bareMetal: Platform = {
+  ...onPremises('baremetal'),
+  title: 'bare metal',
+  spec: onPremisesSpec(),
+  status: onPremisesStatus({ machineNetworks, nodeDNSIP }),
+};
+
+export const oVirt: Platform = {
+  title: 'oVirt',
+  status: onPremisesStatus({ nodeDNSIP }, { addressesAreSets: true }),
+  changeRules: frozenStatus('ovirt', 'loadBalancer.type'),
+  fromInstallConfig: (platform) => installedAddresses(platform, '_vip'),
+};

@@ -1,10 +1,14 @@
-import { z } from 'zod';
-import type { FeatureGate } from '../../releases/releases.ts';
-import { fixedOnceSet } from '../../schema/constraints.ts';
-import { constrained, invariant, optional } from '../../schema/engine/define.ts';
-import { ipAddress } from '../../schema/values.ts';
+// The fields of Infrastructure that several public clouds share.
 
-// What AWS, Azure and Google Cloud share.
+import { z } from 'zod';
+import { quote } from '../findings/wording.ts';
+import { celUrl } from '../formats/go-url.ts';
+import type { FeatureGate } from '../releases/releases.ts';
+import { fixedOnceSet, inForm } from '../schema/constraints.ts';
+import { type Constraint, constrained, invariant, optional } from '../schema/engine/define.ts';
+import { notInForm } from '../schema/engine/faults.ts';
+import { Unevaluable } from '../schema/engine/operand.ts';
+import { ipAddress } from '../schema/values.ts';
 
 const addresses = z.array(ipAddress).max(16);
 
@@ -37,13 +41,23 @@ export function cloudLoadBalancerConfig(needs: FeatureGate): z.ZodType {
 }
 
 export function ipFamily(needs: FeatureGate): z.ZodType {
-  return optional(
-    z.enum(['IPv4', 'DualStackIPv6Primary', 'DualStackIPv4Primary']),
-    "The cloud network's IP families.",
-    {
-      needs,
-      default: 'IPv4',
-      constraints: [fixedOnceSet('')],
-    },
-  );
+  const families = z.enum(['IPv4', 'DualStackIPv6Primary', 'DualStackIPv4Primary']);
+  return optional(families, "The cloud network's IP families.", {
+    needs,
+    default: 'IPv4',
+    constraints: [fixedOnceSet('')],
+  });
+}
+
+/**
+ * OpenShift's CEL rule calls `url` without `isURL`, so a malformed URL is an evaluation error, which never ratchets.
+ */
+export function httpsEndpoint(path: RegExp, pathForm: string): Constraint {
+  const form = `an https URL with ${pathForm}`;
+  const accepts = (text: string): boolean => {
+    const url = celUrl(text);
+    if (!url) throw new Unevaluable(notInForm(quote(text), form));
+    return url.scheme === 'https' && path.test(url.path);
+  };
+  return inForm('invariant', accepts, form);
 }

@@ -1,9 +1,28 @@
+// The platforms that have fields of their own in Infrastructure, but no cloud provider and no virtual addresses.
+
 import { z } from 'zod';
 import { present } from '../json/value.ts';
 import { fixedOnceSet, neitherAddedNorRemoved, staysPresent } from '../schema/constraints.ts';
-import { constrained, optional, transition } from '../schema/engine/define.ts';
-import { text } from '../schema/values.ts';
+import { constrained, optional, required, transition } from '../schema/engine/define.ts';
+import { keyAndValue, nonEmptyUpTo, text } from '../schema/values.ts';
 import { frozen, type Platform, SPEC, STATUS } from './platform.ts';
+
+const tag = keyAndValue('tag', nonEmptyUpTo(128), nonEmptyUpTo(128));
+
+const alibabaCloudStatus = z.strictObject({
+  region: required(text.regex(/^[0-9A-Za-z-]+$/, 'letters, digits and "-"'), 'The region.'),
+  resourceGroupID: optional(
+    text.regex(/^(?:rg-[0-9A-Za-z]+)?$/, '"rg-" followed by letters and digits'),
+    "The resource group's id.",
+  ),
+  resourceTags: optional(z.array(tag).max(20), "Tags for the cluster's resources.", { key: { field: 'key' } }),
+});
+
+export const alibabaCloud: Platform = {
+  title: 'Alibaba Cloud',
+  status: alibabaCloudStatus,
+  fromInstallConfig: (platform) => ({ status: platform.pick('region', 'resourceGroupID') }),
+};
 
 const externalSpec = z.strictObject({
   platformName: optional(text, "The provider's name, for reports only.", {
@@ -34,14 +53,12 @@ const externalStatus = constrained(
 );
 
 export const external: Platform = {
-  schema: { title: 'an external platform', spec: externalSpec, status: externalStatus },
-  specImpact: null,
-  noProxy: null,
-  copiedLists: [],
+  title: 'an external platform',
+  spec: externalSpec,
+  status: externalStatus,
   changeRules: [
     frozen([...SPEC, 'external', 'platformName'], 'Unknown'),
     frozen([...STATUS, 'external', 'cloudControllerManager', 'state']),
   ],
-  cloudProvider: null,
   fromInstallConfig: (platform) => ({ spec: present(platform.pick('platformName')) }),
 };
