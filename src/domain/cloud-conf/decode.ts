@@ -1,7 +1,7 @@
 // Decodes a parsed file into the Go struct that an operator reads it into, and reports what Go would refuse or drop.
 
 import { type GcfgSection, readGcfg } from '../formats/gcfg.ts';
-import { describeKind, type Entry, foldCase, plainValue, type Tree } from '../formats/syntax.ts';
+import { describeKind, foldCase, type MapEntry, plainValue, type Tree } from '../formats/syntax.ts';
 import { isObject, type JsonObject } from '../json/value.ts';
 import type { CloudFile } from './file.ts';
 
@@ -97,7 +97,7 @@ function decodeCollection(
   );
 }
 
-function decodeStruct(file: CloudFile, entries: Entry[], { fields }: Struct): JsonObject {
+function decodeStruct(file: CloudFile, entries: MapEntry[], { fields }: Struct): JsonObject {
   const decoded: JsonObject = {};
   for (const { key, at, value } of entries) {
     const field = fields.get(foldCase(key));

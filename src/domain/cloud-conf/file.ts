@@ -3,7 +3,7 @@ import { quote } from '../findings/wording.ts';
 import { type Tree, tryParse } from '../formats/syntax.ts';
 import { readYaml } from '../formats/yaml.ts';
 import { fenceError, positionAt, TextError } from '../text/error.ts';
-import type { CloudFindings, CloudRule, Message } from './rules.ts';
+import type { CloudFindings, CloudRule, LazyMessage } from './rules.ts';
 import { redactText } from './secrets.ts';
 
 /** A file that a stage reads. Findings about the file give a line number, and never quote a secret. */
@@ -35,11 +35,11 @@ export class CloudFile {
     return file;
   }
 
-  refuse(rule: CloudRule, at: number | undefined, message: Message, detail?: string): void {
+  refuse(rule: CloudRule, at: number | undefined, message: LazyMessage, detail?: string): void {
     this.#add(this.given ? 'errors' : 'warnings', rule, at, message, detail);
   }
 
-  warn(rule: CloudRule, at: number | undefined, message: Message): void {
+  warn(rule: CloudRule, at: number | undefined, message: LazyMessage): void {
     this.#add('warnings', rule, at, message);
   }
 
@@ -92,7 +92,7 @@ export class CloudFile {
     return this.#redacted === this.#written || this.#redacted.includes(piece) ? quote(piece) : '(hidden)';
   }
 
-  #add(severity: keyof Findings, rule: CloudRule, at: number | undefined, message: Message, detail?: string): void {
+  #add(severity: keyof Findings, rule: CloudRule, at: number | undefined, message: LazyMessage, detail?: string): void {
     const located = (): string => {
       const text = typeof message === 'string' ? message : message();
       if (at === undefined) return text.charAt(0).toUpperCase() + text.slice(1);

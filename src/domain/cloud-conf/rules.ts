@@ -48,7 +48,7 @@ export type CloudRule = keyof typeof CLOUD_RULES;
 export const cloudFinding = findingFactory(CLOUD_RULES);
 
 /** A costly message is passed as a function, which is called only if the finding is kept. */
-export type Message = string | (() => string);
+export type LazyMessage = string | (() => string);
 
 const MAX_FINDINGS_PER_RULE = 25;
 
@@ -58,7 +58,7 @@ export class CloudFindings implements Findings {
   readonly warnings: Finding[] = [];
   readonly #counts = new Map<string, number>();
 
-  add(severity: keyof Findings, rule: CloudRule, path: string, message: Message, detail?: string): void {
+  add(severity: keyof Findings, rule: CloudRule, path: string, message: LazyMessage, detail?: string): void {
     const count = this.#counts.get(severity + rule) ?? 0;
     if (count >= MAX_FINDINGS_PER_RULE) return;
     this.#counts.set(severity + rule, count + 1);
@@ -68,11 +68,11 @@ export class CloudFindings implements Findings {
   }
 
   /** `detail` goes into the finding's key, to tell hazards at one path apart. Edits would change a line number. */
-  refuse(rule: CloudRule, path: string, message: Message, detail?: string): void {
+  refuse(rule: CloudRule, path: string, message: LazyMessage, detail?: string): void {
     this.add('errors', rule, path, message, detail);
   }
 
-  warn(rule: CloudRule, path: string, message: Message): void {
+  warn(rule: CloudRule, path: string, message: LazyMessage): void {
     this.add('warnings', rule, path, message);
   }
 }

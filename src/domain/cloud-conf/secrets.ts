@@ -47,7 +47,7 @@ const URL_PASSWORD = /(:\/\/[^\s/:@"']{0,256}:)([^\s/"']{1,256})@/g;
 export const SHORTEST_SECRET = 4;
 const PLAIN_SETTING = /^(?:true|false|-?\d{1,5}|\d{1,2}\.\d{1,2}(?:\.\d{1,3})?)$/i;
 
-/** False for a value that is too short for a credential, or is a switch, a small number, a release or an address. */
+/** False for a value that is too short for a credential, or is a boolean, a small number, a release or an address. */
 export function mayBeSecret(value: unknown): value is string {
   if (typeof value !== 'string' || value.length < SHORTEST_SECRET) return false;
   return !PLAIN_SETTING.test(value) && !isAddress(value) && !parseCidr(value);

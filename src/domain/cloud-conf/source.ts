@@ -11,7 +11,7 @@ import { isObject, textAt, valueAt } from '../json/value.ts';
 export const CLOUD_CONF = 'cloud.conf';
 
 /** The source ConfigMap, as far as the document knows it. */
-export interface Source {
+export interface CloudSource {
   name: string;
   key: string;
   /** The document holds the ConfigMap's contents. */
@@ -23,7 +23,7 @@ export interface Source {
   binaryData: Map<string, string>;
 }
 
-export function sourceOf({ infrastructure, cloudConfig }: ClusterDocument): Source {
+export function sourceOf({ infrastructure, cloudConfig }: ClusterDocument): CloudSource {
   const name = sourceNameIn(infrastructure) ?? '';
   const data = valueAt(cloudConfig, ['data']);
   const binaryData = valueAt(cloudConfig, ['binaryData']);

@@ -2,7 +2,7 @@ import { Scanner } from './syntax.ts';
 
 export interface GcfgSection {
   name: string;
-  /** Empty where the header has none. */
+  /** Empty where the header has no subsection. */
   subsection: string;
   at: number;
   /** `value` is undefined for a key that stands alone. */

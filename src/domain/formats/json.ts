@@ -1,6 +1,6 @@
 import { MAX_NESTING } from '../json/limits.ts';
 import { TOO_DEEP } from '../text/error.ts';
-import { checkSize, type Entry, Scanner, type Tree } from './syntax.ts';
+import { checkSize, type MapEntry, Scanner, type Tree } from './syntax.ts';
 
 const SPACE = /[ \t\r\n]+/y;
 const STRING = /"[ !#-[\]-\uffff]*(?:\\(?:["\\/bfnrt]|u[\da-fA-F]{4})[ !#-[\]-\uffff]*)*"/y;
@@ -51,7 +51,7 @@ function readItems<T>(scanner: Scanner, closing: string, readItem: () => T): T[]
   return items;
 }
 
-function readEntry(scanner: Scanner, depth: number): Entry {
+function readEntry(scanner: Scanner, depth: number): MapEntry {
   scanner.take(SPACE);
   const { at } = scanner;
   if (scanner.text[at] !== '"') throw expected(scanner, 'a key in double quotes');

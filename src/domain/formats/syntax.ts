@@ -4,11 +4,9 @@
 import { MAX_CONFIG_MAP_BYTES } from '../json/limits.ts';
 import { positionAt, TextError } from '../text/error.ts';
 
-/**
- * A JSON or YAML value, with its offset `at`. Unlike a JS value, it keeps repeated keys and the spelling of numbers.
- */
+/** A JSON or YAML value at the offset `at`. Unlike a JS value, it keeps repeated keys and a number's spelling. */
 export type Tree = { at: number } & (
-  | { kind: 'map'; entries: Entry[] }
+  | { kind: 'map'; entries: MapEntry[] }
   | { kind: 'list'; items: Tree[] }
   | { kind: 'string'; value: string }
   | { kind: 'number'; text: string }
@@ -16,7 +14,7 @@ export type Tree = { at: number } & (
   | { kind: 'null' }
 );
 
-export interface Entry {
+export interface MapEntry {
   key: string;
   at: number;
   value: Tree;
@@ -36,7 +34,7 @@ export function describeKind(tree: Tree): string {
 }
 
 /** Returns the entries as Go writes a map: a repeated key has its last value, and keys are sorted by UTF-8 bytes. */
-export function asGoMap(entries: Entry[]): Entry[] {
+export function asGoMap(entries: MapEntry[]): MapEntry[] {
   return [...new Map(entries.map((entry) => [entry.key, entry])).values()].sort((a, b) => compareBytes(a.key, b.key));
 }
 
@@ -48,7 +46,7 @@ export function compareBytes(a: string, b: string): number {
 }
 
 /** Finds the entry that Go's JSON decoder takes for a field: the last with that name, ignoring case. */
-export function entryNamed(tree: Tree | undefined, name: string): Entry | undefined {
+export function entryNamed(tree: Tree | undefined, name: string): MapEntry | undefined {
   if (tree?.kind !== 'map') return undefined;
   const wanted = foldCase(name);
   return tree.entries.findLast(({ key }) => key.length === name.length && foldCase(key) === wanted);

@@ -8,7 +8,7 @@ import { Budget, MAX_YAML_TOKENS } from '../text/budget.ts';
 import { TextError, TOO_DEEP } from '../text/error.ts';
 import { yamlRoots } from '../text/yaml-syntax.ts';
 import { goNumber, readJson, unicodeEscape } from './json.ts';
-import { asGoMap, checkSize, compareBytes, type Entry, syntaxError, type Tree, tryParse } from './syntax.ts';
+import { asGoMap, checkSize, compareBytes, type MapEntry, syntaxError, type Tree, tryParse } from './syntax.ts';
 
 const OTHER_LINE_BREAK = /\r(?!\n)|\u0085/g;
 const FIRST_CONTENT = /^(?!---[ \t]*(?:#|$)|%)[ \t]*[^#\s]/m;
@@ -145,8 +145,8 @@ class Converter {
   }
 
   /** In Go, a key that `<<` merges in replaces a key written above it, as any later key does. */
-  #entries(map: YAMLMap.Parsed, depth: number): Entry[] {
-    return map.items.flatMap((pair): Entry[] => {
+  #entries(map: YAMLMap.Parsed, depth: number): MapEntry[] {
+    return map.items.flatMap((pair): MapEntry[] => {
       const key = this.convert(pair.key, map.range[0], depth + 1);
       this.#checkImplicitKey(pair.key);
       const value = this.convert(pair.value, key.at, depth + 1);

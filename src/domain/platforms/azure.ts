@@ -6,7 +6,7 @@ import { allOfType, decode, isZero, struct, structOfStrings } from '../cloud-con
 import { CloudFile } from '../cloud-conf/file.ts';
 import { quote } from '../findings/wording.ts';
 import { goJson, indentedJson, readJson } from '../formats/json.ts';
-import { asGoMap, describeKind, type Entry, entryNamed, foldCase, type Tree } from '../formats/syntax.ts';
+import { asGoMap, describeKind, entryNamed, foldCase, type MapEntry, type Tree } from '../formats/syntax.ts';
 import { formatPath, isObject, type JsonObject, textAt, valueAt } from '../json/value.ts';
 import { fixedEntries, neitherAddedNorRemoved } from '../schema/constraints.ts';
 import { constrained, optional } from '../schema/engine/define.ts';
@@ -168,7 +168,7 @@ function nodeConfig(file: CloudFile, context: RenderContext): CloudFile | undefi
     checkCloud(file, cloud.value.value, cloud.at, context);
     return file;
   }
-  const added: Entry = { key: 'cloud', at: 0, value: { kind: 'string', at: 0, value: wantedCloud(context) } };
+  const added: MapEntry = { key: 'cloud', at: 0, value: { kind: 'string', at: 0, value: wantedCloud(context) } };
   const completed: Tree = { kind: 'map', at: 0, entries: asGoMap([...entries, added]) };
   return file.rewritten(indentedJson(completed), completed);
 }

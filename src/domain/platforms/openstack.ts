@@ -59,7 +59,7 @@ function ccmConfig(file: CloudFile, context: RenderContext): string | undefined 
     name,
     comment,
     at,
-    // What follows a "#" in a password moves to a comment line of its own, where nothing would mark it as secret.
+    // ini.v1 would move what follows a "#" in a password to a comment line, where it would not be redacted.
     keys: [...keys].map(([key, read]) => ({ ...read, name: key, comment: secretName(key) ? '' : read.comment })),
   }));
   const result = writeIni(written);

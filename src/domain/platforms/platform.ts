@@ -7,7 +7,7 @@ import type { z } from 'zod';
 import type { Struct } from '../cloud-conf/decode.ts';
 import type { CloudFile } from '../cloud-conf/file.ts';
 import { type CloudFindings, type CloudRule, cloudFinding } from '../cloud-conf/rules.ts';
-import type { Source } from '../cloud-conf/source.ts';
+import type { CloudSource } from '../cloud-conf/source.ts';
 import type { ClusterDocument, ReleaseAndGates } from '../cluster/document.ts';
 import type { Finding } from '../findings/finding.ts';
 import { formatPath, type JsonObject, type Path, sameJson, valueAt } from '../json/value.ts';
@@ -23,7 +23,7 @@ export const CCM = 'the cloud controller manager';
 export interface RenderContext {
   document: ClusterDocument;
   target: ReleaseAndGates;
-  source: Source;
+  source: CloudSource;
   report: CloudFindings;
 }
 
@@ -61,7 +61,7 @@ export interface InstallSection {
   peek(key: string): unknown;
   take(key: string): unknown;
   pick(...keys: string[]): JsonObject;
-  each<Entry>(key: string, convert: (entry: InstallSection) => Entry): Entry[] | undefined;
+  each<Item>(key: string, convert: (entry: InstallSection) => Item): Item[] | undefined;
 }
 
 /** What the installer makes of a platform's section, and the network defaults that it has for that platform. */
@@ -73,16 +73,14 @@ export interface Installed {
   ovnKubernetesConfig?(networking: InstallSection, hasEdgePool: boolean): JsonObject;
 }
 
-/**
- * One effect of writing a platform's spec. `message` starts a sentence that the effect ends: "The file changes, so".
- */
+/** An effect of writing a platform's spec. `message` is the start of a sentence, such as "The file changes, so". */
 export interface SpecImpact {
   effect: 'nodes-reboot' | 'pods-restart';
   path: Path;
   message: string;
 }
 
-/** Every member is required, so that a new platform says "none" where it means that. */
+/** A platform states only the members that apply to it. */
 export interface Platform {
   title: string;
   /** The schemas of its field in `platformSpec` and in `platformStatus`. Without one, that field must be empty. */

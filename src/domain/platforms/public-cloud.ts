@@ -49,9 +49,7 @@ export function ipFamily(needs: FeatureGate): z.ZodType {
   });
 }
 
-/**
- * OpenShift's CEL rule calls `url` without `isURL`, so a malformed URL is an evaluation error, which never ratchets.
- */
+/** OpenShift's CEL rule calls `url` without `isURL`. A malformed URL is thus a CEL error, which never ratchets. */
 export function httpsEndpoint(path: RegExp, pathForm: string): Constraint {
   const form = `an https URL with ${pathForm}`;
   const accepts = (text: string): boolean => {

@@ -49,9 +49,7 @@ const gatesAgainst = memoised((reported: JsonObject, target: ReleaseAndGates): s
     .map(([gate]) => gate),
 );
 
-/**
- * Whether the cluster has upgraded past the stated release. False for a malformed one, so that it is still reported.
- */
+/** Whether the cluster has upgraded past the stated release. A malformed release gives false, and is refused. */
 function isUpgradedFrom(stated: unknown, running: string): boolean {
   return (
     typeof stated === 'string' && isUpgradeTarget(stated) && !releaseAtLeast(targetOf({ release: stated }), running)

@@ -1,5 +1,5 @@
 // What a change to the cloud config, or to the fields of Infrastructure that feed it, does to nodes and pods.
-import { CLOUD_CONF, type Source, sourceOf } from '../../cloud-conf/source.ts';
+import { CLOUD_CONF, type CloudSource, sourceOf } from '../../cloud-conf/source.ts';
 import type { ClusterDocument, RenderedDocument } from '../../cluster/document.ts';
 import { formatPath, type JsonObject, type Path, sameJson, valueAt } from '../../json/value.ts';
 import type { ImpactReason } from '../../model/verdict.ts';
@@ -91,8 +91,8 @@ function tokensOf(text: string): string[] {
 }
 
 /** Stage 2 copies the source's other keys to its ConfigMap, and the controller's pods restart when any changes. */
-function otherKeyReasons(was: Source, source: Source, hasStage2: boolean): ImpactReason[] {
-  const others = ({ data, key }: Source): Map<string, string> =>
+function otherKeyReasons(was: CloudSource, source: CloudSource, hasStage2: boolean): ImpactReason[] {
+  const others = ({ data, key }: CloudSource): Map<string, string> =>
     new Map([...data].filter(([name]) => name !== key && name !== CLOUD_CONF));
   const [before, after] = [others(was), others(source)];
   const changed = [...before.keys(), ...after.keys()].filter((key) => before.get(key) !== after.get(key));

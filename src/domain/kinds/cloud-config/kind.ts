@@ -1,3 +1,5 @@
+// `cloudConfig` as a managed kind. `cloud-conf/source.ts` explains the source and the two stages.
+
 import { z } from 'zod';
 import { CLOUD_RULES } from '../../cloud-conf/rules.ts';
 import { sourceNameIn, sourceOf } from '../../cloud-conf/source.ts';

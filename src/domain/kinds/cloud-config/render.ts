@@ -1,7 +1,14 @@
 import { CloudFile } from '../../cloud-conf/file.ts';
 import { CloudFindings } from '../../cloud-conf/rules.ts';
 import { findCredentials, REDACTED, secretName } from '../../cloud-conf/secrets.ts';
-import { CLOUD_CONF, decodeBase64, decodeFile, type Source, sourceNameIn, sourceOf } from '../../cloud-conf/source.ts';
+import {
+  CLOUD_CONF,
+  type CloudSource,
+  decodeBase64,
+  decodeFile,
+  sourceNameIn,
+  sourceOf,
+} from '../../cloud-conf/source.ts';
 import type { ClusterDocument, ReleaseAndGates } from '../../cluster/document.ts';
 import { INSTALLER_SOURCE_NAME, SOURCE_NAMESPACE } from '../../cluster/refs.ts';
 import type { Findings } from '../../findings/finding.ts';
@@ -57,7 +64,7 @@ interface SourceFile {
   text: string;
 }
 
-function sourceFiles({ data, binaryData }: Source): SourceFile[] {
+function sourceFiles({ data, binaryData }: CloudSource): SourceFile[] {
   return [
     ...[...data].map(([key, text]) => ({ path: `cloudConfig.data.${key}`, key, text })),
     ...[...binaryData].map(([key, text]) => ({

@@ -34,8 +34,8 @@ export function writableSpec({ infrastructure }: ClusterDocument): JsonObject | 
   return spec as JsonObject | undefined;
 }
 
-// The control-plane machine set operator copies a failure domain's fields from Infrastructure into the machines that it
-// wants. So while its set is Active, editing a domain that the set uses replaces control-plane machines.
+// The control-plane machine set operator copies a failure domain's fields from Infrastructure into its machines. So
+// while a ControlPlaneMachineSet is Active, editing a domain that it uses replaces control-plane machines.
 
 export const FAILURE_DOMAINS = 'failureDomains';
 

@@ -7,6 +7,7 @@ import {
   isObject,
   type JsonObject,
   listAt,
+  objectAt,
   ownValue,
   type Path,
   textAt,
@@ -14,7 +15,6 @@ import {
 } from '../../json/value.ts';
 import { platformOf } from '../../platforms/traits.ts';
 import { hasFeature } from '../../releases/releases.ts';
-import { providerSpecsOf } from './objects.ts';
 
 export const MACHINE_SET_RULES = ruleTable({
   operator: [
@@ -37,7 +37,18 @@ const DOMAIN_NAME = ['failureDomain', 'name'];
 /** Records a finding. `path` is relative to the providerSpec. */
 type Report = (severity: keyof Findings, rule: keyof typeof MACHINE_SET_RULES, path: Path, message: string) => void;
 
-export function checkMachineSets(
+/** Returns the document's providerSpec fields by MachineSet, sorted by name. Empty entries are left out. */
+export function providerSpecsOf(document: ClusterDocument | undefined): Map<string, JsonObject> {
+  const machineSets = objectAt(document, 'machineSets') ?? {};
+  const specs = new Map<string, JsonObject>();
+  for (const name of Object.keys(machineSets).sort()) {
+    const spec = objectAt(machineSets, name, 'providerSpec');
+    if (spec && Object.keys(spec).length > 0) specs.set(name, spec);
+  }
+  return specs;
+}
+
+export function checkProviderSpecs(
   document: ClusterDocument,
   target: ReleaseAndGates,
   previous?: ClusterDocument,

@@ -8,7 +8,15 @@ import { quote } from '../../findings/wording.ts';
 import { integerAt, type JsonObject, objectAt, sameJson, textAt } from '../../json/value.ts';
 import { platformsWhere } from '../../platforms/traits.ts';
 import { holdsOn } from '../../releases/releases.ts';
-import { listed, named, type PodRange, type Range, rangeKey, sameRanges, sameRangesInAnyOrder } from './ranges.ts';
+import {
+  describeRange,
+  describeRanges,
+  type PodRange,
+  type Range,
+  rangeKey,
+  sameRanges,
+  sameRangesInAnyOrder,
+} from './ranges.ts';
 import { finding, type NetworkRuleId } from './rules.ts';
 import {
   CONFIG_PATH,
@@ -16,6 +24,7 @@ import {
   DEFAULT_NODE_PORTS,
   DEFAULT_SDN_MODE,
   DEFAULT_VXLAN_PORT,
+  type Environment,
   hasSdn,
   mtuPath,
   mtuProblem,
@@ -74,18 +83,14 @@ const FIXED_SETTINGS: FixedSetting[] = [
   },
 ];
 
-export function checkChange(
-  before: Spec,
-  after: Spec,
-  target: ReleaseAndGates,
-  platform: string | undefined,
-): Findings {
+export function checkChange(before: Spec, after: Spec, environment: Environment): Findings {
+  const { target } = environment;
   if (sameJson(before.raw, after.raw)) return { errors: [], warnings: [] };
   const [old, next] = [comparablePlugin(before, before, target), comparablePlugin(after, before, target)];
   const samePlugin = (old.ovn && next.ovn) || (old.sdn && next.sdn);
   return joinFindings(
     { errors: checkType(before, after, target) },
-    checkRangeChange(before, after, target, platform),
+    checkRangeChange(before, after, environment),
     { errors: [...checkFixedSettings(old, next), ...checkHybrid(old, next)] },
     samePlugin ? checkMtuChange(old, next) : {},
   );
@@ -136,7 +141,7 @@ function checkHybrid(before: Spec, after: Spec): Finding[] {
 function describeHybrid(spec: Spec): string {
   const ranges = hybridRanges(spec);
   const port = integerAt(spec.ovn, 'hybridOverlayConfig', 'hybridOverlayVXLANPort') ?? 'unset';
-  return `${listed(ranges)} (hostPrefix ${ranges[0]?.hostPrefix || 'unset'}, port ${port})`;
+  return `${describeRanges(ranges)} (hostPrefix ${ranges[0]?.hostPrefix || 'unset'}, port ${port})`;
 }
 
 /** OpenShift's API server enforces this in an admission plugin, so it is not part of the schema. */
@@ -152,28 +157,24 @@ export function checkNodePorts(before: JsonObject, after: JsonObject): Finding[]
   return [finding('change-node-ports', `${CONFIG_PATH}.serviceNodePortRange`, message)];
 }
 
-type SpecWithRanges = Spec & { pods: PodRange[]; services: Range[] };
+/** A spec that states both its pod ranges and its service ranges. */
+type FullSpec = Spec & { pods: PodRange[]; services: Range[] };
 
-function hasRanges(spec: Spec): spec is SpecWithRanges {
+function hasRanges(spec: Spec): spec is FullSpec {
   return !!spec.pods?.length && !!spec.services?.length;
 }
 
-function checkRangeChange(
-  before: Spec,
-  after: Spec,
-  target: ReleaseAndGates,
-  platform: string | undefined,
-): Partial<Findings> {
+function checkRangeChange(before: Spec, after: Spec, environment: Environment): Partial<Findings> {
   if (hasRanges(before) && hasRanges(after) && !before.migration && before.services.length !== after.services.length) {
     const errors = checkConversionShape(before, after);
-    return joinFindings(checkConversionPlatform(before, after, target, platform), { errors });
+    return joinFindings(checkConversionPlatform(before, after, environment), { errors });
   }
   return { errors: [...checkServices(before, after), ...(before.migration ? [] : checkPods(before, after))] };
 }
 
 function checkServices({ services: old, migration }: Spec, { services, servicesPath }: Spec): Finding[] {
   if (!old?.length || !services?.length || sameRanges(old, services)) return [];
-  const step = `The service network cannot change from ${listed(old)} to ${listed(services)}`;
+  const step = `The service network cannot change from ${describeRanges(old)} to ${describeRanges(services)}`;
   return migration
     ? [finding('change-during-migration', servicesPath, `${step} during a migration. Finish the migration first.`)]
     : [finding('change-service', servicesPath, `${step}: it is fixed at installation. Restore it.`)];
@@ -184,10 +185,9 @@ export function platformsBecomingDualStack(target: ReleaseAndGates): string[] {
 }
 
 function checkConversionPlatform(
-  before: SpecWithRanges,
-  after: SpecWithRanges,
-  target: ReleaseAndGates,
-  platform?: string,
+  before: FullSpec,
+  after: FullSpec,
+  { target, platform }: Environment,
 ): Partial<Findings> {
   const able = platformsBecomingDualStack(target);
   if (after.services.length < before.services.length || (platform && able.includes(platform))) return {};
@@ -199,17 +199,17 @@ function checkConversionPlatform(
   return platform ? { errors: found } : { warnings: found };
 }
 
-function checkConversionShape(before: SpecWithRanges, after: SpecWithRanges): Finding[] {
+function checkConversionShape(before: FullSpec, after: FullSpec): Finding[] {
   const [single, dual] = before.services.length < after.services.length ? [before, after] : [after, before];
   const findings: Finding[] = [];
   if (single.services[0]?.text !== dual.services[0]?.text) {
-    const message = `A stack conversion keeps the first service range, ${listed(before.services.slice(0, 1))}. Restore it, and add or remove only the second.`;
+    const message = `A stack conversion keeps the first service range, ${describeRanges(before.services.slice(0, 1))}. Restore it, and add or remove only the second.`;
     findings.push(finding('change-dual-shape', `${after.servicesPath}[0]`, message));
   }
   const family = single.pods[0]?.cidr?.family;
   const [shared, rest] = [dual.pods.slice(0, single.pods.length), dual.pods.slice(single.pods.length)];
   if (!sameRanges(single.pods, shared) || rest.some(({ cidr }) => cidr?.family === family)) {
-    const message = `The pod ranges cannot go from ${listed(before.pods)} to ${listed(after.pods)} in a stack conversion. Leave the leading ranges and their hostPrefix as they are, and add or remove only the other family, at the end.`;
+    const message = `The pod ranges cannot go from ${describeRanges(before.pods)} to ${describeRanges(after.pods)} in a stack conversion. Leave the leading ranges and their hostPrefix as they are, and add or remove only the other family, at the end.`;
     findings.push(finding('change-dual-shape', after.podsPath, message));
   }
   return findings;
@@ -218,11 +218,11 @@ function checkConversionShape(before: SpecWithRanges, after: SpecWithRanges): Fi
 function checkPods({ pods: old }: Spec, { pods, podsPath, type }: Spec): Finding[] {
   if (!old?.length || !pods?.length || sameRanges(old, pods)) return [];
   if (old.length !== pods.length) {
-    const message = `The pod ranges cannot go from ${listed(old)} to ${listed(pods)}: their number is fixed at ${old.length}. Widen one instead.`;
+    const message = `The pod ranges cannot go from ${describeRanges(old)} to ${describeRanges(pods)}: their number is fixed at ${old.length}. Widen one instead.`;
     return [finding('change-cluster-count', podsPath, message)];
   }
   if (type !== undefined && type !== OVN) {
-    const message = `Only ${OVN} lets the pod ranges change, and the type is ${quote(type)}. Restore ${listed(old)}, with their order and hostPrefix.`;
+    const message = `Only ${OVN} lets the pod ranges change, and the type is ${quote(type)}. Restore ${describeRanges(old)}, with their order and hostPrefix.`;
     return [finding('change-expand', podsPath, message)];
   }
   const sortedOld = sortedByText(old);
@@ -242,7 +242,7 @@ function checkPair(old: PodRange, pod: PodRange): Finding[] {
   }
   const [from, to] = [old.cidr, pod.cidr];
   if (from && to && (from.family !== to.family || from.address !== to.address || to.prefixLength > from.prefixLength)) {
-    const message = `The ${named(old)} cannot become ${quote(pod.text)}. Keep its address as written, with a prefix length of ${from.prefixLength} or less.`;
+    const message = `The ${describeRange(old)} cannot become ${quote(pod.text)}. Keep its address as written, with a prefix length of ${from.prefixLength} or less.`;
     findings.push(finding('change-expand', pod.path, message));
   }
   return findings;
@@ -252,7 +252,7 @@ function checkPair(old: PodRange, pod: PodRange): Finding[] {
 export function checkMigrationBypass(before: Spec, after: Spec): Finding[] {
   if (!before.migration || !before.pods?.length || !after.pods) return [];
   if (sameRangesInAnyOrder(before.pods, after.pods)) return [];
-  const message = `During a migration the operator would apply this edit of the pod ranges ${listed(before.pods)} without any of its checks. Restore them, and finish the migration first.`;
+  const message = `During a migration the operator would apply this edit of the pod ranges ${describeRanges(before.pods)} without any of its checks. Restore them, and finish the migration first.`;
   return [finding('hazard-migration-bypass', after.podsPath, message)];
 }
 
@@ -279,9 +279,7 @@ function checkMtuChange(before: Spec, after: Spec): Partial<Findings> {
   return { errors: [finding('change-mtu', mtuPath(after), message)] };
 }
 
-/**
- * Warns where a migration ends without `mtu`. The operator takes the migration's target only if the old value is gone.
- */
+/** The operator takes a finished migration's target only if the old `mtu` is gone, and omitting it may not do that. */
 function checkOmittedMtu(before: Spec, after: Spec): Finding[] {
   const [applied, old] = [runningMtu(before), statedMtu(before)];
   if (old === undefined || old === applied) return [];

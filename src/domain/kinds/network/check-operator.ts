@@ -9,7 +9,15 @@ import { hasFeature, LAST_SDN_RELEASE } from '../../releases/releases.ts';
 import { checkAdditionalNetworks } from './check-additional.ts';
 import { checkRanges, checkSyntax } from './check-ranges.ts';
 import { SDN_MODES } from './merge.ts';
-import { FAMILIES, familiesOf, listed, named, overlapsBetween, overlapsWithin, parsed } from './ranges.ts';
+import {
+  describeRange,
+  describeRanges,
+  familiesOf,
+  IP_FAMILIES,
+  overlapsBetween,
+  overlapsWithin,
+  parsed,
+} from './ranges.ts';
 import { finding } from './rules.ts';
 import {
   DEFAULT_GENEVE_PORT,
@@ -64,7 +72,7 @@ function checkOvn(spec: Spec): Finding[] {
 }
 
 function checkAliases({ ovn }: Spec): Finding[] {
-  return FAMILIES.flatMap((family) => {
+  return IP_FAMILIES.flatMap((family) => {
     const alias = textAt(ovn, joinAlias(family));
     const current = alias && textAt(ovn, ...subnetField('join', family));
     if (!alias || !current || alias === current) return [];
@@ -81,19 +89,21 @@ function checkSubnets(spec: Spec): Finding[] {
   const readable = parsed(subnets);
   for (const subnet of readable) {
     if (podFamilies.length > 0 && !podFamilies.includes(subnet.family)) {
-      const message = `The ${named(subnet)} is a setting for IPv${subnet.family}, which no pod range uses. Remove it.`;
+      const message = `The ${describeRange(subnet)} is a setting for IPv${subnet.family}, which no pod range uses. Remove it.`;
       findings.push(finding('ovn-subnet-family', subnet.path, message));
     }
     const short = shortfall(spec, subnet.purpose, subnet.cidr);
     if (short) {
-      const message = `The ${named(subnet)} is too small for the ${short.nodes} nodes that the pod ranges allow. Widen it to /${short.fits}.`;
-      findings.push(finding('ovn-subnet-size', subnet.path, message, `${named(subnet)} ${short.nodes}`));
+      const message = `The ${describeRange(subnet)} is too small for the ${short.nodes} nodes that the pod ranges allow. Widen it to /${short.fits}.`;
+      findings.push(finding('ovn-subnet-size', subnet.path, message, `${describeRange(subnet)} ${short.nodes}`));
     }
   }
   const taken = podsAndServices(spec);
   for (const [other, subnet] of [...overlapsBetween(taken, readable), ...overlapsWithin(readable)]) {
-    const message = `The ${named(subnet)} overlaps the ${named(other)}. Move it to unused addresses.`;
-    findings.push(finding('ovn-subnet-overlap', subnet.path, message, `${named(subnet)}, ${named(other)}`));
+    const message = `The ${describeRange(subnet)} overlaps the ${describeRange(other)}. Move it to unused addresses.`;
+    findings.push(
+      finding('ovn-subnet-overlap', subnet.path, message, `${describeRange(subnet)}, ${describeRange(other)}`),
+    );
   }
   return findings;
 }
@@ -118,7 +128,10 @@ function checkSdnSettings(spec: Spec): Finding[] {
     findings.push(finding('sdn-values', path, message));
   };
   if (services && services.length > 1) {
-    refuse(spec.servicesPath, `${SDN} takes one service range, not ${listed(services)}. Keep one, or use ${OVN}.`);
+    refuse(
+      spec.servicesPath,
+      `${SDN} takes one service range, not ${describeRanges(services)}. Keep one, or use ${OVN}.`,
+    );
   }
   const mode = textAt(sdn, 'mode') ?? DEFAULT_SDN_MODE;
   if (!SDN_MODES.includes(mode)) {

@@ -7,9 +7,9 @@ import { clip, quote } from '../../findings/wording.ts';
 import { platformsWhere, traitsOfPlatform } from '../../platforms/traits.ts';
 import { hasFeature } from '../../releases/releases.ts';
 import {
+  describeRange,
+  describeRanges,
   familiesOf,
-  listed,
-  named,
   overlapsWithin,
   type Parsed,
   type PodRange,
@@ -18,13 +18,13 @@ import {
   writtenLengths,
 } from './ranges.ts';
 import { finding } from './rules.ts';
-import { OVN, SDN, type Spec } from './spec.ts';
+import { type Environment, OVN, SDN, type Spec } from './spec.ts';
 
 export function checkSyntax(ranges: readonly Range[]): Finding[] {
   const advice = 'Write it like 10.128.0.0/14 or fd01::/48, with no white space, zone or zero-padded octet.';
   return ranges
     .filter(({ cidr }) => !cidr)
-    .map((range) => finding('cidr-syntax', range.path, `The ${named(range)} is not a CIDR. ${advice}`));
+    .map((range) => finding('cidr-syntax', range.path, `The ${describeRange(range)} is not a CIDR. ${advice}`));
 }
 
 /** Checks the pod and service ranges. A list that the spec does not state is not checked. */
@@ -36,8 +36,8 @@ export function checkRanges(spec: Spec, target: ReleaseAndGates): Finding[] {
     ...checkCounts(spec),
     ...parsed(spec.pods).flatMap((pod) => checkHostPrefix(pod, needsHostPrefix)),
     ...overlapsWithin(parsed(ranges)).map(([earlier, later]) => {
-      const message = `The ${named(later)} overlaps the ${named(earlier)}. Move one of them.`;
-      return finding('cidr-overlap', later.path, message, `${named(later)}, ${named(earlier)}`);
+      const message = `The ${describeRange(later)} overlaps the ${describeRange(earlier)}. Move one of them.`;
+      return finding('cidr-overlap', later.path, message, `${describeRange(later)}, ${describeRange(earlier)}`);
     }),
     ...(ranges.every(({ cidr }) => cidr) ? checkFamilies(spec) : []),
   ];
@@ -48,7 +48,7 @@ function checkCounts({ pods, podsPath, services, servicesPath }: Spec): Finding[
   const [first, second] = services ?? [];
   const sameFamily = first?.cidr && first.cidr.family === second?.cidr?.family;
   if (services && (services.length === 0 || services.length > 2 || sameFamily)) {
-    const message = `The service ranges are ${listed(services)}. List one, or one IPv4 and one IPv6 range.`;
+    const message = `The service ranges are ${describeRanges(services)}. List one, or one IPv4 and one IPv6 range.`;
     findings.push(finding('service-count', servicesPath, message));
   }
   if (pods?.length === 0) {
@@ -67,11 +67,11 @@ function checkHostPrefix(pod: Parsed<PodRange>, required: boolean): Finding[] {
   const advice =
     prefixLength > longest ? `Widen the range to /${longest} or more.` : `Use ${prefixLength} to ${longest}.`;
   if (hostPrefix === 0) {
-    const message = `The ${named(pod)} has no hostPrefix, which this network type needs. ${advice}`;
+    const message = `The ${describeRange(pod)} has no hostPrefix, which this network type needs. ${advice}`;
     return [finding('host-prefix-unset', path, message)];
   }
   if (hostPrefix < prefixLength) {
-    const message = `hostPrefix ${hostPrefix} gives each node more than the whole ${named(pod)}. ${advice}`;
+    const message = `hostPrefix ${hostPrefix} gives each node more than the whole ${describeRange(pod)}. ${advice}`;
     return [finding('host-prefix-min', path, message)];
   }
   const message = `hostPrefix ${hostPrefix} is above ${longest}, so a node has no room for pods. ${advice}`;
@@ -93,7 +93,7 @@ function isNearlyOvn(type: string): boolean {
 }
 
 /** Runs the checks that apply only to the cluster Network: its type, and whether the platform runs dual stack. */
-export function checkConfig(spec: Spec, target: ReleaseAndGates, platform: string | undefined): Findings {
+export function checkConfig(spec: Spec, { target, platform }: Environment): Findings {
   const findings: Findings = { errors: [], warnings: [] };
   if (!spec.type) {
     const message = `networkType is empty. Set ${OVN}, or the name of a third-party plugin.`;

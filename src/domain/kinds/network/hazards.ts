@@ -8,9 +8,9 @@ import { joinFindings } from '../../findings/lists.ts';
 import { objectAt, textAt } from '../../json/value.ts';
 import { firstReleaseWith, hasFeature } from '../../releases/releases.ts';
 import { hostHazards } from './on-hosts.ts';
-import { familiesOf, hazardSubject, named, overlapsBetween, type Parsed, parsed } from './ranges.ts';
+import { describeRange, familiesOf, hazardSubject, overlapsBetween, type Parsed, parsed } from './ranges.ts';
 import { finding } from './rules.ts';
-import { nodeSubnetCount, OVN, OVN_PATH, podsAndServices, SDN, SDN_PATH, type Spec } from './spec.ts';
+import { type Environment, nodeSubnetCount, OVN, OVN_PATH, podsAndServices, SDN, SDN_PATH, type Spec } from './spec.ts';
 import {
   AVOIDED,
   avoidedRanges,
@@ -29,15 +29,11 @@ const CONTROL_PLANE_NODES = new Map([
   ['DualReplica', 2n],
 ]);
 
-/**
- * Finds the hazards of a spec, however it was reached. `surroundings` is the document or report that holds the spec.
- */
+/** Finds the hazards of a spec, however it was reached. `surroundings` is the document or report around it. */
 export function stateHazards(
   spec: Spec,
   surroundings: unknown,
-  target: ReleaseAndGates,
-  platform: string | undefined,
-  nodeCount?: number,
+  { target, platform, nodeCount }: Environment,
 ): Findings {
   return joinFindings(
     rangeHazards(onceMigrated(spec), surroundings, target),
@@ -64,7 +60,7 @@ function rangeHazards(spec: Spec, surroundings: unknown, target: ReleaseAndGates
     ...(spec.ovn ? hostPrefixHazards(spec) : []),
     ...primaryFamilyHazard(spec),
     ...outside.map(([range, other]) => {
-      const message = `The ${named(range)} overlaps the ${named(other)}, so traffic for one would go to the other. Move one of them.`;
+      const message = `The ${describeRange(range)} overlaps the ${describeRange(other)}, so traffic for one would go to the other. Move one of them.`;
       return finding('hazard-outside-ranges', range.path, message, hazardSubject(range, other));
     }),
   ];
@@ -81,7 +77,7 @@ function serviceSizeHazards({ services }: Spec, target: ReleaseAndGates): Findin
   return parsed(services).flatMap((range) => {
     const widest = ADDRESS_BITS[range.cidr.family] - MAX_SERVICE_HOST_BITS;
     if (range.cidr.prefixLength >= widest) return [];
-    const message = `Before ${firstReleaseWith('unboundedServiceRanges')}, kube-apiserver does not start with the ${named(range)}. Use a /${widest} or a narrower range.`;
+    const message = `Before ${firstReleaseWith('unboundedServiceRanges')}, kube-apiserver does not start with the ${describeRange(range)}. Use a /${widest} or a narrower range.`;
     return finding('hazard-service-size', range.path, message, hazardSubject(range));
   });
 }
@@ -106,7 +102,7 @@ function spellingHazard(range: Parsed): Finding[] {
     'hostPrefix' in range && address !== first
       ? ' A running cluster cannot change the address: widen the range less, or waive this.'
       : '';
-  const message = `The ${named(range)} ${SPELLING_FAULTS[fault]}, which components read differently. It means ${formatCidr(family, first, prefixLength)}: write that.${whileRunning}`;
+  const message = `The ${describeRange(range)} ${SPELLING_FAULTS[fault]}, which components read differently. It means ${formatCidr(family, first, prefixLength)}: write that.${whileRunning}`;
   return [finding('hazard-host-bits', range.path, message, `${hazardSubject(range)} ${fault}`)];
 }
 
@@ -118,7 +114,7 @@ function hostPrefixHazards(spec: Spec): Finding[] {
     if (pod.hostPrefix === 0 || !needed || pod.hostPrefix === needed) return [];
     const limit =
       family === 6 ? 'needs 64 for IPv6' : `needs one value for all IPv4 ranges, and the first has ${needed}`;
-    const message = `The ${named(pod)} has hostPrefix ${pod.hostPrefix}, but OVN-Kubernetes ${limit}. Use ${needed}.`;
+    const message = `The ${describeRange(pod)} has hostPrefix ${pod.hostPrefix}, but OVN-Kubernetes ${limit}. Use ${needed}.`;
     const subject = `${hazardSubject(pod)} ${pod.hostPrefix} ${needed}`;
     return finding('hazard-host-prefix', pod.hostPrefixPath, message, subject);
   });
@@ -151,7 +147,7 @@ function collisions(ranges: Parsed[], subnet: string, explain: (range: Parsed) =
   return ranges
     .filter((range) => overlaps(range.cidr, cidr))
     .map((range) => {
-      const message = `The ${named(range)} overlaps ${subnet}, ${explain(range)}.`;
+      const message = `The ${describeRange(range)} overlaps ${subnet}, ${explain(range)}.`;
       return finding('hazard-default-subnets', range.path, message, `${hazardSubject(range)}, ${subnet}`);
     });
 }
@@ -215,7 +211,7 @@ function sdnHazards(spec: Spec): Finding[] {
   const ranges = podsAndServices(spec);
   // The operator itself refuses a second service range.
   const findings = parsed(spec.services?.length === 2 ? [] : ranges, 6).map((range) => {
-    const message = `${SDN} has no IPv6, and would not start with the ${named(range)}. Use ${OVN}.`;
+    const message = `${SDN} has no IPv6, and would not start with the ${describeRange(range)}. Use ${OVN}.`;
     return finding('hazard-sdn-ipv6', range.path, message, hazardSubject(range));
   });
   const migrated = onceMigrated(spec);
@@ -225,7 +221,7 @@ function sdnHazards(spec: Spec): Finding[] {
     findings.push(finding('hazard-sdn-isolation', `${SDN_PATH}.mode`, message));
   }
   for (const [range, subnet] of overlapsBetween(ranges, parsed(explicitSubnets(migrated)))) {
-    const message = `The ${named(subnet)} overlaps the ${named(range)}, so the migration could not finish. Move it to unused addresses.`;
+    const message = `The ${describeRange(subnet)} overlaps the ${describeRange(range)}, so the migration could not finish. Move it to unused addresses.`;
     findings.push(finding('hazard-default-subnets', subnet.path, message, hazardSubject(range, subnet)));
   }
   return findings;

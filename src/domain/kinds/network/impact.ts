@@ -9,7 +9,7 @@ import type { ImpactInput, KindImpact } from '../kind.ts';
 import { reason, STATE_UNKNOWN } from '../reasons.ts';
 import { MTU_MIGRATION_PATH, platformsBecomingDualStack } from './check-change.ts';
 import { layOver, mergeNetworks, withStaticDefaults } from './merge.ts';
-import { listed, type Range, sameRangesInAnyOrder } from './ranges.ts';
+import { describeRanges, type Range, sameRangesInAnyOrder } from './ranges.ts';
 import {
   CONFIG_PATH,
   copiedFields,
@@ -137,7 +137,7 @@ function rangeReasons(old: Spec, next: Spec, canBecomeDual: boolean): ImpactReas
     reasons.push(reason('nodes-reboot', next.servicesPath, message, false));
   }
   if (differ(old.pods, next.pods)) {
-    const message = `The pod network becomes ${listed(next.pods ?? [])} and can never be narrowed again. ${PLUGIN_RESTART}`;
+    const message = `The pod network becomes ${describeRanges(next.pods ?? [])} and can never be narrowed again. ${PLUGIN_RESTART}`;
     reasons.push(reason('pods-restart', next.podsPath, message, false));
   }
   return reasons;
@@ -189,7 +189,7 @@ function sameSetting(key: string, old: unknown, next: unknown): boolean {
   if (key === 'transport') return (old ?? 'Geneve') === (next ?? 'Geneve');
   const sharedByDefault = (gateway: unknown): unknown => withoutBlanks({ routingViaHost: false, ...objectAt(gateway) });
   if (key === 'gatewayConfig') return sameJson(sharedByDefault(old), sharedByDefault(next));
-  // Even an empty one turns the hybrid overlay on.
+  // An empty `hybridOverlayConfig` is not blank, since it turns the overlay on.
   return key !== 'hybridOverlayConfig' && sameJson(withoutBlanks(old), withoutBlanks(next));
 }
 

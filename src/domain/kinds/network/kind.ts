@@ -1,5 +1,7 @@
+// `network` and `operatorNetwork` as a managed kind. `spec.ts` explains the two objects, and the files of this folder.
+
 import { redactText } from '../../cloud-conf/secrets.ts';
-import type { KubeObject, ReleaseAndGates } from '../../cluster/document.ts';
+import type { KubeObject } from '../../cluster/document.ts';
 import { objectOf } from '../../cluster/kinds.ts';
 import { OBSERVED } from '../../cluster/refs.ts';
 import type { Finding } from '../../findings/finding.ts';
@@ -13,14 +15,14 @@ import { checkMigrationBypass } from './check-change.ts';
 import { stateHazards } from './hazards.ts';
 import { networkImpact } from './impact.ts';
 import { adoptNetworks, fromNetworkConfig, networksFromInstallConfig, specAs, trimOperatorNetwork } from './import.ts';
-import { type Merged, mergeNetworks, withStaticDefaults } from './merge.ts';
+import { type MergedNetworks, mergeNetworks, withStaticDefaults } from './merge.ts';
 import { additionalNetworks, ipsecHeadroom, prerequisiteWarnings, reportedMtuHazards } from './on-hosts.ts';
-import { FAMILIES } from './ranges.ts';
+import { IP_FAMILIES } from './ranges.ts';
 import { reviewNetwork } from './review.ts';
 import { NETWORK_RULES, type NetworkRuleId } from './rules.ts';
 import { network } from './schema/network.ts';
 import { operatorNetwork } from './schema/operator-network.ts';
-import { OPERATOR_PATH, OVN_PATH, readSpec, runningMtu, type Spec } from './spec.ts';
+import { type Environment, OPERATOR_PATH, OVN_PATH, readSpec, runningMtu, type Spec } from './spec.ts';
 import { capacityOf } from './status.ts';
 import { PURPOSES, subnetField } from './subnets.ts';
 import { type History, transitionOf } from './transition.ts';
@@ -58,11 +60,12 @@ function checkNetwork({ document, target, live, applied, previous }: CheckInput)
   const platform = [document, live, ...revisions]
     .map((source) => platformOf(objectAt(source, 'infrastructure')))
     .find((name) => name !== undefined);
+  const environment = { target, platform, nodeCount: live?.nodeCount };
   const wanted = mergeNetworks(document, target);
   const transition = wanted && transitionOf(wanted, history, target);
   const next = transition?.next ?? wanted?.spec ?? readSpec({});
 
-  const hazards = stateHazards(next, document, target, platform, live?.nodeCount);
+  const hazards = stateHazards(next, document, environment);
   const ofReport = reportedMtuHazards(transition?.applied, next, document, live);
   // The room for IPsec need not be inferred where the hosts' MTU is known, or is already found to be too small.
   const isRoomJudged =
@@ -85,7 +88,7 @@ function checkNetwork({ document, target, live, applied, previous }: CheckInput)
     warnings,
     hadHazard(hazard: Finding): boolean {
       const running = transition?.isLive ? transition.applied : undefined;
-      isOld ??= memberOf(earlierHazards(history, running, target, platform));
+      isOld ??= memberOf(earlierHazards(history, running, environment));
       return isOld(hazard);
     },
     prerequisites: wanted ? networkObjects(wanted) : [],
@@ -96,26 +99,19 @@ function checkNetwork({ document, target, live, applied, previous }: CheckInput)
 }
 
 /** The cluster Network is written first, or the operator would copy its old fields back over the operator Network's. */
-function networkObjects({ config, spec }: Merged): KubeObject[] {
+function networkObjects({ config, spec }: MergedNetworks): KubeObject[] {
   const operator = objectOf(OBSERVED.operatorNetwork, { spec: spec.raw });
   return config ? [objectOf(OBSERVED.network, { spec: config }), operator] : [operator];
 }
 
-function earlierHazards(
-  history: History,
-  running: Spec | undefined,
-  target: ReleaseAndGates,
-  platform: string | undefined,
-): Finding[] {
+function earlierHazards({ live, revisions }: History, running: Spec | undefined, environment: Environment): Finding[] {
   // A revision may state only its hosts or the ranges to avoid, so the running spec is checked against each revision.
-  const ofCluster = [history.live, ...history.revisions].flatMap((surroundings) =>
-    running ? stateHazards(running, surroundings, target, platform, history.live?.nodeCount).errors : [],
-  );
-  const ofRevisions = history.revisions.flatMap((revision) => {
-    const spec = mergeNetworks(revision, target)?.spec ?? readSpec({});
-    return stateHazards(spec, revision, target, platform, history.live?.nodeCount).errors;
+  const ofCluster = running ? [live, ...revisions].map((each) => stateHazards(running, each, environment)) : [];
+  const ofRevisions = revisions.map((revision) => {
+    const spec = mergeNetworks(revision, environment.target)?.spec ?? readSpec({});
+    return stateHazards(spec, revision, environment);
   });
-  return [...ofCluster, ...ofRevisions];
+  return joinFindings(...ofCluster, ...ofRevisions).errors;
 }
 
 /** Of all the Networks' fields, only a raw CNI config can hold a credential. */
@@ -123,7 +119,9 @@ function redactCniConfigs<T>(value: T): T {
   return mapTexts(value, (text, path) => (path.includes('rawCNIConfig') ? redactText(text) : text));
 }
 
-const SUBNET_FIELDS = PURPOSES.flatMap((purpose) => FAMILIES.map((family) => subnetField(purpose, family).join('.')));
+const SUBNET_FIELDS = PURPOSES.flatMap((purpose) =>
+  IP_FAMILIES.map((family) => subnetField(purpose, family).join('.')),
+);
 
 /** Network rules that the API server enforces, and the fields of `ovnKubernetesConfig` that each one covers. */
 const FIELD_RULES: [NetworkRuleId, string[]][] = [

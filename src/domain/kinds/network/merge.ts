@@ -15,7 +15,7 @@ import {
   setOwn,
   textAt,
 } from '../../json/value.ts';
-import { listed, sameRanges } from './ranges.ts';
+import { describeRanges, sameRanges } from './ranges.ts';
 import { finding } from './rules.ts';
 import {
   CONFIG_PATH,
@@ -35,7 +35,7 @@ import {
 export type NetworkParts = Pick<ClusterDocument, 'network' | 'operatorNetwork'>;
 
 /** The two Network parts of a document or a report. */
-export interface Merged {
+export interface MergedNetworks {
   /** The specs of the cluster Network and the operator Network, as written. */
   config: JsonObject | undefined;
   operator: JsonObject | undefined;
@@ -45,7 +45,7 @@ export interface Merged {
 }
 
 /** Takes a document or a report. Returns undefined if neither Network has a spec, so that the network is unmanaged. */
-export function mergeNetworks(parts: unknown, target: ReleaseAndGates): Merged | undefined {
+export function mergeNetworks(parts: unknown, target: ReleaseAndGates): MergedNetworks | undefined {
   const config = objectAt(parts, 'network', 'spec');
   const operator = objectAt(parts, 'operatorNetwork', 'spec');
   if (!config && !operator) return undefined;
@@ -74,11 +74,15 @@ export function layOver(below: JsonObject, above: JsonObject): JsonObject {
 export function contradictions(operator: Spec, config: Spec): { path: string; own: string; copied: string }[] {
   const found = [];
   if (operator.pods && config.pods && !sameRanges(operator.pods, config.pods)) {
-    const [own, copied] = [listed(operator.pods), listed(config.pods)];
+    const [own, copied] = [describeRanges(operator.pods), describeRanges(config.pods)];
     found.push({ path: operator.podsPath, own: own === copied ? `${own} with another hostPrefix` : own, copied });
   }
   if (operator.services && config.services && !sameRanges(operator.services, config.services)) {
-    found.push({ path: operator.servicesPath, own: listed(operator.services), copied: listed(config.services) });
+    found.push({
+      path: operator.servicesPath,
+      own: describeRanges(operator.services),
+      copied: describeRanges(config.services),
+    });
   }
   if (operator.type && config.type && operator.type !== config.type) {
     found.push({ path: operator.typePath, own: quote(operator.type), copied: quote(config.type) });
@@ -86,7 +90,7 @@ export function contradictions(operator: Spec, config: Spec): { path: string; ow
   return found;
 }
 
-export function mergeWarnings({ config, operator, spec, caseWarnings }: Merged): Finding[] {
+export function mergeWarnings({ config, operator, spec, caseWarnings }: MergedNetworks): Finding[] {
   if (!config || !operator) return caseWarnings;
   const overwritten = contradictions(readSpec(operator, OPERATOR_PATH), spec).map(({ path, own, copied }) => {
     const message = `${own} is overwritten with ${copied} from ${CONFIG_PATH}, which the operator copies here. Remove this field.`;
@@ -100,9 +104,7 @@ export const ADDITIONAL_TYPES = ['Raw', 'SimpleMacvlan'];
 export const MACVLAN_MODES = ['Bridge', 'Private', 'VEPA', 'Passthru'];
 export const IPAM_TYPES = ['DHCP', 'Static'];
 
-/**
- * Repairs the case of names as the operator would. Otherwise the agent and the operator would undo each other's writes.
- */
+/** Repairs the case of names as the operator would, or the agent and the operator would undo each other's writes. */
 function repairCase(raw: JsonObject, root: string, target: ReleaseAndGates): { spec: JsonObject; warnings: Finding[] } {
   const warnings: Finding[] = [];
 

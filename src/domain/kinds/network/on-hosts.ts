@@ -15,7 +15,7 @@ import { type Hosts, layOutHosts, primaryMtus } from '../../hosts/layout.ts';
 import { hostFinding } from '../../hosts/rules.ts';
 import { formatPath, integerAt, listAt, objectAt, textAt, valueAt } from '../../json/value.ts';
 import { traitsOfPlatform } from '../../platforms/traits.ts';
-import { familiesOf, hazardSubject, named, overlapsBetween, parsed, type Range } from './ranges.ts';
+import { describeRange, familiesOf, hazardSubject, overlapsBetween, parsed, type Range } from './ranges.ts';
 import { finding } from './rules.ts';
 import {
   DEFAULT_VXLAN_PORT,
@@ -73,12 +73,12 @@ function addressHazards(spec: Spec, surroundings: unknown): Partial<Findings> {
   );
   return {
     errors: inside.map(([address, range]) => {
-      const message = `The ${named(address)} lies in the ${named(range)}, so the cluster keeps its traffic inside. Move one of them.`;
+      const message = `The ${describeRange(address)} lies in the ${describeRange(range)}, so the cluster keeps its traffic inside. Move one of them.`;
       return finding('hazard-virtual-address', address.path, message, hazardSubject(address, range));
     }),
     // This only warns, since the mistake may be in the list of machine networks.
     warnings: astray.map((address) => {
-      const message = `The ${named(address)} is outside every machine network, so no node can hold it. Correct one of the two.`;
+      const message = `The ${describeRange(address)} is outside every machine network, so no node can hold it. Correct one of the two.`;
       return finding('hazard-virtual-address', address.path, message, hazardSubject(address));
     }),
   };

@@ -10,7 +10,7 @@ import {
 import { quote } from '../../findings/wording.ts';
 import { integerAt, sameJson, textAt } from '../../json/value.ts';
 
-export const FAMILIES = [4, 6] as const;
+export const IP_FAMILIES = [4, 6] as const;
 
 export interface Range {
   /** What a message calls the range, such as `pod range`. */
@@ -47,7 +47,7 @@ export function parsed<R extends Range>(ranges: readonly R[] | undefined, family
 }
 
 export function familiesOf(ranges: readonly Range[] | undefined): Family[] {
-  return FAMILIES.filter((family) => ranges?.some((one) => one.cidr?.family === family));
+  return IP_FAMILIES.filter((family) => ranges?.some((one) => one.cidr?.family === family));
 }
 
 /** The operator measures `hostPrefix` against the range as written, which for an IPv4-mapped one has 128 bits. */
@@ -103,13 +103,13 @@ export function overlapsBetween(left: readonly Parsed[], right: readonly Parsed[
   return pairs;
 }
 
-/** Words a range for a message: `pod range "10.128.0.0/14"`. */
-export function named({ label, text }: Range): string {
+/** Describes a range for a message: `pod range "10.128.0.0/14"`. */
+export function describeRange({ label, text }: Range): string {
   return `${label} ${quote(text)}`;
 }
 
-/** Words a list of ranges for a message, showing the first few. */
-export function listed(ranges: readonly Range[]): string {
+/** Describes a list of ranges for a message, showing the first few. */
+export function describeRanges(ranges: readonly Range[]): string {
   const shown = ranges.slice(0, 4).map(({ text }) => quote(text));
   return `[${[...shown, ...(ranges.length > shown.length ? ['…'] : [])].join(', ')}]`;
 }

@@ -1,7 +1,7 @@
 // Predicts what the operator would refuse. The hub and the CLI call `reviewNetwork` for every write, and the agent
 // calls it again, through `checkAgainstLive`, just before it applies a revision.
 
-import type { ClusterDocument, Observed, ReleaseAndGates } from '../../cluster/document.ts';
+import type { ClusterDocument, Observed } from '../../cluster/document.ts';
 import type { Finding, Findings } from '../../findings/finding.ts';
 import { bounded, demote, joinFindings, memberOf } from '../../findings/lists.ts';
 import { listAt, textAt } from '../../json/value.ts';
@@ -17,16 +17,21 @@ import {
 } from './check-change.ts';
 import { checkOperator, sdnWarnings } from './check-operator.ts';
 import { checkConfig, checkRanges } from './check-ranges.ts';
-import { contradictions, layOver, type Merged, mergeNetworks, mergeWarnings, type NetworkParts } from './merge.ts';
+import {
+  contradictions,
+  layOver,
+  type MergedNetworks,
+  mergeNetworks,
+  mergeWarnings,
+  type NetworkParts,
+} from './merge.ts';
 import { finding } from './rules.ts';
-import { CONFIG_PATH, hasSdn, migrationOf, OPERATOR_PATH } from './spec.ts';
-import { readSpecLike, type Transition, transitionOf } from './transition.ts';
+import { CONFIG_PATH, type Environment, hasSdn, migrationOf, OPERATOR_PATH } from './spec.ts';
+import { readSpecLike, type SpecTransition, transitionOf } from './transition.ts';
 
-interface Review {
-  wanted: Merged;
-  transition: Transition | undefined;
-  target: ReleaseAndGates;
-  platform: string | undefined;
+interface Review extends Environment {
+  wanted: MergedNetworks;
+  transition: SpecTransition | undefined;
 }
 
 const ALREADY_REFUSED = 'The cluster has this fault already, in a value that the document does not set.';
@@ -35,9 +40,9 @@ const KEPT_VALUE =
 
 /** Runs the rules of the operator layer and the change layer. A fault that the write did not cause only warns. */
 export function reviewNetwork(review: Review): Findings {
-  const { wanted, transition, target, platform } = review;
+  const { wanted, transition, target } = review;
   const always = joinFindings(
-    wanted.config ? checkConfig(wanted.spec, target, platform) : {},
+    wanted.config ? checkConfig(wanted.spec, review) : {},
     { errors: transition?.config ? checkNodePorts(transition.config.present, transition.config.next) : [] },
     { warnings: [...mergeWarnings(wanted), ...sdnWarnings(wanted.spec, target)] },
     checkCopiedFields(review),
@@ -65,18 +70,21 @@ function operatorLayer({ wanted, transition, target }: Review): Findings {
   return { ...sorted, errors: sorted.errors.map(explain) };
 }
 
-function changeLayer({ wanted, transition, target, platform }: Review): Findings {
+function changeLayer({ wanted, transition, ...environment }: Review): Findings {
   if (!transition) {
     // The operator checks a migration only against an earlier spec. A running cluster has one, so these are warnings.
     const { ovn, sdn } = wanted.spec;
-    return { errors: [], warnings: ovn || (sdn && hasSdn(target)) ? checkMigrationTargets(wanted.spec) : [] };
+    return {
+      errors: [],
+      warnings: ovn || (sdn && hasSdn(environment.target)) ? checkMigrationTargets(wanted.spec) : [],
+    };
   }
   const { applied, present, next } = transition;
-  const findings = checkChange(applied, next, target, platform);
+  const findings = checkChange(applied, next, environment);
   if (!transition.isLive || findings.errors.length === 0) return findings;
   const ownChange = readSpecLike(layOver(applied.raw, wanted.spec.raw), wanted);
-  const isOwn = memberOf(checkChange(applied, ownChange, target, platform).errors);
-  const wasThere = memberOf(checkChange(applied, present, target, platform).errors);
+  const isOwn = memberOf(checkChange(applied, ownChange, environment).errors);
+  const wasThere = memberOf(checkChange(applied, present, environment).errors);
   return demote(findings, (error) => wasThere(error) && !isOwn(error), ALREADY_REFUSED);
 }
 

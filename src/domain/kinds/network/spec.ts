@@ -48,6 +48,14 @@ export interface Spec {
   migration: JsonObject | undefined;
 }
 
+/** What the checks know of the cluster beside its network. */
+export interface Environment {
+  target: ReleaseAndGates;
+  platform: string | undefined;
+  /** As the agent reports it. */
+  nodeCount?: number;
+}
+
 /** `root` is the part that holds the ranges and the type, so that a finding points where the user wrote them. */
 export function readSpec(raw: JsonObject, root: typeof CONFIG_PATH | typeof OPERATOR_PATH = CONFIG_PATH): Spec {
   const type = textAt(raw, 'defaultNetwork', 'type');

@@ -4,7 +4,7 @@ import { ADDRESS_BITS, addressCount, type Cidr, type Family } from '../../addres
 import { asRange } from '../../addresses/ranges.ts';
 import { listAt, objectAt, textAt, textsAt } from '../../json/value.ts';
 import { platformOf, platformsWhere, traitsOfPlatform } from '../../platforms/traits.ts';
-import { FAMILIES, type Parsed, type PodRange, parsed, podRange, type Range, range } from './ranges.ts';
+import { IP_FAMILIES, type Parsed, type PodRange, parsed, podRange, type Range, range } from './ranges.ts';
 import { nodeSubnetCount, OVN_PATH, type Spec } from './spec.ts';
 
 export const PURPOSES = ['join', 'transit', 'masquerade'] as const;
@@ -30,7 +30,7 @@ export function joinAlias(family: Family): string {
 }
 
 const SUBNET_FIELDS = PURPOSES.flatMap((purpose) =>
-  FAMILIES.map((family) => ({
+  IP_FAMILIES.map((family) => ({
     purpose,
     family,
     candidates: [subnetField(purpose, family), ...(purpose === 'join' ? [[joinAlias(family)]] : [])],

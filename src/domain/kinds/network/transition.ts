@@ -2,18 +2,18 @@
 
 import type { Observed, ReleaseAndGates } from '../../cluster/document.ts';
 import { integerAt, type JsonObject, objectAt } from '../../json/value.ts';
-import { layOver, type Merged, mergeNetworks } from './merge.ts';
+import { layOver, type MergedNetworks, mergeNetworks } from './merge.ts';
 import { CONFIG_PATH, copiedFields, OPERATOR_PATH, readSpec, type Spec, statedMtu } from './spec.ts';
 
 /** What is known of the cluster, best evidence first. */
 export interface History {
   live?: Observed;
-  /** Documents that the agent has applied, or may yet. */
+  /** The documents that the agent has applied or may still apply. */
   revisions: unknown[];
 }
 
 /** What applying a document does to the operator's spec. */
-export interface Transition {
+export interface SpecTransition {
   /** What the operator last applied. */
   applied: Spec;
   /** What the operator Network holds. This differs from `applied` while the operator refuses it. */
@@ -28,10 +28,10 @@ export interface Transition {
 
 /** Returns undefined where nothing is known of the cluster's network. */
 export function transitionOf(
-  wanted: Merged,
+  wanted: MergedNetworks,
   { live, revisions }: History,
   target: ReleaseAndGates,
-): Transition | undefined {
+): SpecTransition | undefined {
   const earlier = revisions.flatMap((revision) => mergeNetworks(revision, target) ?? []);
   const [last] = earlier;
   // A write that omits a migration ends it, unless the revisions show that someone else started the migration.
@@ -41,23 +41,21 @@ export function transitionOf(
 }
 
 /** Reads a spec with the paths of the wanted document, so that findings point at where the user wrote a field. */
-export function readSpecLike(raw: JsonObject, { config }: Merged): Spec {
+export function readSpecLike(raw: JsonObject, { config }: MergedNetworks): Spec {
   return readSpec(raw, config ? CONFIG_PATH : OPERATOR_PATH);
 }
 
-/**
- * The operator co-owns every field but `migration`, so any other field that a document omits may stay in the cluster.
- */
+/** The operator co-owns every field but `migration`, so any other field that a document omits may stay. */
 function transitionFromLive(
-  wanted: Merged,
+  wanted: MergedNetworks,
   live: Observed | undefined,
   endsMigration: boolean,
   target: ReleaseAndGates,
-): Transition | undefined {
+): SpecTransition | undefined {
   const record = objectAt(live, 'appliedOperatorNetwork', 'spec');
   const objects = mergeNetworks(live, target);
   if (!objects && !record) return undefined;
-  // An operator object that does not exist yet can be created with any settings.
+  // An operator Network that does not exist yet can be created with any settings.
   const present = objects?.operator
     ? objects.spec.raw
     : layOver(record ?? installSettings(wanted.spec), objects?.spec.raw ?? {});
@@ -74,7 +72,7 @@ function transitionFromLive(
   };
 }
 
-function withReportedMtu(spec: Spec, live: Observed | undefined, wanted: Merged): Spec {
+function withReportedMtu(spec: Spec, live: Observed | undefined, wanted: MergedNetworks): Spec {
   const mtu = integerAt(live, 'network', 'status', 'clusterNetworkMTU');
   if (!mtu || statedMtu(spec) !== undefined) return spec;
   return readSpecLike(layOver(spec.raw, pluginSettings(spec, { mtu })), wanted);
@@ -93,7 +91,7 @@ function installSettings(spec: Spec): JsonObject {
 }
 
 /** Gives `earlier` the network type of `later` if it states none. Both specs describe the same cluster. */
-export function withTypeOf(later: Spec, earlier: Spec, wanted: Merged): Spec {
+export function withTypeOf(later: Spec, earlier: Spec, wanted: MergedNetworks): Spec {
   return readSpecLike(
     earlier.type ? earlier.raw : layOver(earlier.raw, { defaultNetwork: { type: later.type } }),
     wanted,
@@ -104,7 +102,7 @@ export function withTypeOf(later: Spec, earlier: Spec, wanted: Merged): Spec {
  * Without a report, the two merged specs are compared as the operator would compare them. The copied fields and the MTU
  * stay, and any other omitted field is reset. Only a document with an operator Network can end a migration.
  */
-function transitionFromRevision(wanted: Merged, { spec, config }: Merged): Transition {
+function transitionFromRevision(wanted: MergedNetworks, { spec, config }: MergedNetworks): SpecTransition {
   const copied = copiedFields(spec.raw);
   const mtu = objectAt(spec.migration, 'mtu') ? undefined : statedMtu(spec);
   const kept = layOver(

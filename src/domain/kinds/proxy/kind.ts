@@ -1,3 +1,5 @@
+// `proxy` and `trustBundle`: their schemas, the redaction of their secrets, and their import.
+
 import { z } from 'zod';
 import { REDACTED } from '../../cloud-conf/secrets.ts';
 import type { ClusterDocument } from '../../cluster/document.ts';
@@ -96,7 +98,7 @@ function manifestReaders(objects: unknown[]): ManifestReaders {
   };
 }
 
-/** Without a proxy, the installer has the Proxy name the certificates only under the policy Always. */
+/** The installer names the certificates in the Proxy only if there is a proxy, or their policy is Always. */
 function fromInstallConfig({ config }: InstallConfig): JsonObject {
   const spec = config.at('proxy').pick(...URL_FIELDS, 'noProxy');
   const isNamed = config.take('additionalTrustBundlePolicy') === 'Always' || present(spec);

@@ -1,35 +1,17 @@
-// vSphere: its checks of failure domains, its impact and its install-config. `cloud-conf.ts` has stage 2.
+// vSphere: its checks of failure domains and vCenters, and its impact. `cloud-conf.ts` has stage 2.
 
 import { cloudFinding } from '../../cloud-conf/rules.ts';
 import { sourceOf } from '../../cloud-conf/source.ts';
 import type { ClusterDocument } from '../../cluster/document.ts';
 import type { Finding } from '../../findings/finding.ts';
 import { quote } from '../../findings/wording.ts';
-import {
-  formatPath,
-  type JsonObject,
-  listAt,
-  objectsAt,
-  present,
-  sameJson,
-  sortedKeys,
-  textAt,
-  textsAt,
-  valueAt,
-} from '../../json/value.ts';
+import { formatPath, listAt, objectsAt, sameJson, sortedKeys, textAt, textsAt, valueAt } from '../../json/value.ts';
 import { hasFeature, targetOf } from '../../releases/releases.ts';
-import { installedAddresses, machineNetworks, nodeDNSIP, onPremises, onPremisesStatus } from '../on-premises.ts';
-import {
-  type CloudProvider,
-  frozenStatus,
-  type Installed,
-  type InstallSection,
-  type Platform,
-  type RenderContext,
-  type SpecImpact,
-} from '../platform.ts';
+import { machineNetworks, nodeDNSIP, onPremises, onPremisesStatus } from '../on-premises.ts';
+import { type CloudProvider, frozenStatus, type Platform, type RenderContext, type SpecImpact } from '../platform.ts';
 import { platformOf, traitsOfPlatform } from '../traits.ts';
-import { ccmConfig, DEFAULT_PORT, DOMAINS, VSPHERE_FILES, VSPHERE_SPEC } from './cloud-conf.ts';
+import { ccmConfig, DOMAINS, VSPHERE_FILES, VSPHERE_SPEC } from './cloud-conf.ts';
+import { fromInstallConfig } from './install-config.ts';
 import { vCenterTransitions, vSphereSpec } from './schema.ts';
 
 const { writable = [] } = traitsOfPlatform('VSphere');
@@ -117,59 +99,4 @@ function checkDomains({ document, report }: RenderContext): void {
       report.warn('failure-domain-topology', at('topology'), message);
     } else places.set(place, name);
   }
-}
-
-const FOLDERS = { computeCluster: 'host', datastore: 'datastore', folder: 'vm' };
-const GENERATED = { name: 'generated-failure-domain', region: 'generated-region', zone: 'generated-zone' };
-
-/** The installer puts a bare name under the datacenter's folder for its sort of object. */
-function withFullPaths(topology: JsonObject): JsonObject {
-  const paths = Object.entries(FOLDERS).flatMap(([field, folder]) => {
-    const [name, datacenter] = [textAt(topology, field), textAt(topology, 'datacenter')];
-    return name && datacenter && !name.startsWith('/') ? [[field, `/${datacenter}/${folder}/${name}`]] : [];
-  });
-  return { ...topology, ...Object.fromEntries(paths) };
-}
-
-/** Makes the one failure domain of an older install-config, if it has all the fields that the API server requires. */
-function generatedDomains(platform: InstallSection, server: unknown): JsonObject[] | undefined {
-  if (!server || !['datacenter', 'cluster', 'defaultDatastore', 'network'].every((key) => platform.peek(key))) {
-    return undefined;
-  }
-  const topology = withFullPaths({
-    datacenter: platform.take('datacenter'),
-    computeCluster: platform.take('cluster'),
-    networks: [platform.take('network')],
-    datastore: platform.take('defaultDatastore'),
-    ...platform.pick('resourcePool', 'folder'),
-  });
-  return [{ ...GENERATED, server, topology }];
-}
-
-function fromInstallConfig(platform: InstallSection): Installed {
-  const listed = platform.each(
-    'vcenters',
-    (entry): JsonObject => ({ port: DEFAULT_PORT, ...entry.pick('server', 'port', 'datacenters') }),
-  );
-  // Without that list, the install-config names one vCenter and one datacenter for all failure domains.
-  const [server, datacenter] = listed ? [] : [platform.take('vCenter'), platform.take('datacenter')];
-  const written = platform.each('failureDomains', (domain) => {
-    const topology = domain
-      .at('topology')
-      .pick('datacenter', 'computeCluster', 'networks', 'datastore', 'resourcePool', 'folder', 'template');
-    return {
-      ...domain.pick('name', 'region', 'zone'),
-      server: domain.take('server') ?? server,
-      topology: withFullPaths({ datacenter, ...topology }),
-    };
-  });
-  const datacenters = [...new Set([datacenter, ...(written ?? []).map(({ topology }) => topology.datacenter)])].filter(
-    Boolean,
-  );
-  const vcenters = server ? [{ server, port: DEFAULT_PORT, datacenters }] : listed;
-  const failureDomains = written ?? generatedDomains(platform, vcenters?.[0]?.server);
-  return {
-    spec: present({ vcenters, failureDomains, ...platform.pick('nodeNetworking') }),
-    ...installedAddresses(platform),
-  };
 }
