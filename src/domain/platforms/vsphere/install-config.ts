@@ -1,8 +1,10 @@
-import { type JsonObject, present, textAt } from '../../json/value.ts';
-import type { Installed, InstallSection } from '../platform.ts';
-import { virtualAddresses } from '../shared/on-premises.ts';
+// Imports the vSphere section of an install-config, with the defaults that the installer would fill in.
 
-const PORT = 443;
+import { type JsonObject, present, textAt } from '../../json/value.ts';
+import { installedAddresses } from '../on-premises.ts';
+import type { Installed, InstallSection } from '../platform.ts';
+import { DEFAULT_PORT } from './cloud-conf.ts';
+
 const FOLDERS = { computeCluster: 'host', datastore: 'datastore', folder: 'vm' };
 const GENERATED = { name: 'generated-failure-domain', region: 'generated-region', zone: 'generated-zone' };
 
@@ -15,7 +17,7 @@ function withFullPaths(topology: JsonObject): JsonObject {
   return { ...topology, ...Object.fromEntries(paths) };
 }
 
-/** An early install-config has one place for machines, in fields of its own. The API server takes no half of one. */
+/** Makes the one failure domain of an older install-config, if it has all the fields that the API server requires. */
 function generatedDomains(platform: InstallSection, server: unknown): JsonObject[] | undefined {
   if (!server || !['datacenter', 'cluster', 'defaultDatastore', 'network'].every((key) => platform.peek(key))) {
     return undefined;
@@ -33,9 +35,9 @@ function generatedDomains(platform: InstallSection, server: unknown): JsonObject
 export function fromInstallConfig(platform: InstallSection): Installed {
   const listed = platform.each(
     'vcenters',
-    (entry): JsonObject => ({ port: PORT, ...entry.pick('server', 'port', 'datacenters') }),
+    (entry): JsonObject => ({ port: DEFAULT_PORT, ...entry.pick('server', 'port', 'datacenters') }),
   );
-  // Without that list, one vCenter and one datacenter stand for all.
+  // Without that list, the install-config names one vCenter and one datacenter for all failure domains.
   const [server, datacenter] = listed ? [] : [platform.take('vCenter'), platform.take('datacenter')];
   const written = platform.each('failureDomains', (domain) => {
     const topology = domain
@@ -50,10 +52,10 @@ export function fromInstallConfig(platform: InstallSection): Installed {
   const datacenters = [...new Set([datacenter, ...(written ?? []).map(({ topology }) => topology.datacenter)])].filter(
     Boolean,
   );
-  const vcenters = server ? [{ server, port: PORT, datacenters }] : listed;
+  const vcenters = server ? [{ server, port: DEFAULT_PORT, datacenters }] : listed;
   const failureDomains = written ?? generatedDomains(platform, vcenters?.[0]?.server);
   return {
     spec: present({ vcenters, failureDomains, ...platform.pick('nodeNetworking') }),
-    ...virtualAddresses(platform),
+    ...installedAddresses(platform),
   };
 }
