@@ -93,6 +93,15 @@ describeWith(['postgres'], 'a stored plan', () => {
       expect(await send('apply', made)).toMatchObject(refusal(409, 'is stale'));
     });
 
+    test('and then takes no approval', async () => {
+      await install(both());
+      await setPolicy({ approvals: 1 });
+      const made = await t.api('POST', '/v1/plans', { documents: both(auditRate(2)) }, await t.as('editor'));
+      await t.api('PATCH', t.pathOf('a'), { paused: true });
+      expect(await send('approve', made)).toMatchObject(refusal(409, 'is stale'));
+      expect((await read(made)).approvals).toMatchObject({ required: 1, given: [] });
+    });
+
     test('once its owner has applied a commit that it lacks', async () => {
       const from = (commit) => ({ prune: false, source: { commit, ancestors: ['c0c0c0c'] } });
       const made = await plan([cluster('a')], from('a1a1a1a'));

@@ -1,17 +1,24 @@
-// Every write to the fleet, as plain JSON that can be planned, stored and committed later.
-import type { ClusterDocument } from '../cluster/document.ts';
+// Every write to the fleet as plain JSON, which can be planned, stored and committed later. A set of such changes has a
+// *footprint*: the clusters that it may touch. Writes to other clusters need not wait for the set.
+
+import type { ClusterDocument, Labels } from '../cluster/document.ts';
+import { matches, parseSelector } from '../cluster/selector.ts';
 import type { ReportedObject } from '../evaluation/drift.ts';
 import type { FieldChange } from '../json/fields.ts';
 import type { PolicySpec } from '../model/policies.ts';
 import type { ProfileSpec } from '../model/profiles.ts';
+import { anyRevisionSelects, type Catalog, profilesOf, unsettledRollouts } from '../profiles/catalog.ts';
 
-/** The values of the two HTTP headers. */
+/** The values of the `If-Match` and `If-None-Match` headers. */
 export interface Precondition {
   ifMatch?: string;
   ifNoneMatch?: string;
 }
 
-/** A rollback `atOnce` passes the window and the limits. With `differing`, an adoption takes only those objects' drift. */
+/**
+ * A rollback `atOnce` skips the maintenance window and the limits. `revert` takes back the edits that a rollout made.
+ * `adopt` takes what the agent observes as the document or, with `differing`, only the drift of those objects.
+ */
 export type ClusterAction =
   | { action: 'put'; document: unknown }
   | { action: 'patch'; patch: unknown }
@@ -24,8 +31,8 @@ export type ClusterChange = { kind: 'Cluster'; name: string; force?: boolean } &
 
 /**
  * `restart` starts a new rollout although the profile is unchanged, as after an abort. `rollbackTo` is the earlier
- * revision that the change returns to, which makes its rollout an undo. `basedOn` is the newest revision that this was
- * worked out from, even if that is a deletion.
+ * revision that the change returns to, which makes its rollout an undo. `basedOn` is like `If-Match`, but also matches
+ * a revision that is a deletion.
  */
 export type ProfileChange = {
   kind: 'Profile';
@@ -52,7 +59,14 @@ export type AllocationChange = { kind: 'Allocation'; name: string; pool: string;
 
 export type ResourceChange = ClusterChange | ProfileChange | PolicyChange | PoolChange | AllocationChange;
 
-/** Names what a change writes. A set has at most one change for each. */
+export function changesOf<Kind extends ResourceChange['kind']>(
+  kind: Kind,
+  changes: readonly ResourceChange[],
+): Extract<ResourceChange, { kind: Kind }>[] {
+  return changes.filter((change): change is Extract<ResourceChange, { kind: Kind }> => change.kind === kind);
+}
+
+/** Names the resource that a change writes. A set has at most one change for each resource. */
 export function resourceOf(change: ResourceChange): string {
   const { kind, name } = change;
   return kind === 'Allocation' ? `${kind} ${change.pool}/${name}/${change.purpose}` : `${kind} ${name}`;
@@ -61,23 +75,70 @@ export function resourceOf(change: ResourceChange): string {
 /** The `cause` of a cluster's or a profile's revision that returns to an earlier one. */
 export const rollbackCause = (revision: number): string => `rollback to ${revision}`;
 
+/** The revision that a `rollbackCause` names. Undefined for any other cause. */
+export function rolledBackTo(cause: string | null | undefined): number | undefined {
+  const [, revision] = /^rollback to (\d+)/.exec(cause ?? '') ?? [];
+  return revision === undefined ? undefined : Number(revision);
+}
+
 /** The `cause` of a cluster's revision that takes back its edit in a rollout. */
 export const UNDO_CAUSE = 'undo';
 
-/** Whether someone wrote the cluster's own document for a revision. Such a cause starts with how they did. */
+/** Whether a revision with this cause came from a write to the cluster's own document. */
 export const isOwnWrite = (cause: string): boolean => !/^(?:profile|procedure|rollout) /.test(cause);
 
-type Brakes = Pick<ClusterDocument, 'mode' | 'paused' | 'maintenanceWindow'>;
+type Safeguards = Pick<ClusterDocument, 'mode' | 'paused' | 'maintenanceWindow'>;
 
-/** Going back must not lift what holds changes back now. */
-export const keptByRollback = ({ mode, paused, maintenanceWindow }: Brakes): Brakes => ({
+/** The fields that a rollback leaves as they are now, since each may be holding changes back on purpose. */
+export const keptByRollback = ({ mode, paused, maintenanceWindow }: Safeguards): Safeguards => ({
   mode,
   paused,
   maintenanceWindow,
 });
 
-/** Undefined where the cause is no rollback. */
-export function rolledBackTo(cause: string | null | undefined): number | undefined {
-  const [, revision] = /^rollback to (\d+)/.exec(cause ?? '') ?? [];
-  return revision === undefined ? undefined : Number(revision);
+export interface Footprint {
+  clusters: string[];
+  profiles: string[];
+  /** The profiles' new selectors. Their present ones are in the catalog. */
+  selectors: string[];
+}
+
+/** Null stands for the whole fleet. A change of a policy has that footprint, since it bears on every write. */
+export function footprintOf(changes: readonly ResourceChange[]): Footprint | null {
+  if (changes.some(({ kind }) => kind === 'Policy')) return null;
+  const profiles = changesOf('Profile', changes);
+  return {
+    clusters: changes.filter(({ kind }) => kind === 'Cluster' || kind === 'Allocation').map(({ name }) => name),
+    profiles: profiles.map(({ name }) => name),
+    selectors: profiles.flatMap((change) => (change.action === 'put' ? change.spec.selector : [])),
+  };
+}
+
+/** What a footprint needs to know of a cluster, before or after a write. */
+export interface ClusterPosition {
+  name: string;
+  /** Absent where there is no such cluster. */
+  labels?: Labels;
+  /** The ids of the rollouts that it is a member of. */
+  rollouts?: readonly string[];
+}
+
+/** Gives a test of whether one of the sets may touch a cluster. A set touches all of a rollout that it supersedes. */
+export function touchedBy(footprints: readonly Footprint[], catalog: Catalog): (position: ClusterPosition) => boolean {
+  const named = new Set(footprints.flatMap(({ clusters }) => clusters));
+  const written = footprints.flatMap(({ profiles }) => profiles);
+  const superseded = unsettledRollouts(catalog).filter(({ profiles }) =>
+    written.some((name) => Object.hasOwn(profiles, name)),
+  );
+  const changed = [
+    ...catalog.filter(({ name }) => written.includes(name)),
+    ...superseded.flatMap((rollout) => profilesOf(rollout, catalog)),
+  ];
+  const selectors = footprints.flatMap((footprint) => footprint.selectors.map((text) => parseSelector(text)));
+  return ({ name, labels, rollouts }) =>
+    named.has(name) ||
+    superseded.some(({ id }) => rollouts?.includes(id)) ||
+    (labels !== undefined &&
+      (selectors.some((selector) => matches(selector, labels)) ||
+        changed.some((profile) => anyRevisionSelects(profile, labels))));
 }

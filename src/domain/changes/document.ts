@@ -1,3 +1,5 @@
+// Checks and renders one composed document, and works out its impact. The hub and the offline commands share this.
+
 import { cloudFinding } from '../cloud-conf/rules.ts';
 import { REDACTED } from '../cloud-conf/secrets.ts';
 import type { RenderedDocument } from '../cluster/document.ts';
@@ -10,13 +12,13 @@ import { memoised } from '../json/shared.ts';
 import { fieldsOf, formatPath, isObject, mapTexts, someText } from '../json/value.ts';
 import { droppedBetween, type Managed } from '../kinds/restore.ts';
 import type { Capacity, Impact, Verdict } from '../model/verdict.ts';
-import type { Composition } from '../profiles/compose.ts';
+import { type Composition, effectiveIn } from '../profiles/compose.ts';
 
 /** What a document is judged against. The hub takes it from its revisions, the offline commands from files. */
 export interface Baseline extends Omit<EvaluateInput, 'cluster'> {
-  /** Where the impact is measured from. Without it, that is from what is `live`. */
+  /** The state that the impact is measured from. By default that is `live`. */
   from?: RenderedDocument;
-  /** What the agent is to put back, as far as the document does not manage it. */
+  /** The parts and objects that the agent is to put back as they were, unless the document manages them. */
   restore?: Managed;
 }
 
@@ -27,9 +29,10 @@ export interface DocumentPlan extends Findings {
   accepted?: { after: RenderedDocument; impact: Impact; release: string; capacity: Capacity | null };
 }
 
-function judge({ own, layered, errors }: Composition, { from, restore, ...baseline }: Baseline): DocumentPlan {
+function checkAndRender(composition: Composition, { from, restore, ...baseline }: Baseline): DocumentPlan {
+  const { errors } = composition;
   if (errors.length > 0) return { errors, warnings: [] };
-  const { verdict, document, target } = evaluate({ cluster: layered ?? own, ...baseline });
+  const { verdict, document, target } = evaluate({ cluster: effectiveIn(composition), ...baseline });
   const after: RenderedDocument | undefined = verdict.rendered && { document, rendered: verdict.rendered };
   const dropped = after && restore && droppedBetween(restore, managedBy(after));
   if (after && dropped && dropped.parts.length + dropped.objects.length > 0) after.restore = dropped;
@@ -41,7 +44,7 @@ function judge({ own, layered, errors }: Composition, { from, restore, ...baseli
 
 const holdsPlaceholder = memoised((part: unknown) => someText(part, (text) => text.includes(REDACTED)));
 
-/** A redacted copy that was put back would replace the real values. */
+/** Refuses a redacted copy that someone has written back, since it would replace the real values. */
 function placeholdersIn(document: unknown): Finding[] {
   const errors: Finding[] = [];
   if (!Object.values(fieldsOf(document)).some(holdsPlaceholder)) return errors;
@@ -58,7 +61,7 @@ function placeholdersIn(document: unknown): Finding[] {
  * and shown to every role, so they quote no variable's value.
  */
 export function planDocument(composition: Composition, baseline: Baseline): DocumentPlan {
-  const { after, accepted, ...findings } = judge(composition, baseline);
+  const { after, accepted, ...findings } = checkAndRender(composition, baseline);
   const secrets = [composition.layered, baseline.previous, baseline.applied].flatMap(secretsIn);
   if (!accepted) secrets.push(...secretsAnywhereIn(composition.layered));
   const { errors, warnings } = hideInMessages(findings, secrets);
@@ -68,7 +71,7 @@ export function planDocument(composition: Composition, baseline: Baseline): Docu
   return { errors, warnings, after, accepted: { ...accepted, impact: hideInMessages(accepted.impact, secrets) } };
 }
 
-/** The verdict on one document by itself. With `previous` for all that the cluster has, it also gives the impact. */
+/** Gives the verdict on one document by itself. With `previous`, which stands for the cluster, it adds the impact. */
 export function validate({ cluster, previous }: { cluster: unknown; previous?: unknown }): Verdict {
   const { verdict, document } = evaluate({ cluster, previous });
   if (!verdict.valid || !verdict.rendered || !isObject(previous)) return verdict;

@@ -1,5 +1,13 @@
-// From what the hub knows of a cluster and what is asked of it, to all that is stored: its next revision, the rollouts
-// that it has, its patches and its memberships. It does no I/O and needs no lock.
+// Works out what one write does to one cluster. It does no I/O and needs no lock: a *snapshot* of the stored cluster and
+// the *catalog* of profiles go in, and a *draft* of all that is to be stored comes out.
+//
+// A cluster's *own document* is what people write for it. Its *effective document* is that on top of its profiles, and
+// is what gets checked and rendered into a *revision* (revision.ts).
+//
+// A *rollout* takes changed profiles through the fleet in waves. Until it completes, a cluster sees the change only
+// while the cluster *has* the rollout. A *move* gives the rollout to one cluster or, in a rollback, takes it away.
+// Every cluster that a rollout selects is a *member* of it. A membership remembers the values that plans have *shown*
+// for the cluster, with and without the rollout, and a move that would set any other value has to wait (shown.ts).
 
 import { afterWrite, createdWithChange, movedBack, movedForward, newMember } from '../delivery/membership.ts';
 import { isLastStep } from '../delivery/procedure.ts';
@@ -17,7 +25,6 @@ import { areAmong, differIn, valuesAgainst } from '../delivery/values.ts';
 import { waveLimitOf } from '../delivery/wave-places.ts';
 import { missingApprovals } from '../delivery/waves.ts';
 import { diffRendered } from '../evaluation/diff.ts';
-import type { Finding } from '../findings/finding.ts';
 import { objectAt, sameJson } from '../json/value.ts';
 import type { Outstanding } from '../model/verdict.ts';
 import {
@@ -32,19 +39,18 @@ import {
   seenRevision,
   unsettledRollouts,
 } from '../profiles/catalog.ts';
-import { textsAt } from '../profiles/compose.ts';
+import { effectiveIn, textMapAt } from '../profiles/compose.ts';
 import {
   afterEdit,
   composeSources,
   diffEdits,
-  isStop,
   patchesOf,
+  pausesOrObserves,
   type Sources,
   seenDocument,
   seenLabels,
-  settled,
+  withoutSettledRollouts,
 } from '../profiles/sources.ts';
-import { altersChange, wholeChange } from './member-change.ts';
 import {
   draftRevision,
   type Environment,
@@ -53,103 +59,160 @@ import {
   type RevisionDraft,
   type RevisionRequest,
   revisionAfter,
+  type WriteOptions,
 } from './revision.ts';
-import { shownOnTheWayForward, showOutstanding, unreviewedWait, valuesOfSides } from './shown.ts';
+import {
+  altersShownValues,
+  shownGoingForward,
+  showOutstanding,
+  unreviewedWait,
+  valuesWithAndWithout,
+  wholeChange,
+} from './shown.ts';
 import { NO_IMPACT } from './summary.ts';
-import { documentIn, Views } from './views.ts';
+import { Views } from './views.ts';
 
-type Derived = 'rollout' | 'recomposes' | 'rewrites' | 'waitsForWave' | 'awaitedRollout' | 'hadOwnWindow';
-
-export interface DraftRequest extends Omit<RevisionRequest, Derived> {
-  /** The cluster's new document. Without it, the cluster keeps its own. */
+export interface DraftRequest extends WriteOptions {
+  /** The cluster's new own document. Without it, the own document stays. */
   written?: unknown;
-  /** The ids of the rollouts that the same plan makes, or plans again. */
-  planned?: readonly string[];
-  /** The draft is of the cluster once those rollouts have moved it. Only its memberships are stored. */
+  /** The ids of the rollouts that the same set makes, or plans again. */
+  plannedIds?: readonly string[];
+  /** Drafts the cluster as it will be once those rollouts have moved it. Only the memberships of that are stored. */
   isPreview?: boolean;
-  /** The id of the rollout whose step moves the cluster, in the rollout's present direction. */
+  /** The id of the rollout that moves the cluster now, in the rollout's present direction. */
   move?: string;
 }
 
 /** A checked change to one cluster, ready to commit. */
 export interface Draft extends RevisionDraft {
+  /** The rollouts that the cluster then has, and their patches on its own document. */
   sources: Pick<Sources, 'rollouts' | 'patched'>;
   members: { saved: Membership[]; removed: Membership[] };
-  /** Those of the `planned` rollouts that select the cluster. */
-  planned: StoredRollout[];
+  /** The rollouts of `plannedIds` that select the cluster, and have something to show for it. */
+  plannedRollouts: StoredRollout[];
   /** Set where a rollout moves the cluster, or would. `waveLimit` is for the gate. */
   move?: { waveLimit: number };
+  /** The moves still to come whose content this write alters. */
   outstanding: Outstanding[];
   /** Why the move may not be made. */
   wait?: Wait;
 }
 
-/** One write of one cluster, while it is drafted. */
+/** The working state of `draftCluster`. */
 interface Write {
   snapshot: ClusterSnapshot;
   catalog: Catalog;
   request: DraftRequest;
   now: string;
-  /** The unsettled ones that may bear on the cluster. */
+  /** The unsettled rollouts that may bear on the cluster. */
   rollouts: StoredRollout[];
+  /** The cluster's membership in each of those that has waves. The steps update these. */
+  members: Map<StoredRollout, Membership>;
+  /** The cluster with the write's edit. The steps give it rollouts and take them away. */
   views: Views;
+  /** What the cluster was composed from before the write. */
   before: Sources;
   /** The effective document before the write. */
   present: unknown;
-  /** Its edit is a patch of a rollout with waves. */
+  /** The edit of the own document goes out with a rollout that has waves. */
   waitsForWave: boolean;
 }
 
-const memberOf = ({ memberships }: ClusterSnapshot, { id }: StoredRollout): Membership | undefined =>
+export function draftCluster(
+  snapshot: ClusterSnapshot,
+  catalog: Catalog,
+  request: DraftRequest,
+  environment: Environment,
+): Draft | Refusal {
+  const { stored } = snapshot;
+
+  // 1. Apply the edit to the own document, and find the rollouts that bear on the cluster.
+  const write = startWrite(snapshot, catalog, request, environment.now);
+  const { rollouts, members, views } = write;
+  const withWaves = [...members.keys()];
+  const earlier = withWaves.filter((rollout) => !isPlanned(rollout, write));
+  const planned = rollouts.filter(
+    (rollout) => isPlanned(rollout, write) && (!storedMember(rollout, snapshot) || lacksReview(rollout, write)),
+  );
+
+  // 2. Give the cluster the rollouts that it gets at once, and take away those that the edit makes void.
+  const given = rollouts.filter((rollout) => !rollout.policy || (!stored && startsWith(rollout, write)));
+  for (const rollout of given) views.give(rollout);
+  const affected = earlier.length > 0 && !request.isPreview && editsAtOnce(write) ? earlier : [];
+  for (const rollout of affected) if (stored && losesRollout(rollout, write)) views.take(rollout);
+  for (const rollout of planned) if (rollout.policy) members.set(rollout, plannedMember(rollout, write));
+
+  // 3. Make the move. A preview makes those of all the planned rollouts.
+  const moving = withWaves.find(({ id }) => id === request.move);
+  const moved = (request.isPreview ? planned : moving ? [moving] : []).filter(
+    (rollout) => stored && rollout.policy && (goesBack(rollout) || views.isAlteredBy(rollout)),
+  );
+  const unreviewed = moving && lacksReview(moving, write) ? unreviewedWait(moving) : undefined;
+  const unmoved = views.copy();
+  for (const rollout of moved) views[goesBack(rollout) ? 'take' : 'give'](rollout);
+
+  // 4. Check and render the effective document that results.
+  const draft = draftRevision(snapshot, views.now(), revisionRequest(write, [...given, ...moved]), environment);
+  if ('errors' in draft) return draft;
+  if (draft.next) draft.next.revision.profiles = profilesIn(draft.next, write);
+
+  // 5. Show what the write alters in the moves that are still to come. Unpausing lets them go, so it shows them too.
+  const unpauses =
+    Boolean(!request.isPreview && stored?.row.candidate?.paused) && draft.next?.cluster.candidate?.paused === false;
+  const { outstanding, warnings } = showLaterMoves(unpauses ? earlier : affected, unpauses, draft, write);
+
+  // 6. Update the memberships.
+  if (request.isPreview) {
+    // A preview shows a cluster only what it lacks, and it may have a part of the change from a superseded rollout.
+    for (const rollout of moved) if (unmoved.hasPartOf(rollout)) keepOwnChange(rollout, draft, write);
+    for (const rollout of withWaves) if (!planned.includes(rollout)) members.delete(rollout);
+  }
+  if (request.move) for (const rollout of moved) members.set(rollout, afterMove(rollout, draft, write));
+  const { saved, removed } = memberChanges(draft, request.isPreview ? unmoved : views, write);
+  if (draft.next)
+    saved.push(...planned.filter(({ policy }) => !policy).map((each) => releasedMember(each, draft, write)));
+
+  const [first] = moved;
+  // A move that makes no revision waits for as long as the newest revision does.
+  const unserved = request.move && first && !draft.next && stored?.row.candidate ? stored.row.wait : null;
+  return {
+    sources: withoutSettledRollouts(views.sources, withWaves),
+    members: { saved, removed },
+    plannedRollouts: planned,
+    move: first && { waveLimit: waveLimitOf(first, request.move ? memberIn(first, write).wave : views.waveIn(first)) },
+    outstanding,
+    wait: unreviewed ?? unserved ?? undefined,
+    ...draft,
+    warnings: [...draft.warnings, ...warnings],
+  };
+}
+
+/** Deleting a cluster only makes the hub forget it. Nothing is removed from the cluster itself. */
+export function draftDeletion(snapshot: ClusterSnapshot, { newest }: StoredCluster): Draft {
+  const diff = diffRendered(renderedDocumentOf(newest), undefined, true);
+  const nothing = {
+    sources: { rollouts: [], patched: null },
+    members: { saved: [], removed: [] },
+    plannedRollouts: [],
+  };
+  return { ...nothing, snapshot, deletes: true, diff, impact: NO_IMPACT, warnings: [], outstanding: [] };
+}
+
+const isPlanned = ({ id }: StoredRollout, { request }: Write): boolean => request.plannedIds?.includes(id) ?? false;
+
+const storedMember = ({ id }: StoredRollout, { memberships }: ClusterSnapshot): Membership | undefined =>
   memberships.find(({ rolloutId }) => rolloutId === id);
 
-/** A new cluster starts with its own plan's rollouts, and with running ones that have reached its wave. */
-function startsWith(rollout: StoredRollout, { views, request }: Write): boolean {
-  if (request.planned?.includes(rollout.id)) return true;
-  const wave = views.waveIn(rollout);
-  return rollout.state === 'running' && wave === rollout.currentWave && missingApprovals(rollout, wave) === 0;
-}
-
-/** A write takes a rollout away only by relabelling the cluster out, or by overriding all of the change. */
-function losesRollout(rollout: StoredRollout, { snapshot, views, present }: Write): boolean {
-  if (!views.hasPartOf(rollout)) return false;
-  const { shown, brought } = memberOf(snapshot, rollout) ?? newMember(rollout.id, snapshot.name);
-  const overrides = differIn(present, documentIn(views.now()), { ...shown.without, ...brought });
-  return !views.isSelectedBy(rollout) || (overrides && !views.isAlteredBy(rollout));
-}
-
-/** In a rollout that this plan makes or plans again, and so shows. */
-function plannedMember(rollout: StoredRollout, { snapshot, views, present }: Write): Membership {
-  const earlier = snapshot.memberships.filter(({ rolloutId }) => includesRollout(rollout, rolloutId));
-  const member = memberOf(snapshot, rollout) ?? newMember(rollout.id, snapshot.name);
-  const now = snapshot.stored ? present : documentIn(views.without(rollout));
-  if (goesBack(rollout))
-    return { ...member, shown: { ...member.shown, without: valuesOfSides(views, rollout, now).without } };
-  const shown = shownOnTheWayForward(
-    views,
-    rollout,
-    now,
-    earlier.map((each) => each.shown.without),
-  );
-  const movedAt = earlier.find((each) => each.movedAt !== null && each.state !== 'reverted')?.movedAt ?? null;
-  return { ...member, shown, movedAt, change: null };
-}
-
-/** Whether the member's next move would set a value that no plan has shown. */
-function lacksReview(rollout: StoredRollout, member: Membership, { views, present }: Write): boolean {
-  const side = goesBack(rollout) ? 'without' : 'with';
-  const values = valuesAgainst(documentIn(views[side](rollout)), present);
-  return stageOfMember(member, goesBack(rollout)) === 'queued' && !areAmong(values, member.shown[side]);
-}
+const memberIn = (rollout: StoredRollout, { members }: Write): Membership => members.get(rollout) as Membership;
 
 function startWrite(snapshot: ClusterSnapshot, catalog: Catalog, request: DraftRequest, now: string): Write {
-  const { stored, memberships } = snapshot;
-  const { written, force, planned = [] } = request;
+  const { name, stored, memberships } = snapshot;
+  const { written, force, plannedIds = [] } = request;
   const unsettled = unsettledRollouts(catalog);
-  const before = settled(storedSources(stored), unsettled);
+  const before = withoutSettledRollouts(storedSources(stored), unsettled);
   const labels = [
     ...(stored ? [stored.row.labels] : []),
-    ...(written === undefined ? [] : [textsAt(written, 'labels')]),
+    ...(written === undefined ? [] : [textMapAt(written, 'labels')]),
   ];
   const rollouts = unsettled.filter(
     (rollout) =>
@@ -157,25 +220,68 @@ function startWrite(snapshot: ClusterSnapshot, catalog: Catalog, request: DraftR
       patchesOf(before, rollout).length > 0 ||
       memberships.some(({ rolloutId }) => includesRollout(rollout, rolloutId)),
   );
-  const carrier = rollouts.find((rollout) => planned.includes(rollout.id) && reaches(rollout, catalog, labels));
+  const withWaves = rollouts.filter(({ policy }) => policy);
+  const members = new Map(withWaves.map((each) => [each, storedMember(each, snapshot) ?? newMember(each.id, name)]));
+
+  // An edit that comes with a change of one of the cluster's profiles is a patch of that profile's rollout.
+  const patchOf = rollouts.find((rollout) => plannedIds.includes(rollout.id) && reaches(rollout, catalog, labels));
   let sources = before;
   if (written !== undefined) {
-    const patch = carrier && { rollout: carrier.id, force };
+    const patch = patchOf && { rollout: patchOf.id, force };
     sources = rollouts.length > 0 ? afterEdit(before, written, catalog, patch) : { ...before, own: { written } };
   }
-  // A revision of a procedure holds one step, while rollouts deal in where the procedure leads.
+  // During a procedure the newest revision has only one step, while rollouts compare the procedure's end state.
   const present = stored?.row.procedure
-    ? documentIn(composeSources(snapshot, catalog, before))
+    ? effectiveIn(composeSources(snapshot, catalog, before))
     : stored && effectiveOf(stored.newest);
   const views = new Views(snapshot, catalog, sources);
-  return { snapshot, catalog, request, now, rollouts, views, before, present, waitsForWave: Boolean(carrier?.policy) };
+  const waitsForWave = Boolean(patchOf?.policy);
+  return { snapshot, catalog, request, now, rollouts, members, views, before, present, waitsForWave };
 }
 
-/** Whether the write changes, at once, what the cluster's document is composed from. Only stopping it does not count. */
-function isEdit({ snapshot: { stored }, request, rollouts, views, waitsForWave }: Write): boolean {
+/** Whether the member's next move would set a value that no plan has shown. */
+function lacksReview(rollout: StoredRollout, write: Write): boolean {
+  const member = memberIn(rollout, write);
+  const side = goesBack(rollout) ? 'without' : 'with';
+  const values = valuesAgainst(effectiveIn(write.views[side](rollout)), write.present);
+  return stageOfMember(member, goesBack(rollout)) === 'queued' && !areAmong(values, member.shown[side]);
+}
+
+/** A new cluster starts with the rollouts of its own set, and with running ones that have reached its wave. */
+function startsWith(rollout: StoredRollout, write: Write): boolean {
+  if (isPlanned(rollout, write)) return true;
+  const wave = write.views.waveIn(rollout);
+  return rollout.state === 'running' && wave === rollout.currentWave && missingApprovals(rollout, wave) === 0;
+}
+
+/** Whether the write changes now what the cluster is composed from. Pausing it or only observing it does not count. */
+function editsAtOnce({ snapshot: { stored }, request, rollouts, views, waitsForWave }: Write): boolean {
   if (!stored || rollouts.some(({ policy }) => !policy)) return true;
   if (request.written === undefined || waitsForWave) return false;
-  return diffEdits(stored.newest.document, views.now().own).some((field) => !isStop(field));
+  return diffEdits(stored.newest.document, views.now().own).some((field) => !pausesOrObserves(field));
+}
+
+/** A write takes a rollout away only by relabelling the cluster out of it, or by overriding all that it changes. */
+function losesRollout(rollout: StoredRollout, write: Write): boolean {
+  const { views, present } = write;
+  if (!views.hasPartOf(rollout)) return false;
+  const { shown, brought } = memberIn(rollout, write);
+  const overrides = differIn(present, effectiveIn(views.now()), { ...shown.without, ...brought });
+  return !views.isSelectedBy(rollout) || (overrides && !views.isAlteredBy(rollout));
+}
+
+/** The membership in a rollout that the set makes or plans again, with the values that the set's plan shows. */
+function plannedMember(rollout: StoredRollout, write: Write): Membership {
+  const { snapshot, views } = write;
+  const member = memberIn(rollout, write);
+  const present = snapshot.stored ? write.present : effectiveIn(views.without(rollout));
+  if (goesBack(rollout)) {
+    return { ...member, shown: { ...member.shown, without: valuesWithAndWithout(views, rollout, present).without } };
+  }
+  // The membership carries on from those in the rollouts that this one supersedes.
+  const earlier = snapshot.memberships.filter(({ rolloutId }) => includesRollout(rollout, rolloutId));
+  const movedAt = earlier.find((each) => each.movedAt !== null && each.state !== 'reverted')?.movedAt ?? null;
+  return { ...member, shown: shownGoingForward(views, rollout, present, earlier), movedAt, change: null };
 }
 
 /** `applied` are the rollouts that the write gives the cluster, or takes from it. */
@@ -191,8 +297,8 @@ function revisionRequest(write: Write, applied: readonly StoredRollout[]): Revis
   const pending = rollouts.filter((rollout) => !sources.rollouts.includes(rollout.id) && views.isAlteredBy(rollout));
   return {
     rollout: request.move,
-    recomposes: applied.length > 0,
-    rewrites: request.written !== undefined,
+    changesRollouts: applied.length > 0,
+    writesDocument: request.written !== undefined,
     waitsForWave: write.waitsForWave,
     awaitedRollout: pending[0]?.id,
     hadOwnWindow: Boolean(objectAt(seenDocument(write.before), 'maintenanceWindow')),
@@ -203,142 +309,81 @@ function revisionRequest(write: Write, applied: readonly StoredRollout[]): Revis
   };
 }
 
-/** The steps of a procedure before its last do not have what they lead to. */
+/** The profile revisions to record. A procedure's steps before its last still count as having the former ones. */
 function profilesIn({ cluster }: NextRevision, { snapshot, catalog, views }: Write): ProfileRevisions | null {
   if (cluster.procedure && !isLastStep(cluster.procedure)) return snapshot.stored?.newest.profiles ?? null;
   const layers = layersFor(catalog, views.sources.rollouts, seenLabels(views.sources));
   return Object.fromEntries(layers.map((layer) => [layer.name, layer.revision]));
 }
 
-/** The revision that has the cluster's effective document once the draft is served. */
-function carryingRevision({ next, snapshot: { stored } }: RevisionDraft): number {
+/** The number of the revision that has the cluster's effective document once the draft is served. */
+function revisionWithChange({ next, snapshot: { stored } }: RevisionDraft): number {
   if (next && (!stored || next.cluster.candidate)) return next.revision.revision;
   const { row } = stored as StoredCluster;
   return row.candidate ? row.revision : row.servedRevision;
 }
 
-function afterMove(rollout: StoredRollout, member: Membership, draft: RevisionDraft, write: Write): Membership {
+/** Adds the cluster's later moves in these rollouts to the plan where they differ from what was shown before. */
+function showLaterMoves(
+  rollouts: readonly StoredRollout[],
+  unpauses: boolean,
+  draft: RevisionDraft,
+  write: Write,
+): Pick<Draft, 'outstanding' | 'warnings'> {
+  const { snapshot, request, members, views } = write;
+  const context = { snapshot, revision: revisionAfter(draft), showsVars: request.showsVars, unpauses };
+  const found = rollouts
+    .filter((rollout) => views.isSelectedBy(rollout))
+    .map((rollout) => {
+      const member = memberIn(rollout, write);
+      const result = showOutstanding(views, rollout, member, context);
+      members.set(rollout, { ...member, shown: result.shown });
+      if (altersShownValues(views, rollout, member)) keepOwnChange(rollout, draft, write);
+      return result;
+    });
+  return { outstanding: found.flatMap((each) => each.outstanding), warnings: found.flatMap((each) => each.warnings) };
+}
+
+/** Stores with the membership what the rollout does to this cluster, where the rollout's own summary is wrong for it. */
+function keepOwnChange(rollout: StoredRollout, draft: RevisionDraft, write: Write): void {
+  const { snapshot, request, members, views } = write;
+  const drafted = revisionAfter(draft);
+  const present = (request.isPreview && snapshot.stored?.newest) || drafted;
+  const change = wholeChange(views, rollout, snapshot.stored ?? {}, { present, drafted });
+  if (change) members.set(rollout, { ...memberIn(rollout, write), change });
+}
+
+function afterMove(rollout: StoredRollout, draft: RevisionDraft, write: Write): Membership {
   const { snapshot, views, present, now } = write;
+  const member = memberIn(rollout, write);
   const observes = effectiveOf(revisionAfter(draft)).mode === 'observe';
-  const move = {
-    revision: carryingRevision(draft),
-    observes,
-    now,
-    dueAt: secondsAfter(now, rollout.policy?.deadlineSeconds ?? 0),
-  };
+  const dueAt = secondsAfter(now, rollout.policy?.deadlineSeconds ?? 0);
+  const move = { revision: revisionWithChange(draft), observes, now, dueAt };
   if (goesBack(rollout)) return movedBack(member, move, (snapshot.stored as StoredCluster).row);
-  const shown = shownOnTheWayForward(views, rollout, present, [member.shown.without]);
+  const shown = shownGoingForward(views, rollout, present, [member]);
   return movedForward({ ...member, shown }, move, shown.with);
 }
 
-/** Brings each membership in line with the draft, and gives those that have to be stored. */
-function memberChanges(members: Map<StoredRollout, Membership>, draft: RevisionDraft, write: Write): Draft['members'] {
-  const { snapshot, views, now } = write;
+/** Brings each membership in line with the cluster as `views` has it, and gives those that must be stored or deleted. */
+function memberChanges(draft: RevisionDraft, views: Views, { snapshot, members, now }: Write): Draft['members'] {
   const changes: Draft['members'] = { saved: [], removed: [] };
   for (const [rollout, member] of members) {
-    const stored = memberOf(snapshot, rollout);
-    const standing = views.standingIn(rollout, member, carryingRevision(draft));
+    const stored = storedMember(rollout, snapshot);
+    const standing = views.standingIn(rollout, member, revisionWithChange(draft));
     const after =
       !snapshot.stored && standing.hasRollout
         ? createdWithChange({ ...member, wave: standing.wave }, now)
         : afterWrite(member, standing, snapshot.stored?.row);
-    if (!after) changes.removed.push(...(stored ? [stored] : []));
-    else if (draft.next || !sameJson(after, stored)) {
+    if (!after && stored) changes.removed.push(stored);
+    if (after && (draft.next || !sameJson(after, stored))) {
       changes.saved.push({ ...after, lookAt: stored ? AT_ONCE : null, edits: views.editsOf(rollout) });
     }
   }
   return changes;
 }
 
-export function draftCluster(
-  snapshot: ClusterSnapshot,
-  catalog: Catalog,
-  request: DraftRequest,
-  environment: Environment,
-): Draft | Refusal {
-  const { name, stored } = snapshot;
-  const write = startWrite(snapshot, catalog, request, environment.now);
-  const { rollouts, views } = write;
-  const paced = rollouts.filter(({ policy }) => policy);
-  const members = new Map(paced.map((each) => [each, memberOf(snapshot, each) ?? newMember(each.id, name)]));
-  const memberIn = (rollout: StoredRollout): Membership => members.get(rollout) as Membership;
-  const planned = rollouts
-    .filter(({ id }) => request.planned?.includes(id))
-    .filter((rollout) => !memberOf(snapshot, rollout) || lacksReview(rollout, memberIn(rollout), write));
-
-  // First the write itself decides which rollouts the cluster has.
-  const given = rollouts.filter((rollout) => !rollout.policy || (!stored && startsWith(rollout, write)));
-  for (const rollout of given) views.give(rollout);
-  const earlier = paced.filter((rollout) => !request.planned?.includes(rollout.id));
-  const reshown = earlier.length > 0 && !request.isPreview && isEdit(write) ? earlier : [];
-  for (const rollout of reshown) if (stored && losesRollout(rollout, write)) views.take(rollout);
-  for (const rollout of planned) if (rollout.policy) members.set(rollout, plannedMember(rollout, write));
-
-  // Then a step moves it, or a preview acts as if one had.
-  const moved = (request.isPreview ? planned : paced.filter(({ id }) => id === request.move)).filter(
-    (rollout) => stored && rollout.policy && (goesBack(rollout) || views.isAlteredBy(rollout)),
-  );
-  const unreviewed = paced.find(
-    (rollout) => rollout.id === request.move && lacksReview(rollout, memberIn(rollout), write),
-  );
-  const unmoved = { ...write, views: views.copy() };
-  for (const rollout of moved) views[goesBack(rollout) ? 'take' : 'give'](rollout);
-
-  const draft = draftRevision(snapshot, views.now(), revisionRequest(write, [...given, ...moved]), environment);
-  if ('errors' in draft) return draft;
-  if (draft.next) draft.next.revision.profiles = profilesIn(draft.next, write);
-
-  const keepWholeChange = (rollout: StoredRollout): void => {
-    const drafted = revisionAfter(draft);
-    const present = (request.isPreview && stored?.newest) || drafted;
-    const change = wholeChange(views, rollout, stored ?? {}, { present, drafted });
-    if (change) members.set(rollout, { ...memberIn(rollout), change });
-  };
-  // A plan shows a cluster only what it lacks, and it may have a part of the change already.
-  for (const rollout of moved) if (request.isPreview && unmoved.views.hasPartOf(rollout)) keepWholeChange(rollout);
-
-  const [outstanding, warnings]: [Outstanding[], Finding[]] = [[], [...draft.warnings]];
-  const unpauses =
-    !request.isPreview && stored?.row.candidate?.paused && draft.next?.cluster.candidate?.paused === false;
-  for (const rollout of (unpauses ? earlier : reshown).filter((each) => views.isSelectedBy(each))) {
-    const found = showOutstanding(views, rollout, memberIn(rollout), {
-      ...request,
-      snapshot,
-      revision: revisionAfter(draft),
-      unpauses,
-    });
-    if (altersChange(views, rollout, memberIn(rollout))) keepWholeChange(rollout);
-    members.set(rollout, { ...memberIn(rollout), shown: found.shown });
-    outstanding.push(...found.outstanding);
-    warnings.push(...found.warnings);
-  }
-  if (request.isPreview) for (const rollout of paced) if (!planned.includes(rollout)) members.delete(rollout);
-  if (request.move)
-    for (const rollout of moved) members.set(rollout, afterMove(rollout, memberIn(rollout), draft, write));
-  const changes = memberChanges(members, draft, request.isPreview ? unmoved : write);
-  // A rollout without waves is complete from the start, and its members only record what it did.
-  for (const rollout of draft.next ? planned.filter(({ policy }) => !policy) : []) {
-    const progress = { state: 'released', revision: carryingRevision(draft), edits: views.editsOf(rollout) } as const;
-    changes.saved.push({ ...newMember(rollout.id, name), ...progress });
-  }
-  const [first] = moved;
-  // A move that makes no revision is served once the revision before it is.
-  const unserved = request.move && moved.length > 0 && !draft.next && stored?.row.candidate ? stored.row.wait : null;
-  return {
-    sources: settled(views.sources, paced),
-    members: changes,
-    planned,
-    move: first && { waveLimit: waveLimitOf(first, request.move ? memberIn(first).wave : views.waveIn(first)) },
-    outstanding,
-    wait: unreviewed ? unreviewedWait(unreviewed) : (unserved ?? undefined),
-    ...draft,
-    warnings,
-  };
-}
-
-/** The hub only forgets the cluster, which keeps all that it has. */
-export function draftDeletion(snapshot: ClusterSnapshot, { newest }: StoredCluster): Draft {
-  const diff = diffRendered(renderedDocumentOf(newest), undefined, true);
-  const nothing = { sources: { rollouts: [], patched: null }, members: { saved: [], removed: [] }, planned: [] };
-  return { ...nothing, snapshot, deletes: true, diff, impact: NO_IMPACT, warnings: [], outstanding: [] };
+/** A rollout without waves is complete from the start, so its members only record what it did. */
+function releasedMember(rollout: StoredRollout, draft: RevisionDraft, { snapshot, views }: Write): Membership {
+  const member = newMember(rollout.id, snapshot.name);
+  return { ...member, state: 'released', revision: revisionWithChange(draft), edits: views.editsOf(rollout) };
 }

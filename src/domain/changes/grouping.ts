@@ -1,4 +1,5 @@
-// Which changed profiles of a plan form one rollout, and which policy that follows.
+// Decides which changed profiles of a set form one rollout, and whose waves that rollout follows.
+
 import type { Labels } from '../cluster/document.ts';
 import type { RolloutPolicy } from '../model/profiles.ts';
 import {
@@ -11,7 +12,7 @@ import {
 } from '../profiles/catalog.ts';
 
 export interface ProfileGroup {
-  /** The changed ones first, then those of the rollouts that it supersedes. */
+  /** The changed profiles first, then the other profiles of the rollouts that the group supersedes. */
   profiles: StoredProfile[];
   supersedes: StoredRollout[];
 }
@@ -24,7 +25,9 @@ function mergeGroups(groups: readonly ProfileGroup[], belongs: (group: ProfileGr
   return [{ profiles, supersedes }, ...groups.filter((group) => !joined.includes(group))];
 }
 
-/** Changing a profile supersedes its unsettled rollout whole, with the other profiles of that. */
+/**
+ * Makes the first groups. Changing a profile supersedes its unsettled rollout whole, with all of that one's profiles.
+ */
 export function groupByRollout(
   changed: Catalog,
   unsettled: readonly StoredRollout[],
@@ -42,8 +45,8 @@ export function groupByRollout(
     });
 }
 
-/** Joins the groups that select one cluster, which has these labels before and after the plan. */
-export function groupByCluster(groups: readonly ProfileGroup[], labels: readonly Labels[]): ProfileGroup[] {
+/** Joins the groups that select one cluster. `labels` are that cluster's before and after the set. */
+export function joinGroupsOfCluster(groups: readonly ProfileGroup[], labels: readonly Labels[]): ProfileGroup[] {
   return mergeGroups(groups, ({ profiles }) =>
     profiles.some((profile) => labels.some((each) => anyRevisionSelects(profile, each))),
   );
@@ -74,23 +77,23 @@ function strictest(policies: readonly RolloutPolicy[], waves: RolloutPolicy['wav
 }
 
 /**
- * The profile whose waves the group follows, and the strictest limits of them all. Where their wave selectors differ
- * and nobody has chosen, it gives the profiles to choose from.
+ * Gives the profile whose waves the group follows, and its rollout policy with the strictest limits of the whole group.
+ * Where the profiles' wave selectors differ and `wavesOf` does not choose, it gives the profiles to choose from.
  */
-export function pacingOf(
+export function wavesOfGroup(
   { profiles, supersedes }: ProfileGroup,
   wavesOf: string | undefined,
 ): { profile: string; policy: RolloutPolicy | null } | { choices: string[] } {
-  const paced = profiles.filter(policyOf);
-  const waved = paced.filter((profile) => policyOf(profile)?.waves.length);
-  const earlier = supersedes.find((rollout) => waved.every(({ name }) => Object.hasOwn(rollout.profiles, name)));
-  const agreed = new Set(waved.map(selectorsOf)).size <= 1;
+  const withPolicy = profiles.filter(policyOf);
+  const withWaves = withPolicy.filter((profile) => policyOf(profile)?.waves.length);
+  const earlier = supersedes.find((rollout) => withWaves.every(({ name }) => Object.hasOwn(rollout.profiles, name)));
+  const agreed = new Set(withWaves.map(selectorsOf)).size <= 1;
   const lead =
-    paced.find(({ name }) => name === wavesOf) ??
-    waved.find(({ name }) => name === earlier?.profile) ??
-    (agreed ? (waved[0] ?? paced[0] ?? profiles[0]) : undefined);
-  if (!lead) return { choices: waved.map(({ name }) => name) };
+    withPolicy.find(({ name }) => name === wavesOf) ??
+    withWaves.find(({ name }) => name === earlier?.profile) ??
+    (agreed ? (withWaves[0] ?? withPolicy[0] ?? profiles[0]) : undefined);
+  if (!lead) return { choices: withWaves.map(({ name }) => name) };
   const own = policyOf(lead);
-  const others = paced.flatMap((profile) => (profile !== lead && policyOf(profile)) || []);
+  const others = withPolicy.flatMap((profile) => (profile !== lead && policyOf(profile)) || []);
   return { profile: lead.name, policy: own && others.length > 0 ? strictest([own, ...others], own.waves) : own };
 }

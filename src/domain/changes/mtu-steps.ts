@@ -1,25 +1,76 @@
-// Red Hat's steps from the MTU that a cluster runs with to the one that its document states.
+// Plans Red Hat's steps from the MTU that a cluster runs with to the one that its document states.
+//
+// An edit may also bring MachineConfigs that give the hosts their new MTU. These *host configs* must reach the nodes
+// between the start of the migration and its end, so the steps before `configure` keep them as they were.
 
-import type { Observed } from '../cluster/document.ts';
+import type { KubeObject, Observed } from '../cluster/document.ts';
+import { identityOf, objectsIn, withObjects } from '../cluster/object-list.ts';
 import { isLastStep } from '../delivery/procedure.ts';
 import type { Procedure, Step } from '../delivery/state.ts';
 import { primaryMtus } from '../hosts/layout.ts';
-import { integerAt, type JsonObject, mergePatch, objectAt } from '../json/value.ts';
+import { fieldsOf, integerAt, type JsonObject, mergePatch, objectAt, ownValue, sameJson } from '../json/value.ts';
 import { mergeNetworks } from '../kinds/network/merge.ts';
 import { runningMtu, statedMtu, tunnelOverhead } from '../kinds/network/mtu.ts';
 import { ipsecMode, readSpec, type Spec } from '../kinds/network/spec.ts';
 import { transitionOf } from '../kinds/network/step.ts';
+import { hasReportedPools, indexed, nodeEntriesIn, poolsIn } from '../kinds/objects/cluster-objects.ts';
+import { declarationOf } from '../kinds/objects/known/index.ts';
+import { machineConfig, setsMtu } from '../kinds/objects/known/machine-config.ts';
+import { reaches } from '../nodes/config.ts';
 import { targetOf } from '../releases/releases.ts';
-import { coversAllPools, hostConfigsOf, stillCarries, withPresentHosts } from './host-mtu.ts';
+
+type HostConfigs = Procedure['hostConfigs'];
+
+const machineConfigsIn = (document: unknown): ReadonlyMap<string, KubeObject> =>
+  indexed(objectsIn(document).filter((object) => declarationOf(object) === machineConfig));
+
+/** The changed MachineConfigs that set the new MTU (true) or used to set one (false), by their identity. */
+function hostConfigsOf(before: unknown, end: unknown, mtu: number): HostConfigs {
+  const [had, wanted] = [machineConfigsIn(before), machineConfigsIn(end)];
+  const entries = [...new Map([...had, ...wanted]).keys()].flatMap((identity) => {
+    const [was, is] = [had.get(identity), wanted.get(identity)];
+    const carries = is !== undefined && setsMtu(is, mtu);
+    return !sameJson(was, is) && (carries || (was && setsMtu(was))) ? [[identity, carries]] : [];
+  });
+  return entries.length > 0 ? Object.fromEntries(entries) : undefined;
+}
+
+/** Whether every pool that has nodes gets a MachineConfig with this MTU, so that no person has to see to any host. */
+function coversAllPools(end: unknown, mtu: number, live: Observed | undefined): boolean {
+  const entries = nodeEntriesIn(indexed([...machineConfigsIn(end).values()].filter((each) => setsMtu(each, mtu))), {});
+  const pools = poolsIn(indexed([...(live?.nodeInputs ?? []), ...objectsIn(end)]), [], hasReportedPools(live));
+  return pools.every(
+    (pool) => ownValue(live?.pools, pool.name) === 0 || entries.some((entry) => reaches(entry, pool, pools)),
+  );
+}
+
+/** Whether `end` still has every MachineConfig by which the procedure sets the hosts' MTU. */
+function keepsHostConfigs({ hostConfigs = {}, hosts }: Procedure, end: unknown): boolean {
+  const wanted = machineConfigsIn(end);
+  return Object.entries(hostConfigs).every(([identity, carries]) => {
+    const object = wanted.get(identity);
+    return !carries || (object !== undefined && setsMtu(object, hosts.to));
+  });
+}
+
+/** Gives `end` with the host configs as `present` has them. */
+function withPresentHosts(end: unknown, present: unknown, hostConfigs: HostConfigs): unknown {
+  if (!hostConfigs) return end;
+  const isHeld = (object: KubeObject): boolean => Object.hasOwn(hostConfigs, identityOf(object));
+  return withObjects(fieldsOf(end), [
+    ...objectsIn(end).filter((each) => !isHeld(each)),
+    ...objectsIn(present).filter(isHeld),
+  ]);
+}
 
 /** What is known of the cluster before a migration. */
-export interface Origin {
+export interface MigrationStart {
   live?: Observed;
-  /** The effective document that it is served. */
+  /** The effective document that the cluster is served. */
   served: unknown;
   /** The MTU that its hosts have, where a document has said so. */
   hosts?: number;
-  /** A migration that it has already is its documents' own, and not someone else's. */
+  /** A migration that is under way in the cluster came from its documents, and not from someone else. */
   ownsMigration: boolean;
 }
 
@@ -27,21 +78,23 @@ const specOf = (document: unknown): Spec => readSpec(objectAt(document, 'operato
 const statedIpsec = (spec: Spec): string | undefined => objectAt(spec.ovn, 'ipsecConfig') && ipsecMode(spec);
 const inSpec = (spec: JsonObject): JsonObject => ({ operatorNetwork: { spec } });
 
-export const hostsOf = (document: unknown): number | undefined => integerAt(document, 'hosts', 'mtu');
+export const hostsMtuOf = (document: unknown): number | undefined => integerAt(document, 'hosts', 'mtu');
 export const withoutMigration = (document: unknown): unknown => mergePatch(document, inSpec({ migration: null }));
 
 export function migrationFor({ mtu, hosts }: Procedure): JsonObject {
   return { network: { from: mtu.from, to: mtu.to }, machine: { to: hosts.to } };
 }
 
-/** A setting that a document gives up goes back to what it was before fleetconf set it. */
-function ipsecChange(end: Spec, running: Spec, { live, served }: Origin): Procedure['ipsec'] {
+/**
+ * The IPsec mode before and after. If the document stops stating it, it returns to what it was before fleetconf set it.
+ */
+function ipsecChange(end: Spec, running: Spec, { live, served }: MigrationStart): Procedure['ipsec'] {
   const [from, stated] = [ipsecMode(running), statedIpsec(end)];
   const unstated = statedIpsec(specOf(served)) ? ipsecMode(specOf(live?.original)) : from;
   return { from, to: stated ?? unstated, stated };
 }
 
-/** IPsec's 46 bytes must be there whenever it is on, so it goes off first and on last. */
+/** The MTU must leave room for IPsec's 46 bytes whenever IPsec is on, so it is switched off first and on last. */
 function stepsFor(onHosts: Step[], ipsec: Procedure['ipsec']): Step[] {
   const migration: Step[] = ['migrate', ...onHosts, 'finish'];
   if (ipsec.from === ipsec.to) return migration;
@@ -49,7 +102,11 @@ function stepsFor(onHosts: Step[], ipsec: Procedure['ipsec']): Step[] {
 }
 
 /** Undefined where the MTU stays, or where no procedure leads to it. The rules of a plain write then apply. */
-export function planMigration(end: unknown, origin: Origin, revision: number): Procedure | 'hosts-unknown' | undefined {
+export function planMigration(
+  end: unknown,
+  origin: MigrationStart,
+  revision: number,
+): Procedure | 'hosts-unknown' | undefined {
   const target = targetOf(end);
   const wanted = mergeNetworks(end, target);
   const running = wanted && transitionOf(wanted, { live: origin.live, revisions: [origin.served] }, target)?.applied;
@@ -60,10 +117,10 @@ export function planMigration(end: unknown, origin: Origin, revision: number): P
   const from = begun ?? runningMtu(running);
   if (from === undefined || to === undefined || from === to) return undefined;
 
-  // Once a migration has begun, what a document says of the hosts is its aim.
+  // Once a migration has begun, a document states the MTU that the hosts are to have, not the one that they have.
   const known = begun === undefined ? origin.hosts : undefined;
   const reported = begun === undefined ? primaryMtus(origin.live).map(({ mtu }) => mtu) : [];
-  const hostsTo = hostsOf(end) ?? (reported.every((mtu) => mtu === known) ? known : undefined);
+  const hostsTo = hostsMtuOf(end) ?? (reported.every((mtu) => mtu === known) ? known : undefined);
   if (hostsTo === undefined) return 'hosts-unknown';
   // One node that lacks the MTU is enough to need the step on the hosts, whatever a document has said.
   const lacking = reported.find((mtu) => mtu !== hostsTo);
@@ -90,13 +147,14 @@ export function planMigration(end: unknown, origin: Origin, revision: number): P
   };
 }
 
+/** Whether the procedure still ends in what the document `end` asks for. */
 export function leadsTo(procedure: Procedure, end: unknown): boolean {
   const { plugin, mtu, hosts, ipsec } = procedure;
   const spec = specOf(end);
   return (
     integerAt(spec.raw, 'defaultNetwork', plugin, 'mtu') === mtu.to &&
-    (hostsOf(end) ?? hosts.to) === hosts.to &&
-    stillCarries(procedure, end) &&
+    (hostsMtuOf(end) ?? hosts.to) === hosts.to &&
+    keepsHostConfigs(procedure, end) &&
     [ipsec.stated, ipsec.to].includes(statedIpsec(spec))
   );
 }
@@ -108,7 +166,7 @@ export function withIpsec(document: unknown, { ipsec }: Procedure, mode: string)
   return mergePatch(mergePatch(document, setting(null)), setting({ mode }));
 }
 
-/** The end state, with what is still to come held back as the `present` document has it. */
+/** The document of the procedure's present step: the end state, less what later steps bring. */
 export function documentAt(procedure: Procedure, end: unknown, present: unknown): unknown {
   if (isLastStep(procedure)) return end;
   const { plugin, mtu, hosts, ipsec, steps, at } = procedure;

@@ -1,4 +1,6 @@
-// Whether a write reaches its cluster at once or by a procedure, and which step it is then at.
+// Decides whether a write reaches its cluster in one revision or by a *procedure*: a series of revisions, each made
+// once the cluster reports the one before as done. The only procedure is the migration of the MTU (mtu-steps.ts).
+
 import { isDue, isLastStep, planOf } from '../delivery/procedure.ts';
 import { isAhead } from '../delivery/reports.ts';
 import { effectiveOf, type StoredCluster } from '../delivery/snapshot.ts';
@@ -9,46 +11,56 @@ import { listAt } from '../json/value.ts';
 import { migrationOf } from '../kinds/network/mtu.ts';
 import { reason } from '../kinds/reasons.ts';
 import type { Impact } from '../model/verdict.ts';
-import type { Composition } from '../profiles/compose.ts';
+import { type Composition, effectiveIn } from '../profiles/compose.ts';
 import { type Baseline, type DocumentPlan, planDocument } from './document.ts';
-import { documentAt, hostsOf, leadsTo, migrationFor, type Origin, planMigration, withIpsec } from './mtu-steps.ts';
+import {
+  documentAt,
+  hostsMtuOf,
+  leadsTo,
+  type MigrationStart,
+  migrationFor,
+  planMigration,
+  withIpsec,
+} from './mtu-steps.ts';
 
 export interface NextStep {
-  /** What was written. */
+  /** The document that the write asks for. */
   end: Composition;
-  /** What the cluster gets now. */
+  /** The document that the cluster gets now. */
   step: Composition;
   procedure: Procedure | null;
   /** This write starts the procedure. */
   starts?: boolean;
 }
 
-const endOf = ({ layered, own }: Composition): unknown => layered ?? own;
-const allows = (document: unknown): boolean => listAt(document, 'procedures')?.includes('mtu') ?? false;
+const allowsMigration = (document: unknown): boolean => listAt(document, 'procedures')?.includes('mtu') ?? false;
 
-export const direct = (end: Composition): NextStep => ({ end, step: end, procedure: null });
-const refused = (end: Composition, error: Finding): NextStep => direct({ ...end, errors: [error] });
+export const withoutProcedure = (end: Composition): NextStep => ({ end, step: end, procedure: null });
+const refusedStep = (end: Composition, error: Finding): NextStep => withoutProcedure({ ...end, errors: [error] });
 
-function following(procedure: Procedure, end: Composition, present: unknown): NextStep {
-  const step = isLastStep(procedure) ? end : { ...end, layered: documentAt(procedure, endOf(end), present) };
+function stepOfProcedure(procedure: Procedure, end: Composition, present: unknown): NextStep {
+  const step = isLastStep(procedure) ? end : { ...end, layered: documentAt(procedure, effectiveIn(end), present) };
   return { end, step, procedure };
 }
 
-function starting(end: Composition, origin: Origin, revision: number): NextStep {
-  const procedure = planMigration(endOf(end), origin, revision);
+function startProcedure(end: Composition, origin: MigrationStart, revision: number): NextStep {
+  const procedure = planMigration(effectiveIn(end), origin, revision);
   if (procedure !== 'hosts-unknown')
-    return procedure ? { ...following(procedure, end, origin.served), starts: true } : direct(end);
+    return procedure ? { ...stepOfProcedure(procedure, end, origin.served), starts: true } : withoutProcedure(end);
   const message = "A migration of the MTU needs the hosts' MTU. State the one that they are to have, even if it stays.";
-  return refused(end, fleetFinding('procedure-hosts-mtu', 'hosts.mtu', message));
+  return refusedStep(end, fleetFinding('procedure-hosts-mtu', 'hosts.mtu', message));
 }
 
-/** Offline, the previous document is all that is known of the cluster. */
+/** As `nextStepOf`, where the previous document is all that is known of the cluster. */
 export function nextStepFrom(previous: unknown, end: Composition): NextStep {
-  if (!previous || end.errors.length > 0 || !allows(endOf(end)) || migrationOf(endOf(end))) return direct(end);
-  return starting(end, { served: previous, hosts: hostsOf(previous), ownsMigration: true }, 0);
+  if (!previous || end.errors.length > 0 || !allowsMigration(effectiveIn(end)) || migrationOf(effectiveIn(end)))
+    return withoutProcedure(end);
+  return startProcedure(end, { served: previous, hosts: hostsMtuOf(previous), ownsMigration: true }, 0);
 }
 
-/** From the moment that an agent may apply the migration until its end is done, nodes may differ in their MTU. */
+/**
+ * Whether the nodes may differ in their MTU. That holds from when an agent may apply the migration until it is done.
+ */
 export function isMigrating({ row, served, applied, observed }: StoredCluster): boolean {
   const step = row.procedure?.steps[row.procedure.at];
   if (step !== 'migrate') return step === 'configure' || step === 'finish';
@@ -64,47 +76,50 @@ function procedureInProgress(procedure: Procedure): Finding {
   return fleetFinding('procedure-under-way', `operatorNetwork.spec.defaultNetwork.${plugin}.mtu`, message);
 }
 
-function advanced({ refusal, ...procedure }: Procedure, { row }: StoredCluster, revision: number): Procedure {
+/** Goes on to the next step that makes a revision. The step `hosts` makes none, since a person carries it out. */
+function withNextStep({ refusal, ...procedure }: Procedure, { row }: StoredCluster, revision: number): Procedure {
   const at = procedure.steps.findIndex((step, i) => i > procedure.at && step !== 'hosts');
   return { ...procedure, at, revision, since: row.healthySince };
 }
 
-/** `revision` is the number that the write would get. A document that states a migration itself takes over. */
+/**
+ * Continues the cluster's procedure, starts one, or does without. `revision` is the number that the write would get. A
+ * document that states a migration itself takes over from the hub.
+ */
 export function nextStepOf(
   stored: StoredCluster,
   end: Composition,
   { revision, advances, goesBack }: { revision: number; advances?: boolean; goesBack?: boolean },
 ): NextStep {
   const { row, newest, served, observed } = stored;
-  const document = endOf(end);
-  const [isAllowed, wasAllowed] = [allows(document), allows(effectiveOf(newest))];
+  const document = effectiveIn(end);
+  const [isAllowed, wasAllowed] = [allowsMigration(document), allowsMigration(effectiveOf(newest))];
   const { procedure } = row;
-  if (end.errors.length > 0 || !(isAllowed || wasAllowed || procedure) || migrationOf(document)) return direct(end);
+  if (end.errors.length > 0 || !(isAllowed || wasAllowed || procedure) || migrationOf(document))
+    return withoutProcedure(end);
 
-  // What a restored hub remembers of the procedure is older than what the cluster reports.
+  // If the cluster is ahead of a restored hub, the stored procedure is out of date and is planned anew.
   if (procedure && !isAhead(row)) {
     const [isSame, isWithdrawn] = [leadsTo(procedure, document), wasAllowed && !isAllowed];
     if (isSame && !isWithdrawn) {
-      return following(
-        advances && isDue(row) ? advanced(procedure, stored, revision) : procedure,
-        end,
-        effectiveOf(newest),
-      );
+      const current = advances && isDue(row) ? withNextStep(procedure, stored, revision) : procedure;
+      return stepOfProcedure(current, end, effectiveOf(newest));
     }
-    if (isMigrating(stored) && !(isSame && isLastStep(procedure))) return refused(end, procedureInProgress(procedure));
+    if (isMigrating(stored) && !(isSame && isLastStep(procedure)))
+      return refusedStep(end, procedureInProgress(procedure));
   }
-  if (!isAllowed && !(goesBack && wasAllowed)) return direct(end);
+  if (!isAllowed && !(goesBack && wasAllowed)) return withoutProcedure(end);
   const isUnmigrated = procedure && procedure.at < procedure.steps.indexOf('finish');
   const origin = {
     live: observed,
     served: effectiveOf(served),
-    hosts: isUnmigrated ? procedure.hosts.from : hostsOf(effectiveOf(served)),
+    hosts: isUnmigrated ? procedure.hosts.from : hostsMtuOf(effectiveOf(served)),
     ownsMigration: isAhead(row) || migrationOf(effectiveOf(served)) !== undefined,
   };
-  return starting(end, origin, revision);
+  return startProcedure(end, origin, revision);
 }
 
-/** The write that starts a procedure answers for all its steps. */
+/** The write that starts a procedure is shown with the impact of all its steps. `first` is that of the first step. */
 export function impactOfNextStep({ procedure, starts }: NextStep, first: Impact): Impact {
   if (!procedure || !starts) return first;
   const plan = planOf(procedure);
@@ -121,14 +136,17 @@ export function impactOfNextStep({ procedure, starts }: NextStep, first: Impact)
   };
 }
 
-/** A procedure starts only if its end state and its migration pass too. `after` is then the end state. */
+/**
+ * Plans the step's document. A procedure starts only if its end state and its migration step are valid too, and `after`
+ * is then the end state.
+ */
 export function planNextStep({ end, step, procedure, starts }: NextStep, baseline: Baseline): DocumentPlan {
   if (!procedure || !starts) return planDocument(step, baseline);
-  const ahead = (layered: unknown): DocumentPlan => planDocument({ ...end, layered }, { ...baseline, force: true });
-  const last = ahead(withIpsec(endOf(end), procedure, procedure.ipsec.to));
+  const planAhead = (layered: unknown): DocumentPlan => planDocument({ ...end, layered }, { ...baseline, force: true });
+  const last = planAhead(withIpsec(effectiveIn(end), procedure, procedure.ipsec.to));
   if (!last.accepted) return { ...last, warnings: last.warnings.filter(({ layer }) => layer !== 'change') };
   const at = procedure.steps.indexOf('migrate');
-  const { errors } = at > 0 ? ahead(documentAt({ ...procedure, at }, endOf(end), endOf(step))) : last;
+  const { errors } = at > 0 ? planAhead(documentAt({ ...procedure, at }, effectiveIn(end), effectiveIn(step))) : last;
   if (errors.length > 0) return { errors, warnings: [] };
 
   const first = planDocument(step, baseline);

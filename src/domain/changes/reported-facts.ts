@@ -1,12 +1,35 @@
+// Reads from an agent's report what the hub lists a cluster by, and the addresses that it compares with other
+// clusters'.
+
 import { canonical, parseRanges } from '../addresses/ranges.ts';
-import type { Observed } from '../cluster/document.ts';
-import { listAt, textAt } from '../json/value.ts';
+import { cidrsOf } from '../addresses/spans.ts';
+import type { ClusterDocument, Observed } from '../cluster/document.ts';
+import { listAt, objectAt, textAt } from '../json/value.ts';
+import { clusterAddresses } from '../kinds/objects/addresses/of-cluster.ts';
 import type { ClaimKind } from '../model/constants.ts';
 import { platformOf } from '../platforms/facts.ts';
 import { minorRelease } from '../releases/releases.ts';
-import { vipsOf } from './machine-network.ts';
 
-/** The part of a report that the hub lists a cluster by, or compares with other clusters. */
+export interface Vip {
+  cidr: string;
+  kind: 'vip';
+  /** A load balancer outside the cluster has the address, so it can serve several clusters. */
+  purpose?: 'user-managed';
+}
+
+/** Far more than a cluster has, and a bound on what a faulty agent can claim. */
+const MAX_VIPS = 16;
+
+/** The VIPs in a document or a report. Neither need have been checked. */
+export function vipsOf(parts: unknown): Vip[] {
+  const infrastructure = objectAt(parts, 'infrastructure');
+  const vips = (infrastructure ? clusterAddresses({ infrastructure } as ClusterDocument) : [])
+    .filter(({ use, first, last }) => use === 'vip' && first === last)
+    .slice(0, MAX_VIPS);
+  const purpose = vips[0]?.admitsLoadBalancer ? ({ purpose: 'user-managed' } as const) : {};
+  return [...new Set(vips.flatMap(cidrsOf))].map((cidr) => ({ cidr, kind: 'vip', ...purpose }));
+}
+
 export interface ReportedFacts {
   release?: string;
   platform?: string;
@@ -32,7 +55,7 @@ export function reportedFacts(observed: Observed | undefined): ReportedFacts {
   return { ...reportedListing(observed), ranges: rangesOf(observed) };
 }
 
-/** Has only the keys that the cluster reports, so that it can be laid over what the document says. */
+/** The reported release and platform. Unreported keys are absent, so that the result can be laid over a document's. */
 export function reportedListing(observed: Observed | undefined): Omit<ReportedFacts, 'ranges'> {
   const release = listable(minorRelease(observed?.release ?? ''));
   const platform = listable(platformOf(observed?.infrastructure));

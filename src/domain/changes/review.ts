@@ -17,8 +17,10 @@ import { type Catalog, layersFor, type StoredProfile, seenRevision, selects } fr
 import type { Draft } from './draft.ts';
 import { revisionAfter } from './revision.ts';
 
-/** Someone may have set these by hand, to keep the agent off a fix. */
-export function liftedBrakes({ snapshot, next, deletes }: Draft): Finding[] {
+/**
+ * Warns where a plan unpauses a cluster, ends observe mode or deletes a held one, which may be guarding a manual fix.
+ */
+export function liftedSafeguards({ snapshot, next, deletes }: Draft): Finding[] {
   const hold = deletes && snapshot.stored?.row.hold;
   if (hold)
     return [fleetFinding('plan-deletes-held', '', `This deletes a cluster that ${hold.by} holds: ${hold.reason}`)];
@@ -35,7 +37,7 @@ export function liftedBrakes({ snapshot, next, deletes }: Draft): Finding[] {
   return lifted;
 }
 
-/** What waited now goes out, or waits only for something that passes by itself. */
+/** Whether a revision that waited now goes out, or waits only for something that ends without a person. */
 function endsWait(before: Serving, after: Serving): boolean {
   if (!before.candidate) return false;
   if (before.candidate.paused) return !after.candidate?.paused;
@@ -43,8 +45,8 @@ function endsWait(before: Serving, after: Serving): boolean {
 }
 
 /**
- * A revision is served whole, so one that ends a wait takes along what was held. This gives the draft's diff with those
- * changes in it, and the warning that says so.
+ * A revision is served whole, so one that ends a wait also delivers the earlier changes that waited. This gives the
+ * draft's diff with those changes in it, and a warning that says so.
  */
 export function withHeldChange({ snapshot: { stored }, next, diff }: Draft): { diff: Change[]; released: Finding[] } {
   if (!stored || !next || !endsWait(stored.row, next.cluster)) return { diff, released: [] };
@@ -65,12 +67,13 @@ export function withHeldChange({ snapshot: { stored }, next, diff }: Draft): { d
   };
 }
 
+/** Whether a document or a profile's config sets the field, or removes it or a parent with a null. */
 function sets(config: unknown, path: Path): boolean {
   const layer = withObjectMap(config);
   return valueAt(layer, path) !== undefined || path.some((_, i) => valueAt(layer, path.slice(0, i)) === null);
 }
 
-/** Why the profile's newest revision leaves the cluster's effective document as it is. `former` is the profile before. */
+/** Says why a profile's change, from `former` to `profile`, leaves the cluster's effective document as it is. */
 export function whyUnaffected(
   [former, profile]: [StoredProfile | undefined, StoredProfile],
   draft: Draft,
@@ -96,18 +99,20 @@ export function whyUnaffected(
   return [...new Set(reasons)].sort().join('; ');
 }
 
-/** What the cluster's change waits for: the approval of a wave of the rollout that brings it, and then the gate. */
-export function waitsOf({ snapshot, next, planned, members }: Draft): (Wait | null | undefined)[] {
-  const approvals = (snapshot.stored && next ? planned : []).map((rollout) => {
+/** What the cluster's change will wait for: the approval of its wave in each planned rollout, and then the gate. */
+export function waitsOf({ snapshot, next, plannedRollouts, members }: Draft): (Wait | null | undefined)[] {
+  const approvals = (snapshot.stored && next ? plannedRollouts : []).map((rollout) => {
     const member = members.saved.find(({ rolloutId }) => rolloutId === rollout.id);
     return member && !goesBack(rollout) ? approvalWait(rollout, member.wave) : undefined;
   });
   return [...approvals, next?.cluster.candidate && next.cluster.wait];
 }
 
-/** The cluster has the change from a rollout that was taken over, and must now pass its wave of the new one. */
-export function isJudgedAgain({ diff, planned, members }: Draft): boolean {
+/**
+ * Whether the cluster already has the change from a superseded rollout, and must still pass its wave of the new one.
+ */
+export function mustPassWaveAgain({ diff, plannedRollouts, members }: Draft): boolean {
   const isQueued = ({ rolloutId, state }: Membership): boolean =>
-    state === 'pending' && planned.some(({ id }) => id === rolloutId);
+    state === 'pending' && plannedRollouts.some(({ id }) => id === rolloutId);
   return diff.length === 0 && members.saved.some(isQueued);
 }

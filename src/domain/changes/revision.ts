@@ -1,6 +1,9 @@
-// From a cluster's composed document to its next revision: checked, rendered, and with its impact.
+// Makes a cluster's next revision from its composed document: checked, rendered, and with its impact.
+//
+// A revision holds the *bundle*, which is all that a poll gives the agent. A new revision of an existing cluster starts
+// as a *candidate*, which the delivery gate then serves or makes wait.
 
-import type { ClusterDocument, Labels } from '../cluster/document.ts';
+import type { ClusterDocument, Labels, Observed, RenderedDocument } from '../cluster/document.ts';
 import { busyWait } from '../delivery/busy.ts';
 import { candidateOf, startingPoint } from '../delivery/candidate.ts';
 import { servingOf } from '../delivery/gate.ts';
@@ -13,12 +16,13 @@ import {
   type StoredCluster,
   type StoredRevision,
 } from '../delivery/snapshot.ts';
-import type { FleetCluster, Procedure, Serving } from '../delivery/state.ts';
+import type { Candidate, FleetCluster, Procedure, Serving } from '../delivery/state.ts';
 import { diffRendered } from '../evaluation/diff.ts';
 import { managedBy } from '../evaluation/dropped-impact.ts';
 import { hideInMessages, secretsIn } from '../evaluation/secret-values.ts';
 import { tidyDocument } from '../evaluation/tidy.ts';
 import type { Finding, Findings } from '../findings/finding.ts';
+import { fleetFinding } from '../findings/fleet-rules.ts';
 import { sameJson } from '../json/value.ts';
 import { agentWarnings, SEES_POOLS } from '../kinds/agent-support.ts';
 import { canonicalJson } from '../kinds/handling.ts';
@@ -28,11 +32,17 @@ import { needsOf } from '../kinds/revision-needs.ts';
 import { disruptsNodes } from '../model/constants.ts';
 import type { Change, Impact } from '../model/verdict.ts';
 import { platformOf } from '../platforms/facts.ts';
-import type { Composition } from '../profiles/compose.ts';
+import { type Composition, effectiveIn, type WantedBlocks } from '../profiles/compose.ts';
 import type { Baseline } from './document.ts';
 import { withoutMigration } from './mtu-steps.ts';
-import { pausedPoolWarnings } from './paused-pools.ts';
-import { direct, impactOfNextStep, isMigrating, type NextStep, nextStepOf, planNextStep } from './procedure.ts';
+import {
+  impactOfNextStep,
+  isMigrating,
+  type NextStep,
+  nextStepOf,
+  planNextStep,
+  withoutProcedure,
+} from './procedure.ts';
 import { reportedListing } from './reported-facts.ts';
 import { NO_IMPACT } from './summary.ts';
 
@@ -43,40 +53,45 @@ export interface Environment {
   sha256(text: string): string;
 }
 
-export interface RevisionRequest {
+/** What the hub says about a write. */
+export interface WriteOptions {
   actor: string;
   cause: string;
-  /** Skips the `change` layer, until an agent has reported. */
+  /** Skips the rules of the `change` layer. It has no effect once an agent has reported. */
   force?: boolean;
   /** The document is what the cluster already has, so nothing in it counts as new. */
   adopted?: boolean;
   /** The document is an earlier one. */
   rollsBack?: boolean;
-  /** Its procedure goes on to the next step, if that is due. */
+  /** The cluster's procedure goes on to its next step, if that is due. */
   advances?: boolean;
   /** Only someone who may see secrets reads the diff, so it may show the values of variables. */
   showsVars?: boolean;
-  /** An admin broke the glass for it. */
+  /** An admin broke the glass, so no freeze holds the revision back. */
   urgent?: boolean;
-  /** An admin has it pass the window and the limits. */
+  /** An admin lets the revision skip the maintenance window and the disruption limits. */
   atOnce?: boolean;
-  /** The rollout whose move this is. */
+}
+
+/** The options, with what `draftCluster` has worked out about the cluster's rollouts. */
+export interface RevisionRequest extends WriteOptions {
+  /** The id of the rollout that moves the cluster. */
   rollout?: string;
   /** A rollout is given to the cluster, or taken from it. */
-  recomposes?: boolean;
-  /** Someone writes the cluster's own document, which also replaces a bundle that a restore has lost. */
-  rewrites?: boolean;
-  /** What they write is a patch of a rollout with waves. */
-  waitsForWave?: boolean;
-  /** A rollout that has yet to bring the cluster a change. */
+  changesRollouts: boolean;
+  /** Someone writes the cluster's own document. */
+  writesDocument: boolean;
+  /** That edit goes out with a rollout that has waves. */
+  waitsForWave: boolean;
+  /** The id of a rollout that has yet to bring the cluster a change. */
   awaitedRollout?: string;
-  /** The window that the cluster had came from its own document, and so goes when that drops it. */
-  hadOwnWindow?: boolean;
+  /** The cluster's maintenance window came from its own document, and so ends when that drops it. */
+  hadOwnWindow: boolean;
 }
 
 export interface NextRevision {
   revision: StoredRevision;
-  /** An existing cluster's revision is only a candidate, until the gate decides on it. */
+  /** The new values of the cluster's row. */
   cluster: Serving & {
     uid: string;
     labels: Labels;
@@ -91,29 +106,40 @@ export interface RevisionDraft {
   snapshot: ClusterSnapshot;
   /** Undefined where no revision is made. */
   next?: NextRevision;
-  /** The effective document that a procedure leads to. The revision has that of its step. */
-  aim?: ClusterDocument;
+  /** The effective document that a procedure leads to. The revision has only the present step. */
+  endState?: ClusterDocument;
   deletes?: boolean;
   diff: Change[];
   impact: Impact;
   warnings: Finding[];
 }
 
-/** It can be drafted again once it has the blocks that are `wanted`. */
-export type Refusal = Findings & Pick<Composition, 'wanted'>;
+/** Why a write cannot be stored. */
+export interface Refusal extends Findings {
+  /** The cluster lacks only these blocks, and can be drafted again once it has them. */
+  wanted?: WantedBlocks;
+  /** The caller asked for `force` after an agent had reported. */
+  forceIgnored?: boolean;
+}
 
 const nextNumber = (row?: FleetCluster): number => Math.max(row?.revision ?? 0, row?.appliedRevision ?? 0) + 1;
 
-/** After a restore from an older backup, even an unchanged document needs a number past the cluster's, or a new check. */
-function isStale({ row }: StoredCluster, { rewrites, recomposes }: RevisionRequest): boolean {
-  if (rewrites && row.lostEtag !== null) return true;
+/**
+ * After the hub is restored from a backup, a cluster may run a revision that the hub has lost. Even an unchanged
+ * document then needs a new revision, with a higher number and checked against what the cluster reports.
+ */
+function needsRevisionAfterRestore(
+  { row }: StoredCluster,
+  { writesDocument, changesRollouts }: RevisionRequest,
+): boolean {
+  if (writesDocument && row.lostEtag !== null) return true;
   const isOutdated = isAhead(row) || (row.candidate !== null && isMisjudged(row, row.candidate));
-  return isOutdated && Boolean(rewrites || recomposes);
+  return isOutdated && Boolean(writesDocument || changesRollouts);
 }
 
 /**
- * A revision that only records a patch in the own document, so that `If-Match` and the history see the edit. It repeats
- * the bundle of `source`, and is not served for its own sake.
+ * Makes a revision for an edit that waits for its rollout, so that `If-Match` and the history see the edit. It has the
+ * new own document but the bundle of `source`, so there is nothing in it to serve.
  */
 export function patchRevision(
   { row }: StoredCluster,
@@ -122,15 +148,7 @@ export function patchRevision(
   rollout: string,
 ): NextRevision {
   const { cluster, digest, rendered, delivery, warnings, capacity } = source;
-  const bundle = {
-    cluster,
-    digest,
-    rendered,
-    delivery,
-    warnings,
-    capacity,
-    layered: effectiveOf(source),
-  };
+  const bundle = { cluster, digest, rendered, delivery, warnings, capacity, layered: effectiveOf(source) };
   const { uid, labels, release, platform, procedure, lostEtag, candidate } = row;
   const message = `Its edit goes out only with rollout ${rollout}`;
   const wait = candidate ? row.wait : ({ held: 'wave', message, endsBy: 'itself' } as const);
@@ -140,39 +158,41 @@ export function patchRevision(
   };
 }
 
-/** Undefined where the cluster needs a revision that is checked and served. */
+/**
+ * Drafts a write that leaves the effective document as it is, which makes no revision or only a `patchRevision`. It
+ * gives undefined where the write needs a full revision.
+ */
 function withSameBundle(
   snapshot: ClusterSnapshot,
   { own, layered, errors }: Composition,
   request: RevisionRequest,
 ): RevisionDraft | undefined {
-  const { actor, cause, waitsForWave, recomposes, awaitedRollout } = request;
+  const { actor, cause, waitsForWave, changesRollouts, awaitedRollout } = request;
   const { stored } = snapshot;
   if (!stored || errors.length > 0) return undefined;
   const { row, newest } = stored;
   if (!sameJson(layered ?? own, effectiveOf(newest))) return undefined;
-  // The same rollback may be waiting, at the hub or at the agent, for what an admin now lets it pass.
-  const passesMore =
+  // An admin may repeat a rollback that is still waiting, to let it skip the window, the limits or a freeze.
+  const skipsMoreWaits =
     (request.atOnce && !newest.delivery.atOnce) ||
-    (request.urgent && request.rollsBack && request.rewrites && row.wait?.held === 'freeze');
-  if (passesMore && (row.appliedRevision ?? 0) < row.revision) return undefined;
+    (request.urgent && request.rollsBack && request.writesDocument && row.wait?.held === 'freeze');
+  if (skipsMoreWaits && (row.appliedRevision ?? 0) < row.revision) return undefined;
   const warnings = hideInMessages(newest.warnings, secretsIn(effectiveOf(newest)));
   const draft = { snapshot, diff: [], impact: NO_IMPACT, warnings };
-  const untilMoved = (cluster: StoredCluster): RevisionDraft | undefined =>
-    awaitedRollout && !recomposes
-      ? {
-          ...draft,
-          next: patchRevision(cluster, newest, { document: own as ClusterDocument, actor, cause }, awaitedRollout),
-        }
+  const fields = { document: own as ClusterDocument, actor, cause };
+  const patchOnly = (cluster: StoredCluster): RevisionDraft | undefined =>
+    awaitedRollout && !changesRollouts
+      ? { ...draft, next: patchRevision(cluster, newest, fields, awaitedRollout) }
       : undefined;
-  // It may run the rollout's change already. The backup's bundle would take that away until its wave.
-  if (isStale(stored, request)) return untilMoved({ ...stored, row: { ...row, candidate: null, lostEtag: null } });
+  // The cluster may run the awaited rollout's change already. The backup's bundle would take that away until its wave.
+  if (needsRevisionAfterRestore(stored, request))
+    return patchOnly({ ...stored, row: { ...row, candidate: null, lostEtag: null } });
   const isUnserved = row.revision > row.servedRevision && !row.candidate;
   if (sameJson(own, newest.document)) return isUnserved && !awaitedRollout ? undefined : draft;
-  return waitsForWave ? untilMoved(stored) : undefined;
+  return waitsForWave ? patchOnly(stored) : undefined;
 }
 
-/** A procedure remembers the rollout that started it, and a broken glass, for its later steps. */
+/** A procedure remembers for its later steps which rollout started it, and whether an admin broke the glass. */
 function procedureOf({ procedure, starts }: NextStep, { rollout, urgent }: RevisionRequest): Procedure | null {
   return procedure && { ...procedure, ...(starts && { rollout }), ...(urgent && { urgent }) };
 }
@@ -180,10 +200,10 @@ function procedureOf({ procedure, starts }: NextStep, { rollout, urgent }: Revis
 function baselineOf(stored: StoredCluster): Baseline {
   const { row, newest, applied, observed } = stored;
   // A migration that never reached the cluster does not have to be finished.
-  const isUnbegun = row.procedure && !isMigrating(stored);
+  const neverBegan = row.procedure && !isMigrating(stored);
   return {
     live: observed,
-    previous: isUnbegun ? withoutMigration(effectiveOf(newest)) : effectiveOf(newest),
+    previous: neverBegan ? withoutMigration(effectiveOf(newest)) : effectiveOf(newest),
     previousCloudConf: newest.rendered.cloudConf,
     applied: applied && applied !== newest ? effectiveOf(applied) : undefined,
     from: startingPoint(newest, observed),
@@ -191,8 +211,8 @@ function baselineOf(stored: StoredCluster): Baseline {
 }
 
 /**
- * A rollback restores whatever parts it drops, and any change takes back the entries of `objects` that the cluster was
- * served. Later revisions repeat that until it is applied, as the agent may skip a revision.
+ * What the agent must put back as it was, unless the new document still manages it: the parts that a rollback drops,
+ * and the served entries of `objects`. Later revisions repeat this until one is applied, as the agent may skip some.
  */
 function toRestore({ row, newest, served }: StoredCluster, goesBack: boolean): Managed | undefined {
   if (!goesBack && !served.rendered.handling && !served.delivery.restore && !newest.delivery.restore) return undefined;
@@ -207,6 +227,35 @@ function toRestore({ row, newest, served }: StoredCluster, goesBack: boolean): M
   );
 }
 
+/** Warns of each paused MachineConfigPool that the change reaches. */
+function pausedPoolWarnings({ pools = [] }: Impact, live: Observed | undefined): Finding[] {
+  return pools
+    .filter(({ name, nodes }) => nodes !== 0 && live?.pausedPools?.includes(name))
+    .map(({ name }) => {
+      const message = `MachineConfigPool ${name} is paused. Its nodes get this change only when someone unpauses it, whatever the window, and the cluster does not settle until then. Unpause it first, or agree on a time with whoever paused it.`;
+      return fleetFinding('pool-paused', '', message, name);
+    });
+}
+
+/** What the cluster's agent must be able to do before it is served the revision. */
+function agentNeeds(
+  stored: StoredCluster,
+  bundle: Pick<StoredRevision, 'delivery' | 'rendered'>,
+  { observes, effect }: Pick<Candidate, 'observes' | 'effect'>,
+  { procedure, starts }: NextStep,
+  endState: RenderedDocument | undefined,
+): ReturnType<typeof needsOf> {
+  const needs = needsOf(stored, bundle, observes);
+  // A migration must not start and then find that the agent may not write a later step.
+  if (starts && endState?.document.objects) {
+    const ofEnd = needsOf(stored, { ...bundle, rendered: endState.rendered }, observes);
+    needs.push(...ofEnd.filter((need) => !needs.includes(need)));
+  }
+  if (procedure && !observes && disruptsNodes(effect)) needs.push(SEES_POOLS);
+  return needs;
+}
+
+/** `end` is the document that the write asks for. During a procedure, the revision has only one step towards it. */
 export function draftRevision(
   snapshot: ClusterSnapshot,
   end: Composition,
@@ -214,15 +263,20 @@ export function draftRevision(
   { newUid, sha256 }: Environment,
 ): RevisionDraft | Refusal {
   const { name, stored } = snapshot;
-  const { actor, cause, adopted, rollsBack = false, advances, showsVars, hadOwnWindow } = request;
+  const { actor, adopted, rollsBack = false, advances, writesDocument, hadOwnWindow } = request;
   const force = request.force && (stored?.row.appliedRevision ?? null) === null;
   const revision = nextNumber(stored?.row);
+
+  // 1. Choose the document of this revision, and stop if the cluster's newest revision has that already.
   const nextStep =
-    stored && !force && !adopted ? nextStepOf(stored, end, { revision, advances, goesBack: rollsBack }) : direct(end);
+    stored && !force && !adopted
+      ? nextStepOf(stored, end, { revision, advances, goesBack: rollsBack })
+      : withoutProcedure(end);
   const composition = nextStep.step;
   const unchanged = !nextStep.starts && withSameBundle(snapshot, composition, request);
   if (unchanged) return unchanged;
 
+  // 2. Check and render it.
   const live = stored?.observed;
   const baseline = adopted ? { live, previous: composition.own } : stored && baselineOf(stored);
   const restore = stored && toRestore(stored, rollsBack);
@@ -230,16 +284,13 @@ export function draftRevision(
   const { errors, warnings, accepted } = plan;
   if (!accepted) return { errors, warnings, wanted: composition.wanted };
 
+  // 3. Make the bundle for the agent, and the candidate that the gate will judge.
   const { after, release, capacity } = accepted;
   const { document, rendered } = after;
   const digest = sha256(`[${rendered.objects.map(canonicalJson)}]`);
   const uid = stored?.row.uid ?? newUid();
   const procedure = procedureOf(nextStep, request);
-  const {
-    delivery,
-    candidate,
-    impact: ofStep,
-  } = candidateOf(stored, {
+  const { delivery, candidate, ...step } = candidateOf(stored, {
     uid,
     revision,
     digest,
@@ -248,33 +299,28 @@ export function draftRevision(
     hadOwnWindow,
     atOnce: request.atOnce || undefined,
     urgent: request.urgent || (advances && procedure?.urgent) || undefined,
-    // An edit that was queued behind work which was going well is not the fix for what goes wrong later.
-    mayFix: rollsBack || (request.rewrites && !busyWait(stored?.row.busy, true)) || undefined,
+    // An edit may be the fix for an unhealthy cluster, unless it was written while the cluster was busy and doing well.
+    mayFix: rollsBack || (writesDocument && !busyWait(stored?.row.busy, true)) || undefined,
     isStep: procedure !== null,
     ...after,
   });
-  const impact = impactOfNextStep(nextStep, ofStep);
-  const needs = stored ? needsOf(stored, { delivery, rendered }, candidate.observes) : [];
-  // A migration must not start and then find that the agent may not write a later step.
-  if (stored && nextStep.starts && plan.after?.document.objects) {
-    const ofEnd = needsOf(stored, { delivery, rendered: plan.after.rendered }, candidate.observes);
-    needs.push(...ofEnd.filter((need) => !needs.includes(need)));
-  }
-  if (procedure && !candidate.observes && disruptsNodes(candidate.effect)) needs.push(SEES_POOLS);
+  const impact = impactOfNextStep(nextStep, step.impact);
+  const needs = stored ? agentNeeds(stored, { delivery, rendered }, candidate, nextStep, plan.after) : [];
   const tag = tagOf({ digest, delivery, rendered }, sha256);
-  // A first revision is always served, as there is no older one; its agent honours the mode and the window.
+
+  // 4. Make the rows. A first revision is always served, as there is no older one; its agent honours mode and window.
   const serving: Serving = stored
     ? { ...servingOf(stored.row), wait: null, candidate: { tag, needs, ...candidate } }
     : { servedRevision: revision, servedDigest: digest, servedTag: tag, candidate: null, wait: null, disruption: null };
-  const lostEtag = request.rewrites ? null : (stored?.row.lostEtag ?? null);
-  const platform = platformOf(document.infrastructure) ?? null;
+  const lostEtag = writesDocument ? null : (stored?.row.lostEtag ?? null);
+  const listing = { release, platform: platformOf(document.infrastructure) ?? null, ...reportedListing(live) };
   const next: NextRevision = {
     revision: {
       cluster: name,
       revision,
       digest,
       actor,
-      cause: advances && procedure ? `procedure ${procedure.type}, step ${procedure.at + 1}` : cause,
+      cause: advances && procedure ? `procedure ${procedure.type}, step ${procedure.at + 1}` : request.cause,
       document: composition.own as ClusterDocument,
       layered: composition.layered === undefined ? null : document,
       rendered,
@@ -283,36 +329,20 @@ export function draftRevision(
       impact,
       capacity,
     },
-    cluster: {
-      uid,
-      labels: document.labels ?? {},
-      release,
-      platform,
-      ...reportedListing(live),
-      ...serving,
-      procedure,
-      lostEtag,
-    },
+    cluster: { uid, labels: document.labels ?? {}, ...listing, ...serving, procedure, lostEtag },
   };
-  // A revision is served whole, so `atOnce` takes along all that was waiting.
+
+  // 5. Describe the change. A revision is served whole, so `atOnce` takes along all that was waiting.
   const from = request.atOnce ? stored?.served : stored?.newest;
-  const diff = diffRendered(from && renderedDocumentOf(from), plan.after, !showsVars);
-  const ofAgent = stored?.agent === undefined ? [] : agentWarnings(stored.agent, delivery, needs);
-  const ofPause = stored ? pauseWarnings({ before: startingPoint(stored.served, live), after, live }, impact) : [];
-  return {
-    snapshot,
-    next,
-    aim: procedure ? (tidyDocument(end.layered ?? end.own) as ClusterDocument) : undefined,
-    diff,
-    impact,
-    warnings: [
-      ...warnings,
-      ...ofAgent,
-      ...ofPause,
-      ...pausedPoolWarnings(impact, live),
-      ...revertWarnings(next.revision),
-    ],
-  };
+  const diff = diffRendered(from && renderedDocumentOf(from), plan.after, !request.showsVars);
+  const unstoredWarnings = [
+    ...(stored?.agent === undefined ? [] : agentWarnings(stored.agent, delivery, needs)),
+    ...(stored ? pauseWarnings({ before: startingPoint(stored.served, live), after, live }, impact) : []),
+    ...pausedPoolWarnings(impact, live),
+    ...revertWarnings(next.revision),
+  ];
+  const endState = procedure ? (tidyDocument(effectiveIn(end)) as ClusterDocument) : undefined;
+  return { snapshot, next, endState, diff, impact, warnings: [...warnings, ...unstoredWarnings] };
 }
 
 /** A hash of the whole bundle, for its ETag. */
@@ -328,7 +358,7 @@ export function revisionAfter({ next, snapshot }: RevisionDraft): StoredRevision
   return next?.revision ?? (snapshot.stored as StoredCluster).newest;
 }
 
-/** An existing cluster as the gate has to see it. */
+/** An existing cluster's row with its next revision, which is what the gate judges. */
 export function clusterAfter({ row }: StoredCluster, { cluster, revision }: NextRevision): FleetCluster {
   return { ...row, ...cluster, revision: revision.revision, digest: revision.digest };
 }

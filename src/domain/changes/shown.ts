@@ -1,85 +1,111 @@
-// What plans have shown of a cluster with and without a rollout. A move may set no other value.
+// Keeps the guarantee that a rollout sets only values which a plan has shown.
+//
+// A membership stores `shown`: a hash of each field that the rollout changes on the cluster, with the rollout and
+// without it. Other writes may change those values before the cluster's wave comes. Such a write shows the move again
+// as *outstanding*, and updates `shown`. A move that would set any value outside `shown` waits as `unreviewed`.
+//
+// A rollout also stores its change as its plan showed it, for people to read. A member for which that is wrong keeps
+// its own change: it had a part already from a superseded rollout, or a later write has altered the move.
+
+import type { RenderedDocument } from '../cluster/document.ts';
 import { goesForward } from '../delivery/membership.ts';
-import { type ClusterSnapshot, renderedDocumentOf, type StoredRevision } from '../delivery/snapshot.ts';
-import type { Membership, Values, Wait } from '../delivery/state.ts';
+import {
+  type ClusterSnapshot,
+  effectiveOf,
+  renderedDocumentOf,
+  type StoredCluster,
+  type StoredRevision,
+} from '../delivery/snapshot.ts';
+import type { MemberChange, Membership, Wait } from '../delivery/state.ts';
 import { goesBack } from '../delivery/tally.ts';
 import { areAmong, familiar, valuesAgainst } from '../delivery/values.ts';
 import { diffRendered } from '../evaluation/diff.ts';
+import { impactOf } from '../evaluation/impact.ts';
+import { hideInMessages, secretsIn } from '../evaluation/secret-values.ts';
 import type { Finding } from '../findings/finding.ts';
 import { fleetFinding } from '../findings/fleet-rules.ts';
 import { sameJson } from '../json/value.ts';
-import { OPEN_ROLLOUT_STATES } from '../model/constants.ts';
+import { disruptsNodes, OPEN_ROLLOUT_STATES } from '../model/constants.ts';
+import type { Preview } from '../model/profiles.ts';
 import type { Outstanding } from '../model/verdict.ts';
 import type { StoredRollout } from '../profiles/catalog.ts';
-import type { Composition } from '../profiles/compose.ts';
+import { type Composition, effectiveIn } from '../profiles/compose.ts';
+import { planDocument } from './document.ts';
 import { impactOfNextStep, nextStepFrom, planNextStep } from './procedure.ts';
-import { documentIn, type Views } from './views.ts';
+import { worstOf } from './summary.ts';
+import type { Views } from './views.ts';
 
 export function unreviewedWait({ id }: StoredRollout): Wait {
   const message = `Since this was planned, other changes have led to a value that no plan showed. Review it with \`fleetconf rollout resume ${id} --replan\``;
   return { held: 'unreviewed', message, endsBy: 'person' };
 }
 
-/** All that a move to each side could set, from the `present` document or from the other side. */
-export function valuesOfSides(views: Views, rollout: StoredRollout, present: unknown): Membership['shown'] {
-  const [withIt, without] = [documentIn(views.with(rollout)), documentIn(views.without(rollout))];
+/** The values that a move in either direction could set, starting from `present` or from the other side. */
+export function valuesWithAndWithout(views: Views, rollout: StoredRollout, present: unknown): Membership['shown'] {
+  const [withIt, without] = [effectiveIn(views.with(rollout)), effectiveIn(views.without(rollout))];
   return { with: valuesAgainst(withIt, present, without), without: valuesAgainst(without, present, withIt) };
 }
 
-/** A plan or a move shows the way forward. Of the way back it adds only the values that the cluster has now. */
-export function shownOnTheWayForward(
+/**
+ * The `shown` of a cluster whose forward move is planned or made. Nobody has been shown the way back, so that side
+ * keeps only the values that the cluster has now, or that were shown for its `earlier` memberships.
+ */
+export function shownGoingForward(
   views: Views,
   rollout: StoredRollout,
   present: unknown,
-  earlier: readonly Values[],
+  earlier: readonly Membership[],
 ): Membership['shown'] {
-  const sides = valuesOfSides(views, rollout, present);
-  return { with: sides.with, without: familiar(sides.without, present, earlier) };
+  const sides = valuesWithAndWithout(views, rollout, present);
+  const shownBefore = earlier.map(({ shown }) => shown.without);
+  return { with: sides.with, without: familiar(sides.without, present, shownBefore) };
 }
 
-interface Write {
+interface OutstandingWrite {
   snapshot: ClusterSnapshot;
-  /** The one that the write leaves as the newest. */
+  /** The cluster's newest revision after the write. */
   revision: StoredRevision;
   showsVars?: boolean;
-  /** It clears `paused`, which held the cluster's moves back. */
+  /** The write clears `paused`, which has held the cluster's moves back. */
   unpauses?: boolean;
 }
 
-function previewOf(side: Composition, present: unknown, write: Write): Pick<Outstanding, 'diff' | 'impact'> | Finding {
+/** The diff and impact of a move to `side`, or the first error if the cluster would refuse it. */
+function previewOf(
+  side: Composition,
+  present: unknown,
+  write: OutstandingWrite,
+): Pick<Outstanding, 'diff' | 'impact'> | Finding {
   const { stored } = write.snapshot;
   const from = renderedDocumentOf(write.revision);
   const step = nextStepFrom(present, side);
-  const baseline = { from, previous: present, previousCloudConf: from.rendered.cloudConf };
-  const { accepted, after, errors } = planNextStep(step, {
-    ...baseline,
-    live: stored?.observed,
-    schemas: stored?.schemas,
-  });
+  const { observed: live, schemas } = stored ?? {};
+  const baseline = { from, previous: present, previousCloudConf: from.rendered.cloudConf, live, schemas };
+  const { accepted, after, errors } = planNextStep(step, baseline);
   if (!accepted) return errors[0] as Finding;
   return { diff: diffRendered(from, after, !write.showsVars), impact: impactOfNextStep(step, accepted.impact) };
 }
 
 /**
- * A write may change what an earlier rollout will bring to the cluster, or take from it. The write's plan then shows
- * that move too, which makes its values reviewed. So does one that lets the move go ahead.
+ * Previews the moves of an earlier rollout that the write alters or unpauses, in each direction that is still possible.
+ * The write's plan shows them, so their values join `shown`. A move that would now be refused gives a warning.
  */
 export function showOutstanding(
   views: Views,
   rollout: StoredRollout,
   member: Membership,
-  write: Write,
+  write: OutstandingWrite,
 ): { shown: Membership['shown']; outstanding: Outstanding[]; warnings: Finding[] } {
-  const present = documentIn(views.now());
-  const sides = valuesOfSides(views, rollout, present);
+  const present = effectiveIn(views.now());
+  const sides = valuesWithAndWithout(views, rollout, present);
   const shown = { ...member.shown, without: familiar(sides.without, present, [member.shown.without]) };
   const [outstanding, warnings]: [Outstanding[], Finding[]] = [[], []];
   for (const side of ['with', 'without'] as const) {
     if (side === 'with' ? !goesForward(rollout) : !views.hasPartOf(rollout)) continue;
     const view = views[side](rollout);
-    const isNew = view.errors.length > 0 || !areAmong(valuesAgainst(documentIn(view), present), member.shown[side]);
-    const isAhead = OPEN_ROLLOUT_STATES.includes(rollout.state) && side === (goesBack(rollout) ? 'without' : 'with');
-    const isReleased = write.unpauses && isAhead && !sameJson(documentIn(view), present);
+    const isNew = view.errors.length > 0 || !areAmong(valuesAgainst(effectiveIn(view), present), member.shown[side]);
+    const isNextMove = OPEN_ROLLOUT_STATES.includes(rollout.state) && side === (goesBack(rollout) ? 'without' : 'with');
+    const isReleased = write.unpauses && isNextMove && !sameJson(effectiveIn(view), present);
     const preview = isNew || isReleased ? previewOf(view, present, write) : undefined;
     if (preview && 'rule' in preview) {
       const move = side === 'with' ? 'this cluster will refuse' : 'this cluster could not go back from';
@@ -94,3 +120,97 @@ export function showOutstanding(
   }
   return { shown, outstanding, warnings };
 }
+
+/**
+ * Bounds a member's own diff, as JSON. Thousands of members may each keep one, and it may hold a whole trust bundle.
+ */
+const MAX_DIFF_CHARACTERS = 32 * 1024;
+
+/**
+ * A member's own change, redacted for every role: the step from the cluster without the rollout to the cluster with it,
+ * plus whatever the move from `present` takes back of a superseded rollout. `drafted` saves rendering a side that
+ * equals it. Undefined where the cluster would be invalid with the rollout.
+ */
+export function wholeChange(
+  views: Views,
+  rollout: StoredRollout,
+  { observed, schemas }: Partial<StoredCluster>,
+  { present, drafted }: { present: StoredRevision; drafted: StoredRevision },
+): MemberChange | undefined {
+  function render(side: Composition): RenderedDocument | undefined {
+    const document = effectiveIn(side);
+    if (sameJson(document, effectiveOf(drafted))) return renderedDocumentOf(drafted);
+    return planDocument(side, { previous: document, schemas }).after;
+  }
+  const after = render(views.with(rollout));
+  if (!after) return undefined;
+  const now = renderedDocumentOf(present);
+  const before = render(views.without(rollout)) ?? now;
+  const whole = diffRendered(before, after, true);
+  const takenBack = diffRendered(now, after, true).filter(({ path }) => !whole.some((each) => each.path === path));
+  const diff = [...whole, ...takenBack];
+  const impact = (takenBack.length > 0 ? [before, now] : [before])
+    .map((from) => impactOfNextStep(nextStepFrom(from.document, views.with(rollout)), impactOf(from, after, observed)))
+    .reduce(worstOf);
+  const secrets = [before, now, after].flatMap(({ document }) => secretsIn(document));
+  return {
+    diff: JSON.stringify(diff).length > MAX_DIFF_CHARACTERS ? null : diff,
+    impact: hideInMessages(impact, secrets),
+  };
+}
+
+/** Whether the values with and without the rollout now differ from those that the member was last shown. */
+export function altersShownValues(views: Views, rollout: StoredRollout, { shown }: Membership): boolean {
+  const sides = valuesWithAndWithout(views, rollout, effectiveIn(views.now()));
+  return !sameJson(sides.with, shown.with) || !areAmong(sides.without, shown.without);
+}
+
+/** The members that keep the same change of their own, or that keep none. */
+export interface MembersByChange {
+  change: Partial<MemberChange> | null;
+  clusters: string[];
+}
+
+type Group = Preview['groups'][number];
+
+/** Joins the groups with equal diff and impact. Those that list pools stay apart, since each counts its own nodes. */
+function mergeEqualGroups(groups: readonly Group[]): Group[] {
+  const byChange = new Map<string | number, Group>();
+  for (const [i, group] of groups.entries()) {
+    const key = group.impact.pools ? i : JSON.stringify([group.diff, group.impact]);
+    byChange.set(key, { ...group, clusters: [...(byChange.get(key)?.clusters ?? []), ...group.clusters].sort() });
+  }
+  return [...byChange.values()].sort((a, b) => b.clusters.length - a.clusters.length);
+}
+
+/** Brings a rollout's `planned` change up to date: clusters that have left it go, and members' own changes count. */
+export function presentChange(planned: Preview, members: readonly MembersByChange[]): Preview {
+  const asPlanned = new Set(members.flatMap(({ change, clusters }) => (change ? [] : clusters)));
+  const isKept = (name: string): boolean => asPlanned.has(name);
+  const own = members.flatMap(({ change, clusters }) =>
+    change && change.diff?.length !== 0 ? { ...change, clusters } : [],
+  );
+  const namesIn = (some: readonly { clusters: string[] }[]): string[] => some.flatMap(({ clusters }) => clusters);
+  const rebootingIn = (some: typeof own): string[] =>
+    namesIn(some.filter(({ impact }) => impact && disruptsNodes(impact.effect)));
+  const groups = mergeEqualGroups([
+    ...planned.groups.map((group) => ({ ...group, clusters: group.clusters.filter(isKept) })),
+    ...own.flatMap(({ diff, impact, clusters }) => (diff && impact ? { diff, impact, clusters } : [])),
+  ]).filter(({ clusters }) => clusters.length > 0);
+  const clusters = [...planned.clusters.filter(isKept), ...namesIn(own)].sort();
+  const noLongerPlanned = rebootingIn(planned.groups).filter((name) => !isKept(name));
+  return {
+    ...planned,
+    impact: own.flatMap(({ impact }) => impact ?? []).reduce(worstOf, planned.impact),
+    clusters,
+    rebooting: planned.rebooting - noLongerPlanned.length + rebootingIn(own).length,
+    irreversible: [
+      ...planned.irreversible.filter(isKept),
+      ...namesIn(own.filter(({ impact }) => impact?.reversible === false)),
+    ],
+    groups,
+    ungrouped: clusters.length - namesIn(groups).length,
+  };
+}
+
+export { valuesWithAndWithout as valuesOfSides }; // RENAMED

@@ -1,3 +1,5 @@
+// Sums up what a change does to many clusters, within a bounded size.
+
 import type { Labels, RenderedDocument } from '../cluster/document.ts';
 import type { Wait } from '../delivery/state.ts';
 import { waveFinder } from '../delivery/waves.ts';
@@ -7,7 +9,7 @@ import { fleetFinding } from '../findings/fleet-rules.ts';
 import { quote } from '../findings/wording.ts';
 import { disruptsNodes, worstEffect } from '../model/constants.ts';
 import type { Preview, RolloutPolicy } from '../model/profiles.ts';
-import type { Change, Impact, Outstanding } from '../model/verdict.ts';
+import type { Change, Impact, Outstanding, WriteOutcome } from '../model/verdict.ts';
 
 export const NO_IMPACT: Impact = {
   effect: 'none',
@@ -31,10 +33,13 @@ export const DEREGISTRATION: Impact = {
 };
 
 const MAX_GROUPS = 100;
-/** As JSON. A diff may hold a whole trust bundle. */
+/** Measured as JSON. A single diff may hold a whole trust bundle. */
 const MAX_GROUPED_CHARACTERS = 8 * 2 ** 20;
 
-/** The stored `steps` knew of holds and of the cluster. There is none for a step backward, or one that was pruned. */
+/**
+ * The impact of going from one revision to another. The stored impacts of the `steps` between them are the best source,
+ * since they knew the live cluster. Unless those are all there (`isWhole`), the two documents are compared too.
+ */
 export function impactBetween(
   before: RenderedDocument | undefined,
   after: RenderedDocument,
@@ -59,6 +64,7 @@ export function worstOf(a: Impact, b: Impact): Impact {
   };
 }
 
+/** Joins two impacts' lists of MachineConfigPools. `join` combines the numbers of nodes of a pool that both list. */
 function joinPools(a: Impact, b: Impact, join: (a: number, b: number) => number): Pick<Impact, 'pools'> {
   if (!a.pools && !b.pools) return {};
   const pools = new Map(a.pools?.map((pool) => [pool.name, pool]));
@@ -70,28 +76,35 @@ function joinPools(a: Impact, b: Impact, join: (a: number, b: number) => number)
   return { pools: [...pools.values()].slice(0, MAX_GROUPS) };
 }
 
-/** The impact on two different clusters, whose nodes add up. */
-function onBoth(a: Impact, b: Impact): Impact {
-  return { ...worstOf(a, b), ...joinPools(a, b, (x, y) => x + y) };
+const sum = (a: number, b: number): number => a + b;
+
+/** Groups clusters by a value that they have in common, such as a diff or a warning. */
+export class ClusterGroups<Value extends object> {
+  readonly #groups = new Map<string, Value & { clusters: string[] }>();
+  #characters = 0;
+
+  /** Lists the cluster in the group of `value`, and returns that group. */
+  add(value: Value, cluster: string, key = JSON.stringify(value)): Value {
+    if (!this.#groups.has(key)) this.#characters += key.length;
+    const group = this.#groups.get(key) ?? { ...value, clusters: [] as string[] };
+    this.#groups.set(key, group);
+    group.clusters.push(cluster);
+    return group;
+  }
+
+  /** As `add`, but it starts no new group once the groups are too many or too large. */
+  addIfRoom(value: Value, cluster: string): Value | undefined {
+    const key = JSON.stringify(value);
+    const hasRoom = this.#groups.size < MAX_GROUPS && this.#characters < MAX_GROUPED_CHARACTERS;
+    return hasRoom || this.#groups.has(key) ? this.add(value, cluster, key) : undefined;
+  }
+
+  list(): (Value & { clusters: string[] })[] {
+    return [...this.#groups.values()];
+  }
 }
 
-/** Lists `cluster` under the entry that equals `value`. Gives that entry, unless there is no room for it. */
-function addToGroup<Value>(
-  groups: Map<string, Value & { clusters: string[] }>,
-  value: Value,
-  cluster: string,
-): Value | undefined {
-  const key = JSON.stringify(value);
-  const hasRoom = (): boolean =>
-    groups.size < MAX_GROUPS &&
-    [...groups.keys()].reduce((sum, { length }) => sum + length, 0) < MAX_GROUPED_CHARACTERS;
-  if (!groups.has(key) && hasRoom()) groups.set(key, { ...value, clusters: [] });
-  const group = groups.get(key);
-  group?.clusters.push(cluster);
-  return group;
-}
-
-/** A mistyped selector makes a later wave, such as production, the first. */
+/** Warns of an empty wave before a used one. A mistyped selector makes a later wave, such as production, the first. */
 function emptyWaveWarnings(waves: Preview['waves']): Preview['warnings'] {
   const lastUsed = waves.findLastIndex(({ clusters }) => clusters > 0);
   return waves.flatMap(({ selector, clusters }, i) => {
@@ -101,17 +114,19 @@ function emptyWaveWarnings(waves: Preview['waves']): Preview['warnings'] {
   });
 }
 
-/** Sums up a change to many clusters without keeping each one's diff. */
-export class PlanBuilder {
+export type ClusterEffect = Pick<WriteOutcome, 'diff' | 'impact' | 'warnings'>;
+
+/** Builds a `Preview` cluster by cluster, without keeping each cluster's diff. */
+export class PreviewBuilder {
   #impact = NO_IMPACT;
   #rebooting = 0;
   #ungrouped = 0;
   readonly #clusters: string[] = [];
   readonly #irreversible: string[] = [];
-  readonly #groups = new Map<string, Preview['groups'][number]>();
-  readonly #warnings = new Map<string, Preview['warnings'][number]>();
-  readonly #waiting = new Map<string, Preview['waiting'][number]>();
-  readonly #outstanding = new Map<string, Outstanding & { clusters: string[] }>();
+  readonly #groups = new ClusterGroups<{ diff: Change[]; impact: Impact }>();
+  readonly #warnings = new ClusterGroups<Finding>();
+  readonly #waiting = new ClusterGroups<Omit<Preview['waiting'][number], 'clusters'>>();
+  readonly #outstanding = new ClusterGroups<Outstanding>();
   readonly #waves: Preview['waves'];
   readonly #waveOf: (labels: Labels) => number;
 
@@ -120,22 +135,18 @@ export class PlanBuilder {
     this.#waveOf = waveFinder(policy);
   }
 
-  add(
-    cluster: string,
-    labels: Labels,
-    { diff, impact, warnings }: { diff: Change[]; impact: Impact; warnings: Finding[] },
-  ): void {
+  add(cluster: string, labels: Labels, { diff, impact, warnings }: ClusterEffect): void {
     this.#clusters.push(cluster);
     this.addToWave(labels);
-    this.#impact = onBoth(this.#impact, impact);
+    this.#impact = { ...worstOf(this.#impact, impact), ...joinPools(this.#impact, impact, sum) };
     if (disruptsNodes(impact.effect)) this.#rebooting++;
     if (!impact.reversible) this.#irreversible.push(cluster);
     // Clusters that differ only in their numbers of nodes are one group.
     const alike = { diff, impact: { ...impact, pools: impact.pools?.map(({ name, effect }) => ({ name, effect })) } };
-    const group = addToGroup(this.#groups, impact.pools ? alike : { diff, impact }, cluster);
+    const group = this.#groups.addIfRoom(impact.pools ? alike : { diff, impact }, cluster);
     if (!group) this.#ungrouped++;
-    else if (impact.pools) group.impact = { ...group.impact, ...joinPools(group.impact, impact, (x, y) => x + y) };
-    for (const warning of warnings) addToGroup(this.#warnings, warning, cluster);
+    else if (impact.pools) group.impact = { ...group.impact, ...joinPools(group.impact, impact, sum) };
+    for (const warning of warnings) this.#warnings.addIfRoom(warning, cluster);
   }
 
   addToWave(labels: Labels): void {
@@ -146,38 +157,35 @@ export class PlanBuilder {
   addWait(cluster: string, wait: Wait | null | undefined): void {
     if (!wait?.held) return;
     const { held, message } = wait;
-    // Past the room for messages, the cause alone still lists the cluster.
-    if (addToGroup<Omit<Preview['waiting'][number], 'clusters'>>(this.#waiting, { held, message }, cluster)) return;
-    this.#waiting
-      .set(held, this.#waiting.get(held) ?? { held, clusters: [] })
-      .get(held)
-      ?.clusters.push(cluster);
+    // Where there is no room for another message, the cluster is listed under the cause alone.
+    if (!this.#waiting.addIfRoom({ held, message }, cluster)) this.#waiting.add({ held }, cluster);
   }
 
   addOutstanding(cluster: string, outstanding: readonly Outstanding[]): void {
     for (const move of outstanding) {
-      if (!addToGroup(this.#outstanding, move, cluster)) this.#ungrouped++;
+      if (!this.#outstanding.addIfRoom(move, cluster)) this.#ungrouped++;
       if (move.direction === 'forward') this.#impact = worstOf(this.#impact, move.impact);
     }
   }
 
   summary(): Preview {
+    const outstanding = this.#outstanding.list();
     return {
       impact: this.#impact,
       clusters: this.#clusters,
       rebooting: this.#rebooting,
       irreversible: this.#irreversible,
-      groups: [...this.#groups.values()].sort((a, b) => b.clusters.length - a.clusters.length),
+      groups: this.#groups.list().sort((a, b) => b.clusters.length - a.clusters.length),
       ungrouped: this.#ungrouped,
       waves: this.#waves,
-      warnings: [...emptyWaveWarnings(this.#waves), ...this.#warnings.values()],
-      waiting: [...this.#waiting.values()],
-      outstanding: this.#outstanding.size > 0 ? [...this.#outstanding.values()] : undefined,
+      warnings: [...emptyWaveWarnings(this.#waves), ...this.#warnings.list()],
+      waiting: this.#waiting.list(),
+      outstanding: outstanding.length > 0 ? outstanding : undefined,
     };
   }
 }
 
-/** `earlier`, with the clusters of `later` as that has them. */
+/** Updates a preview with a later one, whose account of a cluster replaces the earlier. */
 export function amended(earlier: Preview, later: Preview): Preview {
   const replaced = new Set(later.clusters);
   const kept = earlier.groups.map((group) => ({
@@ -187,7 +195,7 @@ export function amended(earlier: Preview, later: Preview): Preview {
   const groups = [...later.groups, ...kept.filter(({ clusters }) => clusters.length > 0)];
   const rebooting = groups
     .filter(({ impact }) => disruptsNodes(impact.effect))
-    .reduce((sum, { clusters }) => sum + clusters.length, 0);
+    .flatMap(({ clusters }) => clusters).length;
   return {
     ...earlier,
     impact: worstOf(earlier.impact, later.impact),

@@ -1,4 +1,4 @@
-// What an upgrade would mean for one cluster. The hub and the offline command both ask here.
+// Works out what an upgrade of OpenShift would mean for one cluster. The hub and the offline command both use it.
 
 import type { ClusterDocument, Observed, RenderedDocument } from '../cluster/document.ts';
 import { adoptedDocument } from '../evaluation/adopt.ts';
@@ -21,8 +21,8 @@ import { schemaFinding } from '../schema/rules.ts';
 import { unseenMessage } from '../schema/target.ts';
 import { NO_IMPACT } from './summary.ts';
 
-interface Cluster {
-  /** The effective one. */
+interface UpgradingCluster {
+  /** The effective document. */
   document: ClusterDocument;
   live?: Observed;
   schemas?: Shape;
@@ -34,23 +34,23 @@ export interface Upgrade extends Findings {
   impact: Impact;
 }
 
-interface Judged extends Findings {
+interface Checked extends Findings {
   side: RenderedDocument | undefined;
   schemas: Shape | undefined;
 }
 
-/** An upgrade meets what the cluster has, also where the document leaves a part to it. */
-function withUnmanagedParts({ document, live, schemas }: Cluster): ClusterDocument {
+/** Adds the live parts that the document does not manage, since an upgrade affects those too. */
+function withUnmanagedParts({ document, live, schemas }: UpgradingCluster): ClusterDocument {
   if (!live) return document;
   const adopted: JsonObject = { ...adoptedDocument(live, document, schemas).document };
   const parts = MANAGED_PARTS.map((part) => [part, adopted[part]]);
   return { ...Object.fromEntries(parts), ...document };
 }
 
-/** The document is its own predecessor, since the cluster already holds it. */
-function judge(document: ClusterDocument, release: string, schemas: Shape | undefined, live?: Observed): Judged {
+/** Checks the document as under `release`. It is its own previous version, since the cluster already holds it. */
+function checkAt(document: ClusterDocument, release: string, schemas: Shape | undefined, live?: Observed): Checked {
   const cluster = { ...document, release };
-  // The cluster's gates are those of its present release.
+  // The reported feature gates belong to the present release, so they are left out.
   const moved = live && { ...live, release, featureGates: undefined };
   const { verdict, document: tidied } = evaluate({ cluster, previous: document, schemas, live: moved });
   const { rendered } = verdict;
@@ -58,21 +58,21 @@ function judge(document: ClusterDocument, release: string, schemas: Shape | unde
   return { errors, warnings, schemas, side: rendered && { document: tidied, rendered } };
 }
 
-/** The objects with their API server's defaults, the operator's defaults, and the two files. */
-function outcome({ document, rendered }: RenderedDocument, schemas: Shape | undefined): JsonObject {
+/** What is compared across an upgrade: the objects with their defaults filled in, and the rendered files. */
+function comparable({ document, rendered }: RenderedDocument, schemas: Shape | undefined): JsonObject {
   const stored: JsonObject = { ...withDefaults(document, schemas) };
   const { objects: _, handling: __, ...derived } = rendered;
   return { ...Object.fromEntries(SCHEMA_KINDS.map(([part]) => [part, stored[part]])), rendered: derived };
 }
 
 function differences(now: RenderedDocument, then: RenderedDocument, schemas: (Shape | undefined)[]): Change[] {
-  const [before, after] = [now, then].map((side, i) => outcome(side, schemas[i]));
-  const [shownBefore, shownAfter] = [now, then].map((side, i) => outcome(redactRevision(side, true), schemas[i]));
+  const [before, after] = [now, then].map((side, i) => comparable(side, schemas[i]));
+  const [shownBefore, shownAfter] = [now, then].map((side, i) => comparable(redactRevision(side, true), schemas[i]));
   return diffJson(before, after, [shownBefore, shownAfter]);
 }
 
-/** Lists only what the upgrade brings. A cluster that is already there has nothing to list. */
-export function checkUpgrade(cluster: Cluster, to: { release: string; schemas?: Shape }): Upgrade {
+/** Lists only the findings and differences that the upgrade brings. A cluster that has the release already has none. */
+export function checkUpgrade(cluster: UpgradingCluster, to: { release: string; schemas?: Shape }): Upgrade {
   const { live } = cluster;
   const version = textAt(live, 'release') ?? textAt(cluster.document, 'release');
   const from = version ? targetOf({ release: version }).release : null;
@@ -83,10 +83,10 @@ export function checkUpgrade(cluster: Cluster, to: { release: string; schemas?: 
   const document = withUnmanagedParts(cluster);
   const { featureSet } = withLiveTarget(document, live && { featureSet: live.featureSet });
   const whole = { ...document, featureSet };
-  const now = from ? judge(whole, from, cluster.schemas, live) : undefined;
-  // Between two releases that the table lacks, the cluster's own schemas are the nearest.
+  const now = from ? checkAt(whole, from, cluster.schemas, live) : undefined;
+  // Where fleetconf knows neither release, the cluster's own schemas are the nearest that it has.
   const nearest = from && isUnseen(from) && isUnseen(release) ? cluster.schemas : undefined;
-  const then = judge(whole, release, to.schemas ?? nearest, live);
+  const then = checkAt(whole, release, to.schemas ?? nearest, live);
 
   const isOld = memberOf(now ? [...now.errors, ...now.warnings] : []);
   const isOldError = memberOf(now?.errors ?? []);
@@ -102,7 +102,7 @@ export function checkUpgrade(cluster: Cluster, to: { release: string; schemas?: 
     (each) => from && !releaseAtLeast({ release: from }, each) && !releaseAtLeast({ release: each }, release),
   );
   const onTheWay = between.flatMap((each) =>
-    judge(whole, each, undefined, live).errors.filter((error) => !isOldError(error)),
+    checkAt(whole, each, undefined, live).errors.filter((error) => !isOldError(error)),
   );
   // A document that is refused today was not checked to its end, and must not pass for ready.
   const atTheEnd = then.errors.filter((error) => !then.side || !isOldError(error));

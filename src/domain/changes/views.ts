@@ -1,4 +1,5 @@
-// One cluster's effective document as it is, and as it would be with or without each unsettled rollout.
+// Composes one cluster's effective document as it is, and as it would be with or without each unsettled rollout.
+
 import type { Standing } from '../delivery/membership.ts';
 import type { ClusterSnapshot } from '../delivery/snapshot.ts';
 import type { Membership } from '../delivery/state.ts';
@@ -7,7 +8,7 @@ import { waveFinder } from '../delivery/waves.ts';
 import type { FieldChange } from '../json/fields.ts';
 import { sameJson } from '../json/value.ts';
 import { type Catalog, includesRollout, reaches, type StoredRollout } from '../profiles/catalog.ts';
-import type { Composition } from '../profiles/compose.ts';
+import { type Composition, effectiveIn } from '../profiles/compose.ts';
 import {
   composeSources,
   diffEdits,
@@ -19,21 +20,18 @@ import {
   withRollout,
 } from '../profiles/sources.ts';
 
-export const documentIn = ({ layered, own }: Composition): unknown => layered ?? own;
+/** Compositions by the ids of the rollouts that they have. */
+type Composed = Map<string, Composition>;
 
-/** Composes each view once. Nothing here is checked or rendered, so it costs little beside a draft. */
+/** Each view is composed once. Nothing here is checked or rendered, so a view costs far less than a revision. */
 export class Views {
+  /** What the cluster is composed from now. `give` and `take` change it. */
   sources: Sources;
   readonly #snapshot: ClusterSnapshot;
   readonly #catalog: Catalog;
-  readonly #composed: Map<string, Composition>;
+  readonly #composed: Composed;
 
-  constructor(
-    snapshot: ClusterSnapshot,
-    catalog: Catalog,
-    sources: Sources,
-    composed = new Map<string, Composition>(),
-  ) {
+  constructor(snapshot: ClusterSnapshot, catalog: Catalog, sources: Sources, composed: Composed = new Map()) {
     this.#composed = composed;
     this.sources = sources;
     this.#snapshot = snapshot;
@@ -71,7 +69,7 @@ export class Views {
     this.sources = withoutRollout(this.sources, rollout);
   }
 
-  /** The rollout itself, or one that it superseded. */
+  /** Whether the cluster has the rollout, or one that the rollout superseded. */
   hasPartOf(rollout: StoredRollout): boolean {
     return this.sources.rollouts.some((id) => includesRollout(rollout, id));
   }
@@ -80,13 +78,16 @@ export class Views {
     return patchesOf(this.sources, rollout).length > 0 || reaches(rollout, this.#catalog, [seenLabels(this.sources)]);
   }
 
+  /** Whether having the rollout would change the effective document, or make it invalid. */
   isAlteredBy(rollout: StoredRollout): boolean {
     const { errors } = this.with(rollout);
-    const target = documentIn(this.with(rollout));
-    return errors.length > 0 || [this.without(rollout), this.now()].some((view) => !sameJson(documentIn(view), target));
+    const target = effectiveIn(this.with(rollout));
+    return (
+      errors.length > 0 || [this.without(rollout), this.now()].some((view) => !sameJson(effectiveIn(view), target))
+    );
   }
 
-  /** The wave that its labels with the rollout match or, if that one is over, the current wave. */
+  /** The wave that the cluster's labels match once it has the rollout. If that wave is over, the current one. */
   waveIn(rollout: StoredRollout): number {
     return Math.max(waveFinder(rollout.policy)(seenLabels(withRollout(this.sources, rollout))), rollout.currentWave);
   }
@@ -96,7 +97,7 @@ export class Views {
       isSelected: this.isSelectedBy(rollout),
       hasRollout: this.sources.rollouts.includes(rollout.id),
       isAltered: this.isAlteredBy(rollout),
-      holdsBrought: holdsAll(documentIn(this.now()), brought ?? {}),
+      holdsBrought: holdsAll(effectiveIn(this.now()), brought ?? {}),
       wave: this.waveIn(rollout),
       revision,
     };
@@ -109,3 +110,5 @@ export class Views {
     return diffEdits(before, after);
   }
 }
+
+export { documentIn } from '../profiles/compose.ts'; // MOVED

@@ -1,3 +1,6 @@
+// Hides secrets in documents, revisions and reports. A secret is either an inline credential, which each managed kind
+// knows by its key or its form, or the value of a variable (secret-values.ts).
+
 import { REDACTED } from '../cloud-conf/secrets.ts';
 import type { ClusterDocument, ManagedPart, Observed, RenderedDocument } from '../cluster/document.ts';
 import { isObject, mapTexts, type Path, sameJson, valueAt } from '../json/value.ts';
@@ -10,7 +13,7 @@ function redactedParts(document: Parts, kinds = MANAGED_KINDS): Parts {
   return Object.assign({}, ...kinds.map((kind) => kind.redact(document)));
 }
 
-/** Whether it has a credential that shows by its key or its form. It may pass over a part that `counts` refuses. */
+/** Whether the document has an inline credential. It may skip the parts for which `counts` is false. */
 export function holdsInlineCredential(document: Parts, counts = (_: string) => true): boolean {
   const kinds = MANAGED_KINDS.filter(({ schemas }) => Object.keys(schemas).some(counts));
   return Object.entries(redactedParts(document, kinds)).some(
@@ -18,12 +21,12 @@ export function holdsInlineCredential(document: Parts, counts = (_: string) => t
   );
 }
 
-/** Whether what it renders must be kept from those who may not see secrets. */
+/** Whether what the document renders must be kept from those who may not see secrets. */
 export function holdsSecrets(document: Parts): boolean {
   return holdsInlineCredential(document) || secretsIn(document).length > 0;
 }
 
-/** Hides inline credentials, and these values in any field of free text. It takes an agent's report too. */
+/** Hides inline credentials, and the `secrets` in any field of free text. It takes an agent's report too. */
 export function redactWith<Document extends Parts>(document: Document, secrets: readonly string[]): Document {
   // The values go first, since a credential's pattern may take only a piece of one.
   const hide = (text: string, path: Path): string => (isFreeText(text, path) ? hideInText(text, secrets) : text);
@@ -38,14 +41,14 @@ export function withoutLiveManifests(observed: Observed): Observed {
   return { ...observed, managedObjects: Object.fromEntries(entries) };
 }
 
-/** Any variable may hold a credential, for a profile that takes it now or will. */
+/** Hides the value of every variable, used or not, since any may be a credential. */
 export function withoutVars<Document extends Pick<ClusterDocument, 'vars'>>(document: Document): Document {
   const { vars } = document;
   if (!isObject(vars)) return document;
   return { ...document, vars: Object.fromEntries(Object.keys(vars).map((name) => [name, REDACTED])) };
 }
 
-/** `hideVars` hides the variables, and their values wherever those went. */
+/** Hides inline credentials. `hideVars` also hides the variables, and their values wherever those went. */
 export function redactDocument<Document extends Parts & Pick<ClusterDocument, 'vars'>>(
   document: Document,
   hideVars: boolean,

@@ -1,39 +1,36 @@
-// Follows the values of `vars` to wherever they ended up. Any of them may be a credential, whatever key it lands under.
-// Values are followed rather than places recorded, so that this holds for any stored revision and for agents' reports.
+// Finds the values of a cluster's `vars` wherever they ended up. Any variable may be a credential, whatever field a
+// profile puts it in. The search goes by value, because agents' reports and error messages hold these values too, and
+// the hub cannot record the places in those.
+
 import type { TextRange } from '../cloud-conf/credential-value.ts';
 import { mayBeSecret, SHORTEST_SECRET } from '../cloud-conf/credentials.ts';
 import { REDACTED, redactRanges } from '../cloud-conf/secrets.ts';
-import { doubleQuoted } from '../formats/yaml-write.ts';
+import { ESCAPES, escapeForDataUrl } from '../formats/fill/escapes.ts';
 import { fieldsOf, mapTexts, type Path, valueAt } from '../json/value.ts';
 import { shapeAt } from './field-shape.ts';
 
-/** How much of a secret's start gives it away in a quotation that was cut short. */
-const TELLING_START = 6;
+/** This many of a secret's first characters give it away in a quotation that was cut short. */
+const REVEALING_PREFIX = 6;
 const QUOTATION = /"((?:[^"\\]|\\.)*?)(…?)"/g;
 
-/** As it is, as a template or a stage escapes it for JSON, YAML, INI and a data URL, and as `noProxy` takes a list apart. */
-function spellings(value: string): string[] {
-  const json = JSON.stringify(value).slice(1, -1);
-  const goJson = json.replace(/[<>&]/g, (mark) => `\\u00${mark.charCodeAt(0).toString(16)}`);
-  return [
-    value,
-    json,
-    goJson,
-    doubleQuoted(value).slice(1, -1),
-    value.replaceAll("'", "''"),
-    encodeURIComponent(value.toWellFormed()),
-    value.replace(/["\\]/g, '\\$&'),
-    ...value.split(/\s*,\s*/).filter(mayBeSecret),
-  ];
+/** A value in each form that the hub can give it: as it is, escaped, in a data URL, and as the entries of a list. */
+function formsOf(value: string): string[] {
+  const inText = [...new Set([value, ...Object.values(ESCAPES).map((escaped) => escaped(value))])];
+  // Rendering takes `noProxy` apart at its commas.
+  const entries = value.split(/\s*,\s*/).filter(mayBeSecret);
+  return [...new Set([...inText, ...inText.map(escapeForDataUrl), ...entries])];
 }
 
-/** Every spelling of those of the documents' variables that could be a credential. */
+/** The values of the document's variables that could be a credential. */
+const secretVars = (document: unknown): string[] =>
+  Object.values(fieldsOf(valueAt(document, ['vars']))).filter(mayBeSecret);
+
+/** Every form of each variable of these documents that could be a credential. */
 export function variablesOf(...documents: unknown[]): string[] {
-  const values = documents.flatMap((document) => Object.values(fieldsOf(valueAt(document, ['vars']))));
-  return [...new Set(values.filter(mayBeSecret).flatMap(spellings))];
+  return [...new Set(documents.flatMap(secretVars).flatMap(formsOf))];
 }
 
-/** Whether a profile could have put a variable there. */
+/** Whether a profile could have put a variable in the field. */
 const takesVars = (_: string, path: Path): boolean => path[0] !== 'labels' && path[0] !== 'vars';
 
 /** The name of an object, or of a node's file or unit, stands in every path and report, so it cannot be hidden. */
@@ -50,27 +47,20 @@ export function isFreeText(text: string, path: Path): boolean {
   return ruleBrokenBy(REDACTED) !== 'schema-enum' || ruleBrokenBy(text) !== undefined;
 }
 
-/** Those of the document's variables that it holds as free text. */
+/** Every form of each variable that the document holds as free text. */
 export const secretsIn = (document: unknown): string[] => variablesIn(document, isFreeText);
 
-/** For a document that may be invalid, where any field can hold any text. */
+/** As `secretsIn`, for a document that may be invalid, so that any field can hold any text. */
 export const secretsAnywhereIn = (document: unknown): string[] => variablesIn(document, takesVars);
 
+/** Every form of each variable that appears, in any form, in a field that `counts`. */
 function variablesIn(document: unknown, counts: typeof takesVars): string[] {
-  const variables = variablesOf(document);
+  const variables = secretVars(document).map(formsOf);
   if (variables.length === 0) return [];
   const texts: string[] = [];
   mapTexts(document, (text, path) => counts(text, path) && texts.push(text));
   const all = texts.join('\0');
-  const vars = Object.values(fieldsOf(valueAt(document, ['vars']))).filter(mayBeSecret);
-  return [
-    ...new Set(
-      vars
-        .map(spellings)
-        .filter((forms) => forms.some((form) => all.includes(form)))
-        .flat(),
-    ),
-  ];
+  return [...new Set(variables.filter((forms) => forms.some((form) => all.includes(form))).flat())];
 }
 
 export function hideInText(text: string, secrets: readonly string[]): string {
@@ -84,16 +74,16 @@ export function hideInText(text: string, secrets: readonly string[]): string {
 
 export const withoutQuotations = (message: string): string => message.replace(QUOTATION, `"${REDACTED}"`);
 
-/** For findings, reasons and conditions, whose messages may quote only a piece of a value. */
+/** Hides secrets in the messages of findings, reasons and conditions, which may quote only a piece of a value. */
 export function hideInMessages<T>(value: T, secrets: readonly string[]): T {
   if (secrets.length === 0) return value;
-  const tells = (piece: string, isCut: boolean): boolean =>
+  const revealsSecret = (piece: string, isCut: boolean): boolean =>
     piece.length >= SHORTEST_SECRET &&
-    secrets.some((secret) => secret.includes(piece) || (isCut && piece.includes(secret.slice(0, TELLING_START))));
+    secrets.some((secret) => secret.includes(piece) || (isCut && piece.includes(secret.slice(0, REVEALING_PREFIX))));
   return mapTexts(value, (text, path) => {
     if (path.at(-1) !== 'message' && path.at(-1) !== 'key') return text;
     return hideInText(text, secrets).replace(QUOTATION, (quoted, piece, cut) =>
-      tells(piece, cut !== '') ? `"${REDACTED}"` : quoted,
+      revealsSecret(piece, cut !== '') ? `"${REDACTED}"` : quoted,
     );
   });
 }

@@ -1,4 +1,5 @@
 // A company's own rules, in CEL over a cluster's effective document.
+
 import { Budget, CannotRun } from '../cel/budget.ts';
 import { compileCel, EvaluationFailed, type Expression } from '../cel/compile.ts';
 import { celValue } from '../cel/values.ts';
@@ -7,17 +8,17 @@ import { redactDocument } from '../evaluation/redact.ts';
 import type { Finding, Findings } from '../findings/finding.ts';
 import { fleetFinding } from '../findings/fleet-rules.ts';
 import type { PolicySpec, Requirement } from '../model/policies.ts';
-import { applies } from './selection.ts';
+import { applies } from './policy.ts';
 
-export interface Rulebook extends PolicySpec {
+export interface PolicyRules extends PolicySpec {
   name: string;
-  /** It is by someone who may not see secrets, and who could otherwise ask about them rule by rule. */
+  /** Its author may not see secrets, so its rules get the redacted document. They could otherwise test for a value. */
   seesNoSecrets?: boolean;
 }
 
 export interface Breach {
   requirement: Requirement;
-  /** Where the rule gave no answer. It never quotes the evaluator, whose message may hold a value. */
+  /** Set where the rule gave no answer. It never quotes the evaluator, whose message may hold a value. */
   fault?: string;
 }
 
@@ -32,7 +33,7 @@ export function compileRule(rule: string): Expression {
   return expression;
 }
 
-export function breachesOf(policy: Rulebook, name: string, document: ClusterDocument): Breach[] {
+export function breachesOf(policy: PolicyRules, name: string, document: ClusterDocument): Breach[] {
   const cluster = celValue({ ...(policy.seesNoSecrets ? redactDocument(document, true) : document), name });
   const budget = new Budget();
   return (policy.require ?? []).flatMap((requirement) => {
@@ -55,19 +56,19 @@ export function breachFinding(policy: string, { requirement, fault }: Breach, is
   return fleetFinding(isOld ? 'policy-still-broken' : 'policy-require', '', text, `${policy}/${name}`);
 }
 
-export interface Step {
+export interface DocumentChange {
   name: string;
   after: ClusterDocument;
   /** Undefined for a new cluster. */
   before?: ClusterDocument;
-  /** The labels that it has had, as far as they still count. */
+  /** The labels of its newest and its served revision. A policy that selects either still binds this change. */
   formerLabels: readonly Labels[];
 }
 
-/** A rule that bound the cluster before the step, and was broken then too, is only a warning. */
+/** Checks a change against the policies' rules. A rule that the cluster already broke before gives only a warning. */
 export function checkRequirements(
-  policies: readonly Rulebook[],
-  { name, before, after, formerLabels }: Step,
+  policies: readonly PolicyRules[],
+  { name, before, after, formerLabels }: DocumentChange,
 ): Findings {
   const findings: Findings = { errors: [], warnings: [] };
   for (const policy of policies) {
@@ -82,3 +83,5 @@ export function checkRequirements(
   }
   return findings;
 }
+
+export type { PolicyRules as Rulebook }; // RENAMED

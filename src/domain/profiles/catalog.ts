@@ -1,7 +1,12 @@
-// The fleet's profiles with their rollouts, and which revision of each profile a cluster sees.
+// The *catalog* is the fleet's profiles with their rollouts. This file says which revision of each a cluster sees.
 //
-// A rollout is *unsettled* until it completes, even if it was aborted or rolled back. Until then a cluster sees what the
-// rollout changes only while it *has* the rollout. A profile belongs to at most one unsettled rollout.
+// A *profile* is a piece of a document for every cluster that its selector matches. Each change of it is a new
+// revision, which a *rollout* brings to the clusters. The revision of the last completed rollout is the *stable* one. A
+// rollout is *unsettled* until it completes, even if it was aborted or rolled back. Until then a cluster sees what the
+// rollout changes only while it *has* the rollout. A profile belongs to at most one unsettled rollout, so changing it
+// again *supersedes* that rollout.
+//
+// The revisions that a cluster sees are its *layers*. compose.ts merges them, with its own document on top.
 
 import type { Labels } from '../cluster/document.ts';
 import { matches, parseSelector, type Selector } from '../cluster/selector.ts';
@@ -11,16 +16,18 @@ import type { RolloutApprovals } from '../model/policies.ts';
 import type { ProfileSpec, RolloutPolicy } from '../model/profiles.ts';
 import type { ProfileLayer } from './layers.ts';
 
-/** By profile. */
+/** Revision numbers by the name of the profile. */
 export type ProfileRevisions = Record<string, number>;
 
 export interface StoredRollout {
   id: string;
   /** The profile whose waves it follows. */
   profile: string;
-  /** All that it brings, also from the rollouts that it superseded. */
+  /** The profile revisions that it brings, including those from the rollouts that it superseded. */
   profiles: ProfileRevisions;
-  /** Every rollout that it took over, directly or not. The entry is empty where no cluster has that one. */
+  /**
+   * By id, the revisions of each rollout that it superseded, directly or not. Empty where no cluster has that rollout.
+   */
   superseded: Record<string, ProfileRevisions>;
   /** Null where it has no waves, and so completes in the write that makes it. */
   policy: RolloutPolicy | null;
@@ -35,7 +42,7 @@ export interface StoredRollout {
   allAtOnce: boolean;
   resumedAt: string | null;
   approvals: RolloutApprovals;
-  /** The wave that is next, and lacks an approval. */
+  /** The number of the next wave, while that lacks an approval. */
   awaitsApproval: number | null;
   /** An admin broke the glass for it, so neither a freeze nor a wave's approvals hold it. */
   urgent: boolean;
@@ -44,25 +51,26 @@ export interface StoredRollout {
 export interface StoredProfile {
   name: string;
   revision: number;
-  /** That of its last completed rollout, or 0. */
+  /** The revision of its last completed rollout, or 0. */
   stableRevision: number;
   /** The revisions in use, by number. A deletion is null. */
   specs: Record<number, ProfileSpec | null>;
-  /** The one that brings, or brought, the newest revision. */
+  /** The rollout that brings, or brought, the newest revision. */
   rollout: StoredRollout | null;
 }
 
 export type Catalog = readonly StoredProfile[];
 
-const selectors = new WeakMap<ProfileSpec, Selector>();
+const selectors = new WeakMap<object, Selector>();
 
-export function selectorOf(spec: ProfileSpec): Selector {
+/** The parsed selector of a profile or a policy. */
+export function selectorOf(spec: { selector: string }): Selector {
   const selector = selectors.get(spec) ?? parseSelector(spec.selector);
   selectors.set(spec, selector);
   return selector;
 }
 
-/** Oldest first. None once a deletion has completed. */
+/** The revisions in use that are not deletions, oldest first. There are none once a deletion has completed. */
 export function liveSpecs(profile: StoredProfile | undefined): ProfileSpec[] {
   return Object.values(profile?.specs ?? {}).filter((spec) => spec !== null);
 }
@@ -90,12 +98,12 @@ export function profilesOf({ profiles }: Pick<StoredRollout, 'profiles'>, catalo
   return catalog.filter(({ name }) => Object.hasOwn(profiles, name));
 }
 
-/** Its newest revision is stored, but no rollout will bring it to every cluster. */
-export function fellShort({ rollout }: StoredProfile): boolean {
+/** Whether the rollout of the newest revision was aborted or rolled back, so that it will not reach every cluster. */
+export function isRolloutStopped({ rollout }: StoredProfile): boolean {
   return rollout?.state === 'aborted' || rollout?.state === 'rolling-back' || rollout?.state === 'rolled-back';
 }
 
-/** `had` are the ids of the rollouts that the cluster has. */
+/** The revision of the profile that a cluster sees, or 0 for none. `had` are the ids of the cluster's rollouts. */
 export function seenRevision(profile: StoredProfile, had: readonly string[]): number {
   const rollout = unsettledRolloutOf(profile);
   if (!rollout) return profile.stableRevision;
@@ -112,7 +120,7 @@ export function anyRevisionSelects(profile: StoredProfile, labels: Labels): bool
   return liveSpecs(profile).some((spec) => matches(selectorOf(spec), labels));
 }
 
-/** Whether a profile of the rollout selects any of these, which are one cluster's labels at different times. */
+/** Whether a profile of the rollout selects the cluster. `labels` are that cluster's labels at different times. */
 export function reaches(rollout: StoredRollout, catalog: Catalog, labels: readonly Labels[]): boolean {
   return profilesOf(rollout, catalog).some((profile) => labels.some((each) => anyRevisionSelects(profile, each)));
 }
@@ -129,3 +137,5 @@ export function layersFor(
     return { name: profile.name, revision, priority: spec.priority, config: spec.config };
   });
 }
+
+export { selectorOf as selectionOf }; // RENAMED

@@ -1,3 +1,5 @@
+// Composes a cluster's effective document from its profiles and its own document, and checks a profile's own config.
+
 import {
   blockFor,
   type Declaration,
@@ -6,26 +8,32 @@ import {
   matching,
   roomLength,
 } from '../addresses/blocks.ts';
+import { REDACTED } from '../cloud-conf/secrets.ts';
 import type { Labels } from '../cluster/document.ts';
 import { mergeLayer } from '../cluster/object-list.ts';
 import { checkSchema } from '../evaluation/check-schema.ts';
+import { holdsSecrets } from '../evaluation/redact.ts';
 import { tidyDocument } from '../evaluation/tidy.ts';
 import type { Finding } from '../findings/finding.ts';
 import { fleetFinding } from '../findings/fleet-rules.ts';
 import { isObject, type JsonObject, mergePatch, omit, someText, valueAt } from '../json/value.ts';
+import { isUnseen, targetOf } from '../releases/releases.ts';
 import { keepRemovals, mergeProfiles, type ProfileLayer } from './layers.ts';
-import { fillTemplates, type TemplateValues } from './template.ts';
+import { fillTemplates, inspectTemplates, type TemplateValues, withoutReferences } from './template.ts';
 
 /** A cluster's document with and without its profiles. Neither has been checked yet. */
 export interface Composition {
   own: unknown;
-  /** Undefined where no profile applies, and the document refers to no allocation. */
+  /** The own document on top of the profiles. Undefined where no profile applies and no block is filled in. */
   layered: unknown;
   errors: Finding[];
   wanted?: WantedBlocks;
 }
 
-/** What is declared and not held yet. `document` is the effective one, with gaps where those blocks go. */
+/** The effective document of a composition. */
+export const effectiveIn = ({ layered, own }: Composition): unknown => layered ?? own;
+
+/** The blocks that are declared and not yet allocated. `document` is the effective one, with gaps where they go. */
 export interface WantedBlocks {
   declarations: Declaration[];
   document: unknown;
@@ -34,15 +42,15 @@ export interface WantedBlocks {
 /** A document as someone wrote it, or the one that is stored, which is tidy already. */
 export type OwnDocument = { written: unknown } | { stored: unknown; wasLayered: boolean };
 
-/** Labels and variables are needed before the document is checked; the check then refuses what is not text. */
-export function textsAt(document: unknown, key: 'labels' | 'vars'): Labels {
+/** Reads labels or variables from an unchecked document. It skips values that are not text, which the check refuses. */
+export function textMapAt(document: unknown, key: 'labels' | 'vars'): Labels {
   const map = valueAt(document, [key]);
   const entries = isObject(map) ? Object.entries(map) : [];
   return Object.fromEntries(entries.filter((entry): entry is [string, string] => typeof entry[1] === 'string'));
 }
 
-/** The declarations are merged ahead of the rest, which may refer to their blocks. */
-function declare(
+/** Merges only the layers' `allocations`. That must come first, since the other fields may refer to the blocks. */
+function declaredBlocks(
   own: unknown,
   layers: readonly ProfileLayer[],
   values: TemplateValues,
@@ -78,13 +86,13 @@ export function compose(
   const isWritten = 'written' in source;
   const tidied = isWritten ? tidyDocument(source.written) : source.stored;
   if (!isObject(tidied)) return { own: tidied, layered: undefined, errors: [] };
-  const values = { name, allocations, labels: textsAt(tidied, 'labels'), vars: textsAt(tidied, 'vars') };
+  const values = { name, allocations, labels: textMapAt(tidied, 'labels'), vars: textMapAt(tidied, 'vars') };
   const usesBlocks = 'allocations' in tidied || someText(tidied, (text) => /\$\{\s*allocations\./.test(text));
   // A stored document may still hold nulls that removed an inherited field. Merging drops them.
   const mustMerge = layers.length > 0 || usesBlocks || (!isWritten && source.wasLayered);
   if (!mustMerge) return { own: tidied, layered: undefined, errors: [] };
 
-  const { declarations, errors: faults } = declare(isWritten ? source.written : tidied, layers, values);
+  const { declarations, errors: faults } = declaredBlocks(isWritten ? source.written : tidied, layers, values);
   const declared = declarations.flatMap((each) => blockFor(each, allocations ?? []) ?? []);
   const given = { declared, ...values, allocations: allocations?.map((held) => matching(declared, held) ?? held) };
   const { inherited, errors } = mergeProfiles(layers, given);
@@ -97,3 +105,43 @@ export function compose(
   if (unmet.length === 0) return { own, layered, errors: [...errors, ...(filled?.errors ?? [])] };
   return { own, layered, errors: unmet.map(unallocated), wanted: { declarations: unmet, document: layered } };
 }
+
+/** These fields decide which profiles apply and how, so only a cluster's own document may set them. */
+const OWN_FIELDS = ['labels', 'vars', 'paused'];
+/** The rules that a profile can break by itself. Other faults depend on the cluster, and show when that is planned. */
+const WRONG_ANYWHERE = [
+  'schema-unknown-field',
+  'schema-type',
+  'schema-limit',
+  'schema-release',
+  'object-entry',
+  'object-duplicate',
+];
+
+/** What is wrong with a profile whichever clusters it selects. */
+export function checkProfileConfig(config: JsonObject): Finding[] {
+  const templates = inspectTemplates(config);
+  const own = OWN_FIELDS.filter((key) => Object.hasOwn(config, key)).map((key) =>
+    fleetFinding('request-field', key, `A profile cannot set ${key}. Set it in each cluster's own document`),
+  );
+  // Only the clusters' own schemas know the fields of a release that fleetconf lacks.
+  const leftToClusters = isUnseen(targetOf(config).release) ? ['schema-unknown-field', 'schema-release'] : [];
+  const schema = checkSchema(mergePatch({}, omit(config, OWN_FIELDS)), undefined, {
+    hasReferences: true,
+  }).errors.filter(
+    ({ rule, path }) =>
+      WRONG_ANYWHERE.includes(rule) &&
+      !leftToClusters.includes(rule) &&
+      !templates.typed.has(path) &&
+      !(rule === 'schema-release' && templates.paths.has(path)),
+  );
+  return [...own, ...templates.errors, ...schema].map((finding) => ({ ...finding, path: `config.${finding.path}` }));
+}
+
+/** Whether the profile itself holds a credential. A value that a reference brings in belongs to the cluster. */
+export function holdsCredential(config: JsonObject): boolean {
+  return holdsSecrets(withoutReferences(config, REDACTED));
+}
+
+export { effectiveIn as documentIn }; // RENAMED
+export { textMapAt as textsAt }; // RENAMED

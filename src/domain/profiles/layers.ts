@@ -1,3 +1,5 @@
+// Merges a cluster's profiles in the order of their priority, and says which of them set each field.
+
 import type { ClusterDocument, KubeObject } from '../cluster/document.ts';
 import {
   identityOf,
@@ -56,7 +58,9 @@ export function mergeProfiles(
   return { inherited, errors: [...errors, ...conflicts] };
 }
 
-/** Puts back the nulls and the `$patch: delete` of `written` that remove something inherited. Any other just means absent. */
+/**
+ * Tidying drops nulls and `$patch: delete` entries. This puts back those of `written` that remove something inherited.
+ */
 export function keepRemovals(tidied: JsonObject, written: JsonObject, inherited: JsonObject): JsonObject {
   const kept = keepNulls(tidied, written, inherited);
   const entries = inherited.objects ? indexObjects(withPlainObjects(written).objects) : undefined;
@@ -71,7 +75,7 @@ export function keepRemovals(tidied: JsonObject, written: JsonObject, inherited:
   return withObjects(kept, [...own.values()]);
 }
 
-/** An inherited name may still hold references, which stand for any text. */
+/** Whether filling in the template's references, which may stand for any text, could give `text`. */
 export function mayBecome(template: string, text: string): boolean {
   const [first = '', ...rest] = template.split(/\$\{[^{}]*\}/);
   return rest.length === 0 ? template === text : text.startsWith(first) && text.endsWith(rest.at(-1) ?? '');
@@ -109,12 +113,8 @@ export function sourcesOf(
       visit(item, [...path, key], below);
     }
   };
-  const profiles = inPriorityOrder(layers).map(({ name, config }): [string, unknown] => [`profile/${name}`, config]);
-  const layered = [...profiles, ['cluster', own] as [string, unknown]];
-  visit(
-    withObjectMap(effective, stepOf),
-    [],
-    layered.map(([source, set]) => [source, withObjectMap(set, stepOf)]),
-  );
+  const setter = (source: string, config: unknown): [string, unknown] => [source, withObjectMap(config, stepOf)];
+  const profiles = inPriorityOrder(layers).map(({ name, config }) => setter(`profile/${name}`, config));
+  visit(withObjectMap(effective, stepOf), [], [...profiles, setter('cluster', own)]);
   return Object.fromEntries(sources);
 }

@@ -1,7 +1,8 @@
 // What a cluster's effective document is composed from: the rollouts that it has, and its own document.
 //
-// A plan may edit a cluster together with a profile that has waves. That edit becomes a patch of the rollout, and the
-// cluster sees it with the rollout. Its own document is then a base and the patches on top, until they complete.
+// A plan may edit a cluster together with a profile that has waves. That edit becomes a *patch* of the rollout, and the
+// cluster sees it only while it has the rollout. Until the rollout completes, the own document is also kept as a *base*
+// with the patches on top.
 
 import type { HeldBlock } from '../addresses/blocks.ts';
 import type { Labels } from '../cluster/document.ts';
@@ -17,7 +18,7 @@ import {
   liveSpecs,
   type StoredRollout,
 } from './catalog.ts';
-import { type Composition, compose, type OwnDocument, textsAt } from './compose.ts';
+import { type Composition, compose, type OwnDocument, textMapAt } from './compose.ts';
 import { keepRemovals } from './layers.ts';
 
 export interface Patch {
@@ -28,9 +29,9 @@ export interface Patch {
 }
 
 export interface PatchedDocument {
-  /** With its `objects` as a map, which is how the patches address them. */
+  /** The own document without the patches. Its `objects` are a map by identity, which is how patches address them. */
   base: JsonObject;
-  /** Oldest first, and never none. */
+  /** Oldest first. There is at least one. */
   patches: Patch[];
 }
 
@@ -63,7 +64,7 @@ export function seenDocument({ rollouts, own, patched }: Sources): unknown {
     : documentOf(own);
 }
 
-export const seenLabels = (sources: Sources): Labels => textsAt(seenDocument(sources), 'labels');
+export const seenLabels = (sources: Sources): Labels => textMapAt(seenDocument(sources), 'labels');
 
 export function composeSources(
   cluster: { name: string; allocations: readonly HeldBlock[] },
@@ -71,7 +72,7 @@ export function composeSources(
   sources: Sources,
 ): Composition {
   const seen = seenDocument(sources);
-  const layers = layersFor(catalog, sources.rollouts, textsAt(seen, 'labels'));
+  const layers = layersFor(catalog, sources.rollouts, textMapAt(seen, 'labels'));
   if (!sources.patched) return compose(cluster, sources.own, layers);
   return { ...compose(cluster, { stored: seen, wasLayered: true }, layers), own: documentOf(sources.own) };
 }
@@ -85,7 +86,7 @@ export function withoutRollout(sources: Sources, rollout: StoredRollout): Source
   return rollouts.length < sources.rollouts.length ? { ...sources, rollouts } : sources;
 }
 
-/** Having a rollout includes the patches of those that it superseded. */
+/** Gives the cluster the rollout, and with it the patches of the rollouts that it superseded. */
 export function withRollout(sources: Sources, rollout: StoredRollout): Sources {
   if (sources.rollouts.includes(rollout.id)) return sources;
   const ids = new Set([rollout.id, ...patchesOf(sources, rollout).map((patch) => patch.rollout)]);
@@ -102,14 +103,15 @@ function foldIntoBase({ base, patches }: PatchedDocument, fields: readonly Field
       fields: patch.fields.filter(({ path }) => !keys.has(keyOfPath(path))),
     })),
   };
-  // An object cannot leave the base while it holds a field that only a patch removes, so it leaves with the patches.
+  // A removed object may have to stay in the base, if it has a field that only a patch removes. The last patch then
+  // removes the object.
   const whole = applyFields(applyPatches(base, patches), fields);
   folded.patches.at(-1)?.fields.push(...diffFields(applyPatches(folded.base, folded.patches), whole));
   return { base: folded.base, patches: folded.patches.filter((patch) => patch.fields.length > 0) };
 }
 
-/** Forgets every rollout but the `unsettled`, and folds its patch into the base. */
-export function settled(sources: Sources, unsettled: readonly StoredRollout[]): Sources {
+/** Forgets every rollout that is not among the `unsettled`, and folds its patch into the base. */
+export function withoutSettledRollouts(sources: Sources, unsettled: readonly StoredRollout[]): Sources {
   const isUnsettled = (id: string): boolean => unsettled.some((rollout) => includesRollout(rollout, id));
   const patched = sources.patched?.patches.reduce<PatchedDocument>(
     (earlier, patch) =>
@@ -125,23 +127,26 @@ export function settled(sources: Sources, unsettled: readonly StoredRollout[]): 
   };
 }
 
-/** A null stays if it removes a field of any revision that the cluster may come to see. */
+/**
+ * Tidies a written document, but keeps each null that removes a field of any profile revision that it may come to see.
+ */
 function tidyForEveryRevision(written: JsonObject, catalog: Catalog): JsonObject {
-  const labels = textsAt(written, 'labels');
+  const labels = textMapAt(written, 'labels');
   return catalog
     .filter((profile) => anyRevisionSelects(profile, labels))
     .flatMap(liveSpecs)
     .reduce((tidied, { config }) => keepRemovals(tidied, written, config), tidyDocument(written) as JsonObject);
 }
 
-/** Pausing, unpausing and going to observe mode never wait for a wave. */
-export function isStop({ path: [field], after }: FieldChange): boolean {
+/** Whether a field's change pauses or unpauses the cluster, or starts observe mode. These never wait for a wave. */
+export function pausesOrObserves({ path: [field], after }: FieldChange): boolean {
   return field === 'paused' || (field === 'mode' && after === 'observe');
 }
 
 /**
- * The edit is the difference from the own document as it was last written. So without `patch` it applies at once, and
- * neither waits for an earlier patch nor releases one.
+ * Applies an edit, which is the difference between `written` and the own document as it was last written. With `patch`
+ * the edit becomes a patch of that rollout. Without, it applies at once, and neither waits for an earlier patch nor
+ * releases one.
  */
 export function afterEdit(
   sources: Sources,
@@ -154,9 +159,11 @@ export function afterEdit(
   const own = { stored, wasLayered: true };
   if (!isObject(before)) return { ...sources, own };
   const fields = diffEdits(before, stored);
-  const later = patch ? fields.filter((field) => !isStop(field)) : [];
-  const atOnce = patch ? fields.filter(isStop) : fields;
+  const later = patch ? fields.filter((field) => !pausesOrObserves(field)) : [];
+  const atOnce = patch ? fields.filter(pausesOrObserves) : fields;
   const { base, patches } = foldIntoBase(sources.patched ?? { base: withObjectMap(before), patches: [] }, atOnce);
   if (patch && later.length > 0) patches.push({ ...patch, fields: later });
   return { rollouts: sources.rollouts, own, patched: patches.length > 0 ? { base, patches } : null };
 }
+
+export { withoutSettledRollouts as settled }; // RENAMED

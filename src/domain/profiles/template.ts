@@ -1,9 +1,12 @@
+// Fills in the references of a profile: `${name}`, `${labels.KEY}`, `${vars.KEY}` and `${allocations.PURPOSE}`.
+
 import { asRange } from '../addresses/ranges.ts';
 import type { Labels } from '../cluster/document.ts';
 import { isManifest } from '../cluster/object-list.ts';
 import { shapeAt } from '../evaluation/field-shape.ts';
 import type { Finding } from '../findings/finding.ts';
 import { type FLEET_RULES, fleetFinding } from '../findings/fleet-rules.ts';
+import { escapeForDataUrl } from '../formats/fill/escapes.ts';
 import { fillText } from '../formats/fill/fill.ts';
 import { MAX_BODY_BYTES } from '../json/limits.ts';
 import { memoised } from '../json/shared.ts';
@@ -26,9 +29,9 @@ export interface TemplateValues {
   name: string;
   labels?: Labels;
   vars?: Record<string, string>;
-  /** Undefined where they are not known. */
+  /** Undefined offline, where the cluster's blocks are not known. */
   allocations?: readonly Allocation[];
-  /** Of two blocks with one purpose, a reference means the one that is declared. */
+  /** The blocks that the document declares. If two blocks have one purpose, a reference means the declared one. */
   declared?: readonly Allocation[];
 }
 
@@ -37,7 +40,9 @@ type Filled = { text: string } | { problem: string; rule?: 'allocation-unavailab
 
 const REFERENCE = /\$\$\{|\$\{([^{}]{0,400})\}/g;
 const ALLOCATION_REFERENCE = /\$\$\{(?=\s*allocations\.)|\$\{(\s*allocations\.[^{}]{0,400})\}/g;
-/** Objects hold scripts and units with a `${...}` of their own, so there only what is plainly ours is a reference. */
+/**
+ * Objects hold scripts and units with a `${...}` of their own, so in them only fleetconf's exact forms are references.
+ */
 const OURS = String.raw`\s*(?:name|(?:labels|vars|allocations)\.[\w./-]+)\s*(?:\|\s*(?:int|bool)\s*)?`;
 const OBJECT_REFERENCE = new RegExp(String.raw`\$\$\{(?=${OURS}\})|\$\{(${OURS})\}`, 'g');
 const CAST = /\s*\|\s*(int|bool)$/;
@@ -87,7 +92,7 @@ function lookUp(reference: string, values: TemplateValues): Filled {
 
 const holdsTemplate = memoised((value: unknown): boolean => someText(value, (text) => text.includes('${')));
 
-/** What holds no template is not copied, and so stays shared. */
+/** Replaces each string that holds a `${`. Other values are not copied, and so stay shared between clusters. */
 function mapTemplates<Value>(value: Value, visit: (text: string, path: Path) => unknown, path: Path = []): Value {
   if (!holdsTemplate(value)) return value;
   if (Array.isArray(value)) return value.map((item, i) => mapTemplates(item, visit, [...path, i])) as Value;
@@ -95,7 +100,7 @@ function mapTemplates<Value>(value: Value, visit: (text: string, path: Path) => 
   return mapValues(value, Object.keys(value), (item, key) => mapTemplates(item, visit, [...path, key])) as Value;
 }
 
-/** With `standIn` in place of every reference. */
+/** Puts `standIn` in place of every reference. */
 export function withoutReferences(config: JsonObject, standIn: string): JsonObject {
   return mapTemplates(config, (text, path) => text.replace(referencesAt(path), standIn));
 }
@@ -105,7 +110,7 @@ const READ_AS: Record<string, { form: RegExp; noun: string }> = {
   boolean: { form: /^(?:true|false)$/, noun: 'true or false' },
 };
 
-/** No schema is at hand for an object, so a reference says its type unless the kind's declaration does. */
+/** The type of a reference in an object. No schema is at hand, so a cast or the kind's declaration has to give it. */
 function typeInObject(config: JsonObject, reference: string, [, index, ...path]: Path): string {
   const [cast, object] = [CAST.exec(reference)?.[1], valueAt(config, ['objects', index ?? 0])];
   if (cast) return cast === 'int' ? 'integer' : 'boolean';
@@ -113,7 +118,9 @@ function typeInObject(config: JsonObject, reference: string, [, index, ...path]:
   return numbers.some((field) => liesIn(path, field)) ? 'integer' : '';
 }
 
-/** A pool gives a single address as a /32 or /128, which some fields of an object cannot take. */
+/**
+ * Gives a block as its field takes it. A pool gives a single address as a /32 or /128, and some fields want it bare.
+ */
 function blockAt(config: JsonObject, [part, index, ...path]: Path, block: string): string {
   const object = part === 'objects' && valueAt(config, ['objects', index ?? 0]);
   const fields = (isManifest(object) && declarationOf(object)?.bareAddresses) || [];
@@ -150,7 +157,7 @@ export function inspectTemplates(config: JsonObject): { paths: Set<string>; type
   return { paths, typed, errors };
 }
 
-/** Where text is itself JSON, YAML or INI, a value must not add to its structure. */
+/** Whether the field's text is itself JSON, YAML or INI, so that a value must be escaped in it. */
 function holdsStructuredText(path: Path, template: string): boolean {
   if (path[0] === 'objects') return /^\s*[{[]|\n/.test(template) && !/^\$\{[^{}]*\}\n?$/.test(template);
   return (path[0] === 'cloudConfig' && path[1] === 'data') || path.at(-1) === 'rawCNIConfig';
@@ -161,10 +168,14 @@ function pathIn(config: JsonObject, path: Path): string {
   return formatPath(isManifest(object) ? [pathOf(object), ...path.slice(2)] : path);
 }
 
-/** A node's file is filled as the text that it encodes. What the template spells out keeps its spelling where it can. */
+/**
+ * Fills a node's file, which is a data URL, as the text that it encodes. It keeps the template's own encoding if it
+ * can.
+ */
 function fillDataUrl(parts: (string | { value: string })[]): ReturnType<typeof fillText> {
-  const encode = (text: string): string => encodeURIComponent(text.toWellFormed());
-  const asWritten = { text: parts.map((part) => (typeof part === 'string' ? part : encode(part.value))).join('') };
+  const asWritten = {
+    text: parts.map((part) => (typeof part === 'string' ? part : escapeForDataUrl(part.value))).join(''),
+  };
   const header = String(parts[0]).replace(/,.*/s, ',');
   const decoded = parts.map((part, i) =>
     typeof part === 'string' ? (bytesOfDataUrl(i === 0 ? part : `data:,${part}`)?.toString() ?? '') : part,
@@ -173,21 +184,23 @@ function fillDataUrl(parts: (string | { value: string })[]): ReturnType<typeof f
   const filled = fillText(decoded);
   if ('problem' in filled) return filled;
   const plain = decoded.map((part) => (typeof part === 'string' ? part : part.value)).join('');
-  return filled.text === plain || !bytesOfDataUrl(asWritten.text) ? asWritten : { text: header + encode(filled.text) };
+  return filled.text === plain || !bytesOfDataUrl(asWritten.text)
+    ? asWritten
+    : { text: header + escapeForDataUrl(filled.text) };
 }
 
-/** Without `profile` it is the cluster's own document, which refers only to allocations. */
+/**
+ * Fills in every reference. Without `profile`, the config is a cluster's own document, which may refer only to blocks.
+ */
 export function fillTemplates(
   profile: string | undefined,
   config: JsonObject,
   values: TemplateValues,
 ): { config: JsonObject; errors: Finding[] } {
   const errors = new Map<string, Finding>();
+  const subject = profile ? `Profile ${profile}` : 'The document';
   const refuse = (rule: keyof typeof FLEET_RULES, path: Path, message: string): string => {
-    errors.set(
-      message,
-      fleetFinding(rule, pathIn(config, path), `${profile ? `Profile ${profile}` : 'The document'} ${message}`),
-    );
+    errors.set(message, fleetFinding(rule, pathIn(config, path), `${subject} ${message}`));
     return '';
   };
 

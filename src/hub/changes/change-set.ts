@@ -1,46 +1,159 @@
-// Plans and commits a set of changes in one transaction, all or nothing, judged by the state that they make together.
+// Writes a set of changes in one transaction, and judges it by the state that the changes make together.
 
-import { PlanBuilder } from '../../domain/changes/summary.ts';
-import type { Preview } from '../../domain/model/profiles.ts';
-import { type Catalog, profilesOf, type StoredRollout, unsettledRollouts } from '../../domain/profiles/catalog.ts';
+import type { Allocation, Preview } from '../../contract/index.ts';
+import { asAllocation, type HeldBlock } from '../../domain/addresses/blocks.ts';
+import { changesOf } from '../../domain/changes/change.ts';
+import type { Refusal } from '../../domain/changes/revision.ts';
+import { PreviewBuilder } from '../../domain/changes/summary.ts';
+import type { Membership } from '../../domain/delivery/state.ts';
+import {
+  type Catalog,
+  liveSpecs,
+  profilesOf,
+  type StoredRollout,
+  selectorOf,
+  unsettledRollouts,
+} from '../../domain/profiles/catalog.ts';
+import { inBatches, withSavepoint } from '../../store/bulk.ts';
+import { namesMatchingAny } from '../../store/clusters.ts';
 import { forgetAwaitedLimits } from '../../store/delivery.ts';
 import { shareBrakes } from '../../store/fleet-lock.ts';
-import { forgetPolicyWaits } from '../../store/members.ts';
+import { forgetPolicyWaits, listMemberNames, saveMemberships } from '../../store/members.ts';
 import { disown } from '../../store/owners.ts';
 import { listProfiles } from '../../store/profiles.ts';
 import type { Db } from '../../store/store.ts';
 import { wakeAll } from '../../store/wakeups.ts';
 import { maySeeSecrets } from '../access/caller.ts';
-import { notFound } from '../core/error.ts';
+import { type HubError, notFound } from '../core/error.ts';
 import type { Hub } from '../core/hub.ts';
-import * as addresses from './addresses.ts';
-import { refuseUnapproved, THROUGH_A_PLAN } from './enforce.ts';
-import { type PlannedPolicy, writePolicies } from './policies.ts';
-import { putPools } from './pools.ts';
-import { addToPreview, releasedBy } from './preview.ts';
-import { coversProfile, type PlannedProfile, planProfiles } from './profiles.ts';
-import { amendChange, planRollouts } from './rollouts.ts';
-import { Admissions } from './serve.ts';
+import { forEachYielding } from '../core/yield.ts';
+import { holdForLaterWaves } from './blocks.ts';
+import { type BatchOptions, writeClusters } from './clusters.ts';
 import {
-  type ChangeSet,
-  isReviewed,
-  requestsAtOnce,
-  type SetInProgress,
-  type WrittenClusters,
-  writeClustersOfSet,
-} from './set-clusters.ts';
+  type PlannedPolicy,
+  refuseLoweredApprovals,
+  refuseUnapproved,
+  THROUGH_A_PLAN,
+  writePolicies,
+} from './policies.ts';
+import { type AllocationResult, allocateBlock, dropPool, type PoolResult, releaseBlock, writePools } from './pools.ts';
+import { type ClusterPreview, releasedByPolicies } from './preview.ts';
+import { coversProfile, type PlannedProfile, planProfiles } from './profiles.ts';
+import type { ClusterRequest, PlannedCluster } from './request.ts';
+import { addChange, amendChange, type PlannedRollout, planRollouts, type RolloutRequest } from './rollouts.ts';
+import { Admissions } from './serve.ts';
+import { batchesOf, groupByCluster } from './snapshots.ts';
 
-/** What a set did, or would do. Each list has the resources that the set names. */
-export interface Plan extends WrittenClusters {
+const MEMBERS_PER_INSERT = 2000;
+
+export interface ChangeSet extends RolloutRequest {
+  /** The id of a rollout to plan again. The set shows the moves that no plan has shown yet, which lets them go ahead. */
+  replan?: string;
+  dryRun?: boolean;
+  /** Makes a dry run fail for lack of an approval, as the real write would. */
+  needsApproval?: boolean;
+  /** The blocks that an earlier dry run showed. Exactly these are taken, and it is a conflict if one is not free. */
+  blocks?: readonly Allocation[];
+  /** Others than the caller will read the result, so it must show no variable's value. */
+  isShared?: boolean;
+}
+
+export interface SetResult {
   profiles: PlannedProfile[];
   policies: PlannedPolicy[];
-  pools: addresses.PoolResult[];
-  allocations: addresses.AllocationResult[];
-  /** The changes that its policies no longer hold back. */
-  released: Preview;
-  /** The ids of the rollouts with waves that it made. */
+  pools: PoolResult[];
+  allocations: AllocationResult[];
+  /** The blocks that the clusters' documents take from pools, now or for a later wave. */
+  blocks: Allocation[];
+  requiredApprovals: number;
+  /** The ids of the new rollouts that have waves. */
   started: string[];
 }
+
+/** Is told of each cluster as it is planned, since the plans of a whole fleet do not fit in memory. */
+export interface SetObserver {
+  /** Called first, with the profiles as the set leaves them. */
+  onProfiles(planned: { profiles: PlannedProfile[]; catalog: Catalog; rollouts: readonly PlannedRollout[] }): void;
+  /** Gets a cluster as it will be once every wave has passed. */
+  onEndState(planned: PlannedCluster): void;
+  /** Gets a cluster as this transaction leaves it. */
+  onWritten(planned: PlannedCluster): void;
+  /** Called last, for each waiting change that the set's policies no longer hold back. */
+  onReleased(change: ClusterPreview): void;
+  /** Words the error that is thrown when clusters are refused. */
+  errorFor(refusals: Map<string, Refusal>): HubError;
+}
+
+/** A set whose profiles have been planned. */
+interface SetInProgress extends ChangeSet {
+  hub: Hub;
+  tx: Db;
+  observer: SetObserver;
+  /** The profiles as the set leaves them. */
+  catalog: Catalog;
+  /** The rollouts that the set makes. */
+  rollouts: readonly PlannedRollout[];
+  /** The rollout that `replan` names. */
+  replanned?: StoredRollout;
+}
+
+/** The order lets each change use what an earlier one frees or makes. A new kind of resource is added here. */
+export async function writeSet(hub: Hub, tx: Db, request: ChangeSet, observer: SetObserver): Promise<SetResult> {
+  const { caller, changes, dryRun } = request;
+
+  // 1. Plan the profiles, and group those that change into rollouts.
+  const readsProfiles = request.replan || changes.some(({ kind, action }) => kind !== 'Pool' && action !== 'allocate');
+  const stored = readsProfiles ? await listProfiles(tx) : [];
+  const { profiles, changed, ...after } = planProfiles(caller, changesOf('Profile', changes), stored);
+  const { rollouts, catalog } = await planRollouts(tx, request, changed, { stored, catalog: after.catalog });
+  const set = { ...request, hub, tx, observer, catalog, rollouts, replanned: rolloutToReplan(request, catalog) };
+  observer.onProfiles({ profiles, catalog, rollouts });
+
+  // 2. Write the policies, which already bind the set's own clusters.
+  const policies = await writePolicies(tx, caller, changesOf('Policy', changes), hub.now());
+  for (const { name, approvalPolicy } of skipsApprovalCheck(set) ? [] : policies) {
+    refuseUnapproved(caller, approvalPolicy, `loosen what policy ${name} sets for its clusters`, THROUGH_A_PLAN);
+  }
+  const changedPolicies = policies.filter(({ diff }) => diff.length > 0);
+  const released = await releasedByPolicies(hub, tx, caller, stored, changedPolicies);
+
+  // 3. Release blocks, write the pools and allocate blocks.
+  const { pools, allocations } = await writeAddresses(set);
+
+  // 4. Store the profiles' revisions and their rollouts.
+  if (!dryRun) for (const rollout of rollouts) await rollout.start(tx, caller);
+
+  // 5. Write every cluster that the set names, or that one of its rollouts selects.
+  const admissions = new Admissions(hub, tx, dryRun);
+  const untrusted = maySeeSecrets(caller) ? [] : changedPolicies.map(({ name }) => name);
+  const { blocks, approvals, replannedMoves } = await writeClustersOfSet(set, admissions, untrusted);
+  for (const change of released) observer.onReleased(change);
+
+  // 6. Delete pools, now that the clusters have given their blocks back.
+  const removed = changesOf('Pool', changes).flatMap(({ name, action }) => (action === 'delete' ? name : []));
+  for (const name of removed) await dropPool(tx, caller, name);
+  await disown(tx, 'Pool', removed);
+
+  // 7. Do all that needs the lock on the table `holds`. It comes last, so that no hold or pause waits for a long set.
+  if (!dryRun) {
+    await admissions.recheckHoldsAndPauses();
+    if (rollouts.length > 0 || set.replanned) await shareBrakes(tx);
+    for (const rollout of rollouts) await rollout.finish(tx, caller);
+    if (set.replanned) await amendChange(tx, set.replanned, replannedMoves);
+    if (changedPolicies.length > 0) await retryPolicyWaits(tx, catalog);
+  }
+
+  const requiredApprovals = Math.max(approvals, ...policies.map((each) => each.approvalPolicy?.approvals ?? 0));
+  const started = rollouts.flatMap(({ rollout }) => (rollout.policy ? rollout.id : []));
+  return { profiles, policies, pools, allocations, blocks, requiredApprovals, started };
+}
+
+/** A dry run stores nothing, and a stored plan compares `requiredApprovals` with its approvals afterwards. */
+const skipsApprovalCheck = ({ dryRun, needsApproval, approvals }: ChangeSet): boolean =>
+  Boolean((dryRun && !needsApproval) || approvals);
+
+const supersededBy = (rollouts: readonly PlannedRollout[]): string[] =>
+  rollouts.flatMap(({ group }) => group.supersedes.map(({ id }) => id));
 
 function rolloutToReplan({ caller, replan }: ChangeSet, catalog: Catalog): StoredRollout | undefined {
   if (replan === undefined) return undefined;
@@ -49,107 +162,133 @@ function rolloutToReplan({ caller, replan }: ChangeSet, catalog: Catalog): Store
   throw notFound('unsettled rollout', replan);
 }
 
-async function writeAddresses(set: SetInProgress): Promise<Pick<Plan, 'pools' | 'allocations'>> {
+/** Has delivery look again at every revision and move that waits for a policy. */
+async function retryPolicyWaits(tx: Db, catalog: Catalog): Promise<void> {
+  const rolloutIds = unsettledRollouts(catalog).map(({ id }) => id);
+  await forgetAwaitedLimits(tx);
+  await forgetPolicyWaits(tx, rolloutIds);
+  await wakeAll(tx);
+}
+
+async function writeAddresses(set: SetInProgress): Promise<Pick<SetResult, 'pools' | 'allocations'>> {
   const { tx, caller, changes, catalog } = set;
+  const clustersWrittenNow = async (): Promise<string[]> => (await requestsForNow(set)).map(({ name }) => name);
   const releases = changes.filter((change) => change.action === 'release');
-  const replanned = async (): Promise<string[]> => (await requestsAtOnce(set)).map(({ name }) => name);
-  // A cluster that is planned afterwards is refused there if it still needs its block.
-  const checkedLater = new Set(releases.length > 0 ? await replanned() : []);
-  for (const change of releases) {
-    await addresses.release(tx, caller, change, checkedLater.has(change.name) ? undefined : catalog);
-  }
-  const pools = await putPools(
-    tx,
-    caller,
-    changes.filter((change) => change.kind === 'Pool'),
-    replanned,
-  );
-  const allocations: Plan['allocations'] = [];
+  // If such a cluster still needs its block, it is refused when it is planned.
+  const checkedLater = new Set(releases.length > 0 ? await clustersWrittenNow() : []);
+  for (const change of releases)
+    await releaseBlock(tx, caller, change, checkedLater.has(change.name) ? undefined : catalog);
+
+  const pools = await writePools(tx, caller, changesOf('Pool', changes), clustersWrittenNow);
+
+  const allocations: AllocationResult[] = [];
   for (const change of changes.filter((each) => each.action === 'allocate')) {
-    // A cluster that the set puts is checked against the caller's selector afterwards.
-    const isPut = changes.some(
-      ({ kind, name, action }) => kind === 'Cluster' && action === 'put' && name === change.name,
-    );
-    allocations.push(await addresses.allocate(tx, isPut ? { ...caller, scope: [] } : caller, change));
+    // A cluster that the set puts is checked against the caller's selector when it is planned.
+    const isPut = changesOf('Cluster', changes).some(({ name, action }) => action === 'put' && name === change.name);
+    allocations.push(await allocateBlock(tx, isPut ? { ...caller, scope: [] } : caller, change));
   }
   return { pools, allocations };
 }
 
-/** All that has to wait for the brakes, so that no hold or pause waits for the rest of the set. */
-async function finishSet(
+/**
+ * A set with waves makes two passes over its clusters. The first is a dry run of their state after the last wave. The
+ * caller is shown that, and the rollouts' members remember it. The second pass stores what takes effect now. Without
+ * waves the two states are the same, and one pass does.
+ */
+async function writeClustersOfSet(
   set: SetInProgress,
   admissions: Admissions,
-  written: WrittenClusters,
-  changesPolicies: boolean,
-): Promise<void> {
-  const { tx, caller, catalog, rollouts, replanned } = set;
-  await admissions.honourBrakes();
-  if (rollouts.length > 0 || replanned) await shareBrakes(tx);
-  for (const rollout of rollouts) await rollout.finish(tx, caller);
-  if (replanned) await amendChange(tx, replanned, written.replannedChange);
-  if (!changesPolicies) return;
-  await forgetAwaitedLimits(tx);
-  await forgetPolicyWaits(
-    tx,
-    unsettledRollouts(catalog).map(({ id }) => id),
-  );
-  await wakeAll(tx);
+  untrusted: readonly string[],
+): Promise<{ blocks: Allocation[]; approvals: number; replannedMoves: Preview }> {
+  const { hub, tx, caller, catalog, rollouts, replanned, observer, dryRun } = set;
+  const hasWaves = replanned !== undefined || rollouts.some(({ rollout }) => rollout.policy);
+  const options = { catalog, untrusted, superseded: supersededBy(rollouts), shown: groupByCluster(set.blocks ?? []) };
+  const blocks: HeldBlock[] = [];
+  const members: Membership[] = [];
+  const replannedMoves = new PreviewBuilder();
+  let approvals = 0;
+
+  function onEndState(planned: PlannedCluster): void {
+    for (const rollout of rollouts) rollout.add(planned);
+    const lowered = Math.max(0, ...rollouts.map((rollout) => rollout.loweredApprovals(planned)));
+    if (!skipsApprovalCheck(set)) refuseLoweredApprovals(caller, lowered, planned.snapshot.name);
+    approvals = Math.max(approvals, lowered, planned.approvals ?? 0);
+    blocks.push(...(planned.blocks ?? []));
+    observer.onEndState(planned);
+  }
+
+  function onFirstPass(planned: PlannedCluster): void {
+    onEndState(planned);
+    if (replanned && planned.plannedRollouts.includes(replanned)) addChange(replannedMoves, planned);
+    // The estimate of a rollout's remaining time counts a window or a freeze that a later wave will wait for.
+    const waitsUntil = planned.next?.cluster.wait?.until ?? null;
+    const saved = planned.snapshot.stored ? planned.members.saved : [];
+    members.push(...saved.map((member) => ({ ...member, lookAt: member.lookAt ?? waitsUntil })));
+  }
+
+  if (hasWaves) {
+    const requests = (await requestsFor(set, rollouts, replanned)).map((request) => ({ ...request, isPreview: true }));
+    const firstPass = { ...options, dryRun: true, admissions: new Admissions(hub, tx, true) };
+    await withSavepoint(tx, () => writeInBatches(set, requests, firstPass, onFirstPass), false);
+    options.shown = groupByCluster(blocks);
+  }
+  await writeInBatches(set, await requestsForNow(set), { ...options, dryRun, admissions }, (planned) => {
+    if (!hasWaves) onEndState(planned);
+    approvals = Math.max(approvals, planned.approvals ?? 0);
+    observer.onWritten(planned);
+  });
+  if (hasWaves && !dryRun) {
+    if (blocks.length > 0) await holdForLaterWaves(tx, caller, blocks);
+    for (const batch of inBatches(members, MEMBERS_PER_INSERT)) await saveMemberships(tx, batch);
+  }
+  return { blocks: blocks.map(asAllocation), approvals, replannedMoves: replannedMoves.summary() };
 }
 
-/** The order lets each change use what an earlier one frees or makes. A new kind of resource takes its turn here. */
-export async function writeSet(hub: Hub, tx: Db, request: ChangeSet): Promise<Plan> {
-  const { caller, changes, dryRun, reviewer } = request;
-  const readsProfiles = request.replan || changes.some(({ kind, action }) => kind !== 'Pool' && action !== 'allocate');
-  const stored = readsProfiles ? await listProfiles(tx) : [];
-  const { profiles, changed, ...after } = planProfiles(
-    caller,
-    changes.filter((change) => change.kind === 'Profile'),
-    stored,
-  );
-  const { rollouts, catalog } = await planRollouts(tx, request, changed, { stored, catalog: after.catalog });
-  const set = { ...request, hub, tx, catalog, rollouts, replanned: rolloutToReplan(request, catalog) };
-  reviewer?.profiles(profiles, catalog);
+/** A request for each cluster that the set names or these rollouts reach, in name order, as rows are always locked. */
+async function requestsFor(
+  set: SetInProgress,
+  rollouts: readonly PlannedRollout[],
+  replanned?: StoredRollout,
+): Promise<ClusterRequest[]> {
+  const { tx, caller, isShared, catalog } = set;
+  const replannedIds = replanned ? [replanned.id] : [];
+  const named = new Map(changesOf('Cluster', set.changes).map((change) => [change.name, change]));
+  const selectors = rollouts.flatMap(({ rollout }) => profilesOf(rollout, catalog).flatMap(liveSpecs)).map(selectorOf);
+  const selected = selectors.length > 0 ? await namesMatchingAny(tx, selectors) : [];
+  const members = await listMemberNames(tx, [...supersededBy(rollouts), ...replannedIds]);
+  const plannedIds = [...set.rollouts.map(({ rollout }) => rollout.id), ...replannedIds];
+  const common = { caller, plannedIds, isShared, skipsApprovalCheck: skipsApprovalCheck(set) };
+  const names = new Set([...named.keys(), ...selected, ...members]);
+  return [...names].sort().map((name) => ({ name, change: named.get(name), ...common }));
+}
 
-  const policies = await writePolicies(
-    tx,
-    caller,
-    changes.filter((change) => change.kind === 'Policy'),
-    hub.now(),
-  );
-  for (const { name, guard } of isReviewed(set) ? [] : policies) {
-    refuseUnapproved(caller, guard, `loosen what policy ${name} sets for its clusters`, THROUGH_A_PLAN);
+/** The requests for the clusters whose effective documents may change in this transaction, and not in a later wave. */
+function requestsForNow(set: SetInProgress): Promise<ClusterRequest[]> {
+  const withoutWaves = set.rollouts.filter(({ rollout }) => !rollout.policy);
+  return requestsFor(set, withoutWaves);
+}
+
+/** Writes any number of clusters. It throws if one is refused, which rolls the whole set back. */
+async function writeInBatches(
+  { hub, tx, observer }: SetInProgress,
+  requests: readonly ClusterRequest[],
+  options: BatchOptions,
+  onPlanned: (planned: PlannedCluster) => void,
+): Promise<void> {
+  const refusals = new Map<string, Refusal>();
+  for (let waiting = requests; waiting.length > 0; ) {
+    let batches = 0;
+    for await (const batch of batchesOf(tx, waiting, options.catalog)) {
+      batches++;
+      const { planned, refused, failed } = await writeClusters(hub, tx, batch, options);
+      for (const error of failed.values()) throw error;
+      for (const [name, refusal] of refused) refusals.set(name, refusal);
+      for (const name of planned.keys()) refusals.delete(name);
+      await forEachYielding([...planned.values()], onPlanned);
+    }
+    // A later batch may have given up a range that an earlier one asked for, so retry overlaps while they get fewer.
+    const overlapping = waiting.filter(({ name }) => refusals.get(name)?.errors[0]?.rule === 'fleet-overlap');
+    waiting = batches > 1 && overlapping.length < waiting.length ? overlapping : [];
   }
-  const changedPolicies = policies.filter(({ diff }) => diff.length > 0);
-  const freed = await releasedBy(hub, tx, caller, stored, changedPolicies);
-  const { pools, allocations } = await writeAddresses(set);
-
-  if (!dryRun) for (const rollout of rollouts) await rollout.start(tx, caller);
-  const admissions = new Admissions(hub, tx, dryRun);
-  const written = await writeClustersOfSet(
-    set,
-    admissions,
-    maySeeSecrets(caller) ? [] : changedPolicies.map(({ name }) => name),
-  );
-  const released = new PlanBuilder();
-  for (const change of freed) {
-    if (reviewer) reviewer.released(change);
-    else addToPreview(released, change);
-  }
-
-  const removed = changes.filter(({ kind, action }) => kind === 'Pool' && action === 'delete').map(({ name }) => name);
-  for (const name of removed) await addresses.removePool(tx, caller, name);
-  await disown(tx, 'Pool', removed);
-  if (!dryRun) await finishSet(set, admissions, written, changedPolicies.length > 0);
-  const requiredApprovals = Math.max(written.requiredApprovals, ...policies.map(({ guard }) => guard?.approvals ?? 0));
-  const started = rollouts.flatMap(({ rollout }) => (rollout.policy ? rollout.id : []));
-  return {
-    ...written,
-    requiredApprovals,
-    started,
-    profiles,
-    policies,
-    pools,
-    allocations,
-    released: released.summary(),
-  };
+  if (refusals.size > 0) throw observer.errorFor(refusals);
 }

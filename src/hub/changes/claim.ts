@@ -1,3 +1,7 @@
+// Stores the address ranges that clusters use as *claims*. Postgres refuses a claim that overlaps another cluster's in
+// the same addressing domain, and this file turns that into findings.
+
+import type { Finding } from '../../contract/index.ts';
 import type { Draft } from '../../domain/changes/draft.ts';
 import {
   type ClaimedRange,
@@ -9,7 +13,6 @@ import {
 } from '../../domain/changes/ranges.ts';
 import type { NextRevision } from '../../domain/changes/revision.ts';
 import { effectiveOf, renderedDocumentOf } from '../../domain/delivery/snapshot.ts';
-import type { Finding } from '../../domain/findings/finding.ts';
 import { sameJson } from '../../domain/json/value.ts';
 import { sharedWith } from '../../store/blocks.ts';
 import { withSavepoint } from '../../store/bulk.ts';
@@ -30,6 +33,7 @@ function changesRanges({ snapshot: { stored }, next }: Draft): boolean {
   return next !== undefined && !sameJson(before, after);
 }
 
+/** The ranges that the new revision states, and the former ones that the cluster may still be using. */
 function rangesAfter({ snapshot: { stored }, next }: Draft, claimed: readonly ClaimRow[]): ClaimedRange[] {
   const { revision: newest, cluster } = next as NextRevision;
   const stated = claimedRanges(renderedDocumentOf(newest));
@@ -54,21 +58,35 @@ export function claimRows(cluster: string, ranges: readonly ClaimedRange[]): Cla
   }));
 }
 
-function refusalOf(
+/** Whether an overlap refuses the write, given the ranges that the cluster wants and the claims that it had. */
+function isRefused(
   { domain, cidr, kind, holder }: Overlap,
-  ranges: ClaimedRange[],
-  caller: Caller | undefined,
-): Finding {
-  const range = ranges.find((each) => each.cidr === cidr && each.kind === kind) ?? { domain, cidr, kind };
-  // Without a caller it becomes a rollout's message, which a limited token may read.
-  const isVisible = caller && canReach(caller, holder.labels);
-  return overlapFinding(
-    range,
-    isVisible ? describeHolder(holder) : "a range of a cluster outside this token's selector",
+  wanted: ClaimedRange[] = [],
+  had: ClaimRow[] = [],
+): boolean {
+  const isSame = (range: ClaimedRange | ClaimRow): boolean => range.domain === domain && range.cidr === cidr;
+  const isSameVip = (range: ClaimedRange | ClaimRow): boolean => range.kind === 'vip' && isSame(range);
+  // A VIP is refused only when a document newly states it, since a running cluster can hardly change its VIP.
+  if (kind === 'vip') return Boolean(wanted.find(isSameVip)?.path) && !had.some(isSameVip);
+  // Another cluster may since have been observed in a range that this one has long stated. That is only flagged.
+  return holder.isStated || !had.some((claim) => claim.sharedWith && isSame(claim));
+}
+
+function findingsOf(overlaps: Overlap[], ranges: ClaimedRange[], caller: Caller | undefined): Finding[] {
+  const findings = overlaps.slice(0, MAX_FINDINGS).map(({ domain, cidr, kind, holder }) => {
+    const range = ranges.find((each) => each.cidr === cidr && each.kind === kind) ?? { domain, cidr, kind };
+    // Without a caller the finding becomes a rollout's message, which a token with a selector may read.
+    const isVisible = caller && canReach(caller, holder.labels);
+    const other = isVisible ? describeHolder(holder) : "a range of a cluster outside this token's selector";
+    return overlapFinding(range, other);
+  });
+  // One field of an object can stand for many CIDRs, which would each repeat the finding.
+  return findings.filter(
+    ({ path }, i) => !path.startsWith('objects') || findings.findIndex((each) => each.path === path) === i,
   );
 }
 
-/** Stores the drafts' ranges, and returns the findings of each cluster whose ranges are taken. */
+/** Claims the drafts' ranges. It returns the errors of each cluster that was refused because a range is taken. */
 export async function claimRanges(
   tx: Db,
   drafts: readonly Draft[],
@@ -85,45 +103,23 @@ export async function claimRanges(
     changed.map((draft) => [draft.snapshot.name, rangesAfter(draft, claimed.get(draft.snapshot.name) ?? [])]),
   );
   const rows = (): ClaimRow[] => [...wanted].flatMap(([cluster, ranges]) => claimRows(cluster, ranges));
-  await lockDomains(
-    tx,
-    rows().map(({ domain }) => domain),
-  );
-  // Another cluster may since have been observed in a range that this one has long stated. That is flagged instead.
-  const isNew = ({ cluster, domain, cidr }: Overlap): boolean =>
-    !claimed.get(cluster)?.some((claim) => claim.sharedWith && claim.domain === domain && claim.cidr === cidr);
-  // A VIP is refused only when a document brings it, since a running cluster can hardly change the one that it has.
-  const bringsVip = ({ cluster, domain, cidr }: Overlap): boolean => {
-    const isIt = (range: ClaimedRange | ClaimRow): boolean =>
-      range.kind === 'vip' && range.domain === domain && range.cidr === cidr;
-    return Boolean(wanted.get(cluster)?.find(isIt)?.path) && !claimed.get(cluster)?.some(isIt);
+  const domains = rows().map(({ domain }) => domain);
+  await lockDomains(tx, domains);
+  const tryToClaim = async (): Promise<Overlap[]> => {
+    const overlaps = await replaceRanges(tx, [...wanted.keys()], rows());
+    return overlaps.filter((each) => isRefused(each, wanted.get(each.cluster), claimed.get(each.cluster)));
   };
 
+  // Each round tries all the remaining clusters, and on an overlap rolls back and refuses at least one of them.
   while (wanted.size > 0) {
-    const overlaps = await withSavepoint(
-      tx,
-      async () =>
-        (await replaceRanges(tx, [...wanted.keys()], rows())).filter((overlap) =>
-          overlap.kind === 'vip' ? bringsVip(overlap) : overlap.holder.isStated || isNew(overlap),
-        ),
-      (found) => found.length === 0,
-    );
+    const overlaps = await withSavepoint(tx, tryToClaim, (found) => found.length === 0);
     if (overlaps.length === 0) break;
     // A cluster whose only obstacle is itself refused may succeed in the next round, so it is not refused yet.
     // Where the clusters all block each other, the last one is refused to break the tie.
     const blocked = groupByCluster(overlaps);
     const final = overlaps.filter(({ holder }) => !blocked.has(holder.cluster));
     for (const [cluster, lost] of groupByCluster(final.length > 0 ? final : overlaps.slice(-1))) {
-      const findings = lost
-        .slice(0, MAX_FINDINGS)
-        .map((overlap) => refusalOf(overlap, wanted.get(cluster) ?? [], callers.get(cluster)));
-      // An entry of an object can be many CIDRs, which would each repeat the finding.
-      const isRepeat = ({ path }: Finding, i: number): boolean =>
-        path.startsWith('objects') && findings.findIndex((each) => each.path === path) < i;
-      refusals.set(
-        cluster,
-        findings.filter((finding, i) => !isRepeat(finding, i)),
-      );
+      refusals.set(cluster, findingsOf(lost, wanted.get(cluster) ?? [], callers.get(cluster)));
       wanted.delete(cluster);
     }
   }

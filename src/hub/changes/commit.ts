@@ -1,3 +1,5 @@
+// Stores planned clusters. Nothing is checked or decided here.
+
 import { renderedDocumentOf } from '../../domain/delivery/snapshot.ts';
 import { diffRendered } from '../../domain/evaluation/diff.ts';
 import { sameJson } from '../../domain/json/value.ts';
@@ -16,11 +18,11 @@ import { HELD, wake, wakeAll } from '../../store/wakeups.ts';
 import { auditEvent } from '../audit/audit.ts';
 import type { Hub } from '../core/hub.ts';
 import { announce } from '../polls/announce.ts';
-import type { PlannedCluster } from './plan-cluster.ts';
+import type { PlannedCluster } from './request.ts';
 
 export const MAX_AUDITED_PATHS = 50;
 
-/** The plan's own diff is as its caller may see it, which depends on the role only where there are variables. */
+/** The diffs for the audit event. Where there are variables it keeps two, for readers who may and may not see them. */
 export function diffsOf({ snapshot: { stored }, next, diff }: PlannedCluster): Diffs {
   const [before, after] = [stored?.newest, next?.revision].map((revision) => revision && renderedDocumentOf(revision));
   if (!before?.document.vars && !after?.document.vars) return { redacted: diff };
@@ -32,13 +34,8 @@ function eventsOf(planned: PlannedCluster): NewAuditRow[] {
   const { name, stored } = snapshot;
   if (deletes && stored) {
     const { labels, revision } = stored.row;
-    return [
-      auditEvent(author, 'cluster.delete', name, {
-        labels,
-        diffs: diffsOf(planned),
-        detail: { lastRevision: revision },
-      }),
-    ];
+    const detail = { lastRevision: revision };
+    return [auditEvent(author, 'cluster.delete', name, { labels, diffs: diffsOf(planned), detail })];
   }
   if (!next) return [];
   const { revision, cause } = next.revision;
@@ -54,24 +51,23 @@ function clusterRowsOf({ snapshot, next, sources }: PlannedCluster): (typeof clu
   return [{ name: snapshot.name, ...next.cluster, revision, digest, rollouts: sources.rollouts }];
 }
 
-/** The rollouts that have to look at the cluster again. */
-export function rolloutsOf({ snapshot, members, deletes }: PlannedCluster): string[] {
+/** The ids of the rollouts that have to look at the cluster again after this write. */
+export function rolloutsToWake({ snapshot, members, deletes }: PlannedCluster): string[] {
   const changed = [...members.saved.filter(({ lookAt, state }) => lookAt || state === 'pending'), ...members.removed];
   return [...changed, ...(deletes ? snapshot.memberships : [])].map(({ rolloutId }) => rolloutId);
 }
 
 async function wakeDelivery(tx: Db, planned: readonly PlannedCluster[]): Promise<void> {
   const waits = planned.some(({ next }) => next?.cluster.candidate);
-  await wake(tx, [...planned.flatMap(rolloutsOf), ...(waits ? [HELD] : [])]);
-  if (
-    planned.some(({ deletes, snapshot }) => deletes && (snapshot.stored?.row.disruption || snapshot.stored?.row.busy))
-  )
-    await wakeAll(tx);
+  await wake(tx, [...planned.flatMap(rolloutsToWake), ...(waits ? [HELD] : [])]);
+  // Deleting a disrupted cluster frees a place under a disruption limit, which anything may be waiting for.
+  const deleted = planned.flatMap(({ deletes, snapshot }) => (deletes && snapshot.stored?.row) || []);
+  if (deleted.some(({ disruption, busy }) => disruption || busy)) await wakeAll(tx);
 }
 
 const namesOf = (rows: readonly { name: string }[]): string[] => rows.map(({ name }) => name);
 
-/** Stores planned clusters with their revisions, audit events and places in rollouts. Their ranges are claimed already. */
+/** Stores the clusters' rows, revisions, audit events and memberships in rollouts, and notifies their agents' polls. */
 export async function commitClusters(hub: Hub, tx: Db, planned: readonly PlannedCluster[]): Promise<void> {
   // Sorted, so that two transactions that create the same clusters cannot deadlock.
   const created = planned
@@ -90,12 +86,13 @@ export async function commitClusters(hub: Hub, tx: Db, planned: readonly Planned
   const newRevisions = planned.flatMap(({ next, author }) =>
     next ? { provenance: provenanceOf(author), ...next.revision } : [],
   );
+  const memberships = planned.flatMap(({ members }) => members.saved);
   const { keepRevisions } = hub.settings;
 
   if (deleted.length > 0)
     await Promise.all([deleteClusters(tx, deleted), letEventsExpire(tx, deleted), disown(tx, 'Cluster', deleted)]);
   await Promise.all([
-    // First, since the revisions refer to them.
+    // The statements run in this order, and the revisions refer to the clusters' rows.
     insertRows(tx, clusters, created),
     updateRows(tx, clusters, [clusters.name], updated),
     updateRows(tx, clusters, [clusters.name], withOtherRollouts),
@@ -105,10 +102,7 @@ export async function commitClusters(hub: Hub, tx: Db, planned: readonly Planned
     announce(hub, tx, [...namesOf(updated), ...deleted]),
   ]);
   await pruneRevisions(tx, namesOf(updated.filter(({ revision }) => revision > keepRevisions)), keepRevisions);
-  await saveMemberships(
-    tx,
-    planned.flatMap(({ members }) => members.saved),
-  );
+  await saveMemberships(tx, memberships);
   await wakeDelivery(tx, planned);
   for (const member of planned.flatMap(({ members }) => members.removed)) await deleteMember(tx, member);
 }

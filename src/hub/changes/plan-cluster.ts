@@ -1,66 +1,33 @@
-// Plans what one request does to one cluster, whether a person, a profile or a rollout asks.
+// Plans what one request does to one cluster, without I/O. It turns the change into the cluster's new own document,
+// checks that the caller may write that, and has `draftCluster` work out the rest.
 
 import { randomUUID } from 'node:crypto';
-import type { HeldBlock } from '../../domain/addresses/blocks.ts';
-import { type AdoptedDrift, adoptedDrift, withDriftPatch } from '../../domain/changes/adopt-drift.ts';
+import { adoptedDrift, withDriftPatch } from '../../domain/changes/adopt-drift.ts';
 import { type ClusterChange, keptByRollback, rollbackCause, UNDO_CAUSE } from '../../domain/changes/change.ts';
-import { type Draft, type DraftRequest, draftCluster, draftDeletion } from '../../domain/changes/draft.ts';
+import { draftCluster, draftDeletion } from '../../domain/changes/draft.ts';
+import type { Refusal } from '../../domain/changes/revision.ts';
 import { patchDocument } from '../../domain/cluster/object-list.ts';
 import type { ClusterSnapshot, StoredCluster, StoredRevision } from '../../domain/delivery/snapshot.ts';
 import { adoptedDocument } from '../../domain/evaluation/adopt.ts';
-import type { Findings } from '../../domain/findings/finding.ts';
 import { isObject } from '../../domain/json/value.ts';
 import { withPlainObjects } from '../../domain/kinds/objects/pasted.ts';
 import type { Catalog } from '../../domain/profiles/catalog.ts';
-import { textsAt, type WantedBlocks } from '../../domain/profiles/compose.ts';
+import { textMapAt } from '../../domain/profiles/compose.ts';
 import { revertEdits } from '../../domain/profiles/sources.ts';
 import { type Caller, canReach, maySeeSecrets } from '../access/caller.ts';
 import { authoriseLabels } from '../access/profiles.ts';
-import { type Author, HUB_AUTHOR } from '../audit/audit.ts';
+import { HUB_AUTHOR } from '../audit/audit.ts';
 import { HubError, notFound } from '../core/error.ts';
 import { sha256 } from '../core/secret.ts';
-import { checkPrecondition } from './precondition.ts';
+import { type ClusterRequest, checkPrecondition, type PlannedCluster } from './request.ts';
 
-export interface ClusterRequest extends Pick<DraftRequest, 'planned' | 'isPreview' | 'move' | 'advances' | 'urgent'> {
-  name: string;
-  /** Absent where a rollout asks. */
-  caller?: Caller;
-  /** Who the revision is recorded under where there is no caller. */
-  author?: Author;
-  change?: ClusterChange;
-  /** Others than the caller will read the result. */
-  isShared?: boolean;
-  /** It stores nothing, or is part of a plan, whose approvals are counted for the whole. */
-  isReviewed?: boolean;
-}
-
-export interface PlannedCluster extends Draft {
-  author: Author;
-  /** Of an adoption: fields of the live objects that stay with the cluster. */
-  unknownFields?: string[];
-  /** Of an adoption of drift. */
-  drift?: AdoptedDrift;
-  /** An admin has it pass the window and the limits. */
-  atOnce?: boolean;
-  /** Those that it takes from pools. */
-  blocks?: HeldBlock[];
-  /** How many its policies ask for. */
-  approvals?: number;
-}
-
-export interface Refusal extends Findings {
-  forceIgnored?: boolean;
-  /** It can be planned again once it has these. */
-  wanted?: WantedBlocks;
-}
-
-interface Edit {
+interface Edit extends Pick<PlannedCluster, 'unknownFields' | 'drift'> {
   cause: string;
+  /** The cluster's own document after the change. */
   written: unknown;
-  unknownFields?: string[];
-  drift?: AdoptedDrift;
 }
 
+/** Works out the own document that a change leads to. `earlier` is the revision that a rollback returns to. */
 function editOf(change: ClusterChange, stored: StoredCluster | undefined, earlier: StoredRevision | undefined): Edit {
   const { name } = change;
   if (change.action === 'put') return { cause: 'put', written: change.document };
@@ -95,7 +62,8 @@ function editOf(change: ClusterChange, stored: StoredCluster | undefined, earlie
   }
 }
 
-function allowedEdit(
+/** As `editOf`, but throws unless the caller's selector and preconditions allow the change. */
+function authorisedEdit(
   caller: Caller,
   change: ClusterChange,
   { stored }: ClusterSnapshot,
@@ -103,7 +71,7 @@ function allowedEdit(
 ): Edit {
   const reachable = !stored || canReach(caller, stored.row.labels);
   const edit = editOf(change, reachable ? stored : undefined, earlier);
-  if (!reachable || !canReach(caller, textsAt(edit.written, 'labels'))) {
+  if (!reachable || !canReach(caller, textMapAt(edit.written, 'labels'))) {
     throw new HubError('forbidden', "A cluster's labels must match this token's selector, before and after the write");
   }
   checkPrecondition(change, stored?.row.revision);
@@ -112,7 +80,7 @@ function allowedEdit(
 
 /**
  * Every change to a cluster passes through here, so a rule that must hold on every path belongs here too. It throws
- * where the caller may not ask for the change. `earlier` is the revision that a rollback names.
+ * where the caller may not ask for the change, and returns a refusal where the document is invalid.
  */
 export function planCluster(
   request: ClusterRequest,
@@ -123,13 +91,13 @@ export function planCluster(
   const { caller, change } = request;
   const { stored } = snapshot;
   const author = caller ?? request.author ?? HUB_AUTHOR;
-  const edit = caller && change && allowedEdit(caller, change, snapshot, earlier);
+  const edit = caller && change && authorisedEdit(caller, change, snapshot, earlier);
   if (stored && change?.action === 'delete') return { ...draftDeletion(snapshot, stored), author };
 
-  if (caller && edit) authoriseLabels(caller, catalog, stored?.row.labels, textsAt(edit.written, 'labels'));
+  if (caller && edit) authoriseLabels(caller, catalog, stored?.row.labels, textMapAt(edit.written, 'labels'));
   const force = change?.force && (stored?.row.appliedRevision ?? null) === null;
   const atOnce = (change?.action === 'rollback' && change.atOnce) || undefined;
-  const { planned, isPreview, move, advances } = request;
+  const { plannedIds, isPreview, move, advances } = request;
   const draft = draftCluster(
     snapshot,
     catalog,
@@ -144,7 +112,7 @@ export function planCluster(
       showsVars: caller && maySeeSecrets(caller) && !request.isShared,
       urgent: request.urgent || Boolean(caller?.breakGlass) || undefined,
       atOnce,
-      planned,
+      plannedIds,
       isPreview,
       move,
       advances,

@@ -1,11 +1,25 @@
+// Holds changes to the policies' rules and approvals, and writes the policies themselves. A policy's freezes and limits
+// refuse nothing: they make a revision wait, in serve.ts.
+
 import type { Change } from '../../contract/index.ts';
 import type { PolicyChange } from '../../domain/changes/change.ts';
+import type { Refusal } from '../../domain/changes/revision.ts';
+import type { Labels } from '../../domain/cluster/document.ts';
 import { implies, type Selector } from '../../domain/cluster/selector.ts';
 import { defaultLimitOf } from '../../domain/delivery/limits.ts';
+import { effectiveOf } from '../../domain/delivery/snapshot.ts';
 import { diffJson } from '../../domain/evaluation/diff.ts';
 import type { NamedPolicy } from '../../domain/model/policies.ts';
-import { guardsAmong, raisesDefaultLimit, weakens } from '../../domain/policies/approvals.ts';
-import { selectionOf } from '../../domain/policies/selection.ts';
+import {
+  approvalPolicies,
+  onlyPausesOrObserves,
+  raisesDefaultLimit,
+  sameExceptPausedAndMode,
+  strictestApprovalPolicy,
+  weakens,
+} from '../../domain/policies/policy.ts';
+import { checkRequirements } from '../../domain/policies/require.ts';
+import { selectorOf } from '../../domain/profiles/catalog.ts';
 import { insertAudit } from '../../store/audit.ts';
 import { hasClusterMatching } from '../../store/clusters.ts';
 import { countFleet } from '../../store/delivery.ts';
@@ -15,7 +29,93 @@ import type { Db } from '../../store/store.ts';
 import { type Caller, coversSelectors } from '../access/caller.ts';
 import { auditEvent } from '../audit/audit.ts';
 import { HubError, notFound } from '../core/error.ts';
-import { checkPrecondition } from './precondition.ts';
+import { type ClusterRequest, checkPrecondition, type PlannedCluster } from './request.ts';
+
+export const THROUGH_A_PLAN = 'Make a plan (`fleetconf apply` does), and have it approved';
+
+const countOf = (approvals = 0): string => (approvals === 1 ? 'an approval' : `${approvals} approvals`);
+
+/** Throws if there is a `policy` that asks for approvals, unless the caller breaks the glass. */
+export function refuseUnapproved(
+  caller: Caller,
+  policy: NamedPolicy | undefined,
+  action: string,
+  advice: string,
+): void {
+  if (!policy || caller.breakGlass) return;
+  const cause = `Policy ${policy.name} asks for ${countOf(policy.approvals)} to ${action}`;
+  throw new HubError('approval-required', `${cause}. ${advice}`);
+}
+
+/**
+ * Throws for a direct write that lowers a wave's approvals. `approvals` is the former number, or 0 if none is lowered.
+ */
+export function refuseLoweredApprovals(caller: Caller, approvals: number, cluster: string): void {
+  if (approvals === 0 || caller.breakGlass) return;
+  const cause = `The wave of cluster ${cluster} asks for ${countOf(approvals)}, and so does a change that lowers that`;
+  throw new HubError('approval-required', `${cause}. ${THROUGH_A_PLAN}`);
+}
+
+/**
+ * Throws if a policy asks for approvals on clusters with these labels. It is for actions that a plan cannot contain.
+ */
+export async function refuseIfApprovalNeeded(
+  tx: Db,
+  caller: Caller,
+  labels: readonly Labels[],
+  action: string,
+  advice: string,
+): Promise<void> {
+  refuseUnapproved(caller, strictestApprovalPolicy(await listPolicies(tx), labels), action, advice);
+}
+
+/** Records that an admin overrode the policies. It runs in the write's transaction, so neither is stored alone. */
+export async function auditBreakGlass(tx: Db, caller: Caller, resource: string): Promise<void> {
+  const { breakGlass: reason } = caller;
+  if (reason) await insertAudit(tx, [auditEvent(caller, 'policy.break-glass', resource, { detail: { reason } })]);
+}
+
+/** Pausing a cluster, or putting it in observe mode, is an emergency stop that no policy may refuse. */
+function onlyStopsAgent({ snapshot: { stored }, next, impact }: PlannedCluster): boolean {
+  if (!stored || !next || impact.procedure) return false;
+  return (
+    onlyPausesOrObserves(effectiveOf(stored.newest), effectiveOf(next.revision)) &&
+    sameExceptPausedAndMode(stored.newest.document, next.revision.document)
+  );
+}
+
+/** Refuses a planned cluster that breaks a policy's rule. It throws for a direct write that needs an approval. */
+export function enforcePolicies(
+  plan: PlannedCluster | Refusal,
+  { name, caller, skipsApprovalCheck, advances }: ClusterRequest,
+  policies: readonly NamedPolicy[],
+): PlannedCluster | Refusal {
+  if (policies.length === 0 || 'errors' in plan) return plan;
+  if (!plan.next && !plan.deletes && plan.outstanding.length === 0) return plan;
+  // A procedure's end state was checked when someone wrote it, so its later steps are not checked again.
+  if (advances) return plan;
+  if (onlyStopsAgent(plan)) return plan;
+
+  const { next, snapshot, endState } = plan;
+  const { newest, served } = snapshot.stored ?? {};
+  const [before, after] = [newest && effectiveOf(newest), next && effectiveOf(next.revision)];
+  const formerLabels = before && served ? [before.labels ?? {}, effectiveOf(served).labels ?? {}] : [];
+  const found = after && checkRequirements(policies, { name, before, after: endState ?? after, formerLabels });
+  const warnings = [...plan.warnings, ...(found?.warnings ?? [])];
+  if (found?.errors.length) return { errors: found.errors, warnings };
+
+  const approvalPolicy = strictestApprovalPolicy(
+    policies,
+    next ? [next.cluster.labels, ...formerLabels] : formerLabels,
+  );
+  if (caller && !skipsApprovalCheck) {
+    const advice = plan.deletes
+      ? 'Prune it with a plan (`fleetconf apply --prune`), and have that approved'
+      : THROUGH_A_PLAN;
+    refuseUnapproved(caller, approvalPolicy, `${plan.deletes ? 'delete' : 'change'} cluster ${name}`, advice);
+  }
+  return { ...plan, warnings, approvals: approvalPolicy?.approvals };
+}
 
 export interface PlannedPolicy {
   name: string;
@@ -23,8 +123,8 @@ export interface PlannedPolicy {
   after: NamedPolicy | undefined;
   /** Empty where nothing changes. */
   diff: Change[];
-  /** The policy whose approvals the change needs. */
-  guard?: NamedPolicy;
+  /** The stored policy whose approvals this change needs, because the change loosens something on its clusters. */
+  approvalPolicy?: NamedPolicy;
 }
 
 function planPolicy(caller: Caller, change: PolicyChange, before: NamedPolicy | undefined): PlannedPolicy {
@@ -33,10 +133,8 @@ function planPolicy(caller: Caller, change: PolicyChange, before: NamedPolicy | 
   if (!spec && !before) throw notFound('policy', name);
   const selectors = [before, spec].flatMap((each) => each?.selector ?? []);
   if (!coversSelectors(caller, selectors)) {
-    throw new HubError(
-      'forbidden',
-      "A policy's selector must include this token's selector, before and after the write",
-    );
+    const detail = "A policy's selector must include this token's selector, before and after the write";
+    throw new HubError('forbidden', detail);
   }
   checkPrecondition(change, before?.revision);
   const { name: _, revision = 0, ...former } = { ...before };
@@ -44,29 +142,30 @@ function planPolicy(caller: Caller, change: PolicyChange, before: NamedPolicy | 
   return { name, before, after: spec && { name, revision: revision + Number(diff.length > 0), ...spec }, diff };
 }
 
-/** Where one selector lies within the other, they share the clusters to come too. */
+/** Whether two selectors match one cluster. Where one implies the other, future clusters count too. */
 async function shareClusters(tx: Db, a: Selector, b: Selector): Promise<boolean> {
   return implies(a, b) || implies(b, a) || (await hasClusterMatching(tx, [...a, ...b]));
 }
 
-/** Of the stored policies on the clusters for which the change loosens anything, the one that asks the most approvals. */
-async function guardOfChange(
+/** Finds the first of the `candidates` that covers a cluster for which the change loosens anything. */
+async function approvalPolicyOf(
   tx: Db,
   { before, after }: PlannedPolicy,
-  guards: readonly NamedPolicy[],
+  candidates: readonly NamedPolicy[],
   { now, defaultLimit }: { now: Date; defaultLimit: number },
 ): Promise<NamedPolicy | undefined> {
   const loosened = [
     ...(before && weakens(before, after, now) ? [before] : []),
     ...(after && raisesDefaultLimit(before, after, defaultLimit) ? [after] : []),
   ];
-  for (const guard of guards) {
-    for (const policy of loosened) if (await shareClusters(tx, selectionOf(policy), selectionOf(guard))) return guard;
+  for (const approvalPolicy of candidates) {
+    for (const policy of loosened)
+      if (await shareClusters(tx, selectorOf(policy), selectorOf(approvalPolicy))) return approvalPolicy;
   }
   return undefined;
 }
 
-/** Policies are written ahead of the set's clusters, which they bind. */
+/** Checks and stores the changes to policies. The approvals that each needs go by the policies from before the set. */
 export async function writePolicies(
   tx: Db,
   caller: Caller,
@@ -75,16 +174,13 @@ export async function writePolicies(
 ): Promise<PlannedPolicy[]> {
   if (changes.length === 0) return [];
   const stored = await listPolicies(tx);
-  const guards = guardsAmong(stored);
+  const candidates = approvalPolicies(stored);
   const fleet = { now, defaultLimit: defaultLimitOf(await countFleet(tx)) };
   const planned: PlannedPolicy[] = [];
   for (const change of changes) {
-    const policy = planPolicy(
-      caller,
-      change,
-      stored.find(({ name }) => name === change.name),
-    );
-    planned.push({ ...policy, guard: await guardOfChange(tx, policy, guards, fleet) });
+    const before = stored.find(({ name }) => name === change.name);
+    const policy = planPolicy(caller, change, before);
+    planned.push({ ...policy, approvalPolicy: await approvalPolicyOf(tx, policy, candidates, fleet) });
   }
   for (const { name, after, diff } of planned.filter(({ diff }) => diff.length > 0)) {
     if (after) await savePolicy(tx, after);
@@ -94,3 +190,6 @@ export async function writePolicies(
   }
   return planned;
 }
+
+export { auditBreakGlass as noteBrokenGlass }; // RENAMED
+export { refuseIfApprovalNeeded as refuseGuarded }; // RENAMED

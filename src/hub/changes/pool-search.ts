@@ -1,8 +1,10 @@
-// Finds free blocks in one pool. It reads only the claims near its cursor, so its cost does not grow as the pool fills.
+// Finds free blocks in one pool. For each prefix length the pool stores a *cursor*, the lowest block that may be free.
+// The search reads only the claims in a window from there on, so its cost does not grow as the pool fills.
+
 import { type HeldBlock, resized } from '../../domain/addresses/blocks.ts';
 import { ADDRESS_BITS, type Cidr, contains, formatCidr, toRange } from '../../domain/addresses/cidr.ts';
 import { nextFreeBlock } from '../../domain/addresses/ranges.ts';
-import { endsOf } from '../../domain/changes/machine-network.ts';
+import { endsOf } from '../../domain/changes/ranges.ts';
 import { findCursors, insertBlocks, saveCursors, updateBlocks } from '../../store/blocks.ts';
 import { machineNetworksAround, rangesTakenIn } from '../../store/claims.ts';
 import type { Db } from '../../store/store.ts';
@@ -12,7 +14,7 @@ import type { PoolRow } from '../../store/tables/addresses.ts';
 const FIRST_WINDOW_BITS = 5;
 const WINDOW_GROWTH_BITS = 2;
 
-/** A caller that will `save` must hold the lock on the pool's domain from the first call on. */
+/** A caller that will `save` must hold the lock on the pool's domain before it calls any other method. */
 export class PoolSearch {
   readonly pool: PoolRow;
   readonly #tx: Db;
@@ -29,7 +31,7 @@ export class PoolSearch {
     this.#range = toRange(pool.cidr);
   }
 
-  /** Why no block of this length can lie in the pool, if that is so. */
+  /** Says why no block of this length fits the pool, or gives undefined if one does. */
   misfit(prefixLength: number): string | undefined {
     const [shortest, longest] = [this.#range.prefixLength, ADDRESS_BITS[this.#range.family]];
     if (prefixLength >= shortest && prefixLength <= longest) return undefined;
@@ -40,7 +42,7 @@ export class PoolSearch {
     return `Pool ${this.pool.name} has no free /${prefixLength} left. Widen it, or ask for a smaller block`;
   }
 
-  /** Those of the domain that the pool is a part of. */
+  /** The machine networks of the domain that contain the pool. */
   async machineNetworks(): Promise<string[]> {
     this.#machineNetworks ??= await machineNetworksAround(this.#tx, this.pool);
     return this.#machineNetworks;
@@ -52,11 +54,11 @@ export class PoolSearch {
     const cursor = this.#cursors.get(prefixLength);
     const start = cursor && contains(this.#range, toRange(cursor)) ? toRange(cursor).first : this.#range.first;
     const block = await this.#findFrom(start, prefixLength, avoid);
-    // The cursor can miss a block that was freed while another writer had it.
+    // A block below the cursor may have been freed while another writer was moving the cursor.
     return block ?? (start > this.#range.first ? this.#findFrom(this.#range.first, prefixLength, avoid) : undefined);
   }
 
-  /** Whether `room` is free and clear of `avoid`, apart from the block that is to grow into it and its cluster's own ranges. */
+  /** Whether `room` is free and clear of `avoid`. A `growing` block and its cluster's own ranges do not count. */
   async isFree(room: string, growing?: HeldBlock, avoid: readonly string[] = []): Promise<boolean> {
     const range = toRange(room);
     if (!contains(this.#range, range)) return false;
@@ -84,7 +86,7 @@ export class PoolSearch {
     await updateBlocks(this.#tx, this.#widened);
   }
 
-  /** The obstacles that are not among the stored claims. */
+  /** The ranges to keep clear of that are not stored as claims. */
   async #unstored(): Promise<string[]> {
     const ends = endsOf(await this.machineNetworks());
     return [...this.pool.reserved, ...ends, ...[...this.#added, ...this.#widened].map(({ room }) => room)];
@@ -103,7 +105,7 @@ export class PoolSearch {
     for (let from = start, bits = FIRST_WINDOW_BITS; from <= last; bits += WINDOW_GROWTH_BITS) {
       const window = resized(formatCidr(family, from, 0), Math.max(shortest, prefixLength - bits));
       const taken = await this.#takenIn(window);
-      // The cursor is everyone's, so it does not pass a block that only this cluster must avoid.
+      // All clusters share the cursor, so it does not pass a block that only this cluster must avoid.
       lowest ??= nextFreeBlock(toRange(window), prefixLength, taken);
       if (lowest) this.#cursors?.set(prefixLength, lowest);
       const block = nextFreeBlock(toRange(window), prefixLength, [...taken, ...avoid]);

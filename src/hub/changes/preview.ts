@@ -1,7 +1,9 @@
-// What would reach clusters if something stopped holding it back: revisions that wait, and rollouts' moves. The write
-// path and the gate work it out as they would for real, and nothing is stored.
+// Previews what would reach clusters if something stopped holding it back, such as a hold, a pause or a policy. That is
+// either a revision that waits or a rollout's move. The write path and the gate run as usual, and nothing is stored.
+
+import type { Preview } from '../../contract/index.ts';
 import { withHeldChange } from '../../domain/changes/review.ts';
-import { NO_IMPACT, PlanBuilder } from '../../domain/changes/summary.ts';
+import { type ClusterEffect, NO_IMPACT, PreviewBuilder } from '../../domain/changes/summary.ts';
 import type { Labels } from '../../domain/cluster/document.ts';
 import { waitBeforeMove } from '../../domain/delivery/judge.ts';
 import { renderedDocumentOf } from '../../domain/delivery/snapshot.ts';
@@ -10,9 +12,8 @@ import type { FleetCluster, Wait } from '../../domain/delivery/state.ts';
 import { diffRendered } from '../../domain/evaluation/diff.ts';
 import { fleetFinding } from '../../domain/findings/fleet-rules.ts';
 import { disruptsNodes, OPEN_ROLLOUT_STATES } from '../../domain/model/constants.ts';
-import type { Preview, RolloutPolicy } from '../../domain/model/profiles.ts';
-import type { WriteOutcome } from '../../domain/model/verdict.ts';
-import { applies } from '../../domain/policies/selection.ts';
+import type { RolloutPolicy } from '../../domain/model/profiles.ts';
+import { applies } from '../../domain/policies/policy.ts';
 import { type Catalog, type StoredRollout, unsettledRollouts } from '../../domain/profiles/catalog.ts';
 import { withSavepoint } from '../../store/bulk.ts';
 import { findClusters } from '../../store/clusters.ts';
@@ -24,30 +25,29 @@ import { inBatchesThatFit } from '../../store/weights.ts';
 import { type Caller, canReach } from '../access/caller.ts';
 import type { Hub } from '../core/hub.ts';
 import { writeClusters } from './clusters.ts';
-import { requestsThatFit } from './fit.ts';
-import type { ClusterRequest } from './plan-cluster.ts';
 import type { PlannedPolicy } from './policies.ts';
+import type { ClusterRequest } from './request.ts';
 import { Admissions, gateWithoutLimits, loadRules } from './serve.ts';
-import { loadSnapshots } from './snapshots.ts';
+import { batchesOf, loadSnapshots } from './snapshots.ts';
 
-/** One cluster's change. No variable's value is in it. */
-export interface Released extends Pick<WriteOutcome, 'diff' | 'impact' | 'warnings'> {
+/** The change that would reach one cluster. It shows no variable's value. */
+export interface ClusterPreview extends ClusterEffect {
   name: string;
   labels: Labels;
-  /** What holds it back next. */
+  /** What would still hold the change back. */
   wait: Wait | null | undefined;
 }
 
-export function addToPreview(builder: PlanBuilder, change: Released): void {
+export function addToPreview(builder: PreviewBuilder, change: ClusterPreview): void {
   if (change.diff.length > 0 || change.warnings.length > 0) builder.add(change.name, change.labels, change);
   builder.addWait(change.name, change.wait);
 }
 
 export async function summarise(
-  changes: AsyncIterable<Released>,
+  changes: AsyncIterable<ClusterPreview>,
   policy: RolloutPolicy | null = null,
 ): Promise<Preview> {
-  const builder = new PlanBuilder(policy);
+  const builder = new PreviewBuilder(policy);
   for await (const change of changes) addToPreview(builder, change);
   return builder.summary();
 }
@@ -61,7 +61,7 @@ export class Previewer {
   readonly #admissions: Admissions;
   readonly #assume: <Row extends FleetCluster>(row: Row) => Row;
 
-  /** The catalog, and each cluster's row through `assume`, are as the command under preview would leave them. */
+  /** `catalog`, and the rows that `assume` gives, are as the previewed command would leave them. */
   constructor(hub: Hub, tx: Db, catalog: Catalog, assume: <Row extends FleetCluster>(row: Row) => Row = (row) => row) {
     this.#hub = hub;
     this.#tx = tx;
@@ -70,8 +70,8 @@ export class Previewer {
     this.#assume = assume;
   }
 
-  /** From the revision that each is served to its newest. With `repairs`, their agents go back to undoing drift too. */
-  async *waitingRevisions(names: readonly string[], repairs = false): AsyncGenerator<Released> {
+  /** Previews each cluster's step from its served to its newest revision. `repairs` adds the drift to be undone. */
+  async *waitingRevisions(names: readonly string[], repairs = false): AsyncGenerator<ClusterPreview> {
     const rules = await loadRules(this.#hub, this.#tx, this.#catalog);
     for await (const batch of inBatchesThatFit(this.#tx, names)) {
       for (const { name, stored } of await loadSnapshots(this.#tx, batch, [], 'read')) {
@@ -83,38 +83,31 @@ export class Previewer {
         if (!candidate && warnings.length === 0) continue;
         const impact =
           warnings.length > 0 ? withRepairs(ofRevision, stored, renderedDocumentOf(stored.newest)) : ofRevision;
-        const gate = disruptsNodes(impact.effect)
-          ? await this.#admissions.gateWithLimits(rules)
-          : gateWithoutLimits(this.#hub, rules);
-        const repairWait = (): Wait | undefined =>
-          impact !== ofRevision && disruptsNodes(impact.effect)
-            ? gate.repairWait(row, stored.newest.delivery.maintenanceWindow)
-            : undefined;
-        const wait = (candidate && gate.serve(row, candidate).wait) ?? repairWait();
+        const disrupts = disruptsNodes(impact.effect);
+        const gate = disrupts ? await this.#admissions.gateWithLimits(rules) : gateWithoutLimits(this.#hub, rules);
+        let wait = (candidate && gate.serve(row, candidate).wait) ?? undefined;
+        if (disrupts && impact !== ofRevision) wait ??= gate.repairWait(row, stored.newest.delivery.maintenanceWindow);
         const diff = diffRendered(renderedDocumentOf(stored.served), renderedDocumentOf(stored.newest), true);
         yield { name, labels, diff, impact, warnings, wait };
       }
     }
   }
 
-  /** `request` is a move, or the next step of a procedure. `withHeld` adds the waiting changes that it takes along. */
+  /** Previews a move, or the next step of a procedure. `withHeld` adds the waiting changes that go out with it. */
   async *drafts(
     names: readonly string[],
     request: Omit<ClusterRequest, 'name'>,
     withHeld = false,
-  ): AsyncGenerator<Released> {
+  ): AsyncGenerator<ClusterPreview> {
     const [hub, tx, catalog] = [this.#hub, this.#tx, this.#catalog];
     const gate = gateWithoutLimits(hub, await loadRules(hub, tx, catalog));
     const rollout = gate.rules.rollouts.find(({ id }) => id === request.move);
     const options = { catalog, dryRun: true, admissions: this.#admissions, assume: this.#assume, places: ANY_PLACE };
-    for (let rest = names.map((name) => ({ ...request, name })); rest.length > 0; ) {
-      const batch = await requestsThatFit(tx, rest, catalog);
-      rest = rest.slice(batch.length);
+    const requests = names.map((name) => ({ ...request, name }));
+    for await (const batch of batchesOf(tx, requests, catalog)) {
       const { planned, refused } = await withSavepoint(tx, () => writeClusters(hub, tx, batch, options), false);
-      for (const stored of await findClusters(
-        tx,
-        batch.map(({ name }) => name),
-      )) {
+      const batchNames = batch.map(({ name }) => name);
+      for (const stored of await findClusters(tx, batchNames)) {
         const row = this.#assume(stored);
         const { name, labels } = row;
         const [draft, error] = [planned.get(name), refused.get(name)?.errors[0]];
@@ -124,46 +117,42 @@ export class Previewer {
           (draft?.next?.cluster.candidate && draft.next.cluster.wait);
         if (draft) {
           const { diff, released } = withHeld ? withHeldChange(draft) : { diff: draft.diff, released: [] };
-          yield {
-            name,
-            labels,
-            wait,
-            diff,
-            impact: draft.impact,
-            warnings: draft.next ? [...released, ...draft.warnings] : [],
-          };
+          const warnings = draft.next ? [...released, ...draft.warnings] : [];
+          yield { name, labels, wait, diff, impact: draft.impact, warnings };
         } else if (error) {
-          const warnings = [
-            fleetFinding('rollout-would-fail', error.path, `The cluster refuses this now. ${error.message}`),
-          ];
-          yield { name, labels, wait, diff: [], impact: NO_IMPACT, warnings };
+          const warning = fleetFinding(
+            'rollout-would-fail',
+            error.path,
+            `The cluster refuses this now. ${error.message}`,
+          );
+          yield { name, labels, wait, diff: [], impact: NO_IMPACT, warnings: [warning] };
         }
       }
     }
   }
 
-  moves(rollout: StoredRollout, names: readonly string[], withHeld = false): AsyncGenerator<Released> {
+  moves(rollout: StoredRollout, names: readonly string[], withHeld = false): AsyncGenerator<ClusterPreview> {
     return this.drafts(names, { move: rollout.id, urgent: rollout.urgent }, withHeld);
   }
 }
 
-/** Comes once the policies are written. It gives the changes that they held, and no longer hold for the same cause. */
-export async function releasedBy(
+/** Previews the waiting changes that the `changed` policies, which are stored by now, no longer hold back as before. */
+export async function releasedByPolicies(
   hub: Hub,
   tx: Db,
   caller: Caller,
   catalog: Catalog,
   changed: readonly PlannedPolicy[],
-): Promise<Released[]> {
+): Promise<ClusterPreview[]> {
   const policies = changed.flatMap(({ before, after }) => [before, after].filter((policy) => policy !== undefined));
   if (policies.length === 0) return [];
   const previewer = new Previewer(hub, tx, catalog);
-  const released: Released[] = [];
-  async function collect(changes: AsyncIterable<Released>, waits: Map<string, Wait | null>): Promise<void> {
+  const released: ClusterPreview[] = [];
+  async function collect(changes: AsyncIterable<ClusterPreview>, waits: Map<string, Wait | null>): Promise<void> {
     for await (const change of changes) {
       const [before, after] = [waits.get(change.name), change.wait];
       const isSame = before?.held === after?.held && before?.limit === after?.limit;
-      // A policy may also hold a cluster by the labels that it is served with, which its wait then names.
+      // A policy may also hold a cluster by the labels of its served revision. The wait's message then names it.
       const isConcerned = policies.some(
         (policy) => applies(policy, [change.labels]) || before?.message.includes(`policy ${policy.name}`),
       );
@@ -173,10 +162,11 @@ export async function releasedBy(
   const waiting = new Map((await findClustersHeldByPolicy(tx)).map(({ name, wait }) => [name, wait]));
   await collect(previewer.waitingRevisions([...waiting.keys()], true), waiting);
   for (const rollout of unsettledRollouts(catalog).filter(({ state }) => OPEN_ROLLOUT_STATES.includes(state))) {
-    const moves = new Map(
-      (await membersWhere(tx, rollout.id, IS_HELD_BY_POLICY)).map(({ cluster, wait }) => [cluster, wait]),
-    );
+    const members = await membersWhere(tx, rollout.id, IS_HELD_BY_POLICY);
+    const moves = new Map(members.map(({ cluster, wait }) => [cluster, wait]));
     await collect(previewer.moves(rollout, [...moves.keys()]), moves);
   }
   return released;
 }
+
+export type { ClusterPreview as Released }; // RENAMED

@@ -1,4 +1,4 @@
-// Plans changes to profiles, before any cluster is looked at.
+// Plans changes to profiles, before any cluster is looked at. rollouts.ts stores them.
 
 import type { Change, ProfileSpec } from '../../contract/index.ts';
 import type { ProfileChange } from '../../domain/changes/change.ts';
@@ -12,25 +12,30 @@ import { type Catalog, liveSpecs, type StoredProfile, selectorOf } from '../../d
 import { conflictsBetween } from '../../domain/profiles/layers.ts';
 import { type Caller, coversSelectors } from '../access/caller.ts';
 import { HubError, notFound, refused } from '../core/error.ts';
-import { checkPrecondition } from './precondition.ts';
+import { checkPrecondition } from './request.ts';
 
 export interface PlannedProfile {
   before: StoredProfile | undefined;
-  /** With the new revision among its specs, and no rollout yet. It is `before` where nothing changes. */
+  /** The profile with its new revision, and no rollout yet. It is the same object as `before` if nothing changes. */
   after: StoredProfile;
   diff: Change[];
   rollbackTo?: number;
 }
 
-/** A limited token deals only with profiles that cannot select a cluster outside its own selector. */
+/** A token with a selector may read and write only the profiles that cannot select a cluster outside that selector. */
 export function coversProfile(caller: Caller, profile: StoredProfile | undefined): boolean {
   const selectors = liveSpecs(profile).map(({ selector }) => selector);
   return coversSelectors(caller, selectors);
 }
 
+export const redactSpec = (spec: ProfileSpec): ProfileSpec => ({ ...spec, config: redactDocument(spec.config, false) });
+
 export function diffSpecs(before: ProfileSpec | null | undefined, after: ProfileSpec | null): Change[] {
-  const shown = (spec?: ProfileSpec | null): unknown => spec && { ...spec, config: redactDocument(spec.config, false) };
-  return diffDocuments([before ?? {}, after ?? {}], [shown(before), shown(after)], 'config');
+  return diffDocuments(
+    [before ?? {}, after ?? {}],
+    [before && redactSpec(before), after && redactSpec(after)],
+    'config',
+  );
 }
 
 function planProfile(caller: Caller, change: ProfileChange, before: StoredProfile | undefined): PlannedProfile {
@@ -53,21 +58,14 @@ function planProfile(caller: Caller, change: ProfileChange, before: StoredProfil
   }
   const revision = (before?.revision ?? 0) + 1;
   const specs = { ...before?.specs, [revision]: spec };
-  return {
-    before,
-    after: {
-      name,
-      revision,
-      stableRevision: before?.stableRevision ?? 0,
-      specs,
-      rollout: null,
-    },
-    diff,
-    rollbackTo: change.rollbackTo,
-  };
+  const after = { name, revision, stableRevision: before?.stableRevision ?? 0, specs, rollout: null };
+  return { before, after, diff, rollbackTo: change.rollbackTo };
 }
 
-/** Where one selector implies another, the two profiles will meet on a cluster, whether or not one exists yet. */
+/**
+ * Refuses a profile that disagrees with another of its priority, where one's selector implies the other's. Those two
+ * will meet on a cluster, whether or not it exists yet. Other conflicts are found when the clusters are planned.
+ */
 function checkConflicts(caller: Caller, { name, revision, specs }: StoredProfile, catalog: Catalog): void {
   const spec = specs[revision];
   if (!spec) return;
@@ -78,14 +76,11 @@ function checkConflicts(caller: Caller, { name, revision, specs }: StoredProfile
     return willMeet ? conflictsBetween({ name, ...spec }, { name: other.name, ...rival }) : [];
   });
   const resource = `Profile ${name}`;
-  if (conflicts.length > 0)
-    throw refused(
-      resource,
-      conflicts.map((conflict) => ({ ...conflict, resource })),
-    );
+  const errors = conflicts.map((conflict) => ({ ...conflict, resource }));
+  if (errors.length > 0) throw refused(resource, errors);
 }
 
-/** Gives each change's plan, those that change something, and the catalog that they make together. */
+/** Gives the plan of every change, the plans that change something, and the catalog that results. */
 export function planProfiles(
   caller: Caller,
   changes: readonly ProfileChange[],

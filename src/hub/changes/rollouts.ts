@@ -1,15 +1,16 @@
-// Turns a set's changed profiles into rollouts, stores them, and stores every later change of a rollout's state.
+// Turns a set's changed profiles into rollouts and stores them. Every later change of a rollout's state is stored here
+// too. domain/profiles/catalog.ts explains what a rollout is, and hub/delivery moves it through its waves.
 
-import { type ResourceChange, rollbackCause } from '../../domain/changes/change.ts';
-import { groupByCluster, groupByRollout, type ProfileGroup, pacingOf } from '../../domain/changes/grouping.ts';
-import { isJudgedAgain } from '../../domain/changes/review.ts';
-import { amended, PlanBuilder } from '../../domain/changes/summary.ts';
+import type { Preview } from '../../contract/index.ts';
+import { changesOf, type ResourceChange, rollbackCause } from '../../domain/changes/change.ts';
+import { groupByRollout, joinGroupsOfCluster, type ProfileGroup, wavesOfGroup } from '../../domain/changes/grouping.ts';
+import { mustPassWaveAgain } from '../../domain/changes/review.ts';
+import { amended, PreviewBuilder } from '../../domain/changes/summary.ts';
 import { goesBack } from '../../domain/delivery/tally.ts';
 import { approvalsBefore } from '../../domain/delivery/waves.ts';
-import { sameJson } from '../../domain/json/value.ts';
+import { ownValue, sameJson } from '../../domain/json/value.ts';
 import { OPEN_ROLLOUT_STATES } from '../../domain/model/constants.ts';
 import type { Approvals } from '../../domain/model/policies.ts';
-import type { Preview } from '../../domain/model/profiles.ts';
 import { provenanceOf, signatureOf } from '../../domain/model/provenance.ts';
 import {
   anyRevisionSelects,
@@ -20,7 +21,7 @@ import {
   selectorOf,
   unsettledRollouts,
 } from '../../domain/profiles/catalog.ts';
-import { textsAt } from '../../domain/profiles/compose.ts';
+import { textMapAt } from '../../domain/profiles/compose.ts';
 import { insertAudit } from '../../store/audit.ts';
 import { listLabels } from '../../store/clusters.ts';
 import { requeueSkipped } from '../../store/members.ts';
@@ -34,9 +35,12 @@ import { type Author, auditEvent } from '../audit/audit.ts';
 import { HubError } from '../core/error.ts';
 import { newId } from '../core/secret.ts';
 import { diffsOf, MAX_AUDITED_PATHS } from './commit.ts';
-import type { PlannedCluster } from './plan-cluster.ts';
 import { coversProfile, type PlannedProfile } from './profiles.ts';
+import { type PlannedCluster, supersedesOutOfReach } from './request.ts';
 
+/**
+ * Makes the rollout's profile revisions the stable ones. Other rollouts then look again at the clusters they skipped.
+ */
 async function complete(tx: Db, { id, profiles }: StoredRollout): Promise<void> {
   await markStable(tx, profiles);
   const others = unsettledRollouts(await loadCatalog(tx)).map((rollout) => rollout.id);
@@ -45,6 +49,7 @@ async function complete(tx: Db, { id, profiles }: StoredRollout): Promise<void> 
   await wake(tx, others);
 }
 
+/** Stores a change of a rollout, with its audit events and whatever a new state sets off. */
 export async function changeRollout(
   tx: Db,
   rollout: StoredRollout,
@@ -67,14 +72,14 @@ export async function changeRollout(
   await insertAudit(tx, [auditEvent(author, `rollout.${state}`, id, { detail: { ...about, ...why } })]);
 }
 
-/** What a rollout changes is shown to every role, so it has no variable's value. */
-export function addChange(summary: PlanBuilder, planned: PlannedCluster): void {
+/** Adds a cluster to the summary of a rollout's change. Every role reads that, so it gets the redacted diff. */
+export function addChange(summary: PreviewBuilder, planned: PlannedCluster): void {
   const { snapshot, next, diff, impact } = planned;
   if (!next || diff.length === 0) return;
   summary.add(snapshot.name, next.cluster.labels, { diff: diffsOf(planned).redacted, impact, warnings: [] });
 }
 
-/** For a rollout that a plan has shown again. */
+/** Brings the stored summary of a rollout's change up to date with the moves that a new plan has shown. */
 export async function amendChange(tx: Db, rollout: StoredRollout, shown: Preview): Promise<void> {
   const earlier = goesBack(rollout) ? null : await findChange(tx, rollout.id);
   if (earlier) await updateRollout(tx, rollout.id, describedBy(amended(earlier, shown)));
@@ -86,38 +91,39 @@ function describedBy(change: Preview): RolloutUpdate {
   return { change, impact: { effect, reversible, rebooting: change.rebooting } };
 }
 
-/** What a set knows of the rollouts that it is about to make. */
+/** The part of a `ChangeSet` that its rollouts are made from. */
 export interface RolloutRequest {
   caller: Caller;
   changes: readonly ResourceChange[];
   /** The profile whose waves a rollout follows, where those of its profiles differ. */
   wavesOf?: string;
-  /** Of the plan that the caller applies. */
+  /** The approvals of the stored plan that is being applied. Its caller must then check `requiredApprovals`. */
   approvals?: Approvals;
 }
 
-/** A rollout that a set makes. With a policy its clusters wait for their waves; without, all have it at once. */
+/**
+ * A rollout that a set makes. If it has a rollout policy its clusters wait for their waves; otherwise all get it in
+ * this transaction. The set calls `start`, then `add` for each cluster, and then `finish`.
+ */
 export class PlannedRollout {
   readonly rollout: StoredRollout;
   readonly group: ProfileGroup;
   readonly #changed: PlannedProfile[];
-  readonly #summary: PlanBuilder;
-  /** The superseded rollouts that some cluster still has. */
-  readonly #had = new Set<string>();
+  readonly #summary: PreviewBuilder;
+  /** The ids of the earlier rollouts that some cluster still has. Their profile revisions must be kept. */
+  readonly #stillOnClusters = new Set<string>();
 
   constructor(group: ProfileGroup, changed: readonly PlannedProfile[], { caller, wavesOf, approvals }: RolloutRequest) {
     const { profiles, supersedes } = group;
-    const pacing = pacingOf(group, wavesOf);
-    if ('choices' in pacing) {
-      const cause = `The profiles ${pacing.choices.join(', ')} go out as one rollout, and their waves differ`;
+    const waves = wavesOfGroup(group, wavesOf);
+    if ('choices' in waves) {
+      const cause = `The profiles ${waves.choices.join(', ')} go out as one rollout, and their waves differ`;
       throw new HubError('bad-request', `${cause}. Choose whose to follow with --waves-of PROFILE (wavesOf)`);
     }
-    if (!profiles.every((profile) => coversProfile(caller, profile))) {
-      throw new HubError('forbidden', "This takes over a rollout that reaches beyond this token's selector");
-    }
+    if (!profiles.every((profile) => coversProfile(caller, profile))) throw supersedesOutOfReach();
     this.group = group;
     this.#changed = changed.filter(({ after }) => profiles.includes(after));
-    this.#summary = new PlanBuilder(pacing.policy);
+    this.#summary = new PreviewBuilder(waves.policy);
     const keepsConfig = this.#changed.every(({ diff }) => diff.every(({ path }) => path.startsWith('rollout')));
     const authors = [
       identityOf(caller),
@@ -125,7 +131,7 @@ export class PlannedRollout {
       ...supersedes.flatMap((each) => each.approvals.authors),
     ];
     this.rollout = {
-      ...pacing,
+      ...waves,
       id: newId(),
       profiles: Object.fromEntries(profiles.map(({ name, revision }) => [name, revision])),
       superseded: Object.assign(
@@ -135,14 +141,12 @@ export class PlannedRollout {
       isUndo:
         this.#changed.some(({ rollbackTo }) => rollbackTo !== undefined) ||
         (keepsConfig && supersedes.length > 0 && supersedes.every(({ isUndo }) => isUndo)),
-      ...{
-        state: 'running',
-        reason: null,
-        currentWave: 0,
-        resumesBackward: false,
-        allAtOnce: false,
-        awaitsApproval: null,
-      },
+      state: 'running',
+      reason: null,
+      currentWave: 0,
+      resumesBackward: false,
+      allAtOnce: false,
+      awaitsApproval: null,
       approvals: {
         authors: authors.filter((author, i) => authors.findIndex((other) => sameJson(author, other)) === i),
         given: [],
@@ -153,17 +157,19 @@ export class PlannedRollout {
     };
   }
 
-  /**
-   * Takes a cluster as it is once the rollout has reached it. It gives the approvals that the cluster's wave had, if the
-   * rollout asks for fewer: the plan then needs those itself.
-   */
-  add(planned: PlannedCluster): number {
+  /** Adds a cluster, as it will be once the rollout has reached it, to the summary that is stored with the rollout. */
+  add(planned: PlannedCluster): void {
     const { stored } = planned.snapshot;
-    for (const id of stored?.row.rollouts ?? []) this.#had.add(id);
-    if (!stored || !planned.planned.includes(this.rollout)) return 0;
-    const labels = planned.next?.cluster.labels ?? stored.row.labels;
+    for (const id of stored?.row.rollouts ?? []) this.#stillOnClusters.add(id);
+    if (!stored || !planned.plannedRollouts.includes(this.rollout)) return;
     addChange(this.#summary, planned);
-    if (isJudgedAgain(planned)) this.#summary.addToWave(labels);
+    if (mustPassWaveAgain(planned)) this.#summary.addToWave(planned.next?.cluster.labels ?? stored.row.labels);
+  }
+
+  /** If the rollout lowers the approvals of the cluster's wave, gives the former number, which the set then needs. */
+  loweredApprovals({ snapshot: { stored }, next, plannedRollouts }: PlannedCluster): number {
+    if (!stored || !plannedRollouts.includes(this.rollout)) return 0;
+    const labels = next?.cluster.labels ?? stored.row.labels;
     const former = [
       ...this.#changed.flatMap(({ before }) =>
         before && anyRevisionSelects(before, stored.row.labels) ? [policyOf(before)] : [],
@@ -174,7 +180,7 @@ export class PlannedRollout {
     return had > approvalsBefore(this.rollout.policy, labels) ? had : 0;
   }
 
-  /** Stores the rollout and its profiles' revisions. It locks no earlier rollout, which a brake may need meanwhile. */
+  /** Stores the rollout and its profiles' revisions. It locks no earlier rollout, so those can still be paused. */
   async start(tx: Db, author: Author): Promise<void> {
     const { id: rolloutId } = this.rollout;
     for (const { name, revision } of this.group.profiles) await saveProfile(tx, name, revision, rolloutId);
@@ -191,13 +197,11 @@ export class PlannedRollout {
     await insertRollout(tx, { ...this.rollout, selectors, author: signatureOf(author) });
   }
 
-  /** Comes after the clusters, and after `shareBrakes`. */
+  /** Ends the superseded rollouts, and completes this one if it has no waves. The caller must hold `shareBrakes`. */
   async finish(tx: Db, author: Author): Promise<void> {
     const { id, policy } = this.rollout;
-    for (const earlier of await findRollouts(
-      tx,
-      this.group.supersedes.map((each) => each.id),
-    )) {
+    const supersededIds = this.group.supersedes.map((each) => each.id);
+    for (const earlier of await findRollouts(tx, supersededIds)) {
       const ended =
         OPEN_ROLLOUT_STATES.includes(earlier.state) &&
         ({ state: 'superseded', reason: `Rollout ${id} took over` } as const);
@@ -206,42 +210,39 @@ export class PlannedRollout {
     const superseded = Object.fromEntries(
       Object.entries(this.rollout.superseded).map(([earlier, profiles]) => [
         earlier,
-        this.#had.has(earlier) ? profiles : {},
+        this.#stillOnClusters.has(earlier) ? profiles : {},
       ]),
     );
     await updateRollout(tx, id, { superseded, ...describedBy(this.#summary.summary()) });
     if (!policy) return changeRollout(tx, this.rollout, { state: 'completed' }, author);
     for (const { name, revision, stableRevision, specs } of this.group.profiles) {
       // A deletion goes through the waves of the revision that it deletes.
-      const lastWritten =
-        Object.keys(specs)
-          .map(Number)
-          .findLast((number) => specs[number]) ?? revision;
-      const seen = Object.values(superseded).flatMap((profiles) =>
-        Object.hasOwn(profiles, name) ? (profiles[name] as number) : [],
-      );
+      const numbers = Object.keys(specs).map(Number);
+      const lastWritten = numbers.findLast((number) => specs[number]) ?? revision;
+      const seen = Object.values(superseded).flatMap((profiles) => ownValue(profiles, name) ?? []);
       await keepRevisions(tx, name, [stableRevision, lastWritten, revision, ...seen]);
     }
     await wake(tx, [id]);
   }
 }
 
-/** Changed profiles that share a stored cluster, before or after the set, form one rollout. */
+/** Joins the groups of profiles that select one stored cluster, before or after the set. Each group is one rollout. */
 async function groupsOf(tx: Db, changes: readonly ResourceChange[], separate: ProfileGroup[]): Promise<ProfileGroup[]> {
   if (separate.length < 2) return separate;
   const selectors = separate.flatMap(({ profiles }) => profiles.flatMap(liveSpecs)).map(selectorOf);
   const puts = new Map(
-    changes.flatMap((change) => (change.kind === 'Cluster' && change.action === 'put' ? [[change.name, change]] : [])),
+    changesOf('Cluster', changes).flatMap((each) => (each.action === 'put' ? [[each.name, each]] : [])),
   );
   let groups = separate;
   for (const { name, labels } of await listLabels(tx, selectors, [...puts.keys()])) {
     const put = puts.get(name);
-    if (groups.length > 1) groups = groupByCluster(groups, put ? [labels, textsAt(put.document, 'labels')] : [labels]);
+    if (groups.length > 1)
+      groups = joinGroupsOfCluster(groups, put ? [labels, textMapAt(put.document, 'labels')] : [labels]);
   }
   return groups;
 }
 
-/** `catalog` has the set's revisions. The one that is returned has their rollouts too. */
+/** Makes the rollouts for the changed profiles, and returns `catalog` with each profile pointing at its new rollout. */
 export async function planRollouts(
   tx: Db,
   request: RolloutRequest,
@@ -252,11 +253,8 @@ export async function planRollouts(
   if (wavesOf !== undefined && !catalog.some(({ name }) => name === wavesOf)) {
     throw new HubError('bad-request', `wavesOf names ${wavesOf}, and there is no such profile`);
   }
-  const separate = groupByRollout(
-    changed.map(({ after }) => after),
-    unsettledRollouts(stored),
-    catalog,
-  );
+  const changedProfiles = changed.map(({ after }) => after);
+  const separate = groupByRollout(changedProfiles, unsettledRollouts(stored), catalog);
   const rollouts = (await groupsOf(tx, changes, separate)).map((group) => new PlannedRollout(group, changed, request));
   return {
     rollouts,

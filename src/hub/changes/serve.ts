@@ -1,4 +1,6 @@
-// Takes the drafts of one transaction through the gate, and keeps what they were served true until the commit.
+// Decides whether a new revision is served to its agent now, or waits. The rules are those of the `Gate`
+// (domain/delivery/gate.ts): pauses, holds, maintenance windows, freezes and limits on how many clusters reboot at
+// once. This file loads what the gate needs, and takes the locks that keep its answers true until the commit.
 
 import type { Draft } from '../../domain/changes/draft.ts';
 import { clusterAfter } from '../../domain/changes/revision.ts';
@@ -29,7 +31,7 @@ export async function loadRules(hub: Hub, db: Db, catalog: Catalog): Promise<Rul
   };
 }
 
-/** For a decision that serves no reboot. */
+/** A gate that has not counted the disrupted clusters. It does for any change that disrupts no node. */
 export const gateWithoutLimits = (hub: Hub, rules: Rules): Gate =>
   new Gate(rules, new DisruptionLimits([], [], Infinity), hub.now());
 
@@ -38,15 +40,18 @@ export async function loadLimits(db: Db, { policies }: Rules): Promise<Disruptio
   return new DisruptionLimits(policies, rebooting, fleetSize);
 }
 
+/**
+ * The gate's decisions in one transaction. A transaction has one instance, which counts the disrupted clusters once.
+ */
 export class Admissions {
   readonly #hub: Hub;
   readonly #tx: Db;
   readonly #dryRun: boolean;
   #limits: DisruptionLimits | undefined;
-  /** By cluster that was served a revision: how it would stand if that still waited. */
-  readonly #unserved = new Map<string, Serving>();
+  /** For each cluster that was served a new revision: the columns to store instead, should it turn out to be held. */
+  readonly #ifHeld = new Map<string, Serving>();
   readonly #deleted: string[] = [];
-  /** The running rollouts that new clusters started with. */
+  /** The ids of the running rollouts that new clusters were given at their creation. */
   readonly #joined = new Set<string>();
 
   constructor(hub: Hub, tx: Db, dryRun = false) {
@@ -55,13 +60,16 @@ export class Admissions {
     this.#dryRun = dryRun;
   }
 
-  /** Only a reboot under a limit takes the lock on the places, which are then counted once for the transaction. */
+  /**
+   * Gives a gate for these waiting revisions. It loads the limits only if one of them is a reboot that a limit covers.
+   */
   async gateFor(rules: Rules, waiting: readonly [FleetCluster, Candidate | null | undefined][]): Promise<Gate> {
     const hasLimit = rules.policies.some(({ maxDisrupted }) => maxDisrupted !== undefined);
     const reboots = waiting.some(([row, candidate]) => disruptsNodes(candidate?.effect) && (hasLimit || hasAgent(row)));
     return reboots ? this.gateWithLimits(rules) : gateWithoutLimits(this.#hub, rules);
   }
 
+  /** Locks out other writers who would serve a reboot, and counts the clusters that are disrupted now. */
   async gateWithLimits(rules: Rules): Promise<Gate> {
     if (!this.#limits && !this.#dryRun) await lockPlaces(this.#tx);
     this.#limits ??= await loadLimits(this.#tx, rules);
@@ -69,8 +77,9 @@ export class Admissions {
   }
 
   /**
-   * Decides in each draft what its cluster is served. With `places` they are a step's moves, which are served or else
-   * not stored: it gives those that have to wait, or for which the wave has no room.
+   * Records in each draft whether its revision is served or waits. With `places` the drafts are a rollout's moves, and
+   * a move that cannot be served is not stored at all. It returns the moves that must wait, or that do not fit the
+   * wave.
    */
   async serve(
     drafts: readonly Draft[],
@@ -82,7 +91,7 @@ export class Admissions {
       rules,
       existing.map(({ draft, stored }) => [stored.row, draft.next?.cluster.candidate]),
     );
-    const left = new Set<Draft>();
+    const waitingMoves = new Set<Draft>();
     for (const { draft, stored } of existing) {
       const { next, move } = draft;
       const candidate = next?.cluster.candidate;
@@ -90,42 +99,47 @@ export class Admissions {
       const wait = draft.wait ?? (candidate ? gate.waitOf(cluster, candidate, move?.waveLimit) : undefined);
       if (wait?.limit === DEFAULT_LIMIT)
         draft.warnings = [...draft.warnings, fleetFinding('default-disruption-limit', '', `${wait.message}.`)];
-      if (places && (draft.wait || move) && (wait || !places.admits(cluster))) left.add(Object.assign(draft, { wait }));
-      else {
-        if (move) places?.take(cluster);
-        if (next && candidate) Object.assign(next.cluster, wait ? { wait } : gate.admit(cluster, candidate));
-        if (candidate && !wait) this.#unserved.set(cluster.name, { ...servingOf(stored.row), candidate });
+      if (places && (draft.wait || move) && (wait || !places.admits(cluster))) {
+        draft.wait = wait;
+        waitingMoves.add(draft);
+        continue;
       }
+      if (move) places?.take(cluster);
+      if (next && candidate) Object.assign(next.cluster, wait ? { wait } : gate.admit(cluster, candidate));
+      if (candidate && !wait) this.#ifHeld.set(cluster.name, { ...servingOf(stored.row), candidate });
     }
-    return left;
+    return waitingMoves;
   }
 
-  /** Comes with the commit of the drafts, since one that was served may still be refused or put off. */
+  /**
+   * Notes which of the drafts are stored in the end, since one that passed the gate may still be refused or postponed.
+   */
   noteCommitted(all: readonly Draft[], committed: readonly Draft[]): void {
-    for (const draft of all) if (!committed.includes(draft)) this.#unserved.delete(draft.snapshot.name);
-    for (const { snapshot, deletes, sources, planned } of committed) {
+    for (const draft of all) if (!committed.includes(draft)) this.#ifHeld.delete(draft.snapshot.name);
+    for (const { snapshot, deletes, sources, plannedRollouts } of committed) {
       if (deletes) this.#deleted.push(snapshot.name);
       for (const id of snapshot.stored ? [] : sources.rollouts)
-        if (!planned.some((own) => own.id === id)) this.#joined.add(id);
+        if (!plannedRollouts.some((own) => own.id === id)) this.#joined.add(id);
     }
   }
 
   /**
-   * The last thing before the commit. A hold or a pause does not wait for a write that is under way, so this takes back
-   * whatever that write would serve past one.
+   * Call this last before the commit. Holding a cluster or pausing a rollout does not wait for a running write, so
+   * either may have happened since the clusters were loaded. A cluster that is now held keeps its earlier revision. If
+   * a new cluster was given a rollout that no longer runs, the transaction fails as one that lost a race.
    */
-  async honourBrakes(): Promise<void> {
+  async recheckHoldsAndPauses(): Promise<void> {
     const tx = this.#tx;
-    if (this.#unserved.size + this.#deleted.length + this.#joined.size === 0) return;
+    if (this.#ifHeld.size + this.#deleted.length + this.#joined.size === 0) return;
     const [, holds, joined] = await Promise.all([
       shareBrakes(tx),
-      findHolds(tx, [...this.#unserved.keys()]),
+      findHolds(tx, [...this.#ifHeld.keys()]),
       this.#joined.size > 0 ? findRollouts(tx, [...this.#joined]) : [],
     ]);
     if (joined.some(({ state }) => state !== 'running')) throw lostRace();
     const held = holds.map(({ cluster: name, hold }) => ({
       name,
-      ...this.#unserved.get(name),
+      ...this.#ifHeld.get(name),
       wait: emergencyWait(hold),
     }));
     await updateRows(tx, clusters, [clusters.name], held);

@@ -1,20 +1,62 @@
-// The way into the write path: who may ask for a change, and which transaction it runs in.
+// The write path. Every write to a cluster, profile, policy, pool or allocation starts in this file.
+//
+// A *change* is one write as plain JSON, and a *set* is one or more changes that commit together or not at all.
+// To *plan* a change is to work out in memory what it would store. A *dry run* takes the same path under a savepoint,
+// and rolls that back. A cluster has three revisions that matter: the *newest* that was written, the one that is
+// *served* to its agent, and the one that the agent has reported as *applied*.
+//
+// Three functions hold the order of the steps, and each calls the next:
+//
+// 1. `submitChanges`, below, authorises the changes and opens the transaction.
+// 2. `writeSet` (change-set.ts) writes the set's profiles, policies and pools, and finds the clusters that they affect.
+// 3. `writeClusters` (clusters.ts) takes a batch of those clusters through loading, planning, the delivery gate and
+//    the address claims to the commit.
+//
+// A write to one cluster (`submitClusterChange`) and a step of a rollout (hub/delivery) skip `writeSet`. A stored plan
+// (hub/plans) calls `writeSet` in a transaction of its own.
+//
+// Sets run one at a time, under the *fleet lock*, which is a table lock (store/fleet-lock.ts). Writes to single clusters
+// share that lock. A set publishes its *footprint*, the clusters that it may touch, so that only those wait for it.
 
-import { type ClusterChange, type ResourceChange, resourceOf } from '../../domain/changes/change.ts';
-import { footprintOf } from '../../domain/changes/footprint.ts';
-import { checkProfileConfig } from '../../domain/profiles/profile.ts';
+import type { Preview } from '../../contract/index.ts';
+import {
+  type ClusterChange,
+  type Footprint,
+  footprintOf,
+  type ResourceChange,
+  resourceOf,
+  touchedBy,
+} from '../../domain/changes/change.ts';
+import { mustPassWaveAgain, waitsOf, withHeldChange } from '../../domain/changes/review.ts';
+import { PreviewBuilder } from '../../domain/changes/summary.ts';
+import type { Catalog } from '../../domain/profiles/catalog.ts';
+import { checkProfileConfig } from '../../domain/profiles/compose.ts';
 import { withSavepoint } from '../../store/bulk.ts';
+import { findClusters, findStatuses, type StoredStatus } from '../../store/clusters.ts';
+import { isLockTaken, shareFleet } from '../../store/fleet-lock.ts';
+import { loadCatalog } from '../../store/profiles.ts';
 import type { Db } from '../../store/store.ts';
 import { type Action, authorise } from '../access/actions.ts';
 import type { Caller } from '../access/caller.ts';
+import { type Answer, batchedPerHub } from '../core/batch.ts';
 import { HubError, refused } from '../core/error.ts';
 import { withFleetLock } from '../core/fleet-lock.ts';
 import type { DryRun, Hub } from '../core/hub.ts';
-import { type Plan, writeSet } from './change-set.ts';
-import { noteBrokenGlass } from './enforce.ts';
-import type { ClusterResult } from './results.ts';
-import type { ChangeSet } from './set-clusters.ts';
-import { type SubmittedCluster, writeInBatch } from './single.ts';
+import { type ChangeSet, type SetResult, writeSet } from './change-set.ts';
+import { writeClusters } from './clusters.ts';
+import { rolloutsToWake } from './commit.ts';
+import { auditBreakGlass } from './policies.ts';
+import { addToPreview } from './preview.ts';
+import {
+  type ClusterRequest,
+  type ClusterResult,
+  clusterRefused,
+  type PlannedCluster,
+  resultOf,
+  setRefused,
+} from './request.ts';
+import { Admissions } from './serve.ts';
+import { requestsThatFit } from './snapshots.ts';
 
 const ACTIONS: Record<ResourceChange['kind'], Record<string, Action>> = {
   Cluster: {
@@ -31,7 +73,7 @@ const ACTIONS: Record<ResourceChange['kind'], Record<string, Action>> = {
   Allocation: { allocate: 'allocate', release: 'releaseAllocation' },
 };
 
-/** Refuses all that can be refused without reading the database. `as` stands in for each change's own action. */
+/** Makes every check that needs no database. With `as`, the caller needs that one permission for all the changes. */
 export function checkSet({ caller, changes }: ChangeSet, as?: Action): void {
   const seen = new Set<string>();
   for (const change of changes) {
@@ -43,32 +85,75 @@ export function checkSet({ caller, changes }: ChangeSet, as?: Action): void {
     const resource = resourceOf(change);
     if (seen.has(resource)) throw new HubError('bad-request', `${resource} is changed twice. Keep one change`);
     seen.add(resource);
-    const errors = change.kind === 'Profile' && change.action === 'put' ? checkProfileConfig(change.spec.config) : [];
-    if (errors.length > 0)
-      throw refused(
-        resource,
-        errors.map((error) => ({ ...error, resource })),
-      );
+    if (change.kind !== 'Profile' || change.action !== 'put') continue;
+    const errors = checkProfileConfig(change.spec.config).map((error) => ({ ...error, resource }));
+    if (errors.length > 0) throw refused(resource, errors);
   }
 }
 
-/** A set that changes a profile leaves its waves to the next tick, or to the caller's `startWaves`. */
-export async function submitChanges(hub: Hub, set: ChangeSet): Promise<Plan> {
-  checkSet(set);
-  const { changes, dryRun } = set;
-  if (dryRun) return hub.store.transaction((tx) => withSavepoint(tx, () => writeSet(hub, tx, set), false));
-  const write = async (tx: Db): Promise<Plan> => {
-    for (const change of changes) await noteBrokenGlass(tx, set.caller, resourceOf(change));
-    return writeSet(hub, tx, set);
-  };
-  // A pool or an allocation on its own is guarded by the locks on its pool and its domain.
-  const isAboutClusters = changes.some(({ kind }) => kind !== 'Pool' && kind !== 'Allocation');
-  return isAboutClusters || changes.length > 1
-    ? withFleetLock(hub, write, footprintOf(changes))
-    : hub.store.transaction(write);
+interface SubmittedSet extends SetResult {
+  /** The clusters that the set names. */
+  clusters: ClusterResult[];
+  /** Sums up every cluster that changes, now or in a later wave. */
+  summary: Preview;
+  /** Sums up the waiting changes that the set's policies no longer hold back. */
+  released: Preview;
 }
 
-/** A set of one cluster. Those that arrive together share a transaction, and each succeeds or fails alone. */
+/** Runs a set, and gathers the reply to the caller while its clusters are planned. */
+async function writeAndSummarise(hub: Hub, tx: Db, set: ChangeSet): Promise<SubmittedSet> {
+  const named = new Set(set.changes.filter(({ kind }) => kind === 'Cluster').map(({ name }) => name));
+  const clusters: ClusterResult[] = [];
+  const released = new PreviewBuilder();
+  let summary = new PreviewBuilder();
+  const result = await writeSet(hub, tx, set, {
+    onProfiles({ rollouts }) {
+      if (rollouts.length === 1) summary = new PreviewBuilder(rollouts[0]?.rollout.policy);
+    },
+    onEndState(planned) {
+      const { snapshot, next, deletes, impact } = planned;
+      if (!next && snapshot.stored && mustPassWaveAgain(planned)) summary.addToWave(snapshot.stored.row.labels);
+      if (!next && !deletes) return;
+      const { diff, released } = withHeldChange(planned);
+      summary.add(snapshot.name, next?.cluster.labels ?? {}, {
+        diff,
+        impact,
+        warnings: [...released, ...planned.warnings],
+      });
+      for (const wait of waitsOf(planned)) summary.addWait(snapshot.name, wait);
+    },
+    onWritten(planned) {
+      summary.addOutstanding(planned.snapshot.name, planned.outstanding);
+      if (named.has(planned.snapshot.name)) clusters.push(resultOf(planned, set.dryRun ?? false));
+    },
+    onReleased: (change) => addToPreview(released, change),
+    errorFor: (refusals) => setRefused(set.changes, refusals),
+  });
+  return { ...result, clusters, summary: summary.summary(), released: released.summary() };
+}
+
+/** Writes a set. The rollouts that it makes are stored but have moved no cluster yet; see `startRollouts`. */
+export async function submitChanges(hub: Hub, set: ChangeSet): Promise<SubmittedSet> {
+  checkSet(set);
+  const { caller, changes, dryRun } = set;
+  if (dryRun) return hub.store.transaction((tx) => withSavepoint(tx, () => writeAndSummarise(hub, tx, set), false));
+  const write = async (tx: Db): Promise<SubmittedSet> => {
+    for (const change of changes) await auditBreakGlass(tx, caller, resourceOf(change));
+    return writeAndSummarise(hub, tx, set);
+  };
+  // A single pool or allocation needs only the locks on its pool and its addressing domain.
+  const needsFleetLock = changes.length > 1 || changes.some(({ kind }) => kind !== 'Pool' && kind !== 'Allocation');
+  return needsFleetLock ? withFleetLock(hub, write, footprintOf(changes)) : hub.store.transaction(write);
+}
+
+export interface SubmittedCluster extends ClusterResult {
+  /** The cluster as it was committed. */
+  status?: StoredStatus;
+  /** Set by a dry run. */
+  preview?: Preview;
+}
+
+/** Writes one cluster. Writes that arrive together share a transaction, and each succeeds or fails alone. */
 export async function submitClusterChange(
   hub: Hub,
   caller: Caller,
@@ -77,9 +162,100 @@ export async function submitClusterChange(
 ): Promise<SubmittedCluster> {
   const set = { caller, changes: [change] };
   if (dryRun) {
-    const plan = await submitChanges(hub, { ...set, dryRun: true, isShared, needsApproval: dryRun === 'check' });
-    return { ...(plan.clusters[0] as ClusterResult), preview: plan.summary };
+    const result = await submitChanges(hub, { ...set, dryRun: true, isShared, needsApproval: dryRun === 'check' });
+    return { ...(result.clusters[0] as ClusterResult), preview: result.summary };
   }
   checkSet(set);
-  return writeInBatch(hub, { name: change.name, caller, change });
+  return writeBesideSets(hub, { name: change.name, caller, change });
 }
+
+/** A request that is in neither collection did not fit in memory with the others, and goes into the next batch. */
+interface SingleWrites {
+  answers: Map<string, SubmittedCluster | Error>;
+  /** The clusters that lie in the footprint of a running set, before or after their write. They were not written. */
+  postponed: Set<string>;
+  wakesRollouts: boolean;
+}
+
+async function writeSingles(
+  hub: Hub,
+  tx: Db,
+  arrived: readonly ClusterRequest[],
+  catalog: Catalog,
+  footprints: readonly Footprint[],
+): Promise<SingleWrites> {
+  const isInFootprint = touchedBy(footprints, catalog);
+  const names = arrived.map(({ name }) => name);
+  // This reads without a lock, since the running set may hold these rows until it ends.
+  const rows = footprints.length > 0 ? await findClusters(tx, names) : [];
+  const postponed = new Set(
+    names.filter((name) => isInFootprint({ name, labels: rows.find((row) => row.name === name)?.labels })),
+  );
+  const others = arrived.filter(({ name }) => !postponed.has(name));
+  const requests = await requestsThatFit(tx, others, catalog);
+  // A cluster's new labels and its rollouts are known only once it is planned.
+  const postpone = ({ snapshot: { name, memberships }, next }: PlannedCluster): boolean =>
+    isInFootprint({ name, labels: next?.cluster.labels, rollouts: memberships.map(({ rolloutId }) => rolloutId) });
+  const admissions = new Admissions(hub, tx);
+  const { planned, refused, failed } = await writeClusters(hub, tx, requests, { catalog, admissions, postpone });
+  for (const [name, cluster] of planned) if (postpone(cluster)) postponed.add(name);
+  for (const name of postponed) planned.delete(name);
+
+  for (const { name, caller } of requests) {
+    if (caller?.breakGlass && planned.has(name)) await auditBreakGlass(tx, caller, `Cluster ${name}`);
+  }
+  await admissions.recheckHoldsAndPauses();
+
+  const kept = [...planned.values()].filter(({ deletes }) => !deletes).map(({ snapshot }) => snapshot.name);
+  const statuses = kept.length > 0 ? await findStatuses(tx, kept, hub.settings.silentAfterSeconds) : [];
+  const answers: SingleWrites['answers'] = new Map(failed);
+  for (const [name, refusal] of refused) answers.set(name, clusterRefused(name, refusal));
+  for (const [name, cluster] of planned) {
+    answers.set(name, { status: statuses.find(({ row }) => row.name === name), ...resultOf(cluster, false) });
+  }
+  return { answers, postponed, wakesRollouts: [...planned.values()].some((each) => rolloutsToWake(each).length > 0) };
+}
+
+/** Runs after the commit. It gives each request its answer, or queues it again. */
+function answerOrRequeue(
+  hub: Hub,
+  arrived: readonly ClusterRequest[],
+  written: SingleWrites,
+): Answer<SubmittedCluster>[] {
+  if (written.wakesRollouts) hub.nudgeRollouts();
+  return arrived.map((request) => {
+    const queue = written.postponed.has(request.name) ? writeAfterSets : writeBesideSets;
+    return written.answers.get(request.name) ?? queue(hub, request);
+  });
+}
+
+const BATCHING = { maxSize: 50, keyOf: ({ name }: ClusterRequest) => name };
+
+/** The usual queue. It shares the fleet lock, and so runs while a set does, outside that set's footprint. */
+const writeBesideSets = batchedPerHub(
+  async (hub: Hub, arrived: ClusterRequest[]): Promise<Answer<SubmittedCluster>[]> => {
+    let footprints: Footprint[] = [];
+    try {
+      const written = await hub.store.transaction(async (tx) => {
+        const [found, catalog] = await Promise.all([shareFleet(tx), loadCatalog(tx)]);
+        footprints = found;
+        return writeSingles(hub, tx, arrived, catalog, footprints);
+      });
+      return answerOrRequeue(hub, arrived, written);
+    } catch (error) {
+      // The running set may hold another lock that the batch needs, such as an addressing domain's.
+      if (footprints.length === 0 || !isLockTaken(error)) throw error;
+      return arrived.map((request) => writeAfterSets(hub, request));
+    }
+  },
+  { ...BATCHING, maxInFlight: 2 },
+);
+
+/** The queue of the writes that must wait for a running set. It is separate so that they hold up no other write. */
+const writeAfterSets = batchedPerHub(
+  async (hub: Hub, arrived: ClusterRequest[]) => {
+    const written = await withFleetLock(hub, async (tx) => writeSingles(hub, tx, arrived, await loadCatalog(tx), []));
+    return answerOrRequeue(hub, arrived, written);
+  },
+  { ...BATCHING, maxInFlight: 1 },
+);

@@ -1,4 +1,6 @@
-// A plan's documents: checked when they arrive, stored in parts, and turned into changes.
+// A plan's documents: checked when they arrive, stored in *parts*, and turned into changes. A plan that is too large
+// for one request sends parts ahead. Such a part is *loose* until a plan takes it, and expires if none does.
+
 import type { z } from 'zod';
 import {
   type ClusterFinding,
@@ -13,13 +15,13 @@ import {
 import { ownFields } from '../../contract/own-fields.ts';
 import type { ResourceChange } from '../../domain/changes/change.ts';
 import { isObject } from '../../domain/json/value.ts';
-import { type Catalog, fellShort } from '../../domain/profiles/catalog.ts';
 import { checkFields } from '../../domain/requests/fields.ts';
 import { insertPart, lockLooseParts, readPart } from '../../store/plans.ts';
 import type { Db } from '../../store/store.ts';
 import type { PackedDocument } from '../../store/tables/plans.ts';
 import { authorise } from '../access/actions.ts';
 import type { Caller } from '../access/caller.ts';
+import { batchedPerHub } from '../core/batch.ts';
 import { HubError, notFound, refused } from '../core/error.ts';
 import type { Hub } from '../core/hub.ts';
 import { newId } from '../core/secret.ts';
@@ -29,7 +31,7 @@ const MAX_PLAN_MIB = 32;
 const MAX_FINDINGS = 1000;
 const LOOSE_PART_SECONDS = 3600;
 
-/** A cluster's document has none here: it is checked with its profiles. */
+/** The schema of each kind of document. A cluster's can only be checked later, together with its profiles. */
 const SPECS: Record<DocumentKind, z.ZodType | undefined> = {
   Cluster: undefined,
   Profile: ProfileRequest,
@@ -77,7 +79,7 @@ export async function createPlanPart(hub: Hub, caller: Caller, documents: readon
   return savePart(hub.store.db, caller, packDocuments(documents));
 }
 
-/** Only its sender may use a part, since a plan shows what is in it. */
+/** Locks the loose parts for a new plan. Only its sender may use a part, since a plan shows what is in it. */
 export async function takeParts(tx: Db, caller: Caller, ids: readonly string[]): Promise<void> {
   if (ids.length === 0) return;
   if (new Set(ids).size < ids.length) throw new HubError('bad-request', 'A part is listed twice. Keep one');
@@ -106,24 +108,31 @@ export async function readParts(
 }
 
 export function changeOf({ kind, name, text }: PackedDocument, { force }: PlanSettings): ResourceChange {
-  const action = 'put';
-  if (kind === 'Cluster') {
-    return {
-      kind,
-      name,
-      action,
-      force,
-      // Parsed on use, so that only one batch of documents is in memory.
-      get document(): unknown {
-        return JSON.parse(text);
-      },
-    };
-  }
-  return { kind, name, action, spec: JSON.parse(text) };
+  if (kind !== 'Cluster') return { kind, name, action: 'put', spec: JSON.parse(text) };
+  return {
+    kind,
+    name,
+    action: 'put',
+    force,
+    // This parses on each use, so that only one batch of documents is in memory.
+    get document(): unknown {
+      return JSON.parse(text);
+    },
+  };
 }
 
-/** For a plan with `restart`. */
-export function restarted(change: ResourceChange, catalog: Catalog): ResourceChange {
-  if (change.kind !== 'Profile') return change;
-  return { ...change, restart: catalog.some((each) => each.name === change.name && fellShort(each)) };
+type Work = () => Promise<unknown>;
+
+const enqueue = batchedPerHub((_: Hub, works: Work[]) => Promise.all(works.map((work) => work())), {
+  maxSize: 1,
+  maxInFlight: 1,
+});
+
+/** A hub's heap has room for one plan of the largest size, so work on plans with several parts runs one at a time. */
+export function queuedIfLarge<Result>(
+  hub: Hub,
+  parts: readonly string[],
+  work: () => Promise<Result>,
+): Promise<Result> {
+  return parts.length > 1 ? (enqueue(hub, work) as Promise<Result>) : work();
 }

@@ -1,4 +1,7 @@
-// Which resources a repository owns, and whether a checkout of it may speak for them.
+// An *owner* is where a plan's documents come from, such as a git repository. The hub records the resources and the
+// last commit of each. So a plan can prune what its owner no longer lists, and is refused if it would take another
+// owner's resource or revert a newer commit.
+
 import type { Finding, Owner, Page, PlanSettings } from '../../contract/index.ts';
 import type { ResourceChange } from '../../domain/changes/change.ts';
 import { fleetFinding } from '../../domain/findings/fleet-rules.ts';
@@ -27,6 +30,7 @@ export interface Ownership {
 
 const keyOf = ({ kind, name }: Resource): string => `${kind} ${name}`;
 
+/** The owned resources within the caller's selector. `only` narrows them to one resource. */
 async function ownedInReach(db: Db, caller: Caller, catalog: Catalog, only?: string): Promise<OwnedRow[]> {
   const profiles = new Map(catalog.map((profile) => [profile.name, profile]));
   const policies = new Map((await listPolicies(db)).map(({ name, selector }) => [name, selector]));
@@ -51,7 +55,9 @@ export async function getOwners(
   return readPage(query.limit, fetch, ({ name }) => name);
 }
 
-/** What is wrong with a checkout, if anything. The hub has no git, so it goes by the ancestors that the caller lists. */
+/**
+ * Says so if the checkout may lack the owner's `last` commit. The hub has no git, so the caller lists the ancestors.
+ */
 export function judgeCheckout(
   { owner, source, allow, force }: PlanSettings,
   last: string | null,
@@ -77,7 +83,7 @@ function checkTakeovers({ allow }: PlanSettings, gained: Ownership['gained']): F
   throw new HubError('conflict', `${message}. Two owners would undo each other's changes. To move it, allow takeover`);
 }
 
-/** `author` prunes only what it can reach, and learns nothing of the rest. */
+/** Works out what the plan prunes and takes over. It sees only the resources within the selector of `author`. */
 export async function planOwnership(
   tx: Db,
   author: Caller,

@@ -1,3 +1,5 @@
+// Reads stored plans.
+
 import type { Page, Plan, PlanHeader, PlanReview, PlanState, Staleness } from '../../contract/index.ts';
 import { implies } from '../../domain/cluster/selector.ts';
 import { findNames, findReview, listPlans, type PlanHeaderRow } from '../../store/plans.ts';
@@ -9,42 +11,38 @@ import { type Caller, coversSelectors } from '../access/caller.ts';
 import { notFound } from '../core/error.ts';
 import type { Hub } from '../core/hub.ts';
 import { readPage } from '../core/page.ts';
+import { queuedIfLarge } from './documents.ts';
 import { findStale } from './stale.ts';
-import { inTurn } from './turns.ts';
 
-type Row = Omit<PlanHeaderRow, 'sequence'>;
+type PlanRow = Omit<PlanHeaderRow, 'sequence'>;
 
-function toHeader(row: Row, stale?: Staleness): PlanHeader {
+function toHeader(row: PlanRow, stale?: Staleness): PlanHeader {
   const { id, state, author, createdAt, expiresAt, appliedAt, appliedBy, counts, approvals } = row;
   const { owner = null, prune, reason = null, source } = row.settings;
-  const about = {
+  const settings = { owner, prune, reason, source: source ? { commit: source.commit, dirty: source.dirty } : null };
+  const shown = shownApprovals(Math.max(approvals.required, row.recheck.required ?? 0), approvals.given);
+  return {
     id,
     state,
     stale,
     author,
-    owner,
-    prune,
-    reason,
-    source: source ? { commit: source.commit, dirty: source.dirty } : null,
-  };
-  return {
-    ...about,
+    ...settings,
     createdAt,
     expiresAt,
     appliedAt,
     appliedBy,
     counts,
-    approvals: shownApprovals(Math.max(approvals.required, row.recheck.required ?? 0), approvals.given),
+    approvals: shown,
   };
 }
 
-/** Every role gets the same: a stored review holds no credential and no variable's value. */
-export function toPlan(row: Row, review: PlanReview, stale?: Staleness): Plan {
+/** Every role gets the same plan, since a stored review holds no credential and no variable's value. */
+export function toPlan(row: PlanRow, review: PlanReview, stale?: Staleness): Plan {
   return { ...toHeader(row, stale), ...review };
 }
 
-/** A limited token sees only the plans whose authors could reach nothing that it cannot. */
-const isVisible = (caller: Caller, { scope }: Row): boolean => implies(scope, caller.scope);
+/** A token with a selector sees only the plans whose authors could reach no cluster outside that selector. */
+const isVisible = (caller: Caller, { scope }: PlanRow): boolean => implies(scope, caller.scope);
 
 export async function findPlan(db: Db, caller: Caller, id: string): Promise<PlanHeaderRow> {
   const [row] = await listPlans(db, { id, limit: 1 });
@@ -52,7 +50,7 @@ export async function findPlan(db: Db, caller: Caller, id: string): Promise<Plan
   return row;
 }
 
-export async function withReview(db: Db, row: Row): Promise<Plan> {
+export async function withReview(db: Db, row: PlanRow): Promise<Plan> {
   const review = await findReview(db, row.id);
   if (!review) throw notFound('plan', row.id);
   return toPlan(row, review, (await findStale(db, [row])).get(row.id));
@@ -61,7 +59,7 @@ export async function withReview(db: Db, row: Row): Promise<Plan> {
 export async function getPlan(hub: Hub, caller: Caller, id: string): Promise<Plan> {
   authorise(caller, 'getPlan');
   const row = await findPlan(hub.store.db, caller, id);
-  return inTurn(hub, row.settings.parts, () => withReview(hub.store.db, row));
+  return queuedIfLarge(hub, row.settings.parts, () => withReview(hub.store.db, row));
 }
 
 /** The names of the plan's clusters, and the ids of its rollouts, that do not exist or that the caller cannot reach. */
@@ -80,7 +78,7 @@ export async function findAbsent(hub: Hub, caller: Caller, plan: PlanReview): Pr
   return absent;
 }
 
-/** Newest first. For a limited token a page may be short, or empty, and still have a next one. */
+/** Lists plans, newest first. For a token with a selector a page may be short, or empty, and still have a next one. */
 export async function getPlans(
   hub: Hub,
   caller: Caller,

@@ -1,7 +1,17 @@
-// Says that a plan is stale without planning it again, where that is certain. One that it passes may still be stale.
+// Tells whether a stored plan is stale. There are two tests.
+//
+// The exact test runs the plan again, and compares the *basis* that comes out with the stored one. That is too slow for
+// a list of plans. So `findStale` looks only at the *versions* of the resources that each plan changes, and at what its
+// last run found. A plan that it marks is certainly stale, and one that it passes may be stale too.
+
+import { hash } from 'node:crypto';
 import type { ClusterFinding, Staleness } from '../../contract/index.ts';
+import { effectiveOf } from '../../domain/delivery/snapshot.ts';
 import { fleetFinding } from '../../domain/findings/fleet-rules.ts';
 import { someOf } from '../../domain/findings/wording.ts';
+import { omit } from '../../domain/json/value.ts';
+import type { NamedPolicy } from '../../domain/model/policies.ts';
+import { anyRevisionSelects, type Catalog } from '../../domain/profiles/catalog.ts';
 import {
   findApplied,
   findHeads,
@@ -13,24 +23,69 @@ import {
 import { listPolicies } from '../../store/policies.ts';
 import { findPoolsBy } from '../../store/pools.ts';
 import type { Db } from '../../store/store.ts';
+import type { PoolRow } from '../../store/tables/addresses.ts';
 import { publishEvents } from '../audit/audit.ts';
+import type { PlannedCluster } from '../changes/request.ts';
 import { HubError } from '../core/error.ts';
 import type { Hub } from '../core/hub.ts';
-import { digestOf, predatesUpgrade, specOfPolicy, specOfPool, versionOfCluster } from './basis.ts';
 import { judgeCheckout } from './owners.ts';
 
+/** A digest for each resource, under a key such as `Cluster payments`. */
+export type Basis = Record<string, string>;
+
+export function digestOf(...facts: unknown[]): string {
+  return hash('sha256', JSON.stringify(facts)).slice(0, 16);
+}
+
+/** The version includes the uid, since a cluster's revisions start again at 1 if it is deleted and created anew. */
+export const versionOfCluster = (row?: { uid: string; revision: number }): string =>
+  digestOf(row && [row.uid, row.revision]);
+
+export const specOfPolicy = (policy?: NamedPolicy): object | undefined => policy && omit(policy, ['name', 'revision']);
+
+export const specOfPool = (pool?: PoolRow): object | undefined =>
+  pool && { cidr: pool.cidr, domain: pool.domain, reserved: pool.reserved };
+
+/**
+ * A cluster that the plan does not change has an empty digest, so it may change otherwise without making the plan
+ * stale. For the others, reports and the clock count only where they change the impact.
+ */
+export function basisOfCluster({ snapshot, next, deletes, impact }: PlannedCluster, catalog: Catalog): string {
+  if (!next && !deletes) return '';
+  const found = [snapshot.stored?.row.uid, snapshot.stored?.row.revision];
+  if (!next) return digestOf(found);
+  const profiles = catalog.filter((profile) => anyRevisionSelects(profile, next.cluster.labels));
+  return digestOf(
+    found,
+    profiles.map(({ name, revision }) => `${name}@${revision}`).sort(),
+    effectiveOf(next.revision),
+    next.revision.digest,
+    impact.reasons.map(({ path, effect, reversible }) => [path, effect, reversible]),
+    impact.procedure,
+  );
+}
+
+/** The key in a basis for a cluster's waiting change that a policy of the plan releases. */
+export const heldChangeKey = (cluster: string): string => `The held change of ${cluster}`;
+
+/** The keys in which two bases differ. A waiting change that has gone out meanwhile does not count. */
+export function differences(planned: Basis, found: Basis): string[] {
+  const hasGoneOut = (resource: string): boolean => resource.startsWith(heldChangeKey('')) && !(resource in found);
+  return Object.keys({ ...planned, ...found }).filter(
+    (resource) => planned[resource] !== found[resource] && !hasGoneOut(resource),
+  );
+}
+
 export const MAX_STALE_RESOURCES = 100;
-const MAX_FINDINGS = 20;
+const MAX_STALE_FINDINGS = 20;
 const CHANGED = 'Someone else changed it, or something that it rests on, after it was planned';
 
-export const UPGRADED: Staleness = { message: 'It was made before the hub was upgraded', resources: [] };
-
 export function stalenessOf(resources: readonly string[]): Staleness {
+  // A migration makes the open plans stale by replacing their basis with this one key, which no run of a plan gives.
+  if (resources.includes('upgrade')) return { message: 'It was made before the hub was upgraded', resources: [] };
   const which = resources.length > 0 ? ` for ${someOf(resources, 1)}` : '';
-  return {
-    message: `It would no longer do what it showed${which}`,
-    resources: resources.slice(0, MAX_STALE_RESOURCES),
-  };
+  const message = `It would no longer do what it showed${which}`;
+  return { message, resources: resources.slice(0, MAX_STALE_RESOURCES) };
 }
 
 const findingOf = (resource: string): ClusterFinding => ({
@@ -46,7 +101,7 @@ export class StalePlan extends HubError {
     super(
       'conflict',
       `Plan ${id} is stale, and nothing was applied. Make a new one. ${(refusal ?? staleness).message}`,
-      refusal?.extras ?? { errors: staleness.resources.slice(0, MAX_FINDINGS).map(findingOf) },
+      refusal?.extras ?? { errors: staleness.resources.slice(0, MAX_STALE_FINDINGS).map(findingOf) },
     );
     this.staleness = staleness;
   }
@@ -56,28 +111,23 @@ function namesOf(kind: string, resources: readonly string[]): string[] {
   return [...new Set(resources)].flatMap((each) => (each.startsWith(`${kind} `) ? each.slice(kind.length + 1) : []));
 }
 
-/** A report can change a plan's impact, and leaves no event in the audit feed. */
+/** Digests what could make a stale plan fresh again: the last write, and the reports, which leave no audit event. */
 function asOf(lastWrite: number | null, { resources }: Staleness, clusters: Heads['clusters']): string {
   const names = new Set(namesOf('Cluster', resources));
-  return digestOf(
-    lastWrite,
-    clusters.flatMap(({ name, reportedAt }) => (names.has(name) ? `${reportedAt}` : [])).sort(),
-  );
+  const reportTimes = clusters.flatMap(({ name, reportedAt }) => (names.has(name) ? `${reportedAt}` : []));
+  return digestOf(lastWrite, reportTimes.sort());
 }
 
-/** Runs `work`, which plans the plan again. If it finds that stale, readers are told so until something is written. */
-export async function notingStaleness<Result>(hub: Hub, id: string, work: () => Promise<Result>): Promise<Result> {
+/** Runs `work`, which runs the plan again. If the plan proves stale, `findStale` says so until the next write. */
+export async function recordingStaleness<Result>(hub: Hub, id: string, work: () => Promise<Result>): Promise<Result> {
   const { db } = hub.store;
   await publishEvents(hub);
   const lastWrite = await findLastWrite(db);
   return work().catch(async (error) => {
     if (error instanceof StalePlan && lastWrite !== null) {
       const { staleness } = error;
-      const heads = await findHeads(db, {
-        clusters: namesOf('Cluster', staleness.resources),
-        profiles: [],
-        owners: [],
-      });
+      const clusters = namesOf('Cluster', staleness.resources);
+      const heads = await findHeads(db, { clusters, profiles: [], owners: [] });
       await saveRecheck(db, id, { stale: { ...staleness, asOf: asOf(lastWrite, staleness, heads.clusters) } });
     }
     throw error;
@@ -86,7 +136,7 @@ export async function notingStaleness<Result>(hub: Hub, id: string, work: () => 
 
 type Row = Pick<PlanHeaderRow, 'id' | 'state' | 'settings' | 'versions' | 'recheck'>;
 
-/** By id, those that are known to be stale. It takes the same few queries for any number of plans. */
+/** Gives the plans that are known to be stale, by id. It takes the same few queries for any number of plans. */
 export async function findStale(db: Db, rows: readonly Row[]): Promise<Map<string, Staleness>> {
   const pending = rows.filter(({ state }) => state === 'pending');
   if (pending.length === 0) return new Map();
@@ -111,8 +161,7 @@ export async function findStale(db: Db, rows: readonly Row[]): Promise<Map<strin
     ...pools.map((pool) => [`Pool ${pool.name}`, digestOf(specOfPool(pool))] as const),
   ]);
 
-  function knownOf({ settings, versions, recheck: { stale } }: Row): Staleness | undefined {
-    if (predatesUpgrade(versions)) return UPGRADED;
+  function knownStaleness({ settings, versions, recheck: { stale } }: Row): Staleness | undefined {
     const changed = Object.keys(versions).filter(
       (each) => versions[each] !== (current.get(each) ?? digestOf(undefined)),
     );
@@ -124,10 +173,10 @@ export async function findStale(db: Db, rows: readonly Row[]): Promise<Map<strin
   }
   const found = new Map<string, Staleness>();
   for (const row of pending) {
-    const staleness = knownOf(row);
+    const staleness = knownStaleness(row);
     if (staleness) found.set(row.id, staleness);
   }
-  // A plan that was applied since its row was read has itself changed what it found.
+  // A plan that was applied after its row was read has changed those resources itself, and is not stale.
   for (const id of found.size > 0 ? await findApplied(db, [...found.keys()]) : []) found.delete(id);
   return found;
 }

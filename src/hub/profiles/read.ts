@@ -1,17 +1,73 @@
-import type { Page, Profile, ProfileSpec } from '../../contract/index.ts';
+// Reads profiles and their revisions.
+
+import type { Page, Profile, ProfileRevision, ProfileRevisionSummary, ProfileSpec } from '../../contract/index.ts';
 import { clustersByRevision } from '../../domain/delivery/running-revisions.ts';
-import { redactDocument } from '../../domain/evaluation/redact.ts';
 import type { ProfileClusters } from '../../domain/model/profiles.ts';
 import { liveSpecs, type StoredProfile } from '../../domain/profiles/catalog.ts';
 import { groupClustersOf } from '../../store/profile-clusters.ts';
-import { listProfiles, loadCatalog } from '../../store/profiles.ts';
+import {
+  findProfileRevision,
+  listProfileRevisions,
+  listProfiles,
+  loadCatalog,
+  type ProfileRevisionRow,
+} from '../../store/profiles.ts';
+import type { Db } from '../../store/store.ts';
 import { authorise } from '../access/actions.ts';
-import { type Caller, maySeeSecrets } from '../access/caller.ts';
-import { coversProfile } from '../changes/profiles.ts';
-import { notFound } from '../core/error.ts';
+import { type Caller, coversSelectors, maySeeSecrets } from '../access/caller.ts';
+import { coversProfile, diffSpecs, redactSpec } from '../changes/profiles.ts';
+import { type HubError, notFound } from '../core/error.ts';
 import type { Hub } from '../core/hub.ts';
 import { type PageRequest, readPage } from '../core/page.ts';
-import { visibleRevisions } from './history.ts';
+
+/** Newest first. A token sees no revision whose selector reaches beyond its own, and none at all if the newest does. */
+export async function findVisibleRevisions(db: Db, caller: Caller, name: string): Promise<ProfileRevisionRow[]> {
+  const rows = await listProfileRevisions(db, name);
+  const visible = rows.filter(({ selector }) => selector === null || coversSelectors(caller, [selector]));
+  const newest = rows.find(({ selector }) => selector !== null);
+  return newest && visible.includes(newest) ? visible : [];
+}
+
+export async function visibleRevisions(hub: Hub, caller: Caller, name: string): Promise<ProfileRevisionRow[]> {
+  const visible = await findVisibleRevisions(hub.store.db, caller, name);
+  if (visible.length === 0) throw notFound('profile', name);
+  return visible;
+}
+
+const specFor = (caller: Caller, spec: ProfileSpec): ProfileSpec => (maySeeSecrets(caller) ? spec : redactSpec(spec));
+
+function summaryOf({ selector, replaces, ...summary }: ProfileRevisionRow): ProfileRevisionSummary {
+  return summary;
+}
+
+export const noRevision = (name: string, revision: number): HubError =>
+  notFound(`stored revision of profile ${name} numbered`, revision);
+
+export async function getProfileRevisions(
+  hub: Hub,
+  caller: Caller,
+  name: string,
+  { limit, cursor = Number.POSITIVE_INFINITY }: { limit: number; cursor?: number },
+): Promise<Page<ProfileRevisionSummary>> {
+  authorise(caller, 'listProfileRevisions');
+  const rows = (await visibleRevisions(hub, caller, name)).filter(({ revision }) => revision < cursor);
+  const fetch = async (): Promise<ProfileRevisionSummary[]> => rows.map(summaryOf);
+  return readPage(limit, fetch, ({ revision }) => revision);
+}
+
+export async function getProfileRevision(
+  hub: Hub,
+  caller: Caller,
+  name: string,
+  revision: number,
+): Promise<ProfileRevision> {
+  authorise(caller, 'getProfileRevision');
+  const [row, earlier] = (await visibleRevisions(hub, caller, name)).filter((each) => each.revision <= revision);
+  if (row?.revision !== revision) throw noRevision(name, revision);
+  const spec = await findProfileRevision(hub.store.db, name, revision);
+  const before = earlier && (await findProfileRevision(hub.store.db, name, earlier.revision));
+  return { ...summaryOf(row), spec: spec && specFor(caller, spec), diff: diffSpecs(before, spec) };
+}
 
 export function profileStatus(profile: StoredProfile | undefined): Profile['status'] {
   const rollout = profile?.rollout;
@@ -27,9 +83,8 @@ async function visibleProfiles(hub: Hub, caller: Caller): Promise<Profile[]> {
   return catalog
     .filter((profile) => coversProfile(caller, profile))
     .map((profile) => {
-      const spec = liveSpecs(profile).at(-1) as ProfileSpec;
-      const config = maySeeSecrets(caller) ? spec.config : redactDocument(spec.config, false);
-      return { name: profile.name, revision: profile.revision, ...spec, config, status: profileStatus(profile) };
+      const spec = specFor(caller, liveSpecs(profile).at(-1) as ProfileSpec);
+      return { name: profile.name, revision: profile.revision, ...spec, status: profileStatus(profile) };
     });
 }
 
@@ -40,7 +95,7 @@ export async function getProfile(hub: Hub, caller: Caller, name: string): Promis
   return { ...profile, status: { ...profile.status, clusters: await getProfileClusters(hub, caller, name) } };
 }
 
-/** Of the clusters within the caller's selector. Some may still run a profile that has been deleted. */
+/** Which revision the clusters within the caller's selector run. Some may still run a profile that has been deleted. */
 export async function getProfileClusters(hub: Hub, caller: Caller, name: string): Promise<ProfileClusters> {
   authorise(caller, 'getProfile');
   await visibleRevisions(hub, caller, name);

@@ -1,6 +1,8 @@
-// Makes the allocations that documents declare, as part of the write of one batch of clusters.
+// Allocates the blocks that clusters' documents declare under `allocations`, and releases those that they no longer
+// declare. A *block* is a cluster's part of a pool. Its *room* is the larger range that is kept free for it to grow
+// into.
 
-import type { Allocation } from '../../contract/index.ts';
+import type { Allocation, Finding } from '../../contract/index.ts';
 import {
   asAllocation,
   type Declaration,
@@ -9,16 +11,19 @@ import {
   resized,
   roomLength,
 } from '../../domain/addresses/blocks.ts';
-import { type Cidr, contains, toRange } from '../../domain/addresses/cidr.ts';
+import { contains, toRange } from '../../domain/addresses/cidr.ts';
 import { canonical, parseRanges } from '../../domain/addresses/ranges.ts';
-import { blocksAfter } from '../../domain/changes/blocks.ts';
-import { takenOnNodeNetworks } from '../../domain/changes/machine-network.ts';
-import { claimedRanges, rangesToAvoid, statedRanges } from '../../domain/changes/ranges.ts';
-import { checkReserved } from '../../domain/changes/reserved.ts';
+import {
+  blocksAfter,
+  checkReserved,
+  claimedRanges,
+  rangesToAvoid,
+  statedRanges,
+  takenOnNodeNetworks,
+} from '../../domain/changes/ranges.ts';
 import { revisionAfter } from '../../domain/changes/revision.ts';
 import { type ClusterSnapshot, effectiveOf, renderedDocumentOf } from '../../domain/delivery/snapshot.ts';
 import { hideInMessages, secretsIn } from '../../domain/evaluation/secret-values.ts';
-import type { Finding } from '../../domain/findings/finding.ts';
 import { fleetFinding } from '../../domain/findings/fleet-rules.ts';
 import { sameJson, textAt, textsAt } from '../../domain/json/value.ts';
 import { insertAudit, type NewAuditRow } from '../../store/audit.ts';
@@ -29,21 +34,17 @@ import type { Db } from '../../store/store.ts';
 import type { Caller } from '../access/caller.ts';
 import { auditEvent } from '../audit/audit.ts';
 import { HubError } from '../core/error.ts';
-import type { PlannedCluster, Refusal } from './plan-cluster.ts';
 import { PoolSearch } from './pool-search.ts';
+import { type BatchOutcome, type ClusterWrite, type PlannedCluster, refuse } from './request.ts';
 import { groupByCluster } from './snapshots.ts';
 
-interface Outcome {
-  planned: Map<string, PlannedCluster>;
-  refused: Map<string, Refusal>;
-}
-
-/** By cluster: the blocks that a reviewed plan showed, which are taken in place of the next free ones. */
+/** The blocks that a reviewed plan showed, by cluster. They are taken in place of the next free ones. */
 export type ShownBlocks = ReadonlyMap<string, readonly Allocation[]>;
 
 const domainOf = (document: unknown): string[] => [textAt(document, 'addressing', 'domain') ?? []].flat();
+const domainAfter = (draft: PlannedCluster): string[] => domainOf(effectiveOf(revisionAfter(draft)));
 
-/** Locks the pools' domains together with `more`, since two writers that took them in turns could deadlock. */
+/** Starts a search in each pool. It locks their domains and the `more` domains in one call, which avoids a deadlock. */
 async function openPools(tx: Db, names: string[], more: string[] = []): Promise<Map<string, PoolSearch>> {
   const domains = (await findPoolsBy(tx, 'name', names)).map(({ domain }) => domain);
   await lockDomains(tx, [...domains, ...more]);
@@ -52,7 +53,7 @@ async function openPools(tx: Db, names: string[], more: string[] = []): Promise<
   return new Map(pools.map((pool) => [pool.name, new PoolSearch(tx, pool)]));
 }
 
-/** Gives the block, or says why there is none. */
+/** Takes or widens the block for one declaration. Where it cannot, it returns the reason as text. */
 async function takeBlock(
   search: PoolSearch | undefined,
   { name: cluster, allocations }: ClusterSnapshot,
@@ -87,19 +88,37 @@ async function takeBlock(
   return block;
 }
 
+interface UnclaimedRanges {
+  stated: string[];
+  /** The machine networks that the pool lies in, including the stored ones. */
+  networks: string[];
+}
+
+/** What the batch's documents use in the pool's domain. The search cannot see that, since it is not claimed yet. */
+async function unclaimedRanges(search: PoolSearch, documents: readonly unknown[]): Promise<UnclaimedRanges> {
+  const { domain, cidr } = search.pool;
+  const ofDomain = documents.filter((document) => domainOf(document).includes(domain));
+  const machines = new Set(ofDomain.flatMap((document) => textsAt(document, 'addressing', 'machineNetwork')));
+  const aroundPool = parseRanges([...machines]).filter((network) => contains(network, toRange(cidr)));
+  return {
+    stated: ofDomain.flatMap((document) => statedRanges(document, cidr)),
+    networks: [...(await search.machineNetworks()), ...aroundPool.map(canonical)],
+  };
+}
+
 /**
- * Takes blocks for the clusters that were refused for want of them, and adds them to their snapshots. It returns the
- * clusters that can now be planned again. `settleBlocks` gives back what a write that fails after all has taken.
+ * Takes blocks for the clusters that were refused only because they lack them, and adds the blocks to their snapshots.
+ * It returns the writes that can now be planned again. If one fails after all, `settleBlocks` gives its blocks back.
  */
 export async function takeDeclaredBlocks(
   tx: Db,
-  snapshots: readonly ClusterSnapshot[],
-  { planned, refused }: Outcome,
+  writes: readonly ClusterWrite[],
+  { planned, refused }: BatchOutcome,
   shown?: ShownBlocks,
-): Promise<ClusterSnapshot[]> {
-  const wanting = snapshots.flatMap((snapshot) => {
-    const wanted = refused.get(snapshot.name)?.wanted;
-    return wanted ? { snapshot, ...wanted } : [];
+): Promise<ClusterWrite[]> {
+  const wanting = writes.flatMap((write) => {
+    const wanted = refused.get(write.snapshot.name)?.wanted;
+    return wanted ? { write, ...wanted } : [];
   });
   if (wanting.length === 0) return [];
   const documents = [
@@ -108,29 +127,16 @@ export async function takeDeclaredBlocks(
   ];
   const poolNames = wanting.flatMap(({ declarations }) => declarations.map(({ pool }) => pool));
   const searches = await openPools(tx, poolNames, documents.flatMap(domainOf));
-  // The batch's own ranges are not claimed yet.
-  const ofBatch = new Map<string, { stated: string[]; networks: string[] }>();
-  for (const [name, search] of searches) {
-    const ofDomain = documents.filter((document) => domainOf(document).includes(search.pool.domain));
-    const machines = ofDomain.flatMap((document) => textsAt(document, 'addressing', 'machineNetwork'));
-    const isAround = (network: Cidr): boolean => contains(network, toRange(search.pool.cidr));
-    ofBatch.set(name, {
-      stated: ofDomain.flatMap((document) => statedRanges(document, search.pool.cidr)),
-      networks: [
-        ...(await search.machineNetworks()),
-        ...parseRanges([...new Set(machines)])
-          .filter(isAround)
-          .map(canonical),
-      ],
-    });
-  }
+  const unclaimed = new Map<string, UnclaimedRanges>();
+  for (const [name, search] of searches) unclaimed.set(name, await unclaimedRanges(search, documents));
 
-  const supplied: ClusterSnapshot[] = [];
-  for (const { snapshot, declarations, document } of wanting) {
+  const supplied: ClusterWrite[] = [];
+  for (const { write, declarations, document } of wanting) {
+    const { snapshot } = write;
     const errors: Finding[] = [];
     for (const declared of declarations) {
       const search = searches.get(declared.pool);
-      const { stated = [], networks = [] } = ofBatch.get(declared.pool) ?? {};
+      const { stated = [], networks = [] } = unclaimed.get(declared.pool) ?? {};
       const block = await takeBlock(search, snapshot, declared, {
         avoid: [...rangesToAvoid(document, search?.pool.cidr), ...stated],
         hosts: takenOnNodeNetworks({ document, observed: snapshot.stored?.observed }, networks, roomLength(declared)),
@@ -142,24 +148,20 @@ export async function takeDeclaredBlocks(
     }
     if (errors.length > 0)
       refused.set(snapshot.name, { errors: hideInMessages(errors, secretsIn(document)), warnings: [] });
-    else supplied.push(snapshot);
+    else supplied.push(write);
   }
   for (const search of searches.values()) await search.save();
   return supplied;
 }
 
-/** Takes blocks that a dry run found for clusters whose wave comes later, so that each gets what the plan showed. */
+/**
+ * Allocates now the blocks that clusters will need in a later wave, so that each gets the block that the plan showed.
+ */
 export async function holdForLaterWaves(tx: Db, caller: Caller, blocks: readonly HeldBlock[]): Promise<void> {
-  const searches = await openPools(
-    tx,
-    blocks.map(({ pool }) => pool),
-  );
-  const held = groupByCluster(
-    await findBlocks(
-      tx,
-      blocks.map(({ cluster }) => cluster),
-    ),
-  );
+  const poolNames = blocks.map(({ pool }) => pool);
+  const clusterNames = blocks.map(({ cluster }) => cluster);
+  const searches = await openPools(tx, poolNames);
+  const held = groupByCluster(await findBlocks(tx, clusterNames));
   const events: NewAuditRow[] = [];
   for (const block of blocks) {
     const search = searches.get(block.pool);
@@ -178,45 +180,36 @@ function addWarnings(draft: PlannedCluster, warnings: readonly Finding[]): void 
   if (draft.next) draft.next.revision.warnings = draft.warnings;
 }
 
-/** Refuses the drafts that newly run into a range that a pool of their domain reserves. */
-export async function refuseReserved(tx: Db, { planned, refused }: Outcome): Promise<void> {
-  const drafts = [...planned.values()].filter(
-    (draft) => !draft.deletes && domainOf(effectiveOf(revisionAfter(draft))).length > 0,
-  );
+/** Refuses the planned clusters that newly overlap a range which a pool of their domain reserves. */
+export async function refuseReserved(tx: Db, outcome: BatchOutcome): Promise<void> {
+  const drafts = [...outcome.planned.values()].filter((draft) => !draft.deletes && domainAfter(draft).length > 0);
   if (drafts.length === 0) return;
-  const pools = await findPoolsBy(
-    tx,
-    'domain',
-    drafts.flatMap((draft) => domainOf(effectiveOf(revisionAfter(draft)))),
-  );
+  const pools = await findPoolsBy(tx, 'domain', drafts.flatMap(domainAfter));
   for (const draft of drafts) {
     const { name, stored } = draft.snapshot;
     const had = stored ? [effectiveOf(stored.newest), stored.observed].flatMap((each) => statedRanges(each)) : [];
     const { errors, warnings } = checkReserved(claimedRanges(renderedDocumentOf(revisionAfter(draft))), had, pools);
     addWarnings(draft, warnings);
-    if (errors.length === 0) continue;
-    refused.set(name, { errors, warnings: draft.warnings });
-    planned.delete(name);
+    if (errors.length > 0) refuse(outcome, name, errors);
   }
 }
 
-export interface Settlement {
-  snapshot: ClusterSnapshot;
-  /** What the cluster held before `takeDeclaredBlocks`. */
-  before: readonly HeldBlock[];
-  /** Undefined where the cluster is left as it was. */
-  draft: PlannedCluster | undefined;
-  caller: Caller | undefined;
-}
-
-/** Leaves each cluster with the blocks that it is to have, and notes the new ones in its draft. It takes no range. */
-export async function settleBlocks(tx: Db, settlements: readonly Settlement[]): Promise<void> {
+/**
+ * Leaves each cluster with the blocks that its draft calls for, and audits the difference. A cluster that is not among
+ * the `drafts` goes back to the blocks that it had. This only keeps, resizes or releases blocks, and takes no new one.
+ */
+export async function settleBlocks(
+  tx: Db,
+  writes: readonly ClusterWrite[],
+  drafts: readonly PlannedCluster[],
+): Promise<void> {
   const changed: HeldBlock[] = [];
   const events: NewAuditRow[] = [];
-  for (const { snapshot, before, draft, caller } of settlements) {
+  for (const { request, snapshot, blocksBefore: before } of writes) {
     if (snapshot.allocations.length === 0) continue;
+    const draft = drafts.find((each) => each.snapshot === snapshot);
     const { blocks, warnings } = draft
-      ? blocksAfter(draft, Boolean(caller?.scope.length))
+      ? blocksAfter(draft, Boolean(request.caller?.scope.length))
       : { blocks: before, warnings: [] };
     for (const held of snapshot.allocations) {
       const block = matching(blocks, held);
