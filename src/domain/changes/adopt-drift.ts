@@ -57,9 +57,7 @@ function entriesNamed(list: unknown, name: string): unknown[] {
   return Array.isArray(list) ? list.filter((entry) => isNamed(valuesOf(entry))) : [];
 }
 
-/**
- * Takes only the reported entries of a list, and so leaves out other controllers'. Undefined if a name is ambiguous.
- */
+/** Takes only a list's reported entries, and not other controllers'. Undefined if an entry's name is ambiguous. */
 function withChangedEntries({ ran, served, live }: FieldVersions, paths: readonly string[]): unknown[] | undefined {
   const names = new Set(paths.map((path) => /^\[(.*?)\](?:$|\.)/.exec(path)?.[1]));
   const changed = new Map<unknown, unknown>();

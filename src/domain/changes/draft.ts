@@ -78,12 +78,12 @@ export interface DraftRequest extends WriteOptions {
   /** The ids of the rollouts that the same set makes, or plans again. */
   plannedIds?: readonly string[];
   /** Drafts the cluster as it will be once those rollouts have moved it. Only the memberships of that are stored. */
-  isPreview?: boolean;
+  afterWaves?: boolean;
   /** The id of the rollout that moves the cluster now, in the rollout's present direction. */
   move?: string;
 }
 
-/** A checked change to one cluster, ready to commit. */
+/** A checked change to one cluster, ready to commit. It has the next revision, and adds the cluster's rollouts. */
 export interface Draft extends RevisionDraft {
   /** The rollouts that the cluster then has, and their patches on its own document. */
   sources: Pick<Sources, 'rollouts' | 'patched'>;
@@ -138,13 +138,13 @@ export function draftCluster(
   // 2. Give the cluster the rollouts that it gets at once, and take away those that the edit makes void.
   const given = rollouts.filter((rollout) => !rollout.policy || (!stored && startsWith(rollout, write)));
   for (const rollout of given) views.give(rollout);
-  const affected = earlier.length > 0 && !request.isPreview && editsAtOnce(write) ? earlier : [];
+  const affected = earlier.length > 0 && !request.afterWaves && editsAtOnce(write) ? earlier : [];
   for (const rollout of affected) if (stored && losesRollout(rollout, write)) views.take(rollout);
   for (const rollout of planned) if (rollout.policy) members.set(rollout, plannedMember(rollout, write));
 
-  // 3. Make the move. A preview makes those of all the planned rollouts.
+  // 3. Make the move. With `afterWaves`, make those of all the planned rollouts.
   const moving = withWaves.find(({ id }) => id === request.move);
-  const moved = (request.isPreview ? planned : moving ? [moving] : []).filter(
+  const moved = (request.afterWaves ? planned : moving ? [moving] : []).filter(
     (rollout) => stored && rollout.policy && (goesBack(rollout) || views.isAlteredBy(rollout)),
   );
   const unreviewed = moving && lacksReview(moving, write) ? unreviewedWait(moving) : undefined;
@@ -158,17 +158,17 @@ export function draftCluster(
 
   // 5. Show what the write alters in the moves that are still to come. Unpausing lets them go, so it shows them too.
   const unpauses =
-    Boolean(!request.isPreview && stored?.row.candidate?.paused) && draft.next?.cluster.candidate?.paused === false;
+    Boolean(!request.afterWaves && stored?.row.candidate?.paused) && draft.next?.cluster.candidate?.paused === false;
   const { outstanding, warnings } = showLaterMoves(unpauses ? earlier : affected, unpauses, draft, write);
 
   // 6. Update the memberships.
-  if (request.isPreview) {
-    // A preview shows a cluster only what it lacks, and it may have a part of the change from a superseded rollout.
+  if (request.afterWaves) {
+    // A plan shows a cluster only what it lacks, and it may have a part of the change from a superseded rollout.
     for (const rollout of moved) if (unmoved.hasPartOf(rollout)) keepOwnChange(rollout, draft, write);
     for (const rollout of withWaves) if (!planned.includes(rollout)) members.delete(rollout);
   }
   if (request.move) for (const rollout of moved) members.set(rollout, afterMove(rollout, draft, write));
-  const { saved, removed } = memberChanges(draft, request.isPreview ? unmoved : views, write);
+  const { saved, removed } = memberChanges(draft, request.afterWaves ? unmoved : views, write);
   if (draft.next)
     saved.push(...planned.filter(({ policy }) => !policy).map((each) => releasedMember(each, draft, write)));
 
@@ -348,7 +348,7 @@ function showLaterMoves(
 function keepOwnChange(rollout: StoredRollout, draft: RevisionDraft, write: Write): void {
   const { snapshot, request, members, views } = write;
   const drafted = revisionAfter(draft);
-  const present = (request.isPreview && snapshot.stored?.newest) || drafted;
+  const present = (request.afterWaves && snapshot.stored?.newest) || drafted;
   const change = wholeChange(views, rollout, snapshot.stored ?? {}, { present, drafted });
   if (change) members.set(rollout, { ...memberIn(rollout, write), change });
 }

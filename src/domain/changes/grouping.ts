@@ -25,9 +25,7 @@ function mergeGroups(groups: readonly ProfileGroup[], belongs: (group: ProfileGr
   return [{ profiles, supersedes }, ...groups.filter((group) => !joined.includes(group))];
 }
 
-/**
- * Makes the first groups. Changing a profile supersedes its unsettled rollout whole, with all of that one's profiles.
- */
+/** Makes the first groups. A changed profile supersedes its unsettled rollout, with all that rollout's profiles. */
 export function groupByRollout(
   changed: Catalog,
   unsettled: readonly StoredRollout[],

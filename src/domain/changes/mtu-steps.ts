@@ -85,9 +85,7 @@ export function migrationFor({ mtu, hosts }: Procedure): JsonObject {
   return { network: { from: mtu.from, to: mtu.to }, machine: { to: hosts.to } };
 }
 
-/**
- * The IPsec mode before and after. If the document stops stating it, it returns to what it was before fleetconf set it.
- */
+/** The IPsec mode before and after. A mode that is no longer stated returns to the cluster's original one. */
 function ipsecChange(end: Spec, running: Spec, { live, served }: MigrationStart): Procedure['ipsec'] {
   const [from, stated] = [ipsecMode(running), statedIpsec(end)];
   const unstated = statedIpsec(specOf(served)) ? ipsecMode(specOf(live?.original)) : from;

@@ -58,9 +58,7 @@ export function nextStepFrom(previous: unknown, end: Composition): NextStep {
   return startProcedure(end, { served: previous, hosts: hostsMtuOf(previous), ownsMigration: true }, 0);
 }
 
-/**
- * Whether the nodes may differ in their MTU. That holds from when an agent may apply the migration until it is done.
- */
+/** Whether the nodes may differ in their MTU, as they do from when an agent may apply the migration to its end. */
 export function isMigrating({ row, served, applied, observed }: StoredCluster): boolean {
   const step = row.procedure?.steps[row.procedure.at];
   if (step !== 'migrate') return step === 'configure' || step === 'finish';

@@ -28,7 +28,7 @@ export interface ClaimedRange {
   path?: string;
   /** The identity of the entry of `objects` that announces it. */
   object?: string | null;
-  /** That object has left the document, and the agent left it in the cluster. */
+  /** That entry has left the document, and the agent left its object in the cluster. */
   leftBehind?: boolean;
   /** For a VIP: `user-managed` where a load balancer outside the cluster has the address. */
   purpose?: string | null;

@@ -17,9 +17,7 @@ import { type Catalog, layersFor, type StoredProfile, seenRevision, selects } fr
 import type { Draft } from './draft.ts';
 import { revisionAfter } from './revision.ts';
 
-/**
- * Warns where a plan unpauses a cluster, ends observe mode or deletes a held one, which may be guarding a manual fix.
- */
+/** Warns where a plan ends a pause or observe mode, or deletes a held cluster. Each may guard a manual fix. */
 export function liftedSafeguards({ snapshot, next, deletes }: Draft): Finding[] {
   const hold = deletes && snapshot.stored?.row.hold;
   if (hold)
@@ -108,9 +106,7 @@ export function waitsOf({ snapshot, next, plannedRollouts, members }: Draft): (W
   return [...approvals, next?.cluster.candidate && next.cluster.wait];
 }
 
-/**
- * Whether the cluster already has the change from a superseded rollout, and must still pass its wave of the new one.
- */
+/** Whether the cluster has the change from a superseded rollout, and must still pass its wave of the new one. */
 export function mustPassWaveAgain({ diff, plannedRollouts, members }: Draft): boolean {
   const isQueued = ({ rolloutId, state }: Membership): boolean =>
     state === 'pending' && plannedRollouts.some(({ id }) => id === rolloutId);

@@ -214,14 +214,14 @@ function baselineOf(stored: StoredCluster): Baseline {
  * What the agent must put back as it was, unless the new document still manages it: the parts that a rollback drops,
  * and the served entries of `objects`. Later revisions repeat this until one is applied, as the agent may skip some.
  */
-function toRestore({ row, newest, served }: StoredCluster, goesBack: boolean): Managed | undefined {
+function toPutBack({ row, newest, served }: StoredCluster, goesBack: boolean): Managed | undefined {
   if (!goesBack && !served.rendered.handling && !served.delivery.restore && !newest.delivery.restore) return undefined;
   const unapplied = ({ revision, delivery }: StoredRevision): Managed | undefined =>
     (row.appliedRevision ?? 0) < revision ? delivery.restore : undefined;
   return joinManaged(
     splitListed(unapplied(newest), false),
     splitListed(goesBack ? managedBy(renderedDocumentOf(newest)) : undefined, false),
-    // After a restore, the cluster may have got these objects again from a revision that was lost.
+    // After a restore from a backup, the cluster may have got these objects again from a revision that was lost.
     splitListed(strayRevisionOf(row) === undefined ? unapplied(served) : undefined, true),
     splitListed(managedBy(renderedDocumentOf(served)), true),
   );
@@ -279,7 +279,7 @@ export function draftRevision(
   // 2. Check and render it.
   const live = stored?.observed;
   const baseline = adopted ? { live, previous: composition.own } : stored && baselineOf(stored);
-  const restore = stored && toRestore(stored, rollsBack);
+  const restore = stored && toPutBack(stored, rollsBack);
   const plan = planNextStep(nextStep, { restore, schemas: stored?.schemas, force, ...baseline });
   const { errors, warnings, accepted } = plan;
   if (!accepted) return { errors, warnings, wanted: composition.wanted };

@@ -121,9 +121,7 @@ export function showOutstanding(
   return { shown, outstanding, warnings };
 }
 
-/**
- * Bounds a member's own diff, as JSON. Thousands of members may each keep one, and it may hold a whole trust bundle.
- */
+/** Bounds a member's own diff, as JSON. Thousands of members may each keep one with a whole trust bundle. */
 const MAX_DIFF_CHARACTERS = 32 * 1024;
 
 /**

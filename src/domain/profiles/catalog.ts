@@ -25,11 +25,9 @@ export interface StoredRollout {
   profile: string;
   /** The profile revisions that it brings, including those from the rollouts that it superseded. */
   profiles: ProfileRevisions;
-  /**
-   * By id, the revisions of each rollout that it superseded, directly or not. Empty where no cluster has that rollout.
-   */
+  /** By id, the revisions of every rollout that it superseded. They are empty if no cluster has that rollout. */
   superseded: Record<string, ProfileRevisions>;
-  /** Null where it has no waves, and so completes in the write that makes it. */
+  /** Its waves and limits. Without them, the rollout completes in the write that makes it. */
   policy: RolloutPolicy | null;
   /** It is the inverse of an earlier rollout. */
   isUndo: boolean;

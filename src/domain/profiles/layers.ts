@@ -58,9 +58,7 @@ export function mergeProfiles(
   return { inherited, errors: [...errors, ...conflicts] };
 }
 
-/**
- * Tidying drops nulls and `$patch: delete` entries. This puts back those of `written` that remove something inherited.
- */
+/** Tidying drops nulls and `$patch: delete` entries. This puts back those that remove something inherited. */
 export function keepRemovals(tidied: JsonObject, written: JsonObject, inherited: JsonObject): JsonObject {
   const kept = keepNulls(tidied, written, inherited);
   const entries = inherited.objects ? indexObjects(withPlainObjects(written).objects) : undefined;

@@ -127,9 +127,7 @@ export function withoutSettledRollouts(sources: Sources, unsettled: readonly Sto
   };
 }
 
-/**
- * Tidies a written document, but keeps each null that removes a field of any profile revision that it may come to see.
- */
+/** Tidies a document, but keeps each null that removes a field of any profile revision that it may come to see. */
 function tidyForEveryRevision(written: JsonObject, catalog: Catalog): JsonObject {
   const labels = textMapAt(written, 'labels');
   return catalog

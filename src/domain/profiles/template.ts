@@ -40,9 +40,7 @@ type Filled = { text: string } | { problem: string; rule?: 'allocation-unavailab
 
 const REFERENCE = /\$\$\{|\$\{([^{}]{0,400})\}/g;
 const ALLOCATION_REFERENCE = /\$\$\{(?=\s*allocations\.)|\$\{(\s*allocations\.[^{}]{0,400})\}/g;
-/**
- * Objects hold scripts and units with a `${...}` of their own, so in them only fleetconf's exact forms are references.
- */
+/** Objects hold scripts with a `${...}` of their own, so in them only fleetconf's exact forms are references. */
 const OURS = String.raw`\s*(?:name|(?:labels|vars|allocations)\.[\w./-]+)\s*(?:\|\s*(?:int|bool)\s*)?`;
 const OBJECT_REFERENCE = new RegExp(String.raw`\$\$\{(?=${OURS}\})|\$\{(${OURS})\}`, 'g');
 const CAST = /\s*\|\s*(int|bool)$/;
@@ -118,9 +116,7 @@ function typeInObject(config: JsonObject, reference: string, [, index, ...path]:
   return numbers.some((field) => liesIn(path, field)) ? 'integer' : '';
 }
 
-/**
- * Gives a block as its field takes it. A pool gives a single address as a /32 or /128, and some fields want it bare.
- */
+/** A pool gives a single address as a /32 or /128. This drops that suffix for the fields that cannot take it. */
 function blockAt(config: JsonObject, [part, index, ...path]: Path, block: string): string {
   const object = part === 'objects' && valueAt(config, ['objects', index ?? 0]);
   const fields = (isManifest(object) && declarationOf(object)?.bareAddresses) || [];
@@ -136,8 +132,8 @@ function typeTaken(config: JsonObject, pieces: Piece[], path: Path): (typeof REA
 }
 
 /**
- * The paths of the strings that differ by cluster, those among them that become another type, and the references that
- * no cluster could fill.
+ * Finds the strings that hold references (`paths`), those of them that become a number or a boolean (`typed`), and the
+ * references that no cluster could fill (`errors`).
  */
 export function inspectTemplates(config: JsonObject): { paths: Set<string>; typed: Set<string>; errors: Finding[] } {
   const [paths, typed] = [new Set<string>(), new Set<string>()];
@@ -189,9 +185,7 @@ function fillDataUrl(parts: (string | { value: string })[]): ReturnType<typeof f
     : { text: header + escapeForDataUrl(filled.text) };
 }
 
-/**
- * Fills in every reference. Without `profile`, the config is a cluster's own document, which may refer only to blocks.
- */
+/** Fills in every reference. Without `profile`, it fills a cluster's own document, which refers only to blocks. */
 export function fillTemplates(
   profile: string | undefined,
   config: JsonObject,

@@ -22,6 +22,7 @@ import {
   takenOnNodeNetworks,
 } from '../../domain/changes/ranges.ts';
 import { revisionAfter } from '../../domain/changes/revision.ts';
+import type { Labels } from '../../domain/cluster/document.ts';
 import { type ClusterSnapshot, effectiveOf, renderedDocumentOf } from '../../domain/delivery/snapshot.ts';
 import { hideInMessages, secretsIn } from '../../domain/evaluation/secret-values.ts';
 import { fleetFinding } from '../../domain/findings/fleet-rules.ts';
@@ -32,17 +33,26 @@ import { lockDomains } from '../../store/claims.ts';
 import { findPoolsBy } from '../../store/pools.ts';
 import type { Db } from '../../store/store.ts';
 import type { Caller } from '../access/caller.ts';
-import { auditEvent } from '../audit/audit.ts';
+import { type Author, auditEvent } from '../audit/audit.ts';
 import { HubError } from '../core/error.ts';
 import { PoolSearch } from './pool-search.ts';
 import { type BatchOutcome, type ClusterWrite, type PlannedCluster, refuse } from './request.ts';
 import { groupByCluster } from './snapshots.ts';
 
 /** The blocks that a reviewed plan showed, by cluster. They are taken in place of the next free ones. */
-export type ShownBlocks = ReadonlyMap<string, readonly Allocation[]>;
+export type ReviewedBlocks = ReadonlyMap<string, readonly Allocation[]>;
 
 const domainOf = (document: unknown): string[] => [textAt(document, 'addressing', 'domain') ?? []].flat();
 const domainAfter = (draft: PlannedCluster): string[] => domainOf(effectiveOf(revisionAfter(draft)));
+
+export function blockEvent(
+  author: Author,
+  action: 'allocate' | 'release',
+  block: Allocation,
+  labels?: Labels,
+): NewAuditRow {
+  return auditEvent(author, `pool.${action}`, block.pool, { labels, detail: asAllocation(block) });
+}
 
 /** Starts a search in each pool. It locks their domains and the `more` domains in one call, which avoids a deadlock. */
 async function openPools(tx: Db, names: string[], more: string[] = []): Promise<Map<string, PoolSearch>> {
@@ -58,7 +68,7 @@ async function takeBlock(
   search: PoolSearch | undefined,
   { name: cluster, allocations }: ClusterSnapshot,
   declared: Declaration,
-  { avoid, hosts, shown }: { avoid: string[]; hosts: string[]; shown: Allocation | undefined },
+  { avoid, hosts, reviewed }: { avoid: string[]; hosts: string[]; reviewed: Allocation | undefined },
 ): Promise<HeldBlock | string> {
   const { pool, purpose, prefixLength } = declared;
   if (!search) return `There is no pool ${pool}. Create it, or name another`;
@@ -75,13 +85,11 @@ async function takeBlock(
     search.widen({ ...held, room });
     return { ...held, room };
   }
-  const room = shown ? resized(shown.cidr, length) : await search.find(length, [...avoid, ...hosts]);
+  const room = reviewed ? resized(reviewed.cidr, length) : await search.find(length, [...avoid, ...hosts]);
   if (!room) return search.exhausted(length);
-  if (shown && !(await search.isFree(room))) {
-    throw new HubError(
-      'conflict',
-      `${shown.cidr}, which the plan showed for ${cluster}, is no longer free. Plan again`,
-    );
+  if (reviewed && !(await search.isFree(room))) {
+    const detail = `${reviewed.cidr}, which the plan showed for ${cluster}, is no longer free. Plan again`;
+    throw new HubError('conflict', detail);
   }
   const block: HeldBlock = { pool, cluster, purpose, cidr: resized(room, prefixLength), room, origin: 'declared' };
   search.add(block);
@@ -114,7 +122,7 @@ export async function takeDeclaredBlocks(
   tx: Db,
   writes: readonly ClusterWrite[],
   { planned, refused }: BatchOutcome,
-  shown?: ShownBlocks,
+  reviewed?: ReviewedBlocks,
 ): Promise<ClusterWrite[]> {
   const wanting = writes.flatMap((write) => {
     const wanted = refused.get(write.snapshot.name)?.wanted;
@@ -140,7 +148,7 @@ export async function takeDeclaredBlocks(
       const block = await takeBlock(search, snapshot, declared, {
         avoid: [...rangesToAvoid(document, search?.pool.cidr), ...stated],
         hosts: takenOnNodeNetworks({ document, observed: snapshot.stored?.observed }, networks, roomLength(declared)),
-        shown: matching(shown?.get(snapshot.name) ?? [], declared),
+        reviewed: matching(reviewed?.get(snapshot.name) ?? [], declared),
       });
       if (typeof block === 'string')
         errors.push(fleetFinding('allocation-unavailable', `allocations.${declared.purpose}`, block));
@@ -154,10 +162,8 @@ export async function takeDeclaredBlocks(
   return supplied;
 }
 
-/**
- * Allocates now the blocks that clusters will need in a later wave, so that each gets the block that the plan showed.
- */
-export async function holdForLaterWaves(tx: Db, caller: Caller, blocks: readonly HeldBlock[]): Promise<void> {
+/** Allocates now the blocks of later waves, so that each cluster gets the block that the plan showed. */
+export async function allocateForLaterWaves(tx: Db, caller: Caller, blocks: readonly HeldBlock[]): Promise<void> {
   const poolNames = blocks.map(({ pool }) => pool);
   const clusterNames = blocks.map(({ cluster }) => cluster);
   const searches = await openPools(tx, poolNames);
@@ -167,7 +173,7 @@ export async function holdForLaterWaves(tx: Db, caller: Caller, blocks: readonly
     const search = searches.get(block.pool);
     if (matching(held.get(block.cluster) ?? [], block) || !(await search?.isFree(block.room))) continue;
     search?.add(block);
-    events.push(auditEvent(caller, 'pool.allocate', block.pool, { detail: asAllocation(block) }));
+    events.push(blockEvent(caller, 'allocate', block));
   }
   for (const search of searches.values()) await search.save();
   await insertAudit(tx, events);
@@ -220,11 +226,10 @@ export async function settleBlocks(
     addWarnings(draft, warnings);
     draft.blocks = blocks.filter((block) => !matching(before, block));
     const labels = draft.next?.cluster.labels ?? snapshot.stored?.row.labels;
-    const event = (action: 'pool.allocate' | 'pool.release', block: HeldBlock): NewAuditRow =>
-      auditEvent(draft.author, action, block.pool, { labels, detail: asAllocation(block) });
-    for (const block of blocks)
-      if (matching(before, block)?.cidr !== block.cidr) events.push(event('pool.allocate', block));
-    for (const block of before) if (!matching(blocks, block)) events.push(event('pool.release', block));
+    const allocated = blocks.filter((block) => matching(before, block)?.cidr !== block.cidr);
+    const released = before.filter((block) => !matching(blocks, block));
+    for (const block of allocated) events.push(blockEvent(draft.author, 'allocate', block, labels));
+    for (const block of released) events.push(blockEvent(draft.author, 'release', block, labels));
   }
   await updateBlocks(tx, changed);
   await insertAudit(tx, events);

@@ -27,7 +27,7 @@ import { maySeeSecrets } from '../access/caller.ts';
 import { type HubError, notFound } from '../core/error.ts';
 import type { Hub } from '../core/hub.ts';
 import { forEachYielding } from '../core/yield.ts';
-import { holdForLaterWaves } from './blocks.ts';
+import { allocateForLaterWaves } from './blocks.ts';
 import { type BatchOptions, writeClusters } from './clusters.ts';
 import {
   type PlannedPolicy,
@@ -75,7 +75,7 @@ export interface SetObserver {
   /** Called first, with the profiles as the set leaves them. */
   onProfiles(planned: { profiles: PlannedProfile[]; catalog: Catalog; rollouts: readonly PlannedRollout[] }): void;
   /** Gets a cluster as it will be once every wave has passed. */
-  onEndState(planned: PlannedCluster): void;
+  onAfterWaves(planned: PlannedCluster): void;
   /** Gets a cluster as this transaction leaves it. */
   onWritten(planned: PlannedCluster): void;
   /** Called last, for each waiting change that the set's policies no longer hold back. */
@@ -202,23 +202,28 @@ async function writeClustersOfSet(
 ): Promise<{ blocks: Allocation[]; approvals: number; replannedMoves: Preview }> {
   const { hub, tx, caller, catalog, rollouts, replanned, observer, dryRun } = set;
   const hasWaves = replanned !== undefined || rollouts.some(({ rollout }) => rollout.policy);
-  const options = { catalog, untrusted, superseded: supersededBy(rollouts), shown: groupByCluster(set.blocks ?? []) };
+  const options = {
+    catalog,
+    untrusted,
+    superseded: supersededBy(rollouts),
+    reviewed: groupByCluster(set.blocks ?? []),
+  };
   const blocks: HeldBlock[] = [];
   const members: Membership[] = [];
   const replannedMoves = new PreviewBuilder();
   let approvals = 0;
 
-  function onEndState(planned: PlannedCluster): void {
+  function onAfterWaves(planned: PlannedCluster): void {
     for (const rollout of rollouts) rollout.add(planned);
     const lowered = Math.max(0, ...rollouts.map((rollout) => rollout.loweredApprovals(planned)));
     if (!skipsApprovalCheck(set)) refuseLoweredApprovals(caller, lowered, planned.snapshot.name);
     approvals = Math.max(approvals, lowered, planned.approvals ?? 0);
     blocks.push(...(planned.blocks ?? []));
-    observer.onEndState(planned);
+    observer.onAfterWaves(planned);
   }
 
   function onFirstPass(planned: PlannedCluster): void {
-    onEndState(planned);
+    onAfterWaves(planned);
     if (replanned && planned.plannedRollouts.includes(replanned)) addChange(replannedMoves, planned);
     // The estimate of a rollout's remaining time counts a window or a freeze that a later wave will wait for.
     const waitsUntil = planned.next?.cluster.wait?.until ?? null;
@@ -227,18 +232,18 @@ async function writeClustersOfSet(
   }
 
   if (hasWaves) {
-    const requests = (await requestsFor(set, rollouts, replanned)).map((request) => ({ ...request, isPreview: true }));
+    const requests = (await requestsFor(set, rollouts, replanned)).map((request) => ({ ...request, afterWaves: true }));
     const firstPass = { ...options, dryRun: true, admissions: new Admissions(hub, tx, true) };
     await withSavepoint(tx, () => writeInBatches(set, requests, firstPass, onFirstPass), false);
-    options.shown = groupByCluster(blocks);
+    options.reviewed = groupByCluster(blocks);
   }
   await writeInBatches(set, await requestsForNow(set), { ...options, dryRun, admissions }, (planned) => {
-    if (!hasWaves) onEndState(planned);
+    if (!hasWaves) onAfterWaves(planned);
     approvals = Math.max(approvals, planned.approvals ?? 0);
     observer.onWritten(planned);
   });
   if (hasWaves && !dryRun) {
-    if (blocks.length > 0) await holdForLaterWaves(tx, caller, blocks);
+    if (blocks.length > 0) await allocateForLaterWaves(tx, caller, blocks);
     for (const batch of inBatches(members, MEMBERS_PER_INSERT)) await saveMemberships(tx, batch);
   }
   return { blocks: blocks.map(asAllocation), approvals, replannedMoves: replannedMoves.summary() };

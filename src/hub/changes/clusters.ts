@@ -9,7 +9,7 @@ import type { Db } from '../../store/store.ts';
 import { canReach } from '../access/caller.ts';
 import type { Hub } from '../core/hub.ts';
 import { forEachYielding } from '../core/yield.ts';
-import { refuseReserved, type ShownBlocks, settleBlocks, takeDeclaredBlocks } from './blocks.ts';
+import { type ReviewedBlocks, refuseReserved, settleBlocks, takeDeclaredBlocks } from './blocks.ts';
 import { claimRanges } from './claim.ts';
 import { commitClusters } from './commit.ts';
 import { conceal, concealFromRules } from './conceal.ts';
@@ -37,7 +37,8 @@ export interface BatchOptions {
   places?: Pick<WavePlaces, 'admits' | 'take'>;
   /** For the preview of a command, such as lifting a hold: gives a cluster's row as the command would leave it. */
   assume?<Row extends FleetCluster>(row: Row): Row;
-  shown?: ShownBlocks;
+  /** The blocks to take, where a plan has shown them. */
+  reviewed?: ReviewedBlocks;
   /** The names of the policies that the set changes, if its caller may not see secrets. */
   untrusted?: readonly string[];
   /** Says that a planned cluster must not be committed in this transaction. */
@@ -51,7 +52,7 @@ export async function writeClusters(
   requests: readonly ClusterRequest[],
   options: BatchOptions,
 ): Promise<BatchOutcome & { committed: PlannedCluster[] }> {
-  const { catalog, admissions, places, dryRun, shown, postpone } = options;
+  const { catalog, admissions, places, dryRun, reviewed, postpone } = options;
   const outcome: BatchOutcome = { planned: new Map(), refused: new Map(), failed: new Map() };
   const { planned, refused } = outcome;
 
@@ -64,7 +65,7 @@ export async function writeClusters(
   await forEachYielding(writes, plan);
 
   // 3. Allocate the blocks that documents declare and still lack, and plan those clusters again.
-  await forEachYielding(await takeDeclaredBlocks(tx, writes, outcome, shown), plan);
+  await forEachYielding(await takeDeclaredBlocks(tx, writes, outcome, reviewed), plan);
   await refuseReserved(tx, outcome);
 
   // 4. Ask the delivery gate whether each new revision is served now, or waits.

@@ -97,7 +97,7 @@ export function planCluster(
   if (caller && edit) authoriseLabels(caller, catalog, stored?.row.labels, textMapAt(edit.written, 'labels'));
   const force = change?.force && (stored?.row.appliedRevision ?? null) === null;
   const atOnce = (change?.action === 'rollback' && change.atOnce) || undefined;
-  const { plannedIds, isPreview, move, advances } = request;
+  const { plannedIds, afterWaves, move, advances } = request;
   const draft = draftCluster(
     snapshot,
     catalog,
@@ -113,7 +113,7 @@ export function planCluster(
       urgent: request.urgent || Boolean(caller?.breakGlass) || undefined,
       atOnce,
       plannedIds,
-      isPreview,
+      afterWaves,
       move,
       advances,
     },

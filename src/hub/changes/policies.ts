@@ -47,18 +47,14 @@ export function refuseUnapproved(
   throw new HubError('approval-required', `${cause}. ${advice}`);
 }
 
-/**
- * Throws for a direct write that lowers a wave's approvals. `approvals` is the former number, or 0 if none is lowered.
- */
+/** Throws for a direct write that lowers a wave's approvals. `approvals` is the former number, or else 0. */
 export function refuseLoweredApprovals(caller: Caller, approvals: number, cluster: string): void {
   if (approvals === 0 || caller.breakGlass) return;
   const cause = `The wave of cluster ${cluster} asks for ${countOf(approvals)}, and so does a change that lowers that`;
   throw new HubError('approval-required', `${cause}. ${THROUGH_A_PLAN}`);
 }
 
-/**
- * Throws if a policy asks for approvals on clusters with these labels. It is for actions that a plan cannot contain.
- */
+/** For an action that a plan cannot contain: throws if a policy asks for approvals under these labels. */
 export async function refuseIfApprovalNeeded(
   tx: Db,
   caller: Caller,

@@ -28,6 +28,7 @@ import type { PoolRow } from '../../store/tables/addresses.ts';
 import { type Caller, canReach } from '../access/caller.ts';
 import { auditEvent } from '../audit/audit.ts';
 import { HubError, notFound, refused } from '../core/error.ts';
+import { blockEvent } from './blocks.ts';
 import { refuseIfApprovalNeeded } from './policies.ts';
 import { PoolSearch } from './pool-search.ts';
 import { loadSnapshots } from './snapshots.ts';
@@ -98,9 +99,7 @@ async function lockAllocation(
   return { pool, snapshot: { ...snapshot, allocations }, existing };
 }
 
-/**
- * Under approvals, blocks change only through a plan. Otherwise a later wave could bring a block that nobody approved.
- */
+/** Under approvals, blocks change only by a plan, or a later wave could bring a block that nobody approved. */
 async function refuseUnapprovedBlocks(tx: Db, caller: Caller, { name, stored }: ClusterSnapshot): Promise<void> {
   const advice = "Declare blocks under `allocations` in the cluster's document, and have that plan approved";
   if (stored)
@@ -135,8 +134,7 @@ export async function allocateBlock(
   const allocation = { pool: pool.name, cluster, purpose, cidr: await findBlock(search, snapshot, prefixLength) };
   search.add({ ...allocation, room: allocation.cidr, origin: null });
   await search.save();
-  const labels = snapshot.stored?.row.labels;
-  await insertAudit(tx, [auditEvent(caller, 'pool.allocate', pool.name, { labels, detail: allocation })]);
+  await insertAudit(tx, [blockEvent(caller, 'allocate', allocation, snapshot.stored?.row.labels)]);
   return { created: true, allocation };
 }
 
@@ -154,7 +152,7 @@ function isReferredTo(snapshot: ClusterSnapshot, catalog: Catalog, allocation: A
  * `catalog` that check is left to the planning of the cluster. A range that the document spells out stays claimed.
  */
 export async function releaseBlock(tx: Db, caller: Caller, change: AllocationChange, catalog?: Catalog): Promise<void> {
-  const { pool, snapshot, existing } = await lockAllocation(tx, caller, change);
+  const { snapshot, existing } = await lockAllocation(tx, caller, change);
   if (!existing) throw notFound(`allocation of ${change.name} for`, change.purpose);
   if (existing.origin === 'ahead' && caller.scope.length > 0) {
     const detail = `${existing.cidr} was allocated ahead, so releasing it takes a token without a selector`;
@@ -166,14 +164,11 @@ export async function releaseBlock(tx: Db, caller: Caller, change: AllocationCha
   }
   await refuseUnapprovedBlocks(tx, caller, snapshot);
   await deleteBlock(tx, existing);
-  const labels = snapshot.stored?.row.labels;
-  await insertAudit(tx, [auditEvent(caller, 'pool.release', pool.name, { labels, detail: asAllocation(existing) })]);
+  await insertAudit(tx, [blockEvent(caller, 'release', existing, snapshot.stored?.row.labels)]);
 }
 
-/**
- * Writes the pools in an order that works: one that is refused is tried again, since a later one may have made room.
- */
-async function putAll(tx: Db, caller: Caller, puts: readonly PoolPut[]): Promise<PoolResult[]> {
+/** A pool that is refused is tried again after the others, since one of them may have made room for it. */
+async function writeInWorkingOrder(tx: Db, caller: Caller, puts: readonly PoolPut[]): Promise<PoolResult[]> {
   const results: PoolResult[] = [];
   const errors = new Map<PoolPut, HubError>();
   for (const change of puts) {
@@ -187,7 +182,7 @@ async function putAll(tx: Db, caller: Caller, puts: readonly PoolPut[]): Promise
   const [first] = errors.values();
   if (!first) return results;
   if (results.length === 0) throw first;
-  return [...results, ...(await putAll(tx, caller, [...errors.keys()]))];
+  return [...results, ...(await writeInWorkingOrder(tx, caller, [...errors.keys()]))];
 }
 
 /**
@@ -209,7 +204,7 @@ export async function writePools(
     await lockDomains(tx, [pool.domain]);
     await setPoolAside(tx, name);
   }
-  const results = await putAll(tx, caller, puts);
+  const results = await writeInWorkingOrder(tx, caller, puts);
   const clusters = leaving.length > 0 ? await clustersWrittenNow() : [];
   for (const { name } of leaving) for (const { pool } of results) await handOverBlocks(tx, name, pool, clusters);
   return results;

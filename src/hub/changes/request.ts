@@ -18,7 +18,7 @@ const MAX_FINDINGS = 1000;
 const MAX_NAMED = 20;
 
 export interface ClusterRequest
-  extends Pick<DraftRequest, 'plannedIds' | 'isPreview' | 'move' | 'advances' | 'urgent'> {
+  extends Pick<DraftRequest, 'plannedIds' | 'afterWaves' | 'move' | 'advances' | 'urgent'> {
   name: string;
   /** Absent where the hub itself asks, for a rollout or a procedure. */
   caller?: Caller;

@@ -38,9 +38,7 @@ import { diffsOf, MAX_AUDITED_PATHS } from './commit.ts';
 import { coversProfile, type PlannedProfile } from './profiles.ts';
 import { type PlannedCluster, supersedesOutOfReach } from './request.ts';
 
-/**
- * Makes the rollout's profile revisions the stable ones. Other rollouts then look again at the clusters they skipped.
- */
+/** Makes the rollout's revisions the stable ones, and has other rollouts look again at the clusters they skipped. */
 async function complete(tx: Db, { id, profiles }: StoredRollout): Promise<void> {
   await markStable(tx, profiles);
   const others = unsettledRollouts(await loadCatalog(tx)).map((rollout) => rollout.id);
@@ -82,11 +80,11 @@ export function addChange(summary: PreviewBuilder, planned: PlannedCluster): voi
 /** Brings the stored summary of a rollout's change up to date with the moves that a new plan has shown. */
 export async function amendChange(tx: Db, rollout: StoredRollout, shown: Preview): Promise<void> {
   const earlier = goesBack(rollout) ? null : await findChange(tx, rollout.id);
-  if (earlier) await updateRollout(tx, rollout.id, describedBy(amended(earlier, shown)));
+  if (earlier) await updateRollout(tx, rollout.id, summaryColumns(amended(earlier, shown)));
   await wake(tx, [rollout.id]);
 }
 
-function describedBy(change: Preview): RolloutUpdate {
+function summaryColumns(change: Preview): RolloutUpdate {
   const { effect, reversible } = change.impact;
   return { change, impact: { effect, reversible, rebooting: change.rebooting } };
 }
@@ -124,7 +122,9 @@ export class PlannedRollout {
     this.group = group;
     this.#changed = changed.filter(({ after }) => profiles.includes(after));
     this.#summary = new PreviewBuilder(waves.policy);
+    // Changing only the waves of an unfinished undo gives a rollout that is still an undo.
     const keepsConfig = this.#changed.every(({ diff }) => diff.every(({ path }) => path.startsWith('rollout')));
+    // No author may approve a wave, and that includes the authors of the superseded rollouts.
     const authors = [
       identityOf(caller),
       ...(approvals?.authors ?? []),
@@ -207,14 +207,11 @@ export class PlannedRollout {
         ({ state: 'superseded', reason: `Rollout ${id} took over` } as const);
       await changeRollout(tx, earlier, { supersededBy: id, ...ended }, author);
     }
-    const superseded = Object.fromEntries(
-      Object.entries(this.rollout.superseded).map(([earlier, profiles]) => [
-        earlier,
-        this.#stillOnClusters.has(earlier) ? profiles : {},
-      ]),
-    );
-    await updateRollout(tx, id, { superseded, ...describedBy(this.#summary.summary()) });
+    const superseded = { ...this.rollout.superseded };
+    for (const earlier of Object.keys(superseded)) if (!this.#stillOnClusters.has(earlier)) superseded[earlier] = {};
+    await updateRollout(tx, id, { superseded, ...summaryColumns(this.#summary.summary()) });
     if (!policy) return changeRollout(tx, this.rollout, { state: 'completed' }, author);
+    // Keep every profile revision that some cluster may see until the rollout completes.
     for (const { name, revision, stableRevision, specs } of this.group.profiles) {
       // A deletion goes through the waves of the revision that it deletes.
       const numbers = Object.keys(specs).map(Number);

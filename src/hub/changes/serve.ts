@@ -40,9 +40,7 @@ export async function loadLimits(db: Db, { policies }: Rules): Promise<Disruptio
   return new DisruptionLimits(policies, rebooting, fleetSize);
 }
 
-/**
- * The gate's decisions in one transaction. A transaction has one instance, which counts the disrupted clusters once.
- */
+/** The gate's decisions in one transaction, which counts the disrupted clusters at most once. */
 export class Admissions {
   readonly #hub: Hub;
   readonly #tx: Db;
@@ -60,9 +58,7 @@ export class Admissions {
     this.#dryRun = dryRun;
   }
 
-  /**
-   * Gives a gate for these waiting revisions. It loads the limits only if one of them is a reboot that a limit covers.
-   */
+  /** Gives a gate for these revisions. It loads the limits only if one is a reboot that a limit covers. */
   async gateFor(rules: Rules, waiting: readonly [FleetCluster, Candidate | null | undefined][]): Promise<Gate> {
     const hasLimit = rules.policies.some(({ maxDisrupted }) => maxDisrupted !== undefined);
     const reboots = waiting.some(([row, candidate]) => disruptsNodes(candidate?.effect) && (hasLimit || hasAgent(row)));
@@ -111,9 +107,7 @@ export class Admissions {
     return waitingMoves;
   }
 
-  /**
-   * Notes which of the drafts are stored in the end, since one that passed the gate may still be refused or postponed.
-   */
+  /** Notes which drafts are stored in the end, since one that passed the gate may still be refused or postponed. */
   noteCommitted(all: readonly Draft[], committed: readonly Draft[]): void {
     for (const draft of all) if (!committed.includes(draft)) this.#ifHeld.delete(draft.snapshot.name);
     for (const { snapshot, deletes, sources, plannedRollouts } of committed) {

@@ -5,6 +5,9 @@
 // and rolls that back. A cluster has three revisions that matter: the *newest* that was written, the one that is
 // *served* to its agent, and the one that the agent has reported as *applied*.
 //
+// Two things are called a policy. The resource Policy holds a company's rules, approvals, freezes and limits, which an
+// admin can override by *breaking the glass*. A rollout's `policy` is its waves, and is null if it has none.
+//
 // Three functions hold the order of the steps, and each calls the next:
 //
 // 1. `submitChanges`, below, authorises the changes and opens the transaction.
@@ -110,15 +113,15 @@ async function writeAndSummarise(hub: Hub, tx: Db, set: ChangeSet): Promise<Subm
     onProfiles({ rollouts }) {
       if (rollouts.length === 1) summary = new PreviewBuilder(rollouts[0]?.rollout.policy);
     },
-    onEndState(planned) {
+    onAfterWaves(planned) {
       const { snapshot, next, deletes, impact } = planned;
       if (!next && snapshot.stored && mustPassWaveAgain(planned)) summary.addToWave(snapshot.stored.row.labels);
       if (!next && !deletes) return;
-      const { diff, released } = withHeldChange(planned);
+      const { diff, released: notice } = withHeldChange(planned);
       summary.add(snapshot.name, next?.cluster.labels ?? {}, {
         diff,
         impact,
-        warnings: [...released, ...planned.warnings],
+        warnings: [...notice, ...planned.warnings],
       });
       for (const wait of waitsOf(planned)) summary.addWait(snapshot.name, wait);
     },

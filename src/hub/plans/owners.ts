@@ -55,9 +55,7 @@ export async function getOwners(
   return readPage(query.limit, fetch, ({ name }) => name);
 }
 
-/**
- * Says so if the checkout may lack the owner's `last` commit. The hub has no git, so the caller lists the ancestors.
- */
+/** Says so if the checkout may lack the `last` commit. The hub has no git, so the caller lists the ancestors. */
 export function judgeCheckout(
   { owner, source, allow, force }: PlanSettings,
   last: string | null,

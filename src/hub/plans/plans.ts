@@ -40,9 +40,7 @@ import { findPlan, getPlan, toPlan, withReview } from './read.ts';
 import { type PlanOutcome, previewPlan, runAsPlanned, runPlan } from './run.ts';
 import { findStale, recordingStaleness, StalePlan } from './stale.ts';
 
-/**
- * A pipeline plans at each push. Past this limit its oldest plans are dropped, since a refusal would stop it for days.
- */
+/** A pipeline plans at each push. Past this limit its oldest plans are dropped, since a refusal would stop it. */
 const OPEN_PLANS_PER_AUTHOR = 200;
 
 export interface NewPlan extends PlanSettings {

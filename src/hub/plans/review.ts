@@ -48,9 +48,7 @@ function describeStoppedRollout({ name, revision, specs }: StoredProfile, { stat
     : `The deletion of profile ${name} is ${state}, so its clusters still have it. Restart it, or put the document back.`;
 }
 
-/**
- * Whether the plan changes the cluster itself. A revision that only a profile causes counts as that profile's change.
- */
+/** Whether the plan changes the cluster itself. A revision that only a profile causes is that profile's change. */
 function isEdited({ snapshot, next, deletes, plannedRollouts }: PlannedCluster): boolean {
   if (!next) return Boolean(deletes);
   return plannedRollouts.length === 0 || !sameJson(next.revision.document, snapshot.stored?.newest.document);
@@ -122,7 +120,7 @@ export class Review implements SetObserver {
     }
   }
 
-  onEndState(planned: PlannedCluster): void {
+  onAfterWaves(planned: PlannedCluster): void {
     const { snapshot, next, deletes, warnings } = planned;
     const { name, stored } = snapshot;
     const resource = `Cluster ${name}`;
@@ -183,9 +181,7 @@ export class Review implements SetObserver {
     return setRefused([], refusals);
   }
 
-  /**
-   * The versions from before the plan. Where they are too many, the clusters that only a profile changes are left out.
-   */
+  /** The versions from before the plan. If they are too many, clusters that only a profile changes go first. */
   versions(): Record<string, string> {
     const isOnlyReached = (resource: string): boolean => (this.#changes.get(resource)?.action ?? 'none') === 'none';
     const rank = (resource: string): number =>

@@ -159,9 +159,7 @@ export async function runAsPlanned(
   return outcome;
 }
 
-/**
- * Answers a dry run of a stored plan with the waits, the warnings and the required approvals that `run` finds today.
- */
+/** Answers a dry run of a stored plan with the waits, warnings and required approvals that `run` finds today. */
 export async function previewPlan(hub: Hub, row: PlanHeaderRow, run: (tx: Db) => Promise<PlanOutcome>): Promise<Plan> {
   const { review, counts, requiredApprovals } = await recordingStaleness(hub, row.id, () =>
     queuedIfLarge(hub, row.settings.parts, () => hub.store.transaction(run)),

@@ -123,9 +123,7 @@ async function rollbackOf(hub: Hub, caller: Caller, profile: StoredProfile, aske
   return { ...change, action: 'put', spec: { ...earlier, rollout: policyOf(profile) ?? earlier.rollout } };
 }
 
-/**
- * The changes that take back the rest of the profile's newest rollout: its other profiles, and its edits of clusters.
- */
+/** The changes that undo the rest of the profile's newest rollout: its other profiles, and its edits of clusters. */
 async function restOfUndo(
   hub: Hub,
   caller: Caller,

@@ -11,7 +11,7 @@ export const ESCAPES = {
   singleQuoted: (value: string): string => value.replaceAll("'", "''"),
   /** Within double quotes, in INI. */
   ini: (value: string): string => value.replace(/["\\]/g, '\\$&'),
-  /** In a message that quotes the value, and in a config that is stored as JSON text. */
+  /** As `JSON.stringify` writes it, such as in a message that quotes the value. */
   json: (value: string): string => JSON.stringify(value).slice(1, -1),
   /** In a cloud config that OpenShift writes out again with Go's JSON encoder. */
   goJson: (value: string): string => goJson(value).slice(1, -1),

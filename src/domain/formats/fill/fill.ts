@@ -9,9 +9,7 @@ import { ESCAPES } from './escapes.ts';
 /** Stands for a value while a template is read. No dialect gives it a meaning. */
 const HOLE = '\ue000';
 
-/**
- * Thrown for a value that cannot be escaped in its place. The message never quotes the value, which may be a secret.
- */
+/** A value cannot be escaped in its place. The message never quotes the value, which may be a secret. */
 class UnfitValue extends Error {}
 
 // Go's YAML reader also ends a line at U+0085, U+2028 and U+2029.
