@@ -1,3 +1,5 @@
+// IP addresses and CIDRs, read as Go reads them, since OpenShift's operators have the last word on what is valid.
+
 import { Address4, Address6 } from 'ip-address';
 
 export type Family = 4 | 6;
@@ -13,7 +15,7 @@ export interface Cidr extends Span {
   readonly prefixLength: number;
   /** The address as written, which differs from `first` where host bits are set. */
   readonly address: bigint;
-  /** Written as `::ffff:a.b.c.d/n`. Go takes that for the IPv4 range, and so do the other fields. */
+  /** The text was `::ffff:a.b.c.d/n`. Go reads that as an IPv4 range, so the other fields describe the IPv4 range. */
   readonly mapped: boolean;
 }
 
@@ -36,7 +38,17 @@ export function parseCidr(text: string): Cidr | undefined {
   return cidr;
 }
 
-/** For text that is known to be a range: it passed a check, or Postgres or `formatCidr` wrote it. */
+/** Reads a bare address as the CIDR that holds only that address. */
+export function parseAddress(text: string): Cidr | undefined {
+  return parseCidr(`${text}/${text.includes(':') ? 128 : 32}`);
+}
+
+/** Reads the values that are CIDRs, and skips the others. */
+export function parseRanges(texts: readonly unknown[]): Cidr[] {
+  return texts.flatMap((text) => (typeof text === 'string' && parseCidr(text)) || []);
+}
+
+/** Reads text that is known to be a CIDR, because it passed a check or because Postgres or `formatCidr` wrote it. */
 export function toRange(text: string): Cidr {
   return parseCidr(text) as Cidr;
 }
@@ -46,8 +58,22 @@ export function isAddress(text: string): boolean {
   return readAddress(text) !== undefined;
 }
 
+export function formatAddress(family: Family, address: bigint): string {
+  return (family === 4 ? Address4 : Address6).fromBigInt(address).correctForm();
+}
+
 export function formatCidr(family: Family, first: bigint, prefixLength: number): string {
-  return `${(family === 4 ? Address4 : Address6).fromBigInt(first).correctForm()}/${prefixLength}`;
+  return `${formatAddress(family, first)}/${prefixLength}`;
+}
+
+export function canonical({ family, first, prefixLength }: Cidr): string {
+  return formatCidr(family, first, prefixLength);
+}
+
+/** Turns an address or a CIDR, as a user typed it, into a canonical CIDR. */
+export function asRange(text: string): string | undefined {
+  const range = (text.includes('/') ? parseCidr : parseAddress)(text.trim());
+  return range && canonical(range);
 }
 
 export function overlaps(a: Span, b: Span): boolean {

@@ -1,10 +1,6 @@
 // Runs of addresses that need not be a CIDR, such as MetalLB's `FIRST-LAST` or a subnet less its exclusions.
-import { ADDRESS_BITS, type Cidr, formatCidr, overlaps, parseCidr, type Span } from './cidr.ts';
 
-/** A bare address, as the range that holds only it. */
-export function parseAddress(text: string): Cidr | undefined {
-  return parseCidr(`${text}/${text.includes(':') ? 128 : 32}`);
-}
+import { ADDRESS_BITS, formatAddress, formatCidr, overlaps, parseAddress, parseCidr, type Span } from './cidr.ts';
 
 /** Reads an address, a CIDR or `FIRST-LAST`. */
 export function parseSpan(text: string): Span | undefined {
@@ -19,7 +15,7 @@ export const parseSpans = (texts: readonly string[]): Span[] => texts.flatMap((t
 export const inAddressOrder = (a: Span, b: Span): number =>
   a.family - b.family || Number(a.first - b.first) || Number(b.last - a.last);
 
-/** What is left of `spans` without `holes`, in address order. Spans that overlap become one. */
+/** Returns what is left of `spans` without `holes`, in address order. Spans that overlap become one. */
 export function without(spans: readonly Span[], holes: readonly Span[]): Span[] {
   const edges = [spans, holes].flatMap((list, isHole) =>
     list.flatMap(({ family, first, last }) => [
@@ -41,7 +37,7 @@ export function without(spans: readonly Span[], holes: readonly Span[]): Span[] 
   return left;
 }
 
-/** The lowest addresses that two lists have in common. Both are in address order. */
+/** Returns the lowest addresses that two lists have in common. Both lists must be in address order. */
 export function firstOverlap(ones: readonly Span[], others: readonly Span[]): Span | undefined {
   for (let [i, k] = [0, 0]; ; ) {
     const [a, b] = [ones[i], others[k]];
@@ -52,7 +48,7 @@ export function firstOverlap(ones: readonly Span[], others: readonly Span[]): Sp
   }
 }
 
-/** The fewest CIDRs that make up the span, in address order. */
+/** Returns the fewest CIDRs that make up the span, in address order. */
 export function blocksOf({ family, first, last }: Span): { first: bigint; prefixLength: number }[] {
   const blocks = [];
   for (let next = first; next <= last; ) {
@@ -69,5 +65,5 @@ export function cidrsOf(span: Span): string[] {
 }
 
 export function formatSpan({ family, first, last }: Span): string {
-  return [...new Set([first, last])].map((address) => formatCidr(family, address, 0).split('/')[0]).join('-');
+  return [...new Set([first, last])].map((address) => formatAddress(family, address)).join('-');
 }

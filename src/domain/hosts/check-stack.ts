@@ -1,114 +1,114 @@
-// What sits on what: addresses on ports, routes over interfaces that cannot carry them, loops, and MTUs that do not fit.
+// Checks what sits on what: addresses on ports, routes over interfaces that cannot carry them, loops, and MTUs that do
+// not fit.
+
 import { contains, parseCidr } from '../addresses/cidr.ts';
 import { objectsAt, textAt } from '../json/value.ts';
-import { type Basis, type Fault, mtuEvidence, named, nodesOf, policyOf } from './fault.ts';
+import { clipName, evidenceOf, type Fault, mtuEvidence, nodesOf, policyOf, type ReportFault } from './fault.ts';
 import {
   type HostInterface,
   type HostNetwork,
+  type HostTarget,
   type InterfaceIndex,
+  type PolicyField,
   PRIMARY_BRIDGE,
   type Route,
-  type Source,
-  type Target,
   uplinksOf,
 } from './model.ts';
-import { flagAt } from './policy.ts';
-import { FAMILIES } from './settings.ts';
-import { untaggedVlan } from './vlans.ts';
+import { FAMILIES, familyOf, flagAt, untaggedVlan } from './nmstate.ts';
 
 const DEFAULT_MTU = 1500;
 const FAMILY_NAMES = { ipv4: 'IPv4', ipv6: 'IPv6' };
 
-type Report = (rule: Fault['rule'], basis: Basis, at: Source | undefined, subject: string, message: string) => void;
-
-interface Scope {
-  network: HostNetwork;
-  index: InterfaceIndex;
-  report: Report;
-}
-
-/** nmstate sees only one policy at a time. Across two, the later one wins or fails. */
-const ruleFor = (a: Source | undefined, b: Source | undefined): Fault['rule'] =>
+/**
+ * nmstate sees one policy at a time, so it refuses a contradiction only within one. Of two, the later wins or fails.
+ */
+const ruleFor = (a: PolicyField | undefined, b: PolicyField | undefined): Fault['rule'] =>
   a && a.policy === b?.policy ? 'nmstate-policy' : 'hazard-host-stack';
 
 const holdsNoAddress = (port: HostInterface, index: InterfaceIndex): boolean =>
   port.type !== 'ovs-interface' &&
   ['bond', 'linux-bridge', 'ovs-bridge'].includes(index.bridge(port.controller)?.type ?? '');
 
-function checkPort(port: HostInterface, { index, report }: Scope): void {
+function checkPort(port: HostInterface, { index }: HostNetwork, report: ReportFault): void {
   const { name, controller, setBy } = port;
   if (!holdsNoAddress(port, index)) return;
   for (const family of FAMILIES.filter((each) => port[each])) {
-    const by = setBy.controller ? `by ${policyOf(setBy.controller)}` : 'on the nodes';
-    const message = `${named(name)} is a port of ${named(controller)} ${by}, so it cannot have ${FAMILY_NAMES[family]}. Move the addresses to ${named(controller)}, and disable ${family} here.`;
-    const basis = setBy.controller ? 'certain' : 'report';
+    const { basis, by } = evidenceOf(setBy.controller);
+    const message = `${clipName(name)} is a port of ${clipName(controller)} ${by}, so it cannot have ${FAMILY_NAMES[family]}. Move the addresses to ${clipName(controller)}, and disable ${family} here.`;
     report(ruleFor(setBy[family], setBy.controller), basis, setBy[family], `${name} ${family}`, message);
   }
 }
 
-function checkBase(upper: HostInterface, { index, report }: Scope, vlans: Map<string, HostInterface>): void {
+/** `vlans` collects the VLANs that were checked before, by base and id. */
+function checkBase(
+  upper: HostInterface,
+  { index }: HostNetwork,
+  report: ReportFault,
+  vlans: Map<string, HostInterface>,
+): void {
   const { name, type, base, vlan, setBy } = upper;
   const lower = index.get(base);
   const controller = index.bridge(lower?.controller);
-  // A VLAN can take its own frames from a bridge's port. Nothing else shares a port.
+  // A VLAN can take its own frames from a bridge's port. Nothing else can share a port with its controller.
   if (lower && holdsNoAddress(lower, index) && (controller?.type === 'bond' || type?.startsWith('mac-v'))) {
-    const message = `${named(name)} sits on ${named(base)}, whose traffic goes to its controller ${named(controller?.name)}. Put it on ${named(controller?.name)}.`;
+    const message = `${clipName(name)} sits on ${clipName(base)}, whose traffic goes to its controller ${clipName(controller?.name)}. Put it on ${clipName(controller?.name)}.`;
     report('hazard-host-stack', 'assumption', setBy.base ?? lower.setBy.controller, name, message);
   }
   if (type !== 'vlan' || vlan === undefined || !base) return;
   const twin = vlans.get(`${base} ${vlan}`);
   vlans.set(`${base} ${vlan}`, upper);
-  const message = `${named(name)} and ${named(twin?.name)} are both VLAN ${vlan} of ${named(base)}, and the kernel allows one. Change an id, or make one absent.`;
+  const message = `${clipName(name)} and ${clipName(twin?.name)} are both VLAN ${vlan} of ${clipName(base)}, and the kernel allows one. Change an id, or make one absent.`;
   if (twin) report('hazard-host-stack', twin.setBy.base ? 'certain' : 'report', setBy.base, name, message);
 }
 
-function checkBridge(each: HostInterface, { network, index, report }: Scope): void {
+function checkBridge(each: HostInterface, network: HostNetwork, report: ReportFault): void {
   const { name, type, bridge, setBy } = each;
   if (!setBy.ports || name === PRIMARY_BRIDGE) return;
   if (type === 'ovs-bridge') {
     const mapping = network.mappings.find((one) => one.bridge === name);
     if (!mapping || bridge?.['allow-extra-patch-ports'] !== undefined) return;
-    const message = `OVN adds a patch port to ${named(name)} for the localnet ${named(mapping.localnet)}, and this policy then fails when it runs again. Set bridge.allow-extra-patch-ports to true.`;
+    const message = `OVN adds a patch port to ${clipName(name)} for the localnet ${clipName(mapping.localnet)}, and this policy then fails when it runs again. Set bridge.allow-extra-patch-ports to true.`;
     report('hazard-host-stack', 'assumption', setBy.ports, name, message);
   }
   if (type !== 'linux-bridge' || flagAt(bridge, 'options', 'stp', 'enabled') !== false) return;
   const seen = new Map<string, string>();
   for (const port of objectsAt(bridge, 'port')) {
-    const [found, vlan] = [index.get(textAt(port, 'name')), untaggedVlan(port)];
+    const [found, vlan] = [network.index.get(textAt(port, 'name')), untaggedVlan(port)];
     if (found?.type !== 'vlan' || !found.base || vlan === undefined) continue;
     const other = seen.get(`${found.base} ${vlan}`);
     seen.set(`${found.base} ${vlan}`, found.name);
-    const message = `${named(name)} passes untagged frames between ${named(other)} and ${named(found.name)}, which joins two VLANs of ${named(found.base)} and can loop. Make ${named(found.base)} its one port with both as trunk-tags, or give each VLAN a bridge.`;
+    const message = `${clipName(name)} passes untagged frames between ${clipName(other)} and ${clipName(found.name)}, which joins two VLANs of ${clipName(found.base)} and can loop. Make ${clipName(found.base)} its one port with both as trunk-tags, or give each VLAN a bridge.`;
     if (other) report('hazard-host-stack', 'assumption', setBy.ports, name, message);
   }
 }
 
-function checkDown({ name, type, state, ipv4, ipv6, setBy }: HostInterface, { report }: Scope): void {
+function checkDown({ name, type, state, ipv4, ipv6, setBy }: HostInterface, _: HostNetwork, report: ReportFault): void {
   if (state !== 'down' || type !== 'ethernet' || !((setBy.ipv4 && ipv4 === false) || (setBy.ipv6 && ipv6 === false)))
     return;
-  const message = `The state down keeps these settings from being used, so ${named(name)} may still take a DHCP lease. To keep it without addresses, set its state to up.`;
+  const message = `The state down keeps these settings from being used, so ${clipName(name)} may still take a DHCP lease. To keep it without addresses, set its state to up.`;
   report('hazard-host-stack', 'assumption', setBy.entry, `${name} state`, message);
 }
 
-function checkMtu(each: HostInterface, { network, index, report }: Scope): void {
+function checkMtu(each: HostInterface, network: HostNetwork, report: ReportFault): void {
+  const { index } = network;
   const { name, type, mtu, minMtu = 0, maxMtu, setBy } = each;
-  const own = `${named(name)} has an MTU of ${mtu}`;
+  const own = `${clipName(name)} has an MTU of ${mtu}`;
   const holder = index.get(each.mtuFrom)?.setBy.mtu;
   if (mtu && maxMtu && (mtu > maxMtu || mtu < minMtu) && type === 'ethernet') {
-    const message = `${nodesOf(network)} takes an MTU of ${minMtu} to ${maxMtu} on ${named(name)}, which would get ${mtu}. Stay within that.`;
+    const message = `${nodesOf(network)} takes an MTU of ${minMtu} to ${maxMtu} on ${clipName(name)}, which would get ${mtu}. Stay within that.`;
     report('hazard-host-mtu', 'certain', holder, `${name} limit`, message);
   }
   if (!setBy.mtu) return;
   if (type === 'ovs-bridge') {
     const isSetOnPorts = uplinksOf(each, index).every((port) => index.get(port)?.mtu);
-    const message = `nmstate ignores the MTU of the OVS bridge ${named(name)}. State it on the bridge's ports.`;
+    const message = `nmstate ignores the MTU of the OVS bridge ${clipName(name)}. State it on the bridge's ports.`;
     if (!isSetOnPorts) report('hazard-host-mtu', 'assumption', setBy.mtu, name, message);
     return;
   }
   if (!mtu) return;
   const controller = index.bridge(each.controller);
   if (controller?.type === 'bond' && controller.mtu && controller.mtu !== mtu) {
-    const { basis, words } = mtuEvidence(controller, index, network);
+    const { basis, words } = mtuEvidence(controller, network);
     const message = `${own}, but its bond ${words}, and a bond gives its ports its own. State one MTU, on the bond.`;
     report('hazard-host-mtu', basis, setBy.mtu, `${name} on ${controller.name}`, message);
   }
@@ -120,23 +120,27 @@ function checkMtu(each: HostInterface, { network, index, report }: Scope): void 
     const { basis, words } = isNewBond
       ? {
           basis: 'assumption' as const,
-          words: `${policyOf(lower.setBy.creation)} leaves ${named(lower.name)} at ${limit}`,
+          words: `${policyOf(lower.setBy.creation)} leaves ${clipName(lower.name)} at ${limit}`,
         }
-      : mtuEvidence(lower, index, network);
+      : mtuEvidence(lower, network);
     const message = `${own}, but beneath it ${words}. Raise that to ${mtu}, or lower this to ${limit}.`;
     report('hazard-host-mtu', basis, setBy.mtu, `${name} on ${lower.name}`, message);
   }
 }
 
-function checkRoute({ destination, nextHop, interface: name, source }: Route, scope: Scope): void {
-  const { network, index, report } = scope;
+function checkRoute(
+  { destination, nextHop, interface: name, source }: Route,
+  network: HostNetwork,
+  report: ReportFault,
+): void {
+  const { index } = network;
   const over = index.get(name);
   if (!over || !destination || over.state === 'absent') return;
-  const family = destination.includes(':') ? 'ipv6' : 'ipv4';
+  const family = familyOf(destination);
   const [stated, subject] = [over.setBy[family], `route ${destination} over ${name}`];
-  const start = `The route to ${named(destination)} leaves through ${named(name)}`;
+  const start = `The route to ${clipName(destination)} leaves through ${clipName(name)}`;
   if (holdsNoAddress(over, index)) {
-    const message = `${start}, which is a port of ${named(over.controller)}. Name the interface that has the address.`;
+    const message = `${start}, which is a port of ${clipName(over.controller)}. Name the interface that has the address.`;
     report('hazard-host-stack', over.setBy.controller ? 'certain' : 'report', source, subject, message);
   } else if (over[family] === false || (!stated && !over.isReported && over.setBy.creation)) {
     const by = stated ? `by ${policyOf(stated)}` : over.isReported ? 'on the nodes' : 'since no policy enables it';
@@ -155,22 +159,14 @@ function checkRoute({ destination, nextHop, interface: name, source }: Route, sc
   report('hazard-host-stack', 'assumption', source, subject, message);
 }
 
-/** Only what a policy states can be at fault, so a fault with no source is dropped. */
-export function checkStack(network: HostNetwork, index: InterfaceIndex): Fault[] {
-  const faults: Fault[] = [];
-  const scopeOf = (about: Target): Scope => ({
-    network,
-    index,
-    report(rule, basis, at, subject, message) {
-      if (at) faults.push({ rule, basis, at, subject, about, message });
-    },
-  });
+export function checkStack(network: HostNetwork, report: ReportFault): void {
+  function reportAbout(about: HostTarget): ReportFault {
+    return (rule, basis, at, subject, message) => report(rule, basis, at, subject, message, { about });
+  }
   const vlans = new Map<string, HostInterface>();
   for (const each of network.interfaces.filter(({ state }) => state !== 'absent')) {
-    const scope = scopeOf(each.type === 'ovs-bridge' ? { bridge: each.name } : { interface: each.name });
-    checkBase(each, scope, vlans);
-    for (const check of [checkPort, checkBridge, checkDown, checkMtu]) check(each, scope);
+    const own = reportAbout(each.type === 'ovs-bridge' ? { bridge: each.name } : { interface: each.name });
+    for (const check of [checkBase, checkPort, checkBridge, checkDown, checkMtu]) check(each, network, own, vlans);
   }
-  for (const route of network.routes) checkRoute(route, scopeOf({ interface: route.interface }));
-  return faults;
+  for (const route of network.routes) checkRoute(route, network, reportAbout({ interface: route.interface }));
 }

@@ -1,6 +1,7 @@
-// A CNI config, as a NetworkAttachmentDefinition or the operator's `additionalNetworks` holds it in JSON text.
-import { formatCidr, isAddress, parseCidr } from '../addresses/cidr.ts';
-import type { AddressUse } from '../addresses/use.ts';
+// Reads a CNI config, which a NetworkAttachmentDefinition or the operator's `additionalNetworks` holds as JSON text.
+
+import { formatAddress, parseCidr } from '../addresses/cidr.ts';
+import { type AddressUse, isRouterAddress } from '../addresses/uses.ts';
 import {
   integerAt,
   isObject,
@@ -12,14 +13,14 @@ import {
   textAt,
   textsAt,
 } from '../json/value.ts';
-import type { Attachment } from './attachment.ts';
+import type { Attachment } from './model.ts';
 
 export const OVN_PLUGIN = 'ovn-k8s-cni-overlay';
 
-/** Its pods go only to nodes that offer the resource that this names. */
+/** A definition's pods are scheduled only to nodes that offer the resource in this annotation. */
 export const RESOURCE_ANNOTATION = ['metadata', 'annotations', 'k8s.v1.cni.cncf.io/resourceName'];
 
-/** By plugin, the key that names the host's interface. */
+/** The key that names the host's interface, by plugin. */
 const INTERFACE_KEYS = new Map([
   ['macvlan', 'master'],
   ['ipvlan', 'master'],
@@ -30,7 +31,7 @@ const INTERFACE_KEYS = new Map([
   ['host-device', 'device'],
 ]);
 
-/** Undefined unless the text is a JSON object. */
+/** Returns undefined unless the text is a JSON object. */
 export function readCniConfig(text: string | undefined): JsonObject | undefined {
   try {
     return objectAt(JSON.parse(text ?? ''));
@@ -69,24 +70,24 @@ export function cniAttachments(config: JsonObject | undefined, path: Path): Atta
   });
 }
 
-/** The part of a subnet between two addresses, either of which may be left out. */
+/** Returns the part of a subnet between two addresses, either of which may be left out. */
 function between(subnet: string, start: string | undefined, end: string | undefined): string {
   const cidr = parseCidr(subnet);
   if (!cidr || !(start || end)) return subnet;
   const [first, last] = [cidr.first + 1n, cidr.last - 1n].map((edge) =>
-    cidr.last - cidr.first > 1n ? formatCidr(cidr.family, edge, 0).split('/')[0] : subnet.split('/')[0],
+    cidr.last - cidr.first > 1n ? formatAddress(cidr.family, edge) : subnet.split('/')[0],
   );
   return `${start ?? first}-${end ?? last}`;
 }
 
-export interface IpamRange {
+interface IpamRange {
   subnet: string;
   start?: string;
   end?: string;
   except: string[];
 }
 
-/** The ranges from which `whereabouts` or `host-local` hands out addresses. */
+/** Returns the ranges from which `whereabouts` or `host-local` hands out addresses. */
 export function ipamRanges(ipam: JsonObject): IpamRange[] {
   if (ipam.type === 'whereabouts') {
     return [ipam, ...objectsAt(ipam, 'ipRanges')].flatMap((entry) => {
@@ -105,13 +106,15 @@ export function ipamRanges(ipam: JsonObject): IpamRange[] {
   });
 }
 
-/** Whether its pods share a segment beyond their node. A bridge that is its pods' gateway keeps them to the node. */
+/**
+ * Whether the plugin's pods share a segment beyond their node. A bridge that is their gateway keeps them to the node.
+ */
 function leavesNode(plugin: JsonObject): boolean {
   const isRouted = [plugin.isGateway, plugin.isDefaultGateway, plugin.ipMasq].includes(true);
   return plugin.type !== 'ptp' && !isRouted;
 }
 
-/** With `usePodCidr`, each node has a range of its own. */
+/** Whether every node hands out addresses from the same range. With `usePodCidr`, each node has a range of its own. */
 export function hasPerNodeIpam(plugin: JsonObject): boolean {
   const ipam = objectAt(plugin, 'ipam');
   return ipam?.type === 'host-local' && leavesNode(plugin) && ipamRanges(ipam).length > 0;
@@ -122,7 +125,7 @@ function ipamAddresses(ipam: JsonObject, path: Path): AddressUse[] {
   const routers = [
     ...[ipam, ...fixed, ...(listAt(ipam, 'ranges') ?? []).flat()].map((entry) => textAt(entry, 'gateway')),
     ...objectsAt(ipam, 'routes').map((route) => textAt(route, 'gw')),
-  ].flatMap((text) => (text && isAddress(text) && !/^[0:.]+$/.test(text) ? [text] : []));
+  ].flatMap((text) => (text && isRouterAddress(text) ? [text] : []));
   return [
     ...ipamRanges(ipam).map(({ subnet, start, end, except }) => ({ text: between(subnet, start, end), except })),
     ...fixed.flatMap((entry) => textAt(entry, 'address')?.split('/')[0] ?? []).map((text) => ({ text })),
@@ -140,3 +143,25 @@ export function cniAddresses(config: JsonObject | undefined, path: Path): Addres
     return ovnRanges(plugin, 'subnets').map((subnet) => ({ use, text: withoutHostPrefix(subnet), except, path }));
   });
 }
+
+/** Returns an OVN network's name, and the settings on which all its definitions must agree. */
+export function ovnNetworkOf(config: JsonObject | undefined): { name: string; settings: JsonObject } | undefined {
+  const [plugin, name] = [pluginsOf(config).find(({ type }) => type === OVN_PLUGIN), textAt(config, 'name')];
+  if (!plugin || !name) return undefined;
+  const settings = {
+    topology: plugin.topology,
+    role: textAt(plugin, 'role') ?? 'secondary',
+    mtu: plugin.mtu || undefined,
+    vlanID: plugin.vlanID || undefined,
+    physicalNetworkName: textAt(plugin, 'physicalNetworkName') ?? name,
+    allowPersistentIPs: plugin.allowPersistentIPs === true,
+    subnets: ovnRanges(plugin, 'subnets').sort(),
+    excludeSubnets: ovnRanges(plugin, 'excludeSubnets').sort(),
+    joinSubnet: ovnRanges(plugin, 'joinSubnet').sort(),
+  };
+  return { name, settings };
+}
+
+/** Words the fault of `hasPerNodeIpam`. */
+export const perNodeIpam = (segment: string): string =>
+  `host-local hands out addresses on each node by itself, so pods on two nodes get the same one on ${segment}. Use whereabouts.`;

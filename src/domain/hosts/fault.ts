@@ -1,57 +1,92 @@
-// What the checks of the hosts' network find, and the words that they share.
+// What the checks of the hosts' network find, and the phrases that their messages share.
+
 import type { ClusterDocument, Observed } from '../cluster/document.ts';
+import { findingFactory, ruleTable } from '../findings/finding.ts';
 import { clip, someOf } from '../findings/wording.ts';
-import { textAt } from '../json/value.ts';
-import type { HostInterface, HostNetwork, InterfaceIndex, Source, Target } from './model.ts';
-import type { HostRule } from './rules.ts';
+import { type Path, textAt } from '../json/value.ts';
+import type { HostInterface, HostNetwork, HostTarget, PolicyField } from './model.ts';
+
+export const HOST_RULES = ruleTable({
+  operator: ['nmstate-policy', 'attachment-config', 'sriov-policy', 'node-selector-unmatched'],
+  hazard: [
+    'hazard-host-missing',
+    'hazard-host-order',
+    'hazard-host-stack',
+    'hazard-host-mtu',
+    'hazard-host-conflict',
+    'hazard-host-address',
+    'hazard-primary-interface',
+  ],
+});
+
+type HostRule = keyof typeof HOST_RULES;
+export const hostFinding = findingFactory(HOST_RULES);
 
 /**
- * - `certain`: it follows from the document, or from a part of the report that nothing else can change
- * - `report`: it holds unless something other than a policy changes the nodes first
- * - `assumption`: it gives only a warning
+ * How sure a check is of a fault.
+ * - `certain`: the fault follows from the document, or from a part of the report that nothing can change
+ * - `report`: it holds unless something other than an NMState policy changes the nodes first
+ * - `assumption`: it depends on what the hub cannot see, and so gives only a warning
  */
 export type Basis = 'certain' | 'report' | 'assumption';
 
-export interface Fault<Place = Source> {
+export interface Fault {
   rule: HostRule;
   basis: Basis;
-  at: Place;
-  /** What it is about, in words that stay the same when an entry moves or a node joins. */
+  /** The field at fault, within its object. */
+  at: Path;
+  /** Identifies the fault, in words that stay the same when an entry moves or a node joins. */
   subject: string;
   message: string;
-  /** What it is about, where that is not the entry that `at` lies in. */
-  about?: Target;
-  /** The sets of nodes that show it. Absent where all do that get its object. */
+  /** The element of the graph that shows the fault, if that is not the one whose entry holds `at`. */
+  about?: HostTarget;
+  /** The networks that have the fault. Where this is absent, all that get the object have it. */
   networks?: HostNetwork[];
 }
 
-export const named = (name: unknown): string => clip(textAt(name) ?? '');
-export const policyOf = (source: Source | undefined): string => `policy ${source?.policy}`;
+/** Records a fault. By default it lies in an NMState policy, and is dropped if no policy states the field. */
+export type ReportFault<At = PolicyField | undefined> = (
+  rule: HostRule,
+  basis: Basis,
+  at: At,
+  subject: string,
+  message: string,
+  place?: Pick<Fault, 'about' | 'networks'>,
+) => void;
 
-/** `Node a` or `Each of the nodes a, b`, to start a sentence. */
+export const clipName = (name: unknown): string => clip(textAt(name) ?? '');
+export const policyOf = (source: PolicyField | undefined): string => `policy ${source?.policy}`;
+
+/** Says who sets a field, and so how sure it is: a policy, or else the nodes' reported state. */
+export function evidenceOf(source: PolicyField | undefined): { basis: Basis; by: string } {
+  return source ? { basis: 'certain', by: `by ${policyOf(source)}` } : { basis: 'report', by: 'on the nodes' };
+}
+
+/** Starts a sentence with `Node a` or `Each of the nodes a, b`. */
 export function nodesOf({ nodes }: Pick<HostNetwork, 'nodes'>): string {
   return nodes.length === 1 ? `Node ${nodes[0]}` : `Each of the nodes ${someOf(nodes, 3)}`;
 }
 
-/** The reported interfaces of a type, for a message about one that is missing. */
-export function reportedOfType({ interfaces }: Pick<HostNetwork, 'interfaces'>, type: string): string {
-  const names = new Set(interfaces.flatMap((each) => (each.isReported && each.type === type ? named(each.name) : [])));
-  return someOf([...names], 12) || 'none';
+/** Lists the reported NICs, for a message about one that is missing. */
+export function reportedNics(networks: readonly HostNetwork[]): string {
+  const nics = networks
+    .flatMap(({ interfaces }) => interfaces)
+    .filter((each) => each.isReported && each.type === 'ethernet');
+  return someOf([...new Set(nics.map(({ name }) => clipName(name)))], 12) || 'none';
 }
 
-/** Who says that an interface has its MTU, as in `bond1 has 1500 by policy a`. */
+/** Says where an interface's MTU comes from, as in `bond1 has 1500 by policy a`. */
 export function mtuEvidence(
   { name, mtu, mtuFrom }: HostInterface,
-  index: InterfaceIndex,
-  { nodes }: HostNetwork,
+  network: HostNetwork,
 ): { basis: Basis; words: string } {
-  const origin = index.get(mtuFrom);
+  const origin = network.index.get(mtuFrom);
   const source = origin?.setBy.mtu;
-  const holder = mtuFrom === name ? named(name) : `${named(mtuFrom)}, and so ${named(name)},`;
+  const holder = mtuFrom === name ? clipName(name) : `${clipName(mtuFrom)}, and so ${clipName(name)},`;
   if (source) return { basis: 'certain', words: `${holder} has ${mtu} by ${policyOf(source)}` };
-  const words = `${holder} has ${mtu} on ${someOf(nodes, 3)}`;
+  const words = `${holder} has ${mtu} on ${someOf(network.nodes, 3)}`;
   return origin?.mayRise
-    ? { basis: 'assumption', words: `${words}, and may not rise with ${named(origin.base)}` }
+    ? { basis: 'assumption', words: `${words}, and may not rise with ${clipName(origin.base)}` }
     : { basis: 'report', words };
 }
 

@@ -1,28 +1,26 @@
 // Turns the model of one set of nodes into a graph of what sits on what, and tells the reported from the wanted.
+
 import type { HostElement } from '../model/topology.ts';
 import {
   type HostInterface,
   type HostNetwork,
+  type HostTarget,
   type InterfaceIndex,
-  indexOf,
   PRIMARY_BRIDGE,
-  type Target,
   uplinksOf,
 } from './model.ts';
 
-/** An element whose links are still references. */
+/** An element of the topology, with its links as references instead of indexes. */
 export interface Vertex extends Omit<HostElement, 'on'> {
   on: { lower: Vertex; reported: boolean }[];
 }
 
 export interface HostGraph {
   vertices: Vertex[];
-  find(target: Target): Vertex | undefined;
-  /** What the model lacks is added as a mere name. */
-  named(target: Target): Vertex;
+  find(target: HostTarget): Vertex | undefined;
+  /** Like `find`, but adds a vertex with only a name where the model lacks the target. */
+  named(target: HostTarget): Vertex;
 }
-
-type State = Pick<HostNetwork, 'interfaces' | 'mappings'>;
 
 export const vertex = (fields: Pick<Vertex, 'role' | 'name' | 'presence'> & Partial<Vertex>): Vertex => ({
   details: [],
@@ -32,7 +30,7 @@ export const vertex = (fields: Pick<Vertex, 'role' | 'name' | 'presence'> & Part
   ...fields,
 });
 
-/** A value that a policy changes is given with the reported one, so that it cannot pass for that. */
+/** A value that a policy changes is shown beside the reported one, so that nobody takes it for the present state. */
 function detailsOf(each: HostInterface, former: HostInterface = each): string[] {
   const textOf = (field: 'bondMode' | 'vlan' | 'totalVfs' | 'state'): string =>
     former[field] === each[field] ? `${each[field]}` : `${former[field] ?? 'none'} → ${each[field] ?? 'none'}`;
@@ -45,27 +43,29 @@ function detailsOf(each: HostInterface, former: HostInterface = each): string[] 
   ].flatMap((text) => text || []);
 }
 
-/** An internal port sits on its OVS bridge. Any other port carries its controller. */
-function lowersOf(each: HostInterface, index: InterfaceIndex): Target[] {
+/**
+ * Returns what an interface sits on. An internal port sits on its OVS bridge, and any other controller on its ports.
+ */
+function lowersOf(each: HostInterface, index: InterfaceIndex): HostTarget[] {
   if (each.type === 'ovs-interface') return each.controller ? [{ bridge: each.controller }] : [];
   return [...(each.base ? [each.base] : []), ...uplinksOf(each, index)].map((name) => ({ interface: name }));
 }
 
-const nameIn = (target: Target): string => Object.values(target).join();
+const nameIn = (target: HostTarget): string => Object.values(target).join();
 
-/** `reported` is the nodes' state before any policy. `idOf` gives a policy's id by its name. */
-export function graphOf(network: HostNetwork, reported: State, idOf: (policy: string) => string): HostGraph {
-  const [index, before] = [indexOf(network.interfaces), indexOf(reported.interfaces)];
+/** `reported` is the nodes' network before any policy. `idOf` gives a policy's identity by its name. */
+export function graphOf(network: HostNetwork, reported: HostNetwork, idOf: (policy: string) => string): HostGraph {
+  const [index, before] = [network.index, reported.index];
   const vertices: Vertex[] = [];
   const ofInterface = new Map<HostInterface | undefined, Vertex>();
   const [ofMapping, ofName] = [new Map<string, Vertex>(), new Map<string, Vertex>()];
 
-  function find(target: Target): Vertex | undefined {
+  function find(target: HostTarget): Vertex | undefined {
     if ('localnet' in target) return ofMapping.get(target.localnet);
     const name = nameIn(target);
     return ofInterface.get('bridge' in target ? index.bridge(name) : index.get(name)) ?? ofName.get(name);
   }
-  function named(target: Target): Vertex {
+  function named(target: HostTarget): Vertex {
     const found = find(target);
     if (found) return found;
     const [name, isMapping] = [nameIn(target), 'localnet' in target];
@@ -77,7 +77,7 @@ export function graphOf(network: HostNetwork, reported: State, idOf: (policy: st
   const formerOf = ({ name, type }: HostInterface): HostInterface | undefined =>
     type === 'ovs-bridge' ? before.bridge(name) : before.get(name);
 
-  // An OVS bridge and its internal port of the same name are one thing to a reader.
+  // An OVS bridge and its internal port of the same name are drawn as one vertex.
   const isTwin = (each: HostInterface): boolean => each.type === 'ovs-interface' && index.bridge(each.name) !== each;
   const isShown = ({ type, state, isReported, setBy }: HostInterface): boolean =>
     (state !== 'absent' || isReported) && (type !== 'loopback' || Boolean(setBy.entry));

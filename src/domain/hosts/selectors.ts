@@ -1,7 +1,9 @@
-// Which nodes two `nodeSelector`s share, by the reported nodes or else by the labels alone.
+// Works out which nodes a `nodeSelector` selects, and whether two selectors share a node. The reported nodes decide
+// that where there are any, and otherwise the selectors' labels do.
+
+import type { KubeObject } from '../cluster/document.ts';
 import { fieldsOf, type JsonObject, omit, ownValue, textAt, valueAt } from '../json/value.ts';
-import type { KubeObject } from '../model/objects.ts';
-import { HOSTNAME_LABEL, type ReportedNode } from './reported.ts';
+import { HOSTNAME_LABEL, nodeNames, type ReportedNode } from './report.ts';
 
 const ROLE_PREFIX = 'node-role.kubernetes.io/';
 export const WORKER_LABEL = `${ROLE_PREFIX}worker`;
@@ -25,22 +27,19 @@ function rolesOf(selector: JsonObject): string[] {
 }
 
 /**
- * A node of a custom pool is a worker too, but it cannot be in two such pools. Masters are workers only in a compact
- * cluster, where nobody writes a policy for each of the two.
+ * Whether two selectors ask for roles that no node has together. A node of a custom pool is a worker too, but it cannot
+ * be in two such pools. Masters are workers only in a compact cluster, where nobody writes a policy for each role.
  */
 function haveOtherRoles(a: JsonObject, b: JsonObject): boolean {
   const [ours, theirs] = [rolesOf(a), rolesOf(b)];
   if (ours.length === 0 || theirs.length === 0) return false;
   if (ours.includes('master') !== theirs.includes('master')) return true;
-  const [pools, others] = [ours, theirs].map((roles) => roles.filter((role) => role !== 'worker')) as [
-    string[],
-    string[],
-  ];
+  const [pools = [], others = []] = [ours, theirs].map((roles) => roles.filter((role) => role !== 'worker'));
   return pools.length > 0 && others.length > 0 && !pools.some((role) => others.includes(role));
 }
 
 /** Ordinary pods do not run on a control plane node that is no worker. */
-export const isDedicatedMaster = ({ labels }: ReportedNode): boolean =>
+const isDedicatedMaster = ({ labels }: ReportedNode): boolean =>
   !Object.hasOwn(labels, WORKER_LABEL) && rolesOf(omit(labels, [HOSTNAME_LABEL])).includes('master');
 
 /** OpenShift gives its own role labels no value, so a selector that asks for one matches no node. */
@@ -53,10 +52,12 @@ export function overlapOfSelectors(a: JsonObject, b: JsonObject): Overlap {
   return contradict || haveOtherRoles(a, b) ? 'none' : 'maybe';
 }
 
-/** The nodes that the agent reports. Where `isPartial` is set, the cluster has more. */
+/** The nodes that the agent reports. Where `isPartial` is set, the cluster has others too. */
 export interface KnownNodes {
   nodes: ReportedNode[];
   isPartial: boolean;
+  /** Whether all of these nodes are control plane nodes that run no ordinary pods. */
+  areDedicatedMasters(names: readonly string[]): boolean;
   selectedBy(object: KubeObject): ReadonlySet<ReportedNode>;
   overlap(a: KubeObject, b: KubeObject): Overlap;
 }
@@ -64,6 +65,7 @@ export interface KnownNodes {
 export function knownNodes(reported: ReportedNode[] | undefined, omitted = 0): KnownNodes {
   const nodes = reported ?? [];
   const isPartial = nodes.length === 0 || omitted > 0;
+  const masters = new Set(nodeNames(nodes.filter(isDedicatedMaster)));
   const selections = new Map<KubeObject, Set<ReportedNode>>();
   const overlaps = new Map<KubeObject, Map<KubeObject, Overlap>>();
 
@@ -85,5 +87,6 @@ export function knownNodes(reported: ReportedNode[] | undefined, omitted = 0): K
     overlaps.set(a, known.set(b, found));
     return found;
   }
-  return { nodes, isPartial, selectedBy, overlap };
+  const areDedicatedMasters = (names: readonly string[]): boolean => names.every((name) => masters.has(name));
+  return { nodes, isPartial, areDedicatedMasters, selectedBy, overlap };
 }

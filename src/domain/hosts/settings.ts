@@ -1,5 +1,6 @@
-// A policy's `desiredState` as a list of single settings. Each can tell, from a node's state before the policy, what
-// would put that node back. The agent undoes a policy by these, and the hub says beforehand whether it can.
+// Splits a policy's `desiredState` into single settings, such as one interface's MTU. From a node's state before the
+// policy ran, each setting can tell what would undo it. `undo.ts` builds on that, and the check for conflicts compares
+// the settings of two policies.
 
 import { clip } from '../findings/wording.ts';
 import { memoised } from '../json/shared.ts';
@@ -14,63 +15,37 @@ import {
   omit,
   present,
   sameJson,
-  textAt,
   valueAt,
 } from '../json/value.ts';
 import { PRIMARY_BRIDGE } from './model.ts';
+import { asText, FAMILIES, familyOf, interfaceKey, isAbsent, PORT_LISTS, portsOf, ROUTE_LISTS } from './nmstate.ts';
 
-/** A part of a `desiredState` that puts one setting back. Without `undo`, the node needs nothing. */
+/**
+ * What a node had before a setting, and the part of a `desiredState` that restores it. `undo` is absent if nothing is
+ * needed.
+ */
 export interface Original {
   was?: unknown;
   undo?: JsonObject;
 }
 
 export interface Setting {
-  /** In words, such as `mtu of eth1`. No two settings of a policy share one. */
+  /** Names the setting in words, such as `mtu of eth1`. It is unique within a policy, and the agent stores it. */
   key: string;
   value: unknown;
   /** The key of the setting that holds this one. */
   parent?: string;
-  /** The name of the interface that it is a field of, or that it is. */
+  /** The name of the interface that the setting defines or belongs to. */
   interface?: string;
-  /** The name of the bridge mapping that it is. */
+  /** The name of the bridge mapping that the setting defines. */
   localnet?: string;
-  /** Undefined where the node's state does not tell. */
+  /** Returns undefined where the node's state does not tell what it had. */
   originalIn(network: JsonObject): Original | undefined;
 }
 
-export const FAMILIES = ['ipv4', 'ipv6'] as const;
-/** A controller sets these on its ports, and a bond its MTU too. Freeing a port does not set them back. */
+/** A controller sets these fields on its ports, and a bond sets the MTU too. Freeing a port does not reset them. */
 const SET_ON_PORTS = ['state', ...FAMILIES];
-const PORT_LISTS = ['port', 'ports', 'slaves'];
-export const PORT_PATHS = ['link-aggregation', 'bridge', 'vrf'].flatMap((section) =>
-  PORT_LISTS.map((key) => [section, key]),
-);
 const DNS_LISTS = ['server', 'search', 'options'];
-/** The sections that list entries by their whole content. */
-export const ROUTE_LISTS = ['routes', 'route-rules'];
-
-export const isAbsent = (entry: unknown): boolean => textAt(entry, 'state') === 'absent';
-
-/** `String` throws on an object with a key `toString`, and no schema has ruled one out. */
-const asText = (value: unknown): string => (typeof value === 'object' ? JSON.stringify(value) : String(value));
-
-/** An OVS bridge and its internal port usually have one name. */
-export const interfaceKey = ({ name, type }: JsonObject): string =>
-  `${type === 'ovs-bridge' ? 'OVS bridge' : 'interface'} ${clip(asText(name))}`;
-
-export function portsOf(entry: JsonObject): string[] {
-  return PORT_PATHS.flatMap((path) => listAt(entry, ...path) ?? []).flatMap((port) => {
-    if (typeof port === 'string') return port;
-    return objectAt(port, 'link-aggregation') ? portsOf(fieldsOf(port)) : (textAt(port, 'name') ?? []);
-  });
-}
-
-/** The interface that a VLAN, a VXLAN or the like sits on. */
-export const baseOf = (entry: JsonObject): string | undefined =>
-  Object.values(entry)
-    .map((section) => textAt(section, 'base-iface'))
-    .find(Boolean);
 
 const interfaceIn = (network: JsonObject, entry: JsonObject): JsonObject | undefined =>
   objectsAt(network, 'interfaces').find((each) => interfaceKey(each) === interfaceKey(entry));
@@ -82,7 +57,7 @@ function leavesIn(value: unknown, path: string[] = []): [string[], unknown][] {
   );
 }
 
-/** What a node's state means by leaving these out. */
+/** The values of these fields where a node's state leaves them out. */
 const UNSTATED: JsonObject = { description: '', controller: '', address: [] };
 
 function fieldOriginal(network: JsonObject, entry: JsonObject, path: string[]): Original | undefined {
@@ -94,13 +69,12 @@ function fieldOriginal(network: JsonObject, entry: JsonObject, path: string[]): 
   const was = valueAt(live, path) ?? valueAt(UNSTATED, path.slice(-1));
   // A family's other fields are left out where they do not apply.
   if (was === undefined) return isFamily ? {} : undefined;
-  // Addresses that a policy does not mention stay.
+  // nmstate keeps the addresses that a policy does not mention, so an empty list must be stated.
   const value = isObject(was) && was.enabled && !was.dhcp && !was.autoconf ? { address: [], ...was } : was;
   const restated = { name: live.name, type: live.type, state: live.state, ...fieldsOf(nested(path, value)) };
-  // Routes go with the addresses that they need, and do not return with them.
+  // Routes disappear with the addresses that they need, and do not return with them.
   const routes = objectsAt(network, 'routes', 'config').filter(
-    (route) =>
-      route['next-hop-interface'] === live.name && field === (`${route.destination}`.includes(':') ? 'ipv6' : 'ipv4'),
+    (route) => route['next-hop-interface'] === live.name && field === familyOf(`${route.destination}`),
   );
   return { was, undo: { interfaces: [restated], ...(routes.length > 0 && { routes: { config: routes } }) } };
 }
@@ -118,7 +92,7 @@ function fieldSetting(entry: JsonObject, path: string[], value: unknown, parent 
 function interfaceSettings(entry: JsonObject): Setting[] {
   const { name, type } = entry;
   const [key, own] = [interfaceKey(entry), { value: true, interface: asText(name) }];
-  // A summary has too little to make an interface anew.
+  // The agent's summary of a node holds too little to recreate a removed interface.
   if (isAbsent(entry))
     return [
       { ...own, key: `removal of ${key}`, originalIn: (network) => (interfaceIn(network, entry) ? undefined : {}) },
@@ -139,12 +113,13 @@ function interfaceSettings(entry: JsonObject): Setting[] {
   ];
 }
 
+/** Returns the settings that a controller implies for one of its ports. */
 function portSettings(name: string, { name: controller, 'link-aggregation': bond }: JsonObject): Setting[] {
   return ['controller', ...SET_ON_PORTS, ...(bond ? ['mtu'] : [])].map((field) => {
     const setting = fieldSetting({ name }, [field], field === 'controller' ? controller : undefined);
     const originalIn = (network: JsonObject): Original | undefined => {
       const had = interfaceIn(network, { name })?.controller;
-      // A port that had no controller is freed when this one goes, or loses it from its list.
+      // A port that had no controller is freed when this controller is removed, or drops the port from its list.
       return had === controller || (!had && field === 'controller') ? {} : setting.originalIn(network);
     };
     return { ...setting, originalIn };
@@ -195,7 +170,7 @@ function dnsSettings(config: JsonObject): Setting[] {
   }));
 }
 
-/** By key, each parent before its fields. */
+/** Returns the settings by key, each parent before its fields. */
 export const settingsOf = memoised((desiredState: unknown): ReadonlyMap<string, Setting> => {
   const interfaces = objectsAt(desiredState, 'interfaces');
   const dns = objectAt(desiredState, 'dns-resolver', 'config');

@@ -1,6 +1,7 @@
-// What the nodes get, by pool. Each kind of object that reaches the nodes says which files, units and settings it gives
-// them. The impact of a change is the difference between two such configs, put through the node disruption policy, which
-// is how the machine-config operator decides too.
+// The model of what the nodes get, by pool. Each kind of object that reaches the nodes declares the files, units and OS
+// settings that it gives them. The impact of a change is the difference between the configs before and after it, put
+// through the node disruption policy. The machine-config operator decides in the same way.
+
 import type { KubeObject } from '../cluster/document.ts';
 import { matchesLabels } from '../cluster/label-selector.ts';
 import { sameJson, textAt, valueAt } from '../json/value.ts';
@@ -9,12 +10,12 @@ import { needsDrain, type RegistrySetting } from './registries.ts';
 
 export const ROLE_LABEL = 'machineconfiguration.openshift.io/role';
 
-/** What one object gives to the nodes. Without `labels` or `poolSelector`, every pool gets it. */
+/** A file, unit or setting that one object gives the nodes. Without `labels` or `poolSelector`, every pool gets it. */
 export interface NodeEntry extends NodePart {
   value: unknown;
-  /** It takes the place of earlier such entries, as a MachineConfig's file does. Any other entry adds to the part. */
+  /** The entry replaces earlier ones for the same part, as a MachineConfig's file does. Otherwise it adds to them. */
   replaces?: boolean;
-  /** Those of a MachineConfig, by which pools select it. */
+  /** The labels of a MachineConfig, by which pools select it. */
   labels?: unknown;
   /** Selects pools by their labels. The operator makes a MachineConfig for each, with the pool's name as its role. */
   poolSelector?: unknown;
@@ -27,11 +28,11 @@ export interface NodePool {
   name: string;
   labels: unknown;
   machineConfigSelector: unknown;
-  /** Set for a pool that is only assumed, to the sources whose entries it gets. */
+  /** For a pool that is only assumed to exist: the sources whose entries it gets. */
   takes?: string[];
 }
 
-/** By pool, and then by part. */
+/** The entries that the nodes get, by pool and then by part. */
 export type NodeConfigs = Map<string, Map<string, SourcedEntry[]>>;
 
 export interface NodeChange extends NodePart, NodeAction {
@@ -48,7 +49,7 @@ export function poolOf({ metadata: { name, labels }, spec }: KubeObject): NodePo
   };
 }
 
-/** As the installer makes `master` and `worker`, and as OpenShift requires a custom pool to be. */
+/** Returns a pool as the installer makes `master` and `worker`, and as OpenShift requires a custom pool to be. */
 export function standardPool(name: string): NodePool {
   const roles = name === 'master' ? [name] : [name, 'worker'];
   return {
@@ -70,10 +71,10 @@ export function reaches(entry: SourcedEntry, pool: NodePool, pools: readonly Nod
   );
 }
 
-/** A custom pool's own MachineConfigs win over those that it has from `worker`, whatever their names. */
+/** A custom pool's own MachineConfigs win over those that it inherits from `worker`, whatever their names. */
 const rankOf = ({ labels }: NodeEntry): number => Number(textAt(labels, ROLE_LABEL) !== 'worker');
 
-/** `entries` are in the order of their objects' names. */
+/** `entries` must be in the order of their objects' names. */
 export function nodeConfigs(entries: readonly SourcedEntry[], pools: readonly NodePool[]): NodeConfigs {
   const ranked = entries.toSorted((a, b) => rankOf(a) - rankOf(b));
   const configOf = (pool: NodePool): Map<string, SourcedEntry[]> => {
@@ -89,14 +90,14 @@ export function nodeConfigs(entries: readonly SourcedEntry[], pools: readonly No
   return new Map(pools.map((pool) => [pool.name, configOf(pool)]));
 }
 
-/** In the file's own order: the mirrored scopes by name, and then the others as they are listed. */
+/** Sorts the settings as registries.conf has them: the mirrored scopes by name, and then the others as listed. */
 function registrySettings(entries: readonly SourcedEntry[]): RegistrySetting[] {
   const settings = entries.flatMap(({ value }) => value as RegistrySetting[]);
   const mirrored = settings.filter(({ mirrors }) => mirrors).sort((a, b) => a.scope.localeCompare(b.scope));
   return [...mirrored, ...settings.filter(({ mirrors }) => !mirrors)];
 }
 
-/** One for each object that has a share in the difference. */
+/** Compares one part's entries, and returns a change for each object that contributes to the difference. */
 function changesOf(
   before: readonly SourcedEntry[],
   after: readonly SourcedEntry[],
@@ -118,7 +119,7 @@ function changesOf(
   return [...sources].map((source) => ({ type, name, source, ...action }));
 }
 
-/** Of the pools that exist on both sides. */
+/** Compares the configs of the pools that exist both before and after. */
 export function nodeChanges(before: NodeConfigs, after: NodeConfigs, policy: DisruptionPolicy): NodeChange[] {
   return [...after].flatMap(([pool, is]) => {
     const was = before.get(pool);

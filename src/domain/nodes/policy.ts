@@ -1,9 +1,37 @@
 // The node disruption policy: what a node does when one of its files or units changes. OpenShift has defaults, and
 // MachineConfiguration `cluster` overrides them in either direction. Without a policy, the node drains and reboots.
+
 import type { ReleaseAndGates } from '../cluster/document.ts';
+import type { Ref } from '../cluster/kinds.ts';
 import { type JsonObject, objectAt, objectsAt, textAt } from '../json/value.ts';
 import { type Effect, worstEffect } from '../model/constants.ts';
 import { type Feature, hasFeature } from '../releases/releases.ts';
+
+function input(apiVersion: string, kind: string, resource: string, name = ''): Ref {
+  return { kind: { apiVersion, kind, resource, write: [] }, name };
+}
+
+const CONFIG = 'config.openshift.io/v1';
+
+export const MACHINE_CONFIGURATION = input(
+  'operator.openshift.io/v1',
+  'MachineConfiguration',
+  'machineconfigurations',
+  'cluster',
+);
+
+/**
+ * The objects that the machine-config operator reads beside MachineConfigs. The effect of changing one depends on all
+ * the others, so the agent reports them whoever manages them. None of them can hold a secret.
+ */
+export const NODE_INPUTS: readonly Ref[] = [
+  MACHINE_CONFIGURATION,
+  input(CONFIG, 'Image', 'images', 'cluster'),
+  input(CONFIG, 'APIServer', 'apiservers', 'cluster'),
+  input(CONFIG, 'ImageDigestMirrorSet', 'imagedigestmirrorsets'),
+  input(CONFIG, 'ImageTagMirrorSet', 'imagetagmirrorsets'),
+  input('operator.openshift.io/v1alpha1', 'ImageContentSourcePolicy', 'imagecontentsourcepolicies'),
+];
 
 export const NODE_FILES = {
   cloudConf: '/etc/kubernetes/cloud.conf',
@@ -16,7 +44,7 @@ export const NODE_FILES = {
   runtime: '/etc/crio/crio.conf.d/01-ctrcfg',
 } as const;
 
-/** One thing that a node has. `os` is a setting such as the kernel's arguments, which no policy can cover. */
+/** A file, unit or setting of a node. `os` is a setting such as the kernel's arguments, which no policy can cover. */
 export interface NodePart {
   type: 'file' | 'unit' | 'ssh' | 'os';
   name: string;
@@ -24,7 +52,7 @@ export interface NodePart {
 
 export interface NodeAction {
   effect: Effect;
-  /** What the nodes do, as the rest of a sentence that starts with them. */
+  /** What the nodes do, in words that complete the sentence "The nodes …". */
   text: string;
   /** Undefined where no policy covers the part. */
   policy?: 'default' | 'cluster';
@@ -33,7 +61,7 @@ export interface NodeAction {
 export interface DisruptionPolicy {
   /** `drains` says whether the operator's own test of registries.conf asks for a drain. */
   actionFor(part: NodePart, drains?: boolean): NodeAction;
-  /** Whether the cluster's release lets it have policies of its own. */
+  /** Whether the cluster's release supports custom policies. */
   isConfigurable: boolean;
 }
 
@@ -70,13 +98,13 @@ function stepsOf(action: JsonObject, drains: boolean): [Effect, string][] {
   }
 }
 
-/** `configuration` is the cluster's MachineConfiguration, where it is known to have one. */
+/** `configuration` is the cluster's MachineConfiguration, if it is known to have one. */
 export function disruptionPolicy(configuration: unknown, target: ReleaseAndGates): DisruptionPolicy {
   const isStable = hasFeature(target, 'nodeDisruptionPolicies');
   const isPreview = !isStable && target.featureSet === 'TechPreviewNoUpgrade';
   const own = isStable || isPreview ? objectAt(configuration, 'spec', 'nodeDisruptionPolicy') : undefined;
   const defaults = DEFAULT_FILES.filter(([, , since]) => !since || hasFeature(target, since))
-    // The preview's defaults lacked the trust bundle.
+    // The Technology Preview's defaults lack the trust bundle.
     .filter(([path]) => !isPreview || path !== NODE_FILES.trustBundle);
   const files = [
     ...objectsAt(own, 'files').map((entry) => ({ path: textAt(entry, 'path') ?? '', entry, isOwn: true })),

@@ -6,14 +6,14 @@ export interface RegistrySetting {
   blocked?: boolean;
   insecure?: boolean;
   mirrors?: string[];
-  /** The mirrors serve pulls by tag, where otherwise they serve only those by digest. */
+  /** The mirrors serve pulls by tag. Otherwise they serve only pulls by digest. */
   byTag?: boolean;
 }
 
 interface Registry {
   blocked: boolean;
   insecure: boolean;
-  /** Those for digests come first. */
+  /** The mirrors for digests come first. */
   mirrors: { location: string; byTag: boolean }[];
 }
 
@@ -22,7 +22,7 @@ export function liesWithin(scope: string, parent: string): boolean {
   return scope === parent || scope.startsWith(`${parent}/`);
 }
 
-/** A scope is blocked or insecure with any that it lies within. Without mirrors, it has those of the nearest such. */
+/** A scope inherits `blocked` and `insecure` from every scope around it, and mirrors from the nearest that has any. */
 function registriesOf(settings: readonly RegistrySetting[]): Map<string, Registry> {
   const byScope = new Map<string, RegistrySetting[]>();
   for (const setting of settings) byScope.set(setting.scope, [...(byScope.get(setting.scope) ?? []), setting]);
@@ -44,8 +44,8 @@ function registriesOf(settings: readonly RegistrySetting[]): Map<string, Registr
 }
 
 /**
- * The operator's own test. A node is spared its drain only if every image that it could pull before is still the same
- * image, which holds where nothing changes but added mirrors for digests.
+ * Repeats the operator's own test. A node is spared the drain only if every image that it could pull before is still
+ * the same image, which holds where the only change is added mirrors for digests.
  */
 export function needsDrain(before: readonly RegistrySetting[], after: readonly RegistrySetting[]): boolean {
   const [was, is] = [registriesOf(before), registriesOf(after)];

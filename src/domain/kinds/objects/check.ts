@@ -1,4 +1,5 @@
-// The checks of `objects` that no schema makes.
+// The checks of `objects` that no schema makes. This file has those for any kind, and runs the others: each kind's own,
+// those of the hosts and the addresses, and those of a change from the previous revision.
 
 import type { KubeObject } from '../../cluster/document.ts';
 import { emptyObject, KINDS, type Ref } from '../../cluster/kinds.ts';
@@ -8,7 +9,7 @@ import type { Finding, Findings } from '../../findings/finding.ts';
 import { demote, memberOf } from '../../findings/lists.ts';
 import { quote, someOf, suggestion } from '../../findings/wording.ts';
 import { memoised } from '../../json/shared.ts';
-import { fieldsOf, formatPath, objectAt, type Path, sameJson, textAt } from '../../json/value.ts';
+import { fieldsOf, objectAt, type Path, sameJson, textAt } from '../../json/value.ts';
 import { EFFECTS } from '../../model/constants.ts';
 import { reaches } from '../../nodes/config.ts';
 import { reportedTarget } from '../../releases/reported.ts';
@@ -19,16 +20,15 @@ import { renderTarget } from '../cloud-config/render-to.ts';
 import { EFFECT_ANNOTATION, isOwnAnnotation, isOwned, OWNED_ANNOTATION } from '../handling.ts';
 import type { CheckInput } from '../kind.ts';
 import { machineSetObjects } from '../machine-sets/objects.ts';
-import { bundleNameIn, bundleObjects } from '../proxy/objects.ts';
+import { bundleObjects } from '../proxy/objects.ts';
 import { checkAddresses } from './check-addresses.ts';
+import { checkFixedAtInstall, checkInUse, checkRefusedChanges } from './check-change.ts';
 import { checkHosts } from './check-hosts.ts';
-import { checkRefusedChanges } from './check-refused.ts';
-import { fateOf, indexed, isInCluster, nodeEntriesIn, poolsIn } from './cluster-objects.ts';
-import type { Note, OwnContext } from './declaration.ts';
-import { declarationOf, OBJECT_KINDS, pathOf } from './known/index.ts';
+import { indexed, nodeEntriesIn, poolsIn } from './cluster-objects.ts';
+import type { AloneContext, Note, NoteOn } from './declaration.ts';
+import { declarationOf, noteInto, OBJECT_KINDS, pathOf } from './known/index.ts';
 import { checkUndone } from './on-hosts.ts';
-import { referenceCheck } from './references.ts';
-import { renderObject, statedEffect } from './render.ts';
+import { nodeContextOf, statedEffect } from './render.ts';
 import { KIND_RULES, objectFinding } from './rules.ts';
 
 const LIKE_REFERENCE = /\$\{\s*(?:vars?|labels?|allocations?)\./;
@@ -37,7 +37,7 @@ const ANNOTATIONS = [EFFECT_ANNOTATION, OWNED_ANNOTATION];
 const idOf = (ref: Ref): string => identityOf(emptyObject(ref));
 const PART_OF_KIND = new Map(SCHEMA_KINDS.map(([part, kind]) => [groupKindOf(kind), part]));
 
-/** Tells which part of this document an object belongs to, if any. */
+/** Returns a function that names the part of this document that manages an object, if any does. */
 export function partFinder({
   document,
   live,
@@ -53,6 +53,7 @@ export function partFinder({
   return (object) => PART_OF_KIND.get(groupKindOf(object)) ?? parts.get(identityOf(object));
 }
 
+/** Tells why no document may manage this object, if that is so. */
 export function whyReserved(object: KubeObject): string | undefined {
   const { name, namespace } = object.metadata;
   const kind = groupKindOf(object);
@@ -92,7 +93,7 @@ function checkMetadata(object: KubeObject, note: Note): void {
     refuse(['annotations', OWNED_ANNOTATION], 'Write "true" or "false".');
 }
 
-/** Slips that would reach the cluster as they are, since an object may hold nearly any text. */
+/** Finds the typing mistakes that would reach the cluster unnoticed, since an object may hold nearly any text. */
 function checkValues(value: unknown, path: Path, note: Note): void {
   if (typeof value === 'string' && LIKE_REFERENCE.test(value)) {
     const message =
@@ -109,26 +110,61 @@ function checkValues(value: unknown, path: Path, note: Note): void {
   }
 }
 
-const noterFor =
-  (findings: Findings) =>
-  (object: KubeObject): Note =>
-  (severity, rule, within, message, subject) => {
-    const path = formatPath([pathOf(object), ...within]);
-    findings[severity].push(objectFinding(rule, path, message, subject && `${pathOf(object)} ${subject}`));
-  };
+/**
+ * The kinds from which an operator makes a Secret, with the fields that may name it. The first field that is set
+ * counts.
+ */
+const SECRET_MAKERS = new Map([
+  ['ExternalSecret.external-secrets.io', ['spec.target.name', 'metadata.name']],
+  ['SealedSecret.bitnami.com', ['metadata.name']],
+  ['Certificate.cert-manager.io', ['spec.secretName']],
+]);
 
-/** What is wrong with an object in any cluster that has this context. */
-const judgeAlone = memoised((object: KubeObject, context: OwnContext): Findings & { reserved?: string } => {
+/** Returns the identities of the object itself and of the Secret that an operator makes from it. */
+function providedBy(object: KubeObject): string[] {
+  const names = SECRET_MAKERS.get(groupKindOf(object))?.map((field) => textAt(object, ...field.split('.')));
+  const secret = names?.find(Boolean);
+  return [identityOf(object), ...(secret ? [`Secret/${object.metadata.namespace}/${secret}`] : [])];
+}
+
+/**
+ * Returns what the agent reports as missing and the document does not deliver. Others often create the Secrets,
+ * ConfigMaps and Namespaces that objects need, so only the agent can tell that one is missing.
+ */
+function missingObjects({ document, live }: CheckInput): Set<string> {
+  if (!live?.missing?.length) return new Set();
+  const delivered = [...objectsIn(document), ...bundleObjects(document), ...sourceObjects(document)];
+  const provided = new Set(delivered.flatMap(providedBy));
+  return new Set(live.missing.filter((identity) => !provided.has(identity)));
+}
+
+function checkReferences(object: KubeObject, lacking: ReadonlySet<string>, note: Note): void {
+  const waits = `so this ${object.kind} waits for it`;
+  const home = object.metadata.namespace;
+  if (home && lacking.has(`Namespace/${home}`)) {
+    const message = `The cluster has no Namespace ${quote(home)}, ${waits}. Add it to objects, or correct the name.`;
+    note('warnings', 'object-missing', ['metadata', 'namespace'], message);
+  }
+  for (const { kind, namespace, name, path } of declarationOf(object)?.references?.(object) ?? []) {
+    if (!lacking.has(`${kind}/${namespace}/${name}`)) continue;
+    const add = kind === 'Secret' ? 'deliver an ExternalSecret, SealedSecret or Certificate' : 'add it to objects';
+    const message = `The cluster has no ${kind} ${quote(name)} in ${namespace}, ${waits}. Create it there, ${add}, or correct the name.`;
+    note('warnings', 'object-missing', path, message);
+  }
+}
+
+/** Finds what is wrong with an object in any cluster that has this context. */
+const findingsAlone = memoised((object: KubeObject, context: AloneContext): Findings & { reserved?: string } => {
   const findings = { errors: [], warnings: [], reserved: whyReserved(object) };
-  const note = noterFor(findings)(object);
+  const note = noteInto(findings, object);
   checkMetadata(object, note);
   checkValues(object, [], note);
   declarationOf(object)?.checkAlone?.(object, note, context);
   return findings;
 });
 
-const judgeEachAlone = memoised((objects: KubeObject[], context: OwnContext) =>
-  objects.map((object) => ({ object, ...judgeAlone(object, context) })),
+const findingsOfEach = memoised((objects: KubeObject[], context: AloneContext) =>
+  objects.map((object) => ({ object, ...findingsAlone(object, context) })),
 );
 
 const byKind = memoised((objects: KubeObject[]): KubeObject[][] =>
@@ -139,14 +175,12 @@ function checkEach(input: CheckInput, findings: Findings): void {
   const { document, live } = input;
   const target = live ? reportedTarget({ ...document }, input.target, live) : input.target;
   const partOf = partFinder(input);
-  const trustedCA = bundleNameIn(document.proxy) ?? bundleNameIn(live?.proxy);
+  const { trustedCA } = nodeContextOf(document, live);
   const context = { trustedCA, ...input, target };
-  const noteOn = noterFor(findings);
+  const noteOn: NoteOn = (object) => noteInto(findings, object);
   const objects = objectsIn(document);
-  const checkReferences =
-    live?.missing?.length &&
-    referenceCheck(live.missing, [...objects, ...bundleObjects(document), ...sourceObjects(document)]);
-  for (const { object, reserved, errors, warnings } of judgeEachAlone(objects, { target, trustedCA })) {
+  const lacking = missingObjects(input);
+  for (const { object, reserved, errors, warnings } of findingsOfEach(objects, { target, trustedCA })) {
     const note = noteOn(object);
     const part = partOf(object);
     if (part) note('errors', 'object-has-part', [], `The part ${part} manages this object. Move its fields there.`);
@@ -154,13 +188,13 @@ function checkEach(input: CheckInput, findings: Findings): void {
     findings.errors.push(...errors);
     findings.warnings.push(...warnings);
     declarationOf(object)?.check?.(object, note, context);
-    if (checkReferences) checkReferences(object, declarationOf(object)?.references?.(object) ?? [], note);
+    if (lacking.size > 0) checkReferences(object, lacking, note);
   }
   for (const ofKind of byKind(objects)) declarationOf(ofKind[0] as KubeObject)?.checkAll?.(ofKind, noteOn, context);
   for (const check of [checkHosts, checkAddresses]) check(objects, noteOn, context);
 }
 
-const checkReached = memoised((own: KubeObject[], nodeInputs: KubeObject[]): Finding[] => {
+const unselectedWarnings = memoised((own: KubeObject[], nodeInputs: KubeObject[]): Finding[] => {
   const pools = poolsIn(indexed([...nodeInputs, ...own]), [], true);
   const unselected = nodeEntriesIn(indexed(own), {}).filter(
     (entry) => !pools.some((pool) => reaches(entry, pool, pools)),
@@ -170,47 +204,10 @@ const checkReached = memoised((own: KubeObject[], nodeInputs: KubeObject[]): Fin
   return [...sources].map((source) => objectFinding('machine-config-no-pool', source, message));
 });
 
-/** Only the cluster's report can tell that no pool would take an object. */
+/** Only the agent's report can tell that no pool would take an object. */
 function checkSelected({ document, live }: CheckInput, findings: Findings): void {
-  if (live?.pools && live.nodeInputs) findings.warnings.push(...checkReached(objectsIn(document), live.nodeInputs));
-}
-
-/** The objects in which a setting changes that is fixed at the install. */
-const fixedChanges = memoised((after: KubeObject[], before: KubeObject[]) => {
-  const [had, wanted] = [indexed(before), indexed(after)];
-  return [...new Map([...had, ...wanted])].flatMap(([identity, object]) => {
-    const [was, is] = [had, wanted].map((side) => {
-      const found = side.get(identity);
-      return found && declarationOf(found)?.fixedAtInstall?.(found);
-    });
-    return sameJson(was, is) ? [] : { object, isWanted: wanted.has(identity), fields: Object.keys({ ...was, ...is }) };
-  });
-});
-
-/** A cluster that is new to the hub may well have been installed with these settings. */
-function checkFixedAtInstall({ document, previous, live }: CheckInput, findings: Findings): void {
-  if (document.mode === 'observe') return;
-  for (const { object, isWanted, fields } of fixedChanges(objectsIn(document), objectsIn(previous))) {
-    if (isWanted ? isInCluster(renderObject(object), live) : fateOf(object, live) === 'stays') continue;
-    const message = `Only the installer can set ${someOf(fields)}. Unless the nodes already have this, their pool is degraded and takes no other change.`;
-    findings[previous ? 'errors' : 'warnings'].push(objectFinding('hazard-irreconcilable', pathOf(object), message));
-  }
-}
-
-/** Deleting a Namespace or a CRD would delete objects that the document still has. */
-function checkInUse({ document, previous, live }: CheckInput, findings: Findings): void {
-  const wanted = indexed(objectsIn(document));
-  for (const object of objectsIn(previous)) {
-    if (wanted.has(identityOf(object)) || fateOf(object, live) !== 'deleted') continue;
-    const defined = `${textAt(object, 'spec', 'names', 'kind')}.${textAt(object, 'spec', 'group')}`;
-    const user = [...wanted.values()].find((each) =>
-      groupKindOf(object) === 'Namespace'
-        ? each.metadata.namespace === object.metadata.name
-        : object.kind === 'CustomResourceDefinition' && groupKindOf(each) === defined,
-    );
-    const message = `Deleting it would delete ${user?.kind} ${quote(user?.metadata.name)} too. Keep it, or remove both.`;
-    if (user) findings.errors.push(objectFinding('object-in-use', pathOf(object), message));
-  }
+  if (live?.pools && live.nodeInputs)
+    findings.warnings.push(...unselectedWarnings(objectsIn(document), live.nodeInputs));
 }
 
 function findingsOf(input: CheckInput): Findings {
@@ -220,7 +217,9 @@ function findingsOf(input: CheckInput): Findings {
   return findings;
 }
 
-/** A stored document stays writable, even where a later version of fleetconf finds a fault in one of its objects. */
+/**
+ * A fault that a stored object already had is only a warning, so that a new check cannot make a document unwritable.
+ */
 export function checkObjects(input: CheckInput): Findings {
   const wasThere = earlierFaults(input);
   const isExcused = (error: Finding): boolean =>
@@ -228,7 +227,7 @@ export function checkObjects(input: CheckInput): Findings {
   return demote(findingsOf(input), isExcused, 'This was already there.');
 }
 
-/** Tests whether the previous document had a fault too, in an object that is still the same. */
+/** Returns a test of whether the previous document had a fault too, in an object that has not changed since. */
 export function earlierFaults(input: CheckInput): (fault: Finding) => boolean {
   const { document, previous } = input;
   let wasFound: ((fault: Finding) => boolean) | undefined;
@@ -237,7 +236,7 @@ export function earlierFaults(input: CheckInput): (fault: Finding) => boolean {
       objectsIn(side).find((each) => fault.path.startsWith(pathOf(each))),
     );
     if (!previous || !was || !sameJson(was, is)) return false;
-    // A change to another object, or to a part, can put one that stays the same at fault.
+    // A change to another object or to a part can put an unchanged object at fault, so check the previous document.
     wasFound ??= memberOf(findingsOf({ ...input, document: previous }).errors);
     return wasFound(fault);
   };

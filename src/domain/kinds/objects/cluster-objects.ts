@@ -1,4 +1,5 @@
-// The objects that a cluster has before a change and after it, as far as the documents and its agent tell.
+// The objects that a cluster has before a change and after it, as far as the documents and the agent's report tell. The
+// impact is worked out from these.
 
 import type { KubeObject, Observed, ReleaseAndGates, RenderedDocument } from '../../cluster/document.ts';
 import { emptyObject } from '../../cluster/kinds.ts';
@@ -8,30 +9,29 @@ import { memoised } from '../../json/shared.ts';
 import { mergePatch, omit, type Path, textAt } from '../../json/value.ts';
 import type { ImpactReason } from '../../model/verdict.ts';
 import { type NodePool, poolOf, ROLE_LABEL, reaches, type SourcedEntry, standardPool } from '../../nodes/config.ts';
-import { MACHINE_CONFIGURATION } from '../../nodes/inputs.ts';
-import { type DisruptionPolicy, disruptionPolicy } from '../../nodes/policy.ts';
+import { type DisruptionPolicy, disruptionPolicy, MACHINE_CONFIGURATION } from '../../nodes/policy.ts';
 import { isListed, isOwnAnnotation, isOwned, objectDigest } from '../handling.ts';
 import type { NodeContext } from './declaration.ts';
 import { declarationOf, pathOf } from './known/index.ts';
 import { machineConfigPool } from './known/pools.ts';
 import { renderObjects } from './render.ts';
 
-/** By identity. */
+/** Objects by their identity. */
 export type Objects = ReadonlyMap<string, KubeObject>;
 
-/** What the agent does with an object that leaves the document. `stays` is for one that it never changed. */
+/** What the agent does with an object that leaves the document. An object that it never changed `stays`. */
 export type Fate = NonNullable<ImpactReason['fate']>;
 
 export interface ObjectChange {
   identity: string;
-  /** The one that the change writes, or takes away. */
+  /** The object that the change writes or removes. */
   object: KubeObject;
-  /** As the cluster has it from fleetconf. */
+  /** The version that fleetconf last gave the cluster. */
   previous?: KubeObject;
-  /** Set where it leaves. */
+  /** Set if the object leaves the document. */
   fate?: Fate;
-  /** The cluster has, or gets back, values of this object that the hub does not know. */
-  isUnforeseen?: boolean;
+  /** The cluster has values of this object that the hub does not know, or will get such values back. */
+  hasUnknownValues?: boolean;
 }
 
 const POLICY = identityOf(emptyObject(MACHINE_CONFIGURATION));
@@ -43,13 +43,13 @@ export const indexed = memoised(
 /** What a report says of the objects that a cluster has. */
 type ReportedObjects = Pick<Observed, 'nodeInputs' | 'managedObjects'>;
 
-/** Whether the agent reports that the cluster holds this very object. */
+/** Whether the agent reports that the cluster has exactly this version of the object. */
 export function isInCluster(object: KubeObject, live: ReportedObjects | undefined): boolean {
   const digest = live?.managedObjects?.[identityOf(object)]?.matches;
   return digest !== undefined && objectDigest(object).startsWith(digest);
 }
 
-/** Its header and fleetconf's own annotations mean nothing to the cluster. */
+/** Ignores the object's type and name, and fleetconf's own annotations, which mean nothing to the cluster. */
 export function changedFields(before: KubeObject | undefined, after: KubeObject | undefined): Path[] {
   return before === after ? [] : fieldsChangedIn(after, before);
 }
@@ -71,7 +71,7 @@ export function fateOf(object: KubeObject, live: ReportedObjects | undefined): F
   return live && declarationOf(object)?.singleton ? 'restored' : 'deleted';
 }
 
-/** The objects of `after`, and those that it takes away, each with what the cluster has of it. */
+/** Returns a change for each object of `after`, and then for each that leaves, in the order in which the agent acts. */
 export function objectChanges(
   before: RenderedDocument | undefined,
   after: RenderedDocument,
@@ -98,10 +98,10 @@ const changesTo = memoised(
       const previous = had.get(identity) ?? (isInCluster(object, live) ? object : undefined);
       const { exists, origin } = live?.managedObjects?.[identity] ?? {};
       const mayExist = exists || (live !== undefined && !live.nodeInputs && Boolean(declarationOf(object)?.singleton));
-      const isUnforeseen = !previous && mayExist && (origin !== undefined || !known.has(identity));
-      return { identity, object, previous, isUnforeseen };
+      const hasUnknownValues = !previous && mayExist && (origin !== undefined || !known.has(identity));
+      return { identity, object, previous, hasUnknownValues };
     });
-    // Of what only the bundle's `restore` still names, the hub has no more than the header.
+    // Of an object that only the bundle's `restore` still names, the hub knows just the type and the name.
     const headers = (restore?.objects ?? []).filter(
       (header) => !before && isListed(restore?.handling, header) && live?.managedObjects?.[identityOf(header)]?.origin,
     );
@@ -109,14 +109,14 @@ const changesTo = memoised(
       .filter(([identity]) => !wanted.has(identity) && !ofParts.includes(identity))
       .map(([identity, object]): ObjectChange => {
         const fate = fateOf(object, live);
-        const isUnforeseen = fate === 'restored' ? !known.has(identity) : fate === 'deleted' && !had.has(identity);
-        return { identity, object, previous: had.get(identity), fate, isUnforeseen };
+        const hasUnknownValues = fate === 'restored' ? !known.has(identity) : fate === 'deleted' && !had.has(identity);
+        return { identity, object, previous: had.get(identity), fate, hasUnknownValues };
       });
     return [...staying, ...leaving.reverse()];
   },
 );
 
-/** What the cluster has once the first `done` of the changes are made. */
+/** Returns the objects that the cluster has once the first `done` of the changes are made. */
 export const objectsAfter = memoised(
   (changes: readonly ObjectChange[], done: number, nodeInputs: KubeObject[] | undefined): Objects => {
     const objects = new Map(indexed(nodeInputs ?? []));
@@ -134,6 +134,7 @@ export function policyIn(objects: Objects, target: ReleaseAndGates): DisruptionP
   return disruptionPolicy(objects.get(POLICY), target);
 }
 
+/** Returns the node disruption policy that the cluster will have with this document. */
 export function policyAfter(
   { document }: RenderedDocument,
   live: Observed | undefined,
@@ -163,8 +164,8 @@ const nodeEntriesOf = memoised((object: KubeObject, trustedCA: string | undefine
 export const hasReportedPools = (live: Observed | undefined): boolean => Boolean(live?.nodeInputs && live.pools);
 
 /**
- * Until the agent has reported the pools, a cluster has the two that every cluster has. An entry that neither would get
- * is then taken to be for a pool that is not known yet.
+ * Until the agent has reported the pools, the cluster is assumed to have `master` and `worker`. An entry that neither
+ * would get is then taken to be for a pool that is not known yet.
  */
 export function poolsIn(objects: Objects, entries: readonly SourcedEntry[], areReported: boolean): NodePool[] {
   const stated = [...objects.values()].filter((object) => declarationOf(object) === machineConfigPool).map(poolOf);

@@ -1,39 +1,37 @@
-// What uses the hosts' network: pod networks, SR-IOV policies and MetalLB's advertisements, and where each attaches.
+// Adds the consumers of the hosts' network to its graph: pod networks, SR-IOV policies and MetalLB's advertisements.
+
 import type { KubeObject } from '../../cluster/document.ts';
 import { emptyObject, KINDS } from '../../cluster/kinds.ts';
 import { identityOf, namespacedName } from '../../cluster/object-list.ts';
-import type { Attachment } from '../../hosts/attachment.ts';
 import { placementsOf } from '../../hosts/check-attachments.ts';
-import { speakersOf } from '../../hosts/check-speakers.ts';
 import { pfNamesOf, sriovOverlap } from '../../hosts/check-sriov.ts';
 import { type HostGraph, type Vertex, vertex } from '../../hosts/graph.ts';
 import type { Hosts } from '../../hosts/layout.ts';
-import type { HostNetwork, Target } from '../../hosts/model.ts';
-import { isDedicatedMaster } from '../../hosts/selectors.ts';
+import type { Attachment, HostNetwork, HostTarget } from '../../hosts/model.ts';
+import { nodeNames } from '../../hosts/report.ts';
 import { integerAt, textAt, textsAt } from '../../json/value.ts';
 import type { AdditionalNetwork } from '../network/on-hosts.ts';
 import { declarationOf, pathOf } from './known/index.ts';
-import { metalLbObjects } from './known/metallb-pools.ts';
+import { metalLbObjects, speakersOf } from './known/metallb.ts';
 import { resourceNamedBy, sriovPolicy } from './known/sriov.ts';
 
 /** An object or an additional network that uses the hosts' network. */
 interface Consumer extends Pick<Vertex, 'name' | 'type' | 'details' | 'mtu'> {
-  /** Where the document states it, and the id of the object that brings it to the cluster. */
+  /** Where the document states it, and the identity of the object that brings it to the cluster. */
   path: string;
   id: string;
   /** Absent for an additional network. */
   object?: KubeObject;
-  /** Empty where it is of no use on these nodes. */
-  targets(network: HostNetwork, graph: HostGraph): (Target | { resource: string })[];
+  /** Returns what it attaches to on these nodes, if anything. */
+  targets(network: HostNetwork, graph: HostGraph): (HostTarget | { resource: string })[];
 }
 
 type Use = Pick<Consumer, 'details' | 'mtu' | 'targets'>;
 
-/** What no node has is shown wherever ordinary pods run. */
+/** An attachment that no node can serve is shown wherever ordinary pods run. */
 function ofAttachments(attachments: readonly Attachment[], hosts: Hosts): Use {
-  const masters = new Set(hosts.known.nodes.filter(isDedicatedMaster).map(({ name }) => name));
-  const runsPods = ({ nodes }: HostNetwork): boolean => nodes.length === 0 || nodes.some((name) => !masters.has(name));
-  const placed = attachments.map(placementsOf(hosts));
+  const runsPods = ({ nodes }: HostNetwork): boolean => nodes.length === 0 || !hosts.known.areDedicatedMasters(nodes);
+  const placed = attachments.map((each) => placementsOf(each, hosts));
   return {
     details: attachments.flatMap(({ plugin = 'localnet', vlan }) => [plugin, ...(vlan ? [`VLAN ${vlan}`] : [])]),
     mtu: attachments.find(({ mtu }) => mtu)?.mtu,
@@ -47,8 +45,8 @@ function ofAttachments(attachments: readonly Attachment[], hosts: Hosts): Use {
   };
 }
 
-/** One list may serve several kinds of hardware, so the names that these nodes lack count only if they have none. */
-function thoseFound(names: readonly string[], graph: HostGraph): Target[] {
+/** One list may serve several kinds of hardware, so missing interfaces are shown only if all of them are missing. */
+function thoseFound(names: readonly string[], graph: HostGraph): HostTarget[] {
   const targets = names.map((name) => ({ interface: name }));
   const found = targets.filter((target) => graph.find(target));
   return found.length > 0 ? found : targets;
@@ -60,7 +58,7 @@ function useOf(object: KubeObject, hosts: Hosts): Use | undefined {
   if (declarationOf(object) === sriovPolicy) {
     const names = pfNamesOf(object).map(({ name }) => name);
     const resource = textAt(object, 'spec', 'resourceName') ?? '';
-    const selected = new Set([...hosts.known.selectedBy(object)].map(({ name }) => name));
+    const selected = new Set(nodeNames(hosts.known.selectedBy(object)));
     return {
       details: [resource, `${integerAt(object, 'spec', 'numVfs') ?? 0} VFs`],
       mtu: integerAt(object, 'spec', 'mtu'),
@@ -90,16 +88,15 @@ export function consumersOf(
 ): Consumer[] {
   const ofObjects = objects.flatMap((object) => {
     const use = useOf(object, hosts);
-    return use
-      ? {
-          ...use,
-          object,
-          name: namespacedName(object),
-          type: object.kind,
-          path: pathOf(object),
-          id: identityOf(object),
-        }
-      : [];
+    if (!use) return [];
+    return {
+      ...use,
+      object,
+      name: namespacedName(object),
+      type: object.kind,
+      path: pathOf(object),
+      id: identityOf(object),
+    };
   });
   const id = identityOf(emptyObject({ kind: KINDS.operatorNetwork, name: 'cluster' }));
   const ofOperator = additional.flatMap(({ name, path, attachments }) =>
@@ -108,7 +105,7 @@ export function consumersOf(
   return [...ofObjects, ...ofOperator];
 }
 
-/** Adds the consumers that belong on these nodes, and gives them by their paths. */
+/** Adds the consumers that belong on these nodes to the graph, and returns their vertices by their paths. */
 export function attach(
   network: HostNetwork,
   graph: HostGraph,
@@ -119,7 +116,7 @@ export function attach(
   const isPolicy = ({ type }: Pick<Vertex, 'type'>): boolean => type === sriovPolicy.kind;
   const offers = (resource: string) => (each: Pick<Vertex, 'type' | 'details'>) =>
     isPolicy(each) && each.details[0] === resource;
-  const lowersOf = (target: Target | { resource: string }): Vertex[] => {
+  const lowersOf = (target: HostTarget | { resource: string }): Vertex[] => {
     if (!('resource' in target)) return [graph.named(target)];
     if (consumers.some(offers(target.resource))) return graph.vertices.filter(offers(target.resource));
     return [graph.named({ interface: `resource ${target.resource}` })];
@@ -132,13 +129,8 @@ export function attach(
       reported: reported && lower.presence === 'reported',
     }));
     if (on.length === 0) continue;
-    const made = vertex({
-      ...shown,
-      role: 'attachment',
-      presence: reported ? 'reported' : 'wanted',
-      on,
-      objects: [id],
-    });
+    const presence = reported ? 'reported' : 'wanted';
+    const made = vertex({ ...shown, role: 'attachment', presence, on, objects: [id] });
     graph.vertices.push(made);
     attached.set(path, made);
   }

@@ -1,15 +1,21 @@
-// The form of the list itself. Nothing else can be said of an entry until it has an identity.
+// The entries of `objects` as a user writes them. They are cleaned of what `oc get` adds, and then each must have a
+// valid and unique identity, on which every other check relies.
 
-import { identityOf, isManifest } from '../../cluster/object-list.ts';
+import type { KubeObject } from '../../cluster/document.ts';
+import { identityOf, indexObjects, isManifest, withObjects } from '../../cluster/object-list.ts';
 import type { Finding } from '../../findings/finding.ts';
-import { memoised } from '../../json/shared.ts';
-import { isObject, listAt, type Path, textAt, valueAt } from '../../json/value.ts';
+import { memoised, unlessSame } from '../../json/shared.ts';
+import { isObject, type JsonObject, listAt, omit, type Path, textAt, valueAt } from '../../json/value.ts';
 import { schemaFinding } from '../../schema/rules.ts';
-import { stepOf } from './known/index.ts';
+import { PAUSE_ANNOTATION } from '../handling.ts';
+import { withoutPath } from './declaration.ts';
+import { declarationOf, stepOf } from './known/index.ts';
 import { objectFinding } from './rules.ts';
 
 export const MAX_OBJECTS = 200;
-/** As JSON. The agent keeps two revisions of them in one Secret, which holds 1 MiB. */
+/**
+ * The limit on all objects together, as JSON. The agent keeps two revisions of them in one Secret, which holds 1 MiB.
+ */
 const MAX_OBJECT_BYTES = 512 * 1024;
 
 const API_VERSION = /^(?:[a-z0-9][a-z0-9.-]{0,252}\/)?[a-z][a-z0-9]{0,62}$/;
@@ -23,7 +29,54 @@ const HEADER: [path: string[], form: RegExp, message: string][] = [
   [['metadata', 'namespace'], NAMESPACE, 'Write up to 63 lower-case letters, digits and "-".'],
 ];
 
-/** The field that is wrong, and why. With `hasReferences`, a name may still be waiting for its values. */
+/**
+ * These belong to the cluster that an object was pasted from. An owner's uid, for example, would make another cluster's
+ * garbage collector delete the object.
+ */
+const SERVERS_METADATA = [
+  'uid',
+  'resourceVersion',
+  'generation',
+  'creationTimestamp',
+  'deletionTimestamp',
+  'deletionGracePeriodSeconds',
+  'managedFields',
+  'selfLink',
+  'ownerReferences',
+  'finalizers',
+];
+const LAST_APPLIED = ['metadata', 'annotations', 'kubectl.kubernetes.io/last-applied-configuration'];
+
+const cleaned = memoised((object: KubeObject): KubeObject => {
+  const kind = declarationOf(object);
+  // `oc apply` ignores the namespace of a kind that has none, and Kustomize often adds one.
+  const metadata = omit(object.metadata, [...SERVERS_METADATA, ...(kind && !kind.namespaced ? ['namespace'] : [])]);
+  const own = omit(metadata === object.metadata ? object : { ...object, metadata }, ['status']);
+  return [LAST_APPLIED, ['metadata', 'annotations', PAUSE_ANNOTATION]].reduce(withoutPath, own) as KubeObject;
+});
+
+/** `oc get` prints several objects as one List. Returns its items, or undefined for anything else. */
+export const itemsOfList = (value: unknown): unknown[] | undefined =>
+  textAt(value, 'kind')?.endsWith('List') ? listAt(value, 'items') : undefined;
+
+const plainEntries = memoised((list: unknown[]): unknown[] =>
+  unlessSame(
+    list,
+    list.flatMap((entry) => itemsOfList(entry) ?? [entry]).map((entry) => (isManifest(entry) ? cleaned(entry) : entry)),
+  ),
+);
+
+/** Unpacks the Lists among a document's objects, and removes the fields that their cluster added. */
+export function withPlainObjects(document: JsonObject): JsonObject {
+  if (!Array.isArray(document.objects)) return document;
+  const objects = plainEntries(document.objects);
+  return indexObjects(objects) ? withObjects(document, objects as KubeObject[]) : { ...document, objects };
+}
+
+/**
+ * Returns the field that is wrong, and why. With `hasReferences`, a name may hold a reference that is not filled in
+ * yet.
+ */
 function faultOf(entry: unknown, hasReferences: boolean): [string, string] | undefined {
   if (typeof entry === 'string')
     return ['', 'Only the CLI reads a path here. Give the manifest itself, or send the file with `fleetconf apply`.'];
@@ -62,11 +115,10 @@ const faultsOf = memoised((entries: unknown[], hasReferences: boolean): Finding[
   return entries.flatMap((entry, i) => {
     const [field, message] = faultOf(entry, hasReferences) ?? [];
     if (message) return objectFinding('object-entry', `objects[${i}]${field}`, message);
-    if (!isManifest(entry) || seen.size < seen.add(identityOf(entry)).size) return [];
-    return objectFinding(
-      'object-duplicate',
-      `objects[${i}]`,
-      `${stepOf(entry).slice(1, -1)} is listed twice. Keep one.`,
-    );
+    if (!isManifest(entry)) return [];
+    const isRepeated = seen.has(identityOf(entry));
+    seen.add(identityOf(entry));
+    const twice = `${stepOf(entry).slice(1, -1)} is listed twice. Keep one.`;
+    return isRepeated ? objectFinding('object-duplicate', `objects[${i}]`, twice) : [];
   });
 });

@@ -1,5 +1,6 @@
-// What a change of `objects` does. A kind's declaration tells what happens beside the nodes, and the model of the nodes
-// tells the rest. Whatever neither of them can tell counts as the worst that the kind can do.
+// Works out what a change of `objects` does. The model of the nodes gives the effect on the nodes, and each kind's
+// declaration gives the rest. Where the hub does not know the cluster's values, it assumes the worst that the kind can
+// do.
 
 import type { KubeObject } from '../../cluster/document.ts';
 import { type Path, sameJson, valueAt } from '../../json/value.ts';
@@ -16,19 +17,19 @@ import {
   objectChanges,
   objectsAfter,
 } from './cluster-objects.ts';
-import type { Consequence, ObjectKind } from './declaration.ts';
+import { type Consequence, liesIn, type ObjectKind } from './declaration.ts';
 import { declarationOf, pathOf } from './known/index.ts';
-import { onHosts } from './on-hosts.ts';
+import { hostConsequences } from './on-hosts.ts';
 import { nodesImpact } from './on-nodes.ts';
-import { liesIn } from './paths.ts';
 import { disruptiveFields, statedEffect } from './render.ts';
 
+/** Looks the changed paths up in the kind's `effects`. */
 function byField({ effects = {} }: ObjectKind, paths: readonly Path[]): Consequence[] {
   const fields = Object.keys(effects).sort((a, b) => b.length - a.length);
   return [...new Set(paths.flatMap((path) => effects[fields.find((field) => liesIn(path, field)) ?? ''] ?? []))];
 }
 
-/** For values that the hub cannot see. `paths` are the fields that hold them, where those are known. */
+/** Assumes the worst for values that the hub cannot see. `paths` are the fields that hold them, if those are known. */
 function atWorst(kind: ObjectKind, object: KubeObject, paths: Path[] | undefined, cause: string): Consequence[] {
   const fields = disruptiveFields(object);
   if (fields.length === 0 || (paths && !paths.some((path) => fields.some((field) => liesIn(path, field))))) return [];
@@ -38,8 +39,8 @@ function atWorst(kind: ObjectKind, object: KubeObject, paths: Path[] | undefined
   return [{ effect, destroys: Boolean(lost), message: message.trim() }];
 }
 
-function ofLeaving(
-  { identity, object, previous, fate, isUnforeseen }: ObjectChange,
+function removalConsequences(
+  { identity, object, previous, fate, hasUnknownValues }: ObjectChange,
   { live }: ImpactInput,
 ): Consequence[] {
   if (fate === 'stays')
@@ -48,7 +49,8 @@ function ofLeaving(
   const paths = previous && changedFields(previous, undefined);
   if (fate === 'restored') {
     const message = 'It was there before fleetconf, so it stays and gets its earlier values back.';
-    const unseen = kind && isUnforeseen ? atWorst(kind, object, paths, 'The hub does not know its earlier values') : [];
+    const unseen =
+      kind && hasUnknownValues ? atWorst(kind, object, paths, 'The hub does not know its earlier values') : [];
     return [{ effect: 'none', message }, ...(kind ? byField(kind, paths ?? []) : []), ...unseen];
   }
   const isSure = !live || isOwned(object) || live.managedObjects?.[identity]?.origin === 'created';
@@ -56,13 +58,20 @@ function ofLeaving(
     ? 'It is deleted.'
     : 'It is deleted if the agent created it. Otherwise it stays, with any earlier values that the agent knows.';
   const { effect = 'none', message = '', destroys = !kind } = kind?.onDelete ?? {};
-  const unseen = kind && isUnforeseen ? atWorst(kind, object, undefined, 'The hub does not know what it holds') : [];
+  const unseen =
+    kind && hasUnknownValues ? atWorst(kind, object, undefined, 'The hub does not know what it holds') : [];
   const ofFields = kind?.singleton ? byField(kind, paths ?? []) : [];
   return [{ effect, destroys, message: `${deleted} ${message}`.trim() }, ...ofFields, ...unseen];
 }
 
-function ofKnownKind(kind: ObjectKind, change: ObjectChange, { live }: ImpactInput, from?: KubeObject): Consequence[] {
-  const { identity, object, previous, isUnforeseen } = change;
+/** `from` is the object as the cluster has it now, if the hub knows that. */
+function writeConsequences(
+  kind: ObjectKind,
+  change: ObjectChange,
+  { live }: ImpactInput,
+  from?: KubeObject,
+): Consequence[] {
+  const { identity, object, previous, hasUnknownValues } = change;
   const paths = changedFields(previous, object);
   const differing = paths.filter((path) => !from || !sameJson(valueAt(from, path), valueAt(object, path)));
   const [dropped = [], added = []] = [object, previous].map((side) =>
@@ -70,12 +79,12 @@ function ofKnownKind(kind: ObjectKind, change: ObjectChange, { live }: ImpactInp
   );
   const { origin, restores, exists } = live?.managedObjects?.[identity] ?? {};
   const isReported = indexed(live?.nodeInputs ?? []).has(identity);
-  // Where a wrong guess would destroy something, an object that was never looked for may exist too.
+  // Where a wrong guess would destroy something, assume that the object exists unless the agent says that it does not.
   const mayHaveValues =
     (live && previous && origin !== 'created' && !isReported) || (live && exists !== false && kind.onNodes?.destroys);
-  // The agent also takes back what it set for a revision that the hub does not compare with, which may be any field.
+  // The agent also undoes what it set for revisions other than the one compared here, which may be in any field.
   const unknown = origin === 'created' || restores ? undefined : paths;
-  const unseen = isUnforeseen ? unknown : mayHaveValues ? added : [];
+  const unseen = hasUnknownValues ? unknown : mayHaveValues ? added : [];
   const goesBack = restores && !isOwned(object) && !isReported;
   const message = `A field that leaves gets the value that the agent found, which may be the one that it has now. To remove it, set the annotation ${OWNED_ANNOTATION}.`;
   const mayStay = origin === 'found' && !isOwned(object) && dropped.length > 0;
@@ -88,8 +97,11 @@ function ofKnownKind(kind: ObjectKind, change: ObjectChange, { live }: ImpactInp
   ];
 }
 
-/** A rollout may turn back by itself, with nobody there to agree to what that destroys. */
-function ofWayBack({ identity, object, previous, fate }: ObjectChange, { live }: ImpactInput): Consequence[] {
+/** Warns where a rollback would destroy something, since a rollout can roll back with nobody there to approve it. */
+function rollbackConsequences(
+  { identity, object, previous, fate }: ObjectChange,
+  { live }: ImpactInput,
+): Consequence[] {
   const { destroys, message } = declarationOf(object)?.onDelete ?? {};
   if (!destroys || previous || fate || (live?.managedObjects?.[identity]?.exists && !isOwned(object))) return [];
   return [
@@ -97,8 +109,10 @@ function ofWayBack({ identity, object, previous, fate }: ObjectChange, { live }:
   ];
 }
 
-/** The author's word holds for an unknown kind. For a known one it can only add to what the declaration says. */
-function ofAuthor({ object }: ObjectChange): Consequence[] {
+/**
+ * For an unknown kind the author's annotation decides. For a known kind it can only add to what the declaration says.
+ */
+function statedConsequences({ object }: ObjectChange): Consequence[] {
   const effect = statedEffect(object);
   const message = `Its annotation ${EFFECT_ANNOTATION} says so.`;
   if (effect) return effect === 'none' ? [] : [{ effect, message }];
@@ -113,12 +127,16 @@ function reasonsOfObject(
   from: KubeObject | undefined,
 ): ImpactReason[] {
   const kind = declarationOf(change.object);
-  const own = change.fate ? ofLeaving(change, input) : kind ? ofKnownKind(kind, change, input, from) : [];
+  const own = change.fate
+    ? removalConsequences(change, input)
+    : kind
+      ? writeConsequences(kind, change, input, from)
+      : [];
   const all = [
     ...own,
-    ...onHosts(change, changes, input.live),
-    ...(isWritten(change) ? ofAuthor(change) : []),
-    ...ofWayBack(change, input),
+    ...hostConsequences(change, changes, input.live),
+    ...(isWritten(change) ? statedConsequences(change) : []),
+    ...rollbackConsequences(change, input),
   ];
   return all.map(({ effect, message, destroys }, i) => ({
     ...reason(effect, pathOf(change.object), message, !destroys),
@@ -137,7 +155,7 @@ export function objectsImpact(input: ImpactInput): KindImpact {
   const present = objectsAfter(changes, 0, live?.nodeInputs);
   const onNodes = nodesImpact(changes, input);
   const own = touched.flatMap((change) => reasonsOfObject(change, changes, input, present.get(change.identity)));
-  // What the model cannot see of an object may reach the same pools.
+  // A disruption that the model of the nodes cannot see may reach the same pools.
   const unseen = worstEffect(own.map(({ effect }) => effect).filter(disruptsNodes));
   const onPools = onNodes.onPools?.map(({ pool, effect }) => ({ pool, effect: worstEffect([effect, unseen]) }));
   return { reasons: [...own, ...onNodes.reasons], onPools };

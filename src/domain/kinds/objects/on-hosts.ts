@@ -1,12 +1,14 @@
-// What a change of an NMState policy undoes on the hosts, and whether a rollback could undo the change itself. The agent
-// works this out with the same functions, from the node states that it reports.
+// Predicts what a change of an NMState policy undoes on the hosts, and whether a rollback could undo the change itself.
+// The agent uses the same functions (`hosts/undo.ts`) on the same node states, so the two agree.
+
 import type { KubeObject, Observed } from '../../cluster/document.ts';
 import { identityOf, objectsIn } from '../../cluster/object-list.ts';
 import type { Findings } from '../../findings/finding.ts';
 import { someOf } from '../../findings/wording.ts';
-import { type ReportedNode, reportedNodes } from '../../hosts/reported.ts';
-import { interfaceKey, settingsOf } from '../../hosts/settings.ts';
-import { desiredStateOf, freeToUndo, originalsFor, selectedBy } from '../../hosts/way-back.ts';
+import { desiredStateOf, interfaceKey } from '../../hosts/nmstate.ts';
+import { nodeNames, type ReportedNode, reportedNodes } from '../../hosts/report.ts';
+import { settingsOf } from '../../hosts/settings.ts';
+import { freeToUndo, originalsFor, selectedBy } from '../../hosts/undo.ts';
 import { formatPath, objectAt, objectsAt, sameJson } from '../../json/value.ts';
 import type { Effect } from '../../model/constants.ts';
 import type { CheckInput } from '../kind.ts';
@@ -16,9 +18,9 @@ import { declarationOf, pathOf } from './known/index.ts';
 import { objectFinding } from './rules.ts';
 
 const isPolicy = (object: KubeObject): boolean => Boolean(declarationOf(object)?.enactedOnHosts);
-const namesOf = (nodes: readonly ReportedNode[]): string => someOf(nodes.map(({ name }) => name));
+const namesOf = (nodes: readonly ReportedNode[]): string => someOf(nodeNames(nodes));
 
-/** Several fields of one interface are named as one. */
+/** Lists settings by their keys. Several fields of one interface are named together. */
 function inShort(keys: readonly string[]): string {
   const ownerOf = (key: string): string | undefined => /^\S+ of (.+)$/.exec(key)?.[1];
   const names = keys.map((key) => {
@@ -32,7 +34,8 @@ const irreversible = (why: string): Consequence[] => [
   { effect: 'nodes-network', destroys: true, message: `A rollback cannot take this off the hosts: ${why}.` },
 ];
 
-function ofWayBack({ object, previous }: ObjectChange, live: Observed | undefined): Consequence[] {
+/** Says so if a rollback could not undo this change on the hosts. */
+function rollbackConsequences({ object, previous }: ObjectChange, live: Observed | undefined): Consequence[] {
   const stated = settingsOf(desiredStateOf(previous));
   const isSameSelector = sameJson(objectAt(previous, 'spec', 'nodeSelector'), objectAt(object, 'spec', 'nodeSelector'));
   if (isSameSelector && [...settingsOf(desiredStateOf(object)).keys()].every((key) => stated.has(key))) return [];
@@ -49,7 +52,10 @@ function ofWayBack({ object, previous }: ObjectChange, live: Observed | undefine
     : [];
 }
 
-/** The keys of the settings that the agent undoes for this change, the nodes where it does, and the policies that those keep. */
+/**
+ * Returns the settings that the agent undoes for this change, the nodes where it does, and the policies that stay
+ * there.
+ */
 function undoOf(
   { identity, object, previous, fate }: ObjectChange,
   changes: readonly ObjectChange[],
@@ -68,7 +74,8 @@ function undoOf(
   return { undone, nodes, policies };
 }
 
-function ofLeavingSettings(
+/** Says which of the settings that leave a policy are undone, and which stay on the hosts. */
+function undoConsequences(
   change: ObjectChange,
   changes: readonly ObjectChange[],
   live: Observed | undefined,
@@ -84,11 +91,11 @@ function ofLeavingSettings(
   const kept = left
     .filter((each) => !undone.some((key) => key === each.key || key.endsWith(` of ${each.interface}`)))
     .map(({ key }) => key);
-  // The report tells what the agent has added only once the cluster holds the policy.
+  // The report tells what the agent has added only once the cluster has the policy.
   const isPending = previous && !isInCluster(previous, live);
   const others = (reportedNodes(live) ?? []).filter(({ name }) => !nodes.some((node) => node.name === name));
   const deselected = selectedBy(previous, others);
-  // An earlier nodeSelector may have reached these.
+  // An earlier nodeSelector may have reached these nodes.
   const leftBehind = others.filter(
     (node) =>
       objectsAt(node.network, 'interfaces').some((entry) => undone.includes(interfaceKey(entry))) &&
@@ -96,11 +103,10 @@ function ofLeavingSettings(
   );
   const consequences: Consequence[] = [];
   const say = (effect: Effect, message: string): number => consequences.push({ effect, message });
-  if (undone.length > 0)
-    say(
-      'nodes-network',
-      `The nodes first undo ${inShort(undone)}. What the policy added is made absent, and what it changed gets its earlier value.`,
-    );
+  if (undone.length > 0) {
+    const message = `The nodes first undo ${inShort(undone)}. What the policy added is made absent, and what it changed gets its earlier value.`;
+    say('nodes-network', message);
+  }
   if (kept.length > 0 && isPending)
     say('nodes-network', `The nodes first undo whatever the agent has given them of ${inShort(kept)}.`);
   else if (kept.length > 0)
@@ -115,29 +121,28 @@ function ofLeavingSettings(
   return consequences;
 }
 
-export function onHosts(
+export function hostConsequences(
   change: ObjectChange,
   changes: readonly ObjectChange[],
   live: Observed | undefined,
 ): Consequence[] {
   if (!isPolicy(change.object)) return [];
-  return [...ofLeavingSettings(change, changes, live), ...(change.fate ? [] : ofWayBack(change, live))];
+  return [...undoConsequences(change, changes, live), ...(change.fate ? [] : rollbackConsequences(change, live))];
 }
 
-/** The agent sees no pod network, so only the hub can tell that an undo would take the interface from under one. */
+/**
+ * The agent knows nothing of pod networks, so only the hub can tell that an undo would remove an interface that one
+ * uses.
+ */
 export function checkUndone({ document, previous, applied, live }: CheckInput, findings: Findings): void {
   const had = indexed(objectsIn(applied ?? previous).filter(isPolicy));
   if (had.size === 0 || document.mode === 'observe') return;
   const wanted = indexed(objectsIn(document).filter(isPolicy));
   const changes = [...new Map([...had, ...wanted])].map(([identity, object]): ObjectChange => {
-    return {
-      identity,
-      object,
-      previous: had.get(identity),
-      fate: wanted.has(identity) ? undefined : fateOf(object, live),
-    };
+    const fate = wanted.has(identity) ? undefined : fateOf(object, live);
+    return { identity, object, previous: had.get(identity), fate };
   });
-  // The pods may be meant for the nodes of a policy that stays.
+  // If a policy that stays has the same setting, the pods may be meant for that policy's nodes.
   const stated = new Set([...wanted.values()].flatMap((policy) => [...settingsOf(desiredStateOf(policy)).keys()]));
   const leaving = new Map(
     changes

@@ -26,16 +26,14 @@ import { declarationOf } from './known/index.ts';
 import { nodeContextOf, reachesNodes } from './render.ts';
 import { objectFinding } from './rules.ts';
 
-/** Each step compares whole configs, so the work grows with the square of their number. */
+/** Following the writes one by one compares whole configs, so the work grows with the square of their number. */
 const MAX_STEPS = 12;
 const UNPAUSED = 'With the pools not paused between the writes, ';
 
-type Step = Pick<ImpactInput, 'before' | 'after' | 'live'>;
-
-/** What the nodes do between two states. Each state, and that of the policy, is the number of changes made so far. */
+/** Returns what the nodes do between two states, under the policy of a third. A state is the number of changes made. */
 type Between = (from: number, to: number, policyAt: number) => NodeChange[];
 
-/** One reason for each object and action, with all the pools and files that it concerns. */
+/** Returns one reason for each object and action, which names all the pools and files concerned. */
 function reasonsOfNodes(changes: readonly NodeChange[], policy: DisruptionPolicy, prefix = ''): ImpactReason[] {
   const groups = new Map<string, NodeChange[]>();
   for (const change of changes) {
@@ -61,7 +59,7 @@ function reasonsOfNodes(changes: readonly NodeChange[], policy: DisruptionPolicy
   });
 }
 
-/** All that the model reads of a cluster. Clusters that agree in this have one change worked out once. */
+/** All that the model reads of a cluster. A change is worked out once for all the clusters that agree in this. */
 interface Nodes extends Pick<ImpactInput, 'running' | 'policy'>, Pick<Observed, 'nodeInputs' | 'mayPausePools'> {
   context: NodeContext;
   isSingleNode: boolean;
@@ -102,7 +100,10 @@ function countReaching(changes: readonly ObjectChange[], context: NodeContext): 
 const rank = (changes: readonly { effect: Effect }[]): number =>
   EFFECTS.indexOf(worstEffect(changes.map(({ effect }) => effect)));
 
-/** Without a pause the operator may render after any write, and the nodes may not have heard of a new policy yet. */
+/**
+ * Without a pause the operator may render after any write, perhaps before the nodes have a new policy. This finds the
+ * intermediate step that disrupts them most.
+ */
 function worstStep(changes: readonly ObjectChange[], between: Between): NodeChange[] {
   const steps = changes.flatMap((change, i) =>
     isWritten(change) && declarationOf(change.object)?.onNodes?.entries(change.object, {})
@@ -150,8 +151,8 @@ const impactOn = memoised((changes: readonly ObjectChange[], nodes: Nodes): Kind
   return { reasons: [...impact.reasons, ...unpaused], onPools: [...whole, ...worst] };
 });
 
-/** It is never stored, since a new manifest puts it right. */
-export function pauseWarnings(step: Step, { reasons }: Impact): Finding[] {
+/** Warns that the agent may not pause the pools. The warning is never stored, since a new manifest resolves it. */
+export function pauseWarnings(step: Pick<ImpactInput, 'before' | 'after' | 'live'>, { reasons }: Impact): Finding[] {
   const { before, after, live } = step;
   if (live?.mayPausePools !== false || !live.pools || after.document.mode === 'observe') return [];
   const ofParts = reasons.some(({ path, effect }) => disruptsNodes(effect) && !path.startsWith('objects'));

@@ -1,7 +1,8 @@
+// The ids of the rules for `objects`.
+
 import { CLOUD_RULES } from '../../cloud-conf/rules.ts';
 import { findingFactory, ruleTable } from '../../findings/finding.ts';
-import { HOST_RULES } from '../../hosts/rules.ts';
-import { ADDRESS_RULES } from './address-rules.ts';
+import { HOST_RULES } from '../../hosts/fault.ts';
 
 const GENERAL_RULES = ruleTable({
   schema: ['object-entry', 'object-duplicate'],
@@ -33,7 +34,23 @@ const GENERAL_RULES = ruleTable({
   ],
 });
 
-/** What one kind's operator or webhook refuses. An object that a revision already has may stay as it is. */
+export const ADDRESS_RULES = ruleTable({
+  operator: [
+    'address-overlap',
+    'address-limit',
+    'address-unreachable',
+    'metallb-config',
+    'metallb-unannounced',
+    'egress-ip',
+    'user-network',
+  ],
+  hazard: ['hazard-address-overlap', 'hazard-refused-change'],
+});
+
+/**
+ * The rules for what one kind's operator or webhook refuses. An object that a revision already has may keep such a
+ * fault.
+ */
 export const KIND_RULES = {
   ...ruleTable({
     operator: ['ingress-config', 'api-server-config', 'dns-config', 'pool-config', 'machine-set-config'],

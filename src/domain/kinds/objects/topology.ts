@@ -1,55 +1,67 @@
-// The hosts' network of a document as a graph. It is the model that the checks read, with what attaches to it, and with
-// each of their findings on the element that it is about.
+// Builds the graph of a document's host network that the API serves and the UI draws. It is the model that the checks
+// read, with the consumers attached to it, and with each finding on the element that it is about.
+
 import type { KubeObject } from '../../cluster/document.ts';
 import { identityOf, objectsIn } from '../../cluster/object-list.ts';
 import type { Fault } from '../../hosts/fault.ts';
 import { graphOf } from '../../hosts/graph.ts';
-import { type Hosts, layOutHosts } from '../../hosts/layout.ts';
-import type { HostNetwork } from '../../hosts/model.ts';
-import { overlay, reportedLayer } from '../../hosts/overlay.ts';
-import { targetAt } from '../../hosts/policy.ts';
-import { formatPath, type Path } from '../../json/value.ts';
+import { type Hosts, layOutHosts, reportedNetwork } from '../../hosts/layout.ts';
+import type { HostNetwork, HostTarget } from '../../hosts/model.ts';
+import { literalAt } from '../../hosts/nmstate.ts';
+import { type Path, textAt, valueAt } from '../../json/value.ts';
 import type { HostTopology, NodeSet } from '../../model/topology.ts';
 import { targetOf } from '../../releases/releases.ts';
 import { withLiveTarget } from '../../releases/reported.ts';
 import { additionalNetworks } from '../network/on-hosts.ts';
-import { judgeHosts } from './check-hosts.ts';
+import { hostFaults } from './check-hosts.ts';
 import { attach, consumersOf } from './consumers.ts';
 import type { CheckContext, Note } from './declaration.ts';
-import { declarationOf, pathOf } from './known/index.ts';
-import { objectFinding } from './rules.ts';
+import { declarationOf, findingOn, pathOf } from './known/index.ts';
 
+/** A finding, with what is needed to place it in the graph. */
 interface Located extends Pick<Fault, 'about' | 'networks'> {
   finding: HostTopology['findings'][number];
   /** The path of the object or the additional network at fault. */
   owner: string;
-  /** Set for an NMState policy. */
+  /** The name of the NMState policy at fault, if it is one. */
   policy?: string;
 }
 
-/** The checks of the hosts, and those that each of these objects has by itself. */
+/** Returns the interface or mapping whose entry holds a path within a policy. For a route, that is its interface. */
+function targetAt(policy: KubeObject, path: Path): HostTarget | undefined {
+  const entry = valueAt(policy, path.slice(0, path.findIndex((step) => typeof step === 'number') + 1));
+  const localnet = literalAt(entry, 'localnet');
+  if (localnet) return { localnet };
+  const name = literalAt(entry, 'name') ?? literalAt(entry, 'next-hop-interface');
+  if (!name) return undefined;
+  return textAt(entry, 'type') === 'ovs-bridge' ? { bridge: name } : { interface: name };
+}
+
+/** Runs the checks of the hosts, and the own checks of the `users` of the hosts' network. */
 function findingsOn(users: readonly KubeObject[], hosts: Hosts, context: CheckContext): Located[] {
   const found: Located[] = [];
   const note =
-    (object: KubeObject, { about, networks }: Partial<Fault<Path>> = {}): Note =>
+    (object: KubeObject, { about, networks }: Partial<Fault> = {}): Note =>
     (severity, rule, at, message, subject) => {
-      const owner = pathOf(object);
-      const finding = objectFinding(rule, formatPath([owner, ...at]), message, subject && `${owner} ${subject}`);
+      const finding = findingOn(object, rule, at, message, subject);
       const policy = hosts.policies.includes(object) ? object.metadata.name : undefined;
       const isError = severity === 'errors' && !context.document.waive?.includes(rule);
       found.push({
         finding: { ...finding, severity: isError ? 'error' : 'warning', object: identityOf(object) },
         about: about ?? (policy ? targetAt(object, at) : undefined),
-        owner,
+        owner: pathOf(object),
         policy,
         networks,
       });
     };
-  for (const { object, severity, ...fault } of judgeHosts(objectsIn(context.document), hosts, context))
+  for (const { object, severity, ...fault } of hostFaults(objectsIn(context.document), hosts, context))
     note(object, fault)(severity, fault.rule, fault.at, fault.message, fault.subject);
   for (const kind of new Set(users.map(declarationOf))) {
     const own = users.filter((object) => declarationOf(object) === kind);
-    for (const object of own) kind?.check?.(object, note(object), context);
+    for (const object of own) {
+      kind?.checkAlone?.(object, note(object), context);
+      kind?.check?.(object, note(object), context);
+    }
     kind?.checkAll?.(own, (object) => note(object), context);
   }
   return found;
@@ -72,13 +84,13 @@ function mergeAlike(sets: readonly NodeSet[]): NodeSet[] {
   return [...merged.values()];
 }
 
-/** `inPlace` has the ids of the objects that the agent has reported to be as the document has them. */
+/** `inPlace` has the identities of the objects that the agent reports to be as the document has them. */
 export function hostTopology(input: Omit<CheckContext, 'target'>, inPlace: ReadonlySet<string>): HostTopology {
   const { document, live } = input;
   const objects = objectsIn(document);
   const hosts = layOutHosts(objects, live);
   const networks = hosts.networks.filter(({ isHypothetical }) => !isHypothetical);
-  if (networks.length === 0) networks.push({ nodes: [], selector: {}, isHypothetical: false, ...overlay([]) });
+  if (networks.length === 0) networks.push({ ...reportedNetwork(undefined), selector: {} });
   const additional = additionalNetworks(document, live, hosts);
   const consumers = consumersOf(objects, additional, { ...hosts, networks });
   const context = { ...input, target: targetOf(withLiveTarget(document, live)) };
@@ -95,7 +107,7 @@ export function hostTopology(input: Omit<CheckContext, 'target'>, inPlace: Reado
   const states = new Map(hosts.known.nodes.map(({ name, network }) => [name, network]));
 
   function setOf(network: HostNetwork): NodeSet {
-    const reported = overlay([reportedLayer(states.get(network.nodes[0] ?? '') ?? {})]);
+    const reported = reportedNetwork(states.get(network.nodes[0] ?? ''));
     const graph = graphOf(network, reported, (policy) => ids.get(policy) ?? policy);
     const attached = attach(network, graph, consumers, inPlace);
     for (const each of located) {

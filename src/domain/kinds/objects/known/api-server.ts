@@ -3,16 +3,17 @@ import { SOURCE_NAMESPACE } from '../../../cluster/refs.ts';
 import { quote } from '../../../findings/wording.ts';
 import { listAt, objectAt, type Path, textAt, textsAt } from '../../../json/value.ts';
 import { NODE_FILES } from '../../../nodes/policy.ts';
-import type { CheckContext, Note, ObjectKind } from '../declaration.ts';
-import { referenceAt } from '../references.ts';
+import { type CheckContext, type Note, type ObjectKind, referenceAt, reporter } from '../declaration.ts';
 import { apiHost, dnsName } from './context.ts';
-import { checkApiServerProfile, checkPatterns, type Refuse } from './tls.ts';
+import { checkApiServerProfile, checkPatterns } from './tls.ts';
 
 const CERTIFICATES = ['spec', 'servingCerts', 'namedCertificates'];
 const MOST_CERTIFICATES = 10;
 const SERVICE_NAME = /^kubernetes(?:\.default(?:\.svc(?:\.cluster\.local)?)?)?$/;
 
-/** Nodes and pods trust only the cluster's own certificate for the internal names. A wildcard never displaces that. */
+/**
+ * Nodes and pods trust only the cluster's own certificate for the internal names. A wildcard name never replaces it.
+ */
 function checkInternalName(name: string, path: Path, note: Note, context: CheckContext): void {
   const internal = apiHost(context, 'apiServerInternalURI');
   const isSure = name === internal || SERVICE_NAME.test(name);
@@ -32,12 +33,8 @@ function checkCertificates(object: KubeObject, note: Note, context: CheckContext
     const [secret, path] = [textAt(certificate, 'servingCertificate', 'name'), [...CERTIFICATES, i, 'names']];
     if (!secret) refuse([...CERTIFICATES, i], 'this one names no Secret. Set servingCertificate.name');
     for (const name of new Set(textsAt(certificate, 'names').map(dnsName))) {
-      if (secrets.has(name))
-        refuse(
-          path,
-          `${quote(name)} is also a name of the certificate ${quote(secrets.get(name))}. List it once`,
-          name,
-        );
+      const repeated = `${quote(name)} is also a name of the certificate ${quote(secrets.get(name))}. List it once`;
+      if (secrets.has(name)) refuse(path, repeated, name);
       secrets.set(name, secret);
       checkInternalName(name, path, note, context);
     }
@@ -77,7 +74,7 @@ export const apiServer: ObjectKind = {
     ...referenceAt(object, ['spec', 'clientCA'], 'ConfigMap', SOURCE_NAMESPACE),
   ],
   check(object, note, context) {
-    const refuse: Refuse = (path, message) => note('errors', 'api-server-config', path, message);
+    const refuse = reporter(note, 'errors', 'api-server-config');
     checkApiServerProfile(object, refuse);
     checkPatterns(object, ['spec', 'additionalCORSAllowedOrigins'], refuse);
     checkCertificates(object, note, context);

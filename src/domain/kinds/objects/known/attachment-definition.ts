@@ -1,8 +1,8 @@
 import type { KubeObject } from '../../../cluster/document.ts';
 import { namespacedName } from '../../../cluster/object-list.ts';
 import { clip } from '../../../findings/wording.ts';
-import { checkCniConfig, ovnNetworkOf } from '../../../hosts/check-cni.ts';
-import { cniAddresses, cniAttachments, RESOURCE_ANNOTATION, readCniConfig } from '../../../hosts/cni.ts';
+import { checkCniConfig } from '../../../hosts/check-cni.ts';
+import { cniAddresses, cniAttachments, ovnNetworkOf, RESOURCE_ANNOTATION, readCniConfig } from '../../../hosts/cni.ts';
 import { isSingleNode } from '../../../hosts/fault.ts';
 import { type JsonObject, sameJson, textAt } from '../../../json/value.ts';
 import type { CheckContext, Note, ObjectKind, SetCheck } from '../declaration.ts';
@@ -10,7 +10,7 @@ import type { CheckContext, Note, ObjectKind, SetCheck } from '../declaration.ts
 const CONFIG = ['spec', 'config'];
 const configOf = (object: KubeObject): JsonObject | undefined => readCniConfig(textAt(object, ...CONFIG));
 
-/** KubeVirt offers each bridge of a node as a resource of that name. */
+/** KubeVirt offers each bridge of a node as a resource with the bridge's name. */
 function checkBridgeResource(object: KubeObject, config: JsonObject, note: Note): void {
   const resource = textAt(object, ...RESOURCE_ANNOTATION) ?? '';
   const [, prefix, offered] = /^((?:bridge|ovs-cni)\.network\.kubevirt\.io)\/(.*)/.exec(resource) ?? [];
@@ -37,6 +37,7 @@ function check(object: KubeObject, note: Note, { document, live }: CheckContext)
     note(basis === 'certain' ? 'errors' : 'warnings', rule, at, message, clip(subject));
 }
 
+/** All definitions of one OVN network must agree on its settings. */
 const checkOvnNetworks: SetCheck = (objects, noteOn) => {
   const first = new Map<string, { object: KubeObject; settings: JsonObject }>();
   for (const object of objects) {
@@ -45,7 +46,7 @@ const checkOvnNetworks: SetCheck = (objects, noteOn) => {
     if (settings && !other) first.set(name, { object, settings });
     if (!settings || !other) continue;
     const differing = Object.keys(settings).filter((key) => !sameJson(settings[key], other.settings[key]));
-    // An MTU that is left out is the pod network's, which the other may state.
+    // An MTU that is left out defaults to the pod network's, which may be the MTU that the other definition states.
     const isSure = String(differing) !== 'mtu' || (settings.mtu && other.settings.mtu);
     const message = `${namespacedName(other.object)} defines the network ${clip(name)} too, with another ${differing.join(' and ')}. OVN-Kubernetes refuses the later of the two. Make them agree, or give this network its own name.`;
     if (differing.length > 0)

@@ -1,4 +1,5 @@
 // What a kind's check can learn of the rest of the cluster, from the document, its earlier revisions and the agent's report.
+
 import type { KubeObject } from '../../../cluster/document.ts';
 import { groupKindOf, identityOf, objectsIn } from '../../../cluster/object-list.ts';
 import { hostnameOf, requestUri } from '../../../formats/go-url.ts';
@@ -6,7 +7,7 @@ import { mergePatch, type Path, sameJson, textAt, valueAt } from '../../../json/
 import { platformOf } from '../../../platforms/facts.ts';
 import type { CheckContext } from '../declaration.ts';
 
-/** The document's objects of one kind, laid over those that the agent reports. */
+/** Returns the objects of one kind that the agent reports, with the document's laid over them. */
 export function objectsOfKind(groupKind: string, { document, live }: CheckContext): KubeObject[] {
   const merged = new Map<string, KubeObject>();
   for (const object of [...(live?.nodeInputs ?? []), ...objectsIn(document)]) {
@@ -16,7 +17,7 @@ export function objectsOfKind(groupKind: string, { document, live }: CheckContex
   return [...merged.values()];
 }
 
-/** A field of Infrastructure's status. The cluster's own value counts before the document's. */
+/** Reads a field of Infrastructure's status, from the agent's report or else from the document. */
 export function installFact({ document, live }: CheckContext, ...path: string[]): string | undefined {
   return textAt(live?.infrastructure, 'status', ...path) ?? textAt(document.infrastructure, 'status', ...path);
 }
@@ -30,8 +31,8 @@ export function apiHost(context: CheckContext, field: 'apiServerURL' | 'apiServe
 }
 
 /**
- * The value that this revision replaces in a field, if the cluster has it. Going back to what the agent has applied
- * replaces nothing, and neither does an edit of an object that the agent has not made yet.
+ * Returns the value that this revision replaces in a field, if the cluster has it. Going back to what the agent has
+ * applied replaces nothing, and neither does an edit of an object that the agent has not created yet.
  */
 export function replacedValue(object: KubeObject, path: Path, { previous, applied, live }: CheckContext): unknown {
   const [identity, wanted] = [identityOf(object), valueAt(object, path)];
@@ -45,7 +46,7 @@ export function replacedValue(object: KubeObject, path: Path, { previous, applie
   return sameJson(stored, wanted) || sameJson(inForce, wanted) ? undefined : inForce;
 }
 
-/** A DNS name as resolvers compare it. The root is empty. */
+/** Returns a DNS name as resolvers compare it. The root is the empty text. */
 export const dnsName = (name: string): string => name.toLowerCase().replace(/\.$/, '');
 
 export const isInDomain = (name: string, domain: string): boolean =>

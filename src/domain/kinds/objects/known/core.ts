@@ -6,7 +6,7 @@ import { SOURCE_NAMESPACE } from '../../../cluster/refs.ts';
 import { quote } from '../../../findings/wording.ts';
 import { isPemBundle, unreadCertificate } from '../../../formats/pem.ts';
 import { fieldsOf, isObject, omit, present } from '../../../json/value.ts';
-import { embeddingFault } from '../../../nodes/embedding.ts';
+import { embeddingFault } from '../../../nodes/files.ts';
 import { NODE_FILES } from '../../../nodes/policy.ts';
 import { BUNDLE_KEY, certificatesIn, INSTALLER_BUNDLE_NAME } from '../../proxy/objects.ts';
 import type { Note, ObjectKind } from '../declaration.ts';
@@ -14,7 +14,9 @@ import type { Note, ObjectKind } from '../declaration.ts';
 const isNamed = ({ metadata }: KubeObject, ...names: (string | undefined)[]): boolean =>
   metadata.namespace === SOURCE_NAMESPACE && names.includes(metadata.name);
 
-/** No CRD judges these kinds. `maps` hold text by key, and `others` are their remaining fields. */
+/**
+ * Checks the fields of a kind that has no CRD. `maps` are the fields that hold text by key, and `others` are the rest.
+ */
 function checkFields(object: KubeObject, note: Note, maps: string[], others: string[]): void {
   for (const [field, value] of Object.entries(omit(object, ['apiVersion', 'kind', 'metadata', ...others]))) {
     if (!maps.includes(field)) note('errors', 'object-field', [field], `A ${object.kind} has no ${quote(field)}.`);

@@ -1,23 +1,28 @@
 // The cluster's DNS. The operator copies most of this into CoreDNS's config unchecked, and a config that CoreDNS cannot
 // load looks healthy until its pods restart.
+
 import { isAddress, parseCidr } from '../../../addresses/cidr.ts';
 import type { KubeObject } from '../../../cluster/document.ts';
 import { SOURCE_NAMESPACE } from '../../../cluster/refs.ts';
 import { quote } from '../../../findings/wording.ts';
 import { listAt, type Path, textAt, textsAt, valueAt } from '../../../json/value.ts';
-import type { CheckContext, Note, ObjectKind } from '../declaration.ts';
-import { referenceAt } from '../references.ts';
+import { type CheckContext, type Note, type ObjectKind, referenceAt, reporter } from '../declaration.ts';
 import { dnsName, isInDomain } from './context.ts';
 
 const CLUSTER_DOMAIN = 'cluster.local';
 const RESOLVERS = ['spec', 'upstreamResolvers'];
 const UNLOADABLE = 'CoreDNS cannot load that, and its pods fail at their next restart.';
-/** The cluster's DNS Service has this place in the service range. */
+/** The offset of the cluster's DNS Service in the service network. */
 const DNS_SERVICE_OFFSET = 10n;
 
 const serversOf = (dns: KubeObject): unknown[] => listAt(dns, 'spec', 'servers') ?? [];
 const pluginPath = (server: number): Path => ['spec', 'servers', server, 'forwardPlugin'];
-const forwarders = (dns: KubeObject): Path[] => [...serversOf(dns).map((_, i) => pluginPath(i)), RESOLVERS];
+
+/** Returns the paths of the forwarders that use TLS. */
+function tlsForwarders(dns: KubeObject): Path[] {
+  const all = [...serversOf(dns).map((_, i) => pluginPath(i)), RESOLVERS];
+  return all.filter((path) => textAt(valueAt(dns, path), 'transportConfig', 'transport') === 'TLS');
+}
 
 /** CoreDNS gives a query to the server with the longest zone. The cluster's own names are served from the root. */
 function hidesClusterNames(zone: string): boolean {
@@ -31,20 +36,17 @@ function checkZones(dns: KubeObject, note: Note): void {
   for (const [i, server] of serversOf(dns).entries()) {
     for (const written of textsAt(server, 'zones')) {
       const zone = dnsName(written);
-      const harm = (message: string): void =>
+      const message = servers.has(zone)
+        ? `The zone ${quote(written)} is also served by ${servers.get(zone)}. ${UNLOADABLE} List it once.`
+        : `The zone ${quote(written)} takes in names of ${CLUSTER_DOMAIN}, so pods would no longer find Services. List only your own zones.`;
+      if (servers.has(zone) || hidesClusterNames(zone))
         note('errors', 'hazard-cluster-dns', ['spec', 'servers', i, 'zones'], message, quote(zone));
-      if (servers.has(zone))
-        harm(`The zone ${quote(written)} is also served by ${servers.get(zone)}. ${UNLOADABLE} List it once.`);
-      else if (hidesClusterNames(zone))
-        harm(
-          `The zone ${quote(written)} takes in names of ${CLUSTER_DOMAIN}, so pods would no longer find Services. List only your own zones.`,
-        );
       servers.set(zone, `the server ${quote(textAt(server, 'name'))}`);
     }
   }
 }
 
-/** The address in `IP`, `IP:PORT` or `[IP]:PORT`. */
+/** Returns the address in `IP`, `IP:PORT` or `[IP]:PORT`. */
 function addressOf(upstream: string): string | undefined {
   const bare = upstream.replace(/^(?:dns|tls):\/\//, '');
   const [, v6, v4, port] = /^(?:\[(.+)\]|([^:]+)):(\d{1,5})$/.exec(bare) ?? [];
@@ -78,18 +80,17 @@ function checkUpstreams(dns: KubeObject, note: Note, { document, live }: CheckCo
 }
 
 function checkTransports(dns: KubeObject, note: Note): void {
-  for (const path of forwarders(dns)) {
+  for (const path of tlsForwarders(dns)) {
     const forwarder = valueAt(dns, path);
-    if (textAt(forwarder, 'transportConfig', 'transport') !== 'TLS') continue;
-    const refuse = (field: string, message: string): void => note('errors', 'dns-config', [...path, field], message);
+    const refuse = reporter(note, 'errors', 'dns-config', path);
     if (!textAt(forwarder, 'transportConfig', 'tls', 'serverName'))
       refuse(
-        'transportConfig',
+        ['transportConfig'],
         "The API server refuses TLS without tls.serverName. Give the name in the upstreams' certificate.",
       );
     if (listAt(forwarder, 'upstreams')?.some((upstream) => textAt(upstream, 'type') === 'SystemResolvConf'))
       refuse(
-        'upstreams',
+        ['upstreams'],
         'The API server refuses TLS to an upstream of type SystemResolvConf. List only those of type Network.',
       );
   }
@@ -119,10 +120,8 @@ export const dnsOperator: ObjectKind = {
   operators: ['dns'],
   numbers: ['spec.upstreamResolvers.upstreams.*.port'],
   references: (dns) =>
-    forwarders(dns).flatMap((path) =>
-      textAt(valueAt(dns, path), 'transportConfig', 'transport') === 'TLS'
-        ? referenceAt(dns, [...path, 'transportConfig', 'tls', 'caBundle'], 'ConfigMap', SOURCE_NAMESPACE)
-        : [],
+    tlsForwarders(dns).flatMap((path) =>
+      referenceAt(dns, [...path, 'transportConfig', 'tls', 'caBundle'], 'ConfigMap', SOURCE_NAMESPACE),
     ),
   check(dns, note, context) {
     for (const check of [checkZones, checkUpstreams, checkTransports]) check(dns, note, context);

@@ -1,8 +1,13 @@
-import type { KubeObject } from '../../../cluster/document.ts';
+// MachineConfig. The checks find what stops the machine-config operator from rendering one, after which no pool that
+// selects it gets any new config.
+
+import type { KubeObject, ReleaseAndGates } from '../../../cluster/document.ts';
+import { quote } from '../../../findings/wording.ts';
 import { memoised } from '../../../json/shared.ts';
 import {
   fieldsOf,
   integerAt,
+  isObject,
   type JsonObject,
   listAt,
   objectAt,
@@ -12,17 +17,22 @@ import {
   present,
   textAt,
   textsAt,
+  valueAt,
 } from '../../../json/value.ts';
 import type { NodeEntry } from '../../../nodes/config.ts';
-import { filesOf, textOfFile, unitsOf } from '../../../nodes/ignition.ts';
-import type { ObjectKind } from '../declaration.ts';
-import { checkMachineConfig } from './machine-config-check.ts';
+import { bytesOfDataUrl, filesOf, isGzip, textOfFile, unitsOf } from '../../../nodes/files.ts';
+import { hasFeature } from '../../../releases/releases.ts';
+import { type AloneContext, type Note, type ObjectKind, type ReportAt, reporter } from '../declaration.ts';
 
+const CONFIG = ['spec', 'config'];
+const VERSIONS = ['2.2.0', '3.0.0', '3.1.0', '3.2.0', '3.3.0', '3.4.0'];
+const KERNEL_TYPES = ['', 'default', 'realtime', '64k-pages'];
+const UNIT_NAME = /\.(?:service|socket|device|mount|automount|swap|target|path|timer|snapshot|slice|scope)$/;
 const FILES = ['spec', 'config', 'storage', 'files'];
 const WORLD_READABLE = 0o004;
 const DEFAULT_MODE = 0o644;
 
-/** A pasted object spells out what it does not set. */
+/** A pasted object spells out empty and default values, which set nothing. */
 const isSet = (value: unknown): boolean =>
   Array.isArray(value) ? value.length > 0 : Boolean(value) && value !== 'default';
 
@@ -42,7 +52,7 @@ const fixedAtInstall = memoised((object: KubeObject): JsonObject | undefined => 
 
 function entries(object: KubeObject): NodeEntry[] {
   const { name, labels = {} } = object.metadata;
-  // Its number decides whether it wins over MachineConfigs that the document does not have.
+  // The number in its name decides whether it wins over MachineConfigs that the document does not have.
   const rank = /^\d*/.exec(name)?.[0];
   const replacing = (type: 'file' | 'unit', part: unknown, value: JsonObject): NodeEntry[] => [
     { type, name: String(part), value: [rank, value], replaces: true, labels },
@@ -52,7 +62,7 @@ function entries(object: KubeObject): NodeEntry[] {
   const settings = { ...omit(fieldsOf(object.spec), ['config']), ...fixedAtInstall(object) };
   return [
     ...filesOf(object).flatMap((file) => replacing('file', file.path, file)),
-    // Ignition merges units of one name field by field, so each MachineConfig's share counts.
+    // Ignition merges units of one name field by field, so a unit never replaces an earlier one.
     ...unitsOf(object).flatMap(
       (unit): NodeEntry => ({ type: 'unit', name: String(unit.name), value: [rank, unit], labels }),
     ),
@@ -61,6 +71,7 @@ function entries(object: KubeObject): NodeEntry[] {
   ];
 }
 
+/** A file that is not world-readable may hold a secret. */
 function secretFiles(object: KubeObject): Path[] {
   return (listAt(object, ...FILES) ?? []).flatMap((file, i) => {
     const mode = fieldsOf(file).mode === undefined ? DEFAULT_MODE : (integerAt(file, 'mode') ?? 0);
@@ -69,12 +80,12 @@ function secretFiles(object: KubeObject): Path[] {
   });
 }
 
-/** A change of the encoding alone is a change to the operator, so it shows too. */
+/** Decodes a file for a diff. The operator counts a new encoding as a change, so the encoding is shown too. */
 function readableFile(file: JsonObject): JsonObject {
   const { path: _, contents, mode, ...rest } = file;
   const { source, ...ofContents } = fieldsOf(contents);
   const decoded = textOfFile(file);
-  // Postgres reads no JSON that holds a NUL, so such a file is shown as it is encoded, like any binary one.
+  // Postgres cannot read JSON that holds a NUL, so such a file stays encoded, like a binary one.
   const text = decoded?.includes('\0') ? undefined : decoded;
   const encoding = text === undefined ? undefined : String(source).split(',', 1)[0];
   const octal = typeof mode === 'number' ? `0${mode.toString(8)}` : mode;
@@ -97,7 +108,7 @@ const readable = memoised((object: KubeObject): JsonObject => {
   return { ...object, spec: { ...fieldsOf(object.spec), config: { ...config, storage, systemd } } };
 });
 
-/** Whether a file, a unit or a kernel argument sets an MTU, or this one. */
+/** Whether a file, a unit or a kernel argument sets the given MTU, or by default any MTU. */
 export function setsMtu(object: KubeObject, mtu?: number): boolean {
   const units = unitsOf(object).flatMap((unit) => [unit, ...objectsAt(unit, 'dropins')]);
   const texts = [
@@ -107,6 +118,77 @@ export function setsMtu(object: KubeObject, mtu?: number): boolean {
   ];
   const setting = new RegExp(`^[^#;\\n]*?mtu\\W{1,8}${mtu ?? '\\d{3,5}'}\\b`, 'im');
   return texts.some((text) => text !== undefined && setting.test(text));
+}
+
+function checkVersion(config: JsonObject, target: ReleaseAndGates, refuse: ReportAt): void {
+  const versions = [...VERSIONS, ...(hasFeature(target, 'ignition35') ? ['3.5.0'] : [])];
+  if (versions.includes(textAt(config, 'ignition', 'version') ?? '')) return;
+  refuse([...CONFIG, 'ignition', 'version'], `Release ${target.release} reads these versions: ${versions.join(', ')}.`);
+}
+
+function checkContents(file: JsonObject, path: Path, refuse: ReportAt): void {
+  const [source, compression] = ['source', 'compression'].map((key) => textAt(file, 'contents', key));
+  const bytes = bytesOfDataUrl(source ?? 'data:,');
+  if (valueAt(file, ['contents', 'inline']) !== undefined) {
+    refuse([...path, 'contents', 'inline'], "This is Butane's field, and the file would be empty. Run butane first.");
+  } else if (!bytes) {
+    const message =
+      'Nodes take only a data URL on one line: "data:," and text whose spaces, quotes, braces and # are percent-encoded, or "data:;base64," and base64.';
+    refuse([...path, 'contents', 'source'], message);
+  } else if (compression && (compression !== 'gzip' || !isGzip(bytes))) {
+    refuse([...path, 'contents', 'compression'], 'Only gzip is supported, and the source must then be gzip data.');
+  } else if (file.overwrite === true && source === undefined) {
+    refuse([...path, 'overwrite'], 'A file that overwrites needs contents.source. Write "data:," for an empty one.');
+  }
+  if (file.append === true || listAt(file, 'append')?.length)
+    refuse([...path, 'append'], 'The operator cannot append to a file. Give its whole contents.');
+}
+
+function checkMode({ mode }: JsonObject, path: Path, note: Note, refuse: ReportAt): void {
+  if (mode === undefined) return;
+  if (typeof mode !== 'number' || !Number.isInteger(mode) || mode < 0 || mode > 0o7777) {
+    refuse(path, 'The mode is a number from 0 to 4095, without quotes: 420 is rw-r--r--.');
+  } else if (mode > 0o777 && /^[4-7][0-7]{2}$/.test(String(mode))) {
+    const message = `${mode} is read as a decimal number, which is 0${mode.toString(8)} in octal. Write ${Number.parseInt(String(mode), 8)} for 0${mode}.`;
+    note('errors', 'hazard-file-mode', path, message);
+  }
+}
+
+/** Returns the entries of a list with their paths, and refuses any two that have the same `key`. */
+function distinctEntries(object: KubeObject, path: Path, key: string, refuse: ReportAt): [JsonObject, Path][] {
+  const list = valueAt(object, path) ?? [];
+  if (!Array.isArray(list) || !list.every(isObject)) {
+    refuse(path, 'This must be a list of objects.');
+    return [];
+  }
+  return list.map((entry, i) => {
+    const first = list.findIndex((other) => other[key] === entry[key]);
+    if (first < i) refuse([...path, i, key], `${quote(entry[key])} is also at index ${first}. Keep one.`);
+    return [entry, [...path, i]];
+  });
+}
+
+function checkMachineConfig(object: KubeObject, note: Note, { target }: AloneContext): void {
+  const refuse = reporter(note, 'errors', 'machine-config-ignition');
+  if (!KERNEL_TYPES.includes(textAt(object, 'spec', 'kernelType') ?? ''))
+    note('errors', 'node-config-field', ['spec', 'kernelType'], 'Write default, realtime or 64k-pages.');
+  const config = objectAt(object, ...CONFIG);
+  if (!config) return;
+  checkVersion(config, target, refuse);
+  for (const [file, path] of distinctEntries(object, [...CONFIG, 'storage', 'files'], 'path', refuse)) {
+    const steps = (textAt(file, 'path') ?? '').split('/');
+    if (steps[0] !== '' || steps.length < 2 || steps.slice(1).some((step) => ['', '.', '..'].includes(step)))
+      refuse([...path, 'path'], 'A file needs a plain absolute path, such as /etc/chrony.conf.');
+    checkContents(file, path, refuse);
+    checkMode(file, [...path, 'mode'], note, refuse);
+  }
+  for (const [unit, path] of distinctEntries(object, [...CONFIG, 'systemd', 'units'], 'name', refuse)) {
+    if (!UNIT_NAME.test(textAt(unit, 'name') ?? ''))
+      refuse([...path, 'name'], "A unit's name ends with its type, such as .service.");
+    for (const [dropin, at] of distinctEntries(object, [...path, 'dropins'], 'name', refuse)) {
+      if (!textAt(dropin, 'name')?.endsWith('.conf')) refuse([...at, 'name'], "A drop-in's name ends with .conf.");
+    }
+  }
 }
 
 export const machineConfig: ObjectKind = {

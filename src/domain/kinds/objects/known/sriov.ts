@@ -1,10 +1,12 @@
+// SriovNetworkNodePolicy. `hosts/check-sriov.ts` checks the policies against each other and against the nodes' NICs.
+
 import type { KubeObject } from '../../../cluster/document.ts';
 import { groupOf, objectsIn } from '../../../cluster/object-list.ts';
 import { quote, suggestion } from '../../../findings/wording.ts';
-import { isExternallyManaged, pfNamesOf, refusedBeside } from '../../../hosts/check-sriov.ts';
+import { isExternallyManaged, pfNamesOf, sriovRefusal } from '../../../hosts/check-sriov.ts';
 import { RESOURCE_ANNOTATION } from '../../../hosts/cni.ts';
 import { fieldsOf, integerAt, listAt, type Path, sameJson, textAt, valueAt } from '../../../json/value.ts';
-import type { Consequence, Note, ObjectKind, SetCheck } from '../declaration.ts';
+import { type Consequence, type Note, type ObjectKind, reporter, type SetCheck } from '../declaration.ts';
 
 const GROUP = 'sriovnetwork.openshift.io';
 const NAMESPACE = 'openshift-sriov-network-operator';
@@ -16,12 +18,12 @@ const isInfiniBand = (policy: KubeObject): boolean => textAt(policy, 'spec', 'li
 
 function check(policy: KubeObject, note: Note): void {
   const spec = fieldsOf(policy.spec);
-  const refuse = (path: Path, message: string): void => note('errors', 'sriov-policy', ['spec', ...path], message);
+  const refuse = reporter(note, 'errors', 'sriov-policy', ['spec']);
   if (policy.metadata.namespace && policy.metadata.namespace !== NAMESPACE) {
     const message = `The operator reads only the policies in its own namespace, which is usually ${NAMESPACE}. Move it there.`;
     note('warnings', 'sriov-policy', ['metadata', 'namespace'], message);
   }
-  // Earlier releases make an empty policy of this name, which the webhook skips.
+  // Some releases of the operator create an empty policy with this name, which the webhook skips.
   if (policy.metadata.name === 'default') return;
   const resourceName = textAt(spec, 'resourceName') ?? '';
   if (!/^\w+$/.test(resourceName))
@@ -54,7 +56,10 @@ function check(policy: KubeObject, note: Note): void {
     refuse(['bridge'], 'The operator manages a bridge only with eSwitchMode switchdev, and without externallyManaged.');
 }
 
-/** The operator's networks name a resource as its policy does, and a definition names it with the prefix. */
+/**
+ * Returns the SR-IOV resource that an object uses. A NetworkAttachmentDefinition names it with the prefix
+ * `openshift.io/`.
+ */
 export function resourceNamedBy(object: KubeObject): { name?: string; path: Path } {
   if (groupOf(object) === GROUP) return { name: textAt(object, ...RESOURCE), path: RESOURCE };
   const name = /^openshift\.io\/(.+)/.exec(textAt(object, ...RESOURCE_ANNOTATION) ?? '')?.[1];
@@ -71,7 +76,7 @@ const checkResources: SetCheck = (policies, noteOn, { document }) => {
   }
 };
 
-/** Without `before`, the policy is new. Other selectors bring it to NICs for which it is new too. */
+/** Without `before`, the policy is new. Changed selectors count as new too, since they bring it to other NICs. */
 function rebootOf(before: KubeObject | undefined, after: KubeObject): Consequence | undefined {
   const changes = (...keys: string[]): boolean =>
     [...keys, 'nodeSelector', 'nicSelector'].some(
@@ -128,5 +133,5 @@ export const sriovPolicy: ObjectKind = {
       : policy,
   check,
   checkAll: checkResources,
-  refusesChange: refusedBeside,
+  refusesChange: (policy, _, others) => sriovRefusal(policy, others),
 };

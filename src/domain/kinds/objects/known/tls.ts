@@ -1,11 +1,11 @@
-// The TLS profile and the lists of patterns, which the API server and the routers both have, and judge differently.
+// TLS profiles and lists of regular expressions. The API server and the routers both have them, but accept different
+// ones.
+
 import { invalidPatterns } from '../../../cel/regex.ts';
 import type { KubeObject } from '../../../cluster/document.ts';
 import { quote, someOf } from '../../../findings/wording.ts';
-import { listAt, objectAt, type Path, textAt, textsAt } from '../../../json/value.ts';
-
-/** Reports what the cluster refuses, at a path within the object. */
-export type Refuse = (path: Path, message: string) => void;
+import { listAt, objectAt, textAt, textsAt } from '../../../json/value.ts';
+import type { ReportAt } from '../declaration.ts';
 
 const PROFILE = ['spec', 'tlsSecurityProfile'];
 const CIPHERS = [...PROFILE, 'custom', 'ciphers'];
@@ -17,7 +17,7 @@ const CIPHER_NAME = /^!?[A-Za-z][\w+-]+$/;
 const needsTls13 = (object: KubeObject): boolean =>
   textAt(object, ...PROFILE, 'custom', 'minTLSVersion') === 'VersionTLS13';
 
-export function checkApiServerProfile(object: KubeObject, refuse: Refuse): void {
+export function checkApiServerProfile(object: KubeObject, refuse: ReportAt): void {
   const field = textAt(object, ...PROFILE, 'type')?.toLowerCase();
   const given = PROFILE_FIELDS.filter((each) => objectAt(object, ...PROFILE, each));
   const ciphers = textsAt(object, ...CIPHERS);
@@ -33,7 +33,7 @@ export function checkApiServerProfile(object: KubeObject, refuse: Refuse): void 
   }
 }
 
-export function checkRouterProfile(object: KubeObject, refuse: Refuse): void {
+export function checkRouterProfile(object: KubeObject, refuse: ReportAt): void {
   if (textAt(object, ...PROFILE, 'type') !== 'Custom') return;
   const ciphers = textsAt(object, ...CIPHERS);
   const malformed = ciphers.filter((cipher) => !CIPHER_NAME.test(cipher)).map(quote);
@@ -46,7 +46,7 @@ export function checkRouterProfile(object: KubeObject, refuse: Refuse): void {
     refuse(CIPHERS, 'These ciphers are all for TLS 1.3. Add an older one, or set minTLSVersion to VersionTLS13.');
 }
 
-export function checkPatterns(object: KubeObject, path: string[], refuse: Refuse): void {
+export function checkPatterns(object: KubeObject, path: string[], refuse: ReportAt): void {
   const message = "This is no regular expression of Go's, which has no look-around. Correct it; for any text, write .*";
   for (const i of invalidPatterns(listAt(object, ...path) ?? [])) refuse([...path, i], message);
 }

@@ -1,7 +1,9 @@
-// The keys that nmstate knows. It refuses any other, but its releases add some, so only a near miss is surely a slip.
+// The keys that nmstate knows. It refuses any other key, but new releases add some, so only a near miss is surely a
+// typo.
+
 import { distance } from 'fastest-levenshtein';
-import { clip } from '../findings/wording.ts';
-import { isObject, type Path } from '../json/value.ts';
+import { clip } from '../../../findings/wording.ts';
+import { isObject, type Path } from '../../../json/value.ts';
 
 const words = (text: string): string[] => text.trim().split(/\s+/);
 
@@ -12,7 +14,7 @@ const ADDRESS = words(
   'ip prefix-length mptcp-flags valid-life-time preferred-life-time valid-left preferred-left protocol',
 );
 
-/** By the path of each section, in which a list counts as its entries. */
+/** The keys of each section, by its path. The entries of a list have the list's path. */
 const SECTIONS = new Map(
   Object.entries({
     '': words('interfaces routes route-rules dns-resolver ovn ovs-db hostname description dispatch'),
@@ -50,7 +52,7 @@ const SECTIONS = new Map(
 
 const letters = (key: string): string => key.toLowerCase().replace(/[-_]/g, '');
 
-/** The known key that this one misspells. A longer key can take more slips before it may be a key of its own. */
+/** Returns the known key that this one misspells. The longer a key is, the more letters may differ. */
 function meantKey(key: string, known: readonly string[]): string | undefined {
   const typed = letters(clip(key));
   const slips = typed.length < 4 ? 0 : typed.length < 9 ? 1 : 2;
@@ -58,8 +60,8 @@ function meantKey(key: string, known: readonly string[]): string | undefined {
   return nearest && distance(typed, letters(nearest)) <= slips ? nearest : undefined;
 }
 
-export interface UnknownKey {
-  /** That of its section. */
+interface UnknownKey {
+  /** The path of the section that holds the key. */
   path: Path;
   key: string;
   known: readonly string[];
