@@ -8,12 +8,12 @@ import {
   addressCount,
   type Cidr,
   formatCidr,
+  inAddressOrder,
   overlaps,
   parseCidr,
   parseRanges,
   toRange,
 } from './cidr.ts';
-import { inAddressOrder } from './spans.ts';
 import { DEFAULT_INTERNAL_SUBNETS } from './uses.ts';
 
 export interface BlockDeclaration {

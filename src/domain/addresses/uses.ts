@@ -4,8 +4,7 @@
 
 import type { KubeObject } from '../cluster/document.ts';
 import { listAt, type Path } from '../json/value.ts';
-import { contains, isAddress, type Span } from './cidr.ts';
-import { inAddressOrder } from './spans.ts';
+import { type AddressSpan, contains, inAddressOrder, isAddress } from './cidr.ts';
 
 /** The ranges that OVN-Kubernetes keeps for itself, unless the Network spec names others. */
 export const DEFAULT_SUBNETS = {
@@ -65,7 +64,7 @@ export type Use =
   | 'vip'
   | keyof typeof DEFAULT_SUBNETS;
 
-export interface UsedSpan extends Span {
+export interface UsedSpan extends AddressSpan {
   use: Use;
   /** Names the span in a message, as in `the pod network 10.128.0.0/14`. */
   words: string;
@@ -83,8 +82,9 @@ interface Exclusion {
   /** The finding goes on the first of the two uses, which is always one that an object states. */
   between: [Use[], Use[]];
   /**
-   * A webhook or controller has the overlap `refused`, or it is accepted and `harmful`, or it is `likely` to be harmful
-   * and depends on what the hub cannot see.
+   * - `refused`: a webhook or a controller refuses the overlap
+   * - `harmful`: the cluster accepts it, and it breaks something
+   * - `likely`: it is probably harmful, but that depends on what the hub cannot see
    */
   outcome: 'refused' | 'harmful' | 'likely';
   /** What happens, and the fix. */
@@ -96,10 +96,10 @@ const ANNOUNCED: Use[] = ['load-balancer', 'egress'];
 const OVERLAYS: Use[] = ['overlay', 'overlay-join'];
 const INTERNAL: Use[] = ['pod', 'service', 'join', 'transit'];
 /** Single addresses that some machine answers for. */
-export const HELD: Use[] = ['vip', 'node', 'host', 'router'];
+export const HELD_USES: Use[] = ['vip', 'node', 'host', 'router'];
 
 /** Drops the network's ends and its router's usual places. A pool without those still covers every node. */
-const hostsOf = ({ family, first, last }: Span): Span => ({ family, first: first + 2n, last: last - 2n });
+const hostsOf = ({ family, first, last }: AddressSpan): AddressSpan => ({ family, first: first + 2n, last: last - 2n });
 
 /** NetworkAttachmentDefinitions share one allocator, but each ClusterUserDefinedNetwork has its own. */
 const allocateApart = (a: UsedSpan, b: UsedSpan): boolean =>
@@ -122,13 +122,13 @@ const EXCLUSIONS: Exclusion[] = [
       "It takes the whole network, so a Service can get a node's address. Narrow the pool to addresses that nothing else has.",
   },
   {
-    between: [['load-balancer'], HELD],
+    between: [['load-balancer'], HELD_USES],
     onlyIf: (_, held) => !held.admitsLoadBalancer,
     outcome: 'harmful',
     advice: 'A Service can get that address, and two machines then answer for it. Leave it out of the pool.',
   },
   {
-    between: [['egress'], [...HELD, 'egress']],
+    between: [['egress'], [...HELD_USES, 'egress']],
     outcome: 'harmful',
     advice: 'An address that is in use is never assigned, or is taken from its holder. Pick a free one.',
   },
@@ -159,7 +159,7 @@ const EXCLUSIONS: Exclusion[] = [
     advice: 'The VIP moves between nodes, so two would answer for it. Pick a free address.',
   },
   {
-    between: [['attachment'], [...HELD, ...INTERNAL]],
+    between: [['attachment'], [...HELD_USES, ...INTERNAL]],
     outcome: 'likely',
     advice:
       'A pod can get an address that is in use there. Unless the two are kept apart, narrow the range or exclude it.',
@@ -217,8 +217,7 @@ export function collisionsAmong(spans: readonly UsedSpan[]): Collision[] {
   for (const span of spans.toSorted(inAddressOrder)) {
     open = open.filter(({ family, last }) => family === span.family && last >= span.first);
     for (const earlier of open) if (!compare(span, earlier)) compare(earlier, span);
-    // Among one object's spans with one use, keep only the span that ends last. It overlaps whatever the others still
-    // can.
+    // Of one object's spans with one use, keep the span that ends last. It overlaps whatever the others still can.
     const sibling = open.find(({ owner, use }) => owner?.object === span.owner?.object && use === span.use);
     if (!sibling || sibling.last < span.last) open = [...open.filter((each) => each !== sibling), span];
   }

@@ -4,9 +4,9 @@
 import { suggestion } from '../findings/wording.ts';
 import { type JsonObject, objectsAt, textAt } from '../json/value.ts';
 import { isLikeOwnVlan, VF_NAME } from './check-links.ts';
-import { perNodeIpam } from './cni.ts';
-import { type Basis, clipName, evidenceOf, type Fault, mtuEvidence, policyOf } from './fault.ts';
-import type { Hosts } from './layout.ts';
+import { perNodeIpamMessage } from './cni.ts';
+import { clipName, evidenceOf, type FaultBasis, type HostFault, mtuEvidence, namePolicy } from './fault.ts';
+import type { HostLayout } from './layout.ts';
 import {
   type Attachment,
   type HostInterface,
@@ -23,14 +23,12 @@ const DEFAULT_LOCALNET = 'physnet';
 /** An attachment on one set of nodes. */
 interface Placement {
   network: HostNetwork;
-  /**
-   * The bridge that the attachment's localnet is mapped to, or its interface. Absent where the model has only the name.
-   */
+  /** The bridge of the attachment's localnet, or its interface. Absent where the model has only the name. */
   carrier?: HostInterface;
   carrierName: string;
 }
 
-export function placementsOf({ localnet, interface: name }: Attachment, { networks }: Hosts): Placement[] {
+export function placementsOf({ localnet, interface: name }: Attachment, { networks }: HostLayout): Placement[] {
   return networks.flatMap((network) => {
     const carrierName = localnet ? network.mappings.find((each) => each.localnet === localnet)?.bridge : name;
     const carrier = localnet ? network.index.bridge(carrierName) : network.index.get(carrierName);
@@ -39,11 +37,11 @@ export function placementsOf({ localnet, interface: name }: Attachment, { networ
   });
 }
 
-type Found = Omit<Fault, 'at' | 'subject'>;
+type Found = Omit<HostFault, 'at' | 'subject'>;
 const isBridged = ({ plugin }: Attachment): boolean => ['bridge', 'cnv-bridge', 'ovs'].includes(plugin ?? '');
 
 /** Explains an attachment whose mapping or interface no node has. */
-function unplaced(attachment: Attachment, { known, networks }: Hosts): Found[] {
+function unplaced(attachment: Attachment, { known, networks }: HostLayout): Found[] {
   const { localnet, interface: name = '', plugin, isLocalToNode } = attachment;
   if (networks.some((each) => each.hasTemplates)) return [];
   const isComplete = !known.isPartial && networks.every((each) => each.isReported || each.nodes.length === 0);
@@ -59,7 +57,7 @@ function unplaced(attachment: Attachment, { known, networks }: Hosts): Found[] {
     return localnet === DEFAULT_LOCALNET ? [] : fault(isComplete, message);
   }
   const removal = interfaces.find((each) => each.name === name)?.setBy.entry;
-  const removed = `It attaches to ${clipName(name)}, which ${policyOf(removal)} makes absent. Keep that, or remove this.`;
+  const removed = `It attaches to ${clipName(name)}, which ${namePolicy(removal)} makes absent. Keep that, or remove this.`;
   if (removal) return fault(true, removed);
   if (name === PRIMARY_BRIDGE || isLocalToNode || VF_NAME.test(name)) return [];
   const peers = interfaces.filter(({ type }) => Boolean(type?.endsWith('-bridge')) === isBridged(attachment));
@@ -76,11 +74,9 @@ function unplaced(attachment: Attachment, { known, networks }: Hosts): Found[] {
   return fault(isComplete && !makesOwn && plugin !== 'host-device', message);
 }
 
-const stackFault = (basis: Basis, message: string): Found => ({ rule: 'hazard-host-stack', basis, message });
+const stackFault = (basis: FaultBasis, message: string): Found => ({ rule: 'hazard-host-stack', basis, message });
 
-/**
- * Whether a bridge's port carries this VLAN. A port that lists no VLANs carries them all, and a template may be any.
- */
+/** Whether a bridge's port carries this VLAN. A port that lists none carries all, and a template may be any VLAN. */
 function passes(port: JsonObject | undefined, vlan: number): boolean {
   const tags = objectsAt(port, 'vlan', 'trunk-tags');
   if (tags.length === 0) return textAt(port, 'vlan', 'mode') !== 'access' || !numberAt(port, 'vlan', 'tag');
@@ -147,12 +143,10 @@ function misfit(attachment: Attachment, placement: Placement, hostMtu: number | 
   const ofVlan = vlan && carrier && !isLocalToNode && !network.hasTemplates && vlanMisfit(vlan, carrier, index);
   if (ofVlan) return ofVlan;
   if (!isPerNodeIpam || !isBridged(attachment)) return undefined;
-  return { rule: 'hazard-host-address', basis: 'assumption', message: perNodeIpam(name) };
+  return { rule: 'hazard-host-address', basis: 'assumption', message: perNodeIpamMessage(name) };
 }
 
-/**
- * The kernel gives an interface to macvlan or to ipvlan, not both. `users` collects each interface's first attachment.
- */
+/** The kernel gives an interface to macvlan or ipvlan, not both. `users` collects each one's first attachment. */
 function rivalDriver(attachment: Attachment, users: Map<unknown, Attachment>): Found[] {
   const { plugin, interface: name } = attachment;
   if (plugin !== 'macvlan' && plugin !== 'ipvlan') return [];
@@ -164,12 +158,12 @@ function rivalDriver(attachment: Attachment, users: Map<unknown, Attachment>): F
 
 /** Returns a check of one attachment, which also compares it with those checked before. `hostMtu` is `hosts.mtu`. */
 export function attachmentChecker(
-  hosts: Hosts,
+  hosts: HostLayout,
   hostMtu: number | undefined,
   isSingleNode: boolean,
-): (each: Attachment) => Fault[] {
+): (each: Attachment) => HostFault[] {
   const users = new Map<unknown, Attachment>();
-  // Pods cannot use a NIC that only the control plane happens to have, so such a NIC excuses no fault on the other nodes.
+  // Pods cannot use a NIC that only the control plane happens to have, so it excuses no fault on the other nodes.
   const isIncidental = ({ network, carrier }: Placement): boolean =>
     network.isReported && !carrier?.setBy.entry && hosts.known.areDedicatedMasters(network.nodes);
   return (stated) => {

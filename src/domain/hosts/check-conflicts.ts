@@ -1,5 +1,4 @@
-// Finds two policies that set one thing differently, and one static address on several nodes. No operator checks
-// either.
+// Finds what no operator does: two policies that set one thing differently, and one static address on several nodes.
 
 import { parseCidr } from '../addresses/cidr.ts';
 import type { KubeObject } from '../cluster/document.ts';
@@ -14,13 +13,13 @@ import {
   textAt,
   valueAt,
 } from '../json/value.ts';
-import { type Basis, clipName, type ReportFault } from './fault.ts';
-import type { Hosts } from './layout.ts';
+import { clipName, type FaultBasis, type ReportFault } from './fault.ts';
+import type { HostLayout } from './layout.ts';
 import type { HostTarget } from './model.ts';
 import {
   desiredStateOf,
   entriesAt,
-  FAMILIES,
+  IP_SECTIONS,
   isPresent,
   isTemplate,
   literalAt,
@@ -30,7 +29,7 @@ import {
   staticAddresses,
 } from './nmstate.ts';
 import { nodeNames, type ReportedNode } from './report.ts';
-import { selectorOf } from './selectors.ts';
+import { nodeSelectorOf } from './selectors.ts';
 import { settingsOf } from './settings.ts';
 
 /** A message shows the values of these settings only. Other values may be secret, or long. */
@@ -64,7 +63,7 @@ function comparableSettings(policy: KubeObject): { key: string; value: string; p
   });
 }
 
-export function checkSetTwice({ policies, known }: Hosts, report: ReportFault): void {
+export function checkSetTwice({ policies, known }: HostLayout, report: ReportFault): void {
   if (policies.length < 2) return;
   const earlier = new Map<string, { policy: KubeObject; value: string }[]>();
   for (const policy of policies) {
@@ -121,11 +120,11 @@ function heldAddresses(state: unknown): HeldAddress[] {
 }
 
 /** Maps each reported address to the nodes that keep it, because no policy replaces it there. Two nodes are enough. */
-function keptAddresses({ policies, known }: Hosts): Map<string, ReportedNode[]> {
+function keptAddresses({ policies, known }: HostLayout): Map<string, ReportedNode[]> {
   const replaced = policies.map((policy) => {
     const entries = objectsAt(desiredStateOf(policy), 'interfaces');
     const restating = entries.filter(
-      (each) => each.state === 'absent' || FAMILIES.some((family) => valueAt(each, [family])),
+      (each) => each.state === 'absent' || IP_SECTIONS.some((family) => valueAt(each, [family])),
     );
     const names = [...restating.map((each) => literalAt(each, 'name')), ...entries.flatMap(portsOf)];
     return { policy, names: new Set(names) };
@@ -140,17 +139,17 @@ function keptAddresses({ policies, known }: Hosts): Map<string, ReportedNode[]> 
   return kept;
 }
 
-export function checkSharedAddresses(hosts: Hosts, isSingleNode: boolean, report: ReportFault): void {
+export function checkSharedAddresses(hosts: HostLayout, isSingleNode: boolean, report: ReportFault): void {
   const { policies, known } = hosts;
   const earlier = new Map<string, HeldAddress & { policy: KubeObject }>();
   let kept: Map<string, ReportedNode[]> | undefined;
   const perNode = 'Write a policy for each node, selected by kubernetes.io/hostname.';
   for (const policy of policies) {
     const selected = known.selectedBy(policy);
-    const isForOne = isSingleNode || Object.keys(selectorOf(policy)).some((key) => NAMES_A_NODE.test(key));
+    const isForOne = isSingleNode || Object.keys(nodeSelectorOf(policy)).some((key) => NAMES_A_NODE.test(key));
     for (const own of heldAddresses(desiredStateOf(policy))) {
       const { id, address, path } = own;
-      const fault = (basis: Basis, message: string): void =>
+      const fault = (basis: FaultBasis, message: string): void =>
         report('hazard-host-address', basis, policyField(policy, path), address, message);
       const twin = earlier.get(id);
       earlier.set(id, { ...own, policy });

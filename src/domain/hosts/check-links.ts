@@ -1,7 +1,15 @@
 // Finds the interfaces and bridges that a policy refers to, and that the nodes will not have, or will not have yet.
 
 import { suggestion } from '../findings/wording.ts';
-import { type Basis, clipName, type Fault, nodesOf, policyOf, type ReportFault, reportedNics } from './fault.ts';
+import {
+  clipName,
+  type FaultBasis,
+  type HostFault,
+  namePolicy,
+  nodesOf,
+  type ReportFault,
+  reportedNics,
+} from './fault.ts';
 import {
   beneathPrimary,
   type HostInterface,
@@ -47,9 +55,7 @@ function linksOf({ interfaces, routes }: HostNetwork): Link[] {
   return links;
 }
 
-/**
- * Whether a name such as `ens5.30` is probably meant for a policy's VLAN, because policies make `ens5` or VLANs of it.
- */
+/** Whether a name such as `ens5.30` is probably meant as a policy's VLAN, since policies make `ens5` or its VLANs. */
 export function isLikeOwnVlan(name: string, { interfaces }: Pick<HostNetwork, 'interfaces'>): boolean {
   const base = /^(.+)\.\d+$/.exec(name)?.[1];
   return base !== undefined && interfaces.some((each) => each.setBy.creation && [each.name, each.base].includes(base));
@@ -71,19 +77,19 @@ function checkLink(network: HostNetwork, link: Link, others: OtherPolicies, repo
   const { index } = network;
   const { target, at, role } = link;
   const found = index.get(target);
-  const fault = (rule: Fault['rule'], basis: Basis, rest: string): void =>
+  const fault = (rule: HostFault['rule'], basis: FaultBasis, rest: string): void =>
     report(rule, basis, at, target, `${clipName(target)} is ${role}, but ${rest}`, { about: { interface: target } });
   const { entry, creation } = found?.setBy ?? {};
   if (found?.state === 'absent' && entry) {
     // A NIC that is made absent only loses its settings, and can then be a port.
     if (found.type === 'ethernet' && role.startsWith('a port')) return;
     const rule = entry.policy === at.policy && role.startsWith('a route') ? 'nmstate-policy' : 'hazard-host-missing';
-    fault(rule, 'certain', `${policyOf(entry)} makes it absent. Keep it, or stop using it.`);
+    fault(rule, 'certain', `${namePolicy(entry)} makes it absent. Keep it, or stop using it.`);
   } else if (found?.state === 'down' && entry && !role.startsWith('a port')) {
-    fault('hazard-host-stack', 'assumption', `${policyOf(entry)} takes it down. Set its state to up.`);
+    fault('hazard-host-stack', 'assumption', `${namePolicy(entry)} takes it down. Set its state to up.`);
   } else if (creation) {
     if (creation.policy <= at.policy || beneathPrimary(index).has(target) || target === PRIMARY_BRIDGE) return;
-    const rest = `${policyOf(creation)} makes it, and a node runs its policies in the order of their names. So this one fails on a node that lacks it. Put both in one policy, or rename this one to sort later.`;
+    const rest = `${namePolicy(creation)} makes it, and a node runs its policies in the order of their names. So this one fails on a node that lacks it. Put both in one policy, or rename this one to sort later.`;
     fault('hazard-host-order', network.isReported && !found?.isReported ? 'report' : 'assumption', rest);
   } else if (isOvnInterface(target) || (!network.isReported && others.mayBeDefined(target, at))) {
     return;
@@ -115,12 +121,12 @@ function checkMapping(network: HostNetwork, mapping: Mapping, others: OtherPolic
   const at = source ?? bridge?.setBy.entry;
   if (!at || !name || name === PRIMARY_BRIDGE) return;
   const isKnown = bridge?.type || bridge?.setBy.entry;
-  const fault = (rule: Fault['rule'], basis: Basis, rest: string): void => {
+  const fault = (rule: HostFault['rule'], basis: FaultBasis, rest: string): void => {
     const message = `The localnet ${clipName(localnet)} is mapped to ${clipName(name)}, ${rest}`;
     report(rule, basis, at, localnet, message, { about: isKnown ? { localnet } : { bridge: name } });
   };
   if (bridge?.state === 'absent') {
-    const rest = `which ${policyOf(bridge.setBy.entry)} makes absent. Make the mapping absent too.`;
+    const rest = `which ${namePolicy(bridge.setBy.entry)} makes absent. Make the mapping absent too.`;
     fault('hazard-host-missing', 'certain', rest);
   } else if (bridge?.type && bridge.type !== 'ovs-bridge') {
     fault('hazard-host-stack', 'certain', `whose type is ${clipName(bridge.type)}. Map it to an ovs-bridge.`);

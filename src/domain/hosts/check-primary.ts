@@ -4,9 +4,9 @@
 import { contains, parseCidr } from '../addresses/cidr.ts';
 import type { UsedSpan } from '../addresses/uses.ts';
 import { isObject, type JsonObject, objectsAt, someText, valueAt } from '../json/value.ts';
-import { clipName, type Fault, type ReportFault } from './fault.ts';
-import { type Hosts, reportedNetwork } from './layout.ts';
-import { beneathPrimary, type HostNetwork, PRIMARY_BRIDGE, type Route } from './model.ts';
+import { clipName, type HostFault, type ReportFault } from './fault.ts';
+import { type HostLayout, reportedNetwork } from './layout.ts';
+import { beneathPrimary, type HostNetwork, type HostRoute, PRIMARY_BRIDGE } from './model.ts';
 import {
   desiredStateOf,
   entriesAt,
@@ -58,7 +58,7 @@ function primaryOf(node: ReportedNode): Primary {
   return { node, names, entries: new Map(entries.map((each) => [interfaceKey(each), each])) };
 }
 
-type Found = Pick<Fault, 'basis' | 'message'> | undefined;
+type Found = Pick<HostFault, 'basis' | 'message'> | undefined;
 
 function onNode(entry: JsonObject, name: string, { node, names, entries }: Primary, hostMtu: unknown): Found {
   const taken = names.has(name) ? undefined : portsOf(entry).find((port) => names.has(port));
@@ -93,7 +93,7 @@ function onPrimaryBridge(entry: JsonObject, name: string): Found {
 }
 
 /** `isCustomised` says that a MachineConfig defines br-ex, and policies may then change it. */
-export function checkPrimary(hosts: Hosts, isCustomised: boolean, hostMtu: unknown, report: ReportFault): void {
+export function checkPrimary(hosts: HostLayout, isCustomised: boolean, hostMtu: unknown, report: ReportFault): void {
   const { policies, known, networks } = hosts;
   const byNode = new Map(known.nodes.map((node) => [node.name, node]));
   const samples = networks.flatMap(({ isReported, nodes, policies: names }) => {
@@ -115,7 +115,7 @@ export function checkPrimary(hosts: Hosts, isCustomised: boolean, hostMtu: unkno
 }
 
 /** `internal` are the cluster's pod and service networks. */
-function checkRoute(route: Route, isSecondary: boolean, internal: readonly UsedSpan[], report: ReportFault): void {
+function checkRoute(route: HostRoute, isSecondary: boolean, internal: readonly UsedSpan[], report: ReportFault): void {
   const { destination = '', nextHop = '', interface: name, metric = -1, source: at } = route;
   const cidr = parseCidr(destination);
   if (!cidr) return;

@@ -3,11 +3,19 @@
 import type { KubeObject } from '../cluster/document.ts';
 import { someOf } from '../findings/wording.ts';
 import { integerAt, type Path, textAt, textsAt, valueAt } from '../json/value.ts';
-import { type Basis, clipName, type Fault, mtuEvidence, policyOf, type ReportFault, reportedNics } from './fault.ts';
-import type { Hosts } from './layout.ts';
+import {
+  clipName,
+  type FaultBasis,
+  type HostFault,
+  mtuEvidence,
+  namePolicy,
+  type ReportFault,
+  reportedNics,
+} from './fault.ts';
+import type { HostLayout } from './layout.ts';
 import type { HostInterface, HostNetwork } from './model.ts';
 import { nodeNames } from './report.ts';
-import { type Overlap, overlapOfSelectors, selectorOf } from './selectors.ts';
+import { type NodeOverlap, nodeSelectorOf, overlapOfSelectors } from './selectors.ts';
 
 const PF_NAMES = ['spec', 'nicSelector', 'pfNames'];
 const MOST_CLASHES = 5;
@@ -45,7 +53,7 @@ function readPolicy(policy: KubeObject): ReadPolicy {
   return { policy, pfs, byName: new Map(pfs.map((each) => [each.name, each])) };
 }
 
-type Clash = Pick<Fault, 'at' | 'subject' | 'message'>;
+type Clash = Pick<HostFault, 'at' | 'subject' | 'message'>;
 
 /** Finds what the webhook refuses where one node has both policies. */
 function clashes({ policy, pfs }: ReadPolicy, { policy: other, byName }: ReadPolicy): Clash[] {
@@ -71,13 +79,11 @@ function clashes({ policy, pfs }: ReadPolicy, { policy: other, byName }: ReadPol
   return [...found, { at: ['spec', 'excludeTopology'], subject: rival, message }];
 }
 
-/**
- * Whether every node of one policy has the labels of the other too. Only then is the webhook sure to refuse a clash.
- */
+/** Whether every node of one policy is a node of the other. Only then is the webhook sure to refuse a clash. */
 const alwaysMeet = (a: KubeObject, b: KubeObject): boolean =>
-  overlapOfSelectors(selectorOf(a), selectorOf(b)) === 'certain';
+  overlapOfSelectors(nodeSelectorOf(a), nodeSelectorOf(b)) === 'certain';
 
-/** The webhook compares a write with the policies that the cluster still has, so two cannot trade VFs in one revision. */
+/** The webhook compares a write with the cluster's present policies, so two cannot trade VFs in one revision. */
 export function sriovRefusal(
   policy: KubeObject,
   others: readonly KubeObject[],
@@ -92,8 +98,8 @@ export function sriovRefusal(
 }
 
 /** Whether a policy selects the nodes of this network. `selected` names the reported nodes that the policy selects. */
-export function sriovOverlap(policy: KubeObject, network: HostNetwork, selected: ReadonlySet<string>): Overlap {
-  if (network.selector) return overlapOfSelectors(network.selector, selectorOf(policy));
+export function sriovOverlap(policy: KubeObject, network: HostNetwork, selected: ReadonlySet<string>): NodeOverlap {
+  if (network.selector) return overlapOfSelectors(network.selector, nodeSelectorOf(policy));
   return network.nodes.some((name) => selected.has(name)) ? 'certain' : 'none';
 }
 
@@ -102,34 +108,31 @@ function checkNic(
   policy: KubeObject,
   nic: HostInterface,
   network: HostNetwork,
-  fault: (rule: Fault['rule'], basis: Basis, message: string) => void,
+  fault: (rule: HostFault['rule'], basis: FaultBasis, message: string) => void,
 ): void {
   const { name } = nic;
   const [numVfs = 0, mtu = 0] = ['numVfs', 'mtu'].map((key) => integerAt(policy, 'spec', key));
   const { basis, words } = mtuEvidence(nic, network);
-  // The operator raises the MTU of a NIC that it manages, but an NMState policy that states the MTU lowers it
-  // again.
+  // The operator raises the MTU of a NIC that it manages, but an NMState policy with an MTU lowers it again.
   if (nic.mtu && nic.mtu < mtu && (isExternallyManaged(policy) || basis === 'certain')) {
     const message = `Its VFs get an MTU of ${mtu}, but ${words}. Raise that to ${mtu}, or lower this to ${nic.mtu}.`;
     fault('hazard-host-mtu', basis, message);
   }
   const maker = nic.setBy.totalVfs;
   if (!isExternallyManaged(policy)) {
-    const message = `The NMState ${policyOf(maker)} sets the VFs of ${clipName(name)} too, and the SR-IOV operator may reset them. Set externallyManaged to true, or remove total-vfs there.`;
+    const message = `The NMState ${namePolicy(maker)} sets the VFs of ${clipName(name)} too, and the SR-IOV operator may reset them. Set externallyManaged to true, or remove total-vfs there.`;
     if (maker) fault('hazard-host-conflict', 'certain', message);
   } else if (nic.totalVfs !== undefined && nic.totalVfs < numVfs) {
-    const message = `This needs ${numVfs} VFs that something else makes, and ${clipName(name)} has ${nic.totalVfs} ${maker ? `by ${policyOf(maker)}` : `on ${someOf(network.nodes, 3)}`}. Raise total-vfs in an NMState policy, or lower numVfs.`;
+    const message = `This needs ${numVfs} VFs that something else makes, and ${clipName(name)} has ${nic.totalVfs} ${maker ? `by ${namePolicy(maker)}` : `on ${someOf(network.nodes, 3)}`}. Raise total-vfs in an NMState policy, or lower numVfs.`;
     fault('hazard-host-missing', maker ? 'certain' : 'report', message);
   } else if (nic.reportedVfs !== undefined && nic.reportedVfs < numVfs) {
-    const message = `${clipName(name)} has ${nic.reportedVfs} VFs on ${someOf(network.nodes, 3)}, and the webhook refuses this until it has ${numVfs}. Apply the NMState ${policyOf(maker)} in an earlier revision.`;
+    const message = `${clipName(name)} has ${nic.reportedVfs} VFs on ${someOf(network.nodes, 3)}, and the webhook refuses this until it has ${numVfs}. Apply the NMState ${namePolicy(maker)} in an earlier revision.`;
     fault('hazard-host-order', 'report', message);
   }
 }
 
-/**
- * A policy applies to whichever of its NICs a node has, so a missing NIC is a fault only if all of them are missing.
- */
-function checkNics({ policy, pfs }: ReadPolicy, { known, networks }: Hosts, report: ReportFault<Path>): void {
+/** A policy applies to whichever of its NICs a node has, so it is at fault only if all of them are missing. */
+function checkNics({ policy, pfs }: ReadPolicy, { known, networks }: HostLayout, report: ReportFault<Path>): void {
   const selected = new Set(nodeNames(known.selectedBy(policy)));
   const own = networks.filter((each) => !each.isHypothetical && sriovOverlap(policy, each, selected) !== 'none');
   let isFound = false;
@@ -154,13 +157,13 @@ function checkNics({ policy, pfs }: ReadPolicy, { known, networks }: Hosts, repo
 
 export function checkSriov(
   policies: KubeObject[],
-  hosts: Hosts,
+  hosts: HostLayout,
   reportOn: (policy: KubeObject) => ReportFault<Path>,
 ): void {
   const all = policies.map(readPolicy);
   for (const [i, own] of all.entries()) {
     const report = reportOn(own.policy);
-    const faults = all.slice(0, i).flatMap((other): Fault[] => {
+    const faults = all.slice(0, i).flatMap((other): HostFault[] => {
       const overlap = hosts.known.overlap(own.policy, other.policy);
       if (overlap === 'none') return [];
       const rule = alwaysMeet(own.policy, other.policy) ? 'sriov-policy' : 'hazard-host-conflict';

@@ -1,28 +1,25 @@
-// Checks what sits on what: addresses on ports, routes over interfaces that cannot carry them, loops, and MTUs that do
-// not fit.
+// Checks what sits on what: addresses on ports, routes over interfaces that cannot carry them, loops, and MTUs.
 
 import { contains, parseCidr } from '../addresses/cidr.ts';
 import { objectsAt, textAt } from '../json/value.ts';
-import { clipName, evidenceOf, type Fault, mtuEvidence, nodesOf, policyOf, type ReportFault } from './fault.ts';
+import { clipName, evidenceOf, type HostFault, mtuEvidence, namePolicy, nodesOf, type ReportFault } from './fault.ts';
 import {
   type HostInterface,
   type HostNetwork,
+  type HostRoute,
   type HostTarget,
   type InterfaceIndex,
   type PolicyField,
   PRIMARY_BRIDGE,
-  type Route,
   uplinksOf,
 } from './model.ts';
-import { FAMILIES, familyOf, flagAt, untaggedVlan } from './nmstate.ts';
+import { familyOf, flagAt, IP_SECTIONS, untaggedVlan } from './nmstate.ts';
 
 const DEFAULT_MTU = 1500;
 const FAMILY_NAMES = { ipv4: 'IPv4', ipv6: 'IPv6' };
 
-/**
- * nmstate sees one policy at a time, so it refuses a contradiction only within one. Of two, the later wins or fails.
- */
-const ruleFor = (a: PolicyField | undefined, b: PolicyField | undefined): Fault['rule'] =>
+/** nmstate refuses a contradiction within one policy. It does not compare two, so the later one wins or fails. */
+const ruleFor = (a: PolicyField | undefined, b: PolicyField | undefined): HostFault['rule'] =>
   a && a.policy === b?.policy ? 'nmstate-policy' : 'hazard-host-stack';
 
 const holdsNoAddress = (port: HostInterface, index: InterfaceIndex): boolean =>
@@ -32,7 +29,7 @@ const holdsNoAddress = (port: HostInterface, index: InterfaceIndex): boolean =>
 function checkPort(port: HostInterface, { index }: HostNetwork, report: ReportFault): void {
   const { name, controller, setBy } = port;
   if (!holdsNoAddress(port, index)) return;
-  for (const family of FAMILIES.filter((each) => port[each])) {
+  for (const family of IP_SECTIONS.filter((each) => port[each])) {
     const { basis, by } = evidenceOf(setBy.controller);
     const message = `${clipName(name)} is a port of ${clipName(controller)} ${by}, so it cannot have ${FAMILY_NAMES[family]}. Move the addresses to ${clipName(controller)}, and disable ${family} here.`;
     report(ruleFor(setBy[family], setBy.controller), basis, setBy[family], `${name} ${family}`, message);
@@ -120,7 +117,7 @@ function checkMtu(each: HostInterface, network: HostNetwork, report: ReportFault
     const { basis, words } = isNewBond
       ? {
           basis: 'assumption' as const,
-          words: `${policyOf(lower.setBy.creation)} leaves ${clipName(lower.name)} at ${limit}`,
+          words: `${namePolicy(lower.setBy.creation)} leaves ${clipName(lower.name)} at ${limit}`,
         }
       : mtuEvidence(lower, network);
     const message = `${own}, but beneath it ${words}. Raise that to ${mtu}, or lower this to ${limit}.`;
@@ -129,7 +126,7 @@ function checkMtu(each: HostInterface, network: HostNetwork, report: ReportFault
 }
 
 function checkRoute(
-  { destination, nextHop, interface: name, source }: Route,
+  { destination, nextHop, interface: name, source }: HostRoute,
   network: HostNetwork,
   report: ReportFault,
 ): void {
@@ -141,9 +138,9 @@ function checkRoute(
   const start = `The route to ${clipName(destination)} leaves through ${clipName(name)}`;
   if (holdsNoAddress(over, index)) {
     const message = `${start}, which is a port of ${clipName(over.controller)}. Name the interface that has the address.`;
-    report('hazard-host-stack', over.setBy.controller ? 'certain' : 'report', source, subject, message);
+    report('hazard-host-stack', evidenceOf(over.setBy.controller).basis, source, subject, message);
   } else if (over[family] === false || (!stated && !over.isReported && over.setBy.creation)) {
-    const by = stated ? `by ${policyOf(stated)}` : over.isReported ? 'on the nodes' : 'since no policy enables it';
+    const by = stated ? `by ${namePolicy(stated)}` : over.isReported ? 'on the nodes' : 'since no policy enables it';
     const basis = stated ? 'certain' : network.isReported ? 'report' : 'assumption';
     const message = `${start}, whose ${FAMILY_NAMES[family]} is disabled ${by}. Enable ${family} there, or name another interface.`;
     report(ruleFor(stated, source), basis, source, subject, message);

@@ -1,7 +1,9 @@
-// Reads a CNI config, which a NetworkAttachmentDefinition or the operator's `additionalNetworks` holds as JSON text.
+// Reads and checks a CNI config, which a NetworkAttachmentDefinition or the operator's `additionalNetworks` holds as
+// JSON text. A config may hold credentials, so no message quotes more of it than a name or a range.
 
-import { formatAddress, parseCidr } from '../addresses/cidr.ts';
+import { contains, formatAddress, isAddress, parseAddress, parseCidr, parseRanges } from '../addresses/cidr.ts';
 import { type AddressUse, isRouterAddress } from '../addresses/uses.ts';
+import { quote } from '../findings/wording.ts';
 import {
   integerAt,
   isObject,
@@ -13,9 +15,10 @@ import {
   textAt,
   textsAt,
 } from '../json/value.ts';
-import type { Attachment } from './model.ts';
+import type { HostFault } from './fault.ts';
+import { type Attachment, HIGHEST_VLAN } from './model.ts';
 
-export const OVN_PLUGIN = 'ovn-k8s-cni-overlay';
+const OVN_PLUGIN = 'ovn-k8s-cni-overlay';
 
 /** A definition's pods are scheduled only to nodes that offer the resource in this annotation. */
 export const RESOURCE_ANNOTATION = ['metadata', 'annotations', 'k8s.v1.cni.cncf.io/resourceName'];
@@ -41,18 +44,18 @@ export function readCniConfig(text: string | undefined): JsonObject | undefined 
 }
 
 /** A config is one plugin, or a chain of them. */
-export function pluginsOf(config: JsonObject | undefined): JsonObject[] {
+function pluginsOf(config: JsonObject | undefined): JsonObject[] {
   if (!config) return [];
   return listAt(config, 'plugins')?.filter(isObject) ?? [config];
 }
 
 /** OVN-Kubernetes takes its lists of ranges as text with commas. */
-export function ovnRanges(plugin: JsonObject, key: string): string[] {
+function ovnRanges(plugin: JsonObject, key: string): string[] {
   return (textAt(plugin, key) ?? '').split(',').flatMap((each) => each.trim() || []);
 }
 
 /** A layer 3 network may add the prefix length of each node's share, as in `10.1.0.0/16/24`. */
-export const withoutHostPrefix = (subnet: string): string => subnet.split('/').slice(0, 2).join('/');
+const withoutHostPrefix = (subnet: string): string => subnet.split('/').slice(0, 2).join('/');
 
 export function cniAttachments(config: JsonObject | undefined, path: Path): Attachment[] {
   return pluginsOf(config).flatMap((plugin): Attachment[] => {
@@ -88,7 +91,7 @@ interface IpamRange {
 }
 
 /** Returns the ranges from which `whereabouts` or `host-local` hands out addresses. */
-export function ipamRanges(ipam: JsonObject): IpamRange[] {
+function ipamRanges(ipam: JsonObject): IpamRange[] {
   if (ipam.type === 'whereabouts') {
     return [ipam, ...objectsAt(ipam, 'ipRanges')].flatMap((entry) => {
       // A range may start with its first address, as in `192.0.2.10-192.0.2.20/24`.
@@ -106,16 +109,14 @@ export function ipamRanges(ipam: JsonObject): IpamRange[] {
   });
 }
 
-/**
- * Whether the plugin's pods share a segment beyond their node. A bridge that is their gateway keeps them to the node.
- */
+/** Whether the plugin's pods share a segment beyond their node. They do not where a bridge is their gateway. */
 function leavesNode(plugin: JsonObject): boolean {
   const isRouted = [plugin.isGateway, plugin.isDefaultGateway, plugin.ipMasq].includes(true);
   return plugin.type !== 'ptp' && !isRouted;
 }
 
 /** Whether every node hands out addresses from the same range. With `usePodCidr`, each node has a range of its own. */
-export function hasPerNodeIpam(plugin: JsonObject): boolean {
+function hasPerNodeIpam(plugin: JsonObject): boolean {
   const ipam = objectAt(plugin, 'ipam');
   return ipam?.type === 'host-local' && leavesNode(plugin) && ipamRanges(ipam).length > 0;
 }
@@ -162,6 +163,135 @@ export function ovnNetworkOf(config: JsonObject | undefined): { name: string; se
   return { name, settings };
 }
 
-/** Words the fault of `hasPerNodeIpam`. */
-export const perNodeIpam = (segment: string): string =>
+export const perNodeIpamMessage = (segment: string): string =>
   `host-local hands out addresses on each node by itself, so pods on two nodes get the same one on ${segment}. Use whereabouts.`;
+
+const ON_A_SEGMENT = ['macvlan', 'ipvlan', 'vlan', 'host-device', 'sriov', 'bond'];
+/** The plugins that OpenShift ships. They decode the keys in `NUMBERS` and `FLAGS` into those types. */
+const SHIPPED = [...ON_A_SEGMENT, 'bridge', 'cnv-bridge', 'tuning', OVN_PLUGIN];
+const NUMBERS = ['mtu', 'vlan', 'vlanId', 'vlanID'];
+const FLAGS = [
+  'isGateway',
+  'isDefaultGateway',
+  'ipMasq',
+  'macspoofchk',
+  'preserveDefaultVlan',
+  'allowPersistentIPs',
+  'linkInContainer',
+];
+const MODES = new Map([
+  ['macvlan', ['bridge', 'private', 'vepa', 'passthru']],
+  ['ipvlan', ['l2', 'l3', 'l3s']],
+]);
+const TOPOLOGIES = ['layer2', 'layer3', 'localnet'];
+
+type RefuseConfig = (subject: string, message: string) => void;
+
+function checkValues(plugin: JsonObject, refuse: RefuseConfig): void {
+  const isStated = (key: string): boolean => plugin[key] !== undefined && plugin[key] !== null;
+  for (const key of NUMBERS.filter(isStated)) {
+    const value = integerAt(plugin, key);
+    if (value === undefined) refuse(key, `The plugin reads ${key} as a whole number. Write one, without quotes.`);
+    else if (key !== 'mtu' && (value < 0 || value > HIGHEST_VLAN))
+      refuse(key, `${key} is ${value}. Use 1 to ${HIGHEST_VLAN}.`);
+  }
+  for (const key of FLAGS.filter((each) => isStated(each) && typeof plugin[each] !== 'boolean'))
+    refuse(key, `The plugin reads ${key} as true or false. Write one, without quotes.`);
+  const [modes, mode] = [MODES.get(textAt(plugin, 'type') ?? ''), textAt(plugin, 'mode')];
+  if (mode && modes && !modes.includes(mode))
+    refuse('mode', `${quote(mode)} is no mode of ${plugin.type}. Use one of ${modes.join(', ')}.`);
+}
+
+function checkIpam(ipam: JsonObject, refuse: RefuseConfig): void {
+  for (const { subnet, start, end, except } of ipamRanges(ipam)) {
+    const cidr = parseCidr(subnet);
+    if (!cidr) {
+      refuse(subnet, `The IPAM range ${quote(subnet)} is not a CIDR. Write it like 192.0.2.0/24.`);
+      continue;
+    }
+    const [first, last] = [start, end].map((edge) => parseAddress(edge ?? ''));
+    const outside = [start, end].find((edge, i) => {
+      const range = i === 0 ? first : last;
+      return edge !== undefined && !(range && contains(cidr, range));
+    });
+    if (outside)
+      refuse(
+        subnet,
+        `The IPAM range is bounded by ${quote(outside)}, which is no address of ${subnet}. Correct one of the two.`,
+      );
+    else if (first && last && first.first > last.first)
+      refuse(subnet, `The IPAM range starts at ${start}, after its end ${end}. Swap the two.`);
+    const unreadable = ipam.type === 'whereabouts' && except.find((each) => !parseCidr(each) && !isAddress(each));
+    if (unreadable)
+      refuse(`${subnet} exclude`, `The exclusion ${quote(unreadable)} is not a CIDR. Write it like 192.0.2.8/29.`);
+  }
+}
+
+function checkOvnRanges(plugin: JsonObject, refuse: RefuseConfig): void {
+  const notTexts = ['subnets', 'excludeSubnets'].filter((key) => plugin[key] && typeof plugin[key] !== 'string');
+  for (const key of notTexts) refuse(key, `OVN-Kubernetes reads ${key} as one text. Join the ranges with commas.`);
+  const subnets = ovnRanges(plugin, 'subnets').map(withoutHostPrefix);
+  const excluded = ovnRanges(plugin, 'excludeSubnets');
+  const unreadable = [...subnets, ...excluded].find((each) => !parseCidr(each));
+  const cidrs = parseRanges(subnets);
+  const outside = excluded.find((each) => !cidrs.some((cidr) => contains(cidr, parseCidr(each) ?? cidr)));
+  if (unreadable) refuse('subnets', `${quote(unreadable)} is not a CIDR. Write it like 192.0.2.0/24.`);
+  else if (outside && notTexts.length === 0) {
+    const message = `The exclusion ${outside} lies outside the subnets (${quote(subnets.join(', '))}). Correct one of the two.`;
+    refuse('excludeSubnets', message);
+  }
+}
+
+function checkOvn(
+  plugin: JsonObject,
+  name: string | undefined,
+  ownName: string | undefined,
+  refuse: RefuseConfig,
+): void {
+  const { topology, role } = plugin;
+  // This config attaches pods to the cluster's default pod network.
+  if (name === 'ovn-kubernetes' && topology === undefined) return;
+  if (!name) refuse('name', 'OVN-Kubernetes needs the name of the network. Add name.');
+  if (ownName && plugin.netAttachDefName !== ownName) {
+    const message = `netAttachDefName is ${quote(textAt(plugin, 'netAttachDefName') ?? '')}, and OVN-Kubernetes wants this definition's own. Write ${ownName}.`;
+    refuse('netAttachDefName', message);
+  }
+  if (!TOPOLOGIES.includes(String(textAt(plugin, 'topology'))))
+    refuse('topology', `Set topology to one of ${TOPOLOGIES.join(', ')}.`);
+  if (textAt(plugin, 'ipam', 'type'))
+    refuse(
+      'ipam',
+      'OVN-Kubernetes hands out addresses itself, and refuses an IPAM plugin. Remove ipam, and state subnets.',
+    );
+  if (topology === 'localnet' && role === 'primary')
+    refuse('role', 'A localnet cannot be a primary network. Remove role.');
+  if (topology === 'layer3' && plugin.allowPersistentIPs === true)
+    refuse('allowPersistentIPs', 'A layer3 network cannot keep addresses. Remove allowPersistentIPs, or use layer2.');
+  checkOvnRanges(plugin, refuse);
+}
+
+/** Finds what the webhook, a plugin or OVN-Kubernetes refuses. `ownName` is the definition's `namespace/name`. */
+export function checkCniConfig(
+  config: JsonObject,
+  at: Path,
+  ownName: string | undefined,
+  isSingleNode: boolean,
+): HostFault[] {
+  const faults: HostFault[] = [];
+  const refuse: RefuseConfig = (subject, message) =>
+    faults.push({ rule: 'attachment-config', basis: 'certain', at, subject, message });
+  if ((listAt(config, 'plugins') ?? [config]).some((each) => !isObject(each) || !textAt(each, 'type')))
+    refuse('type', 'A plugin has no type. Name one, such as bridge or macvlan.');
+  const plugins = pluginsOf(config);
+  for (const plugin of plugins) {
+    if (SHIPPED.includes(String(textAt(plugin, 'type')))) checkValues(plugin, refuse);
+    if (plugin.type === OVN_PLUGIN) checkOvn(plugin, textAt(config, 'name'), ownName, refuse);
+    else checkIpam(objectAt(plugin, 'ipam') ?? {}, refuse);
+  }
+  const onSegment = plugins.filter((plugin) => ON_A_SEGMENT.includes(String(textAt(plugin, 'type'))));
+  if (!isSingleNode && onSegment.some(hasPerNodeIpam)) {
+    const message = perNodeIpamMessage('this segment');
+    faults.push({ rule: 'hazard-host-address', basis: 'assumption', at, subject: 'host-local', message });
+  }
+  return faults;
+}

@@ -28,11 +28,11 @@ export const hostFinding = findingFactory(HOST_RULES);
  * - `report`: it holds unless something other than an NMState policy changes the nodes first
  * - `assumption`: it depends on what the hub cannot see, and so gives only a warning
  */
-export type Basis = 'certain' | 'report' | 'assumption';
+export type FaultBasis = 'certain' | 'report' | 'assumption';
 
-export interface Fault {
+export interface HostFault {
   rule: HostRule;
-  basis: Basis;
+  basis: FaultBasis;
   /** The field at fault, within its object. */
   at: Path;
   /** Identifies the fault, in words that stay the same when an entry moves or a node joins. */
@@ -47,19 +47,19 @@ export interface Fault {
 /** Records a fault. By default it lies in an NMState policy, and is dropped if no policy states the field. */
 export type ReportFault<At = PolicyField | undefined> = (
   rule: HostRule,
-  basis: Basis,
+  basis: FaultBasis,
   at: At,
   subject: string,
   message: string,
-  place?: Pick<Fault, 'about' | 'networks'>,
+  place?: Pick<HostFault, 'about' | 'networks'>,
 ) => void;
 
 export const clipName = (name: unknown): string => clip(textAt(name) ?? '');
-export const policyOf = (source: PolicyField | undefined): string => `policy ${source?.policy}`;
+export const namePolicy = (source: PolicyField | undefined): string => `policy ${source?.policy}`;
 
 /** Says who sets a field, and so how sure it is: a policy, or else the nodes' reported state. */
-export function evidenceOf(source: PolicyField | undefined): { basis: Basis; by: string } {
-  return source ? { basis: 'certain', by: `by ${policyOf(source)}` } : { basis: 'report', by: 'on the nodes' };
+export function evidenceOf(source: PolicyField | undefined): { basis: FaultBasis; by: string } {
+  return source ? { basis: 'certain', by: `by ${namePolicy(source)}` } : { basis: 'report', by: 'on the nodes' };
 }
 
 /** Starts a sentence with `Node a` or `Each of the nodes a, b`. */
@@ -79,18 +79,18 @@ export function reportedNics(networks: readonly HostNetwork[]): string {
 export function mtuEvidence(
   { name, mtu, mtuFrom }: HostInterface,
   network: HostNetwork,
-): { basis: Basis; words: string } {
+): { basis: FaultBasis; words: string } {
   const origin = network.index.get(mtuFrom);
   const source = origin?.setBy.mtu;
   const holder = mtuFrom === name ? clipName(name) : `${clipName(mtuFrom)}, and so ${clipName(name)},`;
-  if (source) return { basis: 'certain', words: `${holder} has ${mtu} by ${policyOf(source)}` };
+  if (source) return { basis: 'certain', words: `${holder} has ${mtu} by ${namePolicy(source)}` };
   const words = `${holder} has ${mtu} on ${someOf(network.nodes, 3)}`;
   return origin?.mayRise
     ? { basis: 'assumption', words: `${words}, and may not rise with ${clipName(origin.base)}` }
     : { basis: 'report', words };
 }
 
-/** On a single node, no address can be on two nodes. */
+/** The checks for one address on two nodes are skipped on a single-node cluster. */
 export function isSingleNode(document: ClusterDocument, live: Observed | undefined): boolean {
   if (live?.nodeCount) return live.nodeCount === 1;
   const status = (key: string): unknown => textAt(document, 'infrastructure', 'status', key);

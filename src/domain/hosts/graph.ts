@@ -1,4 +1,4 @@
-// Turns the model of one set of nodes into a graph of what sits on what, and tells the reported from the wanted.
+// Turns the model of one set of nodes into a graph of what sits on what, marking what is reported or wanted.
 
 import type { HostElement } from '../model/topology.ts';
 import {
@@ -43,9 +43,7 @@ function detailsOf(each: HostInterface, former: HostInterface = each): string[] 
   ].flatMap((text) => text || []);
 }
 
-/**
- * Returns what an interface sits on. An internal port sits on its OVS bridge, and any other controller on its ports.
- */
+/** Returns what an interface sits on. An internal port sits on its OVS bridge, and a controller on its other ports. */
 function lowersOf(each: HostInterface, index: InterfaceIndex): HostTarget[] {
   if (each.type === 'ovs-interface') return each.controller ? [{ bridge: each.controller }] : [];
   return [...(each.base ? [each.base] : []), ...uplinksOf(each, index)].map((name) => ({ interface: name }));

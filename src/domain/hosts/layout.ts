@@ -8,12 +8,12 @@ import { type JsonObject, objectAt, type Path, someText, sortedKeys, valueAt } f
 import {
   type HostInterface,
   type HostNetwork,
+  type HostRoute,
   type InterfaceIndex,
   interfaceIndex,
   type Mapping,
   type PolicyField,
   PRIMARY_BRIDGE,
-  type Route,
   uplinksOf,
 } from './model.ts';
 import {
@@ -21,9 +21,9 @@ import {
   DESIRED_STATE,
   desiredStateOf,
   entriesAt,
-  FAMILIES,
   familyOf,
   flagAt,
+  IP_SECTIONS,
   interfaceKey,
   isPresent,
   isTemplate,
@@ -34,7 +34,7 @@ import {
   staticAddresses,
 } from './nmstate.ts';
 import { reportedNodes } from './report.ts';
-import { implies, type KnownNodes, knownNodes, overlapOfSelectors, selectorOf } from './selectors.ts';
+import { type KnownNodes, knownNodes, labelsImply, nodeSelectorOf, overlapOfSelectors } from './selectors.ts';
 
 /** Pairs of selectors grow with the square of the policies and give only warnings, so only this many are modelled. */
 const MOST_HYPOTHETICAL = 50;
@@ -45,7 +45,7 @@ const MOST_LEVELS = 8;
 /** Naming an interface of these types creates it. The other types need a base or ports too. */
 const SELF_CONTAINED = ['dummy', 'ovs-interface', 'linux-bridge', 'ovs-bridge', 'vrf', 'veth', 'vxlan', 'ipsec', 'hsr'];
 
-export interface Hosts {
+export interface HostLayout {
   /** The NMState policies, sorted by name, which is the order in which a node runs them. */
   policies: KubeObject[];
   known: KnownNodes;
@@ -60,7 +60,7 @@ interface Statement {
   name: string;
   values: Partial<HostInterface>;
   setBy: HostInterface['setBy'];
-  addresses: Partial<Record<(typeof FAMILIES)[number], string[]>>;
+  addresses: Partial<Record<(typeof IP_SECTIONS)[number], string[]>>;
 }
 
 /** A policy's desired state, or without `policy` a node's reported state. */
@@ -69,7 +69,7 @@ interface Layer {
   hasTemplates: boolean;
   statements: Statement[];
   mappings: (Omit<Mapping, 'bridge'> & { bridge?: string })[];
-  routes: Route[];
+  routes: HostRoute[];
 }
 
 function statementOf(entry: JsonObject, name: string, sourceAt: (...path: Path) => PolicyField | undefined): Statement {
@@ -93,7 +93,7 @@ function statementOf(entry: JsonObject, name: string, sourceAt: (...path: Path) 
   const vfs = ['ethernet', 'sr-iov', 'total-vfs'];
   set('totalVfs', vfs, { totalVfs: numberAt(entry, ...vfs) });
   const addresses: Statement['addresses'] = {};
-  for (const family of FAMILIES) {
+  for (const family of IP_SECTIONS) {
     const enabled = flagAt(entry, family, 'enabled');
     set(family, [family], { [family]: enabled });
     if (enabled === false || valueAt(entry, [family, 'address']) !== undefined || isTemplate(entry[family]))
@@ -194,9 +194,7 @@ function link(interfaces: readonly HostInterface[], index: InterfaceIndex): void
   }
 }
 
-/**
- * Whether the reported MTU is below that of everything beneath the interface, which shows that it was set on purpose.
- */
+/** Whether the reported MTU is below that of everything beneath the interface, and so was set on purpose. */
 function hasOwnMtu({ base, reportedMtu, reportedPorts = [] }: HostInterface, index: InterfaceIndex): boolean {
   const beneath = (base ? [base] : reportedPorts).flatMap((name) => index.get(name)?.reportedMtu ?? []);
   return reportedMtu !== undefined && beneath.length > 0 && reportedMtu < Math.min(...beneath);
@@ -304,7 +302,7 @@ const namesIn = ({ statements, routes, mappings }: Layer): (string | undefined)[
 /** Joins the selectors of each two policies that name the same interface and might select the same node. */
 function joinedSelectors(layers: Layers): JsonObject[] {
   const all = [...layers].map(([policy, layer]) => ({
-    selector: selectorOf(policy),
+    selector: nodeSelectorOf(policy),
     names: new Set(namesIn(layer).filter(Boolean)),
   }));
   const joined: JsonObject[] = [];
@@ -321,19 +319,19 @@ function joinedSelectors(layers: Layers): JsonObject[] {
 function networksOfSelectors(layers: Layers, selectors: JsonObject[], isHypothetical: boolean): HostNetwork[] {
   const distinct = new Map(selectors.map((selector) => [JSON.stringify(sortedKeys(selector)), selector]));
   return [...distinct.values()].map((selector) => {
-    const own = [...layers].flatMap(([policy, layer]) => (implies(selector, selectorOf(policy)) ? layer : []));
+    const own = [...layers].flatMap(([policy, layer]) => (labelsImply(selector, nodeSelectorOf(policy)) ? layer : []));
     return { ...overlay(own), selector, isHypothetical };
   });
 }
 
-export function layOutHosts(objects: readonly KubeObject[], live: Observed | undefined): Hosts {
+export function layOutHosts(objects: readonly KubeObject[], live: Observed | undefined): HostLayout {
   const policies = policiesIn(objects);
   const known = knownNodes(reportedNodes(live), live?.hosts?.omitted);
   const layers = new Map(policies.map((policy) => [policy, policyLayer(policy)]));
   const unplaced = policies.filter((policy) => known.selectedBy(policy).size === 0);
   const networks = [
     ...networksOfNodes(layers, known, live),
-    ...networksOfSelectors(layers, unplaced.map(selectorOf), false),
+    ...networksOfSelectors(layers, unplaced.map(nodeSelectorOf), false),
     ...(known.nodes.length === 0 ? networksOfSelectors(layers, joinedSelectors(layers), true) : []),
   ];
   return { policies, known, networks };
@@ -350,3 +348,4 @@ export function primaryMtus(live: Observed | undefined): { mtu: number; nodes: s
   }
   return [...byMtu].sort(([a], [b]) => a - b).map(([mtu, nodes]) => ({ mtu, nodes }));
 }
+export type { HostLayout as Hosts }; // RENAMED

@@ -26,9 +26,7 @@ export interface HostInterface {
   mtu?: number;
   /** The interface whose stated or reported MTU this is. */
   mtuFrom?: string;
-  /**
-   * A policy raises the base's MTU, and no report tells whether this one will follow. `mtu` assumes that it will not.
-   */
+  /** A policy raises the base's MTU, and no report tells whether this MTU follows. `mtu` assumes that it does not. */
   mayRise?: boolean;
   /** Its MTU, ports and number of VFs before the policies run. */
   reportedMtu?: number;
@@ -50,10 +48,7 @@ export interface HostInterface {
   ipv6?: boolean;
   /** The static addresses that policies give it. */
   addresses: string[];
-  /**
-   * The last policy to state each field. `entry` is the last to name the interface, and `creation` the first to define
-   * it.
-   */
+  /** The last policy to state each field. `entry` last names the interface, and `creation` first defines it. */
   setBy: Partial<
     Record<'entry' | 'creation' | 'mtu' | 'ports' | 'controller' | 'base' | 'totalVfs' | 'ipv4' | 'ipv6', PolicyField>
   >;
@@ -69,7 +64,7 @@ export interface Mapping {
   source?: PolicyField;
 }
 
-export interface Route {
+export interface HostRoute {
   destination?: string;
   nextHop?: string;
   interface: string;
@@ -95,7 +90,7 @@ export interface HostNetwork {
   index: InterfaceIndex;
   mappings: Mapping[];
   /** The routes that policies add. */
-  routes: Route[];
+  routes: HostRoute[];
 }
 
 /** A pod network that sits on the hosts' network. */

@@ -18,7 +18,7 @@ import {
 import type { PolicyField } from './model.ts';
 
 export const DESIRED_STATE = ['spec', 'desiredState'];
-export const FAMILIES = ['ipv4', 'ipv6'] as const;
+export const IP_SECTIONS = ['ipv4', 'ipv6'] as const;
 export const PORT_LISTS = ['port', 'ports', 'slaves'];
 export const PORT_PATHS = ['link-aggregation', 'bridge', 'vrf'].flatMap((section) =>
   PORT_LISTS.map((key) => [section, key]),
@@ -69,9 +69,7 @@ export const isAbsent = (entry: unknown): boolean => textAt(entry, 'state') === 
 /** `String` throws on an object with a key `toString`, and no schema has ruled that out. */
 export const asText = (value: unknown): string => (typeof value === 'object' ? JSON.stringify(value) : String(value));
 
-/**
- * Identifies an interface. The type is part of the key, since an OVS bridge and its internal port usually share a name.
- */
+/** Identifies an interface. The key has the type, since an OVS bridge and its internal port usually share a name. */
 export const interfaceKey = ({ name, type }: JsonObject): string =>
   `${type === 'ovs-bridge' ? 'OVS bridge' : 'interface'} ${clip(asText(name))}`;
 
@@ -92,7 +90,7 @@ export const familyOf = (address: string): 'ipv4' | 'ipv6' => (address.includes(
 
 /** Returns an interface's static addresses, each with its prefix length. */
 export function staticAddresses(entry: JsonObject): { text: string; path: Path }[] {
-  return FAMILIES.filter((family) => flagAt(entry, family, 'enabled') !== false).flatMap((family) =>
+  return IP_SECTIONS.filter((family) => flagAt(entry, family, 'enabled') !== false).flatMap((family) =>
     entriesAt(entry, family, 'address').flatMap(({ value, path }) => {
       const text = `${textAt(value, 'ip')}/${numberAt(value, 'prefix-length')}`;
       return parseCidr(text) ? [{ text, path }] : [];

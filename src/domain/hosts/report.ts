@@ -19,7 +19,7 @@ import {
 import type { ReportedHosts } from '../model/hosts.ts';
 import { findOversize } from '../schema/engine/oversize.ts';
 import { PRIMARY_BRIDGE } from './model.ts';
-import { FAMILIES, familyOf, ROUTE_LISTS } from './nmstate.ts';
+import { familyOf, IP_SECTIONS, ROUTE_LISTS } from './nmstate.ts';
 
 export const HOSTNAME_LABEL = 'kubernetes.io/hostname';
 const MAX_CHARACTERS = 256 * 1024;
@@ -66,9 +66,7 @@ const isOvnOwn = ({ name }: JsonObject): boolean => OVN_OWN.test(String(name));
 const picked = (entry: JsonObject, keys: readonly string[]): JsonObject =>
   Object.fromEntries(Object.entries(entry).filter(([key]) => keys.includes(key)));
 
-/**
- * Leaves out the link-local address that every interface has, and all of br-ex's, which include the VIPs of the moment.
- */
+/** Leaves out link-local addresses, and all addresses of br-ex, where the VIPs come and go. */
 function lastingAddresses(entry: JsonObject, family: string): JsonObject[] {
   const { dhcp, autoconf } = fieldsOf(entry[family]);
   if (dhcp || autoconf || entry.name === PRIMARY_BRIDGE) return [];
@@ -77,18 +75,23 @@ function lastingAddresses(entry: JsonObject, family: string): JsonObject[] {
     .map((each) => picked(each, ['ip', 'prefix-length']));
 }
 
-function interfaceSummary(entry: JsonObject): JsonObject {
-  const families = FAMILIES.filter((family) => entry[family]).map((family) => {
-    const address = lastingAddresses(entry, family);
+/** Returns the interface's `ipv4` and `ipv6` sections without their addresses, or with those that `kept` returns. */
+function ipSections(entry: JsonObject, kept?: typeof lastingAddresses): JsonObject {
+  const sections = IP_SECTIONS.filter((family) => entry[family]).map((family) => {
+    const address = kept?.(entry, family) ?? [];
     return [family, { ...omit(fieldsOf(entry[family]), ['address']), ...(address.length > 0 && { address }) }];
   });
+  return Object.fromEntries(sections);
+}
+
+function interfaceSummary(entry: JsonObject): JsonObject {
   const paths = KEPT_PATHS.filter((path) => valueAt(entry, path) !== undefined).map((path) =>
     nested(path, valueAt(entry, path)),
   );
   const options = omit(fieldsOf(valueAt(entry, ['bridge', 'options'])), ['gc-timer', 'hello-timer']);
   const port = objectsAt(entry, 'bridge', 'port').filter((each) => !isOvnOwn(each));
   const bridge = objectAt(entry, 'bridge') && { bridge: { options, port } };
-  return Object.assign(picked(entry, KEPT_FIELDS), Object.fromEntries(families), ...paths, bridge);
+  return Object.assign(picked(entry, KEPT_FIELDS), ipSections(entry, lastingAddresses), ...paths, bridge);
 }
 
 export function networkSummary(state: KubeObject): JsonObject | undefined {
@@ -115,23 +118,22 @@ export function nodeSummary(node: KubeObject): ReportedNode {
   return { name: node.metadata.name, labels, ips: ips.flatMap((each) => textAt(each, 'address') ?? []) };
 }
 
+/** Lists a reported interface's addresses, each with its prefix length. */
+export const addressTexts = (entry: JsonObject): string[] =>
+  IP_SECTIONS.flatMap((family) => objectsAt(entry, family, 'address')).map(
+    (each) => `${each.ip}/${each['prefix-length']}`,
+  );
+
 type Group = ReportedHosts['groups'][number];
 
-/**
- * Returns a group of one node. What differs between alike nodes, their hostnames and addresses, is kept with the node.
- */
+/** Returns a group of one node. The hostname and addresses are kept with the node, so that groups can be equal. */
 function nodeGroup({ name, labels, ips, network }: ReportedNode): Group {
   const interfaces = objectsAt(network, 'interfaces');
   const addresses = interfaces.flatMap((entry) => {
-    const own = FAMILIES.flatMap((family) => objectsAt(entry, family, 'address'));
-    return own.length > 0 ? [[entry.name, own.map((each) => `${each.ip}/${each['prefix-length']}`)]] : [];
+    const own = addressTexts(entry);
+    return own.length > 0 ? [[entry.name, own]] : [];
   });
-  const shared = interfaces.map((entry) => ({
-    ...entry,
-    ...Object.fromEntries(
-      FAMILIES.filter((family) => entry[family]).map((family) => [family, omit(fieldsOf(entry[family]), ['address'])]),
-    ),
-  }));
+  const shared = interfaces.map((entry) => ({ ...entry, ...ipSections(entry) }));
   const own = present({ hostname: labels[HOSTNAME_LABEL], addresses: present(Object.fromEntries(addresses)) });
   return {
     labels: omit(labels, [HOSTNAME_LABEL]) as Group['labels'],
@@ -161,7 +163,7 @@ export function hostsReport(nodes: readonly ReportedNode[]): ReportedHosts {
 }
 
 function withAddresses(entry: JsonObject, addresses: readonly string[]): JsonObject {
-  const families = FAMILIES.flatMap((family) => {
+  const families = IP_SECTIONS.flatMap((family) => {
     const address = addresses
       .filter((text) => familyOf(text) === family)
       .map((text) => ({ ip: text.split('/')[0], 'prefix-length': Number(text.split('/')[1]) }));

@@ -9,12 +9,12 @@ const ROLE_PREFIX = 'node-role.kubernetes.io/';
 export const WORKER_LABEL = `${ROLE_PREFIX}worker`;
 const CONTROL_PLANE = /master|control-?plane/;
 
-export type Overlap = 'certain' | 'maybe' | 'none';
+export type NodeOverlap = 'certain' | 'maybe' | 'none';
 
-export const selectorOf = (object: KubeObject): JsonObject => fieldsOf(valueAt(object, ['spec', 'nodeSelector']));
+export const nodeSelectorOf = (object: KubeObject): JsonObject => fieldsOf(valueAt(object, ['spec', 'nodeSelector']));
 
 /** Whether `wider` selects every node that `narrower` does. A node's own labels are the narrowest selector for it. */
-export const implies = (narrower: JsonObject, wider: JsonObject): boolean =>
+export const labelsImply = (narrower: JsonObject, wider: JsonObject): boolean =>
   Object.entries(wider).every(([key, value]) => ownValue(narrower, key) === value);
 
 function rolesOf(selector: JsonObject): string[] {
@@ -46,8 +46,8 @@ const isDedicatedMaster = ({ labels }: ReportedNode): boolean =>
 export const roleWithValue = (selector: JsonObject): string | undefined =>
   ['worker', 'master', 'control-plane'].map((role) => ROLE_PREFIX + role).find((key) => textAt(selector, key));
 
-export function overlapOfSelectors(a: JsonObject, b: JsonObject): Overlap {
-  if (implies(a, b) || implies(b, a)) return 'certain';
+export function overlapOfSelectors(a: JsonObject, b: JsonObject): NodeOverlap {
+  if (labelsImply(a, b) || labelsImply(b, a)) return 'certain';
   const contradict = Object.entries(a).some(([key, value]) => Object.hasOwn(b, key) && b[key] !== value);
   return contradict || haveOtherRoles(a, b) ? 'none' : 'maybe';
 }
@@ -59,7 +59,7 @@ export interface KnownNodes {
   /** Whether all of these nodes are control plane nodes that run no ordinary pods. */
   areDedicatedMasters(names: readonly string[]): boolean;
   selectedBy(object: KubeObject): ReadonlySet<ReportedNode>;
-  overlap(a: KubeObject, b: KubeObject): Overlap;
+  overlap(a: KubeObject, b: KubeObject): NodeOverlap;
 }
 
 export function knownNodes(reported: ReportedNode[] | undefined, omitted = 0): KnownNodes {
@@ -67,22 +67,22 @@ export function knownNodes(reported: ReportedNode[] | undefined, omitted = 0): K
   const isPartial = nodes.length === 0 || omitted > 0;
   const masters = new Set(nodeNames(nodes.filter(isDedicatedMaster)));
   const selections = new Map<KubeObject, Set<ReportedNode>>();
-  const overlaps = new Map<KubeObject, Map<KubeObject, Overlap>>();
+  const overlaps = new Map<KubeObject, Map<KubeObject, NodeOverlap>>();
 
   function selectedBy(object: KubeObject): Set<ReportedNode> {
     const selected =
-      selections.get(object) ?? new Set(nodes.filter((node) => implies(node.labels, selectorOf(object))));
+      selections.get(object) ?? new Set(nodes.filter((node) => labelsImply(node.labels, nodeSelectorOf(object))));
     selections.set(object, selected);
     return selected;
   }
-  function compare(a: KubeObject, b: KubeObject): Overlap {
+  function compare(a: KubeObject, b: KubeObject): NodeOverlap {
     const theirs = selectedBy(b);
     for (const node of selectedBy(a)) if (theirs.has(node)) return 'certain';
-    const byLabels = overlapOfSelectors(selectorOf(a), selectorOf(b));
+    const byLabels = overlapOfSelectors(nodeSelectorOf(a), nodeSelectorOf(b));
     return byLabels === 'maybe' && !isPartial ? 'none' : byLabels;
   }
-  function overlap(a: KubeObject, b: KubeObject): Overlap {
-    const known = overlaps.get(a) ?? new Map<KubeObject, Overlap>();
+  function overlap(a: KubeObject, b: KubeObject): NodeOverlap {
+    const known = overlaps.get(a) ?? new Map<KubeObject, NodeOverlap>();
     const found = known.get(b) ?? compare(a, b);
     overlaps.set(a, known.set(b, found));
     return found;
@@ -90,3 +90,5 @@ export function knownNodes(reported: ReportedNode[] | undefined, omitted = 0): K
   const areDedicatedMasters = (names: readonly string[]): boolean => names.every((name) => masters.has(name));
   return { nodes, isPartial, areDedicatedMasters, selectedBy, overlap };
 }
+export { labelsImply as implies }; // RENAMED
+export { nodeSelectorOf as selectorOf }; // RENAMED

@@ -18,12 +18,9 @@ import {
   valueAt,
 } from '../json/value.ts';
 import { PRIMARY_BRIDGE } from './model.ts';
-import { asText, FAMILIES, familyOf, interfaceKey, isAbsent, PORT_LISTS, portsOf, ROUTE_LISTS } from './nmstate.ts';
+import { asText, familyOf, IP_SECTIONS, interfaceKey, isAbsent, PORT_LISTS, portsOf, ROUTE_LISTS } from './nmstate.ts';
 
-/**
- * What a node had before a setting, and the part of a `desiredState` that restores it. `undo` is absent if nothing is
- * needed.
- */
+/** What a node had before a setting, and the part of a `desiredState` that restores it, if anything is needed. */
 export interface Original {
   was?: unknown;
   undo?: JsonObject;
@@ -44,7 +41,7 @@ export interface Setting {
 }
 
 /** A controller sets these fields on its ports, and a bond sets the MTU too. Freeing a port does not reset them. */
-const SET_ON_PORTS = ['state', ...FAMILIES];
+const SET_ON_PORTS = ['state', ...IP_SECTIONS];
 const DNS_LISTS = ['server', 'search', 'options'];
 
 const interfaceIn = (network: JsonObject, entry: JsonObject): JsonObject | undefined =>
@@ -64,7 +61,7 @@ function fieldOriginal(network: JsonObject, entry: JsonObject, path: string[]): 
   const live = interfaceIn(network, entry);
   if (!live) return {};
   const [field] = path;
-  const isFamily = FAMILIES.some((family) => family === field);
+  const isFamily = IP_SECTIONS.some((family) => family === field);
   if (live.name === PRIMARY_BRIDGE && isFamily) return undefined;
   const was = valueAt(live, path) ?? valueAt(UNSTATED, path.slice(-1));
   // A family's other fields are left out where they do not apply.
@@ -98,8 +95,8 @@ function interfaceSettings(entry: JsonObject): Setting[] {
       { ...own, key: `removal of ${key}`, originalIn: (network) => (interfaceIn(network, entry) ? undefined : {}) },
     ];
   const undo = { interfaces: [present({ name, type, state: 'absent' })] };
-  const plain = leavesIn(omit({ state: 'up', ...entry }, ['name', 'type', ...FAMILIES]));
-  const families = FAMILIES.filter((family) => entry[family]).flatMap((family) => {
+  const plain = leavesIn(omit({ state: 'up', ...entry }, ['name', 'type', ...IP_SECTIONS]));
+  const families = IP_SECTIONS.filter((family) => entry[family]).flatMap((family) => {
     const whole = fieldSetting(entry, [family], entry[family]);
     return [
       whole,

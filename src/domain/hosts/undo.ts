@@ -16,16 +16,18 @@ import {
 } from '../json/value.ts';
 import { baseOf, desiredStateOf, interfaceKey, isAbsent, portsOf, ROUTE_LISTS } from './nmstate.ts';
 import type { ReportedNode } from './report.ts';
-import { implies, selectorOf } from './selectors.ts';
+import { labelsImply, nodeSelectorOf } from './selectors.ts';
 import { type Original, type Setting, settingsOf } from './settings.ts';
 
 /** The originals by their setting's key. `unknown` says why a setting cannot be undone. */
 export type HostOriginals = Record<string, Original & { unknown?: string }>;
 
 /** Returns the nodes that enact the policy. NMState has no handler for Windows. */
-export function selectedBy(policy: KubeObject | undefined, nodes: readonly ReportedNode[]): ReportedNode[] {
+export function enactingNodes(policy: KubeObject | undefined, nodes: readonly ReportedNode[]): ReportedNode[] {
   return policy
-    ? nodes.filter((node) => implies(node.labels, selectorOf(policy)) && node.labels['kubernetes.io/os'] !== 'windows')
+    ? nodes.filter(
+        (node) => labelsImply(node.labels, nodeSelectorOf(policy)) && node.labels['kubernetes.io/os'] !== 'windows',
+      )
     : [];
 }
 
@@ -52,9 +54,7 @@ function originalOn(nodes: readonly ReportedNode[], setting: Setting, policy: Ku
 const interfacesOn = (nodes: readonly ReportedNode[]): JsonObject[] =>
   nodes.flatMap(({ network }) => objectsAt(network, 'interfaces'));
 
-/**
- * Whether applying this policy again would recreate the interface. A policy that only adjusts the interface would not.
- */
+/** Whether applying this policy again would recreate the interface, and not just adjust it. */
 function defines(policy: KubeObject | undefined, name: unknown): boolean {
   return objectsAt(desiredStateOf(policy), 'interfaces').some(
     (entry) => entry.name === name && !isAbsent(entry) && (baseOf(entry) || portsOf(entry).length > 0),
@@ -132,10 +132,7 @@ function usedByOthers({ nodes, isOurs }: Surroundings): unknown[] {
   ];
 }
 
-/**
- * Returns those of the policy's `keys` that can be undone because nothing else needs them. Removing an interface also
- * removes whatever sits on it.
- */
+/** Returns the `keys` that can be undone because nothing needs them. Removing an interface removes what sits on it. */
 export function freeToUndo(keys: readonly string[], policy: KubeObject, around: Surroundings): string[] {
   const states = around.policies.map(desiredStateOf);
   const stated = new Set(states.flatMap((state) => [...settingsOf(state).keys()]));
@@ -163,7 +160,7 @@ function mergedInterfaces(undos: readonly JsonObject[], state: JsonObject): Json
   const restated = new Map<string, JsonObject>();
   for (const entry of undos.flatMap((undo) => objectsAt(undo, 'interfaces'))) {
     const [key, earlier] = [interfaceKey(entry), restated.get(interfaceKey(entry))];
-    // An earlier entry holds an older value.
+    // Where two undos set one field, the earlier holds the older value, and wins.
     if (!isAbsent(earlier)) restated.set(key, isAbsent(entry) ? entry : fieldsOf(mergePatch(entry, earlier ?? {})));
   }
   for (const [key, entry] of restated) {
@@ -200,3 +197,4 @@ export function withUndone(
     state,
   );
 }
+export { enactingNodes as selectedBy }; // RENAMED

@@ -59,7 +59,7 @@ export function standardPool(name: string): NodePool {
   };
 }
 
-export function reaches(entry: SourcedEntry, pool: NodePool, pools: readonly NodePool[]): boolean {
+export function reachesPool(entry: SourcedEntry, pool: NodePool, pools: readonly NodePool[]): boolean {
   const { labels, poolSelector, source } = entry;
   if (pool.takes?.includes(source)) return true;
   if (labels !== undefined) return matchesLabels(pool.machineConfigSelector, labels);
@@ -79,7 +79,7 @@ export function nodeConfigs(entries: readonly SourcedEntry[], pools: readonly No
   const ranked = entries.toSorted((a, b) => rankOf(a) - rankOf(b));
   const configOf = (pool: NodePool): Map<string, SourcedEntry[]> => {
     const config = new Map<string, SourcedEntry[]>();
-    for (const entry of ranked.filter((each) => reaches(each, pool, pools))) {
+    for (const entry of ranked.filter((each) => reachesPool(each, pool, pools))) {
       const key = `${entry.type} ${entry.name} ${entry.replaces ?? false}`;
       const earlier = (entry.replaces ? undefined : config.get(key)) ?? [];
       earlier.push(entry);
@@ -129,3 +129,4 @@ export function nodeChanges(before: NodeConfigs, after: NodeConfigs, policy: Dis
     );
   });
 }
+export { reachesPool as reaches }; // RENAMED

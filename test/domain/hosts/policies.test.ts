@@ -25,6 +25,12 @@ const HOST = hostWith(nic('ens1', { 'min-mtu': 68, 'max-mtu': 9216 }), nic('ens2
 const live = reporting({ w0: HOST, w1: HOST });
 
 describe('a policy by itself', () => {
+  test('needs a nodeSelector whose keys Kubernetes takes as labels', () => {
+    const errorsWith = (key) => verdictOf([policy('a', [], { [key]: '' })]).errors.map(({ rule }) => rule);
+    expect(errorsWith('example.com/rack')).toEqual([]);
+    expect(errorsWith('example..com/rack')).toEqual(['nmstate-policy']);
+  });
+
   test.each([
     [[eth('ens1', { MTU: 9000 })], /Write mtu/],
     [[eth('ens1', { ipv4: { enabled: true, addresses: [] } })], /Write address/],

@@ -24,6 +24,7 @@ describe('a finding lands on what it is about', () => {
       'reported ens1: hazard-host-mtu',
     ],
     ['a VLAN above its base', [policy('a', [vlan('ens1', 5, { mtu: 9000 })])], 'wanted ens1.5: hazard-host-mtu'],
+    ['a key that nmstate does not know', [policy('a', [eth('ens1', { colour: 1 })])], 'reported ens1: nmstate-policy'],
     ['a base that is missing', [policy('a', [vlan('ens9', 5)])], 'missing ens9: hazard-host-missing'],
     ['the bridge of a mapping', [policy('a', mapped('blue', 'br-blue'))], 'missing br-blue: hazard-host-missing'],
     [

@@ -1,15 +1,22 @@
-// Collects a cluster's addresses for the model in `addresses/uses.ts`: from the document's parts, from the nodes that
-// the agent reports, and from the objects. It also finds the ranges that the cluster announces to the outside, which
-// become claims in its addressing domain.
+// Collects a cluster's addresses for the model in `addresses/uses.ts`, from its parts, its reported nodes and its
+// objects. It checks whether the objects' addresses overlap anything and can be reached, and finds the ranges that the
+// cluster announces to the outside, which become claims in its addressing domain.
 
-import { cidrsOf, parseSpans, without } from '../../addresses/spans.ts';
-import { type AddressUse, DEFAULT_SUBNETS, HELD, type Use, type UsedSpan } from '../../addresses/uses.ts';
+import { cidrsOf, contains, overlaps, parseSpans, without } from '../../addresses/cidr.ts';
+import {
+  type AddressUse,
+  collisionsAmong,
+  DEFAULT_SUBNETS,
+  HELD_USES,
+  type Use,
+  type UsedSpan,
+} from '../../addresses/uses.ts';
 import type { ClusterDocument, KubeObject, Observed } from '../../cluster/document.ts';
 import { readSelector, selectsLabels } from '../../cluster/label-selector.ts';
 import { groupKindOf, namespacedName, objectsIn } from '../../cluster/object-list.ts';
 import { clip } from '../../findings/wording.ts';
-import { FAMILIES } from '../../hosts/nmstate.ts';
-import { reportedNodes } from '../../hosts/report.ts';
+import { PRIMARY_BRIDGE } from '../../hosts/model.ts';
+import { addressTexts, reportedNodes } from '../../hosts/report.ts';
 import { memoised, share } from '../../json/shared.ts';
 import {
   fieldsOf,
@@ -23,10 +30,13 @@ import {
 } from '../../json/value.ts';
 import type { ClaimKind } from '../../model/constants.ts';
 import { joinAlias, PURPOSES, subnetField } from '../network/internal-subnets.ts';
+import type { CheckContext, NoteOn, SetCheck } from './declaration.ts';
 import { declarationOf, pathOf } from './known/index.ts';
+import { metalLbObjects } from './known/metallb.ts';
+import { announcedBy } from './known/metallb-pools.ts';
 
 /** Each announced CIDR is a row in the store. */
-export const MAX_ANNOUNCED = 2000;
+const MAX_ANNOUNCED = 2000;
 export const MAX_UNCLAIMED = 32;
 /** A list of subnets may share one list of exclusions. To bound the work, only this many such subnets are read. */
 const MOST_SHARING = 8;
@@ -52,7 +62,7 @@ function hostAddress(text: string, words: (address: string) => string): UsedSpan
   return [...used('host', text.split('/', 1), words), ...used('subnet', [text], () => `the subnet of ${words(text)}`)];
 }
 
-export const ovnConfigOf = (parts: Parts | undefined): JsonObject | undefined =>
+const ovnConfigOf = (parts: Parts | undefined): JsonObject | undefined =>
   objectAt(parts, 'operatorNetwork', 'spec', 'defaultNetwork', 'ovnKubernetesConfig');
 
 const networkEntries = (parts: Parts | undefined, key: string): string[] =>
@@ -132,11 +142,8 @@ function nodeAddresses(live: Observed | undefined, restated: ReadonlySet<unknown
   const admitsLoadBalancer = nodes.length === 1 && !live?.hosts?.omitted;
   return nodes.flatMap(({ name, ips, network }) => {
     const interfaces = objectsAt(network, 'interfaces').filter((entry) => !restated.has(entry.name));
-    const statics = interfaces
-      .flatMap((entry) => FAMILIES.flatMap((family) => objectsAt(entry, family, 'address')))
-      .map((address) => `${address.ip}/${address['prefix-length']}`)
-      // OVN-Kubernetes puts an egress address on a secondary interface in this form.
-      .filter((text) => !/^[\d.]+\/32$|\/128$/.test(text));
+    // OVN-Kubernetes puts an egress address on a secondary interface as a /32 or /128.
+    const statics = interfaces.flatMap(addressTexts).filter((text) => !/^[\d.]+\/32$|\/128$/.test(text));
     const words = (text: string): string => `${text} of node ${name}`;
     const all = [...used('node', ips, words), ...statics.flatMap((text) => hostAddress(text, words))];
     return all.map((each) => ({ isUnstated: true, admitsLoadBalancer, ...each }));
@@ -176,7 +183,7 @@ export const objectAddresses = memoised((object: KubeObject): UsedSpan[] => {
 
 /** Returns what a new block must not overlap, apart from claimed ranges. The document may be unchecked. */
 export function addressesToAvoid(document: unknown): string[] {
-  const uses: Use[] = [...HELD, 'join', 'transit', 'masquerade', 'avoided'];
+  const uses: Use[] = [...HELD_USES, 'join', 'transit', 'masquerade', 'avoided'];
   return [...clusterAddresses(fieldsOf(document)), ...objectsIn(document).flatMap(objectAddresses)]
     .filter(({ use }) => uses.includes(use))
     .flatMap(cidrsOf);
@@ -230,4 +237,93 @@ export function announcedRanges(document: unknown): AnnouncedRange[] {
   }
   return [...ranges.values()];
 }
+
+function checkCollisions(spans: readonly UsedSpan[], noteOn: NoteOn): void {
+  const noted = new Set<string>();
+  for (const { first, second, exclusion } of collisionsAmong(spans)) {
+    // A range's exclusions cut it into several spans, which may all overlap the same thing.
+    const pair = `${first.words} ${second.words}`;
+    if (!first.owner || noted.has(pair)) continue;
+    noted.add(pair);
+    const { object, text, path } = first.owner;
+    const { outcome, advice } = exclusion;
+    // A default or a reported address can change without a write, so that overlap is a hazard, which can be waived.
+    const isHazard = outcome === 'harmful' || (outcome === 'refused' && second.isUnstated);
+    const rule = isHazard ? 'hazard-address-overlap' : 'address-overlap';
+    const message = `${text} overlaps ${second.words}. ${advice}`;
+    noteOn(object)(outcome === 'likely' ? 'warnings' : 'errors', rule, path, message, `${text} ${second.words}`);
+  }
+}
+
+const turnsForwardingOn = memoised(
+  (object: KubeObject): boolean =>
+    ['MachineConfig', 'Tuned', 'NodeNetworkConfigurationPolicy'].includes(object.kind) &&
+    /\/sysctl\.|\.forwarding|ip_forward|"forwarding":true/.test(JSON.stringify(object)),
+);
+
+/** Since 4.14 a node forwards only on br-ex, unless OVN-Kubernetes or a sysctl says otherwise. */
+function mayForward(objects: readonly KubeObject[], { document, live }: CheckContext): boolean {
+  const [stated, reported] = [document, live].map((parts) =>
+    textAt(ovnConfigOf(parts), 'gatewayConfig', 'ipForwarding'),
+  );
+  return (stated ?? reported) === 'Global' || objects.some(turnsForwardingOn);
+}
+
+/** The hub sees only part of the hosts' network, so an address that seems unreachable gives only a warning. */
+function checkReachable(
+  spans: UsedSpan[],
+  objects: readonly KubeObject[],
+  noteOn: NoteOn,
+  context: CheckContext,
+): void {
+  const ofUse = (use: Use): UsedSpan[] => spans.filter((span) => span.use === use);
+  const [machines, subnets] = [ofUse('machine'), without(ofUse('subnet'), [])];
+  const families = new Set([...ofUse('pod'), ...ofUse('service')].map(({ family }) => family));
+  const pools = metalLbObjects(objects, 'IPAddressPool');
+  const onSecondary = new Set(
+    metalLbObjects(objects, 'L2Advertisement').flatMap((advertisement) => {
+      const interfaces = textsAt(advertisement, 'spec', 'interfaces');
+      return interfaces.length > 0 && !interfaces.includes(PRIMARY_BRIDGE) ? announcedBy(advertisement, pools) : [];
+    }),
+  );
+  const announced = [...ofUse('load-balancer'), ...ofUse('egress')];
+  const forwards = announced.length > 0 && mayForward(objects, context);
+  const isOfClusterFamily = ({ family }: UsedSpan): boolean => families.size === 0 || families.has(family);
+  const usable = new Set(announced.filter(isOfClusterFamily).map(({ owner }) => owner?.object));
+  const faultOf = (entry: UsedSpan, owner: KubeObject): string | undefined => {
+    const isEgress = entry.use === 'egress';
+    if (!isOfClusterFamily(entry))
+      return isEgress || !usable.has(owner)
+        ? `is IPv${entry.family}, which the cluster's network lacks. Use the cluster's own family.`
+        : undefined;
+    if (!machines.some(({ family }) => family === entry.family) || machines.some((network) => overlaps(network, entry)))
+      return undefined;
+    const isOnSubnet = subnets.some((subnet) => contains(subnet, entry));
+    if (isEgress && !isOnSubnet)
+      return `is neither in ${machines[0]?.words} nor in a static subnet of the nodes, so no node can take it. Pick an address of one, unless the nodes have its subnet by DHCP.`;
+    if (forwards || !(isOnSubnet || onSecondary.has(owner))) return undefined;
+    return 'is on a secondary interface, where the nodes do not forward. Set gatewayConfig.ipForwarding to Global in operatorNetwork, or turn forwarding on for that interface with a sysctl.';
+  };
+  const faulty = new Set<KubeObject>();
+  for (const span of announced.slice(0, MAX_ANNOUNCED)) {
+    const { owner } = span;
+    const fault = owner && !faulty.has(owner.object) && faultOf(span, owner.object);
+    if (!fault) continue;
+    faulty.add(owner.object);
+    noteOn(owner.object)('warnings', 'address-unreachable', owner.path, `${owner.text} ${fault}`, owner.text);
+  }
+}
+
+export const checkObjectAddresses: SetCheck = (objects, noteOn, context) => {
+  const { document, live } = context;
+  const stated = objects.flatMap(objectAddresses);
+  if (stated.length === 0) return;
+  const spans = [...clusterAddresses(document, live), ...stated];
+  checkCollisions(spans, noteOn);
+  checkReachable(spans, objects, noteOn, context);
+  const excess = document.addressing?.domain && announcedRanges(document)[MAX_ANNOUNCED];
+  if (!excess) return;
+  const message = `A cluster of an addressing domain may announce ${MAX_ANNOUNCED} CIDRs, and a range counts as the CIDRs that make it up. Use fewer and wider ones.`;
+  noteOn(excess.object)('errors', 'address-limit', [], message);
+};
 export { objectAddresses as entriesOf }; // RENAMED

@@ -11,10 +11,10 @@ import { checkLinks, type OtherPolicies } from '../../hosts/check-links.ts';
 import { checkPrimary, checkRouting } from '../../hosts/check-primary.ts';
 import { checkSriov } from '../../hosts/check-sriov.ts';
 import { checkStack } from '../../hosts/check-stack.ts';
-import { type Fault, isSingleNode, type ReportFault } from '../../hosts/fault.ts';
-import { type Hosts, layOutHosts, policiesIn, policyLayer } from '../../hosts/layout.ts';
+import { type HostFault, isSingleNode, type ReportFault } from '../../hosts/fault.ts';
+import { type HostLayout, layOutHosts, policiesIn, policyLayer } from '../../hosts/layout.ts';
 import type { HostNetwork } from '../../hosts/model.ts';
-import { roleWithValue, selectorOf } from '../../hosts/selectors.ts';
+import { nodeSelectorOf, roleWithValue } from '../../hosts/selectors.ts';
 import { memoised } from '../../json/shared.ts';
 import { integerAt, objectsAt, type Path, sameJson, textAt } from '../../json/value.ts';
 import { clusterAddresses } from './addresses.ts';
@@ -41,10 +41,8 @@ function changingHosts(objects: readonly KubeObject[], { previous, applied }: Ch
   });
 }
 
-/**
- * A MachineConfig can fix any fault. An SR-IOV policy can only raise its NIC's MTU: VFs are never reported as missing.
- */
-function mayFix(object: KubeObject, rule: Fault['rule']): boolean {
+/** A MachineConfig may fix any fault. An SR-IOV policy can fix only an MTU, since no check calls a VF missing. */
+function mayFix(object: KubeObject, rule: HostFault['rule']): boolean {
   if (declarationOf(object) === machineConfig) return true;
   return rule === 'hazard-host-mtu' && integerAt(object, 'spec', 'mtu') !== undefined;
 }
@@ -58,7 +56,7 @@ const definedIn = memoised((policies: readonly KubeObject[]): ReadonlyMap<string
 });
 
 function otherPolicies(
-  { known, policies }: Hosts,
+  { known, policies }: HostLayout,
   byName: Map<string, KubeObject>,
   { previous }: CheckContext,
 ): OtherPolicies {
@@ -89,10 +87,10 @@ function checkNetwork(network: HostNetwork, others: OtherPolicies, ranges: UsedS
   checkRouting(network, ranges, onNetwork);
 }
 
-function checkNodeSelector(object: KubeObject, { known }: Hosts, report: ReportFault<Path>): void {
-  const role = roleWithValue(selectorOf(object));
+function checkNodeSelector(object: KubeObject, { known }: HostLayout, report: ReportFault<Path>): void {
+  const role = roleWithValue(nodeSelectorOf(object));
   if ((known.isPartial && !role) || known.selectedBy(object).size > 0) return;
-  const labels = Object.entries(selectorOf(object)).map(([key, value]) => `${key}=${textAt(value) ?? ''}`);
+  const labels = Object.entries(nodeSelectorOf(object)).map(([key, value]) => `${key}=${textAt(value) ?? ''}`);
   const result = declarationOf(object) === sriovPolicy ? 'the SR-IOV webhook refuses it' : 'it configures nothing';
   const fix = role ? `OpenShift leaves ${role} empty, so write "".` : 'Correct the selector, or label the nodes.';
   const message = `No node has the labels ${clip(labels.join(', '))}, so ${result}. ${fix}`;
@@ -112,11 +110,11 @@ const attachmentsOf = memoised((object: KubeObject) => {
   return (declarationOf(object)?.attachments?.(object) ?? []).map((each) => ({ ...each, owner }));
 });
 
-interface ObjectFault extends Fault {
+interface ObjectFault extends HostFault {
   object: KubeObject;
 }
 
-function faultsOf(objects: readonly KubeObject[], hosts: Hosts, context: CheckContext): ObjectFault[] {
+function faultsOf(objects: readonly KubeObject[], hosts: HostLayout, context: CheckContext): ObjectFault[] {
   const { document, live } = context;
   const byName = new Map(hosts.policies.map((policy) => [policy.metadata.name, policy]));
   const { isCustomised, sriov, speakers, attaching } = onHostsAmong(objects);
@@ -144,13 +142,10 @@ function faultsOf(objects: readonly KubeObject[], hosts: Hosts, context: CheckCo
   return faults;
 }
 
-/**
- * Returns every fault on every set of nodes. One that rests on the report is only a warning if another object of this
- * revision may fix it.
- */
+/** Returns the faults on every set of nodes. One is only a warning if another object of this revision may fix it. */
 export function hostFaults(
   objects: readonly KubeObject[],
-  hosts: Hosts,
+  hosts: HostLayout,
   context: CheckContext,
 ): (ObjectFault & { severity: keyof Findings })[] {
   const faults = faultsOf(objects, hosts, context);

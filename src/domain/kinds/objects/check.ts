@@ -1,5 +1,5 @@
-// The checks of `objects` that no schema makes. This file has those for any kind, and runs the others: each kind's own,
-// those of the hosts and the addresses, and those of a change from the previous revision.
+// The checks of `objects` that no schema makes. This file has those for any kind, and those of a change from the
+// previous revision. It also runs each kind's own checks, and those of the hosts and the addresses.
 
 import type { KubeObject } from '../../cluster/document.ts';
 import { emptyObject, KINDS, type Ref } from '../../cluster/kinds.ts';
@@ -11,7 +11,7 @@ import { quote, someOf, suggestion } from '../../findings/wording.ts';
 import { memoised } from '../../json/shared.ts';
 import { fieldsOf, objectAt, type Path, sameJson, textAt } from '../../json/value.ts';
 import { EFFECTS } from '../../model/constants.ts';
-import { reaches } from '../../nodes/config.ts';
+import { reachesPool } from '../../nodes/config.ts';
 import { reportedTarget } from '../../releases/reported.ts';
 import { OPERATORS_OUTPUTS } from '../agent-registry.ts';
 import { SCHEMA_KINDS } from '../api-schemas.ts';
@@ -21,14 +21,13 @@ import { EFFECT_ANNOTATION, isOwnAnnotation, isOwned, OWNED_ANNOTATION } from '.
 import type { CheckInput } from '../kind.ts';
 import { machineSetObjects } from '../machine-sets/objects.ts';
 import { bundleObjects } from '../proxy/objects.ts';
-import { checkAddresses } from './check-addresses.ts';
-import { checkFixedAtInstall, checkInUse, checkRefusedChanges } from './check-change.ts';
+import { checkObjectAddresses } from './addresses.ts';
 import { checkHosts } from './check-hosts.ts';
-import { indexed, nodeEntriesIn, poolsIn } from './cluster-objects.ts';
-import type { AloneContext, Note, NoteOn } from './declaration.ts';
+import { fateOf, indexed, isInCluster, nodeEntriesIn, nodePoolsIn } from './cluster-objects.ts';
+import { type AloneContext, type Note, type NoteOn, reporter } from './declaration.ts';
 import { declarationOf, noteInto, OBJECT_KINDS, pathOf } from './known/index.ts';
 import { checkUndone } from './on-hosts.ts';
-import { nodeContextOf, statedEffect } from './render.ts';
+import { nodeContextOf, renderObject, statedEffect } from './render.ts';
 import { KIND_RULES, objectFinding } from './rules.ts';
 
 const LIKE_REFERENCE = /\$\{\s*(?:vars?|labels?|allocations?)\./;
@@ -38,10 +37,8 @@ const idOf = (ref: Ref): string => identityOf(emptyObject(ref));
 const PART_OF_KIND = new Map(SCHEMA_KINDS.map(([part, kind]) => [groupKindOf(kind), part]));
 
 /** Returns a function that names the part of this document that manages an object, if any does. */
-export function partFinder({
-  document,
-  live,
-}: Pick<CheckInput, 'document' | 'live'>): (object: KubeObject) => string | undefined {
+export function partFinder(input: Pick<CheckInput, 'document' | 'live'>): (object: KubeObject) => string | undefined {
+  const { document, live } = input;
   const sources = [INSTALLER_SOURCE_NAME, sourceNameIn(document.infrastructure), sourceNameIn(live?.infrastructure)];
   const copy = document.cloudConfig && renderTarget(document);
   const parts = new Map<string, string>([
@@ -69,8 +66,7 @@ export function whyReserved(object: KubeObject): string | undefined {
 
 function checkMetadata(object: KubeObject, note: Note): void {
   const kind = declarationOf(object);
-  const refuse = (path: string[], message: string): void =>
-    note('errors', 'object-field', ['metadata', ...path], message);
+  const refuse = reporter(note, 'errors', 'object-field', ['metadata']);
   const meant = OBJECT_KINDS.find(
     (each) => each.group === groupOf(object) && each.kind.toLowerCase() === object.kind.toLowerCase(),
   );
@@ -110,10 +106,7 @@ function checkValues(value: unknown, path: Path, note: Note): void {
   }
 }
 
-/**
- * The kinds from which an operator makes a Secret, with the fields that may name it. The first field that is set
- * counts.
- */
+/** The kinds from which an operator makes a Secret, with the fields that may name it, in order of precedence. */
 const SECRET_MAKERS = new Map([
   ['ExternalSecret.external-secrets.io', ['spec.target.name', 'metadata.name']],
   ['SealedSecret.bitnami.com', ['metadata.name']],
@@ -191,13 +184,13 @@ function checkEach(input: CheckInput, findings: Findings): void {
     if (lacking.size > 0) checkReferences(object, lacking, note);
   }
   for (const ofKind of byKind(objects)) declarationOf(ofKind[0] as KubeObject)?.checkAll?.(ofKind, noteOn, context);
-  for (const check of [checkHosts, checkAddresses]) check(objects, noteOn, context);
+  for (const check of [checkHosts, checkObjectAddresses]) check(objects, noteOn, context);
 }
 
 const unselectedWarnings = memoised((own: KubeObject[], nodeInputs: KubeObject[]): Finding[] => {
-  const pools = poolsIn(indexed([...nodeInputs, ...own]), [], true);
+  const pools = nodePoolsIn(indexed([...nodeInputs, ...own]), [], true);
   const unselected = nodeEntriesIn(indexed(own), {}).filter(
-    (entry) => !pools.some((pool) => reaches(entry, pool, pools)),
+    (entry) => !pools.some((pool) => reachesPool(entry, pool, pools)),
   );
   const message = `It is for none of the cluster's pools (${someOf(pools.map(({ name }) => name))}), so no node gets it. Check its role label or its selector.`;
   const sources = new Set(unselected.map((entry) => entry.source));
@@ -210,6 +203,65 @@ function checkSelected({ document, live }: CheckInput, findings: Findings): void
     findings.warnings.push(...unselectedWarnings(objectsIn(document), live.nodeInputs));
 }
 
+/** Finds the objects that change a setting which only the installer can set. */
+const fixedChanges = memoised((after: KubeObject[], before: KubeObject[]) => {
+  const [had, wanted] = [indexed(before), indexed(after)];
+  return [...new Map([...had, ...wanted])].flatMap(([identity, object]) => {
+    const [was, is] = [had, wanted].map((side) => {
+      const found = side.get(identity);
+      return found && declarationOf(found)?.fixedAtInstall?.(found);
+    });
+    return sameJson(was, is) ? [] : { object, isWanted: wanted.has(identity), fields: Object.keys({ ...was, ...is }) };
+  });
+});
+
+/** In a first revision this is only a warning, since the cluster may well have been installed with these settings. */
+function checkFixedAtInstall({ document, previous, live }: CheckInput, findings: Findings): void {
+  if (document.mode === 'observe') return;
+  for (const { object, isWanted, fields } of fixedChanges(objectsIn(document), objectsIn(previous))) {
+    if (isWanted ? isInCluster(renderObject(object), live) : fateOf(object, live) === 'stays') continue;
+    const message = `Only the installer can set ${someOf(fields)}. Unless the nodes already have this, their pool is degraded and takes no other change.`;
+    findings[previous ? 'errors' : 'warnings'].push(objectFinding('hazard-irreconcilable', pathOf(object), message));
+  }
+}
+
+/**
+ * The agent tries each object against the cluster before it writes any, and deletes objects last. So a webhook sees
+ * each new object beside the old versions of all the others.
+ */
+function checkRefusedChanges({ document, previous, applied, live }: CheckInput, findings: Findings): void {
+  const before = applied ?? previous;
+  if (!before || document.mode === 'observe') return;
+  for (const object of objectsIn(document)) {
+    const refusesChange = declarationOf(object)?.refusesChange;
+    if (!refusesChange || isInCluster(renderObject(object), live)) continue;
+    const existing = objectsIn(before).filter(
+      (each) => groupKindOf(each) === groupKindOf(object) && live?.managedObjects?.[identityOf(each)]?.exists !== false,
+    );
+    const was = existing.find((each) => identityOf(each) === identityOf(object));
+    if (sameJson(was?.spec, object.spec)) continue;
+    const others = existing.filter((each) => each !== was);
+    const refusal = refusesChange(object, was, others);
+    if (refusal) noteInto(findings, object)('errors', 'hazard-refused-change', refusal.path, refusal.message);
+  }
+}
+
+/** Deleting a Namespace or a CRD would delete objects that the document still has. */
+function checkInUse({ document, previous, live }: CheckInput, findings: Findings): void {
+  const wanted = indexed(objectsIn(document));
+  for (const object of objectsIn(previous)) {
+    if (wanted.has(identityOf(object)) || fateOf(object, live) !== 'deleted') continue;
+    const defined = `${textAt(object, 'spec', 'names', 'kind')}.${textAt(object, 'spec', 'group')}`;
+    const user = [...wanted.values()].find((each) =>
+      groupKindOf(object) === 'Namespace'
+        ? each.metadata.namespace === object.metadata.name
+        : object.kind === 'CustomResourceDefinition' && groupKindOf(each) === defined,
+    );
+    const message = `Deleting it would delete ${user?.kind} ${quote(user?.metadata.name)} too. Keep it, or remove both.`;
+    if (user) findings.errors.push(objectFinding('object-in-use', pathOf(object), message));
+  }
+}
+
 function findingsOf(input: CheckInput): Findings {
   const findings: Findings = { errors: [], warnings: [] };
   for (const check of [checkEach, checkSelected, checkFixedAtInstall, checkRefusedChanges, checkInUse, checkUndone])
@@ -217,9 +269,7 @@ function findingsOf(input: CheckInput): Findings {
   return findings;
 }
 
-/**
- * A fault that a stored object already had is only a warning, so that a new check cannot make a document unwritable.
- */
+/** A fault that a stored object already had is only a warning, so that no new check makes a document unwritable. */
 export function checkObjects(input: CheckInput): Findings {
   const wasThere = earlierFaults(input);
   const isExcused = (error: Finding): boolean =>

@@ -8,7 +8,7 @@ import { changedPaths } from '../../json/changes.ts';
 import { memoised } from '../../json/shared.ts';
 import { mergePatch, omit, type Path, textAt } from '../../json/value.ts';
 import type { ImpactReason } from '../../model/verdict.ts';
-import { type NodePool, poolOf, ROLE_LABEL, reaches, type SourcedEntry, standardPool } from '../../nodes/config.ts';
+import { type NodePool, poolOf, ROLE_LABEL, reachesPool, type SourcedEntry, standardPool } from '../../nodes/config.ts';
 import { type DisruptionPolicy, disruptionPolicy, MACHINE_CONFIGURATION } from '../../nodes/policy.ts';
 import { isListed, isOwnAnnotation, isOwned, objectDigest } from '../handling.ts';
 import type { NodeContext } from './declaration.ts';
@@ -17,10 +17,10 @@ import { machineConfigPool } from './known/pools.ts';
 import { renderObjects } from './render.ts';
 
 /** Objects by their identity. */
-export type Objects = ReadonlyMap<string, KubeObject>;
+type Objects = ReadonlyMap<string, KubeObject>;
 
 /** What the agent does with an object that leaves the document. An object that it never changed `stays`. */
-export type Fate = NonNullable<ImpactReason['fate']>;
+type Fate = NonNullable<ImpactReason['fate']>;
 
 export interface ObjectChange {
   identity: string;
@@ -130,9 +130,8 @@ export const objectsAfter = memoised(
   },
 );
 
-export function policyIn(objects: Objects, target: ReleaseAndGates): DisruptionPolicy {
-  return disruptionPolicy(objects.get(POLICY), target);
-}
+export const policyIn = (objects: Objects, target: ReleaseAndGates): DisruptionPolicy =>
+  disruptionPolicy(objects.get(POLICY), target);
 
 /** Returns the node disruption policy that the cluster will have with this document. */
 export function policyAfter(
@@ -167,15 +166,16 @@ export const hasReportedPools = (live: Observed | undefined): boolean => Boolean
  * Until the agent has reported the pools, the cluster is assumed to have `master` and `worker`. An entry that neither
  * would get is then taken to be for a pool that is not known yet.
  */
-export function poolsIn(objects: Objects, entries: readonly SourcedEntry[], areReported: boolean): NodePool[] {
+export function nodePoolsIn(objects: Objects, entries: readonly SourcedEntry[], areReported: boolean): NodePool[] {
   const stated = [...objects.values()].filter((object) => declarationOf(object) === machineConfigPool).map(poolOf);
   if (areReported) return stated;
   const pools = new Map([...['master', 'worker'].map(standardPool), ...stated].map((pool) => [pool.name, pool]));
   for (const entry of entries) {
     const all = [...pools.values()];
-    if (all.some((pool) => reaches(entry, pool, all))) continue;
+    if (all.some((pool) => reachesPool(entry, pool, all))) continue;
     const name = textAt(entry.labels, ROLE_LABEL) ?? 'unknown';
     pools.set(name, { ...standardPool(name), takes: [...(pools.get(name)?.takes ?? []), entry.source] });
   }
   return [...pools.values()];
 }
+export { nodePoolsIn as poolsIn }; // RENAMED

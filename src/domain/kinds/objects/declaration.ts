@@ -26,10 +26,7 @@ export interface Consequence {
   destroys?: boolean;
 }
 
-/**
- * Records a finding at a path within an object. Where one path can have several such faults, `subject` tells them
- * apart.
- */
+/** Records a finding at a path within an object. `subject` tells several faults at one path apart. */
 export type Note = (severity: keyof Findings, rule: ObjectRule, path: Path, message: string, subject?: string) => void;
 export type NoteOn = (object: KubeObject) => Note;
 
@@ -42,7 +39,7 @@ export function reporter(note: Note, severity: keyof Findings, rule: ObjectRule,
 }
 
 /** A Secret or ConfigMap that an object names, and cannot work without. */
-export interface Reference {
+interface Reference {
   kind: 'Secret' | 'ConfigMap';
   namespace: string;
   name: string;
@@ -146,7 +143,7 @@ export interface ObjectKind {
 }
 
 /** Whether `path` is a declaration's field, or lies within it. */
-export function liesIn(path: Path, field: string | Path): boolean {
+export function liesInField(path: Path, field: string | Path): boolean {
   const steps = typeof field === 'string' ? field.split('.') : field.map(String);
   return steps.length <= path.length && steps.every((step, i) => step === '*' || step === String(path[i]));
 }
@@ -160,3 +157,4 @@ export function withoutPath<Value extends JsonObject>(value: Value, [step, ...re
   const kept = withoutPath(child, rest);
   return (Object.keys(kept).length > 0 ? { ...value, [key]: kept } : omit(value, [key])) as Value;
 }
+export { liesInField as liesIn }; // RENAMED

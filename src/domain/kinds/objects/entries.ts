@@ -13,9 +13,7 @@ import { declarationOf, stepOf } from './known/index.ts';
 import { objectFinding } from './rules.ts';
 
 export const MAX_OBJECTS = 200;
-/**
- * The limit on all objects together, as JSON. The agent keeps two revisions of them in one Secret, which holds 1 MiB.
- */
+/** The limit on all objects, as JSON. The agent keeps two revisions of them in one Secret, which holds 1 MiB. */
 const MAX_OBJECT_BYTES = 512 * 1024;
 
 const API_VERSION = /^(?:[a-z0-9][a-z0-9.-]{0,252}\/)?[a-z][a-z0-9]{0,62}$/;
@@ -73,10 +71,7 @@ export function withPlainObjects(document: JsonObject): JsonObject {
   return indexObjects(objects) ? withObjects(document, objects as KubeObject[]) : { ...document, objects };
 }
 
-/**
- * Returns the field that is wrong, and why. With `hasReferences`, a name may hold a reference that is not filled in
- * yet.
- */
+/** Returns the field that is wrong, and why. With `hasReferences`, a name may still hold a profile's reference. */
 function faultOf(entry: unknown, hasReferences: boolean): [string, string] | undefined {
   if (typeof entry === 'string')
     return ['', 'Only the CLI reads a path here. Give the manifest itself, or send the file with `fleetconf apply`.'];

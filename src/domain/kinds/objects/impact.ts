@@ -17,7 +17,7 @@ import {
   objectChanges,
   objectsAfter,
 } from './cluster-objects.ts';
-import { type Consequence, liesIn, type ObjectKind } from './declaration.ts';
+import { type Consequence, liesInField, type ObjectKind } from './declaration.ts';
 import { declarationOf, pathOf } from './known/index.ts';
 import { hostConsequences } from './on-hosts.ts';
 import { nodesImpact } from './on-nodes.ts';
@@ -26,13 +26,14 @@ import { disruptiveFields, statedEffect } from './render.ts';
 /** Looks the changed paths up in the kind's `effects`. */
 function byField({ effects = {} }: ObjectKind, paths: readonly Path[]): Consequence[] {
   const fields = Object.keys(effects).sort((a, b) => b.length - a.length);
-  return [...new Set(paths.flatMap((path) => effects[fields.find((field) => liesIn(path, field)) ?? ''] ?? []))];
+  return [...new Set(paths.flatMap((path) => effects[fields.find((field) => liesInField(path, field)) ?? ''] ?? []))];
 }
 
 /** Assumes the worst for values that the hub cannot see. `paths` are the fields that hold them, if those are known. */
 function atWorst(kind: ObjectKind, object: KubeObject, paths: Path[] | undefined, cause: string): Consequence[] {
   const fields = disruptiveFields(object);
-  if (fields.length === 0 || (paths && !paths.some((path) => fields.some((field) => liesIn(path, field))))) return [];
+  if (fields.length === 0 || (paths && !paths.some((path) => fields.some((field) => liesInField(path, field)))))
+    return [];
   const effect = kind.onNodes?.atWorst ?? 'nodes-reboot';
   const lost = kind.onNodes?.destroys;
   const message = `${cause}, so nodes may ${effect === 'nodes-drain' ? 'drain' : 'drain and reboot'}. ${lost ?? ''}`;
@@ -109,9 +110,7 @@ function rollbackConsequences(
   ];
 }
 
-/**
- * For an unknown kind the author's annotation decides. For a known kind it can only add to what the declaration says.
- */
+/** The author's annotation decides for an unknown kind, and can only add to what a known kind's declaration says. */
 function statedConsequences({ object }: ObjectChange): Consequence[] {
   const effect = statedEffect(object);
   const message = `Its annotation ${EFFECT_ANNOTATION} says so.`;

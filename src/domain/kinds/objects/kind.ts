@@ -10,13 +10,13 @@ import { STAGES } from './declaration.ts';
 import { MAX_OBJECTS } from './entries.ts';
 import { objectsImpact } from './impact.ts';
 import { redactObject } from './redact.ts';
-import { handlingOf, nodeContextOf, renderObjects, stageOf } from './render.ts';
+import { handlingOf, nodeContextOf, renderObjects, writeStageOf } from './render.ts';
 import { OBJECT_RULES } from './rules.ts';
 
 const NOTHING = { errors: [], warnings: [], prerequisites: [], objects: [], rendered: {} };
 
 const prerequisitesAmong = memoised((objects: KubeObject[]) =>
-  objects.filter((object) => stageOf(object) <= STAGES.indexOf('prerequisites')),
+  objects.filter((object) => writeStageOf(object) <= STAGES.indexOf('prerequisites')),
 );
 const redactObjects = memoised((objects: KubeObject[]) => unlessSame(objects, objects.map(redactObject)));
 

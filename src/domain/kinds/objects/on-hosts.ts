@@ -8,7 +8,7 @@ import { someOf } from '../../findings/wording.ts';
 import { desiredStateOf, interfaceKey } from '../../hosts/nmstate.ts';
 import { nodeNames, type ReportedNode, reportedNodes } from '../../hosts/report.ts';
 import { settingsOf } from '../../hosts/settings.ts';
-import { freeToUndo, originalsFor, selectedBy } from '../../hosts/undo.ts';
+import { enactingNodes, freeToUndo, originalsFor } from '../../hosts/undo.ts';
 import { formatPath, objectAt, objectsAt, sameJson } from '../../json/value.ts';
 import type { Effect } from '../../model/constants.ts';
 import type { CheckInput } from '../kind.ts';
@@ -42,7 +42,7 @@ function rollbackConsequences({ object, previous }: ObjectChange, live: Observed
   const nodes = reportedNodes(live);
   if (!nodes) return irreversible("the agent has not reported the nodes' interfaces");
   if (live?.hosts?.omitted) return irreversible(`the agent's report leaves out ${live.hosts.omitted} of the nodes`);
-  const [had, has] = [selectedBy(previous, nodes), selectedBy(object, nodes)];
+  const [had, has] = [enactingNodes(previous, nodes), enactingNodes(object, nodes)];
   const joining = has.filter((node) => !had.includes(node));
   if (previous && joining.length > 0) return irreversible(`the earlier nodeSelector leaves out ${namesOf(joining)}`);
   const unknown = Object.entries(originalsFor(previous, object, has)).filter(([, original]) => original.unknown);
@@ -52,22 +52,19 @@ function rollbackConsequences({ object, previous }: ObjectChange, live: Observed
     : [];
 }
 
-/**
- * Returns the settings that the agent undoes for this change, the nodes where it does, and the policies that stay
- * there.
- */
+/** Returns the settings that the agent undoes for this change, on which nodes, and the policies that stay there. */
 function undoOf(
   { identity, object, previous, fate }: ObjectChange,
   changes: readonly ObjectChange[],
   live: Observed | undefined,
 ): { undone: string[]; nodes: ReportedNode[]; policies: KubeObject[] } {
   const undoableOf = (id: string): string[] => live?.managedObjects?.[id]?.undoable ?? [];
-  const had = selectedBy(previous, reportedNodes(live) ?? []);
-  const nodes = fate ? had : selectedBy(object, had);
+  const had = enactingNodes(previous, reportedNodes(live) ?? []);
+  const nodes = fate ? had : enactingNodes(object, had);
   const policies = changes
     .filter((each) => !each.fate && isPolicy(each.object))
     .map((each): KubeObject => each.object)
-    .filter((each) => nodes.length === 0 || selectedBy(each, nodes).length > 0);
+    .filter((each) => nodes.length === 0 || enactingNodes(each, nodes).length > 0);
   const isOurs = (key: string): boolean => changes.some((each) => undoableOf(each.identity).includes(key));
   const undoesNothing = fate === 'stays' || (previous && nodes.length === 0);
   const undone = undoesNothing ? [] : freeToUndo(undoableOf(identity), previous ?? object, { policies, nodes, isOurs });
@@ -94,12 +91,12 @@ function undoConsequences(
   // The report tells what the agent has added only once the cluster has the policy.
   const isPending = previous && !isInCluster(previous, live);
   const others = (reportedNodes(live) ?? []).filter(({ name }) => !nodes.some((node) => node.name === name));
-  const deselected = selectedBy(previous, others);
+  const deselected = enactingNodes(previous, others);
   // An earlier nodeSelector may have reached these nodes.
   const leftBehind = others.filter(
     (node) =>
       objectsAt(node.network, 'interfaces').some((entry) => undone.includes(interfaceKey(entry))) &&
-      !changes.some(({ object }) => isPolicy(object) && selectedBy(object, [node]).length > 0),
+      !changes.some(({ object }) => isPolicy(object) && enactingNodes(object, [node]).length > 0),
   );
   const consequences: Consequence[] = [];
   const say = (effect: Effect, message: string): number => consequences.push({ effect, message });
@@ -130,10 +127,7 @@ export function hostConsequences(
   return [...undoConsequences(change, changes, live), ...(change.fate ? [] : rollbackConsequences(change, live))];
 }
 
-/**
- * The agent knows nothing of pod networks, so only the hub can tell that an undo would remove an interface that one
- * uses.
- */
+/** The agent knows nothing of pod networks, so only the hub can tell that an undo would remove one's interface. */
 export function checkUndone({ document, previous, applied, live }: CheckInput, findings: Findings): void {
   const had = indexed(objectsIn(applied ?? previous).filter(isPolicy));
   if (had.size === 0 || document.mode === 'observe') return;

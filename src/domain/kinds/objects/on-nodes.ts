@@ -15,11 +15,11 @@ import {
   hasReportedPools,
   isWritten,
   nodeEntriesIn,
+  nodePoolsIn,
   type ObjectChange,
   objectChanges,
   objectsAfter,
   policyIn,
-  poolsIn,
 } from './cluster-objects.ts';
 import type { NodeContext } from './declaration.ts';
 import { declarationOf } from './known/index.ts';
@@ -77,7 +77,7 @@ function nodeModel(changes: readonly ObjectChange[], nodes: Nodes): Between {
     const known = states.get(done);
     if (known) return known;
     const objects = objectsAfter(changes, done, nodeInputs);
-    const configs = nodeConfigs(nodeEntriesIn(objects, context), poolsIn(objects, entries, nodes.hasReportedPools));
+    const configs = nodeConfigs(nodeEntriesIn(objects, context), nodePoolsIn(objects, entries, nodes.hasReportedPools));
     const state = { configs, policy: policyIn(objects, running) };
     states.set(done, state);
     return state;

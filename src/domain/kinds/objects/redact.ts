@@ -8,7 +8,7 @@ import { isManifest } from '../../cluster/object-list.ts';
 import { memoised } from '../../json/shared.ts';
 import { isObject, mapTexts, omit, type Path, sameJson, textAt, valueAt } from '../../json/value.ts';
 import { bytesOfDataUrl, textOfBytes } from '../../nodes/files.ts';
-import { liesIn } from './declaration.ts';
+import { liesInField } from './declaration.ts';
 import { declarationOf } from './known/index.ts';
 
 /** In a manifest these keys name an account, a Secret or a Secret's key, and hold no credential. */
@@ -103,10 +103,7 @@ function fileAt(entry: unknown, path: Path): string | undefined {
   return textAt(valueAt(entry, path.slice(0, path.lastIndexOf('files') + 2)), 'path') ?? '';
 }
 
-/**
- * Returns the declared secret fields of an object, and of any object that it wraps, as a Template or an ACM policy
- * does.
- */
+/** Returns the declared secret fields of an object, and of any that it wraps, as a Template or an ACM policy does. */
 function secretFields(value: unknown, path: Path): Path[] {
   if (typeof value !== 'object' || value === null) return [];
   const isTyped = textAt(value, 'apiVersion') && textAt(value, 'kind');
@@ -126,7 +123,7 @@ function redact<Entry>(entry: Entry, keeps: (file: string, path: Path) => boolea
   return mapTexts(entry, (text, path) => {
     if ((path[0] === 'metadata' && path.length === 2) || isSealed(entry, path)) return text;
     const file = fileAt(entry, path);
-    const isDeclared = fields.some((field) => liesIn(path, field));
+    const isDeclared = fields.some((field) => liesInField(path, field));
     const isCredentials = file && CREDENTIAL_FILE.test(file) && /^data:[^,]*,./.test(text);
     if (isSecretField(path.at(-1), text) || (isDeclared && (file === undefined || !keeps(file, path)))) return REDACTED;
     return isCredentials ? `data:,${REDACTED}` : withoutCredentials(text);

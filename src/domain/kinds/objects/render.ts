@@ -31,7 +31,7 @@ export function reachesNodes(object: KubeObject, context: NodeContext): boolean 
 }
 
 /** An object of an unknown kind may need any other object, so it comes last. */
-export const stageOf = (object: KubeObject): number =>
+export const writeStageOf = (object: KubeObject): number =>
   declarationOf(object) ? STAGES.indexOf(declarationOf(object)?.stage ?? 'config') : STAGES.length;
 
 export const renderObject = memoised((object: KubeObject): KubeObject => {
@@ -45,7 +45,7 @@ export function renderObjects(document: ClusterDocument | undefined): KubeObject
 }
 
 const renderList = memoised((objects: KubeObject[]) =>
-  objects.map(renderObject).sort((a, b) => stageOf(a) - stageOf(b)),
+  objects.map(renderObject).sort((a, b) => writeStageOf(a) - writeStageOf(b)),
 );
 
 /** Returns the fields whose change may disrupt nodes. An empty text stands for the whole object. */
@@ -102,7 +102,7 @@ const regularPlural = ({ kind }: KubeObject): string =>
     .replace(/(s|x|ch|sh)$/, '$1e')}s`;
 
 /** Returns the kind's plural in the API's paths. Without a source for it, this guesses as Kubernetes' own tools do. */
-export function resourceOf(object: KubeObject, objects: readonly KubeObject[], apis: Apis | undefined): string {
+export function pluralOf(object: KubeObject, objects: readonly KubeObject[], apis: Apis | undefined): string {
   return (
     declarationOf(object)?.resource ??
     servedKind(apis, object)?.resource ??
@@ -110,3 +110,5 @@ export function resourceOf(object: KubeObject, objects: readonly KubeObject[], a
     regularPlural(object)
   );
 }
+export { pluralOf as resourceOf }; // RENAMED
+export { writeStageOf as stageOf }; // RENAMED

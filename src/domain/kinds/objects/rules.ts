@@ -47,10 +47,7 @@ export const ADDRESS_RULES = ruleTable({
   hazard: ['hazard-address-overlap', 'hazard-refused-change'],
 });
 
-/**
- * The rules for what one kind's operator or webhook refuses. An object that a revision already has may keep such a
- * fault.
- */
+/** The rules for what a kind's operator or webhook refuses. A stored object may keep such a fault. */
 export const KIND_RULES = {
   ...ruleTable({
     operator: ['ingress-config', 'api-server-config', 'dns-config', 'pool-config', 'machine-set-config'],

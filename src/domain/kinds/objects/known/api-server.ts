@@ -11,9 +11,7 @@ const CERTIFICATES = ['spec', 'servingCerts', 'namedCertificates'];
 const MOST_CERTIFICATES = 10;
 const SERVICE_NAME = /^kubernetes(?:\.default(?:\.svc(?:\.cluster\.local)?)?)?$/;
 
-/**
- * Nodes and pods trust only the cluster's own certificate for the internal names. A wildcard name never replaces it.
- */
+/** Nodes and pods trust only the cluster's own certificate for the internal names. A wildcard never replaces it. */
 function checkInternalName(name: string, path: Path, note: Note, context: CheckContext): void {
   const internal = apiHost(context, 'apiServerInternalURI');
   const isSure = name === internal || SERVICE_NAME.test(name);

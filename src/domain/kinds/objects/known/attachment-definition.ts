@@ -1,8 +1,14 @@
 import type { KubeObject } from '../../../cluster/document.ts';
 import { namespacedName } from '../../../cluster/object-list.ts';
 import { clip } from '../../../findings/wording.ts';
-import { checkCniConfig } from '../../../hosts/check-cni.ts';
-import { cniAddresses, cniAttachments, ovnNetworkOf, RESOURCE_ANNOTATION, readCniConfig } from '../../../hosts/cni.ts';
+import {
+  checkCniConfig,
+  cniAddresses,
+  cniAttachments,
+  ovnNetworkOf,
+  RESOURCE_ANNOTATION,
+  readCniConfig,
+} from '../../../hosts/cni.ts';
 import { isSingleNode } from '../../../hosts/fault.ts';
 import { type JsonObject, sameJson, textAt } from '../../../json/value.ts';
 import type { CheckContext, Note, ObjectKind, SetCheck } from '../declaration.ts';

@@ -1,4 +1,4 @@
-// What a kind's check can learn of the rest of the cluster, from the document, its earlier revisions and the agent's report.
+// What a kind's check can learn of the rest of the cluster, from the document, earlier revisions and the report.
 
 import type { KubeObject } from '../../../cluster/document.ts';
 import { groupKindOf, identityOf, objectsIn } from '../../../cluster/object-list.ts';

@@ -9,21 +9,20 @@ import { fieldsOf, isObject, omit, present } from '../../../json/value.ts';
 import { embeddingFault } from '../../../nodes/files.ts';
 import { NODE_FILES } from '../../../nodes/policy.ts';
 import { BUNDLE_KEY, certificatesIn, INSTALLER_BUNDLE_NAME } from '../../proxy/objects.ts';
-import type { Note, ObjectKind } from '../declaration.ts';
+import { type Note, type ObjectKind, reporter } from '../declaration.ts';
 
 const isNamed = ({ metadata }: KubeObject, ...names: (string | undefined)[]): boolean =>
   metadata.namespace === SOURCE_NAMESPACE && names.includes(metadata.name);
 
-/**
- * Checks the fields of a kind that has no CRD. `maps` are the fields that hold text by key, and `others` are the rest.
- */
+/** Checks the fields of a kind that has no CRD. The fields in `maps` hold text by key, and `others` are the rest. */
 function checkFields(object: KubeObject, note: Note, maps: string[], others: string[]): void {
+  const refuse = reporter(note, 'errors', 'object-field');
   for (const [field, value] of Object.entries(omit(object, ['apiVersion', 'kind', 'metadata', ...others]))) {
-    if (!maps.includes(field)) note('errors', 'object-field', [field], `A ${object.kind} has no ${quote(field)}.`);
-    else if (!isObject(value)) note('errors', 'object-field', [field], 'This must be a map of texts.');
+    if (!maps.includes(field)) refuse([field], `A ${object.kind} has no ${quote(field)}.`);
+    else if (!isObject(value)) refuse([field], 'This must be a map of texts.');
     else {
       for (const key of Object.keys(value).filter((each) => typeof value[each] !== 'string'))
-        note('errors', 'object-field', [field, key], 'This must be text. Put it in quotes.');
+        refuse([field, key], 'This must be text. Put it in quotes.');
     }
   }
 }

@@ -161,9 +161,7 @@ const checkPorts: SetCheck = (controllers, noteOn, context) => {
   }
 };
 
-/**
- * Every cluster has the controller `default`. It comes first, so that a conflict is reported on the other controller.
- */
+/** Every cluster has the controller `default`. It comes first, so that a conflict is reported on the other one. */
 const checkControllers: SetCheck = (stated, noteOn, context) => {
   const read = stated.filter(({ metadata }) => metadata.namespace === OPERATOR_NAMESPACE);
   const builtIn = read.find(isDefault) ?? { apiVersion: '', kind: '', metadata: { name: 'default' } };
@@ -223,7 +221,7 @@ export const ingressController: ObjectKind = {
       'Its routers, load balancer and wildcard DNS record are removed. Only the one named default returns, within a minute and without these settings.',
   },
   operators: ['ingress', 'console', 'authentication'],
-  // The generation is observed at admission, before any router has it.
+  // observedGeneration is set at admission, before any router has the change, so only the conditions can tell.
   settles: { condition: ['Admitted', 'Available'], absent: ['Progressing', 'DeploymentRollingOut', 'Degraded'] },
   numbers: [
     'spec.replicas',

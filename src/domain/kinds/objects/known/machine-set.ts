@@ -1,5 +1,4 @@
-// MachineSet. The checks find what the machine API's webhook refuses, and controllers that would fight the agent over a
-// field.
+// MachineSet. The checks find what its webhook refuses, and controllers that would fight the agent over a field.
 
 import type { AddressUse } from '../../../addresses/uses.ts';
 import type { KubeObject } from '../../../cluster/document.ts';
@@ -20,7 +19,7 @@ const AUTOSCALED = 'machine.openshift.io/cluster-api-autoscaler-node-group-max-s
 /** The platforms name their Secrets in different fields. */
 const SECRET_FIELDS = ['userDataSecret', 'userData', 'credentialsSecret', 'cloudsSecret'];
 
-/** By the providerSpec's kind. `required` are the fields that the webhook demands and has no default for. */
+/** The providers by their providerSpec's kind. The webhook demands the `required` fields, which have no default. */
 const PROVIDERS = new Map<string, { platform: string; required: string[]; bootImage?: string }>([
   ['AWSMachineProviderConfig', { platform: 'AWS', required: ['ami.id'], bootImage: 'ami.id' }],
   ['AzureMachineProviderSpec', { platform: 'Azure', required: ['osDisk.diskSizeGB'] }],

@@ -1,5 +1,4 @@
-// MetalLB's BGP peers, and what its webhook asks of them. On OpenShift, one FRR instance on each node holds all their
-// sessions.
+// MetalLB's BGP peers. On OpenShift, one FRR instance on each node holds all their sessions.
 
 import { isAddress } from '../../../addresses/cidr.ts';
 import type { KubeObject } from '../../../cluster/document.ts';

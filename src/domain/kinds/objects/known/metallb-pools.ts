@@ -1,16 +1,17 @@
-// MetalLB's address pools, and the advertisements that announce them. The checks find what its webhooks refuse, and
-// what it silently skips.
+// MetalLB's address pools, and the advertisements that announce them.
 
-import { ADDRESS_BITS, isAddress, type Span } from '../../../addresses/cidr.ts';
 import {
+  ADDRESS_BITS,
+  type AddressSpan,
   blocksOf,
   firstOverlap,
   formatSpan,
   inAddressOrder,
+  isAddress,
   parseSpan,
   parseSpans,
   without,
-} from '../../../addresses/spans.ts';
+} from '../../../addresses/cidr.ts';
 import { type AddressUse, usesAt } from '../../../addresses/uses.ts';
 import type { KubeObject } from '../../../cluster/document.ts';
 import { readSelector, selectsLabels } from '../../../cluster/label-selector.ts';
@@ -32,9 +33,9 @@ const AGGREGATION = { 4: 'aggregationLength', 6: 'aggregationLengthV6' } as cons
 const poolAddresses = (pool: KubeObject): AddressUse[] => usesAt(pool, 'load-balancer', 'spec', 'addresses');
 
 /** Each changed pool is compared with all the others, so their addresses are parsed only once. */
-const parsed = new WeakMap<KubeObject, Span[]>();
+const parsed = new WeakMap<KubeObject, AddressSpan[]>();
 
-function spansOf(pool: KubeObject): Span[] {
+function spansOf(pool: KubeObject): AddressSpan[] {
   const spans = parsed.get(pool) ?? parseSpans(textsAt(pool, 'spec', 'addresses')).sort(inAddressOrder);
   parsed.set(pool, spans);
   return spans;
@@ -121,7 +122,7 @@ function checkAdvertisement(advertisement: KubeObject, note: Note, context: Chec
     note('warnings', 'metallb-unannounced', [], message);
 }
 
-/** A community is an alias, which only the cluster knows, or is written as numbers. */
+/** Checks a community that is written as numbers. Any other is an alias, which only the cluster knows. */
 function isMalformedCommunity(text: string): boolean {
   const parts = text.split(':');
   const fits = (numbers: string[], bits: number): boolean =>

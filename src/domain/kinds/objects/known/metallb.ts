@@ -6,7 +6,7 @@ import { readSelector, selectorsMeet, selectsLabels } from '../../../cluster/lab
 import { groupOf, objectsIn } from '../../../cluster/object-list.ts';
 import { quote, someOf, suggestion } from '../../../findings/wording.ts';
 import { clipName, type ReportFault } from '../../../hosts/fault.ts';
-import type { Hosts } from '../../../hosts/layout.ts';
+import type { HostLayout } from '../../../hosts/layout.ts';
 import { isOvnInterface } from '../../../hosts/nmstate.ts';
 import { nodeNames } from '../../../hosts/report.ts';
 import { memoised } from '../../../json/shared.ts';
@@ -82,7 +82,7 @@ export function checkNames(object: KubeObject, note: Note, { document }: CheckCo
 }
 
 /** Returns the names of the nodes whose speakers act on an advertisement or a peer. */
-export function speakersOf(object: KubeObject, { nodes }: Hosts['known']): string[] {
+export function speakersOf(object: KubeObject, { nodes }: HostLayout['known']): string[] {
   const selectors = objectsAt(object, 'spec', 'nodeSelectors').map(readSelector);
   return nodes
     .filter(({ labels }) => selectors.length === 0 || selectors.some((each) => selectsLabels(each, labels)))
@@ -93,7 +93,7 @@ export function speakersOf(object: KubeObject, { nodes }: Hosts['known']): strin
 function checkInterfaces(
   object: KubeObject,
   selected: ReadonlySet<string>,
-  { known, networks }: Hosts,
+  { known, networks }: HostLayout,
   report: ReportFault<Path>,
 ): void {
   const names = textsAt(object, 'spec', 'interfaces');
@@ -109,7 +109,7 @@ function checkInterfaces(
 
 export function checkSpeakers(
   object: KubeObject,
-  hosts: Hosts,
+  hosts: HostLayout,
   isSingleNode: boolean,
   report: ReportFault<Path>,
 ): void {

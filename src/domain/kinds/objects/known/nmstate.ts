@@ -1,19 +1,21 @@
 // NodeNetworkConfigurationPolicy. Neither its CRD nor its webhook looks into the desired state, so the checks here find
 // what nmstate would refuse on any node. `hosts/` checks a policy against the nodes and the other policies.
 
+import { distance } from 'fastest-levenshtein';
 import { ADDRESS_BITS, isAddress, parseCidr } from '../../../addresses/cidr.ts';
 import { type AddressUse, isRouterAddress } from '../../../addresses/uses.ts';
 import type { KubeObject } from '../../../cluster/document.ts';
 import type { Findings } from '../../../findings/finding.ts';
-import { discreetKey, quote, suggestion } from '../../../findings/wording.ts';
+import { clip, discreetKey, quote, suggestion } from '../../../findings/wording.ts';
+import { NAMED_FORMATS } from '../../../formats/go-formats.ts';
 import { clipName } from '../../../hosts/fault.ts';
 import { HIGHEST_VLAN } from '../../../hosts/model.ts';
 import {
   DESIRED_STATE,
   desiredStateOf,
   entriesAt,
-  FAMILIES,
   flagAt,
+  IP_SECTIONS,
   isPresent,
   isTemplate,
   literalAt,
@@ -21,7 +23,7 @@ import {
   portsOf,
   staticAddresses,
 } from '../../../hosts/nmstate.ts';
-import { selectorOf } from '../../../hosts/selectors.ts';
+import { nodeSelectorOf } from '../../../hosts/selectors.ts';
 import {
   isObject,
   type JsonObject,
@@ -34,10 +36,7 @@ import {
   valueAt,
 } from '../../../json/value.ts';
 import { type Note, type ObjectKind, type ReportAt, reporter } from '../declaration.ts';
-import { unknownKeys } from './nmstate-keys.ts';
 
-const LABEL_VALUE = /^(?:[a-z\d](?:[\w.-]{0,61}[a-z\d])?)?$/i;
-const LABEL_PREFIX = /^[a-z\d](?:[a-z\d.-]{0,251}[a-z\d])?$/;
 const LABEL_FORM = 'at most 63 letters, digits, dashes, dots and underscores, with a letter or digit at each end';
 
 const SECRETS = [
@@ -65,10 +64,90 @@ const LISTS = [['interfaces'], ['routes', 'config'], ['route-rules', 'config'], 
 const LONGEST_NAME = 15;
 const LEAST_IPV6_MTU = 1280;
 
+const words = (text: string): string[] => text.trim().split(/\s+/);
+
+const IP = words(`enabled dhcp autoconf address dhcp-client-id dhcp-duid dhcp-send-hostname dhcp-custom-hostname
+  auto-dns auto-gateway auto-routes auto-route-table-id auto-route-metric addr-gen-mode token allow-extra-address
+  forwarding prefix-route-metric`);
+const ADDRESS = words(
+  'ip prefix-length mptcp-flags valid-life-time preferred-life-time valid-left preferred-left protocol',
+);
+
+/**
+ * The keys that nmstate knows, by their section's path. The entries of a list have the list's path. nmstate refuses any
+ * other key, but new releases add some, so only a near miss is surely a typo.
+ */
+const SECTIONS = new Map(
+  Object.entries({
+    '': words('interfaces routes route-rules dns-resolver ovn ovs-db hostname description dispatch'),
+    interfaces: words(`name type state description profile-name alt-names identifier mac-address permanent-mac-address
+      pci-address driver mtu min-mtu max-mtu wait-ip ipv4 ipv6 mptcp controller accept-all-mac-addresses copy-mac-from
+      ovs-db 802.1x lldp ethtool dispatch ethernet veth link-aggregation bridge vlan vxlan vrf mac-vlan mac-vtap macsec
+      ipvlan infiniband hsr libreswan ip-tunnel patch dpdk`),
+    'interfaces.ipv4': IP,
+    'interfaces.ipv6': IP,
+    'interfaces.ipv4.address': ADDRESS,
+    'interfaces.ipv6.address': ADDRESS,
+    'interfaces.ethernet': words('sr-iov auto-negotiation speed duplex'),
+    'interfaces.ethernet.sr-iov': words('total-vfs vfs drivers-autoprobe'),
+    'interfaces.link-aggregation': words('mode options port ports slaves ports-config'),
+    'interfaces.vlan': words(
+      'base-iface id protocol registration-protocol reorder-headers loose-binding ingress-qos-map egress-qos-map',
+    ),
+    'interfaces.bridge': words('options port ports slaves vlan allow-extra-patch-ports'),
+    'interfaces.bridge.port': words('name vlan link-aggregation stp-hairpin-mode stp-path-cost stp-priority'),
+    'interfaces.bridge.port.vlan': words('mode tag trunk-tags enable-native'),
+    routes: words('config running'),
+    'routes.config':
+      words(`state destination next-hop-interface next-hop-address metric table-id weight route-type source
+      cwnd initcwnd initrwnd mtu lock-mtu quickack advmss vrf-name`),
+    'route-rules': words('config'),
+    'route-rules.config': words(
+      'state family ip-from ip-to priority route-table fwmark fwmask action iif suppress-prefix-length',
+    ),
+    'dns-resolver': words('config running'),
+    'dns-resolver.config': words('server search options'),
+    ovn: words('bridge-mappings'),
+    'ovn.bridge-mappings': words('localnet bridge state'),
+  }),
+);
+
+const letters = (key: string): string => key.toLowerCase().replace(/[-_]/g, '');
+
+/** Returns the known key that this one misspells. The longer a key is, the more letters may differ. */
+function meantKey(key: string, known: readonly string[]): string | undefined {
+  const typed = letters(clip(key));
+  const slips = typed.length < 4 ? 0 : typed.length < 9 ? 1 : 2;
+  const [nearest] = known.toSorted((a, b) => distance(typed, letters(a)) - distance(typed, letters(b)));
+  return nearest && distance(typed, letters(nearest)) <= slips ? nearest : undefined;
+}
+
+interface UnknownKey {
+  /** The path of the section that holds the key. */
+  path: Path;
+  key: string;
+  known: readonly string[];
+  meant?: string;
+}
+
+function unknownKeys(value: unknown, section = '', path: Path = []): UnknownKey[] {
+  const known = SECTIONS.get(section);
+  if (!known) return [];
+  if (Array.isArray(value))
+    return value.flatMap((item, i) => (isObject(item) ? unknownKeys(item, section, [...path, i]) : []));
+  // nmstate reads no more than the name and type of an interface that is absent.
+  if (!isObject(value) || (section === 'interfaces' && value.state === 'absent')) return [];
+  return Object.entries(value).flatMap(([key, child]) =>
+    known.includes(key)
+      ? unknownKeys(child, section ? `${section}.${key}` : key, [...path, key])
+      : [{ path, key, known, meant: meantKey(key, known) }],
+  );
+}
+
 const isStated = (value: unknown): boolean => value !== undefined && value !== null && !isTemplate(value);
 
 function checkAddresses(entry: JsonObject, refuse: ReportAt, warn: ReportAt): void {
-  for (const family of FAMILIES) {
+  for (const family of IP_SECTIONS) {
     const [bits, example] = family === 'ipv4' ? [ADDRESS_BITS[4], '192.0.2.8'] : [ADDRESS_BITS[6], '2001:db8::8'];
     const list = valueAt(entry, [family, 'address']);
     if (isStated(list) && !(Array.isArray(list) && list.every((each) => isObject(each) || isTemplate(each))))
@@ -188,19 +267,12 @@ function checkDesiredState(policy: KubeObject, note: Note): void {
   checkTemplates(policy, refuse);
 }
 
-function isLabelKey(key: string): boolean {
-  const [name = '', prefix, ...more] = key.split('/').reverse();
-  return (
-    name !== '' && LABEL_VALUE.test(name) && more.length === 0 && (prefix === undefined || LABEL_PREFIX.test(prefix))
-  );
-}
-
 function checkAdmission(policy: KubeObject, note: Note): void {
   const refuse = reporter(note, 'errors', 'nmstate-policy');
-  if (!LABEL_VALUE.test(policy.metadata.name))
+  if (!NAMED_FORMATS.labelValue?.(policy.metadata.name))
     refuse(['metadata', 'name'], `NMState uses the name as a label's value. Use ${LABEL_FORM}.`);
-  for (const [key, value] of Object.entries(selectorOf(policy))) {
-    if (isLabelKey(key) && typeof value === 'string' && LABEL_VALUE.test(value)) continue;
+  for (const [key, value] of Object.entries(nodeSelectorOf(policy))) {
+    if (NAMED_FORMATS.qualifiedName?.(key) && typeof value === 'string' && NAMED_FORMATS.labelValue?.(value)) continue;
     const message = `${quote(key)} with ${quote(value)} is no label. A nodeSelector maps each label's name to a text of ${LABEL_FORM}, or to "".`;
     refuse(['spec', 'nodeSelector'], message, quote(key));
   }

@@ -1,8 +1,7 @@
 // OVN-Kubernetes' kinds that apply to namespaces: the two kinds of user-defined network, and EgressIP. OVN-Kubernetes
 // makes a NetworkAttachmentDefinition of the same name from each network, in every namespace that the network is for.
 
-import { parseAddress } from '../../../addresses/cidr.ts';
-import { parseSpans } from '../../../addresses/spans.ts';
+import { parseAddress, parseSpans } from '../../../addresses/cidr.ts';
 import { type AddressUse, USER_DEFINED_JOIN_SUBNETS, usesAt } from '../../../addresses/uses.ts';
 import type { KubeObject } from '../../../cluster/document.ts';
 import { type LabelSelector, readSelector, selectorsMeet, selectsLabels } from '../../../cluster/label-selector.ts';
@@ -48,9 +47,7 @@ function namespaceScopes(objects: readonly KubeObject[], all: readonly KubeObjec
   });
 }
 
-/**
- * Describes a namespace that both objects are for. Unless `isNamed`, this assumes that some namespace has the labels.
- */
+/** Describes a namespace that both objects are for. Unless `isNamed`, it only assumes that one has the labels. */
 function sharedNamespace(a: NamespaceScope, b: NamespaceScope): { words: string; isNamed: boolean } | undefined {
   const name = [...a.names].find((each) => b.names.has(each));
   if (name !== undefined) return { words: `the namespace ${quote(name)}`, isNamed: true };
@@ -134,9 +131,7 @@ function checkNamespaces({ object, selector, names }: NamespaceScope, note: Note
   }
 }
 
-/**
- * The two kinds compete for the same namespaces, so each network is compared with the earlier networks of both kinds.
- */
+/** The two kinds compete for the same namespaces, so each network is compared with the earlier ones of both kinds. */
 const checkNetworks: SetCheck = (own, noteOn, { document }) => {
   const all = objectsIn(document);
   const networks = all.filter((object) => NETWORK_KINDS.includes(groupKindOf(object)));

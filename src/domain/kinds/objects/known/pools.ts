@@ -5,7 +5,7 @@ import { parseCidr } from '../../../addresses/cidr.ts';
 import type { KubeObject } from '../../../cluster/document.ts';
 import { matchesLabels } from '../../../cluster/label-selector.ts';
 import { quote, someOf } from '../../../findings/wording.ts';
-import { WORKER_LABEL } from '../../../hosts/selectors.ts';
+import { nodeSelectorOf, WORKER_LABEL } from '../../../hosts/selectors.ts';
 import {
   fieldsOf,
   integerAt,
@@ -36,7 +36,6 @@ const MOVES_NODES = {
 } as const;
 
 const isCustom = ({ metadata }: KubeObject): boolean => !BUILT_IN_POOLS.includes(metadata.name);
-const nodeSelectorOf = (pool: KubeObject): unknown => objectAt(pool, 'spec', 'nodeSelector');
 
 /** Returns a function that names the custom pools which take a worker with the given labels. */
 export function customPoolsIn(context: CheckContext): (labels: JsonObject) => string[] {
@@ -113,13 +112,10 @@ export const machineConfiguration: ObjectKind = {
   settles: {},
 };
 
-/**
- * A pool that the document defines has only the labels that it states. It lacks the label that the installer's pools
- * have.
- */
+/** A pool that the document defines has only its stated labels, and lacks the one that the installer's pools have. */
 function checkPoolLabel(setting: KubeObject, pools: readonly KubeObject[], note: Note, { live }: CheckContext): void {
   const selector = objectAt(setting, 'spec', POOL_SELECTOR);
-  for (const pool of pools.filter((each) => isCustom(each) && nodeSelectorOf(each))) {
+  for (const pool of pools.filter((each) => isCustom(each) && objectAt(each, 'spec', 'nodeSelector'))) {
     const { name, labels } = pool.metadata;
     // Given the agent's report, the model of the nodes finds this fault for any pool that has labels.
     if (labels && live?.pools && live.nodeInputs) continue;

@@ -56,10 +56,7 @@ function check(policy: KubeObject, note: Note): void {
     refuse(['bridge'], 'The operator manages a bridge only with eSwitchMode switchdev, and without externallyManaged.');
 }
 
-/**
- * Returns the SR-IOV resource that an object uses. A NetworkAttachmentDefinition names it with the prefix
- * `openshift.io/`.
- */
+/** Returns the SR-IOV resource that an object uses. A NetworkAttachmentDefinition prefixes it with `openshift.io/`. */
 export function resourceNamedBy(object: KubeObject): { name?: string; path: Path } {
   if (groupOf(object) === GROUP) return { name: textAt(object, ...RESOURCE), path: RESOURCE };
   const name = /^openshift\.io\/(.+)/.exec(textAt(object, ...RESOURCE_ANNOTATION) ?? '')?.[1];

@@ -1,5 +1,4 @@
-// TLS profiles and lists of regular expressions. The API server and the routers both have them, but accept different
-// ones.
+// TLS profiles and lists of regular expressions. The API server and the routers have both, but accept different ones.
 
 import { invalidPatterns } from '../../../cel/regex.ts';
 import type { KubeObject } from '../../../cluster/document.ts';
