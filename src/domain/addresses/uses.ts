@@ -2,8 +2,8 @@
 // and so on. Each kind of object declares the addresses that it states, and the cluster's parts and its agent's report
 // add theirs. One table then says which uses may not overlap. Any pair that the table lacks may overlap.
 
-import type { KubeObject } from '../cluster/document.ts';
 import { listAt, type Path } from '../json/value.ts';
+import type { KubeObject } from '../model/objects.ts';
 import { type AddressSpan, contains, inAddressOrder, isAddress } from './cidr.ts';
 
 /** The ranges that OVN-Kubernetes keeps for itself, unless the Network spec names others. */
