@@ -1,10 +1,10 @@
 import { z } from 'zod';
 import { AuditFilter, PATH_PARAMETERS } from '../contract/index.ts';
 import { asRange } from '../domain/addresses/ranges.ts';
+import { dnsLabel, dnsSubdomain } from '../domain/cluster/formats.ts';
 import { parseSelector, type Selector } from '../domain/cluster/selector.ts';
 import { quote, suggestion } from '../domain/findings/wording.ts';
 import { selectorText } from '../domain/requests/fields.ts';
-import { dnsLabel, dnsSubdomain } from '../domain/schema/values.ts';
 import { HubError, notFound } from '../hub/core/error.ts';
 import type { UiContext } from './context.ts';
 

@@ -4,8 +4,8 @@ const STEPS = 1_000_000;
 /** An expression or pattern that fleetconf cannot compile or afford. That says nothing about the value under test. */
 export class CannotRun extends Error {}
 
-/** What is left of the work that some rules may take together. It counts steps, so that every hub gives one verdict. */
-export class Budget {
+/** Limits the work that several rules take together. It counts steps and not time, so that all hubs give the same verdict. */
+export class CelBudget {
   #left = STEPS;
 
   get isSpent(): boolean {
@@ -21,3 +21,5 @@ export class Budget {
     if (this.#left < 0) throw new CannotRun('it takes more work than the limit allows');
   }
 }
+
+export { CelBudget as Budget }; // RENAMED

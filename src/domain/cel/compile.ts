@@ -1,7 +1,8 @@
+// CEL, the expression language of CRDs' validation rules and of policies. cel-js parses and evaluates it. This folder
+// adds Kubernetes' functions, and charges every step to a budget, since an expression comes from a user.
 import { type ASTNode, Environment } from '@marcbachmann/cel-js';
-import { Budget, CannotRun } from './budget.ts';
-import { addKubernetesLibrary, REPLACED, REPLACEMENT_PREFIX } from './library.ts';
-import { equal, includes } from './values.ts';
+import { CannotRun, CelBudget } from './budget.ts';
+import { addKubernetesLibrary, equal, includes, REPLACED, REPLACEMENT_PREFIX } from './library.ts';
 
 const MAX_LENGTH = 8192;
 const LIMITS = { maxAstNodes: 2000, maxDepth: 64 };
@@ -14,10 +15,10 @@ const ESCAPES: Record<string, string> = { underscores: '__', dot: '.', dash: '-'
 export class EvaluationFailed extends Error {}
 
 export interface Expression {
-  /** The variables that it names. */
+  /** The variables that the expression names. */
   reads: ReadonlySet<string>;
   /** Takes values made by `celValue`. Throws `EvaluationFailed`, or `CannotRun` once the budget is spent. */
-  evaluate(variables: Record<string, unknown>, budget?: Budget): unknown;
+  evaluate(variables: Record<string, unknown>, budget?: CelBudget): unknown;
 }
 
 /** What cel-js hands to a macro. It evaluates every node through `run`, and so that is where steps are counted. */
@@ -26,9 +27,9 @@ interface Evaluator {
   tryEval(node: ASTNode, scope: unknown): unknown;
 }
 
-// Evaluation is synchronous, so one is under way at a time.
-let budget = new Budget();
-/** The nodes whose value a function or operator reads through, each with the power of its length that this costs. */
+// Evaluation is synchronous, so only one budget is in use at a time.
+let budget = new CelBudget();
+/** The nodes whose whole value a function or operator reads. Each costs its value's length, raised to this power. */
 const operands = new WeakMap<ASTNode, number>();
 const environments = new Map<string, Environment>();
 
@@ -115,7 +116,7 @@ export function compileCel(source: string, variables: readonly string[]): Expres
   try {
     const environment = environmentWith(variables);
     environment.parse(source);
-    // The outermost node is the one that does not pass the meter.
+    // cel-js evaluates the outermost node without `run`, so the source is wrapped to have all of it counted.
     parsed = environment.parse(`dyn(${source}\n)`);
     prepare(parsed.ast, names);
     const { error } = parsed.check();
@@ -125,7 +126,7 @@ export function compileCel(source: string, variables: readonly string[]): Expres
   }
   return {
     reads: new Set(variables.filter((name) => names.has(name))),
-    evaluate(values, given = new Budget()) {
+    evaluate(values, given = new CelBudget()) {
       budget = given;
       try {
         return parsed(values);

@@ -1,13 +1,70 @@
-// The functions that Kubernetes adds to CEL.
+// What Kubernetes adds to CEL: its view of JSON values, its equality, and its functions.
 import { type Environment, Optional } from '@marcbachmann/cel-js';
 import { type Cidr, contains, formatCidr } from '../addresses/cidr.ts';
 import { celCidr, celIp, NAMED_FORMATS } from '../formats/go-formats.ts';
 import { celUrl, hostnameOf, isRequestUri, portOf } from '../formats/go-url.ts';
-import type { Budget } from './budget.ts';
-import { findMatches, matches } from './regex.ts';
-import { includes, Opaque } from './values.ts';
+import { isObject } from '../json/value.ts';
+import type { CelBudget } from './budget.ts';
+import { findMatches, matchesPattern } from './regex.ts';
 
-/** cel-js has these without a bound on their cost, and lets none be replaced. Calls go to ours, under this prefix. */
+/** JSON as CEL reads it: a whole number is an int, and an object is a map, so that any key is only a key. */
+export function celValue(json: unknown): unknown {
+  if (Array.isArray(json)) return json.map(celValue);
+  if (!isObject(json)) return Number.isInteger(json) ? BigInt(json as number) : json;
+  return new Map(Object.entries(json).flatMap(([key, item]) => (item === undefined ? [] : [[key, celValue(item)]])));
+}
+
+const unorderedLists = new WeakSet<unknown[]>();
+
+/** Marks a list that Kubernetes compares without regard to order: a set, or a map by keys. */
+export function unordered(list: unknown[]): unknown[] {
+  unorderedLists.add(list);
+  return list;
+}
+
+/** Stands for a value that is not of its schema's type. Reading it is an error. */
+export class Mistyped {}
+
+/** A value of one of Kubernetes' own types, such as an address. Equal values have the same `text`. */
+class Opaque {
+  readonly text: string;
+
+  constructor(text: string) {
+    this.text = text;
+  }
+}
+
+function asMap(value: unknown): Map<unknown, unknown> | undefined {
+  if (value instanceof Map) return value;
+  return isObject(value) && value.constructor === Object ? new Map(Object.entries(value)) : undefined;
+}
+
+/** CEL's `==`, as Kubernetes has it. */
+export function equal(a: unknown, b: unknown, budget: CelBudget): boolean {
+  budget.spend(typeof a === 'string' ? 1 + a.length / 100 : 1);
+  if (a instanceof Mistyped || b instanceof Mistyped) throw new Error('a value is of the wrong type');
+  if (typeof a === 'bigint' && typeof b === 'number') return Number(a) === b;
+  if (typeof a === 'number' && typeof b === 'bigint') return a === Number(b);
+  if (!a || !b || (typeof a !== 'object' && typeof b !== 'object')) return a === b;
+  if (Array.isArray(a)) {
+    if (!Array.isArray(b) || a.length !== b.length) return false;
+    const inOrder = a.every((item, i) => equal(item, b[i], budget));
+    return inOrder || (unorderedLists.has(a) && b.every((item) => includes(a, item, budget)));
+  }
+  if (a instanceof Opaque) return b instanceof Opaque && a.text === b.text;
+  if (a instanceof Optional && b instanceof Optional) return equal(a.orValue(undefined), b.orValue(undefined), budget);
+  if (a instanceof Uint8Array) return b instanceof Uint8Array && equal([...a], [...b], budget);
+  const [left, right] = [asMap(a), asMap(b)];
+  if (!left || !right) return a.valueOf() === b.valueOf();
+  budget.spend(left.size + right.size);
+  return left.size === right.size && [...left].every(([key, item]) => equal(item, right.get(key), budget));
+}
+
+export function includes(list: unknown[], wanted: unknown, budget: CelBudget): boolean {
+  return list.some((item) => equal(wanted, item, budget));
+}
+
+/** cel-js does not bound the cost of these functions, or let us replace them. So calls are renamed to ours, by a prefix. */
 export const REPLACED = ['matches', 'join'];
 export const REPLACEMENT_PREFIX = 'bounded_';
 
@@ -74,7 +131,7 @@ const FORMAT_FUNCTIONS: Functions = {
     Optional.of(NAMED_FORMATS[name]?.(text) ? undefined : [`must have the format ${name}`]),
 };
 
-function meteredFunctions(budget: () => Budget): Functions {
+function meteredFunctions(budget: () => CelBudget): Functions {
   const join = (texts: string[], separator = ''): string => {
     budget().spend(texts.reduce((sum, { length }) => sum + length + separator.length, 0) / 10);
     return texts.join(separator);
@@ -85,7 +142,7 @@ function meteredFunctions(budget: () => Budget): Functions {
     budget().spend(parts.length);
     return join(rest.length > 0 ? [...parts, rest.join(from)] : parts, to);
   };
-  const test = (text: string, pattern: string): boolean => matches(pattern, text, budget());
+  const test = (text: string, pattern: string): boolean => matchesPattern(pattern, text, budget());
   const findAll = (text: string, pattern: string, most = -1n): string[] =>
     findMatches(pattern, text, limitOf(most), budget());
   const hasAll = (list: unknown[], wanted: unknown[]): boolean =>
@@ -106,8 +163,8 @@ function meteredFunctions(budget: () => Budget): Functions {
   };
 }
 
-/** `budget` gives that of the evaluation under way. */
-export function addKubernetesLibrary(environment: Environment, budget: () => Budget): void {
+/** `budget` returns the budget of the evaluation that is running. */
+export function addKubernetesLibrary(environment: Environment, budget: () => CelBudget): void {
   const types = { IP: Ip, CIDR: Range, URL: Url, Format, Formats, Sets };
   for (const [name, type] of Object.entries(types)) environment.registerType(name, type);
   for (const name of ['IP', 'CIDR', 'URL']) {

@@ -1,6 +1,6 @@
 // Go's regular expressions, which match in linear time. JavaScript's own can take minutes over a short text.
 import { RE2JS } from 're2js';
-import { type Budget, CannotRun } from './budget.ts';
+import { CannotRun, type CelBudget } from './budget.ts';
 
 const MAX_LENGTH = 4096;
 const MAX_SIZE = 20_000;
@@ -48,7 +48,7 @@ function compile(pattern: string): { regex: RE2JS; size: number } {
   return { regex, size };
 }
 
-/** The indexes of the patterns that Go refuses. Those that would take long to compile are not judged. */
+/** The indexes of the patterns that Go refuses. A pattern that would take long to compile is not checked. */
 export function invalidPatterns(patterns: readonly unknown[]): number[] {
   let left = MAX_SIZE;
   return patterns.slice(0, MOST_JUDGED).flatMap((pattern, i) => {
@@ -63,8 +63,8 @@ export function invalidPatterns(patterns: readonly unknown[]): number[] {
   });
 }
 
-/** The first `most` matches in a text. Compiling is charged each time, so that the cost does not depend on the memo. */
-export function findMatches(pattern: string, text: string, most: number, budget: Budget): string[] {
+/** The first `most` matchesPattern in a text. Compiling is charged each time, so that the cost does not depend on the memo. */
+export function findMatches(pattern: string, text: string, most: number, budget: CelBudget): string[] {
   budget.spend(pattern.length / 10);
   const { regex, size } = memo.get(pattern) ?? compile(pattern);
   const matcher = regex.matcher(text);
@@ -77,6 +77,6 @@ export function findMatches(pattern: string, text: string, most: number, budget:
   return found;
 }
 
-export function matches(pattern: string, text: string, budget: Budget): boolean {
+export function matchesPattern(pattern: string, text: string, budget: CelBudget): boolean {
   return findMatches(pattern, text, 1, budget).length > 0;
 }

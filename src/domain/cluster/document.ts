@@ -1,15 +1,18 @@
+// A cluster document is all the config of one cluster: the envelope, which holds fleetconf's own fields, and the
+// managed parts, which become objects in the cluster. This file holds only types, so the agent imports it without
+// loading zod.
 import type { JsonObject } from '../json/value.ts';
 import type { Handling, KubeObject } from '../model/objects.ts';
 import type { Rendered } from '../model/verdict.ts';
-import type { MaintenanceWindow } from './window.ts';
+import type { Envelope } from './envelope.ts';
 
 export type { KubeObject, Observed } from '../model/objects.ts';
 
-export type FeatureSet = 'Default' | 'TechPreviewNoUpgrade' | 'CustomNoUpgrade' | 'OKD';
-export type Labels = Record<string, string>;
-export type Mode = 'enforce' | 'observe';
+export type FeatureSet = NonNullable<Envelope['featureSet']>;
+export type Labels = NonNullable<Envelope['labels']>;
+export type Mode = NonNullable<Envelope['mode']>;
 
-export interface CloudConfig {
+interface CloudConfig {
   /** With neither `data` nor `binaryData`, the source ConfigMap is not managed. */
   data?: Record<string, string>;
   binaryData?: Record<string, string>;
@@ -17,7 +20,10 @@ export interface CloudConfig {
   renderTo?: { namespace?: string; name?: string } | false;
 }
 
-/** The keys of a document that describe objects of the cluster. Each belongs to one managed kind. */
+/**
+ * The keys of a document that describe objects of the cluster. Each belongs to one managed kind. These types are looser
+ * than the kinds' schemas on purpose: ratcheting lets an unchanged invalid value through, so a spec may hold anything.
+ */
 interface ManagedParts {
   network?: { spec?: JsonObject };
   operatorNetwork?: { spec?: JsonObject };
@@ -32,26 +38,9 @@ interface ManagedParts {
 export type ManagedPart = keyof ManagedParts;
 
 /** A document that has passed the schema layer. */
-export interface ClusterDocument extends ManagedParts {
-  labels?: Labels;
-  release?: string;
-  featureSet?: FeatureSet;
-  featureGates?: Record<string, boolean>;
-  addressing?: { domain?: string; machineNetwork?: string[]; avoid?: string[]; unclaimed?: string[] };
-  hosts?: { mtu?: number };
-  /** By purpose: the blocks that the hub takes from pools, for the `${allocations.PURPOSE}` references. */
-  allocations?: Record<string, { pool: string; prefixLength: number; growTo?: number }>;
-  waive?: string[];
-  procedures?: 'mtu'[];
-  /** Values for the `${vars.NAME}` references in profiles. */
-  vars?: Record<string, string>;
-  mode?: Mode;
-  paused?: boolean;
-  maintenanceWindow?: MaintenanceWindow;
-  revertIfCutOff?: { afterSeconds: number };
-}
+export interface ClusterDocument extends Envelope, ManagedParts {}
 
-/** What decides which fields and rules a cluster has. */
+/** A target: the release and feature gates that decide which fields and rules a cluster has. */
 export interface ReleaseAndGates {
   /** Major and minor only: `4.20`. */
   release: string;
@@ -63,6 +52,6 @@ export interface ReleaseAndGates {
 export interface RenderedDocument {
   document: ClusterDocument;
   rendered: Rendered;
-  /** What has left the document, and the agent is to take back. */
+  /** The parts and objects that have left the document, whose earlier values the agent is to restore. */
   restore?: { parts: string[]; objects: KubeObject[]; handling?: Handling[] };
 }

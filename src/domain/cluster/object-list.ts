@@ -22,7 +22,7 @@ export function namespacedName({ metadata: { namespace, name } }: KubeObject): s
   return namespace ? `${namespace}/${name}` : name;
 }
 
-/** It leaves the version out, since an API server has one object under all the versions of its kind. */
+/** The identity has no version, since an API server has one object under all the versions of its kind. */
 export const identityOf = memoised((object: KubeObject): string => `${groupKindOf(object)}/${namespacedName(object)}`);
 
 export function isManifest(value: unknown): value is KubeObject {
@@ -39,7 +39,7 @@ export function objectsIn(document: unknown): KubeObject[] {
   return isObject(document) && Array.isArray(document.objects) ? manifestsAmong(document.objects) : [];
 }
 
-/** Undefined where an entry has no identity or shares one. Such a list stays as it was written, for the check to refuse. */
+/** Maps a list by identity. Returns undefined if an identity is missing or repeated, and the check then refuses the list. */
 export const indexObjects = memoised((list: unknown): ReadonlyMap<string, KubeObject> | undefined => {
   if (!Array.isArray(list) || !list.every(isManifest)) return undefined;
   const index = new Map(list.map((object) => [identityOf(object), object]));
@@ -65,7 +65,7 @@ export function withObjectMap<Document>(document: Document, keyOf = identityOf):
   return { ...document, objects: Object.fromEntries([...index.values()].map((object) => [keyOf(object), object])) };
 }
 
-/** The way back from `withObjectMap`. Edits of an object that only an unseen patch creates have no identity, and go. */
+/** Reverses `withObjectMap`. It drops partial entries: edits of an object that a patch not applied here would create. */
 export function withObjectList(document: JsonObject): JsonObject {
   if (!isObject(document.objects)) return document;
   return withObjects(document, Object.values(document.objects).filter(isManifest));

@@ -1,50 +1,9 @@
-export const WEEKDAYS = ['Mon', 'Tue', 'Wed', 'Thu', 'Fri', 'Sat', 'Sun'] as const;
+// When a maintenance window is open. A window whose `end` is not after its `start` runs into the next day.
+import type { MaintenanceWindow } from './envelope.ts';
+import { localTime, WEEKDAYS } from './local-time.ts';
 
-/** Wall-clock times, `HH:MM`. A window whose `end` is not after its `start` runs into the next day. */
-export interface MaintenanceWindow {
-  /** The days on which it opens; absent means every day. */
-  days?: (typeof WEEKDAYS)[number][];
-  start: string;
-  end: string;
-  timeZone: string;
-}
-
-const clocks = new Map<string, Intl.DateTimeFormat>();
-
-function clockIn(timeZone: string): Intl.DateTimeFormat {
-  const key = timeZone.toLowerCase();
-  const clock =
-    clocks.get(key) ??
-    new Intl.DateTimeFormat('en-US', {
-      timeZone,
-      weekday: 'short',
-      hour: '2-digit',
-      minute: '2-digit',
-      hourCycle: 'h23',
-    });
-  clocks.set(key, clock);
-  return clock;
-}
-
-export function isTimeZone(name: string): boolean {
-  try {
-    clockIn(name);
-    return true;
-  } catch {
-    return false;
-  }
-}
-
-function localTime(timeZone: string, now: Date): { time: string; today: number } {
-  const parts = Object.fromEntries(
-    clockIn(timeZone)
-      .formatToParts(now)
-      .map(({ type, value }) => [type, value]),
-  );
-  const time = `${parts.hour}:${parts.minute}`;
-  const today = (WEEKDAYS as readonly string[]).indexOf(parts.weekday ?? '');
-  return { time, today };
-}
+export type { MaintenanceWindow } from './envelope.ts'; // MOVED
+export { WEEKDAYS } from './local-time.ts'; // MOVED
 
 export function isWindowOpen({ days, start, end, timeZone }: MaintenanceWindow, now: Date): boolean {
   const { time, today } = localTime(timeZone, now);
@@ -61,7 +20,7 @@ function minutesOf(time: string): number {
   return Number(time.slice(0, 2)) * 60 + Number(time.slice(3));
 }
 
-/** `now` itself while the window is open. */
+/** Returns when the window next opens, or `now` if it is open. */
 export function nextOpening(window: MaintenanceWindow, now: Date): Date {
   if (isWindowOpen(window, now)) return now;
   const minute = Math.floor(now.getTime() / 60_000);
@@ -79,7 +38,7 @@ export interface Period {
   to: string;
 }
 
-/** The times between two others in which the window is open. The clocks must change at most once between them. */
+/** The periods from `from` to `to` in which the window is open. The clocks must change at most once in that time. */
 export function openingsBetween(window: MaintenanceWindow, from: Date, to: Date): Period[] {
   const [first, last] = [Math.floor(from.getTime() / 60_000), Math.floor(to.getTime() / 60_000)];
   const dateOf = (minute: number): Date => new Date(minute * 60_000);
@@ -93,7 +52,7 @@ export function openingsBetween(window: MaintenanceWindow, from: Date, to: Date)
     if (offsetAt(middle) === before) low = middle;
     else clockChange = middle;
   }
-  // It can open or close only where the clock shows one of its two times, or jumps.
+  // The window can open or close only when the clock shows its start or its end, or jumps.
   const edges = new Set([first, clockChange, last]);
   for (let day = first - (first % MINUTES_A_DAY); day < last + MINUTES_A_DAY; day += MINUTES_A_DAY)
     for (const time of [window.start, window.end])

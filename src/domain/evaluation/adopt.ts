@@ -1,8 +1,11 @@
-import type { ClusterDocument, Observed } from '../cluster/document.ts';
+// Makes a valid document out of what already exists in a cluster.
+import type { ClusterDocument } from '../cluster/document.ts';
+import { formatPath, isObject } from '../json/value.ts';
 import { MANAGED_KINDS } from '../kinds/registry.ts';
-import { FORMER_NAMES, GATES, hasFeature, releaseHasGate, targetOf } from '../releases/releases.ts';
-import type { Shape } from '../schema/engine/shape.ts';
-import { pruneUnknown } from './prune.ts';
+import type { Observed } from '../model/objects.ts';
+import { type Feature, FORMER_NAMES, GATES, hasFeature, releaseHasGate, targetOf } from '../releases/releases.ts';
+import { pruneAndDefault, type Shape } from '../schema/shape.ts';
+import { documentShape } from './document-schema.ts';
 import { tidyDocument } from './tidy.ts';
 
 type ReleaseFields = Pick<ClusterDocument, 'release' | 'featureSet' | 'featureGates'>;
@@ -21,7 +24,7 @@ function releaseOf(observed: Observed, current: ClusterDocument): ReleaseFields 
   return { release, featureSet: 'CustomNoUpgrade', featureGates: Object.fromEntries(known) };
 }
 
-/** The document that asks for what the cluster already has. Its place in the fleet is kept from `current`. */
+/** The document that asks for what the cluster already has. fleetconf's own fields, such as labels, come from `current`. */
 export function adoptedDocument(
   observed: Observed,
   current: ClusterDocument,
@@ -31,4 +34,24 @@ export function adoptedDocument(
   for (const kind of MANAGED_KINDS) Object.assign(adopted, kind.adopt(observed, current));
   const { document, unknown } = pruneUnknown(tidyDocument(adopted), schemas);
   return { document, unknownFields: unknown };
+}
+
+/** Drops the fields that the document's release and gates lack, and lists them with the feature that each needs. */
+export function pruneUnknown(
+  document: unknown,
+  schemas = documentShape(),
+): { document: ClusterDocument; unknown: string[]; needs: Map<string, Feature> } {
+  const needs = new Map<string, Feature>();
+  const unknown: string[] = [];
+  const pruned = pruneAndDefault(schemas, isObject(document) ? document : {}, {
+    target: targetOf(document),
+    defaults: false,
+    onUnknown: (path, key, holder) => {
+      const field = formatPath([...path, key]);
+      const feature = holder.fields?.get(key)?.traits.needs;
+      unknown.push(field);
+      if (feature) needs.set(field, feature);
+    },
+  });
+  return { document: pruned as ClusterDocument, unknown, needs };
 }

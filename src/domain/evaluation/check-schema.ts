@@ -1,22 +1,21 @@
+// The `schema` layer of a document's check: by the built-in schemas, or by those of the cluster's own API server.
 import type { ClusterDocument, ReleaseAndGates } from '../cluster/document.ts';
-import type { Findings } from '../findings/finding.ts';
+import type { Finding, Findings } from '../findings/finding.ts';
 import { discreetKey, quote, suggestion } from '../findings/wording.ts';
-import { MAX_LIST_ENTRIES } from '../json/limits.ts';
-import { isObject, type JsonObject, ownValue, type Path } from '../json/value.ts';
+import { isObject, type JsonObject, MAX_LIST_ENTRIES, ownValue, type Path, sameJson } from '../json/value.ts';
 import { checkEntries, tooManyObjects } from '../kinds/objects/entries.ts';
-import { targetOf } from '../releases/releases.ts';
-import { describeLack } from '../schema/engine/describe-feature.ts';
-import { typeFault } from '../schema/engine/faults.ts';
-import { childOf } from '../schema/engine/layout.ts';
-import { findOversize } from '../schema/engine/oversize.ts';
-import { pruneAndDefault } from '../schema/engine/prune-and-default.ts';
-import { SchemaFindings } from '../schema/engine/report.ts';
-import { existsOn, type Shape } from '../schema/engine/shape.ts';
-import { Walk } from '../schema/engine/walk.ts';
+import type { Observed } from '../model/objects.ts';
+import { isUnseen, targetOf } from '../releases/releases.ts';
+import { reportedTarget } from '../releases/reported.ts';
+import { pipelineFinding } from '../releases/rules.ts';
+import { describeLack, findOversize, typeFault } from '../schema/faults.ts';
+import { SchemaFindings } from '../schema/rules.ts';
+import { childOf, existsOn, pruneAndDefault, type Shape } from '../schema/shape.ts';
 import { checkTarget } from '../schema/target.ts';
+import { Walk } from '../schema/walk.ts';
 import { documentShape, OPENSHIFT_PARTS } from './document-schema.ts';
 
-/** The built-in schema says these of what only a newer release has. */
+/** The built-in schema reports a newer release's field or value under these rules. */
 const NEW_FIELD_RULES = ['schema-unknown-field', 'schema-enum'];
 
 export function reportUnknown(
@@ -50,11 +49,11 @@ function oldObject(shape: Shape, previous: unknown, target: ReleaseAndGates): Js
 
 interface SchemaSource {
   target?: ReleaseAndGates;
-  /** From `loadSchemas`. They take the place of the built-in ones. */
+  /** The result of `loadSchemas`, which replaces the built-in schemas. */
   schemas?: Shape;
   /** An agent reports the release that the document states. */
   isReported?: boolean;
-  /** It is a profile's config, whose references are not filled in. */
+  /** The document is a profile's config, whose references are not filled in. */
   hasReferences?: boolean;
 }
 
@@ -65,8 +64,8 @@ export function checkSchema(document: unknown, previous?: unknown, source: Schem
   // Where the built-in schema finds a fault in the same place, it has the better words and the rule id that users know.
   const { errors } = findFaults(document, previous, { ...source, schemas: undefined, isReported: undefined });
   const reworded = found.errors.map((error) => {
-    const twins = errors.filter(({ path, rule }) => path === error.path && !NEW_FIELD_RULES.includes(rule));
-    return twins.find(({ rule }) => rule === error.rule) ?? twins[0] ?? error;
+    const builtIn = errors.filter(({ path, rule }) => path === error.path && !NEW_FIELD_RULES.includes(rule));
+    return builtIn.find(({ rule }) => rule === error.rule) ?? builtIn[0] ?? error;
   });
   return { ...found, errors: [...new Set(reworded)] };
 }
@@ -108,4 +107,36 @@ function findFaults(
 /** The document as the API server would store its objects. */
 export function withDefaults(document: ClusterDocument, schemas = documentShape()): ClusterDocument {
   return pruneAndDefault(schemas, document, { target: targetOf(document), defaults: true }) as ClusterDocument;
+}
+
+/**
+ * Checks a document against the release and gates that it states and, where the cluster has others, against those too.
+ * `schemas` are those of the cluster's API server. `ofCluster` holds the findings of the second check.
+ */
+export function checkSchemas(
+  document: unknown,
+  previous: unknown,
+  live: Observed | undefined,
+  schemas: Shape | undefined,
+): { stated: Findings; ofCluster?: Findings } {
+  if (!live || !isObject(document)) return { stated: checkSchema(document, previous, { schemas }) };
+  const stated = targetOf(document);
+  const target = reportedTarget(document, stated, live);
+  const isReported = live.release !== undefined && target.release === stated.release;
+  const agrees = target.release === stated.release && sameJson([...target.gates], [...stated.gates]);
+  // The built-in schemas have nothing to add about a release that they lack.
+  if (agrees || (schemas && isReported && isUnseen(stated.release))) {
+    return { stated: checkSchema(document, previous, { schemas, isReported }) };
+  }
+  const { errors, warnings } = checkSchema(document, previous, { target, schemas, isReported });
+  const refusal = ({ path, message }: Finding): Finding =>
+    pipelineFinding('live-schema', path, `The cluster, as its agent reports it, would refuse this. ${message}`);
+  return {
+    stated: checkSchema(document, previous, { isReported }),
+    ofCluster: {
+      // The agent never writes the status.
+      errors: errors.filter(({ path }) => !path.startsWith('infrastructure.status')).map(refusal),
+      warnings: warnings.filter(({ rule }) => rule === 'schema-rule-skipped'),
+    },
+  };
 }

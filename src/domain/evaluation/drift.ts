@@ -1,8 +1,8 @@
-// An agent names the fields that differ, and never their values. Those come from the revision and from what it observed.
+// An agent names the fields that differ, and never their values. This file finds the wanted values in the revision,
+// and the live values in the agent's report.
 
-import { isOfKind, KINDS } from '../cluster/kinds.ts';
 import { groupKindOf, identityOf } from '../cluster/object-list.ts';
-import { SOURCE_NAMESPACE } from '../cluster/refs.ts';
+import { isOfKind, KINDS, SOURCE_NAMESPACE } from '../cluster/refs.ts';
 import { isObject, textAt } from '../json/value.ts';
 import type { KubeObject, Observed } from '../model/objects.ts';
 
@@ -14,7 +14,7 @@ export interface ReportedObject {
   paths?: string[];
 }
 
-export interface DriftedField {
+interface DriftedField {
   object: string;
   path: string;
   wanted?: unknown;
@@ -39,10 +39,10 @@ export function partObserving(
 export const identityOfReported = (object: ReportedObject): string =>
   identityOf({ ...object, metadata: { ...object } });
 
-export const nameOf = (object: ReportedObject): string =>
+export const nameOfReported = (object: ReportedObject): string =>
   `${groupKindOf(object)} ${object.namespace ? `${object.namespace}/` : ''}${object.name}`;
 
-/** `rest` is such as `.spec.endpoints[ec2].url`. A key may hold dots, so the path is matched and not split. */
+/** Finds the value at a path such as `.spec.endpoints[ec2].url`. A key may hold dots, so the path is matched and not split. */
 function valueNamed(value: unknown, rest: string): unknown {
   if (rest === '') return value;
   const children: [string, unknown][] = Array.isArray(value)
@@ -68,7 +68,7 @@ export function driftedFields(differing: ReportedObject[], served: KubeObject[],
     const part = partObserving(wanted, observed);
     const live = part && observed[part];
     return paths.map((path) => ({
-      object: nameOf(reported),
+      object: nameOfReported(reported),
       path,
       wanted: valueNamed(wanted, `.${path}`),
       live: valueNamed(live, `.${path}`),
@@ -76,3 +76,5 @@ export function driftedFields(differing: ReportedObject[], served: KubeObject[],
     }));
   });
 }
+
+export { nameOfReported as nameOf }; // RENAMED

@@ -1,22 +1,45 @@
-import type { ClusterDocument, Observed, ReleaseAndGates } from '../cluster/document.ts';
-import { type Finding, type Findings, keyOf, LAYERS } from '../findings/finding.ts';
-import { bounded, demote, joinFindings } from '../findings/lists.ts';
+// This folder does to a whole document what each managed kind does to its own parts: checking, rendering, impact,
+// diffs, redaction and adoption. `evaluate` is the entry point. It tidies the document and checks its schema. Only if
+// that passes does it run each kind's checks, which may then trust the types, and join what the kinds render.
+
+import type { ClusterDocument, ReleaseAndGates } from '../cluster/document.ts';
+import {
+  bounded,
+  demote,
+  type Finding,
+  type Findings,
+  joinFindings,
+  keyOf,
+  LAYERS,
+  type Rule,
+} from '../findings/finding.ts';
+import { FLEET_RULES } from '../findings/fleet-rules.ts';
 import { quote, suggestion } from '../findings/wording.ts';
 import { unlessSame } from '../json/shared.ts';
 import { isObject, listAt, textAt } from '../json/value.ts';
 import type { CheckResult } from '../kinds/kind.ts';
 import { stageOf } from '../kinds/objects/render.ts';
 import { MANAGED_KINDS } from '../kinds/registry.ts';
+import type { Observed } from '../model/objects.ts';
 import type { Verdict } from '../model/verdict.ts';
 import { targetOf } from '../releases/releases.ts';
 import { liveTargetWarnings, withLiveTarget } from '../releases/reported.ts';
-import { pipelineFinding } from '../releases/rules.ts';
-import { checkSchemas } from './live-schema.ts';
+import { PIPELINE_RULES, pipelineFinding } from '../releases/rules.ts';
+import { SCHEMA_RULES } from '../schema/rules.ts';
+import { checkSchemas } from './check-schema.ts';
 import type { ClusterSchemas } from './load-schemas.ts';
-import { checkManagedService } from './managed-service.ts';
+import { checkManagedService, MANAGED_SERVICE_RULES } from './managed-service.ts';
 import { checkObjectSchemas } from './object-schemas.ts';
-import { RULES } from './rules.ts';
 import { tidyDocument } from './tidy.ts';
+
+/** Every rule id that a finding can carry. */
+export const RULES: Readonly<Record<string, Rule>> = {
+  ...SCHEMA_RULES,
+  ...PIPELINE_RULES,
+  ...Object.assign({}, ...MANAGED_KINDS.map(({ rules }) => rules)),
+  ...MANAGED_SERVICE_RULES,
+  ...FLEET_RULES,
+};
 
 export interface EvaluateInput {
   cluster: unknown;
@@ -26,7 +49,7 @@ export interface EvaluateInput {
   previousCloudConf?: string | null;
   /** The agent's last report. */
   live?: Observed;
-  /** Those of the cluster's own API server, from `loadSchemas`. */
+  /** The schemas of the cluster's own API server, from `loadSchemas`. */
   schemas?: ClusterSchemas;
   /** The effective document of the revision that the agent has applied, where that is not `previous`. */
   applied?: unknown;
@@ -34,16 +57,16 @@ export interface EvaluateInput {
   force?: boolean;
 }
 
-export interface Evaluation {
+interface Evaluation {
   verdict: Verdict;
-  /** The input, tidied and without defaults. It has this type only where no schema error stands. */
+  /** The input, tidied and without defaults. It has this type only if there is no schema error. */
   document: ClusterDocument;
   target: ReleaseAndGates;
 }
 
 const HAZARD_RULES = Object.keys(RULES).filter((id) => RULES[id]?.layer === 'hazard');
 
-/** Says what the cluster would say to a document, and renders it. */
+/** Checks a document as its cluster would, and renders it. */
 export function evaluate({ cluster, live, schemas, force, previousCloudConf, ...earlier }: EvaluateInput): Evaluation {
   const document = tidyDocument(cluster) as ClusterDocument;
   const [previous, applied] = [earlier.previous, earlier.applied].map(asRevision);

@@ -1,20 +1,20 @@
-import type { KubeObject } from '../cluster/document.ts';
 import { ownValue } from '../json/value.ts';
 import { type ApiSchemas, type Apis, canonicalText, SCHEMA_KINDS, schemaKey } from '../kinds/api-schemas.ts';
 import { declarationOf } from '../kinds/objects/known/index.ts';
-import { SchemaTooCostly, shapeOfKind, shapeOfOpenApi } from '../schema/engine/from-openapi.ts';
-import { findOversize } from '../schema/engine/oversize.ts';
-import type { Shape } from '../schema/engine/shape.ts';
+import type { KubeObject } from '../model/objects.ts';
+import { findOversize } from '../schema/faults.ts';
+import { SchemaTooCostly, shapeOfKind, shapeOfOpenApi } from '../schema/from-openapi.ts';
+import type { Shape } from '../schema/shape.ts';
 import { documentShape, OPENSHIFT_PARTS } from './document-schema.ts';
 
-/** For the parts together, and for each other kind. The parts of release 5.0 with every preview take about a fifth. */
+/** The limit for the parts' schemas together, and for each other kind's. Release 5.0's parts take about a fifth of it. */
 const MAX_CHARACTERS = 256 * 1024;
 const MAX_ENTRIES = 1000;
 
 /** The shape of a document in one cluster, and what its API server says of other kinds. */
 export interface ClusterSchemas extends Shape {
   apis?: Apis;
-  /** Undefined where there is no schema for the object's kind, or one past a limit. */
+  /** Returns undefined if the object's kind has no schema, or its schema is past a limit. */
   shapeFor?(object: KubeObject): Shape | undefined;
 }
 
@@ -41,7 +41,7 @@ function loadKind(schemas: ApiSchemas, object: KubeObject): Shape | undefined {
   }
 }
 
-/** A part that has no schema here keeps the built-in one. Throws `SchemaTooCostly` where the parts' are past a limit. */
+/** A part that has no schema here keeps its built-in schema. Throws `SchemaTooCostly` if the parts are past a limit. */
 export function loadSchemas(schemas: ApiSchemas): ClusterSchemas {
   checkSize(Object.fromEntries(Object.entries(schemas).filter(([key]) => key !== 'apis' && !key.includes('/'))));
   const builtIn = documentShape();

@@ -1,10 +1,11 @@
 // What a hosted control plane or a managed service denies or undoes, although OpenShift itself would take it.
-import type { ClusterDocument, Observed } from '../cluster/document.ts';
+import type { ClusterDocument } from '../cluster/document.ts';
 import { type Finding, type Findings, findingFactory, ruleTable } from '../findings/finding.ts';
 import { type JsonObject, mergePatch, objectAt, objectsAt, present, sameJson, textAt } from '../json/value.ts';
 import { writableSpec } from '../kinds/infrastructure/writable.ts';
 import { hostedMigration, isHosted } from '../kinds/network/hosted.ts';
 import { migrationOf } from '../kinds/network/mtu.ts';
+import type { Observed } from '../model/objects.ts';
 
 export const MANAGED_SERVICE_RULES = ruleTable({
   change: ['hosted-denied'],
@@ -39,7 +40,7 @@ function isRosaOrDedicated(status: JsonObject | undefined): boolean {
 }
 
 function checkHosted({ document, previous, live }: Input): Findings {
-  // A cluster that is stuck on a value already stays writable, and so does one that only observes.
+  // Only a newly enforced value is an error, so that a cluster that is already stuck on one can still be written.
   const isNew = (value: unknown, before: unknown): boolean =>
     document.mode !== 'observe' && !(previous?.mode !== 'observe' && sameJson(value, before));
   const findings: Findings = { errors: [], warnings: [] };
@@ -88,7 +89,7 @@ function hazardsOf(document: ClusterDocument, status: JsonObject | undefined, li
   return hazards;
 }
 
-/** The sort of cluster is told by Infrastructure's status: the reported one, or else what a document has stated. */
+/** Infrastructure's status tells the sort of cluster. The reported status counts first, and then the documents'. */
 export function checkManagedService(input: Input): Findings & { hadHazard(hazard: Finding): boolean } {
   const { document, previous, live } = input;
   const status = Object.assign(

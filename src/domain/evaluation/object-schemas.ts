@@ -1,9 +1,8 @@
 // Judges each entry of `objects` by its cluster's own CRD. fleetconf has no schema of its own for any of them.
 
-import type { KubeObject, Observed, ReleaseAndGates } from '../cluster/document.ts';
+import type { ReleaseAndGates } from '../cluster/document.ts';
 import { groupOf, identityOf, objectsIn } from '../cluster/object-list.ts';
-import type { Finding, Findings } from '../findings/finding.ts';
-import { joinFindings } from '../findings/lists.ts';
+import { type Finding, type Findings, joinFindings } from '../findings/finding.ts';
 import { someOf } from '../findings/wording.ts';
 import { memoised } from '../json/shared.ts';
 import { formatPath, mergePatch, objectAt } from '../json/value.ts';
@@ -14,11 +13,10 @@ import { holdsSecret } from '../kinds/objects/redact.ts';
 import { renderObject } from '../kinds/objects/render.ts';
 import { definitionOf } from '../kinds/objects/resources.ts';
 import { objectFinding } from '../kinds/objects/rules.ts';
-import { pruneAndDefault } from '../schema/engine/prune-and-default.ts';
-import { SchemaFindings } from '../schema/engine/report.ts';
-import type { Shape } from '../schema/engine/shape.ts';
-import { Walk } from '../schema/engine/walk.ts';
-import { type SchemaRule, schemaFinding } from '../schema/rules.ts';
+import type { KubeObject, Observed } from '../model/objects.ts';
+import { SchemaFindings, type SchemaRule, schemaFinding } from '../schema/rules.ts';
+import { pruneAndDefault, type Shape } from '../schema/shape.ts';
+import { Walk } from '../schema/walk.ts';
 import { reportUnknown } from './check-schema.ts';
 import type { ClusterSchemas } from './load-schemas.ts';
 import { withoutQuotations } from './secret-values.ts';
@@ -31,13 +29,12 @@ interface Input {
   schemas?: ClusterSchemas;
 }
 
-/** `below` is what the cluster has of the object already, since an apply adds to that. */
+/** `below` is the object as the cluster already has it, since server-side apply merges into that. */
 function judge(shape: Shape, object: KubeObject, old: unknown, below: unknown, target: ReleaseAndGates): Findings {
   const report = new SchemaFindings();
   const onUnknown = reportUnknown.bind(undefined, report, target);
-  const value = pruneAndDefault(shape, mergePatch(below, renderObject(object)), { target, defaults: true, onUnknown }, [
-    '',
-  ]);
+  const merged = mergePatch(below, renderObject(object));
+  const value = pruneAndDefault(shape, merged, { target, defaults: true, onUnknown }, ['']);
   const before = old ? mergePatch(below, renderObject(old as KubeObject)) : below;
   const stored = before && pruneAndDefault(shape, before, { target, defaults: true });
   new Walk(target, report, { shape, value, old: stored, parent: undefined, step: '' }).visit();
@@ -81,7 +78,7 @@ export function checkObjectSchemas({ document, previous, live, target, schemas }
   if (objects.length === 0) return { errors: [], warnings: [] };
   const [earlier, inputs] = [indexed(objectsIn(previous)), indexed(live?.nodeInputs ?? [])];
   const apis = objectAt(schemas?.apis) as Apis | undefined;
-  const named = new Set<string>();
+  const warnedKinds = new Set<string>();
   const found = objects.map((object): Partial<Findings> => {
     const [identity, kind, served] = [identityOf(object), declarationOf(object), servedKind(apis, object)];
     if (served?.namespaced && !kind && !object.metadata.namespace) {
@@ -97,7 +94,8 @@ export function checkObjectSchemas({ document, previous, live, target, schemas }
         Boolean(mayAdd) && rule === 'schema-required' && !/\[\d+\]/.test(path);
       return { errors: errors.filter((each) => !isExcused(each)), warnings };
     }
-    if (kind?.builtIn || named.size === named.add(schemaKey(object)).size) return {};
+    if (kind?.builtIn || warnedKinds.has(schemaKey(object))) return {};
+    warnedKinds.add(schemaKey(object));
     return {
       warnings: [apis && !served && !definitionOf(object, objects) ? missingKind(object, apis) : unjudged(object)],
     };

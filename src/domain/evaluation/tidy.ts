@@ -1,20 +1,19 @@
 import { withoutRemovals } from '../cluster/object-list.ts';
-import { MAX_NESTING } from '../json/limits.ts';
 import { memoised, unlessSame } from '../json/shared.ts';
-import { isObject, type JsonObject, omit, setOwn } from '../json/value.ts';
+import { isObject, type JsonObject, MAX_NESTING, omit, setOwn } from '../json/value.ts';
 import { withPlainObjects } from '../kinds/objects/pasted.ts';
 import { MANAGED_KINDS } from '../kinds/registry.ts';
 
 const OBJECT_HEADER = ['apiVersion', 'kind', 'metadata'];
-/** What the hub adds to a document when it serves one. */
+/** The keys that the hub adds to a document in its replies. */
 const SERVED = ['name', 'revision', 'status'];
 const PASTED = MANAGED_KINDS.flatMap(({ pasted }) => Object.entries(pasted)).map(
   ([part, sections]) => [part, [...OBJECT_HEADER, ...sections]] as const,
 );
 
 /**
- * A null in a list stays for the check to refuse, as the API server does; so does all that is nested too deeply.
- * What holds no null is not copied: a document is tidied before its size is checked, and a copy can take 70 MB.
+ * Removes null fields. A null in a list stays for the check to refuse, and so does anything nested too deeply.
+ * A value without nulls is not copied: a document is tidied before its size is checked, and a copy can take 70 MB.
  */
 function withoutNulls(value: unknown, depth: number): unknown {
   return typeof value !== 'object' || value === null || depth > MAX_NESTING ? value : withoutNullsIn(value, depth);
@@ -37,7 +36,7 @@ const withoutNullsIn = memoised((value: object, depth: number): unknown => {
   return isSame ? value : copy;
 });
 
-/** Without what comes along when an object is pasted from a cluster. */
+/** Removes the header and status that come along when an object is pasted from a cluster. */
 export function withoutPasted(document: JsonObject): JsonObject {
   let result = withPlainObjects(document);
   for (const [name, keys] of PASTED) {
@@ -48,7 +47,7 @@ export function withoutPasted(document: JsonObject): JsonObject {
   return result;
 }
 
-/** Without nulls and without what comes along when an object or a reply is pasted. It may share parts with `input`. */
+/** Removes nulls, and what comes along with a pasted object or reply. The result may share values with `input`. */
 export function tidyDocument(input: unknown): unknown {
   const document = withoutNulls(input, 1);
   return isObject(document) ? withoutRemovals(withoutPasted(omit(document, SERVED))) : document;

@@ -1,3 +1,6 @@
+// A finding is what one rule has to say about one field. It is an error or a warning by the list that holds it. Each
+// rule belongs to a layer, which decides when it runs and whether a user may force or waive it. A finding's key
+// identifies its rule and subject, so that the same fault can be recognised in another revision.
 import { LAYERS, type Layer } from '../model/constants.ts';
 import type { Finding } from '../model/verdict.ts';
 
@@ -9,7 +12,7 @@ export interface Findings {
   warnings: Finding[];
 }
 
-/** docs/rules.md gives each rule's reason and way out, and a test holds it to the rule tables. */
+/** docs/rules.md gives each rule's reason and way out, and a test compares it with the rule tables. */
 export interface Rule {
   layer: Layer;
 }
@@ -25,7 +28,7 @@ export function keyOf(rule: string, subject: string): string {
 
 /**
  * Binds findings to a table of rules, so that no finding can carry an id that the manual lacks.
- * `subject` goes into the key, and must hold no secret. Give one where the path does not identify the fault, because
+ * `subject` goes into the key, and must hold no secret. Pass it where the path does not identify the fault, because
  * it lies in a list entry that may move or in how several values go together.
  */
 export function findingFactory<Id extends string>(
@@ -43,4 +46,50 @@ export function findingFactory<Id extends string>(
 /** The first error, for a message that has room for one. */
 export function explain({ errors: [first] }: Findings): string {
   return `${first?.rule} at ${first?.path}: ${first?.message}`;
+}
+
+const MOST_PER_RULE = 50;
+
+export function joinFindings(...parts: Partial<Findings>[]): Findings {
+  const joined: Findings = { errors: [], warnings: [] };
+  for (const { errors = [], warnings = [] } of parts) {
+    for (const error of errors) joined.errors.push(error);
+    for (const warning of warnings) joined.warnings.push(warning);
+  }
+  return joined;
+}
+
+/** Turns the errors that `excused` picks into warnings, each saying why. */
+export function demote({ errors, warnings }: Findings, excused: (error: Finding) => boolean, why: string): Findings {
+  const sorted: Findings = { errors: [], warnings: [...warnings] };
+  for (const error of errors) {
+    if (excused(error)) sorted.warnings.push({ ...error, message: `${error.message} ${why}` });
+    else sorted.errors.push(error);
+  }
+  return sorted;
+}
+
+/** Tests whether a finding has the same key as any of `findings`. */
+export function memberOf(findings: Finding[]): (finding: Finding) => boolean {
+  const keys = new Set(findings.map(({ key }) => key));
+  return ({ key }) => key !== undefined && keys.has(key);
+}
+
+/** Keeps the first findings of each rule; the last that is kept says how many were left out. */
+export function bounded(findings: Finding[]): Finding[] {
+  if (findings.length <= MOST_PER_RULE) return findings;
+  const totals = new Map<string, number>();
+  const placed = findings.map((finding) => {
+    const place = (totals.get(finding.rule) ?? 0) + 1;
+    totals.set(finding.rule, place);
+    return { finding, place };
+  });
+  return placed
+    .filter(({ place }) => place <= MOST_PER_RULE)
+    .map(({ finding, place }) => {
+      const more = place === MOST_PER_RULE ? (totals.get(finding.rule) ?? 0) - place : 0;
+      return more > 0
+        ? { ...finding, message: `${finding.message} (${more} more of this rule are not shown.)` }
+        : finding;
+    });
 }

@@ -1,3 +1,4 @@
+// How messages quote values, shorten lists and suggest names, without showing a credential.
 import { distance } from 'fastest-levenshtein';
 import { isObject } from '../json/value.ts';
 
@@ -7,7 +8,7 @@ export function clip(text: string): string {
   return text.length > LONGEST_QUOTE ? `${text.slice(0, LONGEST_QUOTE).toWellFormed()}…` : text;
 }
 
-export function kindOf(value: unknown): string {
+export function typeInWords(value: unknown): string {
   if (value === null || value === undefined) return 'empty';
   if (Array.isArray(value)) return 'a list';
   if (isObject(value)) return 'an object';
@@ -17,10 +18,10 @@ export function kindOf(value: unknown): string {
 /** A value as a message shows it: short, on one line, and without a URL's credentials. */
 export function quote(value: unknown): string {
   if (typeof value === 'string') return JSON.stringify(clip(value.replace(/\/\/[^/]*@/, '//…@')));
-  return typeof value === 'object' ? kindOf(value) : String(value);
+  return typeof value === 'object' ? typeInWords(value) : String(value);
 }
 
-/** Enough of a key to find it by, where a slip may have turned a file's text into a key. */
+/** Shortens a key to its first word, since a typo may have turned a file's secret text into a key. */
 export function discreetKey(key: string): string {
   return key.replace(/[^\w.-].*/s, '…');
 }
@@ -29,19 +30,18 @@ export function entries(count: number): string {
   return count === 1 ? '1 entry' : `${count} entries`;
 }
 
-/** The first few of what may be thousands. */
+/** Lists the first few names, and counts the rest. */
 export function someOf(names: readonly string[], most = 5): string {
   const shown = names.slice(0, most).join(', ');
   return names.length > most ? `${shown} and ${names.length - most} more` : shown;
 }
 
-/** A slip changes a third of a name at most. A name that holds the other whole is near too. */
+/** Two names are near if at most a third of the characters differ, or if one name contains the other. */
 function isNear(a: string, b: string): boolean {
   const [shorter, longer] = a.length < b.length ? [a, b] : [b, a];
   return distance(a, b) <= Math.ceil(longer.length / 3) || (shorter.length > 3 && longer.includes(shorter));
 }
 
-/** Undefined where none is near. */
 function nearest(name: string, known: readonly string[]): string | undefined {
   const typed = clip(name).toLowerCase();
   const near = known.filter((candidate) => isNear(typed, candidate.toLowerCase()));
@@ -58,4 +58,9 @@ export function suggestion(name: string, known: readonly string[], show = quote)
   return known.length > MOST_LISTED
     ? 'No known one is like it'
     : `The known ones are ${known.map((each) => show(each)).join(', ')}`;
+}
+
+/** Hides the password of any URL in a message. A malformed URL can hold any character there, so this may hide too much. */
+export function withoutUrlPasswords(message: string): string {
+  return message.replace(/(\/\/|["'])([^\s:@/"']{1,128}):(?!\/\/)[^"\n]{0,512}@/g, '$1$2:…@');
 }

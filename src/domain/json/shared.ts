@@ -11,7 +11,7 @@ export function share<Value>(value: Value): Value {
 export const isShared = (value: unknown): boolean =>
   typeof value === 'object' && value !== null && Object.isFrozen(value);
 
-/** `list` itself where `derived` has the very same entries, so that a shared list stays shared. */
+/** Returns `derived`, or `list` itself if the two have identical entries, so that a shared list stays shared. */
 export function unlessSame<List extends readonly unknown[]>(list: readonly unknown[], derived: List): List {
   return list.length === derived.length && derived.every((item, i) => item === list[i]) ? (list as List) : derived;
 }
@@ -56,13 +56,13 @@ function bySubject<Subject, Result>(compute: Compute<Subject, Result>): Compute<
   };
 }
 
-/** For one subject. Where every cluster has a context of its own, remembering more would only fill the heap. */
+/** The most results kept for one subject. If every cluster has a context of its own, more would only fill the heap. */
 const MOST_CONTEXTS = 16;
 
 /**
- * Remembers the results of `compute` for a shared subject, for as long as that lives, and shares them in turn. Any other
+ * Remembers the results of `compute` for a shared subject, for as long as it is in memory, and shares them in turn. Any other
  * subject is computed each time. `compute` must read nothing but its arguments, and none of those may have a default.
- * A result must not hold a whole earlier list of objects, or each revision would keep the one before it alive.
+ * A result must not hold a whole earlier list of objects, or each revision would keep its predecessor alive.
  */
 export function memoised<Subject, Context extends unknown[], Result>(
   compute: (subject: Subject, ...context: Context) => Result,

@@ -1,4 +1,13 @@
+// Reading, comparing and copying JSON values that may be unchecked. No function here changes a value that it is given,
+// except `setOwn`.
 import { isShared, memoised } from './shared.ts';
+
+export const MAX_BODY_BYTES = 3 * 1024 * 1024;
+export const MAX_CONFIG_MAP_BYTES = 1024 * 1024;
+export const MAX_NESTING = 64;
+export const MAX_LIST_ENTRIES = 1000;
+/** The most ranges in `addressing.unclaimed`. */
+export const MAX_UNCLAIMED = 32;
 
 export type JsonObject = Record<string, unknown>;
 export type Path = readonly (string | number)[];
@@ -12,7 +21,7 @@ export function ownValue<T>(object: Readonly<Record<string, T>> | undefined, key
   return object && Object.hasOwn(object, key) ? object[key] : undefined;
 }
 
-/** Takes `__proto__` for a key like any other, as `Object.fromEntries` does, and is quicker. */
+/** Sets an own key, even `__proto__`. It is quicker than `Object.fromEntries`, which does the same. */
 export function setOwn(object: JsonObject, key: string, value: unknown): void {
   if (key !== '__proto__') object[key] = value;
   else Object.defineProperty(object, key, { value, enumerable: true, writable: true, configurable: true });
@@ -28,7 +37,7 @@ export function mapValues(
   return copy;
 }
 
-/** The object itself where it has none of the keys. */
+/** Returns a copy without the keys, or the object itself if it has none of them. */
 export function omit(object: JsonObject, keys: readonly string[]): JsonObject {
   if (!keys.some((key) => Object.hasOwn(object, key))) return object;
   return Object.fromEntries(Object.entries(object).filter(([key]) => !keys.includes(key)));
@@ -90,7 +99,7 @@ export function mapTexts<T>(value: T, visit: (text: string, path: Path) => unkno
   return mapValues(value, Object.keys(value), (item, key) => mapTexts(item, visit, [...path, key])) as T;
 }
 
-/** Whether any string in it passes `test`. Keys do not count. */
+/** Whether any string in the value passes `test`. Keys do not count. */
 export function someText(value: unknown, test: (text: string) => boolean): boolean {
   if (typeof value === 'string') return test(value);
   if (Array.isArray(value)) return value.some((item) => someText(item, test));
@@ -109,7 +118,7 @@ export function formatPath(path: Path): string {
 export const isWithinPath = (path: string, start: string): boolean =>
   path.startsWith(start) && ['', '.', '['].includes(path.charAt(start.length));
 
-/** Without its absent values, and itself absent where none is left. */
+/** Returns the object without its null and undefined values, or undefined if no value is left. */
 export function present(object: JsonObject): JsonObject | undefined {
   const entries = Object.entries(object).filter(([, value]) => value !== undefined && value !== null);
   return entries.length > 0 ? Object.fromEntries(entries) : undefined;
@@ -127,7 +136,7 @@ export function listAt(root: unknown, ...path: string[]): unknown[] | undefined 
   return Array.isArray(value) ? value : undefined;
 }
 
-/** Empty text is absent too, as it is to the operator. */
+/** Empty text is absent too, as it is to OpenShift's operators. */
 export function textAt(root: unknown, ...path: string[]): string | undefined {
   const value = valueAt(root, path);
   return typeof value === 'string' && value !== '' ? value : undefined;

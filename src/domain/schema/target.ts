@@ -13,19 +13,19 @@ import {
   RELEASES,
   releaseHasGate,
 } from '../releases/releases.ts';
-import { describeFeature } from './engine/describe-feature.ts';
-import type { SchemaFindings } from './engine/report.ts';
+import { describeFeature } from './faults.ts';
+import type { SchemaFindings } from './rules.ts';
 
-/** What is known of a release beside the table: that a cluster runs it, or also its schemas. */
-export type Evidence = 'none' | 'reported' | 'schemas';
+/** What shows that a release exists, other than the built-in table: an agent's report, or the release's own schemas. */
+type ReleaseEvidence = 'none' | 'reported' | 'schemas';
 
 export function unseenMessage(release: string): string {
   return `fleetconf does not know release ${release}, so the checks are those of ${closestRelease(release)}. The cluster's agent, or --crds, brings its own schemas.`;
 }
 
-function checkRelease(release: unknown, evidence: Evidence, report: SchemaFindings): void {
+function checkRelease(release: unknown, evidence: ReleaseEvidence, report: SchemaFindings): void {
   const minor = (typeof release === 'string' && minorRelease(release)) || '';
-  // Without evidence, only a successor of the newest release is more likely than a slip.
+  // Without evidence, an unknown release counts as a typo, unless it has the newest release's major version.
   const isLikely = evidence !== 'none' || Number.parseInt(minor, 10) === Number.parseInt(NEWEST_RELEASE, 10);
   if (isUnseen(minor) && isLikely) {
     if (evidence !== 'schemas') report.warn('schema-release-unseen', ['release'], unseenMessage(minor));
@@ -38,7 +38,7 @@ function checkRelease(release: unknown, evidence: Evidence, report: SchemaFindin
   }
 }
 
-function whyGateIsIdle(name: string, { release }: ReleaseAndGates): string | undefined {
+function whyGateHasNoEffect(name: string, { release }: ReleaseAndGates): string | undefined {
   const gate = Object.keys(FORMER_NAMES).find((present) => FORMER_NAMES[present] === name) ?? name;
   const history = GATES.get(gate);
   if (!history) {
@@ -52,7 +52,7 @@ function whyGateIsIdle(name: string, { release }: ReleaseAndGates): string | und
 export function checkTarget(
   { release, featureGates }: JsonObject,
   target: ReleaseAndGates,
-  evidence: Evidence,
+  evidence: ReleaseEvidence,
   report: SchemaFindings,
 ): void {
   checkRelease(release, evidence, report);
@@ -67,7 +67,7 @@ export function checkTarget(
     return;
   }
   for (const name of gates) {
-    const message = !report.warningsFull && whyGateIsIdle(name, target);
+    const message = !report.warningsFull && whyGateHasNoEffect(name, target);
     if (message) report.warn('schema-unknown-gate', ['featureGates', name], message);
   }
 }

@@ -1,7 +1,6 @@
-// `oc apply` has a more forgiving reader than the YAML standard allows. What it takes is read here as it reads it.
+// `oc apply` has a more forgiving reader than the YAML standard allows. This file reads manifests as `oc apply` does.
 import { CST, Lexer } from 'yaml';
-import type { Budget } from './budget.ts';
-import { type Position, TextError } from './error.ts';
+import { orTextError, type Position, TextError, type YamlBudget } from './error.ts';
 import { parseJson } from './json.ts';
 import { cleanText } from './parse.ts';
 import { yamlRoots } from './yaml-syntax.ts';
@@ -52,7 +51,7 @@ function closingBracket(text: string, opening: number): number | undefined {
 }
 
 /** Indents the first value in quotes or brackets whose later lines are too far left. White space means nothing there. */
-function repairedOnce(text: string, budget: Budget): string | undefined {
+function repairedOnce(text: string, budget: YamlBudget): string | undefined {
   const brackets: number[] = [];
   let [offset, isPlain] = [0, false];
   budget.tokens += Math.ceil(text.length / CHARACTERS_PER_TOKEN);
@@ -75,24 +74,17 @@ function repairedOnce(text: string, budget: Budget): string | undefined {
   return undefined;
 }
 
-function read(text: string, budget: Budget): Applied {
+function read(text: string, budget: YamlBudget): Applied {
   const reader = new ValueReader(text, budget, 'applied');
   const roots = yamlRoots(text, budget, 'send valid JSON, which has no such limit', { forgiving: true });
   const values = Array.from(roots, (root) => reader.read(root).value).filter((value) => value !== null);
   return { values, repeats: reader.repeats };
 }
 
-export function orTextError<Result>(attempt: () => Result): Result | TextError {
-  try {
-    return attempt();
-  } catch (error) {
-    if (error instanceof TextError) return error;
-    throw error;
-  }
-}
+export { orTextError } from './error.ts'; // MOVED
 
 /** Throws TextError. */
-export function parseApplied(saved: string, budget: Budget): Applied {
+export function parseApplied(saved: string, budget: YamlBudget): Applied {
   const text = cleanText(saved);
   const json = orTextError(() => parseJson(text));
   if (json && !(json instanceof TextError)) return { values: [json], repeats: [] };

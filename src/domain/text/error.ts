@@ -1,4 +1,22 @@
-import { MAX_NESTING } from '../json/limits.ts';
+// The limits on a user's text, and the error for text that breaks them or cannot be read.
+import { MAX_NESTING } from '../json/value.ts';
+
+/** YAML costs far more to read than JSON. A `key: value` line is seven tokens. */
+export const MAX_YAML_TOKENS = 100_000;
+
+/** Counts the YAML tokens and values in all the texts of one request. Neither count may pass the limit. */
+export class YamlBudget {
+  readonly limit: number;
+  tokens = 0;
+  /** Counted after aliases are expanded. */
+  values = 0;
+
+  constructor(limit = MAX_YAML_TOKENS) {
+    this.limit = limit;
+  }
+}
+
+export { YamlBudget as Budget }; // RENAMED
 
 export interface Position {
   line: number;
@@ -18,6 +36,15 @@ export class TextError extends Error {
     this.reason = reason;
     this.position = position;
     this.file = file;
+  }
+}
+
+export function orTextError<Result>(attempt: () => Result): Result | TextError {
+  try {
+    return attempt();
+  } catch (error) {
+    if (error instanceof TextError) return error;
+    throw error;
   }
 }
 

@@ -1,12 +1,11 @@
 import { Composer, type CST, type ErrorCode, Lexer, type ParsedNode, Parser } from 'yaml';
-import { MAX_NESTING } from '../json/limits.ts';
-import type { Budget } from './budget.ts';
-import { positionAt, TextError, TOO_DEEP } from './error.ts';
+import { MAX_NESTING } from '../json/value.ts';
+import { positionAt, TextError, TOO_DEEP, type YamlBudget } from './error.ts';
 
 /** A scalar of many lines is charged one token for this many of them. */
 const LINES_PER_TOKEN = 5;
 
-// The library's own messages quote the source.
+/** These replace the library's messages, which quote the source and so might show a secret. */
 const CAUSES: Partial<Record<ErrorCode, string>> = {
   BAD_DQ_ESCAPE: 'a backslash in double quotes starts no known escape; double it, or use single quotes',
   BAD_INDENT: 'the indentation does not line up, or a bracket above is not closed',
@@ -30,7 +29,7 @@ const PASTED: [RegExp, string][] = [
 /** The root node of each document. `wayOut` is the advice for a text that is over the budget. */
 export function* yamlRoots(
   text: string,
-  budget: Budget,
+  budget: YamlBudget,
   wayOut: string,
   { forgiving = false } = {},
 ): Generator<ParsedNode> {
@@ -50,7 +49,7 @@ export function* yamlRoots(
     first ??= syntaxError(text, typeof at === 'number' ? at : Array.isArray(at) ? (at[0] ?? 0) : at.offset, code);
     throw first;
   };
-  // Its own handler collects every error, and one string can hold a million: no option stops it at the first.
+  // The library's own handler collects every error, and one string can hold a million: no option stops it at the first.
   Object.assign(composer, { onError });
   for (const { contents, errors } of composer.compose(boundedTokens(text, budget, wayOut))) {
     if (errors[0]) throw syntaxError(text, errors[0].pos[0], errors[0].code);
@@ -66,7 +65,7 @@ function syntaxError(text: string, offset: number, code: ErrorCode): TextError {
 }
 
 /** Stops at a limit while reading, before the tree has cost time, memory or stack. */
-function* boundedTokens(text: string, budget: Budget, wayOut: string): Generator<CST.Token> {
+function* boundedTokens(text: string, budget: YamlBudget, wayOut: string): Generator<CST.Token> {
   const parser = new Parser();
   for (const lexeme of new Lexer().lex(text)) {
     const start = parser.offset;

@@ -1,13 +1,20 @@
 import { type Alias, isAlias, isMap, isScalar, isSeq, type ParsedNode, type Scalar, visit, type YAMLMap } from 'yaml';
-import { MAX_BODY_BYTES, MAX_NESTING } from '../json/limits.ts';
-import type { Budget } from './budget.ts';
-import { duplicateKey, NOT_FINITE, type Position, positionAt, TextError, TOO_DEEP, unstorable } from './error.ts';
-import { isInObjects, isLabelValue, manifestScalar, taggedScalar } from './manifest-scalars.ts';
-import { isVerbatim } from './verbatim.ts';
+import { MAX_BODY_BYTES, MAX_NESTING } from '../json/value.ts';
+import {
+  duplicateKey,
+  NOT_FINITE,
+  type Position,
+  positionAt,
+  TextError,
+  TOO_DEEP,
+  unstorable,
+  type YamlBudget,
+} from './error.ts';
+import { isInObjects, isLabelValue, isVerbatim, manifestScalar, taggedScalar } from './scalars.ts';
 
 /** The `yaml` library's own cap. */
 const MAX_ANCHOR_USES = 100;
-/** Finding each one's line takes a pass over the text. */
+/** The most repeated keys to report. Finding the line of each takes a pass over the text. */
 const MAX_REPEATS = 20;
 
 /** A value and where it was written: at its key, if it has one. */
@@ -18,10 +25,10 @@ export interface Placed {
 }
 
 /**
- * What a text holds: fleetconf's own documents and requests, or nothing but Kubernetes manifests. Those that are
- * `applied` were written for `oc apply`, which takes more than fleetconf does in a file of its own.
+ * What a text holds: fleetconf's own documents and requests, or only Kubernetes manifests. `applied` is for manifests
+ * that were written for `oc apply`, which accepts more than fleetconf does in its own files.
  */
-export type Content = 'documents' | 'manifests' | 'applied';
+export type TextKind = 'documents' | 'manifests' | 'applied';
 
 /** Turns the nodes of one text into JSON values. Aliases become copies, within one budget for all its documents. */
 export class ValueReader {
@@ -32,11 +39,11 @@ export class ValueReader {
   readonly #targets = new Map<Alias, ParsedNode | undefined>();
   readonly #uses = new Map<ParsedNode, number>();
   #charactersLeft = MAX_BODY_BYTES;
-  readonly #budget: Budget;
+  readonly #budget: YamlBudget;
   readonly #mayHaveAliases: boolean;
-  readonly #content: Content;
+  readonly #content: TextKind;
 
-  constructor(text: string, budget: Budget, content: Content) {
+  constructor(text: string, budget: YamlBudget, content: TextKind) {
     this.#content = content;
     this.#text = text;
     this.#budget = budget;

@@ -16,17 +16,17 @@ export interface Box extends Size {
   trunk?: number;
 }
 
-export interface Block extends Size {
+interface Block extends Size {
   boxes: Box[];
 }
 
-export interface Wire {
+interface Wire {
   /** SVG path data, in which `y` grows upward too. */
   path: string;
   reported: boolean;
 }
 
-export type Figure = Block & { wires: Wire[] };
+type Figure = Block & { wires: Wire[] };
 
 const [GAP, RISE, GUTTER] = [14, 32, 18];
 /** What sits on one element starts another row at this width, which fits a laptop's screen. */

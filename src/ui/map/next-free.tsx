@@ -1,7 +1,7 @@
 // The form that asks a pool for its next free block of a size.
 import type { Child } from 'hono/jsx';
 import { z } from 'zod';
-import { dnsLabel } from '../../domain/schema/values.ts';
+import { dnsLabel } from '../../domain/cluster/formats.ts';
 import { getPoolOutlines } from '../../hub/addresses/map.ts';
 import { getPool } from '../../hub/addresses/pools.ts';
 import { HubError } from '../../hub/core/error.ts';

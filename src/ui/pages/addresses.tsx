@@ -4,7 +4,7 @@ import { claimCursor } from '../../contract/addresses.ts';
 import type { Pool } from '../../contract/index.ts';
 import { addressCount, contains, formatCidr, overlaps, toRange } from '../../domain/addresses/cidr.ts';
 import { asRange, canonical, NEVER_ALLOCATED } from '../../domain/addresses/ranges.ts';
-import { dnsSubdomain } from '../../domain/schema/values.ts';
+import { dnsSubdomain } from '../../domain/cluster/formats.ts';
 import { type AddressQuery, getAddresses } from '../../hub/addresses/claims.ts';
 import { getAreasOutsidePools, getDomains, getPoolOutlines } from '../../hub/addresses/map.ts';
 import { getPool } from '../../hub/addresses/pools.ts';

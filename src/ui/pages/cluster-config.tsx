@@ -5,7 +5,7 @@ import { withObjectMap } from '../../domain/cluster/object-list.ts';
 import { formatPath, isObject, ownValue, type Path } from '../../domain/json/value.ts';
 import { stepOf } from '../../domain/kinds/objects/known/index.ts';
 import type { KubeObject } from '../../domain/model/objects.ts';
-import { toYaml } from '../../domain/text/yaml-write.ts';
+import { toYaml } from '../../domain/text/display.ts';
 import { getRevision } from '../../hub/clusters/history.ts';
 import { getEffective } from '../../hub/clusters/read.ts';
 import { clusterLink, profileLink } from '../links.ts';

@@ -1,6 +1,6 @@
 import type { FC } from 'hono/jsx';
 import type { Cluster, RevisionSummary } from '../../contract/index.ts';
-import { toYaml } from '../../domain/text/yaml-write.ts';
+import { toYaml } from '../../domain/text/display.ts';
 import { may } from '../../hub/access/actions.ts';
 import { diffRevisions, getRevision, getRevisions } from '../../hub/clusters/history.ts';
 import { findUnreadable } from '../../hub/subjects/unreadable.ts';

@@ -2,7 +2,7 @@ import type { Child, FC, PropsWithChildren } from 'hono/jsx';
 import { z } from 'zod';
 import type { ClusterObject, ClusterObjects, EffectiveDocument } from '../../contract/index.ts';
 import { isWithinPath } from '../../domain/json/value.ts';
-import { toYaml } from '../../domain/text/yaml-write.ts';
+import { toYaml } from '../../domain/text/display.ts';
 import { getObjects } from '../../hub/clusters/objects.ts';
 import { getEffective } from '../../hub/clusters/read.ts';
 import { plural } from '../format.ts';

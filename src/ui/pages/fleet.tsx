@@ -1,8 +1,8 @@
 import type { Child, FC } from 'hono/jsx';
 import { z } from 'zod';
 import { CLUSTER_STATES, type Cluster, HEALTHS, OPEN_ROLLOUT_STATES } from '../../contract/index.ts';
+import { dnsLabel } from '../../domain/cluster/formats.ts';
 import { ownValue } from '../../domain/json/value.ts';
-import { dnsLabel } from '../../domain/schema/values.ts';
 import { getClusters } from '../../hub/clusters/read.ts';
 import { type ClusterCount, countFleet } from '../../hub/clusters/summary.ts';
 import { getPlans } from '../../hub/plans/read.ts';

@@ -1,6 +1,6 @@
 import type { FC } from 'hono/jsx';
 import type { Policy } from '../../contract/index.ts';
-import { dnsLabel } from '../../domain/schema/values.ts';
+import { dnsLabel } from '../../domain/cluster/formats.ts';
 import { getPolicies, getPolicy } from '../../hub/policies/policies.ts';
 import type { UiContext } from '../context.ts';
 import { formatDate, plural } from '../format.ts';

@@ -1,7 +1,7 @@
 import type { Child, FC } from 'hono/jsx';
 import type { ProfileRevisionSummary } from '../../contract/index.ts';
-import { dnsLabel } from '../../domain/schema/values.ts';
-import { toYaml } from '../../domain/text/yaml-write.ts';
+import { dnsLabel } from '../../domain/cluster/formats.ts';
+import { toYaml } from '../../domain/text/display.ts';
 import { getProfileRevision, getProfileRevisions } from '../../hub/profiles/history.ts';
 import { getProfileClusters, getProfiles } from '../../hub/profiles/read.ts';
 import { getRolloutStandings } from '../../hub/rollouts/read.ts';

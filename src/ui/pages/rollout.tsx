@@ -8,8 +8,8 @@ import {
   type Rollout,
   type RolloutMember,
 } from '../../contract/index.ts';
+import { dnsLabel } from '../../domain/cluster/formats.ts';
 import { countOf, profilesInOrder, shownWaves } from '../../domain/delivery/progress.ts';
-import { dnsLabel } from '../../domain/schema/values.ts';
 import { getRolloutChange } from '../../hub/rollouts/preview.ts';
 import { getRolloutMembers } from '../../hub/rollouts/read.ts';
 import { getRelated } from '../../hub/rollouts/related.ts';

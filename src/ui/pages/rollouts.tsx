@@ -1,6 +1,6 @@
 import type { FC } from 'hono/jsx';
 import type { Rollout } from '../../contract/index.ts';
-import { dnsLabel } from '../../domain/schema/values.ts';
+import { dnsLabel } from '../../domain/cluster/formats.ts';
 import { getRollouts } from '../../hub/rollouts/read.ts';
 import type { UiContext } from '../context.ts';
 import { respond } from '../layout.tsx';

@@ -1,9 +1,9 @@
 import type { Child, FC } from 'hono/jsx';
 import { z } from 'zod';
 import type { UpgradeCheck, UpgradeGroup, UpgradeSummary } from '../../contract/index.ts';
+import { dnsLabel } from '../../domain/cluster/formats.ts';
 import type { Selector } from '../../domain/cluster/selector.ts';
 import { isUpgradeTarget, minorRelease, RELEASES } from '../../domain/releases/releases.ts';
-import { dnsLabel } from '../../domain/schema/values.ts';
 import { getUpgradeSummary, listUpgradeChecks } from '../../hub/releases/upgrade-check.ts';
 import type { UiContext } from '../context.ts';
 import { formatNumber, plural } from '../format.ts';

@@ -2,8 +2,7 @@
 import type { FC } from 'hono/jsx';
 import type { Change, ClusterFinding, ClusterStatus, Impact, ProfilePlan } from '../../contract/index.ts';
 import { sameJson } from '../../domain/json/value.ts';
-import { disruptionWords } from '../../domain/text/disruption.ts';
-import { toYaml } from '../../domain/text/yaml-write.ts';
+import { disruptionWords, toYaml } from '../../domain/text/display.ts';
 import { plural } from '../format.ts';
 import { clusterLink } from '../links.ts';
 import { Card, Entry, Facts } from './blocks.tsx';

@@ -1,5 +1,5 @@
 import type { Child, FC } from 'hono/jsx';
-import { diffHunks, linesOf } from '../../domain/text/line-diff.ts';
+import { diffHunks, linesOf } from '../../domain/text/display.ts';
 import { useSome } from './some.tsx';
 
 const MAX_DIFF_LINES = 2000;

@@ -2,7 +2,7 @@
 import type { Child, FC } from 'hono/jsx';
 import type { PlanChange, PlanReview } from '../../contract/index.ts';
 import { worstOf } from '../../domain/changes/summary.ts';
-import { disruptionWords } from '../../domain/text/disruption.ts';
+import { disruptionWords } from '../../domain/text/display.ts';
 import { inWords, plural } from '../format.ts';
 import { rolloutLink } from '../links.ts';
 import { Card, Entry } from './blocks.tsx';

@@ -2,7 +2,7 @@ import type { FC } from 'hono/jsx';
 import type { ClusterState, Health, Hold, MemberState, PlanApprovals, RolloutState } from '../../contract/index.ts';
 import type { Effect } from '../../domain/model/constants.ts';
 import type { Impact } from '../../domain/model/verdict.ts';
-import { disruptionWords, poolTitle } from '../../domain/text/disruption.ts';
+import { disruptionWords, poolTitle } from '../../domain/text/display.ts';
 import { formatNumber, inWords, percent } from '../format.ts';
 
 export type Tone = 'good' | 'busy' | 'warn' | 'bad' | 'odd' | 'idle';

@@ -80,6 +80,12 @@ describe('unquoted text', () => {
   ])('keeps its spelling in %j', (text, value) => {
     expect(parseBody(text)).toEqual(value);
   });
+
+  it('keeps its spelling in JSON that is past the limit of YAML', () => {
+    const list = JSON.stringify(Array(MAX_YAML_TOKENS).fill(1));
+    const { items } = parseBody(`{"items": [{"a": ${list}}, {"release": 4.20, "labels": {"edge": true}}]}`);
+    expect(items[1]).toEqual({ release: '4.20', labels: { edge: 'true' } });
+  });
 });
 
 describe('refusals', () => {

@@ -1,10 +1,10 @@
-// Builds the engine's shapes from the built-in schemas, which are written in zod.
+// Builds shapes from the built-in schemas, which are written in zod.
 import { z } from 'zod';
 import { traitsOf } from './define.ts';
 import { notInForm, notOneOf, tooLong } from './faults.ts';
-import type { Fault, ScalarCheck, Shape } from './shape.ts';
+import type { ScalarCheck, SchemaFault, Shape } from './shape.ts';
 
-function issueFault(issue: z.core.$ZodIssue, value: unknown, subject: string): Fault {
+function issueFault(issue: z.core.$ZodIssue, value: unknown, subject: string): SchemaFault {
   if (issue.code === 'invalid_value') return { rule: 'schema-enum', message: notOneOf(subject, issue.values) };
   if (issue.code === 'too_big') {
     return typeof value === 'string'

@@ -1,6 +1,20 @@
-// `oc apply` reads YAML 1.1, where `mode: 0644` is 420 and `enabled: yes` is true. A manifest means the same here.
+// What an unquoted scalar means depends on where it stands. In fleetconf's own text fields it keeps its spelling. In a
+// manifest it is read as `oc apply` reads it, by YAML 1.1, where `mode: 0644` is 420 and `enabled: yes` is true.
 import type { Path } from '../json/value.ts';
-import { WRAPPERS } from './verbatim.ts';
+
+/** The keys under which a request or a profile holds a cluster document. */
+const WRAPPERS = ['cluster', 'previous', 'config'];
+const TEXT_FIELDS = ['release', 'name'];
+const TEXT_MAPS = ['labels', 'vars'];
+
+/** Whether an unquoted value here means its own spelling: the release 4.20 is not the number 4.2. */
+export function isVerbatim(path: Path): boolean {
+  const item = path[0] === 'items' ? 2 : 0;
+  const start = WRAPPERS.includes(String(path[item])) ? item + 1 : item;
+  const depth = path.length - start;
+  const field = String(path[start]);
+  return (depth === 1 && TEXT_FIELDS.includes(field)) || (depth === 2 && TEXT_MAPS.includes(field));
+}
 
 const TRUE = /^(?:[yY]|yes|Yes|YES|on|On|ON)$/;
 const FALSE = /^(?:[nN]|no|No|NO|off|Off|OFF)$/;
@@ -13,7 +27,7 @@ export function isInObjects(path: Path): boolean {
   return path[start] === 'objects' && path.length > start + 2;
 }
 
-/** The value of an unquoted scalar. Undefined where YAML 1.2 has the only reading. */
+/** The value of an unquoted scalar. Returns undefined where YAML 1.1 and 1.2 agree. */
 export function manifestScalar(source: string): boolean | number | undefined {
   if (TRUE.test(source)) return true;
   if (FALSE.test(source)) return false;
