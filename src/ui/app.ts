@@ -1,17 +1,95 @@
+// The hub's web pages. They are rendered on the server from the same use cases as the API, and work without a script:
+// `assets/live.js` only refreshes them. `pages/` has a file for each section, `parts/` what several pages show, and
+// `actions/` the buttons that change something. Every page reads as a viewer, so none can show a credential.
+
 import { Hono } from 'hono';
 import { bodyLimit } from 'hono/body-limit';
 import { createMiddleware } from 'hono/factory';
 import { secureHeaders } from 'hono/secure-headers';
 import { HubError } from '../hub/core/error.ts';
+import { confirmationPage } from './actions/action.tsx';
+import { CLUSTER_ACTIONS } from './actions/cluster.tsx';
+import { PLAN_ACTIONS } from './actions/plan.tsx';
+import { ROLLOUT_ACTIONS } from './actions/rollout.tsx';
 import { type Assets, serveAsset } from './assets.ts';
-import type { UiEnv } from './context.ts';
-import type { OpenApi } from './docs/openapi.ts';
 import { renderReference } from './docs/reference.tsx';
-import { ASSETS, CALLBACK, DOCS, HOME, SIGN_IN, SIGN_ON, SIGN_OUT } from './links.ts';
-import { errorPage } from './pages/error.tsx';
-import { goToIssuer, returnFromIssuer, signIn, signInPage, signOut } from './pages/sign-in.tsx';
-import { FORMS, PAGES } from './routes.ts';
+import type { OpenApi } from './docs/schema.tsx';
+import { errorPage } from './layout.tsx';
+import {
+  ADDRESSES,
+  ASSETS,
+  AUDIT,
+  CALENDAR,
+  CALLBACK,
+  DISRUPTIONS,
+  DOCS,
+  HOME,
+  PLANS,
+  POLICIES,
+  PROFILES,
+  ROLLOUTS,
+  SIGN_IN,
+  SIGN_ON,
+  SIGN_OUT,
+  UPGRADE,
+} from './links.ts';
+import { addressesPage, domainPage } from './pages/addresses.tsx';
+import { auditPage } from './pages/audit.tsx';
+import { calendarPage } from './pages/calendar.tsx';
+import { clusterPage } from './pages/cluster.tsx';
+import { fieldsPage, renderedPage } from './pages/cluster-config.tsx';
+import { diffPage, revisionsPage } from './pages/cluster-history.tsx';
+import { hostsPage } from './pages/cluster-hosts.tsx';
+import { objectsPage } from './pages/cluster-objects.tsx';
+import { disruptionsPage } from './pages/disruptions.tsx';
+import { fleetPage } from './pages/fleet.tsx';
+import { planPage, plansPage } from './pages/plans.tsx';
+import { policiesPage, policyPage } from './pages/policies.tsx';
+import { profilePage, profilesPage } from './pages/profiles.tsx';
+import { rolloutPage } from './pages/rollout.tsx';
+import { rolloutsPage } from './pages/rollouts.tsx';
+import { goToIssuer, returnFromIssuer, signInPage, signInWithToken, signOut } from './pages/sign-in.tsx';
+import { upgradePage } from './pages/upgrade.tsx';
+import type { UiContext, UiEnv } from './request.ts';
 import { requireSameOrigin, requireSession } from './session.ts';
+
+type Routes = Record<string, (c: UiContext) => Promise<Response>>;
+
+const [CLUSTER, ROLLOUT, PLAN] = [`${HOME}/clusters/:cluster`, `${ROLLOUTS}/:rollout`, `${PLANS}/:plan`];
+
+/** The confirmations, which take a POST too. */
+const FORMS: Routes = {
+  [`${CLUSTER}/do/:verb`]: confirmationPage(CLUSTER_ACTIONS),
+  [`${ROLLOUT}/do/:verb`]: confirmationPage(ROLLOUT_ACTIONS),
+  [`${PLAN}/do/:verb`]: confirmationPage(PLAN_ACTIONS),
+};
+
+/** The pages behind the sign-in. */
+const PAGES: Routes = {
+  [HOME]: fleetPage,
+  [CLUSTER]: clusterPage,
+  [`${CLUSTER}/objects`]: objectsPage,
+  [`${CLUSTER}/hosts`]: hostsPage,
+  [`${CLUSTER}/fields`]: fieldsPage,
+  [`${CLUSTER}/rendered`]: renderedPage,
+  [`${CLUSTER}/revisions`]: revisionsPage,
+  [`${CLUSTER}/diff`]: diffPage,
+  [ROLLOUTS]: rolloutsPage,
+  [ROLLOUT]: rolloutPage,
+  [CALENDAR]: calendarPage,
+  [DISRUPTIONS]: disruptionsPage,
+  [PLANS]: plansPage,
+  [PLAN]: planPage,
+  [PROFILES]: profilesPage,
+  [`${PROFILES}/:profile`]: profilePage,
+  [POLICIES]: policiesPage,
+  [`${POLICIES}/:policy`]: policyPage,
+  [ADDRESSES]: addressesPage,
+  [`${ADDRESSES}/:domain`]: domainPage,
+  [UPGRADE]: upgradePage,
+  [AUDIT]: auditPage,
+  ...FORMS,
+};
 
 const MAX_FORM_BYTES = 32 * 1024;
 const [SELF, NONE] = [["'self'"], ["'none'"]];
@@ -30,7 +108,7 @@ const pageHeaders = secureHeaders({
   // Under `no-referrer` a browser would send our own forms with `Origin: null`.
   referrerPolicy: 'same-origin',
   xFrameOptions: 'DENY',
-  // It binds the whole host, so it is for whoever ends TLS to set.
+  // HSTS binds the whole host, so whoever terminates TLS should set it.
   strictTransportSecurity: false,
 });
 
@@ -64,7 +142,7 @@ export function createUi(openApiDocument: () => Promise<object>, assets: Assets)
   });
   app.get(`${ASSETS}/:file`, (c) => serveAsset(c, assets));
   app.get(SIGN_IN, signInPage);
-  app.post(SIGN_IN, requireSameOrigin, smallForm, signIn);
+  app.post(SIGN_IN, requireSameOrigin, smallForm, signInWithToken);
   app.get(`${SIGN_ON}/:issuer`, goToIssuer);
   app.get(CALLBACK, returnFromIssuer);
   app.post(SIGN_OUT, requireSameOrigin, signOut);

@@ -1,3 +1,4 @@
+import type { MaintenanceWindow } from '../domain/cluster/envelope.ts';
 import type { Selector } from '../domain/cluster/selector.ts';
 
 const numbers = new Intl.NumberFormat('en-US');
@@ -28,14 +29,14 @@ const UNITS = [
   ['s', 1],
 ] as const;
 
-/** Exact: in the largest unit that divides it. */
+/** An exact duration, in the largest unit that divides it. */
 export function formatSeconds(seconds: number): string {
   const [unit, size] = UNITS.find(([, length]) => seconds >= length && seconds % length === 0) ?? ['s', 1];
   return `${seconds / size} ${unit}`;
 }
 
-/** Rounded down. From an hour on it has two units, so that 47 hours is not "1 d". */
-export function formatSpan(seconds: number): string {
+/** A duration, rounded down. From an hour on it has two units, so that 47 hours is not "1 d". */
+export function formatDuration(seconds: number): string {
   const first = UNITS.findIndex(([, length]) => seconds >= length);
   const [[unit, size] = ['s', 1], [smaller, step] = ['s', 1]] = UNITS.slice(first);
   const rest = size >= 3600 ? Math.floor((seconds % size) / step) : 0;
@@ -45,7 +46,7 @@ export function formatSpan(seconds: number): string {
 export function formatAge(time: string): string {
   const seconds = (Date.now() - Date.parse(time)) / 1000;
   if (Math.abs(seconds) < 5) return 'just now';
-  return seconds > 0 ? `${formatSpan(seconds)} ago` : `in ${formatSpan(-seconds)}`;
+  return seconds > 0 ? `${formatDuration(seconds)} ago` : `in ${formatDuration(-seconds)}`;
 }
 
 /** `Fri 25 Dec 2026, 21:04 UTC` */
@@ -53,7 +54,7 @@ export function formatDate(time: string): string {
   return new Date(time).toUTCString().replace(/^(\w+), 0?(.*) (\d\d:\d\d):.*/, '$1 $2, $3 UTC');
 }
 
-/** The hub's messages give times in ISO form. */
+/** Replaces the ISO times in a message of the hub by readable dates. */
 export function withDates(message: string): string {
   return message.replace(/\d{4}-\d\d-\d\dT[\d:.]+Z/g, (time) => (Date.parse(time) ? formatDate(time) : time));
 }
@@ -74,6 +75,10 @@ export function formatSelector(selector: Selector): string {
     return `${key} ${negated ? 'notin' : 'in'} (${values.join(',')})`;
   });
   return requirements.join(',');
+}
+
+export function formatWindow({ days, start, end, timeZone }: MaintenanceWindow): string {
+  return `${days?.join(', ') ?? 'Daily'} ${start}–${end} ${timeZone}`;
 }
 
 export function percent(fraction: number): string {

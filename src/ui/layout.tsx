@@ -1,7 +1,11 @@
+// The frame around every page, and the page for an error.
+
+import { randomUUID } from 'node:crypto';
 import { html } from 'hono/html';
 import type { Child, FC } from 'hono/jsx';
 import type { ContentfulStatusCode } from 'hono/utils/http-status';
-import type { UiContext, Visitor } from './context.ts';
+import { PROBLEM_STATUS, type ProblemCode } from '../contract/index.ts';
+import { asHubError, describeFailure, HubError } from '../hub/core/error.ts';
 import { formatDate, formatSelector } from './format.ts';
 import {
   ADDRESSES,
@@ -16,7 +20,8 @@ import {
   SIGN_OUT,
   UPGRADE,
 } from './links.ts';
-import { CurrentPage } from './parts/some.tsx';
+import { CurrentPage, tabLinks } from './parts/blocks.tsx';
+import type { UiContext, Visitor } from './request.ts';
 
 const SECTIONS = {
   Fleet: HOME,
@@ -30,15 +35,15 @@ const SECTIONS = {
   Audit: AUDIT,
   API: DOCS,
 };
-export type Section = keyof typeof SECTIONS;
+export type NavSection = keyof typeof SECTIONS;
 
 const REFRESH_SECONDS = { fast: 3, slow: 10 };
 
 interface Frame {
   title: string;
-  section?: Section;
+  section?: NavSection;
   status?: ContentfulStatusCode;
-  /** How often the page fetches itself again. One that never does says when it was made. */
+  /** How often the page fetches itself again. Without this it never does, and its footer says when it was rendered. */
   live?: keyof typeof REFRESH_SECONDS;
 }
 
@@ -59,13 +64,7 @@ const Masthead: FC<UiContext['var'] & Pick<Frame, 'section'>> = ({ section, visi
         <img src={assets['icon.svg'].link} alt="" width="24" height="24" />
         fleetconf
       </a>
-      <nav aria-label="Main">
-        {Object.entries(SECTIONS).map(([name, href]) => (
-          <a href={href} aria-current={name === section ? 'page' : undefined}>
-            {name}
-          </a>
-        ))}
-      </nav>
+      <nav aria-label="Main">{tabLinks(Object.entries(SECTIONS), section)}</nav>
       {visitor && <Account visitor={visitor} />}
     </div>
   </header>
@@ -113,4 +112,37 @@ export async function renderPage(c: UiContext, frame: Frame, content: Child): Pr
 
 export async function respond(c: UiContext, frame: Frame, content: Child): Promise<Response> {
   return c.html(await renderPage(c, frame, content), frame.status ?? 200);
+}
+
+const TITLES: Partial<Record<ProblemCode, string>> = {
+  'bad-request': 'Bad request',
+  'not-found': 'Not found',
+  'rate-limited': 'Too many requests',
+  internal: 'Something went wrong',
+  unavailable: 'The hub is unavailable',
+};
+
+export function errorPage(error: unknown, c: UiContext): Promise<Response> {
+  const { code, message } = asHubError(error);
+  const requestId = error instanceof HubError ? undefined : randomUUID();
+  if (requestId) c.env.hub.log.error({ requestId, ...describeFailure(error) }, 'page failed');
+  if (code === 'rate-limited') c.header('retry-after', '1');
+  const [title, status] = [TITLES[code] ?? 'Refused', PROBLEM_STATUS[code]];
+  return respond(
+    c,
+    { title, status },
+    <div class="lone">
+      <p class="status-code">{status}</p>
+      <h1>{title}</h1>
+      <p>{message}.</p>
+      {requestId && (
+        <p class="muted">
+          Request <code>{requestId}</code>
+        </p>
+      )}
+      <a class="button" href={HOME}>
+        Go to the fleet
+      </a>
+    </div>,
+  );
 }

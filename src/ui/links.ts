@@ -15,24 +15,24 @@ export const ADDRESSES = '/ui/addresses';
 export const ASSETS = '/ui/assets';
 export const DOCS = '/docs';
 
-export type Query = Record<string, string | number | null | undefined>;
+export type LinkQuery = Record<string, string | number | null | undefined>;
 
-export function withQuery(path: string, query: Query): string {
+export function withQuery(path: string, query: LinkQuery): string {
   const given = Object.entries(query).filter(([, value]) => (value ?? '') !== '');
   const search = new URLSearchParams(given.map(([key, value]): [string, string] => [key, String(value)]));
   return search.size > 0 ? `${path}?${search}` : path;
 }
 
-/** The fleet's filter, from the `list` parameter in which it travels. */
+/** A cluster's pages carry the query of the fleet's page in the parameter `list`, so that they can link back to it. */
 export function filterIn(list: string | undefined): Record<string, string> {
   return Object.fromEntries(new URLSearchParams(list));
 }
 
-export function clusterLink(name: string, tab = '', query: Query = {}): string {
+export function clusterLink(name: string, tab = '', query: LinkQuery = {}): string {
   return withQuery(`${HOME}/clusters/${name}${tab && `/${tab}`}`, query);
 }
 
-export function rolloutLink(id: string, query: Query = {}): string {
+export function rolloutLink(id: string, query: LinkQuery = {}): string {
   return withQuery(`${ROLLOUTS}/${id}`, query);
 }
 
@@ -40,15 +40,19 @@ export function planLink(id: string): string {
   return `${PLANS}/${id}`;
 }
 
-export function profileLink(name: string, query: Query = {}): string {
+export function profileLink(name: string, query: LinkQuery = {}): string {
   return withQuery(`${PROFILES}/${name}`, query);
 }
 
-export function domainLink(domain: string, query: Query = {}): string {
+export function policyLink(name: string): string {
+  return `${POLICIES}/${name}`;
+}
+
+export function domainLink(domain: string, query: LinkQuery = {}): string {
   return withQuery(`${ADDRESSES}/${domain}`, query);
 }
 
-/** Where to go after signing in. Nothing but a page of this UI is followed. */
+/** Where to go after signing in. Only a page of this UI is accepted, so that no link can redirect elsewhere. */
 export function localPage(wanted: unknown): string {
   return typeof wanted === 'string' && /^\/ui(?:(?:\/[\w-][\w.-]*)*)(?:\?[!-~]*)?$/.test(wanted) ? wanted : HOME;
 }

@@ -5,12 +5,12 @@ import type { CookieOptions } from 'hono/utils/cookie';
 import { HubError } from '../hub/core/error.ts';
 import { hashToken } from '../hub/core/secret.ts';
 import { closeSession, resumeSession, SESSION_SECONDS } from '../hub/sign-on/sessions.ts';
-import type { UiContext, UiEnv } from './context.ts';
 import { HOME, SIGN_IN, withQuery } from './links.ts';
+import type { UiContext, UiEnv } from './request.ts';
 
 const COOKIE = 'fleetconf_session';
 
-/** As the browser sees it. */
+/** The hub's origin, as the browser sees it. */
 export function ownOrigin(c: UiContext): string {
   const url = new URL(c.env.hub.settings.publicUrl ?? c.req.url);
   if (c.req.header('x-forwarded-proto')?.startsWith('https')) url.protocol = 'https:';
@@ -23,7 +23,7 @@ export function cookieOptions(c: UiContext): CookieOptions {
   return { path: HOME, httpOnly: true, sameSite: 'Lax', secure };
 }
 
-/** Ends the session that the browser had, if any. */
+/** Also ends the session that the browser had before. */
 export async function startSession(c: UiContext, secret: string): Promise<void> {
   const earlier = getCookie(c, COOKIE);
   if (earlier) await closeSession(c.env.hub, earlier);

@@ -63,7 +63,7 @@ export function invalidPatterns(patterns: readonly unknown[]): number[] {
   });
 }
 
-/** The first `most` matchesPattern in a text. Compiling is charged each time, so that the cost does not depend on the memo. */
+/** The first `most` matches in a text. Compiling is charged each time, so that the cost does not depend on the memo. */
 export function findMatches(pattern: string, text: string, most: number, budget: CelBudget): string[] {
   budget.spend(pattern.length / 10);
   const { regex, size } = memo.get(pattern) ?? compile(pattern);

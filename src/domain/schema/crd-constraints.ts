@@ -151,7 +151,7 @@ function keywordOf(name: string, schema: JsonObject): Keyword | undefined {
   }
   if (typeof given !== 'string') return undefined;
   if (name === 'pattern') {
-    const form = `text that matchesPattern ${clip(given)}`;
+    const form = `text that matches ${clip(given)}`;
     return [
       'schema-format',
       'string',

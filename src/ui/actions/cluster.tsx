@@ -8,15 +8,15 @@ import { HubError } from '../../hub/core/error.ts';
 import { clusterLink } from '../links.ts';
 import { Card } from '../parts/blocks.tsx';
 import { Changes, Drift } from '../parts/changes.tsx';
-import { DryRun, factsOf } from '../parts/preview.tsx';
-import { readName, readQuery, wholeNumber } from '../query.ts';
+import { DryRunCard, factsOf } from '../parts/preview.tsx';
+import { queryNumber, readName, readQuery } from '../request.ts';
 import type { Actions } from './action.tsx';
 
 interface ClusterSubject extends Pick<Cluster, 'name' | 'revision'> {
   status: ClusterStatus;
   /** The revision that a rollback returns to. */
   to: number | undefined;
-  /** The last change of its own document was a rollback to that. */
+  /** The last change of its own document was a rollback to revision `to`. */
   isRolledBack: boolean;
   /** The step of a migration to confirm. */
   step: number;
@@ -36,7 +36,7 @@ export const CLUSTER_ACTIONS: Actions<
       getStatus(hub, caller, name),
       findLastChange(hub.store.db, name),
     ]);
-    const { revision: to = last?.to, step = Infinity } = readQuery(c, { revision: wholeNumber, step: wholeNumber });
+    const { revision: to = last?.to, step = Infinity } = readQuery(c, { revision: queryNumber, step: queryNumber });
     return { name, revision, status, step, to, isRolledBack: last?.isRollback === true && last.to === to };
   },
   title: ({ name }) => name,
@@ -46,7 +46,7 @@ export const CLUSTER_ACTIONS: Actions<
     const { revision, status } = cluster;
     return {
       view: [
-        <DryRun lead={lead(cluster)} preview={preview} />,
+        <DryRunCard lead={lead(cluster)} preview={preview} />,
         <Drift title="What the agent will undo" fields={undone} />,
         own && (
           <Card title="Its own document, with the edit that waits for its wave">
@@ -54,7 +54,7 @@ export const CLUSTER_ACTIONS: Actions<
           </Card>
         ),
       ],
-      // A hold has no preview, and nothing that is written meanwhile may keep it off.
+      // A hold has no preview and so no facts: a write that comes meanwhile must not stop someone from holding the cluster.
       facts: preview && [revision, status.hold, undone, factsOf(preview)],
     };
   },
@@ -113,7 +113,7 @@ export const CLUSTER_ACTIONS: Actions<
       async run({ name, revision, to, status }, hub, caller, dryRun) {
         const request = { name, caller, dryRun, isShared: true, ifMatch: String(revision) };
         const result = await rollBackCluster(hub, request, to);
-        // The cluster has yet to get such an edit, so its diff does not show that the edit is dropped.
+        // An edit that waits for its wave has not reached the cluster, so the preview would not show that it is dropped.
         const own =
           dryRun === true && status.held === 'wave' && (await diffOwnDocuments(hub, caller, name, revision, result.to));
         if (result.changed) return { ...result, own: own || undefined };

@@ -3,10 +3,9 @@ import { applyPlan } from '../../hub/plans/apply.ts';
 import { approvePlan } from '../../hub/plans/approve.ts';
 import { findAbsent, getPlan } from '../../hub/plans/read.ts';
 import { planLink } from '../links.ts';
-import { Review } from '../parts/plan-review.tsx';
-import { factsOf } from '../parts/preview.tsx';
+import { factsOf, PlanCards } from '../parts/preview.tsx';
 import { lacksApprovals } from '../parts/status.tsx';
-import { readName } from '../query.ts';
+import { readName } from '../request.ts';
 import type { Actions } from './action.tsx';
 
 export const PLAN_ACTIONS: Actions<Plan & { absent: Set<string> }, Plan> = {
@@ -25,7 +24,7 @@ export const PLAN_ACTIONS: Actions<Plan & { absent: Set<string> }, Plan> = {
         By <bdi>{plan.author}</bdi>
         {plan.reason && [': ', <bdi>{plan.reason}</bdi>]}
       </p>,
-      <Review plan={plan} absent={subject.absent} lead={lead(subject)} />,
+      <PlanCards plan={plan} absent={subject.absent} lead={lead(subject)} />,
     ],
     // The documents never change, and the hub refuses a plan whose diffs have.
     facts: factsOf(plan),

@@ -5,44 +5,43 @@ import { approveRollout } from '../../hub/rollouts/approve.ts';
 import { abortRollout, pauseRollout, resumeRollout } from '../../hub/rollouts/control.ts';
 import { getRollout } from '../../hub/rollouts/read.ts';
 import { rolloutLink } from '../links.ts';
-import { DryRun, factsOf } from '../parts/preview.tsx';
+import { DryRunCard, factsOf } from '../parts/preview.tsx';
+import { isOpen, Progress, rolloutOrRollback, rolloutTitle } from '../parts/rollout.tsx';
 import { lacksApprovals } from '../parts/status.tsx';
-import { isOpen, nounOf, Progress, profileNames } from '../parts/waves.tsx';
-import { readName, readQuery, wholeNumber } from '../query.ts';
+import { queryNumber, readName, readQuery } from '../request.ts';
 import type { Actions } from './action.tsx';
 
 interface RolloutSubject extends Rollout {
   /** The wave to approve, counted from 0. */
   wave: number | undefined;
-  /** The rollout that takes this completed one back. */
+  /** The id of the rollback of this rollout, if it had completed. */
   undoneBy: string | undefined;
 }
 
 const goesBack = ({ direction }: Rollout): boolean => direction === 'back';
-const wordFor = (rollout: Rollout): string => (isRollback(rollout) ? 'rollback' : 'rollout');
 
 export const ROLLOUT_ACTIONS: Actions<RolloutSubject, Rollout> = {
   section: 'Rollouts',
   async load(c) {
     const [{ hub }, { caller }] = [c.env, c.var.visitor];
     const rollout = await getRollout(hub, caller, readName(c, 'rollout'));
-    const wave = readQuery(c, { approve: wholeNumber.min(1) }).approve;
+    const wave = readQuery(c, { approve: queryNumber.min(1) }).approve;
     const undoneBy = rollout.state === 'completed' ? await findUndo(hub, caller, rollout) : undefined;
     return { ...rollout, wave: wave ? wave - 1 : (rollout.awaitsApproval ?? undefined), undoneBy };
   },
-  title: (rollout) => `${nounOf(rollout)} of ${profileNames(rollout)}`,
+  title: rolloutTitle,
   link: ({ id }) => rolloutLink(id),
   auditNames: ({ id, profile }) => [id, profile],
   review: ({ preview }, rollout, { lead }) => ({
     view: (
-      <DryRun lead={lead(rollout)} preview={preview}>
+      <DryRunCard lead={lead(rollout)} preview={preview}>
         <div class="entry">
           <Progress {...rollout} />
           {rollout.reason && <p class="message">{rollout.reason}</p>}
         </div>
-      </DryRun>
+      </DryRunCard>
     ),
-    // A brake must hold on a rollout that moves, so how far that has come is left out. A newer pause is another one.
+    // Progress is left out, so that a running rollout can be paused or aborted. The time tells one pause from the next.
     facts: [
       rollout.state,
       rollout.direction,
@@ -64,7 +63,7 @@ export const ROLLOUT_ACTIONS: Actions<RolloutSubject, Rollout> = {
         approveRollout(hub, actor, id, { wave, dryRun, ifState: state }),
     },
     pause: {
-      label: (rollout) => `Pause the ${wordFor(rollout)}`,
+      label: (rollout) => `Pause the ${rolloutOrRollback(rollout)}`,
       permission: 'pauseRollout',
       applies: isOpen,
       done: ({ state }) => state === 'paused' && 'The rollout is paused',
@@ -74,12 +73,12 @@ export const ROLLOUT_ACTIONS: Actions<RolloutSubject, Rollout> = {
       run: ({ id, state }, hub, actor, dryRun) => pauseRollout(hub, actor, id, { dryRun, ifState: state }),
     },
     resume: {
-      label: (rollout) => `Resume the ${wordFor(rollout)}`,
+      label: (rollout) => `Resume the ${rolloutOrRollback(rollout)}`,
       permission: 'resumeRollout',
       applies: isOpen,
       done: ({ state }) => (state === 'running' || state === 'rolling-back') && 'The rollout is not paused',
       lead: (rollout) =>
-        `The ${wordFor(rollout)} goes on.${goesBack(rollout) ? '' : ' Failed clusters are judged again.'}`,
+        `The ${rolloutOrRollback(rollout)} goes on.${goesBack(rollout) ? '' : ' Failed clusters are judged again.'}`,
       command: ({ id }) => `fleetconf rollout resume ${id}`,
       run: ({ id, state }, hub, actor, dryRun) => resumeRollout(hub, actor, id, { dryRun, ifState: state }),
     },
@@ -93,7 +92,7 @@ export const ROLLOUT_ACTIONS: Actions<RolloutSubject, Rollout> = {
         countOf(waves, 'failed') === 0 &&
         countOf(waves, 'skipped') > 0 &&
         'No failed cluster is left',
-      lead: (rollout) => `The failed clusters stay as they are, and the ${wordFor(rollout)} goes on.`,
+      lead: (rollout) => `The failed clusters stay as they are, and the ${rolloutOrRollback(rollout)} goes on.`,
       command: ({ id }) => `fleetconf rollout resume ${id} --skip-failed`,
       run: ({ id, state }, hub, actor, dryRun) =>
         resumeRollout(hub, actor, id, { skipFailed: true, dryRun, ifState: state }),

@@ -1,17 +1,13 @@
 import type { Child, FC, PropsWithChildren } from 'hono/jsx';
-import type { UiContext } from '../context.ts';
 import { renderPage } from '../layout.tsx';
 import { Card, Heading } from '../parts/blocks.tsx';
 import type { Tone } from '../parts/status.tsx';
+import type { UiContext } from '../request.ts';
 import { exampleOf, SET_UP } from './examples.ts';
-import type { Content, OpenApi, Operation, Schema } from './openapi.ts';
-import { Field, Fields, Prose } from './schema.tsx';
-
-type Endpoint = Operation & { method: string; path: string };
+import { type Content, type Endpoint, Field, Fields, type OpenApi, Prose, type Schema } from './schema.tsx';
 
 const METHOD_TONES: Record<string, Tone> = { get: 'busy', post: 'good', put: 'warn', patch: 'odd', delete: 'bad' };
 
-const idOf = ({ operationId }: Operation): string => operationId;
 const schemaOf = (content: Content = {}): Schema => Object.values(content)[0]?.schema ?? {};
 const typesOf = (content: Content = {}): string => Object.keys(content).join(', ');
 
@@ -76,10 +72,8 @@ const OperationView: FC<{ endpoint: Endpoint }> = ({ endpoint }) => {
   );
 };
 
-export function renderReference(
-  c: UiContext,
-  { info, tags, paths, components: { schemas } }: OpenApi,
-): Promise<string> {
+export function renderReference(c: UiContext, { info, tags, paths, components }: OpenApi): Promise<string> {
+  const { schemas } = components;
   const endpoints = Object.entries(paths).flatMap(([path, methods]) =>
     Object.entries(methods).map(([method, operation]) => ({ ...operation, method, path })),
   );
@@ -102,7 +96,12 @@ export function renderReference(
       </Heading>
       <div class="reference">
         <nav class="card" aria-label="Contents">
-          {groups.map(({ name, members }) => index(name, members.map(idOf)))}
+          {groups.map(({ name, members }) =>
+            index(
+              name,
+              members.map(({ operationId }) => operationId),
+            ),
+          )}
           {index('Schemas', names, 'schema-')}
         </nav>
         <div class="stack">

@@ -12,7 +12,7 @@ export interface Box extends Size {
   element: number;
   x: number;
   y: number;
-  /** Where the line to it runs past the rows below, if its siblings take several rows. */
+  /** The x at which its line passes the rows below, if its siblings take several rows. */
   trunk?: number;
 }
 
@@ -99,7 +99,7 @@ function pathBetween(lower: Box, upper: Box): string {
   return `M${x1} ${y1}V${first}${last > first ? `H${upper.trunk}V${last}` : ''}H${x2}V${y2}`;
 }
 
-/** For each element, the highest of those that it sits on. Policies may state a cycle, which is cut where it closes. */
+/** For each element, the highest element that it sits on. Policies may state a cycle, which is cut where it closes. */
 function parentsOf(elements: readonly HostElement[]): (number | undefined)[] {
   const parents: (number | undefined)[] = elements.map(() => undefined);
   const levels = new Map<number, number>();
@@ -135,8 +135,8 @@ function grouped(items: readonly number[], links: readonly number[][]): number[]
 }
 
 /**
- * One figure for each connected part of the graph, those with the most elements first. What has a
- * finding goes before all that, since a narrow screen shows only the left.
+ * One figure for each connected part of the graph. Those with a finding come first, and then the largest,
+ * since a narrow screen shows only the left.
  */
 export function arrange(elements: readonly HostElement[], sizes: readonly Size[]): Figure[] {
   const parents = parentsOf(elements);

@@ -1,8 +1,63 @@
-// Draws the network of one set of nodes. The content security policy allows no style attribute, so it is all SVG geometry.
+// Draws the network of one set of nodes, and says the same in text for screen readers. The content security policy
+// allows no style attribute, so the layout is all SVG geometry.
+
 import type { FC } from 'hono/jsx';
 import type { HostElement, HostTopology, NodeSet } from '../../domain/model/topology.ts';
 import { arrange, type Box, type Size } from './arrange.ts';
-import { describe, inText, kindOf, PRESENCES } from './words.ts';
+
+/** By nmstate's type: its name, and the class that colours it. */
+const INTERFACES = new Map<string | undefined, [string, string]>([
+  ['ethernet', ['NIC', 'nic']],
+  ['infiniband', ['InfiniBand', 'nic']],
+  ['bond', ['Bond', 'bond']],
+  ['vlan', ['VLAN', 'vlan']],
+  ['vxlan', ['VXLAN', 'vlan']],
+  ['linux-bridge', ['Linux bridge', 'bridge']],
+  ['ovs-bridge', ['OVS bridge', 'bridge']],
+  ['ovs-interface', ['OVS port', 'bridge']],
+  ['vrf', ['VRF', 'bridge']],
+]);
+
+const PRESENCES: Record<HostElement['presence'], { word: string; meaning: string }> = {
+  reported: { word: 'reported', meaning: 'The cluster reported it' },
+  wanted: { word: 'wanted', meaning: 'The document wants it, and no report confirms it' },
+  leaving: { word: 'to be removed', meaning: 'Reported, and a policy removes it' },
+  missing: { word: 'missing', meaning: 'Named, but missing' },
+  unknown: { word: 'not reported', meaning: 'Named, and no report tells' },
+};
+
+function styleOf({ role, type }: HostElement): { title: string; style: string } {
+  if (role === 'mapping') return { title: 'Bridge mapping', style: 'bridge' };
+  if (role === 'attachment') return { title: type ?? '', style: 'attachment' };
+  const [title, style] = INTERFACES.get(type) ?? [type ?? 'Interface', 'nic'];
+  return { title, style };
+}
+
+function mtuOf({ mtu, reportedMtu }: HostElement): string | undefined {
+  if (reportedMtu && mtu && mtu !== reportedMtu) return `MTU ${reportedMtu} → ${mtu}`;
+  return (mtu ?? reportedMtu) ? `MTU ${mtu ?? reportedMtu}` : undefined;
+}
+
+/** A VLAN's id goes in its title, which keeps a long row of them small. */
+function describe(element: HostElement): { title: string; facts: string[] } {
+  const { title } = styleOf(element);
+  const numbered = element.details.find((detail) => detail.startsWith(`${title} `));
+  const facts = [...element.details.filter((detail) => detail !== numbered), mtuOf(element)];
+  return { title: numbered ?? title, facts: facts.flatMap((fact) => fact || []) };
+}
+
+/** One element as a sentence, for a screen reader. */
+function inText(element: HostElement, all: readonly HostElement[]): string {
+  const { title, facts } = describe(element);
+  const lowers = element.on.map(
+    ({ element: lower, reported }) => `${all[lower]?.name}${reported ? '' : ' (link not reported)'}`,
+  );
+  return [
+    `${title} ${element.name}: ${[PRESENCES[element.presence].word, ...facts].join(', ').replaceAll(' → ', ' now, to be ')}.`,
+    ...(lowers.length > 0 ? [`On ${lowers.join(', ')}.`] : []),
+    ...element.findings.map((index) => `See finding ${index + 1}.`),
+  ].join(' ');
+}
 
 const [PADDING, LINE, MARGIN, MARKER] = [9, 15, 11, 9];
 const [NARROWEST, LONGEST_LINE, MOST_NAME_LINES] = [84, 26, 3];
@@ -61,7 +116,7 @@ type ElementProps = Omit<DrawingProps, 'set'> & {
   text: string;
 };
 
-/** Its links are for a pointer. The keyboard has the same ones in the findings and in the tab of objects. */
+/** The Tab key skips an element's links, since the findings and the Objects tab have the same links. */
 const Element: FC<ElementProps> = ({ element, label, box, top, text, place, findings, linkTo }) => {
   const [object] = element.objects;
   const shape = [
@@ -78,7 +133,7 @@ const Element: FC<ElementProps> = ({ element, label, box, top, text, place, find
   return (
     <g
       id={anchorOf(place, box.element)}
-      class={`element ${kindOf(element).style} ${element.presence}`}
+      class={`element ${styleOf(element).style} ${element.presence}`}
       transform={`translate(${box.x} ${top})`}
     >
       {object ? (
@@ -101,7 +156,6 @@ const Element: FC<ElementProps> = ({ element, label, box, top, text, place, find
   );
 };
 
-/** Goes in a card. */
 export const HostDrawing: FC<DrawingProps> = ({ set: { elements }, ...shared }) => {
   const labels = elements.map(labelOf);
   const texts = elements.map((element) => inText(element, elements));

@@ -1,11 +1,9 @@
 // Positions are percentages and there is no viewBox, so the map stretches and its text does not.
 import type { FC } from 'hono/jsx';
-import type { Cidr } from '../../domain/addresses/cidr.ts';
-import { overlaps } from '../../domain/addresses/cidr.ts';
+import { type Cidr, overlaps } from '../../domain/addresses/cidr.ts';
 import { canonical } from '../../domain/addresses/ranges.ts';
 import { formatAddresses, percent } from '../format.ts';
-import { isTiny, placeIn, quartersOf } from './geometry.ts';
-import type { Block, Lane, Strip } from './strips.ts';
+import { type Block, isTiny, type Lane, placeIn, quartersOf, type Strip } from './strips.ts';
 
 const LANES: Record<Lane, string> = {
   pool: 'Pools',

@@ -9,29 +9,27 @@ import { type AddressQuery, getAddresses } from '../../hub/addresses/claims.ts';
 import { getAreasOutsidePools, getDomains, getPoolOutlines } from '../../hub/addresses/map.ts';
 import { getPool } from '../../hub/addresses/pools.ts';
 import { notFound } from '../../hub/core/error.ts';
-import type { UiContext } from '../context.ts';
 import { countAddresses, plural } from '../format.ts';
 import { respond } from '../layout.tsx';
-import { ADDRESSES, domainLink, withQuery } from '../links.ts';
-import { ClaimTable, RangeLink } from '../map/claims.tsx';
+import { ADDRESSES, domainLink } from '../links.ts';
+import { ClaimTable, nextFreeForm, RangeLink } from '../map/claims.tsx';
 import { AddressMap, MapKey } from '../map/drawing.tsx';
-import { resized } from '../map/geometry.ts';
-import { nextFreeBlock } from '../map/next-free.tsx';
-import { loadStrips } from '../map/strips.ts';
-import { Card, Empty, FormError, Heading, Input, Pager } from '../parts/blocks.tsx';
-import { addressRange, readName, readQuery } from '../query.ts';
+import { loadStrips, resized } from '../map/strips.ts';
+import { Card, Empty, EmptyCard, Heading, Pager } from '../parts/blocks.tsx';
+import { FilterForm, Input } from '../parts/forms.tsx';
+import { PAGE_SIZE, queryRange, readName, readQuery, type UiContext } from '../request.ts';
 
 const DOMAINS_PER_PAGE = 4;
 /** Each map costs up to three queries. A domain's other pools and areas are links. */
 const MAPS_PER_DOMAIN = { overview: 6, alone: 24 };
-const CLAIMS_PER_PAGE = 50;
 const LONGEST_TRAIL = 64;
 const EXAMPLE = '10.128.4.7 or fd00::/48';
+const NOT_AN_ADDRESS = `That is neither an address nor a range. Write it like ${EXAMPLE}`;
 
 const trail = z
   .string()
   .transform((text) => text.split(','))
-  .pipe(z.array(addressRange));
+  .pipe(z.array(queryRange));
 
 /** `via` holds the ranges that were zoomed through, so that zooming out can undo one click. */
 function zoomLink(domain: string, range: string, via: string[]): string {
@@ -58,7 +56,7 @@ function describeUse({ status: { size, used, reserved, allocations, nextFree } }
   return parts.filter(Boolean).join(' · ');
 }
 
-/** Says so where a look-up is not for what was typed, as when a prefix length is cut short. */
+/** Warns if the range that is looked up does not start at the typed address, as with a mistyped prefix length. */
 function readingOf(typed: string, cidr: string): Child {
   const { family, first, last } = toRange(cidr);
   const [from, to] = [first, last].map((address) => formatCidr(family, address, 0).split('/')[0]);
@@ -72,7 +70,7 @@ function readingOf(typed: string, cidr: string): Child {
   );
 }
 
-/** Null where the domain has nothing that the visitor may see. */
+/** Returns null if the domain has nothing that the visitor may see. */
 async function domainMaps(c: UiContext, domain: string, most: number): Promise<Child[] | null> {
   const [{ hub }, { caller }] = [c.env, c.var.visitor];
   const [pools, outside] = await Promise.all([
@@ -105,16 +103,12 @@ async function domainMaps(c: UiContext, domain: string, most: number): Promise<C
   return [...(await Promise.all(maps)), others.length > 0 && <p class="entry chips">Also: {others}</p>];
 }
 
-async function holders(
-  c: UiContext,
-  query: Omit<AddressQuery, 'limit'> & { cidr: string },
-  link: (after?: string) => string,
-): Promise<Child> {
+async function holders(c: UiContext, query: Omit<AddressQuery, 'limit'> & { cidr: string }): Promise<Child> {
   const { caller } = c.var.visitor;
   const { after } = readQuery(c, { after: claimCursor });
-  const { items, next } = await getAddresses(c.env.hub, caller, { ...query, after, limit: CLAIMS_PER_PAGE });
+  const { items, next } = await getAddresses(c.env.hub, caller, { ...query, after, limit: PAGE_SIZE });
   if (items.length > 0)
-    return [<ClaimTable claims={items} asked={query.cidr} />, <Pager paged={!!after} next={next} link={link} />];
+    return [<ClaimTable claims={items} asked={query.cidr} />, <Pager next={next} parameter="after" />];
   return caller.scope.length > 0 ? (
     <Empty title="None of your clusters holds it">A cluster outside this token's selector may.</Empty>
   ) : (
@@ -143,11 +137,9 @@ async function overview(c: UiContext): Promise<Child> {
   const { items, next } = await getDomains(c.env.hub, c.var.visitor.caller, { cursor, limit: DOMAINS_PER_PAGE });
   if (items.length === 0) {
     return (
-      <div class="card">
-        <Empty title="No addressing domains yet" command="addressing: {domain: corp}">
-          Clusters of one domain may not overlap. Put a cluster in one, and its ranges are drawn here:
-        </Empty>
-      </div>
+      <EmptyCard title="No addressing domains yet" command="addressing: {domain: corp}">
+        Clusters of one domain may not overlap. Put a cluster in one, and its ranges are drawn here:
+      </EmptyCard>
     );
   }
   const cards = items.map(async (domain) => (
@@ -155,29 +147,29 @@ async function overview(c: UiContext): Promise<Child> {
       {await domainMaps(c, domain, MAPS_PER_DOMAIN.overview)}
     </Card>
   ));
-  const pager = <Pager paged={!!cursor} next={next} link={(at) => withQuery(ADDRESSES, { cursor: at })} />;
-  return [await Promise.all(cards), pager, <MapKey />];
+  return [await Promise.all(cards), <Pager next={next} />, <MapKey />];
 }
 
 export async function addressesPage(c: UiContext): Promise<Response> {
   const { address } = readQuery(c, { address: z.string() });
   const cidr = address && asRange(address);
   const faulty = !!address && !cidr;
-  const nextFree = address ? undefined : await nextFreeBlock(c);
+  const nextFree = address ? undefined : await nextFreeForm(c);
   return respond(
     c,
     { title: 'Addresses', section: 'Addresses', status: faulty || nextFree?.fault ? 400 : 200 },
     <>
       <Heading title="Addresses" parent={address ? ['All domains', ADDRESSES] : undefined} />
       <section class="card" aria-label="Look-up">
-        <form class="filters" action={ADDRESSES}>
+        <FilterForm
+          button="Look up"
+          fault={faulty && NOT_AN_ADDRESS}
+          notice={address && cidr && readingOf(address, cidr)}
+        >
           <Input label="Who holds this address?" name="address" value={address} example={EXAMPLE} faulty={faulty} />
-          <button type="submit">Look up</button>
-          {faulty && <FormError>That is neither an address nor a range. Write it like {EXAMPLE}.</FormError>}
-          {address && cidr && readingOf(address, cidr)}
-        </form>
+        </FilterForm>
         {cidr && (await poolsAround(c, cidr))}
-        {cidr && (await holders(c, { cidr }, (after) => withQuery(ADDRESSES, { address, after })))}
+        {cidr && (await holders(c, { cidr }))}
       </section>
       {nextFree?.card}
       {!address && (await overview(c))}
@@ -190,10 +182,7 @@ async function zoomed(c: UiContext, domain: string, cidr: string): Promise<Child
   const [{ hub }, { caller }, { via = [] }] = [c.env, c.var.visitor, readQuery(c, { via: trail })];
   const pools = await getPoolOutlines(hub, caller, { domain });
   if (pools.length === 0 && (await getAddresses(hub, caller, { domain, limit: 1 })).items.length === 0) return null;
-  const [strips, table] = await Promise.all([
-    loadStrips(c, { domain, pools }, view),
-    holders(c, { domain, cidr }, (after) => domainLink(domain, { range: cidr, via: via.join(','), after })),
-  ]);
+  const [strips, table] = await Promise.all([loadStrips(c, { domain, pools }, view), holders(c, { domain, cidr })]);
   const wider = via.at(-1) ?? canonical(resized(view, Math.max(0, view.prefixLength - 2)));
   const zoomOut = wider !== cidr && <a href={zoomLink(domain, wider, via)}>Zoom out to {wider}</a>;
   return [
@@ -211,7 +200,7 @@ async function zoomed(c: UiContext, domain: string, cidr: string): Promise<Child
 
 export async function domainPage(c: UiContext): Promise<Response> {
   const domain = readName(c, 'domain');
-  const { range: cidr } = readQuery(c, { range: addressRange });
+  const { range: cidr } = readQuery(c, { range: queryRange });
   const content = await (cidr ? zoomed(c, domain, cidr) : domainMaps(c, domain, MAPS_PER_DOMAIN.alone));
   if (!content) throw notFound('addressing domain', domain);
   return respond(

@@ -9,10 +9,9 @@ import { toYaml } from '../../domain/text/display.ts';
 import { getRevision } from '../../hub/clusters/history.ts';
 import { getEffective } from '../../hub/clusters/read.ts';
 import { clusterLink, profileLink } from '../links.ts';
-import { Card, Empty, Table } from '../parts/blocks.tsx';
-import { Code, FieldPath } from '../parts/code.tsx';
-import { useSome } from '../parts/some.tsx';
-import { readList, readQuery, wholeNumber } from '../query.ts';
+import { Card, Empty, Table, useSome } from '../parts/blocks.tsx';
+import { Code, FieldPath } from '../parts/changes.tsx';
+import { queryNumber, readList, readQuery } from '../request.ts';
 import { clusterTab, useTabLink } from './cluster-frame.tsx';
 
 const [MOST_FIELDS, MOST_MANIFESTS] = [300, 20];
@@ -29,17 +28,17 @@ function fieldsOf(value: unknown, path: Path): Field[] {
   return Object.entries(value).flatMap(([key, item]) => fieldsOf(item, [...path, key]));
 }
 
-/** Those of `objects` come last, since they can be thousands. */
+/** The fields of `objects` come last, since there can be thousands. */
 export function fieldsIn({ document }: EffectiveDocument): Field[] {
   const { objects, ...parts } = withObjectMap(document, stepOf);
   return fieldsOf({ ...parts, ...(objects && { objects }) }, []);
 }
 
-/** A profile that is beyond the token's selector has no page for it. */
+/** A profile that reaches beyond the token's selector has no page that this visitor may open. */
 export const ProfileName: FC<Profiles[number]> = ({ name, revision, beyondReach }) =>
   beyondReach ? <span>{name}</span> : <a href={profileLink(name, { revision })}>{name}</a>;
 
-export const Source: FC<{ source: string | undefined; profiles: Profiles }> = ({ source, profiles }) => {
+export const FieldSource: FC<{ source: string | undefined; profiles: Profiles }> = ({ source, profiles }) => {
   const profile = profiles.find(({ name }) => source === `profile/${name}`);
   if (!profile) return <span class="muted">{source === 'cluster' ? 'own document' : source}</span>;
   return (
@@ -49,7 +48,7 @@ export const Source: FC<{ source: string | undefined; profiles: Profiles }> = ({
   );
 };
 
-/** Goes in a card. The paths are shown from `within` on. */
+/** The paths are shown relative to `within`. */
 export const FieldTable: FC<{ fields: Field[]; effective: EffectiveDocument; within?: string }> = (props) => {
   const { sources, profiles } = props.effective;
   const { shown, rest } = useSome(props.fields, MOST_FIELDS, 'more field');
@@ -62,7 +61,7 @@ export const FieldTable: FC<{ fields: Field[]; effective: EffectiveDocument; wit
           Value: ({ value }) => (
             <code class="value">{(typeof value === 'string' ? value : toYaml(value)).trimEnd()}</code>
           ),
-          'Set by': ({ path }) => <Source source={ownValue(sources, path)} profiles={profiles} />,
+          'Set by': ({ path }) => <FieldSource source={ownValue(sources, path)} profiles={profiles} />,
         }}
         classes={{ Field: 'fill', Value: 'fill' }}
         stacked
@@ -123,8 +122,8 @@ const Output: FC<{ title: string; about: string; text: string | null }> = ({ tit
     </Card>
   );
 
-/** The revisions that a cluster runs, is served and was last given may be three different ones. */
-const Standing: FC<{ cluster: Cluster; revision: number }> = ({
+/** The revisions that a cluster runs, is served and was last given may all differ. */
+const RevisionNotice: FC<{ cluster: Cluster; revision: number }> = ({
   cluster: { name, status, revision: newest },
   revision,
 }) => {
@@ -145,12 +144,12 @@ const Standing: FC<{ cluster: Cluster; revision: number }> = ({
 };
 
 export const renderedPage = clusterTab('Rendered', async (c, cluster) => {
-  const { revision = cluster.revision } = readQuery(c, { revision: wholeNumber });
+  const { revision = cluster.revision } = readQuery(c, { revision: queryNumber });
   const { rendered } = await getRevision(c.env.hub, c.var.visitor.caller, cluster.name, revision);
   const { cloudConf, ccmConf, objects, operatorNetwork } = rendered;
   return (
     <>
-      <Standing cluster={cluster} revision={revision} />
+      <RevisionNotice cluster={cluster} revision={revision} />
       {JSON.stringify(rendered).includes(REDACTED) && (
         <p class="notice idle">
           Inline credentials are shown as <code>{REDACTED}</code>, whatever your role.

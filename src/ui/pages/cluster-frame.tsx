@@ -3,14 +3,12 @@ import type { Cluster } from '../../contract/index.ts';
 import { readAudit } from '../../hub/audit/audit.ts';
 import { getCluster } from '../../hub/clusters/read.ts';
 import { notFound, unlessMissing } from '../../hub/core/error.ts';
-import type { UiContext } from '../context.ts';
 import { respond } from '../layout.tsx';
-import { AUDIT, clusterLink, filterIn, HOME, type Query, withQuery } from '../links.ts';
-import { Card, Heading, LabelList, Time } from '../parts/blocks.tsx';
-import { eventTable } from '../parts/events.tsx';
-import { CurrentPage } from '../parts/some.tsx';
+import { AUDIT, clusterLink, filterIn, HOME, type LinkQuery, withQuery } from '../links.ts';
+import { Card, CurrentPage, Heading, LabelList, Time, tabLinks } from '../parts/blocks.tsx';
 import { Badge, Dot } from '../parts/status.tsx';
-import { readList, readName } from '../query.ts';
+import { readList, readName, type UiContext } from '../request.ts';
+import { eventTable } from './audit.tsx';
 
 const TABS = {
   Overview: '',
@@ -23,7 +21,7 @@ const TABS = {
 
 const MOST_EVENTS = 20;
 
-/** Events, plans and rollouts go on naming a cluster that is gone. Whoever can read its events is told what became of it. */
+/** Events, plans and rollouts still link to a deleted cluster. This page shows its last events to those who may read them. */
 async function gonePage(c: UiContext, name: string, fleet: string): Promise<Response> {
   const query = { cluster: name, selector: [], order: 'desc' as const, limit: MOST_EVENTS };
   const { items } = await readAudit(c.env.hub, c.var.visitor.caller, query);
@@ -49,8 +47,8 @@ async function gonePage(c: UiContext, name: string, fleet: string): Promise<Resp
   );
 }
 
-/** For a component. Its links to a cluster's tabs pass the fleet's filter on. */
-export function useTabLink(cluster: string): (tab: string, query?: Query) => string {
+/** A hook that makes links to a cluster's tabs, which pass the `list` parameter on. */
+export function useTabLink(cluster: string): (tab: string, query?: LinkQuery) => string {
   const { list } = useContext(CurrentPage).query;
   return (tab, query) => clusterLink(cluster, tab, { ...query, list });
 }
@@ -66,6 +64,10 @@ export function clusterTab(
     const cluster = await unlessMissing(getCluster(c.env.hub, c.var.visitor.caller, name));
     if (!cluster) return gonePage(c, name, fleet);
     const { labels, status } = cluster;
+    const tabs = Object.entries(TABS).map(([title, path]): [string, string] => [
+      title,
+      clusterLink(name, path, { list }),
+    ]);
     return respond(
       c,
       // The drawing checks every node anew, which is too much work to repeat every few seconds.
@@ -79,11 +81,7 @@ export function clusterTab(
           <LabelList labels={labels} />
         </Heading>
         <nav class="tabs" aria-label="Cluster">
-          {Object.entries(TABS).map(([title, path]) => (
-            <a href={clusterLink(name, path, { list })} aria-current={title === tab ? 'page' : undefined}>
-              {title}
-            </a>
-          ))}
+          {tabLinks(tabs, tab)}
         </nav>
         {await content(c, cluster)}
       </>,

@@ -6,26 +6,22 @@ import { diffRevisions, getRevision, getRevisions } from '../../hub/clusters/his
 import { findUnreadable } from '../../hub/subjects/unreadable.ts';
 import { plural } from '../format.ts';
 import { clusterLink, planLink } from '../links.ts';
-import { Card, Empty, Pager, Table, Time } from '../parts/blocks.tsx';
-import { Changes, ImpactReasons } from '../parts/changes.tsx';
-import { Code } from '../parts/code.tsx';
+import { Card, Empty, madeBy, Pager, Table, Time } from '../parts/blocks.tsx';
+import { Changes, Code, ImpactReasons } from '../parts/changes.tsx';
+import { FilterForm } from '../parts/forms.tsx';
 import { ImpactBadges } from '../parts/status.tsx';
-import { readList, readQuery, wholeNumber } from '../query.ts';
+import { PAGE_SIZE, queryNumber, readList, readQuery } from '../request.ts';
 import { clusterTab } from './cluster-frame.tsx';
 
-const PAGE_SIZE = 50;
-
-const Compare: FC<{ cluster: Cluster; from: number; to: number; list?: string }> = ({ cluster, list, ...chosen }) => (
-  <form class="filters" action={clusterLink(cluster.name, 'diff')} aria-label="Compare revisions">
+const Compare: FC<{ cluster: Cluster; from: number; to: number }> = ({ cluster, ...chosen }) => (
+  <FilterForm action={clusterLink(cluster.name, 'diff')} label="Compare revisions" button="Compare">
     {(['from', 'to'] as const).map((side) => (
       <div class="field">
         <label for={side}>{side === 'from' ? 'From revision' : 'To revision'}</label>
         <input id={side} name={side} type="number" min={1} max={cluster.revision} value={chosen[side]} required />
       </div>
     ))}
-    {list && <input type="hidden" name="list" value={list} />}
-    <button type="submit">Compare</button>
-  </form>
+  </FilterForm>
 );
 
 /** What the cluster has reported of a revision. */
@@ -44,7 +40,7 @@ const Evidence: FC<{ of: RevisionSummary }> = ({ of: { appliedAt, settledAt, dis
 
 export const revisionsPage = clusterTab('Revisions', async (c, cluster) => {
   const { name, status } = cluster;
-  const { cursor } = readQuery(c, { cursor: wholeNumber });
+  const { cursor } = readQuery(c, { cursor: queryNumber });
   const list = readList(c);
   // One more than is shown, since the last row links to the revision before it.
   const { items } = await getRevisions(c.env.hub, c.var.visitor.caller, name, { limit: PAGE_SIZE + 1, cursor });
@@ -53,7 +49,7 @@ export const revisionsPage = clusterTab('Revisions', async (c, cluster) => {
   const mayRollBack = may(c.var.visitor.actor, 'rollBackCluster');
   return (
     <section class="card" aria-label="Revisions">
-      {newest && earlier && <Compare cluster={cluster} from={earlier.revision} to={newest.revision} list={list} />}
+      {newest && earlier && <Compare cluster={cluster} from={earlier.revision} to={newest.revision} />}
       <Table
         rows={items.slice(0, PAGE_SIZE)}
         columns={{
@@ -62,7 +58,7 @@ export const revisionsPage = clusterTab('Revisions', async (c, cluster) => {
             revision === status.appliedRevision && [' ', <span class="badge good">Applied</span>],
             revision > status.servedRevision && [' ', <span class="badge warn">Not served</span>],
           ],
-          'Made by': ({ cause, actor }) => [cause, <span class="muted"> by </span>, <bdi>{actor}</bdi>],
+          'Made by': ({ cause, actor }) => madeBy(cause, actor),
           Impact: ({ impact }) => <ImpactBadges impact={impact} />,
           When: ({ createdAt }) => <Time at={createdAt} />,
           'In the cluster': (revision) => <Evidence of={revision} />,
@@ -82,14 +78,14 @@ export const revisionsPage = clusterTab('Revisions', async (c, cluster) => {
         rowHeader="Revision"
         stacked
       />
-      <Pager paged={!!cursor} next={next} link={(at) => clusterLink(name, 'revisions', { cursor: at, list })} />
+      <Pager next={next} />
     </section>
   );
 });
 
 export const diffPage = clusterTab('Revisions', async (c, cluster) => {
   const [{ hub }, { caller }] = [c.env, c.var.visitor];
-  const query = readQuery(c, { from: wholeNumber, to: wholeNumber });
+  const query = readQuery(c, { from: queryNumber, to: queryNumber });
   const to = query.to ?? cluster.revision;
   // Not `to - 1`: a hub that was restored from a backup skips the numbers that its agents have used.
   const earlier = await getRevisions(hub, caller, cluster.name, { limit: 1, cursor: to });
@@ -115,7 +111,7 @@ export const diffPage = clusterTab('Revisions', async (c, cluster) => {
   return (
     <>
       <Card title={`From revision ${from} to ${to}`} aside={<ImpactBadges impact={impact} />}>
-        <Compare cluster={cluster} from={from} to={to} list={readList(c)} />
+        <Compare cluster={cluster} from={from} to={to} />
         {origin}
         <ImpactReasons {...impact} />
       </Card>

@@ -5,20 +5,15 @@ import type { NodeSet } from '../../domain/model/topology.ts';
 import { getHosts } from '../../hub/clusters/objects.ts';
 import { plural } from '../format.ts';
 import { anchorOf, HostDrawing, Legend, toneOf } from '../hosts/drawing.tsx';
-import { Card, Empty } from '../parts/blocks.tsx';
-import { FieldPath } from '../parts/code.tsx';
-import { Some } from '../parts/some.tsx';
+import { Card, EmptyCard, Some } from '../parts/blocks.tsx';
+import { FieldPath } from '../parts/changes.tsx';
 import { clusterTab, useTabLink } from './cluster-frame.tsx';
 import { ObjectLink, ReportAge } from './cluster-objects.tsx';
 
 const [MOST_SETS, MOST_NODES] = [8, 6];
 
-const SetCard: FC<{ cluster: string; set: NodeSet; place: number; findings: ClusterHosts['findings'] }> = ({
-  place,
-  cluster,
-  set,
-  findings,
-}) => {
+const SetCard: FC<{ cluster: string; set: NodeSet; place: number; findings: ClusterHosts['findings'] }> = (props) => {
+  const { cluster, set, place, findings } = props;
   const { nodes, selector, reported, templated } = set;
   const tabLink = useTabLink(cluster);
   const bySelector = selector ? ['Nodes with ', <code class="path">{selector}</code>] : 'Any node';
@@ -44,7 +39,7 @@ const SetCard: FC<{ cluster: string; set: NodeSet; place: number; findings: Clus
   );
 };
 
-/** Leads from a finding to each element that has its marker, which a narrow screen may not show. */
+/** Links a finding to the elements that have its marker, since a narrow screen may not show them. */
 const Places: FC<{ cluster: string; sets: readonly NodeSet[]; finding: number }> = ({ cluster, sets, finding }) => {
   const uncut = useTabLink(cluster)('hosts', { all: 'true' });
   const links = sets.flatMap(({ nodes, elements }, place) =>
@@ -83,11 +78,9 @@ export const hostsPage = clusterTab('Host network', async (c, { name, status }) 
         </p>
       )}
       {nodeSets.length === 0 ? (
-        <div class="card">
-          <Empty title="Nothing to draw">
-            No node has reported its interfaces, which takes NMState, and the document sets none and attaches to none.
-          </Empty>
-        </div>
+        <EmptyCard title="Nothing to draw">
+          No node has reported its interfaces, which takes NMState, and the document sets none and attaches to none.
+        </EmptyCard>
       ) : (
         <Legend sets={nodeSets} />
       )}

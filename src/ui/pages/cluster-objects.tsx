@@ -6,14 +6,12 @@ import { toYaml } from '../../domain/text/display.ts';
 import { getObjects } from '../../hub/clusters/objects.ts';
 import { getEffective } from '../../hub/clusters/read.ts';
 import { plural } from '../format.ts';
-import { clusterLink } from '../links.ts';
-import { Card, Empty, Entry, Input, Table, Time } from '../parts/blocks.tsx';
-import { Findings } from '../parts/changes.tsx';
-import { Code, FieldPath } from '../parts/code.tsx';
-import { Some } from '../parts/some.tsx';
+import { Card, EmptyCard, Entry, Some, Table, Time } from '../parts/blocks.tsx';
+import { Code, FieldPath, FindingsCard } from '../parts/changes.tsx';
+import { FilterForm, Input } from '../parts/forms.tsx';
 import type { Tone } from '../parts/status.tsx';
-import { readList, readQuery } from '../query.ts';
-import { FieldTable, fieldsIn, Source } from './cluster-config.tsx';
+import { readQuery, typedText } from '../request.ts';
+import { FieldSource, FieldTable, fieldsIn } from './cluster-config.tsx';
 import { clusterTab, useTabLink } from './cluster-frame.tsx';
 
 const MOST_PATHS = 3;
@@ -24,8 +22,8 @@ const TONES = new Map<string, Tone>([
   ['Differs', 'warn'],
   ['Failed', 'bad'],
 ]);
-/** Before the agent has applied a removal, and after. It reports that it did, and not what became of each object. */
-const FATES = {
+/** The words before and after the agent has applied a removal. The agent does not report what became of each object. */
+const REMOVAL_WORDS = {
   deleted: ['To be deleted', 'Removal applied: planned as deleted'],
   restored: [
     'To be left behind, with its earlier values',
@@ -35,7 +33,7 @@ const FATES = {
   unknown: ['Has left the document', 'Has left the document'],
 };
 
-/** Leads to one object, or without `id` to them all. */
+/** Links to one object's page or, without `id`, to the list of objects. */
 export const ObjectLink: FC<PropsWithChildren<{ cluster: string; id?: string }>> = ({ cluster, id, children }) => (
   <a href={useTabLink(cluster)('objects', { object: id })}>{children}</a>
 );
@@ -81,7 +79,7 @@ const State: FC<{ object: ClusterObject; silent: boolean }> = ({ object, silent 
     <span class="chips">
       {report && <ReportedState state={report.state} silent={silent} />}
       {!report && !removal && <span class="badge idle">Not reported yet</span>}
-      {removal && <span class="badge odd">{FATES[removal.fate ?? 'unknown'][Number(removal.applied)]}</span>}
+      {removal && <span class="badge odd">{REMOVAL_WORDS[removal.fate ?? 'unknown'][Number(removal.applied)]}</span>}
       {pending && <span class="badge busy">{pending}</span>}
     </span>
   );
@@ -90,7 +88,7 @@ const State: FC<{ object: ClusterObject; silent: boolean }> = ({ object, silent 
 const Sources: FC<{ object: ClusterObject; effective: EffectiveDocument }> = ({ object, effective }) => (
   <span class="chips">
     {object.sources.map((source) => (
-      <Source source={source} profiles={effective.profiles} />
+      <FieldSource source={source} profiles={effective.profiles} />
     ))}
   </span>
 );
@@ -135,7 +133,7 @@ const OneObject: FC<ViewProps & { id: string }> = ({ cluster, objects, effective
           <ReportDetail {...report} />
         </Entry>
       </Card>
-      <Findings title="Findings" findings={findings} />
+      <FindingsCard title="Findings" findings={findings} />
       {manifest && (
         <Card id="manifest" title="Manifest" aside={`Of revision ${objects.revision}, with credentials redacted`}>
           <Code text={toYaml(manifest)} />
@@ -155,13 +153,8 @@ function urgencyOf({ report, pending, removal, findings }: ClusterObject): numbe
   return (pending && (report || pending.held)) || removal ? 2 : findings.length > 0 ? 3 : 4;
 }
 
-const ObjectList: FC<ViewProps & { search?: string; list?: string }> = ({
-  cluster,
-  objects: { items, silent },
-  effective,
-  search,
-  list,
-}) => {
+const ObjectList: FC<ViewProps & { search?: string }> = ({ cluster, objects, effective, search }) => {
+  const { items, silent } = objects;
   const words = search?.toLowerCase().split(/\s+/) ?? [];
   const textOf = ({ id, report, sources }: ClusterObject): string =>
     [id, report?.state, ...sources].join(' ').toLowerCase();
@@ -184,22 +177,16 @@ const ObjectList: FC<ViewProps & { search?: string; list?: string }> = ({
       ),
   };
   if (items.length === 0)
-    return (
-      <div class="card">
-        <Empty title="No objects">The document has nothing for the agent to apply.</Empty>
-      </div>
-    );
+    return <EmptyCard title="No objects">The document has nothing for the agent to apply.</EmptyCard>;
   return (
     <Card
       id="objects"
       title={`${search ? `${rows.length} of ` : ''}${plural(items.length, 'object')}`}
       aside="Those that need attention come first"
     >
-      <form class="filters" action={clusterLink(cluster, 'objects')}>
+      <FilterForm>
         <Input label="Kind, name, state or profile" name="search" value={search} example="MachineConfig chrony" />
-        {list && <input type="hidden" name="list" value={list} />}
-        <button type="submit">Filter</button>
-      </form>
+      </FilterForm>
       <Table
         rows={rows.toSorted((a, b) => urgencyOf(a) - urgencyOf(b))}
         columns={columns}
@@ -214,13 +201,13 @@ const ObjectList: FC<ViewProps & { search?: string; list?: string }> = ({
 
 export const objectsPage = clusterTab('Objects', async (c, { name }) => {
   const [{ hub }, { caller }] = [c.env, c.var.visitor];
-  const { object, search } = readQuery(c, { object: z.string(), search: z.string().trim() });
+  const { object, search } = readQuery(c, { object: z.string(), search: typedText });
   const [objects, effective] = await Promise.all([getObjects(hub, caller, name), getEffective(hub, caller, name)]);
   const view = { cluster: name, objects, effective };
   return (
     <>
       <ReportAge {...objects}>The newest revision is {objects.revision}.</ReportAge>
-      {object ? <OneObject {...view} id={object} /> : <ObjectList {...view} search={search} list={readList(c)} />}
+      {object ? <OneObject {...view} id={object} /> : <ObjectList {...view} search={search} />}
     </>
   );
 });

@@ -9,22 +9,20 @@ import { getAddresses } from '../../hub/addresses/claims.ts';
 import { getEffective } from '../../hub/clusters/read.ts';
 import { offer } from '../actions/action.tsx';
 import { CLUSTER_ACTIONS } from '../actions/cluster.tsx';
-import type { UiContext } from '../context.ts';
-import { formatAddresses } from '../format.ts';
-import { AUDIT, DISRUPTIONS, POLICIES, withQuery } from '../links.ts';
+import { formatAddresses, formatWindow } from '../format.ts';
+import { AUDIT, DISRUPTIONS, policyLink, withQuery } from '../links.ts';
 import { describeClaim, RangeLink } from '../map/claims.tsx';
-import { AdviceBox } from '../parts/advice.tsx';
-import { Card, Entry, Facts, Table, Time } from '../parts/blocks.tsx';
+import { Card, Entry, Facts, Some, Table, Time, useSome } from '../parts/blocks.tsx';
 import { Drift, FindingEntries } from '../parts/changes.tsx';
-import { Some, useSome } from '../parts/some.tsx';
-import type { Tone } from '../parts/status.tsx';
+import { AdviceBox, type Tone } from '../parts/status.tsx';
+import type { UiContext } from '../request.ts';
 import { ProfileName } from './cluster-config.tsx';
 import { clusterTab, useTabLink } from './cluster-frame.tsx';
 import { needsAttention, ObjectLink, ObjectName, ReportDetail, ReportedState } from './cluster-objects.tsx';
 
 const [MOST_ENTRIES, MOST_RANGES, CLAIMS_PER_READ] = [10, 20, 1000];
 
-/** For each condition that the hub reads: the status that is fine, and the tone of the other. */
+/** For each condition that the hub reads: the status that is fine, and the tone for the opposite status. */
 const CONDITION_TONES = new Map<string, [Condition['status'], Tone]>([
   ['Available', ['True', 'bad']],
   ['Progressing', ['False', 'busy']],
@@ -89,7 +87,7 @@ const BrokenRules: FC<{ rules: ClusterStatus['brokenRules'] }> = ({ rules }) =>
     <Card id="rules" title="Rules that it breaks" aside="By its newest revision">
       {rules.map(({ policy, name, rule, message, fault }) => (
         <Entry
-          line={[<strong>{name}</strong>, <a href={`${POLICIES}/${policy}`}>Policy {policy}</a>, <code>{rule}</code>]}
+          line={[<strong>{name}</strong>, <a href={policyLink(policy)}>Policy {policy}</a>, <code>{rule}</code>]}
           message={message}
         >
           {fault && <p class="message">The rule {fault}.</p>}
@@ -98,16 +96,14 @@ const BrokenRules: FC<{ rules: ClusterStatus['brokenRules'] }> = ({ rules }) =>
     </Card>
   );
 
-/** A broken rule has its own card, which follows the policies. The warning of it stays as it was at the last write. */
+/** Leaves out broken policy rules. Their own card is up to date, while their warnings date from the last write. */
 const Warnings: FC<{ warnings: ClusterStatus['warnings'] }> = ({ warnings }) => {
   const others = warnings
     .filter(({ rule }) => rule !== 'policy-still-broken')
     .sort((a, b) => Number(b.layer === 'hazard') - Number(a.layer === 'hazard'));
-  const { shown, rest } = useSome(others, MOST_ENTRIES);
-  return shown.length === 0 ? null : (
+  return others.length === 0 ? null : (
     <Card title="Findings">
-      <FindingEntries findings={shown} />
-      {rest && <p class="entry">{rest}</p>}
+      <Some items={others} most={MOST_ENTRIES} entries each={(warning) => <FindingEntries findings={[warning]} />} />
     </Card>
   );
 };
@@ -174,7 +170,7 @@ const Details: FC<{ cluster: Cluster; status: ClusterStatus; effective: Effectiv
     Agent: status.agent?.version,
     'Agent last seen': status.lastSeen ? <Time at={status.lastSeen} /> : 'never',
     'Addressing domain': effective.addressing?.domain,
-    Window: window && `${window.days?.join(', ') ?? 'Daily'} ${window.start}–${window.end} ${window.timeZone}`,
+    Window: window && formatWindow(window),
     History: <a href={withQuery(AUDIT, { kind: 'cluster', name: cluster.name })}>Audit events</a>,
     Disruptions: <a href={withQuery(DISRUPTIONS, { cluster: cluster.name })}>What was disrupted</a>,
   };
@@ -201,12 +197,12 @@ const Report: FC<{ status: ClusterStatus }> = ({ status: { lastReport, condition
 
 export const clusterPage = clusterTab('Overview', async (c, cluster) => {
   const [{ hub }, { caller }, { name }] = [c.env, c.var.visitor, cluster];
-  const [tended, effective, claims] = await Promise.all([
+  const [subject, effective, claims] = await Promise.all([
     CLUSTER_ACTIONS.load(c),
     getEffective(hub, caller, name),
     claimsOf(c, name),
   ]);
-  const { status } = tended;
+  const { status } = subject;
   return (
     <>
       {status.advice.length > 0 && (
@@ -217,7 +213,7 @@ export const clusterPage = clusterTab('Overview', async (c, cluster) => {
         </div>
       )}
       <Drift title={status.lastReport ? 'Drift, as last reported' : 'Drift'} fields={status.drift} />
-      {await offer(c, CLUSTER_ACTIONS, tended)}
+      {await offer(c, CLUSTER_ACTIONS, subject)}
       <div id="overview" class="with-aside broad">
         <div class="stack">
           <BrokenRules rules={status.brokenRules} />

@@ -1,39 +1,150 @@
+// The home page: the list of clusters, with counts that link to its filters.
 import type { Child, FC } from 'hono/jsx';
 import { z } from 'zod';
-import { CLUSTER_STATES, type Cluster, HEALTHS, OPEN_ROLLOUT_STATES } from '../../contract/index.ts';
+import {
+  CLUSTER_STATES,
+  type Cluster,
+  type ClusterState,
+  HEALTHS,
+  OPEN_ROLLOUT_STATES,
+  type PlanHeader,
+  type Rollout,
+} from '../../contract/index.ts';
 import { dnsLabel } from '../../domain/cluster/formats.ts';
 import { ownValue } from '../../domain/json/value.ts';
 import { getClusters } from '../../hub/clusters/read.ts';
 import { type ClusterCount, countFleet } from '../../hub/clusters/summary.ts';
 import { getPlans } from '../../hub/plans/read.ts';
 import { getRollouts } from '../../hub/rollouts/read.ts';
-import type { UiContext } from '../context.ts';
 import { formatDate, formatNumber, inWords, plural } from '../format.ts';
 import { respond } from '../layout.tsx';
-import { clusterLink, HOME, PLANS, ROLLOUTS, withQuery } from '../links.ts';
-import { Empty, FormError, Heading, Input, LabelList, Pager, Select, Table, Time } from '../parts/blocks.tsx';
-import { Some } from '../parts/some.tsx';
-import { Badge, Dot, heldAs, lacksApprovals } from '../parts/status.tsx';
-import { readQuery, readSelector, refuseUnknown } from '../query.ts';
-import {
-  AwaitingPlan,
-  Breakdowns,
-  countWhere,
-  type FleetFilter,
-  OpenRollout,
-  StateTiles,
-  valuesOf,
-} from './fleet-summary.tsx';
+import { clusterLink, HOME, PLANS, planLink, ROLLOUTS, rolloutLink, withQuery } from '../links.ts';
+import { Empty, EmptyCard, Heading, LabelList, Pager, Some, Table, Time } from '../parts/blocks.tsx';
+import { FilterForm, Input, Select, SelectorInput } from '../parts/forms.tsx';
+import { currentWave, nounOf, Progress, profileNames, RolloutBadge } from '../parts/rollout.tsx';
+import { Badge, Bar, Dot, heldAs, lacksApprovals, type Share, TONES } from '../parts/status.tsx';
+import { PAGE_SIZE, readStrictQuery, readTypedSelector, typedText, type UiContext } from '../request.ts';
+
+const FACETS = ['state', 'health', 'platform', 'release'] as const;
+type Facet = (typeof FACETS)[number];
+type FleetFilter = Partial<Record<Facet | 'selector' | 'name' | 'only', string>>;
+
+const MEANINGS: Record<ClusterState, string> = {
+  'in-sync': 'Newest revision applied',
+  pending: 'Not applied yet',
+  drifted: 'Differs from its revision',
+  degraded: 'Reports a fault',
+  silent: 'No word from its agent',
+  ahead: 'Newer than the hub',
+};
+
+const valueIn = (group: ClusterCount, facet: Facet): string => group[facet] ?? 'unknown';
+
+function countWhere(groups: ClusterCount[], filter: FleetFilter): number {
+  return groups
+    .filter((group) => FACETS.every((facet) => !filter[facet] || filter[facet] === valueIn(group, facet)))
+    .reduce((sum, { clusters }) => sum + clusters, 0);
+}
+
+function valuesOf(groups: ClusterCount[], facet: Facet): string[] {
+  const values = new Set(groups.map((group) => valueIn(group, facet)));
+  return [...values].sort((a, b) => a.localeCompare(b, 'en', { numeric: true }));
+}
+
+interface Props {
+  groups: ClusterCount[];
+  filter: FleetFilter;
+}
+
+/** Links a count to the clusters that it counts. Once chosen, the same link clears the filter. */
+function linkTo(filter: FleetFilter, facet: Facet, value: string): { href: string; 'aria-current'?: 'true' } {
+  const chosen = filter[facet] === value;
+  const href = withQuery(HOME, { ...filter, [facet]: chosen ? undefined : value });
+  return { href, 'aria-current': chosen ? 'true' : undefined };
+}
+
+function sharesOf(groups: ClusterCount[], within: FleetFilter): Share[] {
+  return CLUSTER_STATES.map((state) => ({
+    state,
+    tone: TONES[state],
+    count: (within.state ?? state) === state ? countWhere(groups, { ...within, state }) : 0,
+  }));
+}
+
+const StateTiles: FC<Props> = ({ groups, filter }) => (
+  <nav id="tiles" class="tiles" aria-label="Sync state">
+    {CLUSTER_STATES.map((state) => {
+      const count = countWhere(groups, { ...filter, state });
+      return (
+        <a class={count === 0 ? 'tile zero' : 'tile'} {...linkTo(filter, 'state', state)}>
+          <Dot state={state} />
+          <strong>{formatNumber(count)}</strong>
+          <small>{MEANINGS[state]}</small>
+        </a>
+      );
+    })}
+  </nav>
+);
+
+const Breakdowns: FC<Props> = ({ groups, filter }) => (
+  <aside class="breakdowns">
+    <section class="card">
+      <h2>Health</h2>
+      {HEALTHS.map((health) => (
+        <a {...linkTo(filter, 'health', health)}>
+          <Dot state={health} />
+          <span class="count">{formatNumber(countWhere(groups, { ...filter, health }))}</span>
+        </a>
+      ))}
+    </section>
+    {(['platform', 'release'] as const).map((facet) => (
+      <section class="card">
+        <h2>By {facet}</h2>
+        {valuesOf(groups, facet).map((value) => (
+          <a {...linkTo(filter, facet, value)}>
+            <span class="key">{value}</span>
+            <Bar shares={sharesOf(groups, { ...filter, [facet]: value })} />
+            <span class="count">{formatNumber(countWhere(groups, { ...filter, [facet]: value }))}</span>
+          </a>
+        ))}
+      </section>
+    ))}
+  </aside>
+);
+
+const OpenRollout: FC<{ rollout: Rollout }> = ({ rollout }) => (
+  <a id={`rollout-${rollout.id}`} class="card open-rollout" href={rolloutLink(rollout.id)}>
+    <span class="what">
+      <RolloutBadge {...rollout} />
+      <span>
+        {nounOf(rollout)} of <strong>{profileNames(rollout)}</strong>
+        {currentWave(rollout) && <span class="muted">{` · wave ${currentWave(rollout)}`}</span>}
+      </span>
+    </span>
+    <Progress {...rollout} />
+  </a>
+);
+
+const AwaitingPlan: FC<{ plan: PlanHeader }> = ({ plan }) => (
+  <a id={`plan-${plan.id}`} class="card open-rollout" href={planLink(plan.id)}>
+    <span class="what">
+      <span class="badge warn">Awaits approval</span>
+      <span>
+        Plan by <strong>{plan.author}</strong>
+        {plan.reason && <span class="muted"> · {plan.reason}</span>}
+      </span>
+    </span>
+  </a>
+);
 
 const ONLY = { held: 'Held', suspended: 'Suspended', outdated: 'Outdated agent' };
 const FLAGS = Object.keys(ONLY) as (keyof typeof ONLY)[];
 
-const PAGE_SIZE = 50;
 const MOST_NOTICES = 4;
 const MOST_ROLLOUTS_READ = 30;
 const word = z.string().regex(/^[\w.-]{1,64}$/);
 const PARAMETERS = {
-  name: z.string().trim().toLowerCase(),
+  name: typedText.toLowerCase(),
   selector: z.string(),
   state: z.enum(CLUSTER_STATES),
   health: z.enum(HEALTHS),
@@ -90,9 +201,9 @@ const ClusterTable: FC<{ clusters: Cluster[]; list: string }> = ({ clusters, lis
 );
 
 const Filters: FC<{ filter: FleetFilter; groups: ClusterCount[]; fault?: string }> = ({ filter, groups, fault }) => (
-  <form class="filters" action={HOME} aria-label="Filters">
+  <FilterForm label="Filters" fault={fault}>
     <Input label="Name starts with" name="name" value={filter.name} example="shop" />
-    <Input label="Label selector" name="selector" value={filter.selector} example="env=prod" faulty={!!fault} />
+    <SelectorInput value={filter.selector} faulty={!!fault} />
     <Select label="State" name="state" value={filter.state} options={CLUSTER_STATES} wording={inWords} />
     <Select label="Health" name="health" value={filter.health} options={HEALTHS} wording={inWords} />
     <Select label="Platform" name="platform" value={filter.platform} options={valuesOf(groups, 'platform')} />
@@ -104,28 +215,22 @@ const Filters: FC<{ filter: FleetFilter; groups: ClusterCount[]; fault?: string 
       options={FLAGS}
       wording={(flag) => ownValue(ONLY, flag) ?? flag}
     />
-    <button type="submit">Filter</button>
-    {fault && <FormError>{fault}.</FormError>}
-  </form>
+  </FilterForm>
 );
 
-const NoClusters: FC<{ scoped: boolean }> = ({ scoped }) => (
-  <div class="card">
-    {scoped ? (
-      <Empty title="No cluster matches this token's selector" />
-    ) : (
-      <Empty title="No clusters yet" command="fleetconf apply -f cluster.yaml">
-        Write a cluster document, or make one from an install-config with <code>fleetconf import</code>. Then:
-      </Empty>
-    )}
-  </div>
-);
+const NoClusters: FC<{ scoped: boolean }> = ({ scoped }) =>
+  scoped ? (
+    <EmptyCard title="No cluster matches this token's selector" />
+  ) : (
+    <EmptyCard title="No clusters yet" command="fleetconf apply -f cluster.yaml">
+      Write a cluster document, or make one from an install-config with <code>fleetconf import</code>. Then:
+    </EmptyCard>
+  );
 
 export async function fleetPage(c: UiContext): Promise<Response> {
   const [{ hub }, { caller }] = [c.env, c.var.visitor];
-  refuseUnknown(c, Object.keys(PARAMETERS));
-  const { cursor, ...filter } = readQuery(c, PARAMETERS);
-  const { selector, fault } = readSelector(filter.selector);
+  const { cursor, ...filter } = readStrictQuery(c, PARAMETERS);
+  const { selector, fault } = readTypedSelector(filter.selector);
   const { name = '', only, ...facets } = filter;
   // No cluster's name starts with "~".
   const base = { selector, prefix: /^[a-z0-9-]*$/.test(name) ? name : '~', ...(only && { [only]: true }) };
@@ -152,7 +257,7 @@ export async function fleetPage(c: UiContext): Promise<Response> {
         <span class="muted">
           Showing {position}. {filtered && clear}
         </span>
-        <Pager paged={!!cursor} next={page.next} link={(at) => withQuery(HOME, { ...filter, cursor: at })} />
+        <Pager next={page.next} />
       </footer>
     </>
   );

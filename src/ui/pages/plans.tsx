@@ -5,18 +5,15 @@ import { getPlans } from '../../hub/plans/read.ts';
 import { MAX_STALE_RESOURCES } from '../../hub/plans/stale.ts';
 import { offer } from '../actions/action.tsx';
 import { PLAN_ACTIONS } from '../actions/plan.tsx';
-import type { UiContext } from '../context.ts';
 import { inWords, plural } from '../format.ts';
 import { respond } from '../layout.tsx';
-import { PLANS, planLink, withQuery } from '../links.ts';
-import { AdviceBox } from '../parts/advice.tsx';
-import { Card, Empty, Facts, Heading, Pager, Select, Table, Time } from '../parts/blocks.tsx';
-import { Review } from '../parts/plan-review.tsx';
-import { Some } from '../parts/some.tsx';
-import { approvalsText, lacksApprovals } from '../parts/status.tsx';
-import { readQuery, wholeNumber } from '../query.ts';
+import { PLANS, planLink } from '../links.ts';
+import { Card, Empty, Facts, Heading, Pager, Some, Table, Time } from '../parts/blocks.tsx';
+import { FilterForm, Select } from '../parts/forms.tsx';
+import { PlanCards } from '../parts/preview.tsx';
+import { AdviceBox, approvalsText, lacksApprovals } from '../parts/status.tsx';
+import { PAGE_SIZE, queryNumber, readQuery, type UiContext } from '../request.ts';
 
-const PAGE_SIZE = 50;
 const MOST_RESOURCES = 12;
 const AS_PLANNED = 'The waits and warnings are those of when the plan was made. A confirmation shows those of today.';
 
@@ -58,7 +55,7 @@ const PlanTable: FC<{ plans: PlanHeader[] }> = ({ plans }) => (
 );
 
 export async function plansPage(c: UiContext): Promise<Response> {
-  const { state, cursor } = readQuery(c, { state: z.enum(PLAN_STATES), cursor: wholeNumber });
+  const { state, cursor } = readQuery(c, { state: z.enum(PLAN_STATES), cursor: queryNumber });
   const { items, next } = await getPlans(c.env.hub, c.var.visitor.caller, { state, cursor, limit: PAGE_SIZE });
   return respond(
     c,
@@ -66,16 +63,15 @@ export async function plansPage(c: UiContext): Promise<Response> {
     <>
       <Heading title="Plans">Sets of changes that are reviewed before they are applied, newest first.</Heading>
       <div class="card">
-        <form class="filters" action={PLANS} aria-label="Filters">
+        <FilterForm label="Filters">
           <Select label="State" name="state" value={state} options={PLAN_STATES} wording={inWords} />
-          <button type="submit">Filter</button>
-        </form>
+        </FilterForm>
         {items.length > 0 ? (
           <PlanTable plans={items} />
         ) : (
           <Empty title="No plans here" command="fleetconf plan fleet/" />
         )}
-        <Pager paged={!!cursor} next={next} link={(at) => withQuery(PLANS, { state, cursor: at })} />
+        <Pager next={next} />
       </div>
     </>,
   );
@@ -103,7 +99,7 @@ const Stale: FC<Staleness> = ({ message, resources }) => (
   </>
 );
 
-function standingOf({ state, stale, approvals, createdAt, expiresAt }: Plan): Child {
+function stateNotice({ state, stale, approvals, createdAt, expiresAt }: Plan): Child {
   if (stale) return <Stale {...stale} />;
   if (state === 'applied') return null;
   if (state === 'expired') {
@@ -144,11 +140,11 @@ export async function planPage(c: UiContext): Promise<Response> {
       <Heading title={`Plan ${plan.id}`} parent={['Plans', PLANS]} badges={<PlanBadge {...plan} />}>
         {plan.reason && <bdi>{plan.reason}</bdi>}
       </Heading>
-      {standingOf(plan)}
+      {stateNotice(plan)}
       {!plan.stale && (await offer(c, PLAN_ACTIONS, plan))}
       <div id="review" class="with-aside broad">
         <div class="stack">
-          <Review plan={plan} absent={plan.absent} lead={plan.state === 'pending' && !plan.stale && AS_PLANNED} />
+          <PlanCards plan={plan} absent={plan.absent} lead={plan.state === 'pending' && !plan.stale && AS_PLANNED} />
         </div>
         <Details plan={plan} />
       </div>

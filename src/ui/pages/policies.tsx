@@ -2,19 +2,18 @@ import type { FC } from 'hono/jsx';
 import type { Policy } from '../../contract/index.ts';
 import { dnsLabel } from '../../domain/cluster/formats.ts';
 import { getPolicies, getPolicy } from '../../hub/policies/policies.ts';
-import type { UiContext } from '../context.ts';
 import { formatDate, plural } from '../format.ts';
 import { respond } from '../layout.tsx';
-import { POLICIES, withQuery } from '../links.ts';
-import { Card, Empty, Entry, Facts, Heading, Pager, SelectorLink } from '../parts/blocks.tsx';
+import { POLICIES, policyLink } from '../links.ts';
+import { Card, EmptyCard, Entry, Facts, Heading, Pager, SelectorLink } from '../parts/blocks.tsx';
 import { ClusterNames } from '../parts/changes.tsx';
-import { readName, readQuery } from '../query.ts';
+import { readName, readQuery, type UiContext } from '../request.ts';
 
-const PAGE_SIZE = 20;
+const POLICIES_PER_PAGE = 20;
 
 const Freeze: FC<NonNullable<Policy['freezes']>[number]> = ({ from, to, reason }) => {
   const now = Date.now();
-  const [tone, standing] =
+  const [tone, words] =
     Date.parse(to) <= now
       ? ['idle', 'Past freeze']
       : Date.parse(from) <= now
@@ -22,7 +21,7 @@ const Freeze: FC<NonNullable<Policy['freezes']>[number]> = ({ from, to, reason }
         : ['busy', 'Coming freeze'];
   return (
     <Entry
-      line={[<span class={`badge ${tone}`}>{standing}</span>, `${formatDate(from)} to ${formatDate(to)}`]}
+      line={[<span class={`badge ${tone}`}>{words}</span>, `${formatDate(from)} to ${formatDate(to)}`]}
       message={reason}
     />
   );
@@ -31,7 +30,7 @@ const Freeze: FC<NonNullable<Policy['freezes']>[number]> = ({ from, to, reason }
 const PolicyCard: FC<Policy> = ({ name, selector, maxDisrupted, approvals, freezes = [], require = [], status }) => (
   <Card
     id={`policy-${name}`}
-    title={<a href={`${POLICIES}/${name}`}>{name}</a>}
+    title={<a href={policyLink(name)}>{name}</a>}
     aside={<SelectorLink selector={selector} />}
   >
     <Facts
@@ -53,7 +52,7 @@ const PolicyCard: FC<Policy> = ({ name, selector, maxDisrupted, approvals, freez
         >
           {!breaking && (
             <p>
-              <a href={`${POLICIES}/${name}`}>Which clusters break it?</a>
+              <a href={policyLink(name)}>Which clusters break it?</a>
             </p>
           )}
           {breaking && (
@@ -69,26 +68,22 @@ const PolicyCard: FC<Policy> = ({ name, selector, maxDisrupted, approvals, freez
 
 export async function policiesPage(c: UiContext): Promise<Response> {
   const { cursor } = readQuery(c, { cursor: dnsLabel });
-  const { items, next } = await getPolicies(c.env.hub, c.var.visitor.caller, { cursor, limit: PAGE_SIZE });
+  const { items, next } = await getPolicies(c.env.hub, c.var.visitor.caller, { cursor, limit: POLICIES_PER_PAGE });
   return respond(
     c,
     { title: 'Policies', section: 'Policies', live: 'slow' },
     <>
       <Heading title="Policies">Limits that hold for every change to the clusters of a selector.</Heading>
-      {items.length === 0 && (
-        <div class="card">
-          <Empty title="No policies yet" command="fleetconf apply -f policy.yaml" />
-        </div>
-      )}
+      {items.length === 0 && <EmptyCard title="No policies yet" command="fleetconf apply -f policy.yaml" />}
       {items.map((policy) => (
         <PolicyCard {...policy} />
       ))}
-      <Pager paged={!!cursor} next={next} link={(at) => withQuery(POLICIES, { cursor: at })} />
+      <Pager next={next} />
     </>,
   );
 }
 
-/** It is not live, since it runs the rules on every cluster. */
+/** This page does not refresh itself, since it runs the rules on every cluster. */
 export async function policyPage(c: UiContext): Promise<Response> {
   const policy = await getPolicy(c.env.hub, c.var.visitor.caller, readName(c, 'policy'));
   const title = `Policy ${policy.name}`;

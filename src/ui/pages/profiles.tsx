@@ -1,26 +1,67 @@
 import type { Child, FC } from 'hono/jsx';
 import type { ProfileRevisionSummary } from '../../contract/index.ts';
 import { dnsLabel } from '../../domain/cluster/formats.ts';
+import type { ProfileClusters } from '../../domain/model/profiles.ts';
 import { toYaml } from '../../domain/text/display.ts';
 import { getProfileRevision, getProfileRevisions } from '../../hub/profiles/history.ts';
 import { getProfileClusters, getProfiles } from '../../hub/profiles/read.ts';
 import { getRolloutStandings } from '../../hub/rollouts/read.ts';
-import type { UiContext } from '../context.ts';
+import { formatNumber, plural } from '../format.ts';
 import { respond } from '../layout.tsx';
-import { PROFILES, profileLink, rolloutLink, withQuery } from '../links.ts';
-import { Card, Empty, Facts, Heading, Pager, SelectorLink, Table, Time } from '../parts/blocks.tsx';
-import { Changes } from '../parts/changes.tsx';
-import { Code } from '../parts/code.tsx';
+import { PROFILES, profileLink, rolloutLink } from '../links.ts';
+import { Card, Empty, Facts, Heading, linkIf, madeBy, Pager, SelectorLink, Table, Time } from '../parts/blocks.tsx';
+import { Changes, Code } from '../parts/changes.tsx';
+import { RolloutBadge } from '../parts/rollout.tsx';
 import { Badge } from '../parts/status.tsx';
-import { RolloutBadge } from '../parts/waves.tsx';
-import { readName, readQuery, wholeNumber } from '../query.ts';
-import { RunningRevisions } from './profile-clusters.tsx';
+import { PAGE_SIZE, queryNumber, readName, readQuery, type UiContext } from '../request.ts';
 
-const PAGE_SIZE = 50;
+const countOrDash = (count: number): string => (count > 0 ? formatNumber(count) : '–');
+
+interface RunningProps extends ProfileClusters {
+  name: string;
+  /** The revisions that are still stored, and within the reader's selector. */
+  openable: readonly number[];
+  /** The id of the profile's last rollout, if the reader may open it. */
+  rollout?: string;
+}
+
+const RunningRevisions: FC<RunningProps> = ({ name, rollout, openable, revisions, unknown }) => (
+  <Card id="running" title="What its clusters run" aside="As their agents last reported">
+    {revisions.length === 0 ? (
+      <p class="pad">No cluster has this profile.</p>
+    ) : (
+      <Table
+        rows={revisions}
+        columns={{
+          Revision({ revision }) {
+            const text = revision === 0 ? 'Without the profile' : `Profile revision ${revision}`;
+            return linkIf(openable.includes(revision) && profileLink(name, { revision }), text);
+          },
+          Running: ({ running }) => countOrDash(running),
+          'Only served': ({ served }) => countOrDash(served),
+          Waiting: ({ waiting }) => countOrDash(waiting),
+        }}
+        rowHeader="Revision"
+        idOf={({ revision }) => `running-${revision}`}
+      />
+    )}
+    {unknown > 0 && (
+      <p class="entry muted">
+        Not known for {plural(unknown, 'cluster')}: no agent has reported a revision that the hub can trace to this
+        profile.
+      </p>
+    )}
+    {rollout && (
+      <footer>
+        <a href={rolloutLink(rollout, { list: 'all' })}>Each cluster of its last rollout</a>
+      </footer>
+    )}
+  </Card>
+);
 
 type WithRollout = Pick<ProfileRevisionSummary, 'rollout'>;
 
-/** Gives the badge of each one's rollout. A rollout that reaches beyond the reader's selector shows only its state. */
+/** Returns a function that gives a revision's rollout badge. A rollout that reaches beyond the reader's selector shows only its state. */
 async function rolloutBadges(c: UiContext, all: readonly WithRollout[]): Promise<(each: WithRollout) => Child> {
   const ids = all.flatMap(({ rollout }) => rollout?.id ?? []);
   const standings = await getRolloutStandings(c.env.hub, c.var.visitor.caller, ids);
@@ -69,7 +110,7 @@ export async function profilesPage(c: UiContext): Promise<Response> {
             stacked
           />
         )}
-        <Pager paged={!!cursor} next={next} link={(at) => withQuery(PROFILES, { cursor: at })} />
+        <Pager next={next} />
       </div>
     </>,
   );
@@ -84,7 +125,7 @@ const History: FC<{ name: string; revisions: ProfileRevisionSummary[]; badgeOf(e
     rows={revisions}
     columns={{
       Revision: ({ revision }) => <a href={profileLink(name, { revision })}>Profile revision {revision}</a>,
-      'Made by': ({ cause, actor }) => actor && [cause, <span class="muted"> by </span>, <bdi>{actor}</bdi>],
+      'Made by': ({ cause, actor }) => actor && madeBy(cause, actor),
       When: ({ createdAt }) => createdAt && <Time at={createdAt} />,
       Rollout: badgeOf,
     }}
@@ -96,7 +137,7 @@ const History: FC<{ name: string; revisions: ProfileRevisionSummary[]; badgeOf(e
 
 export async function profilePage(c: UiContext): Promise<Response> {
   const [{ hub }, { caller }, name] = [c.env, c.var.visitor, readName(c, 'profile')];
-  const { revision: asked, cursor } = readQuery(c, { revision: wholeNumber, cursor: wholeNumber });
+  const { revision: asked, cursor } = readQuery(c, { revision: queryNumber, cursor: queryNumber });
   const [history, all, clusters] = await Promise.all([
     getProfileRevisions(hub, caller, name, { cursor, limit: PAGE_SIZE }),
     getProfileRevisions(hub, caller, name, { limit: Infinity }),
@@ -136,11 +177,7 @@ export async function profilePage(c: UiContext): Promise<Response> {
           )}
           <Card id="history" title="History">
             <History name={name} revisions={history.items} badgeOf={badgeOf} />
-            <Pager
-              paged={!!cursor}
-              next={history.next}
-              link={(at) => profileLink(name, { revision: asked, cursor: at })}
-            />
+            <Pager next={history.next} />
           </Card>
         </div>
         <Card title="Details">

@@ -3,14 +3,14 @@ import type { Rollout, RolloutMember } from '../../contract/index.ts';
 import { countOf } from '../../domain/delivery/progress.ts';
 import { formatNumber, inWords, plural, withDates } from '../format.ts';
 import { clusterLink, rolloutLink } from '../links.ts';
-import { Table, withCode } from '../parts/blocks.tsx';
+import { linkIf, Table, withCode } from '../parts/blocks.tsx';
+import { describeMember, isOpen, memberShares, Progress } from '../parts/rollout.tsx';
 import { approvalsText, TONES } from '../parts/status.tsx';
-import { isOpen, memberShares, memberStanding, Progress } from '../parts/waves.tsx';
 
 interface Members {
   rollout: Rollout;
   members: RolloutMember[];
-  /** Those beyond the reader's selector, which get no link. */
+  /** The clusters beyond the reader's selector, which get no link. */
   hidden: ReadonlySet<string>;
 }
 
@@ -28,7 +28,7 @@ function toneOfWave(rollout: Rollout, index: number): string {
 const MemberTiles: FC<Members> = ({ rollout, members, hidden }) => (
   <ul class="members">
     {members.map(({ cluster, state, message }) => {
-      const [tone, words] = memberStanding(state, rollout.direction);
+      const [tone, words] = describeMember(state, rollout.direction);
       return (
         <li id={`member-${cluster}`}>
           <a class={`member ${tone}`} href={hidden.has(cluster) ? undefined : clusterLink(cluster)}>
@@ -41,7 +41,7 @@ const MemberTiles: FC<Members> = ({ rollout, members, hidden }) => (
   </ul>
 );
 
-export const Wave: FC<Members & { index: number }> = ({ rollout, index, members, hidden }) => {
+export const WaveCard: FC<Members & { index: number }> = ({ rollout, index, members, hidden }) => {
   const own = rollout.waves.slice(index, index + 1);
   const { selector, maxConcurrent, approvals } = own[0] ?? {};
   const approved = approvals && approvalsText(approvals);
@@ -93,15 +93,15 @@ export const MemberTable: FC<Members> = ({ rollout, members, hidden }) => (
   <Table
     rows={members}
     columns={{
-      Cluster: ({ cluster }) => (hidden.has(cluster) ? cluster : <a href={clusterLink(cluster)}>{cluster}</a>),
+      Cluster: ({ cluster }) => linkIf(!hidden.has(cluster) && clusterLink(cluster), cluster),
       State({ state }) {
-        const [tone, words] = memberStanding(state, rollout.direction);
+        const [tone, words] = describeMember(state, rollout.direction);
         return <span class={`badge ${tone}`}>{inWords(words)}</span>;
       },
       Change({ cluster, revision, backRevision }) {
         const to = backRevision ?? revision;
         const text = `${backRevision ? 'back, as ' : ''}cluster revision ${to}`;
-        return to && (hidden.has(cluster) ? text : <a href={clusterLink(cluster, 'diff', { to })}>{text}</a>);
+        return to && linkIf(!hidden.has(cluster) && clusterLink(cluster, 'diff', { to }), text);
       },
       Message: ({ message, failure }) => [
         message && withCode(withDates(message)),

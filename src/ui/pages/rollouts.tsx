@@ -2,15 +2,20 @@ import type { FC } from 'hono/jsx';
 import type { Rollout } from '../../contract/index.ts';
 import { dnsLabel } from '../../domain/cluster/formats.ts';
 import { getRollouts } from '../../hub/rollouts/read.ts';
-import type { UiContext } from '../context.ts';
 import { respond } from '../layout.tsx';
-import { ROLLOUTS, rolloutLink, withQuery } from '../links.ts';
-import { withRest } from '../parts/advice.tsx';
+import { ROLLOUTS, rolloutLink } from '../links.ts';
 import { Empty, Heading, Pager, Table, Time } from '../parts/blocks.tsx';
-import { awaitedLink, changeOf, currentWave, isOpen, Progress, profileNames, RolloutBadge } from '../parts/waves.tsx';
-import { readQuery, wholeNumber } from '../query.ts';
-
-const PAGE_SIZE = 50;
+import {
+  awaitedLink,
+  currentWave,
+  describeChange,
+  isOpen,
+  Progress,
+  profileNames,
+  RolloutBadge,
+} from '../parts/rollout.tsx';
+import { withRest } from '../parts/status.tsx';
+import { PAGE_SIZE, queryNumber, readQuery, type UiContext } from '../request.ts';
 
 const RolloutTable: FC<{ rollouts: Rollout[] }> = ({ rollouts }) => (
   <Table
@@ -18,7 +23,7 @@ const RolloutTable: FC<{ rollouts: Rollout[] }> = ({ rollouts }) => (
     columns={{
       Profile: (rollout) => [
         <a href={rolloutLink(rollout.id)}>{profileNames(rollout)}</a>,
-        <small class="below">{changeOf(rollout)}</small>,
+        <small class="below">{describeChange(rollout)}</small>,
       ],
       State(rollout) {
         const { stuck, waitingFor, reason } = rollout;
@@ -40,7 +45,7 @@ const RolloutTable: FC<{ rollouts: Rollout[] }> = ({ rollouts }) => (
 );
 
 export async function rolloutsPage(c: UiContext): Promise<Response> {
-  const { profile, cursor } = readQuery(c, { profile: dnsLabel, cursor: wholeNumber });
+  const { profile, cursor } = readQuery(c, { profile: dnsLabel, cursor: queryNumber });
   const { caller } = c.var.visitor;
   const { items, next } = await getRollouts(c.env.hub, caller, { profile, cursor, limit: PAGE_SIZE });
   const nothing =
@@ -63,7 +68,7 @@ export async function rolloutsPage(c: UiContext): Promise<Response> {
       </Heading>
       <div class="card">
         {items.length === 0 ? nothing : <RolloutTable rollouts={items} />}
-        <Pager paged={!!cursor} next={next} link={(at) => withQuery(ROLLOUTS, { profile, cursor: at })} />
+        <Pager next={next} />
       </div>
     </>,
   );

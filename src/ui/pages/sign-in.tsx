@@ -4,17 +4,17 @@ import { hashToken } from '../../hub/core/secret.ts';
 import type { Attempt } from '../../hub/sign-on/code-flow.ts';
 import { getSignOn } from '../../hub/sign-on/issuers.ts';
 import { openTokenSession } from '../../hub/sign-on/sessions.ts';
-import type { UiContext } from '../context.ts';
 import { respond } from '../layout.tsx';
 import { CALLBACK, HOME, localPage, SIGN_IN, SIGN_ON, withQuery } from '../links.ts';
-import { FormError } from '../parts/blocks.tsx';
+import { FormError } from '../parts/forms.tsx';
+import type { UiContext } from '../request.ts';
 import { cookieOptions, endSession, ownOrigin, startSession } from '../session.ts';
 
 const ATTEMPT_SECONDS = 600;
 
 const codeFlow = () => import('../../hub/sign-on/code-flow.ts');
 
-/** One for each attempt, so that two tabs can sign in at once. */
+/** Each attempt has a cookie of its own, so that two tabs can sign in at once. */
 function attemptCookie(state: string): string {
   return `fleetconf_attempt_${hashToken(state).slice(0, 12)}`;
 }
@@ -77,7 +77,7 @@ async function enter(c: UiContext, next: string, open: Promise<string>): Promise
   return c.redirect(next, 303);
 }
 
-export async function signIn(c: UiContext): Promise<Response> {
+export async function signInWithToken(c: UiContext): Promise<Response> {
   const fields = new URLSearchParams(await c.req.text());
   return enter(c, localPage(fields.get('next')), openTokenSession(c.env.hub, fields.get('token')?.trim() ?? ''));
 }

@@ -5,19 +5,19 @@ import { dnsLabel } from '../../domain/cluster/formats.ts';
 import type { Selector } from '../../domain/cluster/selector.ts';
 import { isUpgradeTarget, minorRelease, RELEASES } from '../../domain/releases/releases.ts';
 import { getUpgradeSummary, listUpgradeChecks } from '../../hub/releases/upgrade-check.ts';
-import type { UiContext } from '../context.ts';
 import { formatNumber, plural } from '../format.ts';
 import { respond } from '../layout.tsx';
 import { clusterLink, UPGRADE, withQuery } from '../links.ts';
-import { Card, Empty, FormError, Heading, Input } from '../parts/blocks.tsx';
+import { Card, Empty, Heading } from '../parts/blocks.tsx';
 import { Changes, FindingEntries } from '../parts/changes.tsx';
+import { FilterForm, Input, SelectorInput } from '../parts/forms.tsx';
 import { ImpactBadges } from '../parts/status.tsx';
-import { readQuery, readSelector } from '../query.ts';
+import { readQuery, readTypedSelector, typedText, type UiContext } from '../request.ts';
 
 const MOST_NAMES = 12;
 const MOST_EXAMPLES = 20;
 
-/** The hub has no schemas of a release that is not built in, so it could call no cluster ready for one. */
+/** The hub has no schemas of a release that is not built in, so it cannot say that a cluster is ready for it. */
 function faultOfRelease(to: string | undefined): string | undefined {
   if (!to || RELEASES.includes(minorRelease(to) ?? '')) return undefined;
   const offline = '. For a later one, run fleetconf upgrade-check on your files, with its CRDs in --crds';
@@ -111,8 +111,8 @@ async function ofCluster(c: UiContext, to: string, name: string): Promise<Child>
 }
 
 export async function upgradePage(c: UiContext): Promise<Response> {
-  const { cluster, ...asked } = readQuery(c, { to: z.string().trim(), selector: z.string(), cluster: dnsLabel });
-  const { selector, fault: selectorFault } = readSelector(asked.selector);
+  const { cluster, ...asked } = readQuery(c, { to: typedText, selector: z.string(), cluster: dnsLabel });
+  const { selector, fault: selectorFault } = readTypedSelector(asked.selector);
   const releaseFault = faultOfRelease(asked.to);
   const fault = releaseFault ?? selectorFault;
   return respond(
@@ -122,18 +122,10 @@ export async function upgradePage(c: UiContext): Promise<Response> {
       <Heading title="Upgrade check" parent={cluster ? ['All clusters', withQuery(UPGRADE, asked)] : undefined}>
         What another OpenShift release would refuse or change. It changes nothing.
       </Heading>
-      <form class="card filters" action={UPGRADE}>
+      <FilterForm card button="Check" fault={fault}>
         <Input label="To release" name="to" value={asked.to} example="4.21" faulty={!!releaseFault} required />
-        <Input
-          label="Label selector"
-          name="selector"
-          value={asked.selector}
-          example="env=prod"
-          faulty={!!selectorFault}
-        />
-        <button type="submit">Check</button>
-        {fault && <FormError>{fault}.</FormError>}
-      </form>
+        <SelectorInput value={asked.selector} faulty={!!selectorFault} />
+      </FilterForm>
       {asked.to && !fault && (await (cluster ? ofCluster(c, asked.to, cluster) : ofFleet(c, asked.to, selector)))}
     </>,
   );

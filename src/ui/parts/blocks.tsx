@@ -1,9 +1,39 @@
-import { type Child, type FC, type PropsWithChildren, useContext } from 'hono/jsx';
+// The building blocks of every page: headings, cards, tables, and lists that are cut or paged.
+import { type Child, createContext, type FC, type PropsWithChildren, useContext } from 'hono/jsx';
 import type { JSX } from 'hono/jsx/jsx-runtime';
 import type { Labels } from '../../domain/cluster/document.ts';
-import { formatAge, formatDate } from '../format.ts';
+import { formatAge, formatDate, plural } from '../format.ts';
 import { filterIn, HOME, withQuery } from '../links.ts';
-import { CurrentPage, useSome } from './some.tsx';
+
+/** The path and the parameters of the page that is being rendered. */
+export const CurrentPage = createContext<{ path: string; query: Record<string, string> }>({ path: '', query: {} });
+
+/** A hook that cuts a long list. `rest` is a link such as "and 9 others" to the same page with `all=true`, which cuts none. */
+export function useSome<Item>(items: readonly Item[], most: number, noun = 'other'): { shown: Item[]; rest?: Child } {
+  const { path, query } = useContext(CurrentPage);
+  if (items.length <= most || query.all === 'true') return { shown: [...items] };
+  const rest = <a href={withQuery(path, { ...query, all: 'true' })}>and {plural(items.length - most, noun)}</a>;
+  return { shown: items.slice(0, most), rest };
+}
+
+interface SomeProps<Item> {
+  items: readonly Item[];
+  most: number;
+  noun?: string;
+  /** The items are entries of a card, and not words in a line. */
+  entries?: boolean;
+  each(item: Item): Child;
+}
+
+export function Some<Item>({ items, most, noun, entries, each }: SomeProps<Item>): JSX.Element {
+  const { shown, rest } = useSome(items, most, noun);
+  return (
+    <>
+      {shown.map((item) => each(item))}
+      {rest && entries ? <p class="entry">{rest}</p> : rest}
+    </>
+  );
+}
 
 type HeadingProps = PropsWithChildren<{ title: string; parent?: [string, string]; badges?: Child }>;
 
@@ -32,13 +62,40 @@ export const Card: FC<PropsWithChildren<{ title: Child; aside?: Child; id?: stri
   </section>
 );
 
-export const Empty: FC<PropsWithChildren<{ title: string; command?: string }>> = ({ title, command, children }) => (
+type EmptyProps = PropsWithChildren<{ title: string; command?: string }>;
+
+export const Empty: FC<EmptyProps> = ({ title, command, children }) => (
   <div class="empty">
     <strong>{title}</strong>
     {children && <p>{children}</p>}
     {command && <code class="command">{command}</code>}
   </div>
 );
+
+export const EmptyCard: FC<EmptyProps> = (props) => (
+  <div class="card">
+    <Empty {...props} />
+  </div>
+);
+
+/** `current` is the title of the open tab. */
+export function tabLinks(links: [title: string, href: string][], current: string | undefined): Child {
+  return links.map(([title, href]) => (
+    <a href={href} aria-current={title === current ? 'page' : undefined}>
+      {title}
+    </a>
+  ));
+}
+
+/** The text is a link only where the visitor has a page to go to. */
+export const linkIf = (href: string | false | undefined, text: string): Child =>
+  href ? <a href={href}>{text}</a> : text;
+
+export const madeBy = (cause: Child, actor: string): Child => [
+  cause,
+  <span class="muted"> by </span>,
+  <bdi>{actor}</bdi>,
+];
 
 interface TableProps<Row> {
   rows: readonly Row[];
@@ -115,17 +172,14 @@ export const Facts: FC<{ facts: [name: string, value: Child][] }> = ({ facts }) 
   </dl>
 );
 
-interface PagerProps {
-  /** Whether this page is not the first. */
-  paged: boolean;
-  next: string | null;
-  link(cursor?: string): string;
-}
-
-export const Pager: FC<PagerProps> = ({ paged, next, link }) =>
-  paged || next ? (
+/** Links to the first and the next page of the list that is being shown. `parameter` holds the cursor. */
+export const Pager: FC<{ next: string | null; parameter?: string }> = ({ next, parameter = 'cursor' }) => {
+  const { path, query } = useContext(CurrentPage);
+  const { all, already, ...filter } = query;
+  const link = (cursor?: string): string => withQuery(path, { ...filter, [parameter]: cursor });
+  return query[parameter] || next ? (
     <nav class="pager" aria-label="Pages">
-      {paged && (
+      {query[parameter] && (
         <a class="button" href={link()}>
           First page
         </a>
@@ -137,6 +191,7 @@ export const Pager: FC<PagerProps> = ({ paged, next, link }) =>
       )}
     </nav>
   ) : null;
+};
 
 const RECENT_MS = 3_600_000;
 
@@ -157,7 +212,7 @@ export const SelectorLink: FC<{ selector: string }> = ({ selector }) => (
   </a>
 );
 
-/** Each label narrows the fleet's filter: the one of this page, or the one that led to it. */
+/** Each label links to the list of clusters, and adds itself to the filter that the visitor has there. */
 export const LabelList: FC<{ labels: Labels | undefined; most?: number }> = ({ labels = {}, most }) => {
   const { path, query } = useContext(CurrentPage);
   const { cursor: _, selector = '', ...filter } = path === HOME ? query : filterIn(query.list);
@@ -179,60 +234,3 @@ export const LabelList: FC<{ labels: Labels | undefined; most?: number }> = ({ l
     </span>
   );
 };
-
-interface SelectProps {
-  label: string;
-  name: string;
-  value: string | undefined;
-  options: readonly string[];
-  wording?(option: string): string;
-  /** There is no choice of "Any". */
-  required?: boolean;
-}
-
-export const Select: FC<SelectProps> = ({ label, name, value, options, wording = String, required }) => (
-  <div class="field">
-    <label for={name}>{label}</label>
-    <select id={name} name={name}>
-      {!required && <option value="">Any</option>}
-      {[...new Set([...options, value ?? []].flat())].map((option) => (
-        <option value={option} selected={option === value}>
-          {wording(option)}
-        </option>
-      ))}
-    </select>
-  </div>
-);
-
-interface InputProps {
-  label: string;
-  name: string;
-  value: string | undefined;
-  example: string;
-  /** The form says why in its FormError. */
-  faulty?: boolean;
-  required?: boolean;
-}
-
-export const Input: FC<InputProps> = ({ label, name, value, example, faulty, required }) => (
-  <div class="field grow">
-    <label for={name}>{label}</label>
-    <input
-      id={name}
-      name={name}
-      value={value}
-      placeholder={example}
-      required={required}
-      spellcheck={false}
-      autocapitalize="off"
-      aria-invalid={faulty ? 'true' : undefined}
-      aria-describedby={faulty ? 'fault' : undefined}
-    />
-  </div>
-);
-
-export const FormError: FC<PropsWithChildren> = ({ children }) => (
-  <p id="fault" class="notice bad" role="alert">
-    {children}
-  </p>
-);

@@ -1,14 +1,87 @@
-// Diffs, impact and findings, as revisions, rollouts, plans and confirmations show them.
-import type { FC } from 'hono/jsx';
+// Code, diffs, impact and findings, as revisions, rollouts, plans and confirmations show them.
+import { type Child, createContext, type FC, useContext } from 'hono/jsx';
 import type { Change, ClusterFinding, ClusterStatus, Impact, ProfilePlan } from '../../contract/index.ts';
 import { sameJson } from '../../domain/json/value.ts';
-import { disruptionWords, toYaml } from '../../domain/text/display.ts';
+import { diffHunks, disruptionWords, linesOf, toYaml } from '../../domain/text/display.ts';
 import { plural } from '../format.ts';
 import { clusterLink } from '../links.ts';
-import { Card, Entry, Facts } from './blocks.tsx';
-import { FieldPath, TextDiff } from './code.tsx';
-import { Some } from './some.tsx';
+import { Card, Entry, Facts, Some, useSome } from './blocks.tsx';
 import { ImpactBadges } from './status.tsx';
+
+const MAX_DIFF_LINES = 2000;
+
+export const Code: FC<{ text: string }> = ({ text }) => (
+  <div class="code">
+    <pre class="gutter" aria-hidden="true">
+      {Array.from(linesOf(text), (_, i) => i + 1).join('\n')}
+    </pre>
+    <pre class={text.trimEnd().includes('\n') ? undefined : 'one-line'}>
+      <code>{text}</code>
+    </pre>
+  </div>
+);
+
+interface DiffLine {
+  /** `@` is a gap, and `\` says that the line above lacks its line break. */
+  sign: string;
+  text: string;
+  before?: number;
+  after?: number;
+}
+
+export function diffText(before: string, after: string): DiffLine[] {
+  return diffHunks(before, after, 3).flatMap(({ oldStart, newStart, lines }, i) => [
+    ...(i > 0 ? [{ sign: '@', text: '' }] : []),
+    ...lines.map((line) => {
+      const sign = line.charAt(0);
+      return {
+        sign,
+        text: line.slice(1),
+        before: ' -'.includes(sign) ? oldStart++ : undefined,
+        after: ' +'.includes(sign) ? newStart++ : undefined,
+      };
+    }),
+  ]);
+}
+
+/** One changed byte of cloud.conf reboots nodes, so a change that cannot be seen is spelled out. */
+function revealed(line: string): Child {
+  const visible = line.trimEnd();
+  const spell = (text: string): string =>
+    text.replace(/[\p{Cc}\p{Cf}\u00a0]/gu, (character) => {
+      const short = { '\t': '→\t', '\r': '\\r' }[character];
+      return short ?? `\\u${character.codePointAt(0)?.toString(16).padStart(4, '0')}`;
+    });
+  const trailing = spell(line.slice(visible.length).replaceAll(' ', '·'));
+  return [spell(visible), trailing && <mark>{trailing}</mark>];
+}
+
+const ROW_STYLES: Record<string, string> = { '+': 'added', '-': 'removed', '@': 'gap', '\\': 'gap' };
+
+const TextDiff: FC<{ before: string; after: string }> = ({ before, after }) => {
+  const lines = diffText(before, after);
+  const { shown, rest } = useSome(lines, MAX_DIFF_LINES, 'more line');
+  return (
+    <div class="scroll">
+      <table class="diff">
+        {shown.map(({ sign, text, before, after }) => (
+          <tr class={ROW_STYLES[sign]}>
+            <td class="line">{before}</td>
+            <td class="line">{after}</td>
+            <td class="sign">{sign === '@' ? '⋯' : sign}</td>
+            <td>{'+-'.includes(sign) ? revealed(text) : text}</td>
+          </tr>
+        ))}
+      </table>
+      {rest && <p class="pad">{rest}</p>}
+    </div>
+  );
+};
+
+/** A field's path, which may break after any dot. */
+export const FieldPath: FC<{ path: string }> = ({ path }) => (
+  <code class="path">{path.split(/(?<=\.)/).map((step) => [step, <wbr />])}</code>
+);
 
 const MOST_CHANGES = 200;
 const MOST_NAMES = 12;
@@ -30,7 +103,6 @@ const ValueDiff: FC<Change> = ({ path, before, after }) => {
   );
 };
 
-/** Goes in a card. */
 export const Changes: FC<{ diff: Change[] }> = ({ diff }) => (
   <Some
     items={diff}
@@ -100,19 +172,22 @@ export const ImpactReasons: FC<Pick<Impact, 'reasons' | 'procedure'>> = ({ reaso
   </>
 );
 
-/** `unborn` are those that do not exist yet, and so have no page. */
-export const ClusterNames: FC<{ names: string[]; unborn?: ReadonlySet<string> }> = ({ names, unborn }) => (
-  <span class="chips">
-    <Some
-      items={names}
-      most={MOST_NAMES}
-      each={(name) => (unborn?.has(name) ? <span>{name}</span> : <a href={clusterLink(name)}>{name}</a>)}
-    />
-  </span>
-);
+/** The clusters and rollouts that have no page for this visitor: they do not exist yet, or the token may not see them. */
+export const WithoutPage = createContext<ReadonlySet<string>>(new Set());
 
-/** What a change to many clusters does to them. Goes in a card. */
-export const Reach: FC<Pick<ProfilePlan, 'clusters' | 'rebooting' | 'irreversible' | 'impact'>> = (plan) => (
+export const ClusterNames: FC<{ names: string[] }> = ({ names }) => {
+  const withoutPage = useContext(WithoutPage);
+  const linked = (name: string): Child =>
+    withoutPage.has(name) ? <span>{name}</span> : <a href={clusterLink(name)}>{name}</a>;
+  return (
+    <span class="chips">
+      <Some items={names} most={MOST_NAMES} each={linked} />
+    </span>
+  );
+};
+
+/** What a change to many clusters does to them. */
+export const ImpactSummary: FC<Pick<ProfilePlan, 'clusters' | 'rebooting' | 'irreversible' | 'impact'>> = (plan) => (
   <>
     <Facts
       facts={Object.entries({
@@ -126,9 +201,9 @@ export const Reach: FC<Pick<ProfilePlan, 'clusters' | 'rebooting' | 'irreversibl
   </>
 );
 
-type FindingsProps = { findings: (ClusterFinding & { clusters?: string[] })[]; unborn?: ReadonlySet<string> };
+type FindingsProps = { findings: (ClusterFinding & { clusters?: string[] })[] };
 
-export const FindingEntries: FC<FindingsProps & { tone?: 'warn' | 'bad' }> = ({ findings, unborn, tone = 'warn' }) => (
+export const FindingEntries: FC<FindingsProps & { tone?: 'warn' | 'bad' }> = ({ findings, tone = 'warn' }) => (
   <>
     {findings.map(({ layer, rule, path, message, cluster, resource, clusters = [] }) => (
       <Entry
@@ -137,7 +212,7 @@ export const FindingEntries: FC<FindingsProps & { tone?: 'warn' | 'bad' }> = ({ 
           <strong>{rule}</strong>,
           <FieldPath path={path} />,
           <span class="muted">{cluster ?? resource}</span>,
-          clusters.length > 0 && <ClusterNames names={clusters} unborn={unborn} />,
+          clusters.length > 0 && <ClusterNames names={clusters} />,
         ]}
         message={message}
       />
@@ -145,9 +220,9 @@ export const FindingEntries: FC<FindingsProps & { tone?: 'warn' | 'bad' }> = ({ 
   </>
 );
 
-export const Findings: FC<FindingsProps & { title: string }> = ({ title, findings, unborn }) =>
+export const FindingsCard: FC<FindingsProps & { title: string }> = ({ title, findings }) =>
   findings.length === 0 ? null : (
     <Card title={title}>
-      <FindingEntries findings={findings} unborn={unborn} />
+      <FindingEntries findings={findings} />
     </Card>
   );

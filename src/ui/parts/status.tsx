@@ -1,9 +1,19 @@
-import type { FC } from 'hono/jsx';
-import type { ClusterState, Health, Hold, MemberState, PlanApprovals, RolloutState } from '../../contract/index.ts';
+// Badges, bars and notices for states and impacts. A tone is the CSS class that colours one.
+import type { Child, FC } from 'hono/jsx';
+import type {
+  Advice,
+  ClusterState,
+  Health,
+  Hold,
+  MemberState,
+  PlanApprovals,
+  RolloutState,
+} from '../../contract/index.ts';
 import type { Effect } from '../../domain/model/constants.ts';
 import type { Impact } from '../../domain/model/verdict.ts';
 import { disruptionWords, poolTitle } from '../../domain/text/display.ts';
-import { formatNumber, inWords, percent } from '../format.ts';
+import { formatNumber, inWords, percent, withDates } from '../format.ts';
+import { Time, withCode } from './blocks.tsx';
 
 export type Tone = 'good' | 'busy' | 'warn' | 'bad' | 'odd' | 'idle';
 type State = ClusterState | Health | MemberState | RolloutState;
@@ -113,4 +123,43 @@ export const ImpactBadges: FC<{ impact: Pick<Impact, 'effect' | 'reversible'> & 
       </span>
     ))}
   </span>
+);
+
+const SEVERITY_TONES: Record<Advice['severity'], Tone> = { fault: 'bad', warning: 'warn', note: 'busy' };
+
+/** How the hub's messages count the clusters that they do not name. */
+const UNNAMED = /(\band \d+ more\b|\b\d+ clusters failed\b)/;
+
+/** A message of the hub, in which each "and 9 more" links to `list`, the page of all those clusters. */
+export function withRest(message: string, list: string | undefined): Child {
+  if (!list) return withCode(withDates(message));
+  return withDates(message)
+    .split(UNNAMED)
+    .map((part, i) => (i % 2 === 0 ? withCode(part) : <a href={list}>{part}</a>));
+}
+
+/** What a state means, since when, and what to do. */
+export const AdviceBox: FC<Pick<Advice, 'severity' | 'title'> & Partial<Advice> & { list?: string }> = (advice) => (
+  <section class={`notice advice ${SEVERITY_TONES[advice.severity]}`}>
+    <header>
+      <h2>{advice.title}</h2>
+      {advice.since && (
+        <span>
+          Began <Time at={advice.since} />
+        </span>
+      )}
+      {advice.until && (
+        <span>
+          Ends <Time at={advice.until} />
+        </span>
+      )}
+    </header>
+    {advice.message && <p class="message">{withRest(advice.message, advice.list)}</p>}
+    {advice.next && (
+      <p>
+        <strong>Next:</strong> {withCode(advice.next)}
+      </p>
+    )}
+    {advice.command && <code class="command">{advice.command}</code>}
+  </section>
 );

@@ -1,25 +1,26 @@
+// The words, badges and progress bars for a rollout, wherever it is shown.
 import type { FC } from 'hono/jsx';
 import { type MemberState, OPEN_ROLLOUT_STATES, type Rollout } from '../../contract/index.ts';
 import { countOf, goneBackIn, isRollback, profilesInOrder, shownWaves } from '../../domain/delivery/progress.ts';
 import type { RolloutStanding } from '../../hub/rollouts/read.ts';
-import { formatNumber, formatSpan, inWords, plural } from '../format.ts';
+import { formatDuration, formatNumber, inWords, plural } from '../format.ts';
 import { rolloutLink } from '../links.ts';
 import { Bar, ImpactBadges, type Share, TONES, type Tone } from './status.tsx';
 
-/** Finished ones first, so that a bar fills from the left. */
+/** Finished states come first, so that a bar fills from the left. */
 const ORDER: MemberState[] = ['passed', 'skipped', 'failed', 'reverted', 'released', 'pending'];
 
 type Direction = Rollout['direction'];
 
-/** On the way back, to have passed is to have the change still. */
-const ON_THE_WAY_BACK: Partial<Record<MemberState, [Tone, string]>> = {
+/** During a rollback, a cluster that has passed still has the change. */
+const DURING_ROLLBACK: Partial<Record<MemberState, [Tone, string]>> = {
   passed: ['warn', 'with the change'],
   pending: ['idle', 'not reached'],
   reverted: ['good', 'gone back'],
 };
 
-export function memberStanding(state: MemberState, direction: Direction): [tone: Tone, words: string] {
-  return (direction === 'back' && ON_THE_WAY_BACK[state]) || [state === 'pending' ? 'idle' : TONES[state], state];
+export function describeMember(state: MemberState, direction: Direction): [tone: Tone, words: string] {
+  return (direction === 'back' && DURING_ROLLBACK[state]) || [state === 'pending' ? 'idle' : TONES[state], state];
 }
 
 export const isOpen = ({ state }: Rollout): boolean => OPEN_ROLLOUT_STATES.includes(state);
@@ -31,7 +32,7 @@ export function currentWave(rollout: Rollout): string | undefined {
 
 export function memberShares(waves: Rollout['waves'], direction: Direction): (Share & { state: MemberState })[] {
   return ORDER.map((state) => {
-    const [tone, words] = memberStanding(state, direction);
+    const [tone, words] = describeMember(state, direction);
     return { state, tone, words, count: countOf(waves, state) };
   });
 }
@@ -40,11 +41,14 @@ export const profileNames = (rollout: Rollout): string => profilesInOrder(rollou
 
 export function nounOf(rollout: Rollout): string {
   if (isRollback(rollout)) return 'Rollback';
-  // With other profiles, `deletes` is true of only a part of it.
+  // In a rollout of several profiles, `deletes` describes only one of them.
   return rollout.deletes && rollout.profiles.length === 1 ? 'Deletion' : 'Rollout';
 }
 
-export function changeOf({ deletes, profileRevision, direction, undo }: Rollout): string {
+export const rolloutTitle = (rollout: Rollout): string => `${nounOf(rollout)} of ${profileNames(rollout)}`;
+export const rolloutOrRollback = (rollout: Rollout): string => (isRollback(rollout) ? 'rollback' : 'rollout');
+
+export function describeChange({ deletes, profileRevision, direction, undo }: Rollout): string {
   if (direction === 'back') return `Takes back ${deletes ? 'the deletion' : `profile revision ${profileRevision}`}`;
   if (undo) return `Goes back, ${deletes ? 'by deleting the profile' : `as profile revision ${profileRevision}`}`;
   return deletes ? 'Deletes the profile' : `Profile revision ${profileRevision}`;
@@ -69,10 +73,10 @@ export const RolloutBadge: FC<RolloutStanding> = (rollout) => {
   return <span class={`badge ${tone}`}>{text}</span>;
 };
 
-/** Everything that a rollout's `waitingFor` or `reason` only counts is in this list. */
+/** Links to the list of all clusters that a rollout's `waitingFor` or `reason` counts without naming. */
 export const awaitedLink = ({ id }: Rollout): string => rolloutLink(id, { list: 'awaited' });
 
-export const RolloutImpact: FC<Rollout> = ({ impact }) =>
+export const RolloutImpactBadges: FC<Rollout> = ({ impact }) =>
   impact ? (
     <span class="chips">
       <ImpactBadges impact={impact} />
@@ -83,7 +87,7 @@ export const RolloutImpact: FC<Rollout> = ({ impact }) =>
   );
 
 export function timeLeft({ secondsLeft }: Rollout): string {
-  return secondsLeft === null ? 'Cannot tell' : `About ${formatSpan(Math.max(60, secondsLeft + 30))}`;
+  return secondsLeft === null ? 'Cannot tell' : `About ${formatDuration(Math.max(60, secondsLeft + 30))}`;
 }
 
 type Progressing = Pick<Rollout, 'waves' | 'policy' | 'direction'>;
