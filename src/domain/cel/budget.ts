@@ -4,7 +4,7 @@ const STEPS = 1_000_000;
 /** An expression or pattern that fleetconf cannot compile or afford. That says nothing about the value under test. */
 export class CannotRun extends Error {}
 
-/** Limits the work that several rules take together. It counts steps and not time, so that all hubs give the same verdict. */
+/** Limits the work that several rules take together. It counts steps and not time, so that all hubs agree. */
 export class CelBudget {
   #left = STEPS;
 

@@ -7,7 +7,7 @@ export type Verb = 'create' | 'delete' | 'get' | 'list' | 'patch' | 'use' | 'wat
 export interface Kind {
   apiVersion: string;
   kind: string;
-  /** The plural name in the API's paths. It is absent where only the API server's discovery can tell it. */
+  /** The plural name in the API's paths. It is absent where only discovery can tell it. */
   resource?: string;
   /** The verbs needed to write an object of the kind. Server-side apply is `patch`, and `create` too where the object may be new. */
   write: readonly Verb[];
@@ -84,7 +84,7 @@ export const AGENT_NAMESPACE = 'fleetconf';
 /** Names the ServiceAccount, the Deployment, the Secret, and every role and binding. */
 export const AGENT_NAME = 'fleetconf-agent';
 
-/** The manifest writes the enrolment token under this key. The agent's credentials have another key, so neither overwrites the other. */
+/** The manifest writes the enrolment token under this key. The agent keeps its credentials under another key. */
 export const ENROLMENT_KEY = 'token';
 export const KEYRING_KEY = 'credentials';
 export const CREDENTIAL_SECRET: Ref = { kind: KINDS.secret, name: AGENT_NAME, namespace: AGENT_NAMESPACE };
@@ -92,7 +92,7 @@ export const STATE_SECRET: Ref = { kind: KINDS.secret, name: `${AGENT_NAME}-stat
 /** While this ConfigMap exists, the agent writes no config. */
 export const SUSPENSION: Ref = { kind: KINDS.configMap, name: 'fleetconf-suspend', namespace: AGENT_NAMESPACE };
 export const POOLS: Ref = { kind: KINDS.pool, name: '' };
-/** A cluster has one such set at most. It is listed, since a `get` answers 404 both without the set and without the kind. */
+/** The one set that a cluster may have is listed, since a `get` cannot tell a missing set from a missing kind. */
 export const CONTROL_PLANE_SETS: Ref = { kind: KINDS.controlPlaneSet, name: '' };
 export const HOST_LISTS = {
   nodes: allOf({ apiVersion: 'v1', kind: 'Node', resource: 'nodes' }),

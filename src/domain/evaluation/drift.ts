@@ -42,7 +42,7 @@ export const identityOfReported = (object: ReportedObject): string =>
 export const nameOfReported = (object: ReportedObject): string =>
   `${groupKindOf(object)} ${object.namespace ? `${object.namespace}/` : ''}${object.name}`;
 
-/** Finds the value at a path such as `.spec.endpoints[ec2].url`. A key may hold dots, so the path is matched and not split. */
+/** Finds the value at a path such as `.spec.endpoints[ec2].url`. A key may hold dots, so the path is not split. */
 function valueNamed(value: unknown, rest: string): unknown {
   if (rest === '') return value;
   const children: [string, unknown][] = Array.isArray(value)

@@ -6,9 +6,8 @@ import { LineCounter } from 'yaml';
 import { MAX_NESTING } from '../json/value.ts';
 import { fenceError, orTextError, type Position, positionAt, TextError, unstorable, YamlBudget } from './error.ts';
 import { parseJson } from './json.ts';
-import { isVerbatim } from './scalars.ts';
 import { yamlRoots } from './yaml-syntax.ts';
-import { type Placed, type TextKind, ValueReader } from './yaml-value.ts';
+import { isVerbatim, type Placed, type TextKind, ValueReader } from './yaml-value.ts';
 
 export interface ParsedDocument {
   value: unknown;

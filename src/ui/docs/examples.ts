@@ -1,6 +1,5 @@
 // A shell example for each operation. A test runs them all, in the order of the page.
 import { ownValue } from '../../domain/json/value.ts';
-import type { Endpoint } from './schema.tsx';
 
 const CLUSTER = {
   labels: { example: 'true' },
@@ -112,7 +111,7 @@ const IDS: Record<string, string> = {
 };
 const PLACEHOLDERS: Record<string, string> = { id: '$ID', n: '1', event: '1', purpose: BLOCK.purpose };
 
-export function exampleOf({ operationId, method, path }: Endpoint): string {
+export function exampleOf(operationId: string, method: string, path: string): string {
   const { query, body, refused } = ownValue(EXAMPLES, operationId) ?? {};
   const filled = path.replace(/\{(\w+)\}/g, (_, key) => PLACEHOLDERS[key] ?? 'example');
   return [

@@ -1,1 +1,1 @@
-export * from './strips.ts'; // MOVED
+export * from './drawing.tsx'; // MOVED

@@ -21,7 +21,7 @@ const TABS = {
 
 const MOST_EVENTS = 20;
 
-/** Events, plans and rollouts still link to a deleted cluster. This page shows its last events to those who may read them. */
+/** Events, plans and rollouts still link to a deleted cluster. This page shows its last events. */
 async function gonePage(c: UiContext, name: string, fleet: string): Promise<Response> {
   const query = { cluster: name, selector: [], order: 'desc' as const, limit: MOST_EVENTS };
   const { items } = await readAudit(c.env.hub, c.var.visitor.caller, query);

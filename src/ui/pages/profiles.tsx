@@ -61,7 +61,7 @@ const RunningRevisions: FC<RunningProps> = ({ name, rollout, openable, revisions
 
 type WithRollout = Pick<ProfileRevisionSummary, 'rollout'>;
 
-/** Returns a function that gives a revision's rollout badge. A rollout that reaches beyond the reader's selector shows only its state. */
+/** Returns a function that gives a revision's rollout badge. A rollout beyond the reader's selector shows only its state. */
 async function rolloutBadges(c: UiContext, all: readonly WithRollout[]): Promise<(each: WithRollout) => Child> {
   const ids = all.flatMap(({ rollout }) => rollout?.id ?? []);
   const standings = await getRolloutStandings(c.env.hub, c.var.visitor.caller, ids);

@@ -8,7 +8,7 @@ import { filterIn, HOME, withQuery } from '../links.ts';
 /** The path and the parameters of the page that is being rendered. */
 export const CurrentPage = createContext<{ path: string; query: Record<string, string> }>({ path: '', query: {} });
 
-/** A hook that cuts a long list. `rest` is a link such as "and 9 others" to the same page with `all=true`, which cuts none. */
+/** A hook that cuts a long list. `rest` links "and 9 others" to the same page with `all=true`, which cuts no list. */
 export function useSome<Item>(items: readonly Item[], most: number, noun = 'other'): { shown: Item[]; rest?: Child } {
   const { path, query } = useContext(CurrentPage);
   if (items.length <= most || query.all === 'true') return { shown: [...items] };

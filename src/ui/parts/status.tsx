@@ -43,13 +43,9 @@ export const TONES: Record<State, Tone> = {
   superseded: 'idle',
 };
 
-export const Badge: FC<{ state: State; tone?: Tone }> = ({ state, tone = TONES[state] }) => (
-  <span class={`badge ${tone}`}>{inWords(state)}</span>
-);
+export const Badge: FC<{ state: State }> = ({ state }) => <span class={`badge ${TONES[state]}`}>{inWords(state)}</span>;
 
-export const Dot: FC<{ state: State; tone?: Tone }> = ({ state, tone = TONES[state] }) => (
-  <span class={`dot ${tone}`}>{inWords(state)}</span>
-);
+export const Dot: FC<{ state: State }> = ({ state }) => <span class={`dot ${TONES[state]}`}>{inWords(state)}</span>;
 
 const HELD_AS: Record<Hold, string> = {
   paused: 'paused',
