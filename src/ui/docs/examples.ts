@@ -111,15 +111,7 @@ const IDS: Record<string, string> = {
 };
 const PLACEHOLDERS: Record<string, string> = { id: '$ID', n: '1', event: '1', purpose: BLOCK.purpose };
 
-export function exampleOf({
-  operationId,
-  method,
-  path,
-}: {
-  operationId: string;
-  method: string;
-  path: string;
-}): string {
+export function exampleOf(operationId: string, method: string, path: string): string {
   const { query, body, refused } = ownValue(EXAMPLES, operationId) ?? {};
   const filled = path.replace(/\{(\w+)\}/g, (_, key) => PLACEHOLDERS[key] ?? 'example');
   return [
