@@ -1,71 +1,54 @@
 #!/usr/bin/env node
+
+// The command line. Each file of commands/ registers a few related commands with Commander. They read files through
+// input/, reach the hub through hub.ts and print through output/. Files are applied as one plan (plan/), and the
+// other writes are sent directly (direct-write.ts). A command fails by throwing, and errors.ts picks the exit code.
+
 import { readFileSync } from 'node:fs';
 import { Command } from 'commander';
-import { ownValue } from '../domain/json/value.ts';
-import { report } from './report.ts';
+import { report } from './errors.ts';
 import { printable } from './terminal.ts';
 
-const COMMANDS: Record<string, () => Promise<{ register(program: Command): void }>> = {
-  import: () => import('./commands/import.ts'),
-  validate: () => import('./commands/validate.ts'),
-  render: () => import('./commands/render.ts'),
-  diff: () => import('./commands/diff.ts'),
-  plan: () => import('./commands/plan.ts'),
-  approve: () => import('./commands/approve.ts'),
-  apply: () => import('./commands/apply.ts'),
-  get: () => import('./commands/get.ts'),
-  describe: () => import('./commands/describe.ts'),
-  history: () => import('./commands/history.ts'),
-  rollback: () => import('./commands/rollback.ts'),
-  delete: () => import('./commands/delete.ts'),
-  enroll: () => import('./commands/enroll.ts'),
-  adopt: () => import('./commands/adopt.ts'),
-  bundle: () => import('./commands/bundle.ts'),
-  schemas: () => import('./commands/schemas.ts'),
-  keygen: () => import('./commands/keygen.ts'),
-  'upgrade-check': () => import('./commands/upgrade-check.ts'),
-  rollout: () => import('./commands/rollout.ts'),
-  hold: () => import('./commands/hold.ts'),
-  unhold: () => import('./commands/unhold.ts'),
-  'accept-failure': () => import('./commands/accept-failure.ts'),
-  continue: () => import('./commands/continue.ts'),
-  login: () => import('./commands/login.ts'),
-  logout: () => import('./commands/logout.ts'),
-  webhook: () => import('./commands/webhook.ts'),
-  issuer: () => import('./commands/issuer.ts'),
-  token: () => import('./commands/token.ts'),
-  pool: () => import('./commands/pool.ts'),
-  serve: () => import('./commands/serve.ts'),
-  demo: () => import('./commands/demo.ts'),
-  agent: () => import('./commands/agent.ts'),
-  migrate: () => import('./commands/migrate.ts'),
-  backup: () => import('./commands/backup.ts'),
-  restore: () => import('./commands/restore.ts'),
-};
+/** The files of commands/, in the order of the help, each with the commands that it registers. */
+const COMMAND_FILES: [commands: string[], load: () => Promise<{ register(program: Command): void }>][] = [
+  [['import'], () => import('./commands/import.ts')],
+  [['validate', 'render', 'upgrade-check'], () => import('./commands/check.ts')],
+  [['diff', 'plan', 'approve', 'apply'], () => import('./commands/plan.ts')],
+  [['get'], () => import('./commands/get.ts')],
+  [['describe', 'history'], () => import('./commands/describe.ts')],
+  [['rollback', 'delete', 'adopt'], () => import('./commands/write.ts')],
+  [['enroll', 'bundle', 'schemas', 'keygen'], () => import('./commands/enroll.ts')],
+  [['rollout'], () => import('./commands/rollout.ts')],
+  [['hold', 'unhold', 'accept-failure', 'continue'], () => import('./commands/hold.ts')],
+  [['login', 'logout', 'token', 'issuer'], () => import('./commands/access.ts')],
+  [['webhook'], () => import('./commands/webhook.ts')],
+  [['pool'], () => import('./commands/pool.ts')],
+  [['serve', 'demo', 'agent', 'migrate', 'backup', 'restore'], () => import('./commands/server.ts')],
+];
 
-// A reader that has seen enough (`| head`) must not stop an apply half-way, nor change its exit code.
+// A reader that closes the pipe (`| head`) must not stop an apply half-way, nor change its exit code.
 for (const stream of [process.stdout, process.stderr]) {
   stream.on('error', (error: NodeJS.ErrnoException) => {
     if (error.code !== 'EPIPE') throw error;
   });
 }
 
-// The YAML library looks for a debug switch at each token, and the real environment is slow to read.
+// The YAML library reads an environment variable at each token, and a plain object is quicker than process.env.
 process.env = { ...process.env };
 
-// npm runs a script in the package's root, but paths are typed for where the user is.
+// npm runs a script in the package's root, but the user's paths are relative to the folder that they ran it in.
 const { npm_lifecycle_event: script, INIT_CWD } = process.env;
 if (script === 'fleetconf' && INIT_CWD) process.chdir(INIT_CWD);
 
 const { description, version } = JSON.parse(readFileSync(new URL('../../package.json', import.meta.url), 'utf8'));
 const program = new Command('fleetconf').description(description).version(version);
 program.enablePositionalOptions().exitOverride();
-// Its errors quote the arguments, which a script may have taken from anywhere.
+// Commander's errors quote the arguments, which may hold control characters.
 program.configureOutput({ outputError: (text, write) => write(text.split('\n').map(printable).join('\n')) });
 
-// Only the command that is asked for is loaded. Help, and the hint for a mistyped one, need them all.
-const asked = ownValue(COMMANDS, process.argv[2] ?? '');
-for (const load of asked ? [asked] : Object.values(COMMANDS)) (await load()).register(program);
+// Only the file of the requested command is loaded. Help, and the hint for a mistyped command, need every file.
+const asked = COMMAND_FILES.filter(([commands]) => commands.includes(process.argv[2] ?? ''));
+for (const [, load] of asked.length > 0 ? asked : COMMAND_FILES) (await load()).register(program);
 try {
   await program.parseAsync();
 } catch (error) {

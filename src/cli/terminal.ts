@@ -2,7 +2,7 @@ import { styleText } from 'node:util';
 
 export type Style = Parameters<typeof styleText>[0];
 
-/** Spells out whatever could move the cursor, start a new line or reorder the text around it. */
+/** Escapes each character that could move the cursor, start a new line or reorder the text around it. */
 export function printable(text: string): string {
   return text.replace(
     /(?!\t)[\p{Cc}\p{Bidi_Control}\p{Zl}\p{Zp}]/gu,
@@ -10,7 +10,7 @@ export function printable(text: string): string {
   );
 }
 
-/** A piece of a line. Everything printed for people goes through here, so none of it can act on the terminal. */
+/** A piece of a line. All output for people is printed as spans, which are escaped with `printable`. */
 export type Span = string | { text: string; style: Style };
 
 function write(stream: NodeJS.WriteStream, spans: Span[]): void {
@@ -24,34 +24,51 @@ function write(stream: NodeJS.WriteStream, spans: Span[]): void {
 
 let results: NodeJS.WriteStream = process.stdout;
 
-/** A line of the command's result. */
+/** Prints a line of the command's result, normally to standard output. */
 export function say(...spans: Span[]): void {
   write(results, spans);
 }
 
-/** For a command that talks to a person before it prints data. */
+/** Sends all later `say` lines to standard error, so that standard output holds only the data of `-o`. */
 export function keepOutputForData(): void {
   results = process.stderr;
 }
 
-/** A line that is no part of the result. */
+/** Prints a line to standard error. */
 export function note(...spans: Span[]): void {
   write(process.stderr, spans);
 }
 
-/** Byte for byte into a pipe or a file. */
+/** Writes to standard output byte for byte, unless that is a terminal. */
 export function writeData(text: string): void {
   process.stdout.write(process.stdout.isTTY ? text.split('\n').map(printable).join('\n') : text);
 }
 
+/** Whether standard output is a terminal on which a line can be redrawn. */
 export function isLive(): boolean {
   return process.stdout.isTTY && process.env.TERM !== 'dumb';
 }
 
-/** Replaces the terminal's last line. One that wrapped could not be taken back, so it is cut to fit. */
+/** Replaces the terminal's last line. The line is cut to fit, since one that wrapped could not be replaced. */
 export function showProgress(line: string): void {
   const { stdout } = process;
   stdout.cursorTo(0);
   stdout.write(printable(line).slice(0, (stdout.columns || 80) - 1));
   stdout.clearLine(1);
+}
+
+const EVERY_SECONDS = 5;
+
+/** Awaits `work`, and prints the elapsed time every few seconds. It prints whole lines, which a CI log keeps. */
+export async function showingProgress<Result>(doing: string, work: Promise<Result>): Promise<Result> {
+  const started = Date.now();
+  const timer = setInterval(
+    () => note(`${doing}: ${Math.round((Date.now() - started) / 1000)} s`),
+    EVERY_SECONDS * 1000,
+  );
+  try {
+    return await work;
+  } finally {
+    clearInterval(timer);
+  }
 }

@@ -1,15 +1,20 @@
+// The commands that set up a cluster's agent, or print what it exchanges with the hub.
+
+import { generateKeyPairSync } from 'node:crypto';
 import type { Command } from 'commander';
 import type { AgentManifestRequest } from '../../client/index.ts';
-import { CliError, EXIT } from '../exit.ts';
+import { CliError, EXIT } from '../errors.ts';
 import { connect, type HubOptions, hubCommand, ifExists } from '../hub.ts';
 import { readFiles } from '../input/files.ts';
-import { duration } from '../options.ts';
-import { parseName } from '../targets.ts';
+import { CLUSTER_ARGUMENT, duration, parseName } from '../options.ts';
+import { printData } from '../output/table.ts';
 import { note, writeData } from '../terminal.ts';
 
 interface Options extends HubOptions, AgentManifestRequest {
   expiresIn?: number;
   create?: boolean;
+  /** The value of --no-proxy. Commander takes "no-" for a negation, and gives true where the option is absent. */
+  proxy?: string | true;
 }
 
 const addKinds = (text: string, earlier: string[] = []): string[] => [
@@ -18,29 +23,34 @@ const addKinds = (text: string, earlier: string[] = []): string[] => [
 ];
 
 export function register(program: Command): void {
-  hubCommand(program, 'enroll', "Print the manifest that installs a cluster's agent, for `oc apply -f -`")
+  const command = (name: string, description: string): Command =>
+    hubCommand(program, name, description).argument('<cluster...>', CLUSTER_ARGUMENT);
+
+  command('enroll', "Print the manifest that installs a cluster's agent, for `oc apply -f -`")
     .alias('enrol')
-    .argument('<cluster...>', "the cluster's name")
-    .option('--create', 'if the hub lacks the cluster, register it in observe mode, ready for `adopt`')
-    .option('--image <image>', "the agent's image")
-    .option('--image-pull-policy <policy>', 'Always, IfNotPresent or Never (default: IfNotPresent if it is pinned)')
-    .option('--image-pull-secret <name>', 'a pull Secret that you keep in namespace fleetconf')
-    .option('--host-network', "run the agent on its node's network, so that it outlives the pod network")
-    .option('--api-server-url <url>', 'where it then dials the API server (default: what the cluster has reported)')
-    .option('--verify-key <keys>', "the public keys that must sign its bundles (default: the hub's, if it signs)")
-    .option('--hub-url <url>', "where the cluster reaches the hub (default: the hub's public URL)")
-    .option('--hub-ca <file>', "the PEM certificates of a private CA that signs the hub's")
-    .option('--https-proxy <url>', 'a proxy between the agent and the hub')
-    .option('--no-proxy <hosts>', 'hosts reached without it, separated by commas')
-    .option('--allow-http', 'let the agent use plain HTTP beyond loopback')
-    .option('--cluster-operator', "publish the agent's conditions as ClusterOperator fleetconf")
-    .option('--source-config-map <name>', 'the cloud config in openshift-config, where the document does not say')
-    .option('--grant <kinds>', 'kinds to grant ahead of their use, such as MachineConfig or RESOURCE.GROUP', addKinds)
-    .option('--expires-in <duration>', 'how long the one-time token in it lasts (default: 1h)', duration)
-    .action(run);
+    .option('--create', 'If the hub lacks the cluster, register it in observe mode, ready for `adopt`')
+    .option('--image <image>', 'Run the agent from this image')
+    .option('--image-pull-policy <policy>', 'Pull it Always, IfNotPresent or Never (default: IfNotPresent if pinned)')
+    .option('--image-pull-secret <name>', 'Pull it with this Secret, which you create in the namespace fleetconf')
+    .option('--host-network', "Run the agent on its node's network, so that it still works if the pod network fails")
+    .option('--api-server-url <url>', 'With --host-network, reach the API server here (default: as reported)')
+    .option('--verify-key <keys>', "Take only bundles signed for these public keys (default: the hub's, if it signs)")
+    .option('--hub-url <url>', "Have the agent reach the hub at this URL (default: the hub's public URL)")
+    .option('--hub-ca <file>', "Have the agent trust the CA certificates in this PEM file for the hub's TLS")
+    .option('--https-proxy <url>', 'Have the agent reach the hub through this proxy')
+    .option('--no-proxy <hosts>', 'Bypass the proxy for these hosts, separated by commas')
+    .option('--allow-http', 'Let the agent use plain HTTP to a hub that is not on loopback')
+    .option('--cluster-operator', "Publish the agent's conditions as the ClusterOperator fleetconf")
+    .option('--source-config-map <name>', 'Name the cloud config in openshift-config, if the document does not')
+    .option('--grant <kinds>', 'Grant these kinds ahead of their use, such as MachineConfig,RESOURCE.GROUP', addKinds)
+    .option('--expires-in <duration>', "Let the manifest's one-time token last this long (default: 1h)", duration)
+    .action(enroll);
+  command('bundle', 'Print the bundle that a cluster is served, for `agent --bundle FILE`').action(bundle);
+  command('schemas', "Print the schemas that a cluster's agent reported, for `validate --crds FILE`").action(schemas);
+  program.command('keygen').description('Print a new key pair for signing bundles (offline)').action(keygen);
 }
 
-async function run(args: string[], options: Options & { proxy?: string | true }): Promise<void> {
+async function enroll(args: string[], options: Options): Promise<void> {
   const name = parseName(args, 'cluster');
   const client = connect(options);
   const { image, hubUrl, httpsProxy, proxy, allowHttp, clusterOperator, sourceConfigMap, expiresIn } = options;
@@ -55,7 +65,6 @@ async function run(args: string[], options: Options & { proxy?: string | true })
     ...{ image, hubUrl, httpsProxy, allowHttp, clusterOperator, sourceConfigMap },
     ...{ imagePullPolicy, imagePullSecret, hostNetwork, apiServerUrl, verifyKey, grant },
     hubCa: cas?.map(({ text }) => text).join('\n'),
-    // Commander takes a leading "no-" for a negation, and gives true where the option is absent.
     noProxy: proxy === true ? undefined : proxy,
     expiresInSeconds: expiresIn,
   });
@@ -63,4 +72,27 @@ async function run(args: string[], options: Options & { proxy?: string | true })
   if (/https?:\/\/(?:localhost\b|127\.\d|\[::1\])/.test(manifest)) {
     note("The manifest points at a loopback address, which a pod cannot reach; --hub-url names the hub's own");
   }
+}
+
+async function bundle(args: string[], options: HubOptions): Promise<void> {
+  const name = parseName(args, 'cluster');
+  const client = connect(options);
+  const [{ bundle }, { revision, status }] = await Promise.all([client.getBundle(name), client.getCluster(name)]);
+  printData('json', bundle);
+  if (status.held) note(`This is revision ${bundle?.revision}; ${revision} is held (${status.held})`);
+  if (!bundle?.signature) note('The bundle is not signed, since the hub has no FLEETCONF_SIGNING_KEY');
+}
+
+async function schemas(args: string[], options: HubOptions): Promise<void> {
+  const name = parseName(args, 'cluster');
+  printData('json', await connect(options).getSchemas(name));
+}
+
+function keygen(): void {
+  const { privateKey, publicKey } = generateKeyPairSync('ed25519', {
+    privateKeyEncoding: { type: 'pkcs8', format: 'der' },
+    publicKeyEncoding: { type: 'spki', format: 'der' },
+  });
+  writeData(`FLEETCONF_SIGNING_KEY=${privateKey.toString('base64')}\n`);
+  writeData(`FLEETCONF_VERIFY_KEY=${publicKey.toString('base64')}\n`);
 }

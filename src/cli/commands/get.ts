@@ -1,20 +1,19 @@
 import { type Command, Option } from 'commander';
 import {
   CLUSTER_STATES,
+  DOCUMENT_KINDS,
   type FleetconfClient,
+  type FleetSummary,
   HEALTHS,
   type Listing,
   PLAN_STATES,
   ROLLOUT_STATES,
+  type StateCounts,
 } from '../../client/index.ts';
-import { CliError } from '../exit.ts';
+import { CliError } from '../errors.ts';
 import { connect, type HubOptions, hubCommand } from '../hub.ts';
-import { type Format, moment, outputOption, wholeNumber } from '../options.ts';
+import { type Format, outputOption, parseTargets, pointInTime, selectorOption, wholeNumber } from '../options.ts';
 import { printChanges } from '../output/changes.ts';
-import { printData, printList } from '../output/data.ts';
-import { type Columns, cellsOf, printRows, printTable } from '../output/table.ts';
-import { parseTargets } from '../targets.ts';
-import { say } from '../terminal.ts';
 import {
   ADDRESSES,
   CLUSTER_EXTRAS,
@@ -26,11 +25,14 @@ import {
   POOLS,
   PROFILES,
   TOKENS,
-} from '../views/columns.ts';
-import { printFleet } from '../views/fleet.ts';
-import { findRollout, ROLLOUTS } from '../views/rollout.ts';
+} from '../output/columns.ts';
+import { findRollout, ROLLOUTS } from '../output/rollout.ts';
+import { type Columns, cellsOf, printData, printList, printRows, printTable } from '../output/table.ts';
+import { say } from '../terminal.ts';
 
-/** The filters that each kind takes. Any other is refused: if it were ignored, the list would be taken for a filtered one. */
+/**
+ * The filters of each kind. Any other is refused, since a list that ignored it would be mistaken for a filtered one.
+ */
 const FILTERS = {
   cluster: ['selector', 'state', 'health', 'suspended', 'held', 'outdated', 'release', 'platform'],
   profile: [],
@@ -43,13 +45,8 @@ const FILTERS = {
   fleet: ['selector'],
   audit: ['selector', 'cluster', 'actor', 'since', 'until'],
 } as const;
-/** These are printed with a `kind`, so that `apply` takes the output as a file. */
-const APPLIED_AS: Partial<Record<Kind, string>> = {
-  cluster: 'Cluster',
-  profile: 'Profile',
-  policy: 'Policy',
-  pool: 'Pool',
-};
+
+const KINDS = Object.keys(FILTERS) as Kind[];
 const RECENT_EVENTS = 50;
 
 type Kind = keyof typeof FILTERS;
@@ -69,39 +66,35 @@ interface View<Item> {
 }
 
 export function register(program: Command): void {
-  hubCommand(
-    program,
-    'get',
-    'List clusters, profiles, policies, pools, plans, rollouts, addresses, tokens, the fleet or the audit feed',
-  )
-    .argument('<targets...>', `KIND [NAME...] or KIND/NAME...; KIND is ${Object.keys(FILTERS).join(', ')}`)
-    .option('-l, --selector <selector>', 'clusters by label: env=prod,region!=eu')
-    .addOption(
-      new Option('--state <state>', 'of clusters, plans or rollouts').choices([
-        ...new Set([...CLUSTER_STATES, ...PLAN_STATES, ...ROLLOUT_STATES]),
-      ]),
-    )
-    .addOption(new Option('--health <health>', 'of clusters').choices(HEALTHS))
-    .option('--suspended', 'only the clusters whose agent is suspended')
-    .option('--held', 'only the clusters that are on hold, or have a revision held back')
-    .option('--outdated', 'only the clusters whose agent needs an upgrade or a new manifest')
-    .option('--release <release>', 'of clusters')
-    .option('--platform <platform>', 'of clusters')
-    .option('--owner <name>', 'of plans')
-    .option('--profile <name>', 'of rollouts')
-    .option('--cluster <name>', 'of addresses, tokens or audit events')
-    .option('--actor <name>', 'of audit events')
-    .option('--since <time>', 'of audit events: 2027-03-30, 2027-03-30T09:00:00Z, or 12h for that long ago', moment)
-    .option('--until <time>', 'of audit events, likewise', moment)
-    .option('--pool <name>', 'of addresses')
-    .option('--domain <name>', 'of addresses')
+  const description =
+    'List clusters, profiles, policies, pools, plans, rollouts, addresses, tokens, the fleet or the audit feed';
+  const states = [...new Set([...CLUSTER_STATES, ...PLAN_STATES, ...ROLLOUT_STATES])];
+  const limitHelp = `List at most this many (default: all, but ${RECENT_EVENTS} audit events unless --since is given)`;
+  hubCommand(program, 'get', description)
+    .argument('<targets...>', `What to list, as KIND [NAME...] or KIND/NAME... The kinds are ${KINDS.join(', ')}`)
+    .addOption(selectorOption('Include only'))
+    .addOption(new Option('--state <state>', 'List only the clusters, plans or rollouts in this state').choices(states))
+    .addOption(new Option('--health <health>', 'List only the clusters with this health').choices(HEALTHS))
+    .option('--suspended', 'List only the clusters whose agent is suspended')
+    .option('--held', 'List only the clusters that are on hold, or have a revision held back')
+    .option('--outdated', 'List only the clusters whose agent needs an upgrade or a new manifest')
+    .option('--release <release>', 'List only the clusters of this OpenShift release')
+    .option('--platform <platform>', 'List only the clusters on this platform')
+    .option('--owner <name>', "List only this owner's plans")
+    .option('--profile <name>', "List only this profile's rollouts")
+    .option('--cluster <name>', "List only this cluster's addresses, tokens or audit events")
+    .option('--actor <name>', "List only this actor's audit events")
     .option(
-      '--limit <n>',
-      `the most to show (default: all, or without --since the last ${RECENT_EVENTS} audit events)`,
-      wholeNumber,
+      '--since <time>',
+      'List audit events since 2027-03-30, 2027-03-30T09:00:00Z, or 12h ago for 12h',
+      pointInTime,
     )
-    .option('--show-labels', "add the clusters' labels")
-    .option('--no-headers', "leave out a table's first line")
+    .option('--until <time>', 'List audit events up to this time, written as for --since', pointInTime)
+    .option('--pool <name>', 'List only the addresses from this pool')
+    .option('--domain <name>', 'List only the addresses in this addressing domain')
+    .option('--limit <n>', limitHelp, wholeNumber)
+    .option('--show-labels', "Add columns for each cluster's agent, warnings and labels")
+    .option('--no-headers', "Leave out the table's first line")
     .addOption(outputOption('name', 'wide'))
     .action(run);
 }
@@ -123,9 +116,11 @@ async function showEvent(client: FleetconfClient, ids: string[], format: Format 
 }
 
 async function run(args: string[], options: Options): Promise<void> {
-  const { kind, names } = parseTargets(args, Object.keys(FILTERS) as Kind[]);
+  const { kind, names } = parseTargets(args, KINDS);
+  // A document is printed with its `kind`, so that `apply` takes the output as a file.
+  const documentKind = DOCUMENT_KINDS.find((each) => each.toLowerCase() === kind);
   const { output, limit = kind === 'audit' && !options.since ? RECENT_EVENTS : undefined } = options;
-  if (names.length > 0 && !APPLIED_AS[kind] && !['plan', 'rollout', 'audit'].includes(kind))
+  if (names.length > 0 && !documentKind && !['plan', 'rollout', 'audit'].includes(kind))
     throw new CliError(`\`get ${kind}\` takes no name`);
   if (output === 'name' && (kind === 'fleet' || kind === 'audit')) throw new CliError(`The ${kind} has no names`);
   const client = connect(options);
@@ -134,11 +129,11 @@ async function run(args: string[], options: Options): Promise<void> {
 
   async function show<Item extends object>({ list, columns, one }: View<Item>): Promise<void> {
     const found = names.length > 0 && one ? await Promise.all(names.map(one)) : await list.all(limit);
-    const items = found.map((item) => ({ ...(APPLIED_AS[kind] && { kind: APPLIED_AS[kind] }), ...item }));
-    if (format && names.length === 1) await printData(format, items[0]);
+    const items = found.map((item) => ({ ...(documentKind && { kind: documentKind }), ...item }));
+    if (format && names.length === 1) printData(format, items[0]);
     else if (output === 'name') for (const [first] of cellsOf(found, columns)) say(`${kind}/${first}`);
     else if (!format && !options.headers) printRows(cellsOf(found, columns));
-    else await printList<Item>(items, columns, format);
+    else printList<Item>(items, columns, format);
   }
 
   switch (kind) {
@@ -171,4 +166,16 @@ async function run(args: string[], options: Options): Promise<void> {
       return format ? printData(format, summary) : printFleet(summary);
     }
   }
+}
+
+type Row = [group: string, counts: StateCounts];
+
+function printFleet({ counts, byRelease, byPlatform }: FleetSummary): void {
+  const groups = (prefix: string, all: Record<string, StateCounts>): Row[] =>
+    Object.entries(all)
+      .map(([name, each]): Row => [`${prefix} ${name}`, each])
+      .sort(([a], [b]) => a.localeCompare(b, 'en', { numeric: true }));
+  const columns: Columns<Row> = { CLUSTERS: ([group]) => group };
+  for (const state of ['total', ...CLUSTER_STATES] as const) columns[state.toUpperCase()] = ([, each]) => each[state];
+  printTable([['all', counts], ...groups('release', byRelease), ...groups('platform', byPlatform)], columns);
 }

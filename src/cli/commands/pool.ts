@@ -1,11 +1,10 @@
 import type { Command } from 'commander';
-import { CliError, EXIT } from '../exit.ts';
+import { CliError, EXIT } from '../errors.ts';
 import { connect, type HubOptions, hubCommand } from '../hub.ts';
-import { type OutputOptions, outputOption, wholeNumber } from '../options.ts';
-import { printData, printList } from '../output/data.ts';
-import { parseName } from '../targets.ts';
+import { type OutputOptions, outputOption, parseName, wholeNumber } from '../options.ts';
+import { ADDRESSES } from '../output/columns.ts';
+import { printData, printList } from '../output/table.ts';
 import { note, say } from '../terminal.ts';
-import { ADDRESSES } from '../views/columns.ts';
 
 interface Options extends HubOptions, OutputOptions {
   purpose: string;
@@ -20,19 +19,19 @@ export function register(program: Command): void {
     hubCommand(parent, name, description)
       .argument('<pool>')
       .argument('<cluster>')
-      .requiredOption('--purpose <purpose>', 'profiles refer to the block as ${allocations.PURPOSE}');
+      .requiredOption('--purpose <purpose>', 'Name the block. Profiles refer to it as ${allocations.PURPOSE}');
 
   allocation('allocate', 'Give a cluster the next free block, or print the one that it has')
-    .requiredOption('--prefix-length <bits>', "the block's size: 16 for a /16", (text) =>
+    .requiredOption('--prefix-length <bits>', 'Take a block of this size, such as 16 for a /16', (text) =>
       wholeNumber(text.replace(/^\//, '')),
     )
-    .option('--dry-run', 'print the block that it would get, and reserve nothing')
+    .option('--dry-run', 'Print the block that the cluster would get, and reserve nothing')
     .addOption(outputOption())
     .action(allocate);
-  allocation('release', 'Give a block back').action(release);
+  allocation('release', "Give a cluster's block back to its pool").action(release);
   hubCommand(parent, 'who', 'Say which cluster holds an address or a range; exit with 1 if none does')
-    .argument('<address>', 'such as 10.128.4.7 or fd00::/48')
-    .option('--domain <name>', 'only in this addressing domain')
+    .argument('<address>', 'An address or a range, such as 10.128.4.7 or fd00::/48')
+    .option('--domain <name>', 'Look only in this addressing domain')
     .addOption(outputOption())
     .action(who);
 }
@@ -42,7 +41,8 @@ async function allocate(pool: string, cluster: string, options: Options): Promis
   const request = { cluster: parseName([cluster], 'cluster'), purpose, prefixLength };
   const client = connect(options);
   const allocation = await client.allocate(parseName([pool], 'pool'), request, { dryRun });
-  await (output ? printData(output, allocation) : say(allocation.cidr));
+  if (output) printData(output, allocation);
+  else say(allocation.cidr);
   if (dryRun) note('This was a dry run, so nothing was reserved');
   note(`It is clear only of the clusters whose addressing.domain is ${(await client.getPool(allocation.pool)).domain}`);
 }
@@ -56,7 +56,7 @@ async function release(pool: string, cluster: string, options: Options): Promise
 async function who(address: string, options: Options): Promise<void> {
   if (!address.trim()) throw new CliError('Give an address or a range');
   const holders = await connect(options).listAddresses({ address, domain: options.domain }).all();
-  await printList(holders, ADDRESSES, options.output);
+  printList(holders, ADDRESSES, options.output);
   if (holders.length > 0) return;
   note('Only clusters with an addressing.domain hold addresses');
   process.exitCode = EXIT.no;

@@ -2,19 +2,17 @@ import { text } from 'node:stream/consumers';
 import { type Command, Option } from 'commander';
 import type { Webhook } from '../../client/index.ts';
 import { WEBHOOK_FORMATS } from '../../domain/model/webhooks.ts';
-import { CliError } from '../exit.ts';
+import { CliError } from '../errors.ts';
 import { connect, type HubOptions, hubCommand, ifExists } from '../hub.ts';
-import { type OutputOptions, outputOption } from '../options.ts';
-import { printData, printList } from '../output/data.ts';
-import { age, type Columns } from '../output/table.ts';
-import { parseName, parseTargets } from '../targets.ts';
+import { type OutputOptions, outputOption, parseName, parseTargets } from '../options.ts';
+import { age, type Columns, printData, printList } from '../output/table.ts';
 import { note, say } from '../terminal.ts';
 
 interface Options extends HubOptions, OutputOptions, Partial<Pick<Webhook, 'events' | 'format'>> {
   rotateSecret?: boolean;
 }
 
-/** A URL's path may be a credential. */
+/** The table shows only the origin of a URL, since its path may be a credential. */
 const WEBHOOKS: Columns<Webhook> = {
   NAME: ({ name }) => name,
   RECEIVER: ({ url }) => new URL(url).origin,
@@ -28,17 +26,25 @@ const WEBHOOKS: Columns<Webhook> = {
       : status.lastError,
 };
 
+const words = (list: string): string[] => list.split(/[\s,]+/);
+
 export function register(program: Command): void {
   const parent = program.command('webhook').description('Set, list and delete webhooks');
-  hubCommand(parent, 'set', 'Create a webhook and print its secret this once, or change what is given of one')
+  hubCommand(
+    parent,
+    'set',
+    'Create a webhook and print its secret this once, or change the given settings of one that exists',
+  )
     .argument('<name>')
-    .argument('[receiver]', "the receiver's URL; - reads it from standard input")
-    .option('--events <types>', 'such as rollout.*,cluster.degraded (default: all)', (list) => list.split(/[\s,]+/))
-    .addOption(new Option('--format <format>', 'of the body (default: json)').choices(WEBHOOK_FORMATS))
-    .option('--rotate-secret', 'replace the secret, and print the new one')
+    .argument('[receiver]', "The receiver's URL, or - to read it from standard input")
+    .option('--events <types>', 'Send only these events, such as rollout.*,cluster.degraded (default: all)', words)
+    .addOption(
+      new Option('--format <format>', 'Send each event in this format (default: json)').choices(WEBHOOK_FORMATS),
+    )
+    .option('--rotate-secret', 'Replace the secret, and print the new one')
     .addOption(outputOption())
     .action(set);
-  hubCommand(parent, 'list', 'List webhooks, and how their deliveries fare')
+  hubCommand(parent, 'list', 'List webhooks, with the state of their deliveries')
     .addOption(outputOption())
     .action(async (options: Options) =>
       printList(await connect(options).listWebhooks().all(), WEBHOOKS, options.output),

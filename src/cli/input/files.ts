@@ -1,41 +1,39 @@
+// Reads the files and folders of a command line as text, within a limit on size.
+
 import { createReadStream, readFileSync, statSync } from 'node:fs';
 import { readdir, stat } from 'node:fs/promises';
 import { extname, join } from 'node:path';
 import { getSystemErrorMap } from 'node:util';
 import { someOf } from '../../domain/findings/wording.ts';
-import { ARGO_OVERRIDES } from '../../domain/import/builds.ts';
+import type { ImportFile } from '../../domain/import/files.ts';
+import { ARGO_OVERRIDES } from '../../domain/import/tree.ts';
 import { Budget } from '../../domain/text/budget.ts';
-import { CliError } from '../exit.ts';
+import { CliError } from '../errors.ts';
 import { note } from '../terminal.ts';
 
 export const STDIN = '<stdin>';
 export const DOCUMENT_EXTENSIONS = ['.yaml', '.yml', '.json'];
 const MAX_FILE_MIB = 64;
 
-/** A user's own file may hold a whole fleet, and costs only that user's time. */
+/** A generous parsing budget: a local file may hold a whole fleet, and costs only its own user's time. */
 export function localBudget(): Budget {
   return new Budget(20_000_000);
 }
 
-export interface InputFile {
+export interface InputFile extends ImportFile {
   name: string;
-  text: string;
-  /** Found in a folder, not asked for by name. */
-  listed: boolean;
-  /** Why `text` is not truly the file's. Only a search of a repository gives such a file. */
-  unreadable?: string;
 }
 
 interface Search {
   extensions: string[];
   recursive?: boolean;
-  /** A link to a folder counts as a folder. */
+  /** Whether a symbolic link to a folder counts as a folder. */
   followLinks?: boolean;
-  /** Is told of the folders within a folder that are not read. */
+  /** Is called with the subfolders that are not read. By default they get a note. */
   onSkipped?(folder: string, skipped: string[]): void;
-  /** The files were written for other tools. They may be UTF-16, and one that cannot be read stops nothing here. */
+  /** Set for import, whose files are other tools'. They may be UTF-16, and an unreadable one is only marked so. */
   repository?: {
-    /** Files that are read although they have none of the extensions. */
+    /** The names of files that are read although they have none of the extensions. */
     names: string[];
     onOther(path: string): void;
   };
@@ -82,18 +80,18 @@ export function noteSkipped(folder: string, skipped: string[]): void {
   note(`${someOf(skipped)}: skipped, with every file inside. Add -R to read the folders within ${folder}`);
 }
 
-/** A stream can be given up at the limit, but costs many times more than a small file's one read. */
+/** Streams a large file, so that reading can stop at the limit. A small file is far quicker to read at once. */
 function chunksOf(path: string): AsyncIterable<Buffer> | Buffer[] {
   const file = statSync(path);
   return file.isFile() && file.size < 2 ** 20 ? [readFileSync(path)] : createReadStream(path);
 }
 
-/** `oc` reads UTF-16 that has a byte-order mark, which is what Windows PowerShell makes of `oc get > file`. */
+/** Recognises UTF-16 by its byte-order mark, as `oc` does. Windows PowerShell writes that for `oc get > file`. */
 function encodingOf(bytes: Buffer): string {
   return { fffe: 'utf-16le', feff: 'utf-16be' }[bytes.toString('hex', 0, 2)] ?? 'utf-8';
 }
 
-/** A UTF-8 byte-order mark stays, since a cloud.conf is kept byte for byte. */
+/** Throws on invalid bytes. A UTF-8 byte-order mark stays, since a cloud.conf is kept byte for byte. */
 export function decodeManifest(bytes: Buffer, encoding = encodingOf(bytes)): string {
   return new TextDecoder(encoding, { fatal: true, ignoreBOM: encoding === 'utf-8' }).decode(bytes);
 }

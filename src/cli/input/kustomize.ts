@@ -1,26 +1,38 @@
 // Runs the Kustomize that kubectl and oc carry, on a copy of the files in a temporary folder.
+
 import { spawnSync } from 'node:child_process';
 import { copyFileSync, mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join, relative, resolve } from 'node:path';
-import { type Kustomization, type Kustomize, ORIGIN } from '../../domain/import/builds.ts';
+import { type Kustomization, type Kustomize, ORIGIN } from '../../domain/import/tree.ts';
 import { fieldsOf, type JsonObject, mergePatch, textAt } from '../../domain/json/value.ts';
 import { parseApplied } from '../../domain/text/applied.ts';
 import { TextError } from '../../domain/text/error.ts';
 import { localBudget } from './files.ts';
-import { type Access, liesIn, type Survey, sortOf, survey, withoutLogins } from './kustomization.ts';
+import {
+  fileTypeOf,
+  isInside,
+  type ReadAccess,
+  type Scan,
+  scanKustomization,
+  withoutCredentials,
+} from './kustomization.ts';
 
 const PROGRAMS = ['kubectl', 'oc'];
 const BUILD_SECONDS = 120;
 const TOTAL_SECONDS = 900;
 const MAX_OUTPUT_BYTES = 256 * 2 ** 20;
-/** Kustomize loads a base once for each way that leads to it, so a few files can stand for millions. */
+/**
+ * Kustomize loads a base once for each chain of includes that reaches it, so a few files can cause millions of loads.
+ */
 const MAX_LOADS = 20_000;
 
-/** Kustomize's message ends with the cause. It may quote a patch, and with it a secret. */
-function causeIn(message: string, stage: string): string {
-  const cause = withoutLogins(message.slice(Math.max(0, message.search(/^error: /im))))
-    .replaceAll(stage, '')
+/**
+ * Keeps the end of Kustomize's message, which has the cause. Quoted patches are cut out, since they may hold secrets.
+ */
+function causeIn(message: string, tempFolder: string): string {
+  const cause = withoutCredentials(message.slice(Math.max(0, message.search(/^error: /im))))
+    .replaceAll(tempFolder, '')
     .replace(/`[^`]*`|\[patch: .*\]|(?:map\[|\{").*[\]}]/gs, '...')
     .replace(/^error: |\s+/gi, ' ')
     .trim();
@@ -28,20 +40,20 @@ function causeIn(message: string, stage: string): string {
 }
 
 class Builder {
-  readonly #access: Access;
-  readonly #surveys = new Map<string, Survey>();
+  readonly #access: ReadAccess;
+  readonly #scans = new Map<string, Scan>();
   readonly #copied = new Set<string>();
   readonly #programs = [...PROGRAMS];
-  #stage: string | undefined;
+  #tempFolder: string | undefined;
   #millisecondsLeft = TOTAL_SECONDS * 1000;
 
-  constructor(access: Access) {
+  constructor(access: ReadAccess) {
     this.#access = access;
   }
 
   kustomization(file: string): Kustomization {
     const folder = resolve(dirname(file));
-    const { all } = this.#reach(this.#survey(folder));
+    const { all } = this.#withBases(this.#scan(folder));
     const from = (path: string): string => relative(folder, path) || '.';
     const hasGenerators = all.some(({ generators }) => generators.length > 0);
     const hasPatches = all.some(({ copy }) => Object.keys(copy).some((key) => /^patches|^replacements/.test(key)));
@@ -55,50 +67,48 @@ class Builder {
         ...new Set(all.flatMap(({ notes }) => notes)),
         ...(hasGenerators && hasPatches ? ['any change that it makes to what its generators give'] : []),
       ],
-      makesMore: all.some(({ makesMore, faults }) => makesMore || faults.length > 0),
-      build: (overlay) => this.#build(overlay ? survey(folder, this.#access, overlay) : this.#survey(folder)),
+      generates: all.some(({ generates, errors }) => generates || errors.length > 0),
+      build: (overlay) => this.#build(overlay ? scanKustomization(folder, this.#access, overlay) : this.#scan(folder)),
     };
   }
 
   close(): void {
-    if (this.#stage) rmSync(this.#stage, { recursive: true, force: true });
+    if (this.#tempFolder) rmSync(this.#tempFolder, { recursive: true, force: true });
   }
 
-  #survey(folder: string): Survey {
-    const found = this.#surveys.get(folder) ?? survey(folder, this.#access);
-    this.#surveys.set(folder, found);
+  #scan(folder: string): Scan {
+    const found = this.#scans.get(folder) ?? scanKustomization(folder, this.#access);
+    this.#scans.set(folder, found);
     return found;
   }
 
-  /** `loads` is infinite where a kustomization includes itself. */
-  #reach(root: Survey): { all: Survey[]; loads: number } {
-    const counts = new Map<Survey, number>();
-    const count = (each: Survey): number => {
+  /** Returns `root` with all that it includes, and how many loads that takes. A cycle makes `loads` infinite. */
+  #withBases(root: Scan): { all: Scan[]; loads: number } {
+    const counts = new Map<Scan, number>();
+    const count = (each: Scan): number => {
       if (!counts.has(each)) {
         counts.set(each, Number.POSITIVE_INFINITY);
-        counts.set(
-          each,
-          each.bases.reduce((sum, base) => sum + count(this.#survey(base)), 1),
-        );
+        const loads = each.bases.reduce((sum, base) => sum + count(this.#scan(base)), 1);
+        counts.set(each, loads);
       }
       return counts.get(each) ?? 0;
     };
     return { loads: count(root), all: [...counts.keys()] };
   }
 
-  #build(root: Survey): JsonObject[] {
-    const { all, loads } = this.#reach(root);
-    const faulty = all.find(({ faults }) => faults.length > 0);
-    if (faulty)
-      throw new TextError(`${faulty === root ? '' : `in ${relative('', faulty.folder)}, `}${faulty.faults[0]}`);
+  #build(root: Scan): JsonObject[] {
+    const { all, loads } = this.#withBases(root);
+    const invalid = all.find(({ errors }) => errors.length > 0);
+    if (invalid)
+      throw new TextError(`${invalid === root ? '' : `in ${relative('', invalid.folder)}, `}${invalid.errors[0]}`);
     if (loads === Number.POSITIVE_INFINITY) throw new TextError('this kustomization includes itself');
     if (loads > MAX_LOADS) throw new TextError('this kustomization includes too many others');
-    if (all.every(({ files, makesMore }) => files.length === 0 && !makesMore)) return [];
+    if (all.every(({ files, generates }) => files.length === 0 && !generates)) return [];
     for (const each of all) this.#copy(each, each === root);
-    // Each file that is outside its kustomization's folder has been found to lie in one that is imported.
-    const reachesOut = all.some(({ folder, files }) => files.some((file) => !liesIn(file, folder)));
+    // The restriction is safe to lift, since the scan refused every file outside the folders that are imported.
+    const reachesOut = all.some(({ folder, files }) => files.some((file) => !isInside(file, folder)));
     const output = this.#run(
-      [this.#staged(root.folder), ...(reachesOut ? ['--load-restrictor=LoadRestrictionsNone'] : [])],
+      [this.#tempPath(root.folder), ...(reachesOut ? ['--load-restrictor=LoadRestrictionsNone'] : [])],
       all.flatMap(({ notes, generators }) => [...notes, ...generators.map(() => 'its generators, which need plugins')]),
     );
     return parseApplied(output, localBudget()).values.map((object) => {
@@ -109,22 +119,22 @@ class Builder {
     });
   }
 
-  #staged(path: string): string {
-    this.#stage ??= realpathSync(mkdtempSync(join(tmpdir(), 'fleetconf-import-')));
+  #tempPath(path: string): string {
+    this.#tempFolder ??= realpathSync(mkdtempSync(join(tmpdir(), 'fleetconf-import-')));
     // A Windows drive becomes a folder.
-    return join(this.#stage, path.replace(/^(\w):/, '$1'));
+    return join(this.#tempFolder, path.replace(/^(\w):/, '$1'));
   }
 
-  #copy({ folder, files, copy }: Survey, isRoot: boolean): void {
+  #copy({ folder, files, copy }: Scan, isRoot: boolean): void {
     try {
       for (const file of files.filter((each) => !this.#copied.has(each))) {
-        mkdirSync(dirname(this.#staged(file)), { recursive: true });
-        copyFileSync(file, this.#staged(file));
+        mkdirSync(dirname(this.#tempPath(file)), { recursive: true });
+        copyFileSync(file, this.#tempPath(file));
         this.#copied.add(file);
       }
-      mkdirSync(this.#staged(folder), { recursive: true });
+      mkdirSync(this.#tempPath(folder), { recursive: true });
       const text = JSON.stringify(isRoot ? { ...copy, buildMetadata: ['originAnnotations'] } : copy);
-      writeFileSync(join(this.#staged(folder), 'kustomization.yaml'), text);
+      writeFileSync(join(this.#tempPath(folder), 'kustomization.yaml'), text);
     } catch (error) {
       throw new TextError(`its files cannot be copied to ${tmpdir()}: ${(error as NodeJS.ErrnoException).code}`);
     }
@@ -159,18 +169,22 @@ class Builder {
     if (status === 0 && !error) return stdout;
     const cause = code === 'ETIMEDOUT' ? `it took over ${BUILD_SECONDS} seconds` : code;
     const without = notes.length > 0 ? `. Left out before the build: ${notes[0]}` : '';
-    throw new TextError(`\`${program} kustomize\` fails: ${cause ?? causeIn(stderr, this.#stage ?? '')}${without}`);
+    throw new TextError(
+      `\`${program} kustomize\` fails: ${cause ?? causeIn(stderr, this.#tempFolder ?? '')}${without}`,
+    );
   }
 }
 
-/** `paths` are the files and folders that are imported. The temporary folder lasts as long as `use` does. */
+/**
+ * Calls `use` with a way to build kustomizations, and then removes the temporary folder. `paths` are what is imported.
+ */
 export async function withKustomize<Result>(
   paths: string[],
   remoteBases: boolean | undefined,
   use: (kustomize: Kustomize) => Result | Promise<Result>,
 ): Promise<Result> {
   // A path may also be standard input or a pipe.
-  const given = paths.filter((path) => sortOf(path)).map((path) => realpathSync(path));
+  const given = paths.filter((path) => fileTypeOf(path)).map((path) => realpathSync(path));
   const builder = new Builder({ remoteBases, given });
   try {
     return await use((file) => builder.kustomization(file));

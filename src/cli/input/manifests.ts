@@ -1,3 +1,5 @@
+// Reads fleetconf's own documents (clusters, profiles, pools and policies) from files, with their positions.
+
 import { realpathSync } from 'node:fs';
 import { parse, sep } from 'node:path';
 import type { DocumentKind } from '../../contract/constants.ts';
@@ -6,7 +8,7 @@ import { someOf } from '../../domain/findings/wording.ts';
 import { isObject, type JsonObject, listAt, objectAt } from '../../domain/json/value.ts';
 import { type Position, TextError } from '../../domain/text/error.ts';
 import { type ParsedDocument, parseDocuments } from '../../domain/text/parse.ts';
-import { CliError } from '../exit.ts';
+import { CliError } from '../errors.ts';
 import type { FileOptions } from '../options.ts';
 import { note } from '../terminal.ts';
 import {
@@ -18,9 +20,9 @@ import {
   readFiles,
   STDIN,
 } from './files.ts';
-import { findEntry } from './object-entries.ts';
-import { type Entry, ObjectPaths } from './object-paths.ts';
+import { findEntry, type ObjectEntry, ObjectPaths } from './object-paths.ts';
 
+/** The kinds of document, in the order in which a plan lists them. */
 export const MANIFEST_KINDS = ['policy', 'pool', 'cluster', 'profile'] as const;
 export type ManifestKind = (typeof MANIFEST_KINDS)[number];
 
@@ -28,13 +30,13 @@ export type ManifestKind = (typeof MANIFEST_KINDS)[number];
 export interface Manifest {
   kind: ManifestKind;
   name: string;
-  /** Its file has no `name`, and gave it its own. */
+  /** The document has no `name`, so it is named after its file. */
   namedByFile: boolean;
-  /** `cluster/prod-1` */
+  /** The kind and the name, such as `cluster/prod-1`. */
   id: string;
   body: JsonObject;
   file: string;
-  /** It gives the file too for a field of `objects`, which may lie in another. */
+  /** Finds a field's position. For a field of `objects` it also gives the file, which may be another. */
   locate(path: string): (Position & { file?: string }) | undefined;
 }
 
@@ -45,17 +47,17 @@ export const WRITTEN_KINDS: Record<ManifestKind, DocumentKind> = {
   policy: 'Policy',
 };
 
-/** What one file gave. It counts only if the file does not turn out to be among some document's `objects`. */
-interface Reading {
+/** The documents of one file. They are dropped if the file turns out to be named in some document's `objects`. */
+interface ParsedFile {
   file: InputFile;
   manifests: Manifest[];
   skipsObjects?: boolean;
-  fault?: TextError;
+  parseError?: TextError;
 }
 
 const NO_DOCUMENT = 'this is a Kubernetes object or an install-config; `fleetconf import` makes a document of those';
 
-/** Throws a TextError for each file that is at fault, in one AggregateError. */
+/** Reads every document. Throws an AggregateError with a TextError for each file that cannot be parsed. */
 export async function readManifests(paths: string[], options: FileOptions): Promise<Manifest[]> {
   const skipped = new Map<string, string[]>();
   const files = await readFiles([...(options.filename ?? []), ...paths], {
@@ -63,57 +65,57 @@ export async function readManifests(paths: string[], options: FileOptions): Prom
     recursive: options.recursive,
     onSkipped: (folder, within) => skipped.set(folder, within),
   });
-  const readings = files.map((file) => readingOf(file, options.name));
+  const parsedFiles = files.map((file) => parseManifests(file, options.name));
   const objectPaths = new ObjectPaths();
-  const faults: TextError[] = [];
+  const errors: TextError[] = [];
   const collect = (error: unknown): void => {
     if (!(error instanceof TextError)) throw error;
-    if (!faults.includes(error)) faults.push(error);
+    if (!errors.includes(error)) errors.push(error);
   };
-  for (const manifest of readings.flatMap((reading) => reading.manifests))
+  for (const manifest of parsedFiles.flatMap((parsed) => parsed.manifests))
     await expandObjects(manifest, objectPaths).catch(collect);
   for (const [folder, within] of skipped) await reportSkipped(folder, within, objectPaths.files, options);
 
   const manifests = new Map<string, Manifest>();
-  for (const { file, manifests: found, skipsObjects, fault } of readings) {
+  for (const { file, manifests: found, skipsObjects, parseError } of parsedFiles) {
     if (objectPaths.files.size > 0 && file.name !== STDIN && objectPaths.files.has(realpathSync(file.name))) continue;
     if (skipsObjects) note(`${file.name}: skipped; ${NO_DOCUMENT}`);
-    else if (found.length === 0 && !fault && !file.listed) note(`${file.name}: skipped; it holds no document`);
+    else if (found.length === 0 && !parseError && !file.listed) note(`${file.name}: skipped; it holds no document`);
     try {
       for (const manifest of found) addOnce(manifests, manifest);
-      if (fault) throw fault;
+      if (parseError) throw parseError;
     } catch (error) {
       collect(error);
     }
   }
-  if (faults.length > 0) throw new AggregateError(faults);
+  if (errors.length > 0) throw new AggregateError(errors);
   if (manifests.size === 0) throw new CliError('Found no cluster, profile or pool there');
   return [...manifests.values()];
 }
 
-function readingOf(file: InputFile, name?: string): Reading {
-  const reading: Reading = { file, manifests: [] };
+function parseManifests(file: InputFile, name?: string): ParsedFile {
+  const parsed: ParsedFile = { file, manifests: [] };
   try {
     for (const document of parseDocuments(file.text, localBudget()).flatMap(itemsOf)) {
       const manifest = manifestOf(document, file, name);
-      if (manifest) reading.manifests.push(manifest);
-      else reading.skipsObjects = true;
+      if (manifest) parsed.manifests.push(manifest);
+      else parsed.skipsObjects = true;
     }
   } catch (error) {
     if (!(error instanceof TextError)) throw error;
-    reading.fault = new TextError(error.reason, error.position, file.name);
+    parsed.parseError = new TextError(error.reason, error.position, file.name);
   }
-  return reading;
+  return parsed;
 }
 
-/** Puts the manifests in place of the paths, and has `locate` follow them into their files. */
+/** Replaces each path in `objects` by the manifests there, and makes `locate` point into their files. */
 async function expandObjects(manifest: Manifest, objectPaths: ObjectPaths): Promise<void> {
   const { kind, body, file, locate } = manifest;
   const holder = kind === 'profile' ? objectAt(body, 'config') : kind === 'cluster' ? body : undefined;
   const written = listAt(holder, 'objects');
   if (!holder || !written) return;
   const prefix = kind === 'profile' ? 'config.' : '';
-  const entries: Entry[] = [];
+  const entries: ObjectEntry[] = [];
   for (const [i, value] of written.entries()) {
     const entry = { value, file, locate: (path: string) => locate(`${prefix}objects[${i}].${path}`) };
     for (const each of await objectPaths.expand(entry)) entries.push(each);
@@ -129,7 +131,7 @@ async function expandObjects(manifest: Manifest, objectPaths: ObjectPaths): Prom
   };
 }
 
-/** A folder that holds nothing but the files of `objects` has been read after all. */
+/** Names the subfolders that were not read, except those whose files were all read through `objects`. */
 async function reportSkipped(
   folder: string,
   within: string[],
@@ -161,7 +163,7 @@ function addOnce(manifests: Map<string, Manifest>, manifest: Manifest): void {
   manifests.set(id, manifest);
 }
 
-/** `get -o yaml` prints several as a list. */
+/** Splits the `items` list in which `get -o yaml` prints several documents. */
 function itemsOf(document: ParsedDocument): ParsedDocument[] {
   const items = isObject(document.value) ? document.value.items : undefined;
   if (!Array.isArray(items)) return [document];
@@ -184,7 +186,7 @@ function manifestOf({ value, locate }: ParsedDocument, file: InputFile, given?: 
   return { kind, name, namedByFile: !nameWritten && !given, id: `${kind}/${name}`, body, file: file.name, locate };
 }
 
-/** The API's bodies and replies have no `kind`. */
+/** Infers the kind of a document that has none, as the API's bodies and replies do not. */
 function kindOfFields(fields: JsonObject): ManifestKind {
   if ('selector' in fields && 'config' in fields) return 'profile';
   return 'cidr' in fields && 'domain' in fields ? 'pool' : 'cluster';

@@ -1,11 +1,18 @@
+// Prints what a change does: its diff, its impact on the nodes, and which clusters get it or wait for it.
+
+import type { Outstanding, Preview } from '../../client/index.ts';
 import type { Change } from '../../contract/index.ts';
+import { repeatsWait } from '../../domain/delivery/progress.ts';
+import { someOf } from '../../domain/findings/wording.ts';
 import { sameJson } from '../../domain/json/value.ts';
-import { disruptsNodes, worstEffect } from '../../domain/model/constants.ts';
+import { disruptsNodes } from '../../domain/model/constants.ts';
 import type { Impact } from '../../domain/model/verdict.ts';
 import { disruptionWords, poolTitle } from '../../domain/text/disruption.ts';
 import { diffHunks } from '../../domain/text/line-diff.ts';
 import { toYaml } from '../../domain/text/yaml-write.ts';
-import { type Span, type Style, say } from '../terminal.ts';
+import { type PlacedFinding, printFindings } from '../errors.ts';
+import { note, type Span, type Style, say } from '../terminal.ts';
+import { counted } from './table.ts';
 
 const MARKS: Record<string, Style> = { '+': 'green', '-': 'red' };
 
@@ -14,7 +21,7 @@ function textOf(value: unknown): string {
   return typeof value === 'string' && value.includes('\n') ? value : toYaml(value);
 }
 
-/** Each starts with its mark, as in a unified diff. */
+/** Returns the lines of one field's diff. Each starts with "+", "-" or a space, as in a unified diff. */
 export function changeLines({ before, after }: Change): string[] {
   if (sameJson(before, after)) return [' (a hidden value differs)'];
   return diffHunks(textOf(before), textOf(after), 2).flatMap(({ lines }, index) =>
@@ -32,14 +39,6 @@ export function printChanges(changes: Change[], indent = '  '): void {
   }
 }
 
-/** What a person has to agree to, if anything. */
-export function riskOf(impacts: Impact[]): string | undefined {
-  const effect = worstEffect(impacts.map((impact) => impact.effect));
-  const disruption = disruptsNodes(effect) && disruptionWords(effect).does.toLowerCase();
-  const reversible = impacts.every((impact) => impact.reversible);
-  return [disruption, !reversible && 'cannot be undone'].filter(Boolean).join(' and ') || undefined;
-}
-
 export const poolEffect = ({ effect }: Pick<Impact, 'effect'>): string =>
   effect === 'none' ? 'no disruption' : effect;
 
@@ -53,4 +52,95 @@ export function printImpact({ reasons, pools = [], whitespaceOnly, procedure }: 
   for (const [i, step] of procedure?.steps.entries() ?? [])
     say(indent, { text: `step ${i + 1}: `, style: 'bold' }, step);
   if (whitespaceOnly) say(indent, 'Only white space changes in cloud.conf. Put it back, and no node reboots.');
+}
+
+/** What a change does to the clusters that it reaches. */
+export type ClusterEffects = Omit<Preview, 'waiting' | 'outstanding'>;
+export type Waits = Preview['waiting'];
+
+export function forClusters({ clusters, ...finding }: Preview['warnings'][number]): PlacedFinding {
+  return { ...finding, cluster: someOf(clusters) };
+}
+
+/** Returns the warnings, without those that only repeat why clusters wait. */
+export function warningsBesideWaits({ warnings, waiting }: Pick<Preview, 'warnings' | 'waiting'>): PlacedFinding[] {
+  return warnings.filter((warning) => !repeatsWait(warning, waiting)).map(forClusters);
+}
+
+export function printGroups({ groups, ungrouped }: Pick<Preview, 'groups' | 'ungrouped'>): void {
+  for (const { clusters, diff, impact } of groups) {
+    say('  ', { text: `${someOf(clusters)}:`, style: 'bold' });
+    printChanges(diff, '    ');
+    printImpact(impact, '    ');
+  }
+  if (ungrouped > 0) say(`  and ${counted(ungrouped, 'cluster')} with other changes`);
+}
+
+export function totalsOf({ clusters, rebooting, irreversible, impact }: ClusterEffects): string {
+  const totals = `${rebooting} will ${disruptionWords(impact.effect).verb}, ${irreversible.length} cannot be changed back`;
+  return `${counted(clusters.length, 'cluster')} affected: ${totals}`;
+}
+
+export function printEffects(effects: ClusterEffects): void {
+  say(`  ${totalsOf(effects)}`);
+  for (const [i, { selector, clusters }] of effects.waves.entries()) {
+    if (selector !== null || clusters > 0)
+      say(`  wave ${i + 1}, ${selector ?? 'the rest'}: ${counted(clusters, 'cluster')}`);
+  }
+  printGroups(effects);
+}
+
+/** Prints the change of one document: its diff, and then its effects on clusters or else its own impact. */
+export function printChangeOf(title: string, diff: Change[], impact?: Impact, effects?: ClusterEffects): void {
+  say({ text: title, style: 'bold' });
+  printChanges(diff);
+  if (effects) printEffects(effects);
+  else if (impact) printImpact(impact);
+}
+
+export const profilesText = (profiles: string[]): string => profiles.map((name) => `profile/${name}`).join(', ');
+
+/** Begins the sentence about what an unfinished rollout will still do. `quoted` formats the names, for Markdown. */
+export function outstandingTitle(
+  { rollout, profiles, direction }: Outstanding,
+  quoted = (text: string): string => text,
+): string {
+  const subject = `rollout ${quoted(rollout)} of ${quoted(profilesText(profiles))}`;
+  return direction === 'forward'
+    ? `The unsettled ${subject} will then bring`
+    : `A rollback of ${subject} would then bring`;
+}
+
+/** Prints what unfinished rollouts will still do. Every write must show this, since it then counts as reviewed. */
+export function printOutstanding(outstanding: Preview['outstanding'] = []): void {
+  for (const move of outstanding) {
+    say({ text: `${outstandingTitle(move)} to ${someOf(move.clusters)}:`, style: 'bold' });
+    printChanges(move.diff);
+    printImpact(move.impact);
+  }
+}
+
+/** Prints which clusters wait and why, without the lines of `shown`, which were printed before the write. */
+export function printWaits(waiting: Waits, shown: Waits = []): void {
+  const lineOf = ({ held, message, clusters }: Waits[number]): string =>
+    `${counted(clusters.length, 'cluster')} held (${held}): ${someOf(clusters)}${message ? `. ${message}` : ''}`;
+  const known = new Set(shown.map(lineOf));
+  for (const line of waiting.map(lineOf)) if (!known.has(line)) say(line);
+}
+
+/** Prints the hub's preview from the dry run of a command. */
+export function printPreview(title: string, preview: Preview | undefined): void {
+  if (!preview) return;
+  printFindings({ warnings: warningsBesideWaits(preview) }, note);
+  say({ text: title, style: 'bold' });
+  if (preview.clusters.length > 0) printEffects(preview);
+  else say('  No cluster would be given a change');
+  printOutstanding(preview.outstanding);
+  printWaits(preview.waiting);
+}
+
+/** Says what became of the rollout that a write of the profile `name` started. */
+export function rolloutRemark(name: string, rollout?: { state: string } | null): string | undefined {
+  if (rollout?.state === 'running') return `follow it with: fleetconf rollout status ${name} --watch`;
+  return rollout ? `rollout ${rollout.state}` : undefined;
 }

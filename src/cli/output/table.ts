@@ -1,6 +1,9 @@
-import { printable, type Span, type Style, say } from '../terminal.ts';
+import { toYaml } from '../../domain/text/yaml-write.ts';
+import type { Format } from '../options.ts';
+import { note, printable, type Span, type Style, say, writeData } from '../terminal.ts';
 
 export type Cell = Span | number | null | undefined;
+/** A table's columns: for each header, the function that gives a row's cell. An empty cell prints as "-". */
 export type Columns<Row> = Record<string, (row: Row) => Cell>;
 
 const STATE_COLOURS: [Style, string[]][] = [
@@ -40,7 +43,7 @@ export function printTable<Row>(rows: Row[], columns: Columns<Row>, indent = '')
   printRows([header, ...cellsOf(rows, columns)], indent);
 }
 
-/** The time since then, as kubectl shows it: `5m`. */
+/** Returns the time since `time` as kubectl shows it, such as `5m`. */
 export function age(time: string | null | undefined): string | undefined {
   if (!time) return undefined;
   const seconds = Math.max(0, (Date.now() - Date.parse(time)) / 1000);
@@ -51,4 +54,19 @@ export function age(time: string | null | undefined): string | undefined {
 
 export function counted(count: number, noun: string): string {
   return `${count} ${noun}${count === 1 ? '' : 's'}`;
+}
+
+export function printData(format: Format, value: unknown): void {
+  writeData(dataText(format, value));
+}
+
+export function dataText(format: Format, value: unknown): string {
+  return format === 'json' ? `${JSON.stringify(value, null, 2)}\n` : toYaml(value);
+}
+
+/** Prints a table, or the items as data if a format is given. */
+export function printList<Item>(items: Item[], columns: Columns<Item>, format?: Format): void {
+  if (format) printData(format, { items });
+  else if (items.length === 0) note('None found');
+  else printTable(items, columns);
 }

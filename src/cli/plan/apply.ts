@@ -1,16 +1,17 @@
-// The course of a plan that is to be applied: what is shown, who agrees, and what came of it.
+// Applies a plan: shows its risks, gets consent, and prints what happened to each document.
+
 import type { Plan, PlanChange } from '../../client/index.ts';
 import { someOf } from '../../domain/findings/wording.ts';
 import { groupBy } from '../../domain/import/entry.ts';
-import { CliError, EXIT } from '../exit.ts';
+import { checkAllowed, getConsent, isRisky } from '../consent.ts';
+import { CliError, EXIT, printFindings } from '../errors.ts';
 import { isProblem } from '../hub.ts';
+import { idOfResource } from '../input/locate.ts';
 import type { WriteFlags } from '../options.ts';
-import { riskOf } from '../output/changes.ts';
-import { printFindings } from '../output/findings.ts';
-import { printWaits, type Waits } from '../output/preview.ts';
+import { printWaits, type Waits } from '../output/changes.ts';
 import { counted } from '../output/table.ts';
-import { note, say } from '../terminal.ts';
-import { checkAllowed, getConsent } from './consent.ts';
+import { note, say, showingProgress } from '../terminal.ts';
+import type { PlanFlags, PlannedFiles } from './request.ts';
 import {
   awaitedApproval,
   changesOf,
@@ -23,20 +24,12 @@ import {
   printSideEffects,
   printWarnings,
   remarkOn,
-} from './preview.ts';
-import { showingProgress } from './progress.ts';
-import { idOfResource } from './refusal.ts';
-import type { PlannedFiles } from './request.ts';
+} from './text.ts';
 
-interface Flags extends WriteFlags {
-  breakGlass?: string;
-  /** The plan was stored earlier. */
-  plan?: string;
-}
+type Flags = WriteFlags & Pick<PlanFlags, 'plan'>;
 
-/** Shows what needs consent or counts as reviewed, and asks once for it all. It gives the waits that it showed. */
+/** Shows what needs consent or counts as reviewed, and asks once for all of it. Returns the waits that it printed. */
 async function review(plan: Plan, flags: Flags): Promise<Waits> {
-  const isRisky = ({ impact }: { impact?: Plan['impact'] }): boolean => Boolean(impact && riskOf([impact]));
   const risky = changesOf(plan).filter(isRisky);
   for (const change of risky) printChange(change, plan);
   printSideEffects(plan);
@@ -49,16 +42,16 @@ async function review(plan: Plan, flags: Flags): Promise<Waits> {
   return plan.waiting;
 }
 
-/** An unchanged profile whose rollout fell short still gets a line of its own. */
+/** Whether a document is only counted as unchanged. A profile whose rollout was aborted still gets its own line. */
 const isAsStored = ({ action, rollout }: PlanChange): boolean => action === 'none' && !rollout;
 
-function printUnchanged({ changes }: Pick<Plan, 'changes'>): void {
+function printUnchanged({ changes }: Plan): void {
   const byKind = groupBy(changes.filter(isAsStored), ({ kind }) => [kind.toLowerCase()]);
   const counts = [...byKind].map(([kind, { length }]) => counted(length, kind).replace(/ys$/, 'ies'));
   if (counts.length > 0) say(`${counts.join(', ')} unchanged`);
 }
 
-/** Its findings alone would not say that the plan is stale. */
+/** Prints the hub's message after a conflict's findings, which alone would not say that the plan is stale. */
 function explainStale(error: unknown): never {
   if (!isProblem(error, 'conflict')) throw error;
   const errors = error.problem.errors?.map((each) => ({ ...each, path: each.path || idOfResource(each.resource) }));
@@ -66,7 +59,7 @@ function explainStale(error: unknown): never {
   throw new CliError(error.message, EXIT.no);
 }
 
-/** Someone who may not apply a stored plan yet can still read it, with the approvals that it lacks. */
+/** Has the hub plan a stored plan again. A user who may not apply it yet gets it as stored, with its approvals. */
 function plannedAgain({ client, plan }: PlannedFiles): Promise<Plan> {
   return client.applyPlan(plan.id, {}, { dryRun: true }).catch((error: unknown) => {
     const mayNot = isProblem(error, 'forbidden') || isProblem(error, 'approval-required');
@@ -74,7 +67,9 @@ function plannedAgain({ client, plan }: PlannedFiles): Promise<Plan> {
   });
 }
 
-/** `afterwards` is a command that is left to run, where the plan has to wait for approval. */
+/**
+ * Applies the plan, or shows it in a dry run. If it must wait for approval, the user is told to run `afterwards` too.
+ */
 export async function applyPlanned(planned: PlannedFiles, flags: Flags, afterwards?: string): Promise<void> {
   const { client, plan } = planned;
   if (flags.dryRun) {
@@ -85,7 +80,7 @@ export async function applyPlanned(planned: PlannedFiles, flags: Flags, afterwar
     return checkAllowed(today, flags);
   }
 
-  // The hub counts a stored plan's approvals anew, since a policy may have gone.
+  // For a stored plan the hub counts the required approvals again, since a policy may have been deleted.
   const awaited = flags.plan === undefined && flags.breakGlass === undefined && awaitedApproval(plan);
   if (awaited) {
     printPlan(planned);

@@ -1,18 +1,17 @@
-// A plan as the comment on a pull request: the risks first, and then as many diffs as fit.
+// Writes a plan as the comment on a pull request: the risks first, and then as many diffs as fit.
 
 import type { Change, Hold, Impact, Plan } from '../../client/index.ts';
 import { repeatsWait } from '../../domain/delivery/progress.ts';
 import { someOf } from '../../domain/findings/wording.ts';
 import { disruptsNodes } from '../../domain/model/constants.ts';
 import { disruptionWords, poolTitle } from '../../domain/text/disruption.ts';
-import { changeLines, poolEffect } from '../output/changes.ts';
-import { type PlacedFinding, place } from '../output/findings.ts';
-import { outstandingTitle } from '../output/preview.ts';
+import { locationPrefix, type PlacedFinding } from '../errors.ts';
+import { changeLines, outstandingTitle, poolEffect, type Waits } from '../output/changes.ts';
 import { counted } from '../output/table.ts';
 import { printable } from '../terminal.ts';
-import { awaitedApproval, changesOf, doesSomething, idOf, indirectOf, indirectTitle, isAboutPlan } from './preview.ts';
+import { awaitedApproval, changesOf, doesSomething, idOf, indirectOf, indirectTitle, isAboutPlan } from './text.ts';
 
-/** GitHub takes 65,536 characters. */
+/** GitHub takes comments of up to 65,536 characters. */
 const MAX_BYTES = 60_000;
 const MAX_ITEMS = 10;
 const MAX_LINE = 400;
@@ -31,22 +30,19 @@ const HELD_BY: Record<Hold, string> = {
   wave: "for a profile's wave, to get both changes together",
 };
 
-const heldBy = (hold: Hold, { effect, reboot }: Impact): string =>
-  hold === 'disruption-limit' && disruptsNodes(effect) && !reboot
-    ? 'for a place under the limit on disruptions'
-    : HELD_BY[hold];
-
 function oneLine(text: string): string {
   const line = printable(text);
   return line.length > MAX_LINE ? `${line.slice(0, MAX_LINE).toWellFormed()}…` : line;
 }
 
-/** Longer than any run of backticks in the text. */
+/** Returns a fence that is longer than any run of backticks in the text. */
 function fenceFor(text: string, shortest: number): string {
   return '`'.repeat((text.match(/`+/g) ?? []).reduce((most, run) => Math.max(most, run.length + 1), shortest));
 }
 
-/** All that a user may have written goes in as code: escaped text would still link, and mention people. */
+/**
+ * Formats text as inline code. All text from users goes through here: merely escaped, it could still link or mention.
+ */
 function code(text: string): string {
   const line = oneLine(text);
   const [fence, pad] = [fenceFor(line, 1), line.includes('`') ? ' ' : ''];
@@ -60,16 +56,28 @@ function list(items: string[]): string {
 
 const section = (title: string, items: string[]): string[] =>
   items.length > 0 ? [`**${title}**\n\n${list(items)}`] : [];
-const named = (clusters: string[]): string => `${counted(clusters.length, 'cluster')} (${code(someOf(clusters))})`;
-const explained = ({ path, message }: { path: string; message: string }): string =>
+const clustersText = (clusters: string[]): string =>
+  `${counted(clusters.length, 'cluster')} (${code(someOf(clusters))})`;
+const findingText = ({ path, message }: { path: string; message: string }): string =>
   code(path ? `${path}: ${message}` : message);
 
 function warningItem(warning: Plan['warnings'][number]): string {
-  return warning.clusters.length > 0 ? `${named(warning.clusters)}: ${explained(warning)}` : explained(warning);
+  return warning.clusters.length > 0
+    ? `${clustersText(warning.clusters)}: ${findingText(warning)}`
+    : findingText(warning);
 }
 
-function risk(title: string, clusters: string[], reasons: Impact['reasons']): string[] {
-  return clusters.length > 0 ? [`**${title}:** ${named(clusters)}\n\n${list(reasons.map(explained))}`] : [];
+function waitItem({ held, message, clusters }: Waits[number], { effect, reboot }: Impact): string {
+  const isOtherDisruption = held === 'disruption-limit' && disruptsNodes(effect) && !reboot;
+  const cause = isOtherDisruption ? 'for a place under the limit on disruptions' : HELD_BY[held];
+  return `${cause}: ${clustersText(clusters)}${message ? `. ${code(message)}` : ''}`;
+}
+
+const unaffectedItem = ({ profile, reason, clusters }: Plan['unaffected'][number]): string =>
+  `by ${code(profile)}, ${clustersText(clusters)}: ${reason}`;
+
+function riskSection(title: string, clusters: string[], reasons: Impact['reasons']): string[] {
+  return clusters.length > 0 ? [`**${title}:** ${clustersText(clusters)}\n\n${list(reasons.map(findingText))}`] : [];
 }
 
 function headline(plan: Plan): string {
@@ -102,63 +110,47 @@ function procedureBlocks({ groups }: Plan): string[] {
   }
   return [...bySteps].map(
     ([steps, { reboots, clusters }]) =>
-      `**In steps, which reboot each node ${reboots} times:** ${named(clusters)}\n\n${steps}`,
+      `**In steps, which reboot each node ${reboots} times:** ${clustersText(clusters)}\n\n${steps}`,
   );
 }
 
-/** One cluster may delete an object that another had before, and keeps. */
+/** Lists the objects that leave `objects`, by cluster: one cluster may delete an object that another keeps. */
 function leavingItems({ groups }: Plan): string[] {
   const clustersBy = new Map<string, string[]>();
   for (const { impact, clusters } of groups) {
-    for (const item of impact.reasons.filter(({ fate }) => fate).map(explained))
+    for (const item of impact.reasons.filter(({ fate }) => fate).map(findingText))
       clustersBy.set(item, [...(clustersBy.get(item) ?? []), ...clusters]);
   }
-  return [...clustersBy].map(([item, clusters]) => `${item} On ${named(clusters)}`);
+  return [...clustersBy].map(([item, clusters]) => `${item} On ${clustersText(clusters)}`);
 }
 
 const outstandingItem = (move: NonNullable<Plan['outstanding']>[number]): string =>
-  `${outstandingTitle(move, code)} a change to ${named(move.clusters)}`;
+  `${outstandingTitle(move, code)} a change to ${clustersText(move.clusters)}`;
 
 function overview(plan: Plan): string[] {
-  const { reasons, pools = [] } = plan.impact;
-  const restarts = reasons.filter(({ effect }) => effect === 'pods-restart');
+  const { effect, reasons, pools = [] } = plan.impact;
+  const disruptions = reasons.filter((reason) => disruptsNodes(reason.effect));
+  const irreversible = reasons.filter((reason) => !reason.reversible);
+  const restarts = reasons.filter((reason) => reason.effect === 'pods-restart');
+  const poolItems = pools.map((pool) => `${code(poolTitle(pool))}: ${poolEffect(pool)}`);
   const indirect = indirectOf(plan).groups.flatMap(({ clusters }) => clusters);
+  const waits = plan.waiting.map((wait) => waitItem(wait, plan.impact));
   const warnings = plan.warnings.filter((warning) => !isAboutPlan(warning) && !repeatsWait(warning, plan.waiting));
   return [
     `### fleetconf plan: ${headline(plan)}`,
     ...(awaitedApproval(plan) ? [`**${awaitedApproval(plan)}**`] : []),
     ...section('Read this first', plan.warnings.filter(isAboutPlan).map(warningItem)),
-    ...risk(
-      disruptionWords(plan.impact.effect).does,
-      plan.rebooting,
-      reasons.filter(({ effect }) => disruptsNodes(effect)),
-    ),
-    ...section(
-      'Pools',
-      pools.map((pool) => `${code(poolTitle(pool))}: ${poolEffect(pool)}`),
-    ),
-    ...risk(
-      'Cannot be undone',
-      plan.irreversible,
-      reasons.filter(({ reversible }) => !reversible),
-    ),
+    ...riskSection(disruptionWords(effect).does, plan.rebooting, disruptions),
+    ...section('Pools', poolItems),
+    ...riskSection('Cannot be undone', plan.irreversible, irreversible),
     ...section('Objects that leave', leavingItems(plan)),
     ...procedureBlocks(plan),
-    ...section('Restarts pods', restarts.map(explained)),
-    ...(indirect.length > 0 ? [`**${indirectTitle(plan)}:** ${named(indirect)}`] : []),
+    ...section('Restarts pods', restarts.map(findingText)),
+    ...(indirect.length > 0 ? [`**${indirectTitle(plan)}:** ${clustersText(indirect)}`] : []),
     ...section('Counts as reviewed with this plan', plan.outstanding?.map(outstandingItem) ?? []),
-    ...section(
-      'Waits',
-      plan.waiting.map(
-        ({ held, message, clusters }) =>
-          `${heldBy(held, plan.impact)}: ${named(clusters)}${message ? `. ${code(message)}` : ''}`,
-      ),
-    ),
+    ...section('Waits', waits),
     ...section('Documents', documentItems(plan)),
-    ...section(
-      'Selected but unchanged',
-      plan.unaffected.map(({ profile, reason, clusters }) => `by ${code(profile)}, ${named(clusters)}: ${reason}`),
-    ),
+    ...section('Selected but unchanged', plan.unaffected.map(unaffectedItem)),
     ...section('Warnings', warnings.map(warningItem)),
   ];
 }
@@ -171,12 +163,12 @@ function diffBlock(title: string, diff: Change[]): string {
   return `${title}\n\n${fence}diff\n${text}\n${fence}`;
 }
 
-/** The riskiest first, so that they are the last to be cut. */
+/** Returns the diffs with the riskiest first, so that those are the last to be cut. */
 function diffsOf(plan: Plan): { title: string; diff: Change[] }[] {
   const weight = ({ effect, reboot, reversible }: Impact): number =>
     Number(reboot) + Number(disruptsNodes(effect)) + 2 * Number(!reversible);
   const ofClusters = [
-    ...plan.groups.map((group) => ({ ...group, title: named(group.clusters) })),
+    ...plan.groups.map((group) => ({ ...group, title: clustersText(group.clusters) })),
     ...(plan.outstanding ?? []).map((move) => ({ ...move, title: outstandingItem(move) })),
   ];
   const others = changesOf(plan).filter(({ kind, action }) => kind !== 'Cluster' && action !== 'delete');
@@ -233,8 +225,8 @@ export function planMarkdown(plan: Plan): string {
 
 export function refusalMarkdown(errors: PlacedFinding[]): string {
   const items = errors.map((error) => {
-    const where = `${place(error.file, error)}${error.cluster ? `for ${error.cluster}` : ''}`.trim();
-    return `${where && `${code(where)} `}${explained(error)}`;
+    const where = `${locationPrefix(error.file, error)}${error.cluster ? `for ${error.cluster}` : ''}`.trim();
+    return `${where && `${code(where)} `}${findingText(error)}`;
   });
   return `### fleetconf plan: refused\n\n${list(items)}\n`;
 }

@@ -1,26 +1,88 @@
-// From files to a plan of the hub's.
-import { type FleetconfClient, PLAN_OVERRIDES, type Plan, type PlanDocument } from '../../client/index.ts';
-import { MAX_BODY_BYTES } from '../../domain/json/limits.ts';
-import { nameFault } from '../check/names.ts';
-import { CliError } from '../exit.ts';
-import { connect, isProblem } from '../hub.ts';
-import { MANIFEST_KINDS, type Manifest, readManifests, WRITTEN_KINDS } from '../input/manifests.ts';
-import { counted } from '../output/table.ts';
-import { note } from '../terminal.ts';
-import { sourceOf } from './checkout.ts';
-import type { PlanFlags } from './flags.ts';
-import { showingProgress } from './progress.ts';
-import { placeErrors, Refused } from './refusal.ts';
+// Sends files to the hub as one plan: a set of changes that is reviewed together, and applied all or nothing. text.ts
+// and markdown.ts print a plan, and apply.ts applies it.
 
-/** A third of the body limit, which leaves the hub room for other requests. */
+import { execFile } from 'node:child_process';
+import { dirname } from 'node:path';
+import {
+  type FleetconfClient,
+  PLAN_OVERRIDES,
+  type Plan,
+  type PlanDocument,
+  type PlanRequest,
+} from '../../client/index.ts';
+import { someOf } from '../../domain/findings/wording.ts';
+import { MAX_BODY_BYTES } from '../../domain/json/limits.ts';
+import { CliError, EXIT, printFindings } from '../errors.ts';
+import { connect, type HubOptions, isProblem } from '../hub.ts';
+import { STDIN } from '../input/files.ts';
+import { checkName, type DocumentFinding, placeErrors } from '../input/locate.ts';
+import { MANIFEST_KINDS, type Manifest, readManifests, WRITTEN_KINDS } from '../input/manifests.ts';
+import type { FileOptions } from '../options.ts';
+import { counted } from '../output/table.ts';
+import { note, showingProgress } from '../terminal.ts';
+
+export interface PlanFlags extends HubOptions, FileOptions {
+  owner?: string;
+  reason?: string;
+  allow?: string[];
+  force?: boolean;
+  restart?: boolean;
+  wavesOf?: string;
+  /** The id of a stored plan, which stands in for the files. */
+  plan?: string;
+}
+
+/** A large plan is sent in parts of this size. A third of the body limit leaves the hub room for other requests. */
 const PART_BYTES = MAX_BODY_BYTES / 3;
+
 const MANY_DOCUMENTS = 500;
 
 export interface PlannedFiles {
   client: FleetconfClient;
   plan: Plan;
-  /** By id. Empty for a stored plan. */
+  /** The documents that were sent, by id. It is empty for a stored plan. */
   manifests: Map<string, Manifest>;
+}
+
+/** The hub, or the check of names, has refused some of the documents. */
+export class Refused extends CliError {
+  readonly errors: DocumentFinding[];
+  /** The warnings about the refused clusters. A warning, such as that no release is set, may explain an error. */
+  readonly warnings: DocumentFinding[];
+
+  constructor(errors: DocumentFinding[], warnings: DocumentFinding[] = []) {
+    const ids = [...new Set(errors.flatMap(({ id }) => id ?? []))];
+    super(`Refused: ${someOf(ids) || 'the plan'}. Nothing was written`, EXIT.no);
+    this.errors = errors;
+    this.warnings = warnings;
+  }
+}
+
+export function printRefusal(error: unknown): never {
+  if (error instanceof Refused) printFindings(error, note);
+  throw error;
+}
+
+/** Returns git's output, or undefined if git fails, is not installed or runs outside a checkout. */
+function git(folder: string, ...args: string[]): Promise<string | undefined> {
+  return new Promise((resolve) => {
+    execFile('git', args, { cwd: folder }, (error, output) => resolve(error ? undefined : output.trim()));
+  });
+}
+
+/** Returns the commit that `file` is from, and whether its history has the commit that the owner last applied. */
+export async function checkoutOf(
+  client: FleetconfClient,
+  file: string,
+  owner?: string,
+): Promise<PlanRequest['source']> {
+  const folder = file === STDIN ? '.' : dirname(file);
+  const commit = await git(folder, 'rev-parse', '--verify', 'HEAD');
+  if (!commit) return undefined;
+  const dirty = (await git(folder, '--no-optional-locks', 'status', '--porcelain', '--untracked-files=no')) !== '';
+  const last = owner && (await client.listOwners({ name: owner }).all())[0]?.commit;
+  const hasLast = last && (await git(folder, 'merge-base', '--is-ancestor', last, commit)) !== undefined;
+  return { commit, dirty, ancestors: hasLast ? [last] : [] };
 }
 
 function inParts(manifests: readonly Manifest[]): PlanDocument[][] {
@@ -42,7 +104,7 @@ function inParts(manifests: readonly Manifest[]): PlanDocument[][] {
 async function send(client: FleetconfClient, manifests: Manifest[], flags: PlanFlags, dryRun?: boolean): Promise<Plan> {
   const { owner, prune, reason, force, restart, wavesOf } = flags;
   const allow = PLAN_OVERRIDES.filter((each) => flags.allow?.includes(each));
-  const source = await sourceOf(client, (manifests[0] as Manifest).file, owner);
+  const source = await checkoutOf(client, (manifests[0] as Manifest).file, owner);
   const doing = `Planning ${counted(manifests.length, 'document')}`;
   if (manifests.length >= MANY_DOCUMENTS) note(doing);
 
@@ -70,7 +132,7 @@ async function storedPlan(id: string, paths: string[], flags: PlanFlags): Promis
   return { client, plan, manifests: new Map() };
 }
 
-/** The hub stores the plan, unless it is a dry run. Throws Refused if a document is at fault. */
+/** Has the hub plan the files, and store the plan unless `dryRun` is set. Throws Refused if a document is invalid. */
 export async function planFiles(paths: string[], flags: PlanFlags, dryRun?: boolean): Promise<PlannedFiles> {
   if (flags.plan !== undefined) return storedPlan(flags.plan, paths, flags);
   if (flags.prune && !flags.owner) throw new CliError('--prune needs --owner, whose resources alone it deletes');
@@ -78,8 +140,8 @@ export async function planFiles(paths: string[], flags: PlanFlags, dryRun?: bool
   const manifests = (await readManifests(paths, flags)).sort((a, b) => rank(a) - rank(b));
   const client = connect(flags);
   const misnamed = manifests.flatMap((manifest) => {
-    const fault = nameFault(manifest);
-    return fault ? { ...fault, id: manifest.id } : [];
+    const error = checkName(manifest);
+    return error ? { ...error, id: manifest.id } : [];
   });
   if (misnamed.length > 0) throw new Refused(misnamed);
 

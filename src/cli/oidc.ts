@@ -1,11 +1,12 @@
-// The CLI's side of OpenID Connect: the device flow, and the renewal and revocation of what it gave.
+// The CLI's side of OpenID Connect: signing in by the device flow, and renewing and revoking the tokens.
+
 import * as oidc from 'openid-client';
-import type { SignOn } from '../../client/index.ts';
-import { isPrivateChannel } from '../../domain/install/hub-url.ts';
-import { isObject } from '../../domain/json/value.ts';
-import { bareUrl, scopeOf } from '../../domain/model/issuers.ts';
-import { CliError, EXIT } from '../exit.ts';
-import { note } from '../terminal.ts';
+import type { SignOn } from '../client/index.ts';
+import { isPrivateChannel } from '../domain/install/hub-url.ts';
+import { isObject } from '../domain/json/value.ts';
+import { bareUrl, scopeOf } from '../domain/model/issuers.ts';
+import { CliError, EXIT } from './errors.ts';
+import { note } from './terminal.ts';
 
 interface Client {
   issuerUrl: string;
@@ -15,7 +16,7 @@ interface Client {
 
 export interface Login extends Client {
   idToken: string;
-  /** In milliseconds, by this machine's clock. */
+  /** When to renew the ID token, in milliseconds by this machine's clock. */
   renewAt: number;
   refreshToken?: string;
 }
@@ -23,7 +24,7 @@ export interface Login extends Client {
 const RENEW_AHEAD_SECONDS = 30;
 const LONGEST_CAUSE = 500;
 
-/** The library takes only the standard's names. Google answers `verification_url`, and Okta some errors in its own form. */
+/** Rewrites Google's `verification_url` and Okta's errors to the standard's names, which the library requires. */
 const fetchAsStandard: oidc.CustomFetch = async (url, options) => {
   const reply = await fetch(url, options as RequestInit);
   const body: unknown = await reply
@@ -56,13 +57,13 @@ function loginOf(
   return { ...earlier, idToken, renewAt, refreshToken: tokens.refresh_token ?? earlier.refreshToken };
 }
 
-/** The library keeps what is telling, such as the claim at fault, in `cause`. */
+/** The library keeps the useful detail, such as the claim that failed, in `cause`. */
 function messageOf({ message, cause }: Error): string {
   if (cause instanceof Response) return `${message}: HTTP ${cause.status}`;
   return cause instanceof Error ? `${message}: ${cause.message}` : message;
 }
 
-/** The provider's own words as one short line, without the credentials that some providers quote back. */
+/** Returns the provider's error as one short line, without the credentials that some providers quote back. */
 function causeOf(failure: unknown, { clientSecret, refreshToken }: Partial<Login>): string {
   const { error, error_description } =
     failure instanceof oidc.WWWAuthenticateChallengeError
@@ -73,6 +74,7 @@ function causeOf(failure: unknown, { clientSecret, refreshToken }: Partial<Login
   return cause.replace(/\s+/g, ' ').slice(0, LONGEST_CAUSE).toWellFormed();
 }
 
+/** Runs a request to the issuer, and turns a failure into a CliError that says `what` the issuer did not do. */
 async function asking<Result>(client: Client, what: string, work: () => Promise<Result>): Promise<Result> {
   try {
     return await work();

@@ -1,16 +1,23 @@
-// A plan as text and as data.
+// Prints a plan as text or as data.
 
 import type { Plan, PlanChange } from '../../client/index.ts';
 import { NO_IMPACT } from '../../domain/changes/summary.ts';
 import { repeatsWait } from '../../domain/delivery/progress.ts';
 import { someOf } from '../../domain/findings/wording.ts';
-import { type PlacedFinding, placeFindings, printFindings } from '../output/findings.ts';
-import { forClusters, printGroups, printOutstanding, printWaits, type Waits } from '../output/preview.ts';
+import { type PlacedFinding, printFindings } from '../errors.ts';
+import { placeFindings } from '../input/locate.ts';
+import {
+  forClusters,
+  printChangeOf,
+  printGroups,
+  printOutstanding,
+  printWaits,
+  rolloutRemark,
+  type Waits,
+} from '../output/changes.ts';
 import { counted } from '../output/table.ts';
 import { note, say } from '../terminal.ts';
 import type { PlannedFiles } from './request.ts';
-import { printWrite } from './show.ts';
-import { rolloutRemark } from './writes.ts';
 
 export const DONE = { create: 'created', update: 'configured', delete: 'deleted', none: 'unchanged' } as const;
 
@@ -18,17 +25,19 @@ export const idOf = ({ kind, name }: PlanChange): string => `${kind.toLowerCase(
 export const changesOf = (plan: Plan): PlanChange[] => plan.changes.filter(({ action }) => action !== 'none');
 export const isAboutPlan = ({ rule }: PlacedFinding): boolean => rule.startsWith('plan-');
 
-/** A plan without a changed document may still review a rollout's moves. */
+/** Whether applying the plan does anything. Even with no changed document, it may review a rollout's held changes. */
 export function doesSomething(plan: Plan): boolean {
   return changesOf(plan).length > 0 || plan.clusters.length > 0 || plan.outstanding !== undefined;
 }
 
-/** A profile whose rollout fell short is stored as the file has it, but its clusters are not. */
+/**
+ * Whether `diff` reports a difference. A profile whose rollout was aborted equals its file, but its clusters do not.
+ */
 export function differs(plan: Plan): boolean {
   return doesSomething(plan) || plan.changes.some(({ rollout }) => rollout);
 }
 
-/** What reaches clusters that no changed document lists: changes that a policy releases, or a rollout's moves. */
+/** The changes to clusters that no changed document lists, such as those that a policy releases or a rollout holds. */
 export function indirectOf(plan: Plan): Pick<Plan, 'clusters' | 'groups' | 'ungrouped'> {
   const listed = new Set(
     changesOf(plan).flatMap(({ kind, name, reach }) => (kind === 'Cluster' ? name : (reach?.clusters ?? []))),
@@ -50,7 +59,7 @@ export function indirectTitle(plan: Plan): string {
   return changesPolicies(plan) ? 'Held changes that this releases' : 'Further changes that this causes';
 }
 
-/** All that the documents' own diffs would not tell a reviewer. */
+/** Prints the effects that the documents' own diffs would not show a reviewer. */
 export function printSideEffects(plan: Plan): void {
   const indirect = indirectOf(plan);
   if (indirect.groups.length + indirect.ungrouped > 0) {
@@ -67,7 +76,7 @@ function warningsOf(change: PlanChange, { manifests }: PlannedFiles): PlacedFind
   return change.kind === 'Cluster' ? warnings.map((warning) => ({ ...warning, cluster: change.name })) : warnings;
 }
 
-/** `waits` are those that the command prints too. */
+/** Prints the plan's warnings, without those that repeat `waits`, which the command prints too. */
 export function printWarnings(planned: PlannedFiles, waits: Waits = planned.plan.waiting): void {
   const { plan } = planned;
   const [indirect, ofPolicies] = [new Set(indirectOf(plan).clusters), changesPolicies(plan)];
@@ -83,13 +92,8 @@ export function printWarnings(planned: PlannedFiles, waits: Waits = planned.plan
 
 export function printChange(change: PlanChange, { unaffected }: Plan): void {
   const { kind, name, action, diff, impact, reach } = change;
-  printWrite({
-    id: idOf(change),
-    action: DONE[action],
-    diff: (action !== 'delete' && diff) || [],
-    impact,
-    clusters: reach && { ...reach, impact: impact ?? NO_IMPACT },
-  });
+  const effects = reach && { ...reach, impact: impact ?? NO_IMPACT };
+  printChangeOf(`${idOf(change)} would be ${DONE[action]}`, (action !== 'delete' && diff) || [], impact, effects);
   if (!diff) say('  Its diff is left out, since the plan is so large.');
   for (const { profile, reason, clusters } of kind === 'Profile' ? unaffected : []) {
     if (profile === name)
@@ -97,7 +101,7 @@ export function printChange(change: PlanChange, { unaffected }: Plan): void {
   }
 }
 
-/** Undefined where it needs no further approval. */
+/** Says which approvals the plan lacks. Undefined if it lacks none. */
 export function awaitedApproval({ id, state, approvals: { required, given } }: Plan): string | undefined {
   if (state !== 'pending' || given.length >= required) return undefined;
   const soFar = given.length > 0 ? `, and has ${given.length} (${given.map(({ by }) => by).join(', ')})` : '';
@@ -121,34 +125,29 @@ export function printAwaited(plan: Plan): void {
   if (awaited) say(awaited);
 }
 
-/** What follows the action once the plan is applied. */
+/** Returns the remark that follows a change's action once the plan is applied, such as its revision. */
 export function remarkOn({ name, action, revision, held, rollout }: PlanChange): string {
   if (action === 'none') return rollout ? `its rollout was ${rollout.state}; --restart starts it again` : '';
   const remarks = [
     action !== 'delete' && revision && `revision ${revision}`,
     held && `held: ${held}`,
-    rolloutRemark(name, { rollout }),
+    rolloutRemark(name, rollout),
   ];
   return remarks.filter(Boolean).join(', ');
 }
 
-function diffItems(planned: PlannedFiles): object[] {
-  return planned.plan.changes.map((change) => {
+/** Returns the plan as `diff -o` prints it. */
+export function diffData(planned: PlannedFiles): object {
+  const { changes, impact, waiting, outstanding = [] } = planned.plan;
+  const items = changes.map((change) => {
     const { kind, name, action, rollout, reach } = change;
-    const hasImpact = kind === 'Cluster' || kind === 'Profile';
-    const ofClusters = kind === 'Profile' && { groups: reach?.groups ?? [], clusters: reach?.clusters ?? [], rollout };
     return {
       ...{ kind: kind.toLowerCase(), name, file: planned.manifests.get(idOf(change))?.file, action: DONE[action] },
       diff: action === 'none' ? [] : change.diff,
-      impact: hasImpact ? (change.impact ?? NO_IMPACT) : undefined,
+      impact: kind === 'Cluster' || kind === 'Profile' ? (change.impact ?? NO_IMPACT) : undefined,
       warnings: warningsOf(change, planned),
-      ...ofClusters,
+      ...(kind === 'Profile' && { groups: reach?.groups ?? [], clusters: reach?.clusters ?? [], rollout }),
     };
   });
-}
-
-/** For `diff -o`. */
-export function diffData(planned: PlannedFiles): object {
-  const { impact, waiting, outstanding = [] } = planned.plan;
-  return { items: diffItems(planned), impact, indirect: indirectOf(planned.plan).groups, outstanding, waiting };
+  return { items, impact, indirect: indirectOf(planned.plan).groups, outstanding, waiting };
 }

@@ -1,6 +1,10 @@
+// Finds a rollout by the command line's arguments, prints it, and follows its progress.
+
+import { setTimeout as sleep } from 'node:timers/promises';
 import {
   type Change,
   type FleetconfClient,
+  HubError,
   MEMBER_STATES,
   type MemberState,
   OPEN_ROLLOUT_STATES,
@@ -9,12 +13,12 @@ import {
 } from '../../client/index.ts';
 import { countOf, goneBackIn, profilesInOrder, shownWaves } from '../../domain/delivery/progress.ts';
 import { someOf } from '../../domain/findings/wording.ts';
-import { CliError, EXIT } from '../exit.ts';
+import { CliError, EXIT } from '../errors.ts';
 import { ifExists } from '../hub.ts';
-import { printGroups, profilesText, totalsOf } from '../output/preview.ts';
-import { age, type Columns, coloured, counted, printRows, printTable } from '../output/table.ts';
-import { parseTargets } from '../targets.ts';
-import { say } from '../terminal.ts';
+import { parseTarget } from '../options.ts';
+import { isLive, say, showProgress } from '../terminal.ts';
+import { printGroups, profilesText, totalsOf } from './changes.ts';
+import { age, type Columns, coloured, counted, printRows, printTable } from './table.ts';
 
 const MEMBERS_SHOWN = 20;
 const BRIEF = { groups: 3, fields: 5, characters: 40 };
@@ -22,13 +26,13 @@ const BRIEF = { groups: 3, fields: 5, characters: 40 };
 export const rolloutTitle = (rollout: Rollout): string =>
   `rollout/${rollout.id} of ${profilesText(profilesInOrder(rollout))}`;
 
-/** The current wave and the number of waves: `2/3`. */
+/** Returns the current wave and the number of waves, such as `2/3`. */
 export function waveText(rollout: Rollout): string {
   const { length } = shownWaves(rollout);
   return `${Math.min(rollout.currentWave + 1, length)}/${length}`;
 }
 
-/** How far a rollback or an undo has come, by what the agents have reported. */
+/** Says how far a rollback has come, by the agents' reports. Undefined for a rollout that goes forward. */
 export function goneBackText({ waves }: Rollout): string | undefined {
   const back = goneBackIn(waves);
   return back && `${back.reported} of ${counted(back.clusters, 'cluster')} gone back`;
@@ -49,12 +53,9 @@ export const ROLLOUTS: Columns<Rollout> = {
   AGE: ({ createdAt }) => age(createdAt),
 };
 
-/** By its id, or the newest of a profile: `NAME`, `profile/NAME`, `rollout/ID`. */
+/** Finds a rollout by its id, or else a profile's newest rollout. `args` are `NAME`, `profile/NAME` or `rollout/ID`. */
 export async function findRollout(client: FleetconfClient, args: string[]): Promise<Rollout> {
-  const bare = args.length === 1 && !args[0]?.includes('/');
-  const { kind, names } = parseTargets(bare ? ['rollout', ...args] : args, ['rollout', 'profile']);
-  const [name, second] = names;
-  if (!name || second) throw new CliError("Name one rollout, by its id or its profile's name");
+  const { kind, name } = parseTarget(args, ['rollout', 'profile']);
   const byId = kind === 'rollout' ? await ifExists(client.getRollout(name)) : undefined;
   const found = byId ?? (await client.listRollouts({ profile: name }).all(1))[0];
   if (!found) throw new CliError(`There is no rollout "${name}", nor one of a profile with that name`, EXIT.no);
@@ -120,4 +121,67 @@ export async function printRollout(client: FleetconfClient, rollout: Rollout, { 
   );
   if (brief) printBriefly(id, change);
   else printGroups(change);
+}
+
+const INTERVAL_MS = 1000;
+/** How long the hub may be down during a watch. Its restart must not fail a pipeline that has waited for an hour. */
+const OUTAGE_MS = 60_000;
+const BAR_WIDTH = 20;
+
+export function isMoving({ state }: Rollout): boolean {
+  return state === 'running' || state === 'rolling-back';
+}
+
+function progressOf(rollout: Rollout): string {
+  const { waves, state } = rollout;
+  const goneBack = goneBackText(rollout);
+  if (goneBack)
+    return `${state}: ${goneBack}${countOf(waves, 'failed') > 0 ? `, ${countOf(waves, 'failed')} failed` : ''}`;
+  const others = (['released', 'failed', 'skipped', 'reverted'] as const).flatMap((each) =>
+    countOf(waves, each) > 0 ? `, ${countOf(waves, each)} ${each}` : [],
+  );
+  return `${state}, wave ${waveText(rollout)}: ${countOf(waves, 'passed')} of ${countOf(waves)} passed${others.join('')}`;
+}
+
+function barOf({ waves }: Rollout): string {
+  const back = goneBackIn(waves);
+  const [done, total] = back ? [back.reported, back.clusters] : [countOf(waves, 'passed', 'skipped'), countOf(waves)];
+  const filled = Math.floor((BAR_WIDTH * done) / (total || 1));
+  return `[${'#'.repeat(filled).padEnd(BAR_WIDTH, '.')}]`;
+}
+
+function isOutage(error: unknown): boolean {
+  return error instanceof HubError && (error.problem?.status ?? 503) >= 500;
+}
+
+/**
+ * Polls the rollout until it stops moving or `deadline` passes. Without a terminal, it prints a line at each change.
+ */
+export async function watchRollout(
+  client: FleetconfClient,
+  first: Rollout,
+  { deadline, quiet }: { deadline: number; quiet: boolean },
+): Promise<Rollout> {
+  let rollout = first;
+  let answeredAt = Date.now();
+  let shown = '';
+  const live = !quiet && isLive();
+  try {
+    while (isMoving(rollout) && Date.now() < deadline) {
+      const progress = progressOf(rollout);
+      if (live) showProgress(`${barOf(rollout)} ${progress}`);
+      else if (!quiet && progress !== shown) say(progress);
+      shown = progress;
+      await sleep(INTERVAL_MS);
+      try {
+        rollout = await client.getRollout(first.id);
+        answeredAt = Date.now();
+      } catch (error) {
+        if (!isOutage(error) || Date.now() > Math.min(answeredAt + OUTAGE_MS, deadline)) throw error;
+      }
+    }
+  } finally {
+    if (live) showProgress('');
+  }
+  return rollout;
 }

@@ -1,5 +1,8 @@
+// The columns of the tables that `get`, `describe` and other commands print.
+
 import type * as Api from '../../client/index.ts';
-import { age, type Columns, coloured } from '../output/table.ts';
+import type { RevisionSummary } from '../../client/index.ts';
+import { age, type Columns, coloured } from './table.ts';
 
 export function labelText(labels: Api.Labels = {}): string {
   return Object.entries(labels)
@@ -119,4 +122,13 @@ export const PROFILE_REVISIONS: Columns<Api.ProfileRevisionSummary> = {
   ACTOR: ({ actor }) => actor,
   CAUSE: ({ cause }) => cause,
   ROLLOUT: ({ rollout }) => rollout?.state,
+};
+
+const toSeconds = (time: string | null): string | undefined => time?.replace(/\.\d+Z$/, 'Z');
+
+export const HISTORY: Columns<RevisionSummary> = {
+  ...REVISIONS,
+  APPLIED: ({ appliedAt, carriedBy }) => (carriedBy ? `skipped for revision ${carriedBy}` : toSeconds(appliedAt)),
+  SETTLED: ({ settledAt }) => toSeconds(settledAt),
+  DISRUPTED: ({ disruptedNodes }) => disruptedNodes,
 };

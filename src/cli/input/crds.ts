@@ -1,39 +1,42 @@
+// Reads the schemas that --crds names, to check objects by them offline.
+
 import { Option } from 'commander';
 import { objectsIn } from '../../domain/cluster/object-list.ts';
 import { type ClusterSchemas, loadSchemas } from '../../domain/evaluation/load-schemas.ts';
+import { inFile } from '../../domain/import/entry.ts';
 import { isObject, listAt, objectAt, sameJson, textAt } from '../../domain/json/value.ts';
 import { type ApiSchemas, SCHEMA_KINDS, schemaKey, schemasIn } from '../../domain/kinds/api-schemas.ts';
-import { TextError } from '../../domain/text/error.ts';
 import { parseDocuments } from '../../domain/text/parse.ts';
-import { CliError } from '../exit.ts';
-import { DOCUMENT_EXTENSIONS, type InputFile, localBudget, readFiles } from '../input/files.ts';
-import type { Manifest } from '../input/manifests.ts';
+import { CliError } from '../errors.ts';
 import { note } from '../terminal.ts';
+import { DOCUMENT_EXTENSIONS, type InputFile, localBudget, readFiles } from './files.ts';
+import type { Manifest } from './manifests.ts';
 
 export interface CrdOptions {
   crds?: string;
 }
 
 export function crdsOption(): Option {
-  return new Option('--crds <path>', "one release's CRDs or OpenAPI v3 documents, or what `schemas` printed");
+  return new Option(
+    '--crds <path>',
+    "Check by the schemas in this file or folder: one release's CRDs or OpenAPI v3 documents, or the output of `schemas`",
+  );
 }
 
 function sourcesIn({ name, text }: InputFile): unknown[] {
-  try {
-    return parseDocuments(text, localBudget()).flatMap(({ value }) => listAt(value, 'items') ?? [value]);
-  } catch (error) {
-    throw error instanceof TextError ? new TextError(error.reason, error.position, name) : error;
-  }
+  return inFile(name, () => parseDocuments(text, localBudget())).flatMap(
+    ({ value }) => listAt(value, 'items') ?? [value],
+  );
 }
 
-/** Of a CRD, an OpenAPI document, or what `fleetconf schemas` printed. */
+/** Returns the schemas in a CRD, an OpenAPI document, or the output of `fleetconf schemas`. */
 function schemasOf(source: unknown): ApiSchemas {
   const saved = textAt(source, 'digest') ? objectAt(source, 'parts') : undefined;
   if (!saved) return schemasIn(source, () => true);
   return Object.fromEntries(Object.entries(saved).filter(([, schema]) => isObject(schema))) as ApiSchemas;
 }
 
-/** The parts that the documents set and the kinds of their objects. Without documents, any part may be needed. */
+/** The keys of the schemas that the documents need. Without documents, as for import, any part may be needed. */
 function keysNeededBy(manifests: Manifest[] | undefined): Set<string> {
   const documents = manifests?.map(({ kind, body }) => (kind === 'profile' ? body.config : body));
   const parts = SCHEMA_KINDS.map(([part]) => part).filter(
@@ -49,7 +52,7 @@ export async function readCrds({ crds }: CrdOptions, manifests?: Manifest[]): Pr
   const sources = new Map<string, string>();
   for (const file of await readFiles([crds], { extensions: DOCUMENT_EXTENSIONS, recursive: true })) {
     for (const [key, schema] of sourcesIn(file).flatMap((source) => Object.entries(schemasOf(source)))) {
-      // A release has variants of many CRDs, which matter only for the kinds in use.
+      // A release ships many CRDs in several variants. That is an error only for the kinds in use.
       const isUnusedKind = key.includes('/') && !needed.has(key);
       if (sources.has(key) && !isUnusedKind && !sameJson(schema, schemas[key])) {
         throw new CliError(
