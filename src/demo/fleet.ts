@@ -1,4 +1,5 @@
-// The made-up fleet.
+// The clusters, pools and profiles of the demo's made-up fleet.
+
 import type { ClusterDocument, PoolSpec } from '../client/index.ts';
 import type { ProfileRequest } from '../contract/index.ts';
 import { mirrorsAt, PLANT_NETWORK } from './plants.ts';
@@ -9,7 +10,7 @@ export type Behaviour = 'sound' | 'drifts' | 'fails' | 'falls-silent' | 'reverts
 export interface DemoCluster {
   name: string;
   document: ClusterDocument;
-  /** For each pool, the length of the block that it takes. */
+  /** For each pool, the prefix length of the block that the cluster takes. */
   blocks: Partial<Record<keyof typeof POOLS, number>>;
   behaviour: Behaviour;
   /** How long the upgrade lasts that is under way when the demo starts. */
@@ -48,7 +49,7 @@ const NAMES = {
   plant: 'vms-turin mes-turin mes-denver mes-osaka vms-osaka',
 };
 
-/** All in `dev`, which the rollout leaves out. */
+/** The clusters whose agents misbehave. All are in `dev`, which the rollout leaves out. */
 const TROUBLED: Record<string, Behaviour> = {
   'api-dev': 'drifts',
   'batch-dc1': 'fails',
@@ -127,7 +128,7 @@ export const PROFILES: Record<string, ProfileRequest> = {
   mirrors: mirrorsAt('mirror.example.com', 'old-mirror.example.com'),
 };
 
-/** Takes about five minutes. */
+/** The profile that is rolling out when the demo starts. That takes about five minutes. */
 export const ROLLED_OUT: ProfileRequest = {
   selector: 'env in (canary, staging, prod)',
   priority: 10,

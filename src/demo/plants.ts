@@ -1,4 +1,5 @@
 // The made-up fleet's bare-metal sites: what their profiles give them, and when their nodes may be disrupted.
+
 import type { ProfileRequest } from '../contract/index.ts';
 import { type MaintenanceWindow, WEEKDAYS } from '../domain/cluster/window.ts';
 import { WORKER_LABEL } from '../domain/hosts/selectors.ts';
@@ -91,7 +92,7 @@ export function mirrorsAt(...registries: string[]): ProfileRequest {
   };
 }
 
-/** One night a week, about `days` from now. With two or more, it is closed now in every time zone. */
+/** Returns a window on one night a week, about `days` from now. From two days on, it is closed now in any time zone. */
 export function weeklyWindow(timeZone: string, days: number): MaintenanceWindow {
   const sinceMonday = (new Date().getUTCDay() + days + 6) % 7;
   return { days: WEEKDAYS.slice(sinceMonday, sinceMonday + 1), start: '01:00', end: '05:00', timeZone };

@@ -1,32 +1,35 @@
+// Parses one file into entries: its Kubernetes objects, an install-config, or a cloud.conf.
+
 import { MAX_LIST_ENTRIES } from '../json/limits.ts';
-import { isObject } from '../json/value.ts';
+import { isObject, type JsonObject } from '../json/value.ts';
+import { PLATFORMS } from '../platforms/registry.ts';
 import { type Applied, parseApplied, type Section, sectionsOf } from '../text/applied.ts';
 import type { Budget } from '../text/budget.ts';
 import { TextError, unstorable } from '../text/error.ts';
 import { parseDocuments } from '../text/parse.ts';
-import { dialectsOf, isConfFile, isPlainlyCloudConf, platformOfKeys } from './cloud-conf.ts';
-import { type Entry, failed, faultOf, joinPath, skip, skipPart } from './entry.ts';
-import { headOf, RELEVANCE, relevanceOfText, typeMeant } from './relevance.ts';
-import { withKind } from './stripped.ts';
+import { type Entry, joinPath, skip, skipPart, tryReading, withFailure } from './entry.ts';
+import { correctType, headOf, RELEVANCE, relevanceOfText, withKind } from './recognise.ts';
 
 export interface ImportFile {
   name?: string;
   text: string;
-  /** Found in a folder, so it counts only if it plainly is one of a cluster's files. */
+  /** The file was found by listing a folder, so it counts only if it clearly is one of a cluster's files. */
   listed?: boolean;
-  /** Why `text` is not truly the file's. */
+  /** Why the file could not be read. `text` is then empty or garbled. */
   unreadable?: string;
 }
 
+const IS_TEMPLATE = 'it is a template; render it first';
+
 export const TEMPLATE = /\{\{|\{%/;
-/** fleetconf's own documents have manifests only under `objects`, and an install-config has no `kind`. */
+/** A text with both keys holds manifests, unless it has `objects` and so is one of fleetconf's own documents. */
 const SIGNS_OF_MANIFESTS = [/(?:^|[\s{,])["']?apiVersion["']?[ \t]*:/, /(?:^|[\s{,])["']?kind["']?[ \t]*:/];
 const HAS_OBJECTS = /(?:^|[{,]\s{0,20})["']?objects["']?[ \t]*:/m;
 
-/** The objects of a document that may be a List. */
-export function objectsIn(document: unknown): unknown[] {
+/** Returns the items of a List, however deeply Lists are nested, or else the document itself. */
+export function flattenLists(document: unknown): unknown[] {
   const items = isObject(document) ? document.items : document;
-  return Array.isArray(items) ? items.flatMap(objectsIn) : [document];
+  return Array.isArray(items) ? items.flatMap(flattenLists) : [document];
 }
 
 function parse(text: string, budget: Budget): Applied {
@@ -37,9 +40,9 @@ function parse(text: string, budget: Budget): Applied {
 
 export function entriesIn({ name: file, text, listed, unreadable }: ImportFile, budget: Budget): Entry[] {
   const entry: Entry = { object: {}, file, listed, folder: joinPath(file ?? 'input', '..') };
-  const fault = unreadable ?? unstorable(text);
-  if (fault && !listed) throw new TextError(fault);
-  if (fault) return [broken(entry, new TextError(fault), text)];
+  const failure = unreadable ?? unstorable(text);
+  if (failure && !listed) throw new TextError(failure);
+  if (failure) return [broken(entry, new TextError(failure), text)];
   const isConf = isConfFile(file, text);
   const entries = sectionsOf(text).flatMap((section) => entriesInSection(entry, section, budget, isConf));
   const byKeys = entries.length === 1 ? platformOfKeys(entries[0]?.object) : undefined;
@@ -48,17 +51,17 @@ export function entriesIn({ name: file, text, listed, unreadable }: ImportFile, 
     const [type, another] = dialectsOf(text);
     return [{ ...entry, conf: { text, platformStatus: byKeys ?? (type && !another ? { type } : undefined) } }];
   }
-  // The CLI's budget is far larger than the hub's, and one of its files may hold a whole fleet.
+  // The limit grows with the budget, since one file given to the CLI may hold a whole fleet.
   const most = Math.max(MAX_LIST_ENTRIES, budget.limit / 100);
   if (entries.length > most) throw new TextError(`there are more than ${most} objects`);
-  // A template may open an `if` in one document and close it in another.
+  // A template spoils the whole file, since it may open an `if` in one document and close it in another.
   const template = entries.find(({ skipped }) => skipped === IS_TEMPLATE);
   if (template) return [{ ...template, object: {} }];
   return entries.length > 0 ? entries : [skipPart(entry, 'it holds no object')];
 }
 
 function entriesInSection(entry: Entry, { text, linesBefore }: Section, budget: Budget, isConf: boolean): Entry[] {
-  const parsed = faultOf(() => parse(text, budget), budget);
+  const parsed = tryReading(() => parse(text, budget), budget);
   if (parsed instanceof TextError) {
     const { reason, position } = parsed;
     const error = new TextError(reason, position && { ...position, line: position.line + linesBefore });
@@ -70,24 +73,56 @@ function entriesInSection(entry: Entry, { text, linesBefore }: Section, budget: 
       `the earlier value of the key that line ${line + linesBefore} repeats, as \`oc apply\` drops it too`,
     ),
   );
-  return [...parsed.values.flatMap(objectsIn).map((value) => entryOf(entry, value)), ...repeats];
+  return [...parsed.values.flatMap(flattenLists).map((value) => entryOf(entry, value)), ...repeats];
 }
 
 function entryOf(file: Entry, value: unknown): Entry {
   if (!isObject(value)) return skip(file, 'it is not an object');
   const entry = { ...file, object: withKind(value) };
-  const meant = typeMeant(entry.object);
+  const meant = correctType(entry.object);
   if (!meant) return entry;
   const error = new TextError(`a kind or apiVersion is misspelt; write it as in ${meant}`);
-  return failed(entry, error, RELEVANCE.cluster);
+  return withFailure(entry, error, RELEVANCE.cluster);
 }
 
-const IS_TEMPLATE = 'it is a template; render it first';
-
-/** A broken text that may be a cluster's stops the import: without it, the document would be wrong. */
+/** Makes the entry for a text that does not parse. It throws if the file was named and may be a cluster's. */
 function broken(file: Entry, error: TextError, text: string): Entry {
   const [entry, relevance] = [{ ...file, object: headOf(text) ?? {} }, relevanceOfText(text)];
   if (entry.listed && TEMPLATE.test(text)) return skip(entry, IS_TEMPLATE);
   if (!entry.listed && relevance > RELEVANCE.none) throw error;
-  return failed(entry, error, relevance);
+  return withFailure(entry, error, relevance);
+}
+
+const CONF_NAME = /\.(?:conf|ini)$/i;
+const USUAL_NAME = /(?:^|[\\/])cloud(?:-provider)?(?:-config)?\.(?:conf|ini)$/i;
+const INI_SECTION = /^\[\s*[A-Za-z][\w-]*(?:\s+"[^"]*")?\s*\]\s*(?:[#;].*)?$/;
+
+function opensAsIni(text: string): boolean {
+  return INI_SECTION.test((/^[^\S\r\n]*[^\s#;].*/m.exec(text)?.[0] ?? '').trim());
+}
+
+/** Whether the file's name or its first INI section marks it as a .conf file. */
+export function isConfFile(name: string | undefined, text: string): boolean {
+  return CONF_NAME.test(name ?? '') || opensAsIni(text);
+}
+
+/** Infers the platform's status from the keys of a cloud.conf in JSON or YAML. */
+export function platformOfKeys(conf: unknown): JsonObject | undefined {
+  if (!isObject(conf) || 'kind' in conf) return undefined;
+  // The platforms are tried in reverse, since Azure's keys are the least distinctive.
+  for (const { type, cloudProvider } of PLATFORMS.toReversed()) {
+    const status = cloudProvider?.recognise?.(conf);
+    if (status) return { type, ...status };
+  }
+  return undefined;
+}
+
+/** Returns the platforms whose cloud.conf the text looks like. */
+export function dialectsOf(text: string): string[] {
+  return PLATFORMS.filter(({ cloudProvider }) => cloudProvider?.dialect.test(text)).map(({ type }) => type);
+}
+
+/** A folder also holds other programs' settings, often with passwords, so a file in it needs this stricter test. */
+export function isPlainlyCloudConf(name: string | undefined, text: string): boolean {
+  return dialectsOf(text).length > 0 || (USUAL_NAME.test(name ?? '') && opensAsIni(text));
 }

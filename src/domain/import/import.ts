@@ -1,32 +1,44 @@
+// Import makes fleetconf's documents from the files that a cluster already has: install-configs, dumps of live objects,
+// or a repository for ACM, ZTP, Hive or Argo CD. It does no I/O, and works in these steps:
+//
+// 1. files.ts parses each file into entries. An entry is one object, with what is known of where it belongs.
+// 2. tree.ts replaces the files of each kustomization by what it builds.
+// 3. wrappers.ts replaces each wrapper, such as a Policy or an Application, by the objects that it carries.
+// 4. owners.ts decides by the folders which cluster an entry is for, where the entry does not say.
+// 5. manifests.ts reads each entry as a fragment of a document, and document.ts merges a cluster's fragments.
+//
+// An entry that is left out stays in the list with its reason, so the result reports everything that was omitted. This
+// file imports one cluster, and fleet.ts imports many, with profiles.
+
 import type { Labels } from '../cluster/document.ts';
 import { matches, parseSelector } from '../cluster/selector.ts';
 import { MAX_LIST_ENTRIES } from '../json/limits.ts';
 import { Budget } from '../text/budget.ts';
 import { TextError } from '../text/error.ts';
-import { Tree } from './builds.ts';
-import { documentOf, type Imported, type ImportOptions } from './document.ts';
-import { type Entry, groupBy, inFile, skip } from './entry.ts';
+import { documentOf, type Imported, type ImportOptions, type ImportSettings } from './document.ts';
+import { countsOf, type Entry, groupBy, type ImportCounts, inFile, type Omission, skip } from './entry.ts';
 import { entriesIn, type ImportFile } from './files.ts';
-import { givesAnything, isForObjects, pieceOf } from './manifests.ts';
+import { fragmentOf, givesAnything, isForObjects } from './manifests.ts';
 import { hubNamespacesIn, whyForeign } from './objects.ts';
-import { ownersOf, withFaultFound, withoutStrays } from './owners.ts';
-import { type Counts, countsOf, type Omission } from './piece.ts';
-import { unwrapped } from './wrappers.ts';
+import { ownersOf, withoutUnused, withReadFailure } from './owners.ts';
+import { Tree } from './tree.ts';
+import { unwrapAll } from './wrappers.ts';
 
 export type { ImportFile };
 
-export function entriesOf(files: ImportFile[], options: ImportOptions & { budget: Budget }): Entry[] {
+/** Takes the files through steps 1 to 4. */
+export function entriesOf(files: ImportFile[], options: ImportSettings): Entry[] {
   const { budget, allKinds } = options;
   const written = files.flatMap((file) => inFile(file.name, () => entriesIn(file, budget)));
   const tree = new Tree(written, options);
   const hubNamespaces = hubNamespacesIn([...written, ...tree.outermost]);
-  const entries = unwrapped(tree, budget)
-    .map((entry) => withFaultFound(entry, budget))
+  const entries = unwrapAll(tree, budget)
+    .map((entry) => withReadFailure(entry, budget))
     .map((entry) => {
       const reason = isForObjects(entry) && whyForeign(entry, hubNamespaces, allKinds);
       return reason ? skip(entry, reason) : entry;
     });
-  return withoutStrays(entries, budget);
+  return withoutUnused(entries, budget);
 }
 
 /** Adds the labels that ACM gives every OpenShift cluster, and which its files therefore lack. */
@@ -44,21 +56,17 @@ export function nothingToImport(what: string, omitted: Omission[]): TextError {
   );
 }
 
-/** One cluster's files as one document, which is not checked here. Throws TextError. */
+/** Imports one cluster's files as one document, which is not validated here. Throws TextError. */
 export function importCluster(
   files: ImportFile[],
   { budget = new Budget(), ...options }: ImportOptions = {},
-): Imported & { counts: Counts } {
+): Imported & { counts: ImportCounts } {
   const entries = entriesOf(files, { ...options, budget });
   refuseSeveral(entries, budget);
   const keepsConfWhole = entries.every(({ within, placement }) => !within && !placement);
   const settings = { ...options, budget, keepsConfWhole };
-  const own = entries.some(({ placement }) => placement)
-    ? documentOf(
-        entries.filter(({ placement }) => !placement),
-        settings,
-      )
-    : undefined;
+  const inNoPolicy = entries.filter(({ placement }) => !placement);
+  const own = inNoPolicy.length < entries.length ? documentOf(inNoPolicy, settings) : undefined;
   const known = options.name ?? own?.name;
   const values = { name: known, labels: withAcmLabels(known, own?.cluster.labels) };
   const placed = withPoliciesPlaced(entries, own?.cluster.labels && values.labels, budget);
@@ -72,8 +80,8 @@ const ONE_AT_A_TIME = 'import one cluster at a time, or all with `fleetconf impo
 
 function refuseSeveral(entries: Entry[], budget: Budget): void {
   const giving = entries.filter((entry) => givesAnything(entry, budget));
-  const namesIn = (some: Entry[]): unknown[] => some.map((entry) => pieceOf(entry, budget).name);
-  // The API server's URL, and a folder, need not have the name that the other files use.
+  const namesIn = (some: Entry[]): unknown[] => some.map((entry) => fragmentOf(entry, budget).name);
+  // Names are compared within each source, since Infrastructure's URL or a folder may use another than the files.
   const sorts = [...groupBy(giving, ({ object }) => [String(object.kind === 'Infrastructure')]).values()].map(namesIn);
   const { folderOf } = ownersOf(entries, budget);
   for (const found of [...sorts, giving.map((entry) => folderOf.get(entry))]) {
@@ -85,7 +93,9 @@ function refuseSeveral(entries: Entry[], budget: Budget): void {
   }
 }
 
-/** Leaves out the policies that are for other clusters, and a repository's objects that may be. */
+/**
+ * Skips the policies that do not select the cluster, and a repository's objects whose policy has no known placement.
+ */
 function withPoliciesPlaced(entries: Entry[], labels: Labels | undefined, budget: Budget): Entry[] {
   if (!labels) {
     const placed = entries.filter((entry) => entry.placement?.selectors && givesAnything(entry, budget));
@@ -96,7 +106,7 @@ function withPoliciesPlaced(entries: Entry[], labels: Labels | undefined, budget
   return entries.map((entry) => {
     const { placement, listed, skipped } = entry;
     if (!placement || skipped) return entry;
-    if (!placement.selectors) return listed && pieceOf(entry, budget).parts.objects ? skip(entry, UNPLACED) : entry;
+    if (!placement.selectors) return listed && fragmentOf(entry, budget).parts.objects ? skip(entry, UNPLACED) : entry;
     return placement.selectors.some(selects) ? entry : skip(entry, 'its policy is for other clusters');
   });
 }

@@ -1,18 +1,90 @@
+// Reads an install-config as the installer does, with its defaults.
+
 import { parseCidr } from '../addresses/cidr.ts';
-import { isObject, type JsonObject, type Path, present, textAt } from '../json/value.ts';
+import { MAX_LIST_ENTRIES } from '../json/limits.ts';
+import { formatPath, isObject, type JsonObject, type Path, present, sameJson, textAt, valueAt } from '../json/value.ts';
 import { MANAGED_KINDS } from '../kinds/registry.ts';
 import type { Installed } from '../platforms/platform.ts';
 import { PLATFORMS, type RegisteredPlatform } from '../platforms/registry.ts';
 import { TextError } from '../text/error.ts';
-import { type Entry, NO_CREDENTIALS } from './entry.ts';
-import { Picker } from './picker.ts';
-import { ASSUMED, type Piece, RANK, type Reading } from './piece.ts';
+import { ASSUMED, type Entry, NO_CREDENTIALS, type Note, RANK, type ReadResult } from './entry.ts';
 
 const CREDENTIAL = /(?:^|\.)(?:pullSecret|sshKey|sshPublicKey|user|username|password|hosts)$/i;
+
 /** On any other platform, the installer creates the machine network, or checks it. */
 const ON_OWN_NETWORK = ['None', 'External', 'BareMetal', 'VSphere', 'Nutanix', 'oVirt'];
 
-/** In a folder, Helm's values and Ansible's variables have these keys too. */
+/** Reads only the fields that are asked for, so that no secret comes along, and can list the fields that were not. */
+export class Picker {
+  readonly #value: unknown;
+  readonly #children = new Map<string | number, Picker>();
+  readonly #name: string;
+  #taken = false;
+
+  constructor(value: unknown, name = 'each entry') {
+    this.#value = value;
+    this.#name = name;
+  }
+
+  /** Finds a key as it is written in the file, since the installer ignores the case of keys. */
+  #written(step: string | number): string | number {
+    const value = this.#value;
+    if (typeof step === 'number' || value === undefined || value === null) return step;
+    // Treating this value as absent would put a default in place of what the user wrote.
+    if (!isObject(value)) throw new TextError(`${this.#name} must be a mapping of keys to values, such as "${step}"`);
+    const [key = step, twin] = Object.keys(value).filter((each) => each.toLowerCase() === step.toLowerCase());
+    if (twin) throw new TextError(`${key} and ${twin} are one key to the installer; keep one of the two`);
+    return key;
+  }
+
+  #child(key: string | number): Picker {
+    const name = typeof key === 'number' ? `each entry of ${this.#name}` : key;
+    const child = this.#children.get(key) ?? new Picker(valueAt(this.#value, [key]), name);
+    this.#children.set(key, child);
+    return child;
+  }
+
+  at(step: string | number): Picker {
+    return this.#child(this.#written(step));
+  }
+
+  /** Reads a field without marking it as imported. */
+  peek(key: string): unknown {
+    return valueAt(this.#value, [this.#written(key)]);
+  }
+
+  /** Reads a field and marks it as imported. As for the installer, an empty text or list is absent. */
+  take(key: string): unknown {
+    const child = this.at(key);
+    child.#taken = true;
+    const value = child.#value;
+    return value === null || value === '' || (Array.isArray(value) && value.length === 0) ? undefined : value;
+  }
+
+  pick(...keys: string[]): JsonObject {
+    return present(Object.fromEntries(keys.map((key) => [key, this.take(key)]))) ?? {};
+  }
+
+  each<Entry>(key: string, convert: (entry: Picker) => Entry): Entry[] | undefined {
+    const list = this.at(key);
+    const entries = list.#value ?? [];
+    if (!Array.isArray(entries) || entries.length > MAX_LIST_ENTRIES) {
+      throw new TextError(`${key} must be a list of at most ${MAX_LIST_ENTRIES} entries`);
+    }
+    return entries.length > 0 ? entries.map((_, index) => convert(list.at(index))) : undefined;
+  }
+
+  /** Lists the topmost fields of which nothing was imported. */
+  left(path: Path = []): string[] {
+    const value = this.#value;
+    if (this.#taken || value === null || value === undefined || sameJson(value, {})) return [];
+    if (this.#children.size === 0 || typeof value !== 'object') return [formatPath(path)];
+    const steps = isObject(value) ? Object.keys(value) : [...(value as unknown[]).keys()];
+    return steps.flatMap((step) => this.#child(step).left([...path, step]));
+  }
+}
+
+/** A file in a folder needs an install-config's name or apiVersion, since Helm's and Ansible's have these keys too. */
 export function isInstallConfig({ object, listed, file = '' }: Entry): boolean {
   if (object.kind) return object.kind === 'InstallConfig';
   const config = new Picker(object);
@@ -23,8 +95,8 @@ export function isInstallConfig({ object, listed, file = '' }: Entry): boolean {
   );
 }
 
-/** What the installer would make of it, defaults included. The assisted one finds the machine network on the hosts. */
-export function fromInstallConfig(object: JsonObject, { findsMachineNetwork = false } = {}): Reading {
+/** With `findsMachineNetwork` that network gets no default, since the assisted installer finds it on the hosts. */
+export function fromInstallConfig(object: JsonObject, { findsMachineNetwork = false } = {}): ReadResult {
   const config = new Picker(object);
   const platform = platformIn(config.at('platform'));
   const installed = platform?.fromInstallConfig?.(config.at('platform').at(installKey(platform))) ?? {};
@@ -48,16 +120,12 @@ export function fromInstallConfig(object: JsonObject, { findsMachineNetwork = fa
     parts,
     name,
     rank: RANK.installed,
-    omitted: [...leftOf(config), ...(isGuessed ? proxiedNodes(config, platform, machineNetwork) : [])],
+    omitted: [...unreadFields(config), ...(isGuessed ? proxiedNodes(config, platform, machineNetwork) : [])],
   };
 }
 
-/** The proxy is bypassed for the machine network, and the installer's default is seldom where a site's hosts are. */
-function proxiedNodes(
-  config: Picker,
-  platform: RegisteredPlatform | undefined,
-  ranges: unknown[] | undefined,
-): Piece['omitted'] {
+/** Warns if only the default machine network bypasses the proxy, since a site's hosts are seldom in that range. */
+function proxiedNodes(config: Picker, platform: RegisteredPlatform | undefined, ranges: unknown[] | undefined): Note[] {
   const proxy = config.at('proxy');
   const direct = textAt(proxy.peek('noProxy'))?.split(',') ?? [];
   const isCovered = direct.some((entry) => entry.trim() === '*' || parseCidr(entry.trim()));
@@ -67,7 +135,7 @@ function proxiedNodes(
   return [{ path: ASSUMED, reason }];
 }
 
-export function leftOf(picker: Picker, root: Path = []): Piece['omitted'] {
+export function unreadFields(picker: Picker, root: Path = []): Note[] {
   return picker
     .left(root)
     .map((path) => ({ path, reason: CREDENTIAL.test(path) ? NO_CREDENTIALS : 'fleetconf does not manage it' }));
@@ -78,7 +146,7 @@ function poolsOf(config: Picker): Picker[] {
   return Array.isArray(pools) ? pools.map((pool) => new Picker(pool)) : [];
 }
 
-/** Only what differs from HighlyAvailable, which is the API server's default. */
+/** Returns only the topologies that differ from HighlyAvailable, which is the API server's default. */
 function topologyOf(config: Picker): JsonObject {
   const replicasOf = (pool: Picker, usual: number): number => {
     const replicas = pool.peek('replicas') ?? usual;

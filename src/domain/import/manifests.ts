@@ -1,3 +1,6 @@
+// Reads one entry as a fragment of a cluster's document. The object of a managed kind, such as Network, gives a part,
+// and any other manifest may become an entry of `objects`.
+
 import { isManifest } from '../cluster/object-list.ts';
 import { envelopeFields } from '../evaluation/envelope.ts';
 import {
@@ -17,15 +20,25 @@ import { declarationOf } from '../kinds/objects/known/index.ts';
 import { MANAGED_KINDS } from '../kinds/registry.ts';
 import type { Budget } from '../text/budget.ts';
 import { TextError } from '../text/error.ts';
-import { type Entry, inFile, sourceOf, typeOf } from './entry.ts';
+import {
+  ASSUMED,
+  type Entry,
+  type Fragment,
+  INFORMS,
+  inFile,
+  leftOut,
+  RANK,
+  type ReadResult,
+  sourceOf,
+  typeOf,
+} from './entry.ts';
 import { fromInstallConfig, isInstallConfig } from './install-config.ts';
 import { onlyChecks, readObject, withMarkers } from './objects.ts';
-import { ASSUMED, INFORMS, leftOut, type Piece, RANK, type Reading } from './piece.ts';
-import { lettersOf } from './relevance.ts';
+import { lettersOf } from './recognise.ts';
 import { SITE_READERS } from './sites.ts';
 import { withoutTemplates } from './templates.ts';
 
-function featureGate({ spec }: JsonObject): Reading {
+function featureGate({ spec }: JsonObject): ReadResult {
   const { featureSet, customNoUpgrade } = fieldsOf(spec);
   const gates = (key: string, state: boolean): [string, boolean][] =>
     textsAt(customNoUpgrade, key).map((gate) => [gate, state]);
@@ -40,13 +53,13 @@ const RELEASE_READERS: ManifestReaders = {
   }),
 };
 
-function readersFor(objects: unknown[]): ManifestReaders[] {
+export function readersFor(objects: unknown[]): ManifestReaders[] {
   return [RELEASE_READERS, ...MANAGED_KINDS.map((kind) => kind.manifestReaders(objects))];
 }
 
 const DOCUMENT_KEYS = ['name', 'revision', 'status', ...Object.keys(envelopeFields), ...MANAGED_PARTS, 'objects'];
 
-/** A playbook has `hosts` and `vars` too. */
+/** Whether the entry is one of fleetconf's own cluster documents. An Ansible playbook has `hosts` and `vars` too. */
 function isDocument({ object, listed }: Entry): boolean {
   if (object.apiVersion || object.kind) return !object.apiVersion && object.kind === 'Cluster';
   const hasPart = MANAGED_PARTS.some((part) => ['spec', 'status', 'data'].some((key) => objectAt(object, part, key)));
@@ -54,7 +67,7 @@ function isDocument({ object, listed }: Entry): boolean {
   return listed ? hasPart && hasNoOtherKey : hasPart || (hasNoOtherKey && typeof object.hosts !== 'string');
 }
 
-function read(entry: Entry, readers: ManifestReaders[], budget: Budget): Reading {
+function read(entry: Entry, readers: ManifestReaders[], budget: Budget): ReadResult {
   const { object, installConfig } = entry;
   if (installConfig || isInstallConfig(entry)) return fromInstallConfig(installConfig ?? object);
   if (isDocument(entry)) {
@@ -65,18 +78,18 @@ function read(entry: Entry, readers: ManifestReaders[], budget: Budget): Reading
   const type = object.kind === 'ConfigMap' ? object.kind : typeOf(object);
   const site = ownValue(SITE_READERS, type);
   if (site) return site(object, budget);
-  // Several kinds may have a ConfigMap, and each leaves out the others'.
+  // Several kinds read ConfigMaps, and each gives parts only for its own.
   const readings = readers.flatMap((each) => ownValue(each, type)?.(object) ?? []);
   const reading = readings.find(({ parts }) => parts);
   const asObject = isManifest(object) && (declarationOf(object) || readings.length === 0) ? object : undefined;
   if (reading) {
     const live = Boolean(present(fieldsOf(object.status)) ?? textAt(object, 'metadata', 'uid'));
-    // The document's `featureSet` only says what the cluster has. A policy delivers the FeatureGate itself.
+    // The document's `featureSet` only describes the cluster, so a FeatureGate from a policy is kept as an object too.
     const delivers = asObject && reading.parts?.featureSet && entry.within;
     return { ...reading, parts: { ...(delivers ? readObject(asObject).parts : {}), ...reading.parts }, live };
   }
   const meant = readings.length === 0 && typeLike(type, readers);
-  // Leaving this out would pass for a cluster that has no such object.
+  // Skipping a misspelt object would make it seem that the cluster has none.
   if (meant) throw new TextError(`a kind or apiVersion is misspelt; write it as in ${meant}`);
   if (asObject) return readObject(asObject);
   if (readings[0]) return readings[0];
@@ -88,14 +101,14 @@ function typeLike(type: string, readers: ManifestReaders[]): string | undefined 
   return [...readers, SITE_READERS].flatMap(Object.keys).find((known) => lettersOf(known) === lettersOf(type));
 }
 
-/** Whether it is a manifest that can only become an entry of `objects`, or a ConfigMap, which may. */
+/** Whether the entry can only become an entry of `objects`, or is a ConfigMap, which may become one. */
 export function isForObjects(entry: Entry): boolean {
   if (entry.skipped || entry.conf || entry.installConfig || isInstallConfig(entry)) return false;
   return entry.object.kind === 'ConfigMap' || !typeLike(typeOf(entry.object), readersFor([]));
 }
 
-/** What stands for a value that ACM, Helm or Ansible fills in must not reach a cluster as that value. */
-function readUnlessTemplate(entry: Entry, readers: ManifestReaders[], budget: Budget): Reading {
+/** Leaves out an object with a template for ACM, Helm or Ansible, which must not reach a cluster as plain text. */
+function readUnlessTemplate(entry: Entry, readers: ManifestReaders[], budget: Budget): ReadResult {
   const { listed, within, placement } = entry;
   if (onlyChecks(entry)) return leftOut('the policy only checks this object, so it stays with ACM');
   const reading = read(entry, readers, budget);
@@ -114,23 +127,19 @@ function readUnlessTemplate(entry: Entry, readers: ManifestReaders[], budget: Bu
   return { parts: config, omitted: placement.informsOnly ? [...omitted, INFORMS] : omitted };
 }
 
-export function pieceOf(entry: Entry, budget: Budget, readers = readersFor([entry.object])): Piece {
-  const { skipped, conf, file, cluster } = entry;
-  const reading = skipped
-    ? { omitted: [{ path: entry.isRemark ? ASSUMED : '', reason: skipped, ...(entry.isPart && { isPart: true }) }] }
-    : conf
-      ? {}
-      : inFile(file, () => readUnlessTemplate(entry, readers, budget));
-  const name = reading.parts && (cluster ?? reading.name);
+function readEntry(entry: Entry, readers: ManifestReaders[], budget: Budget): ReadResult {
+  const { skipped: reason, isAssumption, isPart, conf, file } = entry;
+  if (reason) return { omitted: [{ path: isAssumption ? ASSUMED : '', reason, ...(isPart && { isPart }) }] };
+  // A cloud.conf is added later, once the platform is known.
+  return conf ? {} : inFile(file, () => readUnlessTemplate(entry, readers, budget));
+}
+
+export function fragmentOf(entry: Entry, budget: Budget, readers = readersFor([entry.object])): Fragment {
+  const reading = readEntry(entry, readers, budget);
+  const name = reading.parts && (entry.cluster ?? reading.name);
   return { parts: {}, omitted: [], rank: RANK.manifest, ...reading, name, source: sourceOf(entry) };
 }
 
-/** Read together, since one object may name another. */
-export function piecesOf(entries: Entry[], budget: Budget): Piece[] {
-  const readers = readersFor(entries.filter(({ skipped }) => !skipped).map(({ object }) => object));
-  return entries.map((entry) => pieceOf(entry, budget, readers));
-}
-
 export function givesAnything(entry: Entry, budget: Budget): boolean {
-  return Boolean(entry.conf ?? present(pieceOf(entry, budget).parts));
+  return Boolean(entry.conf ?? present(fragmentOf(entry, budget).parts));
 }

@@ -1,4 +1,5 @@
-// Which manifests are a cluster's to keep in `objects`, and in what form.
+// Decides which manifests become entries of a cluster's `objects`, and cleans them of status and credentials.
+
 import { REDACTED } from '../cloud-conf/secrets.ts';
 import type { KubeObject } from '../cluster/document.ts';
 import { groupKindOf, groupOf, isManifest, objectsIn } from '../cluster/object-list.ts';
@@ -9,10 +10,9 @@ import { declarationOf } from '../kinds/objects/known/index.ts';
 import { withPlainObjects } from '../kinds/objects/pasted.ts';
 import { withoutPath } from '../kinds/objects/paths.ts';
 import { withoutKnownSecrets } from '../kinds/objects/redact.ts';
-import { type Entry, NO_CREDENTIALS } from './entry.ts';
-import { ASSUMED, leftOut, type Reading } from './piece.ts';
+import { ASSUMED, type Entry, leftOut, NO_CREDENTIALS, type Note, namespaceIn, type ReadResult } from './entry.ts';
 
-/** ACM, Hive, ZTP and Argo CD, and the installer that they run. */
+/** The API groups of ACM, Hive, ZTP and Argo CD, and of the installer that they run. */
 const HUB_GROUP =
   /(?:^|\.)(?:open-cluster-management\.io|hive\.openshift\.io|argoproj\.io|agent-install\.openshift\.io|ran\.openshift\.io|multicluster\.openshift\.io|hypershift\.openshift\.io|kustomize\.config\.k8s\.io|app\.k8s\.io)$/;
 const HUB_NAMESPACE = /^(?:open-cluster-management|multicluster-engine|ztp-|openshift-gitops|(?:argocd|hive)$)/;
@@ -28,21 +28,21 @@ const GENERATED_MARKS = [
   'sriovnetwork.openshift.io/owner-ref',
   'olm.managed',
 ];
-/** They ask an operator to write the ConfigMap's data. */
+/** The labels and annotations that ask an operator to write a ConfigMap's data. */
 const INJECTIONS = ['config.openshift.io/inject-trusted-cabundle', 'service.beta.openshift.io/inject-cabundle'];
 /** The ConfigMaps that an admin writes in an operator's namespace. */
 const ADMINS_SETTINGS = ['cluster-monitoring-config', 'user-workload-monitoring-config'];
 
 const isHubKind = (object: JsonObject): boolean =>
   HUB_GROUP.test(groupOf({ apiVersion: textAt(object, 'apiVersion') ?? '' })) ||
-  (object.kind === 'BareMetalHost' && textAt(object, 'metadata', 'namespace') !== 'openshift-machine-api');
+  (object.kind === 'BareMetalHost' && namespaceIn(object) !== 'openshift-machine-api');
 
 const marksOf = ({ metadata }: KubeObject): JsonObject => ({
   ...fieldsOf(metadata.labels),
   ...fieldsOf(metadata.annotations),
 });
 
-/** The namespace that an object is, or lies in. */
+/** Returns an object's namespace, or its name if it is a Namespace. */
 const homeOf = ({ kind, metadata }: KubeObject): string =>
   textAt(metadata, kind === 'Namespace' ? 'name' : 'namespace') ?? '';
 
@@ -52,7 +52,7 @@ function isGenerated(object: KubeObject): boolean {
   // A cluster's own settings, such as its APIServer, are owned by the ClusterVersion that created them.
   if (objectsAt(metadata, 'ownerReferences').some((owner) => owner.kind !== 'ClusterVersion')) return true;
   if (home === 'openshift-config-managed') return true;
-  // What a running cluster has in OpenShift's own namespaces is the operators', unless someone applied it.
+  // In OpenShift's own namespaces, a live ConfigMap or Namespace is an operator's unless someone applied it.
   const isAdmins =
     'kubectl.kubernetes.io/last-applied-configuration' in marks ||
     (kind === 'ConfigMap' && (home === SOURCE_NAMESPACE || ADMINS_SETTINGS.includes(metadata.name)));
@@ -79,8 +79,8 @@ function whyNoObject(object: KubeObject): string | undefined {
   return isSource ? 'Infrastructure names another cloud config' : undefined;
 }
 
-/** Entries of `objects` with a marker in each credential's place. */
-export function withMarkers(entries: unknown[]): Required<Pick<Reading, 'parts' | 'omitted'>> {
+/** Replaces each credential in entries of `objects` by a marker. */
+export function withMarkers(entries: unknown[]): Required<Pick<ReadResult, 'parts' | 'omitted'>> {
   const shown = entries.map((entry) => (isManifest(entry) ? withoutKnownSecrets(entry) : undefined));
   const objects = shown.map((each, index) => each?.object ?? entries[index]);
   const marked = { path: 'a credential', reason: `${NO_CREDENTIALS}; see ${REDACTED}` };
@@ -93,11 +93,11 @@ export function withMarkers(entries: unknown[]): Required<Pick<Reading, 'parts' 
   return { parts: { objects }, omitted: [...(sameJson(objects, entries) ? [] : [marked]), ...kept] };
 }
 
-/** A manifest as an entry of `objects`. */
-export function readObject(manifest: KubeObject): Reading {
+/** Reads a manifest as an entry of `objects`, or says why it is left out. */
+export function readObject(manifest: KubeObject): ReadResult {
   const reason = whyNoObject(manifest);
   if (reason) return leftOut(reason);
-  const omitted: NonNullable<Reading['omitted']> = [];
+  const omitted: Note[] = [];
   let [object = manifest] = objectsIn(withPlainObjects({ objects: [manifest] }));
   if (present(fieldsOf(manifest.status))) omitted.push({ path: 'status', reason: 'operators write it' });
   const injected = object.kind === 'ConfigMap' && INJECTIONS.some((mark) => mark in marksOf(object));
@@ -110,7 +110,7 @@ export function readObject(manifest: KubeObject): Reading {
   return { parts: shown.parts, omitted: [...omitted, ...shown.omitted] };
 }
 
-/** ACM would report on such an object. Delivered, the little that it states would be enforced or even created. */
+/** Whether a policy has the object only to report on it. If imported, its few fields would be enforced or created. */
 export function onlyChecks({ object, placement }: Entry): boolean {
   if (!placement || !isManifest(object)) return false;
   const isDump = Boolean(object.metadata.uid);
@@ -121,7 +121,7 @@ export function onlyChecks({ object, placement }: Entry): boolean {
   return setsNothing && (hasStatus || !isWhole);
 }
 
-/** The namespaces in which the files keep policies, sites and applications. */
+/** Returns the namespaces of ACM's hub in which the files keep policies, sites and applications. */
 export function hubNamespacesIn(entries: Entry[]): Set<string> {
   const named = entries
     .filter(({ object }) => isHubKind(object))
@@ -133,13 +133,13 @@ export function hubNamespacesIn(entries: Entry[]): Set<string> {
   return new Set(named.filter((name): name is string => name !== undefined && !PLATFORM_NAMESPACE.test(name)));
 }
 
-/** Why a manifest that no part reads is not for this import. */
+/** Says why a manifest that no part reads is left out: it is for ACM's hub, or its kind is unknown. */
 export function whyForeign(entry: Entry, hubNamespaces: Set<string>, allKinds?: boolean): string | undefined {
   const { object, placement, cluster } = entry;
   if (!isManifest(object)) return undefined;
   if (isHubKind(object)) return 'it belongs to ACM, Hive or Argo CD';
   const kind = declarationOf(object);
-  // The hub's namespaces hold what its templates read. One that is sent to a cluster is that cluster's, whatever its name.
+  // The namespaces of ACM's hub hold what its templates read. An object that is sent to a cluster is that cluster's.
   const mayBeHubs = !placement && !cluster && (!kind || ['Namespace', 'ConfigMap'].includes(kind.kind));
   const home = homeOf(object);
   if (mayBeHubs && (hubNamespaces.has(home) || HUB_NAMESPACE.test(home)))

@@ -1,4 +1,5 @@
-// Moves what several clusters have alike into profiles. No cluster's effective document changes by that.
+// Moves the settings that several clusters have in common into profiles. No effective document changes by that.
+
 import { createHash } from 'node:crypto';
 import { REDACTED } from '../cloud-conf/secrets.ts';
 import type { ClusterDocument, KubeObject } from '../cluster/document.ts';
@@ -17,27 +18,29 @@ import {
   valueAt,
 } from '../json/value.ts';
 import { MANAGED_PARTS } from '../kinds/agent-registry.ts';
-import { clashes } from './combine.ts';
+import { conflictingPaths } from './document.ts';
 import { groupBy } from './entry.ts';
 import { withLiteralText } from './templates.ts';
 
 export type NamedCluster = ClusterDocument & { name: string };
 
-export interface Profile {
+export interface ImportedProfile {
   name: string;
   selector: string;
   config: JsonObject;
 }
 
-export interface Member {
+export interface FleetCluster {
   cluster: NamedCluster;
-  /** What manifests gave it. What it was only installed with stays in its own file, even if others began alike. */
+  /** The parts that manifests gave. Install-time settings stay in the cluster's file, even if others have them too. */
   given: JsonObject;
-  /** What the policies' profiles give it. */
+  /** What the policies' profiles give the cluster. */
   inherited: JsonObject;
 }
 
-/** One field of a part, or one whole object: a profile with half an object would break the next cluster that it selects. */
+/**
+ * One field of a part, or one whole object. Half an object in a profile would break the next cluster that it selects.
+ */
 interface Setting {
   path: Path;
   value: unknown;
@@ -45,7 +48,7 @@ interface Setting {
 
 const SHARED_PARTS = MANAGED_PARTS.filter((part) => part !== 'infrastructure');
 
-/** A name that is not `taken` yet, and is from now on. */
+/** Turns `wish` into a valid name that is not in `taken`, and adds it to `taken`. */
 export function claimName(wish: string, taken: Set<string>): string {
   const stem =
     wish
@@ -59,20 +62,20 @@ export function claimName(wish: string, taken: Set<string>): string {
   return name;
 }
 
-/** Undefined where `lower` has all of it. */
-function beyond(own: unknown, lower: unknown): unknown {
+/** Returns the fields of `own` that `lower` does not have alike. Undefined if there is none. */
+function difference(own: unknown, lower: unknown): unknown {
   if (!isObject(own) || !isObject(lower)) return sameJson(own, lower) ? undefined : own;
   return present(
-    Object.fromEntries(Object.entries(own).map(([key, value]) => [key, beyond(value, ownValue(lower, key))])),
+    Object.fromEntries(Object.entries(own).map(([key, value]) => [key, difference(value, ownValue(lower, key))])),
   );
 }
 
-/** A copy in the cluster's own file would override every later edit of the profile. */
+/** Removes what the cluster inherits, since a copy in its own file would override every later edit of the profile. */
 export function withoutCopies(cluster: NamedCluster, inherited: JsonObject): NamedCluster {
-  const rest = { ...(beyond(withObjectMap(cluster), withObjectMap(inherited)) as JsonObject) };
+  const rest = { ...(difference(withObjectMap(cluster), withObjectMap(inherited)) as JsonObject) };
   const own = indexObjects(cluster.objects);
   if (!own || !isObject(rest.objects)) return rest as unknown as NamedCluster;
-  // What is left of an object still has to say which one it is.
+  // What is left of an object still needs its kind and name.
   const entries = Object.entries(rest.objects).map(([identity, fields]) => {
     const { apiVersion, kind, metadata } = own.get(identity) as KubeObject;
     const header = { apiVersion, kind, metadata: present({ name: metadata.name, namespace: metadata.namespace }) };
@@ -86,7 +89,7 @@ function fieldsIn(value: unknown, path: Path): Setting[] {
   return Object.entries(value).flatMap(([key, child]) => fieldsIn(child, [...path, key]));
 }
 
-function settingsOf({ cluster, given, inherited }: Member): Setting[] {
+function settingsOf({ cluster, given, inherited }: FleetCluster): Setting[] {
   const fields = SHARED_PARTS.flatMap((part) => fieldsIn(cluster[part], [part])).filter(({ path, value }) =>
     sameJson(valueAt(given, path), value),
   );
@@ -97,15 +100,15 @@ function settingsOf({ cluster, given, inherited }: Member): Setting[] {
   const below = withObjectMap(inherited);
   return [...fields, ...objects].filter(
     ({ path, value }) =>
-      // What overrides a policy's profile has to stay above it.
+      // A setting that overrides a policy's profile has to stay in the cluster's own file.
       valueAt(below, path) === undefined &&
-      clashes(nested(path, value), below, []).length === 0 &&
-      // Two markers may stand for two passwords, and each cluster has its own blocks.
+      conflictingPaths(nested(path, value), below, []).length === 0 &&
+      // Equal markers may stand for different passwords, and each cluster has its own allocations.
       !someText(value, (text) => text.includes(REDACTED) || /\$\{\s*allocations\./.test(text)),
   );
 }
 
-/** It depends only on which clusters share it, so an edit keeps the name, and other clusters' import gets another. */
+/** Names a profile only by the clusters that share it, so the name survives edits and differs for other clusters. */
 function nameFor(clusters: string[]): string {
   const names = clusters.toSorted();
   const digest = createHash('sha256').update(names.join()).digest('hex').slice(0, 8);
@@ -117,9 +120,9 @@ function nameFor(clusters: string[]): string {
  * from. `placed` are the policies' profiles, whose names the new ones keep clear of.
  */
 export function withSharedProfiles(
-  members: Member[],
-  placed: Profile[],
-): { clusters: NamedCluster[]; shared: Profile[] } {
+  members: FleetCluster[],
+  placed: ImportedProfile[],
+): { clusters: NamedCluster[]; shared: ImportedProfile[] } {
   const clusters = members.map(({ cluster }) => cluster);
   const held = members.flatMap((member, index) => settingsOf(member).map((setting) => ({ ...setting, index })));
   const alike = [...groupBy(held, ({ path, value }) => [JSON.stringify([path, sortedKeys(value)])]).values()];

@@ -1,4 +1,6 @@
-// What ZTP, the assisted installer, Hive and ACM record of a cluster.
+// Reads what ZTP, the assisted installer, Hive and ACM record about a cluster, which ZTP calls a site, and finds the
+// extra manifests that the site is installed with.
+
 import {
   fieldsOf,
   type JsonObject,
@@ -9,14 +11,32 @@ import {
   omit,
   present,
   textAt,
+  textsAt,
 } from '../json/value.ts';
 import { isUpgradeTarget } from '../releases/releases.ts';
 import type { Budget } from '../text/budget.ts';
-import { embedded, nameOf } from './entry.ts';
-import { fromInstallConfig, leftOf } from './install-config.ts';
-import { Picker } from './picker.ts';
-import { RANK, type Reading } from './piece.ts';
-import { labelText } from './placement.ts';
+import { TextError } from '../text/error.ts';
+import {
+  type Entry,
+  groupBy,
+  isWithin,
+  nameOf,
+  namespaceIn,
+  parseEmbedded,
+  RANK,
+  type ReadResult,
+  skip,
+  skipPart,
+  spend,
+  tryReading,
+  withFailure,
+} from './entry.ts';
+import { flattenLists, TEMPLATE } from './files.ts';
+import { fromInstallConfig, Picker, unreadFields } from './install-config.ts';
+import { labelValue } from './policies.ts';
+import { RELEVANCE, relevanceOfText } from './recognise.ts';
+import { fileNameOf } from './tree.ts';
+import { childEntry, pathFrom, type UnwrapContext, type Unwrapper } from './unwrapper.ts';
 
 const OVERRIDES = 'agent-install.openshift.io/install-config-overrides';
 
@@ -24,13 +44,13 @@ export function clusterOfSite(site: JsonObject): string | undefined {
   return textAt(site, 'spec', 'clusterName') ?? textAt(site, 'spec', 'clusterDeploymentRef', 'name') ?? nameOf(site);
 }
 
-/** ACM fills in a label that says `auto-detect`. */
+/** Merges maps of labels, without those that say `auto-detect`, which ACM fills in. */
 function labelsOf(...maps: unknown[]): JsonObject | undefined {
   const written = maps.flatMap((map) => Object.entries(fieldsOf(map))).filter(([, value]) => value !== 'auto-detect');
-  return present(Object.fromEntries(written.map(([key, value]) => [key, labelText(key, value)])));
+  return present(Object.fromEntries(written.map(([key, value]) => [key, labelValue(key, value)])));
 }
 
-/** An image set is named after its release, as in img4.18.3-x86-64. One that is too old has been upgraded since. */
+/** Finds the release in a name such as img4.18.3-x86-64. A release that is too old is ignored, as since upgraded. */
 function releaseIn(name: unknown): string | undefined {
   const [release] = /(?<![\d.])[4-9]\.\d{1,2}(?:\.\d+)?/.exec(textAt(name) ?? '') ?? [];
   return release && isUpgradeTarget(release) ? release : undefined;
@@ -44,8 +64,8 @@ interface Site {
   labels?: JsonObject;
 }
 
-/** Through the install-config that the assisted installer writes for it. */
-function fromSite(object: JsonObject, spec: Picker, site: Site, budget: Budget): Reading {
+/** Builds the install-config that the assisted installer would write for the site, and imports that. */
+function fromSite(object: JsonObject, spec: Picker, site: Site, budget: Budget): ReadResult {
   const { networking, nodes } = site;
   const addresses = spec.pick('apiVIP', 'apiVIPs', 'ingressVIP', 'ingressVIPs');
   const isOwnNetwork = networking.take('userManagedNetworking') === true || nodes('master') === 1;
@@ -64,26 +84,22 @@ function fromSite(object: JsonObject, spec: Picker, site: Site, budget: Budget):
     compute: nodes('master') ? [{ replicas: nodes('worker') ?? 0 }] : undefined,
     proxy: spec.at('proxy').pick('httpProxy', 'httpsProxy', 'noProxy'),
   };
-  const [overrides = {}] = embedded(textAt(site.overrides) ?? '', 'the install-config overrides', budget);
+  const [overrides = {}] = parseEmbedded(textAt(site.overrides) ?? '', 'the install-config overrides', budget);
   const { parts, omitted = [] } = fromInstallConfig(fieldsOf(mergePatch(config, overrides)), {
     findsMachineNetwork: true,
   });
-  spec.pick(
-    'clusterName',
-    'clusterDeploymentRef',
-    'extraManifestsRefs',
-    'manifestsConfigMapRefs',
-    'manifestsConfigMapRef',
-  );
+  // These are read elsewhere, so they must not be reported as left out.
+  spec.pick('clusterName', 'clusterDeploymentRef');
+  spec.pick('extraManifestsRefs', 'manifestsConfigMapRefs', 'manifestsConfigMapRef');
   return {
     parts: { labels: site.labels, release: releaseIn(site.imageSet), ...parts },
     name: clusterOfSite(object),
     rank: RANK.installed,
-    omitted: [...leftOf(spec, ['spec']), ...omitted],
+    omitted: [...unreadFields(spec, ['spec']), ...omitted],
   };
 }
 
-function clusterInstance(object: JsonObject, budget: Budget): Reading {
+function clusterInstance(object: JsonObject, budget: Budget): ReadResult {
   const spec = new Picker(object.spec);
   const roles = objectsAt(object, 'spec', 'nodes').map(({ role }) => role ?? 'master');
   const site = {
@@ -96,7 +112,7 @@ function clusterInstance(object: JsonObject, budget: Budget): Reading {
   return fromSite(object, spec, site, budget);
 }
 
-function agentClusterInstall(object: JsonObject, budget: Budget): Reading {
+function agentClusterInstall(object: JsonObject, budget: Budget): ReadResult {
   const spec = new Picker(object.spec);
   const site = {
     networking: spec.at('networking'),
@@ -108,7 +124,7 @@ function agentClusterInstall(object: JsonObject, budget: Budget): Reading {
   return fromSite(object, spec, site, budget);
 }
 
-/** Hive spells a platform as the installer does, but for these. An agent's platform is in its AgentClusterInstall. */
+/** Converts Hive's platform section to the installer's. An agent-based platform is in the AgentClusterInstall. */
 function installerPlatform({ agentBareMetal: _, ...platform }: JsonObject): JsonObject {
   const [vsphere, prism] = [objectAt(platform, 'vsphere'), objectAt(platform, 'nutanix', 'prismCentral')];
   return {
@@ -118,9 +134,9 @@ function installerPlatform({ agentBareMetal: _, ...platform }: JsonObject): Json
   };
 }
 
-/** Its networks are in a Secret, which is often sealed. They then stay unmanaged, and get no default. */
-function clusterDeployment(object: JsonObject): Reading {
-  // To Hive, `none` is a cluster that it has adopted, on whatever platform.
+/** The networks are in a Secret, which is often sealed. So they get no default here, and may stay unmanaged. */
+function clusterDeployment(object: JsonObject): ReadResult {
+  // To Hive, `none` means a cluster that it has adopted, on any platform.
   const platform = installerPlatform(omit(fieldsOf(objectAt(object, 'spec', 'platform')), ['none']));
   const { parts, omitted = [] } = fromInstallConfig({ platform });
   const release = releaseIn(textAt(object, 'spec', 'provisioning', 'imageSetRef', 'name'));
@@ -133,7 +149,7 @@ function clusterDeployment(object: JsonObject): Reading {
   };
 }
 
-function managedCluster(object: JsonObject): Reading {
+function managedCluster(object: JsonObject): ReadResult {
   const labels = labelsOf(fieldsOf(object.metadata).labels);
   return {
     parts: { labels, release: releaseIn(labels?.openshiftVersion) },
@@ -142,9 +158,90 @@ function managedCluster(object: JsonObject): Reading {
   };
 }
 
-export const SITE_READERS: Record<string, (object: JsonObject, budget: Budget) => Reading> = {
+export const SITE_READERS: Record<string, (object: JsonObject, budget: Budget) => ReadResult> = {
   'ClusterInstance.siteconfig.open-cluster-management.io': clusterInstance,
   'AgentClusterInstall.extensions.hive.openshift.io': agentClusterInstall,
   'ClusterDeployment.hive.openshift.io': clusterDeployment,
   'ManagedCluster.cluster.open-cluster-management.io': managedCluster,
 };
+
+/** Finds a SiteConfig's extra manifests. `searchPaths` overrides `extraManifestPath`, and a later path's file wins. */
+function filesOfSite(entry: Entry, spec: JsonObject, { consume, tree }: UnwrapContext): Entry[] {
+  const searched = textsAt(spec, 'extraManifests', 'searchPaths');
+  const paths = searched.length > 0 ? searched : textsAt([spec.extraManifestPath]).filter(Boolean);
+  const found = paths.flatMap((path) => {
+    const files = consume(tree.written(pathFrom(entry, path, tree)));
+    return files.length > 0 ? files : skipPart(entry, `its extra manifests in ${path} are not among the files`);
+  });
+  const last = new Map(found.map((each) => [fileNameOf(each), each.file]));
+  const filter = objectAt(spec, 'extraManifests', 'filter');
+  const excludesAll = textAt(filter, 'inclusionDefault')?.toLowerCase() === 'exclude';
+  return found.map((each) => {
+    const name = fileNameOf(each);
+    if (each.object === entry.object) return each;
+    if (last.get(name) !== each.file) return skip(each, 'a later search path has a file of this name');
+    const isWanted = excludesAll
+      ? textsAt(filter, 'include').includes(name)
+      : !textsAt(filter, 'exclude').includes(name);
+    return isWanted ? each : skip(each, "its SiteConfig's filter leaves it out");
+  });
+}
+
+/** Converts each cluster of a SiteConfig to a ClusterInstance, the kind that has replaced it. */
+export const siteConfig: Unwrapper = (entry, context) => {
+  const shared = fieldsOf(entry.object.spec);
+  return objectsAt(shared, 'clusters').flatMap((spec) => {
+    const cluster = textAt(spec, 'clusterName');
+    const instance = {
+      apiVersion: 'siteconfig.open-cluster-management.io/v1alpha1',
+      kind: 'ClusterInstance',
+      metadata: { name: cluster, namespace: cluster },
+      spec: omit({ ...shared, ...spec }, ['clusters', 'extraManifests', 'extraManifestPath']),
+    };
+    return [childEntry(entry, instance), ...filesOfSite(entry, spec, context).map((each) => ({ ...each, cluster }))];
+  });
+};
+
+function configMapsOf({ object, skipped }: Entry): string[] {
+  const spec = skipped ? {} : fieldsOf(object.spec);
+  const references = [spec.extraManifestsRefs, spec.manifestsConfigMapRefs ?? spec.manifestsConfigMapRef].flat();
+  return references.flatMap((each) => textAt(each, 'name') ?? []);
+}
+
+function manifestsIn(configMap: Entry, budget: Budget): Entry[] {
+  return Object.entries(fieldsOf(configMap.object.data)).flatMap(([key, value]) => {
+    const text = textAt(value) ?? '';
+    const read = tryReading(() => parseEmbedded(text, key, budget, { manifests: true }), budget);
+    if (!(read instanceof TextError)) return read.flatMap(flattenLists).map((each) => childEntry(configMap, each));
+    return withFailure(configMap, read, TEMPLATE.test(text) ? RELEVANCE.none : relevanceOfText(text));
+  });
+}
+
+/** Gives each site the manifests in the ConfigMaps that it names. */
+export function withExtraManifests(entries: Entry[], budget: Budget): Entry[] {
+  const configMaps = entries.filter(
+    ({ object, skipped, placement }) => object.kind === 'ConfigMap' && !skipped && !placement,
+  );
+  const byName = groupBy(configMaps, (each) => [
+    `${nameOf(each.object)} *`,
+    `${nameOf(each.object)} ${namespaceIn(each.object) ?? ''}`,
+  ]);
+  const opened = new Map<Entry, Entry[]>();
+  const given = entries.flatMap((site) =>
+    configMapsOf(site).flatMap((name) => {
+      const namespace = namespaceIn(site.object);
+      const all = (namespace ? [namespace, ''] : ['*']).flatMap((each) => byName.get(`${name} ${each}`) ?? []);
+      // Each site's folder may make a ConfigMap of the same name.
+      const beside = all.filter(({ folder }) => isWithin(folder, site.folder));
+      const manifests = (beside.length > 0 ? beside : all).flatMap((configMap) => {
+        if (!opened.has(configMap)) opened.set(configMap, manifestsIn(configMap, budget));
+        return opened.get(configMap) ?? [];
+      });
+      spend(budget, all.length + manifests.length);
+      if (all.length === 0)
+        return skipPart(site, `its extra manifests, since the ConfigMap ${name} is not among the files`);
+      return manifests.map((each) => ({ ...each, cluster: clusterOfSite(site.object) }));
+    }),
+  );
+  return [...entries.filter((entry) => !opened.has(entry)), ...given];
+}

@@ -1,14 +1,15 @@
-// ACM fills in Go templates for each cluster. Those that read only its name or labels say what a profile's references say.
-import { formatPath, isObject, type JsonObject, mapTexts, type Path, textAt, valueAt } from '../json/value.ts';
-import { declarationOf } from '../kinds/objects/known/index.ts';
-import { withoutReferences } from '../profiles/template.ts';
+// Translates ACM's Go templates into a profile's references, where they read only the cluster's name or labels.
 
-/** In a data URL, `{%22` is JSON and no template of Ansible's. */
+import { formatPath, isObject, type JsonObject, mapTexts, type Path, valueAt } from '../json/value.ts';
+import { withoutReferences } from '../profiles/template.ts';
+import { knownKindOf } from './recognise.ts';
+
+/** Matches the start of a Go or Jinja template. In a data URL, `{%22` is encoded JSON and not a template. */
 const OPENS = /\{\{|\{%(?![0-9A-F]{2})/i;
-/** NMState fills these in itself, on each node. */
+/** Matches NMState's captures, which NMState fills in itself on each node. */
 const CAPTURE = /\{\{\s*capture\.[^{}]*\}\}/g;
 const TEXT = '"(?:[^"\\\\]|\\\\.)*"|`[^`]*`';
-/** A dash beside a delimiter takes away the white space outside it. */
+/** Matches one template action. A dash beside a delimiter trims the white space outside it. */
 const ACTION = new RegExp(`^\\{\\{(hub)?(- )?((?:${TEXT}|[^"\`{}])+?)( -)?(hub)?\\}\\}`);
 const LONGEST_ACTION = 400;
 const TOKEN = new RegExp(`${TEXT}|[()|]|[^\\s()|]+`, 'g');
@@ -17,7 +18,7 @@ const CASTS = new Map([
   ['toBool', 'bool'],
 ]);
 const CAST = / \| (?:int|bool)\}/;
-/** It has no text of its own, and only `index` takes it. */
+/** Stands for the map .ManagedClusterLabels while an action is evaluated. Only `index` accepts it. */
 const LABELS = '\0labels';
 
 interface Action {
@@ -27,7 +28,7 @@ interface Action {
   trimsAfter?: boolean;
 }
 
-/** The config as a profile must spell it, so that a script's own `${name}` reaches the cluster as it is. */
+/** Escapes a config for a profile, so that a script's own `${name}` reaches the cluster unchanged. */
 export function withLiteralText(config: JsonObject): JsonObject {
   // In a replacement, `$$` is a dollar sign and `$&` is what was found.
   return withoutReferences(config, '$$$&');
@@ -58,7 +59,7 @@ function call(name: string, [first = '', ...rest]: string[], onHub: boolean): st
   return runs.map((run, index) => run + (rest[index] ?? '')).join('');
 }
 
-/** Takes one pipeline from the front of `tokens`. Each command gets the result of the one before as its last argument. */
+/** Evaluates the pipeline at the front of `tokens`. Each command's result is the last argument of the next. */
 function pipeline(tokens: string[], onHub: boolean, piped: string[] = []): string | undefined {
   const name = /^\w+$/.test(tokens[0] ?? '') ? tokens.shift() : undefined;
   const values: string[] = [];
@@ -74,7 +75,7 @@ function pipeline(tokens: string[], onHub: boolean, piped: string[] = []): strin
   }
 }
 
-/** The action that `text` starts with, as a profile spells it. Undefined where it does more than a reference can. */
+/** Translates the action that `text` starts with. Undefined if the action does more than a reference can. */
 function actionAt(text: string, isLiteral: (action: string) => boolean): Action | undefined {
   const [action, opensHub, before, body = '', after, closesHub] = ACTION.exec(text.slice(0, LONGEST_ACTION)) ?? [];
   if (!action || opensHub !== closesHub) return undefined;
@@ -112,8 +113,8 @@ function hasTemplateAsKey(value: unknown): boolean {
 }
 
 /**
- * `field` is the first one whose template fleetconf cannot stand in for. The parts of a policy come back as a profile
- * spells them. Any others are filled in by Helm or Ansible, so no template may stay in them.
+ * Translates the templates in a policy's parts, or returns the first `field` whose template cannot be translated.
+ * Outside a policy, templates are Helm's or Ansible's, and none can be translated.
  */
 export function withoutTemplates(parts: JsonObject, inPolicy: boolean): { parts: JsonObject } | { field: string } {
   if (hasTemplateAsKey(parts)) return { field: 'a key' };
@@ -121,9 +122,8 @@ export function withoutTemplates(parts: JsonObject, inPolicy: boolean): { parts:
   const config = mapTexts(inPolicy ? withLiteralText(parts) : parts, (text, path) => {
     if (field !== undefined || !OPENS.test(text)) return text;
     const object = path[0] === 'objects' ? valueAt(parts, path.slice(0, 2)) : undefined;
-    const typed = { apiVersion: textAt(object, 'apiVersion') ?? '', kind: textAt(object, 'kind') ?? '' };
     const withoutOwn = (some: string): string =>
-      declarationOf(typed)?.enactedOnHosts ? some.replace(CAPTURE, '') : some;
+      knownKindOf(object)?.enactedOnHosts ? some.replace(CAPTURE, '') : some;
     if (!OPENS.test(withoutOwn(text))) return text;
     const result = inPolicy ? translated(text, path, (action) => withoutOwn(action) === '') : undefined;
     if (result === undefined) field = formatPath(path.slice(object ? 2 : 0)).slice(0, 200);

@@ -1,74 +1,75 @@
-// The objects in which ACM, ZTP, Hive and Argo CD carry a cluster's own.
+// Unwraps the objects in which ACM, ZTP, Hive and Argo CD carry a cluster's own objects.
+
 import { decodeBase64 } from '../cloud-conf/secrets.ts';
 import { fieldsOf, type JsonObject, listAt, objectAt, objectsAt, ownValue, textAt } from '../json/value.ts';
 import type { Budget } from '../text/budget.ts';
 import { TextError } from '../text/error.ts';
-import { applicationSet } from './application-sets.ts';
-import { application } from './applications.ts';
-import type { Tree } from './builds.ts';
+import { application, applicationSet } from './argocd.ts';
 import {
   type Entry,
-  embedded,
-  failed,
-  faultOf,
   groupBy,
   NO_CREDENTIALS,
   nameOf,
+  namespaceIn,
+  parseEmbedded,
   skip,
   skipPart,
   spend,
+  tryReading,
   typeOf,
+  withFailure,
 } from './entry.ts';
-import { siteConfig, withExtraManifests } from './extra-manifests.ts';
-import { objectsIn } from './files.ts';
-import { LIBRARY, policyGenerator, policyGenTemplate } from './generators.ts';
-import { type Context, inside, type Opener } from './opener.ts';
-import { type Find, fromLabelSelector } from './placement.ts';
-import { configurationPolicy, placementOf, policy } from './policies.ts';
-import { RELEVANCE } from './relevance.ts';
+import { flattenLists } from './files.ts';
+import { policyGenerator, policyGenTemplate, SOURCE_CRS } from './generators.ts';
+import { configurationPolicy, fromLabelSelector, placementOf, policy } from './policies.ts';
+import { RELEVANCE } from './recognise.ts';
+import { siteConfig, withExtraManifests } from './sites.ts';
+import type { Tree } from './tree.ts';
+import { childEntry, type Find, type UnwrapContext, type Unwrapper } from './unwrapper.ts';
 
 const ACM = 'policy.open-cluster-management.io';
 const INSTALL_CONFIG = 'install-config.yaml';
 
-/** Hive names the cluster after the ClusterDeployment, whatever the install-config says. */
-const secret: Opener = (entry, { find, budget }) => {
+/** Reads the install-config in Hive's Secret. Hive names the cluster after the ClusterDeployment that uses it. */
+const secret: Unwrapper = (entry, { find, budget }) => {
   const { object } = entry;
   const bytes = decodeBase64(textAt(object, 'data', INSTALL_CONFIG) ?? '') ?? '';
   const text =
     textAt(object, 'stringData', INSTALL_CONFIG) ??
     new TextDecoder().decode(Uint8Array.from(bytes, (byte) => byte.charCodeAt(0)));
   if (object.sops || !text || entry.placement) return [skip(entry, NO_CREDENTIALS)];
-  const config = { ...fieldsOf(embedded(text, INSTALL_CONFIG, budget)[0]), kind: 'InstallConfig' };
+  const config = { ...fieldsOf(parseEmbedded(text, INSTALL_CONFIG, budget)[0]), kind: 'InstallConfig' };
   const users = find(
     'ClusterDeployment',
     object,
     (each) => textAt(each, 'spec', 'provisioning', 'installConfigSecretRef', 'name') === nameOf(object),
   );
   return (users.length > 0 ? users : [{}]).map((user) =>
-    inside(entry, config, { cluster: nameOf(user), delivered: undefined }),
+    childEntry(entry, config, { cluster: nameOf(user), delivered: undefined }),
   );
 };
 
-const configMap: Opener = (entry, { budget }) => {
+/** Reads the install-config that the installer records in the ConfigMap cluster-config-v1. */
+const configMap: Unwrapper = (entry, { budget }) => {
   const text = nameOf(entry.object) === 'cluster-config-v1' && textAt(entry.object, 'data', 'install-config');
-  return text ? [{ ...entry, installConfig: fieldsOf(embedded(text, 'install-config', budget)[0]) }] : undefined;
+  return text ? [{ ...entry, installConfig: fieldsOf(parseEmbedded(text, 'install-config', budget)[0]) }] : undefined;
 };
 
 function resourcesOf(entry: Entry, path: string[], budget: Budget, more: Partial<Entry>): Entry[] {
-  const resources = (listAt(entry.object, 'spec', ...path) ?? []).flatMap(objectsIn);
+  const resources = (listAt(entry.object, 'spec', ...path) ?? []).flatMap(flattenLists);
   spend(budget, resources.length);
   const patches = listAt(entry.object, 'spec', 'patches')?.length ? [skipPart(entry, 'its patches are not read')] : [];
-  return [...resources.map((each) => inside(entry, each, more)), ...patches];
+  return [...resources.map((each) => childEntry(entry, each, more)), ...patches];
 }
 
-const OPENERS: Record<string, Opener> = {
+const UNWRAPPERS: Record<string, Unwrapper> = {
   [`Policy.${ACM}`]: policy,
   [`ConfigurationPolicy.${ACM}`]: configurationPolicy,
   [`PolicyGenerator.${ACM}`]: policyGenerator,
   'PolicyGenTemplate.ran.openshift.io': policyGenTemplate,
   'SiteConfig.ran.openshift.io': siteConfig,
   'ManifestWork.work.open-cluster-management.io': (entry, { budget }) =>
-    resourcesOf(entry, ['workload', 'manifests'], budget, { cluster: textAt(entry.object, 'metadata', 'namespace') }),
+    resourcesOf(entry, ['workload', 'manifests'], budget, { cluster: namespaceIn(entry.object) }),
   'SyncSet.hive.openshift.io': (entry, { budget }) =>
     objectsAt(entry.object, 'spec', 'clusterDeploymentRefs').flatMap(({ name }) =>
       resourcesOf(entry, ['resources'], budget, { cluster: textAt(name) }),
@@ -86,15 +87,15 @@ const OPENERS: Record<string, Opener> = {
   ConfigMap: configMap,
 };
 
-/** Kinds that only say where others go. */
+/** The kinds that only say which clusters other objects go to. */
 const LINKS = ['Placement', 'PlacementRule', 'PlacementBinding', 'PolicySet'];
-/** Applications may hold each other, and the last a Policy with a ConfigurationPolicy. Nothing real goes deeper. */
+/** Applications may hold Applications, then a Policy, then a ConfigurationPolicy. No real repository goes deeper. */
 const MAX_DEPTH = 12;
 
 const isLink = ({ object, skipped }: Entry): boolean =>
   !skipped && LINKS.includes(textAt(object, 'kind') ?? '') && typeOf(object).endsWith('open-cluster-management.io');
 
-/** Finds objects for the wrappers, and remembers which ones it gave. */
+/** Finds objects by kind and namespace for the unwrappers, and remembers which ones were found. */
 class Index {
   readonly found = new Set<JsonObject>();
   readonly #byKind = new Map<string, Entry[]>();
@@ -108,16 +109,16 @@ class Index {
   add(entries: Entry[]): void {
     const added = entries.filter(({ skipped, object }) => !skipped && !this.#known.has(object));
     const keysOf = ({ object }: Entry): string[] =>
-      ['*', textAt(object, 'metadata', 'namespace') ?? ''].map((namespace) => `${textAt(object, 'kind')} ${namespace}`);
+      ['*', namespaceIn(object) ?? ''].map((namespace) => `${textAt(object, 'kind')} ${namespace}`);
     for (const { object } of added) this.#known.add(object);
     for (const [key, group] of groupBy(added, keysOf))
       this.#byKind.set(key, (this.#byKind.get(key) ?? []).concat(group));
   }
 
-  /** Two overlays may each have their own Placement of one name, so the asker's own build comes first. */
+  /** Two overlays may each have a Placement of the same name, so those from the asking entry's build come first. */
   finderFor({ builtIn }: Entry): Find {
     return (kind, beside, test) => {
-      const namespace = textAt(beside, 'metadata', 'namespace');
+      const namespace = namespaceIn(beside);
       const all = (namespace ? [namespace, ''] : ['*']).flatMap((each) => this.#byKind.get(`${kind} ${each}`) ?? []);
       spend(this.#budget, all.length);
       const fitting = all.filter(({ object }) => test(object));
@@ -129,30 +130,33 @@ class Index {
   }
 }
 
-/** Puts the objects that others carry in their place, each marked with the clusters that it is for. */
-export function unwrapped(tree: Tree, budget: Budget): Entry[] {
+/** Replaces each wrapper by the objects that it carries, each marked with the clusters that it is for. */
+export function unwrapAll(tree: Tree, budget: Budget): Entry[] {
   const whyUnused = (entry: Entry): string | undefined =>
-    entry.listed && entry.folder.split('/').includes(LIBRARY) ? 'no policy uses it' : tree.whyPassedOver(entry);
+    entry.listed && entry.folder.split('/').includes(SOURCE_CRS) ? 'no policy uses it' : tree.whyIgnored(entry);
   const { outermost } = tree;
   const index = new Index(budget);
   index.add(outermost.filter((entry) => !whyUnused(entry)));
   const taken = new Set<Entry>();
-  const open = (entry: Entry, trail: Entry[]): Entry[] => {
-    const opener = entry.skipped || entry.installConfig ? undefined : ownValue(OPENERS, typeOf(entry.object));
-    if (!opener) return [entry];
-    if (trail.length > MAX_DEPTH) return [skip(entry, 'it lies within too many other objects')];
-    const take: Context['take'] = (entries) => {
+  const open = (entry: Entry, parents: Entry[]): Entry[] => {
+    const unwrapper = entry.skipped || entry.installConfig ? undefined : ownValue(UNWRAPPERS, typeOf(entry.object));
+    if (!unwrapper) return [entry];
+    if (parents.length > MAX_DEPTH) return [skip(entry, 'it lies within too many other objects')];
+    const consume: UnwrapContext['consume'] = (entries) => {
       spend(budget, entries.length);
       index.add(entries);
       // An Application may deliver itself, and must still count.
-      for (const each of entries) if (each !== (trail[0] ?? entry)) taken.add(each);
+      for (const each of entries) if (each !== (parents[0] ?? entry)) taken.add(each);
       return entries;
     };
-    const contents = faultOf(() => opener(entry, { tree, budget, trail, take, find: index.finderFor(entry) }), budget);
+    const contents = tryReading(
+      () => unwrapper(entry, { tree, budget, parents, consume, find: index.finderFor(entry) }),
+      budget,
+    );
     if (contents instanceof TextError)
-      return [failed(entry, contents, entry.placement ? RELEVANCE.cluster : RELEVANCE.fleet)];
+      return [withFailure(entry, contents, entry.placement ? RELEVANCE.cluster : RELEVANCE.fleet)];
     if (contents?.length === 0) return [skip(entry, 'it carries no object of its own')];
-    return contents?.flatMap((each) => open(each, [...trail, entry])) ?? [entry];
+    return contents?.flatMap((each) => open(each, [...parents, entry])) ?? [entry];
   };
   const opened = outermost.map((entry) => {
     const unused = whyUnused(entry);

@@ -1,33 +1,45 @@
 // A repository's files as its tools see them: a folder with a kustomization stands for what that builds.
+
 import { fieldsOf, type JsonObject, objectAt, omit, present, textAt } from '../json/value.ts';
 import type { Budget } from '../text/budget.ts';
 import { TextError } from '../text/error.ts';
-import { type Entry, failed, faultOf, groupBy, isWithin, joinPath, outwards, skip, skipPart, spend } from './entry.ts';
-import { lastOf, markedFolderOf } from './folders.ts';
-import { isApplication, RELEVANCE, relevanceOf } from './relevance.ts';
+import {
+  ancestorsOf,
+  type Entry,
+  groupBy,
+  isWithin,
+  joinPath,
+  skip,
+  skipPart,
+  spend,
+  tryReading,
+  withFailure,
+} from './entry.ts';
+import { clusterFolderByPath, lastStep } from './folders.ts';
+import { isApplication, RELEVANCE, relevanceOf } from './recognise.ts';
 
 /** A kustomization with all that it includes. Each path is relative to its folder. */
 export interface Kustomization {
   /** The folders of the kustomizations that it includes. */
   bases: string[];
   files: string[];
-  /** Those that need a plugin, each as a path or written in place. `base` is where the plugin would run. */
+  /** The generators that need a plugin, each as a path or inline. `base` is the folder in which the plugin runs. */
   generators: { base: string; path?: string; object?: JsonObject }[];
-  /** What the build goes without. */
+  /** What the build leaves out, such as Helm charts. */
   notes: string[];
-  /** It makes objects that none of `files` holds. */
-  makesMore: boolean;
-  /** The manifests, each with the path of its file in the annotation ORIGIN. Throws TextError. */
+  /** The build makes objects that none of `files` holds. */
+  generates: boolean;
+  /** Builds the manifests, each with the path of its file in the annotation ORIGIN. Throws TextError. */
   build(overlay?: JsonObject): JsonObject[];
 }
 
-/** Takes the name of a kustomization's file. Only the CLI has one, since the hub runs no program. */
+/** Scans the kustomization in a file. Only the CLI provides this, since fleetconf's hub runs no program. */
 export type Kustomize = (file: string) => Kustomization;
 
 export const ORIGIN = 'config.kubernetes.io/origin';
 export const KUSTOMIZATION_NAMES = ['kustomization.yaml', 'kustomization.yml', 'Kustomization'];
 
-/** How the files begin in which a folder overrides the settings of the Applications that send it. */
+/** The prefix of the files in which a folder overrides the settings of the Applications that send it. */
 export const ARGO_OVERRIDES = '.argocd-source';
 /** A kustomization needs no `apiVersion` or `kind`, but has one of these lists. */
 const KUSTOMIZATION_LISTS = 'resources bases components generators patches helmCharts configMapGenerator'.split(' ');
@@ -37,8 +49,11 @@ const isKustomization = (entry: Entry): boolean => KUSTOMIZATION_NAMES.includes(
 const looksLikeOne = ({ object, listed }: Entry): boolean =>
   textAt(object, 'apiVersion')?.startsWith('kustomize.config.k8s.io/') ??
   (!listed && KUSTOMIZATION_LISTS.some((key) => Array.isArray(object[key])));
-const relevanceOfEntry = ({ object, fault, skipped }: Entry): number =>
-  fault?.relevance ?? (skipped ? RELEVANCE.none : relevanceOf(object));
+const relevanceOfEntry = ({ object, failure, skipped }: Entry): number =>
+  failure?.relevance ?? (skipped ? RELEVANCE.none : relevanceOf(object));
+
+/** A kustomization, with the entry of its own file. */
+type FoundKustomization = Kustomization & { entry: Entry };
 
 interface Options {
   budget: Budget;
@@ -49,18 +64,18 @@ interface Options {
 export class Tree {
   /** What the outermost kustomizations build, and the entries that are part of none. */
   readonly outermost: Entry[];
-  /** The hub gets single files, which are already built. */
+  /** False for the single files that fleetconf's hub is sent, whose paths lead nowhere. */
   readonly isRepository: boolean;
   readonly files: string[];
-  /** Those that hold nothing but other folders, too. */
+  /** Every folder, including those that hold only other folders. */
   readonly folders: string[];
   readonly #paths: Set<string>;
   readonly #byName: Map<string, string[]>;
   readonly #options: Options;
   readonly #byFile: Map<string, Entry[]>;
   readonly #byFolder: Map<string, Entry[]>;
-  readonly #kustomizations = new Map<string, Kustomization & { entry: Entry }>();
-  /** What an outermost kustomization builds, where the one around it has switched it off. */
+  readonly #kustomizations = new Map<string, FoundKustomization>();
+  /** The entries built by a kustomization that is switched off: the one in a folder above does not list it. */
   readonly #unlisted = new Set<Entry>();
   readonly #built = new Map<string, Entry[]>();
   readonly #generated = new Map<string, Entry[]>();
@@ -71,7 +86,7 @@ export class Tree {
     this.#byFolder = groupBy(entries, ({ folder }) => [folder]);
     this.isRepository = Boolean(options.kustomize) || entries.some(({ listed }) => listed);
     this.files = [...this.#byFile.keys()];
-    this.folders = [...new Set([...this.#byFolder.keys()].flatMap(outwards))];
+    this.folders = [...new Set([...this.#byFolder.keys()].flatMap(ancestorsOf))];
     this.#paths = new Set([...this.files, ...this.folders]);
     this.#byName = groupBy(this.files, (path) => [path.split('/').at(-1)]);
     for (const entry of entries) {
@@ -91,7 +106,7 @@ export class Tree {
     return this.#paths.has(path);
   }
 
-  /** The files whose paths end in these steps. */
+  /** Returns the files whose paths end in `end`. */
   filesNamed(end: string): string[] {
     return (this.#byName.get(end.split('/').at(-1) ?? '') ?? []).filter((path) => `/${path}`.endsWith(`/${end}`));
   }
@@ -100,18 +115,18 @@ export class Tree {
     return this.#kustomizations.has(folder);
   }
 
-  /** The entries of a file, or of a folder's files, as they are written. */
+  /** Returns the entries of a file, or of a folder's files, as they are written. */
   written(path: string): Entry[] {
     return (this.#byFile.get(path) ?? this.#byFolder.get(path) ?? []).filter((entry) => !isKustomization(entry));
   }
 
-  /** The same, unless the folder has a kustomization. That is built once, and once more for each overlay on it. */
+  /** Like `written`, but builds a folder that has a kustomization. Each build is cached, by folder and overlay. */
   contents(path: string, overlay?: JsonObject): Entry[] {
     const kustomization = this.#kustomizations.get(path);
     if (!kustomization) return this.written(path);
     const key = JSON.stringify([path, overlay]);
     if (!this.#built.has(key)) {
-      // A generator may name the folder that it lies in.
+      // A generator may name its own folder, so this empty result ends the recursion.
       this.#built.set(key, []);
       const { entry, notes } = kustomization;
       const made = [...this.#build(kustomization, overlay), ...this.#generators(kustomization)];
@@ -132,7 +147,7 @@ export class Tree {
       const file = joinPath(entry.file ?? '');
       return !isKustomization(entry) && !files.has(file) && !generators.has(file);
     });
-    // Kustomizations that include each other in a ring have no outermost one.
+    // Kustomizations that include each other in a cycle have no outermost one. They are built to report the error.
     const reached = new Set(roots.flatMap(([at, each]) => [at, ...each.bases.map((path) => joinPath(at, path))]));
     const ring = all.filter(([folder]) => !reached.has(folder) && !generators.has(folder));
     const built = [...roots, ...ring].flatMap(([folder, each]) =>
@@ -148,64 +163,64 @@ export class Tree {
     return [...loose, ...new Set(built)];
   }
 
-  #nearest(folders: string[]): (Kustomization & { entry: Entry }) | undefined {
+  #nearest(folders: string[]): FoundKustomization | undefined {
     return folders.flatMap((folder) => this.#kustomizations.get(folder) ?? [])[0];
   }
 
-  /** The kustomization around it lists others of its sort: folders beside it, or generators. */
+  /** Whether the kustomization above this one lists similar ones (sibling folders, or generators) but not this one. */
   #isSwitchedOff(folder: string, own: Kustomization): boolean {
-    const outer = this.#nearest(outwards(folder).slice(1));
+    const outer = this.#nearest(ancestorsOf(folder).slice(1));
     if (!outer || own.bases.some((base) => joinPath(folder, base) === outer.entry.folder)) return false;
     const isBeside = (base: string): boolean => joinPath(outer.entry.folder, base, '..') === joinPath(folder, '..');
     return outer.bases.some(isBeside) || (outer.generators.length > 0 && own.generators.length > 0);
   }
 
-  /** Why one of the outermost entries does not count by itself. Commenting a file out is how it is switched off. */
-  whyPassedOver(entry: Entry): string | undefined {
-    const { listed, object, builtIn, folder, fault, skipped } = entry;
-    if (!listed || (skipped && !fault)) return undefined;
-    const marked = markedFolderOf(entry);
-    if (marked && lastOf(marked).startsWith('_'))
+  /** Says why an outermost entry is not in use. People switch a file off by commenting it out of a kustomization. */
+  whyIgnored(entry: Entry): string | undefined {
+    const { listed, object, builtIn, folder, failure, skipped } = entry;
+    if (!listed || (skipped && !failure)) return undefined;
+    const marked = clusterFolderByPath(entry);
+    if (marked && lastStep(marked).startsWith('_'))
       return `${marked} is no cluster's folder, as its name begins with "_"`;
     if (this.#unlisted.has(entry) && object.kind !== 'ManagedCluster')
       return 'the kustomization above it does not list its folder';
     if (builtIn !== undefined || isKustomization(entry)) return undefined;
     if (fileNameOf(entry).startsWith(ARGO_OVERRIDES)) return 'no Application that is followed uses it';
     if (looksLikeOne(entry)) return 'Kustomize reads no file of this name';
-    // The ManagedClusters that were saved from the hub only say what is there.
+    // A ManagedCluster saved from ACM's hub only describes a cluster, so no kustomization needs to list it.
     const isManifest = object.apiVersion && object.kind && object.kind !== 'ManagedCluster';
-    // A cluster's folder speaks for itself, whatever kustomization lies further out.
-    const outer = this.#nearest(outwards(folder).filter((each) => isWithin(each, marked ?? '') || !marked));
-    if (!outer || !(isManifest || fault)) return undefined;
+    // A kustomization outside a cluster's folder does not switch off the files within that folder.
+    const outer = this.#nearest(ancestorsOf(folder).filter((each) => isWithin(each, marked ?? '') || !marked));
+    if (!outer || !(isManifest || failure)) return undefined;
     if (outer.entry.folder === folder) return 'the kustomization beside it does not list it';
     // The Application that sends a kustomization often lies below it, and is applied by hand.
     const isBootstrap = isApplication(object) && !this.#sources(outer).some((each) => isApplication(each.object));
     return isBootstrap ? undefined : 'the kustomization above it does not list it';
   }
 
-  #sources({ entry, files }: Kustomization & { entry: Entry }): Entry[] {
+  #sources({ entry, files }: FoundKustomization): Entry[] {
     const sources = files.flatMap((path) => this.#byFile.get(joinPath(entry.folder, path)) ?? []);
     spend(this.#options.budget, sources.length);
     return sources;
   }
 
-  #build(kustomization: Kustomization & { entry: Entry }, overlay?: JsonObject): Entry[] {
+  #build(kustomization: FoundKustomization, overlay?: JsonObject): Entry[] {
     const { budget, allKinds } = this.#options;
-    const { entry, files, makesMore } = kustomization;
+    const { entry, files, generates } = kustomization;
     const { folder } = entry;
     const sources = this.#sources(kustomization);
-    // A manifest that was not read here, or a kustomization that could not be, may stand for anything.
+    // A manifest that was not read here, or an unreadable kustomization, may hold anything.
     const isUnseen = (path: string): boolean => /\.ya?ml$/.test(path) && !this.#byFile.has(joinPath(folder, path));
-    const ofUnknown = makesMore || allKinds ? RELEVANCE.minor : RELEVANCE.none;
+    const ofUnknown = generates || allKinds ? RELEVANCE.minor : RELEVANCE.none;
     const least = entry.skipped || files.some(isUnseen) ? RELEVANCE.cluster : ofUnknown;
     const relevance = sources.reduce<number>((most, each) => Math.max(most, relevanceOfEntry(each)), least);
     const unbuilt = (why: string): Entry[] =>
-      sources.map((each) => skip(each, each.skipped && !each.fault ? each.skipped : why));
+      sources.map((each) => skip(each, each.skipped && !each.failure ? each.skipped : why));
     if (relevance === RELEVANCE.none && sources.length > 0)
       return unbuilt('its kustomization has no kind that fleetconf knows; --all-kinds builds it');
-    const objects = faultOf(() => kustomization.build(overlay), budget);
+    const objects = tryReading(() => kustomization.build(overlay), budget);
     if (objects instanceof TextError) {
-      const whole = failed({ ...entry, builtIn: folder }, objects, entry.listed ? relevance : RELEVANCE.fleet);
+      const whole = withFailure({ ...entry, builtIn: folder }, objects, entry.listed ? relevance : RELEVANCE.fleet);
       return [
         { ...whole, skipped: `it was not built: ${objects.message}` },
         ...unbuilt('its kustomization was not built'),
@@ -227,8 +242,8 @@ export class Tree {
     });
   }
 
-  /** Several overlays may include one generator, and then share its entries. */
-  #generators({ entry, generators }: Kustomization & { entry: Entry }): Entry[] {
+  /** Returns the entries of a kustomization's generators. Overlays that include the same generator share them. */
+  #generators({ entry, generators }: FoundKustomization): Entry[] {
     return generators.flatMap(({ base, path, object }) => {
       const [builtIn, source] = [joinPath(entry.folder, base), path && joinPath(entry.folder, path)];
       const key = JSON.stringify([builtIn, source ?? object]);
