@@ -16,7 +16,7 @@ import {
   printOutstanding,
   printWaits,
   rolloutRemark,
-  type Waits,
+  type WaitList,
   warningsBesideWaits,
 } from './output/changes.ts';
 import { note, say } from './terminal.ts';
@@ -37,7 +37,7 @@ export interface PlannedWrite extends Partial<Pick<Preview, 'impact' | 'outstand
   /** Explains an action of `unchanged`. */
   remark?: string;
   /** Fails with 412 if the resource has changed since the dry run. The remark is printed after the action. */
-  send(audit: AuditFields): Promise<{ remark?: string; waiting?: Waits } | undefined>;
+  send(audit: AuditFields): Promise<{ remark?: string; waiting?: WaitList } | undefined>;
 }
 
 export const isChange = ({ action }: PlannedWrite): boolean => action !== 'unchanged';
@@ -93,10 +93,10 @@ export async function planClusterWrite<Reply extends WrittenCluster>(
   const base = (await ifExists(client.getCluster(name)))?.revision ?? 0;
   const reply = await request({ ifRevision: base, dryRun: true });
   const { changed, diff, warnings } = reply;
-  const outstanding = reply.outstanding?.map((move) => ({ ...move, clusters: [name] }));
+  const outstanding = reply.outstanding?.map((pending) => ({ ...pending, clusters: [name] }));
   // As with a plan, consent also covers what unfinished rollouts will bring after this write.
   const coming = (outstanding ?? []).filter(({ direction }) => direction === 'forward');
-  const impact = coming.map((move) => move.impact).reduce(worstOf, reply.impact);
+  const impact = coming.map((pending) => pending.impact).reduce(worstOf, reply.impact);
   const send: PlannedWrite['send'] = async (audit) => {
     const { revision, status } = await request({ ...audit, ifRevision: base });
     if (!status?.held) return { remark: `revision ${revision}` };

@@ -3,19 +3,21 @@
 import { CommanderError } from 'commander';
 import { type ClusterFinding, HubError } from '../client/index.ts';
 import { type Position, TextError } from '../domain/text/error.ts';
-import { note, type Span } from './terminal.ts';
+import { note, type TextSpan } from './terminal.ts';
 
 /** The exit codes. `no` means that something is invalid, refused or not found. */
 export const EXIT = { ok: 0, no: 1, usage: 2, hub: 3, token: 4, unconfirmed: 5 } as const;
 export type ExitCode = (typeof EXIT)[keyof typeof EXIT];
 
-/** An error that ends the command with one line on standard error. */
+/** An error that ends the command. Its findings are printed to standard error, and then its message. */
 export class CliError extends Error {
   readonly exitCode: ExitCode;
+  readonly findings: PlacedFindings;
 
-  constructor(message: string, exitCode: ExitCode = EXIT.usage) {
+  constructor(message: string, exitCode: ExitCode = EXIT.usage, findings: PlacedFindings = {}) {
     super(message);
     this.exitCode = exitCode;
+    this.findings = findings;
   }
 }
 
@@ -34,11 +36,14 @@ export function locationPrefix(file: string | undefined, position: Partial<Posit
   return file ? `${[file, position.line, position.column].filter(Boolean).join(':')}: ` : '';
 }
 
-const ERROR: Span = { text: 'error: ', style: 'red' };
-export const WARNING: Span = { text: 'warning: ', style: 'yellow' };
+const ERROR: TextSpan = { text: 'error: ', style: 'red' };
+export const WARNING: TextSpan = { text: 'warning: ', style: 'yellow' };
 
-export function printFindings({ errors = [], warnings = [] }: PlacedFindings, print: (...spans: Span[]) => void): void {
-  const line = (severity: Span, finding: PlacedFinding): void => {
+export function printFindings(
+  { errors = [], warnings = [] }: PlacedFindings,
+  print: (...spans: TextSpan[]) => void,
+): void {
+  const line = (severity: TextSpan, finding: PlacedFinding): void => {
     const { file, cluster, path, message, rule } = finding;
     const text = [cluster && `for ${cluster}`, path, message].filter(Boolean).join(': ');
     print(locationPrefix(file, finding), severity, text, { text: ` [${rule}]`, style: 'dim' });
@@ -67,6 +72,7 @@ export function report(error: unknown): ExitCode {
   if (error instanceof CommanderError) return error.exitCode === 0 ? EXIT.ok : EXIT.usage;
   if (error instanceof AggregateError) return error.errors.map(report).at(-1) ?? EXIT.no;
   if (error instanceof HubError) return reportHubError(error);
+  if (error instanceof CliError) printFindings(error.findings, note);
   if (error instanceof TextError) note(locationPrefix(error.file, error.position), ERROR, error.reason);
   else note(ERROR, error instanceof Error ? error.message : String(error));
   return error instanceof CliError ? error.exitCode : EXIT.no;

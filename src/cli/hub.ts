@@ -106,7 +106,7 @@ async function renewed(file: string): Promise<Login> {
 }
 
 /** Returns a function that gives the ID token for the next request, and renews it shortly before it expires. */
-export function savedToken(file: string): () => Promise<string> {
+function savedToken(file: string): () => Promise<string> {
   let current: Promise<Login> | undefined;
   return async () => {
     const known = current ?? readLogin(file);

@@ -1,13 +1,12 @@
 #!/usr/bin/env node
-
-// The command line. Each file of commands/ registers a few related commands with Commander. They read files through
-// input/, reach the hub through hub.ts and print through output/. Files are applied as one plan (plan/), and the
-// other writes are sent directly (direct-write.ts). A command fails by throwing, and errors.ts picks the exit code.
-
 import { readFileSync } from 'node:fs';
 import { Command } from 'commander';
 import { report } from './errors.ts';
 import { printable } from './terminal.ts';
+
+// The command line. Each file of commands/ registers a few related commands with Commander. They read files through
+// input/, reach the hub through hub.ts and print through output/. Files are applied as one plan (plan/), and the
+// other writes are sent directly (direct-write.ts). A command fails by throwing, and errors.ts picks the exit code.
 
 /** The files of commands/, in the order of the help, each with the commands that it registers. */
 const COMMAND_FILES: [commands: string[], load: () => Promise<{ register(program: Command): void }>][] = [

@@ -104,7 +104,7 @@ async function beginDeviceFlow(
   return { device, proof: { code_verifier: verifier } };
 }
 
-export function signIn(issuer: SignOn['issuers'][number]): Promise<Login> {
+export function signInByDevice(issuer: SignOn['issuers'][number]): Promise<Login> {
   const client = {
     issuerUrl: issuer.url,
     clientId: issuer.deviceClientId ?? issuer.clientId,

@@ -47,11 +47,9 @@ export function filenameOption(description = 'Read this file or folder too. May 
   return new Option('-f, --filename <path>', description).argParser(append);
 }
 
-export function forceOption(): Option {
-  return new Option(
-    '--force',
-    'As an admin, skip the rules about changes, for a cluster whose agent has not yet reported',
-  );
+/** `more` continues the help's sentence. */
+export function forceOption(more = ''): Option {
+  return new Option('--force', `As an admin, skip the change rules for a cluster whose agent has not reported${more}`);
 }
 
 export function breakGlassOption(): Option {
@@ -90,7 +88,7 @@ export function withWriteFlags(command: Command): Command {
   return withDryRun(command.addOption(breakGlassOption()).addOption(yesOption()));
 }
 
-export function wholeNumber(text: string): number {
+export function parseWholeNumber(text: string): number {
   if (!/^\d{1,9}$/.test(text)) throw new InvalidArgumentError('It must be a whole number.');
   return Number(text);
 }

@@ -11,9 +11,9 @@ export function printable(text: string): string {
 }
 
 /** A piece of a line. All output for people is printed as spans, which are escaped with `printable`. */
-export type Span = string | { text: string; style: Style };
+export type TextSpan = string | { text: string; style: Style };
 
-function write(stream: NodeJS.WriteStream, spans: Span[]): void {
+function write(stream: NodeJS.WriteStream, spans: TextSpan[]): void {
   const coloured = stream.isTTY && !process.env.NO_COLOR && process.env.TERM !== 'dumb';
   const pieces = spans.map((span) => {
     if (typeof span === 'string') return printable(span);
@@ -25,7 +25,7 @@ function write(stream: NodeJS.WriteStream, spans: Span[]): void {
 let results: NodeJS.WriteStream = process.stdout;
 
 /** Prints a line of the command's result, normally to standard output. */
-export function say(...spans: Span[]): void {
+export function say(...spans: TextSpan[]): void {
   write(results, spans);
 }
 
@@ -35,7 +35,7 @@ export function keepOutputForData(): void {
 }
 
 /** Prints a line to standard error. */
-export function note(...spans: Span[]): void {
+export function note(...spans: TextSpan[]): void {
   write(process.stderr, spans);
 }
 

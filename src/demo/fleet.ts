@@ -11,7 +11,7 @@ export interface DemoCluster {
   name: string;
   document: ClusterDocument;
   /** For each pool, the prefix length of the block that the cluster takes. */
-  blocks: Partial<Record<keyof typeof POOLS, number>>;
+  blocks: Partial<Record<keyof typeof DEMO_POOLS, number>>;
   behaviour: Behaviour;
   /** How long the upgrade lasts that is under way when the demo starts. */
   upgradeSeconds?: number;
@@ -21,7 +21,7 @@ export interface DemoCluster {
 
 const DOMAIN = 'corp';
 
-export const POOLS = {
+export const DEMO_POOLS = {
   pods: { domain: DOMAIN, cidr: '10.128.0.0/9', reserved: ['10.240.0.0/12'] },
   services: { domain: DOMAIN, cidr: '172.24.0.0/13' },
   'pods-v6': { domain: DOMAIN, cidr: 'fd10::/32' },
@@ -91,14 +91,14 @@ function clusterOf(name: string, env: string, index: number): DemoCluster {
   };
 }
 
-export const CLUSTERS: DemoCluster[] = Object.entries(NAMES)
+export const DEMO_CLUSTERS: DemoCluster[] = Object.entries(NAMES)
   .flatMap(([env, names]) => names.split(/\s+/).map((name) => ({ name, env })))
   .map(({ name, env }, index) => clusterOf(name, env, index));
 
 const POD_RANGE = { cidr: '${allocations.pods}', hostPrefix: 23 };
 export const ovn = (ovnKubernetesConfig: object): object => ({ spec: { defaultNetwork: { ovnKubernetesConfig } } });
 
-export const PROFILES: Record<string, ProfileRequest> = {
+export const DEMO_PROFILES: Record<string, ProfileRequest> = {
   baseline: {
     selector: 'simulated=true',
     config: {

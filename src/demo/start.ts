@@ -7,7 +7,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { FleetconfClient } from '../client/index.ts';
 import { type NodeHub, startNodeHub } from '../runtime/node.ts';
-import { CLUSTERS, ovn, POOLS, PROFILES, ROLLED_OUT } from './fleet.ts';
+import { DEMO_CLUSTERS, DEMO_POOLS, DEMO_PROFILES, ovn, ROLLED_OUT } from './fleet.ts';
 import { mirrorsAt, plantPolicy, weeklyWindow } from './plants.ts';
 import { azureConfig } from './platforms.ts';
 import { connectAgent } from './simulated-agent.ts';
@@ -42,7 +42,7 @@ export async function startDemo(port: string): Promise<Demo> {
   const hub = await startThrowawayHub(port, token);
   const { url } = hub;
   const ending = new AbortController();
-  setMaxListeners(CLUSTERS.length, ending.signal);
+  setMaxListeners(DEMO_CLUSTERS.length, ending.signal);
   const agents: Promise<void>[] = [];
 
   async function stop(): Promise<void> {
@@ -55,7 +55,7 @@ export async function startDemo(port: string): Promise<Demo> {
     const admin = clientFor(token);
     await registerFleet(admin);
     await Promise.all(
-      CLUSTERS.map(async (cluster) => {
+      DEMO_CLUSTERS.map(async (cluster) => {
         const issued = await admin.createAgentToken(cluster.name, { name: 'simulated-agent' });
         const follow = await connectAgent(clientFor(issued.token), cluster);
         agents.push(follow(ending.signal));
@@ -66,7 +66,7 @@ export async function startDemo(port: string): Promise<Demo> {
     await stop();
     throw error;
   }
-  return { url, token, clusters: CLUSTERS.length, stop };
+  return { url, token, clusters: DEMO_CLUSTERS.length, stop };
 }
 
 function editAzure(client: FleetconfClient, name: string, changes: object): Promise<unknown> {
@@ -74,15 +74,15 @@ function editAzure(client: FleetconfClient, name: string, changes: object): Prom
 }
 
 async function registerFleet(client: FleetconfClient): Promise<void> {
-  for (const [name, pool] of Object.entries(POOLS)) await client.putPool(name, pool);
+  for (const [name, pool] of Object.entries(DEMO_POOLS)) await client.putPool(name, pool);
   // The blocks are allocated one by one, so that every run has the same addresses.
-  for (const { name, blocks } of CLUSTERS) {
+  for (const { name, blocks } of DEMO_CLUSTERS) {
     for (const [pool, prefixLength] of Object.entries(blocks)) {
       await client.allocate(pool, { cluster: name, purpose: pool, prefixLength });
     }
   }
-  for (const [name, profile] of Object.entries(PROFILES)) await client.putProfile(name, profile);
-  await Promise.all(CLUSTERS.map(({ name, document }) => client.putCluster(name, document)));
+  for (const [name, profile] of Object.entries(DEMO_PROFILES)) await client.putProfile(name, profile);
+  await Promise.all(DEMO_CLUSTERS.map(({ name, document }) => client.putCluster(name, document)));
 
   await client.patchCluster('api-dev', { operatorNetwork: { spec: { logLevel: 'Normal' } } });
   await client.patchCluster('build-us', { revertIfCutOff: { afterSeconds: 600 } });

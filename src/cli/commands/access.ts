@@ -18,7 +18,7 @@ import {
 } from '../hub.ts';
 import { readFiles } from '../input/files.ts';
 import { duration, type OutputOptions, outputOption, parseName, parseTargets, selectorOption } from '../options.ts';
-import { TOKENS } from '../output/columns.ts';
+import { TOKEN_TABLE } from '../output/columns.ts';
 import { type Columns, printData, printList } from '../output/table.ts';
 import { note, say } from '../terminal.ts';
 
@@ -31,7 +31,7 @@ interface TokenOptions extends HubOptions, OutputOptions {
 
 type Options = HubOptions & OutputOptions;
 
-const ISSUERS: Columns<Issuer> = {
+const ISSUER_TABLE: Columns<Issuer> = {
   NAME: ({ name }) => name,
   URL: ({ url }) => url,
   AUDIENCE: ({ audience }) => audience,
@@ -83,8 +83,8 @@ async function login({ url, token, issuer: wanted }: HubOptions & { issuer?: str
   const [issuer, second] = issuers.filter(({ name }) => name === (wanted ?? name));
   if (!issuer || second) throw new CliError(`Choose with --issuer: ${issuers.map(({ name }) => name).join(', ')}`);
 
-  const { signIn } = await import('../oidc.ts');
-  const login = await signIn(issuer);
+  const { signInByDevice } = await import('../oidc.ts');
+  const login = await signInByDevice(issuer);
   const { name, role } = await clientOf(url, login.idToken).whoami();
   const file = loginFile(url);
   await whileLocked(file, () => saveLogin(file, login));
@@ -119,7 +119,7 @@ async function createToken(name: string | undefined, options: TokenOptions): Pro
 }
 
 async function listTokens(options: TokenOptions): Promise<void> {
-  printList(await connect(options).listTokens({ cluster: options.cluster }).all(), TOKENS, options.output);
+  printList(await connect(options).listTokens({ cluster: options.cluster }).all(), TOKEN_TABLE, options.output);
 }
 
 async function revokeTokens(ids: string[], options: HubOptions): Promise<void> {
@@ -139,7 +139,7 @@ async function setIssuer(target: string, path: string, options: HubOptions): Pro
 }
 
 async function listIssuers(options: Options): Promise<void> {
-  printList(await connect(options).listIssuers().all(), ISSUERS, options.output);
+  printList(await connect(options).listIssuers().all(), ISSUER_TABLE, options.output);
 }
 
 async function getIssuer(target: string, options: Options): Promise<void> {

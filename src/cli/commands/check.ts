@@ -130,8 +130,8 @@ async function checkUpgradeOfFiles(paths: string[], options: UpgradeOptions): Pr
   const schemas = await readCrds(options, manifests);
   const profiles = manifests.filter(({ kind }) => kind === 'profile');
   const errors = checkAll(profiles).flatMap((profile) => profile.errors);
-  printFindings({ errors }, note);
-  if (errors.length > 0) throw new CliError('A profile is invalid, so its clusters cannot be checked', EXIT.no);
+  if (errors.length > 0)
+    throw new CliError('A profile is invalid, so its clusters cannot be checked', EXIT.no, { errors });
   const [layers, selector] = [layersIn(profiles), parseSelector(options.selector)];
   const clusters = manifests.filter(
     ({ kind, body }) => kind === 'cluster' && matches(selector, textsAt(body, 'labels')),

@@ -7,10 +7,17 @@ import type { NodeProgress } from '../../domain/model/nodes.ts';
 import { toYaml } from '../../domain/text/yaml-write.ts';
 import { CliError, printFindings } from '../errors.ts';
 import { connect, type HubOptions, hubCommand } from '../hub.ts';
-import { type OutputOptions, outputOption, parseTarget, parseTargets, wholeNumber } from '../options.ts';
+import { type OutputOptions, outputOption, parseTarget, parseTargets, parseWholeNumber } from '../options.ts';
 import { printChanges, printImpact } from '../output/changes.ts';
-import { ADDRESSES, agentText, HISTORY, labelText, PROFILE_REVISIONS, REVISIONS } from '../output/columns.ts';
-import { findRollout, printRollout } from '../output/rollout.ts';
+import {
+  ADDRESS_TABLE,
+  agentText,
+  HISTORY_TABLE,
+  labelText,
+  PROFILE_HISTORY_TABLE,
+  REVISION_TABLE,
+} from '../output/columns.ts';
+import { printRollout, resolveRollout } from '../output/rollout.ts';
 import {
   age,
   type Cell,
@@ -45,7 +52,11 @@ export function register(program: Command): void {
     .action(describe);
   hubCommand(program, 'history', "List a cluster's or a profile's revisions, or show what one changed")
     .argument('<target...>', "A cluster's name, or profile/NAME")
-    .option('--revision <n>', 'Show what this revision changed or, with -o, print all of the revision', wholeNumber)
+    .option(
+      '--revision <n>',
+      'Show what this revision changed or, with -o, print all of the revision',
+      parseWholeNumber,
+    )
     .addOption(outputOption())
     .action(history);
 }
@@ -168,10 +179,10 @@ async function describeCluster(client: FleetconfClient, name: string): Promise<v
     'PODS PER NODE': ({ podAddressesPerNode }) => podAddressesPerNode,
     SERVICES: ({ serviceAddresses }) => serviceAddresses,
   });
-  section('Addresses', addresses, ADDRESSES);
+  section('Addresses', addresses, ADDRESS_TABLE);
   if (status.warnings.length > 0) heading('Warnings');
   printFindings(status, (...spans) => say('  ', ...spans));
-  section('Recent revisions', revisions, REVISIONS);
+  section('Recent revisions', revisions, REVISION_TABLE);
 }
 
 async function describeProfile(client: FleetconfClient, name: string): Promise<void> {
@@ -224,11 +235,11 @@ async function describePool(client: FleetconfClient, name: string): Promise<void
     Reserved: reserved.join(', '),
     Used: `${status.used} of ${status.size} addresses (${status.usedPercent}%)`,
   });
-  section('Ranges', await client.listAddresses({ domain, address: cidr }).all(), ADDRESSES);
+  section('Ranges', await client.listAddresses({ domain, address: cidr }).all(), ADDRESS_TABLE);
 }
 
 async function describeRollout(client: FleetconfClient, name: string): Promise<void> {
-  await printRollout(client, await findRollout(client, [name]));
+  await printRollout(client, await resolveRollout(client, [name]));
 }
 
 async function showRevision(
@@ -239,7 +250,7 @@ async function showRevision(
 ): Promise<void> {
   const revision = await client.getRevision(name, number);
   if (output) return printData(output, revision);
-  printTable([revision], HISTORY);
+  printTable([revision], HISTORY_TABLE);
   const { from, diff } = await client.diffRevisions(name, number);
   if (from === 0) note('The hub has no revision before it, so all of it is shown as new');
   printChanges(diff);
@@ -248,10 +259,11 @@ async function showRevision(
 
 async function showProfileHistory(client: FleetconfClient, name: string, options: HistoryOptions): Promise<void> {
   const { revision: number, output } = options;
-  if (number === undefined) return printList(await client.listProfileRevisions(name).all(), PROFILE_REVISIONS, output);
+  if (number === undefined)
+    return printList(await client.listProfileRevisions(name).all(), PROFILE_HISTORY_TABLE, output);
   const revision = await client.getProfileRevision(name, number);
   if (output) return printData(output, revision);
-  printTable([revision], PROFILE_REVISIONS);
+  printTable([revision], PROFILE_HISTORY_TABLE);
   printChanges(revision.diff);
 }
 
@@ -260,5 +272,5 @@ async function history(args: string[], options: HistoryOptions): Promise<void> {
   const client = connect(options);
   if (kind === 'profile') return showProfileHistory(client, name, options);
   if (options.revision !== undefined) return showRevision(client, name, options.revision, options);
-  printList(await client.listRevisions(name).all(), HISTORY, options.output);
+  printList(await client.listRevisions(name).all(), HISTORY_TABLE, options.output);
 }

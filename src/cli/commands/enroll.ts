@@ -34,7 +34,7 @@ export function register(program: Command): void {
     .option('--image-pull-secret <name>', 'Pull it with this Secret, which you create in the namespace fleetconf')
     .option('--host-network', "Run the agent on its node's network, so that it still works if the pod network fails")
     .option('--api-server-url <url>', 'With --host-network, reach the API server here (default: as reported)')
-    .option('--verify-key <keys>', "Take only bundles signed for these public keys (default: the hub's, if it signs)")
+    .option('--verify-key <keys>', "Verify each bundle with these public keys (default: the hub's, if it signs)")
     .option('--hub-url <url>', "Have the agent reach the hub at this URL (default: the hub's public URL)")
     .option('--hub-ca <file>', "Have the agent trust the CA certificates in this PEM file for the hub's TLS")
     .option('--https-proxy <url>', 'Have the agent reach the hub through this proxy')

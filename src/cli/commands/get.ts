@@ -12,27 +12,25 @@ import {
 } from '../../client/index.ts';
 import { CliError } from '../errors.ts';
 import { connect, type HubOptions, hubCommand } from '../hub.ts';
-import { type Format, outputOption, parseTargets, pointInTime, selectorOption, wholeNumber } from '../options.ts';
+import { type Format, outputOption, parseTargets, parseWholeNumber, pointInTime, selectorOption } from '../options.ts';
 import { printChanges } from '../output/changes.ts';
 import {
-  ADDRESSES,
-  CLUSTER_EXTRAS,
-  CLUSTERS,
-  EVENT_EXTRAS,
-  EVENTS,
-  PLANS,
-  POLICIES,
-  POOLS,
-  PROFILES,
-  TOKENS,
+  ADDRESS_TABLE,
+  CLUSTER_TABLE,
+  EVENT_TABLE,
+  PLAN_TABLE,
+  POLICY_TABLE,
+  POOL_TABLE,
+  PROFILE_TABLE,
+  TOKEN_TABLE,
+  WIDE_CLUSTER_TABLE,
+  WIDE_EVENT_TABLE,
 } from '../output/columns.ts';
-import { findRollout, ROLLOUTS } from '../output/rollout.ts';
+import { ROLLOUT_TABLE, resolveRollout } from '../output/rollout.ts';
 import { type Columns, cellsOf, printData, printList, printRows, printTable } from '../output/table.ts';
 import { say } from '../terminal.ts';
 
-/**
- * The filters of each kind. Any other is refused, since a list that ignored it would be mistaken for a filtered one.
- */
+/** The filters of each kind. Any other is refused, since an unfiltered list would pass for a filtered one. */
 const FILTERS = {
   cluster: ['selector', 'state', 'health', 'suspended', 'held', 'outdated', 'release', 'platform'],
   profile: [],
@@ -59,11 +57,7 @@ interface Options extends HubOptions, Partial<Record<Filter, string>> {
   limit?: number;
 }
 
-interface View<Item> {
-  list: Listing<Item>;
-  columns: Columns<Item>;
-  one?(name: string): Promise<Item>;
-}
+type GetOne<Item> = (name: string) => Promise<Item>;
 
 export function register(program: Command): void {
   const description =
@@ -84,15 +78,11 @@ export function register(program: Command): void {
     .option('--profile <name>', "List only this profile's rollouts")
     .option('--cluster <name>', "List only this cluster's addresses, tokens or audit events")
     .option('--actor <name>', "List only this actor's audit events")
-    .option(
-      '--since <time>',
-      'List audit events since 2027-03-30, 2027-03-30T09:00:00Z, or 12h ago for 12h',
-      pointInTime,
-    )
+    .option('--since <time>', 'List audit events since 2027-03-30, 2027-03-30T09:00:00Z or 12h (ago)', pointInTime)
     .option('--until <time>', 'List audit events up to this time, written as for --since', pointInTime)
     .option('--pool <name>', 'List only the addresses from this pool')
     .option('--domain <name>', 'List only the addresses in this addressing domain')
-    .option('--limit <n>', limitHelp, wholeNumber)
+    .option('--limit <n>', limitHelp, parseWholeNumber)
     .option('--show-labels', "Add columns for each cluster's agent, warnings and labels")
     .option('--no-headers', "Leave out the table's first line")
     .addOption(outputOption('name', 'wide'))
@@ -111,7 +101,7 @@ async function showEvent(client: FleetconfClient, ids: string[], format: Format 
   if (!/^\d+$/.test(ids.join(' '))) throw new CliError('`get audit` takes the ID of one event');
   const event = await client.getAuditEvent(Number(ids[0]));
   if (format) return printData(format, event);
-  printTable([event], { ...EVENTS, ...EVENT_EXTRAS });
+  printTable([event], WIDE_EVENT_TABLE);
   printChanges(event.diff ?? []);
 }
 
@@ -127,7 +117,11 @@ async function run(args: string[], options: Options): Promise<void> {
   const filter = filterFor(kind, names, options);
   const format = output === 'json' || output === 'yaml' ? output : undefined;
 
-  async function show<Item extends object>({ list, columns, one }: View<Item>): Promise<void> {
+  async function show<Item extends object>(
+    list: Listing<Item>,
+    columns: Columns<Item>,
+    one?: GetOne<Item>,
+  ): Promise<void> {
     const found = names.length > 0 && one ? await Promise.all(names.map(one)) : await list.all(limit);
     const items = found.map((item) => ({ ...(documentKind && { kind: documentKind }), ...item }));
     if (format && names.length === 1) printData(format, items[0]);
@@ -138,29 +132,26 @@ async function run(args: string[], options: Options): Promise<void> {
 
   switch (kind) {
     case 'cluster': {
-      const columns = { ...CLUSTERS, ...((options.showLabels || output === 'wide') && CLUSTER_EXTRAS) };
-      return show({ list: client.listClusters(filter), columns, one: (name) => client.getCluster(name) });
+      const columns = options.showLabels || output === 'wide' ? WIDE_CLUSTER_TABLE : CLUSTER_TABLE;
+      return show(client.listClusters(filter), columns, (name) => client.getCluster(name));
     }
     case 'profile':
-      return show({ list: client.listProfiles(), columns: PROFILES, one: (name) => client.getProfile(name) });
+      return show(client.listProfiles(), PROFILE_TABLE, (name) => client.getProfile(name));
     case 'policy':
-      return show({ list: client.listPolicies(), columns: POLICIES, one: (name) => client.getPolicy(name) });
+      return show(client.listPolicies(), POLICY_TABLE, (name) => client.getPolicy(name));
     case 'pool':
-      return show({ list: client.listPools(), columns: POOLS, one: (name) => client.getPool(name) });
+      return show(client.listPools(), POOL_TABLE, (name) => client.getPool(name));
     case 'plan':
-      return show({ list: client.listPlans(filter), columns: PLANS, one: (id) => client.getPlan(id) });
+      return show(client.listPlans(filter), PLAN_TABLE, (id) => client.getPlan(id));
     case 'rollout':
-      return show({ list: client.listRollouts(filter), columns: ROLLOUTS, one: (name) => findRollout(client, [name]) });
+      return show(client.listRollouts(filter), ROLLOUT_TABLE, (name) => resolveRollout(client, [name]));
     case 'address':
-      return show({ list: client.listAddresses(filter), columns: ADDRESSES });
+      return show(client.listAddresses(filter), ADDRESS_TABLE);
     case 'token':
-      return show({ list: client.listTokens(filter), columns: TOKENS });
+      return show(client.listTokens(filter), TOKEN_TABLE);
     case 'audit':
       if (names.length > 0) return showEvent(client, names, format);
-      return show({
-        list: client.listAudit({ ...filter, order: 'desc' }),
-        columns: { ...EVENTS, ...(output === 'wide' && EVENT_EXTRAS) },
-      });
+      return show(client.listAudit({ ...filter, order: 'desc' }), output === 'wide' ? WIDE_EVENT_TABLE : EVENT_TABLE);
     case 'fleet': {
       const summary = await client.getFleetSummary(filter);
       return format ? printData(format, summary) : printFleet(summary);

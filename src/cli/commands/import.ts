@@ -33,7 +33,6 @@ interface Options extends FileOptions, OutputOptions, CrdOptions {
   overwrite?: boolean;
   allKinds?: boolean;
   remoteBases?: boolean;
-  name?: string;
 }
 
 export function register(program: Command): void {
@@ -69,7 +68,7 @@ async function importFiles(files: InputFile[], kustomize: Kustomize, options: Op
   const schemas = await readCrds(options);
   const { outDir: folder, overwrite, output: format = 'yaml', release, allKinds } = options;
   const settings = { release, name: options.name, allKinds, kustomize, schemas, budget: localBudget() };
-  if (folder) return importInto(files, { folder, overwrite, format }, settings);
+  if (folder) return writeFleet(files, { folder, overwrite, format }, settings);
   const { cluster, name, omitted, counts } = importCluster(files, settings);
   printData(format, { name: options.name ?? name, ...cluster });
   printOmissions(omitted);
@@ -109,7 +108,7 @@ function printCounts({ taken, leftOut, fieldsLeftOut }: ImportCounts): void {
 }
 
 /** Writes a file for each cluster and profile, and checks them together as `validate` does. */
-async function importInto(
+async function writeFleet(
   files: InputFile[],
   { folder, format, overwrite }: Destination,
   settings: ImportSettings,

@@ -21,7 +21,7 @@ import {
 import { counted, printData } from '../output/table.ts';
 import { applyPlanned } from '../plan/apply.ts';
 import { planMarkdown, refusalMarkdown } from '../plan/markdown.ts';
-import { type PlanFlags, type PlannedFiles, planFiles, printRefusal, Refused } from '../plan/request.ts';
+import { type PlanFlags, type PlannedFiles, planFiles } from '../plan/request.ts';
 import { awaitedApproval, diffData, differs, printAwaited, printPlan, printWarnings } from '../plan/text.ts';
 import { say, writeData } from '../terminal.ts';
 
@@ -40,7 +40,7 @@ export function register(program: Command): void {
       .addOption(allowOption(PLAN_OVERRIDES))
       .option('--restart', 'Roll a profile out again if its last rollout was aborted or rolled back')
       .option('--waves-of <profile>', "Follow this profile's waves, where profiles that roll out together differ")
-      .addOption(forceOption());
+      .addOption(forceOption(', and allow a stale checkout'));
 
   command('diff', 'Show what `apply` would change; exit with 1 if it would change anything')
     .addOption(outputOption())
@@ -63,7 +63,7 @@ export function register(program: Command): void {
 }
 
 async function diff(paths: string[], options: PlanFlags & OutputOptions): Promise<number> {
-  const planned = await planFiles(paths, options, true).catch(printRefusal);
+  const planned = await planFiles(paths, options, true);
   if (options.output) printData(options.output, diffData(planned));
   else printPlan(planned);
   checkAllowed(planned.plan, options);
@@ -84,8 +84,9 @@ function printWithTotals(planned: PlannedFiles): void {
 async function plan(paths: string[], options: PlanOptions): Promise<void> {
   const { output } = options;
   const planned = await planFiles(paths, options).catch((error: unknown) => {
-    if (output === 'markdown' && error instanceof Refused) writeData(refusalMarkdown(error.errors));
-    return printRefusal(error);
+    const errors = error instanceof CliError && error.findings.errors;
+    if (output === 'markdown' && errors) writeData(refusalMarkdown(errors));
+    throw error;
   });
   const { plan } = planned;
   if (output === 'markdown') writeData(planMarkdown(plan));
@@ -110,7 +111,7 @@ async function approve(id: string, options: HubOptions & { yes?: boolean }): Pro
 }
 
 async function apply(paths: string[], options: ApplyOptions): Promise<void> {
-  const planned = await planFiles(paths, options, options.dryRun).catch(printRefusal);
+  const planned = await planFiles(paths, options, options.dryRun);
   const { id, state, appliedBy, appliedAt } = planned.plan;
   if (state === 'applied') say(`Plan ${id} was applied already, by ${appliedBy} at ${appliedAt}`);
   else await applyPlanned(planned, options);

@@ -1,8 +1,8 @@
 import type { Command } from 'commander';
 import { CliError, EXIT } from '../errors.ts';
 import { connect, type HubOptions, hubCommand } from '../hub.ts';
-import { type OutputOptions, outputOption, parseName, wholeNumber } from '../options.ts';
-import { ADDRESSES } from '../output/columns.ts';
+import { type OutputOptions, outputOption, parseName, parseWholeNumber } from '../options.ts';
+import { ADDRESS_TABLE } from '../output/columns.ts';
 import { printData, printList } from '../output/table.ts';
 import { note, say } from '../terminal.ts';
 
@@ -23,7 +23,7 @@ export function register(program: Command): void {
 
   allocation('allocate', 'Give a cluster the next free block, or print the one that it has')
     .requiredOption('--prefix-length <bits>', 'Take a block of this size, such as 16 for a /16', (text) =>
-      wholeNumber(text.replace(/^\//, '')),
+      parseWholeNumber(text.replace(/^\//, '')),
     )
     .option('--dry-run', 'Print the block that the cluster would get, and reserve nothing')
     .addOption(outputOption())
@@ -56,7 +56,7 @@ async function release(pool: string, cluster: string, options: Options): Promise
 async function who(address: string, options: Options): Promise<void> {
   if (!address.trim()) throw new CliError('Give an address or a range');
   const holders = await connect(options).listAddresses({ address, domain: options.domain }).all();
-  printList(holders, ADDRESSES, options.output);
+  printList(holders, ADDRESS_TABLE, options.output);
   if (holders.length > 0) return;
   note('Only clusters with an addressing.domain hold addresses');
   process.exitCode = EXIT.no;

@@ -17,7 +17,7 @@ import {
   withWriteFlags,
 } from '../options.ts';
 import { printPreview, profilesText } from '../output/changes.ts';
-import { findRollout, isMoving, printRollout, rolloutTitle, watchRollout } from '../output/rollout.ts';
+import { isInProgress, printRollout, resolveRollout, rolloutTitle, watchRollout } from '../output/rollout.ts';
 import { counted, printData } from '../output/table.ts';
 import { applyPlanned } from '../plan/apply.ts';
 import { doesSomething } from '../plan/text.ts';
@@ -67,20 +67,20 @@ async function status(args: string[], options: Options): Promise<void> {
   const { output, timeout = Number.POSITIVE_INFINITY } = options;
   const watch = options.watch || options.timeout !== undefined;
   const client = connect(options);
-  const found = await findRollout(client, args);
+  const found = await resolveRollout(client, args);
   const deadline = Date.now() + timeout * 1000;
   const rollout = watch ? await watchRollout(client, found, { deadline, quiet: output !== undefined }) : found;
   if (output) printData(output, rollout);
   else await printRollout(client, rollout, { brief: true });
   if (!watch || rollout.state === 'completed') return;
-  if (isMoving(rollout)) throw new CliError('The time is up; the rollout goes on', EXIT.no);
+  if (isInProgress(rollout)) throw new CliError('The time is up; the rollout goes on', EXIT.no);
   process.exitCode = EXIT.no;
 }
 
 async function runControl(control: Control, args: string[], options: Options): Promise<void> {
   const client = connect(options);
   if (options.output) keepOutputForData();
-  const reply = await control(client, await findRollout(client, args), options);
+  const reply = await control(client, await resolveRollout(client, args), options);
   if (options.output) printData(options.output, reply);
 }
 

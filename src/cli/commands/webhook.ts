@@ -13,7 +13,7 @@ interface Options extends HubOptions, OutputOptions, Partial<Pick<Webhook, 'even
 }
 
 /** The table shows only the origin of a URL, since its path may be a credential. */
-const WEBHOOKS: Columns<Webhook> = {
+const WEBHOOK_TABLE: Columns<Webhook> = {
   NAME: ({ name }) => name,
   RECEIVER: ({ url }) => new URL(url).origin,
   FORMAT: ({ format }) => format,
@@ -47,7 +47,7 @@ export function register(program: Command): void {
   hubCommand(parent, 'list', 'List webhooks, with the state of their deliveries')
     .addOption(outputOption())
     .action(async (options: Options) =>
-      printList(await connect(options).listWebhooks().all(), WEBHOOKS, options.output),
+      printList(await connect(options).listWebhooks().all(), WEBHOOK_TABLE, options.output),
     );
   hubCommand(parent, 'delete', 'Delete webhooks').argument('<names...>').action(remove);
 }

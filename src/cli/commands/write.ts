@@ -25,10 +25,10 @@ import {
   parseName,
   parseTarget,
   parseTargets,
+  parseWholeNumber,
   reasonOption,
   recursiveOption,
   type WriteFlags,
-  wholeNumber,
   withWriteFlags,
 } from '../options.ts';
 import { printData } from '../output/table.ts';
@@ -59,7 +59,7 @@ export function register(program: Command): void {
 
   command('rollback', "Undo the last change of a cluster's own document, or of a profile")
     .argument('<target...>', "A cluster's name, or profile/NAME")
-    .option('--to-revision <n>', 'Return to this revision instead. `history` lists them', wholeNumber)
+    .option('--to-revision <n>', 'Return to this revision instead. `history` lists them', parseWholeNumber)
     .option('--now', "As an admin, with --reason, bypass a cluster's maintenance window and the limits on disruption")
     .addOption(forceOption())
     .action(rollback);

@@ -17,10 +17,8 @@ export interface CrdOptions {
 }
 
 export function crdsOption(): Option {
-  return new Option(
-    '--crds <path>',
-    "Check by the schemas in this file or folder: one release's CRDs or OpenAPI v3 documents, or the output of `schemas`",
-  );
+  const sources = "one release's CRDs or OpenAPI v3 documents, or the output of `schemas`";
+  return new Option('--crds <path>', `Check by the schemas in this file or folder: ${sources}`);
 }
 
 function sourcesIn({ name, text }: InputFile): unknown[] {

@@ -124,8 +124,8 @@ async function readOne(
   try {
     return { name, text: decodeManifest(bytes, repository ? undefined : 'utf-8'), listed };
   } catch {
-    const fault = 'is not UTF-8 text; save it as UTF-8';
-    if (!repository || !listed) throw new CliError(`${name} ${fault}`);
-    return { name, text: bytes.toString(), listed, unreadable: `it ${fault}` };
+    const problem = 'is not UTF-8 text; save it as UTF-8';
+    if (!repository || !listed) throw new CliError(`${name} ${problem}`);
+    return { name, text: bytes.toString(), listed, unreadable: `it ${problem}` };
   }
 }

@@ -44,7 +44,7 @@ const listOf = (value: unknown): unknown[] => (value === null || value === undef
 const asText = (value: unknown): string => (typeof value === 'string' ? value : `${JSON.stringify(value)}`);
 const isInline = (text: string): boolean => !REMOTE.test(text) && /\n|^\s*\{/.test(text);
 
-export const withoutCredentials = (text: string): string =>
+export const withoutUrlSecrets = (text: string): string =>
   text.replace(/\/\/[^\s/]*@/g, '//').replace(/\?[^\s'"]+/g, '');
 
 export function isInside(path: string, folder: string): boolean {
@@ -112,7 +112,7 @@ class Scanner {
   #resource(name: string, changesOthers: boolean): boolean {
     const { folder, bases, notes } = this.found;
     if (REMOTE.test(name) && !changesOthers && !this.#access.remoteBases) {
-      notes.push(`${withoutCredentials(name)} is remote; --remote-bases fetches it`);
+      notes.push(`${withoutUrlSecrets(name)} is remote; --remote-bases fetches it`);
       return false;
     }
     if (!REMOTE.test(name) && !isAbsolute(name) && fileTypeOf(resolve(folder, name)) === 'folder')
@@ -126,7 +126,7 @@ class Scanner {
     const path = resolve(folder, name);
     if (REMOTE.test(name)) {
       this.found.generates = true;
-      if (!this.#access.remoteBases) errors.push(`${withoutCredentials(name)} is remote; --remote-bases fetches it`);
+      if (!this.#access.remoteBases) errors.push(`${withoutUrlSecrets(name)} is remote; --remote-bases fetches it`);
     } else if (isAbsolute(name)) errors.push(`${name} is an absolute path`);
     // Copied as a plain file, it would overwrite the safe copy of that kustomization.
     else if (KUSTOMIZATION_NAMES.some((each) => foldCase(each) === foldCase(basename(path))))
@@ -165,7 +165,7 @@ class Scanner {
     }
     if (field === 'transformers')
       errors.push("one of its transformers is no file of Kustomize's built-in ones, and import runs no plugin");
-    else if (REMOTE.test(name)) this.found.notes.push(`its generator ${withoutCredentials(name)} is remote`);
+    else if (REMOTE.test(name)) this.found.notes.push(`its generator ${withoutUrlSecrets(name)} is remote`);
     else generators.push(...(path ? [{ path }] : read.map((object) => ({ object }))));
     return [];
   }

@@ -15,23 +15,19 @@ import {
   type ReadAccess,
   type Scan,
   scanKustomization,
-  withoutCredentials,
+  withoutUrlSecrets,
 } from './kustomization.ts';
 
 const PROGRAMS = ['kubectl', 'oc'];
 const BUILD_SECONDS = 120;
 const TOTAL_SECONDS = 900;
 const MAX_OUTPUT_BYTES = 256 * 2 ** 20;
-/**
- * Kustomize loads a base once for each chain of includes that reaches it, so a few files can cause millions of loads.
- */
+/** Kustomize loads a base once for each chain of includes to it, so a few files can cause millions of loads. */
 const MAX_LOADS = 20_000;
 
-/**
- * Keeps the end of Kustomize's message, which has the cause. Quoted patches are cut out, since they may hold secrets.
- */
+/** Keeps the end of Kustomize's message, which has the cause, without quoted patches, which may hold secrets. */
 function causeIn(message: string, tempFolder: string): string {
-  const cause = withoutCredentials(message.slice(Math.max(0, message.search(/^error: /im))))
+  const cause = withoutUrlSecrets(message.slice(Math.max(0, message.search(/^error: /im))))
     .replaceAll(tempFolder, '')
     .replace(/`[^`]*`|\[patch: .*\]|(?:map\[|\{").*[\]}]/gs, '...')
     .replace(/^error: |\s+/gi, ' ')
@@ -175,9 +171,7 @@ class Builder {
   }
 }
 
-/**
- * Calls `use` with a way to build kustomizations, and then removes the temporary folder. `paths` are what is imported.
- */
+/** Lets `use` build kustomizations, and then removes the temporary folder. `paths` are what is imported. */
 export async function withKustomize<Result>(
   paths: string[],
   remoteBases: boolean | undefined,

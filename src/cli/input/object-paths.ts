@@ -115,9 +115,7 @@ function indexOfInvalid(objects: unknown[], step: string, field: string): number
   return found ? Number(found.slice(1, -1)) : -1;
 }
 
-/**
- * Finds the entry of a file's `objects` that a finding's path is about, and returns the rest of the path as `field`.
- */
+/** Finds the entry of `objects` that a finding's path is about. `field` is the rest of the path. */
 export function findEntry(objects: unknown[], path: string): { index: number; field: string } | undefined {
   const [, step, field = ''] = ENTRY_PATH.exec(path) ?? [];
   if (!step) return undefined;

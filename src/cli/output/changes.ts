@@ -11,7 +11,7 @@ import { disruptionWords, poolTitle } from '../../domain/text/disruption.ts';
 import { diffHunks } from '../../domain/text/line-diff.ts';
 import { toYaml } from '../../domain/text/yaml-write.ts';
 import { type PlacedFinding, printFindings } from '../errors.ts';
-import { note, type Span, type Style, say } from '../terminal.ts';
+import { note, type Style, say, type TextSpan } from '../terminal.ts';
 import { counted } from './table.ts';
 
 const MARKS: Record<string, Style> = { '+': 'green', '-': 'red' };
@@ -45,7 +45,7 @@ export const poolEffect = ({ effect }: Pick<Impact, 'effect'>): string =>
 export function printImpact({ reasons, pools = [], whitespaceOnly, procedure }: Impact, indent = '  '): void {
   for (const { effect, reversible, path, message } of reasons) {
     const label = [effect !== 'none' && effect, !reversible && 'irreversible'].filter(Boolean).join(', ') || 'note';
-    const severity: Span = { text: `${label}: `, style: disruptsNodes(effect) || !reversible ? 'red' : 'yellow' };
+    const severity: TextSpan = { text: `${label}: `, style: disruptsNodes(effect) || !reversible ? 'red' : 'yellow' };
     say(indent, severity, path && `${path}: `, message);
   }
   for (const pool of pools) say(indent, { text: `pool ${poolTitle(pool)}: `, style: 'bold' }, poolEffect(pool));
@@ -56,7 +56,7 @@ export function printImpact({ reasons, pools = [], whitespaceOnly, procedure }: 
 
 /** What a change does to the clusters that it reaches. */
 export type ClusterEffects = Omit<Preview, 'waiting' | 'outstanding'>;
-export type Waits = Preview['waiting'];
+export type WaitList = Preview['waiting'];
 
 export function forClusters({ clusters, ...finding }: Preview['warnings'][number]): PlacedFinding {
   return { ...finding, cluster: someOf(clusters) };
@@ -81,7 +81,7 @@ export function totalsOf({ clusters, rebooting, irreversible, impact }: ClusterE
   return `${counted(clusters.length, 'cluster')} affected: ${totals}`;
 }
 
-export function printEffects(effects: ClusterEffects): void {
+function printEffects(effects: ClusterEffects): void {
   say(`  ${totalsOf(effects)}`);
   for (const [i, { selector, clusters }] of effects.waves.entries()) {
     if (selector !== null || clusters > 0)
@@ -113,16 +113,16 @@ export function outstandingTitle(
 
 /** Prints what unfinished rollouts will still do. Every write must show this, since it then counts as reviewed. */
 export function printOutstanding(outstanding: Preview['outstanding'] = []): void {
-  for (const move of outstanding) {
-    say({ text: `${outstandingTitle(move)} to ${someOf(move.clusters)}:`, style: 'bold' });
-    printChanges(move.diff);
-    printImpact(move.impact);
+  for (const pending of outstanding) {
+    say({ text: `${outstandingTitle(pending)} to ${someOf(pending.clusters)}:`, style: 'bold' });
+    printChanges(pending.diff);
+    printImpact(pending.impact);
   }
 }
 
 /** Prints which clusters wait and why, without the lines of `shown`, which were printed before the write. */
-export function printWaits(waiting: Waits, shown: Waits = []): void {
-  const lineOf = ({ held, message, clusters }: Waits[number]): string =>
+export function printWaits(waiting: WaitList, shown: WaitList = []): void {
+  const lineOf = ({ held, message, clusters }: WaitList[number]): string =>
     `${counted(clusters.length, 'cluster')} held (${held}): ${someOf(clusters)}${message ? `. ${message}` : ''}`;
   const known = new Set(shown.map(lineOf));
   for (const line of waiting.map(lineOf)) if (!known.has(line)) say(line);

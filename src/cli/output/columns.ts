@@ -20,7 +20,7 @@ function revisionText({ revision, status: { held, procedure } }: Api.Cluster): s
   return notes.length > 0 ? `${revision} (${notes.join(', ')})` : revision;
 }
 
-export const CLUSTERS: Columns<Api.Cluster> = {
+export const CLUSTER_TABLE: Columns<Api.Cluster> = {
   NAME: ({ name }) => name,
   STATE: ({ status }) => (status.suspended ? `${status.state} (suspended)` : coloured(status.state)),
   HEALTH: ({ status }) => coloured(status.health),
@@ -31,13 +31,14 @@ export const CLUSTERS: Columns<Api.Cluster> = {
   SEEN: ({ status }) => age(status.lastSeen),
 };
 
-export const CLUSTER_EXTRAS: Columns<Api.Cluster> = {
+export const WIDE_CLUSTER_TABLE: Columns<Api.Cluster> = {
+  ...CLUSTER_TABLE,
   AGENT: ({ status }) => agentText(status),
   WARNINGS: ({ status }) => status.warnings.length,
   LABELS: ({ labels }) => labelText(labels),
 };
 
-export const PROFILES: Columns<Api.Profile> = {
+export const PROFILE_TABLE: Columns<Api.Profile> = {
   NAME: ({ name }) => name,
   SELECTOR: ({ selector }) => selector || '(all)',
   PRIORITY: ({ priority }) => priority,
@@ -46,14 +47,14 @@ export const PROFILES: Columns<Api.Profile> = {
   ROLLOUT: ({ status }) => status.rollout && coloured(status.rollout.state),
 };
 
-export const POLICIES: Columns<Api.Policy> = {
+export const POLICY_TABLE: Columns<Api.Policy> = {
   NAME: ({ name }) => name,
   SELECTOR: ({ selector }) => selector || '(all)',
   'MAX DISRUPTED': ({ maxDisrupted }) => maxDisrupted,
   DISRUPTED: ({ status }) => status.disrupted.length,
 };
 
-export const PLANS: Columns<Api.PlanHeader> = {
+export const PLAN_TABLE: Columns<Api.PlanHeader> = {
   ID: ({ id }) => id,
   STATE: ({ state, stale }) => (stale ? `${state} (stale)` : state),
   AGE: ({ createdAt }) => age(createdAt),
@@ -65,7 +66,7 @@ export const PLANS: Columns<Api.PlanHeader> = {
   REASON: ({ reason }) => reason,
 };
 
-export const POOLS: Columns<Api.Pool> = {
+export const POOL_TABLE: Columns<Api.Pool> = {
   NAME: ({ name }) => name,
   CIDR: ({ cidr }) => cidr,
   DOMAIN: ({ domain }) => domain,
@@ -73,7 +74,7 @@ export const POOLS: Columns<Api.Pool> = {
   ALLOCATIONS: ({ status }) => status.allocations,
 };
 
-export const ADDRESSES: Columns<Api.AddressClaim> = {
+export const ADDRESS_TABLE: Columns<Api.AddressClaim> = {
   CIDR: ({ cidr }) => cidr,
   CLUSTER: ({ cluster }) => cluster,
   KIND: ({ kind }) => kind,
@@ -83,7 +84,7 @@ export const ADDRESSES: Columns<Api.AddressClaim> = {
   'ROOM TO GROW': ({ room }) => room,
 };
 
-export const TOKENS: Columns<Api.Token> = {
+export const TOKEN_TABLE: Columns<Api.Token> = {
   ID: ({ id }) => id,
   NAME: ({ name }) => name,
   ROLE: ({ role }) => role,
@@ -92,7 +93,7 @@ export const TOKENS: Columns<Api.Token> = {
   EXPIRES: ({ expiresAt }) => expiresAt ?? 'never',
 };
 
-export const EVENTS: Columns<Api.AuditEvent> = {
+export const EVENT_TABLE: Columns<Api.AuditEvent> = {
   TIME: ({ at }) => at,
   ACTOR: ({ actor }) => actor,
   ACTION: ({ action }) => action,
@@ -100,7 +101,8 @@ export const EVENTS: Columns<Api.AuditEvent> = {
   REVISION: ({ revision }) => revision,
 };
 
-export const EVENT_EXTRAS: Columns<Api.AuditEvent> = {
+export const WIDE_EVENT_TABLE: Columns<Api.AuditEvent> = {
+  ...EVENT_TABLE,
   ID: ({ id }) => id,
   AUTHOR: ({ provenance }) => provenance?.author,
   APPROVERS: ({ provenance }) => provenance?.approvers.join(','),
@@ -108,7 +110,7 @@ export const EVENT_EXTRAS: Columns<Api.AuditEvent> = {
   REASON: ({ provenance, detail }) => (typeof detail.reason === 'string' ? detail.reason : provenance?.reason),
 };
 
-export const REVISIONS: Columns<Api.RevisionSummary> = {
+export const REVISION_TABLE: Columns<Api.RevisionSummary> = {
   REVISION: ({ revision }) => revision,
   AGE: ({ createdAt }) => age(createdAt),
   ACTOR: ({ actor }) => actor,
@@ -116,7 +118,7 @@ export const REVISIONS: Columns<Api.RevisionSummary> = {
   IMPACT: ({ impact }) => (impact.reversible ? impact.effect : `${impact.effect}, irreversible`),
 };
 
-export const PROFILE_REVISIONS: Columns<Api.ProfileRevisionSummary> = {
+export const PROFILE_HISTORY_TABLE: Columns<Api.ProfileRevisionSummary> = {
   REVISION: ({ revision }) => revision,
   AGE: ({ createdAt }) => age(createdAt),
   ACTOR: ({ actor }) => actor,
@@ -126,8 +128,8 @@ export const PROFILE_REVISIONS: Columns<Api.ProfileRevisionSummary> = {
 
 const toSeconds = (time: string | null): string | undefined => time?.replace(/\.\d+Z$/, 'Z');
 
-export const HISTORY: Columns<RevisionSummary> = {
-  ...REVISIONS,
+export const HISTORY_TABLE: Columns<RevisionSummary> = {
+  ...REVISION_TABLE,
   APPLIED: ({ appliedAt, carriedBy }) => (carriedBy ? `skipped for revision ${carriedBy}` : toSeconds(appliedAt)),
   SETTLED: ({ settledAt }) => toSeconds(settledAt),
   DISRUPTED: ({ disruptedNodes }) => disruptedNodes,

@@ -27,18 +27,18 @@ export const rolloutTitle = (rollout: Rollout): string =>
   `rollout/${rollout.id} of ${profilesText(profilesInOrder(rollout))}`;
 
 /** Returns the current wave and the number of waves, such as `2/3`. */
-export function waveText(rollout: Rollout): string {
+function waveText(rollout: Rollout): string {
   const { length } = shownWaves(rollout);
   return `${Math.min(rollout.currentWave + 1, length)}/${length}`;
 }
 
 /** Says how far a rollback has come, by the agents' reports. Undefined for a rollout that goes forward. */
-export function goneBackText({ waves }: Rollout): string | undefined {
+function goneBackText({ waves }: Rollout): string | undefined {
   const back = goneBackIn(waves);
   return back && `${back.reported} of ${counted(back.clusters, 'cluster')} gone back`;
 }
 
-export const ROLLOUTS: Columns<Rollout> = {
+export const ROLLOUT_TABLE: Columns<Rollout> = {
   ID: ({ id }) => id,
   PROFILE: (rollout) => profilesInOrder(rollout).join(','),
   REVISION: ({ profileRevision }) => profileRevision,
@@ -54,7 +54,7 @@ export const ROLLOUTS: Columns<Rollout> = {
 };
 
 /** Finds a rollout by its id, or else a profile's newest rollout. `args` are `NAME`, `profile/NAME` or `rollout/ID`. */
-export async function findRollout(client: FleetconfClient, args: string[]): Promise<Rollout> {
+export async function resolveRollout(client: FleetconfClient, args: string[]): Promise<Rollout> {
   const { kind, name } = parseTarget(args, ['rollout', 'profile']);
   const byId = kind === 'rollout' ? await ifExists(client.getRollout(name)) : undefined;
   const found = byId ?? (await client.listRollouts({ profile: name }).all(1))[0];
@@ -128,7 +128,7 @@ const INTERVAL_MS = 1000;
 const OUTAGE_MS = 60_000;
 const BAR_WIDTH = 20;
 
-export function isMoving({ state }: Rollout): boolean {
+export function isInProgress({ state }: Rollout): boolean {
   return state === 'running' || state === 'rolling-back';
 }
 
@@ -154,9 +154,7 @@ function isOutage(error: unknown): boolean {
   return error instanceof HubError && (error.problem?.status ?? 503) >= 500;
 }
 
-/**
- * Polls the rollout until it stops moving or `deadline` passes. Without a terminal, it prints a line at each change.
- */
+/** Polls the rollout until it ends or pauses, or until `deadline`. Without a terminal, each change gets a line. */
 export async function watchRollout(
   client: FleetconfClient,
   first: Rollout,
@@ -167,7 +165,7 @@ export async function watchRollout(
   let shown = '';
   const live = !quiet && isLive();
   try {
-    while (isMoving(rollout) && Date.now() < deadline) {
+    while (isInProgress(rollout) && Date.now() < deadline) {
       const progress = progressOf(rollout);
       if (live) showProgress(`${barOf(rollout)} ${progress}`);
       else if (!quiet && progress !== shown) say(progress);

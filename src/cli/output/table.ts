@@ -1,8 +1,8 @@
 import { toYaml } from '../../domain/text/yaml-write.ts';
 import type { Format } from '../options.ts';
-import { note, printable, type Span, type Style, say, writeData } from '../terminal.ts';
+import { note, printable, type Style, say, type TextSpan, writeData } from '../terminal.ts';
 
-export type Cell = Span | number | null | undefined;
+export type Cell = TextSpan | number | null | undefined;
 /** A table's columns: for each header, the function that gives a row's cell. An empty cell prints as "-". */
 export type Columns<Row> = Record<string, (row: Row) => Cell>;
 
@@ -12,7 +12,7 @@ const STATE_COLOURS: [Style, string[]][] = [
   ['red', ['degraded', 'unavailable', 'failed', 'rolled-back', 'aborted']],
 ];
 
-export function coloured(state: string): Span {
+export function coloured(state: string): TextSpan {
   return { text: state, style: STATE_COLOURS.find(([, states]) => states.includes(state))?.[0] ?? 'reset' };
 }
 

@@ -4,13 +4,13 @@ import type { Plan, PlanChange } from '../../client/index.ts';
 import { someOf } from '../../domain/findings/wording.ts';
 import { groupBy } from '../../domain/import/entry.ts';
 import { checkAllowed, getConsent, isRisky } from '../consent.ts';
-import { CliError, EXIT, printFindings } from '../errors.ts';
+import { CliError, EXIT } from '../errors.ts';
 import { isProblem } from '../hub.ts';
 import { idOfResource } from '../input/locate.ts';
 import type { WriteFlags } from '../options.ts';
-import { printWaits, type Waits } from '../output/changes.ts';
+import { printWaits, type WaitList } from '../output/changes.ts';
 import { counted } from '../output/table.ts';
-import { note, say, showingProgress } from '../terminal.ts';
+import { say, showingProgress } from '../terminal.ts';
 import type { PlanFlags, PlannedFiles } from './request.ts';
 import {
   awaitedApproval,
@@ -29,7 +29,7 @@ import {
 type Flags = WriteFlags & Pick<PlanFlags, 'plan'>;
 
 /** Shows what needs consent or counts as reviewed, and asks once for all of it. Returns the waits that it printed. */
-async function review(plan: Plan, flags: Flags): Promise<Waits> {
+async function review(plan: Plan, flags: Flags): Promise<WaitList> {
   const risky = changesOf(plan).filter(isRisky);
   for (const change of risky) printChange(change, plan);
   printSideEffects(plan);
@@ -55,8 +55,7 @@ function printUnchanged({ changes }: Plan): void {
 function explainStale(error: unknown): never {
   if (!isProblem(error, 'conflict')) throw error;
   const errors = error.problem.errors?.map((each) => ({ ...each, path: each.path || idOfResource(each.resource) }));
-  printFindings({ errors }, note);
-  throw new CliError(error.message, EXIT.no);
+  throw new CliError(error.message, EXIT.no, { errors });
 }
 
 /** Has the hub plan a stored plan again. A user who may not apply it yet gets it as stored, with its approvals. */
@@ -67,9 +66,7 @@ function plannedAgain({ client, plan }: PlannedFiles): Promise<Plan> {
   });
 }
 
-/**
- * Applies the plan, or shows it in a dry run. If it must wait for approval, the user is told to run `afterwards` too.
- */
+/** Applies the plan, or shows it in a dry run. `afterwards` is a command to suggest if the plan awaits approval. */
 export async function applyPlanned(planned: PlannedFiles, flags: Flags, afterwards?: string): Promise<void> {
   const { client, plan } = planned;
   if (flags.dryRun) {

@@ -6,7 +6,7 @@ import { someOf } from '../../domain/findings/wording.ts';
 import { disruptsNodes } from '../../domain/model/constants.ts';
 import { disruptionWords, poolTitle } from '../../domain/text/disruption.ts';
 import { locationPrefix, type PlacedFinding } from '../errors.ts';
-import { changeLines, outstandingTitle, poolEffect, type Waits } from '../output/changes.ts';
+import { changeLines, outstandingTitle, poolEffect, type WaitList } from '../output/changes.ts';
 import { counted } from '../output/table.ts';
 import { printable } from '../terminal.ts';
 import { awaitedApproval, changesOf, doesSomething, idOf, indirectOf, indirectTitle, isAboutPlan } from './text.ts';
@@ -40,9 +40,7 @@ function fenceFor(text: string, shortest: number): string {
   return '`'.repeat((text.match(/`+/g) ?? []).reduce((most, run) => Math.max(most, run.length + 1), shortest));
 }
 
-/**
- * Formats text as inline code. All text from users goes through here: merely escaped, it could still link or mention.
- */
+/** Formats users' text as inline code, since text that was merely escaped could still link, or mention people. */
 function code(text: string): string {
   const line = oneLine(text);
   const [fence, pad] = [fenceFor(line, 1), line.includes('`') ? ' ' : ''];
@@ -67,7 +65,7 @@ function warningItem(warning: Plan['warnings'][number]): string {
     : findingText(warning);
 }
 
-function waitItem({ held, message, clusters }: Waits[number], { effect, reboot }: Impact): string {
+function waitItem({ held, message, clusters }: WaitList[number], { effect, reboot }: Impact): string {
   const isOtherDisruption = held === 'disruption-limit' && disruptsNodes(effect) && !reboot;
   const cause = isOtherDisruption ? 'for a place under the limit on disruptions' : HELD_BY[held];
   return `${cause}: ${clustersText(clusters)}${message ? `. ${code(message)}` : ''}`;
@@ -124,8 +122,8 @@ function leavingItems({ groups }: Plan): string[] {
   return [...clustersBy].map(([item, clusters]) => `${item} On ${clustersText(clusters)}`);
 }
 
-const outstandingItem = (move: NonNullable<Plan['outstanding']>[number]): string =>
-  `${outstandingTitle(move, code)} a change to ${clustersText(move.clusters)}`;
+const outstandingItem = (pending: NonNullable<Plan['outstanding']>[number]): string =>
+  `${outstandingTitle(pending, code)} a change to ${clustersText(pending.clusters)}`;
 
 function overview(plan: Plan): string[] {
   const { effect, reasons, pools = [] } = plan.impact;
@@ -169,7 +167,7 @@ function diffsOf(plan: Plan): { title: string; diff: Change[] }[] {
     Number(reboot) + Number(disruptsNodes(effect)) + 2 * Number(!reversible);
   const ofClusters = [
     ...plan.groups.map((group) => ({ ...group, title: clustersText(group.clusters) })),
-    ...(plan.outstanding ?? []).map((move) => ({ ...move, title: outstandingItem(move) })),
+    ...(plan.outstanding ?? []).map((pending) => ({ ...pending, title: outstandingItem(pending) })),
   ];
   const others = changesOf(plan).filter(({ kind, action }) => kind !== 'Cluster' && action !== 'delete');
   return [

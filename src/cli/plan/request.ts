@@ -12,7 +12,7 @@ import {
 } from '../../client/index.ts';
 import { someOf } from '../../domain/findings/wording.ts';
 import { MAX_BODY_BYTES } from '../../domain/json/limits.ts';
-import { CliError, EXIT, printFindings } from '../errors.ts';
+import { CliError, EXIT } from '../errors.ts';
 import { connect, type HubOptions, isProblem } from '../hub.ts';
 import { STDIN } from '../input/files.ts';
 import { checkName, type DocumentFinding, placeErrors } from '../input/locate.ts';
@@ -44,23 +44,10 @@ export interface PlannedFiles {
   manifests: Map<string, Manifest>;
 }
 
-/** The hub, or the check of names, has refused some of the documents. */
-export class Refused extends CliError {
-  readonly errors: DocumentFinding[];
-  /** The warnings about the refused clusters. A warning, such as that no release is set, may explain an error. */
-  readonly warnings: DocumentFinding[];
-
-  constructor(errors: DocumentFinding[], warnings: DocumentFinding[] = []) {
-    const ids = [...new Set(errors.flatMap(({ id }) => id ?? []))];
-    super(`Refused: ${someOf(ids) || 'the plan'}. Nothing was written`, EXIT.no);
-    this.errors = errors;
-    this.warnings = warnings;
-  }
-}
-
-export function printRefusal(error: unknown): never {
-  if (error instanceof Refused) printFindings(error, note);
-  throw error;
+/** The error for documents that the hub, or the check of names, refused. A warning may explain one of the errors. */
+function refusal(errors: DocumentFinding[], warnings: DocumentFinding[] = []): CliError {
+  const ids = [...new Set(errors.flatMap(({ id }) => id ?? []))];
+  return new CliError(`Refused: ${someOf(ids) || 'the plan'}. Nothing was written`, EXIT.no, { errors, warnings });
 }
 
 /** Returns git's output, or undefined if git fails, is not installed or runs outside a checkout. */
@@ -71,11 +58,7 @@ function git(folder: string, ...args: string[]): Promise<string | undefined> {
 }
 
 /** Returns the commit that `file` is from, and whether its history has the commit that the owner last applied. */
-export async function checkoutOf(
-  client: FleetconfClient,
-  file: string,
-  owner?: string,
-): Promise<PlanRequest['source']> {
+async function checkoutOf(client: FleetconfClient, file: string, owner?: string): Promise<PlanRequest['source']> {
   const folder = file === STDIN ? '.' : dirname(file);
   const commit = await git(folder, 'rev-parse', '--verify', 'HEAD');
   if (!commit) return undefined;
@@ -132,7 +115,7 @@ async function storedPlan(id: string, paths: string[], flags: PlanFlags): Promis
   return { client, plan, manifests: new Map() };
 }
 
-/** Has the hub plan the files, and store the plan unless `dryRun` is set. Throws Refused if a document is invalid. */
+/** Has the hub plan the files, and store the plan unless `dryRun` is set. A refusal is a CliError with findings. */
 export async function planFiles(paths: string[], flags: PlanFlags, dryRun?: boolean): Promise<PlannedFiles> {
   if (flags.plan !== undefined) return storedPlan(flags.plan, paths, flags);
   if (flags.prune && !flags.owner) throw new CliError('--prune needs --owner, whose resources alone it deletes');
@@ -143,7 +126,7 @@ export async function planFiles(paths: string[], flags: PlanFlags, dryRun?: bool
     const error = checkName(manifest);
     return error ? { ...error, id: manifest.id } : [];
   });
-  if (misnamed.length > 0) throw new Refused(misnamed);
+  if (misnamed.length > 0) throw refusal(misnamed);
 
   const byId = new Map(manifests.map((manifest) => [manifest.id, manifest]));
   try {
@@ -152,6 +135,6 @@ export async function planFiles(paths: string[], flags: PlanFlags, dryRun?: bool
     if (!isProblem(error, 'refused')) throw error;
     const { errors = [], warnings = [] } = error.problem;
     const ofFiles = warnings.filter(({ cluster }) => byId.has(`cluster/${cluster}`));
-    throw new Refused(placeErrors(errors, byId), placeErrors(ofFiles, byId));
+    throw refusal(placeErrors(errors, byId), placeErrors(ofFiles, byId));
   }
 }

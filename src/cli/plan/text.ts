@@ -13,7 +13,7 @@ import {
   printOutstanding,
   printWaits,
   rolloutRemark,
-  type Waits,
+  type WaitList,
 } from '../output/changes.ts';
 import { counted } from '../output/table.ts';
 import { note, say } from '../terminal.ts';
@@ -30,9 +30,7 @@ export function doesSomething(plan: Plan): boolean {
   return changesOf(plan).length > 0 || plan.clusters.length > 0 || plan.outstanding !== undefined;
 }
 
-/**
- * Whether `diff` reports a difference. A profile whose rollout was aborted equals its file, but its clusters do not.
- */
+/** Whether `diff` reports a difference. After an aborted rollout a profile equals its file, but its clusters lag. */
 export function differs(plan: Plan): boolean {
   return doesSomething(plan) || plan.changes.some(({ rollout }) => rollout);
 }
@@ -77,7 +75,7 @@ function warningsOf(change: PlanChange, { manifests }: PlannedFiles): PlacedFind
 }
 
 /** Prints the plan's warnings, without those that repeat `waits`, which the command prints too. */
-export function printWarnings(planned: PlannedFiles, waits: Waits = planned.plan.waiting): void {
+export function printWarnings(planned: PlannedFiles, waits: WaitList = planned.plan.waiting): void {
   const { plan } = planned;
   const [indirect, ofPolicies] = [new Set(indirectOf(plan).clusters), changesPolicies(plan)];
   const ofNoDocument = plan.warnings.filter(

@@ -19,20 +19,30 @@ import {
   textAt,
 } from '../json/value.ts';
 import { dnsLabel } from '../schema/values.ts';
-import { ancestorsOf, assumption, type Entry, groupBy, isWithin, joinPath, nameOf, skip, spend } from './entry.ts';
+import {
+  ancestorsOf,
+  assumption,
+  groupBy,
+  type ImportEntry,
+  isWithin,
+  joinPath,
+  nameIn,
+  skip,
+  spend,
+} from './entry.ts';
 import { TEMPLATE } from './files.ts';
 import { certaintyOf } from './folders.ts';
 import { fromLabelSelector, fromPlacement, placementOf } from './policies.ts';
 import { isApplication, RELEVANCE, relevanceOf } from './recognise.ts';
-import { ARGO_OVERRIDES, fileNameOf, type Tree } from './tree.ts';
+import { ARGO_OVERRIDES, type FileTree, fileNameOf } from './tree.ts';
 import { inNamespace, lacksNamespace, type UnwrapContext, type Unwrapper } from './unwrapper.ts';
 
 const MAIN_REVISION = /^(?:refs\/heads\/)?(?:HEAD|main|master|trunk|)$/;
 
 /** Returns the folders that may be the root of the repository that has this entry's file, from the outermost. */
-export const rootsOf = ({ file = '' }: Entry): string[] => ancestorsOf(joinPath(file, '..')).toReversed();
+const rootsOf = ({ file = '' }: ImportEntry): string[] => ancestorsOf(joinPath(file, '..')).toReversed();
 
-export const sourcesOfApplication = ({ spec }: JsonObject): JsonObject[] =>
+const sourcesOfApplication = ({ spec }: JsonObject): JsonObject[] =>
   objectsAt([fieldsOf(spec).sources ?? fieldsOf(spec).source].flat());
 
 const sourcePath = (source: JsonObject): string => joinPath(textAt(source, 'path') ?? '');
@@ -44,13 +54,13 @@ function urlOf(source: JsonObject): string {
   return TEMPLATE.test(url) ? '' : bare.replace(/:(?:\d+\/)?/, '/');
 }
 
-const rootFor = (entry: Entry, path: string, tree: Tree): string | undefined =>
+const rootFor = (entry: ImportEntry, path: string, tree: FileTree): string | undefined =>
   path ? rootsOf(entry).find((root) => tree.has(joinPath(root, path))) : undefined;
 
-const rootsCache = new WeakMap<Tree, Map<string, string[]>>();
+const rootsCache = new WeakMap<FileTree, Map<string, string[]>>();
 
 /** For each repository URL, the root folder of each of its sources whose path is among the files. */
-function rootsByUrl(tree: Tree): Map<string, string[]> {
+function rootsByUrl(tree: FileTree): Map<string, string[]> {
   const known = rootsCache.get(tree);
   if (known) return known;
   const applications = tree.files.flatMap((file) => tree.written(file)).filter(({ object }) => isApplication(object));
@@ -66,13 +76,11 @@ function rootsByUrl(tree: Tree): Map<string, string[]> {
   return roots;
 }
 
-/**
- * Finds a source's folder among the files, or says why it cannot. `caveats` say why the folder may be the wrong one.
- */
-export function findSourceFolder(
-  entry: Entry,
+/** Finds a source's folder among the files, or says why it cannot. `caveats` say why it may be the wrong folder. */
+function findSourceFolder(
+  entry: ImportEntry,
   source: JsonObject,
-  tree: Tree,
+  tree: FileTree,
 ): { folder: string; caveats: string[] } | string {
   const [path, url, revision = ''] = [sourcePath(source), urlOf(source), textAt(source, 'targetRevision')];
   const byUrl = rootsByUrl(tree);
@@ -95,16 +103,14 @@ export function findSourceFolder(
   return { folder: joinPath(root, path), caveats: caveats.flatMap((each) => each || []) };
 }
 
-export const IN_CLUSTER = { name: 'in-cluster', server: 'https://kubernetes.default.svc' };
+const IN_CLUSTER = { name: 'in-cluster', server: 'https://kubernetes.default.svc' };
 /** The settings under `kustomize` that are fields of a kustomization. The others change no imported object. */
 const OVERLAY_FIELDS = 'namePrefix nameSuffix namespace commonLabels commonAnnotations patches components'.split(' ');
 const MAX_WILDCARDS = 5;
 const NEEDS_HELM = 'its source needs Helm or a plugin, and import runs neither';
 
-/**
- * Compiles a glob. `*` stops at a slash only if `withinFolder` is set. A glob with too many wildcards matches nothing.
- */
-export function globTest(glob: string, withinFolder: boolean): (path: string) => boolean {
+/** Compiles a glob. `*` stops at a slash only with `withinFolder`. A glob with too many wildcards matches nothing. */
+function globTest(glob: string, withinFolder: boolean): (path: string) => boolean {
   const signs = new Map([
     ['**/', '(?:.*/)?'],
     ['**', '.*'],
@@ -121,7 +127,7 @@ export function globTest(glob: string, withinFolder: boolean): (path: string) =>
 }
 
 /** Returns the manifests of a source that has no kustomization, by its `directory` settings. */
-function directory(folder: string, settings: unknown, tree: Tree): Entry[] {
+function directory(folder: string, settings: unknown, tree: FileTree): ImportEntry[] {
   const folders =
     fieldsOf(settings).recurse === true ? tree.folders.filter((each) => isWithin(each, folder)) : [folder];
   const [included, excluded] = [textAt(settings, 'include') ?? '*', textAt(settings, 'exclude') ?? ''].map((glob) =>
@@ -145,13 +151,18 @@ function destinationOf(object: JsonObject, { find }: UnwrapContext): string | un
 }
 
 /** Argo CD applies the folder's override file to the source, and then the file that has the Application's name. */
-function overridesOf({ object }: Entry, folder: string, { tree, consume }: UnwrapContext): Entry[] {
-  const names = [`${ARGO_OVERRIDES}.yaml`, `${ARGO_OVERRIDES}-${nameOf(object)}.yaml`];
+function overridesOf({ object }: ImportEntry, folder: string, { tree, consume }: UnwrapContext): ImportEntry[] {
+  const names = [`${ARGO_OVERRIDES}.yaml`, `${ARGO_OVERRIDES}-${nameIn(object)}.yaml`];
   return consume(names.flatMap((name) => tree.written(joinPath(folder, name))));
 }
 
 /** Returns the entries that a source sends, or says why they are unknown. */
-function contentsOf(entry: Entry, written: JsonObject, folder: string, context: UnwrapContext): Entry[] | string {
+function contentsOf(
+  entry: ImportEntry,
+  written: JsonObject,
+  folder: string,
+  context: UnwrapContext,
+): ImportEntry[] | string {
   const { tree, consume, budget } = context;
   const overrides = overridesOf(entry, folder, context);
   const broken = overrides.find(({ failure }) => failure);
@@ -236,7 +247,11 @@ function folderParameters(path: string): [string, string][] {
   ];
 }
 
-function fromGit(entry: Entry, git: JsonObject, { tree, consume, budget }: UnwrapContext): Parameters[] | undefined {
+function fromGit(
+  entry: ImportEntry,
+  git: JsonObject,
+  { tree, consume, budget }: UnwrapContext,
+): Parameters[] | undefined {
   const byFiles = git.files !== undefined;
   const rules = objectsAt(git, byFiles ? 'files' : 'directories').map(({ path, exclude }) => ({
     fits: globTest(joinPath(textAt(path) ?? ''), true),
@@ -269,11 +284,11 @@ function selectorsOf({ clusters, clusterDecisionResource }: JsonObject, { find }
     return fromLabelSelector({ ...objectAt(clusters, 'selector'), matchLabels });
   }
   const name = textAt(clusterDecisionResource, 'labelSelector', 'matchLabels', PLACEMENT_LABEL);
-  return name ? fromPlacement(find('Placement', {}, (each) => nameOf(each) === name)[0]) : undefined;
+  return name ? fromPlacement(find('Placement', {}, (each) => nameIn(each) === name)[0]) : undefined;
 }
 
 /** Evaluates a generator. Undefined if only Argo CD can do that. */
-function parametersOf(entry: Entry, generator: JsonObject, context: UnwrapContext): Parameters[] | undefined {
+function parametersOf(entry: ImportEntry, generator: JsonObject, context: UnwrapContext): Parameters[] | undefined {
   const [settings = {}, another] = Object.values(generator).map(fieldsOf);
   // A selector beside the generator, or a template within it, changes its result in ways that are not followed here.
   if (another || settings.template || settings.elementsYaml || settings.pathParamPrefix) return undefined;
@@ -300,7 +315,7 @@ function parametersOf(entry: Entry, generator: JsonObject, context: UnwrapContex
 function forEachCluster(spec: JsonObject, selectors: string[], { find }: UnwrapContext): JsonObject[] {
   const parsed = selectors.map(parseSelector);
   return find('ManagedCluster', {}, () => true).flatMap((cluster) => {
-    const [name = '', labels] = [nameOf(cluster), objectAt(cluster, 'metadata', 'labels')];
+    const [name = '', labels] = [nameIn(cluster), objectAt(cluster, 'metadata', 'labels')];
     if (!parsed.some((selector) => matches(selector, { name, ...Object.fromEntries(flattened(labels ?? {})) })))
       return [];
     const values = new Map(flattened({ name, nameNormalized: name, clusterName: name, metadata: { labels } }));
@@ -318,7 +333,7 @@ export const applicationSet: Unwrapper = (entry, context) => {
   const isTemplate = (value: unknown): boolean => someText(value, (text) => TEMPLATE.test(text));
   const unknown = skip(entry, 'only Argo CD can tell which Applications it makes');
   if (textAt(object, 'spec', 'templatePatch')) return [unknown];
-  const applicationOf = (spec: JsonObject, more?: Partial<Entry>): Entry => {
+  const applicationOf = (spec: JsonObject, more?: Partial<ImportEntry>): ImportEntry => {
     const application = { ...object, kind: 'Application', spec };
     const used = [spec.source, spec.sources].flat().map((each) => omit(fieldsOf(each), ['repoURL', 'targetRevision']));
     return isTemplate(used) ? unknown : { ...entry, object: application, ...more };

@@ -37,7 +37,16 @@ import type { Shape } from '../schema/engine/shape.ts';
 import { dnsLabel } from '../schema/values.ts';
 import type { Budget } from '../text/budget.ts';
 import { TextError } from '../text/error.ts';
-import { type Entry, type Fragment, groupBy, leftOut, NO_CREDENTIALS, type Omission, RANK, sourceOf } from './entry.ts';
+import {
+  type Fragment,
+  groupBy,
+  type ImportEntry,
+  leftOut,
+  NO_CREDENTIALS,
+  type Omission,
+  RANK,
+  sourceName,
+} from './entry.ts';
 import { dialectsOf } from './files.ts';
 import { fragmentOf, isForObjects, readersFor } from './manifests.ts';
 import type { Kustomize } from './tree.ts';
@@ -94,7 +103,7 @@ function withValues(fragment: Fragment, { name, labels }: Values): Fragment {
   return { ...fragment, parts: {}, ...leftOut(reason) };
 }
 
-function fragmentsFor(entries: Entry[], { budget, values }: Options): Fragment[] {
+function fragmentsFor(entries: ImportEntry[], { budget, values }: Options): Fragment[] {
   // The entries are read together, since one object may name another.
   const readers = readersFor(entries.filter(({ skipped }) => !skipped).map(({ object }) => object));
   const read = entries.map((entry) => fragmentOf(entry, budget, readers));
@@ -117,7 +126,7 @@ function fragmentsFor(entries: Entry[], { budget, values }: Options): Fragment[]
 }
 
 /** Makes one document of these entries. It is not validated here. */
-export function documentOf(entries: Entry[], options: Options): BuiltDocument {
+export function documentOf(entries: ImportEntry[], options: Options): BuiltDocument {
   const { release, schemas, inherited, keepsConfWhole } = options;
   const fragments = fragmentsFor(entries, options);
   const { infrastructure } = mergeFragments(fragments).parts as ClusterDocument;
@@ -155,10 +164,10 @@ export function documentOf(entries: Entry[], options: Options): BuiltDocument {
   return { cluster: document, ...(name && { name }), omitted, empty, taken, given };
 }
 
-function confFragment(entry: Entry, infrastructure: ClusterDocument['infrastructure']): Fragment[] {
+function confFragment(entry: ImportEntry, infrastructure: ClusterDocument['infrastructure']): Fragment[] {
   const { conf, listed, skipped } = entry;
   if (!conf || skipped) return [];
-  const fragment = { source: sourceOf(entry), rank: RANK.manifest, parts: {}, omitted: [] };
+  const fragment = { source: sourceName(entry), rank: RANK.manifest, parts: {}, omitted: [] };
   const [platform, dialects] = [platformOf(infrastructure), dialectsOf(conf.text)];
   if (listed && platform && dialects.length > 0 && !dialects.includes(platform)) {
     return [
@@ -218,7 +227,7 @@ function withoutInherited(fragment: Fragment, inherited: Fragment[]): Fragment {
 }
 
 /** Leaves out each object on which several files disagree, since nothing says which version the cluster has. */
-export function withoutDisputedObjects(fragments: Fragment[]): Fragment[] {
+function withoutDisputedObjects(fragments: Fragment[]): Fragment[] {
   const stated = fragments.flatMap((fragment) => objectsIn(fragment.parts).map((object) => ({ fragment, object })));
   const disputed = new Map<Fragment, Fragment>();
   for (const copies of groupBy(stated, ({ object }) => [identityOf(object)]).values()) {
@@ -250,7 +259,7 @@ function mergedObjects(fragments: Fragment[]): unknown[] {
 }
 
 /** Merges field by field, and the higher rank wins. Throws if two fragments of one rank disagree on a field. */
-export function mergeFragments(
+function mergeFragments(
   all: Fragment[],
   inherited: Fragment[] = [],
 ): { parts: JsonObject; sources: Map<string, string>; omitted: Omission[] } {

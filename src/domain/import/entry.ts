@@ -17,7 +17,7 @@ export interface Placement {
 }
 
 /** One object or a bare cloud.conf, with what its place among the files says about it. */
-export interface Entry {
+export interface ImportEntry {
   object: JsonObject;
   file?: string;
   /** The file was found by listing a folder, and was not named on the command line. */
@@ -52,7 +52,7 @@ export function typeOf(object: unknown): string {
   return `${textAt(object, 'kind') ?? ''}${version ? `.${group}` : ''}`;
 }
 
-export function nameOf(object: unknown): string | undefined {
+export function nameIn(object: unknown): string | undefined {
   return textAt(object, 'metadata', 'name');
 }
 
@@ -62,23 +62,26 @@ export function namespaceIn(object: unknown): string | undefined {
 
 export function kindAndName(object: unknown): string | undefined {
   const kind = textAt(object, 'kind');
-  return kind && [kind, nameOf(object)].filter(Boolean).join('/').slice(0, 300);
+  return kind && [kind, nameIn(object)].filter(Boolean).join('/').slice(0, 300);
 }
 
 /** Names an entry in a message: its file, its wrapper and the object itself. */
-export function sourceOf({ file, within, object }: Entry): string {
+export function sourceName({ file, within, object }: ImportEntry): string {
   return [file, within, kindAndName(object)].filter(Boolean).join(': ') || 'input';
 }
 
-export function skip(entry: Entry, skipped: string): Entry {
+export function skip(entry: ImportEntry, skipped: string): ImportEntry {
   return { ...entry, skipped, failure: undefined };
 }
 
-export const skipPart = (entry: Entry, text: string): Entry => ({ ...skip(entry, text), isPart: true });
+export const skipPart = (entry: ImportEntry, text: string): ImportEntry => ({ ...skip(entry, text), isPart: true });
 
-export const assumption = (entry: Entry, text: string): Entry => ({ ...skip(entry, text), isAssumption: true });
+export const assumption = (entry: ImportEntry, text: string): ImportEntry => ({
+  ...skip(entry, text),
+  isAssumption: true,
+});
 
-export function withFailure(entry: Entry, error: TextError, relevance: number): Entry {
+export function withFailure(entry: ImportEntry, error: TextError, relevance: number): ImportEntry {
   const named = new TextError(error.reason, error.position, error.file ?? entry.file);
   return { ...entry, skipped: `it cannot be read: ${error.message}`, failure: { error: named, relevance } };
 }
@@ -157,7 +160,7 @@ export interface Omission {
 }
 
 /** An omission that does not yet name its source. */
-export type Note = Omit<Omission, 'source'>;
+export type FragmentNote = Omit<Omission, 'source'>;
 
 /** Where sources disagree on a field, the higher rank wins: an install-config says only how the cluster began. */
 export const RANK = { requested: 0, installed: 1, registered: 2, manifest: 3 } as const;
@@ -170,7 +173,7 @@ export interface Fragment {
   rank: number;
   /** The object was read from a running cluster, so lower ranks do not fill in the fields that it lacks. */
   live?: boolean;
-  omitted: Note[];
+  omitted: FragmentNote[];
 }
 
 export type ReadResult = Partial<Omit<Fragment, 'source'>>;

@@ -7,7 +7,7 @@ import { type Applied, parseApplied, type Section, sectionsOf } from '../text/ap
 import type { Budget } from '../text/budget.ts';
 import { TextError, unstorable } from '../text/error.ts';
 import { parseDocuments } from '../text/parse.ts';
-import { type Entry, joinPath, skip, skipPart, tryReading, withFailure } from './entry.ts';
+import { type ImportEntry, joinPath, skip, skipPart, tryReading, withFailure } from './entry.ts';
 import { correctType, headOf, RELEVANCE, relevanceOfText, withKind } from './recognise.ts';
 
 export interface ImportFile {
@@ -38,8 +38,8 @@ function parse(text: string, budget: Budget): Applied {
   return { values: parseDocuments(text, budget).map(({ value }) => value), repeats: [] };
 }
 
-export function entriesIn({ name: file, text, listed, unreadable }: ImportFile, budget: Budget): Entry[] {
-  const entry: Entry = { object: {}, file, listed, folder: joinPath(file ?? 'input', '..') };
+export function entriesIn({ name: file, text, listed, unreadable }: ImportFile, budget: Budget): ImportEntry[] {
+  const entry: ImportEntry = { object: {}, file, listed, folder: joinPath(file ?? 'input', '..') };
   const failure = unreadable ?? unstorable(text);
   if (failure && !listed) throw new TextError(failure);
   if (failure) return [broken(entry, new TextError(failure), text)];
@@ -60,7 +60,12 @@ export function entriesIn({ name: file, text, listed, unreadable }: ImportFile, 
   return entries.length > 0 ? entries : [skipPart(entry, 'it holds no object')];
 }
 
-function entriesInSection(entry: Entry, { text, linesBefore }: Section, budget: Budget, isConf: boolean): Entry[] {
+function entriesInSection(
+  entry: ImportEntry,
+  { text, linesBefore }: Section,
+  budget: Budget,
+  isConf: boolean,
+): ImportEntry[] {
   const parsed = tryReading(() => parse(text, budget), budget);
   if (parsed instanceof TextError) {
     const { reason, position } = parsed;
@@ -76,7 +81,7 @@ function entriesInSection(entry: Entry, { text, linesBefore }: Section, budget: 
   return [...parsed.values.flatMap(flattenLists).map((value) => entryOf(entry, value)), ...repeats];
 }
 
-function entryOf(file: Entry, value: unknown): Entry {
+function entryOf(file: ImportEntry, value: unknown): ImportEntry {
   if (!isObject(value)) return skip(file, 'it is not an object');
   const entry = { ...file, object: withKind(value) };
   const meant = correctType(entry.object);
@@ -86,7 +91,7 @@ function entryOf(file: Entry, value: unknown): Entry {
 }
 
 /** Makes the entry for a text that does not parse. It throws if the file was named and may be a cluster's. */
-function broken(file: Entry, error: TextError, text: string): Entry {
+function broken(file: ImportEntry, error: TextError, text: string): ImportEntry {
   const [entry, relevance] = [{ ...file, object: headOf(text) ?? {} }, relevanceOfText(text)];
   if (entry.listed && TEMPLATE.test(text)) return skip(entry, IS_TEMPLATE);
   if (!entry.listed && relevance > RELEVANCE.none) throw error;
@@ -102,12 +107,12 @@ function opensAsIni(text: string): boolean {
 }
 
 /** Whether the file's name or its first INI section marks it as a .conf file. */
-export function isConfFile(name: string | undefined, text: string): boolean {
+function isConfFile(name: string | undefined, text: string): boolean {
   return CONF_NAME.test(name ?? '') || opensAsIni(text);
 }
 
 /** Infers the platform's status from the keys of a cloud.conf in JSON or YAML. */
-export function platformOfKeys(conf: unknown): JsonObject | undefined {
+function platformOfKeys(conf: unknown): JsonObject | undefined {
   if (!isObject(conf) || 'kind' in conf) return undefined;
   // The platforms are tried in reverse, since Azure's keys are the least distinctive.
   for (const { type, cloudProvider } of PLATFORMS.toReversed()) {
@@ -123,6 +128,6 @@ export function dialectsOf(text: string): string[] {
 }
 
 /** A folder also holds other programs' settings, often with passwords, so a file in it needs this stricter test. */
-export function isPlainlyCloudConf(name: string | undefined, text: string): boolean {
+function isPlainlyCloudConf(name: string | undefined, text: string): boolean {
   return dialectsOf(text).length > 0 || (USUAL_NAME.test(name ?? '') && opensAsIni(text));
 }

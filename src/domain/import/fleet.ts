@@ -11,14 +11,23 @@ import { fillTemplates } from '../profiles/template.ts';
 import { dnsLabel } from '../schema/values.ts';
 import { TextError } from '../text/error.ts';
 import { conflictingPaths, documentOf, type ImportSettings } from './document.ts';
-import { countsOf, type Entry, groupBy, type ImportCounts, type Omission, RANK, skip, sourceOf } from './entry.ts';
+import {
+  countsOf,
+  groupBy,
+  type ImportCounts,
+  type ImportEntry,
+  type Omission,
+  RANK,
+  skip,
+  sourceName,
+} from './entry.ts';
 import type { ImportFile } from './files.ts';
-import { entriesOf, nothingToImport, UNPLACED, withAcmLabels } from './import.ts';
+import { nothingToImport, readEntries, UNPLACED, withAcmLabels } from './import.ts';
 import { fragmentOf, givesAnything } from './manifests.ts';
 import { ownersOf } from './owners.ts';
 import {
   claimName,
-  type FleetCluster,
+  type ImportedCluster,
   type ImportedProfile,
   type NamedCluster,
   withoutCopies,
@@ -43,9 +52,9 @@ interface ImportNotes extends Pick<ImportedFleet, 'informing' | 'conflicts' | 'o
 
 /** Throws TextError if there is nothing to import, or if a file that a cluster needs is broken. */
 export function importFleet(files: ImportFile[], options: ImportSettings): ImportedFleet {
-  const entries = entriesOf(files, options);
+  const entries = readEntries(files, options);
   const notes: ImportNotes = { informing: [], conflicts: [], omitted: [], taken: 0 };
-  const leave = (some: Entry[], reason: string): void => {
+  const leave = (some: ImportEntry[], reason: string): void => {
     const skipped = some.map((entry) => (givesAnything(entry, options.budget) ? skip(entry, reason) : entry));
     notes.omitted.push(...documentOf(skipped, options).omitted);
   };
@@ -61,10 +70,12 @@ export function importFleet(files: ImportFile[], options: ImportSettings): Impor
   groups.delete('');
 
   const policies = { profiles: placed, unread: unreadAcmLabels(placed) };
-  const members = [...groups].flatMap(([name, group]) => fleetClusterOf(name, group, policies, options, notes) ?? []);
+  const members = [...groups].flatMap(
+    ([name, group]) => importedClusterOf(name, group, policies, options, notes) ?? [],
+  );
   const { taken, ...reported } = notes;
   if (members.length + placed.length === 0) {
-    const found = unowned.filter((entry) => givesAnything(entry, options.budget)).map(sourceOf);
+    const found = unowned.filter((entry) => givesAnything(entry, options.budget)).map(sourceName);
     if (found.length === 0) throw nothingToImport('found no cluster and no placed policy', reported.omitted);
     throw new TextError(
       `no file says which cluster these are for: ${someOf(found, 3)}. Name it with --name, or drop --out-dir to print its document`,
@@ -76,7 +87,7 @@ export function importFleet(files: ImportFile[], options: ImportSettings): Impor
 }
 
 /** Groups entries by cluster. Those that belong to no cluster are under the empty name. */
-function byCluster(entries: Entry[], { name, budget }: ImportSettings): Map<string, Entry[]> {
+function byCluster(entries: ImportEntry[], { name, budget }: ImportSettings): Map<string, ImportEntry[]> {
   const owners = ownersOf(entries, budget);
   const groups = groupBy(entries, (entry) => [owners.named.get(entry) ?? owners.around(entry)?.name ?? '']);
   if (name === undefined) return groups;
@@ -87,7 +98,7 @@ function byCluster(entries: Entry[], { name, budget }: ImportSettings): Map<stri
 }
 
 /** Makes a profile of each policy. One with several placements gives several, since a selector has no "or". */
-function profilesOf(entries: Entry[], options: ImportSettings, notes: ImportNotes): ImportedProfile[] {
+function profilesOf(entries: ImportEntry[], options: ImportSettings, notes: ImportNotes): ImportedProfile[] {
   const policies = groupBy(entries, ({ placement }) => [JSON.stringify([placement?.name, placement?.selectors])]);
   const names = new Set<string>();
   return [...policies.values()].flatMap((group) => {
@@ -118,13 +129,13 @@ const disagreements = (a: JsonObject, b: JsonObject): string[] =>
     formatPath(path).slice(0, 200),
   );
 
-function fleetClusterOf(
+function importedClusterOf(
   name: string,
-  group: Entry[],
+  group: ImportEntry[],
   { profiles, unread }: { profiles: ImportedProfile[]; unread: string[] },
   options: ImportSettings,
   notes: ImportNotes,
-): FleetCluster | undefined {
+): ImportedCluster | undefined {
   const { labels: written } = documentOf(group, options).cluster;
   const labels = present({ ...omit(withAcmLabels(name), unread), ...written }) as Labels | undefined;
   const layers = profiles

@@ -16,10 +16,10 @@ import {
   textsAt,
 } from '../json/value.ts';
 import {
-  type Entry,
+  type ImportEntry,
   isWithin,
   joinPath,
-  nameOf,
+  nameIn,
   namespaceIn,
   type Placement,
   skip,
@@ -47,17 +47,22 @@ const WAVE = 'ran.openshift.io/ztp-deploy-wave';
 const CONFIGURATION_POLICY = { apiVersion: 'policy.open-cluster-management.io/v1', kind: 'ConfigurationPolicy' };
 
 /** Makes the entry for a manifest of the generator's policy. A skipped manifest keeps its own file's name. */
-function inGeneratedPolicy(generator: Entry, source: Entry, object: unknown, placement: Placement): Entry {
+function inGeneratedPolicy(
+  generator: ImportEntry,
+  source: ImportEntry,
+  object: unknown,
+  placement: Placement,
+): ImportEntry {
   return source.skipped ? { ...source, placement } : childEntry(generator, object, { placement });
 }
 
-function stockFile(generator: Entry, path: string): Entry[] {
+function stockFile(generator: ImportEntry, path: string): ImportEntry[] {
   const stock = ownValue(STOCK_FILES, path.split('/').at(-1) ?? '');
   return stock ? [childEntry(generator, stock)] : [];
 }
 
 function selectorsOfPlacement(
-  entry: Entry,
+  entry: ImportEntry,
   placed: unknown,
   { find, consume, tree }: UnwrapContext,
 ): string[] | undefined {
@@ -74,11 +79,11 @@ function selectorsOfPlacement(
     ? ['Placement', named.placementName]
     : ['PlacementRule', named.placementRuleName];
   const beside = { metadata: { namespace: textAt(entry.object, 'policyDefaults', 'namespace') } };
-  return name ? fromPlacement(find(kind, beside, (each) => nameOf(each) === name)[0]) : undefined;
+  return name ? fromPlacement(find(kind, beside, (each) => nameIn(each) === name)[0]) : undefined;
 }
 
 /** A policy in a set is placed through its sets, unless it asks for a placement of its own as well. */
-function selectorsOfGenerated(entry: Entry, settings: JsonObject, context: UnwrapContext): string[] | undefined {
+function selectorsOfGenerated(entry: ImportEntry, settings: JsonObject, context: UnwrapContext): string[] | undefined {
   const { object } = entry;
   const [name = '', joined] = [textAt(settings, 'name'), textsAt(settings, 'policySets')];
   const declared = objectsAt(object, 'policySets');
@@ -102,11 +107,16 @@ function selectorsOfGenerated(entry: Entry, settings: JsonObject, context: Unwra
 /** If the path has only one manifest, a patch needs no name, and may even rename the manifest. */
 function isPatchFor(object: JsonObject, patch: JsonObject, isAlone: boolean): boolean {
   const namespace = namespaceIn(patch);
-  const isNamed = nameOf(patch) === nameOf(object) && (!namespace || namespace === namespaceIn(object));
+  const isNamed = nameIn(patch) === nameIn(object) && (!namespace || namespace === namespaceIn(object));
   return (patch.kind ?? object.kind) === object.kind && (isAlone || isNamed);
 }
 
-function generatedManifests(entry: Entry, manifest: JsonObject, placement: Placement, context: UnwrapContext): Entry[] {
+function generatedManifests(
+  entry: ImportEntry,
+  manifest: JsonObject,
+  placement: Placement,
+  context: UnwrapContext,
+): ImportEntry[] {
   const { tree, consume } = context;
   const path = textAt(manifest, 'path') ?? '';
   const listed = path ? consume(tree.contents(pathFrom(entry, path, tree))) : [];
@@ -151,7 +161,7 @@ export const policyGenerator: Unwrapper = (entry, context) =>
   });
 
 /** Reads a file of the nearest source-crs folder above the template, or else of any source-crs folder. */
-function sourceFile(entry: Entry, name: string, { tree, consume }: UnwrapContext): Entry[] {
+function sourceFile(entry: ImportEntry, name: string, { tree, consume }: UnwrapContext): ImportEntry[] {
   const paths = tree.filesNamed(`${SOURCE_CRS}/${name}`);
   const homeOf = (path: string): string => joinPath(path.slice(0, path.length - `${SOURCE_CRS}/${name}`.length));
   const around = paths.filter((path) => isWithin(entry.folder, homeOf(path))).toSorted((a, b) => b.length - a.length);
@@ -205,14 +215,14 @@ export const policyGenTemplate: Unwrapper = (entry, context) => {
         return skip(each, 'a $placeholder in it has no value');
       return unlessForbidden(overlay.complianceType ?? spec.complianceType, each);
     });
-    const longer = (list: string): Entry =>
+    const longer = (list: string): ImportEntry =>
       skipPart(entry, `the entries of ${list.slice(0, 80)} beyond those in ${name}, which ZTP drops too`);
     return [...made, ...dropped.map(longer)];
   });
 };
 
 /** Applies a PolicyGenerator's patch as Kustomize does for lists without keys: a merge patch that knows `$patch`. */
-export function patched(base: unknown, patch: unknown): unknown {
+function patched(base: unknown, patch: unknown): unknown {
   if (Array.isArray(patch)) return patch.filter((item) => !fieldsOf(item).$patch);
   if (!isObject(patch)) return patch ?? undefined;
   if (patch.$patch === 'delete') return undefined;
@@ -226,7 +236,7 @@ export function patched(base: unknown, patch: unknown): unknown {
 }
 
 /** Whether both values have a list of objects at the same path, which a schema would merge by a key. */
-export function shareList(base: unknown, patch: unknown): boolean {
+function shareList(base: unknown, patch: unknown): boolean {
   if (Array.isArray(base) && Array.isArray(patch)) return base.some(isObject) && patch.some(isObject);
   return (
     isObject(base) && isObject(patch) && Object.keys(patch).some((key) => shareList(ownValue(base, key), patch[key]))
@@ -237,7 +247,7 @@ export function shareList(base: unknown, patch: unknown): boolean {
  * Merges as ZTP does. A list of objects is merged by position and cut to the length of the source file's list, and
  * `onDropped` is called if that loses an entry. A `$placeholder` or empty text that gets no value is removed.
  */
-export function overlaid(source: JsonObject, overlay: JsonObject, onDropped: (key: string) => void): JsonObject {
+function overlaid(source: JsonObject, overlay: JsonObject, onDropped: (key: string) => void): JsonObject {
   const merged = Object.entries(source).flatMap(([key, own]): [string, unknown][] => {
     const given = ownValue(overlay, key) ?? undefined;
     if (given === undefined) return typeof own === 'string' && /^(?:$|\$)/.test(own) ? [] : [[key, own]];

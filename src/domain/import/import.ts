@@ -16,21 +16,21 @@ import { MAX_LIST_ENTRIES } from '../json/limits.ts';
 import { Budget } from '../text/budget.ts';
 import { TextError } from '../text/error.ts';
 import { documentOf, type Imported, type ImportOptions, type ImportSettings } from './document.ts';
-import { countsOf, type Entry, groupBy, type ImportCounts, inFile, type Omission, skip } from './entry.ts';
+import { countsOf, groupBy, type ImportCounts, type ImportEntry, inFile, type Omission, skip } from './entry.ts';
 import { entriesIn, type ImportFile } from './files.ts';
 import { fragmentOf, givesAnything, isForObjects } from './manifests.ts';
 import { hubNamespacesIn, whyForeign } from './objects.ts';
 import { ownersOf, withoutUnused, withReadFailure } from './owners.ts';
-import { Tree } from './tree.ts';
+import { FileTree } from './tree.ts';
 import { unwrapAll } from './wrappers.ts';
 
 export type { ImportFile };
 
 /** Takes the files through steps 1 to 4. */
-export function entriesOf(files: ImportFile[], options: ImportSettings): Entry[] {
+export function readEntries(files: ImportFile[], options: ImportSettings): ImportEntry[] {
   const { budget, allKinds } = options;
   const written = files.flatMap((file) => inFile(file.name, () => entriesIn(file, budget)));
-  const tree = new Tree(written, options);
+  const tree = new FileTree(written, options);
   const hubNamespaces = hubNamespacesIn([...written, ...tree.outermost]);
   const entries = unwrapAll(tree, budget)
     .map((entry) => withReadFailure(entry, budget))
@@ -61,7 +61,7 @@ export function importCluster(
   files: ImportFile[],
   { budget = new Budget(), ...options }: ImportOptions = {},
 ): Imported & { counts: ImportCounts } {
-  const entries = entriesOf(files, { ...options, budget });
+  const entries = readEntries(files, { ...options, budget });
   refuseSeveral(entries, budget);
   const keepsConfWhole = entries.every(({ within, placement }) => !within && !placement);
   const settings = { ...options, budget, keepsConfWhole };
@@ -78,9 +78,9 @@ export function importCluster(
 export const UNPLACED = 'no Placement among the files says, by labels alone, which clusters its policy is for';
 const ONE_AT_A_TIME = 'import one cluster at a time, or all with `fleetconf import --out-dir`';
 
-function refuseSeveral(entries: Entry[], budget: Budget): void {
+function refuseSeveral(entries: ImportEntry[], budget: Budget): void {
   const giving = entries.filter((entry) => givesAnything(entry, budget));
-  const namesIn = (some: Entry[]): unknown[] => some.map((entry) => fragmentOf(entry, budget).name);
+  const namesIn = (some: ImportEntry[]): unknown[] => some.map((entry) => fragmentOf(entry, budget).name);
   // Names are compared within each source, since Infrastructure's URL or a folder may use another than the files.
   const sorts = [...groupBy(giving, ({ object }) => [String(object.kind === 'Infrastructure')]).values()].map(namesIn);
   const { folderOf } = ownersOf(entries, budget);
@@ -93,10 +93,8 @@ function refuseSeveral(entries: Entry[], budget: Budget): void {
   }
 }
 
-/**
- * Skips the policies that do not select the cluster, and a repository's objects whose policy has no known placement.
- */
-function withPoliciesPlaced(entries: Entry[], labels: Labels | undefined, budget: Budget): Entry[] {
+/** Skips the policies that do not select the cluster, and a repository's objects whose placement is unknown. */
+function withPoliciesPlaced(entries: ImportEntry[], labels: Labels | undefined, budget: Budget): ImportEntry[] {
   if (!labels) {
     const placed = entries.filter((entry) => entry.placement?.selectors && givesAnything(entry, budget));
     if (groupBy(placed, ({ placement }) => [String(placement?.selectors)]).size < 2) return entries;

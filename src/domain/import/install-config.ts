@@ -7,7 +7,7 @@ import { MANAGED_KINDS } from '../kinds/registry.ts';
 import type { Installed } from '../platforms/platform.ts';
 import { PLATFORMS, type RegisteredPlatform } from '../platforms/registry.ts';
 import { TextError } from '../text/error.ts';
-import { ASSUMED, type Entry, NO_CREDENTIALS, type Note, RANK, type ReadResult } from './entry.ts';
+import { ASSUMED, type FragmentNote, type ImportEntry, NO_CREDENTIALS, RANK, type ReadResult } from './entry.ts';
 
 const CREDENTIAL = /(?:^|\.)(?:pullSecret|sshKey|sshPublicKey|user|username|password|hosts)$/i;
 
@@ -65,7 +65,7 @@ export class Picker {
     return present(Object.fromEntries(keys.map((key) => [key, this.take(key)]))) ?? {};
   }
 
-  each<Entry>(key: string, convert: (entry: Picker) => Entry): Entry[] | undefined {
+  each<Item>(key: string, convert: (entry: Picker) => Item): Item[] | undefined {
     const list = this.at(key);
     const entries = list.#value ?? [];
     if (!Array.isArray(entries) || entries.length > MAX_LIST_ENTRIES) {
@@ -85,7 +85,7 @@ export class Picker {
 }
 
 /** A file in a folder needs an install-config's name or apiVersion, since Helm's and Ansible's have these keys too. */
-export function isInstallConfig({ object, listed, file = '' }: Entry): boolean {
+export function isInstallConfig({ object, listed, file = '' }: ImportEntry): boolean {
   if (object.kind) return object.kind === 'InstallConfig';
   const config = new Picker(object);
   const saysSo = /^v1(?:beta\d)?$/.test(textAt(config.peek('apiVersion')) ?? '') || /install-config[^\\/]*$/.test(file);
@@ -96,7 +96,7 @@ export function isInstallConfig({ object, listed, file = '' }: Entry): boolean {
 }
 
 /** With `findsMachineNetwork` that network gets no default, since the assisted installer finds it on the hosts. */
-export function fromInstallConfig(object: JsonObject, { findsMachineNetwork = false } = {}): ReadResult {
+export function readInstallConfig(object: JsonObject, { findsMachineNetwork = false } = {}): ReadResult {
   const config = new Picker(object);
   const platform = platformIn(config.at('platform'));
   const installed = platform?.fromInstallConfig?.(config.at('platform').at(installKey(platform))) ?? {};
@@ -125,7 +125,11 @@ export function fromInstallConfig(object: JsonObject, { findsMachineNetwork = fa
 }
 
 /** Warns if only the default machine network bypasses the proxy, since a site's hosts are seldom in that range. */
-function proxiedNodes(config: Picker, platform: RegisteredPlatform | undefined, ranges: unknown[] | undefined): Note[] {
+function proxiedNodes(
+  config: Picker,
+  platform: RegisteredPlatform | undefined,
+  ranges: unknown[] | undefined,
+): FragmentNote[] {
   const proxy = config.at('proxy');
   const direct = textAt(proxy.peek('noProxy'))?.split(',') ?? [];
   const isCovered = direct.some((entry) => entry.trim() === '*' || parseCidr(entry.trim()));
@@ -135,7 +139,7 @@ function proxiedNodes(config: Picker, platform: RegisteredPlatform | undefined, 
   return [{ path: ASSUMED, reason }];
 }
 
-export function unreadFields(picker: Picker, root: Path = []): Note[] {
+export function unreadFields(picker: Picker, root: Path = []): FragmentNote[] {
   return picker
     .left(root)
     .map((path) => ({ path, reason: CREDENTIAL.test(path) ? NO_CREDENTIALS : 'fleetconf does not manage it' }));

@@ -22,17 +22,17 @@ import type { Budget } from '../text/budget.ts';
 import { TextError } from '../text/error.ts';
 import {
   ASSUMED,
-  type Entry,
   type Fragment,
+  type ImportEntry,
   INFORMS,
   inFile,
   leftOut,
   RANK,
   type ReadResult,
-  sourceOf,
+  sourceName,
   typeOf,
 } from './entry.ts';
-import { fromInstallConfig, isInstallConfig } from './install-config.ts';
+import { isInstallConfig, readInstallConfig } from './install-config.ts';
 import { onlyChecks, readObject, withMarkers } from './objects.ts';
 import { lettersOf } from './recognise.ts';
 import { SITE_READERS } from './sites.ts';
@@ -60,16 +60,16 @@ export function readersFor(objects: unknown[]): ManifestReaders[] {
 const DOCUMENT_KEYS = ['name', 'revision', 'status', ...Object.keys(envelopeFields), ...MANAGED_PARTS, 'objects'];
 
 /** Whether the entry is one of fleetconf's own cluster documents. An Ansible playbook has `hosts` and `vars` too. */
-function isDocument({ object, listed }: Entry): boolean {
+function isDocument({ object, listed }: ImportEntry): boolean {
   if (object.apiVersion || object.kind) return !object.apiVersion && object.kind === 'Cluster';
   const hasPart = MANAGED_PARTS.some((part) => ['spec', 'status', 'data'].some((key) => objectAt(object, part, key)));
   const hasNoOtherKey = Object.keys(object).every((key) => DOCUMENT_KEYS.includes(key));
   return listed ? hasPart && hasNoOtherKey : hasPart || (hasNoOtherKey && typeof object.hosts !== 'string');
 }
 
-function read(entry: Entry, readers: ManifestReaders[], budget: Budget): ReadResult {
+function read(entry: ImportEntry, readers: ManifestReaders[], budget: Budget): ReadResult {
   const { object, installConfig } = entry;
-  if (installConfig || isInstallConfig(entry)) return fromInstallConfig(installConfig ?? object);
+  if (installConfig || isInstallConfig(entry)) return readInstallConfig(installConfig ?? object);
   if (isDocument(entry)) {
     const { kind: _, name, revision, status, ...parts } = object;
     const shown = Array.isArray(parts.objects) ? withMarkers(parts.objects) : undefined;
@@ -102,13 +102,13 @@ function typeLike(type: string, readers: ManifestReaders[]): string | undefined 
 }
 
 /** Whether the entry can only become an entry of `objects`, or is a ConfigMap, which may become one. */
-export function isForObjects(entry: Entry): boolean {
+export function isForObjects(entry: ImportEntry): boolean {
   if (entry.skipped || entry.conf || entry.installConfig || isInstallConfig(entry)) return false;
   return entry.object.kind === 'ConfigMap' || !typeLike(typeOf(entry.object), readersFor([]));
 }
 
 /** Leaves out an object with a template for ACM, Helm or Ansible, which must not reach a cluster as plain text. */
-function readUnlessTemplate(entry: Entry, readers: ManifestReaders[], budget: Budget): ReadResult {
+function readUnlessTemplate(entry: ImportEntry, readers: ManifestReaders[], budget: Budget): ReadResult {
   const { listed, within, placement } = entry;
   if (onlyChecks(entry)) return leftOut('the policy only checks this object, so it stays with ACM');
   const reading = read(entry, readers, budget);
@@ -127,19 +127,19 @@ function readUnlessTemplate(entry: Entry, readers: ManifestReaders[], budget: Bu
   return { parts: config, omitted: placement.informsOnly ? [...omitted, INFORMS] : omitted };
 }
 
-function readEntry(entry: Entry, readers: ManifestReaders[], budget: Budget): ReadResult {
+function readEntry(entry: ImportEntry, readers: ManifestReaders[], budget: Budget): ReadResult {
   const { skipped: reason, isAssumption, isPart, conf, file } = entry;
   if (reason) return { omitted: [{ path: isAssumption ? ASSUMED : '', reason, ...(isPart && { isPart }) }] };
   // A cloud.conf is added later, once the platform is known.
   return conf ? {} : inFile(file, () => readUnlessTemplate(entry, readers, budget));
 }
 
-export function fragmentOf(entry: Entry, budget: Budget, readers = readersFor([entry.object])): Fragment {
+export function fragmentOf(entry: ImportEntry, budget: Budget, readers = readersFor([entry.object])): Fragment {
   const reading = readEntry(entry, readers, budget);
   const name = reading.parts && (entry.cluster ?? reading.name);
-  return { parts: {}, omitted: [], rank: RANK.manifest, ...reading, name, source: sourceOf(entry) };
+  return { parts: {}, omitted: [], rank: RANK.manifest, ...reading, name, source: sourceName(entry) };
 }
 
-export function givesAnything(entry: Entry, budget: Budget): boolean {
+export function givesAnything(entry: ImportEntry, budget: Budget): boolean {
   return Boolean(entry.conf ?? present(fragmentOf(entry, budget).parts));
 }

@@ -10,7 +10,15 @@ import { declarationOf } from '../kinds/objects/known/index.ts';
 import { withPlainObjects } from '../kinds/objects/pasted.ts';
 import { withoutPath } from '../kinds/objects/paths.ts';
 import { withoutKnownSecrets } from '../kinds/objects/redact.ts';
-import { ASSUMED, type Entry, leftOut, NO_CREDENTIALS, type Note, namespaceIn, type ReadResult } from './entry.ts';
+import {
+  ASSUMED,
+  type FragmentNote,
+  type ImportEntry,
+  leftOut,
+  NO_CREDENTIALS,
+  namespaceIn,
+  type ReadResult,
+} from './entry.ts';
 
 /** The API groups of ACM, Hive, ZTP and Argo CD, and of the installer that they run. */
 const HUB_GROUP =
@@ -97,7 +105,7 @@ export function withMarkers(entries: unknown[]): Required<Pick<ReadResult, 'part
 export function readObject(manifest: KubeObject): ReadResult {
   const reason = whyNoObject(manifest);
   if (reason) return leftOut(reason);
-  const omitted: Note[] = [];
+  const omitted: FragmentNote[] = [];
   let [object = manifest] = objectsIn(withPlainObjects({ objects: [manifest] }));
   if (present(fieldsOf(manifest.status))) omitted.push({ path: 'status', reason: 'operators write it' });
   const injected = object.kind === 'ConfigMap' && INJECTIONS.some((mark) => mark in marksOf(object));
@@ -111,7 +119,7 @@ export function readObject(manifest: KubeObject): ReadResult {
 }
 
 /** Whether a policy has the object only to report on it. If imported, its few fields would be enforced or created. */
-export function onlyChecks({ object, placement }: Entry): boolean {
+export function onlyChecks({ object, placement }: ImportEntry): boolean {
   if (!placement || !isManifest(object)) return false;
   const isDump = Boolean(object.metadata.uid);
   const hasStatus = !isDump && Boolean(present(fieldsOf(object.status)));
@@ -122,7 +130,7 @@ export function onlyChecks({ object, placement }: Entry): boolean {
 }
 
 /** Returns the namespaces of ACM's hub in which the files keep policies, sites and applications. */
-export function hubNamespacesIn(entries: Entry[]): Set<string> {
+export function hubNamespacesIn(entries: ImportEntry[]): Set<string> {
   const named = entries
     .filter(({ object }) => isHubKind(object))
     .flatMap(({ object }) => [
@@ -134,7 +142,7 @@ export function hubNamespacesIn(entries: Entry[]): Set<string> {
 }
 
 /** Says why a manifest that no part reads is left out: it is for ACM's hub, or its kind is unknown. */
-export function whyForeign(entry: Entry, hubNamespaces: Set<string>, allKinds?: boolean): string | undefined {
+export function whyForeign(entry: ImportEntry, hubNamespaces: Set<string>, allKinds?: boolean): string | undefined {
   const { object, placement, cluster } = entry;
   if (!isManifest(object)) return undefined;
   if (isHubKind(object)) return 'it belongs to ACM, Hive or Argo CD';

@@ -4,7 +4,7 @@ import { textAt } from '../json/value.ts';
 import { dnsLabel } from '../schema/values.ts';
 import type { Budget } from '../text/budget.ts';
 import { TextError } from '../text/error.ts';
-import { ancestorsOf, type Entry, groupBy, isWithin, joinPath, skip, tryReading, withFailure } from './entry.ts';
+import { ancestorsOf, groupBy, type ImportEntry, isWithin, joinPath, skip, tryReading, withFailure } from './entry.ts';
 import { TEMPLATE } from './files.ts';
 import { type ClusterFolders, clusterFolderByPath, clusterFoldersOf, lastStep, OVERLAY } from './folders.ts';
 import { fragmentOf } from './manifests.ts';
@@ -16,13 +16,13 @@ const SITE_KINDS = ['ClusterInstance', 'AgentClusterInstall'];
 
 interface Owners extends ClusterFolders {
   /** The entries that say themselves which cluster they are for. */
-  named: Map<Entry, string>;
+  named: Map<ImportEntry, string>;
   /** Finds the cluster whose files surround an entry, and the nearest folder that holds both. */
-  around(entry: Entry): { name: string; folder: string } | undefined;
+  around(entry: ImportEntry): { name: string; folder: string } | undefined;
 }
 
-export function ownersOf(entries: Entry[], budget: Budget): Owners {
-  const named = new Map<Entry, string>();
+export function ownersOf(entries: ImportEntry[], budget: Budget): Owners {
+  const named = new Map<ImportEntry, string>();
   for (const entry of entries) {
     const name = entry.cluster ?? fragmentOf(entry, budget).name;
     if (typeof name === 'string') named.set(entry, name);
@@ -48,7 +48,10 @@ export function ownersOf(entries: Entry[], budget: Budget): Owners {
 }
 
 /** Returns a function that says why a manifest is not for the cluster around it, as with a sample. */
-function unusedCheck(entries: Entry[], { named, around, folderOf }: Owners): (entry: Entry) => string | undefined {
+function unusedCheck(
+  entries: ImportEntry[],
+  { named, around, folderOf }: Owners,
+): (entry: ImportEntry) => string | undefined {
   const filesOf = groupBy([...named.keys()], (entry) => [
     entry.cluster && !entry.within ? undefined : named.get(entry),
   ]);
@@ -64,7 +67,7 @@ function unusedCheck(entries: Entry[], { named, around, folderOf }: Owners): (en
   const sentFrom = new Set(
     sent.flatMap(({ delivered, builtIn }) => (delivered && builtIn ? ancestorsOf(builtIn) : [])),
   );
-  const isSpare = ({ folder }: Entry): boolean => sentFrom.has(IN_OWN_OVERLAYS.exec(folder)?.[0] ?? '.');
+  const isSpare = ({ folder }: ImportEntry): boolean => sentFrom.has(IN_OWN_OVERLAYS.exec(folder)?.[0] ?? '.');
   const isVariant = (folder: string): boolean =>
     OVERLAY.test(folder) &&
     !names.has(lastStep(folder)) &&
@@ -98,7 +101,7 @@ function unusedCheck(entries: Entry[], { named, around, folderOf }: Owners): (en
 }
 
 /** Marks an object that cannot be read as failed, so that it stops the import only if a cluster would get it. */
-export function withReadFailure(entry: Entry, budget: Budget): Entry {
+export function withReadFailure(entry: ImportEntry, budget: Budget): ImportEntry {
   const error = entry.listed && tryReading(() => fragmentOf(entry, budget), budget);
   if (!(error instanceof TextError)) return entry;
   if (TEMPLATE.test(JSON.stringify(entry.object))) return skip(entry, 'it holds a template; render it first');
@@ -106,7 +109,7 @@ export function withReadFailure(entry: Entry, budget: Budget): Entry {
 }
 
 /** Skips the entries that nothing sends to a cluster. Throws if a cluster would have got a broken entry. */
-export function withoutUnused(entries: Entry[], budget: Budget): Entry[] {
+export function withoutUnused(entries: ImportEntry[], budget: Budget): ImportEntry[] {
   const own = entries.filter(({ placement }) => !placement);
   const owners = ownersOf(own, budget);
   const whyUnused = unusedCheck(entries, owners);

@@ -14,7 +14,7 @@ import {
   textsAt,
 } from '../json/value.ts';
 import { TextError } from '../text/error.ts';
-import { type Entry, nameOf, type Placement, parseEmbedded, skip, spend, tryReading } from './entry.ts';
+import { type ImportEntry, nameIn, type Placement, parseEmbedded, skip, spend, tryReading } from './entry.ts';
 import { TEMPLATE } from './files.ts';
 import { childEntry, type Find, inNamespace, lacksNamespace, type UnwrapContext, type Unwrapper } from './unwrapper.ts';
 
@@ -35,7 +35,7 @@ function requirement(expression: JsonObject): string {
   return `${key} ${textAt(expression, 'operator')?.toLowerCase()} (${values})`;
 }
 
-export function isSelector(text: string): boolean {
+function isSelector(text: string): boolean {
   try {
     return Boolean(parseSelector(text));
   } catch (error) {
@@ -110,16 +110,16 @@ export function unionOf(placements: (string[] | undefined)[]): string[] | undefi
 }
 
 export function selectorsOfPolicy(policy: JsonObject, find: Find): string[] | undefined {
-  const name = nameOf(policy) ?? '';
+  const name = nameIn(policy) ?? '';
   const sets = find('PolicySet', policy, (set) => textsAt(set, 'spec', 'policies').includes(name));
   const isSubject = (subject: JsonObject): boolean =>
-    subject.kind === 'PolicySet' ? sets.some((set) => nameOf(set) === subject.name) : subject.name === name;
+    subject.kind === 'PolicySet' ? sets.some((set) => nameIn(set) === subject.name) : subject.name === name;
   const placed = find('PlacementBinding', policy, (binding) => objectsAt(binding, 'subjects').some(isSubject))
     // A restricted binding only changes how other bindings' clusters get the policy.
     .filter((binding) => binding.subFilter !== 'restricted')
     .map((binding) => {
       const reference = objectAt(binding, 'placementRef');
-      const isNamed = (each: JsonObject): boolean => nameOf(each) === reference?.name;
+      const isNamed = (each: JsonObject): boolean => nameIn(each) === reference?.name;
       return fromPlacement(find(textAt(reference, 'kind') ?? '', policy, isNamed)[0]);
     });
   return placed.length > 0 ? unionOf(placed) : undefined;
@@ -128,15 +128,15 @@ export function selectorsOfPolicy(policy: JsonObject, find: Find): string[] | un
 export const RAW_TEMPLATES = 'object-templates-raw';
 
 export function placementOf(object: JsonObject, selectors: string[] | undefined, action?: unknown): Placement {
-  return { name: nameOf(object) ?? 'policy', selectors, informsOnly: /^inform/i.test(textAt(action) ?? '') };
+  return { name: nameIn(object) ?? 'policy', selectors, informsOnly: /^inform/i.test(textAt(action) ?? '') };
 }
 
-export function unlessForbidden(complianceType: unknown, entry: Entry): Entry {
+export function unlessForbidden(complianceType: unknown, entry: ImportEntry): ImportEntry {
   return /^mustnothave$/i.test(textAt(complianceType) ?? '') ? skip(entry, 'the policy forbids this object') : entry;
 }
 
 /** Copies an object without a namespace into each namespace that its policy selects, if those are plain names. */
-export function inSelectedNamespaces(entry: Entry, selector: unknown, { budget }: UnwrapContext): Entry[] {
+export function inSelectedNamespaces(entry: ImportEntry, selector: unknown, { budget }: UnwrapContext): ImportEntry[] {
   const { include, exclude, ...byLabels } = fieldsOf(selector);
   const [included, excluded] = [textsAt(include), textsAt(exclude)];
   if (entry.skipped || !lacksNamespace(entry.object) || !present(fieldsOf(selector))) return [entry];

@@ -3,7 +3,7 @@
 import { type JsonObject, textAt, valueAt } from '../json/value.ts';
 import { declarationOf, OBJECT_KINDS } from '../kinds/objects/known/index.ts';
 import { MANAGED_KINDS } from '../kinds/registry.ts';
-import { nameOf, namespaceIn, typeOf } from './entry.ts';
+import { nameIn, namespaceIn, typeOf } from './entry.ts';
 
 /**
  * How much an import would lose without an object. That decides what is built, and which failures stop the import.
@@ -114,7 +114,7 @@ function has(object: JsonObject, field: string): boolean {
 
 /** Restores the `kind` and `apiVersion` that client libraries, and tools that collect dumps, often drop. */
 export function withKind(object: JsonObject): JsonObject {
-  const [writtenVersion, writtenKind, name] = [textAt(object, 'apiVersion'), textAt(object, 'kind'), nameOf(object)];
+  const [writtenVersion, writtenKind, name] = [textAt(object, 'apiVersion'), textAt(object, 'kind'), nameIn(object)];
   // A Secret has `data` like a ConfigMap, and is told apart by its `type`.
   if ((writtenVersion && writtenKind) || object.type) return object;
   const [apiVersion, kind] =

@@ -30,7 +30,7 @@ export interface ImportedProfile {
   config: JsonObject;
 }
 
-export interface FleetCluster {
+export interface ImportedCluster {
   cluster: NamedCluster;
   /** The parts that manifests gave. Install-time settings stay in the cluster's file, even if others have them too. */
   given: JsonObject;
@@ -38,9 +38,7 @@ export interface FleetCluster {
   inherited: JsonObject;
 }
 
-/**
- * One field of a part, or one whole object. Half an object in a profile would break the next cluster that it selects.
- */
+/** One field of a part, or one whole object: half an object in a profile would break a new cluster that it selects. */
 interface Setting {
   path: Path;
   value: unknown;
@@ -89,7 +87,7 @@ function fieldsIn(value: unknown, path: Path): Setting[] {
   return Object.entries(value).flatMap(([key, child]) => fieldsIn(child, [...path, key]));
 }
 
-function settingsOf({ cluster, given, inherited }: FleetCluster): Setting[] {
+function settingsOf({ cluster, given, inherited }: ImportedCluster): Setting[] {
   const fields = SHARED_PARTS.flatMap((part) => fieldsIn(cluster[part], [part])).filter(({ path, value }) =>
     sameJson(valueAt(given, path), value),
   );
@@ -120,7 +118,7 @@ function nameFor(clusters: string[]): string {
  * from. `placed` are the policies' profiles, whose names the new ones keep clear of.
  */
 export function withSharedProfiles(
-  members: FleetCluster[],
+  members: ImportedCluster[],
   placed: ImportedProfile[],
 ): { clusters: NamedCluster[]; shared: ImportedProfile[] } {
   const clusters = members.map(({ cluster }) => cluster);

@@ -17,10 +17,10 @@ import { isUpgradeTarget } from '../releases/releases.ts';
 import type { Budget } from '../text/budget.ts';
 import { TextError } from '../text/error.ts';
 import {
-  type Entry,
   groupBy,
+  type ImportEntry,
   isWithin,
-  nameOf,
+  nameIn,
   namespaceIn,
   parseEmbedded,
   RANK,
@@ -32,7 +32,7 @@ import {
   withFailure,
 } from './entry.ts';
 import { flattenLists, TEMPLATE } from './files.ts';
-import { fromInstallConfig, Picker, unreadFields } from './install-config.ts';
+import { Picker, readInstallConfig, unreadFields } from './install-config.ts';
 import { labelValue } from './policies.ts';
 import { RELEVANCE, relevanceOfText } from './recognise.ts';
 import { fileNameOf } from './tree.ts';
@@ -40,8 +40,8 @@ import { childEntry, pathFrom, type UnwrapContext, type Unwrapper } from './unwr
 
 const OVERRIDES = 'agent-install.openshift.io/install-config-overrides';
 
-export function clusterOfSite(site: JsonObject): string | undefined {
-  return textAt(site, 'spec', 'clusterName') ?? textAt(site, 'spec', 'clusterDeploymentRef', 'name') ?? nameOf(site);
+function clusterOfSite(site: JsonObject): string | undefined {
+  return textAt(site, 'spec', 'clusterName') ?? textAt(site, 'spec', 'clusterDeploymentRef', 'name') ?? nameIn(site);
 }
 
 /** Merges maps of labels, without those that say `auto-detect`, which ACM fills in. */
@@ -85,7 +85,7 @@ function fromSite(object: JsonObject, spec: Picker, site: Site, budget: Budget):
     proxy: spec.at('proxy').pick('httpProxy', 'httpsProxy', 'noProxy'),
   };
   const [overrides = {}] = parseEmbedded(textAt(site.overrides) ?? '', 'the install-config overrides', budget);
-  const { parts, omitted = [] } = fromInstallConfig(fieldsOf(mergePatch(config, overrides)), {
+  const { parts, omitted = [] } = readInstallConfig(fieldsOf(mergePatch(config, overrides)), {
     findsMachineNetwork: true,
   });
   // These are read elsewhere, so they must not be reported as left out.
@@ -138,12 +138,12 @@ function installerPlatform({ agentBareMetal: _, ...platform }: JsonObject): Json
 function clusterDeployment(object: JsonObject): ReadResult {
   // To Hive, `none` means a cluster that it has adopted, on any platform.
   const platform = installerPlatform(omit(fieldsOf(objectAt(object, 'spec', 'platform')), ['none']));
-  const { parts, omitted = [] } = fromInstallConfig({ platform });
+  const { parts, omitted = [] } = readInstallConfig({ platform });
   const release = releaseIn(textAt(object, 'spec', 'provisioning', 'imageSetRef', 'name'));
   const labels = labelsOf(fieldsOf(object.metadata).labels);
   return {
     parts: { labels, release, infrastructure: parts?.infrastructure },
-    name: nameOf(object),
+    name: nameIn(object),
     rank: RANK.requested,
     omitted: omitted.map((each) => ({ ...each, path: `spec.${each.path}` })),
   };
@@ -153,7 +153,7 @@ function managedCluster(object: JsonObject): ReadResult {
   const labels = labelsOf(fieldsOf(object.metadata).labels);
   return {
     parts: { labels, release: releaseIn(labels?.openshiftVersion) },
-    name: nameOf(object),
+    name: nameIn(object),
     rank: RANK.registered,
   };
 }
@@ -166,7 +166,7 @@ export const SITE_READERS: Record<string, (object: JsonObject, budget: Budget) =
 };
 
 /** Finds a SiteConfig's extra manifests. `searchPaths` overrides `extraManifestPath`, and a later path's file wins. */
-function filesOfSite(entry: Entry, spec: JsonObject, { consume, tree }: UnwrapContext): Entry[] {
+function filesOfSite(entry: ImportEntry, spec: JsonObject, { consume, tree }: UnwrapContext): ImportEntry[] {
   const searched = textsAt(spec, 'extraManifests', 'searchPaths');
   const paths = searched.length > 0 ? searched : textsAt([spec.extraManifestPath]).filter(Boolean);
   const found = paths.flatMap((path) => {
@@ -202,13 +202,13 @@ export const siteConfig: Unwrapper = (entry, context) => {
   });
 };
 
-function configMapsOf({ object, skipped }: Entry): string[] {
+function configMapsOf({ object, skipped }: ImportEntry): string[] {
   const spec = skipped ? {} : fieldsOf(object.spec);
   const references = [spec.extraManifestsRefs, spec.manifestsConfigMapRefs ?? spec.manifestsConfigMapRef].flat();
   return references.flatMap((each) => textAt(each, 'name') ?? []);
 }
 
-function manifestsIn(configMap: Entry, budget: Budget): Entry[] {
+function manifestsIn(configMap: ImportEntry, budget: Budget): ImportEntry[] {
   return Object.entries(fieldsOf(configMap.object.data)).flatMap(([key, value]) => {
     const text = textAt(value) ?? '';
     const read = tryReading(() => parseEmbedded(text, key, budget, { manifests: true }), budget);
@@ -218,15 +218,15 @@ function manifestsIn(configMap: Entry, budget: Budget): Entry[] {
 }
 
 /** Gives each site the manifests in the ConfigMaps that it names. */
-export function withExtraManifests(entries: Entry[], budget: Budget): Entry[] {
+export function withExtraManifests(entries: ImportEntry[], budget: Budget): ImportEntry[] {
   const configMaps = entries.filter(
     ({ object, skipped, placement }) => object.kind === 'ConfigMap' && !skipped && !placement,
   );
   const byName = groupBy(configMaps, (each) => [
-    `${nameOf(each.object)} *`,
-    `${nameOf(each.object)} ${namespaceIn(each.object) ?? ''}`,
+    `${nameIn(each.object)} *`,
+    `${nameIn(each.object)} ${namespaceIn(each.object) ?? ''}`,
   ]);
-  const opened = new Map<Entry, Entry[]>();
+  const opened = new Map<ImportEntry, ImportEntry[]>();
   const given = entries.flatMap((site) =>
     configMapsOf(site).flatMap((name) => {
       const namespace = namespaceIn(site.object);

@@ -5,8 +5,8 @@ import type { Budget } from '../text/budget.ts';
 import { TextError } from '../text/error.ts';
 import {
   ancestorsOf,
-  type Entry,
   groupBy,
+  type ImportEntry,
   isWithin,
   joinPath,
   skip,
@@ -44,16 +44,16 @@ export const ARGO_OVERRIDES = '.argocd-source';
 /** A kustomization needs no `apiVersion` or `kind`, but has one of these lists. */
 const KUSTOMIZATION_LISTS = 'resources bases components generators patches helmCharts configMapGenerator'.split(' ');
 
-export const fileNameOf = ({ file = '' }: Entry): string => file.split(/[\\/]/).at(-1) ?? '';
-const isKustomization = (entry: Entry): boolean => KUSTOMIZATION_NAMES.includes(fileNameOf(entry));
-const looksLikeOne = ({ object, listed }: Entry): boolean =>
+export const fileNameOf = ({ file = '' }: ImportEntry): string => file.split(/[\\/]/).at(-1) ?? '';
+const isKustomization = (entry: ImportEntry): boolean => KUSTOMIZATION_NAMES.includes(fileNameOf(entry));
+const looksLikeOne = ({ object, listed }: ImportEntry): boolean =>
   textAt(object, 'apiVersion')?.startsWith('kustomize.config.k8s.io/') ??
   (!listed && KUSTOMIZATION_LISTS.some((key) => Array.isArray(object[key])));
-const relevanceOfEntry = ({ object, failure, skipped }: Entry): number =>
+const relevanceOfEntry = ({ object, failure, skipped }: ImportEntry): number =>
   failure?.relevance ?? (skipped ? RELEVANCE.none : relevanceOf(object));
 
 /** A kustomization, with the entry of its own file. */
-type FoundKustomization = Kustomization & { entry: Entry };
+type FoundKustomization = Kustomization & { entry: ImportEntry };
 
 interface Options {
   budget: Budget;
@@ -61,9 +61,9 @@ interface Options {
   allKinds?: boolean;
 }
 
-export class Tree {
+export class FileTree {
   /** What the outermost kustomizations build, and the entries that are part of none. */
-  readonly outermost: Entry[];
+  readonly outermost: ImportEntry[];
   /** False for the single files that fleetconf's hub is sent, whose paths lead nowhere. */
   readonly isRepository: boolean;
   readonly files: string[];
@@ -72,15 +72,15 @@ export class Tree {
   readonly #paths: Set<string>;
   readonly #byName: Map<string, string[]>;
   readonly #options: Options;
-  readonly #byFile: Map<string, Entry[]>;
-  readonly #byFolder: Map<string, Entry[]>;
+  readonly #byFile: Map<string, ImportEntry[]>;
+  readonly #byFolder: Map<string, ImportEntry[]>;
   readonly #kustomizations = new Map<string, FoundKustomization>();
   /** The entries built by a kustomization that is switched off: the one in a folder above does not list it. */
-  readonly #unlisted = new Set<Entry>();
-  readonly #built = new Map<string, Entry[]>();
-  readonly #generated = new Map<string, Entry[]>();
+  readonly #unlisted = new Set<ImportEntry>();
+  readonly #built = new Map<string, ImportEntry[]>();
+  readonly #generated = new Map<string, ImportEntry[]>();
 
-  constructor(entries: Entry[], options: Options) {
+  constructor(entries: ImportEntry[], options: Options) {
     this.#options = options;
     this.#byFile = groupBy(entries, ({ file = '' }) => [joinPath(file)]);
     this.#byFolder = groupBy(entries, ({ folder }) => [folder]);
@@ -116,12 +116,12 @@ export class Tree {
   }
 
   /** Returns the entries of a file, or of a folder's files, as they are written. */
-  written(path: string): Entry[] {
+  written(path: string): ImportEntry[] {
     return (this.#byFile.get(path) ?? this.#byFolder.get(path) ?? []).filter((entry) => !isKustomization(entry));
   }
 
   /** Like `written`, but builds a folder that has a kustomization. Each build is cached, by folder and overlay. */
-  contents(path: string, overlay?: JsonObject): Entry[] {
+  contents(path: string, overlay?: JsonObject): ImportEntry[] {
     const kustomization = this.#kustomizations.get(path);
     if (!kustomization) return this.written(path);
     const key = JSON.stringify([path, overlay]);
@@ -136,7 +136,7 @@ export class Tree {
     return this.#built.get(key) ?? [];
   }
 
-  #outermost(entries: Entry[]): Entry[] {
+  #outermost(entries: ImportEntry[]): ImportEntry[] {
     const all = [...this.#kustomizations];
     const paths = (of: (each: Kustomization) => (string | undefined)[]): Set<string> =>
       new Set(all.flatMap(([folder, each]) => of(each).flatMap((path) => (path ? joinPath(folder, path) : []))));
@@ -156,7 +156,7 @@ export class Tree {
         : this.contents(folder),
     );
     const isOff = ([folder, each]: [string, Kustomization]): boolean => this.#isSwitchedOff(folder, each);
-    const builtBy = (some: typeof roots): Entry[] =>
+    const builtBy = (some: typeof roots): ImportEntry[] =>
       some.flatMap(([folder]) => this.#built.get(JSON.stringify([folder, undefined])) ?? []);
     for (const entry of builtBy(roots.filter(isOff))) this.#unlisted.add(entry);
     for (const entry of builtBy(roots.filter((root) => !isOff(root)))) this.#unlisted.delete(entry);
@@ -176,7 +176,7 @@ export class Tree {
   }
 
   /** Says why an outermost entry is not in use. People switch a file off by commenting it out of a kustomization. */
-  whyIgnored(entry: Entry): string | undefined {
+  whyIgnored(entry: ImportEntry): string | undefined {
     const { listed, object, builtIn, folder, failure, skipped } = entry;
     if (!listed || (skipped && !failure)) return undefined;
     const marked = clusterFolderByPath(entry);
@@ -198,13 +198,13 @@ export class Tree {
     return isBootstrap ? undefined : 'the kustomization above it does not list it';
   }
 
-  #sources({ entry, files }: FoundKustomization): Entry[] {
+  #sources({ entry, files }: FoundKustomization): ImportEntry[] {
     const sources = files.flatMap((path) => this.#byFile.get(joinPath(entry.folder, path)) ?? []);
     spend(this.#options.budget, sources.length);
     return sources;
   }
 
-  #build(kustomization: FoundKustomization, overlay?: JsonObject): Entry[] {
+  #build(kustomization: FoundKustomization, overlay?: JsonObject): ImportEntry[] {
     const { budget, allKinds } = this.#options;
     const { entry, files, generates } = kustomization;
     const { folder } = entry;
@@ -214,7 +214,7 @@ export class Tree {
     const ofUnknown = generates || allKinds ? RELEVANCE.minor : RELEVANCE.none;
     const least = entry.skipped || files.some(isUnseen) ? RELEVANCE.cluster : ofUnknown;
     const relevance = sources.reduce<number>((most, each) => Math.max(most, relevanceOfEntry(each)), least);
-    const unbuilt = (why: string): Entry[] =>
+    const unbuilt = (why: string): ImportEntry[] =>
       sources.map((each) => skip(each, each.skipped && !each.failure ? each.skipped : why));
     if (relevance === RELEVANCE.none && sources.length > 0)
       return unbuilt('its kustomization has no kind that fleetconf knows; --all-kinds builds it');
@@ -243,7 +243,7 @@ export class Tree {
   }
 
   /** Returns the entries of a kustomization's generators. Overlays that include the same generator share them. */
-  #generators({ entry, generators }: FoundKustomization): Entry[] {
+  #generators({ entry, generators }: FoundKustomization): ImportEntry[] {
     return generators.flatMap(({ base, path, object }) => {
       const [builtIn, source] = [joinPath(entry.folder, base), path && joinPath(entry.folder, path)];
       const key = JSON.stringify([builtIn, source ?? object]);

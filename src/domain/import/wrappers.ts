@@ -6,10 +6,10 @@ import type { Budget } from '../text/budget.ts';
 import { TextError } from '../text/error.ts';
 import { application, applicationSet } from './argocd.ts';
 import {
-  type Entry,
   groupBy,
+  type ImportEntry,
   NO_CREDENTIALS,
-  nameOf,
+  nameIn,
   namespaceIn,
   parseEmbedded,
   skip,
@@ -24,7 +24,7 @@ import { policyGenerator, policyGenTemplate, SOURCE_CRS } from './generators.ts'
 import { configurationPolicy, fromLabelSelector, placementOf, policy } from './policies.ts';
 import { RELEVANCE } from './recognise.ts';
 import { siteConfig, withExtraManifests } from './sites.ts';
-import type { Tree } from './tree.ts';
+import type { FileTree } from './tree.ts';
 import { childEntry, type Find, type UnwrapContext, type Unwrapper } from './unwrapper.ts';
 
 const ACM = 'policy.open-cluster-management.io';
@@ -42,20 +42,20 @@ const secret: Unwrapper = (entry, { find, budget }) => {
   const users = find(
     'ClusterDeployment',
     object,
-    (each) => textAt(each, 'spec', 'provisioning', 'installConfigSecretRef', 'name') === nameOf(object),
+    (each) => textAt(each, 'spec', 'provisioning', 'installConfigSecretRef', 'name') === nameIn(object),
   );
   return (users.length > 0 ? users : [{}]).map((user) =>
-    childEntry(entry, config, { cluster: nameOf(user), delivered: undefined }),
+    childEntry(entry, config, { cluster: nameIn(user), delivered: undefined }),
   );
 };
 
 /** Reads the install-config that the installer records in the ConfigMap cluster-config-v1. */
 const configMap: Unwrapper = (entry, { budget }) => {
-  const text = nameOf(entry.object) === 'cluster-config-v1' && textAt(entry.object, 'data', 'install-config');
+  const text = nameIn(entry.object) === 'cluster-config-v1' && textAt(entry.object, 'data', 'install-config');
   return text ? [{ ...entry, installConfig: fieldsOf(parseEmbedded(text, 'install-config', budget)[0]) }] : undefined;
 };
 
-function resourcesOf(entry: Entry, path: string[], budget: Budget, more: Partial<Entry>): Entry[] {
+function resourcesOf(entry: ImportEntry, path: string[], budget: Budget, more: Partial<ImportEntry>): ImportEntry[] {
   const resources = (listAt(entry.object, 'spec', ...path) ?? []).flatMap(flattenLists);
   spend(budget, resources.length);
   const patches = listAt(entry.object, 'spec', 'patches')?.length ? [skipPart(entry, 'its patches are not read')] : [];
@@ -92,13 +92,13 @@ const LINKS = ['Placement', 'PlacementRule', 'PlacementBinding', 'PolicySet'];
 /** Applications may hold Applications, then a Policy, then a ConfigurationPolicy. No real repository goes deeper. */
 const MAX_DEPTH = 12;
 
-const isLink = ({ object, skipped }: Entry): boolean =>
+const isLink = ({ object, skipped }: ImportEntry): boolean =>
   !skipped && LINKS.includes(textAt(object, 'kind') ?? '') && typeOf(object).endsWith('open-cluster-management.io');
 
 /** Finds objects by kind and namespace for the unwrappers, and remembers which ones were found. */
 class Index {
   readonly found = new Set<JsonObject>();
-  readonly #byKind = new Map<string, Entry[]>();
+  readonly #byKind = new Map<string, ImportEntry[]>();
   readonly #known = new Set<JsonObject>();
   readonly #budget: Budget;
 
@@ -106,9 +106,9 @@ class Index {
     this.#budget = budget;
   }
 
-  add(entries: Entry[]): void {
+  add(entries: ImportEntry[]): void {
     const added = entries.filter(({ skipped, object }) => !skipped && !this.#known.has(object));
-    const keysOf = ({ object }: Entry): string[] =>
+    const keysOf = ({ object }: ImportEntry): string[] =>
       ['*', namespaceIn(object) ?? ''].map((namespace) => `${textAt(object, 'kind')} ${namespace}`);
     for (const { object } of added) this.#known.add(object);
     for (const [key, group] of groupBy(added, keysOf))
@@ -116,7 +116,7 @@ class Index {
   }
 
   /** Two overlays may each have a Placement of the same name, so those from the asking entry's build come first. */
-  finderFor({ builtIn }: Entry): Find {
+  finderFor({ builtIn }: ImportEntry): Find {
     return (kind, beside, test) => {
       const namespace = namespaceIn(beside);
       const all = (namespace ? [namespace, ''] : ['*']).flatMap((each) => this.#byKind.get(`${kind} ${each}`) ?? []);
@@ -131,14 +131,14 @@ class Index {
 }
 
 /** Replaces each wrapper by the objects that it carries, each marked with the clusters that it is for. */
-export function unwrapAll(tree: Tree, budget: Budget): Entry[] {
-  const whyUnused = (entry: Entry): string | undefined =>
+export function unwrapAll(tree: FileTree, budget: Budget): ImportEntry[] {
+  const whyUnused = (entry: ImportEntry): string | undefined =>
     entry.listed && entry.folder.split('/').includes(SOURCE_CRS) ? 'no policy uses it' : tree.whyIgnored(entry);
   const { outermost } = tree;
   const index = new Index(budget);
   index.add(outermost.filter((entry) => !whyUnused(entry)));
-  const taken = new Set<Entry>();
-  const open = (entry: Entry, parents: Entry[]): Entry[] => {
+  const taken = new Set<ImportEntry>();
+  const open = (entry: ImportEntry, parents: ImportEntry[]): ImportEntry[] => {
     const unwrapper = entry.skipped || entry.installConfig ? undefined : ownValue(UNWRAPPERS, typeOf(entry.object));
     if (!unwrapper) return [entry];
     if (parents.length > MAX_DEPTH) return [skip(entry, 'it lies within too many other objects')];
