@@ -1,4 +1,5 @@
-// The made-up fleet.
+// The clusters, pools and profiles of the demo's made-up fleet.
+
 import type { ClusterDocument, PoolSpec } from '../client/index.ts';
 import type { ProfileRequest } from '../contract/index.ts';
 import { mirrorsAt, PLANT_NETWORK } from './plants.ts';
@@ -9,8 +10,8 @@ export type Behaviour = 'sound' | 'drifts' | 'fails' | 'falls-silent' | 'reverts
 export interface DemoCluster {
   name: string;
   document: ClusterDocument;
-  /** For each pool, the length of the block that it takes. */
-  blocks: Partial<Record<keyof typeof POOLS, number>>;
+  /** For each pool, the prefix length of the block that the cluster takes. */
+  blocks: Partial<Record<keyof typeof DEMO_POOLS, number>>;
   behaviour: Behaviour;
   /** How long the upgrade lasts that is under way when the demo starts. */
   upgradeSeconds?: number;
@@ -20,7 +21,7 @@ export interface DemoCluster {
 
 const DOMAIN = 'corp';
 
-export const POOLS = {
+export const DEMO_POOLS = {
   pods: { domain: DOMAIN, cidr: '10.128.0.0/9', reserved: ['10.240.0.0/12'] },
   services: { domain: DOMAIN, cidr: '172.24.0.0/13' },
   'pods-v6': { domain: DOMAIN, cidr: 'fd10::/32' },
@@ -48,7 +49,7 @@ const NAMES = {
   plant: 'vms-turin mes-turin mes-denver mes-osaka vms-osaka',
 };
 
-/** All in `dev`, which the rollout leaves out. */
+/** The clusters whose agents misbehave. All are in `dev`, which the rollout leaves out. */
 const TROUBLED: Record<string, Behaviour> = {
   'api-dev': 'drifts',
   'batch-dc1': 'fails',
@@ -90,14 +91,14 @@ function clusterOf(name: string, env: string, index: number): DemoCluster {
   };
 }
 
-export const CLUSTERS: DemoCluster[] = Object.entries(NAMES)
+export const DEMO_CLUSTERS: DemoCluster[] = Object.entries(NAMES)
   .flatMap(([env, names]) => names.split(/\s+/).map((name) => ({ name, env })))
   .map(({ name, env }, index) => clusterOf(name, env, index));
 
 const POD_RANGE = { cidr: '${allocations.pods}', hostPrefix: 23 };
 export const ovn = (ovnKubernetesConfig: object): object => ({ spec: { defaultNetwork: { ovnKubernetesConfig } } });
 
-export const PROFILES: Record<string, ProfileRequest> = {
+export const DEMO_PROFILES: Record<string, ProfileRequest> = {
   baseline: {
     selector: 'simulated=true',
     config: {
@@ -127,7 +128,7 @@ export const PROFILES: Record<string, ProfileRequest> = {
   mirrors: mirrorsAt('mirror.example.com', 'old-mirror.example.com'),
 };
 
-/** Takes about five minutes. */
+/** The profile that is rolling out when the demo starts. That takes about five minutes. */
 export const ROLLED_OUT: ProfileRequest = {
   selector: 'env in (canary, staging, prod)',
   priority: 10,
