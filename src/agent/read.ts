@@ -1,7 +1,7 @@
 import type { KubeObject } from '../domain/cluster/document.ts';
 import { allOf, type Ref } from '../domain/cluster/kinds.ts';
 import { POOLS } from '../domain/cluster/refs.ts';
-import { AGENT_KINDS, ALWAYS_READ, REQUIRED_KINDS } from '../domain/kinds/agent-registry.ts';
+import { AGENT_KINDS, ALWAYS_READ } from '../domain/kinds/agent-registry.ts';
 import { handlingFor } from '../domain/kinds/handling.ts';
 import { NODE_INPUTS } from '../domain/nodes/inputs.ts';
 import { leavingObjects, objectsOf } from './apply/plan.ts';
@@ -28,14 +28,12 @@ export async function readCluster(snapshot: Snapshot, state: State, hosts: HostR
   const nodeStates = handling.flatMap(({ settles }) => (settles?.each ? allOf(settles.each) : []));
   await snapshot.readAnyKind(nodeStates);
   await snapshot.read([POOLS, ...NODE_INPUTS, ...operators, ...managed.map(({ ref }) => ref)]);
-  await snapshot.read(
-    AGENT_KINDS.flatMap((kind) => [...kind.referenced(snapshot.object), ...(kind.consulted?.(snapshot.object) ?? [])]),
-  );
+  const referenced = AGENT_KINDS.flatMap((kind) => kind.referenced?.(snapshot.object) ?? []);
+  await snapshot.read([...referenced, ...AGENT_KINDS.flatMap((kind) => kind.consulted?.(snapshot.object) ?? [])]);
   const hasPolicies = managed.some(({ object }) => handlingFor(handling, object)?.enactedOnHosts);
   // After the policies, so that a node's state is never older than the policy that the pass has seen.
-  const problem = snapshot.problems(ALWAYS_READ).find(({ reason }) => reason === 'ClusterUnreachable');
+  const problem = snapshot.unreachable;
   snapshot.hosts = problem ? { ...NO_HOSTS, problem } : await hosts.read(hasPolicies);
-  const referenced = REQUIRED_KINDS.flatMap((kind) => kind.referenced(snapshot.object));
   // Adoption needs the referenced objects; a document that leaves them unmanaged does not.
   const observes = (pending ?? applied)?.mode === 'observe';
   return [

@@ -1,7 +1,7 @@
 import type { Permit, StatusReport } from '../contract/protocol.ts';
 import { groupOf } from '../domain/cluster/object-list.ts';
 import { POOLS } from '../domain/cluster/refs.ts';
-import { OPTIONAL_KINDS, refOf } from '../domain/kinds/agent-registry.ts';
+import { refOf } from '../domain/kinds/agent-registry.ts';
 import { groupResource } from '../domain/kinds/grants.ts';
 import { isListed } from '../domain/kinds/handling.ts';
 import { PROXY } from '../domain/kinds/proxy/objects.ts';
@@ -10,7 +10,6 @@ import { differing } from './apply/step.ts';
 import { converge, standStill } from './converge.ts';
 import { CutOffGuard } from './cut-off/guard.ts';
 import { probeIntervalMs } from './cut-off/watch.ts';
-import { featuresOf } from './features.ts';
 import { HostReader } from './hosts.ts';
 import type { Probe } from './hub/transport.ts';
 import { accept, Intake } from './intake.ts';
@@ -59,7 +58,6 @@ export class Reconciler {
   #state: State | undefined;
   #suspension: Suspension = { problems: [] };
   #unpublished: SyncProblem[] = [];
-  #features: string[] = [];
 
   constructor(settings: LocalSettings, kube: KubeClient, hub?: { probe: Probe; ask: AskHub }) {
     this.intake = new Intake(settings.verifyKeys.length > 0);
@@ -104,11 +102,9 @@ export class Reconciler {
     const references = referencesIn(state.pending ?? state.applied, (object) =>
       Boolean(snapshot.object(refOf(object))),
     );
-    await this.#readFeatures(
-      snapshot,
-      state,
-      references.flatMap(({ namespace }) => namespace ?? []),
-    );
+    const namedNamespaces = managedIn(state).flatMap(({ ref }) => (ref.grantedByKind ? [] : (ref.namespace ?? [])));
+    if (!snapshot.unreachable)
+      await this.grants.read([...namedNamespaces, ...references.flatMap(({ namespace }) => namespace ?? [])]);
     snapshot.missing = await missingAmong(references, this.#kube, this.grants);
     // The objects were read first, so a pass that finds a suspension over may not have seen all that was done under it.
     const wasSuspended = this.#suspension.condition !== undefined;
@@ -166,7 +162,7 @@ export class Reconciler {
   }
 
   get #mayPausePools(): boolean {
-    return this.grants.mayWrite(POOLS);
+    return this.grants.may('patch', POOLS);
   }
 
   async #converge(context: Context): Promise<Outcome> {
@@ -181,18 +177,9 @@ export class Reconciler {
   async #resyncProxy({ state, snapshot }: Context): Promise<SyncProblem[]> {
     const { own, busy, applied, pending } = state;
     const isOwn = own?.disrupts && Object.keys(own.awaited).length > 0 && busy?.reason === 'AwaitingProxy';
-    const mayWrite = (pending ?? applied)?.mode === 'enforce' && !this.#suspension.hold && this.grants.mayWrite(PROXY);
+    const mayWrite =
+      (pending ?? applied)?.mode === 'enforce' && !this.#suspension.hold && this.grants.may('patch', PROXY);
     return isOwn && mayWrite ? resyncProxy(this.#kube, snapshot) : [];
-  }
-
-  async #readFeatures(snapshot: Snapshot, state: State, referenced: string[]): Promise<void> {
-    if (snapshot.problems(OPTIONAL_KINDS.flatMap(({ inputs }) => inputs)).length > 0) return;
-    const namespaces = managedIn(state).flatMap(({ ref }) => (ref.grantedByKind ? [] : (ref.namespace ?? [])));
-    // What it last knew stands while the API server does not tell.
-    this.#features = await this.grants.read([...namespaces, ...referenced]).then(
-      () => featuresOf(this.grants, snapshot, state.pending ?? state.applied),
-      () => this.#features,
-    );
   }
 
   #report(state: State, snapshot: Snapshot, outcome: Outcome, awaitsPermit?: Permit['wait']): StatusReport {
@@ -203,7 +190,7 @@ export class Reconciler {
       suspended: this.#suspension.condition,
       unusableRevision: this.intake.unusable?.revision,
       mayPausePools: this.#mayPausePools,
-      features: this.#features.concat(this.intake.verifies ? 'verifies-signatures' : []),
+      features: this.grants.list().concat(this.intake.verifies ? 'verifies-signatures' : []),
     });
   }
 }

@@ -2,8 +2,8 @@
 // "missing" of nothing that the agent cannot see.
 import type { KubeObject } from '../domain/cluster/document.ts';
 import { KINDS, type Ref } from '../domain/cluster/kinds.ts';
+import type { Managed } from '../domain/kinds/bundle.ts';
 import { handlingFor } from '../domain/kinds/handling.ts';
-import type { Managed } from '../domain/kinds/restore.ts';
 import type { KubeClient } from './kube/client.ts';
 import type { Grants } from './kube/grants.ts';
 
@@ -30,7 +30,7 @@ export async function missingAmong(references: readonly Named[], kube: KubeClien
   const missing: string[] = [];
   for (const [id, { kind, ...named }] of new Map(references.map((each) => [referenceId(each), each]))) {
     const ref: Ref = { kind: KIND_OF[kind], ...named };
-    if (grants.mayGet(ref) && !(await kube.exists(ref).catch(() => true))) missing.push(id);
+    if (grants.may('get', ref) && !(await kube.exists(ref).catch(() => true))) missing.push(id);
   }
   return missing;
 }

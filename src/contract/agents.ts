@@ -1,18 +1,10 @@
 import { z } from 'zod';
 import { envelopeFields } from '../domain/evaluation/envelope.ts';
-import { MANAGED_PARTS } from '../domain/kinds/agent-registry.ts';
+import { BundleContent } from '../domain/kinds/bundle.ts';
+import { MANAGED_PARTS } from '../domain/kinds/handling.ts';
 import { NodeProgress } from '../domain/model/nodes.ts';
-import {
-  AgentInfo,
-  anyObject,
-  Condition,
-  InstallFacts,
-  longText,
-  Observed,
-  shortText,
-} from '../domain/model/objects.ts';
+import { AgentInfo, Condition, longText, Observed, shortText } from '../domain/model/objects.ts';
 import { Permit, PermitRequest } from '../domain/model/permit.ts';
-import { Rendered } from '../domain/model/verdict.ts';
 import { Signature } from './common.ts';
 import { MAX_UNDONE } from './constants.ts';
 import { MAX_REVISION, wholeNumber } from './parameters.ts';
@@ -27,42 +19,10 @@ export const waitSeconds = wholeNumber(0, 86_400)
   .describe(`Seconds to hold an unchanged poll. The hub holds it for ${MAX_WAIT_SECONDS} at most.`);
 
 export type Bundle = z.infer<typeof Bundle>;
-export const Bundle = z
-  .object({
-    protocol: z.int().describe('Rises only when an agent that ignores unknown fields would misread a bundle.'),
-    cluster: z.string().optional().describe('The cluster that it is for.'),
-    uid: z.string().describe('Differs when a cluster is registered anew, which starts its revisions again at 1.'),
-    revision: z.int(),
-    digest: z.string().describe('Of `objects`.'),
-    objects: Rendered.shape.objects,
-    handling: Rendered.shape.handling,
-    parts: z.array(z.enum(MANAGED_PARTS)).describe('The parts that the document has, even empty. No other is managed.'),
-    platformSpec: anyObject.optional().describe('Used only to create Infrastructure where it is absent.'),
-    mode: z.enum(['enforce', 'observe']),
-    release: z.string(),
-    facts: InstallFacts,
-    waive: z.array(z.string()),
-    cloudConf: z.string().nullable().describe("The nodes' cloud.conf as rendered, to compare with the cluster's own."),
-    rebootRevision: z
-      .int()
-      .describe('The newest revision up to this one that may disrupt nodes, or 0. It waits for `maintenanceWindow`.'),
-    maintenanceWindow: envelopeFields.maintenanceWindow,
-    atOnce: z.boolean().optional().describe('An admin has this revision pass the window and the limits.'),
-    urgent: z.boolean().optional().describe('An admin broke the glass for this revision.'),
-    restore: z
-      .object({ parts: z.array(z.string()), objects: Rendered.shape.objects, handling: Rendered.shape.handling })
-      .optional()
-      .describe(
-        'The entries that have left `objects`, and the parts that a rollback has taken away. The agent takes back no other.',
-      ),
-    irreversibleRevision: z
-      .int()
-      .optional()
-      .describe('The newest revision up to this one that cannot be undone, or 0.'),
-    revertIfCutOff: z.object({ afterSeconds: z.int() }).optional().describe('As the document has it.'),
-    signature: Signature.optional().describe('Present where the hub has a signing key.'),
-  })
-  .meta({ id: 'Bundle' });
+export const Bundle = BundleContent.extend({
+  maintenanceWindow: envelopeFields.maintenanceWindow,
+  signature: Signature.optional().describe('Present where the hub has a signing key.'),
+}).meta({ id: 'Bundle' });
 
 export type ObjectReport = z.infer<typeof ObjectReport>;
 export const ObjectReport = z
@@ -88,7 +48,6 @@ export const UndoneDrift = z.object({
 
 const revision = z.int().min(0).max(MAX_REVISION);
 
-/** Unknown fields are dropped, so that a newer agent can report to an older hub. */
 export type StatusReport = z.infer<typeof StatusReport>;
 export const StatusReport = z
   .object({

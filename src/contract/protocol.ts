@@ -5,7 +5,6 @@ export type { Deletion, Signature } from './common.ts';
 
 /** Rises only when an agent that ignores unknown fields would misread a bundle. */
 export const PROTOCOL_VERSION = 2;
-export const PROTOCOL_HEADER = 'fleetconf-protocol';
 
 /**
  * A hub that cannot hold a request sets `header` on its 304, and holds the next poll as a WebSocket if asked to.

@@ -3,8 +3,9 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Bundle, FleetconfClient, StatusReport } from '../client/index.ts';
 import { isWindowOpen } from '../domain/cluster/window.ts';
 import { sameJson } from '../domain/json/value.ts';
+import type { Cause } from '../domain/kinds/agent-kind.ts';
 import type { DemoCluster } from './fleet.ts';
-import { type Cause, NODES, reportOf, type Simulation } from './simulated-report.ts';
+import { NODES, reportOf, type Simulation } from './simulated-report.ts';
 
 /** Short, so that a sound agent is heard well within the demo hub's limit for silence. */
 const POLL_SECONDS = 5;

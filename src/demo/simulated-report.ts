@@ -5,19 +5,14 @@ import type { KubeObject, Observed } from '../domain/cluster/document.ts';
 import { isOfKind, KINDS } from '../domain/cluster/kinds.ts';
 import { identityOf } from '../domain/cluster/object-list.ts';
 import { objectAt, present, sameJson } from '../domain/json/value.ts';
-import { OPTIONAL_KINDS, readFeatureOf } from '../domain/kinds/agent-registry.ts';
-import { kindGrant, nameGrant, readGrant, TAKES_OBJECTS } from '../domain/kinds/grants.ts';
+import type { Cause } from '../domain/kinds/agent-kind.ts';
+import { ANY_NAME_GRANT, kindGrant, readGrant } from '../domain/kinds/grants.ts';
 import { isListed, objectDigest } from '../domain/kinds/handling.ts';
 import { CLUSTER_BUSY } from '../domain/model/constants.ts';
 import type { Behaviour, DemoCluster } from './fleet.ts';
 import { hostsOf } from './simulated-hosts.ts';
 
 export const NODES = 6;
-
-export interface Cause {
-  reason: string;
-  message: string;
-}
 
 /** All that a simulated cluster consists of. */
 export interface Simulation {
@@ -36,19 +31,7 @@ export interface Simulation {
   permit: Permit;
 }
 
-const AGENT = {
-  version: 'simulated',
-  features: [
-    'revertIfCutOff',
-    'nodes',
-    'exact-undo',
-    ...OPTIONAL_KINDS.flatMap((kind) => [readFeatureOf(kind), ...kind.parts]),
-    TAKES_OBJECTS,
-    kindGrant('*'),
-    readGrant('*'),
-    nameGrant(),
-  ],
-};
+const AGENT = { version: 'simulated', features: [kindGrant('*'), readGrant('*'), ANY_NAME_GRANT] };
 
 const REVERTED: Cause = {
   reason: 'RevertedCutOff',

@@ -179,20 +179,15 @@ describe('delivery', () => {
     expect((await bundle('c')).restore).toBeUndefined();
   });
 
-  test.each([
-    ['lacks the grant', ['objects'], 'manifest'],
-    ['knows no objects', ['nodes'], 'upgrade'],
-  ])('an agent that %s keeps its revision until the edit is taken back or granted', async (_, features, agentNeeds) => {
+  test('an agent that lacks the grant keeps its revision until the edit is taken back or granted', async () => {
     await member('c', { release: '4.20' });
-    await report('c', { agent: { version: 'test', features } });
+    await report('c', { agent: { version: 'test', features: ['objects'] } });
     const { warnings } = await api('PATCH', `${pathOf('c')}?dryRun=true`, { objects: [configMap('a', {})] });
     expect(warnings).toMatchObject([{ rule: 'agent-outdated', message: expect.stringContaining('configmaps') }]);
     expect((await patch('c', [configMap('a', {})])).status).toMatchObject({
       held: 'agent-outdated',
-      agentNeeds,
-      heldMessage: expect.stringContaining(
-        agentNeeds === 'upgrade' ? 'with a current image' : '`fleetconf enroll` again',
-      ),
+      agentNeeds: 'manifest',
+      heldMessage: expect.stringContaining('`fleetconf enroll` again'),
       servedRevision: 1,
     });
     expect((await api('GET', `/v1/clusters?outdated=true&selector=test=${world.id}`)).items).toHaveLength(1);
@@ -202,14 +197,18 @@ describe('delivery', () => {
     await until(() => objectsOf('c')).toHaveLength(1);
   });
 
-  test('an order to observe reaches an agent that cannot read the objects', async () => {
+  test('an order to observe reaches an agent that has no grant for the objects', async () => {
     await member('c', {});
     await report('c', { agent: { version: 'test', features: [] } });
     expect((await api('PATCH', pathOf('c'), { mode: 'observe', objects: [chrony('a')] })).status.held).toBeNull();
-    const polled = (protocol) =>
-      api('GET', `${pathOf('c')}/bundle`, undefined, { headers: { 'fleetconf-protocol': protocol } });
-    expect(await polled('1')).toMatchObject({ protocol: 1, mode: 'observe', objects: [] });
-    expect(await polled('2')).toMatchObject({ protocol: 2, objects: [chrony('a')] });
+    expect(await bundle('c')).toMatchObject({ protocol: 2, mode: 'observe', objects: [chrony('a')] });
+  });
+
+  test("a part's new object waits for an agent that reports no grants, as one of 0.2.0 does", async () => {
+    await member('c', { release: '4.20' });
+    await report('c', { agent: { version: '0.2.0', features: ['nodes', 'exact-undo', 'read:proxy', 'proxy'] } });
+    const { status } = await api('PATCH', pathOf('c'), { proxy: { spec: { httpProxy: 'http://proxy.example.com' } } });
+    expect(status).toMatchObject({ held: 'agent-outdated', agentNeeds: 'manifest', servedRevision: 1 });
   });
 
   test('the manifest grants whole kinds, ahead of use too, and only reading to an observer', async () => {

@@ -5,6 +5,9 @@ import { auditRateIn, HEALTHY } from '../support/documents.ts';
 import { startHub } from '../support/hub.ts';
 import { startPostgres } from '../support/postgres.ts';
 
+/** Its manifest lets it write the objects of every part, and no kind of `objects`. */
+const AGENT = { version: 'test', features: ['write:*'] };
+
 /** Stricter than the check of every test hub: a failure must be a problem, and a cluster document must be valid. */
 function checkContract(method, url, { status, body, headers }) {
   if (status >= 400) {
@@ -74,6 +77,11 @@ export function useHub(start) {
     rates: (...suffixes) => Promise.all(suffixes.map(async (suffix) => auditRateIn(await bundle(suffix)))),
     /** Reports what is served as applied. */
     report: async (suffix, conditions = HEALTHY, more = {}) =>
-      api('PUT', `${pathOf(suffix)}/status`, { appliedRevision: (await bundle(suffix)).revision, conditions, ...more }),
+      api('PUT', `${pathOf(suffix)}/status`, {
+        appliedRevision: (await bundle(suffix)).revision,
+        conditions,
+        agent: AGENT,
+        ...more,
+      }),
   });
 }

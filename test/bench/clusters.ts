@@ -2,7 +2,7 @@
 import { readFileSync } from 'node:fs';
 import { parse } from 'yaml';
 import { groupOf, identityOf } from '../../src/domain/cluster/object-list.ts';
-import { groupResource, kindGrant, TAKES_OBJECTS } from '../../src/domain/kinds/grants.ts';
+import { groupResource, kindGrant } from '../../src/domain/kinds/grants.ts';
 import { objectDigest } from '../../src/domain/kinds/handling.ts';
 import { resourceOf } from '../../src/domain/kinds/objects/resources.ts';
 import { HEALTHY, network } from '../support/documents.ts';
@@ -74,7 +74,7 @@ export const thirtyObjects = (edit) => [
 ];
 
 const GRANTS = thirtyObjects(0).map((each) => kindGrant(groupResource(groupOf(each), resourceOf(each, [], undefined))));
-const AGENT = { version: '0.2.0', features: [TAKES_OBJECTS, 'write:*', ...new Set(GRANTS)] };
+const AGENT = { version: '0.2.0', features: ['write:*', ...new Set(GRANTS)] };
 const GATES = Object.fromEntries(range(0, 60).map((i) => [`SomeFeatureGate${i}`, i % 2 === 0]));
 
 function observedOf(i) {

@@ -135,7 +135,7 @@ describeWith(['kubernetes', 'crds'], 'the agent applying a bundle', () => {
     const held = world.toHub.requests.findLast(({ url }) => url.includes('wait='));
     await world.put(azureDocument('northeurope'));
     await world.applied(2);
-    expect(held).toMatchObject({ status: 200, headers: { 'fleetconf-protocol': '2' } });
+    expect(held).toMatchObject({ status: 200 });
   });
 
   it('removes a field that leaves the document', async () => {

@@ -27,7 +27,12 @@ describeWith(['kubernetes', 'crds'], 'the agent and the Proxy', () => {
     expect(await world.get(BUNDLE)).toMatchObject(certificates(ROOT_CA));
     const status = await world.status();
     expect(status).toMatchObject({ appliedRevision: 1, agentNeeds: null, observed: proxied() });
-    expect(status.agent.features).toEqual(expect.arrayContaining(['read:proxy', 'proxy', 'trustBundle']));
+    expect(status.agent.features).toEqual(
+      expect.arrayContaining([
+        'write:proxies.config.openshift.io/cluster',
+        `write:configmaps/openshift-config/${trustedCA.name}`,
+      ]),
+    );
 
     await world.apply(PROXY, { status: { httpProxy: 'http://old' } }, 'operator', '/status');
     await world.pass(pod);
@@ -54,10 +59,7 @@ describeWith(['kubernetes', 'crds'], 'the agent and the Proxy', () => {
     await world.pass(await enrol(world));
     expect(await world.status()).toMatchObject({ appliedRevision: 1, agentNeeds: null });
 
-    expect(rulesIn(await world.put({ network: network(), ...proxied() }))).toEqual([
-      'agent-outdated',
-      'agent-outdated',
-    ]);
+    expect(rulesIn(await world.put({ network: network(), ...proxied() }))).toEqual(['agent-outdated']);
     const pod = await enrol(world);
     await world.pass(pod);
     await expect.poll(world.status).toMatchObject({ held: null });
@@ -74,7 +76,7 @@ describeWith(['kubernetes', 'crds'], 'the agent and the Proxy', () => {
       [2, 'renamed-ca'],
     ]) {
       const written = await world.put({ ...proxied(), proxy: { spec: { httpProxy, trustedCA: { name } } } });
-      expect(written.warnings).toMatchObject([{ rule: 'agent-outdated', path: 'trustBundle' }]);
+      expect(written.warnings).toMatchObject([{ rule: 'agent-outdated', message: expect.stringContaining(name) }]);
       await world.pass(pod);
       expect(await world.status()).toMatchObject({ held: 'agent-outdated', servedRevision: served });
       expect(await world.condition('Degraded')).toMatchObject({ status: 'False' });

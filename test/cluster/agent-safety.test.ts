@@ -274,7 +274,6 @@ describeWith(['kubernetes', 'crds'], 'the agent doing no harm', () => {
     const asAgent = (method, path, body?) =>
       world.hub.request(method, `/v1/clusters/${world.name}/${path}`, body, {
         token: world.token,
-        headers: { 'fleetconf-protocol': '1' },
       });
     expect((await asAgent('GET', 'bundle?wait=50')).body).toMatchObject({
       protocol: 1,

@@ -88,7 +88,7 @@ describeWith(['postgres'], 'an upgrade from a running hub of release 0.2.0', () 
   });
 
   test('makes a move that was never served pending, so that its pause holds it', async () => {
-    await report('outdated-a', ['proxy']);
+    await report('outdated-a', ['write:proxies.config.openshift.io/cluster']);
     const { items } = await hub.api('GET', `/v1/rollouts/${(await rollout('outdated')).id}/clusters`);
     expect([items.map(({ state }) => state), await rates('outdated')]).toEqual([
       ['pending', 'pending'],

@@ -12,7 +12,7 @@ export const ovn = (ovnKubernetesConfig) => ({
 /** For a clocked hub: a fleet that is kept in files, and agents that can apply every part. */
 export function repositoryHands(t) {
   const named = (suffix) => `${t.id}-${suffix}`;
-  const agent = { version: 'test', features: ['proxy', 'trustBundle:*'] };
+  const agent = { version: 'test', features: ['write:*'] };
   const nodes = { total: 3, updated: 3, degraded: 0, done: true };
   /** Someone else than the hub's own admin, who can then approve. */
   const author = () => t.as('admin');

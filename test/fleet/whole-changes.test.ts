@@ -164,7 +164,7 @@ describeWith(['postgres'], 'a cluster is served only whole changes that a plan s
         expect(await t.status('a')).toMatchObject({ held: 'agent-outdated', agentNeeds: 'manifest' });
         expect(await t.rollout()).toMatchObject({
           stuck: true,
-          waitingFor: expect.stringContaining('can apply proxy'),
+          waitingFor: expect.stringContaining('can apply proxies'),
         });
         const manifest = await t.api('POST', `${t.pathOf('a')}/agent-manifest`, { image: 'example.com/agent:1' });
         expect(JSON.stringify(manifest)).toMatch(/proxies[^}]*patch/);

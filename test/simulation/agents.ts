@@ -43,6 +43,14 @@ function isDue({ fetched, applied, has, isRebooting }, time) {
   return bundle.mode === 'enforce' && !awaited(bundle, steps, facts);
 }
 
+const GRANTS = [
+  'networks.config.openshift.io',
+  'networks.operator.openshift.io',
+  'infrastructures.config.openshift.io',
+  'configmaps',
+].map((resource) => `objects:${resource}`);
+const PROXY_GRANT = 'write:proxies.config.openshift.io/cluster';
+
 function reportOf(cluster) {
   const { applied, fetched, isRebooting, isDegraded, mayWriteProxy } = cluster;
   const isBehind = fetched.bundle.revision > (applied?.revision ?? 0);
@@ -54,7 +62,7 @@ function reportOf(cluster) {
     conditions: isDegraded ? DEGRADED : isRebooting || waits ? PROGRESSING : HEALTHY,
     nodes: { total: 3, updated: isRebooting ? 1 : 3, degraded: 0, done: !isRebooting },
     observed: observedOf(cluster),
-    agent: { version: '0.3.0', features: ['nodes', 'exact-undo', 'read:proxy', ...(mayWriteProxy ? ['proxy'] : [])] },
+    agent: { version: '0.3.0', features: [...GRANTS, ...(mayWriteProxy ? [PROXY_GRANT] : [])] },
   };
 }
 

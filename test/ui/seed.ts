@@ -34,7 +34,8 @@ export function addressed(labels, domain, pods, service, machineNetwork) {
 }
 
 export function report(hub, name, appliedRevision, conditions = HEALTHY, more = {}) {
-  return hub.api('PUT', `/v1/clusters/${name}/status`, { appliedRevision, conditions, ...more });
+  const agent = { version: 'test', features: ['write:*'] };
+  return hub.api('PUT', `/v1/clusters/${name}/status`, { appliedRevision, conditions, agent, ...more });
 }
 
 /** Two waves, `env=staging` and the rest, which stay open until their clusters report. Gives the rollout's id. */

@@ -19,7 +19,7 @@ export function withRestored(bundle: Bundle, steps: readonly ApplyStep[]): Bundl
 
 /** The last check before a new revision: the hub judged it by a report that may be old, or of another cluster. */
 export function refusals(bundle: Bundle, live: Observed, applied: Bundle | undefined): SyncProblem[] {
-  const found = AGENT_KINDS.flatMap((kind) => Object.entries(kind.lastCheck(bundle, live, applied)));
+  const found = AGENT_KINDS.flatMap((kind) => Object.entries(kind.lastCheck?.(bundle, live, applied) ?? {}));
   // A bundle that is meant for another cluster explains every other refusal, so that reason comes first.
   found.sort(([a], [b]) => Number(b === 'InstallFactsMismatch') - Number(a === 'InstallFactsMismatch'));
   return found.flatMap(([reason, findings]) =>

@@ -45,7 +45,7 @@ export const untrusted = (sent: Bundle | Deletion, fault: string): Unusable => u
 
 function trustFault(bundle: Bundle | Deletion, { cluster, verifyKeys }: LocalSettings): string | undefined {
   const fault = verifyKeys.length > 0 ? signatureFault(bundle, verifyKeys, Date.now()) : undefined;
-  if (fault || (bundle.cluster ?? cluster) === cluster) return fault;
+  if (fault || bundle.cluster === cluster) return fault;
   return `it is meant for cluster ${JSON.stringify(bundle.cluster)}`;
 }
 
@@ -57,7 +57,7 @@ export function isBundle(body: unknown): boolean {
   return isObject(body) && isRevision(body.revision) && typeof body.protocol === 'number';
 }
 
-/** Fields that a newer hub has added are ignored. */
+/** Checks a poll's answer, or an exported bundle. Throws where that is no bundle at all. */
 export function readBundle(body: unknown, settings: LocalSettings): Bundle | Unusable {
   if (!isBundle(body)) {
     throw new Error('The answer is not a bundle. Check that FLEETCONF_URL names a fleetconf hub.');

@@ -1,4 +1,4 @@
-import { PROTOCOL_HEADER, PROTOCOL_VERSION, RECEIPT_HEADER } from '../../contract/protocol.ts';
+import { RECEIPT_HEADER } from '../../contract/protocol.ts';
 import { sameJson, valueAt } from '../../domain/json/value.ts';
 import { open, type Reply, readReply, StatusError } from '../http.ts';
 import type { KubeClient } from '../kube/client.ts';
@@ -54,7 +54,6 @@ export function connectHub(
     const headers = {
       authorization: `Bearer ${token}`,
       'user-agent': 'fleetconf-agent',
-      [PROTOCOL_HEADER]: PROTOCOL_VERSION,
       ...(body !== undefined && { 'content-type': 'application/json' }),
       ...(etag && { 'if-none-match': etag }),
       ...(receipt && { [RECEIPT_HEADER]: receipt }),

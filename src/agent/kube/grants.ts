@@ -1,15 +1,25 @@
 // What RBAC lets the agent do. Every account may ask that about itself.
-import type { Ref } from '../../domain/cluster/kinds.ts';
+import type { Ref, Verb } from '../../domain/cluster/kinds.ts';
 import { groupOf } from '../../domain/cluster/object-list.ts';
 import { REVIEWED_NAMESPACES } from '../../domain/cluster/refs.ts';
 import { sameJson } from '../../domain/json/value.ts';
-import { ANY_NAME } from '../../domain/kinds/agent-registry.ts';
-import { groupResource, kindGrant, nameGrant, READ_VERBS, readGrant, WRITE_VERBS } from '../../domain/kinds/grants.ts';
+import {
+  ANY_NAME_GRANT,
+  groupResource,
+  kindGrant,
+  nameGrant,
+  READ_VERBS,
+  readGrant,
+  WRITE_VERBS,
+} from '../../domain/kinds/grants.ts';
 import type { KubeClient, ResourceRule } from './client.ts';
 
 /** A review is always of one namespace. In one that has no Role, it shows what holds everywhere. */
 const EVERYWHERE = 'fleetconf-no-namespace';
 const MAX_NAMESPACES = 20;
+/** These keep the list within the limits of a report's `agent.features`. */
+const MAX_GRANTS = 400;
+const MAX_GRANT_LENGTH = 316;
 
 const covers = (list: string[] | undefined, value: string): boolean =>
   Boolean(list?.includes(value) || list?.includes('*'));
@@ -29,15 +39,21 @@ export class Grants {
     this.#kube = kube;
   }
 
-  /** `inUse` are the namespaces of the objects that are granted by name. Rejects where the API server does not tell. */
+  /** `inUse` are the namespaces of the objects that are granted by name. If a review fails, the last rules stand. */
   async read(inUse: readonly string[]): Promise<void> {
-    const rules = new Map([[EVERYWHERE, await this.#kube.reviewRules(EVERYWHERE)]]);
-    const named = (rules.get(EVERYWHERE) ?? [])
+    this.#rules = await this.#review(inUse).catch(() => this.#rules);
+  }
+
+  async #review(inUse: readonly string[]): Promise<Map<string, ResourceRule[]>> {
+    const everywhere = await this.#kube.reviewRules(EVERYWHERE);
+    // The manifest allows `get` on each namespace in which it gives the agent a Role.
+    const withRole = everywhere
       .filter((rule) => isFor(rule, 'get', '', 'namespaces'))
       .flatMap(({ resourceNames = [] }) => resourceNames);
-    for (const namespace of [...new Set([...REVIEWED_NAMESPACES, ...inUse, ...named])].slice(0, MAX_NAMESPACES))
+    const rules = new Map([[EVERYWHERE, everywhere]]);
+    for (const namespace of [...new Set([...REVIEWED_NAMESPACES, ...inUse, ...withRole])].slice(0, MAX_NAMESPACES))
       rules.set(namespace, await this.#kube.reviewRules(namespace));
-    this.#rules = rules;
+    return rules;
   }
 
   /** Asks about one namespace, each in its turn. A new grant of a kind shows in any of them. */
@@ -49,22 +65,11 @@ export class Grants {
     return !sameJson(unordered(rules), unordered(known));
   }
 
-  /** The names under which the agent may write this kind in this namespace, or only `ANY_NAME`. */
-  namesToWrite({ kind, namespace }: Ref): string[] {
-    const names = (this.#rules.get(namespace ?? EVERYWHERE) ?? [])
-      .filter((rule) => isFor(rule, 'patch', groupOf(kind), kind.resource ?? ''))
-      .flatMap(({ resourceNames }) => (resourceNames?.length ? resourceNames : [ANY_NAME]));
-    return names.includes(ANY_NAME) ? [ANY_NAME] : [...new Set(names)].sort();
-  }
-
-  mayWrite(ref: Ref): boolean {
-    return covers(this.namesToWrite(ref), ref.name);
-  }
-
-  mayGet({ kind, namespace = EVERYWHERE, name }: Ref): boolean {
-    return (this.#rules.get(namespace) ?? this.#rules.get(EVERYWHERE) ?? []).some(
-      (rule) => isFor(rule, 'get', groupOf(kind), kind.resource ?? '') && (rule.resourceNames?.includes(name) ?? true),
-    );
+  /** Whether the agent has this verb on one object or, where `ref` has no name, on all of its kind. */
+  may(verb: Verb, { kind, namespace = EVERYWHERE, name }: Ref): boolean {
+    return (this.#rules.get(namespace) ?? this.#rules.get(EVERYWHERE) ?? [])
+      .filter((rule) => isFor(rule, verb, groupOf(kind), kind.resource ?? ''))
+      .some(({ resourceNames }) => !resourceNames?.length || resourceNames.includes(name));
   }
 
   /** The resources on all of whose objects the agent has these verbs, or only `*`. */
@@ -86,8 +91,8 @@ export class Grants {
     return this.#wholeKinds(READ_VERBS);
   }
 
-  /** In the words of `domain/kinds/grants.ts`. */
-  features(): string[] {
+  /** The grants for a report, as `domain/kinds/grants.ts` spells them. */
+  list(): string[] {
     const kinds = this.#wholeKinds([...READ_VERBS, ...WRITE_VERBS]);
     const everywhere = this.#rules.get(EVERYWHERE) ?? [];
     const named = [...this.#rules].flatMap(([namespace, rules]) =>
@@ -99,10 +104,11 @@ export class Grants {
             const [name, prefix] = [groupResource(group, resource), namespace === EVERYWHERE ? '' : `${namespace}/`];
             if (rule.resourceNames?.length) return rule.resourceNames.map((each) => nameGrant(name, prefix + each));
             // Someone's own rule for a whole kind cannot be spelled out name by name.
-            return kinds.includes(name) || resource === 'machineconfigpools' ? [] : nameGrant();
+            return kinds.includes(name) || resource === 'machineconfigpools' ? [] : ANY_NAME_GRANT;
           }),
         ),
     );
-    return [...kinds.map(kindGrant), ...this.readableKinds().map(readGrant), ...new Set(named.sort())];
+    const all = [...new Set(named.sort()), ...kinds.map(kindGrant), ...this.readableKinds().map(readGrant)];
+    return all.filter(({ length }) => length <= MAX_GRANT_LENGTH).slice(0, MAX_GRANTS);
   }
 }

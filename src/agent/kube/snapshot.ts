@@ -1,5 +1,6 @@
 import type { KubeObject } from '../../domain/cluster/document.ts';
 import { describeRef, type Ref } from '../../domain/cluster/kinds.ts';
+import { ALWAYS_READ } from '../../domain/kinds/agent-registry.ts';
 import { servedKind } from '../../domain/kinds/api-schemas.ts';
 import { type Hosts, NO_HOSTS } from '../hosts.ts';
 import { problemOf, type SyncProblem } from '../problem.ts';
@@ -68,6 +69,11 @@ export class Snapshot {
 
   lacksKind(ref: Ref): boolean {
     return this.readings.get(describeRef(ref))?.lacksKind ?? false;
+  }
+
+  /** Set where the API server failed to answer one of the reads that every pass starts with. */
+  get unreachable(): SyncProblem | undefined {
+    return this.problems(ALWAYS_READ).find(({ reason }) => reason === 'ClusterUnreachable');
   }
 
   problems(refs: readonly Ref[]): SyncProblem[] {

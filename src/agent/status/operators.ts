@@ -3,7 +3,7 @@ import type { Ref } from '../../domain/cluster/kinds.ts';
 import { ownValue, textAt } from '../../domain/json/value.ts';
 import type { Cause, Read } from '../../domain/kinds/agent-kind.ts';
 import { MACHINE_CONFIG, OPERATORS, operatorRef } from '../../domain/kinds/agent-registry.ts';
-import type { Managed } from '../../domain/kinds/restore.ts';
+import type { Managed } from '../../domain/kinds/bundle.ts';
 import { shorten } from '../problem.ts';
 import type { Mark } from '../state.ts';
 import { conditionOf, type Pool, poolsIn } from './pools.ts';

@@ -5,7 +5,6 @@ import { AGENT_KINDS, INPUTS } from '../../domain/kinds/agent-registry.ts';
 import { POOLS_PAUSED } from '../../domain/model/constants.ts';
 import { pauseCondition, pausedByOthers } from '../apply/pause.ts';
 import { isDone } from '../apply/step.ts';
-import { AGENT_VERSION } from '../features.ts';
 import type { Snapshot } from '../kube/snapshot.ts';
 import { observedIn, originalIn } from '../observe.ts';
 import { objectsObserved } from '../observe-objects.ts';
@@ -19,6 +18,9 @@ import { nodesAreDone, operatorHealth, operatorsOf } from './operators.ts';
 import { disruptedNodes } from './own-rollout.ts';
 import { countNodes, poolsIn } from './pools.ts';
 import { objectHealth } from './settling.ts';
+
+/** The version in package.json, which the bundled agent runs without. */
+export const AGENT_VERSION = '0.2.0';
 
 /** What a report says of the agent itself, and what it keeps between passes. */
 export interface Reporting {
@@ -62,7 +64,9 @@ export function reportOf(state: State, snapshot: Snapshot, outcome: Outcome, age
     standing: standingOf(state),
     problems,
     waiting: [...(waiting ? [waiting] : []), ...awaited],
-    lagging: holdsApplied ? AGENT_KINDS.flatMap((kind) => kind.lagging(applied, observed, snapshot.object)) : [],
+    lagging: holdsApplied
+      ? AGENT_KINDS.flatMap((kind) => kind.lagging?.(applied, observed, snapshot.object) ?? [])
+      : [],
     // A revision that is yet to be enforced is pending, not drift.
     drift: pending?.mode === 'enforce' ? [] : [...driftHeld, ...objects.flatMap(({ drift }) => drift ?? [])],
     operators: {

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import * as Api from '../../contract/index.ts';
-import { PROTOCOL_HEADER, PUSH, RECEIPT_HEADER, REPORT_WANTED_HEADER } from '../../contract/protocol.ts';
+import { PUSH, RECEIPT_HEADER, REPORT_WANTED_HEADER } from '../../contract/protocol.ts';
 import { mergePatch } from '../../domain/json/value.ts';
 import { parseBody } from '../../domain/text/parse.ts';
 import { toYaml } from '../../domain/text/yaml-write.ts';
@@ -36,12 +36,10 @@ export const agentRoutes = [
       },
     },
     async handle({ c, hub, caller, params, query: { wait = 0 } }) {
-      const request = {
+      const { etag, bundle } = await poll(hub, caller, {
         cluster: params.name,
         ifNoneMatch: c.req.header('if-none-match'),
-        protocol: Number(c.req.header(PROTOCOL_HEADER)) || undefined,
-      };
-      const { etag, bundle } = await poll(hub, caller, request);
+      });
       if (bundle) return new Reply(200, bundle, { etag });
       const headers: Record<string, string> = { etag };
       if (wantsReport(caller, c.req.header(RECEIPT_HEADER))) headers[REPORT_WANTED_HEADER] = 'true';

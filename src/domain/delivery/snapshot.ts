@@ -1,34 +1,18 @@
 // What the hub knows of one cluster. Planning and delivery are functions of this.
 
 import type { HeldBlock } from '../addresses/blocks.ts';
-import type { ClusterDocument, ManagedPart, Mode, Observed, RenderedDocument } from '../cluster/document.ts';
-import type { MaintenanceWindow } from '../cluster/window.ts';
+import type { ClusterDocument, Observed, RenderedDocument } from '../cluster/document.ts';
 import type { ClusterSchemas } from '../evaluation/load-schemas.ts';
-import type { JsonObject } from '../json/value.ts';
-import type { AgentInfo, InstallFacts } from '../model/objects.ts';
-import type { Capacity, Finding, Impact } from '../model/verdict.ts';
+import type { BundleContent } from '../kinds/bundle.ts';
+import type { AgentInfo } from '../model/objects.ts';
+import type { Capacity, Finding, Impact, Rendered } from '../model/verdict.ts';
 import type { ProfileRevisions } from '../profiles/catalog.ts';
 import type { PatchedDocument, Sources } from '../profiles/sources.ts';
 import type { FleetCluster, Membership } from './state.ts';
 
-/** The fields of a bundle that are not rendered from the document. */
-export interface Delivery {
-  protocol: number;
-  uid: string;
-  parts: ManagedPart[];
-  platformSpec?: JsonObject;
-  mode: Mode;
-  release: string;
-  facts: InstallFacts;
-  waive: string[];
-  rebootRevision: number;
-  atOnce?: boolean;
-  urgent?: boolean;
-  restore?: RenderedDocument['restore'];
-  irreversibleRevision?: number;
-  revertIfCutOff?: ClusterDocument['revertIfCutOff'];
-  maintenanceWindow?: MaintenanceWindow;
-}
+/** The fields of a bundle that a revision stores apart from its number, its digest and what is rendered. */
+export type Delivery = Omit<BundleContent, 'cluster' | 'revision' | 'digest' | keyof Rendered> &
+  Pick<ClusterDocument, 'maintenanceWindow'>;
 
 export interface StoredRevision extends RenderedDocument {
   cluster: string;

@@ -16,12 +16,12 @@ import {
 } from '../cluster/refs.ts';
 import { ALWAYS_READ, operatorRef, refOf } from '../kinds/agent-registry.ts';
 import type { Apis } from '../kinds/api-schemas.ts';
+import type { Managed } from '../kinds/bundle.ts';
 import { READ_VERBS, WRITE_VERBS } from '../kinds/grants.ts';
 import { handlingFor, isListed } from '../kinds/handling.ts';
 import { OBJECT_KINDS } from '../kinds/objects/known/index.ts';
 import { resourceOf } from '../kinds/objects/resources.ts';
 import { MANAGED_KINDS } from '../kinds/registry.ts';
-import type { Managed } from '../kinds/restore.ts';
 import type { Handling } from '../model/objects.ts';
 import { NODE_INPUTS } from '../nodes/inputs.ts';
 import type { ManifestOptions } from './options.ts';

@@ -2,22 +2,8 @@ import type { KubeObject, ManagedPart, Observed } from '../cluster/document.ts';
 import { isOfKind, type Kind, type Ref } from '../cluster/kinds.ts';
 import type { Finding } from '../findings/finding.ts';
 import { type JsonObject, objectAt } from '../json/value.ts';
-import type { Handling, InstallFacts } from '../model/objects.ts';
-
-/** What the kinds read of a bundle. */
-export interface DesiredState {
-  revision: number;
-  objects: KubeObject[];
-  handling?: Handling[];
-  parts: readonly string[];
-  platformSpec?: JsonObject;
-  release: string;
-  facts: InstallFacts;
-  waive: string[];
-  cloudConf: string | null;
-  /** What a rollback has taken away, and the agent is to put back as it was. */
-  restore?: { parts: readonly string[] };
-}
+import type { Handling } from '../model/objects.ts';
+import type { BundleContent } from './bundle.ts';
 
 /** Gives an object as the agent's present pass has read it. */
 export type Read = (ref: Ref) => KubeObject | undefined;
@@ -34,7 +20,7 @@ export interface WriteRule {
   /** Set where the rule comes from the bundle. */
   handling?: Handling;
   /** Picks out its own objects where several rules have one `kind`. The rule without this takes the rest. */
-  matches?(ref: Ref, bundle: Pick<DesiredState, 'objects'>): boolean;
+  matches?(ref: Ref, bundle: Pick<BundleContent, 'objects'>): boolean;
   /** Later objects of these kinds depend on it, and are not written while it fails. */
   blocks: readonly Kind[];
   /** The ClusterOperators that react to a write. */
@@ -42,7 +28,7 @@ export interface WriteRule {
   /** Nobody but the agent makes this object, so a cluster that it has only observed cannot have it. */
   agentsOwn?: true;
   /** The fields that stay as they are when they leave the document. Any other goes back to what it held before. */
-  retained(live: KubeObject, bundle: DesiredState): string[][];
+  retained(live: KubeObject, bundle: BundleContent): string[][];
   /** The fields that go back to an earlier value, but are never removed. */
   required?(live: KubeObject): string[][];
   /** Whether going from `live` to `next` gives the nodes a new config. Without this, any write does that has a `nodeFile` or that machine-config reacts to. */
@@ -52,7 +38,7 @@ export interface WriteRule {
   /** Whether every node must have the present config first. */
   needsNodesDone?(live: KubeObject, next: KubeObject): boolean;
   /** What to send where the object does not exist, if that is more than `wanted`. */
-  toCreate?(wanted: KubeObject, bundle: DesiredState): KubeObject;
+  toCreate?(wanted: KubeObject, bundle: BundleContent): KubeObject;
 }
 
 /** The half of a managed kind that the agent runs. Nothing that it imports may reach zod or a schema. */
@@ -64,29 +50,22 @@ export interface AgentKind<Part extends ManagedPart = ManagedPart> {
   inputs: readonly Ref[];
   /** What operators make of its objects. Every agent reads them, and none writes them. */
   outputs: readonly Ref[];
-  /**
-   * Gives the object that each part writes, where the hub is to hold that object back until the agent reports that its
-   * manifest allows the write. The agent goes on without such a kind's `referenced` objects.
-   */
-  optional?(read: Read, bundle: Pick<DesiredState, 'objects'> | undefined): { [Key in Part]?: Ref };
-  /** The optional parts whose object the document names. A manifest allows only the name that it was made for. */
-  namedParts?: readonly Part[];
   /** The objects to read next, whose names stand in the `inputs`. */
-  referenced(read: Read): Ref[];
-  /** Read with those, where they make a prediction exact. An agent that may not read them goes on, and assumes the worst. */
+  referenced?(read: Read): Ref[];
+  /** More objects to read next. The agent goes on without one that its manifest does not let it read. */
   consulted?(read: Read): Ref[];
   observe(read: Read): Observed;
   /** The last check before a new revision, by the reason that the agent gives for refusing it. */
-  lastCheck(bundle: DesiredState, live: Observed, applied: DesiredState | undefined): Record<string, Finding[]>;
+  lastCheck?(bundle: BundleContent, live: Observed, applied: BundleContent | undefined): Record<string, Finding[]>;
   /** What speaks against undoing someone else's edit of a bundle that the cluster held. */
-  undoCheck?(bundle: DesiredState, live: Observed): Finding[];
+  undoCheck?(bundle: BundleContent, live: Observed): Finding[];
   /** The operators whose work on a bundle shows in the `outputs`, so that no other sign of it is awaited. */
-  confirms?(bundle: DesiredState, live: Observed, read: Read): string[];
+  confirms?(bundle: BundleContent, live: Observed, read: Read): string[];
   /** Where the `outputs` do not yet follow from a bundle that the cluster holds. */
-  lagging(bundle: DesiredState, live: Observed, read: Read): Cause[];
+  lagging?(bundle: BundleContent, live: Observed, read: Read): Cause[];
 }
 
-export function specIn({ objects }: Pick<DesiredState, 'objects'>, kind: Kind): { spec: JsonObject } | undefined {
+export function specIn({ objects }: Pick<BundleContent, 'objects'>, kind: Kind): { spec: JsonObject } | undefined {
   const object = objects.find((each) => isOfKind(each, kind));
   const spec = objectAt(object, 'spec');
   return spec && { spec };

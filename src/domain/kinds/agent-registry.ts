@@ -1,8 +1,9 @@
-import type { KubeObject, ManagedPart } from '../cluster/document.ts';
+import type { KubeObject } from '../cluster/document.ts';
 import { KINDS, type Kind, type Ref } from '../cluster/kinds.ts';
 import { groupKindOf } from '../cluster/object-list.ts';
 import { OBSERVED } from '../cluster/refs.ts';
-import { type AgentKind, type DesiredState, fieldsBelow, type WriteRule } from './agent-kind.ts';
+import { type AgentKind, fieldsBelow, type WriteRule } from './agent-kind.ts';
+import type { BundleContent } from './bundle.ts';
 import { cloudConfigAgent } from './cloud-config/agent.ts';
 import { handlingFor } from './handling.ts';
 import { infrastructureAgent } from './infrastructure/agent.ts';
@@ -19,29 +20,7 @@ export const agentHalves = {
 
 export const AGENT_KINDS: readonly AgentKind[] = Object.values(agentHalves);
 
-/** Those that a bundle can list. */
-export const MANAGED_PARTS = [
-  'network',
-  'operatorNetwork',
-  'infrastructure',
-  'cloudConfig',
-  'machineSets',
-  'proxy',
-  'trustBundle',
-] satisfies ManagedPart[] as ManagedPart[];
-
 const WRITE_RULES = AGENT_KINDS.flatMap(({ writes }) => writes);
-
-/** Every manifest lets the agent read the objects that these kinds refer to. */
-export const REQUIRED_KINDS: AgentKind[] = AGENT_KINDS.filter(({ optional }) => !optional);
-export const OPTIONAL_KINDS: AgentKind[] = AGENT_KINDS.filter(({ optional }) => optional);
-
-/** An agent's features name each part that it can apply, and in this way each kind that it can observe. */
-export const readFeatureOf = ({ parts }: AgentKind): string => `read:${parts[0]}`;
-
-/** Of a named part, they also list each name that the agent may write. */
-export const namedFeatureOf = (part: string, name: string): string => `${part}:${name}`;
-export const ANY_NAME = '*';
 
 export const INPUTS = AGENT_KINDS.flatMap(({ inputs }) => inputs);
 const OUTPUTS = AGENT_KINDS.flatMap(({ outputs }) => outputs);
@@ -72,7 +51,7 @@ export function refOf(object: KubeObject): Ref {
 }
 
 /** An object with neither a handling nor a rule of the agent's own is only ever patched. */
-export function writeRuleOf(object: KubeObject, bundle: Pick<DesiredState, 'objects' | 'handling'>): WriteRule {
+export function writeRuleOf(object: KubeObject, bundle: Pick<BundleContent, 'objects' | 'handling'>): WriteRule {
   const [ref, handling] = [refOf(object), handlingFor(bundle.handling, object)];
   const rules = handling ? [] : WRITE_RULES.filter(({ kind }) => kind === ref.kind);
   const own = rules.find(({ matches }) => matches?.(ref, bundle)) ?? rules.find(({ matches }) => !matches);
@@ -91,3 +70,6 @@ export function writeRuleOf(object: KubeObject, bundle: Pick<DesiredState, 'obje
         : [],
   };
 }
+
+export { MANAGED_PARTS } from './handling.ts'; // MOVED
+export const OPTIONAL_KINDS: AgentKind[] = []; // DELETE with its use in store/clusters.ts

@@ -1,7 +1,7 @@
 // The schemas of the managed kinds, as an API server publishes them. The agent uses this, so it imports no zod.
 import { KINDS, type Kind } from '../cluster/kinds.ts';
 import { isObject, type JsonObject, objectAt, objectsAt, omit, ownValue, sortedKeys, textAt } from '../json/value.ts';
-import { MANAGED_PARTS } from './agent-registry.ts';
+import { MANAGED_PARTS } from './handling.ts';
 
 /**
  * An OpenAPI v3 schema for each part of a document that has one, and for kinds of objects under their `schemaKey`.

@@ -1,11 +1,22 @@
 // A bundle says how each of its `objects` is written, removed and seen to settle, so the agent need not know their kinds.
 
 import { hash } from 'node:crypto';
-import type { KubeObject } from '../cluster/document.ts';
+import type { KubeObject, ManagedPart } from '../cluster/document.ts';
 import { groupKindOf, identityOf, namespacedName } from '../cluster/object-list.ts';
 import { isShared, memoised } from '../json/shared.ts';
 import { sortedKeys, textAt } from '../json/value.ts';
 import type { Handling } from '../model/objects.ts';
+
+/** The parts of a document that a bundle can list. */
+export const MANAGED_PARTS = [
+  'network',
+  'operatorNetwork',
+  'infrastructure',
+  'cloudConfig',
+  'machineSets',
+  'proxy',
+  'trustBundle',
+] satisfies ManagedPart[] as ManagedPart[];
 
 export const EFFECT_ANNOTATION = 'fleetconf/effect';
 export const OWNED_ANNOTATION = 'fleetconf/owned';

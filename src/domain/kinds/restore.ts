@@ -5,14 +5,8 @@ import type { KubeObject } from '../cluster/document.ts';
 import { identityOf, namespacedName } from '../cluster/object-list.ts';
 import { fieldsOf, present } from '../json/value.ts';
 import type { Handling } from '../model/objects.ts';
+import type { Managed } from './bundle.ts';
 import { handlingFor, isListed, isOwnAnnotation } from './handling.ts';
-
-/** What a revision manages. */
-export interface Managed {
-  parts: string[];
-  objects: KubeObject[];
-  handling?: Handling[];
-}
 
 /** With fleetconf's own annotations, which say what may be done with the object. */
 function headerOf({ apiVersion, kind, metadata: { name, namespace, annotations } }: KubeObject): KubeObject {
@@ -60,3 +54,5 @@ export function joinManaged(...all: Managed[]): Managed {
     handling: all.toReversed().flatMap(({ handling }) => handling ?? []),
   };
 }
+
+export type { Managed } from './bundle.ts'; // MOVED

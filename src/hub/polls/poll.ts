@@ -2,7 +2,6 @@ import type { Bundle } from '../../contract/protocol.ts';
 import { renderedDocumentOf } from '../../domain/delivery/snapshot.ts';
 import { holdsSecrets, redactRevision } from '../../domain/evaluation/redact.ts';
 import { sameJson } from '../../domain/json/value.ts';
-import { isListed } from '../../domain/kinds/handling.ts';
 import type { Rendered } from '../../domain/model/verdict.ts';
 import type { Served, ServedBundle } from '../../store/polls.ts';
 import { findRevisions } from '../../store/revisions.ts';
@@ -17,8 +16,6 @@ import { signBundle } from './signer.ts';
 export interface Poll {
   cluster: string;
   ifNoneMatch: string | undefined;
-  /** The newest that the agent says it can read. */
-  protocol?: number;
 }
 
 export interface PollAnswer {
@@ -82,7 +79,7 @@ export async function currentEtag(
   return lost && hasBundle(ifNoneMatch, lost) ? lost : etagOf(caller.cluster);
 }
 
-export async function poll(hub: Hub, caller: Caller, { cluster, ifNoneMatch, protocol }: Poll): Promise<PollAnswer> {
+export async function poll(hub: Hub, caller: Caller, { cluster, ifNoneMatch }: Poll): Promise<PollAnswer> {
   authorise(caller, 'getBundle', cluster);
   const known = caller.cluster && (await currentEtag(hub, caller, { cluster, ifNoneMatch }));
   if (known && hasBundle(ifNoneMatch, known)) return { etag: known };
@@ -102,11 +99,6 @@ export async function poll(hub: Hub, caller: Caller, { cluster, ifNoneMatch, pro
     objects: rendered.objects,
     handling: rendered.handling,
   };
-  // An order to stop enforcing is never held back, so it goes out without the objects that the agent cannot read.
-  if (mode === 'observe' && protocol !== undefined && protocol < bundle.protocol) {
-    bundle.objects = bundle.objects.filter((object) => !isListed(bundle.handling, object));
-    bundle.protocol = protocol;
-  }
   return { etag, bundle: await signBundle(bundle, hub.settings.signingKeys, new Date()) };
 }
 

@@ -43,7 +43,7 @@ export function proxy(world) {
   });
 
   it('says what each agent needs, and warns before it sends what one would refuse', async () => {
-    const features = { nameless: undefined, reader: ['read:proxy'], writer: ['read:proxy', 'proxy'] };
+    const features = { nameless: undefined, reader: [], writer: ['write:proxies.config.openshift.io/cluster'] };
     for (const [name, list] of Object.entries(features)) {
       await member(name, { release });
       await report(name, HEALTHY, { agent: list && { version: '0.2.0', features: list } });
@@ -61,7 +61,7 @@ export function proxy(world) {
       ['agent-outdated', ['nameless', 'reader']],
     ]);
     expect(rulesIn(await member('reader', { release, ...config, mode: 'observe' }))).toEqual([]);
-    expect(rulesIn(await member('reader', { release, ...config }))).toEqual(['agent-outdated proxy']);
+    expect(rulesIn(await member('reader', { release, ...config }))).toEqual(['agent-outdated ']);
     expect((await needs()).reader).toBe('manifest');
     expect(await api('GET', `${pathOf('reader')}/status`)).toMatchObject({ held: 'agent-outdated', servedRevision: 2 });
     await report('reader', HEALTHY, { agent: { version: '0.2.0', features: features.writer } });
@@ -75,7 +75,10 @@ export function proxy(world) {
       trustBundle: { data: { 'ca-bundle.crt': ROOT_CA } },
     });
     const allow = (name) => {
-      const features = ['read:proxy', 'proxy', 'trustBundle', `trustBundle:${name}`];
+      const features = [
+        'write:proxies.config.openshift.io/cluster',
+        name === '*' ? 'write:*' : `write:configmaps/openshift-config/${name}`,
+      ];
       return report('a', HEALTHY, { agent: { version: '0.2.0', features } });
     };
     const state = async () => {
@@ -86,7 +89,7 @@ export function proxy(world) {
     await member('a', trusting('first'));
     await allow('first');
     expect(await state()).toEqual([null, null, 0]);
-    expect(rulesIn(await member('a', trusting('second')))).toContain('agent-outdated trustBundle');
+    expect(rulesIn(await member('a', trusting('second')))).toContain('agent-outdated ');
     expect(await state()).toEqual(['agent-outdated', 'manifest', 1]);
     await allow('*');
     await member('a', trusting('third'));

@@ -344,14 +344,14 @@ export function onCall(shared) {
     });
 
     test('lists as outdated exactly the agents that say so', async () => {
-      const all = ['read:proxy', 'revertIfCutOff', 'proxy', 'trustBundle'];
       const proxy = { spec: { httpProxy: 'http://proxy.example.com:3128' } };
       const documents = [{}, { proxy }, { proxy, mode: 'observe' }];
-      const agents = [undefined, ...[all.slice(0, 2), all].map((features) => ({ version: '1', features }))];
+      const agents = [undefined, ...[[], ['write:*']].map((features) => ({ version: '1', features }))];
       for (const [d, document] of documents.entries()) {
         for (const [a, agent] of agents.entries()) {
-          await put(`aged-${d}-${a}`, { release: '4.20', ...document });
+          await put(`aged-${d}-${a}`, { release: '4.20' });
           await report(hub, `aged-${d}-${a}`, 1, HEALTHY, { agent });
+          await put(`aged-${d}-${a}`, { release: '4.20', ...document });
         }
       }
       const { items } = await hub.api('GET', '/v1/clusters?prefix=aged');

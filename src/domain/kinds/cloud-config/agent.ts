@@ -5,7 +5,8 @@ import { OBSERVED, sourceConfigMap } from '../../cluster/refs.ts';
 import { textAt } from '../../json/value.ts';
 import { NODE_FILES } from '../../nodes/policy.ts';
 import { traitsOfPlatform } from '../../platforms/traits.ts';
-import { type AgentKind, type DesiredState, type Read, sectionsOf } from '../agent-kind.ts';
+import { type AgentKind, type Read, sectionsOf } from '../agent-kind.ts';
+import type { BundleContent } from '../bundle.ts';
 import { CLOUD_OPERATORS } from '../infrastructure/agent.ts';
 import { decodeFile, isSource, onNodes, sourceNameIn } from './objects.ts';
 
@@ -34,7 +35,6 @@ export const cloudConfigAgent: AgentKind<'cloudConfig'> = {
     const [source] = liveSource(read);
     return { cloudConfig: source && sectionsOf(read(source), 'data', 'binaryData') };
   },
-  lastCheck: () => ({}),
   lagging(bundle, live, read) {
     if (outputMatches(bundle, live, read) !== false) return [];
     const message = `cloud.conf in ${describeRef(OBSERVED.kubeCloudConfig)} differs from the one rendered for revision ${bundle.revision}.`;
@@ -50,7 +50,7 @@ function fileIn(configMap: KubeObject, key: string): string {
 }
 
 /** Undefined where there is nothing to compare. */
-function outputMatches({ cloudConf, facts }: DesiredState, live: Observed, read: Read): boolean | undefined {
+function outputMatches({ cloudConf, facts }: BundleContent, live: Observed, read: Read): boolean | undefined {
   const output = read(OBSERVED.kubeCloudConfig);
   // Behind this gate the ConfigMap holds the cloud controller manager's file instead.
   const gate = traitsOfPlatform(facts.platform).nodesGetCcmConfig;

@@ -38,14 +38,12 @@ export const infrastructureAgent: AgentKind<'infrastructure'> = {
   ],
   inputs: [OBSERVED.infrastructure],
   outputs: [],
-  referenced: () => [],
   consulted: (read) => (platformKeyIn(read(OBSERVED.infrastructure)) ? [CONTROL_PLANE_SETS] : []),
   observe: (read) => ({
     infrastructure: sectionsOf(read(OBSERVED.infrastructure), 'spec', 'status'),
     controlPlaneDomains: controlPlaneDomainsIn(read),
   }),
   lastCheck: ({ facts }, live) => ({ InstallFactsMismatch: checkFacts(facts, installFacts(live.infrastructure)) }),
-  lagging: () => [],
 };
 
 /** Failure domains reach the nodes only by the control plane's machines, or by a gate. Any other field may feed cloud.conf. */

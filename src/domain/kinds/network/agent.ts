@@ -2,7 +2,8 @@ import type { KubeObject, Observed } from '../../cluster/document.ts';
 import { KINDS } from '../../cluster/kinds.ts';
 import { OBSERVED } from '../../cluster/refs.ts';
 import { isObject, type JsonObject, listAt, objectAt, sameJson, textAt } from '../../json/value.ts';
-import { type AgentKind, type DesiredState, fieldsBelow, sectionsOf, specIn } from '../agent-kind.ts';
+import { type AgentKind, fieldsBelow, sectionsOf, specIn } from '../agent-kind.ts';
+import type { BundleContent } from '../bundle.ts';
 import { checkAgainstLive, checkUndo } from './live.ts';
 import type { NetworkParts } from './merge.ts';
 import { ipsecMode, readSpec } from './spec.ts';
@@ -54,7 +55,6 @@ export const networkAgent: AgentKind<'network' | 'operatorNetwork'> = {
   ],
   inputs: [OBSERVED.network, OBSERVED.operatorNetwork, OBSERVED.appliedRecord],
   outputs: [OBSERVED.appliedRecord],
-  referenced: () => [],
   observe: (read) => ({
     network: sectionsOf(read(OBSERVED.network), 'spec', 'status'),
     operatorNetwork: sectionsOf(read(OBSERVED.operatorNetwork), 'spec'),
@@ -75,7 +75,7 @@ export const networkAgent: AgentKind<'network' | 'operatorNetwork'> = {
 };
 
 /** A document that drops `operatorNetwork` leaves every setting as it is, whereas an empty one puts them back. */
-function retainedSettings(live: KubeObject, bundle: DesiredState): string[][] {
+function retainedSettings(live: KubeObject, bundle: BundleContent): string[][] {
   if ([...bundle.parts, ...(bundle.restore?.parts ?? [])].includes('operatorNetwork')) return [...COPIED, ...MTUS];
   const others = ['spec,defaultNetwork', ...COPIED.map(String)];
   const fields = [...fieldsBelow(live, ['spec']), ...fieldsBelow(live, ['spec', 'defaultNetwork'])];
@@ -83,7 +83,7 @@ function retainedSettings(live: KubeObject, bundle: DesiredState): string[][] {
 }
 
 /** A bare cluster Network brings an operator object too, which must not read as one with every setting removed. */
-function networksIn(bundle: DesiredState): NetworkParts {
+function networksIn(bundle: BundleContent): NetworkParts {
   const operatorNetwork = bundle.parts.includes('operatorNetwork') ? specIn(bundle, KINDS.operatorNetwork) : undefined;
   return { network: specIn(bundle, KINDS.network), operatorNetwork };
 }

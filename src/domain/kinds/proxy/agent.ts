@@ -34,12 +34,7 @@ export const proxyAgent: AgentKind<'proxy' | 'trustBundle'> = {
   ],
   inputs: [PROXY],
   outputs: [],
-  optional: (read, bundle) => ({
-    proxy: PROXY,
-    trustBundle: bundleRef(bundleNameIn(bundle && specIn(bundle, KINDS.proxy)) ?? bundleNameIn(read(PROXY))),
-  }),
-  namedParts: ['trustBundle'],
-  referenced: liveBundle,
+  consulted: liveBundle,
   observe(read) {
     const certificates = certificatesIn(liveBundle(read).map(read)[0]);
     return {
@@ -47,7 +42,6 @@ export const proxyAgent: AgentKind<'proxy' | 'trustBundle'> = {
       trustBundle: certificates ? { data: { [BUNDLE_KEY]: certificates } } : undefined,
     };
   },
-  lastCheck: () => ({}),
   lagging({ parts, revision }, { proxy }) {
     if (!parts.includes('proxy') || !proxy?.status) return [];
     const { spec, status } = proxy;
