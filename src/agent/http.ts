@@ -2,26 +2,26 @@ import { type IncomingHttpHeaders, type IncomingMessage, request as plainRequest
 import { type RequestOptions, request as tlsRequest } from 'node:https';
 import type { Duplex } from 'node:stream';
 
-export interface Call extends RequestOptions {
+export interface HttpCall extends RequestOptions {
   /** For the whole exchange, the body included. */
   timeoutMs: number;
   body?: unknown;
 }
 
-export interface Reply {
+export interface HttpReply {
   status: number;
   headers: IncomingHttpHeaders;
   /** Undefined unless it is JSON. */
   body: unknown;
-  /** Where the server agreed to an upgrade. The caller must end it. */
+  /** Set where the server agreed to a WebSocket upgrade. The caller must close it. */
   socket?: Duplex;
 }
 
-/** An answer other than the one hoped for. */
+/** The server answered with an unexpected status. */
 export class StatusError extends Error {
-  readonly reply: Reply;
+  readonly reply: HttpReply;
 
-  constructor(message: string, reply: Reply) {
+  constructor(message: string, reply: HttpReply) {
     super(message);
     this.reply = reply;
   }
@@ -32,7 +32,7 @@ export function hasStatus(error: unknown, ...statuses: number[]): error is Statu
 }
 
 /** Built on node:http, since `fetch` would double the memory of an idle agent. Redirects are not followed. */
-export function open(url: string, call: Call): Promise<IncomingMessage> {
+export function open(url: string, call: HttpCall): Promise<IncomingMessage> {
   const { timeoutMs, body, ...options } = call;
   return new Promise((resolve, reject) => {
     let response: IncomingMessage | undefined;
@@ -70,7 +70,7 @@ export function open(url: string, call: Call): Promise<IncomingMessage> {
   });
 }
 
-export async function readReply(response: IncomingMessage): Promise<Reply> {
+export async function readReply(response: IncomingMessage): Promise<HttpReply> {
   const { statusCode: status = 0, headers, socket } = response;
   if (status === 101) return { status, headers, body: undefined, socket };
   let text = '';

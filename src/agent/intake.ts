@@ -1,10 +1,45 @@
+// What the agent does with the hub's answer to a poll: a bundle, or the notice that the cluster was deleted.
 import type { Bundle, Deletion } from '../contract/protocol.ts';
-import { isBarred } from './cut-off/watch.ts';
-import { resumeAfterDeletion, stopForDeletion } from './deletion.ts';
-import { isDeletion, type Offer, UNTRUSTED, type Unusable, untrusted } from './hub/bundle.ts';
-import { isReplay } from './hub/signature.ts';
-import { log } from './log.ts';
+import { isBarred } from './cut-off.ts';
+import { log } from './diagnostics.ts';
+import { isDeletion, isReplay, type Offer, UNTRUSTED, type Unusable, untrusted } from './hub/bundle.ts';
 import type { State } from './state.ts';
+
+/**
+ * The agent of a deleted cluster stops by turning its applied bundle from enforce to observe mode. It keeps the bundle,
+ * because a restore of the hub may bring the cluster back with an older revision, which must not be applied.
+ */
+interface Stopped extends Bundle {
+  stoppedByDeletion: true;
+}
+
+const isStopped = (bundle: Bundle | undefined): bundle is Stopped =>
+  bundle !== undefined && 'stoppedByDeletion' in bundle;
+
+const stopped = (bundle: Bundle): Stopped => ({ ...bundle, mode: 'observe', stoppedByDeletion: true });
+
+/** Ignores a notice about an earlier cluster of the same name, whose token the agent or a proxy may still have. */
+function stopForDeletion(state: State, { cluster, uid, deletedAt }: Deletion): void {
+  const { applied, pending } = state;
+  const newest = pending ?? applied;
+  if (newest?.uid !== uid) return;
+  // No revision will finish a change that is half written, so that no longer keeps the pools paused.
+  Object.assign(state, { begun: undefined, watch: undefined });
+  if (newest.mode !== 'enforce') return;
+  Object.assign(state, { applied: applied?.mode === 'enforce' ? stopped(applied) : applied, pending: undefined });
+  log(
+    'warn',
+    `Cluster ${cluster} was deleted from the hub at ${deletedAt}. The agent has stopped enforcing its config`,
+  );
+}
+
+/** Enforces again if the hub serves the deleted cluster, which means that a restore has undone the deletion. */
+function resumeAfterDeletion(state: State, { uid }: Bundle): void {
+  if (!isStopped(state.applied) || state.applied.uid !== uid) return;
+  const { stoppedByDeletion: _, ...applied } = state.applied;
+  state.applied = { ...applied, mode: 'enforce' };
+  log('info', `The hub has cluster ${state.cluster} again`);
+}
 
 /** Makes a bundle the pending one, unless the cluster already has it or a newer one. */
 export function accept(state: State, bundle: Bundle): void {
@@ -35,7 +70,9 @@ export class Intake {
     this.verifies = verifies;
   }
 
-  /** The fault may lie on the way from the hub, so asking again can cure it. */
+  /**
+   * Whether the last answer failed its signature check. It may have been altered on its way, so polling again can help.
+   */
   get distrusts(): boolean {
     return this.unusable?.problem.reason === UNTRUSTED;
   }
@@ -45,7 +82,10 @@ export class Intake {
     if (!('problem' in bundle)) this.#offered = bundle;
   }
 
-  /** The bundle on offer, unless it is played back or holds a change that cut the cluster off. A deletion is carried out here. */
+  /**
+   * Returns the offered bundle, unless it is a replay or holds a change that cut the cluster off. Carries out a
+   * deletion.
+   */
   take(state: State): Bundle | undefined {
     const bundle = this.#offered;
     this.#offered = undefined;

@@ -1,25 +1,62 @@
 // Keeps the state's record of what is being done to the nodes, and by whom, up to date.
+//
+// The Proxy needs special care. The cluster's address ranges are part of its `noProxy`, and a new `noProxy` reboots the
+// nodes. Through 4.22 the network operator computes it again only when the Proxy is edited, or after ten hours. So the
+// agent edits the Proxy, and the reboot comes within the change that causes it.
+import type { Bundle } from '../contract/protocol.ts';
+import { emptyObject, KINDS } from '../domain/cluster/kinds.ts';
 import { OBSERVED, POOLS } from '../domain/cluster/refs.ts';
+import { textAt } from '../domain/json/value.ts';
+import { type Read, specIn } from '../domain/kinds/agent-kind.ts';
 import { MACHINE_CONFIG, operatorRef } from '../domain/kinds/agent-registry.ts';
-import { PROXY } from '../domain/kinds/proxy/objects.ts';
+import { PROXY, rangesNotInProxy } from '../domain/kinds/proxy/objects.ts';
 import { pausedByUs } from './apply/pause.ts';
-import { rangesAwaitingProxy } from './apply/proxy-resync.ts';
-import type { Context } from './pass.ts';
-import { awaitingProxy, othersWork } from './status/busy.ts';
-import { machinesBeingReplaced } from './status/control-plane.ts';
-import { followRollout } from './status/own-rollout.ts';
-import { conditionOf, poolsIn } from './status/pools.ts';
+import { log, problemOf, type SyncProblem } from './diagnostics.ts';
+import type { KubeClient } from './kube/client.ts';
+import type { Snapshot } from './kube/snapshot.ts';
+import type { PassContext } from './pass.ts';
+import { conditionOf, machinesBeingReplaced, poolsIn } from './status/pools.ts';
+import { awaitingProxy, followRollout, othersWork } from './status/rollouts.ts';
 
-/** The render that follows a new `noProxy` is awaited as if the agent had written just now. */
-function awaitRender({ state }: Context, at: number): void {
+const ANNOTATION = 'fleetconf/resync-for';
+/** The agent's usual field manager would remove the annotation again with its next apply. */
+const MANAGER = 'fleetconf-resync';
+
+/**
+ * The ranges that `noProxy` lacks, among those in use and those of the applied revision, which the operator may not
+ * have accepted yet.
+ */
+function rangesAwaitingProxy(read: Read, applied: Bundle | undefined): string[] {
+  return rangesNotInProxy(read(PROXY), read(OBSERVED.network)?.status, applied && specIn(applied, KINDS.network)?.spec);
+}
+
+/** Annotates the Proxy once the new ranges are in the Network's status, which is where the operator reads them. */
+export async function resyncProxy(kube: KubeClient, snapshot: Snapshot): Promise<SyncProblem[]> {
+  const ranges = rangesNotInProxy(snapshot.object(PROXY), snapshot.object(OBSERVED.network)?.status).join();
+  if (!ranges || textAt(snapshot.object(PROXY), 'metadata', 'annotations', ANNOTATION) === ranges) return [];
+  const metadata = { name: PROXY.name, annotations: { [ANNOTATION]: ranges } };
+  try {
+    snapshot.update(PROXY, await kube.apply(PROXY, { ...emptyObject(PROXY), metadata }, { manager: MANAGER }));
+    log('info', `Annotated the Proxy, so that the network operator adds ${ranges} to its noProxy`);
+    return [];
+  } catch (error) {
+    return [problemOf(error, 'patch', PROXY)];
+  }
+}
+
+/**
+ * A new `noProxy` makes the machine-config operator render a new config. This awaits that as if the agent had just
+ * written.
+ */
+function awaitRender({ state }: PassContext, at: number): void {
   const mark = state.marks?.[MACHINE_CONFIG];
   if (!state.own || !mark || Object.keys(state.own.awaited).length === 0) return;
   state.own = { ...state.own, at };
   state.marks = { ...state.marks, [MACHINE_CONFIG]: { ...mark, at } };
 }
 
-/** What was last known stands while the cluster cannot be read. */
-export function followNodes(context: Context, now: number): void {
+/** Updates `state.own` and `state.busy`. Both stay as they are while the cluster cannot be read. */
+export function followNodes(context: PassContext, now: number): void {
   const { snapshot, state, settleMs } = context;
   const read = snapshot.object;
   if (snapshot.problems([POOLS, OBSERVED.clusterVersion, OBSERVED.network, PROXY]).some(({ lasting }) => !lasting))

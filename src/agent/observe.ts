@@ -1,20 +1,33 @@
+// Makes a report's `observed`: what the hub must know of the live cluster to check a change and to predict its impact.
 import type { Bundle } from '../contract/protocol.ts';
 import type { KubeObject, Observed } from '../domain/cluster/document.ts';
 import { describeRef, emptyObject, type Ref } from '../domain/cluster/kinds.ts';
-import { OBSERVED } from '../domain/cluster/refs.ts';
+import { groupKindOf, identityOf } from '../domain/cluster/object-list.ts';
+import { OBSERVED, POOLS } from '../domain/cluster/refs.ts';
+import { hostsReport } from '../domain/hosts/summary.ts';
+import { undoableIn } from '../domain/hosts/way-back.ts';
+import { MAX_LIST_ENTRIES } from '../domain/json/limits.ts';
 import {
   fieldsOf,
   type JsonObject,
   objectsAt,
+  omit,
   ownValue,
   present,
   sameJson,
   textAt,
   valueAt,
 } from '../domain/json/value.ts';
-import { AGENT_KINDS, writeRuleOf } from '../domain/kinds/agent-registry.ts';
+import { AGENT_KINDS, refOf, writeRuleOf } from '../domain/kinds/agent-registry.ts';
+import { objectDigest } from '../domain/kinds/handling.ts';
 import { PROXY } from '../domain/kinds/proxy/objects.ts';
-import { outcomeOf } from './apply/plan.ts';
+import { NODE_INPUTS } from '../domain/nodes/inputs.ts';
+import { findOversize } from '../domain/schema/engine/oversize.ts';
+import { contentOf, stepsOf } from './apply/fields.ts';
+import { outcomeOf, recordOf } from './apply/plan.ts';
+import { type ApplyStep, isDone } from './apply/step.ts';
+import type { Originals } from './apply/undo.ts';
+import { FIELD_MANAGER } from './kube/client.ts';
 import type { Snapshot } from './kube/snapshot.ts';
 import type { State } from './state.ts';
 import { countNodes, poolsIn } from './status/pools.ts';
@@ -44,7 +57,10 @@ export function observedIn(snapshot: Snapshot): Observed {
   return Object.assign(observed, ...AGENT_KINDS.map((kind) => kind.observe(snapshot.object)));
 }
 
-/** With this the hub can tell what dropping a field will do. The Proxy and the ConfigMaps may hold credentials. */
+/**
+ * The parts' objects as they would be with every field of the agent's put back, so that the hub can tell what dropping
+ * a field does. The Proxy and the ConfigMaps may hold credentials, so their values are left out.
+ */
 export function originalIn(snapshot: Snapshot, { applied, originals }: State): Observed['original'] {
   const putBack = (ref: Ref, part: Bundle['parts'][number]): { spec: JsonObject } | undefined => {
     const [live, known] = [snapshot.object(ref), ownValue(originals, describeRef(ref))];
@@ -59,4 +75,120 @@ export function originalIn(snapshot: Snapshot, { applied, originals }: State): O
     infrastructure: putBack(OBSERVED.infrastructure, 'infrastructure'),
     proxyFields: proxy && Object.keys({ ...running, ...proxy }).filter((key) => !sameJson(running[key], proxy[key])),
   });
+}
+
+/** A report may hold 3 MiB, of which the cloud config and the trust bundle can take two. */
+const MAX_BYTES = 256 * 1024;
+/** How deep `observed.managedObjects[ID].live` lies in a report, whose nesting the hub limits. */
+const DEPTH_IN_REPORT = 5;
+const LAST_APPLIED = 'kubectl.kubernetes.io/last-applied-configuration';
+
+function manifestOf(live: KubeObject): KubeObject {
+  const { name, namespace, labels } = live.metadata;
+  const annotations = present(omit(fieldsOf(live.metadata.annotations), [LAST_APPLIED]));
+  const metadata = { name, ...present({ namespace, labels, annotations }) };
+  return { ...(omit(live, ['status']) as KubeObject), metadata };
+}
+
+/** Whether another field manager owns something that a manifest can state. A controller's status or finalizer is not that. */
+function hasOthersFields(live: KubeObject): boolean {
+  return objectsAt(live, 'metadata', 'managedFields').some(
+    ({ manager, fieldsV1 }) =>
+      manager !== FIELD_MANAGER &&
+      (stepsOf(fieldsV1).some((step) => step !== 'f:status' && step !== 'f:metadata') ||
+        ['f:labels', 'f:annotations'].some((step) => valueAt(fieldsV1, ['f:metadata', step]))),
+  );
+}
+
+/**
+ * The live objects that may hold a change by hand, by identity. With them the hub can adopt such a change, and can tell
+ * that a revision asks for what the cluster already has. Where not all fit into a report, those that differ from the
+ * bundle go first, and then the smallest.
+ */
+function liveManifests(snapshot: Snapshot, steps: readonly ApplyStep[]): Map<string, KubeObject> {
+  const candidates = steps.flatMap((step) => {
+    const live = snapshot.object(step.ref);
+    // A Secret's values never leave the cluster.
+    if (!live || step.leaves || groupKindOf(live) === 'Secret') return [];
+    if (isDone(step) && !hasOthersFields(live)) return [];
+    const manifest = manifestOf(live);
+    if (findOversize(manifest, MAX_LIST_ENTRIES, DEPTH_IN_REPORT)) return [];
+    return { step, manifest, bytes: Buffer.byteLength(JSON.stringify(manifest)) };
+  });
+  candidates.sort((a, b) => Number(isDone(a.step)) - Number(isDone(b.step)) || a.bytes - b.bytes);
+  const manifests = new Map<string, KubeObject>();
+  let room = MAX_BYTES;
+  for (const { step, manifest, bytes } of candidates) {
+    if (bytes > room) continue;
+    room -= bytes;
+    manifests.set(identityOf(step.wanted), manifest);
+  }
+  return manifests;
+}
+
+/** Mirror sets can be long. Without them the hub assumes the worst, which is better than a report that it refuses. */
+const MAX_INPUT_CHARACTERS = 256 * 1024;
+
+/** The object as it would be if it left the document and were not deleted. */
+function withoutOurFields(live: KubeObject, known: Originals, bundle: Bundle): KubeObject {
+  const [wanted, key] = [emptyObject(refOf(live)), describeRef(refOf(live))];
+  const previous = bundle.objects.findLast((object) => describeRef(refOf(object)) === key);
+  return outcomeOf({ rule: writeRuleOf(wanted, bundle), wanted, leaves: true, previous }, known, live, bundle).next;
+}
+
+function nodeInputsIn(snapshot: Snapshot, { applied, pending, originals }: State): KubeObject[] | undefined {
+  const refs = [...NODE_INPUTS, POOLS];
+  if (snapshot.problems(refs).length > 0) return undefined;
+  const listed = refs.flatMap((ref) =>
+    ref.name ? (snapshot.object(ref) ?? []) : objectsAt(snapshot.object(ref), 'items'),
+  ) as KubeObject[];
+  const inputs = listed.flatMap((item): KubeObject[] => {
+    const ref = refOf(item);
+    // The lists were read before this pass's writes, so a single reading of the object is newer.
+    const live = snapshot.readings.has(describeRef(ref)) ? snapshot.object(ref) : item;
+    const [known, bundle] = [recordOf(ownValue(originals, describeRef(ref)), live), applied ?? pending];
+    if (!live || known?.created) return [];
+    const { apiVersion, kind, metadata, spec } = known && bundle ? withoutOurFields(live, known, bundle) : live;
+    const own = omit(fieldsOf(spec), ['configuration', 'paused']);
+    return [
+      { apiVersion, kind, metadata: { name: metadata.name, ...present({ labels: metadata.labels }) }, spec: own },
+    ];
+  });
+  const fits = JSON.stringify(inputs).length <= MAX_INPUT_CHARACTERS && !findOversize(inputs, MAX_LIST_ENTRIES);
+  return fits ? inputs : undefined;
+}
+
+/** What the hub needs to tell what a change of `objects` will do. Only an entry's `live` can hold a credential. */
+export function objectsObserved(snapshot: Snapshot, state: State, steps: readonly ApplyStep[]): Observed {
+  const { applied, pending, originals } = state;
+  const bundle = applied ?? pending;
+  const listed = steps.filter(
+    ({ ref, leaves }) =>
+      ref.grantedByKind && snapshot.problems([ref]).length === 0 && (!leaves || snapshot.object(ref)),
+  );
+  const manifests = liveManifests(snapshot, listed);
+  const entries = listed.map(({ ref, wanted, leaves, state: reached }) => {
+    const live = snapshot.object(ref);
+    const known = recordOf(ownValue(originals, describeRef(ref)), live);
+    const isFound = live && known && bundle && !known.created;
+    const matches = !leaves && isDone({ state: reached });
+    const entry = {
+      exists: live !== undefined,
+      origin: known && (known.created ? 'created' : 'found'),
+      restores: isFound ? !sameJson(contentOf(withoutOurFields(live, known, bundle)), contentOf(live)) : undefined,
+      matches: matches ? objectDigest(wanted).slice(0, 16) : undefined,
+      undoable: known?.hosts && undoableIn(live, known.hosts).slice(0, MAX_LIST_ENTRIES),
+      live: manifests.get(identityOf(wanted)),
+    };
+    return [identityOf(wanted), entry];
+  });
+  return {
+    pools: present(
+      Object.fromEntries(poolsIn(snapshot.object).map(({ name, nodes }) => [name, nodes.total])),
+    ) as Observed['pools'],
+    hosts: snapshot.hosts.nodes.length > 0 ? hostsReport(snapshot.hosts.nodes) : undefined,
+    missing: snapshot.missing.length > 0 ? snapshot.missing : undefined,
+    nodeInputs: nodeInputsIn(snapshot, state),
+    managedObjects: entries.length > 0 ? Object.fromEntries(entries) : undefined,
+  };
 }

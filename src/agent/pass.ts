@@ -1,22 +1,23 @@
-// What applying a revision and undoing drift share: what a pass works with, and what it notes of its writes.
+// What applying a revision and undoing drift share: the context of a pass, what it records of its writes, and when it
+// pauses the pools. apply/pause.ts says why the pools are paused, and how.
 import type { Permit, PermitRequest } from '../contract/protocol.ts';
 import { describeRef } from '../domain/cluster/kinds.ts';
 import { POOLS } from '../domain/cluster/refs.ts';
 import type { Cause } from '../domain/kinds/agent-kind.ts';
 import { MACHINE_CONFIG } from '../domain/kinds/agent-registry.ts';
-import { notePausedWrites, pausedByUs } from './apply/pause.ts';
-import { type ApplyStep, differing } from './apply/step.ts';
+import { liftPause, notePausedWrites, pausedByUs, pausePools, stillRendering, unpausedPools } from './apply/pause.ts';
+import { type ApplyStep, differing, forNodes } from './apply/step.ts';
+import type { SyncProblem } from './diagnostics.ts';
 import type { KubeClient } from './kube/client.ts';
 import type { Snapshot } from './kube/snapshot.ts';
-import type { SyncProblem } from './problem.ts';
 import type { State, StateStore } from './state.ts';
 import { markOperators, nodesAreDone } from './status/operators.ts';
-import { beginRollout } from './status/own-rollout.ts';
 import { poolsIn } from './status/pools.ts';
+import { beginRollout } from './status/rollouts.ts';
 
 export type AskHub = (request: PermitRequest) => Promise<Permit>;
 
-export interface Context {
+export interface PassContext {
   kube: KubeClient;
   snapshot: Snapshot;
   /** Changed in place, one top-level field at a time. */
@@ -31,7 +32,7 @@ export interface Context {
 }
 
 export interface Outcome {
-  /** Of the newest bundle. */
+  /** The steps of the newest bundle. */
   steps: ApplyStep[];
   problems: SyncProblem[];
   /** Why the newest bundle is held back on purpose. */
@@ -43,33 +44,34 @@ export interface Outcome {
   hasPaused?: boolean;
 }
 
-export const problemsOf = (steps: ApplyStep[]): SyncProblem[] => steps.flatMap(({ problem }) => problem ?? []);
-
-export const forNodes = (steps: ApplyStep[]): ApplyStep[] =>
-  differing(steps).filter(({ changesNodes }) => changesNodes);
-
+/**
+ * Records in the state, just before the writes, how the operators and pools stand, so that their reaction can be told
+ * later.
+ */
 export function noteWrites(
-  { snapshot, state }: Context,
+  { snapshot, state }: PassContext,
   steps: ApplyStep[],
   { revision, replaced, reboots }: { revision: number; replaced: boolean; reboots: boolean },
 ): void {
+  const [at, onNodes] = [Date.now(), forNodes(steps)];
   const operators = differing(steps).flatMap(({ rule }) => rule.operators);
   // The pools show no reaction to a write that gives them no new config, so none is awaited.
-  const rolls = reboots || forNodes(steps).some(({ rule }) => rule.handling);
+  const rolls = reboots || onNodes.some(({ rule }) => rule.handling);
   const concerned = [...operators.filter((name) => name !== MACHINE_CONFIG), ...(rolls ? [MACHINE_CONFIG] : [])];
-  state.lastWriteAt = Date.now();
-  state.marks = { ...state.marks, ...markOperators(snapshot.object, concerned, replaced, state.lastWriteAt) };
-  if (reboots || forNodes(steps).length > 0)
-    state.own = beginRollout(state.own, poolsIn(snapshot.object), {
-      revision,
-      disrupts: reboots,
-      at: state.lastWriteAt,
-    });
-  if (forNodes(steps).length > 0 && pausedByUs(snapshot).length > 0)
-    state.pausedWrites = notePausedWrites(snapshot, forNodes(steps), state.pausedWrites, state.lastWriteAt);
+  state.lastWriteAt = at;
+  state.marks = { ...state.marks, ...markOperators(snapshot.object, concerned, replaced, at) };
+  if (reboots || onNodes.length > 0)
+    state.own = beginRollout(state.own, poolsIn(snapshot.object), { revision, disrupts: reboots, at });
+  if (onNodes.length > 0 && pausedByUs(snapshot).length > 0)
+    state.pausedWrites = notePausedWrites(snapshot, onNodes, state.pausedWrites, at);
 }
 
-export function keepOriginals({ snapshot, state }: Context, steps: ApplyStep[], which: 'remembered' | 'settled'): void {
+/** Saves the steps' original values in the state: as `remembered` before the writes, and as `settled` after them. */
+export function keepOriginals(
+  { snapshot, state }: PassContext,
+  steps: ApplyStep[],
+  which: 'remembered' | 'settled',
+): void {
   const entries = steps.flatMap(({ ref, originals }) => {
     const kept = originals?.[which];
     const uid = kept?.created && which === 'settled' ? snapshot.object(ref)?.metadata.uid : kept?.uid;
@@ -78,5 +80,41 @@ export function keepOriginals({ snapshot, state }: Context, steps: ApplyStep[], 
   state.originals = { ...state.originals, ...Object.fromEntries(entries) };
 }
 
-export const nodesDoneIn = ({ snapshot, state, settleMs }: Context): boolean =>
+export const nodesDoneIn = ({ snapshot, state, settleMs }: PassContext): boolean =>
   snapshot.problems([POOLS]).length === 0 && nodesAreDone(snapshot.object, state.marks ?? {}, Date.now() - settleMs);
+
+/**
+ * Pauses the pools if several writes change the nodes. Returns undefined where the writes may go ahead. The first pause
+ * ends the pass, so that the hub hears of it before anything is written.
+ */
+export async function pauseFor(context: PassContext, steps: ApplyStep[]): Promise<Omit<Outcome, 'steps'> | undefined> {
+  const { kube, snapshot, mayPausePools } = context;
+  if (!mayPausePools || forNodes(steps).length < 2) return undefined;
+  const unread = snapshot.problems([POOLS]);
+  if (unread.length > 0) return { problems: unread };
+  if (unpausedPools(snapshot).length === 0) return undefined;
+  const isFirst = pausedByUs(snapshot).length === 0;
+  const problems = await pausePools(kube, snapshot);
+  return isFirst || problems.length > 0 ? { problems, hasPaused: !problems.some(({ lasting }) => lasting) } : undefined;
+}
+
+/**
+ * Lifts the agent's pause of the pools, in any mode and also after a restart. The pause stays while a change is half
+ * written, even under a hold, since no plan has shown what that half does to the nodes. `endsSoon` says that the pause
+ * only awaits time.
+ */
+export async function endPause(
+  { kube, snapshot, state, settleMs }: PassContext,
+  outcome: Outcome,
+): Promise<{ problems: SyncProblem[]; endsSoon: boolean }> {
+  if (snapshot.problems([POOLS]).length > 0) return { problems: [], endsSoon: false };
+  if (outcome.hasPaused) return { problems: [], endsSoon: true };
+  const isUnwritten = ({ changesNodes, state: reached, rule }: ApplyStep): boolean =>
+    Boolean(changesNodes ?? rule.handling?.reachesNodes) && ['Differs', 'Failed', 'Skipped'].includes(reached);
+  const writes = pausedByUs(snapshot).length > 0 ? state.pausedWrites : undefined;
+  if (writes && state.begun && outcome.steps.some(isUnwritten)) return { problems: [], endsSoon: false };
+  state.pausedWrites = writes && stillRendering(writes, snapshot, settleMs, Date.now());
+  return state.pausedWrites
+    ? { problems: [], endsSoon: true }
+    : { problems: await liftPause(kube, snapshot), endsSoon: false };
+}

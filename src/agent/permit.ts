@@ -1,17 +1,16 @@
-// The agent asks the hub just before it disrupts the nodes or undoes drift. Only the hub knows of freezes, of the other
-// clusters, and of a newer document that has taken a fix by hand in.
+// The agent asks the hub for a permit just before it disrupts the nodes or undoes drift. Only the hub knows of freezes,
+// of the other clusters, and of a newer document that has adopted a fix by hand.
 import type { Bundle, Permit, PermitRequest } from '../contract/protocol.ts';
 import { identityOf } from '../domain/cluster/object-list.ts';
 import { busyWait } from '../domain/delivery/busy.ts';
 import { isObject } from '../domain/json/value.ts';
 import type { Cause } from '../domain/kinds/agent-kind.ts';
 import type { ApplyStep } from './apply/step.ts';
+import { messageOf, shorten } from './diagnostics.ts';
 import type { Credentials } from './hub/credentials.ts';
-import { messageOf } from './log.ts';
-import type { AskHub, Context } from './pass.ts';
-import { shorten } from './problem.ts';
+import type { AskHub, PassContext } from './pass.ts';
 
-/** What the pass has read of the cluster grows old while it waits. */
+/** This is short, since the pass's snapshot grows old during the wait. */
 const TIMEOUT_MS = 5000;
 const MAX_PATHS = 50;
 
@@ -26,7 +25,7 @@ export function askingHub(credentials: Credentials): AskHub {
   };
 }
 
-export interface Write {
+export interface IntendedWrite {
   bundle: Bundle;
   /** The revision itself may disrupt the nodes. */
   disrupts: boolean;
@@ -35,9 +34,9 @@ export interface Write {
 }
 
 /** Why a write must wait. `step` is one of the repairs, and absent for the revision itself. */
-export type Refusals = (step?: ApplyStep) => Cause | undefined;
+type Refusals = (step?: ApplyStep) => Cause | undefined;
 
-function requestOf({ state }: Context, { bundle, disrupts, repairs }: Write): PermitRequest {
+function requestOf({ state }: PassContext, { bundle, disrupts, repairs }: IntendedWrite): PermitRequest {
   return {
     revision: bundle.revision,
     digest: bundle.digest,
@@ -52,7 +51,8 @@ function requestOf({ state }: Context, { bundle, disrupts, repairs }: Write): Pe
   };
 }
 
-export async function askForPermit(context: Context, write: Write): Promise<Refusals> {
+/** While the hub is out of reach, only what disrupts nothing goes ahead, and no repair that may undo a fix by hand. */
+export async function askForPermit(context: PassContext, write: IntendedWrite): Promise<Refusals> {
   const { state, askHub } = context;
   const disrupts = (step?: ApplyStep): boolean => (step ? Boolean(step.reboots) : write.disrupts);
   if (!write.disrupts && write.repairs.length === 0) return () => undefined;

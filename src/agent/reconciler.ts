@@ -1,34 +1,34 @@
+// The agent keeps one cluster as its bundle says. It works in passes. A pass reads the cluster into a snapshot
+// (read.ts), plans one step for each object of the bundle (apply/plan.ts), writes the steps that differ, and makes a
+// report (status/report.ts).
+//
+// The state (state.ts) holds two bundles. The applied one is the last that the cluster matched whole, and a difference
+// from it is drift, which drift.ts undoes. The pending one is newer, and converge.ts applies it. daemon.ts runs the
+// passes beside the loops that poll the hub and send it the reports.
 import type { Permit, StatusReport } from '../contract/protocol.ts';
 import { groupOf } from '../domain/cluster/object-list.ts';
 import { POOLS } from '../domain/cluster/refs.ts';
-import { refOf } from '../domain/kinds/agent-registry.ts';
 import { groupResource } from '../domain/kinds/grants.ts';
 import { isListed } from '../domain/kinds/handling.ts';
 import { PROXY } from '../domain/kinds/proxy/objects.ts';
-import { resyncProxy } from './apply/proxy-resync.ts';
 import { differing } from './apply/step.ts';
-import { converge, standStill } from './converge.ts';
-import { CutOffGuard } from './cut-off/guard.ts';
-import { probeIntervalMs } from './cut-off/watch.ts';
-import { HostReader } from './hosts.ts';
+import { compareOnly, converge } from './converge.ts';
+import { CutOffGuard, probeIntervalMs } from './cut-off.ts';
+import type { SyncProblem } from './diagnostics.ts';
 import type { Probe } from './hub/transport.ts';
 import { accept, Intake } from './intake.ts';
 import type { KubeClient } from './kube/client.ts';
 import { Grants } from './kube/grants.ts';
+import { HostReader } from './kube/hosts.ts';
 import type { KindsInUse } from './kube/schemas.ts';
 import { Snapshot } from './kube/snapshot.ts';
-import { followNodes } from './node-activity.ts';
-import type { AskHub, Context, Outcome } from './pass.ts';
-import { endPause } from './pausing.ts';
-import type { SyncProblem } from './problem.ts';
-import { managedIn, readCluster } from './read.ts';
-import { missingAmong, referencesIn } from './references.ts';
+import { followNodes, resyncProxy } from './node-activity.ts';
+import { type AskHub, endPause, type Outcome, type PassContext } from './pass.ts';
+import { readCluster, readReferences, readSuspension, type Suspension } from './read.ts';
 import type { LocalSettings } from './settings.ts';
-import { type State, StateStore } from './state.ts';
-import { publishOperator } from './status/cluster-operator.ts';
-import { Conditions } from './status/conditions.ts';
+import { newestIn, type State, StateStore } from './state.ts';
+import { Conditions, publishOperator } from './status/conditions.ts';
 import { reportOf } from './status/report.ts';
-import { readSuspension, type Suspension } from './suspension.ts';
 
 export interface Pass {
   report: StatusReport;
@@ -36,7 +36,7 @@ export interface Pass {
   problems: SyncProblem[];
   undidDrift: boolean;
   /** When the next pass is due at the latest, while a change is watched for a cut-off or the pools are paused. */
-  probeInMs?: number;
+  nextPassInMs?: number;
   /** The agent has paused the pools, and a later pass will lift that. */
   holdsPause?: boolean;
 }
@@ -45,7 +45,7 @@ const PAUSE_RECHECK_MS = 1000;
 
 /** One pass at a time: reads the cluster, converges it on the last bundle offered, and says how it stands. */
 export class Reconciler {
-  /** What it is offered takes effect at the next pass. */
+  /** The poller leaves each new bundle here, and the next pass takes it. */
   readonly intake: Intake;
   readonly #settings: LocalSettings;
   readonly #kube: KubeClient;
@@ -57,6 +57,7 @@ export class Reconciler {
   readonly grants: Grants;
   #state: State | undefined;
   #suspension: Suspension = { problems: [] };
+  /** Why the last pass could not write the agent's ClusterOperator. */
   #unpublished: SyncProblem[] = [];
 
   constructor(settings: LocalSettings, kube: KubeClient, hub?: { probe: Probe; ask: AskHub }) {
@@ -71,7 +72,9 @@ export class Reconciler {
     this.#conditions = new Conditions(settings.settleMs);
   }
 
-  /** Those of the bundle, and those that are granted ahead of their use. A grant of everything names no kind. */
+  /**
+   * The kinds whose schemas the hub needs: those in the bundle, and those that RBAC grants by name ahead of their use.
+   */
   readonly kindsInUse: KindsInUse = (apis) => {
     const granted = this.grants.readableKinds();
     const ahead = Object.entries(apis).flatMap(([apiVersion, kinds]) =>
@@ -79,11 +82,11 @@ export class Reconciler {
         granted.includes(groupResource(groupOf({ apiVersion }), resource)) ? { apiVersion, kind } : [],
       ),
     );
-    const bundle = this.#state?.pending ?? this.#state?.applied;
+    const bundle = this.#state && newestIn(this.#state);
     return [...ahead, ...(bundle?.objects.filter((object) => isListed(bundle.handling, object)) ?? [])];
   };
 
-  /** `known` are problems that the caller has found. */
+  /** Makes one pass. `known` are problems that the caller has found, which go into the report too. */
   async pass(known: SyncProblem[] = []): Promise<Pass> {
     const snapshot = new Snapshot(this.#kube);
     const state = this.#state ?? (await this.#store.load(this.#settings.cluster));
@@ -99,23 +102,17 @@ export class Reconciler {
 
     await this.#cutOff.probe(state);
     const unread = await readCluster(snapshot, state, this.#hosts);
-    const references = referencesIn(state.pending ?? state.applied, (object) =>
-      Boolean(snapshot.object(refOf(object))),
-    );
-    const namedNamespaces = managedIn(state).flatMap(({ ref }) => (ref.grantedByKind ? [] : (ref.namespace ?? [])));
-    if (!snapshot.unreachable)
-      await this.grants.read([...namedNamespaces, ...references.flatMap(({ namespace }) => namespace ?? [])]);
-    snapshot.missing = await missingAmong(references, this.#kube, this.grants);
-    // The objects were read first, so a pass that finds a suspension over may not have seen all that was done under it.
+    await readReferences(this.#kube, snapshot, state, this.grants);
+    // The objects were read before this, so a pass that finds a suspension just ended may have missed edits that were
+    // made under it.
     const wasSuspended = this.#suspension.condition !== undefined;
     this.#suspension = await readSuspension(snapshot, this.#suspension);
-    const { settleMs } = this.#settings;
-    const context: Context = {
+    const context: PassContext = {
       kube: this.#kube,
       snapshot,
       state,
       store: this.#store,
-      settleMs,
+      settleMs: this.#settings.settleMs,
       mayPausePools: this.#mayPausePools,
       askHub: this.#askHub,
     };
@@ -123,8 +120,8 @@ export class Reconciler {
     const outcome = await this.#converge(context);
     followNodes(context, Date.now());
     const hasDrift = differing(outcome.steps).length > 0 || outcome.problems.length > 0;
-    const isStopped =
-      wasSuspended || this.#suspension.condition || (state.pending ?? state.applied)?.mode === 'observe';
+    const isStopped = wasSuspended || this.#suspension.condition || newestIn(state)?.mode === 'observe';
+    // Drift that arises while the agent does not enforce may be a fix by hand, until the cluster matches again.
     if (isStopped || !hasDrift) state.keepsDrift = isStopped ? true : undefined;
     const unsynced = await this.#resyncProxy(context);
     const pause = await endPause(context, outcome);
@@ -140,12 +137,8 @@ export class Reconciler {
       ...unsaved,
       ...known,
     ];
-    const report = this.#report(
-      state,
-      snapshot,
-      { ...outcome, problems: [...problems, ...this.#unpublished] },
-      context.awaitsPermit,
-    );
+    const reported = { ...outcome, problems: [...problems, ...this.#unpublished] };
+    const report = this.#report(state, snapshot, reported, context.awaitsPermit);
     if (state.watch) {
       this.#cutOff.conclude(state, report, Date.now());
       await this.#store.save(state);
@@ -156,7 +149,7 @@ export class Reconciler {
       snapshot,
       problems: [...problems, ...this.#unpublished],
       undidDrift: outcome.undidDrift ?? false,
-      probeInMs: pause.endsSoon ? PAUSE_RECHECK_MS : state.watch && probeIntervalMs(state.watch),
+      nextPassInMs: pause.endsSoon ? PAUSE_RECHECK_MS : state.watch && probeIntervalMs(state.watch),
       holdsPause: pause.endsSoon,
     };
   }
@@ -165,20 +158,22 @@ export class Reconciler {
     return this.grants.may('patch', POOLS);
   }
 
-  async #converge(context: Context): Promise<Outcome> {
+  async #converge(context: PassContext): Promise<Outcome> {
     const { state } = context;
     const { hold, condition } = this.#suspension;
     const awaitsHub = this.#cutOff.decide(state, condition !== undefined, Date.now());
-    const cause = (state.pending ?? state.applied)?.mode === 'enforce' && (hold ?? awaitsHub);
-    return cause ? standStill(context, cause) : this.#cutOff.around(state, () => converge(context));
+    const cause = newestIn(state)?.mode === 'enforce' && (hold ?? awaitsHub);
+    return cause ? compareOnly(context, cause) : this.#cutOff.around(state, () => converge(context));
   }
 
-  /** Only as part of its own change, for which the cluster has its place under the limits. */
-  async #resyncProxy({ state, snapshot }: Context): Promise<SyncProblem[]> {
-    const { own, busy, applied, pending } = state;
+  /**
+   * Editing the Proxy reboots the nodes, so the agent does it only within a disruption of its own, for which it has a
+   * permit.
+   */
+  async #resyncProxy({ state, snapshot }: PassContext): Promise<SyncProblem[]> {
+    const { own, busy } = state;
     const isOwn = own?.disrupts && Object.keys(own.awaited).length > 0 && busy?.reason === 'AwaitingProxy';
-    const mayWrite =
-      (pending ?? applied)?.mode === 'enforce' && !this.#suspension.hold && this.grants.may('patch', PROXY);
+    const mayWrite = newestIn(state)?.mode === 'enforce' && !this.#suspension.hold && this.grants.may('patch', PROXY);
     return isOwn && mayWrite ? resyncProxy(this.#kube, snapshot) : [];
   }
 

@@ -1,15 +1,77 @@
+// The command `fleetconf agent`. It runs the daemon, or makes a single pass with the hub's bundle or an exported one.
 import { readFileSync } from 'node:fs';
+import { setTimeout } from 'node:timers/promises';
 import { parseArgs } from 'node:util';
 import { setFlagsFromString } from 'node:v8';
-import { runDaemon } from './daemon.ts';
-import { isBundle } from './hub/bundle.ts';
+import type { StatusReport } from '../contract/protocol.ts';
+import { type Dependencies, runDaemon } from './daemon.ts';
+import { log, messageOf } from './diagnostics.ts';
+import { isBundle, readBundle, readDeletion } from './hub/bundle.ts';
 import { Credentials } from './hub/credentials.ts';
+import { rotateOrWarn } from './hub/poller.ts';
+import { SchemaSender } from './hub/reporter.ts';
 import { connectHub } from './hub/transport.ts';
 import { KubeClient } from './kube/client.ts';
 import { findCluster } from './kube/connection.ts';
-import { log, messageOf } from './log.ts';
-import { runFromFile, runOnce } from './once.ts';
-import { readLocalSettings, readSettings } from './settings.ts';
+import { askingHub } from './permit.ts';
+import { type Pass, Reconciler } from './reconciler.ts';
+import { type LocalSettings, readLocalSettings, readSettings } from './settings.ts';
+
+/** Logs how a single pass ended. Returns whether it went well. */
+function conclude(report: StatusReport, failures: Set<string>): boolean {
+  for (const { type, status, message } of report.conditions) {
+    if (status === 'True' && ['Progressing', 'Drifted', 'Suspended'].includes(type)) log('info', `${type}: ${message}`);
+  }
+  for (const message of failures) log('error', message);
+  return failures.size === 0;
+}
+
+/** A single run must not leave the pools paused behind it. */
+async function passUntilUnpaused(reconciler: Reconciler): Promise<Pass> {
+  let pass = await reconciler.pass();
+  while (pass.holdsPause) {
+    await setTimeout(pass.nextPassInMs);
+    pass = await reconciler.pass();
+  }
+  return pass;
+}
+
+/** Makes one poll, one pass and one report. Returns whether all three went well. */
+async function runOnce({ settings, kube, credentials, probe }: Dependencies): Promise<boolean> {
+  const reconciler = new Reconciler(settings, kube, { probe, ask: askingHub(credentials) });
+  const failures = new Set<string>();
+  try {
+    reconciler.intake.offer(readBundle((await credentials.call({ method: 'GET', path: 'bundle' })).body, settings));
+    await rotateOrWarn(credentials);
+  } catch (error) {
+    failures.add(messageOf(error));
+    const deletion = readDeletion(error, settings);
+    if (deletion) reconciler.intake.offer(deletion);
+  }
+  const hubAnswers = failures.size === 0;
+  const { report, problems } = await passUntilUnpaused(reconciler);
+  for (const { message } of problems) failures.add(message);
+  if (hubAnswers) {
+    const body = await new SchemaSender(kube, credentials, reconciler.kindsInUse).addTo(report);
+    await credentials
+      .call({ method: 'PUT', path: 'status', body })
+      .catch((error) => failures.add(`Could not report: ${messageOf(error)}`));
+  }
+  return conclude(report, failures);
+}
+
+/** One pass with an exported bundle, and no hub. */
+async function runFromFile(settings: LocalSettings, kube: KubeClient, body: unknown): Promise<boolean> {
+  const reconciler = new Reconciler(settings, kube);
+  const bundle = readBundle(body, settings);
+  reconciler.intake.offer(bundle);
+  const { report, problems } = await passUntilUnpaused(reconciler);
+  const failures = new Set(problems.map(({ message }) => message));
+  if (failures.size === 0 && report.appliedRevision > (bundle.revision ?? 0)) {
+    failures.add(`The file has revision ${bundle.revision}, older than the applied ${report.appliedRevision}.`);
+  }
+  return conclude(report, failures);
+}
 
 const USAGE = `Usage: fleetconf agent [--once | --bundle FILE]
 
@@ -29,7 +91,7 @@ const SIGNALS = ['SIGINT', 'SIGTERM'] as const;
 
 interface Job {
   kube: KubeClient;
-  /** Whether it went well. */
+  /** Resolves to whether it went well. */
   run(): Promise<boolean>;
 }
 

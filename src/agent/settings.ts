@@ -1,7 +1,7 @@
 import { hubUrlProblem } from '../domain/install/hub-url.ts';
 import { keysIn, keysProblem } from '../domain/signing/keys.ts';
 
-export interface Settings {
+export interface AgentSettings {
   hubUrl: string;
   token: string;
   /** The agent's saved credentials as they were when its pod started. */
@@ -10,7 +10,7 @@ export interface Settings {
   hubCa?: string;
   /** Whether the way to the hub follows the cluster's Proxy and trust bundle. */
   clusterProxy: boolean;
-  /** With any, only a bundle that one of them vouches for is taken. */
+  /** If there are any, the agent takes only a bundle that is signed with one of these keys. */
   verifyKeys: string[];
   /** How long operators get to react to a write, and how long a fault may last before it is Degraded. */
   settleMs: number;
@@ -21,7 +21,7 @@ export interface Settings {
 
 type HubSetting = 'hubUrl' | 'token' | 'savedKeys' | 'hubCa' | 'clusterProxy' | 'rotateMs';
 /** All that an agent with no link to the hub needs. */
-export type LocalSettings = Omit<Settings, HubSetting>;
+export type LocalSettings = Omit<AgentSettings, HubSetting>;
 
 const WEEK_SECONDS = 7 * 24 * 3600;
 
@@ -44,21 +44,21 @@ function milliseconds(env: NodeJS.ProcessEnv, name: string, defaultSeconds: numb
   return seconds * 1000;
 }
 
-function healthAddress(address: string | undefined): Settings['health'] {
+function healthAddress(address: string | undefined): AgentSettings['health'] {
   if (!address) return undefined;
   const [, host, port] = /^\[?([^[\]]*?)\]?:(\d{1,5})$/.exec(address) ?? [];
   if (!port || Number(port) > 65_535) throw new Error('FLEETCONF_HEALTH_ADDRESS must be HOST:PORT or :PORT.');
   return { host: host || undefined, port: Number(port) };
 }
 
-/** A setting that is there but empty is refused, or a template's slip would turn the check off. */
+/** An empty value is refused, since a mistake in a template would otherwise turn the check off. */
 function verifyKeys(text: string | undefined): string[] {
   const problem = text !== undefined && keysProblem(text, 'public');
   if (problem) throw new Error(`FLEETCONF_VERIFY_KEY ${problem}.`);
   return keysIn(text ?? '');
 }
 
-function hubSettings(env: NodeJS.ProcessEnv): Pick<Settings, HubSetting> {
+function hubSettings(env: NodeJS.ProcessEnv): Pick<AgentSettings, HubSetting> {
   const hubUrl = required(env, 'FLEETCONF_URL', "the hub's URL");
   const problem = hubUrlProblem(hubUrl, flag(env, 'FLEETCONF_ALLOW_HTTP'));
   if (problem) throw new Error(`FLEETCONF_URL: ${problem}`);
@@ -76,7 +76,7 @@ function hubSettings(env: NodeJS.ProcessEnv): Pick<Settings, HubSetting> {
   };
 }
 
-export function readSettings(env: NodeJS.ProcessEnv): Settings {
+export function readSettings(env: NodeJS.ProcessEnv): AgentSettings {
   return { ...hubSettings(env), ...readLocalSettings(env) };
 }
 

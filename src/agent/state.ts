@@ -1,3 +1,5 @@
+// What the agent must still know after a restart, and the Secret that holds it. The names of these fields are stored
+// data: an agent reads the Secret that an earlier release wrote.
 import { brotliCompressSync, brotliDecompressSync, constants } from 'node:zlib';
 import type { Bundle, UndoneDrift } from '../contract/protocol.ts';
 import type { KubeObject } from '../domain/cluster/document.ts';
@@ -6,32 +8,54 @@ import { MAX_CONFIG_MAP_BYTES } from '../domain/json/limits.ts';
 import { sameJson } from '../domain/json/value.ts';
 import type { PausedWrites } from './apply/pause.ts';
 import type { Originals } from './apply/undo.ts';
-import type { Reverted, Watch } from './cut-off/watch.ts';
-import type { Reboots } from './drift.ts';
-import type { KubeClient } from './kube/client.ts';
-import { readSecret, writeSecret } from './kube/secret.ts';
-import { log } from './log.ts';
-import { problemOf, type SyncProblem } from './problem.ts';
-import type { Busy } from './status/busy.ts';
-import type { OwnRollout } from './status/own-rollout.ts';
+import { log, problemOf, type SyncProblem } from './diagnostics.ts';
+import { type KubeClient, readSecret, writeSecret } from './kube/client.ts';
+import type { BusyCause, OwnRollout } from './status/rollouts.ts';
 
 /** How an operator's conditions stood just before a write that concerns it. */
-export interface Mark {
+export interface OperatorMark {
   conditions: string;
-  /** Of machine-config: the rendered config that each pool was to have. */
+  /** Only for machine-config: each pool's target config. */
   targets?: Record<string, string>;
   at: number;
   /** The write replaced one revision with another, and so may be the cure for an earlier fault. */
   replaced: boolean;
 }
 
-/** What the agent must still know after a restart. */
+/** A change that is taken back unless the hub stays in reach until the cluster has settled. */
+export interface CutOffWatch {
+  revision: number;
+  afterSeconds: number;
+  /** The last revision on which the cluster settled with the hub in reach. */
+  back: Bundle;
+  /** The first of an unbroken run of failed probes. */
+  failingSince?: number;
+  settledSince?: number;
+}
+
+/** A change that was taken back. */
+export interface Reverted {
+  uid: string;
+  /** The newest revision that holds the change. */
+  revision: number;
+  to: number;
+  /**
+   * The digests of the reverted revisions. One with the same digest and `afterSeconds` would only repeat the outage.
+   */
+  digests: string[];
+  afterSeconds: number;
+  cause: string;
+}
+
+/** By object, when the agent undid drift in it at the price of a reboot. */
+export type Reboots = Record<string, number[]>;
+
 export interface State {
   cluster: string;
   /** The last revision that the cluster matched whole. */
   applied?: Bundle;
   appliedAt?: string;
-  /** A newer one that it does not match yet. */
+  /** A newer revision, which the cluster does not match yet. */
   pending?: Bundle;
   /** Part of a newer revision may be in the cluster, so enforcing `applied` would roll that part back. */
   begun?: boolean;
@@ -42,20 +66,26 @@ export interface State {
   /** The latest repairs of drift. */
   undone?: UndoneDrift[];
   reboots?: Reboots;
-  /** The drift may be a fix, made under a suspension or a hold, or known to the hub, so none is undone while the hub is out of reach. */
+  /**
+   * No drift is undone while the hub is out of reach. It may be a fix by hand, as it arose under a suspension or a
+   * hold, or the hub has refused a repair.
+   */
   keepsDrift?: boolean;
   /** When the hub last allowed a disruption, by its own clock. */
   permittedAt?: string;
   own?: OwnRollout;
-  busy?: Busy;
-  marks?: Record<string, Mark>;
+  busy?: BusyCause;
+  marks?: Record<string, OperatorMark>;
   lastWriteAt?: number;
   pausedWrites?: PausedWrites;
-  watch?: Watch;
+  watch?: CutOffWatch;
   reverted?: Reverted;
   /** When the hub served the newest bundle whose signature was checked. */
   signedAt?: string;
 }
+
+/** The newest bundle that the agent has accepted, whether or not the cluster matches it yet. */
+export const newestIn = ({ pending, applied }: State): Bundle | undefined => pending ?? applied;
 
 const KEY = 'state.json.br';
 
@@ -66,7 +96,7 @@ function compress(state: State): Buffer {
   return brotliCompressSync(text, { params });
 }
 
-/** A Secret has a ConfigMap's limit. What does not fit is given up, the least needed first. */
+/** A Secret holds 1 MiB, as a ConfigMap does. What does not fit is left out, the least needed first. */
 function encode(state: State): Buffer {
   for (const kept of [state, { ...state, former: undefined }]) {
     const bytes = compress(kept);
@@ -103,9 +133,11 @@ export class StateStore {
     return this.#saved?.cluster === cluster ? { ...this.#saved } : { cluster };
   }
 
-  /** Writes only what is new. An agent that has only ever observed, and checks no signatures, has nothing worth a write. */
+  /**
+   * Writes the state if it has changed. An agent that has only ever observed, and checks no signatures, saves nothing.
+   */
   async save(state: State): Promise<SyncProblem[]> {
-    const enforces = (state.pending ?? state.applied)?.mode === 'enforce';
+    const enforces = newestIn(state)?.mode === 'enforce';
     if (this.#saved ? sameJson(this.#saved, state) : !enforces && !state.signedAt) return [];
     const copy = { ...state };
     try {

@@ -1,4 +1,4 @@
-import { type Reply, StatusError } from './http.ts';
+import { type HttpReply, StatusError } from './http.ts';
 
 const MAX_RETRY_AFTER_MS = 3_600_000;
 
@@ -21,8 +21,8 @@ export class Backoff {
   }
 }
 
-/** Never less than the server asked for, and a little more by chance. 0 where it did not ask. */
-export function retryAfterMs({ headers }: Pick<Reply, 'headers'>): number {
+/** The wait that `Retry-After` asks for, plus some jitter. It is 0 without that header. */
+export function retryAfterMs({ headers }: Pick<HttpReply, 'headers'>): number {
   const value = headers['retry-after'] ?? '';
   const asked = /^\d+$/.test(value) ? Number(value) * 1000 : Date.parse(value) - Date.now();
   return asked > 0 ? Math.min(asked, MAX_RETRY_AFTER_MS) * (1 + Math.random() / 5) : 0;
@@ -60,7 +60,7 @@ export class Alarm {
   }
 }
 
-export function pause(ms: number, stop: AbortSignal): Promise<void> {
+export function sleep(ms: number, stop: AbortSignal): Promise<void> {
   return new Alarm(stop).wait(ms);
 }
 

@@ -36,9 +36,10 @@ export function asConditionalPoll(
 }
 
 /**
- * The ETag, if the token may poll this cluster, has its bundle already and owes no report. It is looked up each time.
- * A poll that is still held proves nothing of a cluster that was cut off meanwhile, so where a rollout waits to hear
- * from it, a recheck calls `askAgain` and is no contact. It throws if the hub cannot tell, as when the database fails.
+ * Returns the ETag if the token may poll this cluster, has its bundle already and owes no report. The token is looked
+ * up each time. `askAgain` is given for the recheck of a held poll. That poll does not prove that the cluster is still
+ * in reach, so where a rollout waits to hear from the cluster, this calls `askAgain` and records no contact. It throws
+ * if the hub cannot tell, as when the database fails.
  */
 export async function checkPoll(
   hub: Hub,

@@ -5,7 +5,7 @@ import { isWindowOpen } from '../domain/cluster/window.ts';
 import { sameJson } from '../domain/json/value.ts';
 import type { Cause } from '../domain/kinds/agent-kind.ts';
 import type { DemoCluster } from './fleet.ts';
-import { NODES, reportOf, type Simulation } from './simulated-report.ts';
+import { NODES, type Simulation, simulatedReport } from './simulated-report.ts';
 
 /** Short, so that a sound agent is heard well within the demo hub's limit for silence. */
 const POLL_SECONDS = 5;
@@ -38,7 +38,7 @@ export async function connectAgent(
 
   async function report(): Promise<void> {
     state.busy = Date.now() < upgradeEnds ? upgrade : undefined;
-    const next = reportOf(cluster, state);
+    const next = simulatedReport(cluster, state);
     if (!sameJson(next, sent)) await client.putStatus(name, next);
     sent = next;
   }

@@ -1,16 +1,80 @@
-// What a simulated agent reports of its made-up cluster.
+// The nodes of a simulated bare-metal cluster, with the network that NMState would have given them.
+
 import type { Bundle, Condition, ObjectReport, StatusReport } from '../client/index.ts';
 import type { Permit } from '../contract/index.ts';
 import type { KubeObject, Observed } from '../domain/cluster/document.ts';
 import { isOfKind, KINDS } from '../domain/cluster/kinds.ts';
 import { identityOf } from '../domain/cluster/object-list.ts';
-import { objectAt, present, sameJson } from '../domain/json/value.ts';
+import { policiesIn } from '../domain/hosts/layout.ts';
+import { PRIMARY_BRIDGE } from '../domain/hosts/model.ts';
+import { DESIRED_STATE } from '../domain/hosts/policy.ts';
+import { HOSTNAME_LABEL, type ReportedNode } from '../domain/hosts/reported.ts';
+import { implies, selectorOf } from '../domain/hosts/selectors.ts';
+import { hostsReport } from '../domain/hosts/summary.ts';
+import { type JsonObject, objectAt, objectsAt, present, sameJson } from '../domain/json/value.ts';
 import type { Cause } from '../domain/kinds/agent-kind.ts';
 import { ANY_NAME_GRANT, kindGrant, readGrant } from '../domain/kinds/grants.ts';
 import { isListed, objectDigest } from '../domain/kinds/handling.ts';
 import { CLUSTER_BUSY } from '../domain/model/constants.ts';
+import type { ReportedHosts } from '../domain/model/hosts.ts';
 import type { Behaviour, DemoCluster } from './fleet.ts';
-import { hostsOf } from './simulated-hosts.ts';
+
+const MASTERS = 3;
+
+const nic = (name: string, mtu: number, controller: string): JsonObject => ({
+  name,
+  type: 'ethernet',
+  state: 'up',
+  mtu,
+  'min-mtu': 68,
+  'max-mtu': 9702,
+  controller,
+});
+
+const PRIMARY_INTERFACES: JsonObject[] = [
+  nic('eno1', 1500, PRIMARY_BRIDGE),
+  {
+    name: PRIMARY_BRIDGE,
+    type: 'ovs-bridge',
+    state: 'up',
+    bridge: { port: [{ name: PRIMARY_BRIDGE }, { name: 'eno1' }] },
+  },
+  {
+    name: PRIMARY_BRIDGE,
+    type: 'ovs-interface',
+    state: 'up',
+    mtu: 1500,
+    controller: PRIMARY_BRIDGE,
+    ipv4: { enabled: true, dhcp: true },
+  },
+];
+
+/** An interface that states no MTU has that of the NICs beneath it. A master has no `mtu`, and no NICs for a bond. */
+function interfacesOf(labels: JsonObject, objects: readonly KubeObject[], mtu: number | undefined): JsonObject[] {
+  const stated = policiesIn(objects)
+    .filter((policy) => implies(labels, selectorOf(policy)))
+    .flatMap((policy) => objectsAt(policy, ...DESIRED_STATE, 'interfaces'))
+    .filter(({ state }) => state !== 'absent');
+  const bondMtu = Number(stated.find(({ name }) => name === 'bond1')?.mtu ?? mtu ?? 1500);
+  const nics = mtu ? ['ens1', 'ens2'].map((name) => nic(name, bondMtu, 'bond1')) : [];
+  return [...PRIMARY_INTERFACES, ...nics, ...stated.map((entry) => ({ mtu: bondMtu, ...entry }))];
+}
+
+/** `objects` are those that the cluster holds. */
+function hostsOf({ document, workerMtus = [] }: DemoCluster, objects: readonly KubeObject[]): ReportedHosts {
+  const subnet = document.addressing?.machineNetwork?.[0]?.replace(/\.0\/\d+$/, '');
+  const nodes = Array.from({ length: MASTERS + workerMtus.length }, (_, index): ReportedNode => {
+    const [role, number] = index < MASTERS ? ['master', index] : ['worker', index - MASTERS];
+    const name = `${role}-${number}`;
+    const labels = { [HOSTNAME_LABEL]: name, [`node-role.kubernetes.io/${role}`]: '' };
+    const network = {
+      interfaces: interfacesOf(labels, objects, workerMtus[index - MASTERS]),
+      ovn: { 'bridge-mappings': [{ localnet: 'physnet', bridge: PRIMARY_BRIDGE }] },
+    };
+    return { name, labels, ips: [`${subnet}.${10 + index}`], network };
+  });
+  return hostsReport(nodes);
+}
 
 export const NODES = 6;
 
@@ -49,7 +113,7 @@ const CONTESTED: Cause = {
 };
 const NOT_ENFORCED: Cause = { reason: 'ObjectsDiffer', message: 'Simulated: the cluster has an earlier revision' };
 
-const conditionOf = (type: string, cause: Cause | undefined): Condition =>
+const simulatedCondition = (type: string, cause: Cause | undefined): Condition =>
   cause ? { type, status: 'True', ...cause } : { type, status: 'False', reason: 'Simulated' };
 
 const holds = ({ objects }: Simulation, object: KubeObject): boolean => objects.some((each) => sameJson(each, object));
@@ -64,7 +128,7 @@ function observedOnMetal(cluster: DemoCluster, state: Simulation): Observed {
   return { nodeCount: NODES, hosts: hostsOf(cluster, state.objects), managedObjects: Object.fromEntries(entries) };
 }
 
-export function reportOf(cluster: DemoCluster, state: Simulation): StatusReport {
+export function simulatedReport(cluster: DemoCluster, state: Simulation): StatusReport {
   const { applied, appliedAt, reverted, progressing, busy, disrupted, permit } = state;
   const contested = applied.objects.find(
     (object) => cluster.behaviour === 'drifts' && isOfKind(object, KINDS.operatorNetwork),
@@ -83,14 +147,14 @@ export function reportOf(cluster: DemoCluster, state: Simulation): StatusReport 
     appliedAt,
     attemptedRevision: reverted,
     conditions: [
-      conditionOf('Available', {
+      simulatedCondition('Available', {
         reason: applied.mode === 'observe' ? 'Observing' : 'AsExpected',
         message: 'Simulated: there is no real cluster behind this agent',
       }),
-      conditionOf('Progressing', progressing),
-      conditionOf('Degraded', reverted ? REVERTED : FAULTS[cluster.behaviour]),
-      conditionOf('Drifted', contested ? CONTESTED : differs ? NOT_ENFORCED : undefined),
-      ...(busy ? [conditionOf(CLUSTER_BUSY, busy)] : []),
+      simulatedCondition('Progressing', progressing),
+      simulatedCondition('Degraded', reverted ? REVERTED : FAULTS[cluster.behaviour]),
+      simulatedCondition('Drifted', contested ? CONTESTED : differs ? NOT_ENFORCED : undefined),
+      ...(busy ? [simulatedCondition(CLUSTER_BUSY, busy)] : []),
     ],
     objects,
     observed: present({

@@ -24,8 +24,20 @@ const isOnHold = (cluster: string): string => `exists (select from holds where c
 const servedTag = (cluster: string): string =>
   `${cluster}.served_tag || case when ${isOnHold(cluster)} then '${HELD_SUFFIX}' else '' end`;
 
-/** How its last contact stands. The end of a soak is `awaited`, and needs a fresher one than the fleet does. */
+/**
+ * How recent a cluster's `lastSeen` is. It is `awaited` while a rollout waits to hear from the cluster, which makes
+ * every poll count.
+ */
 type Contact = 'fresh' | 'stale' | 'awaited';
+
+/** All that answering an agent's unchanged poll takes. */
+interface PollingCluster extends Served {
+  name: string;
+  contact: Contact;
+  awaitsPoll: boolean;
+  lostEtag: string | null;
+  receipt: string | null;
+}
 
 export interface ValidToken {
   id: string;
@@ -36,31 +48,17 @@ export interface ValidToken {
   /** Not read for an agent's token, which keeps a poll's row small. */
   madeBy: string[];
   /** For an agent's token. */
-  cluster:
-    | (Served & {
-        name: string;
-        contact: Contact;
-        awaitsPoll: boolean;
-        lostEtag: string | null;
-        receipt: string | null;
-      })
-    | null;
+  cluster: PollingCluster | null;
 }
 
+/** The columns of `VALID_TOKENS`: the token's place in the request, its own columns, and those of its cluster. */
+type ValidTokenRow = [place: number, ...TokenColumns, ...ClusterColumns];
 type TokenColumns = [string, string, Role, string | null, Date | null, string | null];
-type ValidTokenRow = [
-  number,
-  ...TokenColumns,
-  string | null,
-  number,
-  string,
-  boolean,
-  string | null,
-  string | null,
-  Contact,
-];
+type ClusterColumns = [string | null, number, string, boolean, string | null, string | null, Contact];
 
-/** In a subquery, which Postgres runs once. It would otherwise parse the time again for each row. */
+/**
+ * The time this long before now. Postgres runs a subquery once, and would otherwise parse the time again for each row.
+ */
 const ago = (interval: string): string => `(select $3::text::timestamptz - ${interval})`;
 
 const VALID_TOKENS = `
@@ -86,38 +84,14 @@ export async function findValidTokens(
   latelySeconds: number,
   now: Date,
 ): Promise<(ValidToken | undefined)[]> {
-  const rows = (await db.send(VALID_TOKENS, [
-    hashes.join(','),
-    String(latelySeconds),
-    now.toISOString(),
-  ])) as ValidTokenRow[];
+  const values = [hashes.join(','), String(latelySeconds), now.toISOString()];
   const found = new Array<ValidToken | undefined>(hashes.length).fill(undefined);
-  for (const [
-    place,
-    id,
-    name,
-    role,
-    selector,
-    expiresAt,
-    makers,
-    cluster,
-    revision,
-    tag,
-    awaitsPoll,
-    lostEtag,
-    receipt,
-    contact,
-  ] of rows) {
+  for (const row of (await db.send(VALID_TOKENS, values)) as ValidTokenRow[]) {
+    const [place, id, name, role, selector, expiresAt, makers, ...ofCluster] = row;
+    const [cluster, revision, tag, awaitsPoll, lostEtag, receipt, contact] = ofCluster;
     const served = cluster === null ? null : { name: cluster, revision, tag, contact, awaitsPoll, lostEtag, receipt };
-    found[place - 1] = {
-      id,
-      name,
-      role,
-      selector,
-      expiresAt,
-      madeBy: makers ? JSON.parse(makers) : [],
-      cluster: served,
-    };
+    const madeBy = makers ? JSON.parse(makers) : [];
+    found[place - 1] = { id, name, role, selector, expiresAt, madeBy, cluster: served };
   }
   return found;
 }
@@ -159,8 +133,8 @@ export async function findServedBundles(db: Db, names: readonly string[]): Promi
 }
 
 /**
- * `afterContact` for many. It skips rows that a writer holds; their next poll tries again. A report may have been stored
- * since `now`, and its later time stands.
+ * Records that these clusters have polled, as `afterContact` does for one. It skips rows that a writer has locked;
+ * their next poll tries again. A report may have been stored since `now`, and its later time stands.
  */
 export async function markSeen(db: Db, names: readonly string[], now: Date, silentAfterSeconds: number): Promise<void> {
   const time = sql`${now.toISOString()}::text::timestamptz`;

@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { countReboots, driftHold } from '../../src/agent/drift.ts';
+import { countReboots, reasonToKeepDrift } from '../../src/agent/drift.ts';
 import { Conditions } from '../../src/agent/status/conditions.ts';
 import { markOperators, nodesAreDone, operatorHealth } from '../../src/agent/status/operators.ts';
 import { poolsIn } from '../../src/agent/status/pools.ts';
@@ -129,7 +129,7 @@ describe('drift', () => {
     [{ needsNodesDone: true }, { nodesDone: false }, 'AwaitingNodes'],
     [{ reboots: false }, { window: closed, reboots: twice, nodesDone: false }, undefined],
   ])('of %o in %o is held by %s', (changes, around, reason) => {
-    expect(driftHold(step(changes), { reboots: {}, nodesDone: true, now: T0, ...around })?.reason).toBe(reason);
+    expect(reasonToKeepDrift(step(changes), { reboots: {}, nodesDone: true, now: T0, ...around })?.reason).toBe(reason);
   });
 
   it('is fought again only after the object has matched, a day later', () => {

@@ -1,7 +1,7 @@
 // A simulated cluster with its agent. It takes bundles as the real agent does, and remembers what it has told the hub.
 import { isDeepStrictEqual } from 'node:util';
 import { parseAllDocuments } from 'yaml';
-import { awaited, rebootsNodes } from '../../src/agent/apply/guard.ts';
+import { reasonToWait, rebootsNodes } from '../../src/agent/apply/guard.ts';
 import { DEGRADED, HEALTHY, PROGRESSING } from '../support/documents.ts';
 import { alike, CONTENT, ON_NODES, observedOf } from './documents.ts';
 
@@ -40,7 +40,7 @@ function isDue({ fetched, applied, has, isRebooting }, time) {
     nodesDone: !isRebooting,
     now: new Date(time),
   };
-  return bundle.mode === 'enforce' && !awaited(bundle, steps, facts);
+  return bundle.mode === 'enforce' && !reasonToWait(bundle, steps, facts);
 }
 
 const GRANTS = [

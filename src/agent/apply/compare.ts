@@ -1,10 +1,20 @@
+// Compares a wanted object with the live one, field by field, as server-side apply would see them.
 import type { KubeObject } from '../../domain/cluster/document.ts';
 import { isObject, sameJson, valueAt } from '../../domain/json/value.ts';
-import { childAt, childrenOf, type FieldPath, isMergedList, isOthersAtomicMap, ourFields, stepsOf } from './fields.ts';
-import { isSameQuantity } from './quantity.ts';
-import { contentOf } from './tree.ts';
+import { amountOf } from '../../domain/kinds/api-schemas.ts';
+import {
+  childAt,
+  childrenOf,
+  contentOf,
+  type FieldPath,
+  isMergedList,
+  isOthersAtomicMap,
+  ourFields,
+  owns,
+  stepsOf,
+} from './fields.ts';
 
-/** Text that is equal for values that differ only in the order of keys and list entries. */
+/** Serialises a value so that the order of keys and of list entries makes no difference. */
 function unordered(value: unknown): string {
   if (Array.isArray(value)) return `[${value.map(unordered).sort()}]`;
   if (!isObject(value)) return JSON.stringify(value);
@@ -39,9 +49,20 @@ function covers(live: unknown, wanted: unknown, how: Strictness = {}): boolean {
 }
 
 function sameList(live: unknown, wanted: unknown[], before: unknown, path: FieldPath, how: Strictness): boolean {
-  // The first service network decides the cluster's primary family, and an edit to a list is meant as it is written.
+  // The order counts in `serviceNetwork`, whose first entry decides the primary IP family, and in a list that the new
+  // revision edits.
   const exact = path.at(-1) === 'f:serviceNetwork' || (before !== undefined && !sameJson(before, wanted));
   return exact ? sameJson(live ?? [], wanted) : covers(live, wanted, how);
+}
+
+/** Kubernetes' maps of resource names to quantities. Anywhere else, such texts may differ in meaning. */
+const RESOURCE_LISTS = ['f:requests', 'f:limits', 'f:hard'];
+
+/** The API server prints a quantity in a form of its own: 0.5 becomes "500m", and "1024Mi" becomes "1Gi". */
+function isSameQuantity(path: FieldPath, a: unknown, b: unknown): boolean {
+  if (!RESOURCE_LISTS.includes(path.at(-2) ?? '')) return false;
+  const [first, second] = [a, b].map((quantity) => amountOf(quantity)?.toPrecision(14));
+  return first !== undefined && first === second;
 }
 
 /**
@@ -55,7 +76,7 @@ export function differingFields(
   previous?: KubeObject,
 ): FieldPath[] {
   const visit = (want: unknown, have: unknown, before: unknown, path: FieldPath): FieldPath[] => {
-    const how = { ordered: isListed, isOurs: isListed && valueAt(ourFields(live), path) !== undefined };
+    const how = { ordered: isListed, isOurs: isListed && owns(live, path) };
     if (Array.isArray(want) && !isMergedList(live, path)) return sameList(have, want, before, path, how) ? [] : [path];
     if (how.isOurs && have === undefined && isZero(want)) return [];
     if (typeof want !== 'object' || want === null)

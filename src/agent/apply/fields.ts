@@ -1,10 +1,16 @@
+// Paths into an object as `managedFields` spells them, who owns the field at a path, and reading and changing an object
+// by path. No function changes its arguments.
 import type { KubeObject } from '../../domain/cluster/document.ts';
 import {
   fieldsOf,
   isObject,
   type JsonObject,
   mergePatch,
+  nested,
+  objectsAt,
+  omit,
   ownValue,
+  present,
   sameJson,
   valueAt,
 } from '../../domain/json/value.ts';
@@ -33,8 +39,8 @@ function hasKey(entry: unknown, step: string, isExact: boolean): boolean {
   );
 }
 
-/** The place of the entry that a step names, or -1. */
-export function indexOfEntry(list: readonly unknown[], step: string): number {
+/** The index of the list entry that a step names, or -1. */
+function indexOfEntry(list: readonly unknown[], step: string): number {
   const exact = list.findIndex((entry) => hasKey(entry, step, true));
   return exact >= 0 ? exact : list.findIndex((entry) => hasKey(entry, step, false));
 }
@@ -44,7 +50,10 @@ export function childAt(value: unknown, step: string): unknown {
   return Array.isArray(value) ? value[indexOfEntry(value, step)] : undefined;
 }
 
-/** The keys of a list are those by which the server tracks its entries in `live`. */
+/**
+ * The children of a map or list, by their steps. A list's entries get the keys by which the server tracks them in
+ * `live`.
+ */
 export function childrenOf(value: unknown, live?: KubeObject, path: FieldPath = []): Map<string, unknown> {
   if (!Array.isArray(value)) return new Map(Object.entries(fieldsOf(value)).map(([key, child]) => [`f:${key}`, child]));
   const tracked = stepsBelow(live, path);
@@ -58,7 +67,7 @@ export function childrenOf(value: unknown, live?: KubeObject, path: FieldPath = 
 }
 
 /** Whether the path ends in one of the fields that identify an entry. */
-export function isKeyOfEntry(path: FieldPath): boolean {
+function isKeyOfEntry(path: FieldPath): boolean {
   const [entry, field] = path.slice(-2);
   return Boolean(entry?.startsWith('k:') && field && Object.hasOwn(keyIn(entry), field.slice(2)));
 }
@@ -72,9 +81,7 @@ export function formatField(path: FieldPath): string {
   return path.map(text).join('').slice(1);
 }
 
-function ownerships(live: KubeObject | undefined): Ownership[] {
-  return (live?.metadata.managedFields as Ownership[] | undefined) ?? [];
-}
+const ownerships = (live: KubeObject | undefined): Ownership[] => objectsAt(live, 'metadata', 'managedFields');
 
 const isOurs = ({ manager, operation }: Ownership): boolean => manager === FIELD_MANAGER && operation === 'Apply';
 
@@ -84,6 +91,8 @@ export const stepsOf = (owned: unknown): string[] => Object.keys(owned ?? {}).fi
 export function ourFields(live: KubeObject | undefined): JsonObject | undefined {
   return ownerships(live).find(isOurs)?.fieldsV1;
 }
+
+export const owns = (live: KubeObject | undefined, path: FieldPath): boolean => Boolean(valueAt(ourFields(live), path));
 
 export function otherManagers(live: KubeObject, path: FieldPath): string[] {
   return ownerships(live)
@@ -101,8 +110,7 @@ export const isMergedList = (live: KubeObject | undefined, path: FieldPath): boo
 
 /** Whether an apply replaces this map whole, as it does a label selector, and someone else has set it. */
 export function isOthersAtomicMap(live: KubeObject, path: FieldPath): boolean {
-  const isOurs = valueAt(ourFields(live), path) !== undefined;
-  return !isOurs && otherManagers(live, path).length > 0 && stepsBelow(live, path).length === 0;
+  return !owns(live, path) && otherManagers(live, path).length > 0 && stepsBelow(live, path).length === 0;
 }
 
 /** The part of `value` that a node of `managedFields` covers. */
@@ -115,14 +123,78 @@ function ownedPart(owned: unknown, value: unknown): unknown {
   return Array.isArray(value) ? parts.map(([, part]) => part) : Object.fromEntries(parts);
 }
 
-/** `wanted`, and as much of the retained fields as the agent still owns, at their present values. */
+/**
+ * Adds to `wanted` those of the retained fields that the agent still owns, at their live values, so that the apply
+ * keeps them.
+ */
 export function withRetained(wanted: KubeObject, live: KubeObject, retained: string[][]): KubeObject {
   let sent = wanted;
   for (const keys of retained) {
     const owned = valueAt(ourFields(live), fieldPath(...keys));
     if (!owned) continue;
-    const patch = keys.reduceRight((value, key) => ({ [key]: value }), ownedPart(owned, valueAt(live, keys)));
+    const patch = nested(keys, ownedPart(owned, valueAt(live, keys)));
     sent = mergePatch(sent, patch) as KubeObject;
   }
   return sent;
+}
+
+export const isEntry = (step: string): boolean => !step.startsWith('f:');
+
+/** What a document can set of an object: its sections, its labels and its annotations. */
+export function contentOf(object: KubeObject | undefined): Record<string, unknown> {
+  const metadata = present({ labels: object?.metadata.labels, annotations: object?.metadata.annotations });
+  return { ...omit(object ?? {}, ['apiVersion', 'kind', 'metadata', 'status']), ...(metadata && { metadata }) };
+}
+
+export const prefixesOf = (path: FieldPath): FieldPath[] => path.map((_, i) => path.slice(0, i + 1));
+
+/** A null is absent, as it is to the API server. */
+export function fieldAt(root: unknown, path: FieldPath): unknown {
+  return path.reduce(childAt, root) ?? undefined;
+}
+
+export const has = (root: unknown, path: FieldPath): boolean => fieldAt(root, path) !== undefined;
+
+/**
+ * Replaces the value at a path by the result of `change`, or removes it for undefined. A missing list entry is created
+ * from its key.
+ */
+export function withChange(root: unknown, [step, ...rest]: FieldPath, change: (value: unknown) => unknown): unknown {
+  if (step === undefined) return change(root);
+  const key = step.slice(2);
+  const child = withChange(fieldAt(root, [step]) ?? (isEntry(step) ? JSON.parse(key) : undefined), rest, change);
+  if (!isEntry(step)) return child === undefined ? omit(fieldsOf(root), [key]) : { ...fieldsOf(root), [key]: child };
+  const list: unknown[] = Array.isArray(root) ? root : [];
+  const index = indexOfEntry(list, step);
+  return (index < 0 ? [...list, child] : list.with(index, child)).filter((entry) => entry !== undefined);
+}
+
+/** Sets one field. For a map it only makes sure that one exists, since the map's fields have paths of their own. */
+export function withField<T>(root: T, path: FieldPath, value: unknown): T {
+  return withChange(root, path, (present) => (isObject(value) ? (present ?? {}) : value)) as T;
+}
+
+/**
+ * Removes a field, and the parents that this leaves empty unless `keeps` says otherwise. Removing a list entry's key
+ * removes the entry.
+ */
+export function withoutField<T>(root: T, path: FieldPath, keeps: (parent: FieldPath) => boolean = () => false): T {
+  const parent = path.slice(0, -1);
+  if (isKeyOfEntry(path)) return withoutField(root, parent, keeps);
+  const rest = has(root, path) ? (withChange(root, path, () => undefined) as T) : root;
+  const emptied = parent.length > 0 && childrenOf(fieldAt(rest, parent)).size === 0 && !keeps(parent);
+  return emptied ? withoutField(rest, parent, keeps) : rest;
+}
+
+/** The paths of the values that the server sets whole: scalars, empty maps, and the lists that it does not merge. */
+export function leavesOf(content: unknown, live: KubeObject | undefined, path: FieldPath = []): FieldPath[] {
+  const isMerged = Array.isArray(content) && isMergedList(live, path);
+  const children = Array.isArray(content) && !isMerged ? [] : [...childrenOf(content, live, path)];
+  // An empty list that is merged sets nothing, and leaves others' entries where they are.
+  if (children.length === 0 && !isMerged) return path.length > 0 && content !== undefined ? [path] : [];
+  return children.flatMap(([step, child]) => leavesOf(child, live, [...path, step]));
+}
+
+export function copyFields<T>(into: T, from: unknown, paths: readonly FieldPath[]): T {
+  return paths.reduce((tree, path) => withField(tree, path, fieldAt(from, path)), into);
 }

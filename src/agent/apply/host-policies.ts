@@ -16,13 +16,15 @@ import {
 } from '../../domain/hosts/way-back.ts';
 import { fieldsOf, type JsonObject, mergePatch, ownValue, present, sameJson } from '../../domain/json/value.ts';
 import type { Cause } from '../../domain/kinds/agent-kind.ts';
-import type { Hosts } from '../hosts.ts';
-import { byEnactments, isInProgress } from '../status/enactments.ts';
+import type { HostStates } from '../kube/hosts.ts';
+import { byEnactments, isInProgress } from '../status/settling.ts';
 import type { ApplyStep } from './step.ts';
 import type { Originals } from './undo.ts';
 
-/** A step, with the policy as the cluster has it, as the applied revision has it, and as the agent remembers it. */
-export interface PolicyStep {
+/**
+ * The step of one NMState policy, with the live policy, the one in the applied revision, and the agent's record of it.
+ */
+interface PolicyStep {
   step: ApplyStep;
   live?: KubeObject;
   previous?: KubeObject;
@@ -37,7 +39,7 @@ function awaiting(step: ApplyStep, what: string): Cause {
   return { reason: 'AwaitingHosts', message: `${describeRef(step.ref)} ${what}.` };
 }
 
-/** Without `originals`, since the hosts may have changed by the time that it is written. */
+/** A waiting step records no original values, since the hosts may change before it is written. */
 const waiting = (step: ApplyStep, what: string): ApplyStep => ({
   ...step,
   state: 'Waiting',
@@ -45,7 +47,7 @@ const waiting = (step: ApplyStep, what: string): ApplyStep => ({
   originals: undefined,
 });
 
-/** What the nodes have now may be the doing of another policy, which then knows what they had before. */
+/** Where another policy made a setting on these nodes, takes the original value from that policy's record. */
 function withInherited(
   fresh: HostOriginals,
   selected: readonly ReportedNode[],
@@ -54,20 +56,20 @@ function withInherited(
   const records = all
     .filter(({ live }) => selectedBy(live, selected).length === selected.length)
     .map(({ known }) => known?.hosts);
-  return Object.fromEntries(
-    Object.entries(fresh).map(([key, own]) => [
-      key,
-      records.map((record) => ownValue(record, key)).find(Boolean) ?? own,
-    ]),
-  );
+  const inherited = (key: string): HostOriginals[string] | undefined =>
+    records.map((record) => ownValue(record, key)).find(Boolean);
+  return Object.fromEntries(Object.entries(fresh).map(([key, own]) => [key, inherited(key) ?? own]));
 }
 
-/** Adds the settings that the write is the first to make. Nodes that it selects anew must agree with what is known. */
+/**
+ * The hosts' original values, with those of the settings that this write is the first to make. A known original becomes
+ * unknown if the nodes that the policy newly selects differ from it.
+ */
 function originalsAfter(
   { live, known }: PolicyStep,
   target: KubeObject,
   all: readonly PolicyStep[],
-  { nodes }: Hosts,
+  { nodes }: HostStates,
 ): HostOriginals {
   const [had, has] = [selectedBy(live, nodes), selectedBy(target, nodes)];
   const joining = has.filter((node) => !had.includes(node));
@@ -78,12 +80,12 @@ function originalsAfter(
     return [key, agrees ? original : { unknown: 'its nodes differed there' }];
   });
   const fresh = withInherited(originalsFor(live, target, has), has, all);
-  // The oldest values come first, and stand.
+  // The known originals keep both their place in the order and their values.
   return { ...Object.fromEntries(kept), ...fresh, ...Object.fromEntries(kept) };
 }
 
 /** The keys of the settings that must be undone before the step. A setting that was taken out by hand is not among them. */
-function keysToUndo(own: PolicyStep, all: readonly PolicyStep[], hosts: Hosts): string[] {
+function keysToUndo(own: PolicyStep, all: readonly PolicyStep[], hosts: HostStates): string[] {
   const { live, known } = own;
   const target = targetOf(own);
   const nodes = selectedBy(live, hosts.nodes).filter((node) => selectedBy(target ?? live, [node]).length > 0);
@@ -113,7 +115,7 @@ function undoStep({ step, live }: PolicyStep, desiredState: JsonObject, remember
   };
 }
 
-function planPolicy(own: PolicyStep, all: readonly PolicyStep[], hosts: Hosts): ApplyStep {
+function planPolicy(own: PolicyStep, all: readonly PolicyStep[], hosts: HostStates): ApplyStep {
   const { step, live, known } = own;
   const target = targetOf(own);
   const undoing = keysToUndo(own, all, hosts);
@@ -125,11 +127,8 @@ function planPolicy(own: PolicyStep, all: readonly PolicyStep[], hosts: Hosts): 
     const isWritten = known?.undoing && sameJson(mergePatch(desiredStateOf(live), desiredState), desiredStateOf(live));
     if (!isWritten) return undoStep(own, desiredState, { ...record, hosts: originals, undoing });
     const unsettled = byEnactments(live, hosts);
-    if (unsettled)
-      return waiting(
-        step,
-        `waits for the nodes to undo what has left it, and ${unsettled.hasFailed ? 'that has failed' : unsettled.cause}`,
-      );
+    const why = unsettled?.hasFailed ? 'that has failed' : unsettled?.cause;
+    if (unsettled) return waiting(step, `waits for the nodes to undo what has left it, and ${why}`);
   }
   if (!step.originals) return { ...step, reboots: step.reboots && !step.deletes };
   // Another policy may be about to take a setting over.
@@ -145,8 +144,11 @@ function planPolicy(own: PolicyStep, all: readonly PolicyStep[], hosts: Hosts): 
   };
 }
 
-/** `all` are in the order of their writes. Only a new revision undoes anything: a repair of drift just writes. */
-export function planPolicies(all: readonly PolicyStep[], hosts: Hosts, isNew: boolean): ApplyStep[] {
+/**
+ * Plans the NMState policies together. `all` are in the order of their writes. Only a new revision undoes settings on
+ * the hosts; a repair of drift just writes the policy.
+ */
+export function planPolicies(all: readonly PolicyStep[], hosts: HostStates, isNew: boolean): ApplyStep[] {
   let earlier: string | undefined;
   return all.map((own) => {
     const { live, previous } = own;

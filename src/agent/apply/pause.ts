@@ -12,10 +12,9 @@ import { objectsAt, textAt, valueAt } from '../../domain/json/value.ts';
 import { MACHINE_CONFIG } from '../../domain/kinds/agent-registry.ts';
 import { PAUSE_ANNOTATION } from '../../domain/kinds/handling.ts';
 import { POOLS_PAUSED } from '../../domain/model/constants.ts';
+import { log, problemOf, type SyncProblem } from '../diagnostics.ts';
 import type { KubeClient } from '../kube/client.ts';
 import type { Snapshot } from '../kube/snapshot.ts';
-import { log } from '../log.ts';
-import { problemOf, type SyncProblem } from '../problem.ts';
 import { poolsIn } from '../status/pools.ts';
 import type { ApplyStep } from './step.ts';
 
@@ -26,7 +25,7 @@ const QUIET_MS = 15_000;
 /** What was written under a pause. Times are in milliseconds. */
 export interface PausedWrites {
   at: number;
-  /** Other operators stand between these writes and the machine-config operator, and take their time. */
+  /** The writes reach the machine-config operator only through other operators, which take their time. */
   areIndirect: boolean;
   /** The pools' rendered configs, and when they were last seen to change. */
   targets: string;
@@ -43,7 +42,10 @@ export const pausedByOthers = (snapshot: Snapshot): string[] =>
   itemsOf(snapshot).flatMap((pool) => (isPaused(pool) && !sinceOf(pool) ? pool.metadata.name : []));
 export const unpausedPools = (snapshot: Snapshot): KubeObject[] => itemsOf(snapshot).filter((pool) => !isPaused(pool));
 
-/** `since` is undefined to lift. A pause fails if the pool has changed since it was read, as someone may have paused it. */
+/**
+ * Pauses the pools or, without `since`, lifts the pause. Pausing fails if a pool has changed since it was read, as
+ * someone else may have paused it.
+ */
 async function applyPause(
   kube: KubeClient,
   snapshot: Snapshot,
@@ -68,7 +70,7 @@ async function applyPause(
   return [];
 }
 
-/** A pool that is paused already is someone else's to unpause. */
+/** Skips the pools that are paused already, since those are someone else's to unpause. */
 export function pausePools(kube: KubeClient, snapshot: Snapshot): Promise<SyncProblem[]> {
   return applyPause(kube, snapshot, unpausedPools(snapshot), new Date().toISOString());
 }
@@ -87,7 +89,10 @@ export function notePausedWrites(
   return { at, areIndirect: Boolean(earlier?.areIndirect) || !steps.every(isDirect), targets: targetsOf(snapshot) };
 }
 
-/** Nothing says that rendering is complete, so it counts as that once it has gone quiet. Undefined from then on. */
+/**
+ * No condition says that rendering is complete, so this returns undefined once the pools' targets have stopped
+ * changing.
+ */
 export function stillRendering(
   writes: PausedWrites,
   snapshot: Snapshot,
@@ -101,7 +106,7 @@ export function stillRendering(
   return isQuiet && hadTime ? undefined : { ...writes, targets, renderedAt };
 }
 
-/** It lets the hub raise an alert, should the agent fall silent before it has lifted the pause. */
+/** This condition lets the hub raise an alert if the agent falls silent before it has lifted its pause. */
 export function pauseCondition(snapshot: Snapshot): Condition[] {
   // A pool keeps the mark when someone unpauses it by hand.
   const pools = pausedByUs(snapshot).filter(isPaused);

@@ -1,3 +1,4 @@
+// Plans a bundle against the snapshot: one step for each object that it has, and for each that it takes back.
 import type { Bundle } from '../../contract/protocol.ts';
 import type { KubeObject } from '../../domain/cluster/document.ts';
 import { describeRef, emptyObject, type Ref } from '../../domain/cluster/kinds.ts';
@@ -6,14 +7,20 @@ import { refOf, writeRuleOf } from '../../domain/kinds/agent-registry.ts';
 import type { Managed } from '../../domain/kinds/bundle.ts';
 import { EFFECT_ANNOTATION, isListed, isOwned, OWNED_ANNOTATION } from '../../domain/kinds/handling.ts';
 import { FIELD_MANAGER } from '../kube/client.ts';
-import type { Snapshot } from '../kube/snapshot.ts';
-import { referenceId } from '../references.ts';
+import { referenceId, type Snapshot } from '../kube/snapshot.ts';
 import { differingFields, surrenderedFields } from './compare.ts';
-import { type FieldPath, fieldPath, formatField, otherManagers, ourFields, withRetained } from './fields.ts';
+import {
+  contentOf,
+  type FieldPath,
+  fieldPath,
+  formatField,
+  has,
+  otherManagers,
+  ourFields,
+  withRetained,
+} from './fields.ts';
 import { planPolicies } from './host-policies.ts';
-import { onNodesByHandling, onNodesOfPart } from './on-nodes.ts';
-import type { ApplyStep } from './step.ts';
-import { contentOf, has } from './tree.ts';
+import { type ApplyStep, awaitingDeletion, onNodesByHandling, onNodesOfPart } from './step.ts';
 import { needsPatch, type Originals, remember, type Undo, undo, withoutRecord } from './undo.ts';
 
 type Objects = Pick<Managed, 'objects' | 'handling'>;
@@ -29,7 +36,7 @@ export function objectsOf(bundle: Objects | undefined): Map<string, { ref: Ref; 
 /** One object to plan. */
 interface Subject extends Pick<ApplyStep, 'ref' | 'rule' | 'wanted' | 'leaves'> {
   previous?: KubeObject;
-  /** `previous`, unless that was only observed. */
+  /** The same as `previous`, the object in the applied revision, unless that revision was only observed. */
   enforced?: KubeObject;
   known?: Originals;
   /** The cluster holds `previous`, and no part of a later revision. */
@@ -47,7 +54,7 @@ export function outcomeOf(
   bundle: Bundle,
 ): Undo & { retained: string[][] } {
   const unset = (keys: string[]): boolean => valueAt(wanted, keys) === undefined;
-  const retained = rule.retained(live, bundle).filter(unset);
+  const retained = (rule.retained?.(live, bundle) ?? []).filter(unset);
   const required = (rule.required?.(live) ?? []).filter(unset);
   const sections = leaves ? Object.keys(contentOf(live)).map((key) => [key]) : [];
   const outcome = undo(originals, {
@@ -60,23 +67,14 @@ export function outcomeOf(
   return { ...outcome, retained };
 }
 
-/** What the agent remembers of this very object. One that it created, and someone has since made anew, is theirs. */
+/**
+ * The agent's record, if it is of this very object. If the agent created an object and someone has recreated it, the
+ * new one is theirs.
+ */
 export function recordOf(known: Originals | undefined, live: KubeObject | undefined): Originals | undefined {
   if (!known?.created) return known;
   if (!live) return { ...known, uid: undefined };
   return (known.uid ? known.uid === live.metadata.uid : ourFields(live)) ? known : undefined;
-}
-
-/** The fields that an owned object had before count for nothing: the document has all of it. */
-const withoutEarlierValues = (originals: Originals): Originals => ({
-  ...originals,
-  before: {},
-  replaced: undefined,
-});
-
-export function awaitingDeletion(ref: Ref): Pick<ApplyStep, 'state' | 'awaits'> {
-  const message = `${describeRef(ref)} is being deleted, and waits for its finalizers.`;
-  return { state: 'Waiting', awaits: { reason: 'AwaitingDeletion', message } };
 }
 
 function planCreation(step: ApplyStep, known: Originals | undefined, bundle: Bundle): ApplyStep {
@@ -118,15 +116,12 @@ function planObject(subject: Subject, bundle: Bundle, snapshot: Snapshot): Apply
   if (live.metadata.deletionTimestamp && (deletes || !leaves)) return { ...step, ...awaitingDeletion(ref) };
   if (deletes) return { ...step, deletes, ...onNodesByHandling(rule, [live]) };
 
-  const returns = (path: FieldPath): boolean => Boolean(atPrevious) && !has(previous, path);
-  const found = remember(known ?? withoutRecord(wanted, live, subject.enforced), wanted, live, returns);
-  const remembered = listed && isOwned(wanted) ? withoutEarlierValues(found) : found;
-  const { sent, next, restored, removed, settled, retained } = outcomeOf(
-    { ...subject, wanted },
-    remembered,
-    live,
-    bundle,
-  );
+  const isManagedAgain = (path: FieldPath): boolean => Boolean(atPrevious) && !has(previous, path);
+  const found = remember(known ?? withoutRecord(wanted, live, subject.enforced), wanted, live, isManagedAgain);
+  // The document states all of an owned object, so its earlier values are never put back.
+  const remembered = listed && isOwned(wanted) ? { ...found, before: {}, replaced: undefined } : found;
+  const outcome = outcomeOf({ ...subject, wanted }, remembered, live, bundle);
+  const { sent, next, restored, removed, settled, retained } = outcome;
   // Only the agent puts fleetconf's annotations on an object, so one that it merely observes cannot have them.
   const isOwnMark = (path: FieldPath): boolean =>
     [EFFECT_ANNOTATION, OWNED_ANNOTATION].some((key) => startsWith(path, ['metadata', 'annotations', key]));
@@ -137,13 +132,12 @@ function planObject(subject: Subject, bundle: Bundle, snapshot: Snapshot): Apply
   const paths = [...new Set(fields.map(formatField))];
   const differs = paths.length > 0;
   const restores = differs && (leaves || restored.length > 0);
+  const mayCreate = rule.kind.write.includes('create') && !leaves;
+  const overwritesFound = (path: FieldPath): boolean => !known || (has(live, path) && !has(previous, path));
   return {
     ...step,
     // With a uid, an apply fails rather than create the object anew, should it be deleted in the meantime.
-    sent:
-      rule.kind.write.includes('create') && !leaves
-        ? sent
-        : { ...sent, metadata: { ...sent.metadata, uid: live.metadata.uid } },
+    sent: mayCreate ? sent : { ...sent, metadata: { ...sent.metadata, uid: live.metadata.uid } },
     retained: retained.map((keys) => keys.join('.')),
     state: differs ? 'Differs' : 'Unchanged',
     paths,
@@ -151,9 +145,7 @@ function planObject(subject: Subject, bundle: Bundle, snapshot: Snapshot): Apply
     next,
     patches: needsPatch(live, { next, removed }),
     restores,
-    unforeseen:
-      restores ||
-      (listed && !known?.created && changed.some((path) => !known || (has(live, path) && !has(previous, path)))),
+    unforeseen: restores || (listed && !known?.created && changed.some(overwritesFound)),
     ...(differs &&
       (rule.handling
         ? onNodesByHandling(rule, [live, next], paths)
@@ -163,7 +155,10 @@ function planObject(subject: Subject, bundle: Bundle, snapshot: Snapshot): Apply
   };
 }
 
-/** Its operator would take the object, and then fail in a way that it may not report. */
+/**
+ * Makes a step wait for a Secret or ConfigMap that its object names. The operator would otherwise fail, and might not
+ * report that.
+ */
 function unlessReferenceMissing(step: ApplyStep, { missing }: Snapshot): ApplyStep {
   const lacking = step.rule.handling?.references?.map(referenceId).find((id) => missing.includes(id));
   if (!lacking || step.state !== 'Differs' || step.leaves) return step;
@@ -171,7 +166,7 @@ function unlessReferenceMissing(step: ApplyStep, { missing }: Snapshot): ApplySt
   return { ...step, state: 'Waiting', awaits: { reason: 'AwaitingReference', message }, originals: undefined };
 }
 
-/** Those of the objects that a bundle takes back, of which the agent has a record. It never touches any other. */
+/** The objects that a bundle takes back and that the agent has a record of. It never touches any other. */
 export function leavingObjects(
   bundle: Bundle | undefined,
   originals: Record<string, Originals> | undefined,
@@ -179,8 +174,8 @@ export function leavingObjects(
   return new Map([...objectsOf(bundle?.restore)].filter(([key]) => ownValue(originals, key)));
 }
 
-/** How a new revision stands to the cluster. */
-export interface Advance {
+/** What the cluster holds when a new revision is planned. The fields are those of the agent's state. */
+interface Advance {
   applied?: Bundle;
   begun?: boolean;
 }
@@ -214,7 +209,7 @@ export function plan(
     // A part's object that the agent created has no earlier state to go back to, and is never deleted.
     .filter(({ ref, known }) => ref.grantedByKind || !known?.created)
     .map((subject) => ({ ...subject, leaves: true }));
-  // What others name or live in is written first, and so goes last.
+  // Objects that others depend on, such as namespaces, are written first, so they are removed last.
   const listed = leaving.filter(({ ref }) => ref.grantedByKind);
   const ofParts = leaving.filter(({ ref }) => !ref.grantedByKind);
   const all = [...subjects(objectsOf(bundle), bundle), ...ofParts, ...listed.reverse()];

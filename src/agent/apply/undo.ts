@@ -4,35 +4,43 @@ import type { KubeObject } from '../../domain/cluster/document.ts';
 import type { HostOriginals } from '../../domain/hosts/way-back.ts';
 import { isObject, type JsonObject, sameJson, valueAt } from '../../domain/json/value.ts';
 import { surrenderedFields } from './compare.ts';
-import { type FieldPath, isOthersAtomicMap, otherManagers, ourFields, stepsOf } from './fields.ts';
 import {
-  changed,
   contentOf,
   copyFields,
+  type FieldPath,
   fieldAt,
   has,
   isEntry,
+  isOthersAtomicMap,
   leavesOf,
+  otherManagers,
+  ourFields,
+  owns,
   prefixesOf,
+  stepsOf,
+  withChange,
   withField,
   withoutField,
-} from './tree.ts';
+} from './fields.ts';
 
-/** What the agent remembers of one object. Each tree has the object's own shape. */
+/** What the agent remembers of one object. `set`, `before` and `released` each have the object's own shape. */
 export interface Originals {
-  /** The fields that it has set. */
+  /** The fields that the agent has set. */
   set: JsonObject;
-  /** What those held before. One that is missing here did not exist. */
+  /** What those fields held before. A field that is missing here did not exist. */
   before: JsonObject;
-  /** The fields that it has put back. Those that it still owns are sent as they are, or an apply would delete them. */
+  /**
+   * The fields that the agent has put back. While it still owns one, it sends the live value, or an apply would delete
+   * the field.
+   */
   released: JsonObject;
   /** The object did not exist. */
   created?: boolean;
-  /** Of the object that the agent created. Another of the same name is someone else's. */
+  /** The uid of the object that the agent created. Another object of the same name is someone else's. */
   uid?: unknown;
   /** The maps that an apply replaced whole, each with what it held. */
   replaced?: [FieldPath, unknown][];
-  /** Of an NMState policy: what the hosts had before it. */
+  /** Only for an NMState policy: what the hosts had before it. */
   hosts?: HostOriginals;
   /** The keys of those settings that the policy in the cluster is now undoing. */
   undoing?: string[];
@@ -52,9 +60,10 @@ export interface Undo {
 
 const NOTHING: Originals = { set: {}, before: {}, released: {} };
 
-const owns = (live: KubeObject | undefined, path: FieldPath): boolean => Boolean(valueAt(ourFields(live), path));
-
-/** Lists the fields in a tree. Text is left out, as it may be long, except in a list, where it may be a key. */
+/**
+ * Adds these fields to a tree that only names fields. Text is emptied, as it may be long, except in a list, where it
+ * may be a key.
+ */
 function withNames(tree: JsonObject, from: unknown, paths: FieldPath[]): JsonObject {
   return paths.reduce((named, path) => {
     const value = fieldAt(from, path);
@@ -73,18 +82,19 @@ function withOriginal(before: JsonObject, from: unknown, path: FieldPath, known?
 }
 
 /**
- * Adds the fields that `wanted` is the first to set. Of one that the agent owns already, the original is not known.
- * One that `returns` was left in the cluster with its part, and starts again from what it holds now.
+ * Records the live values of the fields that `wanted` is the first to set. If the agent owns a field already, its
+ * original is not known. A field `isManagedAgain` if its part left the document and has come back; its live value is
+ * then its new original.
  */
 export function remember(
   known: Originals | undefined,
   wanted: KubeObject,
   live: KubeObject | undefined,
-  returns?: (path: FieldPath) => boolean,
+  isManagedAgain?: (path: FieldPath) => boolean,
 ): Originals {
   const { set, before, released, ...rest } = known ?? { ...NOTHING, created: live ? undefined : true };
   const fresh = leavesOf(contentOf(wanted), live).filter((path) =>
-    has(set, path) ? returns?.(path) : has(released, path) || !owns(live, path),
+    has(set, path) ? isManagedAgain?.(path) : has(released, path) || !owns(live, path),
   );
   const earlier = known?.replaced ?? [];
   const isNew = ([path]: [FieldPath, unknown]): boolean => !earlier.some(([other]) => sameJson(path, other));
@@ -99,10 +109,10 @@ export function remember(
 }
 
 /**
- * Where to start with an object of which the agent has no record. Its field manager outlives a lost state and an
- * uninstall, so it may own fields that no revision of its own has. Those are the cluster's now, and an apply that left
- * them out would delete them. `enforced` is the object in the applied revision, where a state has that and no originals:
- * a field of it that never had to be written is still the original.
+ * The first record for an object that has none. The agent's field manager outlives a lost state and an uninstall, so it
+ * may own fields that no known revision has. These are recorded as released, since an apply that left them out would
+ * delete them. `enforced` is the object in the applied revision of a state that has no originals: a field of it that
+ * the agent does not own never had to be written, so its live value is the original.
  */
 export function withoutRecord(wanted: KubeObject, live: KubeObject, enforced?: KubeObject): Originals {
   const inherited = leavesOf(contentOf(live), live).filter(
@@ -112,16 +122,14 @@ export function withoutRecord(wanted: KubeObject, live: KubeObject, enforced?: K
   return enforced ? remember(start, enforced, live) : start;
 }
 
-/** The maps of others that setting these fields would replace whole. */
+/** The atomic maps of other managers that setting these fields would replace whole, each with what it holds. */
 function atomicMapsAbove(paths: readonly FieldPath[], live: KubeObject): [FieldPath, unknown][] {
-  const maps = paths.flatMap(
-    (path) =>
-      prefixesOf(path)
-        .slice(0, -1)
-        .find((parent) => isOthersAtomicMap(live, parent))
-        ?.join('\0') ?? [],
-  );
-  return [...new Set(maps)].map((key) => [key.split('\0'), fieldAt(live, key.split('\0'))]);
+  const maps = new Map<string, FieldPath>();
+  for (const path of paths) {
+    const map = prefixesOf(path.slice(0, -1)).find((parent) => isOthersAtomicMap(live, parent));
+    if (map) maps.set(JSON.stringify(map), map);
+  }
+  return [...maps.values()].map((map) => [map, fieldAt(live, map)]);
 }
 
 /** Those parts of a surrendered field that the server deletes, since nobody else owns them. */
@@ -130,7 +138,7 @@ function unshared(live: KubeObject, path: FieldPath): FieldPath[] {
   return stepsOf(valueAt(ourFields(live), path)).flatMap((step) => unshared(live, [...path, step]));
 }
 
-export interface UndoRequest {
+interface UndoRequest {
   /** What would be sent if nothing were undone. */
   base: KubeObject;
   live: KubeObject;
@@ -142,13 +150,17 @@ export interface UndoRequest {
   previous?: KubeObject;
 }
 
+/**
+ * Works out the write that applies `base`, and puts back the original of each field that the document has stopped
+ * setting.
+ */
 export function undo(originals: Originals, { base, live, leaves, removable, previous }: UndoRequest): Undo {
   const { set, before, released } = originals;
   const tracked = leavesOf(set, live);
   const leaving = tracked.filter(leaves);
   // A field that someone changed while its part was not managed is theirs.
   const undone = leaving.filter((path) => owns(live, path) || has(previous, path));
-  // One that someone removed by hand is neither there nor ours any more, and stays removed.
+  // A field that someone removed by hand stays removed.
   const restored = undone.filter((path) => has(before, path) && (has(live, path) || owns(live, path)));
   const removed = undone.filter((path) => !has(before, path) && removable(path));
 
@@ -158,8 +170,8 @@ export function undo(originals: Originals, { base, live, leaves, removable, prev
   // What the document still asks for may be an empty parent of a removed field.
   const asked = leavesOf(contentOf(base), live).filter((path) => !has(stripped, path) && !leaves(path));
   const returning = originals.replaced?.filter(([path]) => leaves(path)) ?? [];
-  const withMaps = (object: KubeObject): KubeObject =>
-    returning.reduce((result, [path, map]) => changed(result, path, () => map) as KubeObject, object);
+  const withMaps = <Tree>(tree: Tree): Tree =>
+    returning.reduce((result, [path, map]) => withChange(result, path, () => map) as Tree, tree);
   const sent = withMaps(copyFields(copyFields(copyFields(stripped, base, asked), live, kept), before, restored));
 
   const stays = (path: FieldPath): boolean => existed(path) || has(sent, path);
@@ -184,17 +196,15 @@ export function undo(originals: Originals, { base, live, leaves, removable, prev
       ...originals,
       set: copyFields({}, set, remaining),
       before: remaining.reduce((tree, path) => withOriginal(tree, before, path), {}),
-      released: copyFields(
-        returning.reduce((tree, [path, map]) => changed(tree, path, () => map) as JsonObject, released),
-        set,
-        leaving,
-      ),
+      released: copyFields(withMaps(released), set, leaving),
       replaced: originals.replaced?.filter((each) => !returning.includes(each)),
     },
   };
 }
 
-/** An apply removes only what nobody else owns, be it the field or a parent that it leaves empty. */
+/**
+ * Whether an apply is not enough: it removes a field, or a parent that it leaves empty, only if nobody else owns that.
+ */
 export function needsPatch(live: KubeObject, { next, removed }: Pick<Undo, 'next' | 'removed'>): boolean {
   return removed
     .map((path) => prefixesOf(path).find((prefix) => !has(next, prefix)) ?? path)

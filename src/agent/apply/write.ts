@@ -1,14 +1,12 @@
+// Sends the steps to the API server, first as dry runs and then for real. Both record their results in the steps.
 import { describeRef } from '../../domain/cluster/kinds.ts';
 import { sameJson } from '../../domain/json/value.ts';
+import { log, problemOf, shorten } from '../diagnostics.ts';
 import type { KubeClient } from '../kube/client.ts';
 import type { Snapshot } from '../kube/snapshot.ts';
-import { log } from '../log.ts';
-import { problemOf, shorten } from '../problem.ts';
 import { differingFields, surrenderedFields } from './compare.ts';
-import { formatField } from './fields.ts';
-import { awaitingDeletion } from './plan.ts';
-import { type ApplyStep, differing } from './step.ts';
-import { contentOf } from './tree.ts';
+import { contentOf, formatField } from './fields.ts';
+import { type ApplyStep, awaitingDeletion, differing } from './step.ts';
 
 function fail(step: ApplyStep, error: unknown): void {
   step.state = 'Failed';
@@ -36,7 +34,7 @@ export async function dryRun(kube: KubeClient, snapshot: Snapshot, steps: readon
       // Writing would change nothing, now or at any later pass.
       step.paths = differingFields(step.wanted, result, Boolean(step.ref.grantedByKind)).map(formatField);
       step.state = step.paths.length > 0 ? 'Failed' : 'Unchanged';
-      const message = `The API server does not store ${step.paths.join(', ')} of ${describeRef(step.ref)} as sent. Write it as the server prints it, or look for an admission policy that changes it.`;
+      const message = `The API server does not store ${step.paths.join(', ')} of ${describeRef(step.ref)} as sent. IntendedWrite it as the server prints it, or look for an admission policy that changes it.`;
       if (step.state === 'Failed') step.problem = { reason: 'Rejected', message: shorten(message), lasting: true };
     } catch (error) {
       fail(step, error);
@@ -69,7 +67,7 @@ export async function write(kube: KubeClient, snapshot: Snapshot, steps: ApplySt
   for (const step of steps) {
     if (step.state === 'Failed') failed.push(step);
     if (step.state !== 'Differs') continue;
-    if (stopped || failed.some(({ rule }) => rule.blocks.includes(step.ref.kind))) {
+    if (stopped || failed.some(({ rule }) => rule.blocks?.includes(step.ref.kind))) {
       step.state = 'Skipped';
       continue;
     }

@@ -1,12 +1,62 @@
+// The agent's tokens for the hub. It trades the manifest's enrolment token for one that it makes itself, and rotates
+// that. The keyring is the part of the agent's Secret that holds them.
 import { createHash, randomBytes } from 'node:crypto';
 import { TOKEN_PREFIX } from '../../contract/protocol.ts';
+import { CREDENTIAL_SECRET, ENROLMENT_KEY, KEYRING_KEY } from '../../domain/cluster/refs.ts';
 import { objectAt } from '../../domain/json/value.ts';
-import { hasStatus, type Reply, StatusError } from '../http.ts';
-import type { KubeClient } from '../kube/client.ts';
-import { log } from '../log.ts';
-import type { Settings } from '../settings.ts';
-import { type Keyring, keysIn, openKeyring } from './keyring.ts';
+import { log, problemOf } from '../diagnostics.ts';
+import { type HttpReply, hasStatus, StatusError } from '../http.ts';
+import { type KubeClient, readSecret, writeSecret } from '../kube/client.ts';
+import type { AgentSettings } from '../settings.ts';
 import type { HubCall, Transport } from './transport.ts';
+
+interface Keys {
+  cluster: string;
+  /** The one in use first, then earlier ones, which a hub restored from a backup may know instead. */
+  tokens: string[];
+  /** When the first of `tokens` came into use. */
+  since: number;
+  /** The next token. It is saved before the hub is told of it, since the hub may accept it and the reply be lost. */
+  next?: { token: string; replaces: string };
+}
+
+interface Keyring {
+  keys: Keys;
+  /** The token of the manifest that was last applied, which may be newer than the one that this pod started with. */
+  enrolmentToken?: string;
+  /** Fails if another agent has written since this keyring was read. */
+  save(keys: Keys): Promise<void>;
+}
+
+function savedKeysIn(saved: Buffer | string | undefined, cluster: string): Keys {
+  try {
+    const keys = JSON.parse(String(saved));
+    if (keys.cluster === cluster && Array.isArray(keys.tokens)) return keys;
+  } catch {
+    // Whether the keys are absent or damaged, the agent needs a new enrolment token.
+  }
+  return { cluster, tokens: [], since: 0 };
+}
+
+async function openKeyring(kube: KubeClient, cluster: string): Promise<Keyring> {
+  const failed = (verb: 'get' | 'patch', error: unknown): never => {
+    throw new Error(problemOf(error, verb, CREDENTIAL_SECRET).message);
+  };
+  const secret = await readSecret(kube, CREDENTIAL_SECRET).catch((error) => failed('get', error));
+  let { version } = secret;
+  const keyring: Keyring = {
+    keys: savedKeysIn(secret.read(KEYRING_KEY), cluster),
+    enrolmentToken: secret.read(ENROLMENT_KEY)?.toString().trim(),
+    async save(keys) {
+      const value = Buffer.from(JSON.stringify(keys));
+      version = await writeSecret(kube, CREDENTIAL_SECRET, KEYRING_KEY, value, version).catch((error) =>
+        failed('patch', error),
+      );
+      keyring.keys = keys;
+    },
+  };
+  return keyring;
+}
 
 const KEPT_TOKENS = 8;
 
@@ -15,21 +65,21 @@ const isRefusal = (error: unknown): error is StatusError => hasStatus(error, 401
 
 /** Makes calls to the hub with a token that works: enrols, rotates, and finds its way back after a crash or a restore. */
 export class Credentials {
-  readonly #settings: Settings;
+  readonly #settings: AgentSettings;
   readonly #kube: KubeClient;
   readonly #transport: Transport;
   readonly #isStatic: boolean;
   #current: { token: string; since: number } | undefined;
   #turn: Promise<unknown> = Promise.resolve();
 
-  constructor(settings: Settings, kube: KubeClient, transport: Transport) {
+  constructor(settings: AgentSettings, kube: KubeClient, transport: Transport) {
     this.#settings = settings;
     this.#kube = kube;
     this.#transport = transport;
     this.#isStatic = ![TOKEN_PREFIX.enrolment, TOKEN_PREFIX.enrolled].some((start) => settings.token.startsWith(start));
   }
 
-  async call(call: HubCall): Promise<Reply> {
+  async call(call: HubCall): Promise<HttpReply> {
     if (this.#isStatic) return this.#transport(this.#settings.token, call);
     const token = await this.#workingToken();
     try {
@@ -45,7 +95,8 @@ export class Credentials {
       if (!this.#current || Date.now() - this.#current.since < this.#settings.rotateMs) return;
       const keyring = await openKeyring(this.#kube, this.#settings.cluster);
       const { token } = this.#current;
-      // The trade may succeed unheard, so only the keyring can say afterwards which token works.
+      // The trade may succeed and its reply be lost, so afterwards the keyring must be searched for the token that
+      // works.
       this.#current = undefined;
       await this.#use(keyring, await this.#trade(keyring, token));
       log('info', 'Rotated the credential');
@@ -67,7 +118,7 @@ export class Credentials {
       return openKeyring(this.#kube, cluster).then(
         (keyring) => this.#search(keyring),
         (error) => {
-          const [token] = keysIn(savedKeys, cluster).tokens;
+          const [token] = savedKeysIn(savedKeys, cluster).tokens;
           if (!token || token === refused) throw error;
           return token;
         },
@@ -78,7 +129,7 @@ export class Credentials {
   async #search(keyring: Keyring): Promise<string> {
     const { next, tokens } = keyring.keys;
     // A token of a deleted cluster does not end the search, since a new manifest may have brought one that works.
-    let deletion: Reply | undefined;
+    let deletion: HttpReply | undefined;
     for (const token of new Set([next?.token, ...tokens, keyring.enrolmentToken, this.#settings.token])) {
       if (!token) continue;
       try {
@@ -119,11 +170,8 @@ export class Credentials {
   async #use(keyring: Keyring, token: string): Promise<string> {
     const { cluster, tokens } = keyring.keys;
     if (tokens[0] !== token) {
-      await keyring.save({
-        cluster,
-        tokens: [...new Set([token, ...tokens])].slice(0, KEPT_TOKENS),
-        since: Date.now(),
-      });
+      const kept = [...new Set([token, ...tokens])].slice(0, KEPT_TOKENS);
+      await keyring.save({ cluster, tokens: kept, since: Date.now() });
     }
     this.#current = { token, since: keyring.keys.since };
     return token;

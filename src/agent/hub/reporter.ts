@@ -1,15 +1,61 @@
+// Sends the agent's reports to the hub, and with them the API server's schemas.
 import { RECEIPT_HEADER, type StatusReport } from '../../contract/protocol.ts';
 import { sameJson } from '../../domain/json/value.ts';
-import { log, messageOf } from '../log.ts';
-import { Alarm, Backoff, pause, retryDelayMs } from '../timing.ts';
+import { FailureLog, log, messageOf } from '../diagnostics.ts';
+import { hasStatus } from '../http.ts';
+import type { KubeClient } from '../kube/client.ts';
+import { type KindsInUse, type PublishedSchemas, SchemaReader } from '../kube/schemas.ts';
+import { Alarm, Backoff, retryDelayMs, sleep } from '../timing.ts';
 import type { Credentials } from './credentials.ts';
-import type { SchemaSender } from './schemas.ts';
+
+/** Tells the hub of the API server's schemas: their digest when it changes, and themselves only if the hub lacks them. */
+export class SchemaSender {
+  readonly #reader: SchemaReader;
+  readonly #credentials: Credentials;
+  /** The digest that the hub has, or has refused. */
+  #settled: string | undefined;
+
+  constructor(kube: KubeClient, credentials: Credentials, kindsInUse: KindsInUse) {
+    this.#reader = new SchemaReader(kube, kindsInUse);
+    this.#credentials = credentials;
+  }
+
+  /** The hub may have lost the schemas, so the next report offers them again. */
+  resend(): void {
+    this.#settled = undefined;
+  }
+
+  /**
+   * Sends the schemas if need be, and adds their digest to the report. It never fails, since the report matters more.
+   */
+  async addTo(report: StatusReport): Promise<StatusReport> {
+    const schemas = report.observed && (await this.#reader.read());
+    if (!schemas) return report;
+    if (schemas.digest !== this.#settled) await this.#send(schemas);
+    return { ...report, observed: { ...report.observed, schemaDigest: schemas.digest } };
+  }
+
+  async #send(schemas: PublishedSchemas): Promise<void> {
+    const put = (body: unknown): Promise<unknown> => this.#credentials.call({ method: 'PUT', path: 'schemas', body });
+    try {
+      await put({ digest: schemas.digest }).catch((error: unknown) => {
+        if (!hasStatus(error, 409)) throw error;
+        return put(schemas);
+      });
+    } catch (error) {
+      // Unless the hub refuses them, the next report tries again.
+      if (!hasStatus(error, 400, 413, 422)) return;
+      log('warn', `The hub goes by its built-in schemas: ${messageOf(error)}`);
+    }
+    this.#settled = schemas.digest;
+  }
+}
 
 const RETRY_CAP_MS = 30_000;
 
 /**
- * Sends the newest report when it is news, and never repeats one unasked. It runs apart from the passes, so that a slow
- * hub never delays one.
+ * Sends the newest report if it differs from the last, or if the hub asks for it. It runs apart from the passes, so
+ * that a slow hub never delays one.
  */
 export class Reporter {
   readonly #credentials: Credentials;
@@ -44,18 +90,17 @@ export class Reporter {
 
   async run(): Promise<void> {
     const backoff = new Backoff(RETRY_CAP_MS);
-    let failure: string | undefined;
+    const failures = new FailureLog();
     while (!this.#stop.aborted) {
       try {
         await this.#send();
-        failure = undefined;
+        failures.clear();
         backoff.reset();
         await this.#alarm.wait();
       } catch (error) {
-        if (!this.#stop.aborted && messageOf(error) !== failure) log('warn', `Could not report: ${messageOf(error)}`);
-        failure = messageOf(error);
+        if (!this.#stop.aborted) failures.warn(`Could not report: ${messageOf(error)}`);
         this.resend();
-        await pause(retryDelayMs(error, backoff), this.#stop);
+        await sleep(retryDelayMs(error, backoff), this.#stop);
       }
     }
   }

@@ -1,12 +1,53 @@
+// The route to the hub: directly or through a proxy, and which CAs to trust. By default it follows the cluster's Proxy.
 import { readFileSync } from 'node:fs';
 import { Agent as PlainAgent } from 'node:http';
 import { type RequestOptions, Agent as TlsAgent } from 'node:https';
 import { checkServerIdentity, createSecureContext, type SecureContext } from 'node:tls';
 import { urlToHttpOptions } from 'node:url';
 import { getProxyForUrl } from 'proxy-from-env';
+import { CLUSTER_EGRESS } from '../../domain/cluster/refs.ts';
+import { textAt } from '../../domain/json/value.ts';
 import { bypassesProxy } from '../../proxy/no-proxy.ts';
-import type { Settings } from '../settings.ts';
-import type { Egress } from './egress.ts';
+import { FailureLog, messageOf } from '../diagnostics.ts';
+import type { KubeClient } from '../kube/client.ts';
+import type { AgentSettings } from '../settings.ts';
+
+/** How the cluster's own components reach the outside. */
+export interface Egress {
+  httpsProxy?: string;
+  noProxy?: string;
+  /** The system's CAs and the admin's, as PEM. Absent where the admin has added none. */
+  trustBundle?: string;
+}
+
+/** The trust bundle is some 200 KB, so it is read only this often while the connection works. */
+const TRUST_REFRESH_MS = 3_600_000;
+
+/** Returns a function that reads the cluster's Proxy. While the API server fails, it gives what it last read. */
+export function followEgress(kube: KubeClient): (afresh: boolean) => Promise<Egress> {
+  let egress: Egress = {};
+  let known: { version: unknown; at: number } | undefined;
+  const failures = new FailureLog();
+  return async (afresh) => {
+    try {
+      const proxy = await kube.get(CLUSTER_EGRESS.proxy);
+      const version = proxy?.metadata.resourceVersion;
+      if (!afresh && known && known.version === version && Date.now() - known.at < TRUST_REFRESH_MS) return egress;
+      egress = {
+        ...egress,
+        httpsProxy: textAt(proxy, 'status', 'httpsProxy'),
+        noProxy: textAt(proxy, 'status', 'noProxy'),
+      };
+      const trust = textAt(proxy, 'spec', 'trustedCA', 'name') && (await kube.get(CLUSTER_EGRESS.trustBundle));
+      egress = { ...egress, trustBundle: textAt(trust, 'data', 'ca-bundle.crt') };
+      known = { version, at: Date.now() };
+      failures.clear();
+    } catch (error) {
+      failures.warn(`Could not read the cluster's Proxy: ${messageOf(error)}`);
+    }
+    return egress;
+  };
+}
 
 export interface Route extends RequestOptions {
   agent: PlainAgent;
@@ -27,7 +68,7 @@ function clusterTrust({ trustBundle }: Egress): SecureContext | undefined {
   return createSecureContext({ ca: extra ? [trustBundle, readFileSync(extra)] : trustBundle });
 }
 
-export async function routeTo({ hubUrl, hubCa }: Settings, egress: Egress, stop: AbortSignal): Promise<Route> {
+export async function routeTo({ hubUrl, hubCa }: AgentSettings, egress: Egress, stop: AbortSignal): Promise<Route> {
   const url = new URL(hubUrl);
   if (url.protocol === 'http:') return { agent: new PlainAgent({ keepAlive: true }) };
   const trust = clusterTrust(egress);

@@ -1,30 +1,28 @@
+import { randomBytes } from 'node:crypto';
 import { RECEIPT_HEADER } from '../../contract/protocol.ts';
 import { sameJson, valueAt } from '../../domain/json/value.ts';
-import { open, type Reply, readReply, StatusError } from '../http.ts';
+import { messageOf, shorten } from '../diagnostics.ts';
+import { type HttpReply, open, readReply, StatusError } from '../http.ts';
 import type { KubeClient } from '../kube/client.ts';
-import { messageOf } from '../log.ts';
-import { shorten } from '../problem.ts';
-import type { Settings } from '../settings.ts';
-import { type Egress, followEgress } from './egress.ts';
-import { upgradeHeaders } from './push.ts';
-import { type Route, routeTo } from './route.ts';
+import type { AgentSettings } from '../settings.ts';
+import { type Egress, followEgress, type Route, routeTo } from './route.ts';
 
 export interface HubCall {
   method: 'GET' | 'POST' | 'PUT';
-  /** Below this cluster's URL. */
+  /** The path below `/v1/clusters/NAME`. */
   path: string;
   body?: unknown;
   etag?: string;
-  /** Of the last report. */
+  /** The receipt of the last report. */
   receipt?: string;
   /** How long the hub may hold the answer back. */
   waitSeconds?: number;
-  /** Lets the hub hold it as a WebSocket. */
+  /** Lets the hub hold the poll as a WebSocket. */
   upgrade?: boolean;
 }
 
 /** Rejects with a StatusError for any answer but a success or 304. */
-export type Transport = (token: string, call: HubCall) => Promise<Reply>;
+export type Transport = (token: string, call: HubCall) => Promise<HttpReply>;
 
 /** Gives why the hub cannot be reached, or undefined if anything at its address answers, with any status. */
 export type Probe = () => Promise<string | undefined>;
@@ -32,8 +30,13 @@ export type Probe = () => Promise<string | undefined>;
 const TIMEOUT_MS = 15_000;
 const PROBE_TIMEOUT_MS = 10_000;
 
+function upgradeHeaders(): Record<string, string> {
+  const key = randomBytes(16).toString('base64');
+  return { connection: 'Upgrade', upgrade: 'websocket', 'sec-websocket-version': '13', 'sec-websocket-key': key };
+}
+
 export function connectHub(
-  settings: Settings,
+  settings: AgentSettings,
   kube: KubeClient,
   stop: AbortSignal,
 ): { transport: Transport; probe: Probe } {
@@ -74,7 +77,7 @@ export function connectHub(
     throw new StatusError(`The hub answered ${method} ${path} with ${reply.status}${cause}`, reply);
   };
 
-  // On a route of its own, since an open connection can outlive a change that lets no new one through.
+  // A probe opens a new connection, since an open one can outlive a change that blocks all new ones.
   const probe: Probe = async () => {
     let route: Route | undefined;
     try {

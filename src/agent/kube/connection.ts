@@ -3,10 +3,10 @@ import type { AgentOptions } from 'node:https';
 import { delimiter, dirname, join, resolve } from 'node:path';
 import { isObject, type JsonObject, textAt } from '../../domain/json/value.ts';
 
-export interface Connection {
+export interface KubeConnection {
   server: string;
   tls: AgentOptions;
-  /** Asked for each request, since the kubelet replaces a pod's token well before it expires. */
+  /** This is called for each request, since the kubelet replaces a pod's token well before it expires. */
   token(): string | undefined;
 }
 
@@ -41,7 +41,7 @@ function fileOf({ folder, content }: Kubeconfig, key: string): Buffer | undefine
   return path ? readFileSync(resolve(folder, path)) : undefined;
 }
 
-async function fromKubeconfig(paths: string): Promise<Connection> {
+async function fromKubeconfig(paths: string): Promise<KubeConnection> {
   const files = await Promise.all(paths.split(delimiter).filter(Boolean).map(readKubeconfig));
   const context = entryOf(files, 'context', files.map(({ content }) => content['current-context']).find(Boolean));
   const cluster = entryOf(files, 'cluster', context.content.cluster);
@@ -63,7 +63,10 @@ async function fromKubeconfig(paths: string): Promise<Connection> {
   };
 }
 
-export async function findCluster(env: NodeJS.ProcessEnv, accountFolder = SERVICE_ACCOUNT_FOLDER): Promise<Connection> {
+export async function findCluster(
+  env: NodeJS.ProcessEnv,
+  accountFolder = SERVICE_ACCOUNT_FOLDER,
+): Promise<KubeConnection> {
   if (env.KUBECONFIG) {
     return fromKubeconfig(env.KUBECONFIG).catch((error: Error) => {
       throw new Error(`KUBECONFIG cannot be used: ${error.message}.`);

@@ -1,4 +1,4 @@
-// What RBAC lets the agent do. Every account may ask that about itself.
+// What RBAC lets the agent do, by SelfSubjectRulesReview, which every account may create.
 import type { Ref, Verb } from '../../domain/cluster/kinds.ts';
 import { groupOf } from '../../domain/cluster/object-list.ts';
 import { REVIEWED_NAMESPACES } from '../../domain/cluster/refs.ts';
@@ -12,6 +12,7 @@ import {
   readGrant,
   WRITE_VERBS,
 } from '../../domain/kinds/grants.ts';
+import { sameUnordered } from '../apply/compare.ts';
 import type { KubeClient, ResourceRule } from './client.ts';
 
 /** A review is always of one namespace. In one that has no Role, it shows what holds everywhere. */
@@ -56,13 +57,12 @@ export class Grants {
     return rules;
   }
 
-  /** Asks about one namespace, each in its turn. A new grant of a kind shows in any of them. */
+  /** Reviews one namespace on each call, in turn. A new rule in the ClusterRole shows in any of them. */
   async haveChanged(): Promise<boolean> {
     const [namespace, known] = [...this.#rules][this.#polls++ % this.#rules.size] ?? [];
     if (!namespace) return false;
     const rules = await this.#kube.reviewRules(namespace).catch(() => known);
-    const unordered = (list: ResourceRule[] = []): string[] => list.map((rule) => JSON.stringify(rule)).sort();
-    return !sameJson(unordered(rules), unordered(known));
+    return !sameUnordered(rules, known);
   }
 
   /** Whether the agent has this verb on one object or, where `ref` has no name, on all of its kind. */
@@ -103,7 +103,8 @@ export class Grants {
           pairsOf(rule).flatMap(([group, resource]) => {
             const [name, prefix] = [groupResource(group, resource), namespace === EVERYWHERE ? '' : `${namespace}/`];
             if (rule.resourceNames?.length) return rule.resourceNames.map((each) => nameGrant(name, prefix + each));
-            // Someone's own rule for a whole kind cannot be spelled out name by name.
+            // A rule that someone has added for a whole kind has no names to list, so it counts as a grant for any
+            // name.
             return kinds.includes(name) || resource === 'machineconfigpools' ? [] : ANY_NAME_GRANT;
           }),
         ),

@@ -11,7 +11,7 @@ import {
   schemasIn,
   servedKind,
 } from '../../domain/kinds/api-schemas.ts';
-import { log, messageOf } from '../log.ts';
+import { FailureLog, messageOf } from '../diagnostics.ts';
 import type { KubeClient } from './client.ts';
 
 export interface PublishedSchemas {
@@ -22,7 +22,7 @@ export interface PublishedSchemas {
 /** Which kinds' schemas to report, beside those of the parts. */
 export type KindsInUse = (apis: Apis) => Pick<Kind, 'apiVersion' | 'kind'>[];
 
-/** The parts' schemas come first, then the smallest of the others. */
+/** Keeps as many schemas as the hub takes: those of the parts first, then the smallest of the others. */
 function withinLimit(schemas: ApiSchemas): ApiSchemas {
   const sized = Object.entries(schemas).map(([key, schema]) => ({
     key,
@@ -47,7 +47,7 @@ export class SchemaReader {
   #apis: Apis | undefined;
   #isStale = false;
   #current: PublishedSchemas | undefined;
-  #failure: string | undefined;
+  readonly #failures = new FailureLog();
 
   constructor(kube: KubeClient, kindsInUse: KindsInUse) {
     this.#kube = kube;
@@ -58,10 +58,9 @@ export class SchemaReader {
   async read(): Promise<PublishedSchemas | undefined> {
     try {
       await this.#readAll();
-      this.#failure = undefined;
+      this.#failures.clear();
     } catch (error) {
-      if (messageOf(error) !== this.#failure) log('warn', `Could not read the API's schemas: ${messageOf(error)}`);
-      this.#failure = messageOf(error);
+      this.#failures.warn(`Could not read the API's schemas: ${messageOf(error)}`);
     }
     return this.#current;
   }
@@ -86,11 +85,9 @@ export class SchemaReader {
 
   async #readGroup(apiVersion: string, keys: string[]): Promise<void> {
     const known = this.#groups.get(apiVersion);
-    const { status, headers, body } = await this.#kube.openApi(
-      apiVersion,
-      known?.keys === String(keys) ? known.etag : undefined,
-    );
-    if (status === 304 || (status === 404 && known?.keys === String(keys) && !known.etag)) return;
+    const isSameKinds = known?.keys === String(keys);
+    const { status, headers, body } = await this.#kube.openApi(apiVersion, isSameKinds ? known.etag : undefined);
+    if (status === 304 || (status === 404 && isSameKinds && !known.etag)) return;
     const parts = schemasIn(body, (key) => keys.includes(key));
     this.#groups.set(apiVersion, { etag: headers.etag, keys: String(keys), parts });
     this.#isStale = true;

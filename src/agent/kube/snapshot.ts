@@ -2,24 +2,33 @@ import type { KubeObject } from '../../domain/cluster/document.ts';
 import { describeRef, type Ref } from '../../domain/cluster/kinds.ts';
 import { ALWAYS_READ } from '../../domain/kinds/agent-registry.ts';
 import { servedKind } from '../../domain/kinds/api-schemas.ts';
-import { type Hosts, NO_HOSTS } from '../hosts.ts';
-import { problemOf, type SyncProblem } from '../problem.ts';
+import { problemOf, type SyncProblem } from '../diagnostics.ts';
 import type { KubeClient } from './client.ts';
+import { type HostStates, NO_HOSTS } from './hosts.ts';
 
-export interface Reading {
+export interface ObjectReading {
   ref: Ref;
   object?: KubeObject;
   problem?: SyncProblem;
-  /** The cluster does not have its kind, which differs from lacking the object. */
+  /** The cluster lacks the object's whole kind, and not just the object. */
   lacksKind?: boolean;
 }
 
 const READERS = 2;
 
+export interface Reference {
+  kind: 'Secret' | 'ConfigMap' | 'Namespace';
+  namespace?: string;
+  name: string;
+}
+
+export const referenceId = ({ kind, namespace, name }: Reference): string =>
+  [kind, namespace, name].filter(Boolean).join('/');
+
 /** The objects that one pass has read, each of them once. */
 export class Snapshot {
-  readonly readings = new Map<string, Reading>();
-  hosts: Hosts = NO_HOSTS;
+  readonly readings = new Map<string, ObjectReading>();
+  hosts: HostStates = NO_HOSTS;
   /** What the managed objects name and the cluster lacks, by identity. */
   missing: string[] = [];
   readonly #kube: KubeClient;
@@ -28,7 +37,7 @@ export class Snapshot {
     this.#kube = kube;
   }
 
-  /** For objects of kinds that a cluster may lack. */
+  /** Like `read`, for objects whose kinds the cluster may lack. It runs API discovery first. */
   async readAnyKind(refs: readonly Ref[]): Promise<void> {
     if (refs.length === 0) return;
     const failure = await this.#kube.discover().catch((error: unknown) => ({ error }));
@@ -46,7 +55,7 @@ export class Snapshot {
       for (let ref = queue.shift(); ref; ref = queue.shift()) {
         if (this.readings.has(describeRef(ref))) continue;
         // Once the server has failed to answer, the rest are not left to time out one by one.
-        const reading: Reading = { ref, problem: unreachable };
+        const reading: ObjectReading = { ref, problem: unreachable };
         this.readings.set(describeRef(ref), reading);
         if (unreachable) continue;
         try {

@@ -2,15 +2,15 @@ import { describeRef, type Ref } from '../../domain/cluster/kinds.ts';
 import { objectsAt, textAt, valueAt } from '../../domain/json/value.ts';
 import { schemaKey } from '../../domain/kinds/api-schemas.ts';
 import { hasStatus } from '../http.ts';
-import { Backoff, pause } from '../timing.ts';
+import { Backoff, sleep } from '../timing.ts';
 import type { KubeClient } from './client.ts';
-import type { Reading, Snapshot } from './snapshot.ts';
+import type { ObjectReading, Snapshot } from './snapshot.ts';
 
 interface Watch {
   stop: AbortController;
   /** The resourceVersion of each object that the last pass saw. */
   versions: unknown[];
-  /** Where one watch serves several objects, their names. Events of others are no news. */
+  /** Where one watch serves several objects, their names. Events of other objects are ignored. */
   names?: string[];
 }
 
@@ -20,9 +20,12 @@ const MISSING_API_RETRY_MS = 120_000;
 
 const versionOf = (object: unknown): unknown => valueAt(object, ['metadata', 'resourceVersion']);
 
-/** A connection for each of 50 objects would take more memory than all the rest, so those of one kind share one. */
-function toWatch(readings: Snapshot['readings']): Map<string, { ref: Ref; readings: Reading[] }> {
-  const watches = new Map<string, { ref: Ref; readings: Reading[] }>();
+/**
+ * Groups the readings into watches. A connection for each of 50 objects would take more memory than the rest of the
+ * agent, so objects that are granted by kind share one.
+ */
+function toWatch(readings: Snapshot['readings']): Map<string, { ref: Ref; readings: ObjectReading[] }> {
+  const watches = new Map<string, { ref: Ref; readings: ObjectReading[] }>();
   const present = [...readings.values()].filter(({ lacksKind }) => !lacksKind);
   for (const reading of present) {
     const { kind, namespace, grantedByKind } = reading.ref;
@@ -41,7 +44,7 @@ function toWatch(readings: Snapshot['readings']): Map<string, { ref: Ref; readin
 }
 
 /** Calls back when an object that the last pass read has changed, so that an idle agent need not poll. */
-export class Watcher {
+export class ObjectWatcher {
   readonly #kube: KubeClient;
   readonly #onChange: () => void;
   readonly #watches = new Map<string, Watch>();
@@ -81,11 +84,11 @@ export class Watcher {
     while (!signal.aborted) {
       const started = Date.now();
       const error = await this.#stream(ref, watch).catch((failure: unknown) => failure);
-      if (hasStatus(error, 404)) await pause(MISSING_API_RETRY_MS, signal);
+      if (hasStatus(error, 404)) await sleep(MISSING_API_RETRY_MS, signal);
       else if (Date.now() - started > RETRY_CAP_MS && !error) backoff.reset();
       else {
         // Changes go unseen meanwhile, so this doubles as a poll where watching is not possible.
-        await pause(backoff.next(), signal);
+        await sleep(backoff.next(), signal);
         if (!signal.aborted) this.#onChange();
       }
     }

@@ -1,10 +1,18 @@
-import type { Condition } from '../../contract/protocol.ts';
+// The agent's conditions, and the optional ClusterOperator that shows them in the cluster.
+import type { Condition, StatusReport } from '../../contract/protocol.ts';
+import { emptyObject } from '../../domain/cluster/kinds.ts';
+import { groupOf } from '../../domain/cluster/object-list.ts';
+import { AGENT_NAMESPACE, OWN_OPERATOR } from '../../domain/cluster/refs.ts';
+import { objectsAt, valueAt } from '../../domain/json/value.ts';
 import type { Cause } from '../../domain/kinds/agent-kind.ts';
-import { type SyncProblem, shorten } from '../problem.ts';
-import type { Fault, OperatorHealth } from './operators.ts';
+import { INPUTS } from '../../domain/kinds/agent-registry.ts';
+import { sameUnordered } from '../apply/compare.ts';
+import { problemOf, type SyncProblem, shorten } from '../diagnostics.ts';
+import type { KubeClient } from '../kube/client.ts';
+import type { HealthFault, OperatorHealth } from './operators.ts';
 
 /** What one pass found. */
-export interface Evidence {
+interface ConditionInputs {
   /** Why the agent is Available, if nothing says otherwise. */
   standing: Cause;
   problems: SyncProblem[];
@@ -22,7 +30,7 @@ type Status = Condition['status'];
 const AS_EXPECTED: Cause = { reason: 'AsExpected', message: '' };
 const MAX_CONDITION_MESSAGE = 2000;
 
-/** Turns evidence into conditions, with the memory that keeps them from flapping. */
+/** Makes the conditions from each pass's findings. It remembers earlier passes, so that they do not flap. */
 export class Conditions {
   readonly #graceMs: number;
   #last = new Map<string, Condition>();
@@ -34,7 +42,7 @@ export class Conditions {
     this.#graceMs = graceMs;
   }
 
-  update(evidence: Evidence, now: number): Condition[] {
+  update(evidence: ConditionInputs, now: number): Condition[] {
     const { standing, problems, waiting, lagging, drift, operators, lastWriteAt } = evidence;
     const unreachable = problems.filter(({ reason }) => reason === 'ClusterUnreachable');
     this.#troubleSince = problems.length > 0 ? (this.#troubleSince ?? now) : undefined;
@@ -43,14 +51,15 @@ export class Conditions {
     if (lagging.length > 0) this.#lagSince = Math.max(noticed, lastWriteAt ?? 0);
     else if (problems.length === 0) this.#lagSince = undefined;
     const lasted = (since: number | undefined): boolean => since !== undefined && now - since >= this.#graceMs;
-    // Its reporter's time outlives a restart of the agent, and ours guards against a clock that is ahead.
-    const began = ({ key, since }: Fault): number =>
+    // A fault began at the earlier of two times: its condition's, which outlives a restart of the agent, and when the
+    // agent first saw it, in case the operator's clock is ahead.
+    const began = ({ key, since }: HealthFault): number =>
       Math.min(this.#faultsSince.get(key) ?? now, Date.parse(since ?? '') || now);
     const faults = [...operators.unavailable, ...operators.degraded];
     this.#faultsSince = new Map(faults.map((fault) => [fault.key, began(fault)]));
-    const counts = (fault: Fault): boolean => lasted(began(fault));
+    const counts = (fault: HealthFault): boolean => lasted(began(fault));
 
-    // Only a clean pass ends Degraded: a passing fault may be hiding its cause.
+    // Only a pass without problems ends Degraded, since a transient failure may be hiding the lasting one.
     const troubled = lasted(this.#troubleSince) || this.#last.get('Degraded')?.status === 'True';
     const degraded = [
       ...problems.filter(({ lasting }) => lasting || troubled),
@@ -79,7 +88,7 @@ export class Conditions {
         lastTransitionTime: last?.status === status ? last.lastTransitionTime : new Date(now).toISOString(),
       };
     };
-    // What could not be looked at stays as it was.
+    // While a read fails, a condition does not turn healthy.
     const blind = problems.some(({ lasting }) => !lasting);
     const held = (fresh: Condition, healthy: Status): Condition =>
       (blind && fresh.status === healthy && this.#last.get(fresh.type)) || fresh;
@@ -97,5 +106,42 @@ export class Conditions {
     ];
     this.#last = new Map(conditions.map((one) => [one.type, one]));
     return conditions;
+  }
+}
+
+const RELATED = [
+  { group: '', resource: 'namespaces', name: AGENT_NAMESPACE },
+  ...INPUTS.filter(({ namespace }) => !namespace).map(({ kind, name }) => ({
+    group: groupOf(kind),
+    resource: kind.resource,
+    name,
+  })),
+];
+
+/** Upgradeable=False would block the cluster's updates even after the agent is gone. */
+const UPGRADEABLE = { type: 'Upgradeable', status: 'True', reason: 'AsExpected', message: '' };
+
+/** Shows the conditions in `oc get clusteroperators`. The version is the last revision that settled. */
+export async function publishOperator(kube: KubeClient, report: StatusReport): Promise<SyncProblem[]> {
+  try {
+    const operator = emptyObject(OWN_OPERATOR);
+    const live = (await kube.get(OWN_OPERATOR)) ?? (await kube.apply(OWN_OPERATOR, { ...operator, spec: {} }));
+    const before = objectsAt(live, 'status', 'conditions');
+    const now = `${new Date().toISOString().slice(0, 19)}Z`;
+    const conditions = [...report.conditions, UPGRADEABLE].map((condition) => {
+      const same = before.find(({ type, status }) => type === condition.type && status === condition.status);
+      return { ...condition, lastTransitionTime: same?.lastTransitionTime ?? now };
+    });
+    const settled = conditions.some(({ type, status }) => type === 'Progressing' && status === 'False');
+    const versions = settled
+      ? [{ name: 'operator', version: `revision-${report.appliedRevision}` }]
+      : objectsAt(live, 'status', 'versions');
+    const status = { conditions, versions, relatedObjects: RELATED };
+    if (!sameUnordered(status, valueAt(live, ['status']))) {
+      await kube.apply(OWN_OPERATOR, { ...operator, status }, { subresource: 'status' });
+    }
+    return [];
+  } catch (error) {
+    return [problemOf(error, 'patch', OWN_OPERATOR)];
   }
 }

@@ -4,33 +4,39 @@ import { ownValue, textAt } from '../../domain/json/value.ts';
 import type { Cause, Read } from '../../domain/kinds/agent-kind.ts';
 import { MACHINE_CONFIG, OPERATORS, operatorRef } from '../../domain/kinds/agent-registry.ts';
 import type { Managed } from '../../domain/kinds/bundle.ts';
-import { shorten } from '../problem.ts';
-import type { Mark } from '../state.ts';
-import { conditionOf, type Pool, poolsIn } from './pools.ts';
+import { shorten } from '../diagnostics.ts';
+import type { OperatorMark } from '../state.ts';
+import { conditionOf, type PoolStatus, poolsIn } from './pools.ts';
 
-/** It counts only once it has lasted, since a healthy cluster has passing ones. */
-export interface Fault extends Cause {
+/**
+ * A fault of an operator, a pool or an object. It counts only once it has lasted, since a healthy cluster has brief
+ * ones.
+ */
+export interface HealthFault extends Cause {
   /** The same while the fault lasts, however its message changes. */
   key: string;
-  /** When it began, as its reporter has it. */
+  /** When the fault began, by the condition that reports it. */
   since?: string;
 }
 
 export interface OperatorHealth {
-  unavailable: Fault[];
-  degraded: Fault[];
+  unavailable: HealthFault[];
+  degraded: HealthFault[];
   progressing: Cause[];
   /** The pools whose nodes are not all updated. */
   updating: Cause[];
-  /** Degraded since before a new revision that they have yet to react to. */
+  /** The faults of operators that were degraded before a new revision, and have yet to react to it. */
   undecided: Cause[];
 }
 
-type Marks = Record<string, Mark>;
+type Marks = Record<string, OperatorMark>;
 
 const FOLDED = ['Available', 'Progressing', 'Degraded'];
 
-/** Changes when the operator reacts. Comparing it needs no agreement between the operator's clock and ours. */
+/**
+ * A text that changes when the operator reacts. Comparing it needs no agreement between the operator's clock and the
+ * agent's.
+ */
 function fingerprint(operator: KubeObject | undefined): string {
   const conditions = FOLDED.map((type) => conditionOf(operator, type));
   return conditions.map((one) => `${one?.status} ${one?.lastTransitionTime}`).join();
@@ -42,7 +48,7 @@ export function operatorsOf(...managed: (Pick<Managed, 'handling'> | undefined)[
   return [...new Set([...OPERATORS.map(({ name }) => name), ...names])].map(operatorRef);
 }
 
-/** To be taken just before a write that the `concerned` operators react to. */
+/** Records how the `concerned` operators stand. Call it just before a write that they react to. */
 export function markOperators(read: Read, concerned: readonly string[], replaced: boolean, at: number): Marks {
   const marks = [...new Set(concerned)].map(operatorRef).flatMap((ref) => {
     const pools = ref.name === MACHINE_CONFIG ? poolsIn(read) : [];
@@ -54,25 +60,25 @@ export function markOperators(read: Read, concerned: readonly string[], replaced
 }
 
 /** A pool looks done until the change is rendered for it, which gives it a new target. */
-function awaitsRender(pools: readonly Pool[], mark: Mark | undefined, settledBefore: number): boolean {
+function awaitsRender(pools: readonly PoolStatus[], mark: OperatorMark | undefined, settledBefore: number): boolean {
   if (!mark || mark.at <= settledBefore) return false;
   return pools.some(({ name, target }) => ownValue(mark.targets, name) === (target ?? ''));
 }
 
-/** True too where nothing tells of any node. */
+/** Whether every pool has its newest config. That is true too in a cluster without pools. */
 export function nodesAreDone(read: Read, marks: Marks, settledBefore: number): boolean {
   const pools = poolsIn(read);
   return pools.every(({ state }) => state === 'done') && !awaitsRender(pools, marks[MACHINE_CONFIG], settledBefore);
 }
 
-function poolCause(reason: string, { name, nodes }: Pool, text: string): Cause {
+function poolCause(reason: string, { name, nodes }: PoolStatus, text: string): Cause {
   const progress = `with ${nodes.updated} of ${nodes.total} nodes updated`;
   return { reason, message: shorten(`MachineConfigPool ${name} ${text}, ${progress}.`) };
 }
 
 /**
- * An operator that shows no reaction to a write counts as settled only for marks made before `settledBefore`, or
- * where it is among the `confirmed`, whose work shows in their outputs.
+ * Sorts the operators' and pools' conditions. An operator that has not reacted to a write is awaited, unless the write
+ * was before `settledBefore`, or the operator is among the `confirmed`, whose work shows in their outputs.
  */
 export function operatorHealth(
   read: Read,
@@ -83,7 +89,7 @@ export function operatorHealth(
 ): OperatorHealth {
   const health: OperatorHealth = { unavailable: [], degraded: [], progressing: [], updating: [], undecided: [] };
   const pools = poolsIn(read);
-  const inState = (wanted: Pool['state']): Pool[] => pools.filter(({ state }) => state === wanted);
+  const inState = (wanted: PoolStatus['state']): PoolStatus[] => pools.filter(({ state }) => state === wanted);
   for (const ref of operators) {
     const { name } = ref;
     const operator = read(ref);
@@ -91,7 +97,7 @@ export function operatorHealth(
       reason,
       message: shorten(`ClusterOperator ${name} ${text}`),
     });
-    const faults = (type: string, status: string, reason: string): Fault[] => {
+    const faults = (type: string, status: string, reason: string): HealthFault[] => {
       const condition = conditionOf(operator, type);
       if (condition?.status !== status) return [];
       const why = [condition.reason, condition.message].filter(Boolean).join(': ');
@@ -104,7 +110,7 @@ export function operatorHealth(
       : mark && mark.at > settledBefore && mark.conditions === fingerprint(operator);
     const degraded = faults('Degraded', 'True', 'OperatorDegraded');
     if (name === MACHINE_CONFIG) {
-      // It also gives up on a control plane that is merely slow.
+      // The operator also reports this for a control plane that is merely slow, which is still progress.
       const timedOut = conditionOf(operator, 'Degraded')?.reason === 'RequiredPoolsFailed';
       if (timedOut && inState('updating').length > 0) health.progressing.push(...degraded.splice(0));
       for (const pool of inState('degraded')) {

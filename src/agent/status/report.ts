@@ -1,29 +1,82 @@
-import type { Condition, Permit, StatusReport } from '../../contract/protocol.ts';
-import { present } from '../../domain/json/value.ts';
+// Makes the report that the agent sends to the hub after a pass.
+import type { Condition, ObjectReport, Permit, StatusReport } from '../../contract/protocol.ts';
+import { describeRef } from '../../domain/cluster/kinds.ts';
+import { isWithinPath, ownValue, present } from '../../domain/json/value.ts';
 import type { Cause } from '../../domain/kinds/agent-kind.ts';
 import { AGENT_KINDS, INPUTS } from '../../domain/kinds/agent-registry.ts';
-import { POOLS_PAUSED } from '../../domain/model/constants.ts';
+import { MAX_REPORTED_PATHS, POOLS_PAUSED } from '../../domain/model/constants.ts';
+import { lingeringFields } from '../apply/compare.ts';
+import { formatField, has, otherManagers } from '../apply/fields.ts';
 import { pauseCondition, pausedByOthers } from '../apply/pause.ts';
-import { isDone } from '../apply/step.ts';
+import { type ApplyStep, isDone } from '../apply/step.ts';
+import { shorten, shortenAll } from '../diagnostics.ts';
 import type { Snapshot } from '../kube/snapshot.ts';
-import { observedIn, originalIn } from '../observe.ts';
-import { objectsObserved } from '../observe-objects.ts';
+import { objectsObserved, observedIn, originalIn } from '../observe.ts';
 import type { Outcome } from '../pass.ts';
 import type { State } from '../state.ts';
-import { busyCondition } from './busy.ts';
 import type { Conditions } from './conditions.ts';
-import { controlPlaneProgress } from './control-plane.ts';
-import { objectStatus } from './objects.ts';
 import { nodesAreDone, operatorHealth, operatorsOf } from './operators.ts';
-import { disruptedNodes } from './own-rollout.ts';
-import { countNodes, poolsIn } from './pools.ts';
+import { controlPlaneProgress, countNodes, poolsIn } from './pools.ts';
+import { busyCondition, disruptedNodes } from './rollouts.ts';
 import { objectHealth } from './settling.ts';
+
+interface ObjectStatus {
+  report: ObjectReport;
+  /** Present while the object is not as the document has it. */
+  drift?: Cause;
+}
+
+const listed = (paths: string[]): string[] => shortenAll(paths, MAX_REPORTED_PATHS);
+
+/** What to report of the fields that have left the document and still hold their value in the cluster. */
+function droppedFields(step: ApplyStep, snapshot: Snapshot, former: State['former']): Partial<ObjectReport> {
+  const [previous, live] = [ownValue(former, describeRef(step.ref)), snapshot.object(step.ref)];
+  if (!previous || !live) return {};
+  const released = step.originals?.settled.released;
+  const fields = lingeringFields(previous, step.wanted, live).map((path) => {
+    const text = formatField(path);
+    // A released field holds its original value again, which may equal the value that was dropped.
+    const retained = step.retained.some((start) => isWithinPath(text, start)) || has(released, path);
+    return { text, retained, managers: otherManagers(live, path) };
+  });
+  const kept = fields.filter(({ retained, managers }) => !retained && managers.length > 0);
+  if (kept.length > 0) {
+    const managers = [...new Set(kept.flatMap((field) => field.managers))].join(', ');
+    const message = `Removed from the document, but kept by ${managers}. Set the value you want, or remove it by hand.`;
+    return { state: 'Differs', paths: listed(kept.map(({ text }) => text)), message: shorten(message) };
+  }
+  const left = listed(fields.filter(({ retained }) => retained).map(({ text }) => text));
+  return left.length > 0 ? { message: shorten(`No longer managed, and left as they are: ${left.join(', ')}.`) } : {};
+}
+
+function objectStatus(step: ApplyStep, snapshot: Snapshot, former: State['former']): ObjectStatus {
+  const { ref, state, paths, problem, awaits, deletes } = step;
+  const matches = isDone(step);
+  const absent = !matches && !problem && !snapshot.object(ref);
+  const deletion = deletes ? (matches ? 'It was deleted.' : 'It is to be deleted.') : undefined;
+  const report: ObjectReport = {
+    apiVersion: ref.kind.apiVersion,
+    kind: ref.kind.kind,
+    namespace: ref.namespace,
+    name: ref.name,
+    state,
+    paths: paths.length > 0 ? listed(paths) : undefined,
+    message: awaits?.message ?? problem?.message ?? (absent ? 'It does not exist.' : deletion),
+    ...(matches && droppedFields(step, snapshot, former)),
+  };
+  // An object that could not be read is not known to differ.
+  if ((matches && report.state !== 'Differs') || awaits || snapshot.problems([ref]).length > 0) return { report };
+  const ofWhole = deletes ? ' has left the document.' : ' is missing.';
+  const where = report.paths ? ` differs at ${report.paths.join(', ')}.` : ofWhole;
+  const message = `${describeRef(ref)}${where}${matches ? ` ${report.message}` : ''}`;
+  return { report, drift: { reason: matches ? 'FieldsKept' : 'ObjectsDiffer', message } };
+}
 
 /** The version in package.json, which the bundled agent runs without. */
 export const AGENT_VERSION = '0.2.0';
 
 /** What a report says of the agent itself, and what it keeps between passes. */
-export interface Reporting {
+interface AgentFacts {
   conditions: Conditions;
   settleMs: number;
   suspended?: Condition;
@@ -33,14 +86,14 @@ export interface Reporting {
   features: string[];
 }
 
-function standingOf({ applied, pending }: State): Cause {
+function availabilityOf({ applied, pending }: State): Cause {
   const bundle = pending ?? applied;
   if (bundle?.mode === 'observe') return { reason: 'Observing', message: 'The agent reports and changes nothing.' };
   if (!bundle?.objects.length) return { reason: 'NothingConfigured', message: 'The document manages nothing here.' };
   return { reason: 'AsExpected', message: applied ? `Revision ${applied.revision} is applied.` : '' };
 }
 
-export function reportOf(state: State, snapshot: Snapshot, outcome: Outcome, agent: Reporting): StatusReport {
+export function reportOf(state: State, snapshot: Snapshot, outcome: Outcome, agent: AgentFacts): StatusReport {
   const { steps, problems, waiting, driftHeld = [] } = outcome;
   const { applied, pending, appliedAt, marks = {}, lastWriteAt, busy } = state;
   const now = Date.now();
@@ -61,7 +114,7 @@ export function reportOf(state: State, snapshot: Snapshot, outcome: Outcome, age
     ...(busy?.reason === 'AwaitingProxy' ? [busy] : []),
   ];
   const evidence = {
-    standing: standingOf(state),
+    standing: availabilityOf(state),
     problems,
     waiting: [...(waiting ? [waiting] : []), ...awaited],
     lagging: holdsApplied

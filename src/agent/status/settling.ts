@@ -1,16 +1,50 @@
-// Whether an object's own controller is done with it, by what the bundle says to look for.
+// Whether an object's own controller is done with it. The bundle's `handling` says what to look for.
 import type { KubeObject } from '../../domain/cluster/document.ts';
 import { allOf, describeRef } from '../../domain/cluster/kinds.ts';
 import { someOf } from '../../domain/findings/wording.ts';
+import { selectedBy } from '../../domain/hosts/way-back.ts';
 import { integerAt, listAt, objectsAt, textAt } from '../../domain/json/value.ts';
 import type { Read } from '../../domain/kinds/agent-kind.ts';
 import type { Handling } from '../../domain/model/objects.ts';
 import { type ApplyStep, isDone } from '../apply/step.ts';
+import { shorten } from '../diagnostics.ts';
+import type { Enactment, HostStates } from '../kube/hosts.ts';
 import type { Snapshot } from '../kube/snapshot.ts';
-import { shorten } from '../problem.ts';
-import { byEnactments, type Unsettled } from './enactments.ts';
 import type { OperatorHealth } from './operators.ts';
 import { conditionOf } from './pools.ts';
+
+/** Why an object is not done. */
+interface Unsettled {
+  cause: string;
+  hasFailed?: boolean;
+  since?: string;
+}
+
+/** Whether NMState is still working on the policy. Its webhook refuses an edit of the spec until that ends. */
+export function isInProgress(policy: KubeObject): boolean {
+  const statusOf = (type: string): unknown => conditionOf(policy, type)?.status;
+  const hasNoStatus = objectsAt(policy, 'status', 'conditions').length === 0;
+  return hasNoStatus || statusOf('Progressing') === 'True' || statusOf('Available') === 'Unknown';
+}
+
+/**
+ * Why the nodes do not have an NMState policy yet. The policy's own `Available` cannot tell: it names no generation,
+ * leaves out nodes that are not ready, and is True where no node matches.
+ */
+export function byEnactments(policy: KubeObject, { nodes, enactments }: HostStates): Unsettled | undefined {
+  const generation = integerAt(policy, 'metadata', 'generation');
+  const selected = selectedBy(policy, nodes).map(({ name }): Enactment & { name: string } => {
+    const enactment = enactments.get(`${name}.${policy.metadata.name}`);
+    return { name, ...(enactment?.generation === generation && enactment) };
+  });
+  if (selected.length === 0) return { cause: 'its nodeSelector matches no node' };
+  // The others abort once one has failed, and only that one has the error.
+  const failed = selected.find(({ state }) => state === 'Failing') ?? selected.find(({ state }) => state === 'Aborted');
+  if (failed) return { cause: `on ${failed.name}: ${failed.message}`, hasFailed: true, since: failed.since };
+  const awaited = selected.filter(({ state }) => state !== 'Available').map(({ name }) => name);
+  if (awaited.length > 0) return { cause: `it waits for ${someOf(awaited)}` };
+  return isInProgress(policy) ? { cause: 'it is still in progress' } : undefined;
+}
 
 type Settles = NonNullable<Handling['settles']>;
 
@@ -19,12 +53,9 @@ function byStatus(
   { condition = [], absent = [], equal = [], failure }: Settles,
 ): Unsettled | undefined {
   const newest = objectsAt(live, 'status', 'conditions').at(-1);
+  const since = textAt(newest, 'lastTransitionTime');
   if (failure && newest?.type === failure && newest.status === 'True')
-    return {
-      cause: textAt(newest, 'message') ?? failure,
-      hasFailed: true,
-      since: textAt(newest, 'lastTransitionTime'),
-    };
+    return { cause: textAt(newest, 'message') ?? failure, hasFailed: true, since };
   const observed = integerAt(live, 'status', 'observedGeneration') ?? Infinity;
   if (observed < (integerAt(live, 'metadata', 'generation') ?? 0))
     return { cause: 'its controller has not seen the last write' };

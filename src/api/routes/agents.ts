@@ -19,7 +19,7 @@ const MAX_POLL_INTERVAL_SECONDS = 30;
 const RECEIPT = { [RECEIPT_HEADER]: z.string().optional().describe("From the reply to the agent's last report.") };
 
 export const agentRoutes = [
-  // It never waits. A runtime that holds polls does so ahead of it, by conditional-poll.ts.
+  // This route never waits. A runtime that holds polls does so before it, with conditional-poll.ts.
   route('getBundle', 'GET /v1/clusters/{name}/bundle', {
     summary: 'Poll for what a cluster should hold',
     description: 'A viewer is refused a bundle that holds credentials.',

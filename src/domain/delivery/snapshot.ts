@@ -1,4 +1,5 @@
-// What the hub knows of one cluster. Planning and delivery are functions of this.
+// What the hub has stored of one cluster. Planning a write and deciding on its delivery are pure functions of this
+// snapshot.
 
 import type { HeldBlock } from '../addresses/blocks.ts';
 import type { ClusterDocument, Observed, RenderedDocument } from '../cluster/document.ts';
@@ -37,7 +38,7 @@ export interface StoredCluster {
   served: StoredRevision;
   applied: StoredRevision | undefined;
   observed: Observed | undefined;
-  /** Those of its API server, where its agent has sent them. */
+  /** The schemas of the cluster's API server, where its agent has sent them. */
   schemas?: ClusterSchemas;
   /** Absent until an agent has reported, and null where the report did not describe it. */
   agent?: AgentInfo | null;
@@ -48,7 +49,7 @@ export interface ClusterSnapshot {
   /** Undefined where the cluster does not exist yet. */
   stored: StoredCluster | undefined;
   allocations: HeldBlock[];
-  /** In the unsettled rollouts. */
+  /** Its memberships in the rollouts that have not ended. */
   memberships: Membership[];
 }
 
@@ -60,7 +61,7 @@ export function renderedDocumentOf(revision: StoredRevision): RenderedDocument {
   return { document: effectiveOf(revision), rendered: revision.rendered, restore: revision.delivery.restore };
 }
 
-/** They may still name rollouts that have completed since. */
+/** What the stored document was composed from. The list may still name rollouts that have completed since. */
 export function storedSources(stored: StoredCluster | undefined): Sources {
   const own = { stored: stored?.newest.document, wasLayered: Boolean(stored?.newest.layered) };
   return { rollouts: stored?.row.rollouts ?? [], own, patched: stored?.patched ?? null };

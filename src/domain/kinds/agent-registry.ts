@@ -10,15 +10,17 @@ import { infrastructureAgent } from './infrastructure/agent.ts';
 import { networkAgent } from './network/agent.ts';
 import { proxyAgent } from './proxy/agent.ts';
 
-/** The parts that the agent has rules of its own for. The types hold `registry.ts` to the same names and parts. */
-export const agentHalves = {
+/**
+ * The kinds that the agent has rules of its own for. The compiler checks that registry.ts has the same names and parts.
+ */
+export const agentKindsByName = {
   network: networkAgent,
   infrastructure: infrastructureAgent,
   cloudConfig: cloudConfigAgent,
   proxy: proxyAgent,
 };
 
-export const AGENT_KINDS: readonly AgentKind[] = Object.values(agentHalves);
+export const AGENT_KINDS: readonly AgentKind[] = Object.values(agentKindsByName);
 
 const WRITE_RULES = AGENT_KINDS.flatMap(({ writes }) => writes);
 
@@ -50,7 +52,10 @@ export function refOf(object: KubeObject): Ref {
   return { kind, name: metadata.name, namespace: metadata.namespace };
 }
 
-/** An object with neither a handling nor a rule of the agent's own is only ever patched. */
+/**
+ * The agent's own rule for the object, or one made from the bundle's handling. An object with neither is only ever
+ * patched.
+ */
 export function writeRuleOf(object: KubeObject, bundle: Pick<BundleContent, 'objects' | 'handling'>): WriteRule {
   const [ref, handling] = [refOf(object), handlingFor(bundle.handling, object)];
   const rules = handling ? [] : WRITE_RULES.filter(({ kind }) => kind === ref.kind);
@@ -61,9 +66,7 @@ export function writeRuleOf(object: KubeObject, bundle: Pick<BundleContent, 'obj
   return {
     kind: { ...ref.kind, write },
     handling,
-    blocks: [],
     operators: handling?.operators ?? [],
-    retained: () => [],
     required: (live) =>
       existing
         ? fieldsBelow(live, existing.below).filter((keys) => !existing.removable.includes(`${keys.at(-1)}`))

@@ -78,3 +78,14 @@ export function schemasIn(source: unknown, wanted: (key: string) => boolean = ()
 export function canonicalText(schemas: ApiSchemas): string {
   return JSON.stringify(sortedKeys(schemas));
 }
+
+const QUANTITY = /^([-+]?(?:\d+(?:\.\d*)?|\.\d+))(?:([KMGTPE])i|([numkMGTPE])|[eE]([-+]?\d+))?$/;
+
+/** The value of a Kubernetes quantity such as `500m` or `16Gi`. Undefined for anything else. */
+export function amountOf(quantity: unknown): number | undefined {
+  if (typeof quantity === 'number') return quantity;
+  const [, digits, binary, decimal = '_', exponent = 0] = QUANTITY.exec((textAt(quantity) ?? '').trim()) ?? [];
+  if (!digits) return undefined;
+  if (binary) return Number(digits) * 1024 ** ('KMGTPE'.indexOf(binary) + 1);
+  return Number(digits) * 1000 ** ('num_kMGTPE'.indexOf(decimal) - 3) * 10 ** Number(exponent);
+}

@@ -25,7 +25,7 @@ export const PAUSE_ANNOTATION = 'fleetconf/paused-since';
 
 export const isOwnAnnotation = (key: string): boolean => key.startsWith('fleetconf/');
 
-/** Equal objects have equal text. */
+/** JSON with sorted keys, so that equal objects have equal text. */
 export const canonicalJson = memoised((object: KubeObject): string => JSON.stringify(sortedKeys(object)));
 
 /** The agent reports the start of this for each object that the cluster holds as the bundle has it. */
@@ -35,7 +35,7 @@ export const objectDigest = memoised((object: KubeObject): string => hash('sha25
 export const isOwned = (object: unknown): boolean =>
   textAt(object, 'metadata', 'annotations', OWNED_ANNOTATION) === 'true';
 
-/** The first that names an object counts. */
+/** If several handlings name an object, the first one counts. */
 const byIdentity = memoised(
   (handling: readonly Handling[]) =>
     new Map(handling.toReversed().flatMap((each) => each.names.map((name) => [`${each.kind}/${name}`, each]))),

@@ -1,3 +1,6 @@
+// A managed kind owns some parts of a cluster's document, such as `network` and `operatorNetwork`, and has a folder
+// here. It checks its parts, renders them to objects, says what a change does to the cluster, and imports them. Other
+// code loops over registry.ts and knows no kind by name. A kind may also have rules in the agent: see agent-kind.ts.
 import type { z } from 'zod';
 import type {
   ClusterDocument,
@@ -39,7 +42,7 @@ export interface CheckResult<Field extends RenderedField = never> extends Findin
   /** The objects that others name or are rendered from. They are written before any kind's `objects`. */
   prerequisites: KubeObject[];
   objects: KubeObject[];
-  /** Of those that the agent has no rule of its own for. */
+  /** The handling of those objects for which the agent has no rule of its own. */
   handling?: Handling[];
   rendered: Pick<Rendered, Field>;
   capacity?: Capacity;
@@ -87,7 +90,7 @@ export interface InstallConfig {
   topology: JsonObject;
 }
 
-/** The half of a managed kind that the hub and the CLI run. Every member is required, so that none is forgotten. */
+/** The side of a managed kind that the hub and the CLI run. Every member is required, so that none is forgotten. */
 export interface ManagedKind<Part extends ManagedPart = ManagedPart, Field extends RenderedField = never> {
   schemas: Record<Part, z.ZodOptional<z.ZodType>>;
   /** The parts are objects that an API server judges, and so a fault that was already there may stay. */
@@ -112,8 +115,21 @@ export interface ManagedKind<Part extends ManagedPart = ManagedPart, Field exten
   manifestReaders(objects: unknown[]): ManifestReaders;
   /** The parts that the installer would make, defaults included. */
   fromInstallConfig(source: InstallConfig): JsonObject;
-  /** Once all files are read: those of its parts that hold what a document should not, without it. */
+  /**
+   * Runs once all files are read. Returns those of its parts that hold values which a document should not, with these
+   * removed.
+   */
   trimImport(parts: JsonObject): ImportedObject;
-  /** What the agent must be allowed to read for its half's `referenced`. */
+  /** What the manifest must let the agent read for its `AgentKind`'s `referenced` and `consulted`. */
   referenced(document: ClusterDocument, options: { sourceConfigMap?: string }): Ref[];
 }
+
+export function reason(effect: Effect, path: string, message: string, reversible = true): ImpactReason {
+  return { effect, reversible, path, message };
+}
+
+export const STATE_UNKNOWN = reason(
+  'none',
+  '',
+  "The cluster's present state is not known, so there is nothing to compare this with.",
+);

@@ -1,5 +1,5 @@
 import type { ClusterDocument, ManagedPart } from '../cluster/document.ts';
-import type { agentHalves } from './agent-registry.ts';
+import type { agentKindsByName } from './agent-registry.ts';
 import { cloudConfigKind } from './cloud-config/kind.ts';
 import { infrastructureKind } from './infrastructure/kind.ts';
 import type { ManagedKind, RenderedField } from './kind.ts';
@@ -8,7 +8,7 @@ import { networkKind } from './network/kind.ts';
 import { objectsKind } from './objects/kind.ts';
 import { proxyKind } from './proxy/kind.ts';
 
-type AgentHalves = typeof agentHalves;
+type AgentKinds = typeof agentKindsByName;
 
 /** In the order in which their objects are written. */
 const kinds = {
@@ -18,7 +18,7 @@ const kinds = {
   machineSets: machineSetsKind,
   proxy: proxyKind,
   objects: objectsKind,
-} satisfies { [Name in keyof AgentHalves]: ManagedKind<AgentHalves[Name]['parts'][number]> } & Record<string, object>;
+} satisfies { [Name in keyof AgentKinds]: ManagedKind<AgentKinds[Name]['parts'][number]> } & Record<string, object>;
 
 type Registered = (typeof kinds)[keyof typeof kinds];
 type KeysOfAny<Union> = Union extends unknown ? keyof Union : never;

@@ -8,7 +8,7 @@ import type { Handling } from '../model/objects.ts';
 import type { Managed } from './bundle.ts';
 import { handlingFor, isListed, isOwnAnnotation } from './handling.ts';
 
-/** With fleetconf's own annotations, which say what may be done with the object. */
+/** An object's name and kind, and fleetconf's own annotations, which say what may be done with it. */
 function headerOf({ apiVersion, kind, metadata: { name, namespace, annotations } }: KubeObject): KubeObject {
   const own = Object.entries(fieldsOf(annotations)).filter(([key]) => isOwnAnnotation(key));
   return {

@@ -117,16 +117,8 @@ function aboutFaults({ name, conditions }: AdvisedCluster): Advice[] {
   });
 }
 
-function aboutHolds({
-  name,
-  revision,
-  hold,
-  held,
-  heldMessage,
-  heldUntil,
-  suspended,
-  servedRevision,
-}: AdvisedCluster): Advice[] {
+function aboutHolds(cluster: AdvisedCluster): Advice[] {
+  const { name, revision, hold, held, heldMessage, heldUntil, suspended, servedRevision } = cluster;
   const found: Advice[] = [];
   if (suspended) {
     const about = { title: 'The agent is suspended', message: suspended.reason, since: suspended.since };
@@ -140,12 +132,8 @@ function aboutHolds({
       'The hold lasts until someone releases it. Put any fix by hand in the document first, with `fleetconf adopt --drift`.';
     found.push(advice({ severity: 'warning', ...about }, [next, `fleetconf unhold ${name}`]));
   } else if (held && held !== 'emergency-hold') {
-    const about = {
-      title: `${revision > servedRevision ? `Revision ${revision}` : 'A change'} is held back`,
-      message: heldMessage,
-      until: heldUntil,
-    };
-    found.push(advice({ severity: 'note', ...about }, [WHILE_HELD[held]]));
+    const title = `${revision > servedRevision ? `Revision ${revision}` : 'A change'} is held back`;
+    found.push(advice({ severity: 'note', title, message: heldMessage, until: heldUntil }, [WHILE_HELD[held]]));
   }
   return found;
 }

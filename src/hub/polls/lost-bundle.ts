@@ -23,7 +23,10 @@ async function isKnown(tx: Db, row: ClusterRow, revision: number, tag: string): 
   return stored !== undefined && tagOf(stored, sha256) === tag;
 }
 
-/** Gives the cluster's `lostEtag`. A hold that the backup lacks is put back, so that a fix by hand stays. */
+/**
+ * Returns the cluster's `lostEtag`, which is set if the agent has a bundle that the backup lacks. A hold that the
+ * backup lacks is put back, so that a fix by hand stays.
+ */
 export function checkFirstPoll(hub: Hub, name: string, ifNoneMatch: string | undefined): Promise<string | null> {
   return hub.store.transaction(async (tx) => {
     const [row] = await lockClusters(tx, [name]);

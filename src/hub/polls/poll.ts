@@ -1,3 +1,5 @@
+// Answers an agent's poll for its bundle. The ETag is the served revision and a tag of its content. An agent's token is
+// read together with that ETag, so an unchanged poll takes one query.
 import type { Bundle } from '../../contract/protocol.ts';
 import { renderedDocumentOf } from '../../domain/delivery/snapshot.ts';
 import { holdsSecrets, redactRevision } from '../../domain/evaluation/redact.ts';
@@ -5,6 +7,7 @@ import { sameJson } from '../../domain/json/value.ts';
 import type { Rendered } from '../../domain/model/verdict.ts';
 import type { Served, ServedBundle } from '../../store/polls.ts';
 import { findRevisions } from '../../store/revisions.ts';
+import type { Db } from '../../store/store.ts';
 import { authorise } from '../access/actions.ts';
 import { type Caller, canReach, maySeeSecrets } from '../access/caller.ts';
 import { HubError, notFound } from '../core/error.ts';
@@ -13,18 +16,21 @@ import type { Hub } from '../core/hub.ts';
 import { checkFirstPoll } from './lost-bundle.ts';
 import { signBundle } from './signer.ts';
 
-export interface Poll {
+interface PollRequest {
   cluster: string;
   ifNoneMatch: string | undefined;
 }
 
-export interface PollAnswer {
+interface PollAnswer {
   etag: string;
   /** Absent where the caller has it already. */
   bundle?: Bundle;
 }
 
-/** A number alone is given a second time after a restore, or to a cluster that was deleted and made again. */
+/**
+ * The revision alone would not do: a number is used again after a restore, or by a cluster that was deleted and created
+ * again.
+ */
 function etagOf({ revision, tag }: Served): string {
   return `"${revision}-${tag}"`;
 }
@@ -63,13 +69,13 @@ async function readServed(hub: Hub, caller: Caller, cluster: string, read = BUND
 }
 
 /**
- * An agent's own is read along with its token, and asking for it counts as contact. One that has a bundle which a
- * restore has lost is told that it is still current.
+ * The ETag of the served bundle. An agent's call counts as contact. If the agent has a bundle that a restore has lost,
+ * this gives that bundle's ETag, so that the agent keeps it.
  */
 export async function currentEtag(
   hub: Hub,
   caller: Caller,
-  { cluster, ifNoneMatch }: Poll,
+  { cluster, ifNoneMatch }: PollRequest,
   isContact = true,
 ): Promise<string> {
   authorise(caller, 'getBundle', cluster);
@@ -79,7 +85,7 @@ export async function currentEtag(
   return lost && hasBundle(ifNoneMatch, lost) ? lost : etagOf(caller.cluster);
 }
 
-export async function poll(hub: Hub, caller: Caller, { cluster, ifNoneMatch }: Poll): Promise<PollAnswer> {
+export async function poll(hub: Hub, caller: Caller, { cluster, ifNoneMatch }: PollRequest): Promise<PollAnswer> {
   authorise(caller, 'getBundle', cluster);
   const known = caller.cluster && (await currentEtag(hub, caller, { cluster, ifNoneMatch }));
   if (known && hasBundle(ifNoneMatch, known)) return { etag: known };
@@ -87,7 +93,7 @@ export async function poll(hub: Hub, caller: Caller, { cluster, ifNoneMatch }: P
   const { revision, digest, delivery, rendered } = served;
   const etag = etagOf(served);
   if (hasBundle(ifNoneMatch, etag)) return { etag };
-  // The agent then leaves a fix by hand alone.
+  // Under a hold the agent only observes, and so leaves a fix by hand alone.
   const mode = served.onHold ? 'observe' : delivery.mode;
   const bundle = {
     cluster,
@@ -107,4 +113,9 @@ export async function getCloudConf(hub: Hub, caller: Caller, cluster: string): P
   const { cloudConf } = (await readServed(hub, caller, cluster, CLOUD_CONF)).rendered;
   if (cloudConf === null) throw new HubError('not-found', `Cluster ${cluster} has no rendered cloud.conf`);
   return cloudConf;
+}
+
+/** Wakes these clusters' held polls once `tx` commits: by NOTIFY on Node, through their shards on Workers. */
+export async function announce(hub: Hub, tx: Db, names: readonly string[]): Promise<void> {
+  await hub.announce?.(tx, names);
 }

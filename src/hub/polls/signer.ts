@@ -1,5 +1,14 @@
+// What the hub signs for its agents: each bundle, and the notice that a cluster was deleted.
+
+import type { Role } from '../../contract/index.ts';
 import type { Signature } from '../../contract/protocol.ts';
-import { signedText } from '../../domain/signing/signed-text.ts';
+import { signedText } from '../../domain/signing/keys.ts';
+import { findDeletedAgents } from '../../store/tokens.ts';
+import { type Action, may } from '../access/actions.ts';
+import { batchedPerHub } from '../core/batch.ts';
+import { HubError } from '../core/error.ts';
+import type { Hub } from '../core/hub.ts';
+import { hashToken } from '../core/secret.ts';
 
 const ED25519 = 'Ed25519';
 
@@ -30,4 +39,29 @@ export async function verifyKeyOf(signingKey: string): Promise<string> {
   const { kty, crv, x } = await crypto.subtle.exportKey('jwk', await importKey(signingKey));
   const key = await crypto.subtle.importKey('jwk', { kty, crv, x }, ED25519, true, ['verify']);
   return base64(await crypto.subtle.exportKey('spki', key));
+}
+
+const ENROLLING_ROLES: readonly Role[] = ['enrolment', 'enrolled'];
+
+const findDeleted = batchedPerHub(
+  async (hub: Hub, hashes: readonly string[]) => {
+    const found = new Map((await findDeletedAgents(hub.store.db, hashes)).map((row) => [row.hash, row]));
+    return hashes.map((hash) => found.get(hash));
+  },
+  { maxSize: 1000, maxInFlight: 1 },
+);
+
+/**
+ * Rethrows a failure to authenticate. If the token was that of a deleted cluster's agent, it adds the notice that tells
+ * the agent to stop enforcing. The status stays 401, on which an agent tries its other tokens, and so takes up a new
+ * enrolment.
+ */
+export async function explainRefusal(hub: Hub, action: Action, token: string, error: unknown): Promise<never> {
+  const isUnknown = error instanceof HubError && error.code === 'unauthenticated';
+  const isAgentsCall = ENROLLING_ROLES.some((role) => may({ role, cluster: null }, action));
+  const deleted = isUnknown && isAgentsCall && (await findDeleted(hub, hashToken(token)));
+  if (!deleted) throw error;
+  const { cluster, uid, deletedAt } = deleted;
+  const deletion = await signBundle({ cluster, uid, deletedAt }, hub.settings.signingKeys, new Date());
+  throw new HubError('unauthenticated', `The token's cluster, ${cluster}, was deleted at ${deletedAt}`, { deletion });
 }

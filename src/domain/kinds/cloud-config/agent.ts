@@ -18,7 +18,6 @@ export const cloudConfigAgent: AgentKind<'cloudConfig'> = {
       matches: isSource,
       blocks: [KINDS.infrastructure],
       operators: CLOUD_OPERATORS,
-      retained: () => [],
       nodeFile: NODE_FILES.cloudConf,
       changesNodes(live, next, read) {
         const key = textAt(read(OBSERVED.infrastructure), 'spec', 'cloudConfig', 'key');
@@ -26,7 +25,7 @@ export const cloudConfigAgent: AgentKind<'cloudConfig'> = {
       },
     },
     // The rendered copy, which no operator reads.
-    { kind: KINDS.configMap, blocks: [], operators: [], agentsOwn: true, retained: () => [] },
+    { kind: KINDS.configMap, operators: [], agentsOwn: true },
   ],
   inputs: [],
   outputs: [OBSERVED.kubeCloudConfig],
@@ -40,7 +39,7 @@ export const cloudConfigAgent: AgentKind<'cloudConfig'> = {
     const message = `cloud.conf in ${describeRef(OBSERVED.kubeCloudConfig)} differs from the one rendered for revision ${bundle.revision}.`;
     return [{ reason: 'CloudConfMismatch', message }];
   },
-  // Their conditions do not change when they succeed.
+  // These operators' conditions do not change when they succeed.
   confirms: (bundle, live, read) =>
     outputMatches(bundle, live, read) ? ['config-operator', 'cloud-controller-manager'] : [],
 };

@@ -23,7 +23,6 @@ export const infrastructureAgent: AgentKind<'infrastructure'> = {
   writes: [
     {
       kind: KINDS.infrastructure,
-      blocks: [],
       operators: CLOUD_OPERATORS,
       // Naming another cloud config reboots the nodes, so only a rollback does that unasked.
       retained: (live, { restore }) => [

@@ -17,7 +17,7 @@ export const COPIED = [
   ['spec', 'defaultNetwork', 'type'],
 ];
 
-/** These have no plain way back: ranges only grow, and the MTU changes only by a migration. */
+/** These fields stay when they leave the document: ranges can only grow, and the MTU changes only by a migration. */
 const ONE_WAY_CONFIG = ['clusterNetwork', 'serviceNetwork', 'networkType', 'serviceNodePortRange'].map((key) => [
   'spec',
   key,
@@ -26,7 +26,7 @@ const MTUS = ['ovnKubernetesConfig', 'openshiftSDNConfig'].map((plugin) => ['spe
 
 const migrationIn = (object: KubeObject): JsonObject | undefined => objectAt(object, 'spec', 'migration', 'mtu');
 
-/** What of either Network ends up in a MachineConfig. */
+/** The settings of either Network that end up in a MachineConfig. */
 function onNodes(object: KubeObject): unknown[] {
   const spec = readSpec(objectAt(object, 'spec') ?? {});
   return [
@@ -45,7 +45,6 @@ export const networkAgent: AgentKind<'network' | 'operatorNetwork'> = {
     { kind: KINDS.network, blocks: [KINDS.operatorNetwork], operators, retained: () => ONE_WAY_CONFIG, changesNodes },
     {
       kind: KINDS.operatorNetwork,
-      blocks: [],
       operators,
       retained: retainedSettings,
       changesNodes,

@@ -15,9 +15,7 @@ export const proxyAgent: AgentKind<'proxy' | 'trustBundle'> = {
   writes: [
     {
       kind: KINDS.proxy,
-      blocks: [],
       operators: ['network', 'machine-config'],
-      retained: () => [],
       changesNodes: (live, next, read) =>
         rangesNotInProxy(live, read(OBSERVED.network)?.status).length > 0 ||
         [...URL_FIELDS, 'noProxy'].some((field) => textAt(live, 'spec', field) !== textAt(next, 'spec', field)),
@@ -28,7 +26,6 @@ export const proxyAgent: AgentKind<'proxy' | 'trustBundle'> = {
         namespace === SOURCE_NAMESPACE && name === bundleNameIn(specIn(bundle, KINDS.proxy)),
       blocks: [KINDS.proxy],
       operators: ['network'],
-      retained: () => [],
       nodeFile: NODE_FILES.trustBundle,
     },
   ],

@@ -1,13 +1,13 @@
 // Reads the nodes, their networks, and how far each has got with the NMState policies. These lists can be long, so
 // they are read in pages, kept only as summaries, and not watched.
-import type { KubeObject } from '../domain/cluster/document.ts';
-import type { Ref } from '../domain/cluster/kinds.ts';
-import { HOST_LISTS } from '../domain/cluster/refs.ts';
-import type { ReportedNode } from '../domain/hosts/reported.ts';
-import { networkSummary, nodeSummary } from '../domain/hosts/summary.ts';
-import { integerAt, objectsAt, textAt } from '../domain/json/value.ts';
-import type { KubeClient } from './kube/client.ts';
-import { problemOf, type SyncProblem, shorten } from './problem.ts';
+import type { KubeObject } from '../../domain/cluster/document.ts';
+import type { Ref } from '../../domain/cluster/kinds.ts';
+import { HOST_LISTS } from '../../domain/cluster/refs.ts';
+import type { ReportedNode } from '../../domain/hosts/reported.ts';
+import { networkSummary, nodeSummary } from '../../domain/hosts/summary.ts';
+import { integerAt, objectsAt, textAt } from '../../domain/json/value.ts';
+import { problemOf, type SyncProblem, shorten } from '../diagnostics.ts';
+import type { KubeClient } from './client.ts';
 
 /** How far one node has got with one policy. */
 export interface Enactment {
@@ -18,7 +18,7 @@ export interface Enactment {
   since?: string;
 }
 
-export interface Hosts {
+export interface HostStates {
   nodes: ReportedNode[];
   /** By `NODE.POLICY`, which is an enactment's name. */
   enactments: ReadonlyMap<string, Enactment>;
@@ -26,7 +26,7 @@ export interface Hosts {
   problem?: SyncProblem;
 }
 
-export const NO_HOSTS: Hosts = { nodes: [], enactments: new Map() };
+export const NO_HOSTS: HostStates = { nodes: [], enactments: new Map() };
 
 const STATES = ['Failing', 'Aborted', 'Progressing', 'Pending', 'Available'];
 
@@ -52,15 +52,15 @@ export class HostReader {
     this.#maxAgeMs = maxAgeMs;
   }
 
-  /** With `forPolicies`, everything is read anew, since a write depends on it. */
-  async read(forPolicies: boolean): Promise<Hosts> {
+  /**
+   * Reads the nodes if the last reading is old. With `forPolicies` it always does, and the enactments too, since a
+   * write depends on them.
+   */
+  async read(forPolicies: boolean): Promise<HostStates> {
     let reading: Ref = HOST_LISTS.nodes;
-    const list = async <Summary>(
-      ref: Ref,
-      summarise: (object: KubeObject) => Summary,
-    ): Promise<Map<string, Summary>> => {
+    const list = async <T>(ref: Ref, summarise: (object: KubeObject) => T): Promise<Map<string, T>> => {
       reading = ref;
-      const summaries = new Map<string, Summary>();
+      const summaries = new Map<string, T>();
       for await (const object of this.#kube.list(ref)) summaries.set(object.metadata.name, summarise(object));
       return summaries;
     };
