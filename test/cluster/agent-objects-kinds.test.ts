@@ -128,7 +128,7 @@ describeWith(['kubernetes', 'crds'], 'kinds and their grants', () => {
     expect(world.written()).toEqual([]);
   });
 
-  it('lets a 0.2.0 agent go on with its parts while objects are held, and still tells it to observe', async () => {
+  it('lets a 0.2.0 agent go on with its parts while objects are held, and it refuses a bundle with objects', async () => {
     const file = join(world.folder, 'released.mjs');
     const { bundleAgent } = await import(join(await releasedSource('0.2.0'), 'scripts/bundle-agent.ts'));
     await bundleAgent(file);
@@ -136,15 +136,13 @@ describeWith(['kubernetes', 'crds'], 'kinds and their grants', () => {
     world.start(await enrolWith(world, azureDocument(), { grant: ['MachineConfig'] }), [], file);
     await world.applied(1);
     const document = { ...azureDocument(), objects: [chrony()] };
-    expect(JSON.stringify((await world.put(document)).warnings)).toContain('needs a current image');
+    expect(JSON.stringify((await world.put(document)).warnings)).toContain('agent-outdated');
     await world.edit(SOURCE, { data: { config: '{}' } });
     await expect.poll(source).toBe(azureText('westeurope'));
     expect(await world.status()).toMatchObject({ held: 'agent-outdated', appliedRevision: 1 });
 
     await world.put({ ...document, mode: 'observe' });
-    await world.reaches('Available', { reason: 'Observing' });
-    await world.edit(SOURCE, { data: { config: '{}' } });
-    await world.reaches('Drifted', { status: 'True' });
-    expect([await source(), await live(chrony())]).toEqual(['{}', undefined]);
+    await world.reaches('Degraded', { reason: 'UnsupportedBundle' });
+    expect([await source(), await live(chrony())]).toEqual([azureText('westeurope'), undefined]);
   });
 });

@@ -66,7 +66,10 @@ function running(document, firstReport = {}) {
     const observed = { operatorNetwork: { spec }, appliedOperatorNetwork: { spec }, ...cluster.nodes };
     const said = { appliedRevision: served().revision, conditions: HEALTHY, nodes: { done: true }, observed, ...more };
     cluster.observed = said.observed;
-    Object.assign(cluster.row, afterReport(cluster.row, said, cluster.now, 60));
+    Object.assign(
+      cluster.row,
+      afterReport(cluster.row, { agent: { features: ['write:*'] }, ...said }, cluster.now, 60),
+    );
     tick();
   }
 
