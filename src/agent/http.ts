@@ -3,7 +3,7 @@ import { type RequestOptions, request as tlsRequest } from 'node:https';
 import type { Duplex } from 'node:stream';
 
 export interface HttpCall extends RequestOptions {
-  /** For the whole exchange, the body included. */
+  /** The limit for the whole exchange, the body included. */
   timeoutMs: number;
   body?: unknown;
 }

@@ -58,7 +58,10 @@ export async function checkPoll(
   }
 }
 
-/** For a poll that goes on to the route unless it is unchanged. The route meets the same failure, and logs it. */
+/**
+ * `checkPoll`, without throwing. After a failure the poll goes on to the route, which meets the same failure and logs
+ * it.
+ */
 export function unchangedEtag(hub: Hub, poll: ConditionalPoll, askAgain?: () => void): Promise<string | undefined> {
   return checkPoll(hub, poll, askAgain).catch(() => undefined);
 }

@@ -83,7 +83,7 @@ export interface Simulation {
   /** The last bundle that was applied or, in observe mode, compared. */
   applied: Bundle;
   appliedAt?: string;
-  /** Those of the last bundle that was enforced. */
+  /** The objects of the last bundle that was enforced. */
   objects: KubeObject[];
   /** The revision that cut the cluster off, so that the agent went back. */
   reverted?: number;

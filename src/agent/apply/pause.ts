@@ -1,5 +1,6 @@
-// One revision is one new config for the nodes. The machine-config operator renders after every write, so several writes
-// could drain or reboot the nodes twice. The agent therefore pauses the pools until all are written and rendered.
+// A revision should give the nodes a single new config. The machine-config operator renders after every write, so
+// several writes could drain or reboot the nodes twice. The agent therefore pauses the pools until all are written and
+// rendered.
 //
 // The pause is applied under a field manager of its own. Lifting it only gives that manager's fields up, so the API
 // server keeps a pause that anyone else has set too.

@@ -74,7 +74,7 @@ function byStatus(
   return undefined;
 }
 
-/** These states name no generation, so just after a write they may still be those from before it. */
+/** The per-node states name no generation, so just after a write they may still be from before it. */
 function byNodeStates(live: KubeObject, { each }: Settles, read: Read, isRecent: boolean): Unsettled | undefined {
   if (!each) return undefined;
   const at = (object: unknown, field = ''): string | undefined => textAt(object, ...field.split('.'));

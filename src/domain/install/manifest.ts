@@ -36,7 +36,7 @@ const TOLERATED = [
   'node.kubernetes.io/network-unavailable',
   'node.cloudprovider.kubernetes.io/uninitialized',
 ];
-/** As long as the network operator's own pod stays on a node that has failed. */
+/** The agent stays on a failed node for as long as the network operator's own pod does. */
 const EVICT_AFTER_SECONDS = 120;
 
 function tolerations(): JsonObject[] {

@@ -89,7 +89,7 @@ export function fieldsBelow(object: KubeObject, keys: string[]): string[][] {
   return Object.keys(objectAt(object, ...keys) ?? {}).map((key) => [...keys, key]);
 }
 
-/** Those of an object's sections, such as `spec` and `status`, that it has. */
+/** The named sections of an object, such as `spec` and `status`, as far as it has them. */
 export function sectionsOf(object: KubeObject | undefined, ...keys: string[]): JsonObject | undefined {
   return object && Object.fromEntries(keys.filter((key) => objectAt(object, key)).map((key) => [key, object[key]]));
 }

@@ -16,7 +16,7 @@ type Typed = Pick<Kind, 'apiVersion' | 'kind'>;
 
 export const schemaKey = ({ apiVersion, kind }: Typed): string => `${apiVersion}/${kind}`;
 
-/** As JSON, all together. */
+/** The most that a cluster's schemas may take together, as JSON. */
 export const MAX_SCHEMA_CHARACTERS = 1024 * 1024;
 
 /** Undefined too where the report is malformed. */
@@ -58,7 +58,7 @@ function wholeSchemasIn(source: unknown): Map<string, JsonObject | undefined> {
   return new Map([...published, ...served]);
 }
 
-/** Those of the parts, and of the other kinds whose `schemaKey` is `wanted`. */
+/** The schemas in `source` of the parts, and of the other kinds whose `schemaKey` is `wanted`. */
 export function schemasIn(source: unknown, wanted: (key: string) => boolean = () => false): ApiSchemas {
   const found = [...wholeSchemasIn(source)].flatMap(([key, schema]) => {
     const [part] = SCHEMA_KINDS.find(([, kind]) => schemaKey(kind) === key) ?? [];

@@ -25,7 +25,7 @@ export type RenderedField = Exclude<keyof Rendered, 'objects' | 'handling'>;
 
 /** A document that has passed the schema layer, and what is known of its cluster. */
 export interface CheckInput {
-  /** With the release and gates that the agent reports, where it states none. */
+  /** The document, with the release and gates that the agent reports where it states none. */
   document: ClusterDocument;
   target: ReleaseAndGates;
   /** The agent's last report. */
@@ -77,7 +77,7 @@ export interface ImportedObject {
   omitted?: { path: string; reason: string }[];
 }
 
-/** By `Kind.group`, or by `Kind` alone in the core group. */
+/** What imports each kind of manifest, by `Kind.group`, or by `Kind` alone in the core group. */
 export type ManifestReaders = Record<string, (object: JsonObject) => ImportedObject>;
 
 /** An install-config, and what the installer makes of its platform's section. */

@@ -64,7 +64,7 @@ export const Handling = z
   })
   .meta({ id: 'Handling', description: 'How the agent treats some objects of one kind.' });
 
-/** As long as Kubernetes lets a condition's type and message be. */
+/** These are Kubernetes' limits for a condition's type and message. */
 export const shortText = z.string().max(316);
 export const longText = z.string().max(32_768);
 
@@ -95,7 +95,7 @@ export const AgentInfo = z
 
 const count = z.int().min(0);
 
-/** Its fields are not checked, since a newer release may extend them. */
+/** A live object's fields are not checked, since a newer OpenShift release may extend them. */
 const liveObject = z.object({ spec: anyObject, status: anyObject }).partial();
 const entries = z.record(z.string(), z.string());
 

@@ -10,7 +10,7 @@ type Step = [next: string, command?: string];
 const AGENT_LOG = 'oc -n fleetconf logs deployment/fleetconf-agent';
 const enrol = (name: string): string => `fleetconf enroll ${name} | oc apply -f -`;
 
-/** By the reason of a condition that reports a fault. */
+/** What to do about a fault, by the reason of the condition that reports it. */
 function stepsFor(name: string): Record<string, Step> {
   const rollback = `fleetconf rollback ${name}`;
   const adopt = `fleetconf adopt ${name} --drift`;
