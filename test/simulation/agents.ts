@@ -1,7 +1,7 @@
 // A simulated cluster with its agent. It takes bundles as the real agent does, and remembers what it has told the hub.
 import { isDeepStrictEqual } from 'node:util';
 import { parseAllDocuments } from 'yaml';
-import { awaited, rebootsNodes } from '../../src/agent/apply/guard.ts';
+import { reasonToWait, rebootsNodes } from '../../src/agent/apply/guard.ts';
 import { DEGRADED, HEALTHY, PROGRESSING } from '../support/documents.ts';
 import { alike, CONTENT, ON_NODES, observedOf } from './documents.ts';
 
@@ -40,8 +40,16 @@ function isDue({ fetched, applied, has, isRebooting }, time) {
     nodesDone: !isRebooting,
     now: new Date(time),
   };
-  return bundle.mode === 'enforce' && !awaited(bundle, steps, facts);
+  return bundle.mode === 'enforce' && !reasonToWait(bundle, steps, facts);
 }
+
+const GRANTS = [
+  'networks.config.openshift.io',
+  'networks.operator.openshift.io',
+  'infrastructures.config.openshift.io',
+  'configmaps',
+].map((resource) => `objects:${resource}`);
+const PROXY_GRANT = 'write:proxies.config.openshift.io/cluster';
 
 function reportOf(cluster) {
   const { applied, fetched, isRebooting, isDegraded, mayWriteProxy } = cluster;
@@ -54,7 +62,7 @@ function reportOf(cluster) {
     conditions: isDegraded ? DEGRADED : isRebooting || waits ? PROGRESSING : HEALTHY,
     nodes: { total: 3, updated: isRebooting ? 1 : 3, degraded: 0, done: !isRebooting },
     observed: observedOf(cluster),
-    agent: { version: '0.3.0', features: ['nodes', 'exact-undo', 'read:proxy', ...(mayWriteProxy ? ['proxy'] : [])] },
+    agent: { version: '0.3.0', features: [...GRANTS, ...(mayWriteProxy ? [PROXY_GRANT] : [])] },
   };
 }
 

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import * as Api from '../../contract/index.ts';
-import { PROTOCOL_HEADER, PUSH, RECEIPT_HEADER, REPORT_WANTED_HEADER } from '../../contract/protocol.ts';
+import { PUSH, RECEIPT_HEADER, REPORT_WANTED_HEADER } from '../../contract/protocol.ts';
 import { mergePatch } from '../../domain/json/value.ts';
 import { parseBody } from '../../domain/text/parse.ts';
 import { toYaml } from '../../domain/text/yaml-write.ts';
@@ -19,7 +19,7 @@ const MAX_POLL_INTERVAL_SECONDS = 30;
 const RECEIPT = { [RECEIPT_HEADER]: z.string().optional().describe("From the reply to the agent's last report.") };
 
 export const agentRoutes = [
-  // It never waits. A runtime that holds polls does so ahead of it, by conditional-poll.ts.
+  // This route never waits. A runtime that holds polls does so before it, with conditional-poll.ts.
   route('getBundle', 'GET /v1/clusters/{name}/bundle', {
     summary: 'Poll for what a cluster should hold',
     description: 'A viewer is refused a bundle that holds credentials.',
@@ -36,12 +36,10 @@ export const agentRoutes = [
       },
     },
     async handle({ c, hub, caller, params, query: { wait = 0 } }) {
-      const request = {
+      const { etag, bundle } = await poll(hub, caller, {
         cluster: params.name,
         ifNoneMatch: c.req.header('if-none-match'),
-        protocol: Number(c.req.header(PROTOCOL_HEADER)) || undefined,
-      };
-      const { etag, bundle } = await poll(hub, caller, request);
+      });
       if (bundle) return new Reply(200, bundle, { etag });
       const headers: Record<string, string> = { etag };
       if (wantsReport(caller, c.req.header(RECEIPT_HEADER))) headers[REPORT_WANTED_HEADER] = 'true';

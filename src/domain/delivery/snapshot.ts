@@ -1,34 +1,19 @@
-// What the hub knows of one cluster. Planning and delivery are functions of this.
+// What the hub has stored of one cluster. Planning a write and deciding on its delivery are pure functions of this
+// snapshot.
 
 import type { HeldBlock } from '../addresses/blocks.ts';
-import type { ClusterDocument, ManagedPart, Mode, Observed, RenderedDocument } from '../cluster/document.ts';
-import type { MaintenanceWindow } from '../cluster/window.ts';
+import type { ClusterDocument, Observed, RenderedDocument } from '../cluster/document.ts';
 import type { ClusterSchemas } from '../evaluation/load-schemas.ts';
-import type { JsonObject } from '../json/value.ts';
-import type { AgentInfo, InstallFacts } from '../model/objects.ts';
-import type { Capacity, Finding, Impact } from '../model/verdict.ts';
+import type { BundleContent } from '../kinds/bundle.ts';
+import type { AgentInfo } from '../model/objects.ts';
+import type { Capacity, Finding, Impact, Rendered } from '../model/verdict.ts';
 import type { ProfileRevisions } from '../profiles/catalog.ts';
 import type { PatchedDocument, Sources } from '../profiles/sources.ts';
 import type { FleetCluster, Membership } from './state.ts';
 
-/** The fields of a bundle that are not rendered from the document. */
-export interface Delivery {
-  protocol: number;
-  uid: string;
-  parts: ManagedPart[];
-  platformSpec?: JsonObject;
-  mode: Mode;
-  release: string;
-  facts: InstallFacts;
-  waive: string[];
-  rebootRevision: number;
-  atOnce?: boolean;
-  urgent?: boolean;
-  restore?: RenderedDocument['restore'];
-  irreversibleRevision?: number;
-  revertIfCutOff?: ClusterDocument['revertIfCutOff'];
-  maintenanceWindow?: MaintenanceWindow;
-}
+/** The fields of a bundle that a revision stores apart from its number, its digest and what is rendered. */
+export type Delivery = Omit<BundleContent, 'cluster' | 'revision' | 'digest' | keyof Rendered> &
+  Pick<ClusterDocument, 'maintenanceWindow'>;
 
 export interface StoredRevision extends RenderedDocument {
   cluster: string;
@@ -53,7 +38,7 @@ export interface StoredCluster {
   served: StoredRevision;
   applied: StoredRevision | undefined;
   observed: Observed | undefined;
-  /** Those of its API server, where its agent has sent them. */
+  /** The schemas of the cluster's API server, where its agent has sent them. */
   schemas?: ClusterSchemas;
   /** Absent until an agent has reported, and null where the report did not describe it. */
   agent?: AgentInfo | null;
@@ -64,7 +49,7 @@ export interface ClusterSnapshot {
   /** Undefined where the cluster does not exist yet. */
   stored: StoredCluster | undefined;
   allocations: HeldBlock[];
-  /** In the unsettled rollouts. */
+  /** Its memberships in the rollouts that have not ended. */
   memberships: Membership[];
 }
 
@@ -76,7 +61,7 @@ export function renderedDocumentOf(revision: StoredRevision): RenderedDocument {
   return { document: effectiveOf(revision), rendered: revision.rendered, restore: revision.delivery.restore };
 }
 
-/** They may still name rollouts that have completed since. */
+/** What the stored document was composed from. The list may still name rollouts that have completed since. */
 export function storedSources(stored: StoredCluster | undefined): Sources {
   const own = { stored: stored?.newest.document, wasLayered: Boolean(stored?.newest.layered) };
   return { rollouts: stored?.row.rollouts ?? [], own, patched: stored?.patched ?? null };

@@ -1,7 +1,7 @@
 // The schemas of the managed kinds, as an API server publishes them. The agent uses this, so it imports no zod.
 import { KINDS, type Kind } from '../cluster/kinds.ts';
 import { isObject, type JsonObject, objectAt, objectsAt, omit, ownValue, sortedKeys, textAt } from '../json/value.ts';
-import { MANAGED_PARTS } from './agent-registry.ts';
+import { MANAGED_PARTS } from './handling.ts';
 
 /**
  * An OpenAPI v3 schema for each part of a document that has one, and for kinds of objects under their `schemaKey`.
@@ -16,7 +16,7 @@ type Typed = Pick<Kind, 'apiVersion' | 'kind'>;
 
 export const schemaKey = ({ apiVersion, kind }: Typed): string => `${apiVersion}/${kind}`;
 
-/** As JSON, all together. */
+/** The most that a cluster's schemas may take together, as JSON. */
 export const MAX_SCHEMA_CHARACTERS = 1024 * 1024;
 
 /** Undefined too where the report is malformed. */
@@ -58,7 +58,7 @@ function wholeSchemasIn(source: unknown): Map<string, JsonObject | undefined> {
   return new Map([...published, ...served]);
 }
 
-/** Those of the parts, and of the other kinds whose `schemaKey` is `wanted`. */
+/** The schemas in `source` of the parts, and of the other kinds whose `schemaKey` is `wanted`. */
 export function schemasIn(source: unknown, wanted: (key: string) => boolean = () => false): ApiSchemas {
   const found = [...wholeSchemasIn(source)].flatMap(([key, schema]) => {
     const [part] = SCHEMA_KINDS.find(([, kind]) => schemaKey(kind) === key) ?? [];
@@ -77,4 +77,15 @@ export function schemasIn(source: unknown, wanted: (key: string) => boolean = ()
 /** The text whose SHA-256 is the schemas' digest. */
 export function canonicalText(schemas: ApiSchemas): string {
   return JSON.stringify(sortedKeys(schemas));
+}
+
+const QUANTITY = /^([-+]?(?:\d+(?:\.\d*)?|\.\d+))(?:([KMGTPE])i|([numkMGTPE])|[eE]([-+]?\d+))?$/;
+
+/** The value of a Kubernetes quantity such as `500m` or `16Gi`. Undefined for anything else. */
+export function amountOf(quantity: unknown): number | undefined {
+  if (typeof quantity === 'number') return quantity;
+  const [, digits, binary, decimal = '_', exponent = 0] = QUANTITY.exec((textAt(quantity) ?? '').trim()) ?? [];
+  if (!digits) return undefined;
+  if (binary) return Number(digits) * 1024 ** ('KMGTPE'.indexOf(binary) + 1);
+  return Number(digits) * 1000 ** ('num_kMGTPE'.indexOf(decimal) - 3) * 10 ** Number(exponent);
 }

@@ -1,11 +1,22 @@
 // A bundle says how each of its `objects` is written, removed and seen to settle, so the agent need not know their kinds.
 
 import { hash } from 'node:crypto';
-import type { KubeObject } from '../cluster/document.ts';
+import type { KubeObject, ManagedPart } from '../cluster/document.ts';
 import { groupKindOf, identityOf, namespacedName } from '../cluster/object-list.ts';
 import { isShared, memoised } from '../json/shared.ts';
 import { sortedKeys, textAt } from '../json/value.ts';
 import type { Handling } from '../model/objects.ts';
+
+/** The parts of a document that a bundle can list. */
+export const MANAGED_PARTS = [
+  'network',
+  'operatorNetwork',
+  'infrastructure',
+  'cloudConfig',
+  'machineSets',
+  'proxy',
+  'trustBundle',
+] satisfies ManagedPart[] as ManagedPart[];
 
 export const EFFECT_ANNOTATION = 'fleetconf/effect';
 export const OWNED_ANNOTATION = 'fleetconf/owned';
@@ -14,7 +25,7 @@ export const PAUSE_ANNOTATION = 'fleetconf/paused-since';
 
 export const isOwnAnnotation = (key: string): boolean => key.startsWith('fleetconf/');
 
-/** Equal objects have equal text. */
+/** JSON with sorted keys, so that equal objects have equal text. */
 export const canonicalJson = memoised((object: KubeObject): string => JSON.stringify(sortedKeys(object)));
 
 /** The agent reports the start of this for each object that the cluster holds as the bundle has it. */
@@ -24,7 +35,7 @@ export const objectDigest = memoised((object: KubeObject): string => hash('sha25
 export const isOwned = (object: unknown): boolean =>
   textAt(object, 'metadata', 'annotations', OWNED_ANNOTATION) === 'true';
 
-/** The first that names an object counts. */
+/** If several handlings name an object, the first one counts. */
 const byIdentity = memoised(
   (handling: readonly Handling[]) =>
     new Map(handling.toReversed().flatMap((each) => each.names.map((name) => [`${each.kind}/${name}`, each]))),

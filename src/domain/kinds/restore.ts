@@ -5,16 +5,10 @@ import type { KubeObject } from '../cluster/document.ts';
 import { identityOf, namespacedName } from '../cluster/object-list.ts';
 import { fieldsOf, present } from '../json/value.ts';
 import type { Handling } from '../model/objects.ts';
+import type { Managed } from './bundle.ts';
 import { handlingFor, isListed, isOwnAnnotation } from './handling.ts';
 
-/** What a revision manages. */
-export interface Managed {
-  parts: string[];
-  objects: KubeObject[];
-  handling?: Handling[];
-}
-
-/** With fleetconf's own annotations, which say what may be done with the object. */
+/** An object's name and kind, and fleetconf's own annotations, which say what may be done with it. */
 function headerOf({ apiVersion, kind, metadata: { name, namespace, annotations } }: KubeObject): KubeObject {
   const own = Object.entries(fieldsOf(annotations)).filter(([key]) => isOwnAnnotation(key));
   return {
@@ -60,3 +54,5 @@ export function joinManaged(...all: Managed[]): Managed {
     handling: all.toReversed().flatMap(({ handling }) => handling ?? []),
   };
 }
+
+export type { Managed } from './bundle.ts'; // MOVED

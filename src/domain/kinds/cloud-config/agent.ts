@@ -5,7 +5,8 @@ import { OBSERVED, sourceConfigMap } from '../../cluster/refs.ts';
 import { textAt } from '../../json/value.ts';
 import { NODE_FILES } from '../../nodes/policy.ts';
 import { traitsOfPlatform } from '../../platforms/traits.ts';
-import { type AgentKind, type DesiredState, type Read, sectionsOf } from '../agent-kind.ts';
+import { type AgentKind, type Read, sectionsOf } from '../agent-kind.ts';
+import type { BundleContent } from '../bundle.ts';
 import { CLOUD_OPERATORS } from '../infrastructure/agent.ts';
 import { decodeFile, isSource, onNodes, sourceNameIn } from './objects.ts';
 
@@ -17,7 +18,6 @@ export const cloudConfigAgent: AgentKind<'cloudConfig'> = {
       matches: isSource,
       blocks: [KINDS.infrastructure],
       operators: CLOUD_OPERATORS,
-      retained: () => [],
       nodeFile: NODE_FILES.cloudConf,
       changesNodes(live, next, read) {
         const key = textAt(read(OBSERVED.infrastructure), 'spec', 'cloudConfig', 'key');
@@ -25,7 +25,7 @@ export const cloudConfigAgent: AgentKind<'cloudConfig'> = {
       },
     },
     // The rendered copy, which no operator reads.
-    { kind: KINDS.configMap, blocks: [], operators: [], agentsOwn: true, retained: () => [] },
+    { kind: KINDS.configMap, operators: [], agentsOwn: true },
   ],
   inputs: [],
   outputs: [OBSERVED.kubeCloudConfig],
@@ -34,13 +34,12 @@ export const cloudConfigAgent: AgentKind<'cloudConfig'> = {
     const [source] = liveSource(read);
     return { cloudConfig: source && sectionsOf(read(source), 'data', 'binaryData') };
   },
-  lastCheck: () => ({}),
   lagging(bundle, live, read) {
     if (outputMatches(bundle, live, read) !== false) return [];
     const message = `cloud.conf in ${describeRef(OBSERVED.kubeCloudConfig)} differs from the one rendered for revision ${bundle.revision}.`;
     return [{ reason: 'CloudConfMismatch', message }];
   },
-  // Their conditions do not change when they succeed.
+  // These operators' conditions do not change when they succeed.
   confirms: (bundle, live, read) =>
     outputMatches(bundle, live, read) ? ['config-operator', 'cloud-controller-manager'] : [],
 };
@@ -50,7 +49,7 @@ function fileIn(configMap: KubeObject, key: string): string {
 }
 
 /** Undefined where there is nothing to compare. */
-function outputMatches({ cloudConf, facts }: DesiredState, live: Observed, read: Read): boolean | undefined {
+function outputMatches({ cloudConf, facts }: BundleContent, live: Observed, read: Read): boolean | undefined {
   const output = read(OBSERVED.kubeCloudConfig);
   // Behind this gate the ConfigMap holds the cloud controller manager's file instead.
   const gate = traitsOfPlatform(facts.platform).nodesGetCcmConfig;

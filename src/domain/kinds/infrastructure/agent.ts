@@ -23,7 +23,6 @@ export const infrastructureAgent: AgentKind<'infrastructure'> = {
   writes: [
     {
       kind: KINDS.infrastructure,
-      blocks: [],
       operators: CLOUD_OPERATORS,
       // Naming another cloud config reboots the nodes, so only a rollback does that unasked.
       retained: (live, { restore }) => [
@@ -38,14 +37,12 @@ export const infrastructureAgent: AgentKind<'infrastructure'> = {
   ],
   inputs: [OBSERVED.infrastructure],
   outputs: [],
-  referenced: () => [],
   consulted: (read) => (platformKeyIn(read(OBSERVED.infrastructure)) ? [CONTROL_PLANE_SETS] : []),
   observe: (read) => ({
     infrastructure: sectionsOf(read(OBSERVED.infrastructure), 'spec', 'status'),
     controlPlaneDomains: controlPlaneDomainsIn(read),
   }),
   lastCheck: ({ facts }, live) => ({ InstallFactsMismatch: checkFacts(facts, installFacts(live.infrastructure)) }),
-  lagging: () => [],
 };
 
 /** Failure domains reach the nodes only by the control plane's machines, or by a gate. Any other field may feed cloud.conf. */

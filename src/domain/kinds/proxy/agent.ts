@@ -15,9 +15,7 @@ export const proxyAgent: AgentKind<'proxy' | 'trustBundle'> = {
   writes: [
     {
       kind: KINDS.proxy,
-      blocks: [],
       operators: ['network', 'machine-config'],
-      retained: () => [],
       changesNodes: (live, next, read) =>
         rangesNotInProxy(live, read(OBSERVED.network)?.status).length > 0 ||
         [...URL_FIELDS, 'noProxy'].some((field) => textAt(live, 'spec', field) !== textAt(next, 'spec', field)),
@@ -28,18 +26,12 @@ export const proxyAgent: AgentKind<'proxy' | 'trustBundle'> = {
         namespace === SOURCE_NAMESPACE && name === bundleNameIn(specIn(bundle, KINDS.proxy)),
       blocks: [KINDS.proxy],
       operators: ['network'],
-      retained: () => [],
       nodeFile: NODE_FILES.trustBundle,
     },
   ],
   inputs: [PROXY],
   outputs: [],
-  optional: (read, bundle) => ({
-    proxy: PROXY,
-    trustBundle: bundleRef(bundleNameIn(bundle && specIn(bundle, KINDS.proxy)) ?? bundleNameIn(read(PROXY))),
-  }),
-  namedParts: ['trustBundle'],
-  referenced: liveBundle,
+  consulted: liveBundle,
   observe(read) {
     const certificates = certificatesIn(liveBundle(read).map(read)[0]);
     return {
@@ -47,7 +39,6 @@ export const proxyAgent: AgentKind<'proxy' | 'trustBundle'> = {
       trustBundle: certificates ? { data: { [BUNDLE_KEY]: certificates } } : undefined,
     };
   },
-  lastCheck: () => ({}),
   lagging({ parts, revision }, { proxy }) {
     if (!parts.includes('proxy') || !proxy?.status) return [];
     const { spec, status } = proxy;
