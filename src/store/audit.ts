@@ -15,13 +15,11 @@ import {
 } from 'drizzle-orm';
 import type { AuditKind } from '../contract/index.ts';
 import type { Selector } from '../domain/cluster/selector.ts';
-import { insertRows, isOneOf, rowsOf } from './bulk.ts';
-import { secondsFromNow } from './columns.ts';
 import { pack, unpack } from './contents.ts';
-import { selectedBy } from './selector.ts';
+import { insertRows, isOneOf, rowsOf, selectedBy } from './statements.ts';
 import type { Db } from './store.ts';
 import { audit, counters } from './tables/audit.ts';
-import type { Unpacked } from './tables/contents.ts';
+import { secondsFromNow, type Unpacked } from './tables/columns.ts';
 
 type StoredEvent = Unpacked<typeof audit.$inferSelect>;
 export type AuditRow = Omit<StoredEvent, 'diffs'>;

@@ -1,14 +1,15 @@
 // What the calendar reads. No query here is made for each cluster.
-import { and, eq, or, type SQL, sql } from 'drizzle-orm';
-import type { ClusterOutlook, RecentRevision } from '../domain/calendar/outlook.ts';
+import { and, desc, eq, or, type SQL, sql } from 'drizzle-orm';
+import type { ClusterOutlook, RecentRevision } from '../domain/calendar/disruptions.ts';
 import type { WindowedCluster } from '../domain/calendar/periods.ts';
 import type { Selector } from '../domain/cluster/selector.ts';
+import type { ChangeOrigin } from '../domain/model/calendar.ts';
 import type { Effect } from '../domain/model/constants.ts';
-import { isOneOf, rowsOf } from './bulk.ts';
+import type { AuditRow } from './audit.ts';
 import { CLUSTER_ROW } from './clusters.ts';
-import { selectRows } from './select.ts';
-import { selectedBy } from './selector.ts';
+import { isOneOf, rowsOf, selectedBy, selectRows } from './statements.ts';
 import type { Db } from './store.ts';
+import { audit, DISRUPTION_START, STARTS_DISRUPTION } from './tables/audit.ts';
 import { clusters, revisions } from './tables/clusters.ts';
 
 export function listWindows(db: Db, selector: Selector): Promise<WindowedCluster[]> {
@@ -81,4 +82,120 @@ export async function findPlannedEffects(db: Db, rolloutId: string): Promise<Map
       from rollouts, json_array_elements(change::json->'groups') alike where id = ${rolloutId}`,
   );
   return new Map(groups.flatMap(([effect, names]) => names.map((name) => [name, effect] as const)));
+}
+
+export interface DisruptionQuery {
+  /** The caller's, which a cluster must still match to be readable. */
+  scope: Selector;
+  selector: Selector;
+  cluster?: string;
+  since?: string;
+  until?: string;
+  before?: { startedAt: string; id: number };
+  limit: number;
+}
+
+export interface RecordedDisruption
+  extends Pick<AuditRow, 'id' | 'action' | 'name' | 'revision' | 'provenance' | 'detail'> {
+  startedAt: string;
+  end: Pick<AuditRow, 'revision' | 'detail'> | null;
+  /** Null for a disruption without a revision, and once the events of its writes have expired. */
+  changes: ChangeOrigin[] | null;
+  readable: boolean;
+  /** Null once the revision is no longer stored. */
+  diffFrom: number | null;
+}
+
+/**
+ * A deletion ends the search, since a later cluster may have the same name. Without `+ 0`, Postgres might walk the whole
+ * feed by id and not use the index of names.
+ */
+const END = sql<RecordedDisruption['end']>`(
+  select json_build_object('revision', later.revision, 'detail', later.detail) from audit later
+  where later.name = audit.name and later.id + 0 >= audit.id and later.action in ('cluster.delete', case audit.action
+    when 'cluster.busy' then 'cluster.busy-ended'
+    when 'cluster.drift-undone' then 'cluster.repair-settled'
+    else 'cluster.settled' end)
+  order by later.id + 0 limit 1)`;
+
+const CARRIES = sql`array(select json_array_elements_text(audit.detail->'carries')::integer)`;
+
+/** The event is of the cluster that has its name now. */
+const IS_OF_PRESENT = sql`exists (select from clusters c where c.name = audit.name and c.created_at <= audit.at)`;
+
+/** No node is counted for a change of the hosts' network. */
+const IS_COUNTED = sql`(audit.detail->>'effect' <> 'nodes-network'
+  and audit.detail->>'carriedEffect' is distinct from 'nodes-network')`;
+
+/**
+ * The cluster settled on the revision and counted no disrupted node, as when it had all of it already. Where there is no
+ * count to go by, that is assumed only of the first revision that it reported, if it had settled by that very report.
+ */
+const WAS_SPARED = sql`exists (
+  select from audit settled
+  where settled.name = audit.name and settled.revision = audit.revision and settled.action = 'cluster.settled'
+    and settled.detail->>'appliedAt' = audit.detail->>'appliedAt'
+    and (settled.detail->>'disruptedNodes' = '0' and ${IS_COUNTED}
+      or 1 = any(audit.revision || ${CARRIES}) and settled.request_id = audit.request_id
+        and coalesce(settled.detail->>'disruptedNodes', '0') = '0'))`;
+
+/** No node has moved since it was applied: a paused pool holds it back, or the cluster settled on a later revision. */
+const HAS_NOT_BEGUN = sql`(${IS_COUNTED} and ${IS_OF_PRESENT} and (
+  select min(r.revision) = audit.revision and bool_and(r.disrupted_nodes is not distinct from 0)
+    and (bool_or(r.settled_at is not null) or (select ${PROGRESS} from reports where cluster = audit.name) = 'PoolPaused')
+  from revisions r
+  where r.cluster = audit.name and r.applied_at is not null and r.revision >= audit.revision and r.revision <= coalesce(
+    (select min(revision) from revisions where cluster = audit.name and revision >= audit.revision and settled_at is not null),
+    2147483647)))`;
+
+const DIFF_FROM = sql<number | null>`(
+  select coalesce(max(revision) filter (where revision < all(audit.revision || ${CARRIES})), audit.revision)
+  from revisions where cluster = audit.name and revision <= audit.revision having max(revision) = audit.revision)`;
+
+const CHANGES = sql<RecordedDisruption['changes']>`(
+  select json_agg(origin order by revision) from (
+    select distinct on (made.revision) made.revision,
+      json_build_object('cause', coalesce(made.detail->>'cause', 'write'), 'actor', made.actor, 'provenance', made.provenance) as origin
+    from audit made
+    where made.name = audit.name and made.id < audit.id and made.action in ('cluster.create', 'cluster.update')
+      and made.revision = any(audit.revision || ${CARRIES})
+    order by made.revision, made.id desc) writes)`;
+
+/** Newest first. */
+export function listDisruptions(db: Db, query: DisruptionQuery): Promise<RecordedDisruption[]> {
+  const { scope, selector, cluster, since, until, before, limit } = query;
+  const { id, action, name, revision, provenance, detail } = audit;
+  const readable = sql<boolean>`exists (select from clusters c
+    where c.name = audit.name and c.created_at <= audit.at and ${selectedBy(sql`c.labels`, scope)})`;
+  const startedAt = DISRUPTION_START;
+  return selectRows(db, (builder) =>
+    builder
+      .select({
+        id,
+        action,
+        name,
+        revision,
+        provenance,
+        detail,
+        startedAt,
+        end: END,
+        changes: CHANGES,
+        readable,
+        diffFrom: DIFF_FROM,
+      })
+      .from(audit)
+      .where(
+        and(
+          STARTS_DISRUPTION,
+          sql`(audit.action = 'cluster.applied' and (${WAS_SPARED} or ${HAS_NOT_BEGUN})) is not true`,
+          selectedBy(audit.labels, [...scope, ...selector]),
+          cluster ? eq(name, cluster) : undefined,
+          since ? sql`${startedAt} >= ${since}::text` : undefined,
+          until ? sql`${startedAt} < ${until}::text` : undefined,
+          before && sql`(${startedAt}, ${id}) < (${before.startedAt}::text, ${before.id}::bigint)`,
+        ),
+      )
+      .orderBy(desc(startedAt), desc(id))
+      .limit(limit),
+  );
 }

@@ -1,19 +1,12 @@
-import { and, count, eq, getTableColumns, gt, not, or, type Placeholder, type SQL, sql } from 'drizzle-orm';
+import { count, getTableColumns, or, type SQL, sql } from 'drizzle-orm';
 import type { QueryBuilder } from 'drizzle-orm/pg-core';
-import type { ClusterState, Health } from '../contract/index.ts';
-import type { AgentInfo, Condition } from '../contract/protocol.ts';
+import type { Labels } from '../domain/cluster/document.ts';
 import type { Selector } from '../domain/cluster/selector.ts';
-import type { Wait } from '../domain/delivery/state.ts';
-import { OPTIONAL_KINDS } from '../domain/kinds/agent-registry.ts';
-import { SEES_POOLS, type Sent } from '../domain/kinds/agent-support.ts';
-import { isOneOf, NAMES } from './bulk.ts';
-import { mayNest } from './claims.ts';
-import { unpack } from './contents.ts';
-import type { ReportRow } from './reports.ts';
-import { prebuilt, selectRows } from './select.ts';
-import { selectedBy } from './selector.ts';
+import type { EmergencyHold } from '../domain/model/policies.ts';
+import type { PatchedDocument } from '../domain/profiles/sources.ts';
+import { insertRows, isOneOf, NAMES, prebuilt, selectedBy, selectRows, updateRows } from './statements.ts';
 import type { Db } from './store.ts';
-import { type ClusterRow, clusters, type RevisionRow, reports, revisions } from './tables/clusters.ts';
+import { type ClusterRow, clusters, holds, patchedDocuments } from './tables/clusters.ts';
 
 export const CLUSTER_ROW = {
   ...getTableColumns(clusters),
@@ -40,29 +33,25 @@ export function findClusters(db: Db, names: readonly string[]): Promise<ClusterR
   return FIND(db, { names });
 }
 
+/** Sets the given columns of each named cluster. Every row has the keys of the first. */
+export function updateClusters(tx: Db, rows: readonly Partial<ClusterRow>[]): Promise<void> {
+  return updateRows(tx, clusters, [clusters.name], rows);
+}
+
 function matchesAny(selectors: readonly Selector[]): SQL {
   return or(...selectors.map((selector) => selectedBy(clusters.labels, selector))) ?? sql`false`;
 }
 
 export async function hasClusterMatching(db: Db, selector: Selector): Promise<boolean> {
-  return (
-    (
-      await db
-        .select({ name: clusters.name })
-        .from(clusters)
-        .where(matchesAny([selector]))
-        .limit(1)
-    ).length > 0
-  );
+  const { name, labels } = clusters;
+  const found = await db.select({ name }).from(clusters).where(selectedBy(labels, selector)).limit(1);
+  return found.length > 0;
 }
 
 export async function namesMatchingAny(db: Db, selectors: readonly Selector[]): Promise<string[]> {
-  const rows = await db
-    .select({ name: clusters.name })
-    .from(clusters)
-    .where(matchesAny(selectors))
-    .orderBy(clusters.name);
-  return rows.map(({ name }) => name);
+  const { name } = clusters;
+  const rows = await db.select({ name }).from(clusters).where(matchesAny(selectors)).orderBy(name);
+  return rows.map((row) => row.name);
 }
 
 /** Of the clusters that match one of the selectors, or are among `names`. */
@@ -85,195 +74,105 @@ export async function deleteClusters(tx: Db, names: readonly string[]): Promise<
     on conflict (hash) do update set cluster = excluded.cluster, uid = excluded.uid, deleted_at = excluded.deleted_at`);
 }
 
-function isSilent(silentAfterSeconds: number | Placeholder): SQL {
-  return sql`coalesce(${clusters.lastSeen}, ${clusters.createdAt}) < now() - make_interval(secs => ${silentAfterSeconds})`;
+export async function countAllClusters(db: Db): Promise<number> {
+  const [row] = await db.select({ clusters: count() }).from(clusters);
+  return row?.clusters ?? 0;
 }
 
-function healthOf(silentAfterSeconds: number): SQL<Health> {
-  return sql`case when ${isSilent(silentAfterSeconds)} then 'unknown' else ${clusters.health} end`;
+const HOLDS = prebuilt((builder) => builder.select().from(holds).where(isOneOf(holds.cluster, NAMES)));
+
+export function findHolds(db: Db, names: readonly string[]): Promise<{ cluster: string; hold: EmergencyHold }[]> {
+  return HOLDS(db, { names });
 }
 
-function stateOf(silentAfterSeconds: number | Placeholder): SQL<ClusterState> {
-  const { appliedRevision, revision, servedRevision, digest, servedDigest } = clusters;
-  return sql`case
-    when ${isSilent(silentAfterSeconds)} then 'silent'
-    when ${appliedRevision} > ${revision} then 'ahead'
-    when ${clusters.health} in ('degraded', 'unavailable') then 'degraded'
-    when ${clusters.drifted} then 'drifted'
-    when ${appliedRevision} = ${servedRevision} and ${digest} = ${servedDigest} then 'in-sync'
-    else 'pending' end`;
+export function saveHold(tx: Db, cluster: string, hold: EmergencyHold): Promise<void> {
+  return insertRows(tx, holds, [{ cluster, hold }], sql`on conflict (cluster) do update set hold = excluded.hold`);
 }
 
-/** What holds back the move of a rollout, where the cluster's turn has come. A paused one's reasons go stale. */
-const MOVE_WAIT = sql<Wait | null>`(
-  select m.wait from rollout_members m join rollouts r on r.id = m.rollout_id
-  where m.cluster = clusters.name and m.wait ? 'held' and r.state in ('running', 'rolling-back')
-  order by r.sequence limit 1)`;
-
-const IS_HELD = sql`(${clusters.wait} is not null or ${clusters.lostEtag} is not null or ${CLUSTER_ROW.hold} is not null
-  or ${MOVE_WAIT} is not null)`;
-
-/** `agentNeeds`, as a condition. */
-const IS_OUTDATED = sql`exists (
-  select from reports r join revisions v on v.cluster = r.cluster and v.revision = ${clusters.revision}
-  where r.cluster = ${clusters.name} and not coalesce((r.agent::jsonb->'features') ?& (
-    array(select part from json_array_elements_text(v.delivery->'parts') part
-      where v.delivery->>'mode' <> 'observe' and ${isOneOf(
-        sql`part`,
-        OPTIONAL_KINDS.flatMap(({ parts }) => parts),
-      )})
-    || array(select need from json_array_elements_text(coalesce((${MOVE_WAIT}->'needs')::json, ${clusters.candidate}::json->'needs')) need
-      where (v.delivery->>'mode' <> 'observe' or need like 'reads:%') and need <> ${SEES_POOLS}
-        and not (r.agent::jsonb->'features') ? (split_part(need, ':', 1) || ':*'))), false))`;
-
-export interface ClusterFilter {
-  selector: Selector;
-  names?: readonly string[];
-  prefix?: string;
-  state?: ClusterState;
-  health?: Health;
-  suspended?: boolean;
-  held?: boolean;
-  outdated?: boolean;
-  release?: string;
-  platform?: string;
-  after?: string;
+export async function deleteHolds(tx: Db, names: readonly string[]): Promise<void> {
+  if (names.length > 0) await tx.delete(holds).where(isOneOf(holds.cluster, names));
 }
 
-function matching(filter: ClusterFilter, silentAfterSeconds: number): SQL | undefined {
-  const flagged = (condition: SQL, wanted?: boolean): SQL | undefined =>
-    wanted === undefined ? undefined : wanted ? condition : not(condition);
-  return and(
-    selectedBy(clusters.labels, filter.selector),
-    filter.names && isOneOf(clusters.name, filter.names),
-    filter.prefix ? sql`starts_with(${clusters.name}, ${filter.prefix})` : undefined,
-    filter.state ? eq(stateOf(silentAfterSeconds), filter.state) : undefined,
-    filter.health ? eq(healthOf(silentAfterSeconds), filter.health) : undefined,
-    flagged(sql`${clusters.suspended}`, filter.suspended),
-    flagged(IS_HELD, filter.held),
-    flagged(IS_OUTDATED, filter.outdated),
-    filter.release ? eq(clusters.release, filter.release) : undefined,
-    filter.platform ? eq(sql`coalesce(${clusters.platform}, 'unknown')`, filter.platform) : undefined,
-    filter.after ? gt(clusters.name, filter.after) : undefined,
+const PATCHED_DOCUMENTS = prebuilt((builder) =>
+  builder.select().from(patchedDocuments).where(isOneOf(patchedDocuments.cluster, NAMES)),
+);
+
+export async function findPatchedDocuments(db: Db, names: readonly string[]): Promise<Map<string, PatchedDocument>> {
+  const rows = names.length > 0 ? await PATCHED_DOCUMENTS(db, { names }) : [];
+  return new Map(rows.map(({ cluster, document }) => [cluster, document]));
+}
+
+/** A null says that the cluster has no patch left. */
+export async function savePatchedDocuments(
+  tx: Db,
+  rows: readonly { cluster: string; document: PatchedDocument | null }[],
+): Promise<void> {
+  const kept = rows.flatMap(({ cluster, document }) => (document ? { cluster, document } : []));
+  await insertRows(tx, patchedDocuments, kept, sql`on conflict (cluster) do update set document = excluded.document`);
+  const gone = rows.filter(({ document }) => !document).map(({ cluster }) => cluster);
+  if (gone.length > 0) await tx.delete(patchedDocuments).where(isOneOf(patchedDocuments.cluster, gone));
+}
+
+/** As JSON text. Parsed, planned and sent back, that takes several times as much. */
+const BYTES_PER_BATCH = 8 * 2 ** 20;
+/** However small they are. It is also the most that one step of a rollout moves. */
+export const CLUSTERS_PER_BATCH = 100;
+
+const ofRevisions = (numbers: string): string =>
+  `(select sum(bytes) from revisions where cluster = c.name and revision = any(array[${numbers}]))`;
+
+/** By what is loaded of the cluster `c`. */
+const BYTES = {
+  document: `(select document_bytes from revisions where cluster = c.name and revision = c.revision)`,
+  snapshot: `${ofRevisions('c.revision, c.served_revision, c.applied_revision')}
+    + coalesce((select bytes from reports where cluster = c.name), 0)
+    + coalesce((select octet_length(document::text) from patched_documents where cluster = c.name), 0)`,
+};
+
+export type Loaded = keyof typeof BYTES;
+
+export interface Weight {
+  bytes: number;
+  /** Null where there is no such cluster. */
+  labels: Labels | null;
+}
+
+/** In the order of `names`. */
+export async function weigh(db: Db, names: readonly string[], loaded: Loaded): Promise<Weight[]> {
+  const rows = await db.send(
+    `select coalesce(${BYTES[loaded]}, 0)::integer, c.labels::text
+    from unnest(string_to_array($1::text, ',')) with ordinality as asked(name, place)
+    left join lateral (select * from clusters where name = asked.name limit 1) c on true order by place`,
+    [names.join(',')],
   );
+  return (rows as [number, string | null][]).map(([bytes, labels]) => ({
+    bytes,
+    labels: JSON.parse(labels ?? 'null'),
+  }));
 }
 
-export interface StoredStatus extends Pick<RevisionRow, 'warnings' | 'capacity'> {
-  row: ClusterRow;
-  moveWait: Wait | null;
-  state: ClusterState;
-  conditions: Condition[] | null;
-  agent: AgentInfo | null;
-  sent: Sent;
-  /** Its ranges that overlap another cluster's, which only a report can bring about. */
-  overlapping: string[] | null;
+/** How many of the first may be loaded together: up to the one that fills a batch. */
+export function countThatFit(bytes: readonly number[]): number {
+  let [count, total] = [0, 0];
+  while (count < bytes.length && total < BYTES_PER_BATCH) total += bytes[count++] as number;
+  return count;
 }
 
-export type ListedCluster = StoredStatus & Pick<RevisionRow, 'document'>;
-
-const OVERLAPPING = sql<string[] | null>`(
-  select json_agg(distinct own.cidr::text) from claims own
-  where own.cluster = ${clusters.name} and (
-    select true from claims other
-    where other.domain = own.domain and other.cidr && own.cidr and other.cluster <> own.cluster
-      and (other.shared_with is null or own.shared_with is null) and not ${mayNest('own', 'other')} limit 1))`;
-
-/** For a lateral join, so that only the rows of a page are looked up, whatever the planner guesses of the filter. */
-function newestRevision(builder: QueryBuilder) {
-  const { document, warnings, capacity, delivery, uses } = revisions;
-  return builder
-    .select({ document, warnings, capacity, delivery, uses })
-    .from(revisions)
-    .where(and(eq(revisions.cluster, clusters.name), eq(revisions.revision, clusters.revision)))
-    .limit(1)
-    .as('newest');
+/** As many of the first of `names` as may be loaded together, and at least one. */
+export async function firstThatFit(db: Db, names: readonly string[], loaded: Loaded): Promise<string[]> {
+  if (names.length <= 1) return [...names];
+  return names.slice(0, countThatFit((await weigh(db, names, loaded)).map(({ bytes }) => bytes)));
 }
 
-function statusFields(newest: ReturnType<typeof newestRevision>, silentAfterSeconds: number | Placeholder) {
-  return {
-    row: CLUSTER_ROW,
-    moveWait: MOVE_WAIT,
-    state: stateOf(silentAfterSeconds),
-    warnings: newest.warnings,
-    capacity: newest.capacity,
-    sent: newest.delivery,
-    agent: sql<AgentInfo | null>`(select agent from reports where cluster = ${clusters.name})`,
-    overlapping: OVERLAPPING,
-    conditions: sql<Condition[] | null>`(select conditions from reports where cluster = ${clusters.name})`,
-  };
+export async function* inBatchesThatFit(db: Db, names: readonly string[]): AsyncGenerator<string[]> {
+  for (let start = 0; start < names.length; ) {
+    const batch = await firstThatFit(db, names.slice(start, start + CLUSTERS_PER_BATCH), 'snapshot');
+    start += batch.length;
+    yield batch;
+  }
 }
 
-const STATUSES = prebuilt((builder) => {
-  const newest = newestRevision(builder);
-  return builder
-    .select(statusFields(newest, sql.placeholder('silentAfterSeconds')))
-    .from(clusters)
-    .innerJoinLateral(newest, sql`true`)
-    .where(isOneOf(clusters.name, NAMES));
-});
-
-export function findStatuses(db: Db, names: readonly string[], silentAfterSeconds: number): Promise<StoredStatus[]> {
-  return STATUSES(db, { names, silentAfterSeconds });
-}
-
-export async function listClusters(
-  db: Db,
-  filter: ClusterFilter & { limit: number },
-  silentAfterSeconds: number,
-): Promise<ListedCluster[]> {
-  const rows = await selectRows(db, (builder) => {
-    const newest = newestRevision(builder);
-    return builder
-      .select({ ...statusFields(newest, silentAfterSeconds), document: newest.document, uses: newest.uses })
-      .from(clusters)
-      .innerJoinLateral(newest, sql`true`)
-      .where(matching(filter, silentAfterSeconds))
-      .orderBy(clusters.name)
-      .limit(filter.limit);
-  });
-  return unpack(db, rows, ['document']);
-}
-
-export async function listNames(
-  db: Db,
-  filter: ClusterFilter & { limit: number },
-  silentAfterSeconds: number,
-): Promise<string[]> {
-  const { name } = clusters;
-  const rows = await db
-    .select({ name })
-    .from(clusters)
-    .where(matching(filter, silentAfterSeconds))
-    .orderBy(name)
-    .limit(filter.limit);
-  return rows.map((row) => row.name);
-}
-
-export interface ClusterCount extends Pick<ClusterRow, 'release' | 'platform' | 'health'> {
-  state: ClusterState;
-  clusters: number;
-}
-
-export function countClusters(db: Db, filter: ClusterFilter, silentAfterSeconds: number): Promise<ClusterCount[]> {
-  const { release, platform } = clusters;
-  const health = healthOf(silentAfterSeconds);
-  return db
-    .select({ state: stateOf(silentAfterSeconds), release, platform, health, clusters: count() })
-    .from(clusters)
-    .where(matching(filter, silentAfterSeconds))
-    .groupBy(sql`1, 2, 3, 4`);
-}
-
-const OBSERVED = prebuilt((builder) => {
-  const { cluster, observed, agent, uses } = reports;
-  return builder.select({ cluster, observed, agent, uses }).from(reports).where(isOneOf(cluster, NAMES));
-});
-
-export async function findObserved(
-  db: Db,
-  names: readonly string[],
-): Promise<Map<string, Pick<ReportRow, 'observed' | 'agent'>>> {
-  if (names.length === 0) return new Map();
-  const rows = await unpack(db, await OBSERVED(db, { names }), ['observed']);
-  return new Map(rows.map((row) => [row.cluster, row]));
-}
+export { countAllClusters as countFleet }; // RENAMED
+export { findObserved } from './reports.ts'; // MOVED
+export { findStatuses } from './cluster-status.ts'; // MOVED
+export { type StoredStatus } from './cluster-status.ts'; // MOVED

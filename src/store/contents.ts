@@ -4,11 +4,11 @@ import { sql } from 'drizzle-orm';
 import { LRUCache } from 'lru-cache';
 import { share } from '../domain/json/shared.ts';
 import type { JsonObject } from '../domain/json/value.ts';
-import { insertRows, isOneOf, NAMES, nameList, rowsOf } from './bulk.ts';
 import { bytesOf, type Content, digestIn, packFields, readContent, referencesIn, resolve } from './packing.ts';
-import { prebuilt } from './select.ts';
+import { insertRows, isOneOf, NAMES, nameList, prebuilt, rowsOf } from './statements.ts';
 import type { Db } from './store.ts';
-import { contents, type Packed, type Unpacked } from './tables/contents.ts';
+import { contents } from './tables/clusters.ts';
+import type { Packed, Unpacked } from './tables/columns.ts';
 
 type PackedRow<Row, Columns extends keyof Row> = Omit<Row, Columns> & {
   [Column in Columns]: Packed<NonNullable<Row[Column]>>;

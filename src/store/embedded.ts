@@ -2,10 +2,11 @@ import { closeSync, existsSync, mkdirSync, openSync, renameSync, rmSync } from '
 import { dirname, join } from 'node:path';
 import { type Extension, PGlite, type Transaction } from '@electric-sql/pglite';
 import { btree_gist } from '@electric-sql/pglite/contrib/btree_gist';
-// Pinned: 1.6 crashes Node 20 as it loads.
 import { tryLock } from 'fs-native-extensions';
 import { syncDescriptor, syncFolder, syncTree } from './fsync.ts';
 import { createStore, type Driver, type Query, type Store } from './store.ts';
+
+// Pinned: 1.6 crashes Node 20 as it loads.
 
 /** The part of Emscripten's file system on Node that PGlite's types leave out. */
 interface NodeFileSystem {

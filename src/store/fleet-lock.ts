@@ -2,11 +2,10 @@
 // and because advisory locks do not work behind Hyperdrive.
 import { eq, lt, or, sql } from 'drizzle-orm';
 import type { Footprint } from '../domain/changes/footprint.ts';
-import { withSavepoint } from './bulk.ts';
-import { secondsFromNow } from './columns.ts';
-import { prebuilt } from './select.ts';
+import { prebuilt, withSavepoint } from './statements.ts';
 import { asStoreError, type Db } from './store.ts';
-import { footprints } from './tables/profiles.ts';
+import { footprints } from './tables/changes.ts';
+import { secondsFromNow } from './tables/columns.ts';
 
 const SHARED = 'lock table profiles in row share mode';
 /** Excludes only its own kind, so that whoever waits for a turn holds up no write to one cluster. */
@@ -57,7 +56,7 @@ export async function lockFleet(tx: Db, footprintId?: string): Promise<void> {
  */
 export async function tryTakeTurn(tx: Db): Promise<void> {
   await tx.execute(sql`${TURN} nowait`);
-  await tx.execute(WAIT_BRIEFLY);
+  await waitBriefly(tx);
 }
 
 export async function waitBriefly(tx: Db): Promise<void> {

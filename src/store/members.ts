@@ -5,9 +5,7 @@ import type { MembersByChange } from '../domain/changes/member-change.ts';
 import type { Selector } from '../domain/cluster/selector.ts';
 import { AT_ONCE, type Member, type Membership } from '../domain/delivery/state.ts';
 import type { FieldChange } from '../domain/json/fields.ts';
-import { insertRows, isOneOf, nameList, updateRows } from './bulk.ts';
-import { selectRows } from './select.ts';
-import { selectedBy } from './selector.ts';
+import { insertRows, isOneOf, NO_LIMIT, nameList, selectedBy, selectRows, updateRows } from './statements.ts';
 import type { Db } from './store.ts';
 import { clusters } from './tables/clusters.ts';
 import { DUE_KEY, members } from './tables/rollouts.ts';
@@ -60,7 +58,7 @@ export function findMembers(db: Db, rolloutId: string, names: readonly string[])
   return selectMembers(db, areNamed([rolloutId], names));
 }
 
-export function selectMembers(db: Db, condition: SQL | undefined, limit = 2 ** 31 - 1): Promise<Member[]> {
+export function selectMembers(db: Db, condition: SQL | undefined, limit = NO_LIMIT): Promise<Member[]> {
   return selectRows(db, (builder) =>
     builder.select(MEMBER).from(members).where(condition).orderBy(members.cluster).limit(limit),
   );

@@ -1,14 +1,23 @@
 import { and, desc, eq, getTableColumns, gt, isNotNull, isNull, lt, lte, or, type SQL, sql } from 'drizzle-orm';
-import type { AuditKind, Owner, PlanReview, PlanState } from '../contract/index.ts';
+import type { AuditKind, DocumentKind, Owner, PlanReview, PlanState } from '../contract/index.ts';
+import type { Labels } from '../domain/cluster/document.ts';
 import type { Selector } from '../domain/cluster/selector.ts';
-import { isOneOf } from './bulk.ts';
-import { NOW, secondsFromNow } from './columns.ts';
-import { selectedBy } from './selector.ts';
+import { insertRows, isOneOf, selectedBy } from './statements.ts';
 import type { Db } from './store.ts';
 import { audit } from './tables/audit.ts';
+import {
+  type OwnedRow,
+  owned,
+  owners,
+  type PackedDocument,
+  type PlanRow,
+  planParts,
+  plans,
+  profiles,
+  type Recheck,
+} from './tables/changes.ts';
 import { clusters } from './tables/clusters.ts';
-import { owners, type PackedDocument, type PlanRow, planParts, plans, type Recheck } from './tables/plans.ts';
-import { profiles } from './tables/profiles.ts';
+import { NOW, secondsFromNow } from './tables/columns.ts';
 
 /** A plan without its columns that grow with the fleet. */
 export type PlanHeaderRow = Omit<PlanRow, 'review' | 'basis' | 'footprint'> & { state: PlanState };
@@ -197,4 +206,34 @@ export async function prunePlans(db: Db, keepAuditSeconds: number): Promise<void
     else ${lt(plans.expiresAt, secondsFromNow(-KEEP_EXPIRED_SECONDS))} end`;
   await db.execute(sql`delete from plans where id = any(array(
     select id from plans where ${isOld} limit ${ROWS_PER_PRUNE} for update skip locked))`);
+}
+
+export function listOwners(db: Db, filter: { name?: string; after?: string; limit: number }): Promise<Owner[]> {
+  const { name, after, limit } = filter;
+  return db
+    .select()
+    .from(owners)
+    .where(and(name ? eq(owners.name, name) : undefined, after ? gt(owners.name, after) : undefined))
+    .orderBy(owners.name)
+    .limit(limit);
+}
+
+/** Every resource that has an owner, or only the one `KIND/NAME`. `labels` are a cluster's. */
+export function listOwned(db: Db, only?: string): Promise<(OwnedRow & { labels: Labels | null })[]> {
+  return db
+    .select({ kind: owned.kind, name: owned.name, owner: owned.owner, labels: clusters.labels })
+    .from(owned)
+    .leftJoin(clusters, and(eq(owned.kind, 'Cluster'), eq(clusters.name, owned.name)))
+    .where(only === undefined ? undefined : eq(sql`${owned.kind} || '/' || ${owned.name}`, only))
+    .orderBy(owned.kind, owned.name);
+}
+
+export async function saveOwner(tx: Db, owner: Owner, resources: readonly Omit<OwnedRow, 'owner'>[]): Promise<void> {
+  await tx.insert(owners).values(owner).onConflictDoUpdate({ target: owners.name, set: owner });
+  const rows = resources.map(({ kind, name }) => ({ kind, name, owner: owner.name }));
+  await insertRows(tx, owned, rows, sql`on conflict (kind, name) do update set owner = excluded.owner`);
+}
+
+export async function disown(tx: Db, kind: DocumentKind, names: readonly string[]): Promise<void> {
+  if (names.length > 0) await tx.delete(owned).where(and(eq(owned.kind, kind), isOneOf(owned.name, names)));
 }

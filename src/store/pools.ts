@@ -1,5 +1,7 @@
-import { and, eq, gt, ne, sql } from 'drizzle-orm';
-import { isOneOf } from './bulk.ts';
+import { and, eq, gt, ne, type SQL, sql } from 'drizzle-orm';
+import type { ClaimKind } from '../contract/index.ts';
+import type { Selector } from '../domain/cluster/selector.ts';
+import { isOneOf, rowsOf, selectedBy } from './statements.ts';
 import type { Db } from './store.ts';
 import { type PoolRow, pools } from './tables/addresses.ts';
 
@@ -68,4 +70,82 @@ export async function handOverBlocks(tx: Db, from: string, to: PoolRow, clusters
     where pool = ${from} and domain = ${to.domain} and cidr <<= ${to.cidr}::cidr
       and (origin is distinct from 'declared' or ${isOneOf(sql`cluster`, clusters)})
       and not exists (select from claims where pool = ${to.name} and cluster = c.cluster and purpose = c.purpose)`);
+}
+
+/** The smallest range that holds a group's ranges: Postgres sorts a range before those within it. */
+const COVER = sql`inet_merge(min(claims.cidr), max(claims.cidr))::text`;
+
+function isVisible(scope: Selector): SQL {
+  if (scope.length === 0) return sql`true`;
+  return sql`exists (select from clusters where name = claims.cluster and ${selectedBy(sql`labels`, scope)})`;
+}
+
+export async function listDomains(db: Db, scope: Selector, after: string, limit: number): Promise<string[]> {
+  const rows = await rowsOf<[string]>(
+    db,
+    sql`select domain from claims where domain > ${after} and ${isVisible(scope)}
+      union select domain from pools where domain > ${after} order by 1 limit ${limit}`,
+  );
+  return rows.map(([domain]) => domain);
+}
+
+export function findPools(db: Db, { domain, cidr }: { domain?: string; cidr?: string }): Promise<PoolRow[]> {
+  return db
+    .select()
+    .from(pools)
+    .where(and(domain ? eq(pools.domain, domain) : undefined, cidr ? sql`${pools.cidr} && ${cidr}::cidr` : undefined))
+    .orderBy(pools.domain, pools.cidr);
+}
+
+/** One range around the claims that lie in no pool, for each IPv4 /8 and IPv6 /16 that has any. */
+export async function areasOutsidePools(db: Db, scope: Selector, domain: string): Promise<string[]> {
+  const rows = await rowsOf<[string]>(
+    db,
+    sql`select ${COVER} from claims
+      where domain = ${domain} and ${isVisible(scope)}
+        and not claims.cidr <<= any(array(select pools.cidr from pools where pools.domain = ${domain}))
+      group by set_masklen(claims.cidr, least(masklen(claims.cidr), case family(claims.cidr) when 4 then 8 else 16 end))
+      order by min(claims.cidr)`,
+  );
+  return rows.map(([area]) => area);
+}
+
+export interface ClaimGroup {
+  /** `room` is what is kept free for an allocation to grow into, together with the block itself. */
+  kind: ClaimKind | 'room';
+  /** The smallest range that holds them all. */
+  cidr: string;
+  claims: number;
+  /** The share of `cidr` that they take, from 0 to 1. Of machine networks that nest, each counts. */
+  filled: number;
+  /** Null where several clusters hold them. */
+  cluster: string | null;
+}
+
+export interface Grouping {
+  domain: string;
+  cidr: string;
+  /** Narrower claims of one kind make one group for each block of this length. */
+  prefixLength: number;
+}
+
+export async function groupClaims(db: Db, scope: Selector, grouping: Grouping): Promise<ClaimGroup[]> {
+  const { domain, cidr, prefixLength } = grouping;
+  const rows = await rowsOf<[ClaimGroup['kind'], string, number, number, string | null]>(
+    db,
+    sql`select kind, ${COVER}, sum(holders)::int, sum(0.5::float8 ^ masklen(claims.cidr)),
+        case when min(first) = max(last) then min(first) end
+      from (select drawn.kind, drawn.cidr, count(*) as holders, min(cluster) as first, max(cluster) as last
+        from claims, lateral (values
+          (claims.kind, set_masklen(claims.cidr, coalesce(prefix_length, masklen(claims.cidr)))),
+          ('room', case when prefix_length is not null then claims.cidr end)) drawn(kind, cidr)
+        where domain = ${domain} and claims.cidr && ${cidr}::cidr and drawn.cidr && ${cidr}::cidr and ${isVisible(scope)}
+        group by 1, 2) claims
+      group by kind, set_masklen(claims.cidr, least(masklen(claims.cidr), ${prefixLength}::int))
+      order by min(claims.cidr), kind`,
+  );
+  return rows.map(([kind, cover, claims, shareOfFamily, cluster]) => {
+    const filled = Math.min(1, shareOfFamily * 2 ** Number(cover.split('/')[1]));
+    return { kind, cidr: cover, claims, filled, cluster };
+  });
 }

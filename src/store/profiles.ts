@@ -1,13 +1,21 @@
-import { and, desc, eq, getTableColumns, sql } from 'drizzle-orm';
+import { and, count, desc, eq, getTableColumns, type SQL, type SQLWrapper, sql } from 'drizzle-orm';
 import type { ProfileRevisionSummary, ProfileSpec } from '../contract/index.ts';
+import type { Selector } from '../domain/cluster/selector.ts';
+import type { ClustersAlike } from '../domain/delivery/progress.ts';
 import { share } from '../domain/json/shared.ts';
-import { type Catalog, liveSpecs, type ProfileRevisions, type StoredProfile } from '../domain/profiles/catalog.ts';
-import { nameList } from './bulk.ts';
-import { jsonParameter } from './columns.ts';
+import {
+  type Catalog,
+  liveSpecs,
+  type ProfileRevisions,
+  type StoredProfile,
+  selectorOf,
+} from '../domain/profiles/catalog.ts';
 import { pack, unpack } from './contents.ts';
-import { prebuilt } from './select.ts';
+import { nameList, prebuilt, selectedBy } from './statements.ts';
 import type { Db } from './store.ts';
-import { profileRevisions, profiles } from './tables/profiles.ts';
+import { profileRevisions, profiles } from './tables/changes.ts';
+import { clusters } from './tables/clusters.ts';
+import { jsonParameter } from './tables/columns.ts';
 import { rollouts } from './tables/rollouts.ts';
 
 type SpecRow = Pick<typeof profileRevisions.$inferSelect, 'revision' | 'spec' | 'uses'>;
@@ -126,4 +134,50 @@ export async function markStable(tx: Db, revisions: ProfileRevisions): Promise<v
       where kind = 'Profile' and name = ${name} and r.profile = name and r.revision = ${revision} and r.spec is null`);
     await keepRevisions(tx, name, [revision]);
   }
+}
+
+export function groupClustersOf(
+  db: Db,
+  { name, specs, rollout }: StoredProfile,
+  scope: Selector,
+): Promise<ClustersAlike[]> {
+  const { labels, appliedRevision, servedRevision, diverged, candidate, procedure } = clusters;
+  const selecting = Object.entries(specs).flatMap(([revision, spec]) =>
+    spec ? sql`case when ${selectedBy(labels, selectorOf(spec))} then ${revision}::integer end` : [],
+  );
+  const isReported = sql`coalesce(not ${diverged} and ${appliedRevision} between 1 and ${servedRevision}, false)`;
+  const isServed = sql`(${candidate} is null and ${procedure} is null)`;
+  const isCurrent = sql`(${isReported} and ${isServed} and ${appliedRevision} = ${servedRevision})`;
+  const madeFrom = (revision: SQLWrapper): SQL => sql`(
+    select coalesce((r.profiles->>${name}::text)::integer, 0) from revisions r
+    where r.cluster = clusters.name and r.revision = ${revision} and r.profiles is not null)`;
+  const each = db
+    .select({
+      had: sql<string>`${clusters.rollouts}::text`.as('had'),
+      selecting: sql<string>`json_build_array(${sql.join(selecting, sql`, `)})::text`.as('selecting'),
+      isCurrent: sql<boolean>`${isCurrent}`.as('is_current'),
+      isServed: sql<boolean>`${isServed}`.as('is_served'),
+      applied: sql<
+        number | null
+      >`case when ${isReported} and not ${isCurrent} then ${madeFrom(appliedRevision)} end`.as('applied'),
+      served: sql<number | null>`case when not ${isServed} then ${madeFrom(servedRevision)} end`.as('served'),
+      member: sql<string | null>`(
+        select m.state from rollout_members m where m.rollout_id = ${rollout?.id ?? ''} and m.cluster = clusters.name)`.as(
+        'member',
+      ),
+    })
+    .from(clusters)
+    .where(selectedBy(labels, scope))
+    .as('each');
+  const { had, member, applied, served } = each;
+  const keys = { isCurrent: each.isCurrent, isServed: each.isServed, member, applied, served };
+  return db
+    .select({
+      ...keys,
+      had: sql`${had}`.mapWith(JSON.parse),
+      selecting: sql`${each.selecting}`.mapWith(JSON.parse),
+      clusters: count(),
+    })
+    .from(each)
+    .groupBy(...[had, each.selecting, ...Object.values(keys)].map((key) => sql`${key}`));
 }

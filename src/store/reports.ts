@@ -1,11 +1,14 @@
 import { eq, sql } from 'drizzle-orm';
+import type { ReportedFacts } from '../domain/changes/reported-facts.ts';
 import type { Reported } from '../domain/delivery/state.ts';
+import type { ApiSchemas } from '../domain/kinds/api-schemas.ts';
 import { POOLS_PAUSED } from '../domain/model/constants.ts';
-import { insertRows, isOneOf, rowsOf, updateRows } from './bulk.ts';
+import { updateClusters } from './clusters.ts';
 import { pack, unpack } from './contents.ts';
+import { insertRows, isOneOf, NAMES, prebuilt, rowsOf, updateRows } from './statements.ts';
 import type { Db } from './store.ts';
-import { type ClusterRow, clusters, reports } from './tables/clusters.ts';
-import type { Unpacked } from './tables/contents.ts';
+import { type ClusterRow, clusterSchemas, reports, schemas } from './tables/clusters.ts';
+import type { Unpacked } from './tables/columns.ts';
 
 export type ReportRow = Unpacked<typeof reports.$inferSelect>;
 export type ReportSummary = Reported & Pick<ClusterRow, 'name' | 'wait' | 'disruption' | 'procedure'>;
@@ -74,7 +77,7 @@ export async function saveReports(
   details: readonly Omit<ReportRow, 'facts'>[],
 ): Promise<void> {
   if (summaries.length === 0) return;
-  await updateRows(tx, clusters, [clusters.name], summaries);
+  await updateClusters(tx, summaries);
   await insertRows(tx, reports, await pack(tx, details, ['observed']), REPLACE_REPORT);
 }
 
@@ -87,4 +90,73 @@ export async function countPoolsPausedSince(db: Db, time: Date): Promise<number>
         and (reported->>'lastTransitionTime')::timestamptz < ${time.toISOString()}::text::timestamptz)`,
   );
   return row?.[0] ?? 0;
+}
+
+const OBSERVED = prebuilt((builder) => {
+  const { cluster, observed, agent, uses } = reports;
+  return builder.select({ cluster, observed, agent, uses }).from(reports).where(isOneOf(cluster, NAMES));
+});
+
+export async function findObserved(
+  db: Db,
+  names: readonly string[],
+): Promise<Map<string, Pick<ReportRow, 'observed' | 'agent'>>> {
+  if (names.length === 0) return new Map();
+  const rows = await unpack(db, await OBSERVED(db, { names }), ['observed']);
+  return new Map(rows.map((row) => [row.cluster, row]));
+}
+
+export interface KnownFacts {
+  cluster: string;
+  facts: ReportedFacts | null;
+  hasUnstatedRanges: boolean;
+}
+
+export function findFacts(db: Db, names: readonly string[]): Promise<KnownFacts[]> {
+  const hasUnstatedRanges = sql<boolean>`
+    exists (select from claims where claims.cluster = reports.cluster and shared_with is null)`;
+  return db
+    .select({ cluster: reports.cluster, facts: reports.facts, hasUnstatedRanges })
+    .from(reports)
+    .where(isOneOf(reports.cluster, names));
+}
+
+export async function saveFacts(
+  tx: Db,
+  rows: readonly (Pick<ClusterRow, 'name' | 'release' | 'platform'> & { facts: ReportedFacts })[],
+): Promise<void> {
+  const facts = rows.map(({ name, facts }) => ({ cluster: name, facts }));
+  await Promise.all([updateClusters(tx, rows), updateRows(tx, reports, [reports.cluster], facts)]);
+}
+
+export async function insertSchemas(tx: Db, digest: string, parts: ApiSchemas): Promise<void> {
+  await insertRows(tx, schemas, [{ digest, parts }], sql`on conflict do nothing`);
+}
+
+/** False where no schemas of that digest are stored. */
+export async function assignSchemas(tx: Db, cluster: string, digest: string): Promise<boolean> {
+  const rows = await rowsOf(
+    tx,
+    sql`insert into cluster_schemas (cluster, digest)
+      select ${cluster}::text, digest from schemas where digest = ${digest} for key share
+      on conflict (cluster) do update set digest = excluded.digest returning cluster`,
+  );
+  return rows.length > 0;
+}
+
+export function findSchemaDigests(db: Db, names: readonly string[]): Promise<{ cluster: string; digest: string }[]> {
+  return db.select().from(clusterSchemas).where(isOneOf(clusterSchemas.cluster, names));
+}
+
+export async function findSchemas(db: Db, digest: string): Promise<ApiSchemas | undefined> {
+  const [row] = await db.select().from(schemas).where(eq(schemas.digest, digest));
+  return row?.parts;
+}
+
+/** Deletes those that no cluster has. The second statement sees an assignment that ended before the first one's lock. */
+export async function pruneSchemas(tx: Db): Promise<void> {
+  const isUnused = sql`not exists (select from cluster_schemas used where used.digest = schemas.digest)`;
+  const rows = await rowsOf<[string]>(tx, sql`select digest from schemas where ${isUnused} for update skip locked`);
+  const digests = rows.map(([digest]) => digest);
+  if (digests.length > 0) await tx.delete(schemas).where(sql`${isOneOf(schemas.digest, digests)} and ${isUnused}`);
 }

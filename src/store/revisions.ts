@@ -1,14 +1,26 @@
 import { and, desc, eq, getTableColumns, gt, lt, lte, type SQL, sql } from 'drizzle-orm';
 import type { RevisionSummary } from '../contract/index.ts';
+import type { ClusterDocument } from '../domain/cluster/document.ts';
+import type { Selector } from '../domain/cluster/selector.ts';
 import type { StoredRevision } from '../domain/delivery/snapshot.ts';
 import { isListed } from '../domain/kinds/handling.ts';
 import type { Effect } from '../domain/model/constants.ts';
-import { givenRows, insertRows, NAMES, type Names, nameList, rowsOf, updateRows } from './bulk.ts';
 import { pack, unpack } from './contents.ts';
 import { bytesOf } from './packing.ts';
-import { prebuilt } from './select.ts';
+import {
+  givenRows,
+  insertRows,
+  isOneOf,
+  NAMES,
+  type Names,
+  nameList,
+  prebuilt,
+  rowsOf,
+  selectedBy,
+  updateRows,
+} from './statements.ts';
 import type { Db } from './store.ts';
-import { type RevisionRow, revisions } from './tables/clusters.ts';
+import { clusters, type RevisionRow, revisions } from './tables/clusters.ts';
 
 export type RevisionKey = Pick<RevisionRow, 'cluster' | 'revision'>;
 
@@ -41,6 +53,12 @@ export async function findRevisions(db: Db, keys: readonly RevisionKey[]): Promi
   if (keys.length === 0) return [];
   const [names, numbers] = listsOf(keys);
   return unpack(db, await FIND(db, { names, numbers }), PACKED);
+}
+
+/** Undefined where `revision` is null, or is not stored. */
+export async function findRevision(db: Db, cluster: string, revision: number | null): Promise<RevisionRow | undefined> {
+  const [row] = await findRevisions(db, revision === null ? [] : [{ cluster, revision }]);
+  return row;
 }
 
 export async function insertRevisions(
@@ -155,4 +173,23 @@ export async function pruneRevisions(tx: Db, names: readonly string[], keep: num
       returning r.cluster, r.revision)
     update audit set kept = false from dropped
     where audit.kind = 'cluster' and audit.name = dropped.cluster and audit.revision = dropped.revision`);
+}
+
+/** Of the newest revisions of the selected clusters, by name. */
+export async function listEffectiveDocuments(
+  db: Db,
+  selector: Selector,
+  names: readonly string[],
+): Promise<{ cluster: string; document: ClusterDocument }[]> {
+  const { document, layered, uses } = revisions;
+  const rows = await db
+    .select({ cluster: clusters.name, document, layered, uses })
+    .from(clusters)
+    .innerJoin(revisions, and(eq(revisions.cluster, clusters.name), eq(revisions.revision, clusters.revision)))
+    .where(and(isOneOf(clusters.name, names), selectedBy(clusters.labels, selector)))
+    .orderBy(clusters.name);
+  return (await unpack(db, rows, ['document', 'layered'])).map((row) => ({
+    cluster: row.cluster,
+    document: row.layered ?? row.document,
+  }));
 }

@@ -1,8 +1,8 @@
 import { and, count, desc, eq, getTableColumns, inArray, lt, notInArray, sql } from 'drizzle-orm';
 import { OPEN_ROLLOUT_STATES, type Preview, type RolloutState } from '../contract/index.ts';
-import { isOneOf } from './bulk.ts';
-import { secondsFromNow } from './columns.ts';
+import { isOneOf, NO_LIMIT } from './statements.ts';
 import type { Db } from './store.ts';
+import { secondsFromNow } from './tables/columns.ts';
 import { type RolloutRow, rollouts } from './tables/rollouts.ts';
 
 const { change, ...ROW } = getTableColumns(rollouts);
@@ -52,7 +52,7 @@ export interface RolloutFilter {
   profile?: string;
   states?: readonly RolloutState[];
   before?: number;
-  limit: number;
+  limit?: number;
 }
 
 /** Newest first. */
@@ -68,7 +68,7 @@ export function listRollouts(db: Db, filter: RolloutFilter): Promise<RolloutRow[
       ),
     )
     .orderBy(desc(rollouts.sequence))
-    .limit(filter.limit);
+    .limit(filter.limit ?? NO_LIMIT);
 }
 
 /** One at a time, since each takes its members along. A profile's newest rollout stays. */

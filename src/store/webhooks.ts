@@ -1,8 +1,10 @@
-import { and, eq, isNull, lt, lte, or, type SQL, sql } from 'drizzle-orm';
+import { and, eq, gte, isNull, lt, lte, or, type SQL, sql } from 'drizzle-orm';
 import type { PgColumn } from 'drizzle-orm/pg-core';
-import { NOW, secondsFromNow } from './columns.ts';
+import type { Condition } from '../contract/protocol.ts';
 import type { Db } from './store.ts';
-import { type WebhookRow, webhooks } from './tables/webhooks.ts';
+import { counters, type WebhookRow, webhooks } from './tables/audit.ts';
+import { type ClusterRow, clusters, reports } from './tables/clusters.ts';
+import { NOW, secondsFromNow } from './tables/columns.ts';
 
 export function listWebhooks(db: Db): Promise<WebhookRow[]> {
   return db.select().from(webhooks).orderBy(webhooks.name);
@@ -83,4 +85,39 @@ export async function releaseWebhook(db: Db, row: WebhookRow, caughtUpTo?: numbe
     .update(webhooks)
     .set({ ...RELEASED, ...(caughtUpTo !== undefined && { ...NO_FAILURE, position }) })
     .where(leased(row));
+}
+
+const SILENCE_MARK = 'silence';
+
+/** Nothing while another hub has it. */
+export async function lockSilenceMark(tx: Db): Promise<Date | undefined> {
+  const [row] = await tx
+    .select()
+    .from(counters)
+    .where(eq(counters.name, SILENCE_MARK))
+    .for('update', { skipLocked: true });
+  return row && new Date(row.value);
+}
+
+export async function saveSilenceMark(tx: Db, mark: Date): Promise<void> {
+  const value = mark.getTime();
+  await tx
+    .insert(counters)
+    .values({ name: SILENCE_MARK, value })
+    .onConflictDoUpdate({ target: counters.name, set: { value } });
+}
+
+export function lastSeenBetween(
+  db: Db,
+  from: Date,
+  to: Date,
+): Promise<(Pick<ClusterRow, 'name' | 'labels' | 'lastSeen'> & { conditions: Condition[] | null })[]> {
+  const { name, labels, lastSeen } = clusters;
+  const at = (time: Date) => sql`${time.toISOString()}::text::timestamptz`;
+  return db
+    .select({ name, labels, lastSeen, conditions: reports.conditions })
+    .from(clusters)
+    .leftJoin(reports, eq(reports.cluster, name))
+    .where(and(gte(lastSeen, at(from)), lt(lastSeen, at(to))))
+    .orderBy(name);
 }

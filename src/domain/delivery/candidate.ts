@@ -1,18 +1,17 @@
 // What a new revision would do to its cluster, and what the agent is told about it. The gate decides when.
-
-import type { Observed, RenderedDocument } from '../cluster/document.ts';
+import type { ClusterDocument, Observed, RenderedDocument } from '../cluster/document.ts';
 import { impactOf } from '../evaluation/impact.ts';
+import type { Finding } from '../findings/finding.ts';
+import { fleetFinding } from '../findings/fleet-rules.ts';
 import { objectAt } from '../json/value.ts';
 import { reason, STATE_UNKNOWN } from '../kinds/reasons.ts';
 import { partsOf } from '../kinds/registry.ts';
 import { disruptsNodes, OBJECTS_PROTOCOL } from '../model/constants.ts';
 import type { Impact } from '../model/verdict.ts';
 import { installFacts } from '../platforms/facts.ts';
-import { IN_PLACE, isInPlace, servedWithFixes } from './in-place.ts';
+import { IN_PLACE, impactWithDrift, isInPlace, isMilder, servedWithFixes } from './drift.ts';
 import { strayRevisionOf } from './reports.ts';
-import { canRevert } from './revert.ts';
 import { type Delivery, effectiveOf, renderedDocumentOf, type StoredCluster, type StoredRevision } from './snapshot.ts';
-import { impactWithDrift, isMilder } from './standing-drift.ts';
 import type { Candidate } from './state.ts';
 
 interface NewRevision extends RenderedDocument {
@@ -120,4 +119,16 @@ export function candidateOf(
       formerLabels: (stored && effectiveOf(stored.served).labels) ?? {},
     },
   };
+}
+
+/** The way back from a step of a migration is another migration, and not the revision before. */
+export function canRevert(before: ClusterDocument | undefined, after: ClusterDocument, impact: Impact): boolean {
+  const migrates = [before, after].some((document) => objectAt(document, 'operatorNetwork', 'spec', 'migration'));
+  return impact.reversible && !(migrates && impact.effect !== 'none');
+}
+
+export function revertWarnings({ revision, delivery }: Pick<StoredRevision, 'revision' | 'delivery'>): Finding[] {
+  if (!delivery.revertIfCutOff || delivery.irreversibleRevision !== revision) return [];
+  const message = 'No earlier revision undoes this change, so the agent will not go back if it cuts the cluster off.';
+  return [fleetFinding('revert-unavailable', 'revertIfCutOff', message)];
 }

@@ -1,22 +1,20 @@
 // The one place that says whether a revision may be served now, whichever path made it, and whether an agent may disrupt
 // its nodes now.
-
 import type { Labels } from '../cluster/document.ts';
 import type { MaintenanceWindow } from '../cluster/window.ts';
 import { describeNeed, hasFeature, SEES_POOLS } from '../kinds/agent-support.ts';
 import { TAKES_OBJECTS } from '../kinds/grants.ts';
 import { disruptsNodes } from '../model/constants.ts';
+import type { Permit, PermitRequest } from '../model/permit.ts';
 import type { EmergencyHold, NamedPolicy } from '../model/policies.ts';
 import { applies } from '../policies/selection.ts';
 import { includesRollout, type StoredRollout } from '../profiles/catalog.ts';
-import { busyWait } from './busy.ts';
-import { clockWait } from './clock-wait.ts';
-import type { DisruptionLimits } from './limits.ts';
+import { clockWait, heartbeat, secondsAfter } from './clock.ts';
+import { busyWait } from './conditions.ts';
+import { type DisruptionLimits, needsPlace } from './limits.ts';
 import { isMisjudged, isSilent } from './reports.ts';
 import type { Delivery } from './snapshot.ts';
-import type { Candidate, FleetCluster, Serving, Uptime, Wait } from './state.ts';
-import { secondsAfter } from './time.ts';
-import { heartbeat } from './uptime.ts';
+import type { Candidate, Disruption, FleetCluster, Serving, Uptime, Wait } from './state.ts';
 
 /** What holds for the whole fleet while a decision is made. */
 export interface Rules {
@@ -176,4 +174,47 @@ export class Gate {
     const window = candidate.atOnce ? undefined : candidate.window;
     return { revision, since, reboots: true, window, labels: distinct, mayFix: candidate.mayFix };
   }
+}
+
+/** Whether what is left to write disrupts the nodes. A new revision is written whole or not at all. */
+export function wouldDisrupt(request: PermitRequest, kept: readonly string[]): boolean {
+  if (kept.length > 0 && request.revision > request.appliedRevision) return false;
+  return request.disrupts || request.repairs.some(({ object, disrupts }) => disrupts && !kept.includes(object));
+}
+
+const refusal = ({ held, message, endsBy, until }: Wait): Permit => ({ wait: { held, message, endsBy, until } });
+
+/** `delivery` is that of the revision which the agent asks about. `disruption` is set where the cluster takes a place. */
+export function decidePermit(
+  stored: FleetCluster,
+  request: PermitRequest,
+  { kept, delivery }: { kept: string[]; delivery: Delivery | undefined },
+  gate: Gate,
+): { permit: Permit; disruption?: Disruption } {
+  if (stored.hold) return { permit: refusal(emergencyWait(stored.hold)) };
+  if (!wouldDisrupt(request, kept)) return { permit: { kept } };
+  const cluster = { ...stored, busy: request.busy ?? null };
+  // The other work may have ended since the last report, and then so has the place that it took.
+  if (!needsPlace(cluster)) gate.limits.free(cluster.name);
+  const { disruption: earlier, labels } = cluster;
+  // A revision that was served as a disruption has passed the freezes and the limits already.
+  const isNew = request.revision > request.appliedRevision;
+  const isCounted = isNew && earlier?.reboots && !earlier.permittedAt && earlier.revision > request.appliedRevision;
+  const wait = isCounted
+    ? busyWait(cluster.busy, earlier.mayFix)
+    : gate.permitWait(cluster, delivery?.maintenanceWindow, isNew ? delivery : undefined);
+  if (wait) return { permit: { kept, ...refusal(wait) } };
+  const permit = { kept, grantedAt: gate.now };
+  if (isCounted) return { permit };
+  const revision = Math.max(request.revision, earlier?.revision ?? 0);
+  return {
+    permit,
+    disruption: {
+      revision,
+      since: gate.now,
+      reboots: true,
+      permittedAt: gate.now,
+      labels: earlier?.reboots ? earlier.labels : [labels],
+    },
+  };
 }

@@ -1,14 +1,12 @@
 // Whether a cluster has proven the revision that a rollout gave it, forward or back.
-
 import type { StoredRollout } from '../profiles/catalog.ts';
-import { busyWait } from './busy.ts';
+import { earliest, latest, outageWait, reconnectedAt, secondsAfter } from './clock.ts';
+import { busyWait, isFailing } from './conditions.ts';
 import { emergencyWait, type Gate, LOST_BUNDLE_WAIT } from './gate.ts';
 import { needsConfirmation, procedureStatus } from './procedure.ts';
 import { isAhead, isSilent } from './reports.ts';
 import type { FleetCluster, Member, PacedRollout, Wait } from './state.ts';
-import { goesBack } from './tally.ts';
-import { earliest, latest, secondsAfter } from './time.ts';
-import { outageWait, reconnectedAt } from './uptime.ts';
+import { goesBack } from './summary.ts';
 
 const targetOf = ({ backRevision, revision }: Member): number => backRevision ?? revision ?? 0;
 
@@ -23,7 +21,7 @@ function hasApplied(member: Member, cluster: FleetCluster): boolean {
 
 export function faultOf(member: Member, cluster: FleetCluster): string | undefined {
   const { health, attemptedRevision } = cluster;
-  if (health !== 'degraded' && health !== 'unavailable') return undefined;
+  if (!isFailing(health)) return undefined;
   const counts = hasApplied(member, cluster) || isAbout(member, cluster, attemptedRevision);
   return counts ? `It reports itself ${health}` : undefined;
 }

@@ -1,18 +1,20 @@
 // Where a cluster stands in its procedure. Each step is a revision, which is drafted once the one before is done.
 import { SEES_POOLS } from '../kinds/agent-support.ts';
 import type { ProcedurePlan, ProcedureStatus } from '../model/procedures.ts';
+import { isFailing } from './conditions.ts';
 import type { FleetCluster, Procedure, Reported, Step } from './state.ts';
 
-function describeStep({ mtu, hosts, ipsec }: Procedure, step: Step | undefined): string {
+function describeStep(procedure: Procedure, step: Step | undefined): string {
+  const { mtu, hosts, ipsec } = procedure;
   if (step === 'migrate') return `Start the migration of the MTU from ${mtu.from} to ${mtu.to}. Every node reboots.`;
   if (step === 'configure') return `Apply the MachineConfigs for the hosts' MTU of ${hosts.to}. Their nodes reboot.`;
   if (step === 'hosts') return `You give the hosts an MTU of ${hosts.to}, and confirm it with \`fleetconf continue\`.`;
   if (step === 'finish')
     return `End the migration, with the MTU at ${mtu.to} on hosts with ${hosts.to}. Every node reboots.`;
-  return `Take IPsec from ${ipsec.from} to ${ipsec.to}. ${reboots({ ipsec }, step) ? 'Every node reboots' : 'The network pods restart'}.`;
+  return `Take IPsec from ${ipsec.from} to ${ipsec.to}. ${reboots(procedure, step) ? 'Every node reboots' : 'The network pods restart'}.`;
 }
 
-function reboots({ ipsec }: Pick<Procedure, 'ipsec'>, step: Step | undefined): boolean {
+function reboots({ ipsec }: Procedure, step: Step | undefined): boolean {
   return step === 'ipsec' ? [ipsec.from, ipsec.to].includes('Disabled') : step !== 'hosts';
 }
 
@@ -33,7 +35,7 @@ function unreported(cluster: Reported, revision: number): string | undefined {
   if (!cluster.features?.includes(SEES_POOLS)) return 'an agent that reports the machine config pools';
   if (cluster.suspended) return 'its agent to be resumed';
   if ((cluster.appliedRevision ?? 0) < revision) return `its agent to apply revision ${revision}`;
-  if (cluster.health === 'degraded' || cluster.health === 'unavailable') return 'the cluster to be healthy';
+  if (isFailing(cluster.health)) return 'the cluster to be healthy';
   return cluster.healthySince === null ? 'every machine config pool to be done' : undefined;
 }
 

@@ -4,12 +4,11 @@ import { SEES_POOLS } from '../kinds/agent-support.ts';
 import type { Hold } from '../model/constants.ts';
 import type { Condition } from '../model/objects.ts';
 import type { Permit } from '../model/permit.ts';
-import { busyIn } from './busy.ts';
+import { secondsAfter } from './clock.ts';
+import { busyIn, conditionStatus, healthOf } from './conditions.ts';
 import { needsPlace } from './limits.ts';
 import { isDue, remaining } from './procedure.ts';
 import type { Candidate, FleetCluster, Reported } from './state.ts';
-import { secondsAfter } from './time.ts';
-import { conditionStatus, healthOf } from './waves.ts';
 
 interface Report {
   appliedRevision: number;
@@ -23,6 +22,9 @@ interface Report {
   agent?: { features: readonly string[] };
   permit?: Permit;
 }
+
+/** The fields of a cluster that a report sets. */
+export type AfterReport = Reported & Pick<FleetCluster, 'wait' | 'disruption' | 'procedure'>;
 
 /** No report is on its way for this long. */
 const REPORT_SECONDS = 600;
@@ -65,17 +67,6 @@ export function isSilent({ lastSeen }: Reported, heardSince: string): boolean {
   return lastSeen === null || lastSeen < heardSince;
 }
 
-/** Health does not count across a silence. `markSeen` does the same to many rows. */
-export function afterContact(
-  cluster: Reported,
-  now: Date,
-  silentAfterSeconds: number,
-): Pick<Reported, 'lastSeen' | 'healthySince'> {
-  const lastSeen = now.toISOString();
-  const wasSilent = isSilent(cluster, secondsAfter(lastSeen, -silentAfterSeconds));
-  return { lastSeen, healthySince: cluster.healthySince && (wasSilent ? lastSeen : cluster.healthySince) };
-}
-
 function disruptionAfter(
   cluster: FleetCluster,
   reported: Reported,
@@ -111,12 +102,13 @@ export function afterReport(
   { appliedRevision, isReused, attemptedRevision, conditions, nodes, agent, permit }: Report,
   now: Date,
   silentAfterSeconds: number,
-): Reported & Pick<FleetCluster, 'wait' | 'disruption' | 'procedure'> {
+): AfterReport {
   const time = now.toISOString();
   const health = healthOf(conditions);
   const isDone = health === 'healthy' && nodes?.done !== false;
-  const unbroken =
-    appliedRevision === cluster.appliedRevision && afterContact(cluster, now, silentAfterSeconds).healthySince;
+  // A new revision restarts the soak, and so does a silence.
+  const wasSilent = isSilent(cluster, secondsAfter(time, -silentAfterSeconds));
+  const soaksOn = appliedRevision === cluster.appliedRevision && !wasSilent;
   const reported = {
     appliedRevision,
     diverged:
@@ -125,7 +117,7 @@ export function afterReport(
       (cluster.diverged && appliedRevision === cluster.appliedRevision),
     attemptedRevision: attemptedRevision ?? null,
     health,
-    healthySince: isDone ? unbroken || time : null,
+    healthySince: isDone ? (soaksOn && cluster.healthySince) || time : null,
     drifted: conditionStatus(conditions, 'Drifted') === 'True',
     suspended: conditionStatus(conditions, 'Suspended') === 'True',
     busy: busyIn(conditions, cluster.busy),
@@ -139,26 +131,20 @@ export function afterReport(
   return { ...reported, procedure, disruption, wait: waitAfter(cluster, permit) };
 }
 
+const JUDGED_BY = ['appliedRevision', 'attemptedRevision', 'health', 'healthySince', 'drifted', 'suspended'] as const;
+
 /** Whether a rollout might judge the cluster otherwise. A silence that ends shows in `healthySince`. */
-export function isNews(before: FleetCluster, after: ReturnType<typeof afterReport>): boolean {
-  const keys = [
-    'appliedRevision',
-    'attemptedRevision',
-    'health',
-    'healthySince',
-    'drifted',
-    'suspended',
-    'disruption',
-  ] as const;
+export function isNews(before: FleetCluster, after: AfterReport): boolean {
   return (
     after.healthySince === null ||
     before.awaitsReport ||
+    before.disruption !== after.disruption ||
     !sameJson([before.features, before.busy, before.wait], [after.features, after.busy, after.wait]) ||
-    keys.some((key) => before[key] !== after[key])
+    JUDGED_BY.some((key) => before[key] !== after[key])
   );
 }
 
-export function freesPlace(before: FleetCluster, after: ReturnType<typeof afterReport>): boolean {
+export function freesPlace(before: FleetCluster, after: AfterReport): boolean {
   return needsPlace(before) && !needsPlace(after);
 }
 
@@ -166,7 +152,7 @@ export function freesPlace(before: FleetCluster, after: ReturnType<typeof afterR
 const AWAITS_REPORT: (Hold | undefined)[] = ['agent-outdated', 'restore', 'disruption-limit'];
 
 /** Whether the report may end the wait of the cluster's newest revision, or of its procedure. */
-export function mayGoOn(before: FleetCluster, after: ReturnType<typeof afterReport>): boolean {
+export function mayGoOn(before: FleetCluster, after: AfterReport): boolean {
   const { wait, candidate } = before;
   if (candidate && wait?.held === 'cluster-busy') return !sameJson(before.busy, after.busy);
   return (wait?.endsBy === 'person' && AWAITS_REPORT.includes(wait.held)) || isDue({ ...before, ...after });

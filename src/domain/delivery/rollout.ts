@@ -1,26 +1,27 @@
 // What a rollout does next, forward or back, once its members are judged. A step carries the decision out, and a reader
 // is told the same decision, so the two cannot differ.
-
-import { busyWait } from './busy.ts';
+import type { StoredRollout } from '../profiles/catalog.ts';
+import { secondsAfter } from './clock.ts';
+import { busyWait, isFailing } from './conditions.ts';
 import type { Gate } from './gate.ts';
 import { manualWait } from './judge.ts';
 import { needsConfirmation } from './procedure.ts';
 import { isSilent } from './reports.ts';
-import type { FleetCluster, Member, PacedRollout, RolloutChange } from './state.ts';
+import { AT_ONCE, type FleetCluster, type Member, type PacedRollout, type RolloutChange } from './state.ts';
 import {
   describeFailures,
+  goesBack,
   type MemberGroup,
   nameMembers,
   nameSome,
   presentWave,
+  type Stage,
   sizeOf,
   stageOf,
   stageOfMember,
   type Tally,
-} from './tally.ts';
-import { secondsAfter } from './time.ts';
-import { WavePlaces, waveLimitOf } from './wave-places.ts';
-import { missingApprovals } from './waves.ts';
+} from './summary.ts';
+import { missingApprovals, WavePlaces, waveLimitOf } from './waves.ts';
 
 /** The most clusters that one step moves. */
 export const MOVES_PER_STEP = 100;
@@ -57,7 +58,7 @@ interface Situation {
 /** Whether a disrupted cluster has stopped working towards giving its place back. */
 function isHung(cluster: FleetCluster, { rollout, gate }: Situation): boolean {
   const { health, disruption, wait } = cluster;
-  if (isSilent(cluster, gate.heardSince) || health === 'degraded' || health === 'unavailable') return true;
+  if (isSilent(cluster, gate.heardSince) || isFailing(health)) return true;
   if (manualWait(cluster) || needsConfirmation(cluster) || wait?.endsBy === 'person') return true;
   if (cluster.busy) return busyWait(cluster.busy)?.endsBy === 'person';
   return disruption !== null && secondsAfter(disruption.since, rollout.policy.deadlineSeconds) <= gate.now;
@@ -157,7 +158,7 @@ function decideForward(situation: Situation): Decision {
     return { change: { state: 'completed', reason: null } };
   }
 
-  const inStage = (stage: string): MemberGroup[] =>
+  const inStage = (stage: Stage): MemberGroup[] =>
     groups.filter((group) => group.wave === wave && stageOf(group, false) === stage);
   const queued = inStage('queued');
   // A cluster that is created in the current wave starts with the change, so these two keep `currentWave` as it is.
@@ -168,7 +169,7 @@ function decideForward(situation: Situation): Decision {
   const unapproved = queued.length > 0 && awaitApproval(situation, wave);
   if (unapproved) return unapproved;
   const change = wave === rollout.currentWave ? undefined : { currentWave: wave };
-  return { change, ...moveOn(situation, wave, queued, inStage('unproven')) };
+  return { change, ...moveOn(situation, wave, queued, inStage('verifying')) };
 }
 
 /** A held cluster does not hold up the other waves here: they should not keep a bad change for its sake. */
@@ -176,7 +177,7 @@ function decideBack(situation: Situation): Decision {
   const { rollout, tally } = situation;
   const { policy, allAtOnce, reason } = rollout;
   const queued = tally.groups.filter((group) => stageOf(group, true) === 'queued');
-  const unproven = tally.groups.filter((group) => stageOf(group, true) === 'unproven');
+  const unproven = tally.groups.filter((group) => stageOf(group, true) === 'verifying');
   const failed = tally.failed.filter(({ backRevision }) => backRevision !== null);
   const isLast = queued.length + unproven.length === 0;
   if (failed.length > (isLast ? 0 : policy.maxFailures) && (isLast || !allAtOnce)) {
@@ -226,4 +227,79 @@ export function secondsLeftOf(rollout: PacedRollout, tally: Tally, gate: Gate, {
     seconds = Math.max(seconds, ...delays) + Math.ceil(sizeOf(groups) / atOnce) * roundSeconds;
   }
   return Math.round(seconds);
+}
+
+export type Brake = { verb: 'pause' } | { verb: 'abort'; rollback?: boolean; allAtOnce?: boolean };
+
+function reasonOf(action: string, actor: string, failures: readonly Member[]): string {
+  return `${action} by ${actor}${failures.length > 0 ? `. ${describeFailures(failures)}` : ''}`;
+}
+
+/** It changes the rollout's row alone, and so waits for no cluster. Asking for the present state keeps its reason. */
+export function afterBrake(
+  rollout: StoredRollout,
+  brake: Brake,
+  actor: string,
+  failures: readonly Member[],
+): RolloutChange {
+  const { rollback, allAtOnce } = brake.verb === 'abort' ? brake : { rollback: false, allAtOnce: false };
+  const state = brake.verb === 'pause' ? 'paused' : rollback ? 'rolling-back' : 'aborted';
+  const change: RolloutChange = rollback && allAtOnce && !rollout.allAtOnce ? { allAtOnce } : {};
+  if (state !== rollout.state) {
+    const action = { paused: 'Paused', 'rolling-back': 'Rollback started', aborted: 'Aborted' }[state];
+    Object.assign(change, { state, reason: reasonOf(action, actor, failures) });
+  }
+  if ((rollback || rollout.state === 'rolling-back') && !rollout.resumesBackward) change.resumesBackward = true;
+  return change;
+}
+
+export function accepted(member: Member): Member {
+  return { ...member, state: 'skipped', failure: member.failure ?? member.message, overridden: false, wait: null };
+}
+
+/** Gives a cluster that has not passed a new chance. Its deadline is set when it is next judged. */
+function reopened(member: Member): Member | [] {
+  const { state, revision, backRevision, overridden } = member;
+  const fresh = { ...member, dueAt: null, lookAt: AT_ONCE, message: null, wait: null };
+  if (backRevision !== null || state === 'reverted' || (state === 'failed' && revision === null)) {
+    return { ...fresh, state: 'pending', revision: null, backRevision: null, failure: null };
+  }
+  return state === 'released' || (state === 'failed' && !overridden) ? { ...fresh, state: 'released' } : [];
+}
+
+export interface Resumption {
+  change: RolloutChange;
+  /** Those that changed. */
+  members: Member[];
+  /** The clusters whose failure is accepted, which ends their disruption. */
+  accepted: string[];
+}
+
+/** `silent` are as in the rollout's tally, and are accepted along with the failed. */
+export function afterResume(
+  rollout: PacedRollout,
+  { members, silent }: { members: readonly Member[]; silent: readonly Member[] },
+  skipFailed: boolean,
+  actor: string,
+): Resumption {
+  const isBack = goesBack(rollout);
+  const failing = [
+    ...members.filter(({ state, backRevision }) => state === 'failed' && (backRevision !== null) === isBack),
+    ...(isBack ? [] : silent).map((member) => ({ ...member, message: 'Its agent fell silent after it passed' })),
+  ];
+  const skipped = skipFailed ? failing.map(accepted) : [];
+  const names = new Set(skipped.map(({ cluster }) => cluster));
+  const outcome = { change: {}, members: skipped, accepted: [...names] };
+  if (rollout.state !== 'paused') return outcome;
+
+  const others = members.filter(({ cluster }) => !names.has(cluster));
+  if (!isBack) {
+    return {
+      ...outcome,
+      change: { state: 'running', reason: null },
+      members: [...skipped, ...others.flatMap(reopened)],
+    };
+  }
+  const failures = members.filter(({ failure }) => failure !== null);
+  return { ...outcome, change: { state: 'rolling-back', reason: reasonOf('Rollback resumed', actor, failures) } };
 }

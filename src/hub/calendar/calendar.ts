@@ -1,16 +1,29 @@
-import { type Calendar, type DisruptionGroup, OPEN_ROLLOUT_STATES } from '../../contract/index.ts';
-import { type Entry, underWay, waiting } from '../../domain/calendar/outlook.ts';
+import {
+  type Calendar,
+  type Disruption,
+  type DisruptionGroup,
+  OPEN_ROLLOUT_STATES,
+  type Page,
+} from '../../contract/index.ts';
+import { type Entry, ofMove, underWay, waiting } from '../../domain/calendar/disruptions.ts';
 import { freezesIn, windowsIn } from '../../domain/calendar/periods.ts';
-import { ofMove } from '../../domain/calendar/postponement.ts';
 import type { Selector } from '../../domain/cluster/selector.ts';
+import { secondsAfter } from '../../domain/delivery/clock.ts';
 import { isSilent } from '../../domain/delivery/reports.ts';
 import type { Member } from '../../domain/delivery/state.ts';
-import { goesBack, stageOfMember } from '../../domain/delivery/tally.ts';
-import { secondsAfter } from '../../domain/delivery/time.ts';
-import type { Postponement } from '../../domain/model/calendar.ts';
+import { goesBack, isQueuedIn } from '../../domain/delivery/summary.ts';
+import { textAt, textsAt } from '../../domain/json/value.ts';
+import type { Disruptor, Postponement } from '../../domain/model/calendar.ts';
 import { disruptsNodes, type Effect } from '../../domain/model/constants.ts';
 import { provenanceOf } from '../../domain/model/provenance.ts';
-import { findPlannedEffects, listOutlooks, listWindows } from '../../store/calendar.ts';
+import {
+  type DisruptionQuery,
+  findPlannedEffects,
+  listDisruptions,
+  listOutlooks,
+  listWindows,
+  type RecordedDisruption,
+} from '../../store/calendar.ts';
 import { listMembers } from '../../store/members.ts';
 import { loadCatalog } from '../../store/profiles.ts';
 import { listRollouts } from '../../store/rollouts.ts';
@@ -20,7 +33,8 @@ import { authorise } from '../access/actions.ts';
 import { type Caller, coversSelectors } from '../access/caller.ts';
 import { gateWithoutLimits, loadRules } from '../changes/serve.ts';
 import type { Hub } from '../core/hub.ts';
-import { authorOfReturn, authorOfWave } from '../delivery/authors.ts';
+import { type PageRequest, readPage } from '../core/page.ts';
+import { authorOfReturn, authorOfWave } from '../delivery/rollout-step.ts';
 
 /** The rest of today, and two whole weeks. */
 const DAYS = 15;
@@ -33,17 +47,16 @@ interface Move {
 
 /** Those that open rollouts have yet to make, and that disrupt nodes. The way back counts as the way there did. */
 async function findDisruptiveMoves(db: Db): Promise<Move[]> {
-  const open = await listRollouts(db, { states: OPEN_ROLLOUT_STATES, limit: 2 ** 31 - 1 });
+  const open = await listRollouts(db, { states: OPEN_ROLLOUT_STATES });
   const moves = open.map(async (rollout): Promise<Move[]> => {
     const worst = rollout.impact?.effect ?? 'none';
     if (!disruptsNodes(worst)) return [];
-    const isBack = goesBack(rollout);
     const [members, effects] = await Promise.all([
-      listMembers(db, rollout.id, isBack ? {} : { states: ['pending'] }),
+      listMembers(db, rollout.id, goesBack(rollout) ? {} : { states: ['pending'] }),
       findPlannedEffects(db, rollout.id),
     ]);
     return members
-      .filter((member) => stageOfMember(member, isBack) === 'queued')
+      .filter((member) => isQueuedIn(rollout, member))
       .map((member) => ({ rollout, member, effect: effects.get(member.cluster) ?? worst }))
       .filter(({ effect }) => disruptsNodes(effect));
   });
@@ -123,4 +136,54 @@ export async function getCalendar(hub: Hub, caller: Caller, chosen: Selector): P
     withoutWindow: fleet.filter(({ window }) => !window).length,
     freezes,
   };
+}
+
+function disruptorOf({ action, detail, changes, provenance }: RecordedDisruption): Disruptor {
+  if (action === 'cluster.busy') {
+    const cause = detail.cause === 'upgrade' ? 'upgrade' : 'other-tool';
+    return { cause, effect: null, description: textAt(detail, 'message') ?? null, changes: [] };
+  }
+  if (action === 'cluster.drift-undone') {
+    const managers = textsAt(detail, 'managers').join(', ') || 'an unknown manager';
+    const description = `The agent undid a change by ${managers} to ${detail.object}.`;
+    return { cause: 'drift-repair', effect: null, description, changes: [] };
+  }
+  const effect = (detail.carriedEffect ?? detail.effect) as Effect;
+  const origins = changes ?? (provenance ? [{ cause: 'write', actor: provenance.author, provenance }] : []);
+  return {
+    cause: origins.at(-1)?.cause.startsWith('procedure ') ? 'procedure' : 'revision',
+    effect: disruptsNodes(effect) ? effect : null,
+    description: null,
+    changes: origins,
+  };
+}
+
+function toDisruption(recorded: RecordedDisruption): Disruption {
+  const { name, readable, revision, startedAt, end } = recorded;
+  const ended = end?.detail ?? {};
+  // A later revision may be the one that the cluster settled on, and its count leaves out the nodes before it.
+  const nodes = end?.revision === revision ? ended.disruptedNodes : undefined;
+  const disruptor = disruptorOf(recorded);
+  const hasDiff = readable && (disruptor.cause === 'revision' || disruptor.cause === 'procedure');
+  return {
+    ...{ cluster: name, readable, revision, diffFrom: hasDiff ? recorded.diffFrom : null, ...disruptor, startedAt },
+    endedAt: (!ended.afterRestore && (textAt(ended, 'endedAt') ?? textAt(ended, 'settledAt'))) || null,
+    nodes: typeof nodes === 'number' ? nodes : null,
+  };
+}
+
+export async function getDisruptions(
+  hub: Hub,
+  caller: Caller,
+  query: PageRequest & Pick<DisruptionQuery, 'selector' | 'cluster' | 'since' | 'until'>,
+): Promise<Page<Disruption>> {
+  authorise(caller, 'listDisruptions');
+  const [time = 0, id] = query.cursor?.split('-').map(Number) ?? [];
+  const before = id === undefined ? undefined : { startedAt: new Date(time).toISOString(), id };
+  const { items, next } = await readPage(
+    query.limit,
+    (limit) => listDisruptions(hub.store.db, { ...query, scope: caller.scope, before, limit }),
+    (last) => `${Math.max(0, Date.parse(last.startedAt))}-${last.id}`,
+  );
+  return { items: items.map(toDisruption), next };
 }

@@ -1,8 +1,23 @@
 // The routes' writes to one cluster, each a set of one change.
-import type { AdoptedCluster, RolledBackCluster, WriteOutcome, WrittenCluster } from '../../contract/index.ts';
-import type { ClusterAction, Precondition } from '../../domain/changes/change.ts';
+import type {
+  AdoptedCluster,
+  RevisionSummary,
+  RolledBackCluster,
+  WriteOutcome,
+  WrittenCluster,
+} from '../../contract/index.ts';
+import {
+  type ClusterAction,
+  isOwnWrite,
+  keptByRollback,
+  type Precondition,
+  rolledBackTo,
+  UNDO_CAUSE,
+} from '../../domain/changes/change.ts';
+import { sameJson } from '../../domain/json/value.ts';
 import { findDifferingObjects } from '../../store/reports.ts';
-import { findRevisions } from '../../store/revisions.ts';
+import { findRevision, findRevisions, listRevisions } from '../../store/revisions.ts';
+import type { Db } from '../../store/store.ts';
 import { authorise, may } from '../access/actions.ts';
 import type { Caller } from '../access/caller.ts';
 import { checkPrecondition } from '../changes/precondition.ts';
@@ -10,7 +25,6 @@ import type { SubmittedCluster } from '../changes/single.ts';
 import { submitClusterChange } from '../changes/submit.ts';
 import { HubError } from '../core/error.ts';
 import type { DryRun, Hub } from '../core/hub.ts';
-import { findLastChange } from './last-change.ts';
 import { findCluster } from './read.ts';
 import { summarise } from './status.ts';
 
@@ -69,7 +83,7 @@ async function undoLastChange(hub: Hub, request: EditRequest, now?: boolean, tri
   checkPrecondition(request, row.revision);
   const last = await findLastChange(hub.store.db, request.name);
   if (!last) {
-    const [newest] = await findRevisions(hub.store.db, [{ cluster: row.name, revision: row.revision }]);
+    const newest = await findRevision(hub.store.db, row.name, row.revision);
     const profile = /profile (\S+) (?:revision|withdrawn)/.exec(newest?.cause ?? '')?.[1];
     const wayOut = profile
       ? `A profile made its last change. To undo that on all its clusters, run \`fleetconf rollback profile/${profile}\``
@@ -114,4 +128,47 @@ export async function adoptCluster(hub: Hub, request: EditRequest, onlyDrift = f
 /** The hub forgets the cluster, its tokens and its addresses. The cluster itself keeps all that it has. */
 export async function removeCluster(hub: Hub, request: EditRequest): Promise<WriteOutcome> {
   return (await submit(hub, request, { action: 'delete' })).outcome;
+}
+
+const PAGE_SIZE = 100;
+
+export interface LastChange {
+  /** The revision that made it. */
+  revision: number;
+  /** The revision whose own document a rollback returns to. */
+  to: number;
+  /** The change was itself a way back. Undoing it would bring back what someone has rejected, so `to` repeats it. */
+  isRollback: boolean;
+}
+
+async function historyOf(db: Db, cluster: string): Promise<RevisionSummary[]> {
+  const history: RevisionSummary[] = [];
+  for (;;) {
+    const page = await listRevisions(db, cluster, history.at(-1)?.revision, PAGE_SIZE);
+    history.push(...page);
+    if (page.length < PAGE_SIZE) return history;
+  }
+}
+
+async function differ(db: Db, cluster: string, revisions: number[]): Promise<boolean> {
+  const keys = revisions.map((revision) => ({ cluster, revision }));
+  const [one, other] = (await findRevisions(db, keys)).map(({ document }) => ({ ...document, ...keptByRollback({}) }));
+  return !sameJson(one, other);
+}
+
+/**
+ * The newest stored change of the cluster's own document, if it has one. It passes over the revisions of profiles and
+ * procedures, and over edits of only those fields that a rollback leaves as they are.
+ */
+export async function findLastChange(db: Db, cluster: string): Promise<LastChange | undefined> {
+  const history = await historyOf(db, cluster);
+  for (const [i, { revision, cause }] of history.entries()) {
+    const before = history[i + 1]?.revision;
+    if (before === undefined || !isOwnWrite(cause) || !(await differ(db, cluster, [revision, before]))) continue;
+    const returnedTo = rolledBackTo(cause);
+    if (returnedTo === undefined && !cause.startsWith(UNDO_CAUSE)) return { revision, to: before, isRollback: false };
+    const isStored = history.some((each) => each.revision === returnedTo);
+    return { revision, to: isStored && returnedTo ? returnedTo : revision, isRollback: true };
+  }
+  return undefined;
 }

@@ -5,18 +5,17 @@ import { effectiveOf, renderedDocumentOf } from '../../domain/delivery/snapshot.
 import { diffDocuments, diffRendered } from '../../domain/evaluation/diff.ts';
 import { redactDocument, redactRevision } from '../../domain/evaluation/redact.ts';
 import { hideInMessages } from '../../domain/evaluation/secret-values.ts';
-import { findImpacts, findRevisions, listRevisions } from '../../store/revisions.ts';
+import { findImpacts, findRevision, listRevisions } from '../../store/revisions.ts';
 import type { RevisionRow } from '../../store/tables/clusters.ts';
 import { authorise } from '../access/actions.ts';
 import { type Caller, maySeeSecrets } from '../access/caller.ts';
 import { notFound } from '../core/error.ts';
 import type { Hub } from '../core/hub.ts';
 import { readPage } from '../core/page.ts';
-import { findCluster } from './read.ts';
-import { variablesEverOf } from './variables.ts';
+import { findCluster, valuesHiddenFrom } from './read.ts';
 
-async function findRevision(hub: Hub, cluster: string, revision: number): Promise<RevisionRow> {
-  const [row] = await findRevisions(hub.store.db, [{ cluster, revision }]);
+async function requireRevision(hub: Hub, cluster: string, revision: number): Promise<RevisionRow> {
+  const row = await findRevision(hub.store.db, cluster, revision);
   if (!row) throw notFound(`stored revision of ${cluster} numbered`, revision);
   return row;
 }
@@ -35,13 +34,13 @@ export async function getRevisions(
     (limit) => listRevisions(hub.store.db, name, page.cursor, limit),
     ({ revision }) => revision,
   );
-  return maySeeSecrets(caller) ? summaries : hideInMessages(summaries, await variablesEverOf(hub, name));
+  return hideInMessages(summaries, await valuesHiddenFrom(hub, caller, name));
 }
 
 export async function getRevision(hub: Hub, caller: Caller, name: string, revision: number): Promise<Revision> {
   authorise(caller, 'getRevision');
   await findCluster(hub, caller, name);
-  const row = await findRevision(hub, name, revision);
+  const row = await requireRevision(hub, name, revision);
   const { createdAt, actor, cause, provenance, digest, impact, warnings, document, rendered } = row;
   const effective = effectiveOf(row);
   const { appliedAt, settledAt, disruptedNodes, carriedBy } = row;
@@ -49,7 +48,7 @@ export async function getRevision(hub: Hub, caller: Caller, name: string, revisi
   const facts = { revision, createdAt, actor, cause, provenance, digest, ...evidence };
   if (maySeeSecrets(caller)) return { ...facts, impact, warnings, document, effective, rendered };
   const shown = redactRevision(renderedDocumentOf(row), true);
-  const messages = hideInMessages({ impact, warnings }, await variablesEverOf(hub, name));
+  const messages = hideInMessages({ impact, warnings }, await valuesHiddenFrom(hub, caller, name));
   return {
     ...facts,
     ...messages,
@@ -69,10 +68,8 @@ export async function diffOwnDocuments(
 ): Promise<Change[]> {
   authorise(caller, 'diffRevisions');
   await findCluster(hub, caller, name);
-  const [before, after] = [
-    (await findRevision(hub, name, from)).document,
-    (await findRevision(hub, name, to)).document,
-  ];
+  const { document: before } = await requireRevision(hub, name, from);
+  const { document: after } = await requireRevision(hub, name, to);
   const kept = { ...after, ...keptByRollback(before) };
   return diffDocuments([before, kept], [redactDocument(before, true), redactDocument(kept, true)]);
 }
@@ -86,16 +83,11 @@ export async function diffRevisions(
   authorise(caller, 'diffRevisions');
   await findCluster(hub, caller, name);
   const from = asked ?? (await listRevisions(hub.store.db, name, to, 1))[0]?.revision ?? 0;
-  const before = from === 0 ? undefined : renderedDocumentOf(await findRevision(hub, name, from));
-  const after = renderedDocumentOf(await findRevision(hub, name, to));
+  const before = from === 0 ? undefined : renderedDocumentOf(await requireRevision(hub, name, from));
+  const after = renderedDocumentOf(await requireRevision(hub, name, to));
   const steps = await findImpacts(hub.store.db, name, from, to);
   const isWhole = steps.length > 0 && (asked === undefined || steps.length === to - from);
   const impact = impactBetween(before, after, steps, isWhole);
-  if (maySeeSecrets(caller)) return { from, to, diff: diffRendered(before, after), impact };
-  return {
-    from,
-    to,
-    diff: diffRendered(before, after, true),
-    impact: hideInMessages(impact, await variablesEverOf(hub, name)),
-  };
+  const diff = diffRendered(before, after, !maySeeSecrets(caller));
+  return { from, to, diff, impact: hideInMessages(impact, await valuesHiddenFrom(hub, caller, name)) };
 }

@@ -1,26 +1,29 @@
 // What a person does to a cluster's delivery, apart from its document.
-
 import type { Cluster } from '../../contract/index.ts';
 import type { Precondition } from '../../domain/changes/change.ts';
-import { accepted } from '../../domain/delivery/commands.ts';
 import { needsPlace } from '../../domain/delivery/limits.ts';
 import { procedureStatus } from '../../domain/delivery/procedure.ts';
+import { accepted } from '../../domain/delivery/rollout.ts';
 import type { FleetCluster } from '../../domain/delivery/state.ts';
 import { OPEN_ROLLOUT_STATES } from '../../domain/model/constants.ts';
 import { guardOf } from '../../domain/policies/approvals.ts';
 import { type Catalog, type StoredRollout, unsettledRollouts } from '../../domain/profiles/catalog.ts';
 import { insertAudit } from '../../store/audit.ts';
-import { updateRows } from '../../store/bulk.ts';
-import { findClusters, lockClusters, lockFreeClusters } from '../../store/clusters.ts';
+import {
+  deleteHolds,
+  findClusters,
+  lockClusters,
+  lockFreeClusters,
+  saveHold,
+  updateClusters,
+} from '../../store/clusters.ts';
+import { HELD, listPolicies, wakeAll, wakeRolloutsOf } from '../../store/delivery.ts';
 import { lockBrakes } from '../../store/fleet-lock.ts';
-import { deleteHolds, saveHold } from '../../store/holds.ts';
+import { approvalsAskedFor, IS_PENDING } from '../../store/member-summary.ts';
 import { findMemberships, restartWaits, saveProgress } from '../../store/members.ts';
-import { listPolicies } from '../../store/policies.ts';
 import { loadCatalog } from '../../store/profiles.ts';
 import type { Db } from '../../store/store.ts';
-import { type ClusterRow, clusters } from '../../store/tables/clusters.ts';
-import { approvalsAskedFor, IS_PENDING } from '../../store/tally.ts';
-import { HELD, wakeAll, wakeRolloutsOf } from '../../store/wakeups.ts';
+import type { ClusterRow } from '../../store/tables/clusters.ts';
 import { authorise } from '../access/actions.ts';
 import { type Caller, canReach } from '../access/caller.ts';
 import { auditEvent } from '../audit/audit.ts';
@@ -136,7 +139,7 @@ export async function unholdCluster(
     checkPrecondition(precondition, row.revision);
     const { labels, hold, lostEtag, awaitsReport, candidate, procedure } = row;
     if (candidate || procedure) await noteBrokenGlass(tx, caller, `Cluster ${name}`);
-    await updateRows(tx, clusters, [clusters.name], [{ name, ...afterUnhold(caller, row) }]);
+    await updateClusters(tx, [{ name, ...afterUnhold(caller, row) }]);
     if (!hold && !lostEtag && !awaitsReport) return;
     await deleteHolds(tx, [name]);
     await restartWaits(tx, { cluster: name });
@@ -169,7 +172,7 @@ export async function continueProcedure(
   return release(hub, caller, name, async (tx, row) => {
     checkPrecondition(precondition, row.revision);
     const { procedure, step } = confirmed(row);
-    await updateRows(tx, clusters, [clusters.name], [{ name, procedure }]);
+    await updateClusters(tx, [{ name, procedure }]);
     const detail = { type: procedure.type, step, hostsMtu: procedure.hosts.to };
     await insertAudit(tx, [auditEvent(caller, 'cluster.continue-procedure', name, { labels: row.labels, detail })]);
   });
@@ -182,7 +185,7 @@ export async function endDisruptions(tx: Db, names: readonly string[]): Promise<
     disruption: null,
     busy: busy && { ...busy, accepted: true },
   }));
-  await updateRows(tx, clusters, [clusters.name], rows);
+  await updateClusters(tx, rows);
   await wakeAll(tx);
 }
 

@@ -12,12 +12,11 @@ import { fateOf, indexed } from '../../domain/kinds/objects/cluster-objects.ts';
 import { pathOf } from '../../domain/kinds/objects/known/index.ts';
 import { hostTopology } from '../../domain/kinds/objects/topology.ts';
 import { findReport } from '../../store/reports.ts';
-import { findRevisions } from '../../store/revisions.ts';
+import { findRevision } from '../../store/revisions.ts';
 import { authorise } from '../access/actions.ts';
 import { type Caller, maySeeSecrets } from '../access/caller.ts';
 import type { Hub } from '../core/hub.ts';
-import { comparedRevision, findCluster, type Layered, loadLayered } from './read.ts';
-import { variablesEverOf } from './variables.ts';
+import { comparedRevision, findCluster, type Layered, loadLayered, valuesHiddenFrom } from './read.ts';
 
 interface Loaded extends Layered {
   header: Omit<ClusterObjects, 'items'>;
@@ -30,14 +29,11 @@ interface Loaded extends Layered {
 
 async function load(hub: Hub, caller: Caller, name: string): Promise<Loaded> {
   const { row, state } = await findCluster(hub, caller, name);
-  const [layered, report, [compared], secrets] = await Promise.all([
+  const [layered, report, compared, secrets] = await Promise.all([
     loadLayered(hub, caller, name),
     findReport(hub.store.db, name),
-    findRevisions(
-      hub.store.db,
-      row.appliedRevision === null ? [] : [{ cluster: name, revision: comparedRevision(row) }],
-    ),
-    maySeeSecrets(caller) ? [] : variablesEverOf(hub, name),
+    findRevision(hub.store.db, name, row.appliedRevision === null ? null : comparedRevision(row)),
+    valuesHiddenFrom(hub, caller, name),
   ]);
   const header = { revision: layered.stored.newest.revision, reportedAt: row.reportedAt, silent: state === 'silent' };
   const reports = new Map(report?.objects.map((each) => [identityOfReported(each), each]));

@@ -1,6 +1,15 @@
-import type { Cluster, ClusterDocument, ClusterStatus, EffectiveDocument, Page } from '../../contract/index.ts';
+import {
+  CLUSTER_STATES,
+  type Cluster,
+  type ClusterDocument,
+  type ClusterStatus,
+  type EffectiveDocument,
+  type FleetSummary,
+  type Page,
+  type StateCounts,
+} from '../../contract/index.ts';
+import { conditionStatus } from '../../domain/delivery/conditions.ts';
 import { effectiveOf, renderedDocumentOf, type StoredCluster, storedSources } from '../../domain/delivery/snapshot.ts';
-import { conditionStatus } from '../../domain/delivery/waves.ts';
 import { driftedFields } from '../../domain/evaluation/drift.ts';
 import { redactDocument, redactRevision, redactWith, withoutLiveManifests } from '../../domain/evaluation/redact.ts';
 import { hideInMessages, hideInText, variablesOf } from '../../domain/evaluation/secret-values.ts';
@@ -9,11 +18,18 @@ import { networkStatus } from '../../domain/kinds/network/status.ts';
 import { layersFor, unsettledRollouts } from '../../domain/profiles/catalog.ts';
 import { sourcesOf } from '../../domain/profiles/layers.ts';
 import { seenDocument, settled } from '../../domain/profiles/sources.ts';
-import { type ClusterFilter, type ListedCluster, listClusters, listNames } from '../../store/clusters.ts';
+import {
+  type ClusterCount,
+  type ClusterFilter,
+  countClusters,
+  type ListedCluster,
+  listClusters,
+  listNames,
+} from '../../store/cluster-status.ts';
+import { firstThatFit, type Loaded } from '../../store/clusters.ts';
 import { loadCatalog } from '../../store/profiles.ts';
 import { findReport } from '../../store/reports.ts';
-import { findRevisions } from '../../store/revisions.ts';
-import { firstThatFit, type Loaded } from '../../store/weights.ts';
+import { findDocumentsWithVars, findRevision } from '../../store/revisions.ts';
 import { authorise } from '../access/actions.ts';
 import { type Caller, coversSelectors, maySeeSecrets } from '../access/caller.ts';
 import { coversProfile } from '../changes/profiles.ts';
@@ -24,7 +40,6 @@ import type { PageRequest } from '../core/page.ts';
 import { findBrokenRules } from '../policies/violations.ts';
 import { adviceFor } from './advice.ts';
 import { summarise } from './status.ts';
-import { variablesEverOf } from './variables.ts';
 
 export type ClusterQuery = PageRequest & Omit<ClusterFilter, 'names' | 'after'>;
 
@@ -84,14 +99,12 @@ export async function getStatus(hub: Hub, caller: Caller, name: string, ofNewest
   const { revision, appliedRevision, attemptedRevision, reportedAt } = cluster.row;
   const conditions = cluster.conditions ?? [];
   const hasDrift = conditionStatus(conditions, 'Drifted') === 'True';
-  const stored = (revision: number | null): ReturnType<typeof findRevisions> =>
-    findRevisions(hub.store.db, revision ? [{ cluster: name, revision }] : []);
   const seesSecrets = maySeeSecrets(caller);
-  const [report, [applied], [compared], secrets, brokenRules] = await Promise.all([
+  const [report, applied, compared, secrets, brokenRules] = await Promise.all([
     findReport(hub.store.db, name),
-    stored(appliedRevision),
-    stored(hasDrift ? (ofNewest ? revision : comparedRevision(cluster.row)) : null),
-    seesSecrets ? [] : variablesEverOf(hub, name),
+    findRevision(hub.store.db, name, appliedRevision),
+    findRevision(hub.store.db, name, hasDrift ? (ofNewest ? revision : comparedRevision(cluster.row)) : null),
+    valuesHiddenFrom(hub, caller, name),
     findBrokenRules(hub.store.db, cluster.row),
   ]);
   const seen = report?.observed ? withoutLiveManifests(report.observed) : undefined;
@@ -163,4 +176,46 @@ export async function getEffective(hub: Hub, caller: Caller, name: string): Prom
   authorise(caller, 'getEffectiveDocument');
   await findCluster(hub, caller, name);
   return (await loadLayered(hub, caller, name)).effective;
+}
+
+/**
+ * The values to hide from the caller: those of every variable that the cluster has had. Its agent may still report a
+ * value that the document has since replaced.
+ */
+export async function valuesHiddenFrom(hub: Hub, caller: Caller, name: string): Promise<string[]> {
+  return maySeeSecrets(caller) ? [] : variablesOf(...(await findDocumentsWithVars(hub.store.db, name)));
+}
+
+export type { ClusterCount };
+
+export async function countFleet(hub: Hub, caller: Caller, filter: ClusterFilter): Promise<ClusterCount[]> {
+  authorise(caller, 'getFleetSummary');
+  const selector = [...caller.scope, ...filter.selector];
+  return countClusters(hub.store.db, { ...filter, selector }, hub.settings.silentAfterSeconds);
+}
+
+function countByState(groups: readonly ClusterCount[]): StateCounts {
+  const counts = Object.fromEntries(['total', ...CLUSTER_STATES].map((state) => [state, 0])) as StateCounts;
+  for (const { state, clusters } of groups) {
+    counts[state] += clusters;
+    counts.total += clusters;
+  }
+  return counts;
+}
+
+function countByStateAnd(
+  groups: readonly ClusterCount[],
+  keyOf: (group: ClusterCount) => string,
+): Record<string, StateCounts> {
+  const keys = [...new Set(groups.map(keyOf))].sort();
+  return Object.fromEntries(keys.map((key) => [key, countByState(groups.filter((group) => keyOf(group) === key))]));
+}
+
+export async function getFleetSummary(hub: Hub, caller: Caller, filter: ClusterFilter): Promise<FleetSummary> {
+  const groups = await countFleet(hub, caller, filter);
+  return {
+    counts: countByState(groups),
+    byRelease: countByStateAnd(groups, ({ release }) => release),
+    byPlatform: countByStateAnd(groups, ({ platform }) => platform ?? 'unknown'),
+  };
 }

@@ -1,26 +1,31 @@
 import type { Condition, StatusReport } from '../../contract/protocol.ts';
-import { afterReport, freesPlace, isNews, mayGoOn } from '../../domain/delivery/reports.ts';
+import { claimedRanges, unstatedRanges } from '../../domain/changes/ranges.ts';
+import { reportedFacts } from '../../domain/changes/reported-facts.ts';
+import { isInPlace } from '../../domain/delivery/drift.ts';
+import { afterReport, freesPlace, isNews, knownRevisionOf, mayGoOn } from '../../domain/delivery/reports.ts';
+import { renderedDocumentOf } from '../../domain/delivery/snapshot.ts';
 import { fleetFinding } from '../../domain/findings/fleet-rules.ts';
 import { withoutUrlPasswords } from '../../domain/findings/passwords.ts';
+import { sameJson } from '../../domain/json/value.ts';
 import { insertAudit } from '../../store/audit.ts';
-import { findClusters, lockFreeClusters } from '../../store/clusters.ts';
-import { findLastReports, receiptOf, saveReports } from '../../store/reports.ts';
+import { findRanges, replaceUnstatedRanges } from '../../store/claims.ts';
+import { findClusters, inBatchesThatFit, lockFreeClusters, updateClusters } from '../../store/clusters.ts';
+import { HELD, wake, wakeAll, wakeRolloutsOf } from '../../store/delivery.ts';
+import { findFacts, findLastReports, receiptOf, saveFacts, saveReports } from '../../store/reports.ts';
+import { findDigests } from '../../store/revisions.ts';
+import type { Db } from '../../store/store.ts';
 import type { ClusterRow } from '../../store/tables/clusters.ts';
-import { HELD, wake, wakeAll, wakeRolloutsOf } from '../../store/wakeups.ts';
 import { hasWebhooks } from '../../store/webhooks.ts';
 import { authorise } from '../access/actions.ts';
 import { type Caller, canReach } from '../access/caller.ts';
+import { claimRows } from '../changes/claim.ts';
+import { groupByCluster, loadSnapshots } from '../changes/snapshots.ts';
 import { type Answer, batchedPerHub } from '../core/batch.ts';
 import { HubError, heldUp, notFound, refused } from '../core/error.ts';
 import type { Hub } from '../core/hub.ts';
-import { recheckInPlace } from '../delivery/in-place.ts';
 import { troubleEvents } from '../webhooks/trouble.ts';
-import { busyEvents } from './busy.ts';
-import { progressOf, recordEvidence } from './evidence.ts';
-import { followReports } from './facts.ts';
+import { busyEvents, progressOf, recordEvidence, recordRepairs } from './events.ts';
 import { findCluster } from './read.ts';
-import { withKnownRevisions } from './reported-revision.ts';
-import { recordRepairs } from './undone-drift.ts';
 
 export interface ClusterReport extends StatusReport {
   name: string;
@@ -152,3 +157,81 @@ async function recordReports(
 }
 
 const recordReport = batchedPerHub(recordReports, { maxSize: 200, maxInFlight: 2, keyOf: ({ name }) => name });
+
+/** Most reports name the served revision, whose digest is in the row, and need no read. */
+export async function withKnownRevisions<Report extends StatusReport & { name: string }>(
+  tx: Db,
+  reports: readonly Report[],
+  rows: ReadonlyMap<string, ClusterRow>,
+): Promise<Report[]> {
+  const rowOf = ({ name }: Report): ClusterRow => rows.get(name) as ClusterRow;
+  const keys = reports
+    .filter((report) => report.appliedDigest && report.appliedRevision !== rowOf(report).servedRevision)
+    .map(({ name, appliedRevision }) => ({ cluster: name, revision: appliedRevision }));
+  const named = new Map((await findDigests(tx, keys)).map((revision) => [revision.cluster, revision]));
+  return reports.map((report) => ({
+    ...report,
+    ...knownRevisionOf(rowOf(report), report, named.get(report.name)),
+  }));
+}
+
+export async function refreshFacts(tx: Db, names: readonly string[]): Promise<void> {
+  for await (const batch of inBatchesThatFit(tx, names.toSorted())) await refreshBatch(tx, batch);
+}
+
+async function refreshBatch(tx: Db, names: readonly string[]): Promise<void> {
+  const snapshots = await loadSnapshots(tx, names, [], 'lock');
+  const claimed = groupByCluster(await findRanges(tx, names));
+  const found = snapshots.flatMap(({ name, stored }) => (stored ? { name, stored } : []));
+  const ranges = found.flatMap(({ name, stored }) => {
+    // VIPs are stored like unstated ranges, also where the document has them, so they are replaced with those.
+    const vips = claimedRanges(renderedDocumentOf(stored.newest)).filter(({ kind }) => kind === 'vip');
+    return claimRows(name, [...vips, ...unstatedRanges(stored, claimed.get(name) ?? [])]);
+  });
+  await replaceUnstatedRanges(tx, names, ranges);
+  await saveFacts(
+    tx,
+    found.map(({ name, stored: { observed, row } }) => {
+      const facts = reportedFacts(observed);
+      return { name, release: facts.release ?? row.release, platform: facts.platform ?? row.platform, facts };
+    }),
+  );
+}
+
+/** Comes after the reports are saved. Most say nothing new, and cost one read together. */
+export async function followReports(
+  tx: Db,
+  reports: readonly (StatusReport & { name: string })[],
+  rowsBefore: ReadonlyMap<string, ClusterRow>,
+): Promise<void> {
+  const byName = new Map(reports.map((report) => [report.name, report]));
+  const stale = (await findFacts(tx, [...byName.keys()])).filter(({ cluster, facts, hasUnstatedRanges }) => {
+    const { observed, appliedRevision } = byName.get(cluster) as StatusReport;
+    if (observed && !sameJson(facts, reportedFacts(observed))) return true;
+    return hasUnstatedRanges && appliedRevision !== rowsBefore.get(cluster)?.appliedRevision;
+  });
+  await refreshFacts(
+    tx,
+    stale.map(({ cluster }) => cluster),
+  );
+}
+
+/**
+ * A fix may be written into the document before the cluster has reported it. This looks again at the waiting revisions
+ * of these locked clusters, and says whether that changed any.
+ */
+export async function recheckInPlace(tx: Db, names: readonly string[]): Promise<boolean> {
+  let hasChanged = false;
+  for await (const batch of inBatchesThatFit(tx, names)) {
+    const rows = (await loadSnapshots(tx, batch, [], 'read')).flatMap(({ name, stored }) => {
+      const candidate = stored?.row.candidate;
+      if (!stored || !candidate || stored.row.procedure) return [];
+      const inPlace = isInPlace(stored, renderedDocumentOf(stored.newest)) || undefined;
+      return inPlace === candidate.inPlace ? [] : { name, candidate: { ...candidate, inPlace } };
+    });
+    await updateClusters(tx, rows);
+    hasChanged ||= rows.length > 0;
+  }
+  if (hasChanged) await wake(tx, [HELD]);
+  return hasChanged;
+}

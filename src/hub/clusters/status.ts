@@ -7,7 +7,7 @@ import type { Wait } from '../../domain/delivery/state.ts';
 import type { Finding } from '../../domain/findings/finding.ts';
 import { fleetFinding } from '../../domain/findings/fleet-rules.ts';
 import { agentNeeds, agentWarnings } from '../../domain/kinds/agent-support.ts';
-import type { StoredStatus } from '../../store/clusters.ts';
+import type { StoredStatus } from '../../store/cluster-status.ts';
 
 const CORE_CONDITIONS = ['Available', 'Progressing', 'Degraded'];
 
@@ -42,9 +42,8 @@ function waitOf({ row, moveWait }: StoredStatus): Wait | null {
 }
 
 export function summarise(cluster: StoredStatus): StatusSummary {
-  const { row, state, agent, sent, overlapping, capacity } = cluster;
+  const { row, state, health, agent, sent, overlapping, capacity } = cluster;
   const { release, platform, servedRevision, hold, appliedRevision, lastSeen } = row;
-  const health = state === 'silent' ? 'unknown' : row.health;
   const conditions = conditionsOf(cluster);
   const wait = waitOf(cluster);
   const needs = cluster.moveWait?.needs ?? row.candidate?.needs;

@@ -1,15 +1,15 @@
 import type { KubeObject } from '../../domain/cluster/document.ts';
-import { decidePermit, supersededRepairs, wouldDisrupt } from '../../domain/delivery/permit.ts';
+import { supersededRepairs } from '../../domain/delivery/drift.ts';
+import { decidePermit, wouldDisrupt } from '../../domain/delivery/gate.ts';
 import type { ClusterSnapshot, StoredCluster } from '../../domain/delivery/snapshot.ts';
-import { goesBack, stageOfMember } from '../../domain/delivery/tally.ts';
+import { isQueuedIn } from '../../domain/delivery/summary.ts';
 import { OPEN_ROLLOUT_STATES } from '../../domain/model/constants.ts';
 import type { Permit, PermitRequest } from '../../domain/model/permit.ts';
 import { type Catalog, unsettledRollouts } from '../../domain/profiles/catalog.ts';
-import { updateRows } from '../../store/bulk.ts';
+import { updateClusters } from '../../store/clusters.ts';
 import { waitBriefly } from '../../store/fleet-lock.ts';
 import { loadCatalog } from '../../store/profiles.ts';
-import { findRevisions } from '../../store/revisions.ts';
-import { clusters } from '../../store/tables/clusters.ts';
+import { findRevision } from '../../store/revisions.ts';
 import { authorise } from '../access/actions.ts';
 import type { Caller } from '../access/caller.ts';
 import { planCluster } from '../changes/plan-cluster.ts';
@@ -27,8 +27,7 @@ function objectsToCome(
 ): KubeObject[][] {
   const ofMoves = unsettledRollouts(catalog).flatMap((rollout) => {
     const member = snapshot.memberships.find(({ rolloutId }) => rolloutId === rollout.id);
-    const isQueued = member && stageOfMember(member, goesBack(rollout)) === 'queued';
-    if (!isQueued || !OPEN_ROLLOUT_STATES.includes(rollout.state)) return [];
+    if (!member || !isQueuedIn(rollout, member) || !OPEN_ROLLOUT_STATES.includes(rollout.state)) return [];
     const move = planCluster({ name: snapshot.name, move: rollout.id }, snapshot, catalog, { now });
     return 'errors' in move || !move.next ? [] : [move.next.revision.rendered.objects];
   });
@@ -42,9 +41,9 @@ export async function requestPermit(hub: Hub, caller: Caller, name: string, requ
     await waitBriefly(tx);
     const catalog = await loadCatalog(tx);
     const rolloutIds = unsettledRollouts(catalog).map(({ id }) => id);
-    const [[snapshot], [named], rules] = await Promise.all([
+    const [[snapshot], named, rules] = await Promise.all([
       loadSnapshots(tx, [name], rolloutIds, 'lock'),
-      findRevisions(tx, [{ cluster: name, revision: request.revision }]),
+      findRevision(tx, name, request.revision),
       loadRules(hub, tx, catalog),
     ]);
     if (!snapshot?.stored) throw notFound('cluster', name);
@@ -57,7 +56,7 @@ export async function requestPermit(hub: Hub, caller: Caller, name: string, requ
       ? await new Admissions(hub, tx).gateWithLimits(rules)
       : gateWithoutLimits(hub, rules);
     const { permit, disruption } = decidePermit(stored.row, request, { kept, delivery: enforced?.delivery }, gate);
-    if (disruption) await updateRows(tx, clusters, [clusters.name], [{ name, disruption }]);
+    if (disruption) await updateClusters(tx, [{ name, disruption }]);
     return permit;
   });
 }

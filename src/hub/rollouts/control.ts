@@ -1,20 +1,22 @@
 // Pause, abort and resume. The first two are brakes: they change only the rollout's row, and wait for one step at most.
 import { OPEN_ROLLOUT_STATES, type Rollout } from '../../contract/index.ts';
-import { afterBrake, afterResume, type Brake, type Resumption } from '../../domain/delivery/commands.ts';
+import { afterBrake, afterResume, type Brake, type Resumption } from '../../domain/delivery/rollout.ts';
 import type { Member, PacedRollout } from '../../domain/delivery/state.ts';
-import { goesBack } from '../../domain/delivery/tally.ts';
+import { goesBack } from '../../domain/delivery/summary.ts';
+import { approvalsOfWave, awaitedWave } from '../../domain/delivery/waves.ts';
 import { fleetFinding } from '../../domain/findings/fleet-rules.ts';
 import { signatureOf } from '../../domain/model/provenance.ts';
 import { insertAudit } from '../../store/audit.ts';
 import { lockClusters } from '../../store/clusters.ts';
+import { HELD, wake } from '../../store/delivery.ts';
 import { lockBrakes, shareBrakes } from '../../store/fleet-lock.ts';
+import { loadTally } from '../../store/member-summary.ts';
 import { listMembers, saveProgress } from '../../store/members.ts';
-import type { RolloutUpdate } from '../../store/rollouts.ts';
+import { type RolloutUpdate, updateRollout } from '../../store/rollouts.ts';
 import type { Db } from '../../store/store.ts';
 import type { RolloutRow } from '../../store/tables/rollouts.ts';
-import { loadTally } from '../../store/tally.ts';
-import { HELD, wake } from '../../store/wakeups.ts';
 import { authorise } from '../access/actions.ts';
+import { newApproval } from '../access/approvers.ts';
 import type { Caller } from '../access/caller.ts';
 import { auditEvent } from '../audit/audit.ts';
 import { noteBrokenGlass } from '../changes/enforce.ts';
@@ -24,6 +26,7 @@ import { endDisruptions, guardSkipping } from '../clusters/hold.ts';
 import { HubError } from '../core/error.ts';
 import { withFleetLock } from '../core/fleet-lock.ts';
 import type { Hub } from '../core/hub.ts';
+import { runStep } from '../delivery/step.ts';
 import { undoRollout } from '../profiles/rollback.ts';
 import { type CommandOptions, findCommanded, previewCommand } from './preview.ts';
 import { getRollout } from './read.ts';
@@ -189,6 +192,58 @@ export async function resumeRollout(
     const detail = { profile: rollout.profile, clusters: accepted.slice(0, MAX_AUDITED_CLUSTERS) };
     if (accepted.length > 0) await insertAudit(tx, [auditEvent(caller, 'rollout.accept-failures', id, { detail })]);
     await wake(tx, [id, HELD]);
+  });
+  hub.nudgeRollouts();
+  return getRollout(hub, caller, id);
+}
+
+type ApprovalOptions = CommandOptions & { wave?: number };
+
+interface PlannedApproval {
+  rollout: RolloutRow;
+  wave: number;
+  /** Undefined where the caller has approved already. */
+  approvals: RolloutRow['approvals'] | undefined;
+}
+
+/** Only the wave that waits can be approved, since the approver vouches for how the earlier ones went. */
+async function planApproval(
+  hub: Hub,
+  db: Db,
+  caller: Caller,
+  id: string,
+  { wave: meant, ifState }: ApprovalOptions,
+): Promise<PlannedApproval> {
+  const rollout = await findCommanded(db, caller, id, ifState);
+  const wave = awaitedWave(rollout);
+  if (wave === null || wave !== (meant ?? wave)) {
+    throw new HubError('conflict', `${wave === null ? 'No wave' : 'Another wave'} of rollout ${id} waits for approval`);
+  }
+  const approval = newApproval(caller, rollout.approvals.authors, approvalsOfWave(rollout, wave).given, hub.now());
+  const approvals = approval && { ...rollout.approvals, given: [...rollout.approvals.given, { ...approval, wave }] };
+  return { rollout, wave, approvals };
+}
+
+export async function approveRollout(
+  hub: Hub,
+  caller: Caller,
+  id: string,
+  options: ApprovalOptions = {},
+): Promise<Rollout> {
+  authorise(caller, 'approveRollout');
+  if (options.dryRun) {
+    const { rollout, wave, approvals } = await planApproval(hub, hub.store.db, caller, id, options);
+    if (!approvals && options.dryRun === 'check')
+      throw new HubError('conflict', `You have approved wave ${wave + 1} already. It waits for someone else`);
+    return previewCommand(hub, caller, options.dryRun, { ...rollout, approvals: approvals ?? rollout.approvals });
+  }
+  await withFleetLock(hub, async (tx) => {
+    await shareBrakes(tx);
+    const { rollout, wave, approvals } = await planApproval(hub, tx, caller, id, options);
+    if (!approvals) return;
+    await updateRollout(tx, id, { approvals });
+    await insertAudit(tx, [auditEvent(caller, 'rollout.approve', id, { detail: { profile: rollout.profile, wave } })]);
+    await runStep(hub, tx, id);
   });
   hub.nudgeRollouts();
   return getRollout(hub, caller, id);

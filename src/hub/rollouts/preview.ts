@@ -2,7 +2,7 @@
 import type { Preview, Rollout, RolloutState } from '../../contract/index.ts';
 import { presentChange } from '../../domain/changes/member-change.ts';
 import type { Member } from '../../domain/delivery/state.ts';
-import { goesBack, stageOfMember } from '../../domain/delivery/tally.ts';
+import { goesBack, isQueuedIn } from '../../domain/delivery/summary.ts';
 import { approvalWait } from '../../domain/delivery/waves.ts';
 import { fleetFinding } from '../../domain/findings/fleet-rules.ts';
 import { includesRollout, unsettledRolloutOf } from '../../domain/profiles/catalog.ts';
@@ -55,9 +55,7 @@ function previewMoves(hub: Hub, rollout: RolloutRow, members?: readonly Member[]
     const catalog = stored.map((profile) => (profile.rollout?.id === rollout.id ? { ...profile, rollout } : profile));
     const isUnsettled = stored.some((profile) => unsettledRolloutOf(profile)?.id === rollout.id);
     const all = isUnsettled ? (members ?? (await listMembers(tx, rollout.id))) : [];
-    const queued = all
-      .filter((member) => stageOfMember(member, goesBack(rollout)) === 'queued')
-      .sort((a, b) => a.wave - b.wave);
+    const queued = all.filter((member) => isQueuedIn(rollout, member)).sort((a, b) => a.wave - b.wave);
     const paused = (rollout.state === 'paused' ? [] : await findPausedProcedures(tx)).filter(
       ({ name, procedure }) =>
         includesRollout(rollout, procedure?.rollout ?? '') && !queued.some(({ cluster }) => cluster === name),

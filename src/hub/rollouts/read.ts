@@ -12,15 +12,15 @@ import type { Gate } from '../../domain/delivery/gate.ts';
 import { awaitedOf } from '../../domain/delivery/judge.ts';
 import { type Decision, secondsLeftOf } from '../../domain/delivery/rollout.ts';
 import type { Member, PacedRollout } from '../../domain/delivery/state.ts';
-import { goesBack, haveChangeToUndo, type MemberGroup, sizeOf, stageOfMember } from '../../domain/delivery/tally.ts';
+import { goesBack, haveChangeToUndo, type MemberGroup, sizeOf, stageOfMember } from '../../domain/delivery/summary.ts';
 import { approvalsOfWave, awaitedWave } from '../../domain/delivery/waves.ts';
 import { findClusters } from '../../store/clusters.ts';
-import { countApplied, listMembers } from '../../store/members.ts';
+import { groupMembers } from '../../store/member-summary.ts';
+import { countApplied, listMembers, listMembersBeyond } from '../../store/members.ts';
 import { loadCatalog } from '../../store/profiles.ts';
 import { findDeletions, findRollouts, listRollouts } from '../../store/rollouts.ts';
 import type { Db } from '../../store/store.ts';
 import type { RolloutRow } from '../../store/tables/rollouts.ts';
-import { groupMembers } from '../../store/tally.ts';
 import { authorise } from '../access/actions.ts';
 import { shownApprovals } from '../access/approvers.ts';
 import { type Caller, coversSelectors } from '../access/caller.ts';
@@ -28,7 +28,8 @@ import { gateWithoutLimits, loadRules } from '../changes/serve.ts';
 import { notFound } from '../core/error.ts';
 import type { Hub } from '../core/hub.ts';
 import { type PageRequest, readPage } from '../core/page.ts';
-import { isMoving, loadDecision } from '../delivery/step.ts';
+import { isMoving, loadDecision } from '../delivery/rollout-step.ts';
+import { findVisibleRevisions } from '../profiles/history.ts';
 
 const isOpen = ({ state }: RolloutRow): boolean => OPEN_ROLLOUT_STATES.includes(state);
 
@@ -198,7 +199,7 @@ async function explained(
     );
   }
   if (!policy) return members;
-  const names = members.filter((member) => stageOf(member) === 'unproven').map(({ cluster }) => cluster);
+  const names = members.filter((member) => stageOf(member) === 'verifying').map(({ cluster }) => cluster);
   const [rows, gate] = await Promise.all([findClusters(hub.store.db, names), loadGate(hub)]);
   const clusters = new Map(rows.map((cluster) => [cluster.name, cluster]));
   return members.map((member) => {
@@ -245,5 +246,39 @@ export async function getRolloutMembers(
       }),
     ),
     next,
+  };
+}
+
+export interface Related {
+  /** The one that took over, or else the newest of a completed rollout's profile. */
+  newer: RolloutStanding | undefined;
+  profiles: string[];
+  /** Its `profileRevision` is still stored, and within the selector. */
+  hasRevision: boolean;
+  /** The members that the reader may not open. */
+  hidden: Set<string>;
+}
+
+/** `rollout` is as the same caller has read it. */
+export async function getRelated(hub: Hub, caller: Caller, rollout: Rollout): Promise<Related> {
+  authorise(caller, 'getRollout');
+  const { db } = hub.store;
+  const { id, profile, profileRevision, supersededBy, state } = rollout;
+  const isLimited = caller.scope.length > 0;
+  async function findNewer(): Promise<RolloutStanding | undefined> {
+    if (supersededBy) return (await getRolloutStandings(hub, caller, [supersededBy])).get(supersededBy);
+    const [newest] = state === 'completed' ? (await getRollouts(hub, caller, { profile, limit: 1 })).items : [];
+    return newest?.id === id ? undefined : newest;
+  }
+  const own = await findVisibleRevisions(db, caller, profile);
+  const profiles = own.length > 0 ? [profile] : [];
+  for (const other of rollout.profiles.filter((name) => name !== profile)) {
+    if (!isLimited || (await findVisibleRevisions(db, caller, other)).length > 0) profiles.push(other);
+  }
+  return {
+    newer: await findNewer(),
+    profiles,
+    hasRevision: own.some(({ revision }) => revision === profileRevision),
+    hidden: new Set(isLimited ? await listMembersBeyond(db, id, caller.scope) : []),
   };
 }

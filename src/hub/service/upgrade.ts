@@ -3,7 +3,7 @@
 import { patchRevision } from '../../domain/changes/revision.ts';
 import { valuesOfSides } from '../../domain/changes/shown.ts';
 import { documentIn, Views } from '../../domain/changes/views.ts';
-import { afterWrite, newMember } from '../../domain/delivery/membership.ts';
+import { afterWrite, newMember, valuesAgainst } from '../../domain/delivery/membership.ts';
 import {
   type ClusterSnapshot,
   effectiveOf,
@@ -11,22 +11,17 @@ import {
   storedSources,
 } from '../../domain/delivery/snapshot.ts';
 import { AT_ONCE, type Membership } from '../../domain/delivery/state.ts';
-import { valuesAgainst } from '../../domain/delivery/values.ts';
 import { type Catalog, liveSpecs, profilesOf, selectorOf, unsettledRollouts } from '../../domain/profiles/catalog.ts';
 import { afterEdit } from '../../domain/profiles/sources.ts';
-import { updateRows } from '../../store/bulk.ts';
-import { namesMatchingAny } from '../../store/clusters.ts';
+import { inBatchesThatFit, namesMatchingAny, savePatchedDocuments, updateClusters } from '../../store/clusters.ts';
 import { listMemberNames, saveMemberships } from '../../store/members.ts';
 import { applyMigrations, takeUpgradeMark } from '../../store/migrate.ts';
-import { savePatchedDocuments } from '../../store/patched-documents.ts';
 import { loadCatalog } from '../../store/profiles.ts';
 import { insertRevisions } from '../../store/revisions.ts';
 import type { Db, Store } from '../../store/store.ts';
-import { clusters } from '../../store/tables/clusters.ts';
-import { inBatchesThatFit } from '../../store/weights.ts';
 import { HUB_AUTHOR } from '../audit/audit.ts';
 import { loadSnapshots } from '../changes/snapshots.ts';
-import { refreshFacts } from '../clusters/facts.ts';
+import { refreshFacts } from '../clusters/report.ts';
 
 /** The SQL names the rollout in the candidate of a revision that has that rollout's change, and was never served. */
 const unservedRolloutOf = ({ row }: StoredCluster): string | undefined =>
@@ -51,12 +46,7 @@ async function withdrawRevision(
   const fields = { document: newest.document, actor: HUB_AUTHOR.name, cause: 'upgrade' };
   const { cluster, revision } = patchRevision(unwaiting, served, fields, rollout);
   await insertRevisions(tx, [{ ...revision, provenance: null }]);
-  await updateRows(
-    tx,
-    clusters,
-    [clusters.name],
-    [{ name, ...cluster, revision: revision.revision, digest: revision.digest }],
-  );
+  await updateClusters(tx, [{ name, ...cluster, revision: revision.revision, digest: revision.digest }]);
   await savePatchedDocuments(tx, [{ cluster: name, document: patched }]);
 }
 

@@ -1,7 +1,7 @@
 import { sql } from 'drizzle-orm';
 import { boolean, cidr, index, integer, pgTable, primaryKey, text, uniqueIndex } from 'drizzle-orm/pg-core';
 import type { ClaimKind } from '../../contract/index.ts';
-import { CASCADE, identifier, json } from '../columns.ts';
+import { CASCADE, identifier, json } from './columns.ts';
 
 /** A row to lock: writers of one domain take turns, or two could each block the other's second range. */
 export const domains = pgTable('domains', { name: identifier('name').primaryKey() });

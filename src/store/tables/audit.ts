@@ -5,8 +5,8 @@ import type { Labels } from '../../domain/cluster/document.ts';
 import type { JsonObject } from '../../domain/json/value.ts';
 import type { Provenance } from '../../domain/model/provenance.ts';
 import type { Change } from '../../domain/model/verdict.ts';
-import { identifier, instant, json, NOW, searchableJson } from '../columns.ts';
-import { type Packed, usesColumn, usesIndex } from './contents.ts';
+import type { WebhookSpec } from '../../domain/model/webhooks.ts';
+import { identifier, instant, json, NOW, type Packed, searchableJson, usesColumn, usesIndex } from './columns.ts';
 
 /** Neither holds a credential. */
 export interface Diffs {
@@ -57,3 +57,26 @@ export const counters = pgTable('counters', {
   name: identifier('name').primaryKey(),
   value: bigint('value', { mode: 'number' }).notNull(),
 });
+
+/** The audit feed is the outbox, so a webhook only keeps its place in it. */
+export const webhooks = pgTable('webhooks', {
+  name: identifier('name').primaryKey(),
+  revision: integer('revision').notNull(),
+  spec: json('spec').$type<WebhookSpec>().notNull(),
+  secret: text('secret').notNull(),
+  /** Every event up to this one was delivered, or was not asked for. */
+  position: bigint('position', { mode: 'number' }).notNull(),
+  /** Of the one hub that sends, until `leasedUntil`. */
+  lease: text('lease'),
+  leasedUntil: instant('leased_until'),
+  deliveredAt: instant('delivered_at'),
+  /** In a row. */
+  failures: integer('failures').notNull().default(0),
+  failingSince: instant('failing_since'),
+  lastError: text('last_error'),
+  retryAt: instant('retry_at'),
+  /** When the receiver answered 410. Nothing is sent until the webhook is put again. */
+  stoppedAt: instant('stopped_at'),
+});
+
+export type WebhookRow = typeof webhooks.$inferSelect;

@@ -7,14 +7,25 @@ import type { ClusterDocument, Labels, Observed } from '../../domain/cluster/doc
 import type { Delivery } from '../../domain/delivery/snapshot.ts';
 import type { Busy, Candidate, Disruption, Procedure, Wait } from '../../domain/delivery/state.ts';
 import type { Finding } from '../../domain/findings/finding.ts';
+import type { ApiSchemas } from '../../domain/kinds/api-schemas.ts';
 import type { NodeProgress } from '../../domain/model/nodes.ts';
 import type { EmergencyHold } from '../../domain/model/policies.ts';
 import type { Provenance } from '../../domain/model/provenance.ts';
 import type { Capacity, Impact, Rendered } from '../../domain/model/verdict.ts';
 import type { ProfileRevisions } from '../../domain/profiles/catalog.ts';
 import type { PatchedDocument } from '../../domain/profiles/sources.ts';
-import { CASCADE, identifier, instant, json, NOW, searchableJson } from '../columns.ts';
-import { type Packed, type Unpacked, usesColumn, usesIndex } from './contents.ts';
+import {
+  CASCADE,
+  identifier,
+  instant,
+  json,
+  NOW,
+  type Packed,
+  searchableJson,
+  type Unpacked,
+  usesColumn,
+  usesIndex,
+} from './columns.ts';
 
 /** One narrow row holds all that polls, lists and rollouts ask of a cluster. */
 export const clusters = pgTable(
@@ -126,8 +137,8 @@ export const reports = pgTable(
     nodes: json('nodes').$type<NodeProgress>(),
     /** The keys of the repairs of drift that the agent last listed, and of their ends, which are in the audit log. */
     undone: json('undone').$type<string[]>(),
-    /** The highest revision that the agent has reported as applied while it enforced. Null where an older hub wrote the row. */
-    enforcedRevision: integer('enforced_revision'),
+    /** The highest revision that the agent has reported as applied while it enforced. */
+    enforcedRevision: integer('enforced_revision').notNull(),
     /** Of `observed`. Null until the hub has listed the cluster by them, and claimed its ranges. */
     facts: json('facts').$type<ReportedFacts>(),
   },
@@ -136,3 +147,30 @@ export const reports = pgTable(
 
 export type ClusterRow = typeof clusters.$inferSelect & { hold: EmergencyHold | null };
 export type RevisionRow = Omit<Unpacked<typeof revisions.$inferSelect>, 'documentBytes'>;
+
+/** The parts, objects and long texts that other rows refer to, each once and by a SHA-256. */
+export const contents = pgTable(
+  'contents',
+  { digest: identifier('digest').primaryKey(), text: text('text').notNull(), uses: usesColumn('uses') },
+  (table) => [usesIndex('contents', table.uses)],
+);
+
+/** What API servers publish. All clusters of one release and feature set share a row. */
+export const schemas = pgTable('schemas', {
+  digest: text('digest').primaryKey(),
+  parts: json('parts').$type<ApiSchemas>().notNull(),
+});
+
+/** The schemas that each cluster's agent sent last. */
+export const clusterSchemas = pgTable(
+  'cluster_schemas',
+  {
+    cluster: identifier('cluster')
+      .primaryKey()
+      .references(() => clusters.name, CASCADE),
+    digest: text('digest')
+      .notNull()
+      .references(() => schemas.digest),
+  },
+  (table) => [index('cluster_schemas_digest').on(table.digest)],
+);

@@ -1,16 +1,16 @@
 import { sql } from 'drizzle-orm';
-import { boolean, index, integer, pgTable, primaryKey, text } from 'drizzle-orm/pg-core';
+import { bigint, boolean, check, index, integer, pgTable, primaryKey, text } from 'drizzle-orm/pg-core';
 import type { MemberState, RolloutPolicy, RolloutState } from '../../contract/index.ts';
 import type { MemberChange, Membership, Values, Wait } from '../../domain/delivery/state.ts';
-import type { SilenceCheck } from '../../domain/delivery/tally.ts';
+import type { SilenceCheck } from '../../domain/delivery/summary.ts';
 import type { FieldChange } from '../../domain/json/fields.ts';
-import type { RolloutApprovals } from '../../domain/model/policies.ts';
+import type { PolicySpec, RolloutApprovals } from '../../domain/model/policies.ts';
 import type { Preview, RolloutImpact } from '../../domain/model/profiles.ts';
 import type { Author } from '../../domain/model/provenance.ts';
 import type { ProfileRevisions, StoredRollout } from '../../domain/profiles/catalog.ts';
-import { CASCADE, identifier, instant, json, NOW, searchableJson } from '../columns.ts';
+import { profiles } from './changes.ts';
 import { clusters } from './clusters.ts';
-import { profiles } from './profiles.ts';
+import { CASCADE, identifier, instant, json, NOW, searchableJson } from './columns.ts';
 
 export const rollouts = pgTable('rollouts', {
   id: identifier('id').primaryKey(),
@@ -96,3 +96,33 @@ export const members = pgTable(
 );
 
 export type RolloutRow = Omit<typeof rollouts.$inferSelect, 'change'>;
+
+export const policies = pgTable('policies', {
+  name: identifier('name').primaryKey(),
+  revision: integer('revision').notNull(),
+  spec: json('spec').$type<PolicySpec>().notNull(),
+});
+
+/** When delivery next has to look at a rollout. Writers only add rows, so none waits for another. */
+export const wakeups = pgTable(
+  'wakeups',
+  {
+    id: bigint('id', { mode: 'number' }).primaryKey().generatedByDefaultAsIdentity(),
+    /** A rollout's id, or `held` for the clusters whose newest revision waits. */
+    subject: identifier('subject').notNull(),
+    /** Null for at once. */
+    dueAt: instant('due_at'),
+  },
+  (table) => [index('wakeups_subject').on(table.subject)],
+);
+
+export const uptime = pgTable(
+  'uptime',
+  {
+    single: boolean('single').primaryKey().default(true),
+    aliveUntil: instant('alive_until').notNull(),
+    upSince: instant('up_since').notNull(),
+    outageSeconds: integer('outage_seconds').notNull(),
+  },
+  (table) => [check('uptime_single', sql`${table.single}`)],
+);

@@ -1,5 +1,5 @@
 import { type SQL, sql } from 'drizzle-orm';
-import { customType } from 'drizzle-orm/pg-core';
+import { customType, type ExtraConfigColumn, type IndexBuilder, index } from 'drizzle-orm/pg-core';
 
 export const NOW = sql`now()`;
 export const CASCADE = { onDelete: 'cascade' } as const;
@@ -31,3 +31,17 @@ export const searchableJson = customType<{ data: unknown }>({
 export function secondsFromNow(seconds: number): SQL<string> {
   return sql`now() + make_interval(secs => ${seconds})`;
 }
+
+/** A JSON column that may hold references. Its type is of no use until it is unpacked, so none can reach a cluster. */
+export interface Packed<Value> {
+  readonly packed: Value;
+}
+
+type Value<Column> = Column extends Packed<infer Whole> ? Whole : Column;
+export type Unpacked<Row> = { [Column in keyof Row as Exclude<Column, 'uses' | 'bytes'>]: Value<Row[Column]> };
+
+/** The digests that a row refers to. It is null in a row without references, whose texts all stand for themselves. */
+export const usesColumn = customType<{ data: unknown }>({ dataType: () => 'text[] COLLATE "C"' });
+
+export const usesIndex = (table: string, uses: ExtraConfigColumn): IndexBuilder =>
+  index(`${table}_uses`).using('gin', uses).with({ fastupdate: false }).where(sql`${uses} is not null`);

@@ -1,23 +1,27 @@
 // A step for the clusters that no rollout moves: it serves revisions that waited, and drafts procedures' next steps.
-import { nextLookAt } from '../../domain/delivery/clock-wait.ts';
+import { nextLookAt } from '../../domain/delivery/clock.ts';
 import { type Gate, servingOf } from '../../domain/delivery/gate.ts';
 import { isDue } from '../../domain/delivery/procedure.ts';
 import type { FleetCluster, Serving } from '../../domain/delivery/state.ts';
 import { explain } from '../../domain/findings/finding.ts';
 import { sameJson } from '../../domain/json/value.ts';
+import type { Author } from '../../domain/model/provenance.ts';
 import type { Catalog } from '../../domain/profiles/catalog.ts';
-import { updateRows } from '../../store/bulk.ts';
-import { findClusters, lockClusters } from '../../store/clusters.ts';
-import { findAwaitedLimits, findClustersUnderLimit, findWaitingClusters } from '../../store/delivery.ts';
+import { findClusters, lockClusters, updateClusters } from '../../store/clusters.ts';
+import {
+  findAwaitedLimits,
+  findClustersUnderLimit,
+  findWaitingClusters,
+  wakeRolloutsOf,
+} from '../../store/delivery.ts';
+import { findRevisions } from '../../store/revisions.ts';
 import type { Db } from '../../store/store.ts';
-import { clusters } from '../../store/tables/clusters.ts';
-import { wakeRolloutsOf } from '../../store/wakeups.ts';
+import { HUB_AUTHOR } from '../audit/audit.ts';
 import { writeClusters } from '../changes/clusters.ts';
 import { requestsThatFit } from '../changes/fit.ts';
 import { Admissions, loadLimits, loadRules } from '../changes/serve.ts';
 import type { Hub } from '../core/hub.ts';
 import { announce } from '../polls/announce.ts';
-import { authorsOfProcedures } from './authors.ts';
 
 const SERVINGS_PER_STEP = 2000;
 
@@ -33,6 +37,19 @@ function changedServings(rows: readonly FleetCluster[], gate: Gate): (Serving & 
     const serving = row.candidate && gate.serve(row, row.candidate);
     return serving && !sameJson(serving, servingOf(row)) ? { name: row.name, ...serving } : [];
   });
+}
+
+/** By cluster, whoever started its procedure. */
+export async function authorsOfProcedures(db: Db, names: readonly string[]): Promise<Map<string, Author>> {
+  const starts = (await findClusters(db, names)).flatMap(({ name, procedure }) =>
+    procedure ? { cluster: name, revision: procedure.firstRevision } : [],
+  );
+  return new Map(
+    (await findRevisions(db, starts)).map(({ cluster, actor, provenance }) => [
+      cluster,
+      { ...HUB_AUTHOR, name: actor, provenance: provenance ?? undefined },
+    ]),
+  );
 }
 
 async function advanceProcedures(hub: Hub, tx: Db, catalog: Catalog, names: readonly string[]): Promise<void> {
@@ -52,7 +69,7 @@ async function advanceProcedures(hub: Hub, tx: Db, catalog: Catalog, names: read
       ? { name, procedure: { ...procedure, refusal: { message: explain(refusal), reportedAt } } }
       : [];
   });
-  await updateRows(tx, clusters, [clusters.name], rows);
+  await updateClusters(tx, rows);
 }
 
 export async function stepWaiting(hub: Hub, tx: Db, catalog: Catalog): Promise<StepOutcome> {
@@ -78,7 +95,7 @@ export async function stepWaiting(hub: Hub, tx: Db, catalog: Catalog): Promise<S
   if (names.length > 0) {
     const locked = await lockClusters(tx, names);
     const servings = changedServings(locked, await new Admissions(hub, tx).gateFor(rules, withCandidates(locked)));
-    await updateRows(tx, clusters, [clusters.name], servings);
+    await updateClusters(tx, servings);
     await Promise.all([announce(hub, tx, names), wakeRolloutsOf(tx, names)]);
     return { hasMore: true };
   }

@@ -1,9 +1,10 @@
 // Records when a cluster applied a revision, when it had settled on it, and how many nodes that disrupted. A report is
 // first compared with the one before, so that only news costs a statement. The revision's own row then says what is
 // recorded already, so that each event is written once.
-import type { Condition, StatusReport } from '../../contract/protocol.ts';
-import type { Reported } from '../../domain/delivery/state.ts';
-import { conditionStatus, healthOf } from '../../domain/delivery/waves.ts';
+import type { Condition, StatusReport, UndoneDrift } from '../../contract/protocol.ts';
+import { earliest } from '../../domain/delivery/clock.ts';
+import { busyCause, conditionStatus, healthOf } from '../../domain/delivery/conditions.ts';
+import type { Busy, Reported } from '../../domain/delivery/state.ts';
 import type { JsonObject } from '../../domain/json/value.ts';
 import { disruptsNodes } from '../../domain/model/constants.ts';
 import type { NewAuditRow } from '../../store/audit.ts';
@@ -62,8 +63,7 @@ function hasSettled(
 /** `row` and `last` are from before the report, whose `appliedRevision` is 0 if a restore has reused that number. */
 export function progressOf(report: Report, row: ClusterRow, last: LastReport | undefined): Progress {
   const { appliedRevision, appliedAt, revisionUnknown, conditions, nodes } = report;
-  // What a cluster had applied before the hub kept this record gets no time, since none is known.
-  const enforcedBefore = last?.enforcedRevision ?? Math.min(row.appliedRevision ?? 0, row.revision);
+  const enforcedBefore = last?.enforcedRevision ?? 0;
   const isRepeated = appliedRevision === row.appliedRevision;
   const settles = hasSettled(report, report);
   // A revision that the cluster matched under a hold counts once the agent enforces it, with nothing left to write.
@@ -166,4 +166,56 @@ export async function recordEvidence(tx: Db, all: readonly Progress[], now: Date
       ...(settledAt ? [eventOf('cluster.settled', progress, stored, settled)] : []),
     ];
   });
+}
+
+const keyOf = ({ at, object }: UndoneDrift): string => `${at} ${object}`;
+const keyOfEnd = (drift: UndoneDrift): string => `settled ${keyOf(drift)}`;
+
+/**
+ * Gives an event for each new repair of drift, and one when the nodes are done with those that disrupt them. Each report
+ * repeats the agent's latest repairs, so `keys` is saved with it, and comes back as `audited` with the next.
+ */
+export function recordRepairs(
+  { report: { caller, undone }, before: { name, labels, awaitsReport }, after }: Transition,
+  audited: readonly string[],
+  now: Date,
+): { events: NewAuditRow[]; keys?: string[] } {
+  if (!undone) return { events: [] };
+  const events = undone
+    .filter((drift) => !audited.includes(keyOf(drift)))
+    .map((drift) => {
+      // The cluster's clock may be ahead.
+      const startedAt = drift.disrupts ? earliest(now.toISOString(), new Date(drift.at).toISOString()) : undefined;
+      return auditEvent(caller, 'cluster.drift-undone', name, { labels, detail: { ...drift, startedAt } });
+    });
+  const ends = undone
+    .filter(({ disrupts }) => disrupts)
+    .map(keyOfEnd)
+    .filter((key) => after.healthySince !== null || audited.includes(key));
+  if (ends.some((key) => !audited.includes(key))) {
+    const detail = { endedAt: awaitsReport ? null : now.toISOString() };
+    events.push(auditEvent(caller, 'cluster.repair-settled', name, { labels, detail }));
+  }
+  return { events, keys: [...undone.map(keyOf), ...ends] };
+}
+
+/** Work stays the same while it gets stuck or moves from pool to pool. An upgrade to another version is new work. */
+function workOf(busy: Busy | null): string | undefined {
+  const cause = busyCause(busy);
+  return cause === 'upgrade' ? `${cause} ${/\d+\.\d+\.\d+/.exec(busy?.message ?? '')}` : cause;
+}
+
+export function busyEvents({ report, before, after }: Transition, now: Date): NewAuditRow[] {
+  const [ended, begun] = [workOf(before.busy), workOf(after.busy)];
+  if (ended === begun) return [];
+  const eventOf = (action: 'cluster.busy' | 'cluster.busy-ended', busy: Busy | null, times: object): NewAuditRow => {
+    const detail = { cause: busyCause(busy), message: busy?.message, ...times };
+    return auditEvent(report.caller, action, before.name, { labels: before.labels, detail });
+  };
+  // After a restore it may have ended long ago, and an agent that cannot read its state does not know that it has.
+  const endedAt = before.awaitsReport || report.revisionUnknown ? null : now.toISOString();
+  return [
+    ...(ended ? [eventOf('cluster.busy-ended', before.busy, { endedAt })] : []),
+    ...(begun ? [eventOf('cluster.busy', after.busy, { startedAt: now.toISOString() })] : []),
+  ];
 }

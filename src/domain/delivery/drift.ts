@@ -1,0 +1,254 @@
+// Whether a cluster already has what a revision asks for, as it does when a fix by hand is written into the document.
+import type { KubeObject, Observed, RenderedDocument } from '../cluster/document.ts';
+import { identityOf, objectsIn } from '../cluster/object-list.ts';
+import { identityOfReported, nameOf, partObserving, type ReportedObject } from '../evaluation/drift.ts';
+import { impactOf } from '../evaluation/impact.ts';
+import type { Finding } from '../findings/finding.ts';
+import { fleetFinding } from '../findings/fleet-rules.ts';
+import { someOf } from '../findings/wording.ts';
+import { changedPaths } from '../json/changes.ts';
+import { isObject, omit, type Path, sameJson, valueAt } from '../json/value.ts';
+import { MANAGED_PARTS, writeRuleOf } from '../kinds/agent-registry.ts';
+import { isListed, objectDigest } from '../kinds/handling.ts';
+import { changedFields, indexed } from '../kinds/objects/cluster-objects.ts';
+import { reason } from '../kinds/reasons.ts';
+import { disruptsNodes, type Effect, worstEffect } from '../model/constants.ts';
+import type { PermitRequest } from '../model/permit.ts';
+import type { Impact } from '../model/verdict.ts';
+import { strayRevisionOf } from './reports.ts';
+import { effectiveOf, renderedDocumentOf, type StoredCluster } from './snapshot.ts';
+
+export const IN_PLACE: Impact = {
+  effect: 'none',
+  reboot: false,
+  reversible: true,
+  whitespaceOnly: false,
+  reasons: [reason('none', '', 'The cluster already has all of this, as its agent reports.')],
+};
+
+/** They change nothing in the cluster, but do change what may be done to it. */
+const TERMS = ['labels', 'mode', 'paused', 'maintenanceWindow', 'revertIfCutOff'] as const;
+
+/** The server may have filled in more fields, but only where the document says nothing. */
+export function holds(live: unknown, wanted: unknown): boolean {
+  if (Array.isArray(wanted))
+    return Array.isArray(live) && live.length === wanted.length && wanted.every((each, i) => holds(live[i], each));
+  if (!isObject(wanted)) return live === wanted;
+  return isObject(live) && Object.entries(wanted).every(([key, value]) => holds(valueAt(live, [key]), value));
+}
+
+/** Its agent has reported since it stopped writing, so it is not about to apply anything. */
+function standsStill({ row }: StoredCluster): boolean {
+  return row.suspended || (row.hold !== null && (row.reportedAt ?? '') > row.hold.since);
+}
+
+/** Whether the cluster has each field in which `object` differs from `previous`. */
+function isMade(
+  stored: StoredCluster,
+  after: RenderedDocument,
+  previous: KubeObject | undefined,
+  object: KubeObject,
+): boolean {
+  const { observed = {}, row, served } = stored;
+  const paths = changedFields(previous, object);
+  const listed = isListed(after.rendered.handling, object);
+  // Such as the rendered copy of cloud.conf, which no operator reads.
+  if (paths.length === 0 || (!listed && writeRuleOf(object, after.rendered).operators.length === 0)) return true;
+  const part = listed ? undefined : partObserving(object, observed);
+  const live = part ? observed[part] : observed.managedObjects?.[identityOf(object)]?.live;
+  // Where the served revision sets a field, another value can only be drift. If none is reported, `live` is outdated.
+  const isCurrent = (before: unknown): boolean =>
+    standsStill(stored) || (row.appliedRevision === served.revision && (row.drifted || before === undefined));
+  return (
+    live !== undefined &&
+    paths.every((path) => isCurrent(valueAt(previous, path)) && holds(valueAt(live, path), valueAt(object, path)))
+  );
+}
+
+/** The parts whose impact is worked out together. */
+const GROUPS = [
+  ['network', 'operatorNetwork'],
+  ['infrastructure', 'cloudConfig'],
+  ['proxy', 'trustBundle'],
+] as const;
+
+const reportCounts = ({ row, served }: StoredCluster): boolean =>
+  row.appliedRevision !== null &&
+  !row.awaitsReport &&
+  strayRevisionOf(row) === undefined &&
+  served.delivery.mode !== 'observe';
+
+const isGone = ({ observed }: StoredCluster, after: RenderedDocument, object: KubeObject): boolean =>
+  isListed(after.restore?.handling, object) && observed?.managedObjects?.[identityOf(object)]?.exists === false;
+
+/** Tells of an object of `after` whether it asks for something new that the cluster lacks. */
+function isStillToWrite(stored: StoredCluster, after: RenderedDocument): (object: KubeObject) => boolean {
+  const had = indexed(stored.served.rendered.objects);
+  return (object) => !isMade(stored, after, had.get(identityOf(object)), object);
+}
+
+/** True where the step from the served revision to `after` leaves the agent nothing to change. */
+export function isInPlace(stored: StoredCluster, after: RenderedDocument): boolean {
+  const before = effectiveOf(stored.served);
+  return (
+    reportCounts(stored) &&
+    TERMS.every((key) => sameJson(before[key], after.document[key])) &&
+    !after.restore?.parts.length &&
+    (after.restore?.objects ?? []).every((header) => isGone(stored, after, header)) &&
+    !after.rendered.objects.some(isStillToWrite(stored, after))
+  );
+}
+
+/**
+ * The served revision with those changes of `after` that were made by hand, so that a step from it does not count them
+ * again. Undefined where the cluster shows no sign of any.
+ */
+export function servedWithFixes(stored: StoredCluster, after: RenderedDocument): RenderedDocument | undefined {
+  const { row, observed = {} } = stored;
+  if (!reportCounts(stored) || !(row.drifted || standsStill(stored)) || after.restore?.parts.length) return undefined;
+  const before = renderedDocumentOf(stored.served);
+  const toWrite = indexed(after.rendered.objects.filter(isStillToWrite(stored, after)));
+  const open = [...toWrite.values()]
+    .filter((object) => !isListed(after.rendered.handling, object))
+    .flatMap((object) => partObserving(object, observed) ?? ['cloudConfig', 'trustBundle']);
+  const made = GROUPS.filter((parts) =>
+    parts.every((part) => !open.includes(part) && (after.document[part] || !before.document[part])),
+  ).flat();
+  const entries = new Map(indexed(objectsIn(before.document).filter((object) => !isGone(stored, after, object))));
+  for (const [identity, object] of indexed(objectsIn(after.document)))
+    if (!toWrite.has(identity)) entries.set(identity, object);
+  const fixes = Object.fromEntries(made.map((part) => [part, after.document[part]]));
+  const { cloudConf } = (made.includes('cloudConfig') ? after : before).rendered;
+  return {
+    ...before,
+    document: { ...before.document, ...fixes, objects: entries.size > 0 ? [...entries.values()] : undefined },
+    rendered: { ...before.rendered, cloudConf },
+  };
+}
+
+const TO_KEEP = 'To keep a change by hand, run `fleetconf adopt CLUSTER --drift` first.';
+const UNDOES_DRIFT = `The cluster differs from its document, and the agent will undo that. ${TO_KEEP}`;
+
+/** Whether `other` does more: to the cluster as a whole, or to one of its pools. */
+export function isMilder(impact: Impact, other: Impact): boolean {
+  const exceeds = (effect: Effect, than: Effect = 'none'): boolean => worstEffect([effect, than]) !== than;
+  const effectOn = (pool: string): Effect | undefined => impact.pools?.find(({ name }) => name === pool)?.effect;
+  if (other.effect !== impact.effect) return exceeds(other.effect, impact.effect);
+  return (other.pools ?? []).some(({ name, effect }) => exceeds(effect, effectOn(name)));
+}
+
+/**
+ * `impact`, or that of going to `after` from what the cluster reports, if that is worse. The parts and objects that
+ * `unchanged` has are taken to stay as they are.
+ */
+export function withRepairs(
+  impact: Impact,
+  { observed }: StoredCluster,
+  after: RenderedDocument,
+  unchanged?: RenderedDocument,
+): Impact {
+  if (!observed || after.document.mode === 'observe') return impact;
+  const wanted = indexed(after.rendered.objects);
+  const managedObjects = Object.entries(observed.managedObjects ?? {}).flatMap(([identity, entry]) => {
+    const object = wanted.get(identity);
+    if (!object) return entry.exists ? [[identity, entry]] : [];
+    return [[identity, holds(entry.live, object) ? { ...entry, matches: objectDigest(object) } : entry]];
+  });
+  const live: Observed = { ...observed, managedObjects: Object.fromEntries(managedObjects) };
+  const ofLive = impactOf(unchanged, after, live);
+  if (!isMilder(impact, ofLive)) return impact;
+  const why = reason(ofLive.effect, '', UNDOES_DRIFT);
+  return { ...ofLive, reasons: [why, ...ofLive.reasons] };
+}
+
+/** What the agent leaves alone when it applies `after`: all but the parts, and the drifted objects, that this changes. */
+function untouchedBy(
+  after: RenderedDocument,
+  { served, observed }: StoredCluster,
+  fixed?: RenderedDocument,
+): RenderedDocument {
+  const before = renderedDocumentOf(served);
+  const parts = MANAGED_PARTS.filter((part) => !sameJson(before.document[part], after.document[part]));
+  const next = indexed(objectsIn(after.document));
+  const isRewritten = (object: KubeObject): boolean => {
+    const reported = observed?.managedObjects?.[identityOf(object)];
+    const newer = next.get(identityOf(object));
+    return Boolean(reported && newer) && !reported?.matches && !sameJson(object, newer);
+  };
+  const present = indexed(objectsIn((fixed ?? before).document));
+  const objects =
+    before.document.objects &&
+    objectsIn(before.document).filter((object) => present.has(identityOf(object)) && !isRewritten(object));
+  return { ...before, document: { ...omit({ ...before.document }, parts), objects } as RenderedDocument['document'] };
+}
+
+/** A revision undoes the drift in each object that it writes. A new window, or new labels, may release all other repairs. */
+export function impactWithDrift(
+  impact: Impact,
+  stored: StoredCluster,
+  after: RenderedDocument,
+  fixed?: RenderedDocument,
+): Impact {
+  const { row, served } = stored;
+  if (!row.drifted || served.delivery.mode === 'observe' || row.appliedRevision !== served.revision) return impact;
+  const { maintenanceWindow, labels } = renderedDocumentOf(served).document;
+  const releases =
+    !sameJson(maintenanceWindow, after.document.maintenanceWindow) ||
+    (row.wait?.ofAgent && !sameJson(labels, after.document.labels));
+  const worse = withRepairs(impact, stored, after, releases ? undefined : untouchedBy(after, stored, fixed));
+  return disruptsNodes(worse.effect) ? worse : impact;
+}
+
+/** One for each of the objects that the agent reports as `differing`, unless the newest revision changes all of that. */
+export function driftToUndo({ served, newest }: StoredCluster, differing: readonly ReportedObject[]): Finding[] {
+  if (newest.delivery.mode === 'observe') return [];
+  if (differing.length === 0) return [fleetFinding('drift-undone', '', UNDOES_DRIFT)];
+  const [before, after] = [indexed(served.rendered.objects), indexed(newest.rendered.objects)];
+  return differing.flatMap((reported) => {
+    const { paths = [] } = reported;
+    const identity = identityOfReported(reported);
+    const superseded = supersededPaths(paths, before.get(identity), after.get(identity));
+    const left = paths.filter((path) => !superseded.includes(path));
+    if (!after.has(identity) || (paths.length > 0 && left.length === 0)) return [];
+    const what = left.length > 0 ? `differs from the document at ${someOf(left, 5)}` : 'is missing';
+    return fleetFinding(
+      'drift-undone',
+      '',
+      `${nameOf(reported)} ${what}, and the agent will undo that. ${TO_KEEP}`,
+      identity,
+    );
+  });
+}
+
+/** The agent names a list's entries by their keys, and a diff by their places, so only what leads to the list counts. */
+function fieldUpToList(path: Path): string {
+  const end = path.findIndex((step) => typeof step === 'number');
+  return `${(end < 0 ? path : path.slice(0, end)).join('.')}.`;
+}
+
+/** Those of an object's `paths` in which a `newer` version of it differs from the `enforced`. None stand for all of it. */
+export function supersededPaths(
+  paths: readonly string[],
+  enforced: KubeObject | undefined,
+  newer: KubeObject | undefined,
+): string[] {
+  const changed = changedPaths(enforced, newer).map(fieldUpToList);
+  if (changed.length === 0) return [];
+  if (paths.length === 0) return [''];
+  const overlaps = (field: string): boolean => changed.some((each) => each.startsWith(field) || field.startsWith(each));
+  return paths.filter((path) => !newer || overlaps(`${path.split('[')[0]}.`));
+}
+
+/** The repairs that would write an `enforced` value where one of the `newer` sets of objects has another, or none. */
+export function supersededRepairs(
+  repairs: PermitRequest['repairs'],
+  enforced: readonly KubeObject[],
+  newer: readonly (readonly KubeObject[])[],
+): string[] {
+  const [before, afters] = [indexed(enforced), newer.map(indexed)];
+  return repairs
+    .filter(({ object, paths }) =>
+      afters.some((after) => supersededPaths(paths, before.get(object), after.get(object)).length > 0),
+    )
+    .map(({ object }) => object);
+}

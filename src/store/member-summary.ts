@@ -1,0 +1,224 @@
+// A rollout's members as a whole: their tally, and those whose moves come next. A step reads only the first few members
+// of each group, so its work does not grow with the members that are queued or done.
+import { and, count, desc, eq, isNull, lt, type SQL, sql } from 'drizzle-orm';
+import { type Batch, MOVES_PER_STEP } from '../domain/delivery/rollout.ts';
+import type { Member, PacedRollout } from '../domain/delivery/state.ts';
+import {
+  goesBack,
+  type MemberGroup,
+  presentWave,
+  type SilenceCheck,
+  stageOf,
+  stillHolds,
+  type Tally,
+} from '../domain/delivery/summary.ts';
+import { coveredApprovals } from '../domain/delivery/waves.ts';
+import type { NamedPolicy } from '../domain/model/policies.ts';
+import { selectionOf } from '../domain/policies/selection.ts';
+import { isSilentSince } from './cluster-status.ts';
+import { findClusters } from './clusters.ts';
+import { areAt, areNamed, findMembers, MEMBER, membersWhere, selectMembers } from './members.ts';
+import { isOneOf, rowsOf, selectedBy, selectRows } from './statements.ts';
+import type { Db } from './store.ts';
+import { clusters } from './tables/clusters.ts';
+import { GROUP_KEY, members, type RolloutRow } from './tables/rollouts.ts';
+
+export const IS_PENDING = eq(members.state, 'pending');
+export const WAS_MOVED = sql`${members.revision} is not null`;
+
+/**
+ * Holds for the first members by name of each of the rollout's groups. `most` says how many, and null is all. It is
+ * asked of one member of each group, so it may use only what they have in common. The index is entered once for each
+ * group, and `between` keeps its key in the sort order, which no other index then offers.
+ */
+function areFirstOfGroups(rolloutId: string, most: SQL): SQL {
+  const groupAfter = (key: SQL): SQL => sql`(select ${GROUP_KEY} as key, ${most} as most from ${members}
+    where ${GROUP_KEY} > ${key} and ${GROUP_KEY} < ${`${rolloutId}!`} order by ${GROUP_KEY} limit 1)`;
+  return areAt(sql`with recursive groups as (
+      ${groupAfter(sql`${`${rolloutId} `}`)}
+      union all select next.* from groups, lateral ${groupAfter(sql`groups.key`)} next)
+    select found.ctid from groups, lateral (select ctid from ${members}
+      where ${GROUP_KEY} between groups.key and groups.key order by ${GROUP_KEY}, cluster limit groups.most) found`);
+}
+
+/** `which` is a condition that holds for a whole group, or for none of it. */
+function areInGroups(rolloutId: string, which: SQL | undefined, most: number | null = null): SQL {
+  return areFirstOfGroups(rolloutId, sql`case when ${which} then ${most}::bigint else 0 end`);
+}
+
+/** Of each group, as many as can change what a step does. Failures are all counted, as a stored reason gives their number. */
+function areCountedByStep({ id, policy }: PacedRollout): SQL {
+  const places = Math.max(MOVES_PER_STEP, ...policy.waves.map(({ maxConcurrent = 0 }) => maxConcurrent));
+  return areFirstOfGroups(
+    id,
+    sql`case when ${members.failure} is not null then null
+      when ${members.state} = 'released' then ${places}::bigint else ${MOVES_PER_STEP}::bigint end`,
+  );
+}
+
+function groupsWhere(db: Db, condition: SQL): Promise<(MemberGroup & { rolloutId: string })[]> {
+  const { rolloutId, wave, state, wait, movedAt, backRevision, failure, cluster } = members;
+  const keys = {
+    ...{ rolloutId, wave, state, wait },
+    wasMoved: sql<boolean>`${movedAt} is not null`,
+    wentBack: sql<boolean>`${backRevision} is not null`,
+    hasFailure: sql<boolean>`${failure} is not null`,
+  };
+  return (
+    db
+      .select({
+        ...keys,
+        clusters: count(),
+        first: sql<string>`min(${cluster})`,
+        secondsToHealth: sql<number | null>`avg(${members.secondsToHealth})::float8`,
+        lookAt: sql<string | null>`max(${members.lookAt})`.mapWith(members.lookAt),
+      })
+      .from(members)
+      .where(condition)
+      .groupBy(...Object.values(keys))
+      // A rollback takes the wave of the first group that it finds, so no query plan may choose that.
+      .orderBy(...Object.values(keys))
+  );
+}
+
+export function groupMembers(db: Db, rolloutIds: readonly string[]): Promise<(MemberGroup & { rolloutId: string })[]> {
+  return groupsWhere(db, isOneOf(members.rolloutId, rolloutIds));
+}
+
+/** A value of the member's cluster. As a subquery it is one lookup, where a join may read the whole fleet. */
+const ofCluster = (value: SQL): SQL =>
+  sql`(select ${value} from ${clusters} where ${clusters.name} = rollout_members.cluster)`;
+
+/** The policy that asks the most approvals for one of these members. */
+export async function approvalsAskedFor(
+  db: Db,
+  rolloutId: string,
+  which: SQL | undefined,
+  policies: readonly NamedPolicy[],
+): Promise<NamedPolicy | undefined> {
+  const guards = policies.filter(({ approvals }) => approvals).sort((a, b) => (b.approvals ?? 0) - (a.approvals ?? 0));
+  for (const guard of guards) {
+    const isSelected = ofCluster(selectedBy(clusters.labels, selectionOf(guard)));
+    if ((await membersWhere(db, rolloutId, and(which, isSelected), 1)).length > 0) return guard;
+  }
+  return undefined;
+}
+
+/** It looks at every member that has passed only where the rollout's last check no longer holds. */
+async function findSilent(
+  db: Db,
+  { id, silenceCheck: last }: RolloutRow,
+  wave: number,
+  heardSince: string,
+): Promise<Pick<Tally, 'silent' | 'silenceCheck'>> {
+  const hasPassed = and(eq(members.state, 'passed'), lt(members.wave, wave));
+  const isSilent = isSilentSince(sql`${heardSince}::text::timestamptz`);
+  async function check(): Promise<SilenceCheck> {
+    const [found] = await db
+      .select({
+        silent: sql<string[] | null>`json_agg(${members.cluster}) filter (where ${isSilent})`,
+        othersHeardAt: sql<string | null>`min(last_seen) filter (where not ${isSilent})`.mapWith(clusters.lastSeen),
+      })
+      .from(
+        sql`${members}, lateral (select last_seen, created_at from ${clusters} where name = cluster limit 1) clusters`,
+      )
+      .where(areInGroups(id, hasPassed));
+    return { wave, silent: found?.silent ?? [], othersHeardAt: found?.othersHeardAt ?? null };
+  }
+  const silenceCheck = last && stillHolds(last, wave, heardSince) ? last : await check();
+  if (silenceCheck.silent.length === 0) return { silent: [], silenceCheck };
+  const silent = await selectMembers(db, and(areNamed([id], silenceCheck.silent), hasPassed, ofCluster(isSilent)));
+  return { silent, silenceCheck };
+}
+
+/** From the fleet's disrupted clusters. Most are unproven members, and those are only counted. */
+async function findDisrupted(db: Db, rollout: PacedRollout): Promise<Pick<Tally, 'disrupted' | 'unprovenReboots'>> {
+  const rows = await rowsOf<[number, number, string[] | null]>(
+    db,
+    sql`select wave,
+        (count(*) filter (where is_counted and disruption::json->>'reboots' = 'true'))::integer,
+        json_agg(name) filter (where not is_counted)
+      from ${clusters}, lateral (
+        select wave, state = 'released' and (back_revision is not null) = ${goesBack(rollout)} and procedure is null as is_counted
+        from ${members} where rollout_id = ${rollout.id} and cluster = name limit 1) member
+      where disruption is not null group by wave`,
+  );
+  const names = rows.flatMap(([, , others]) => others ?? []);
+  const [found, rowsOfClusters] =
+    names.length > 0 ? await Promise.all([findMembers(db, rollout.id, names), findClusters(db, names)]) : [[], []];
+  const byName = new Map(rowsOfClusters.map((cluster) => [cluster.name, cluster]));
+  return {
+    disrupted: found.flatMap((member) => {
+      const cluster = byName.get(member.cluster);
+      return cluster?.disruption ? { member, cluster } : [];
+    }),
+    unprovenReboots: Object.fromEntries(rows.map(([wave, reboots]) => [wave, reboots])),
+  };
+}
+
+/**
+ * An agent that was last heard before `heardSince` is silent. For a `step`, a group's count stops where more would
+ * change neither the decision's `change` nor its `batch`. A `reader` shows the counts, and so gets them whole.
+ */
+export async function loadTally(
+  db: Db,
+  rollout: RolloutRow & PacedRollout,
+  policies: readonly NamedPolicy[],
+  heardSince: string,
+  purpose: 'step' | 'reader',
+): Promise<Tally> {
+  const { id, policy } = rollout;
+  const groups = await (purpose === 'step' ? groupsWhere(db, areCountedByStep(rollout)) : groupMembers(db, [id]));
+  const isBack = goesBack(rollout);
+  const wave = presentWave(groups);
+  const hasQueue = groups.some((group) => stageOf(group, isBack) === 'queued' && (isBack || group.wave === wave));
+  const uncovered = policies.filter(({ approvals = 0 }) => approvals > coveredApprovals(rollout, wave));
+  const [failed, silence, disruptions, guard] = await Promise.all([
+    groups.some(({ state }) => state === 'failed')
+      ? selectMembers(db, areInGroups(id, eq(members.state, 'failed')))
+      : [],
+    hasQueue && !isBack && wave > 0
+      ? findSilent(db, rollout, wave, heardSince)
+      : { silent: [], silenceCheck: rollout.silenceCheck },
+    hasQueue && policy.waves.some(({ maxConcurrent }) => maxConcurrent)
+      ? findDisrupted(db, rollout)
+      : { disrupted: [], unprovenReboots: {} },
+    hasQueue && !isBack ? approvalsAskedFor(db, id, and(IS_PENDING, eq(members.wave, wave)), uncovered) : undefined,
+  ]);
+  return { groups, failed, ...silence, ...disruptions, approvalsAsked: guard?.approvals ?? 0 };
+}
+
+/** In the order in which they move: on the way back the failed first, and then those that were still being judged. */
+export async function findBatch(
+  db: Db,
+  rollout: PacedRollout,
+  { wave, first, count, underLimits }: Batch,
+): Promise<Member[]> {
+  const { state, movedAt, backRevision, failure, cluster, wait } = members;
+  const isBack = goesBack(rollout);
+  const isQueued = and(
+    isBack ? sql`${movedAt} is not null and ${backRevision} is null and ${state} <> 'reverted'` : IS_PENDING,
+    wave === undefined ? undefined : eq(members.wave, wave),
+  );
+  const urgency = isBack ? [desc(sql`${failure} is not null`), desc(sql`${state} = 'released'`), members.wave] : [];
+  const inOrder = async (condition: SQL | undefined, limit: number): Promise<Member[]> =>
+    limit === 0
+      ? []
+      : selectRows(db, (builder) =>
+          builder
+            .select(MEMBER)
+            .from(members)
+            .where(condition)
+            .orderBy(...urgency, cluster)
+            .limit(limit),
+        );
+  const queued = (which: SQL, limit: number): Promise<Member[]> =>
+    inOrder(areInGroups(rollout.id, and(isQueued, which), limit), limit);
+  const found = await Promise.all([
+    inOrder(and(areNamed([rollout.id], first), isQueued), first.length),
+    ...underLimits.map(([name, limit]) => queued(sql`${wait}->>'limit' = ${name}`, limit)),
+    queued(isNull(wait), count),
+  ]);
+  const distinct = [...new Map(found.flat().map((member) => [member.cluster, member])).values()];
+  return distinct.sort((a, b) => Number(b.failure !== null) - Number(a.failure !== null));
+}
