@@ -1,4 +1,5 @@
-import { and, eq, gt, isNotNull, lt, ne, sql } from 'drizzle-orm';
+// Tokens, agents' credentials, sign-on issuers and sessions.
+import { and, eq, gt, lt, ne, sql } from 'drizzle-orm';
 import type { PgInsertValue } from 'drizzle-orm/pg-core';
 import type { Token } from '../contract/index.ts';
 import type { Labels } from '../domain/cluster/document.ts';
@@ -15,7 +16,7 @@ const WITHOUT_HASH = { id, name, role, selector, cluster, createdAt, expiresAt }
 
 export interface StoredToken {
   token: Token;
-  /** Of the cluster, for an agent's token. */
+  /** For an agent's token, the labels of its cluster. */
   labels: Labels | null;
 }
 
@@ -55,7 +56,10 @@ export async function isHashTaken(db: Db, hash: string): Promise<boolean> {
   return (await db.select({ id }).from(tokens).where(eq(tokens.hash, hash))).length > 0;
 }
 
-/** The id stays, so that a token can be revoked whatever its agent has rotated it to. False if it was used up. */
+/**
+ * Replaces a token's hash, and returns false if `oldHash` was already used. The id stays, so revoking by id still
+ * works.
+ */
 export async function replaceCredential(tx: Db, oldHash: string, newHash: string): Promise<boolean> {
   const replaced = await tx
     .update(tokens)
@@ -70,7 +74,7 @@ export async function deleteOtherEnrolled(tx: Db, clusterName: string, keptId: s
 }
 
 export async function deleteExpiredEnrolments(db: Db): Promise<void> {
-  await db.delete(tokens).where(and(eq(role, 'enrolment'), isNotNull(expiresAt), lt(expiresAt, sql`now()`)));
+  await db.delete(tokens).where(and(eq(role, 'enrolment'), lt(expiresAt, NOW)));
 }
 
 /** True for exactly one caller in the life of a database. */
@@ -90,7 +94,7 @@ export async function listIssuers(db: Db): Promise<StoredIssuer[]> {
   return rows.map(({ spec, ...identity }) => ({ ...identity, ...spec }));
 }
 
-/** Writers take turns. Readers do not wait. */
+/** Serialises the writers of issuers. Readers do not wait. */
 export async function lockIssuers(tx: Db): Promise<void> {
   await tx.execute(sql`lock table ${issuers} in share row exclusive mode`);
 }

@@ -1,3 +1,5 @@
+// The audit feed. An event is inserted with the change that it records, and gets its `position` in the feed after the
+// commit.
 import {
   and,
   asc,
@@ -42,8 +44,8 @@ export async function lockFeed(tx: Db): Promise<void> {
 }
 
 /**
- * Gives committed events their place in the feed, and says how many there were. Ids are drawn before the commit,
- * so a reader that followed them would pass over a slow transaction. Writers never wait for this.
+ * Gives committed events their `position`, and returns how many there were. Ids are drawn before the commit, so a
+ * reader that followed ids would miss a slow transaction's events. Writers never wait for this.
  */
 export async function numberEvents(tx: Db, limit: number): Promise<number> {
   await lockFeed(tx);
@@ -61,7 +63,7 @@ export async function numberEvents(tx: Db, limit: number): Promise<number> {
   return row?.[0] ?? 0;
 }
 
-/** Of the newest event that has its place. */
+/** The position of the newest event that has one. */
 export async function feedHead(db: Db): Promise<number> {
   const [row] = await db.select().from(counters).where(eq(counters.name, 'audit'));
   return row?.value ?? 0;
@@ -115,7 +117,7 @@ export async function findEvent(db: Db, position: number, filter: AuditFilter): 
   return (await unpack(db, rows, ['diffs']))[0];
 }
 
-/** Also before its events have their positions. The names let it use an index. */
+/** Whether the request wrote an event, even one without a position yet. `names` lets the query use an index. */
 export async function hasEventOfRequest(db: Db, requestId: string, names: readonly string[]): Promise<boolean> {
   const isOfRequest = and(isOneOf(audit.name, names), eq(audit.requestId, requestId));
   return (await db.select({ id: audit.id }).from(audit).where(isOfRequest).limit(1)).length > 0;
@@ -168,7 +170,7 @@ export function summariseAudit(
     .orderBy(sql`min(${position})`);
 }
 
-/** The rollbacks that no request asked for. */
+/** Counts the rollbacks that the hub started by itself. */
 export async function countAutomaticRollbacks(db: Db, withinSeconds: number): Promise<number> {
   const [row] = await rowsOf<[number]>(
     db,

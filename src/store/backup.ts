@@ -1,4 +1,4 @@
-// A backup is lines of JSON: a header; for each table, its columns and then its rows; and an end mark.
+// A backup is lines of JSON: a header; for each table, its columns and then its rows; and an end marker.
 // A row is a list of Postgres' own text for each value, so `json` columns keep their bytes.
 import { type SQL, sql } from 'drizzle-orm';
 import { z } from 'zod';
@@ -21,7 +21,7 @@ export interface Header {
   createdAt: string;
 }
 
-export interface Contents {
+export interface BackupSummary {
   createdAt: string;
   /** By table. */
   rows: Record<string, number>;
@@ -29,12 +29,13 @@ export interface Contents {
 
 const anyVersion = z.looseObject({ format: z.literal(FORMAT), version: z.int() });
 const header = anyVersion.extend({ migrations: z.int().min(1), createdAt: z.iso.datetime() });
-const mark = z.union([
+const marker = z.union([
   z.object({ table: z.string(), columns: z.array(z.string()) }),
   z.object({ end: z.literal(true), rows: z.record(z.string(), z.int()) }),
 ]);
 
-export type Mark = z.infer<typeof mark>;
+/** A line that starts a table, or ends the backup. */
+export type Marker = z.infer<typeof marker>;
 
 export function notABackup(): Error {
   return new Error('The file is not a fleetconf backup. Give it as `fleetconf backup` wrote it, still compressed');
@@ -64,8 +65,8 @@ export function readHeader(line: string, knownMigrations: number): Header {
   return data;
 }
 
-export function readMark(line: string): Mark {
-  const { data } = mark.safeParse(parseLine(line));
+export function readMarker(line: string): Marker {
+  const { data } = marker.safeParse(parseLine(line));
   if (!data) throw damaged('a line is neither a table nor a row');
   return data;
 }
@@ -76,7 +77,9 @@ export interface Table {
   references: string[];
 }
 
-/** Each table comes after those that it refers to. */
+/**
+ * Describes the tables after that many migrations, which `tables/` cannot. Each comes after those that it refers to.
+ */
 export async function describeTables(tx: Db, migrations: number): Promise<Table[]> {
   const rows = await rowsOf<[string, Table['columns'], string[] | null]>(
     tx,
@@ -103,10 +106,12 @@ export function identifiers(named: readonly { name: string }[]): SQL {
   );
 }
 
-const lineOf = (value: Header | Mark): string => `${JSON.stringify(value)}\n`;
+const lineOf = (value: Header | Marker): string => `${JSON.stringify(value)}\n`;
 
-/** Rows range from bytes to megabytes, so their sizes are read first. A row's place holds for the snapshot. */
-async function* placesInBatches(snapshot: Db, table: Table): AsyncGenerator<string[]> {
+/**
+ * Gives a table's `ctid`s in batches by size, since rows range from bytes to megabytes. They are stable in a snapshot.
+ */
+async function* ctidsInBatches(snapshot: Db, table: Table): AsyncGenerator<string[]> {
   await snapshot.execute(sql`
     declare sizes no scroll cursor for
     select ctid::text, octet_length(stored::text) from ${sql.identifier(table.name)} stored`);
@@ -115,8 +120,8 @@ async function* placesInBatches(snapshot: Db, table: Table): AsyncGenerator<stri
   for (;;) {
     const sizes = await rowsOf<[string, number]>(snapshot, sql`fetch 500 from sizes`);
     if (sizes.length === 0) break;
-    for (const [place, size] of sizes) {
-      batch.push(place);
+    for (const [ctid, size] of sizes) {
+      batch.push(ctid);
       bytes += size;
       if (bytes < BATCH_BYTES) continue;
       yield batch;
@@ -127,32 +132,35 @@ async function* placesInBatches(snapshot: Db, table: Table): AsyncGenerator<stri
   await snapshot.execute(sql`close sizes`);
 }
 
-function readRows(snapshot: Db, table: Table, places: string[]): Promise<(string | null)[][]> {
+function readRows(snapshot: Db, table: Table, ctids: string[]): Promise<(string | null)[][]> {
   const texts = table.columns.map(({ name }) => sql`${sql.identifier(name)}::text`);
   return rowsOf(
     snapshot,
     sql`select ${sql.join(texts, sql`, `)} from ${sql.identifier(table.name)}
-      where ctid = any(string_to_array(${places.join(' ')}::text, ' ')::tid[])`,
+      where ctid = any(string_to_array(${ctids.join(' ')}::text, ' ')::tid[])`,
   );
 }
 
 /** Hands the text of a backup to `write`, piece by piece. */
-export async function dump(snapshot: Db, write: (text: AsyncIterable<string>) => Promise<void>): Promise<Contents> {
+export async function dumpDatabase(
+  snapshot: Db,
+  write: (text: AsyncIterable<string>) => Promise<void>,
+): Promise<BackupSummary> {
   const migrations = await appliedMigrations(snapshot);
   if (migrations === 0) throw new Error('The database holds no fleetconf data, so there is nothing to back up');
   refuseNewerDatabase(migrations);
   await snapshot.execute(sql`select set_config('datestyle', 'ISO', true), set_config('timezone', 'UTC', true)`);
   const tables = await describeTables(snapshot, migrations);
   const createdAt = new Date().toISOString();
-  const rows: Contents['rows'] = {};
+  const rows: BackupSummary['rows'] = {};
 
   async function* text(): AsyncGenerator<string> {
     yield lineOf({ format: FORMAT, version: FORMAT_VERSION, migrations, createdAt });
     for (const table of tables) {
       yield lineOf({ table: table.name, columns: table.columns.map(({ name }) => name) });
       let count = 0;
-      for await (const places of placesInBatches(snapshot, table)) {
-        const batch = await readRows(snapshot, table, places);
+      for await (const ctids of ctidsInBatches(snapshot, table)) {
+        const batch = await readRows(snapshot, table, ctids);
         count += batch.length;
         yield batch.map((row) => `${JSON.stringify(row)}\n`).join('');
       }
@@ -179,7 +187,7 @@ async function refuseData(tx: Db, tables: Table[]): Promise<void> {
   }
 }
 
-/** Leaves empty tables as they were when the backup was made. */
+/** Creates empty tables with the schema that the backup was made with. */
 async function prepareTables(tx: Db, migrations: number): Promise<Table[]> {
   const applied = await lockMigrations(tx);
   const present = await describeTables(tx, applied);
@@ -207,9 +215,9 @@ async function insertLines(tx: Db, { name, columns }: Table, lines: string[]): P
   }
 }
 
-async function insertAll(tx: Db, tables: Table[], lines: AsyncIterable<string>): Promise<Contents['rows']> {
-  const rows: Contents['rows'] = {};
-  let promised: Contents['rows'] | undefined;
+async function insertAll(tx: Db, tables: Table[], lines: AsyncIterable<string>): Promise<BackupSummary['rows']> {
+  const rows: BackupSummary['rows'] = {};
+  let promised: BackupSummary['rows'] | undefined;
   let table: Table | undefined;
   let batch: string[] = [];
   let bytes = 0;
@@ -230,15 +238,15 @@ async function insertAll(tx: Db, tables: Table[], lines: AsyncIterable<string>):
       continue;
     }
     await flush();
-    const mark = readMark(line);
-    if ('end' in mark) {
-      promised = mark.rows;
+    const marker = readMarker(line);
+    if ('end' in marker) {
+      promised = marker.rows;
       continue;
     }
-    table = tables.find(({ name }) => name === mark.table);
+    table = tables.find(({ name }) => name === marker.table);
     const columns = table?.columns.map(({ name }) => name);
-    if (!sameJson(columns, mark.columns)) throw damaged('its tables are not those of its migrations');
-    rows[mark.table] = 0;
+    if (!sameJson(columns, marker.columns)) throw damaged('its tables are not those of its migrations');
+    rows[marker.table] = 0;
   }
   if (!promised) throw damaged('it is cut short');
   if (!sameJson(rows, promised) || tables.some(({ name }) => !(name in rows))) throw damaged('rows are missing');
@@ -254,7 +262,7 @@ async function resetSequences(tx: Db, { name: table, columns }: Table): Promise<
 }
 
 /** Fills an unused database from the lines after a backup's header, and brings it up to this release. */
-export async function load(tx: Db, header: Header, lines: AsyncIterable<string>): Promise<Contents> {
+export async function loadBackup(tx: Db, header: Header, lines: AsyncIterable<string>): Promise<BackupSummary> {
   // The lines may come down a slow pipe.
   await tx.execute(sql`set local idle_in_transaction_session_timeout = 0`);
   const tables = await prepareTables(tx, header.migrations);
@@ -264,3 +272,7 @@ export async function load(tx: Db, header: Header, lines: AsyncIterable<string>)
   await applyMigrations(tx);
   return { createdAt: header.createdAt, rows };
 }
+
+export type { BackupSummary as Contents }; // RENAMED
+export { dumpDatabase as dump }; // RENAMED
+export { loadBackup as load }; // RENAMED

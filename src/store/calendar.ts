@@ -1,6 +1,7 @@
-// What the calendar reads. No query here is made for each cluster.
+// The calendar's queries, each of which covers the whole fleet. Past disruptions have no table: `listDisruptions` pairs
+// each audit event that began one with the event that ended it.
 import { and, desc, eq, or, type SQL, sql } from 'drizzle-orm';
-import type { ClusterOutlook, RecentRevision } from '../domain/calendar/disruptions.ts';
+import type { ClusterActivity, RecentRevision } from '../domain/calendar/disruptions.ts';
 import type { WindowedCluster } from '../domain/calendar/periods.ts';
 import type { Selector } from '../domain/cluster/selector.ts';
 import type { ChangeOrigin } from '../domain/model/calendar.ts';
@@ -25,8 +26,10 @@ export function listWindows(db: Db, selector: Selector): Promise<WindowedCluster
   );
 }
 
+/** The delivery fields of the cluster's served bundle. */
 const SERVED = sql`(select delivery::json from revisions where cluster = clusters.name and revision = clusters.served_revision)`;
 
+/** The cluster has applied a revision, and is not yet healthy with its nodes done. */
 const IS_UNSETTLED = sql`(clusters.applied_revision is not null and clusters.healthy_since is null)`;
 
 const IS_ACTIVE = sql`(clusters.candidate is not null or clusters.disruption is not null or clusters.busy is not null
@@ -55,15 +58,15 @@ const RECENT_REVISIONS = sql<RecentRevision[]>`coalesce(case when ${IS_ACTIVE} t
 const AWAITS_WINDOW = sql<boolean>`(clusters.drifted or clusters.applied_revision < clusters.served_revision) is true
   and (select strpos(conditions::text, '"AwaitingMaintenanceWindow"') > 0 from reports where cluster = clusters.name) is true`;
 
-/** Of the clusters on which something waits or is under way, and of those that are `named`. */
-export function listOutlooks(db: Db, selector: Selector, named: readonly string[]): Promise<ClusterOutlook[]> {
+/** Lists the clusters on which something waits or is in progress, and those that are `named`. */
+export function listActivities(db: Db, selector: Selector, named: readonly string[]): Promise<ClusterActivity[]> {
   return selectRows(db, (builder) =>
     builder
       .select({
         row: CLUSTER_ROW,
         revisions: RECENT_REVISIONS,
         awaitsWindow: AWAITS_WINDOW,
-        served: sql<ClusterOutlook['served']>`(select json_strip_nulls(json_build_object('mode', served->'mode',
+        served: sql<ClusterActivity['served']>`(select json_strip_nulls(json_build_object('mode', served->'mode',
           'maintenanceWindow', served->'maintenanceWindow', 'atOnce', served->'atOnce')) from (select ${SERVED} as served offset 0) bundle)`,
         progress: whileUnsettled<string>(PROGRESS),
         pausedPools: whileUnsettled<string[]>(sql`observed::json->'pausedPools'`),
@@ -74,7 +77,9 @@ export function listOutlooks(db: Db, selector: Selector, named: readonly string[
   );
 }
 
-/** By cluster, as the rollout's plan showed it. A plan has room for only so many different changes. */
+/**
+ * Each cluster's effect, as the rollout's plan showed it. A plan with very many different changes omits some clusters.
+ */
 export async function findPlannedEffects(db: Db, rolloutId: string): Promise<Map<string, Effect>> {
   const groups = await rowsOf<[Effect, string[]]>(
     db,
@@ -85,7 +90,7 @@ export async function findPlannedEffects(db: Db, rolloutId: string): Promise<Map
 }
 
 export interface DisruptionQuery {
-  /** The caller's, which a cluster must still match to be readable. */
+  /** The caller's selector, which a cluster must still match to be readable. */
   scope: Selector;
   selector: Selector;
   cluster?: string;
@@ -107,8 +112,8 @@ export interface RecordedDisruption
 }
 
 /**
- * A deletion ends the search, since a later cluster may have the same name. Without `+ 0`, Postgres might walk the whole
- * feed by id and not use the index of names.
+ * The event that ended the disruption. The search stops at a deletion, since a later cluster may have the same name.
+ * Without `+ 0`, Postgres might walk the whole feed by id and not use the index of names.
  */
 const END = sql<RecordedDisruption['end']>`(
   select json_build_object('revision', later.revision, 'detail', later.detail) from audit later
@@ -118,18 +123,19 @@ const END = sql<RecordedDisruption['end']>`(
     else 'cluster.settled' end)
   order by later.id + 0 limit 1)`;
 
+/** The revisions that the agent skipped, and so applied along with the event's. */
 const CARRIES = sql`array(select json_array_elements_text(audit.detail->'carries')::integer)`;
 
-/** The event is of the cluster that has its name now. */
+/** The event is about the present cluster, and not a deleted one of the same name. */
 const IS_OF_PRESENT = sql`exists (select from clusters c where c.name = audit.name and c.created_at <= audit.at)`;
 
-/** No node is counted for a change of the hosts' network. */
+/** Agents count the disrupted nodes for this change. They count none for a change of the hosts' network. */
 const IS_COUNTED = sql`(audit.detail->>'effect' <> 'nodes-network'
   and audit.detail->>'carriedEffect' is distinct from 'nodes-network')`;
 
 /**
- * The cluster settled on the revision and counted no disrupted node, as when it had all of it already. Where there is no
- * count to go by, that is assumed only of the first revision that it reported, if it had settled by that very report.
+ * The cluster settled on the revision without disrupting a node, as when it already had all of it. Without a count,
+ * that is assumed only for a cluster's first revision, if one report showed it both applied and settled.
  */
 const WAS_SPARED = sql`exists (
   select from audit settled
@@ -139,7 +145,9 @@ const WAS_SPARED = sql`exists (
       or 1 = any(audit.revision || ${CARRIES}) and settled.request_id = audit.request_id
         and coalesce(settled.detail->>'disruptedNodes', '0') = '0'))`;
 
-/** No node has moved since it was applied: a paused pool holds it back, or the cluster settled on a later revision. */
+/**
+ * No node has been updated since it was applied, because a pool is paused or the cluster settled on a later revision.
+ */
 const HAS_NOT_BEGUN = sql`(${IS_COUNTED} and ${IS_OF_PRESENT} and (
   select min(r.revision) = audit.revision and bool_and(r.disrupted_nodes is not distinct from 0)
     and (bool_or(r.settled_at is not null) or (select ${PROGRESS} from reports where cluster = audit.name) = 'PoolPaused')
@@ -168,21 +176,10 @@ export function listDisruptions(db: Db, query: DisruptionQuery): Promise<Recorde
   const readable = sql<boolean>`exists (select from clusters c
     where c.name = audit.name and c.created_at <= audit.at and ${selectedBy(sql`c.labels`, scope)})`;
   const startedAt = DISRUPTION_START;
+  const derived = { startedAt, end: END, changes: CHANGES, readable, diffFrom: DIFF_FROM };
   return selectRows(db, (builder) =>
     builder
-      .select({
-        id,
-        action,
-        name,
-        revision,
-        provenance,
-        detail,
-        startedAt,
-        end: END,
-        changes: CHANGES,
-        readable,
-        diffFrom: DIFF_FROM,
-      })
+      .select({ id, action, name, revision, provenance, detail, ...derived })
       .from(audit)
       .where(
         and(

@@ -1,3 +1,4 @@
+// Address claims: the ranges that clusters use, and the blocks that pools have allocated to them.
 import { and, eq, getTableColumns, isNotNull, isNull, ne, type SQL, sql } from 'drizzle-orm';
 import type { ClaimKind } from '../contract/index.ts';
 import { type HeldBlock, lengthOf, resized } from '../domain/addresses/blocks.ts';
@@ -20,6 +21,7 @@ import type { Db } from './store.ts';
 import { type ClaimRow, claims, type PoolRow, poolCursors } from './tables/addresses.ts';
 import { clusters } from './tables/clusters.ts';
 
+/** Serialises the writers of these addressing domains, by locking a row for each. */
 export async function lockDomains(tx: Db, names: readonly string[]): Promise<void> {
   // An update that never matches still locks the row it met.
   await tx.execute(sql`insert into domains select distinct unnest(${nameList(names)}) order by 1
@@ -48,7 +50,7 @@ export function mayNest(a: string, b: string): SQL {
   return sql.raw(`(${liesIn(a, b)} or ${liesIn(b, a)} or (${isUserManaged(a)} and ${isUserManaged(b)}))`);
 }
 
-/** Without their allocations. */
+/** The clusters' claims, apart from the blocks that pools allocated. */
 export async function findRanges(db: Db, names: readonly string[]): Promise<ClaimRow[]> {
   if (names.length === 0) return [];
   return await db
@@ -57,7 +59,9 @@ export async function findRanges(db: Db, names: readonly string[]): Promise<Clai
     .where(and(isOneOf(claims.cluster, names), isNull(claims.pool)));
 }
 
-/** These may overlap anything, so it needs no lock on the domain and cannot be refused. */
+/**
+ * Replaces the ranges that clusters have but do not state. Those may overlap anything, so this needs no domain lock.
+ */
 export async function replaceUnstatedRanges(
   tx: Db,
   names: readonly string[],
@@ -69,37 +73,37 @@ export async function replaceUnstatedRanges(
 
 /** Swaps these clusters' ranges for `wanted`, and returns the stated ones and the VIPs that overlap another's claim. */
 export async function replaceRanges(tx: Db, names: readonly string[], wanted: readonly ClaimRow[]): Promise<Overlap[]> {
-  await tx.delete(claims).where(and(isOneOf(claims.cluster, names), ne(claims.kind, 'allocation')));
+  await deleteClaims(tx, names);
   if (wanted.length === 0) return [];
   await insertRows(tx, claims, wanted, sql`on conflict do nothing`);
   const rows = await rowsOf<[string, string, string, ClaimKind, string, string, ClaimKind, boolean, Labels | null]>(
     tx,
-    sql`select given.cluster, given.domain, given.cidr::text, given.kind, held.cluster, held.cidr::text, held.kind,
-        held.shared_with is not null,
-        (select labels from clusters where name = held.cluster)
+    sql`select given.cluster, given.domain, given.cidr::text, given.kind, existing.cluster, existing.cidr::text, existing.kind,
+        existing.shared_with is not null,
+        (select labels from clusters where name = existing.cluster)
       from ${givenRows(claims, wanted).from}, lateral (
         select * from claims other
         where domain = given.domain and cidr && given.cidr and cluster <> given.cluster
           and case when given.kind = 'vip' then kind <> 'vip'
             else given.shared_with is not null and shared_with is distinct from given.shared_with end
           and not ${mayNest('given', 'other')}
-        order by shared_with is null, cluster = any(${nameList(names)}), cidr limit ${OVERLAPS_PER_CLAIM}) held`,
+        order by shared_with is null, cluster = any(${nameList(names)}), cidr limit ${OVERLAPS_PER_CLAIM}) existing`,
   );
-  return rows.map(([cluster, domain, cidr, kind, holder, heldCidr, heldKind, isStated, labels]) => ({
+  return rows.map(([cluster, domain, cidr, kind, holder, otherCidr, otherKind, isStated, labels]) => ({
     cluster,
     domain,
     cidr,
     kind,
-    holder: { cluster: holder, cidr: heldCidr, kind: heldKind, isStated, labels },
+    holder: { cluster: holder, cidr: otherCidr, kind: otherKind, isStated, labels },
   }));
 }
 
-/** Their allocations are left to the caller. */
+/** Deletes the clusters' claims, apart from their allocated blocks. */
 export async function deleteClaims(tx: Db, names: readonly string[]): Promise<void> {
   await tx.delete(claims).where(and(isOneOf(claims.cluster, names), ne(claims.kind, 'allocation')));
 }
 
-/** What a pool cannot hand out of `cidr`. A machine network around the whole pool is what the pool is a part of. */
+/** The claims that a pool cannot allocate within `cidr`. A machine network that contains the whole pool is not one. */
 export async function rangesTakenIn(
   db: Db,
   pool: Pick<PoolRow, 'domain' | 'cidr'>,
@@ -162,24 +166,22 @@ export function listClaims(
     .limit(filter.limit);
 }
 
-type Row = typeof claims.$inferSelect;
+type StoredClaim = typeof claims.$inferSelect;
 
+/** The value for the column `shared_with`, which says what a claim may overlap. */
 export function sharedWith(cluster: string, kindOrPurpose: string): string {
   return kindOrPurpose === 'machine' ? '*' : cluster;
 }
 
-export function blockOf({ cidr, prefixLength }: Pick<Row, 'cidr' | 'prefixLength'>): string {
+/** The allocated block of a claim, whose `cidr` may include room to grow. */
+export function blockOf({ cidr, prefixLength }: Pick<StoredClaim, 'cidr' | 'prefixLength'>): string {
   return prefixLength === null ? cidr : resized(cidr, prefixLength);
 }
 
-function columnsOf({
-  pool,
-  cluster,
-  purpose,
-  cidr,
-  room,
-  origin,
-}: HeldBlock): Omit<Row, 'domain' | 'kind' | 'sharedWith' | 'object' | 'leftBehind'> {
+function columnsOf(
+  block: HeldBlock,
+): Pick<StoredClaim, 'pool' | 'cluster' | 'purpose' | 'cidr' | 'prefixLength' | 'origin'> {
+  const { pool, cluster, purpose, cidr, room, origin } = block;
   return { pool, cluster, purpose, cidr: room, prefixLength: cidr === room ? null : lengthOf(cidr), origin };
 }
 
@@ -199,7 +201,7 @@ export async function findBlocks(db: Db, names: readonly string[]): Promise<Held
   });
 }
 
-/** The caller holds the domain's lock, and has found the blocks free. */
+/** The caller has locked the domain, and has found the blocks free. */
 export async function insertBlocks(tx: Db, domain: string, blocks: readonly HeldBlock[]): Promise<void> {
   const rows = blocks.map((block) => ({
     ...columnsOf(block),
@@ -220,7 +222,7 @@ export async function deleteBlock(tx: Db, { pool, cluster, purpose }: Allocation
   await tx.delete(claims).where(and(eq(claims.pool, pool), eq(claims.cluster, cluster), eq(claims.purpose, purpose)));
 }
 
-/** By prefix length. */
+/** By prefix length, where the pool's search for a free block continues. */
 export async function findCursors(db: Db, pool: string): Promise<Map<number, string>> {
   const rows = await db.select().from(poolCursors).where(eq(poolCursors.pool, pool));
   return new Map(rows.map(({ prefixLength, next }) => [prefixLength, next]));

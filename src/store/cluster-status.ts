@@ -1,10 +1,11 @@
+// Lists and counts clusters with their status. A cluster's `state` and its shown `health` are defined here and nowhere
+// else, in SQL, because lists filter and count by them.
 import { and, count, eq, gt, not, type Placeholder, type SQL, sql } from 'drizzle-orm';
 import type { QueryBuilder } from 'drizzle-orm/pg-core';
 import type { ClusterState, Health } from '../contract/index.ts';
 import type { AgentInfo, Condition } from '../contract/protocol.ts';
 import type { Selector } from '../domain/cluster/selector.ts';
 import type { Wait } from '../domain/delivery/state.ts';
-import { OPTIONAL_KINDS } from '../domain/kinds/agent-registry.ts';
 import { SEES_POOLS, type Sent } from '../domain/kinds/agent-support.ts';
 import { mayNest } from './claims.ts';
 import { CLUSTER_ROW } from './clusters.ts';
@@ -39,27 +40,23 @@ function stateOf(silentAfterSeconds: number | Placeholder): SQL<ClusterState> {
     else 'pending' end`;
 }
 
-/** What holds back the move of a rollout, where the cluster's turn has come. A paused one's reasons go stale. */
+/**
+ * Why a rollout cannot move the cluster although it is next. A paused rollout's reasons are out of date, and left out.
+ */
 const MOVE_WAIT = sql<Wait | null>`(
   select m.wait from rollout_members m join rollouts r on r.id = m.rollout_id
   where m.cluster = clusters.name and m.wait ? 'held' and r.state in ('running', 'rolling-back')
   order by r.sequence limit 1)`;
 
+/** The filter `held`: the cluster waits for any reason. */
 const IS_HELD = sql`(${clusters.wait} is not null or ${clusters.lostEtag} is not null or ${CLUSTER_ROW.hold} is not null
   or ${MOVE_WAIT} is not null)`;
 
-/** `agentNeeds`, as a condition. */
+/** The filter for the clusters whose `agentNeeds` is set: the report names no agent, or lacks a needed grant. */
 const IS_OUTDATED = sql`exists (
-  select from reports r join revisions v on v.cluster = r.cluster and v.revision = ${clusters.revision}
-  where r.cluster = ${clusters.name} and not coalesce((r.agent::jsonb->'features') ?& (
-    array(select part from json_array_elements_text(v.delivery->'parts') part
-      where v.delivery->>'mode' <> 'observe' and ${isOneOf(
-        sql`part`,
-        OPTIONAL_KINDS.flatMap(({ parts }) => parts),
-      )})
-    || array(select need from json_array_elements_text(coalesce((${MOVE_WAIT}->'needs')::json, ${clusters.candidate}::json->'needs')) need
-      where (v.delivery->>'mode' <> 'observe' or need like 'reads:%') and need <> ${SEES_POOLS}
-        and not (r.agent::jsonb->'features') ? (split_part(need, ':', 1) || ':*'))), false))`;
+  select from reports r where r.cluster = ${clusters.name} and (r.agent::jsonb->'features' is null or exists (
+    select from jsonb_array_elements_text(coalesce(${MOVE_WAIT}->'needs', ${clusters.candidate}::jsonb->'needs')) need
+    where need <> ${SEES_POOLS} and not r.agent::jsonb->'features' ?| array[need, split_part(need, ':', 1) || ':*'])))`;
 
 export interface ClusterFilter {
   selector: Selector;
@@ -101,7 +98,7 @@ export interface StoredStatus extends Pick<RevisionRow, 'warnings' | 'capacity'>
   conditions: Condition[] | null;
   agent: AgentInfo | null;
   sent: Sent;
-  /** Its ranges that overlap another cluster's, which only a report can bring about. */
+  /** Its ranges that overlap another cluster's. A write refuses those, so they come only from reports. */
   overlapping: string[] | null;
 }
 

@@ -1,3 +1,5 @@
+// Reads, locks and updates clusters' rows, their emergency holds and their rollouts' patches. One cluster's documents
+// may take megabytes, so the end of the file measures clusters before they are loaded, and splits them into batches.
 import { count, getTableColumns, or, type SQL, sql } from 'drizzle-orm';
 import type { QueryBuilder } from 'drizzle-orm/pg-core';
 import type { Labels } from '../domain/cluster/document.ts';
@@ -8,6 +10,7 @@ import { insertRows, isOneOf, NAMES, prebuilt, selectedBy, selectRows, updateRow
 import type { Db } from './store.ts';
 import { type ClusterRow, clusters, holds, patchedDocuments } from './tables/clusters.ts';
 
+/** The columns of a `ClusterRow`. */
 export const CLUSTER_ROW = {
   ...getTableColumns(clusters),
   hold: sql<ClusterRow['hold']>`(select hold from holds where cluster = clusters.name)`,
@@ -24,7 +27,7 @@ export function lockClusters(tx: Db, names: readonly string[]): Promise<ClusterR
   return LOCK(tx, { names });
 }
 
-/** Leaves out those that another transaction holds. */
+/** Skips the clusters that another transaction has locked. */
 export function lockFreeClusters(tx: Db, names: readonly string[]): Promise<ClusterRow[]> {
   return LOCK_FREE(tx, { names });
 }
@@ -54,7 +57,7 @@ export async function namesMatchingAny(db: Db, selectors: readonly Selector[]): 
   return rows.map((row) => row.name);
 }
 
-/** Of the clusters that match one of the selectors, or are among `names`. */
+/** The labels of the clusters that match one of the selectors, or are among `names`. */
 export function listLabels(
   db: Db,
   selectors: readonly Selector[],
@@ -65,7 +68,9 @@ export function listLabels(
   return selectRows(db, (builder) => builder.select({ name, labels }).from(clusters).where(condition));
 }
 
-/** Their tokens go with them. The hashes are kept, so that an agent can be told of the deletion however late it asks. */
+/**
+ * Deletes clusters and their tokens. The tokens' hashes are kept, so that an agent can be told of the deletion later.
+ */
 export async function deleteClusters(tx: Db, names: readonly string[]): Promise<void> {
   await tx.execute(sql`
     with deleted as (delete from clusters where ${isOneOf(clusters.name, names)} returning name, uid)
@@ -102,7 +107,7 @@ export async function findPatchedDocuments(db: Db, names: readonly string[]): Pr
   return new Map(rows.map(({ cluster, document }) => [cluster, document]));
 }
 
-/** A null says that the cluster has no patch left. */
+/** A null `document` says that the cluster has no patch left. */
 export async function savePatchedDocuments(
   tx: Db,
   rows: readonly { cluster: string; document: PatchedDocument | null }[],
@@ -113,15 +118,15 @@ export async function savePatchedDocuments(
   if (gone.length > 0) await tx.delete(patchedDocuments).where(isOneOf(patchedDocuments.cluster, gone));
 }
 
-/** As JSON text. Parsed, planned and sent back, that takes several times as much. */
+/** The size of a batch as JSON text. It takes several times as much memory while it is planned. */
 const BYTES_PER_BATCH = 8 * 2 ** 20;
-/** However small they are. It is also the most that one step of a rollout moves. */
+/** The most clusters in a batch, however small they are. It is also the most that one step of a rollout moves. */
 export const CLUSTERS_PER_BATCH = 100;
 
 const ofRevisions = (numbers: string): string =>
   `(select sum(bytes) from revisions where cluster = c.name and revision = any(array[${numbers}]))`;
 
-/** By what is loaded of the cluster `c`. */
+/** SQL for the size of cluster `c`, by how much of it is to be loaded. */
 const BYTES = {
   document: `(select document_bytes from revisions where cluster = c.name and revision = c.revision)`,
   snapshot: `${ofRevisions('c.revision, c.served_revision, c.applied_revision')}
@@ -131,14 +136,14 @@ const BYTES = {
 
 export type Loaded = keyof typeof BYTES;
 
-export interface Weight {
+export interface ClusterSize {
   bytes: number;
   /** Null where there is no such cluster. */
   labels: Labels | null;
 }
 
-/** In the order of `names`. */
-export async function weigh(db: Db, names: readonly string[], loaded: Loaded): Promise<Weight[]> {
+/** Returns the sizes in the order of `names`. */
+export async function measureClusters(db: Db, names: readonly string[], loaded: Loaded): Promise<ClusterSize[]> {
   const rows = await db.send(
     `select coalesce(${BYTES[loaded]}, 0)::integer, c.labels::text
     from unnest(string_to_array($1::text, ',')) with ordinality as asked(name, place)
@@ -151,17 +156,17 @@ export async function weigh(db: Db, names: readonly string[], loaded: Loaded): P
   }));
 }
 
-/** How many of the first may be loaded together: up to the one that fills a batch. */
+/** How many clusters from the start of the list fit in a batch, including the one that fills it. */
 export function countThatFit(bytes: readonly number[]): number {
   let [count, total] = [0, 0];
   while (count < bytes.length && total < BYTES_PER_BATCH) total += bytes[count++] as number;
   return count;
 }
 
-/** As many of the first of `names` as may be loaded together, and at least one. */
+/** The names from the start of the list that fit in a batch, and at least one. */
 export async function firstThatFit(db: Db, names: readonly string[], loaded: Loaded): Promise<string[]> {
   if (names.length <= 1) return [...names];
-  return names.slice(0, countThatFit((await weigh(db, names, loaded)).map(({ bytes }) => bytes)));
+  return names.slice(0, countThatFit((await measureClusters(db, names, loaded)).map(({ bytes }) => bytes)));
 }
 
 export async function* inBatchesThatFit(db: Db, names: readonly string[]): AsyncGenerator<string[]> {
@@ -175,4 +180,5 @@ export async function* inBatchesThatFit(db: Db, names: readonly string[]): Async
 export { countAllClusters as countFleet }; // RENAMED
 export { findObserved } from './reports.ts'; // MOVED
 export { findStatuses } from './cluster-status.ts'; // MOVED
+export { measureClusters as weigh }; // RENAMED
 export { type StoredStatus } from './cluster-status.ts'; // MOVED

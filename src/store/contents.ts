@@ -22,7 +22,10 @@ const FIND = prebuilt((builder) => builder.select().from(contents).where(isOneOf
 const digestsOf = (uses: readonly Content[]): string[] | null =>
   uses.length > 0 ? [...new Set(uses.map(({ digest }) => digest))] : null;
 
-/** Each stays locked until `tx` ends, so that it is not pruned before the row that uses it is committed. */
+/**
+ * Inserts the missing contents, and locks the others so that they are not pruned before `tx` commits a row that uses
+ * them.
+ */
 async function saveContents(tx: Db, used: readonly Content[]): Promise<void> {
   const missing = new Map<string, Content>();
   const add = (content: Content): void => {
@@ -39,8 +42,8 @@ async function saveContents(tx: Db, used: readonly Content[]): Promise<void> {
 }
 
 /**
- * Stores what the `columns` of `rows` may have in common with others, and gives the rows to insert. `bytes` is what
- * those columns take once they are unpacked. `ownIn` gives the entries of a column's `objects` that no other row has.
+ * Moves the large values in the `columns` of `rows` to the table `contents`, and returns the rows to insert. `bytes` is
+ * the size of those columns unpacked. `ownIn` gives the entries of a column's `objects` that no other row has.
  */
 export async function pack<Row extends object, Columns extends keyof Row>(
   tx: Db,
@@ -82,12 +85,10 @@ async function valuesIn(db: Db, packed: readonly unknown[]): Promise<Map<string,
     if (!row) throw new Error('A stored value was deleted while it was being read');
     return { reference, value: readContent(reference, row.text), isPacked: row.uses !== null };
   });
-  const inner = await valuesIn(
-    db,
-    read.map(({ value, isPacked }) => isPacked && value),
-  );
+  const nested = read.filter(({ isPacked }) => isPacked).map(({ value }) => value);
+  const inner = await valuesIn(db, nested);
   for (const { reference, value, isPacked } of read) {
-    // Another request may have read it meanwhile, and its copy is the one that results are remembered for.
+    // Another request may have read it meanwhile. Its copy is used, since memoised results are keyed by identity.
     const whole = cache.get(reference) ?? share(isPacked ? resolve(value, inner) : value);
     cache.set(reference, whole as NonNullable<unknown>);
     values.set(reference, whole);
@@ -95,7 +96,7 @@ async function valuesIn(db: Db, packed: readonly unknown[]): Promise<Map<string,
   return values;
 }
 
-/** Fills in the `columns` of rows that were just selected. What they have in common is shared, and so frozen. */
+/** Replaces the references in the `columns` of rows that were just selected. The values are shared, and so frozen. */
 export async function unpack<Row extends { uses: unknown }>(
   db: Db,
   rows: Row[],
@@ -114,8 +115,8 @@ const IS_UNUSED = sql.raw(
 const CHECKED_AT_ONCE = 5000;
 
 /**
- * Deletes those that no row refers to, among the ones that follow a random digest, so that a call costs the same however
- * many there are. The second statement sees a write that ended before the first one's lock.
+ * Deletes contents that no row refers to. It checks a fixed number from a random digest on, so its cost is constant.
+ * The delete checks again, to see any write that committed before the select took its locks.
  */
 export async function pruneContents(tx: Db): Promise<void> {
   const start = randomBytes(6).toString('base64url');

@@ -1,3 +1,4 @@
+// The embedded store: PGlite in a data folder, made to survive a crash or a power cut as a Postgres server would.
 import { closeSync, existsSync, mkdirSync, openSync, renameSync, rmSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { type Extension, PGlite, type Transaction } from '@electric-sql/pglite';

@@ -1,16 +1,16 @@
-// A rollout's members as a whole: their tally, and those whose moves come next. A step reads only the first few members
-// of each group, so its work does not grow with the members that are queued or done.
+// Counts a rollout's members by group (`MemberGroup`), and finds those to move next. A step reads only the first few
+// members of each group, so its work does not grow with the size of the rollout.
 import { and, count, desc, eq, isNull, lt, type SQL, sql } from 'drizzle-orm';
 import { type Batch, MOVES_PER_STEP } from '../domain/delivery/rollout.ts';
-import type { Member, PacedRollout } from '../domain/delivery/state.ts';
+import type { Member, RolloutWithWaves } from '../domain/delivery/state.ts';
 import {
   goesBack,
+  isStillValid,
   type MemberGroup,
+  type MemberSummary,
   presentWave,
   type SilenceCheck,
   stageOf,
-  stillHolds,
-  type Tally,
 } from '../domain/delivery/summary.ts';
 import { coveredApprovals } from '../domain/delivery/waves.ts';
 import type { NamedPolicy } from '../domain/model/policies.ts';
@@ -27,9 +27,9 @@ export const IS_PENDING = eq(members.state, 'pending');
 export const WAS_MOVED = sql`${members.revision} is not null`;
 
 /**
- * Holds for the first members by name of each of the rollout's groups. `most` says how many, and null is all. It is
- * asked of one member of each group, so it may use only what they have in common. The index is entered once for each
- * group, and `between` keeps its key in the sort order, which no other index then offers.
+ * Selects the first `most` members by name of each of the rollout's groups, or all of them if `most` is null. `most` is
+ * evaluated on one member of each group, so it may use only the columns that they share. The query is a loose index
+ * scan over `GROUP_KEY`. `between` keeps that key in the sort order, so that the planner can use no other index.
  */
 function areFirstOfGroups(rolloutId: string, most: SQL): SQL {
   const groupAfter = (key: SQL): SQL => sql`(select ${GROUP_KEY} as key, ${most} as most from ${members}
@@ -41,55 +41,56 @@ function areFirstOfGroups(rolloutId: string, most: SQL): SQL {
       where ${GROUP_KEY} between groups.key and groups.key order by ${GROUP_KEY}, cluster limit groups.most) found`);
 }
 
-/** `which` is a condition that holds for a whole group, or for none of it. */
+/** Selects the members of the groups that match `which`, a condition on the columns that a group shares. */
 function areInGroups(rolloutId: string, which: SQL | undefined, most: number | null = null): SQL {
   return areFirstOfGroups(rolloutId, sql`case when ${which} then ${most}::bigint else 0 end`);
 }
 
-/** Of each group, as many as can change what a step does. Failures are all counted, as a stored reason gives their number. */
-function areCountedByStep({ id, policy }: PacedRollout): SQL {
-  const places = Math.max(MOVES_PER_STEP, ...policy.waves.map(({ maxConcurrent = 0 }) => maxConcurrent));
+/** Selects as many of each group as can affect a step. All failures count, since a stored reason gives their number. */
+function areCountedByStep({ id, policy }: RolloutWithWaves): SQL {
+  const slots = Math.max(MOVES_PER_STEP, ...policy.waves.map(({ maxConcurrent = 0 }) => maxConcurrent));
   return areFirstOfGroups(
     id,
     sql`case when ${members.failure} is not null then null
-      when ${members.state} = 'released' then ${places}::bigint else ${MOVES_PER_STEP}::bigint end`,
+      when ${members.state} = 'released' then ${slots}::bigint else ${MOVES_PER_STEP}::bigint end`,
   );
 }
 
 function groupsWhere(db: Db, condition: SQL): Promise<(MemberGroup & { rolloutId: string })[]> {
   const { rolloutId, wave, state, wait, movedAt, backRevision, failure, cluster } = members;
   const keys = {
-    ...{ rolloutId, wave, state, wait },
+    rolloutId,
+    wave,
+    state,
+    wait,
     wasMoved: sql<boolean>`${movedAt} is not null`,
     wentBack: sql<boolean>`${backRevision} is not null`,
     hasFailure: sql<boolean>`${failure} is not null`,
   };
-  return (
-    db
-      .select({
-        ...keys,
-        clusters: count(),
-        first: sql<string>`min(${cluster})`,
-        secondsToHealth: sql<number | null>`avg(${members.secondsToHealth})::float8`,
-        lookAt: sql<string | null>`max(${members.lookAt})`.mapWith(members.lookAt),
-      })
-      .from(members)
-      .where(condition)
-      .groupBy(...Object.values(keys))
-      // A rollback takes the wave of the first group that it finds, so no query plan may choose that.
-      .orderBy(...Object.values(keys))
-  );
+  // A rollback takes the wave of the first group that it finds, so the order must not depend on the query plan.
+  return db
+    .select({
+      ...keys,
+      clusters: count(),
+      first: sql<string>`min(${cluster})`,
+      secondsToHealth: sql<number | null>`avg(${members.secondsToHealth})::float8`,
+      lookAt: sql<string | null>`max(${members.lookAt})`.mapWith(members.lookAt),
+    })
+    .from(members)
+    .where(condition)
+    .groupBy(...Object.values(keys))
+    .orderBy(...Object.values(keys));
 }
 
 export function groupMembers(db: Db, rolloutIds: readonly string[]): Promise<(MemberGroup & { rolloutId: string })[]> {
   return groupsWhere(db, isOneOf(members.rolloutId, rolloutIds));
 }
 
-/** A value of the member's cluster. As a subquery it is one lookup, where a join may read the whole fleet. */
+/** Reads a value of the member's cluster. As a subquery it is one lookup, whereas a join may read the whole fleet. */
 const ofCluster = (value: SQL): SQL =>
   sql`(select ${value} from ${clusters} where ${clusters.name} = rollout_members.cluster)`;
 
-/** The policy that asks the most approvals for one of these members. */
+/** Finds the policy that asks the most approvals for any of the members that match `which`. */
 export async function approvalsAskedFor(
   db: Db,
   rolloutId: string,
@@ -104,13 +105,13 @@ export async function approvalsAskedFor(
   return undefined;
 }
 
-/** It looks at every member that has passed only where the rollout's last check no longer holds. */
+/** Finds the silent members of earlier waves. It reads all that have passed only if the stored check is out of date. */
 async function findSilent(
   db: Db,
   { id, silenceCheck: last }: RolloutRow,
   wave: number,
   heardSince: string,
-): Promise<Pick<Tally, 'silent' | 'silenceCheck'>> {
+): Promise<Pick<MemberSummary, 'silent' | 'silenceCheck'>> {
   const hasPassed = and(eq(members.state, 'passed'), lt(members.wave, wave));
   const isSilent = isSilentSince(sql`${heardSince}::text::timestamptz`);
   async function check(): Promise<SilenceCheck> {
@@ -125,14 +126,17 @@ async function findSilent(
       .where(areInGroups(id, hasPassed));
     return { wave, silent: found?.silent ?? [], othersHeardAt: found?.othersHeardAt ?? null };
   }
-  const silenceCheck = last && stillHolds(last, wave, heardSince) ? last : await check();
+  const silenceCheck = last && isStillValid(last, wave, heardSince) ? last : await check();
   if (silenceCheck.silent.length === 0) return { silent: [], silenceCheck };
   const silent = await selectMembers(db, and(areNamed([id], silenceCheck.silent), hasPassed, ofCluster(isSilent)));
   return { silent, silenceCheck };
 }
 
-/** From the fleet's disrupted clusters. Most are unproven members, and those are only counted. */
-async function findDisrupted(db: Db, rollout: PacedRollout): Promise<Pick<Tally, 'disrupted' | 'unprovenReboots'>> {
+/** Finds the disrupted members, starting from the index of disrupted clusters. Those being judged are only counted. */
+async function findDisrupted(
+  db: Db,
+  rollout: RolloutWithWaves,
+): Promise<Pick<MemberSummary, 'disrupted' | 'verifyingReboots'>> {
   const rows = await rowsOf<[number, number, string[] | null]>(
     db,
     sql`select wave,
@@ -152,21 +156,21 @@ async function findDisrupted(db: Db, rollout: PacedRollout): Promise<Pick<Tally,
       const cluster = byName.get(member.cluster);
       return cluster?.disruption ? { member, cluster } : [];
     }),
-    unprovenReboots: Object.fromEntries(rows.map(([wave, reboots]) => [wave, reboots])),
+    verifyingReboots: Object.fromEntries(rows.map(([wave, reboots]) => [wave, reboots])),
   };
 }
 
 /**
- * An agent that was last heard before `heardSince` is silent. For a `step`, a group's count stops where more would
- * change neither the decision's `change` nor its `batch`. A `reader` shows the counts, and so gets them whole.
+ * Loads all that `decide` needs. For a `step`, each group is counted only as far as can affect the decision's `change`
+ * or `batch`. A `reader` shows the counts, and so gets them whole.
  */
-export async function loadTally(
+export async function loadMemberSummary(
   db: Db,
-  rollout: RolloutRow & PacedRollout,
+  rollout: RolloutRow & RolloutWithWaves,
   policies: readonly NamedPolicy[],
   heardSince: string,
   purpose: 'step' | 'reader',
-): Promise<Tally> {
+): Promise<MemberSummary> {
   const { id, policy } = rollout;
   const groups = await (purpose === 'step' ? groupsWhere(db, areCountedByStep(rollout)) : groupMembers(db, [id]));
   const isBack = goesBack(rollout);
@@ -182,16 +186,19 @@ export async function loadTally(
       : { silent: [], silenceCheck: rollout.silenceCheck },
     hasQueue && policy.waves.some(({ maxConcurrent }) => maxConcurrent)
       ? findDisrupted(db, rollout)
-      : { disrupted: [], unprovenReboots: {} },
+      : { disrupted: [], verifyingReboots: {} },
     hasQueue && !isBack ? approvalsAskedFor(db, id, and(IS_PENDING, eq(members.wave, wave)), uncovered) : undefined,
   ]);
   return { groups, failed, ...silence, ...disruptions, approvalsAsked: guard?.approvals ?? 0 };
 }
 
-/** In the order in which they move: on the way back the failed first, and then those that were still being judged. */
+/**
+ * Finds the batch's members in the order of their moves. A rollback takes the failed first, and then those being
+ * judged.
+ */
 export async function findBatch(
   db: Db,
-  rollout: PacedRollout,
+  rollout: RolloutWithWaves,
   { wave, first, count, underLimits }: Batch,
 ): Promise<Member[]> {
   const { state, movedAt, backRevision, failure, cluster, wait } = members;

@@ -1,9 +1,9 @@
-// A rollout's members, one by one. A member's row is guarded by the lock on its cluster.
+// Reads and writes single members of rollouts. The lock on a cluster's row guards its members' rows.
 import { and, count, eq, getTableColumns, gt, inArray, isNotNull, lte, or, type SQL, sql } from 'drizzle-orm';
 import type { MemberState } from '../contract/index.ts';
 import type { MembersByChange } from '../domain/changes/member-change.ts';
 import type { Selector } from '../domain/cluster/selector.ts';
-import { AT_ONCE, type Member, type Membership } from '../domain/delivery/state.ts';
+import { DUE_NOW, type Member, type Membership } from '../domain/delivery/state.ts';
 import type { FieldChange } from '../domain/json/fields.ts';
 import { insertRows, isOneOf, NO_LIMIT, nameList, selectedBy, selectRows, updateRows } from './statements.ts';
 import type { Db } from './store.ts';
@@ -12,6 +12,7 @@ import { DUE_KEY, members } from './tables/rollouts.ts';
 
 const { edits, ...MEMBERSHIP } = getTableColumns(members);
 const { shown, brought, change, ...progress } = MEMBERSHIP;
+/** The columns of a `Member`, which leave out the large ones. */
 export const MEMBER = progress;
 
 const REPLACE_ALL = sql.raw(
@@ -25,7 +26,7 @@ export function saveMemberships(tx: Db, rows: readonly Membership[]): Promise<vo
   return insertRows(tx, members, whole, sql`on conflict (rollout_id, cluster) do update set ${REPLACE_ALL}`);
 }
 
-/** Leaves what was shown and brought as it is. */
+/** Updates only the columns of a `Member`. */
 export function saveProgress(tx: Db, rows: readonly Member[]): Promise<void> {
   const keys = Object.keys(MEMBER) as (keyof Member)[];
   const own = rows.map((row) => Object.fromEntries(keys.map((key) => [key, row[key]])));
@@ -36,10 +37,12 @@ export async function deleteMember(tx: Db, { rolloutId, cluster }: Member): Prom
   await tx.delete(members).where(and(eq(members.rolloutId, rolloutId), eq(members.cluster, cluster)));
 }
 
-/** Holds for the rows whose `ctid` the query gives, which settles how Postgres finds them. */
+/** Selects the rows whose `ctid` the query gives, which leaves the planner no choice of how to find them. */
 export const areAt = (ctids: SQL): SQL => sql`${members}.ctid = any(array(${ctids}))`;
 
-/** One lookup for each, since Postgres would read all the members of a rollout that it takes for empty. */
+/**
+ * Selects members by key, with one index lookup each. Postgres would scan a new rollout that it believes to be empty.
+ */
 export function areNamed(rolloutIds: readonly string[], names: readonly string[]): SQL {
   return areAt(sql`select found.ctid from unnest(${nameList(rolloutIds)}) as id, unnest(${nameList(names)}) as name,
     lateral (select ctid from ${members} where rollout_id = id and cluster = name limit 1) found`);
@@ -64,7 +67,7 @@ export function selectMembers(db: Db, condition: SQL | undefined, limit = NO_LIM
   );
 }
 
-/** It may read all the rollout's members. */
+/** This may scan all the rollout's members. */
 export function membersWhere(db: Db, rolloutId: string, condition?: SQL, limit?: number): Promise<Member[]> {
   return selectMembers(db, and(eq(members.rolloutId, rolloutId), condition), limit);
 }
@@ -104,7 +107,7 @@ export async function listMemberNames(db: Db, rolloutIds: readonly string[]): Pr
 
 const MOST_CHANGES = 100;
 
-/** Past the hundred most common, a group's change is given as an empty object, which says only that there is one. */
+/** Groups the members by their own `change`. Beyond the hundred most common, a change is given as an empty object. */
 export function groupByChange(db: Db, rolloutId: string): Promise<MembersByChange[]> {
   const text = sql`${change}::text`;
   const isCommon = sql`row_number() over (order by count(*) desc, min(${members.cluster})) <= ${MOST_CHANGES}`;
@@ -150,7 +153,7 @@ export async function listEdits(db: Db, rolloutId: string): Promise<{ name: stri
 }
 
 /** The members that a step has to judge, earliest first. With `by`, only those that are due by then. */
-export function listLooks(
+export function listDueMembers(
   db: Db,
   rolloutId: string,
   limit: number,
@@ -163,32 +166,26 @@ export function listLooks(
   );
 }
 
-/** Has every waiting member of a rollout, or of a cluster, judged or drafted again with a new deadline. */
+/** Clears the wait and the deadline of a rollout's or a cluster's members, so that the next step judges them afresh. */
 export async function restartWaits(tx: Db, of: { rolloutId: string } | { cluster: string }): Promise<void> {
   const own = 'cluster' in of ? eq(members.cluster, of.cluster) : eq(members.rolloutId, of.rolloutId);
   const waits = sql`(${members.wait} is not null or ${members.state} = 'released' and ${members.movedAt} is not null)`;
-  await tx.update(members).set({ wait: sql`null`, lookAt: AT_ONCE, dueAt: null }).where(and(own, waits));
+  await tx.update(members).set({ wait: sql`null`, lookAt: DUE_NOW, dueAt: null }).where(and(own, waits));
 }
 
-/** The moves that a freeze or a disruption limit holds. */
+/** Selects the members whose move waits for a freeze or a disruption limit. */
 export const IS_HELD_BY_POLICY = sql`${members.wait}->>'held' in ('freeze', 'disruption-limit')`;
 
-/** Has the moves that a policy may have held drafted again. A freeze also decides which opening of a window counts. */
+/** Clears the waits that a policy may have caused. That includes windows, since a freeze can rule an opening out. */
 export async function forgetPolicyWaits(tx: Db, rolloutIds: readonly string[]): Promise<void> {
-  await tx
-    .update(members)
-    .set({ wait: sql`null` })
-    .where(
-      and(
-        isOneOf(members.rolloutId, rolloutIds),
-        sql`(${IS_HELD_BY_POLICY} or ${members.wait}->>'held' = 'maintenance-window')`,
-      ),
-    );
+  const mayChange = sql`(${IS_HELD_BY_POLICY} or ${members.wait}->>'held' = 'maintenance-window')`;
+  const condition = and(isOneOf(members.rolloutId, rolloutIds), mayChange);
+  await tx.update(members).set({ wait: sql`null` }).where(condition);
 }
 
 /**
- * Once `completed` is seen everywhere, another rollout may alter a cluster that both had skipped. Its step finds out,
- * and skips the cluster again if not.
+ * Requeues the members that both `completed` and one of the `others` skipped. Now that every cluster sees the completed
+ * change, the other rollout may alter them after all. Its step finds out, and skips them again if not.
  */
 export async function requeueSkipped(tx: Db, completed: string, others: readonly string[]): Promise<void> {
   await tx.execute(sql`update rollout_members m

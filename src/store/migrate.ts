@@ -1,3 +1,4 @@
+// Applies the SQL files in `migrations/`. The table `migrations` has a row for each that was applied.
 import { readFileSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 import { sql } from 'drizzle-orm';
@@ -50,8 +51,8 @@ export async function lockMigrations(tx: Db): Promise<number> {
 }
 
 /**
- * Leaves these tables and their sequences to their owner. A database's default privileges can grant each new table to
- * other roles, such as Supabase's `anon`. The defaults themselves stay, since other programs' tables may rely on them.
+ * Revokes every other role's privileges on these tables and their sequences. A database's default privileges can grant
+ * each new table to other roles, such as Supabase's `anon`. The defaults stay, since other programs may rely on them.
  */
 async function revokeFromOthers(tx: Db, tables: readonly string[]): Promise<void> {
   const grants = await rowsOf<[string, string, boolean]>(
@@ -86,17 +87,17 @@ export async function applyMigrations(tx: Db, count = Number.POSITIVE_INFINITY):
     for (const statement of migration.sql) await tx.execute(sql.raw(statement));
     await tx.execute(sql`insert into migrations values (${applied + index + 1}, ${migration.hash})`);
   }
-  // Also with nothing to apply, since pg_restore makes the tables anew.
+  // This runs even with nothing to apply, since pg_restore creates the tables anew.
   await revokeFromOthers(tx, ['migrations', ...tableNames(applied + missing.length)]);
   return missing.length;
 }
 
-/** True once after a migration that leaves part of its work to the hub. */
+/** Returns true once after a migration that leaves part of its work to `hub/service/upgrade.ts`. */
 export async function takeUpgradeMark(tx: Db): Promise<boolean> {
   return (await rowsOf(tx, sql`delete from counters where name = 'upgrade' returning 1`)).length > 0;
 }
 
-/** The SQL alone, which is all that an empty database needs. */
+/** Applies only the SQL, which is all that an empty database needs. */
 export function migrate(store: Store): Promise<number> {
   return store.transaction((tx) => applyMigrations(tx));
 }

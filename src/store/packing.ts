@@ -8,7 +8,7 @@ import { isObject, type JsonObject, mapValues, textAt } from '../domain/json/val
 /** Below this, a row and its index entries cost more than the copies do: at 200, a create writes 1.8 times the WAL. */
 const MIN_BYTES = 1024;
 
-/** Followed by a digest, it stands for a text. */
+/** A reference is one of these three prefixes and a digest. This one stands for a text, and the next for an object. */
 const TEXT = 'fleetconf:large:';
 const OBJECT = `${TEXT}object:`;
 /** In a list, it stands for all the entries of the list that is stored. */
@@ -17,7 +17,7 @@ const ENTRIES = `${TEXT}entries:`;
 export interface Content {
   digest: string;
   text: string;
-  /** Those that its text refers to. */
+  /** The contents that its text refers to. */
   uses: Content[];
 }
 
@@ -38,14 +38,14 @@ function bytesWithin(value: object): number {
   return bytes;
 }
 
-/** About the length of its JSON. A user's text that looks like a reference counts as large, and so is stored apart. */
+/** About the length of its JSON. A user's text that looks like a reference counts as large, and so is stored storedApart. */
 export function bytesOf(value: unknown): number {
   if (typeof value === 'string') return value.length + (isReference(value) ? MIN_BYTES : 2);
   return typeof value === 'object' && value !== null ? sharedBytes(value) : 4;
 }
 
 /** The digest covers the kind, so that a user's text never passes for the JSON that it spells. */
-function apart(kind: string, text: string, uses: Content[]): Packing {
+function storedApart(kind: string, text: string, uses: Content[]): Packing {
   const digest = hash('sha256', `${kind}\n${text}`, 'base64url');
   return { packed: kind + digest, uses: [{ digest, text, uses }] };
 }
@@ -54,7 +54,7 @@ function joined(packings: readonly Packing[]): Packing {
   return { packed: packings.map(({ packed }) => packed), uses: packings.flatMap(({ uses }) => uses) };
 }
 
-const entriesApart = ({ packed, uses }: Packing): Packing => apart(ENTRIES, JSON.stringify(packed), uses);
+const entriesStoredApart = ({ packed, uses }: Packing): Packing => storedApart(ENTRIES, JSON.stringify(packed), uses);
 
 /** The object that an entry of a list is about: a manifest, its handling in a bundle, or a change in a diff. */
 const objectNamedBy = memoised((entry: unknown): string | undefined => {
@@ -63,7 +63,7 @@ const objectNamedBy = memoised((entry: unknown): string | undefined => {
 });
 
 const packObjectEntries = memoised((first: unknown, rest: unknown[]) =>
-  entriesApart(joined([first, ...rest].map((entry) => packFields(entry as JsonObject)))),
+  entriesStoredApart(joined([first, ...rest].map((entry) => packFields(entry as JsonObject)))),
 );
 
 function neighbours<Item>(items: readonly Item[], keyOf: (item: Item) => unknown): [Item, ...Item[]][] {
@@ -79,7 +79,7 @@ function neighbours<Item>(items: readonly Item[], keyOf: (item: Item) => unknown
 }
 
 /**
- * Each object is stored apart, and then each run of them, so that a cluster's row has one reference for all of its
+ * Each object is stored storedApart, and then each run of them, so that a cluster's row has one reference for all of its
  * profiles' objects. Entries that are the cluster's `own` would make every run differ, and are packed like any value.
  */
 function packList(list: readonly unknown[], own: readonly unknown[] = []): Packing {
@@ -88,12 +88,12 @@ function packList(list: readonly unknown[], own: readonly unknown[] = []): Packi
     neighbours(list, (entry) => nameOf(entry) !== undefined).map((run) => {
       if (nameOf(run[0]) === undefined) return packValue(run[0]);
       const objects = neighbours(run, nameOf).map(([first, ...rest]) => packObjectEntries(first, rest));
-      return objects.length === 1 ? (objects[0] as Packing) : entriesApart(joined(objects));
+      return objects.length === 1 ? (objects[0] as Packing) : entriesStoredApart(joined(objects));
     }),
   );
 }
 
-/** The object itself stays where it is. `own` is for its list `objects`. */
+/** Packs each field of an object, but not the object itself. `own` is passed on for its list `objects`. */
 export function packFields(object: JsonObject, own?: readonly unknown[]): Packing {
   const uses: Content[] = [];
   const packed = mapValues(object, Object.keys(object), (value, key) => {
@@ -106,14 +106,14 @@ export function packFields(object: JsonObject, own?: readonly unknown[]): Packin
 
 const packValue = memoised((value: unknown): Packing => {
   if (bytesOf(value) < MIN_BYTES) return { packed: value, uses: [] };
-  if (typeof value === 'string') return apart(TEXT, value, []);
+  if (typeof value === 'string') return storedApart(TEXT, value, []);
   if (Array.isArray(value)) return packList(value);
   const fields = packFields(value as JsonObject);
   const text = JSON.stringify(fields.packed);
-  return text.length < MIN_BYTES ? fields : apart(OBJECT, text, fields.uses);
+  return text.length < MIN_BYTES ? fields : storedApart(OBJECT, text, fields.uses);
 });
 
-/** A stored text as its reference means it. */
+/** Parses a stored text, unless its reference is to plain text. */
 export function readContent(reference: string, text: string): unknown {
   return reference.startsWith(OBJECT) || reference.startsWith(ENTRIES) ? JSON.parse(text) : text;
 }
@@ -135,6 +135,6 @@ export function resolve(packed: unknown, values: ReadonlyMap<string, unknown>): 
   const lists = packed.map((entry) =>
     isReference(entry) && entry.startsWith(ENTRIES) ? (values.get(entry) as unknown[]) : [resolve(entry, values)],
   );
-  // A list that is stored whole keeps its identity, by which what was worked out from it is found again.
+  // A list that is stored whole keeps its identity, which is the key of its memoised results.
   return lists.length === 1 ? lists[0] : ([] as unknown[]).concat(...lists);
 }

@@ -1,3 +1,4 @@
+// Stored plans, the parts in which their documents are uploaded, and the owners of the resources that plans manage.
 import { and, desc, eq, getTableColumns, gt, isNotNull, isNull, lt, lte, or, type SQL, sql } from 'drizzle-orm';
 import type { AuditKind, DocumentKind, Owner, PlanReview, PlanState } from '../contract/index.ts';
 import type { Labels } from '../domain/cluster/document.ts';
@@ -52,7 +53,8 @@ export function listPlans(db: Db, filter: PlanFilter): Promise<PlanHeaderRow[]> 
     .limit(filter.limit);
 }
 
-export interface Premises {
+/** What applying a plan compares with the present state. */
+export interface PlanInputs {
   basis: PlanRow['basis'];
   blocks: PlanReview['allocations'];
 }
@@ -61,13 +63,15 @@ export async function lockPlan(tx: Db, id: string): Promise<void> {
   await tx.select({ id: plans.id }).from(plans).where(eq(plans.id, id)).for('update');
 }
 
-export async function findPremises(db: Db, id: string): Promise<Premises | undefined> {
-  const blocks = sql<Premises['blocks']>`${plans.review}->'allocations'`;
+export async function findPlanInputs(db: Db, id: string): Promise<PlanInputs | undefined> {
+  const blocks = sql<PlanInputs['blocks']>`${plans.review}->'allocations'`;
   const [row] = await db.select({ basis: plans.basis, blocks }).from(plans).where(eq(plans.id, id));
   return row;
 }
 
-/** It is skipped for a plan that someone is applying, so that a dry run never waits for that. */
+/**
+ * Saves the result of a plan's latest dry run. It skips a plan that is being applied, so that a dry run never waits.
+ */
 export async function saveRecheck(db: Db, id: string, recheck: Recheck): Promise<void> {
   const ifFree = sql`(select id from plans where id = ${id} and applied_at is null for update skip locked)`;
   await db.update(plans).set({ recheck }).where(eq(plans.id, ifFree));
@@ -112,7 +116,7 @@ export async function findHeads(db: Db, names: Record<keyof Heads, string[]>): P
 
 const FLEET_EVENTS: AuditKind[] = ['cluster', 'profile', 'rollout', 'policy', 'pool'];
 
-/** The place in the audit feed of the last write that a plan could rest on. It is null while one has no place yet. */
+/** The feed position of the last write that could affect a plan. It is null while that write has no position yet. */
 export async function findLastWrite(db: Db): Promise<number | null> {
   const [row] = await db
     .select({ position: audit.position })
@@ -161,7 +165,7 @@ export async function insertPart(db: Db, part: PartRow): Promise<void> {
   await db.insert(planParts).values(part);
 }
 
-/** Locks those of the parts that this sender sent and that no plan has taken, and gives their sizes in bytes. */
+/** Locks those of the parts that this author sent and that belong to no plan yet, and returns their sizes in bytes. */
 export function lockLooseParts(
   tx: Db,
   ids: readonly string[],
@@ -198,7 +202,9 @@ export async function deleteParts(db: Db, ids: readonly string[]): Promise<void>
 const ROWS_PER_PRUNE = 100;
 const KEEP_EXPIRED_SECONDS = 86_400;
 
-/** A plan's documents go when it expires. The rest stays for a day more or, if it was applied, as long as the audit. */
+/**
+ * Deletes a plan's documents when it expires. The rest stays a day longer or, if it was applied, as long as the audit.
+ */
 export async function prunePlans(db: Db, keepAuditSeconds: number): Promise<void> {
   await db.execute(sql`delete from plan_parts where id = any(array(
     select id from plan_parts where ${lte(planParts.expiresAt, secondsFromNow(-60))} limit ${ROWS_PER_PRUNE} for update skip locked))`);
@@ -237,3 +243,5 @@ export async function saveOwner(tx: Db, owner: Owner, resources: readonly Omit<O
 export async function disown(tx: Db, kind: DocumentKind, names: readonly string[]): Promise<void> {
   if (names.length > 0) await tx.delete(owned).where(and(eq(owned.kind, kind), isOneOf(owned.name, names)));
 }
+
+export { findPlanInputs as findPremises }; // RENAMED

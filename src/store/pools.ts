@@ -1,3 +1,4 @@
+// Address pools, and the address map. The map sums claims up in the database, so its size does not grow with the fleet.
 import { and, eq, gt, ne, type SQL, sql } from 'drizzle-orm';
 import type { ClaimKind } from '../contract/index.ts';
 import type { Selector } from '../domain/cluster/selector.ts';
@@ -17,7 +18,7 @@ export function findPoolsBy(db: Db, column: 'name' | 'domain', values: readonly 
     .where(isOneOf(pools[column], [...new Set(values)]));
 }
 
-/** It lets a writer that holds the pool's domain go on adding blocks, which would otherwise deadlock. */
+/** This lock does not block a writer that has locked the pool's domain and adds blocks, which would deadlock. */
 export async function lockPool(tx: Db, name: string): Promise<PoolRow | undefined> {
   const [row] = await tx.select().from(pools).where(eq(pools.name, name)).for('no key update');
   return row;
@@ -49,10 +50,10 @@ export async function deletePool(tx: Db, name: string): Promise<void> {
   await tx.delete(pools).where(eq(pools.name, name));
 }
 
-/** No domain's name starts with it. */
+/** No real domain's name starts with this. */
 const ASIDE = '~';
 
-/** For a pool that its transaction will delete. In a domain of its own, it overlaps no other. */
+/** Moves a pool that this transaction will delete into a domain of its own, where it overlaps no other pool. */
 export async function setPoolAside(tx: Db, name: string): Promise<void> {
   await tx
     .update(pools)
@@ -64,7 +65,9 @@ export function isSetAside({ domain }: PoolRow): boolean {
   return domain.startsWith(ASIDE);
 }
 
-/** Moves the blocks that lie in `to`. Of the declared ones, it moves only those of `clusters`. */
+/**
+ * Gives pool `to` the blocks of pool `from` that lie in it. A declared block moves only if it is of one of `clusters`.
+ */
 export async function handOverBlocks(tx: Db, from: string, to: PoolRow, clusters: readonly string[]): Promise<void> {
   await tx.execute(sql`update claims c set pool = ${to.name}
     where pool = ${from} and domain = ${to.domain} and cidr <<= ${to.cidr}::cidr

@@ -1,7 +1,8 @@
+// Profiles and their revisions.
 import { and, count, desc, eq, getTableColumns, type SQL, type SQLWrapper, sql } from 'drizzle-orm';
 import type { ProfileRevisionSummary, ProfileSpec } from '../contract/index.ts';
 import type { Selector } from '../domain/cluster/selector.ts';
-import type { ClustersAlike } from '../domain/delivery/progress.ts';
+import type { ClusterGroup } from '../domain/delivery/progress.ts';
 import { share } from '../domain/json/shared.ts';
 import {
   type Catalog,
@@ -33,13 +34,14 @@ const PROFILES = prebuilt((builder) => {
     .orderBy(name);
 });
 
-/** Every cluster is composed from the same specs, so they are shared. */
+/**
+ * Lists every profile with its revisions in use. The specs are shared and frozen, since all clusters are made from
+ * them.
+ */
 export async function listProfiles(db: Db): Promise<StoredProfile[]> {
   const rows = await PROFILES(db);
-  const specs = await unpackSpecs(
-    db,
-    rows.flatMap((row) => row.specs ?? []),
-  );
+  const packed = rows.flatMap((row) => row.specs ?? []);
+  const specs = await unpackSpecs(db, packed);
   return rows.map((row) => ({
     ...row,
     specs: Object.fromEntries((row.specs ?? []).map(({ revision }) => [revision, share(specs.shift() ?? null)])),
@@ -47,20 +49,17 @@ export async function listProfiles(db: Db): Promise<StoredProfile[]> {
 }
 
 async function unpackSpecs(db: Db, rows: readonly Omit<SpecRow, 'revision'>[]): Promise<(ProfileSpec | null)[]> {
-  const configs = await unpack(
-    db,
-    rows.map(({ spec, uses }) => ({ config: spec?.config, uses })),
-    ['config'],
-  );
+  const packed = rows.map(({ spec, uses }) => ({ config: spec?.config, uses }));
+  const configs = await unpack(db, packed, ['config']);
   return rows.map(({ spec }, i) => spec && { ...spec, config: configs[i]?.config ?? {} });
 }
 
-/** Without the profiles whose deletion has completed. */
+/** Lists the profiles, apart from those whose deletion has completed. */
 export async function loadCatalog(db: Db): Promise<Catalog> {
   return (await listProfiles(db)).filter((profile) => liveSpecs(profile).length > 0);
 }
 
-/** Names the rollout that brings the profile's newest revision. */
+/** Saves the number of the profile's newest revision, and the rollout that brings it. */
 export async function saveProfile(tx: Db, name: string, revision: number, rolloutId: string): Promise<void> {
   await tx
     .insert(profiles)
@@ -87,18 +86,10 @@ export interface ProfileRevisionRow extends ProfileRevisionSummary {
 /** Newest first, and without the configs, which may be large. */
 export function listProfileRevisions(db: Db, name: string): Promise<ProfileRevisionRow[]> {
   const { profile, revision, createdAt, actor, cause, provenance, replaces, spec } = profileRevisions;
+  const selector = sql<string | null>`${spec}->>'selector'`;
   const rollout = { id: rollouts.id, state: rollouts.state };
   return db
-    .select({
-      revision,
-      createdAt,
-      actor,
-      cause,
-      provenance,
-      replaces,
-      selector: sql<string | null>`${spec}->>'selector'`,
-      rollout,
-    })
+    .select({ revision, createdAt, actor, cause, provenance, replaces, selector, rollout })
     .from(profileRevisions)
     .leftJoin(rollouts, eq(rollouts.id, profileRevisions.rolloutId))
     .where(eq(profile, name))
@@ -115,7 +106,7 @@ export async function findProfileRevision(db: Db, name: string, revision: number
 
 const KEPT_REVISIONS = 100;
 
-/** Loads only `inUse` from here on, and keeps those and the newest hundred. */
+/** Marks all revisions but `inUse` as no longer to be loaded, and deletes those of them that are over a hundred old. */
 export async function keepRevisions(tx: Db, name: string, inUse: readonly number[]): Promise<void> {
   const isInUse = sql`${jsonParameter(inUse, 'jsonb')} @> to_jsonb(revision)`;
   await tx.execute(
@@ -125,22 +116,26 @@ export async function keepRevisions(tx: Db, name: string, inUse: readonly number
     where profile = ${name} and not in_use and revision <= ${Math.max(...inUse) - KEPT_REVISIONS}`);
 }
 
-/** Every cluster sees these revisions from here on. */
+/** Makes these the revisions that every cluster sees, when their rollout completes. */
 export async function markStable(tx: Db, revisions: ProfileRevisions): Promise<void> {
   for (const [name, revision] of Object.entries(revisions)) {
     await tx.update(profiles).set({ stableRevision: revision }).where(eq(profiles.name, name));
-    // Not before its deletion is complete, so that one that is rolled back can be pruned again.
+    // A deleted profile loses its owner only now, so that the owner can prune it again if the deletion is rolled back.
     await tx.execute(sql`delete from owned using profile_revisions r
       where kind = 'Profile' and name = ${name} and r.profile = name and r.revision = ${revision} and r.spec is null`);
     await keepRevisions(tx, name, [revision]);
   }
 }
 
+/**
+ * Counts a profile's clusters by everything that decides which of its revisions they run. It is one query, and reads a
+ * revision only for a cluster that has not applied its newest.
+ */
 export function groupClustersOf(
   db: Db,
   { name, specs, rollout }: StoredProfile,
   scope: Selector,
-): Promise<ClustersAlike[]> {
+): Promise<ClusterGroup[]> {
   const { labels, appliedRevision, servedRevision, diverged, candidate, procedure } = clusters;
   const selecting = Object.entries(specs).flatMap(([revision, spec]) =>
     spec ? sql`case when ${selectedBy(labels, selectorOf(spec))} then ${revision}::integer end` : [],
@@ -151,20 +146,21 @@ export function groupClustersOf(
   const madeFrom = (revision: SQLWrapper): SQL => sql`(
     select coalesce((r.profiles->>${name}::text)::integer, 0) from revisions r
     where r.cluster = clusters.name and r.revision = ${revision} and r.profiles is not null)`;
+  const ofApplied = sql<
+    number | null
+  >`case when ${isReported} and not ${isCurrent} then ${madeFrom(appliedRevision)} end`;
+  const ofServed = sql<number | null>`case when not ${isServed} then ${madeFrom(servedRevision)} end`;
+  const memberState = sql<string | null>`(
+    select m.state from rollout_members m where m.rollout_id = ${rollout?.id ?? ''} and m.cluster = clusters.name)`;
   const each = db
     .select({
       had: sql<string>`${clusters.rollouts}::text`.as('had'),
       selecting: sql<string>`json_build_array(${sql.join(selecting, sql`, `)})::text`.as('selecting'),
       isCurrent: sql<boolean>`${isCurrent}`.as('is_current'),
       isServed: sql<boolean>`${isServed}`.as('is_served'),
-      applied: sql<
-        number | null
-      >`case when ${isReported} and not ${isCurrent} then ${madeFrom(appliedRevision)} end`.as('applied'),
-      served: sql<number | null>`case when not ${isServed} then ${madeFrom(servedRevision)} end`.as('served'),
-      member: sql<string | null>`(
-        select m.state from rollout_members m where m.rollout_id = ${rollout?.id ?? ''} and m.cluster = clusters.name)`.as(
-        'member',
-      ),
+      applied: ofApplied.as('applied'),
+      served: ofServed.as('served'),
+      member: memberState.as('member'),
     })
     .from(clusters)
     .where(selectedBy(labels, scope))

@@ -1,6 +1,7 @@
+// What agents have sent: each cluster's last report, the facts that are taken from it, and its API server's schemas.
 import { eq, sql } from 'drizzle-orm';
 import type { ReportedFacts } from '../domain/changes/reported-facts.ts';
-import type { Reported } from '../domain/delivery/state.ts';
+import type { AfterReport } from '../domain/delivery/reports.ts';
 import type { ApiSchemas } from '../domain/kinds/api-schemas.ts';
 import { POOLS_PAUSED } from '../domain/model/constants.ts';
 import { updateClusters } from './clusters.ts';
@@ -11,17 +12,16 @@ import { type ClusterRow, clusterSchemas, reports, schemas } from './tables/clus
 import type { Unpacked } from './tables/columns.ts';
 
 export type ReportRow = Unpacked<typeof reports.$inferSelect>;
-export type ReportSummary = Reported & Pick<ClusterRow, 'name' | 'wait' | 'disruption' | 'procedure'>;
 
-/** A report is known by the time at which it was stored. */
+/** A report's receipt is the time at which it was stored. */
 export const receiptOf = (reportedAt: string): string => String(Date.parse(reportedAt));
 
 /**
- * SQL for the `receiptOf` a cluster's last report, or null where the hub needs another even if nothing has changed:
+ * SQL for the receipt of a cluster's last report. It is null where the hub wants a new report even if nothing changed:
  *
- * - A restore forgets since when a cluster is healthy, and counts as an outage.
- * - Only a later report frees the place of an unused permit, retries a procedure's refused step, or shows that an agent
- *   stands still under a hold. Nine minutes leave one for the poll, so that such a cluster reports every ten.
+ * - After an outage or a restore, the hub must learn again since when the cluster is healthy.
+ * - Only a new report frees the slot of an unused permit, retries a procedure's refused step, or shows that an agent
+ *   has stopped writing under a hold. With a minute for the poll, such a cluster reports every ten minutes.
  */
 export function currentReceipt(cluster: string, ago: (interval: string) => string): string {
   return `case
@@ -36,7 +36,7 @@ export async function findReport(db: Db, cluster: string): Promise<ReportRow | u
   return (await unpack(db, rows, ['observed']))[0];
 }
 
-/** The objects that the agent last found not to be as its bundle has them. One that waits for its CRD was never there. */
+/** The objects that the agent last found to differ from its bundle. This omits those that only wait for their CRD. */
 export async function findDifferingObjects(db: Db, cluster: string): Promise<ReportRow['objects']> {
   const objects = (await findReport(db, cluster))?.objects ?? [];
   return objects.filter(
@@ -56,7 +56,7 @@ export async function findLastReports(db: Db, names: readonly string[]): Promise
   return new Map(rows.map((row) => [row.cluster, row]));
 }
 
-/** Postgres writes a large value again unless it is given the stored one itself, even where the two are equal. */
+/** Keeps the stored value if the new one is equal. Postgres would otherwise write a large (TOASTed) value again. */
 function storedUnlessChanged(column: string): string {
   const [given, stored] = [`excluded.${column}`, `reports.${column}`];
   return `${column} = case when ${given}::text = ${stored}::text then ${stored} else ${given} end`;
@@ -73,7 +73,7 @@ const REPLACE_REPORT = sql.raw(`on conflict (cluster) do update set
 
 export async function saveReports(
   tx: Db,
-  summaries: readonly ReportSummary[],
+  summaries: readonly (AfterReport & { name: string })[],
   details: readonly Omit<ReportRow, 'facts'>[],
 ): Promise<void> {
   if (summaries.length === 0) return;
@@ -81,7 +81,7 @@ export async function saveReports(
   await insertRows(tx, reports, await pack(tx, details, ['observed']), REPLACE_REPORT);
 }
 
-/** The clusters whose agent paused the pools before this time, and has not reported lifting that. */
+/** Counts the clusters whose agent paused the pools before this time, and has not reported unpausing them. */
 export async function countPoolsPausedSince(db: Db, time: Date): Promise<number> {
   const [row] = await rowsOf<[number]>(
     db,
@@ -133,7 +133,7 @@ export async function insertSchemas(tx: Db, digest: string, parts: ApiSchemas): 
   await insertRows(tx, schemas, [{ digest, parts }], sql`on conflict do nothing`);
 }
 
-/** False where no schemas of that digest are stored. */
+/** Records which schemas a cluster has. It returns false if none with that digest are stored. */
 export async function assignSchemas(tx: Db, cluster: string, digest: string): Promise<boolean> {
   const rows = await rowsOf(
     tx,
@@ -153,7 +153,9 @@ export async function findSchemas(db: Db, digest: string): Promise<ApiSchemas | 
   return row?.parts;
 }
 
-/** Deletes those that no cluster has. The second statement sees an assignment that ended before the first one's lock. */
+/**
+ * Deletes the schemas that no cluster has. The delete checks again, to see what committed before the select's locks.
+ */
 export async function pruneSchemas(tx: Db): Promise<void> {
   const isUnused = sql`not exists (select from cluster_schemas used where used.digest = schemas.digest)`;
   const rows = await rowsOf<[string]>(tx, sql`select digest from schemas where ${isUnused} for update skip locked`);

@@ -1,3 +1,5 @@
+// Clusters' revisions. Their documents are packed (`contents.ts`), so the queries that can do without them leave them
+// out.
 import { and, desc, eq, getTableColumns, gt, lt, lte, type SQL, sql } from 'drizzle-orm';
 import type { RevisionSummary } from '../contract/index.ts';
 import type { ClusterDocument } from '../domain/cluster/document.ts';
@@ -25,10 +27,10 @@ import { clusters, type RevisionRow, revisions } from './tables/clusters.ts';
 export type RevisionKey = Pick<RevisionRow, 'cluster' | 'revision'>;
 
 const { appliedAt, settledAt, disruptedNodes, carriedBy } = revisions;
-/** What the cluster has reported of a revision. */
-const EVIDENCE = { appliedAt, settledAt, disruptedNodes, carriedBy };
+/** A revision's apply record: what its cluster has reported of it. */
+const APPLY_RECORD = { appliedAt, settledAt, disruptedNodes, carriedBy };
 
-/** The two lists give each key's cluster and revision in turn. */
+/** Selects revisions by key. The two lists are parallel, with each key's cluster and its revision. */
 function hasKey(names: Names, numbers: Names): SQL {
   const keys = sql`select * from unnest(${nameList(names)}, ${nameList(numbers)}::integer[])`;
   return sql`(${revisions.cluster}, ${revisions.revision}) in (${keys})`;
@@ -65,15 +67,14 @@ export async function insertRevisions(
   tx: Db,
   rows: readonly (StoredRevision & Pick<RevisionRow, 'provenance'>)[],
 ): Promise<void> {
-  const weighed = rows.map((row) => ({ documentBytes: bytesOf(row.document), ...row }));
+  const measured = rows.map((row) => ({ documentBytes: bytesOf(row.document), ...row }));
   // The objects that the parts render differ from one cluster to the next.
-  const packed = await pack(tx, weighed, PACKED, ({ rendered: { objects, handling } }, column) =>
+  const packed = await pack(tx, measured, PACKED, ({ rendered: { objects, handling } }, column) =>
     column === 'rendered' ? objects.filter((object) => !isListed(handling, object)) : undefined,
   );
   await insertRows(tx, revisions, packed);
 }
 
-/** Without the documents, which may be large. */
 export async function findDigests(
   db: Db,
   keys: readonly RevisionKey[],
@@ -86,12 +87,12 @@ export async function findDigests(
     .where(hasKey(...listsOf(keys)));
 }
 
-export type Evidence = RevisionKey & Pick<RevisionRow, 'appliedAt' | 'settledAt' | 'disruptedNodes'>;
-export type RevisionEvidence = Evidence &
+export type ApplyRecord = RevisionKey & Pick<RevisionRow, 'appliedAt' | 'settledAt' | 'disruptedNodes'>;
+export type StoredApplyRecord = ApplyRecord &
   Pick<RevisionRow, 'createdAt' | 'provenance'> & { effect: Effect; rebootRevision: number };
 
-/** Leaves out the revisions in observe mode, which are never applied. */
-export async function findEvidence(db: Db, keys: readonly RevisionKey[]): Promise<RevisionEvidence[]> {
+/** This leaves out the revisions in observe mode, which are never applied. */
+export async function findApplyRecords(db: Db, keys: readonly RevisionKey[]): Promise<StoredApplyRecord[]> {
   if (keys.length === 0) return [];
   const { cluster, revision, createdAt, provenance, impact, delivery } = revisions;
   const effect = sql<Effect>`${impact}::json->>'effect'`;
@@ -102,11 +103,11 @@ export async function findEvidence(db: Db, keys: readonly RevisionKey[]): Promis
     .where(and(hasKey(...listsOf(keys)), sql`${delivery}::json->>'mode' = 'enforce'`));
 }
 
-export async function saveEvidence(tx: Db, rows: readonly Evidence[]): Promise<void> {
+export async function saveApplyRecords(tx: Db, rows: readonly ApplyRecord[]): Promise<void> {
   await updateRows(tx, revisions, [revisions.cluster, revisions.revision], rows);
 }
 
-/** Marks the revisions that lie between `revision` and `carriedBy`, and gives their keys. */
+/** Marks the revisions between `revision` and `carriedBy` as skipped by the agent, and returns their keys. */
 export async function markCarried(
   tx: Db,
   spans: readonly (RevisionKey & { carriedBy: number })[],
@@ -138,14 +139,14 @@ export function listRevisions(
 ): Promise<RevisionSummary[]> {
   const { revision, createdAt, actor, cause, provenance, digest, impact } = revisions;
   return db
-    .select({ revision, createdAt, actor, cause, provenance, digest, impact, ...EVIDENCE })
+    .select({ revision, createdAt, actor, cause, provenance, digest, impact, ...APPLY_RECORD })
     .from(revisions)
     .where(and(eq(revisions.cluster, cluster), before === undefined ? undefined : lt(revision, before)))
     .orderBy(desc(revision))
     .limit(limit);
 }
 
-/** Of the steps that led from one revision to a later one. */
+/** The impacts of the revisions after `from`, up to and including `to`. */
 export async function findImpacts(db: Db, cluster: string, from: number, to: number): Promise<RevisionRow['impact'][]> {
   const rows = await db
     .select({ impact: revisions.impact })
@@ -155,7 +156,10 @@ export async function findImpacts(db: Db, cluster: string, from: number, to: num
   return rows.map(({ impact }) => impact);
 }
 
-/** Keeps each cluster's newest `keep`, what is applied or served, and both ends of an open rollout's step. */
+/**
+ * Keeps each cluster's newest `keep`, the applied and the served one, and those before and after an open rollout's
+ * move.
+ */
 export async function pruneRevisions(tx: Db, names: readonly string[], keep: number): Promise<void> {
   if (names.length === 0) return;
   await tx.execute(sql`
@@ -175,7 +179,7 @@ export async function pruneRevisions(tx: Db, names: readonly string[], keep: num
     where audit.kind = 'cluster' and audit.name = dropped.cluster and audit.revision = dropped.revision`);
 }
 
-/** Of the newest revisions of the selected clusters, by name. */
+/** The newest effective documents of those named clusters that match the selector, by name. */
 export async function listEffectiveDocuments(
   db: Db,
   selector: Selector,

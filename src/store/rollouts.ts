@@ -1,3 +1,4 @@
+// Rollouts' own rows. `members.ts` and `member-summary.ts` have their members.
 import { and, count, desc, eq, getTableColumns, inArray, lt, notInArray, sql } from 'drizzle-orm';
 import { OPEN_ROLLOUT_STATES, type Preview, type RolloutState } from '../contract/index.ts';
 import { isOneOf, NO_LIMIT } from './statements.ts';
@@ -21,11 +22,12 @@ export async function updateRollout(tx: Db, id: string, update: RolloutUpdate): 
     .where(eq(rollouts.id, id));
 }
 
-/** It is no change to the rollout, so `updatedAt` stays. */
+/** This only caches a query's result, so `updatedAt` stays. */
 export async function saveSilenceCheck(tx: Db, id: string, silenceCheck: RolloutRow['silenceCheck']): Promise<void> {
   await tx.update(rollouts).set({ silenceCheck }).where(eq(rollouts.id, id));
 }
 
+/** What the rollout's plan showed. */
 export async function findChange(db: Db, id: string): Promise<Preview | null> {
   const [row] = await db.select({ change }).from(rollouts).where(eq(rollouts.id, id));
   return row?.change ?? null;
@@ -35,7 +37,7 @@ export function findRollouts(db: Db, ids: readonly string[]): Promise<RolloutRow
   return db.select(ROW).from(rollouts).where(isOneOf(rollouts.id, ids));
 }
 
-/** Of these rollouts, those whose own profile they delete. */
+/** Finds those of the rollouts that delete their own profile. */
 export async function findDeletions(db: Db, ids: readonly string[]): Promise<Set<string>> {
   const deletes = sql`exists (select from profile_revisions p
     where p.profile = rollouts.profile and p.revision = (rollouts.profiles->>p.profile)::integer
@@ -48,7 +50,7 @@ export async function findDeletions(db: Db, ids: readonly string[]): Promise<Set
 }
 
 export interface RolloutFilter {
-  /** Any of its profiles. */
+  /** Matches any of a rollout's profiles. */
   profile?: string;
   states?: readonly RolloutState[];
   before?: number;
@@ -71,7 +73,7 @@ export function listRollouts(db: Db, filter: RolloutFilter): Promise<RolloutRow[
     .limit(filter.limit ?? NO_LIMIT);
 }
 
-/** One at a time, since each takes its members along. A profile's newest rollout stays. */
+/** Deletes one old rollout for each call, since its members go with it. A profile's newest rollout stays. */
 export async function pruneRollouts(db: Db, maxAgeSeconds: number): Promise<void> {
   const expired = db
     .select({ id: rollouts.id })
@@ -87,7 +89,7 @@ export async function pruneRollouts(db: Db, maxAgeSeconds: number): Promise<void
   await db.delete(rollouts).where(inArray(rollouts.id, expired));
 }
 
-/** Open ones only. */
+/** Counts only the open rollouts. */
 export function countRolloutsByState(db: Db): Promise<{ state: RolloutState; rollouts: number }[]> {
   return db
     .select({ state: rollouts.state, rollouts: count() })

@@ -1,4 +1,6 @@
-// Statements whose text does not depend on the number of rows, so that each is prepared once.
+// Builds the store's statements. Lists and rows are passed as one parameter, so a statement's text does not depend on
+// their number and Postgres prepares it once. The selects that every write makes are also built once (`prebuilt`),
+// since Drizzle takes longer to build a select and map its rows than Postgres takes to run it.
 import {
   and,
   Column,
@@ -19,6 +21,7 @@ import { jsonParameter } from './tables/columns.ts';
 
 const DIALECT = new PgDialect();
 
+/** Runs a raw statement, and returns each row as an array. */
 export function rowsOf<Row extends unknown[]>(db: Db, statement: SQL): Promise<Row[]> {
   const { sql: text, params } = DIALECT.sqlToQuery(statement);
   return db.send(text, params) as Promise<Row[]>;
@@ -28,11 +31,11 @@ export function rowsOf<Row extends unknown[]>(db: Db, statement: SQL): Promise<R
 export const NO_LIMIT = 2 ** 31 - 1;
 
 export type Names = readonly string[] | Placeholder;
-/** For a prebuilt select, which is then given `{ names }`. */
+/** The placeholder for a list of names in a prebuilt select, which is then called with `{ names }`. */
 export const NAMES = sql.placeholder('names');
 const WITH_COMMAS = { mapToDriverValue: (names: readonly string[]) => names.join(',') };
 
-/** For names, ids and hashes, none of which holds a comma. */
+/** Passes a list as a `text[]`. It is for names, ids and hashes, which contain no comma. */
 export function nameList(names: Names): SQL {
   return sql`string_to_array(${sql.param(names as readonly string[], WITH_COMMAS)}::text, ',')`;
 }
@@ -107,10 +110,11 @@ export function* inBatches<Item>(items: readonly Item[], size: number): Generato
 
 function requirementOn(labels: SQLWrapper, { key, values, negated }: Requirement): SQL {
   const value = sql`(${labels} ->> ${key}::text)`;
-  const holds = values ? sql`coalesce(${jsonParameter(values, 'jsonb')} ? ${value}, false)` : sql`${value} is not null`;
-  return negated ? sql`not (${holds})` : holds;
+  const isMet = values ? sql`coalesce(${jsonParameter(values, 'jsonb')} ? ${value}, false)` : sql`${value} is not null`;
+  return negated ? sql`not (${isMet})` : isMet;
 }
 
+/** The condition that a `jsonb` column of labels matches the selector. */
 export function selectedBy(labels: SQLWrapper, selector: Selector): SQL {
   return and(...selector.map((requirement) => requirementOn(labels, requirement))) ?? sql`true`;
 }
@@ -120,12 +124,12 @@ interface Select<Row> {
   _: { selectedFields: object; result: Row[] };
 }
 
-/** Takes its values from the front of what is left of a row. */
+/** Reads one field, by consuming the next values of a row. */
 type Reader = (values: Iterator<unknown>) => unknown;
 
 /**
- * Reads columns, tables and groups of them as Drizzle does, and an expression as the driver gives it, without `mapWith`.
- * A group whose first field is null is taken for the missing side of a left join.
+ * Reads columns, tables and groups of them as Drizzle does. An SQL expression is left as the driver gives it, and its
+ * `mapWith` is ignored. A group whose first field is null is read as the missing side of a left join.
  */
 function readerOf(field: object, isGroup = true): Reader {
   if (is(field, SQL) || is(field, SQL.Aliased)) return (values) => values.next().value;
@@ -161,7 +165,7 @@ export function prebuilt<Row>(
   };
 }
 
-/** For a select that is built at each call, and may give many rows. */
+/** Builds a select for one call. It reads many rows faster than Drizzle does. */
 export function selectRows<Row>(db: Db, build: (builder: QueryBuilder) => Select<Row>): Promise<Row[]> {
   return prebuilt(build)(db);
 }

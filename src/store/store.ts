@@ -1,11 +1,14 @@
+// The store is all that hubs share: one Postgres, or the embedded PGlite. `tables/` declares the tables, and each other
+// file has the queries for one subject. A query takes `db` if any handle will do, and `tx` if it must run within the
+// caller's transaction. This file has those handles, and turns every failure into a `StoreError` that is safe to log.
 import { drizzle, type PgRemoteDatabase } from 'drizzle-orm/pg-proxy';
 
 /** Sends one statement and gives its rows as arrays. */
 export type Query = (text: string, parameters: unknown[]) => Promise<unknown[][]>;
 
 /**
- * A transaction runs what is given to `send` in the order of the calls, so those that are awaited together share a
- * round trip. Drizzle's own builders are sent only once they are awaited.
+ * Drizzle, plus `send` for raw statements. A transaction sends those in the order of the calls, so that statements
+ * which are awaited together share a round trip. Drizzle's own builders are sent only once they are awaited.
  */
 export type Db = PgRemoteDatabase & { send: Query };
 
@@ -24,7 +27,7 @@ export interface Store extends Pick<Driver, 'listen' | 'close'> {
   db: Db;
   /** `work` runs again after a deadlock or a lost race for a key, so it must have no other effects. */
   transaction<T>(work: (tx: Db) => Promise<T>): Promise<T>;
-  /** Reads the database as it is now, for however long, and holds up no writer. */
+  /** Runs `work` on one read-only snapshot, which blocks no writer however long it takes. */
   snapshot<T>(work: (tx: Db) => Promise<T>): Promise<T>;
 }
 
@@ -49,7 +52,7 @@ export class StoreError extends Error {
   }
 }
 
-/** Has `Store.transaction` run its work again. */
+/** Throwing this makes `Store.transaction` run its work again. */
 export const lostRace = (): StoreError => new StoreError({ code: '40001' });
 
 /** Drizzle wraps what the driver throws. */
@@ -58,7 +61,9 @@ export function asStoreError(error: unknown): StoreError | undefined {
   return candidates.find((candidate) => candidate instanceof StoreError);
 }
 
-/** Statements that were sent behind a failed one fail with its error, so that it does not matter which is seen first. */
+/**
+ * In a failed transaction, every later statement throws the first error, so it does not matter which is awaited first.
+ */
 function withStoreErrors(query: Query): Query {
   let failure: StoreError | undefined;
   return (text, parameters) =>

@@ -1,3 +1,4 @@
+// Webhooks, each with its position in the audit feed, and the mark up to which silent clusters have been announced.
 import { and, eq, gte, isNull, lt, lte, or, type SQL, sql } from 'drizzle-orm';
 import type { PgColumn } from 'drizzle-orm/pg-core';
 import type { Condition } from '../contract/protocol.ts';
@@ -14,7 +15,7 @@ export async function hasWebhooks(db: Db): Promise<boolean> {
   return (await db.select({ name: webhooks.name }).from(webhooks).limit(1)).length > 0;
 }
 
-/** One that exists keeps its place, and is tried again at once, also if it had stopped. */
+/** An existing webhook keeps its position in the feed, and is tried again at once even if it had stopped. */
 export async function saveWebhook(tx: Db, row: typeof webhooks.$inferInsert): Promise<void> {
   const { revision, spec, secret } = row;
   const set = { revision, spec, secret, retryAt: null, stoppedAt: null };
@@ -27,7 +28,7 @@ export async function deleteWebhook(tx: Db, name: string): Promise<void> {
 
 const hasPassed = (time: PgColumn): SQL | undefined => or(isNull(time), lte(time, NOW));
 
-/** Takes each webhook that is behind `head`, is neither stopped nor backing off, and has no sender. */
+/** Leases each webhook that is behind `head`, is neither stopped nor backing off, and has no other sender. */
 export function leaseWebhooks(db: Db, head: number, lease: string, seconds: number): Promise<WebhookRow[]> {
   const due = db
     .select({ name: webhooks.name })
@@ -53,7 +54,7 @@ const leased = ({ name, lease }: WebhookRow): SQL | undefined =>
 const RELEASED = { lease: null, leasedUntil: null };
 const NO_FAILURE = { failures: 0, failingSince: null, lastError: null, retryAt: null };
 
-/** Renews the lease. Gives the webhook as it is now, or nothing if it has gone or passed to another sender. */
+/** Records a delivery and renews the lease. It returns the present row, unless the webhook or the lease has gone. */
 export async function noteDelivery(
   db: Db,
   row: WebhookRow,
@@ -65,7 +66,7 @@ export async function noteDelivery(
   return current;
 }
 
-/** Neither the wait nor the stop applies to a webhook that was changed meanwhile. */
+/** Records a failure and ends the lease. A webhook that was changed meanwhile neither waits nor stops. */
 export async function noteFailure(db: Db, row: WebhookRow, lastError: string, wait: number | 'stop'): Promise<void> {
   const failures = sql`${webhooks.failures} + 1`;
   const failingSince = sql`coalesce(${webhooks.failingSince}, now())`;
@@ -78,7 +79,7 @@ export async function noteFailure(db: Db, row: WebhookRow, lastError: string, wa
     .where(leased(row));
 }
 
-/** `caughtUpTo` passes over the events that this revision of the webhook did not ask for. */
+/** Ends the lease. `caughtUpTo` skips the events that this revision of the webhook did not ask for. */
 export async function releaseWebhook(db: Db, row: WebhookRow, caughtUpTo?: number): Promise<void> {
   const position = sql`case when ${webhooks.revision} = ${row.revision} then ${caughtUpTo} else ${webhooks.position} end`;
   await db
@@ -87,9 +88,10 @@ export async function releaseWebhook(db: Db, row: WebhookRow, caughtUpTo?: numbe
     .where(leased(row));
 }
 
+/** The counter with a time in milliseconds. Each cluster that was last seen before it has been announced as silent. */
 const SILENCE_MARK = 'silence';
 
-/** Nothing while another hub has it. */
+/** Returns undefined while another hub has locked the mark. */
 export async function lockSilenceMark(tx: Db): Promise<Date | undefined> {
   const [row] = await tx
     .select()

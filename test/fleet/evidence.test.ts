@@ -1,3 +1,4 @@
+import { readFileSync } from 'node:fs';
 import { expect, onTestFinished, test } from 'vitest';
 import { auditRate, DEGRADED, HEALTHY, PROGRESSING, plain } from '../support/documents.ts';
 import { startReceiver } from '../support/receiver.ts';
@@ -140,8 +141,10 @@ describeWith(['postgres'], 'the evidence of a change', () => {
   test('a revision that was applied before the hub kept this record gets no time, also after a hold', async () => {
     await write(1);
     await report('a', PROGRESSING);
-    await sql(`update revisions set applied_at = null; update reports set enforced_revision = null;
+    await sql(`alter table reports alter column enforced_revision drop not null;
+      update revisions set applied_at = null; update reports set enforced_revision = null;
       delete from audit where action = 'cluster.applied'`);
+    await sql(readFileSync(new URL('../../migrations/0030_enforced_revision.sql', import.meta.url), 'utf8'));
     for (const conditions of [ENFORCING, OBSERVING, ENFORCING]) await report('a', conditions, nodes(3));
     await write(2);
     await report('a');

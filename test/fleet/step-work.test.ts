@@ -158,7 +158,7 @@ describeWith(['postgres'], "a rollout's step", () => {
       const [ofStep, ofReader] = await Promise.all(
         ['step', 'reader'].map(async (purpose) => {
           const { change, batch, isStuck } = (await loadDecision(db, rollout, gate, purpose)).decision;
-          return { change, isStuck, batch: batch && { ...batch, places: batch.places.room } };
+          return { change, isStuck, batch: batch && { ...batch, slots: batch.slots.room } };
         }),
       );
       expect(ofStep, `seed ${seed}`).toEqual(ofReader);

@@ -1,9 +1,10 @@
-// What disrupts one cluster's nodes now, and what waits to, apart from the moves of rollouts.
+// The calendar's entries for one cluster: what disrupts its nodes now, what is waiting to, and until when. This file
+// has no rules of its own. It asks the gate, or reads a stored wait.
 import type { MaintenanceWindow } from '../cluster/window.ts';
 import { busyCause, busyWait, isFailing } from '../delivery/conditions.ts';
 import type { Gate } from '../delivery/gate.ts';
 import { manualWait } from '../delivery/judge.ts';
-import { planOf, procedureStatus } from '../delivery/procedure.ts';
+import { procedurePlanOf, procedureStatus } from '../delivery/procedure.ts';
 import { isSilent } from '../delivery/reports.ts';
 import type { Delivery } from '../delivery/snapshot.ts';
 import type { Candidate, FleetCluster, Member, Procedure, Wait } from '../delivery/state.ts';
@@ -16,40 +17,41 @@ import type { StoredRollout } from '../profiles/catalog.ts';
 
 export interface RecentRevision extends ChangeOrigin {
   revision: number;
-  /** The stored one before it. */
+  /** The stored revision before this one. */
   previous: number | null;
   effect: Effect;
   pools: Impact['pools'] | null;
-  /** The newest one up to this that may disrupt the nodes. */
+  /** The newest revision up to this one that may disrupt the nodes. */
   rebootRevision: number;
+  /** The cluster has reported itself healthy with this revision, and its nodes done. */
   hasSettled: boolean;
 }
 
-export interface ClusterOutlook {
+export interface ClusterActivity {
   row: FleetCluster;
-  /** Oldest first: those after the last that the cluster settled on, and all of its procedure. */
+  /** Oldest first: the revisions since the cluster last settled, and all those of its procedure. */
   revisions: RecentRevision[];
   /** Its agent reports that a write of its own waits for the window. */
   awaitsWindow: boolean;
-  /** The agent goes by this, whatever the revision that brought a reboot had, or a newer one that is held back. */
+  /** From the served bundle. The agent keeps to this window, whatever an older or a newer revision has. */
   served: Pick<Delivery, 'mode' | 'maintenanceWindow' | 'atOnce'>;
   /** The reason of its condition Progressing. This and the next are null once it has settled. */
   progress: string | null;
   pausedPools: string[] | null;
 }
 
-export type Entry = Disruptor & { revision: number | null; diffFrom: number | null };
+export type CalendarEntry = Disruptor & { revision: number | null; diffFrom: number | null };
 
-const BARE = { effect: null, description: null, changes: [], revision: null, diffFrom: null };
-const REPAIR: Entry = { ...BARE, cause: 'drift-repair' };
+const EMPTY_ENTRY = { effect: null, description: null, changes: [], revision: null, diffFrom: null };
+const REPAIR: CalendarEntry = { ...EMPTY_ENTRY, cause: 'drift-repair' };
 const UNLESS_IN_PLACE = 'This is its first config. It disrupts the nodes unless the cluster has that already.';
 
 function stepOf(procedure: Procedure, at: number): string {
-  return `Step ${at + 1} of ${procedure.steps.length}: ${planOf(procedure).steps[at]}`;
+  return `Step ${at + 1} of ${procedure.steps.length}: ${procedurePlanOf(procedure).steps[at]}`;
 }
 
-/** Of revisions that reach the cluster together. */
-function entryOf({ procedure }: FleetCluster, revisions: readonly RecentRevision[], effect?: Effect): Entry {
+/** One entry for revisions that reach the cluster together. */
+function entryOf({ procedure }: FleetCluster, revisions: readonly RecentRevision[], effect?: Effect): CalendarEntry {
   const revision = revisions.at(-1)?.revision ?? null;
   const isStep = procedure && revisions.some((each) => each.revision === procedure.revision);
   return {
@@ -62,119 +64,121 @@ function entryOf({ procedure }: FleetCluster, revisions: readonly RecentRevision
   };
 }
 
-function unsettledOf({ row, revisions }: ClusterOutlook): RecentRevision[] {
+function appliedButNotSettled({ row, revisions }: ClusterActivity): RecentRevision[] {
   const applied = revisions.filter(({ revision }) => revision <= (row.appliedRevision ?? 0));
   return applied.slice(applied.findLastIndex(({ hasSettled }) => hasSettled) + 1);
 }
 
-/** What the cluster has applied, or repaired, and has not reported its nodes done with. */
-function ownWork(outlook: ClusterOutlook): Entry | undefined {
-  const { disruption, healthySince, appliedRevision } = outlook.row;
+/** The disruption that fleetconf has started, by a revision or a repair, and that the nodes have not finished. */
+function ownDisruption(activity: ClusterActivity): CalendarEntry | undefined {
+  const { disruption, healthySince, appliedRevision } = activity.row;
   if (healthySince !== null) return undefined;
-  const unsettled = unsettledOf(outlook);
+  const unsettled = appliedButNotSettled(activity);
   const isPermitted = disruption?.permittedAt !== undefined && disruption.revision <= (appliedRevision ?? 0);
   if (unsettled.length === 0) return isPermitted ? REPAIR : undefined;
-  // Otherwise its place is that of a later revision, which the agent has not applied.
+  // If neither is true, the stored disruption is for a later revision, which the agent has not applied.
   const disrupts = isPermitted || unsettled.some(({ revision, rebootRevision }) => rebootRevision === revision);
-  return disrupts ? entryOf(outlook.row, unsettled) : undefined;
+  return disrupts ? entryOf(activity.row, unsettled) : undefined;
 }
 
-/** The paused pools that hold its own work back, and whether other nodes go on. Undefined where none does. */
-function pauseOf(outlook: ClusterOutlook): { pools: string[]; othersMove: boolean } | undefined {
-  const { progress, pausedPools } = outlook;
-  const disruptive = unsettledOf(outlook).filter(({ effect }) => disruptsNodes(effect));
+/** The paused pools that delay fleetconf's disruption, and whether other nodes update meanwhile. */
+function pausedPoolsOf(activity: ClusterActivity): { pools: string[]; othersUpdate: boolean } | undefined {
+  const { progress, pausedPools } = activity;
+  const disruptive = appliedButNotSettled(activity).filter(({ effect }) => disruptsNodes(effect));
   const reached = disruptive.flatMap(({ pools }) => pools?.map(({ name }) => name) ?? []);
   // A change of the hosts' network does not go through the pools.
   const reachesAll = disruptive.some(({ pools, effect }) => !pools && effect !== 'nodes-network');
   const pools = (pausedPools ?? []).filter((name) => reachesAll || reached.includes(name));
   // The agent gives this reason only while nothing else is in progress.
-  if (progress === 'PoolPaused') return { pools: pools.length > 0 ? pools : (pausedPools ?? []), othersMove: false };
+  if (progress === 'PoolPaused') return { pools: pools.length > 0 ? pools : (pausedPools ?? []), othersUpdate: false };
   if (pools.length === 0) return undefined;
   const staysWithin = disruptive.every((each) => each.pools?.every(({ name }) => pools.includes(name)));
-  return { pools, othersMove: !staysWithin || progress === 'NodesUpdating' };
+  return { pools, othersUpdate: !staysWithin || progress === 'NodesUpdating' };
 }
 
-export function underWay(outlook: ClusterOutlook): Entry[] {
-  const { busy, disruption } = outlook.row;
+export function presentDisruptions(activity: ClusterActivity): CalendarEntry[] {
+  const { busy, disruption } = activity.row;
   const cause = busyCause(busy);
-  const moves = disruption?.reboots && (!busy || cause) && (pauseOf(outlook)?.othersMove ?? true);
-  const own = moves ? ownWork(outlook) : undefined;
-  return [own ?? [], cause ? { ...BARE, cause, description: busy?.message ?? null } : []].flat();
+  const isUpdating = disruption?.reboots && (!busy || cause) && (pausedPoolsOf(activity)?.othersUpdate ?? true);
+  const own = isUpdating ? ownDisruption(activity) : undefined;
+  return [own ?? [], cause ? { ...EMPTY_ENTRY, cause, description: busy?.message ?? null } : []].flat();
 }
 
-type Waiting = Entry & Postponement;
+type ComingEntry = CalendarEntry & Postponement;
 
-function behindPause(outlook: ClusterOutlook): Waiting[] {
-  const [own, pause] = [ownWork(outlook), pauseOf(outlook)];
-  return own && pause ? [{ ...own, ...ofPausedPools(pause.pools) }] : [];
+function waitingForPools(activity: ClusterActivity): ComingEntry[] {
+  const [own, pause] = [ownDisruption(activity), pausedPoolsOf(activity)];
+  return own && pause ? [{ ...own, ...postponedByPools(pause.pools) }] : [];
 }
 
-/** What the agent has, and has not written: a served revision, or else a repair of drift. */
-function atAgent({ row, revisions, awaitsWindow, served }: ClusterOutlook, gate: Gate): Waiting[] {
+/** What the agent has yet to write: a served revision, or else a repair of drift. */
+function waitingInAgent({ row, revisions, awaitsWindow, served }: ClusterActivity, gate: Gate): ComingEntry[] {
   const { disruption, appliedRevision, servedRevision, wait } = row;
   const applied = appliedRevision ?? 0;
   const unapplied = revisions.filter(({ revision }) => revision > applied && revision <= servedRevision);
   const window = served.atOnce && unapplied.length > 0 ? undefined : served.maintenanceWindow;
-  const hasPlace = Boolean(disruption?.reboots && !disruption.calledOffBy);
-  // A first revision is served without a place, since nobody knows yet what the cluster has.
+  const hasSlot = Boolean(disruption?.reboots && !disruption.calledOffBy);
+  // A first revision is served without a slot, since nobody knows yet what the cluster has.
   const isFirst = applied === 0 && !row.diverged && served.mode === 'enforce';
-  if ((unapplied.at(-1)?.rebootRevision ?? 0) > applied && (hasPlace || isFirst)) {
+  if ((unapplied.at(-1)?.rebootRevision ?? 0) > applied && (hasSlot || isFirst)) {
     const entry = entryOf(row, unapplied);
     const description = entry.description ?? (isFirst ? UNLESS_IN_PLACE : null);
-    return [{ ...entry, description, ...ofAgent(row, window, hasPlace, gate) }];
+    return [{ ...entry, description, ...postponedInAgent(row, window, hasSlot, gate) }];
   }
-  // A hold refuses every write, so it does not show that this one would disrupt the nodes.
+  // An emergency hold refuses every write, so it does not show that this one would disrupt the nodes.
   if (!awaitsWindow && !(wait?.ofAgent && wait.held && wait.held !== 'emergency-hold')) return [];
   const entry = unapplied.length > 0 && !row.drifted ? entryOf(row, unapplied) : REPAIR;
-  return [{ ...entry, ...ofAgent(row, window, false, gate) }];
+  return [{ ...entry, ...postponedInAgent(row, window, false, gate) }];
 }
 
-function laterSteps({ row, revisions }: ClusterOutlook): Waiting[] {
+function laterSteps({ row, revisions }: ClusterActivity): ComingEntry[] {
   const { procedure } = row;
   if (!procedure) return [];
   const message = `Its migration waits for ${procedureStatus(row)?.waitingFor}`;
-  const { changes } = entryOf(
-    row,
-    revisions.filter(({ revision }) => revision === procedure.firstRevision),
-  );
-  return procedure.steps.flatMap((step, at): Waiting[] => {
-    if (at <= procedure.at || planOf({ ...procedure, steps: [step] }).reboots === 0) return [];
+  const first = revisions.filter(({ revision }) => revision === procedure.firstRevision);
+  const { changes } = entryOf(row, first);
+  return procedure.steps.flatMap((step, at): ComingEntry[] => {
+    if (at <= procedure.at || procedurePlanOf({ ...procedure, steps: [step] }).reboots === 0) return [];
     const description = stepOf(procedure, at);
-    return [{ ...BARE, cause: 'procedure', effect: 'nodes-reboot', description, changes, ...postponedBy({ message }) }];
+    return [
+      { ...EMPTY_ENTRY, cause: 'procedure', effect: 'nodes-reboot', description, changes, ...postponedBy({ message }) },
+    ];
   });
 }
 
-export function waiting(outlook: ClusterOutlook, gate: Gate): Waiting[] {
-  const { row, revisions } = outlook;
+export function comingDisruptions(activity: ClusterActivity, gate: Gate): ComingEntry[] {
+  const { row, revisions } = activity;
   const { candidate, busy } = row;
-  const entries = [...behindPause(outlook), ...atAgent(outlook, gate)];
+  const entries = [...waitingForPools(activity), ...waitingInAgent(activity, gate)];
   if (busy && !busyCause(busy))
-    entries.push({ ...BARE, cause: 'other-tool', effect: 'nodes-reboot', ...postponedBy(busy) });
+    entries.push({ ...EMPTY_ENTRY, cause: 'other-tool', effect: 'nodes-reboot', ...postponedBy(busy) });
   if (candidate && disruptsNodes(candidate.effect) && !candidate.inPlace && !candidate.observes) {
     const unserved = revisions.filter(({ revision }) => revision > row.servedRevision);
-    entries.push({ ...entryOf(row, unserved, candidate.effect), ...ofCandidate(row, candidate, gate) });
+    entries.push({ ...entryOf(row, unserved, candidate.effect), ...postponedInHub(row, candidate, gate) });
   }
-  return [...entries, ...laterSteps(outlook)];
+  return [...entries, ...laterSteps(activity)];
 }
 
 export function postponedBy({ held, message, until }: Omit<Wait, 'endsBy'>): Postponement {
   return { held: held ?? null, message, earliest: until ?? null };
 }
 
-/** The calendar's gate counts no places, so a wait for a limit is known only from the stored one. */
+/** The calendar's gate counts no slots, so a wait for a limit is known only from the stored wait. */
 const withoutDate = (stored: Wait | null): Wait | undefined => (stored && !stored.until ? stored : undefined);
 
-/** For a revision that the hub has not served. */
-export function ofCandidate(cluster: FleetCluster, candidate: Candidate, gate: Gate): Postponement {
+/** Why a revision that the hub has not served waits. */
+export function postponedInHub(cluster: FleetCluster, candidate: Candidate, gate: Gate): Postponement {
   const wait = gate.waitOf(cluster, candidate, Infinity) ?? withoutDate(cluster.wait);
   return postponedBy(wait ?? { message: 'It is about to be served', until: gate.now });
 }
 
-/** For a served revision or a repair. One that `hasPlace` was served as a disruption, and no freeze recalls that. */
-export function ofAgent(
+/**
+ * Why a served revision or a repair waits. With `hasSlot` it was served as a disruption, so freezes no longer apply.
+ */
+export function postponedInAgent(
   cluster: FleetCluster,
   window: MaintenanceWindow | undefined,
-  hasPlace: boolean,
+  hasSlot: boolean,
   gate: Gate,
 ): Postponement {
   const { busy, disruption, health, wait } = cluster;
@@ -182,10 +186,10 @@ export function ofAgent(
   if (manual) return postponedBy(manual);
   if (cluster.lastSeen === null) return postponedBy({ message: 'No agent has reported yet' });
   if (isSilent(cluster, gate.heardSince)) return postponedBy({ message: 'Its agent is silent' });
-  // The agent may have been refused a permit all the same, as for a repair that it would write with the revision.
+  // A freeze still applies if the agent was refused a permit, as for a repair that it would write with the revision.
   const isFrozen = wait?.ofAgent && wait.held === 'freeze';
   const ofGate =
-    hasPlace && !isFrozen
+    hasSlot && !isFrozen
       ? (busyWait(busy, disruption?.mayFix) ?? gate.windowWait(window))
       : gate.repairWait(cluster, window);
   const known = ofGate ?? withoutDate(wait?.ofAgent ? wait : null);
@@ -194,7 +198,7 @@ export function ofAgent(
   return postponedBy({ message: 'Its agent has yet to write it', until: gate.now });
 }
 
-export function ofPausedPools(names: readonly string[]): Postponement {
+export function postponedByPools(names: readonly string[]): Postponement {
   const [subject, them] =
     names.length > 1
       ? [`MachineConfigPools ${names.join(', ')} are`, 'them']
@@ -204,15 +208,19 @@ export function ofPausedPools(names: readonly string[]): Postponement {
   });
 }
 
-/** For a member that an open rollout has yet to move. */
-export function ofMove(cluster: FleetCluster, rollout: StoredRollout, { wave, wait }: Member): Postponement {
+/** Why a member that an open rollout has yet to move waits. */
+export function postponedInRollout(
+  cluster: FleetCluster,
+  rollout: StoredRollout,
+  { wave, wait }: Member,
+): Postponement {
   const manual = manualWait(cluster);
   if (manual) return postponedBy(manual);
-  const inTurn = (message: string): Postponement => postponedBy({ held: 'wave', message });
-  if (rollout.state === 'paused') return inTurn('Its rollout is paused');
-  if (goesBack(rollout)) return wait ? postponedBy(wait) : inTurn('It waits for its turn to go back');
+  const byWave = (message: string): Postponement => postponedBy({ held: 'wave', message });
+  if (rollout.state === 'paused') return byWave('Its rollout is paused');
+  if (goesBack(rollout)) return wait ? postponedBy(wait) : byWave('It waits for its turn to go back');
   const unapproved = awaitedWave(rollout);
-  if (unapproved !== null) return inTurn(`Its rollout waits for approval of wave ${unapproved + 1}`);
-  if (wave > rollout.currentWave) return inTurn(`It is in wave ${wave + 1}, and waits for the earlier waves`);
-  return wait ? postponedBy(wait) : inTurn(`It waits for its turn in wave ${wave + 1}`);
+  if (unapproved !== null) return byWave(`Its rollout waits for approval of wave ${unapproved + 1}`);
+  if (wave > rollout.currentWave) return byWave(`It is in wave ${wave + 1}, and waits for the earlier waves`);
+  return wait ? postponedBy(wait) : byWave(`It waits for its turn in wave ${wave + 1}`);
 }

@@ -13,7 +13,7 @@ export interface WindowedCluster {
 type Freeze = Period & { policy: string; reason: string; clusters: string[] };
 type Opening = Period & { frozen: number };
 
-/** Leaves out those that cover none of the clusters. */
+/** The freezes within the period, earliest first. It leaves out those that cover none of the clusters. */
 export function freezesIn(
   period: Period,
   policies: readonly NamedPolicy[],
@@ -30,7 +30,7 @@ export function freezesIn(
   return freezes.sort((a, b) => a.from.localeCompare(b.from));
 }
 
-/** An opening is split where a freeze begins or ends within it. `freezes` list only the window's own clusters. */
+/** Splits a window's opening where a freeze begins or ends. `freezes` list only the window's own clusters. */
 function withFreezes(opening: Period, freezes: readonly Freeze[]): Opening[] {
   const overlapping = freezes.filter(({ from, to }) => from < opening.to && to > opening.from);
   const edges = overlapping.flatMap(({ from, to }) => [from, to]).filter((at) => at > opening.from && at < opening.to);
@@ -47,7 +47,7 @@ function withFreezes(opening: Period, freezes: readonly Freeze[]): Opening[] {
   return parts;
 }
 
-/** The window with the most clusters comes first. */
+/** Groups the clusters by their maintenance window, with the largest group first. */
 export function windowsIn(
   period: Period,
   fleet: readonly WindowedCluster[],

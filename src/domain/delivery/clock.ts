@@ -1,4 +1,5 @@
-// Times in ISO form, which compare as text.
+// The waits that time alone ends: for a freeze, for a maintenance window, and for agents to reconnect after an outage
+// of the hub. Times are ISO strings, which compare as text.
 import { type MaintenanceWindow, nextOpening } from '../cluster/window.ts';
 import type { NamedPolicy } from '../model/policies.ts';
 import { type ActiveFreeze, freezesFrom } from '../policies/freezes.ts';
@@ -37,7 +38,10 @@ function firstFreeOpening(
   }
 }
 
-/** `policies` are those whose freezes hold the change. The wait lasts until neither they nor the window hold it. */
+/**
+ * Waits until the window is open and none of the `policies` has a freeze. Each can prolong the other: a freeze may end
+ * while the window is closed, and the window may open during the next freeze.
+ */
 export function clockWait(
   policies: readonly NamedPolicy[],
   window: MaintenanceWindow | undefined,
@@ -61,13 +65,13 @@ export function clockWait(
   return { held: 'freeze', message, endsBy: 'itself', until, changesAt: thaw };
 }
 
-/** When time alone ends a wait, or changes its cause. */
-export const nextLookAt = (wait: Wait | null | undefined): string | undefined => wait?.changesAt ?? wait?.until;
+/** When the wait must be checked again, because it ends or its reason changes. */
+export const nextCheckAt = (wait: Wait | null | undefined): string | undefined => wait?.changesAt ?? wait?.until;
 
 /** An agent retries for at most 30 s, so by then it has found the hub again and reported. */
 const RECONNECT_SECONDS = 60;
 
-/** Says that a hub is up, and will say so again within `validSeconds`. */
+/** Records that a hub is up, and will say so again within `validSeconds`. A late heartbeat records an outage. */
 export function heartbeat(uptime: Uptime | undefined, now: Date, validSeconds: number): Uptime {
   const time = now.toISOString();
   const aliveUntil = secondsAfter(time, validSeconds);
@@ -77,18 +81,19 @@ export function heartbeat(uptime: Uptime | undefined, now: Date, validSeconds: n
   return { aliveUntil, upSince: time, outageSeconds };
 }
 
-export function afterRestore(now: Date): Uptime {
+/** A restore counts as an outage that has just ended. */
+export function uptimeAfterRestore(now: Date): Uptime {
   return { ...heartbeat(undefined, now, 0), outageSeconds: RECONNECT_SECONDS };
 }
 
-/** Deadlines start again from here. */
+/** When the agents have had time to reconnect after the last outage. Members' deadlines restart from then. */
 export function reconnectedAt({ upSince, outageSeconds }: Uptime): string {
   return secondsAfter(upSince, Math.min(outageSeconds, RECONNECT_SECONDS));
 }
 
 /**
- * A database that was restored by other means than `fleetconf restore` shows only as a long outage. Someone who has
- * resumed the rollout since would know of that.
+ * After a long outage, a rollout waits briefly for each cluster to report, since the database may have been restored
+ * without `fleetconf restore`. It does not wait if a person has resumed it since the outage.
  */
 export function outageWait(
   cluster: FleetCluster,

@@ -1,4 +1,5 @@
-// A cluster is busy while an upgrade, or another tool's change, disrupts its nodes. Nothing of ours joins that.
+// Reads the conditions that an agent reports: the cluster's health, and whether it is *busy*. A cluster is busy while
+// an upgrade or another tool disrupts its nodes, and fleetconf then starts no disruption of its own.
 import { CLUSTER_BUSY, type Health } from '../model/constants.ts';
 import type { Condition } from '../model/objects.ts';
 import type { Busy, Wait } from './state.ts';
@@ -19,7 +20,7 @@ export function healthOf(conditions: readonly Condition[]): Health {
 
 export const isFailing = (health: Health): boolean => health === 'degraded' || health === 'unavailable';
 
-/** The reasons of the agent's condition. `AwaitingProxy` is a reboot that OpenShift will start at a time of its own. */
+/** The reasons of the condition. With `AwaitingProxy`, OpenShift has yet to start the reboot for a new Proxy. */
 export type BusyReason = 'Upgrading' | 'UpgradeStuck' | 'OtherRollout' | 'OtherRolloutStuck' | 'AwaitingProxy';
 
 const isStuck = ({ reason }: Busy): boolean => reason.endsWith('Stuck');
@@ -30,16 +31,17 @@ export function busyCause(busy: Busy | null): 'upgrade' | 'other-tool' | undefin
   return busy.reason.startsWith('Upgrad') ? 'upgrade' : 'other-tool';
 }
 
+/** Reads the busy condition of a report. `before` is what was stored for the previous report. */
 export function busyIn(conditions: readonly Condition[], before: Busy | null): Busy | null {
   const found = conditions.find(({ type, status }) => type === CLUSTER_BUSY && status === 'True');
   if (!found) return null;
   const busy = { reason: found.reason ?? '', message: found.message ?? '' };
-  // Once it is under way again, it disrupts nodes again.
+  // An accepted failure lapses when other work starts, since the nodes are then disrupted again.
   const staysAccepted = before?.accepted && (before.reason === busy.reason || isStuck(busy));
   return staysAccepted ? { ...busy, accepted: true } : busy;
 }
 
-/** Nodes that are stuck would never let a fix through if it had to wait for them. */
+/** The wait of a disruption on a busy cluster. A possible fix (`mayFix`) does not wait for nodes that are stuck. */
 export function busyWait(busy: Busy | null | undefined, mayFix = false): Wait | undefined {
   if (!busy || (mayFix && (isStuck(busy) || busy.reason === 'AwaitingProxy'))) return undefined;
   const message = `It waits for other work on its nodes. ${busy.message.replace(/\.$/, '')}`;

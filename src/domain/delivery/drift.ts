@@ -1,4 +1,8 @@
-// Whether a cluster already has what a revision asks for, as it does when a fix by hand is written into the document.
+// Compares a new revision with what its cluster has live, which may have been changed by hand.
+//
+// A revision is *in place* if the cluster already has all that it asks for, as when a fix by hand is written into the
+// document afterwards. Serving it then disrupts nothing. In the opposite case, a harmless revision makes the agent undo
+// a change by hand, and that repair may reboot the nodes.
 import type { KubeObject, Observed, RenderedDocument } from '../cluster/document.ts';
 import { identityOf, objectsIn } from '../cluster/object-list.ts';
 import { identityOfReported, nameOf, partObserving, type ReportedObject } from '../evaluation/drift.ts';
@@ -15,7 +19,7 @@ import { reason } from '../kinds/reasons.ts';
 import { disruptsNodes, type Effect, worstEffect } from '../model/constants.ts';
 import type { PermitRequest } from '../model/permit.ts';
 import type { Impact } from '../model/verdict.ts';
-import { strayRevisionOf } from './reports.ts';
+import { lostRevisionOf } from './reports.ts';
 import { effectiveOf, renderedDocumentOf, type StoredCluster } from './snapshot.ts';
 
 export const IN_PLACE: Impact = {
@@ -26,24 +30,24 @@ export const IN_PLACE: Impact = {
   reasons: [reason('none', '', 'The cluster already has all of this, as its agent reports.')],
 };
 
-/** They change nothing in the cluster, but do change what may be done to it. */
-const TERMS = ['labels', 'mode', 'paused', 'maintenanceWindow', 'revertIfCutOff'] as const;
+/** These fields write nothing to the cluster, but govern what may be done to it, so a change is never in place. */
+const DELIVERY_FIELDS = ['labels', 'mode', 'paused', 'maintenanceWindow', 'revertIfCutOff'] as const;
 
-/** The server may have filled in more fields, but only where the document says nothing. */
-export function holds(live: unknown, wanted: unknown): boolean {
+/** Whether `live` has every value of `wanted`. It may have more fields, such as the API server's defaults. */
+export function contains(live: unknown, wanted: unknown): boolean {
   if (Array.isArray(wanted))
-    return Array.isArray(live) && live.length === wanted.length && wanted.every((each, i) => holds(live[i], each));
+    return Array.isArray(live) && live.length === wanted.length && wanted.every((each, i) => contains(live[i], each));
   if (!isObject(wanted)) return live === wanted;
-  return isObject(live) && Object.entries(wanted).every(([key, value]) => holds(valueAt(live, [key]), value));
+  return isObject(live) && Object.entries(wanted).every(([key, value]) => contains(valueAt(live, [key]), value));
 }
 
-/** Its agent has reported since it stopped writing, so it is not about to apply anything. */
-function standsStill({ row }: StoredCluster): boolean {
+/** Whether the agent is suspended, or has reported since an emergency hold, and so is not about to write anything. */
+function hasStoppedWriting({ row }: StoredCluster): boolean {
   return row.suspended || (row.hold !== null && (row.reportedAt ?? '') > row.hold.since);
 }
 
 /** Whether the cluster has each field in which `object` differs from `previous`. */
-function isMade(
+function isAlreadyLive(
   stored: StoredCluster,
   after: RenderedDocument,
   previous: KubeObject | undefined,
@@ -52,47 +56,47 @@ function isMade(
   const { observed = {}, row, served } = stored;
   const paths = changedFields(previous, object);
   const listed = isListed(after.rendered.handling, object);
-  // Such as the rendered copy of cloud.conf, which no operator reads.
+  // An object that no operator reads, such as the rendered copy of cloud.conf, cannot disrupt anything.
   if (paths.length === 0 || (!listed && writeRuleOf(object, after.rendered).operators.length === 0)) return true;
   const part = listed ? undefined : partObserving(object, observed);
   const live = part ? observed[part] : observed.managedObjects?.[identityOf(object)]?.live;
-  // Where the served revision sets a field, another value can only be drift. If none is reported, `live` is outdated.
+  // If the served revision sets the field, another live value is drift. Where none is reported, `live` is outdated.
   const isCurrent = (before: unknown): boolean =>
-    standsStill(stored) || (row.appliedRevision === served.revision && (row.drifted || before === undefined));
+    hasStoppedWriting(stored) || (row.appliedRevision === served.revision && (row.drifted || before === undefined));
   return (
     live !== undefined &&
-    paths.every((path) => isCurrent(valueAt(previous, path)) && holds(valueAt(live, path), valueAt(object, path)))
+    paths.every((path) => isCurrent(valueAt(previous, path)) && contains(valueAt(live, path), valueAt(object, path)))
   );
 }
 
 /** The parts whose impact is worked out together. */
-const GROUPS = [
+const PART_GROUPS = [
   ['network', 'operatorNetwork'],
   ['infrastructure', 'cloudConfig'],
   ['proxy', 'trustBundle'],
 ] as const;
 
-const reportCounts = ({ row, served }: StoredCluster): boolean =>
+const isReportUsable = ({ row, served }: StoredCluster): boolean =>
   row.appliedRevision !== null &&
   !row.awaitsReport &&
-  strayRevisionOf(row) === undefined &&
+  lostRevisionOf(row) === undefined &&
   served.delivery.mode !== 'observe';
 
 const isGone = ({ observed }: StoredCluster, after: RenderedDocument, object: KubeObject): boolean =>
   isListed(after.restore?.handling, object) && observed?.managedObjects?.[identityOf(object)]?.exists === false;
 
-/** Tells of an object of `after` whether it asks for something new that the cluster lacks. */
+/** Returns a test for whether an object of `after` asks for something new that the cluster lacks. */
 function isStillToWrite(stored: StoredCluster, after: RenderedDocument): (object: KubeObject) => boolean {
   const had = indexed(stored.served.rendered.objects);
-  return (object) => !isMade(stored, after, had.get(identityOf(object)), object);
+  return (object) => !isAlreadyLive(stored, after, had.get(identityOf(object)), object);
 }
 
-/** True where the step from the served revision to `after` leaves the agent nothing to change. */
+/** Whether going from the served revision to `after` leaves the agent nothing to change. */
 export function isInPlace(stored: StoredCluster, after: RenderedDocument): boolean {
   const before = effectiveOf(stored.served);
   return (
-    reportCounts(stored) &&
-    TERMS.every((key) => sameJson(before[key], after.document[key])) &&
+    isReportUsable(stored) &&
+    DELIVERY_FIELDS.every((key) => sameJson(before[key], after.document[key])) &&
     !after.restore?.parts.length &&
     (after.restore?.objects ?? []).every((header) => isGone(stored, after, header)) &&
     !after.rendered.objects.some(isStillToWrite(stored, after))
@@ -100,18 +104,19 @@ export function isInPlace(stored: StoredCluster, after: RenderedDocument): boole
 }
 
 /**
- * The served revision with those changes of `after` that were made by hand, so that a step from it does not count them
- * again. Undefined where the cluster shows no sign of any.
+ * Returns the served revision plus those changes of `after` that were already made by hand, so that their impact is not
+ * counted again. It is undefined where the cluster shows no sign of such changes.
  */
 export function servedWithFixes(stored: StoredCluster, after: RenderedDocument): RenderedDocument | undefined {
   const { row, observed = {} } = stored;
-  if (!reportCounts(stored) || !(row.drifted || standsStill(stored)) || after.restore?.parts.length) return undefined;
+  if (!isReportUsable(stored) || !(row.drifted || hasStoppedWriting(stored)) || after.restore?.parts.length)
+    return undefined;
   const before = renderedDocumentOf(stored.served);
   const toWrite = indexed(after.rendered.objects.filter(isStillToWrite(stored, after)));
   const open = [...toWrite.values()]
     .filter((object) => !isListed(after.rendered.handling, object))
     .flatMap((object) => partObserving(object, observed) ?? ['cloudConfig', 'trustBundle']);
-  const made = GROUPS.filter((parts) =>
+  const made = PART_GROUPS.filter((parts) =>
     parts.every((part) => !open.includes(part) && (after.document[part] || !before.document[part])),
   ).flat();
   const entries = new Map(indexed(objectsIn(before.document).filter((object) => !isGone(stored, after, object))));
@@ -129,7 +134,7 @@ export function servedWithFixes(stored: StoredCluster, after: RenderedDocument):
 const TO_KEEP = 'To keep a change by hand, run `fleetconf adopt CLUSTER --drift` first.';
 const UNDOES_DRIFT = `The cluster differs from its document, and the agent will undo that. ${TO_KEEP}`;
 
-/** Whether `other` does more: to the cluster as a whole, or to one of its pools. */
+/** Whether `impact` is milder than `other`, for the cluster as a whole or for one of its pools. */
 export function isMilder(impact: Impact, other: Impact): boolean {
   const exceeds = (effect: Effect, than: Effect = 'none'): boolean => worstEffect([effect, than]) !== than;
   const effectOn = (pool: string): Effect | undefined => impact.pools?.find(({ name }) => name === pool)?.effect;
@@ -138,8 +143,8 @@ export function isMilder(impact: Impact, other: Impact): boolean {
 }
 
 /**
- * `impact`, or that of going to `after` from what the cluster reports, if that is worse. The parts and objects that
- * `unchanged` has are taken to stay as they are.
+ * Returns `impact`, or the impact of going from the live objects to `after` if that is worse. The parts and objects in
+ * `unchanged` are assumed to stay as they are.
  */
 export function withRepairs(
   impact: Impact,
@@ -152,7 +157,7 @@ export function withRepairs(
   const managedObjects = Object.entries(observed.managedObjects ?? {}).flatMap(([identity, entry]) => {
     const object = wanted.get(identity);
     if (!object) return entry.exists ? [[identity, entry]] : [];
-    return [[identity, holds(entry.live, object) ? { ...entry, matches: objectDigest(object) } : entry]];
+    return [[identity, contains(entry.live, object) ? { ...entry, matches: objectDigest(object) } : entry]];
   });
   const live: Observed = { ...observed, managedObjects: Object.fromEntries(managedObjects) };
   const ofLive = impactOf(unchanged, after, live);
@@ -161,7 +166,7 @@ export function withRepairs(
   return { ...ofLive, reasons: [why, ...ofLive.reasons] };
 }
 
-/** What the agent leaves alone when it applies `after`: all but the parts, and the drifted objects, that this changes. */
+/** The served revision without the parts and the drifted objects that `after` rewrites. */
 function untouchedBy(
   after: RenderedDocument,
   { served, observed }: StoredCluster,
@@ -182,7 +187,10 @@ function untouchedBy(
   return { ...before, document: { ...omit({ ...before.document }, parts), objects } as RenderedDocument['document'] };
 }
 
-/** A revision undoes the drift in each object that it writes. A new window, or new labels, may release all other repairs. */
+/**
+ * Adds the impact of the drift repairs that `after` causes. The agent undoes the drift in each object that it writes. A
+ * new window or new labels may also end the wait of every other repair.
+ */
 export function impactWithDrift(
   impact: Impact,
   stored: StoredCluster,
@@ -199,7 +207,9 @@ export function impactWithDrift(
   return disruptsNodes(worse.effect) ? worse : impact;
 }
 
-/** One for each of the objects that the agent reports as `differing`, unless the newest revision changes all of that. */
+/**
+ * Warns of each `differing` object whose drift the agent will undo, unless the newest revision changes those fields.
+ */
 export function driftToUndo({ served, newest }: StoredCluster, differing: readonly ReportedObject[]): Finding[] {
   if (newest.delivery.mode === 'observe') return [];
   if (differing.length === 0) return [fleetFinding('drift-undone', '', UNDOES_DRIFT)];
@@ -211,22 +221,18 @@ export function driftToUndo({ served, newest }: StoredCluster, differing: readon
     const left = paths.filter((path) => !superseded.includes(path));
     if (!after.has(identity) || (paths.length > 0 && left.length === 0)) return [];
     const what = left.length > 0 ? `differs from the document at ${someOf(left, 5)}` : 'is missing';
-    return fleetFinding(
-      'drift-undone',
-      '',
-      `${nameOf(reported)} ${what}, and the agent will undo that. ${TO_KEEP}`,
-      identity,
-    );
+    const message = `${nameOf(reported)} ${what}, and the agent will undo that. ${TO_KEEP}`;
+    return fleetFinding('drift-undone', '', message, identity);
   });
 }
 
-/** The agent names a list's entries by their keys, and a diff by their places, so only what leads to the list counts. */
+/** Cuts a path off at its first list, because the agent names list entries by key and a diff names them by index. */
 function fieldUpToList(path: Path): string {
   const end = path.findIndex((step) => typeof step === 'number');
   return `${(end < 0 ? path : path.slice(0, end)).join('.')}.`;
 }
 
-/** Those of an object's `paths` in which a `newer` version of it differs from the `enforced`. None stand for all of it. */
+/** Returns the `paths` in which `newer` differs from `enforced`. An empty `paths` stands for the whole object. */
 export function supersededPaths(
   paths: readonly string[],
   enforced: KubeObject | undefined,
@@ -239,7 +245,7 @@ export function supersededPaths(
   return paths.filter((path) => !newer || overlaps(`${path.split('[')[0]}.`));
 }
 
-/** The repairs that would write an `enforced` value where one of the `newer` sets of objects has another, or none. */
+/** Returns the objects whose repair would restore a value that one of the `newer` revisions changes or removes. */
 export function supersededRepairs(
   repairs: PermitRequest['repairs'],
   enforced: readonly KubeObject[],

@@ -1,9 +1,10 @@
-// The one place that says whether a revision may be served now, whichever path made it, and whether an agent may disrupt
-// its nodes now.
+// The one place that says whether a revision may be served now, and whether an agent may disrupt its nodes now.
+//
+// Serving a revision does not settle the second question. The agent may apply it hours later, in its window, and only
+// the agent sees drift. So it asks for a *permit* just before it disrupts the nodes.
 import type { Labels } from '../cluster/document.ts';
 import type { MaintenanceWindow } from '../cluster/window.ts';
 import { describeNeed, hasFeature, SEES_POOLS } from '../kinds/agent-support.ts';
-import { TAKES_OBJECTS } from '../kinds/grants.ts';
 import { disruptsNodes } from '../model/constants.ts';
 import type { Permit, PermitRequest } from '../model/permit.ts';
 import type { EmergencyHold, NamedPolicy } from '../model/policies.ts';
@@ -11,15 +12,15 @@ import { applies } from '../policies/selection.ts';
 import { includesRollout, type StoredRollout } from '../profiles/catalog.ts';
 import { clockWait, heartbeat, secondsAfter } from './clock.ts';
 import { busyWait } from './conditions.ts';
-import { type DisruptionLimits, needsPlace } from './limits.ts';
-import { isMisjudged, isSilent } from './reports.ts';
+import { type DisruptionLimits, needsSlot } from './limits.ts';
+import { isSilent, wasPlannedFromBackup } from './reports.ts';
 import type { Delivery } from './snapshot.ts';
-import type { Candidate, Disruption, FleetCluster, Serving, Uptime, Wait } from './state.ts';
+import type { ActiveDisruption, Candidate, FleetCluster, Serving, Uptime, Wait } from './state.ts';
 
-/** What holds for the whole fleet while a decision is made. */
-export interface Rules {
+/** The fleet-wide inputs of a decision. */
+export interface FleetRules {
   policies: readonly NamedPolicy[];
-  /** The unsettled ones. */
+  /** Those that have not completed. */
   rollouts: readonly StoredRollout[];
   uptime: Uptime | undefined;
   silentAfterSeconds: number;
@@ -35,46 +36,45 @@ export const LOST_BUNDLE_WAIT: Wait = {
   endsBy: 'person',
 };
 
-/** An agent that has never reported gets the benefit of the doubt, but no migration that nobody would see through. */
+/** Waits for an agent that has what the candidate needs. Before the first report, only a migration waits. */
 function agentWait({ features }: FleetCluster, { needs = [] }: Candidate): Wait | undefined {
   const lacking = needs.find((feature) => (features ? !hasFeature(features, feature) : feature === SEES_POOLS));
   if (!lacking) return undefined;
   const able = lacking === SEES_POOLS ? 'reports the machine config pools' : `can apply ${describeNeed(lacking)}`;
-  // An agent that knows objects is current, and lacks only permissions.
-  const how = features?.includes(TAKES_OBJECTS) ? 'again' : 'with a current image';
-  const message = `It waits for an agent that ${able}. Run \`fleetconf enroll\` ${how}, and apply the manifest`;
+  const message = `It waits for an agent that ${able}. Run \`fleetconf enroll\` again, and apply the manifest`;
   const unlessHosted =
     lacking === SEES_POOLS ? '. A hosted cluster has none and cannot migrate, so take the edit back' : '';
   return { held: 'agent-outdated', message: message + unlessHosted, endsBy: 'person', needs };
 }
 
-/** A backup does not know what the cluster has applied since, so a step that looks harmless may reboot it. */
+/** After a restore the hub does not know what the cluster runs, so a change that looks harmless may reboot it. */
 function restoreWait(cluster: FleetCluster, candidate: Candidate): Wait | undefined {
   if (cluster.awaitsReport) {
     const message = 'It waits for its first report since the hub was restored. If it has no agent, unhold it';
     return { held: 'restore', message, endsBy: 'person' };
   }
-  if (!isMisjudged(cluster, candidate)) return undefined;
+  if (!wasPlannedFromBackup(cluster, candidate)) return undefined;
   const message =
     'It runs a revision that a restore has lost, and this one was checked against the backup. Apply the cluster again';
   return { held: 'restore', message, endsBy: 'person' };
 }
 
+/** Picks the `Serving` fields out of a cluster's row. */
 export function servingOf({ servedRevision, servedDigest, servedTag, candidate, wait, disruption }: Serving): Serving {
   return { servedRevision, servedDigest, servedTag, candidate, wait, disruption };
 }
 
-/** The clock, the rules and the free places of one decision. */
+/** Makes the decisions of one transaction, with one time, one set of rules and one count of the free slots. */
 export class Gate {
   readonly now: string;
   /** An agent that was last heard before this is silent. */
   readonly heardSince: string;
-  readonly rules: Rules;
+  readonly rules: FleetRules;
   readonly limits: DisruptionLimits;
-  /** By policies and window, which many clusters share. */
+  /** Remembers `clockWait` by policies and window, which many clusters share. */
   readonly #clockWaits = new Map<string, Wait | undefined>();
 
-  constructor(rules: Rules, limits: DisruptionLimits, now: Date) {
+  constructor(rules: FleetRules, limits: DisruptionLimits, now: Date) {
     this.now = now.toISOString();
     this.heardSince = secondsAfter(this.now, -rules.silentAfterSeconds);
     // An outage counts even before a heartbeat has recorded it.
@@ -83,8 +83,8 @@ export class Gate {
   }
 
   /**
-   * The first thing that holds the candidate back. A new sort of hold is one more case here. `waveLimit` is what a
-   * rollout's wave allows in place of the default limit.
+   * Returns the first reason why the candidate cannot be served. A new reason for waiting is one more case here.
+   * `waveLimit` is how many reboots a rollout's wave allows at once, in place of the default limit.
    */
   waitOf(cluster: FleetCluster, candidate: Candidate, waveLimit?: number): Wait | undefined {
     if (cluster.hold) return emergencyWait(cluster.hold);
@@ -110,8 +110,9 @@ export class Gate {
   }
 
   /**
-   * What holds back a disruption that no served revision was counted for, such as a repair. `passes` are those of the
-   * revision that the agent applies with it. The agent itself keeps to its `window`, which here only prolongs a freeze.
+   * Returns why the agent may not start a disruption that has no slot yet, such as a repair of drift. `passes` are the
+   * admin's overrides in the revision that it applies. The agent keeps to `window` by itself, so here the window only
+   * says how long a freeze delays the work.
    */
   permitWait(
     cluster: FleetCluster,
@@ -124,12 +125,12 @@ export class Gate {
     return busyWait(cluster.busy, true) ?? (passes.atOnce ? undefined : this.limits.waitOf(cluster, labels, false));
   }
 
-  /** All that a disruptive repair will wait for, in the hub and in the agent. */
+  /** Everything that a disruptive repair will wait for, in the hub and then in the agent. */
   repairWait(cluster: FleetCluster, window: MaintenanceWindow | undefined): Wait | undefined {
     return this.permitWait(cluster, window) ?? this.#clockWait([cluster.labels], window);
   }
 
-  /** For a revision that has been served, which no freeze recalls. */
+  /** The wait of a revision that is already served. Freezes no longer apply to it. */
   windowWait(window: MaintenanceWindow | undefined): Wait | undefined {
     return this.#clockWait([], window);
   }
@@ -142,13 +143,13 @@ export class Gate {
     return this.#clockWaits.get(key);
   }
 
-  /** The unsettled rollout that answers for the cluster's procedure. */
+  /** The rollout that started the cluster's procedure, or that superseded it, unless it has completed. */
   rolloutOfProcedure({ procedure }: FleetCluster): StoredRollout | undefined {
     const id = procedure?.rollout;
     return id === undefined ? undefined : this.rules.rollouts.find((rollout) => includesRollout(rollout, id));
   }
 
-  /** Serves the cluster's newest revision, which takes a place if it reboots. */
+  /** Serves the cluster's newest revision without any check. The cluster takes a slot if it reboots. */
   admit(cluster: FleetCluster, candidate: Candidate): Serving {
     const served = { servedRevision: cluster.revision, servedDigest: cluster.digest, servedTag: candidate.tag };
     const disruption = this.#disruptionAfter(cluster, candidate);
@@ -159,8 +160,8 @@ export class Gate {
   }
 
   /** Serves the cluster's candidate, or says why that waits. */
-  serve(cluster: FleetCluster, candidate: Candidate, waveLimit?: number): Serving {
-    const wait = this.waitOf(cluster, candidate, waveLimit);
+  serve(cluster: FleetCluster, candidate: Candidate): Serving {
+    const wait = this.waitOf(cluster, candidate);
     return wait ? { ...servingOf(cluster), candidate, wait } : this.admit(cluster, candidate);
   }
 
@@ -176,7 +177,10 @@ export class Gate {
   }
 }
 
-/** Whether what is left to write disrupts the nodes. A new revision is written whole or not at all. */
+/**
+ * Whether the agent would disrupt its nodes, if it leaves the drift in the `kept` objects alone. A new revision is
+ * written whole or not at all.
+ */
 export function wouldDisrupt(request: PermitRequest, kept: readonly string[]): boolean {
   if (kept.length > 0 && request.revision > request.appliedRevision) return false;
   return request.disrupts || request.repairs.some(({ object, disrupts }) => disrupts && !kept.includes(object));
@@ -184,18 +188,21 @@ export function wouldDisrupt(request: PermitRequest, kept: readonly string[]): b
 
 const refusal = ({ held, message, endsBy, until }: Wait): Permit => ({ wait: { held, message, endsBy, until } });
 
-/** `delivery` is that of the revision which the agent asks about. `disruption` is set where the cluster takes a place. */
+/**
+ * Answers an agent's request for a permit. `kept` are the objects whose drift it must not repair, and `delivery` is
+ * from the revision that it asks about. The result has a `disruption` to store where the cluster takes a slot.
+ */
 export function decidePermit(
   stored: FleetCluster,
   request: PermitRequest,
   { kept, delivery }: { kept: string[]; delivery: Delivery | undefined },
   gate: Gate,
-): { permit: Permit; disruption?: Disruption } {
+): { permit: Permit; disruption?: ActiveDisruption } {
   if (stored.hold) return { permit: refusal(emergencyWait(stored.hold)) };
   if (!wouldDisrupt(request, kept)) return { permit: { kept } };
   const cluster = { ...stored, busy: request.busy ?? null };
-  // The other work may have ended since the last report, and then so has the place that it took.
-  if (!needsPlace(cluster)) gate.limits.free(cluster.name);
+  // The cluster may have stopped being busy since its last report, which frees its slot.
+  if (!needsSlot(cluster)) gate.limits.free(cluster.name);
   const { disruption: earlier, labels } = cluster;
   // A revision that was served as a disruption has passed the freezes and the limits already.
   const isNew = request.revision > request.appliedRevision;
@@ -207,14 +214,8 @@ export function decidePermit(
   const permit = { kept, grantedAt: gate.now };
   if (isCounted) return { permit };
   const revision = Math.max(request.revision, earlier?.revision ?? 0);
-  return {
-    permit,
-    disruption: {
-      revision,
-      since: gate.now,
-      reboots: true,
-      permittedAt: gate.now,
-      labels: earlier?.reboots ? earlier.labels : [labels],
-    },
-  };
+  const counted = earlier?.reboots ? earlier.labels : [labels];
+  return { permit, disruption: { revision, since: gate.now, reboots: true, permittedAt: gate.now, labels: counted } };
 }
+
+export type { FleetRules as Rules }; // RENAMED

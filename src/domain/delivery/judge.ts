@@ -1,16 +1,18 @@
-// Whether a cluster has proven the revision that a rollout gave it, forward or back.
+// Judges a member that a rollout has moved, forward or back. It passes once its cluster has applied the revision and
+// stayed healthy for the soak time. It fails if the cluster reports a failure, or is not healthy by its deadline.
 import type { StoredRollout } from '../profiles/catalog.ts';
 import { earliest, latest, outageWait, reconnectedAt, secondsAfter } from './clock.ts';
 import { busyWait, isFailing } from './conditions.ts';
 import { emergencyWait, type Gate, LOST_BUNDLE_WAIT } from './gate.ts';
 import { needsConfirmation, procedureStatus } from './procedure.ts';
 import { isAhead, isSilent } from './reports.ts';
-import type { FleetCluster, Member, PacedRollout, Wait } from './state.ts';
+import type { FleetCluster, Member, RolloutWithWaves, Wait } from './state.ts';
 import { goesBack } from './summary.ts';
 
+/** The revision that the member's cluster has to apply. */
 const targetOf = ({ backRevision, revision }: Member): number => backRevision ?? revision ?? 0;
 
-/** Only a report about the member's revision, or a later one that was served, counts either way. */
+/** Whether a report is about the member's revision or a later served one. No other report passes or fails it. */
 function isAbout(member: Member, { servedRevision }: FleetCluster, reported: number | null): boolean {
   return reported !== null && reported >= targetOf(member) && reported <= servedRevision;
 }
@@ -19,14 +21,15 @@ function hasApplied(member: Member, cluster: FleetCluster): boolean {
   return !cluster.diverged && isAbout(member, cluster, cluster.appliedRevision);
 }
 
-export function faultOf(member: Member, cluster: FleetCluster): string | undefined {
+/** Returns a message if the cluster reports itself degraded or unavailable with the member's revision. */
+export function reportedFailure(member: Member, cluster: FleetCluster): string | undefined {
   const { health, attemptedRevision } = cluster;
   if (!isFailing(health)) return undefined;
   const counts = hasApplied(member, cluster) || isAbout(member, cluster, attemptedRevision);
   return counts ? `It reports itself ${health}` : undefined;
 }
 
-/** Why a rollout neither moves the cluster nor counts the time against it, until a person acts. */
+/** A wait that only a person can end. Meanwhile the rollout does not move the cluster, and stops its deadline. */
 export function manualWait(cluster: FleetCluster): Wait | undefined {
   if (cluster.hold) return emergencyWait(cluster.hold);
   if (isAhead(cluster)) {
@@ -37,7 +40,7 @@ export function manualWait(cluster: FleetCluster): Wait | undefined {
   return cluster.suspended ? { message: 'Its agent is suspended', endsBy: 'person' } : undefined;
 }
 
-/** Set while the cluster is in a procedure that the rollout started, which it passes only as a whole. */
+/** The wait of a cluster in a procedure that this rollout started. The member passes only after the last step. */
 function procedureWait(rolloutId: string, cluster: FleetCluster, gate: Gate): Wait | undefined {
   const status = gate.rolloutOfProcedure(cluster)?.id === rolloutId && procedureStatus(cluster);
   if (!status) return undefined;
@@ -47,9 +50,9 @@ function procedureWait(rolloutId: string, cluster: FleetCluster, gate: Gate): Wa
   return { message, endsBy, until: cluster.wait?.until };
 }
 
-/** What holds a move back, whatever it would bring. */
+/** The reasons not to move a cluster that are known without rendering its revision. */
 export function waitBeforeMove(rollout: StoredRollout, cluster: FleetCluster, gate: Gate): Wait | undefined {
-  // The way back from a migration is another, which can start only once this one is done.
+  // Only another migration undoes a migration, and it cannot start until this one is done.
   const migration = goesBack(rollout) ? procedureWait(rollout.id, cluster, gate) : undefined;
   return manualWait(cluster) ?? migration ?? outageWait(cluster, rollout.resumedAt, gate.rules.uptime, gate.now);
 }
@@ -71,10 +74,15 @@ function excusedWait(member: Member, cluster: FleetCluster, gate: Gate): Wait | 
   return wait && { message: wait.message, endsBy: wait.endsBy, until: wait.until };
 }
 
-/** `overdue` is what the member fails with at its deadline. A soak has none. */
-type Shortfall = Wait & { overdue?: string };
+/** What a member still lacks. `overdue` is the message with which it fails at its deadline. A soak has no deadline. */
+type UnmetCondition = Wait & { overdue?: string };
 
-function shortfallOf(member: Member, cluster: FleetCluster, soakSeconds: number, gate: Gate): Shortfall | undefined {
+function unmetConditionOf(
+  member: Member,
+  cluster: FleetCluster,
+  soakSeconds: number,
+  gate: Gate,
+): UnmetCondition | undefined {
   const { lastSeen, healthySince, health } = cluster;
   if (lastSeen === null || isSilent(cluster, gate.heardSince)) {
     const message = lastSeen ? 'Its agent is silent' : 'No agent has been in contact';
@@ -93,22 +101,24 @@ function shortfallOf(member: Member, cluster: FleetCluster, soakSeconds: number,
   return lastSeen >= secondsAfter(healthySince, soakSeconds) ? undefined : { message: 'It soaks', endsBy: 'itself' };
 }
 
-/** What an open rollout waits for in a released cluster, to the second. */
-export function awaitedOf(member: Member, cluster: FleetCluster, { policy }: PacedRollout, gate: Gate): string {
-  const shortfall = shortfallOf(member, cluster, policy.soakSeconds, gate);
+/** Tells a reader what the rollout waits for in a moved cluster, with the seconds that are left of its soak. */
+export function awaitedOf(member: Member, cluster: FleetCluster, { policy }: RolloutWithWaves, gate: Gate): string {
+  const unmet = unmetConditionOf(member, cluster, policy.soakSeconds, gate);
   const left = Math.ceil((Date.parse(cluster.healthySince ?? '') - Date.parse(gate.now)) / 1000) + policy.soakSeconds;
   const soak = left > 0 ? `It soaks for ${left} s more` : 'It has soaked, and passes at its next contact';
-  const awaited = excusedWait(member, cluster, gate)?.message ?? (shortfall?.overdue ? shortfall.message : soak);
+  const awaited = excusedWait(member, cluster, gate)?.message ?? (unmet?.overdue ? unmet.message : soak);
   return member.backRevision === null ? awaited : `It is going back. ${awaited}`;
 }
 
-export function failed<Each extends Member>(member: Each, message: string): Each {
+/** Marks a member as failed. A failure during a rollback does not replace the `failure` that the change caused. */
+export function asFailed<Each extends Member>(member: Each, message: string): Each {
   if (member.state === 'failed') return member;
   const failure = member.backRevision === null ? message : member.failure;
   return { ...member, state: 'failed', message, failure, wait: null, lookAt: null };
 }
 
-function proven(member: Member, { healthySince }: FleetCluster): Member {
+/** Marks a member that has soaked as `passed`, or as `reverted` in a rollback. */
+function asVerified(member: Member, { healthySince }: FleetCluster): Member {
   const took = Date.parse(healthySince ?? '') - Date.parse(member.movedAt ?? '');
   const done = { ...member, secondsToHealth: Math.max(0, Math.round(took / 1000)) };
   if (member.backRevision === null) return { ...done, state: 'passed', message: null, failure: null };
@@ -117,7 +127,7 @@ function proven(member: Member, { healthySince }: FleetCluster): Member {
 
 function deadlineOf(member: Member, cluster: FleetCluster, deadlineSeconds: number, gate: Gate): string {
   const { uptime } = gate.rules;
-  // Each step of a procedure has the whole time, and so has a cluster after an outage of the hub.
+  // The deadline restarts with each step of a procedure, and after an outage of the hub.
   const stepBegan = procedureWait(member.rolloutId, cluster, gate) && cluster.procedure?.since;
   return [stepBegan, uptime && reconnectedAt(uptime)].reduce<string>(
     (deadline, start) => latest(deadline, start && secondsAfter(start, deadlineSeconds)),
@@ -126,26 +136,26 @@ function deadlineOf(member: Member, cluster: FleetCluster, deadlineSeconds: numb
 }
 
 /**
- * Looks at a member that is due. One that has yet to move in the rollout's direction loses its wait, so that the next
- * step drafts its move again. On the way back a failed cluster may recover by itself.
+ * Returns the member's new state, and when to judge it next. A member that has yet to be moved only loses its wait, so
+ * that the next step tries its move again. A member that failed during a rollback may recover by itself.
  */
-export function judge(stored: Member, cluster: FleetCluster, rollout: PacedRollout, gate: Gate): Member {
+export function judge(stored: Member, cluster: FleetCluster, rollout: RolloutWithWaves, gate: Gate): Member {
   const member = { ...stored, wait: null, lookAt: null };
   const { state, backRevision } = member;
   if (state === 'pending' || state === 'skipped' || (state === 'failed' && backRevision === null)) return member;
-  const fault = faultOf(member, cluster);
-  if (fault) return failed(member, fault);
+  const fault = reportedFailure(member, cluster);
+  if (fault) return asFailed(member, fault);
   const hasYetToGoBack = rollout.state === 'rolling-back' && backRevision === null;
   if (state === 'passed' || state === 'reverted' || hasYetToGoBack) return member;
   const excused = excusedWait(member, cluster, gate);
   if (excused) return { ...member, dueAt: null, wait: excused, lookAt: excused.until ?? null };
 
-  const shortfall = shortfallOf(member, cluster, rollout.policy.soakSeconds, gate);
-  if (!shortfall) return proven(member, cluster);
+  const unmet = unmetConditionOf(member, cluster, rollout.policy.soakSeconds, gate);
+  if (!unmet) return asVerified(member, cluster);
   if (state === 'failed') return member;
-  const { overdue, ...wait } = shortfall;
+  const { overdue, ...wait } = unmet;
   const dueAt = deadlineOf(member, cluster, rollout.policy.deadlineSeconds, gate);
-  if (overdue && dueAt <= gate.now) return failed(member, overdue);
+  if (overdue && dueAt <= gate.now) return asFailed(member, overdue);
   const silentFrom = secondsAfter(cluster.lastSeen ?? gate.now, gate.rules.silentAfterSeconds + 1);
   const lookAt = wait.endsBy === 'deadline' ? dueAt : earliest(silentFrom, overdue && dueAt);
   return { ...member, dueAt, wait, lookAt };

@@ -1,11 +1,11 @@
-// How many clusters may have their nodes disrupted at once, by fleetconf or by anyone else. Each such cluster takes a place
-// under every limit that counts it.
+// Limits how many clusters have their nodes disrupted at once, by fleetconf or by anything else. A policy's
+// `maxDisrupted` is a limit with that many slots, for the clusters that it selects. The default limit covers the rest.
 import type { Labels } from '../cluster/document.ts';
 import type { NamedPolicy } from '../model/policies.ts';
 import { applies } from '../policies/selection.ts';
 import type { FleetCluster, Wait } from './state.ts';
 
-/** No policy can have this name. */
+/** The name of the default limit, which no policy can have. */
 export const DEFAULT_LIMIT = '(default)';
 
 export const defaultLimitOf = (fleetSize: number): number => Math.max(1, Math.floor(fleetSize / 10));
@@ -16,68 +16,72 @@ export const SILENT_WAIT: Wait = {
   endsBy: 'person',
 };
 
-export function needsPlace({ disruption, busy }: Pick<FleetCluster, 'disruption' | 'busy'>): boolean {
+/** Whether the cluster's nodes are rebooting, or are busy with other work. */
+export function needsSlot({ disruption, busy }: Pick<FleetCluster, 'disruption' | 'busy'>): boolean {
   return Boolean(disruption?.reboots || (busy && !busy.accepted));
 }
 
-export function takesPlace(policy: NamedPolicy, cluster: FleetCluster): boolean {
-  return needsPlace(cluster) && applies(policy, [cluster.labels, ...(cluster.disruption?.labels ?? [])]);
+export function takesSlot(policy: NamedPolicy, cluster: FleetCluster): boolean {
+  return needsSlot(cluster) && applies(policy, [cluster.labels, ...(cluster.disruption?.labels ?? [])]);
 }
 
-/** One without an agent reboots nothing, and would never give its place back. */
+/** A cluster without an agent reboots nothing, and would never free its slot. */
 export const hasAgent = ({ appliedRevision }: FleetCluster): boolean => appliedRevision !== null;
 
 interface Limit {
   max: number;
-  holders: Map<string, FleetCluster>;
+  occupants: Map<string, FleetCluster>;
   policy?: NamedPolicy;
 }
 
+/** The slots of every limit, by the limit's name. A transaction loads them once, and updates them as it serves. */
 export class DisruptionLimits {
   readonly #limits = new Map<string, Limit>();
 
   constructor(policies: readonly NamedPolicy[], rebooting: readonly FleetCluster[], fleetSize: number) {
-    const holders = (counts: (cluster: FleetCluster) => boolean): Limit['holders'] =>
+    const occupants = (counts: (cluster: FleetCluster) => boolean): Limit['occupants'] =>
       new Map(rebooting.filter(counts).map((cluster) => [cluster.name, cluster]));
-    this.#limits.set(DEFAULT_LIMIT, { max: defaultLimitOf(fleetSize), holders: holders(hasAgent) });
+    this.#limits.set(DEFAULT_LIMIT, { max: defaultLimitOf(fleetSize), occupants: occupants(hasAgent) });
     for (const policy of policies) {
       if (policy.maxDisrupted === undefined) continue;
-      const limit = { max: policy.maxDisrupted, holders: holders((cluster) => takesPlace(policy, cluster)), policy };
+      const limit = { max: policy.maxDisrupted, occupants: occupants((cluster) => takesSlot(policy, cluster)), policy };
       this.#limits.set(policy.name, limit);
     }
   }
 
-  /** How many places are free. The default limit is `waveLimit` at least. */
+  /** How many slots are free. The default limit has at least `waveLimit` slots. */
   roomIn(name: string, waveLimit = 0): number {
     const limit = this.#limits.get(name);
     if (!limit) return Infinity;
-    return Math.max(0, Math.max(limit.max, limit.policy ? 0 : waveLimit) - limit.holders.size);
+    return Math.max(0, Math.max(limit.max, limit.policy ? 0 : waveLimit) - limit.occupants.size);
   }
 
   sizeOf(name: string): number {
     return this.#limits.get(name)?.max ?? Infinity;
   }
 
-  holdersOf(name: string): FleetCluster[] {
-    return [...(this.#limits.get(name)?.holders.values() ?? [])];
+  occupantsOf(name: string): FleetCluster[] {
+    return [...(this.#limits.get(name)?.occupants.values() ?? [])];
   }
 
-  /** A cluster that is rebooting already keeps its place, so that a fix can reach it. */
+  /**
+   * Returns a wait if a limit that selects `labels` is full. A rebooting cluster keeps its slot, so a fix can reach it.
+   */
   waitOf(cluster: FleetCluster, labels: readonly Labels[], isSilent: boolean, waveLimit = 0): Wait | undefined {
     const ofPolicies = [...this.#limits].filter(([, { policy }]) => policy && applies(policy, labels));
-    const lacksPlace = ([name, { holders }]: [string, Limit]): boolean =>
-      !holders.has(cluster.name) && this.roomIn(name, waveLimit) === 0;
+    const lacksSlot = ([name, { occupants }]: [string, Limit]): boolean =>
+      !occupants.has(cluster.name) && this.roomIn(name, waveLimit) === 0;
     const waitFor = (limit: string, rule: string): Wait => {
       const message = `It waits for other clusters to finish rebooting or upgrading: ${rule}`;
       return { held: 'disruption-limit', message, endsBy: 'itself', limit };
     };
-    const full = ofPolicies.find(lacksPlace);
+    const full = ofPolicies.find(lacksSlot);
     if (full) return waitFor(full[0], `policy ${full[0]} allows ${full[1].max} at once`);
 
     const byDefault = this.#limits.get(DEFAULT_LIMIT) as Limit;
     if (ofPolicies.length > 0 || waveLimit === Infinity || !hasAgent(cluster)) return undefined;
-    if (isSilent && !byDefault.holders.has(cluster.name)) return SILENT_WAIT;
-    if (!lacksPlace([DEFAULT_LIMIT, byDefault])) return undefined;
+    if (isSilent && !byDefault.occupants.has(cluster.name)) return SILENT_WAIT;
+    if (!lacksSlot([DEFAULT_LIMIT, byDefault])) return undefined;
     const raise = "To raise that, set a policy's maxDisrupted or a wave's maxConcurrent";
     return waitFor(
       DEFAULT_LIMIT,
@@ -86,12 +90,14 @@ export class DisruptionLimits {
   }
 
   free(name: string): void {
-    for (const { holders } of this.#limits.values()) holders.delete(name);
+    for (const { occupants } of this.#limits.values()) occupants.delete(name);
   }
 
   take(cluster: FleetCluster, labels: readonly Labels[]): void {
-    for (const { policy, holders } of this.#limits.values()) {
-      if (policy ? applies(policy, labels) : hasAgent(cluster)) holders.set(cluster.name, cluster);
+    for (const { policy, occupants } of this.#limits.values()) {
+      if (policy ? applies(policy, labels) : hasAgent(cluster)) occupants.set(cluster.name, cluster);
     }
   }
 }
+
+export { takesSlot as takesPlace }; // RENAMED

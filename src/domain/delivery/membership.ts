@@ -1,24 +1,26 @@
-// Keeps a cluster's membership of a rollout true while the cluster changes, and says what a move makes of it.
+// Updates a cluster's membership of a rollout when the cluster is written or moved. A member remembers values of its
+// effective document as hashes, and the functions at the end of this file compare those.
 import { hash } from 'node:crypto';
 import { withObjectMap } from '../cluster/object-list.ts';
 import { changedPaths } from '../json/changes.ts';
 import { keyOfPath } from '../json/fields.ts';
 import { isObject, type Path, sortedKeys, valueAt } from '../json/value.ts';
-import { failed, faultOf } from './judge.ts';
-import { AT_ONCE, type FleetCluster, type Membership, type Values } from './state.ts';
+import { asFailed, reportedFailure } from './judge.ts';
+import { DUE_NOW, type FleetCluster, type Membership, type ValueHashes } from './state.ts';
 
 const UNALTERED = 'The change does not alter it';
+const UNSELECTED = 'The profile no longer selects it';
 const OBSERVES = 'It is in observe mode, so its agent applies nothing';
 const OVERRIDDEN = 'An edit overrides the change, so its health says nothing of the change';
 
-/** How a cluster stands to one rollout, after a write. */
-export interface Standing {
+/** How a cluster relates to one rollout after a write. */
+export interface RolloutRelation {
   /** A profile of the rollout selects it, or the rollout has a patch for it. */
   isSelected: boolean;
   hasRollout: boolean;
   /** Its effective document with the rollout differs from the one without, or from the present one. */
   isAltered: boolean;
-  /** Its effective document holds every value that its move brought. */
+  /** Its effective document still has every value that its move set. */
   holdsBrought: boolean;
   wave: number;
   /** The cluster's revision that has its present effective document. */
@@ -27,14 +29,30 @@ export interface Standing {
 
 export function newMember(rolloutId: string, cluster: string): Membership {
   return {
-    ...{ rolloutId, cluster, wave: 0, state: 'pending', revision: null, backRevision: null, movedAt: null },
-    ...{ dueAt: null, lookAt: null, wait: null, message: null, failure: null, overridden: false },
-    ...{ secondsToHealth: null, shown: { with: {}, without: {} }, brought: null },
+    rolloutId,
+    cluster,
+    wave: 0,
+    state: 'pending',
+    revision: null,
+    backRevision: null,
+    movedAt: null,
+    dueAt: null,
+    lookAt: null,
+    wait: null,
+    message: null,
+    failure: null,
+    overridden: false,
+    secondsToHealth: null,
+    shown: { with: {}, without: {} },
+    brought: null,
   };
 }
 
-/** A cluster that the rollout would not alter does not get it, or two rollouts that mask each other would never end. */
-function queued(member: Membership, { isAltered, wave }: Standing): Membership {
+/**
+ * Queues a member, or skips it if the rollout would not alter it. Otherwise two rollouts that mask each other's values
+ * would never end.
+ */
+function queued(member: Membership, { isAltered, wave }: RolloutRelation): Membership {
   if (!isAltered && member.message === UNALTERED) return member;
   const unmoved = { ...member, wave, revision: null, dueAt: null, failure: null, overridden: false, brought: null };
   return isAltered
@@ -42,40 +60,43 @@ function queued(member: Membership, { isAltered, wave }: Standing): Membership {
     : { ...unmoved, state: 'skipped', message: UNALTERED };
 }
 
-/** A failure stands, since the edit mends the cluster and not the change. */
+/**
+ * Skips a member whose change an edit has overridden. A failure stays, since the edit does not fix the change itself.
+ */
 function overridden(member: Membership, cluster: FleetCluster): Membership {
   if (member.overridden || member.state === 'skipped') return member;
-  const failure = member.failure ?? faultOf(member, cluster);
+  const failure = member.failure ?? reportedFailure(member, cluster);
   if (!failure) return { ...member, overridden: true, state: 'skipped', message: OVERRIDDEN };
-  return { ...failed(member, failure), overridden: true, message: `${failure}. ${OVERRIDDEN}` };
+  return { ...asFailed(member, failure), overridden: true, message: `${failure}. ${OVERRIDDEN}` };
 }
 
-/** Undefined where the cluster is no member any more. `cluster` is absent where the write creates it. */
-export function afterWrite(member: Membership, standing: Standing, cluster?: FleetCluster): Membership | undefined {
-  const { isSelected, hasRollout, isAltered, holdsBrought, revision } = standing;
+/** Returns the member after a write, or undefined if it has left. `cluster` is absent where the write creates it. */
+export function afterWrite(
+  member: Membership,
+  relation: RolloutRelation,
+  cluster?: FleetCluster,
+): Membership | undefined {
+  const { isSelected, hasRollout, isAltered, holdsBrought, revision } = relation;
   if (member.backRevision !== null) return member;
   if (!isSelected) {
-    // One that was moved stays a member, since a rollback waits for its report.
-    const left = {
-      state: 'skipped',
-      message: 'The profile no longer selects it',
-      overridden: false,
-      brought: null,
-    } as const;
-    return member.movedAt === null ? undefined : { ...member, ...left };
+    // A cluster that was moved stays a member, since a rollback waits for its report.
+    if (member.movedAt === null) return undefined;
+    return { ...member, state: 'skipped', message: UNSELECTED, overridden: false, brought: null };
   }
   if (member.brought === null) {
     const hasRefused = member.failure !== null && member.revision === null && member.state !== 'pending';
-    return hasRefused ? member : queued(member, standing);
+    return hasRefused ? member : queued(member, relation);
   }
-  if (isAltered && !hasRollout) return queued(member, standing);
+  if (isAltered && !hasRollout) return queued(member, relation);
   if (!holdsBrought) return cluster ? overridden(member, cluster) : member;
   if (!member.overridden) return member;
   const restored = { ...member, overridden: false, revision, dueAt: null, message: member.failure };
   return member.state === 'failed' ? restored : { ...restored, state: 'released' };
 }
 
-/** A new cluster has no old config to protect, and may have no agent yet for its wave to wait for. */
+/**
+ * A new cluster starts with the change and is not judged. It has no old config to protect, and may have no agent yet.
+ */
 export function createdWithChange(member: Membership, now: string): Membership {
   const message = 'It was created with the change';
   return { ...member, state: 'skipped', revision: 1, movedAt: now, brought: {}, message };
@@ -88,12 +109,19 @@ interface Move {
   dueAt: string;
 }
 
+/** `released` is the API's state for a member that was moved and is being judged. */
 const released = (member: Membership, { now, dueAt }: Move): Membership => ({
   ...member,
-  ...{ state: 'released', movedAt: now, dueAt, lookAt: AT_ONCE, wait: null, message: null, overridden: false },
+  state: 'released',
+  movedAt: now,
+  dueAt,
+  lookAt: DUE_NOW,
+  wait: null,
+  message: null,
+  overridden: false,
 });
 
-export function movedForward(member: Membership, move: Move, brought: Values): Membership {
+export function movedForward(member: Membership, move: Move, brought: ValueHashes): Membership {
   const { revision, observes } = move;
   const moved = { ...released(member, move), revision, brought };
   return observes ? { ...moved, state: 'skipped', message: OBSERVES } : moved;
@@ -109,6 +137,7 @@ export function movedBack(member: Membership, move: Move, cluster: FleetCluster)
   return observes ? { ...moved, state: 'skipped', message: OBSERVES, failure: member.failure ?? OBSERVES } : moved;
 }
 
+/** Cuts a path off at its first list. A list counts as one value, and so does each entry of `objects`. */
 export function upToList(path: Path): Path {
   if (path[0] === 'objects') return path.slice(0, 2);
   const index = path.findIndex((step) => typeof step === 'number');
@@ -117,7 +146,9 @@ export function upToList(path: Path): Path {
 
 const addressable = new WeakMap<object, unknown>();
 
-/** One document is asked for many values in a row. */
+/**
+ * Gives the document with `objects` as a map by identity. It is cached, since one document is asked for many values.
+ */
 function byIdentity(document: unknown): unknown {
   if (!isObject(document) || !document.objects) return document;
   if (!addressable.has(document)) addressable.set(document, withObjectMap(document));
@@ -125,39 +156,37 @@ function byIdentity(document: unknown): unknown {
 }
 
 function hashAt(document: unknown, key: string): string {
-  return hash('sha256', JSON.stringify(sortedKeys(valueAt(byIdentity(document), JSON.parse(key))) ?? null)).slice(
-    0,
-    16,
-  );
+  const value = valueAt(byIdentity(document), JSON.parse(key));
+  return hash('sha256', JSON.stringify(sortedKeys(value) ?? null)).slice(0, 16);
 }
 
-/** The values of `document` in the fields where it differs from one of the `others`. */
-export function valuesAgainst(document: unknown, ...others: unknown[]): Values {
-  const keys = new Set(
-    others.flatMap((other) =>
-      changedPaths(byIdentity(other), byIdentity(document)).map((path) => keyOfPath(upToList(path))),
-    ),
-  );
+/** Hashes the fields in which `document` differs from one of the `others`. */
+export function valuesAgainst(document: unknown, ...others: unknown[]): ValueHashes {
+  const paths = others.flatMap((other) => changedPaths(byIdentity(other), byIdentity(document)));
+  const keys = new Set(paths.map((path) => keyOfPath(upToList(path))));
   return Object.fromEntries([...keys].map((key) => [key, hashAt(document, key)]));
 }
 
-export function holdsAll(document: unknown, values: Values): boolean {
+export function hasAllValues(document: unknown, values: ValueHashes): boolean {
   return Object.entries(values).every(([key, value]) => hashAt(document, key) === value);
 }
 
-export function areAmong(values: Values, known: Values): boolean {
+export function areAmong(values: ValueHashes, known: ValueHashes): boolean {
   return Object.entries(values).every(([key, value]) => known[key] === value);
 }
 
-/** Those of the values that `document` holds, or that are among the `known`. */
-export function familiar(values: Values, document: unknown, known: readonly Values[]): Values {
-  const isFamiliar = ([key, value]: [string, string]): boolean =>
+/** Keeps the `values` that `document` has, or that are among the `known`. */
+export function knownValues(values: ValueHashes, document: unknown, known: readonly ValueHashes[]): ValueHashes {
+  const isKnown = ([key, value]: [string, string]): boolean =>
     hashAt(document, key) === value || known.some((each) => each[key] === value);
-  return Object.fromEntries(Object.entries(values).filter(isFamiliar));
+  return Object.fromEntries(Object.entries(values).filter(isKnown));
 }
 
-export function differIn(a: unknown, b: unknown, values: Values): boolean {
+export function differIn(a: unknown, b: unknown, values: ValueHashes): boolean {
   return Object.keys(values).some((key) => hashAt(a, key) !== hashAt(b, key));
 }
 
+export type { RolloutRelation as Standing }; // RENAMED
 export { goesForward } from './summary.ts'; // MOVED
+export { hasAllValues as holdsAll }; // RENAMED
+export { knownValues as familiar }; // RENAMED

@@ -1,10 +1,11 @@
-// Where a cluster stands in its procedure. Each step is a revision, which is drafted once the one before is done.
+// A cluster's progress through its procedure, an MTU migration. Each step is one revision, which the hub writes once
+// the cluster has reported the previous step done.
 import { SEES_POOLS } from '../kinds/agent-support.ts';
 import type { ProcedurePlan, ProcedureStatus } from '../model/procedures.ts';
 import { isFailing } from './conditions.ts';
-import type { FleetCluster, Procedure, Reported, Step } from './state.ts';
+import type { FleetCluster, Procedure, ProcedureStep, Reported } from './state.ts';
 
-function describeStep(procedure: Procedure, step: Step | undefined): string {
+function describeStep(procedure: Procedure, step: ProcedureStep | undefined): string {
   const { mtu, hosts, ipsec } = procedure;
   if (step === 'migrate') return `Start the migration of the MTU from ${mtu.from} to ${mtu.to}. Every node reboots.`;
   if (step === 'configure') return `Apply the MachineConfigs for the hosts' MTU of ${hosts.to}. Their nodes reboot.`;
@@ -14,11 +15,11 @@ function describeStep(procedure: Procedure, step: Step | undefined): string {
   return `Take IPsec from ${ipsec.from} to ${ipsec.to}. ${reboots(procedure, step) ? 'Every node reboots' : 'The network pods restart'}.`;
 }
 
-function reboots({ ipsec }: Procedure, step: Step | undefined): boolean {
+function reboots({ ipsec }: Procedure, step: ProcedureStep | undefined): boolean {
   return step === 'ipsec' ? [ipsec.from, ipsec.to].includes('Disabled') : step !== 'hosts';
 }
 
-export function planOf(procedure: Procedure): ProcedurePlan {
+export function procedurePlanOf(procedure: Procedure): ProcedurePlan {
   const { type, steps } = procedure;
   return {
     type,
@@ -30,7 +31,7 @@ export function planOf(procedure: Procedure): ProcedurePlan {
 export const isLastStep = ({ steps, at }: Procedure): boolean => at === steps.length - 1;
 const hostsAreNext = ({ steps, at, confirmed }: Procedure): boolean => steps[at + 1] === 'hosts' && !confirmed;
 
-/** What the cluster has yet to report of `revision`. An agent that cannot see the pools may be healthy too early. */
+/** What the cluster has yet to report of `revision`. A hosted cluster has no pools, and would look done too early. */
 function unreported(cluster: Reported, revision: number): string | undefined {
   if (!cluster.features?.includes(SEES_POOLS)) return 'an agent that reports the machine config pools';
   if (cluster.suspended) return 'its agent to be resumed';
@@ -39,6 +40,7 @@ function unreported(cluster: Reported, revision: number): string | undefined {
   return cluster.healthySince === null ? 'every machine config pool to be done' : undefined;
 }
 
+/** What the present step waits for. Undefined once it is done. */
 function unfinished(cluster: FleetCluster): string | undefined {
   const { hold, candidate, wait, revision, servedRevision, appliedRevision, awaitsReport } = cluster;
   if (hold) return 'the emergency hold to be lifted';
@@ -51,15 +53,15 @@ export function needsConfirmation(cluster: FleetCluster): boolean {
   return cluster.procedure ? hostsAreNext(cluster.procedure) && !unfinished(cluster) : false;
 }
 
-/** Whether its next step is to be drafted. One that was refused is tried again after the next report. */
-export function isDue(cluster: FleetCluster): boolean {
+/** Whether the next step can be written now. A step that failed its checks is tried again after the next report. */
+export function isNextStepDue(cluster: FleetCluster): boolean {
   const { procedure, reportedAt } = cluster;
   if (!procedure || isLastStep(procedure) || hostsAreNext(procedure) || unfinished(cluster)) return false;
   return procedure.refusal?.reportedAt !== reportedAt;
 }
 
-/** Null once the cluster has reported the last step done. */
-export function remaining({ procedure }: FleetCluster, reported: Reported): Procedure | null {
+/** Returns null once the cluster has reported the last step done. */
+export function procedureAfterReport({ procedure }: FleetCluster, reported: Reported): Procedure | null {
   return procedure && !(isLastStep(procedure) && !unreported(reported, procedure.revision)) ? procedure : null;
 }
 
@@ -79,3 +81,6 @@ export function procedureStatus(cluster: FleetCluster): ProcedureStatus | null {
     needsConfirmation: asks,
   };
 }
+
+export { isNextStepDue as isDue }; // RENAMED
+export { procedurePlanOf as planOf }; // RENAMED

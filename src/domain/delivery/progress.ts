@@ -1,4 +1,5 @@
-// How far a rollout has come, counted alike by the CLI and the web page.
+// How far a change has come, as people are shown it: a rollout's counts for the CLI and the web page, and how many
+// clusters run each revision of a profile.
 import type { ProfileClusters } from '../model/profiles.ts';
 import { type StoredProfile, seenRevision, unsettledRolloutOf } from '../profiles/catalog.ts';
 import { goesForward } from './summary.ts';
@@ -19,7 +20,7 @@ interface GoneBack {
   reported: number;
 }
 
-/** Undefined unless these are waves of a rollback, or of an undo. */
+/** Sums up how many clusters have gone back. Undefined unless these are waves of a rollback or an undo. */
 export function goneBackIn(waves: readonly { rollback: GoneBack | null }[]): GoneBack | undefined {
   const counts = waves.flatMap(({ rollback }) => rollback ?? []);
   const sum = (key: keyof GoneBack): number => counts.reduce((total, each) => total + each[key], 0);
@@ -35,24 +36,24 @@ export function shownWaves<Each extends Wave<string>>({ waves }: { waves: Each[]
   return waves.length > 1 && countOf(waves.slice(-1)) === 0 ? waves.slice(0, -1) : waves;
 }
 
-/** First the one whose waves it follows. */
+/** A rollout's profiles, starting with the one whose waves it follows. */
 export function profilesInOrder({ profile, profiles }: { profile: string; profiles: readonly string[] }): string[] {
   return [...new Set([profile, ...profiles])];
 }
 
-/** The hub gives the default limit on reboots as a wait and as a warning, and once is enough. */
+/** Whether a warning only repeats a wait. The hub reports the default limit on reboots as both. */
 export function repeatsWait({ message }: { message: string }, waiting: readonly { message?: string }[]): boolean {
   return waiting.some((wait) => wait.message && message.startsWith(wait.message));
 }
 
-/** Clusters that stand alike to one profile. Its revision 0 means that they are without it. */
-export interface ClustersAlike {
+/** Clusters that are alike with respect to one profile. Revision 0 of the profile means that they do not have it. */
+export interface ClusterGroup {
   clusters: number;
   /** The rollouts that they have. */
   had: string[];
   /** The profile's revisions in use that select them. */
   selecting: (number | null)[];
-  /** They are served their newest document whole: it is not held back, and no procedure is on the way to it. */
+  /** Their newest revision is served, and they are in no procedure. */
   isServed: boolean;
   /** They have also reported that as applied. */
   isCurrent: boolean;
@@ -64,11 +65,8 @@ export interface ClustersAlike {
   member: string | null;
 }
 
-/** Null where it is not known. `coming` is the one that they get next, if nobody steps in. */
-function revisionsOf(
-  profile: StoredProfile,
-  alike: ClustersAlike,
-): Record<'runs' | 'served' | 'coming', number | null> {
+/** The profile's revision that the group runs, is served, and gets next if nobody steps in. Null is unknown. */
+function revisionsOf(profile: StoredProfile, alike: ClusterGroup): Record<'runs' | 'served' | 'coming', number | null> {
   const ifSelected = (revision: number): number => (alike.selecting.includes(revision) ? revision : 0);
   const seen = ifSelected(seenRevision(profile, alike.had));
   const rollout = unsettledRolloutOf(profile);
@@ -81,13 +79,16 @@ function revisionsOf(
   };
 }
 
-/** These count even when they are without the profile. A rollout of several profiles has the others' clusters too. */
-function isConcerned({ rollout }: StoredProfile, { selecting, member }: ClustersAlike): boolean {
+/**
+ * Whether to count clusters that do not have the profile. A rollout of several profiles has members that it never
+ * selected.
+ */
+function isConcerned({ rollout }: StoredProfile, { selecting, member }: ClusterGroup): boolean {
   const isOwn = Object.keys(rollout?.profiles ?? {}).length === 1;
   return selecting.some(Boolean) || (isOwn && member !== null);
 }
 
-export function clustersByRevision(profile: StoredProfile, groups: readonly ClustersAlike[]): ProfileClusters {
+export function clustersByRevision(profile: StoredProfile, groups: readonly ClusterGroup[]): ProfileClusters {
   const rows = new Map<number, ProfileClusters['revisions'][number]>();
   let unknown = 0;
   for (const alike of groups) {

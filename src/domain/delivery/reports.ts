@@ -1,4 +1,5 @@
-// What a report or a poll changes in a cluster's state.
+// What an agent's report changes in its cluster's state, and which waits it may end. This includes the cases after a
+// restore, when the cluster may run a revision that the hub has lost.
 import { sameJson } from '../json/value.ts';
 import { SEES_POOLS } from '../kinds/agent-support.ts';
 import type { Hold } from '../model/constants.ts';
@@ -6,15 +7,15 @@ import type { Condition } from '../model/objects.ts';
 import type { Permit } from '../model/permit.ts';
 import { secondsAfter } from './clock.ts';
 import { busyIn, conditionStatus, healthOf } from './conditions.ts';
-import { needsPlace } from './limits.ts';
-import { isDue, remaining } from './procedure.ts';
+import { needsSlot } from './limits.ts';
+import { isNextStepDue, procedureAfterReport } from './procedure.ts';
 import type { Candidate, FleetCluster, Reported } from './state.ts';
 
 interface Report {
   appliedRevision: number;
   appliedDigest?: string;
   revisionUnknown?: boolean;
-  /** The hub's own finding, by `knownRevisionOf`. */
+  /** Set by `knownRevisionOf`, where the hub's revision with this number has other content. */
   isReused?: boolean;
   attemptedRevision?: number;
   conditions: readonly Condition[];
@@ -26,29 +27,29 @@ interface Report {
 /** The fields of a cluster that a report sets. */
 export type AfterReport = Reported & Pick<FleetCluster, 'wait' | 'disruption' | 'procedure'>;
 
-/** No report is on its way for this long. */
+/** The longest that a report can take to arrive. */
 const REPORT_SECONDS = 600;
 
-/** It has applied a revision that the hub lacks, as after a restore. */
+/** Whether the cluster has applied a revision beyond the hub's newest, as after a restore. */
 export function isAhead({ appliedRevision, revision }: Pick<FleetCluster, 'appliedRevision' | 'revision'>): boolean {
   return (appliedRevision ?? 0) > revision;
 }
 
-/** What the cluster has applied, if a restore made the hub forget serving that. It is 0 for a reused number. */
-export function strayRevisionOf({ appliedRevision, servedRevision, diverged }: FleetCluster): number | undefined {
+/** The applied revision, if a restore made the hub forget serving it. It is 0 where the hub has reused its number. */
+export function lostRevisionOf({ appliedRevision, servedRevision, diverged }: FleetCluster): number | undefined {
   const applied = appliedRevision ?? 0;
   return applied > servedRevision || (diverged && applied === 0) ? applied : undefined;
 }
 
-/** The candidate was checked, and its impact worked out, as a step from something that the cluster does not run. */
-export function isMisjudged(cluster: FleetCluster, candidate: Candidate): boolean {
-  const stray = strayRevisionOf(cluster);
-  return stray !== undefined && stray !== cluster.revision && stray !== candidate.strayRevision;
+/** Whether the candidate was checked against the backup's revision, although the cluster runs a lost one. */
+export function wasPlannedFromBackup(cluster: FleetCluster, candidate: Candidate): boolean {
+  const lost = lostRevisionOf(cluster);
+  return lost !== undefined && lost !== cluster.revision && lost !== candidate.strayRevision;
 }
 
 /**
- * A restored hub may give out a number that the cluster has applied with other content. The cluster then runs none of
- * the hub's revisions. `named` is the stored revision with the reported number.
+ * Says which of the hub's revisions a report is about. A restored hub may give a number to new content although the
+ * cluster has applied it, and the report then counts as revision 0. `named` is the stored revision with that number.
  */
 export function knownRevisionOf(
   cluster: FleetCluster,
@@ -62,11 +63,12 @@ export function knownRevisionOf(
   return isReused ? { appliedRevision: 0, isReused: true } : { appliedRevision };
 }
 
-/** `heardSince` is the time from which an agent must have been heard. */
+/** Whether the agent has been out of contact since `heardSince`. `isSilentSince` in the store asks this in queries. */
 export function isSilent({ lastSeen }: Reported, heardSince: string): boolean {
   return lastSeen === null || lastSeen < heardSince;
 }
 
+/** Ends the cluster's disruption if the report shows its nodes done. */
 function disruptionAfter(
   cluster: FleetCluster,
   reported: Reported,
@@ -76,7 +78,7 @@ function disruptionAfter(
   const { disruption, procedure, servedRevision } = cluster;
   const applied = reported.appliedRevision ?? 0;
   if (reported.healthySince === null) {
-    // The backup does not know what it was served since, so that may be a reboot.
+    // The cluster is unhealthy with a revision that the backup lacks, so it may be rebooting.
     const isLost = applied > cluster.revision && !isAhead(cluster);
     return isLost ? { revision: applied, since: now, reboots: true, labels: disruption?.labels ?? [] } : disruption;
   }
@@ -86,12 +88,12 @@ function disruptionAfter(
   const isOlder = permittedAt && (permit?.grantedAt ?? '') < permittedAt;
   if (isOlder && now < secondsAfter(permittedAt, REPORT_SECONDS)) return disruption;
   if (reported.attemptedRevision === servedRevision && servedRevision === disruption.calledOffBy) return null;
-  // A procedure keeps its place between its steps.
+  // A procedure keeps its slot between its steps.
   const hasStepsLeft = procedure !== null && procedure.firstRevision <= servedRevision;
   return applied >= disruption.revision && !hasStepsLeft ? null : disruption;
 }
 
-/** The wait of a revision that is not served yet comes before that of the agent. */
+/** Stores why the agent was refused a permit, unless a revision is waiting in the hub. */
 function waitAfter({ wait }: FleetCluster, permit: Permit | undefined): FleetCluster['wait'] {
   if (wait && !wait.ofAgent) return wait;
   return permit?.wait ? { ...permit.wait, ofAgent: true } : null;
@@ -126,15 +128,15 @@ export function afterReport(
     lastSeen: time,
     features: [...(agent?.features ?? []), ...(nodes ? [SEES_POOLS] : [])],
   };
-  const procedure = remaining(cluster, reported);
+  const procedure = procedureAfterReport(cluster, reported);
   const disruption = disruptionAfter({ ...cluster, procedure }, reported, time, permit);
   return { ...reported, procedure, disruption, wait: waitAfter(cluster, permit) };
 }
 
 const JUDGED_BY = ['appliedRevision', 'attemptedRevision', 'health', 'healthySince', 'drifted', 'suspended'] as const;
 
-/** Whether a rollout might judge the cluster otherwise. A silence that ends shows in `healthySince`. */
-export function isNews(before: FleetCluster, after: AfterReport): boolean {
+/** Whether a rollout might judge the cluster differently now. The end of a silence shows in `healthySince`. */
+export function affectsRollouts(before: FleetCluster, after: AfterReport): boolean {
   return (
     after.healthySince === null ||
     before.awaitsReport ||
@@ -144,16 +146,19 @@ export function isNews(before: FleetCluster, after: AfterReport): boolean {
   );
 }
 
-export function freesPlace(before: FleetCluster, after: AfterReport): boolean {
-  return needsPlace(before) && !needsPlace(after);
+export function freesSlot(before: FleetCluster, after: AfterReport): boolean {
+  return needsSlot(before) && !needsSlot(after);
 }
 
-/** A silent cluster waits as `disruption-limit`. */
+/** The waits that a report may end. A silent cluster's reboot waits as `disruption-limit`. */
 const AWAITS_REPORT: (Hold | undefined)[] = ['agent-outdated', 'restore', 'disruption-limit'];
 
 /** Whether the report may end the wait of the cluster's newest revision, or of its procedure. */
-export function mayGoOn(before: FleetCluster, after: AfterReport): boolean {
+export function mayEndWait(before: FleetCluster, after: AfterReport): boolean {
   const { wait, candidate } = before;
   if (candidate && wait?.held === 'cluster-busy') return !sameJson(before.busy, after.busy);
-  return (wait?.endsBy === 'person' && AWAITS_REPORT.includes(wait.held)) || isDue({ ...before, ...after });
+  return (wait?.endsBy === 'person' && AWAITS_REPORT.includes(wait.held)) || isNextStepDue({ ...before, ...after });
 }
+
+export { lostRevisionOf as strayRevisionOf }; // RENAMED
+export { wasPlannedFromBackup as isMisjudged }; // RENAMED

@@ -1,5 +1,6 @@
-// What a rollout does next, forward or back, once its members are judged. A step carries the decision out, and a reader
-// is told the same decision, so the two cannot differ.
+// Decides what a rollout does next, forward or back, from the summary of its judged members. A step carries the
+// decision out, and the API shows readers the same decision, so the two cannot differ. The end of the file has what a
+// person's pause, abort or resume changes.
 import type { StoredRollout } from '../profiles/catalog.ts';
 import { secondsAfter } from './clock.ts';
 import { busyWait, isFailing } from './conditions.ts';
@@ -7,11 +8,12 @@ import type { Gate } from './gate.ts';
 import { manualWait } from './judge.ts';
 import { needsConfirmation } from './procedure.ts';
 import { isSilent } from './reports.ts';
-import { AT_ONCE, type FleetCluster, type Member, type PacedRollout, type RolloutChange } from './state.ts';
+import { DUE_NOW, type FleetCluster, type Member, type RolloutChange, type RolloutWithWaves } from './state.ts';
 import {
   describeFailures,
   goesBack,
   type MemberGroup,
+  type MemberSummary,
   nameMembers,
   nameSome,
   presentWave,
@@ -19,43 +21,44 @@ import {
   sizeOf,
   stageOf,
   stageOfMember,
-  type Tally,
 } from './summary.ts';
-import { missingApprovals, WavePlaces, waveLimitOf } from './waves.ts';
+import { missingApprovals, WaveSlots, waveLimitOf } from './waves.ts';
 
 /** The most clusters that one step moves. */
 export const MOVES_PER_STEP = 100;
 
-/** The queued members whose moves a step drafts. */
+/** Which queued members a step tries to move. */
 export interface Batch {
   /** Undefined for every wave. */
   wave: number | undefined;
-  places: WavePlaces;
-  /** These have a place already, and come first. */
+  slots: WaveSlots;
+  /** The clusters that already have a slot. They are moved first. */
   first: string[];
-  /** How many more, of those that wait for nothing. */
+  /** How many to take of the members that wait for nothing. */
   count: number;
-  /** By disruption limit that has room again: how many of those that wait for it. */
+  /** For each disruption limit that has free slots again, how many to take of the members that wait for it. */
   underLimits: [limit: string, count: number][];
 }
 
 export interface Decision {
+  /** What to change in the rollout's row. */
   change?: RolloutChange;
   batch?: Batch;
+  /** What the rollout waits for, in words. */
   waitingFor?: string;
-  /** The members that it waits for although they have no wait of their own, and why. */
-  awaits?: { clusters: string[]; message: string };
-  /** Nothing but a person or a deadline will move it on. */
+  /** The members that the rollout waits for although they have no wait of their own, and why. */
+  waitsFor?: { clusters: string[]; message: string };
+  /** Only a person or a deadline can get the rollout going again. */
   isStuck?: boolean;
 }
 
 interface Situation {
-  rollout: PacedRollout;
-  tally: Tally;
+  rollout: RolloutWithWaves;
+  summary: MemberSummary;
   gate: Gate;
 }
 
-/** Whether a disrupted cluster has stopped working towards giving its place back. */
+/** Whether a disrupted cluster is unlikely to free its slot by itself. */
 function isHung(cluster: FleetCluster, { rollout, gate }: Situation): boolean {
   const { health, disruption, wait } = cluster;
   if (isSilent(cluster, gate.heardSince) || isFailing(health)) return true;
@@ -64,6 +67,7 @@ function isHung(cluster: FleetCluster, { rollout, gate }: Situation): boolean {
   return disruption !== null && secondsAfter(disruption.since, rollout.policy.deadlineSeconds) <= gate.now;
 }
 
+/** How many of the group's members their wait lets through now. */
 function roomFor({ wait, wave }: MemberGroup, { rollout, gate }: Situation): number {
   if (!wait) return Infinity;
   return wait.limit === undefined ? 0 : gate.limits.roomIn(wait.limit, waveLimitOf(rollout, wave));
@@ -71,7 +75,7 @@ function roomFor({ wait, wave }: MemberGroup, { rollout, gate }: Situation): num
 
 function goesOnByItself({ wait }: MemberGroup, situation: Situation): boolean {
   if (wait?.limit === undefined) return (wait?.endsBy ?? 'itself') === 'itself';
-  return situation.gate.limits.holdersOf(wait.limit).some((holder) => !isHung(holder, situation));
+  return situation.gate.limits.occupantsOf(wait.limit).some((holder) => !isHung(holder, situation));
 }
 
 function describeWaits(groups: readonly MemberGroup[]): string {
@@ -81,52 +85,52 @@ function describeWaits(groups: readonly MemberGroup[]): string {
   return `${nameSome(alike)}: ${first?.wait?.message}${others > 0 ? ` (and ${others} more, for other reasons)` : ''}`;
 }
 
-function awaiting(members: readonly Member[], message: string): Decision['awaits'] {
+function withReason(members: readonly Member[], message: string): Decision['waitsFor'] {
   return { clusters: members.map(({ cluster }) => cluster), message };
 }
 
-/** Drafts the next moves of `wave`, or says what the `queued` and the `unproven` wait for. */
-function moveOn(situation: Situation, wave: number, queued: MemberGroup[], unproven: MemberGroup[]): Decision {
-  const { rollout, tally } = situation;
-  const places = new WavePlaces(rollout, tally, wave);
+/** Chooses the next members of `wave` to move, or says what the `queued` and `verifying` members wait for. */
+function decideWave(situation: Situation, wave: number, queued: MemberGroup[], verifying: MemberGroup[]): Decision {
+  const { rollout, summary } = situation;
+  const slots = new WaveSlots(rollout, summary, wave);
   const ofWave = queued.filter((group) => rollout.allAtOnce || group.wave === wave);
   const ready = ofWave.filter((group) => roomFor(group, situation) > 0);
   const isBack = rollout.state === 'rolling-back';
-  const first = places.blockers
+  const first = slots.blockers
     .filter(({ member }) => member.wave === wave && !member.wait && stageOfMember(member, isBack) === 'queued')
-    .filter(({ cluster }) => places.admits(cluster))
+    .filter(({ cluster }) => slots.admits(cluster))
     .map(({ cluster }) => cluster.name);
-  if (ready.length > 0 && (places.room > 0 || first.length > 0)) {
-    // Whether a move has to wait shows only in its draft. Drafting one more for each that did finds the rest quickly.
-    const count = places.room && Math.min(MOVES_PER_STEP, places.room + sizeOf(ofWave) - sizeOf(ready));
+  if (ready.length > 0 && (slots.room > 0 || first.length > 0)) {
+    // Only planning a move shows whether it must wait. Trying one more for each that waits finds the rest in few steps.
+    const count = slots.room && Math.min(MOVES_PER_STEP, slots.room + sizeOf(ofWave) - sizeOf(ready));
     const underLimits = ready.flatMap((group): Batch['underLimits'] =>
       group.wait?.limit === undefined ? [] : [[group.wait.limit, Math.min(count, roomFor(group, situation))]],
     );
-    return { batch: { wave: rollout.allAtOnce ? undefined : wave, places, first, count, underLimits } };
+    return { batch: { wave: rollout.allAtOnce ? undefined : wave, slots, first, count, underLimits } };
   }
 
-  const blockers = ready.length > 0 ? places.blockers : [];
+  const blockers = ready.length > 0 ? slots.blockers : [];
   const waiting = queued.filter((group) => roomFor(group, situation) === 0);
   const isStuck =
-    ![...unproven, ...waiting].some((group) => goesOnByItself(group, situation)) &&
+    ![...verifying, ...waiting].some((group) => goesOnByItself(group, situation)) &&
     blockers.every(({ cluster }) => isHung(cluster, situation));
   if (blockers.length > 0) {
     const members = blockers.map(({ member }) => member);
     const waitingFor = `${nameMembers(members)} to finish an earlier change, or a person to accept its failure`;
-    return { isStuck, waitingFor, awaits: awaiting(members, 'It has yet to finish an earlier change') };
+    return { isStuck, waitingFor, waitsFor: withReason(members, 'It has yet to finish an earlier change') };
   }
-  const stopped = unproven.filter(({ wait }) => wait?.endsBy === 'person' || wait?.until);
+  const stopped = verifying.filter(({ wait }) => wait?.endsBy === 'person' || wait?.until);
   if (stopped.length > 0) return { isStuck, waitingFor: describeWaits(stopped) };
-  if (unproven.length > 0) return { isStuck, waitingFor: `${nameSome(unproven)} to be healthy for the soak time` };
+  if (verifying.length > 0) return { isStuck, waitingFor: `${nameSome(verifying)} to be healthy for the soak time` };
   return { isStuck, waitingFor: describeWaits(waiting) };
 }
 
-/** Undefined where the wave may start. */
-function awaitApproval({ rollout, tally }: Situation, wave: number): Decision | undefined {
+/** Returns the decision to wait for an approval, or undefined where the wave may start. */
+function awaitApproval({ rollout, summary }: Situation, wave: number): Decision | undefined {
   const { approvals } = rollout;
-  const asked = { ...approvals.asked, [wave]: tally.approvalsAsked };
-  const change: RolloutChange = tally.approvalsAsked > 0 ? { approvals: { ...approvals, asked } } : {};
-  // A wave without clusters still guards those after it.
+  const asked = { ...approvals.asked, [wave]: summary.approvalsAsked };
+  const change: RolloutChange = summary.approvalsAsked > 0 ? { approvals: { ...approvals, asked } } : {};
+  // An earlier wave needs its approvals even if it has no clusters.
   for (let next = 0; next <= wave; next++) {
     const missing = missingApprovals({ ...rollout, ...change }, next);
     if (missing === 0) continue;
@@ -137,20 +141,20 @@ function awaitApproval({ rollout, tally }: Situation, wave: number): Decision | 
 }
 
 function decideForward(situation: Situation): Decision {
-  const { rollout, tally } = situation;
-  const { groups, failed, silent } = tally;
+  const { rollout, summary } = situation;
+  const { groups, failed, silent } = summary;
   const { maxFailures, onFailure } = rollout.policy;
   const pause = (reason: string): Decision => ({ change: { state: 'paused', reason } });
   if (failed.length > maxFailures) {
     const reason = `${describeFailures(failed)}, and maxFailures is ${maxFailures}`;
-    // Taking an undo back would deploy the change that someone has just rejected.
+    // Rolling an undo back would deploy the change that someone has just rejected.
     return onFailure === 'rollback' && !rollout.isUndo ? { change: { state: 'rolling-back', reason } } : pause(reason);
   }
 
   const wave = presentWave(groups);
-  const provenWaves = new Set(groups.filter(({ state }) => state === 'passed').map((group) => group.wave));
-  const lost = failed.filter((member) => member.wave < wave && !provenWaves.has(member.wave));
-  if (lost.length > 0) return pause(`${describeFailures(lost)}, and none of its wave passed`);
+  const wavesWithPass = new Set(groups.filter(({ state }) => state === 'passed').map((group) => group.wave));
+  const failedWithoutPass = failed.filter((member) => member.wave < wave && !wavesWithPass.has(member.wave));
+  if (failedWithoutPass.length > 0) return pause(`${describeFailures(failedWithoutPass)}, and none of its wave passed`);
   if (wave === Infinity) {
     // A cluster that refused the change would see it once the rollout completes, and its next edit would then fail.
     const refusing = failed.find(({ revision }) => revision === null);
@@ -161,31 +165,33 @@ function decideForward(situation: Situation): Decision {
   const inStage = (stage: Stage): MemberGroup[] =>
     groups.filter((group) => group.wave === wave && stageOf(group, false) === stage);
   const queued = inStage('queued');
-  // A cluster that is created in the current wave starts with the change, so these two keep `currentWave` as it is.
+  // These two waits leave `currentWave` as it is, because a cluster that is created in that wave gets the change.
   if (queued.length > 0 && failed.length + silent.length > maxFailures) {
     const waitingFor = `${nameMembers(silent)}, which passed an earlier wave, to be heard again`;
-    return { isStuck: true, waitingFor, awaits: awaiting(silent, 'Its agent fell silent after it passed') };
+    return { isStuck: true, waitingFor, waitsFor: withReason(silent, 'Its agent fell silent after it passed') };
   }
   const unapproved = queued.length > 0 && awaitApproval(situation, wave);
   if (unapproved) return unapproved;
   const change = wave === rollout.currentWave ? undefined : { currentWave: wave };
-  return { change, ...moveOn(situation, wave, queued, inStage('verifying')) };
+  return { change, ...decideWave(situation, wave, queued, inStage('verifying')) };
 }
 
-/** A held cluster does not hold up the other waves here: they should not keep a bad change for its sake. */
+/** Decides a rollback. A cluster that waits for a person does not block other waves, which would keep a bad change. */
 function decideBack(situation: Situation): Decision {
-  const { rollout, tally } = situation;
+  const { rollout, summary } = situation;
   const { policy, allAtOnce, reason } = rollout;
-  const queued = tally.groups.filter((group) => stageOf(group, true) === 'queued');
-  const unproven = tally.groups.filter((group) => stageOf(group, true) === 'verifying');
-  const failed = tally.failed.filter(({ backRevision }) => backRevision !== null);
-  const isLast = queued.length + unproven.length === 0;
+  const queued = summary.groups.filter((group) => stageOf(group, true) === 'queued');
+  const verifying = summary.groups.filter((group) => stageOf(group, true) === 'verifying');
+  const failed = summary.failed.filter(({ backRevision }) => backRevision !== null);
+  const isLast = queued.length + verifying.length === 0;
   if (failed.length > (isLast ? 0 : policy.maxFailures) && (isLast || !allAtOnce)) {
     const waitingFor = `${nameMembers(failed)} to recover, or a person to accept the failure: ${failed[0]?.message}`;
     return { isStuck: true, waitingFor };
   }
   if (isLast) {
-    const unreported = tally.groups.filter((group) => group.wentBack && group.state === 'skipped' && group.hasFailure);
+    const unreported = summary.groups.filter(
+      (group) => group.wentBack && group.state === 'skipped' && group.hasFailure,
+    );
     if (unreported.length === 0) return { change: { state: 'rolled-back', reason } };
     return { change: { state: 'aborted', reason: `${reason}. ${nameSome(unreported)} never reported going back` } };
   }
@@ -194,30 +200,35 @@ function decideBack(situation: Situation): Decision {
   const [next] = queued
     .filter((group) => roomFor(group, situation) > 0)
     .sort((a, b) => rank(a) - rank(b) || a.wave - b.wave);
-  const wave = unproven.find(({ wait }) => wait?.endsBy !== 'person')?.wave ?? next?.wave ?? 0;
-  // A failed cluster of another wave is next, so this wave starts no further one.
+  const wave = verifying.find(({ wait }) => wait?.endsBy !== 'person')?.wave ?? next?.wave ?? 0;
+  // Failed clusters go back first. If one is in another wave, this wave moves no more members until then.
   const yields = !allAtOnce && next?.hasFailure && next.wave !== wave;
-  return moveOn(situation, wave, yields ? queued.filter((group) => group.wave !== wave) : queued, unproven);
+  return decideWave(situation, wave, yields ? queued.filter((group) => group.wave !== wave) : queued, verifying);
 }
 
-/** For a rollout that is running or rolling back. */
-export function decide(rollout: PacedRollout, tally: Tally, gate: Gate): Decision {
-  return (rollout.state === 'rolling-back' ? decideBack : decideForward)({ rollout, tally, gate });
+/** The rollout must be running or rolling back. */
+export function decide(rollout: RolloutWithWaves, summary: MemberSummary, gate: Gate): Decision {
+  return (rollout.state === 'rolling-back' ? decideBack : decideForward)({ rollout, summary, gate });
 }
 
-/** From the pace of the clusters that have proven themselves. Null while there is none, or the rollout is stuck. */
-export function secondsLeftOf(rollout: PacedRollout, tally: Tally, gate: Gate, { isStuck }: Decision): number | null {
+/** Estimates the time left from the members that are done. Null while there is none, or the rollout is stuck. */
+export function secondsLeftOf(
+  rollout: RolloutWithWaves,
+  summary: MemberSummary,
+  gate: Gate,
+  { isStuck }: Decision,
+): number | null {
   const isBack = rollout.state === 'rolling-back';
-  const proven = tally.groups.filter(({ state }) => state === (isBack ? 'reverted' : 'passed'));
-  const open = tally.groups.filter((group) => stageOf(group, isBack) !== 'done');
-  if (isStuck || proven.length === 0 || open.some(({ wait }) => wait?.endsBy === 'person')) return null;
-  const total = proven.reduce((sum, { secondsToHealth, clusters }) => sum + (secondsToHealth ?? 0) * clusters, 0);
-  const roundSeconds = total / sizeOf(proven) + rollout.policy.soakSeconds;
+  const verified = summary.groups.filter(({ state }) => state === (isBack ? 'reverted' : 'passed'));
+  const open = summary.groups.filter((group) => stageOf(group, isBack) !== 'done');
+  if (isStuck || verified.length === 0 || open.some(({ wait }) => wait?.endsBy === 'person')) return null;
+  const total = verified.reduce((sum, { secondsToHealth, clusters }) => sum + (secondsToHealth ?? 0) * clusters, 0);
+  const roundSeconds = total / sizeOf(verified) + rollout.policy.soakSeconds;
 
   let seconds = 0;
   for (const wave of new Set(open.map((group) => group.wave).sort((a, b) => a - b))) {
     const groups = open.filter((group) => group.wave === wave);
-    // Those of a later wave have no wait yet, but are not due before their window opens or their freeze ends.
+    // Members of a later wave have no wait yet. Their `lookAt` is when their window opens or their freeze ends.
     const starts = groups.map((group) => group.wait?.until ?? (group.state === 'pending' ? group.lookAt : null));
     const delays = starts.map((start) => (Date.parse(start ?? gate.now) - Date.parse(gate.now)) / 1000);
     const atOnce = Math.min(
@@ -229,21 +240,22 @@ export function secondsLeftOf(rollout: PacedRollout, tally: Tally, gate: Gate, {
   return Math.round(seconds);
 }
 
-export type Brake = { verb: 'pause' } | { verb: 'abort'; rollback?: boolean; allAtOnce?: boolean };
+/** A pause or an abort. */
+export type StopCommand = { verb: 'pause' } | { verb: 'abort'; rollback?: boolean; allAtOnce?: boolean };
 
 function reasonOf(action: string, actor: string, failures: readonly Member[]): string {
   return `${action} by ${actor}${failures.length > 0 ? `. ${describeFailures(failures)}` : ''}`;
 }
 
-/** It changes the rollout's row alone, and so waits for no cluster. Asking for the present state keeps its reason. */
-export function afterBrake(
+/** What a pause or an abort changes in the rollout's row. Repeating a command keeps the first reason. */
+export function afterStop(
   rollout: StoredRollout,
-  brake: Brake,
+  stop: StopCommand,
   actor: string,
   failures: readonly Member[],
 ): RolloutChange {
-  const { rollback, allAtOnce } = brake.verb === 'abort' ? brake : { rollback: false, allAtOnce: false };
-  const state = brake.verb === 'pause' ? 'paused' : rollback ? 'rolling-back' : 'aborted';
+  const { rollback, allAtOnce } = stop.verb === 'abort' ? stop : { rollback: false, allAtOnce: false };
+  const state = stop.verb === 'pause' ? 'paused' : rollback ? 'rolling-back' : 'aborted';
   const change: RolloutChange = rollback && allAtOnce && !rollout.allAtOnce ? { allAtOnce } : {};
   if (state !== rollout.state) {
     const action = { paused: 'Paused', 'rolling-back': 'Rollback started', aborted: 'Aborted' }[state];
@@ -253,14 +265,14 @@ export function afterBrake(
   return change;
 }
 
-export function accepted(member: Member): Member {
+export function withFailureAccepted(member: Member): Member {
   return { ...member, state: 'skipped', failure: member.failure ?? member.message, overridden: false, wait: null };
 }
 
-/** Gives a cluster that has not passed a new chance. Its deadline is set when it is next judged. */
+/** Gives a member that has not passed another try. Its deadline is set when it is next judged. */
 function reopened(member: Member): Member | [] {
   const { state, revision, backRevision, overridden } = member;
-  const fresh = { ...member, dueAt: null, lookAt: AT_ONCE, message: null, wait: null };
+  const fresh = { ...member, dueAt: null, lookAt: DUE_NOW, message: null, wait: null };
   if (backRevision !== null || state === 'reverted' || (state === 'failed' && revision === null)) {
     return { ...fresh, state: 'pending', revision: null, backRevision: null, failure: null };
   }
@@ -269,15 +281,15 @@ function reopened(member: Member): Member | [] {
 
 export interface Resumption {
   change: RolloutChange;
-  /** Those that changed. */
+  /** The members that the resume changes. */
   members: Member[];
   /** The clusters whose failure is accepted, which ends their disruption. */
   accepted: string[];
 }
 
-/** `silent` are as in the rollout's tally, and are accepted along with the failed. */
+/** What a resume changes. `skipFailed` accepts the failed members, and the `silent` ones of earlier waves. */
 export function afterResume(
-  rollout: PacedRollout,
+  rollout: RolloutWithWaves,
   { members, silent }: { members: readonly Member[]; silent: readonly Member[] },
   skipFailed: boolean,
   actor: string,
@@ -287,7 +299,7 @@ export function afterResume(
     ...members.filter(({ state, backRevision }) => state === 'failed' && (backRevision !== null) === isBack),
     ...(isBack ? [] : silent).map((member) => ({ ...member, message: 'Its agent fell silent after it passed' })),
   ];
-  const skipped = skipFailed ? failing.map(accepted) : [];
+  const skipped = skipFailed ? failing.map(withFailureAccepted) : [];
   const names = new Set(skipped.map(({ cluster }) => cluster));
   const outcome = { change: {}, members: skipped, accepted: [...names] };
   if (rollout.state !== 'paused') return outcome;

@@ -1,9 +1,10 @@
-// How a rollout's members stand, in as little as a decision needs. The store counts them, so the hub loads few.
+// A rollout's members, counted in groups. The store does the counting, so that a decision loads few members however
+// large the rollout is.
 import type { MemberState } from '../model/constants.ts';
 import type { StoredRollout } from '../profiles/catalog.ts';
 import type { FleetCluster, Member, Wait } from './state.ts';
 
-/** Members that a decision treats alike. */
+/** Members that agree in all of the first six fields, and that a decision therefore treats alike. */
 export interface MemberGroup {
   wave: number;
   state: MemberState;
@@ -13,46 +14,47 @@ export interface MemberGroup {
   hasFailure: boolean;
   wait: Wait | null;
   clusters: number;
-  /** By name. */
+  /** The first cluster by name. */
   first: string;
-  /** On average, of those that have proven themselves. */
+  /** The average of those that have passed or gone back. */
   secondsToHealth: number | null;
   /** The latest time at which one of them is to be judged. */
   lookAt: string | null;
 }
 
-export interface Tally {
+export interface MemberSummary {
   groups: MemberGroup[];
   failed: Member[];
-  /** Those that passed an earlier wave than the present one and have fallen silent, so that they may be down. */
+  /** The members that passed an earlier wave and have since fallen silent, and so may be down. */
   silent: Member[];
   silenceCheck: SilenceCheck | null;
   /**
-   * The members whose clusters are disrupted, for any reason, less the unproven ones that are in no procedure. Empty
-   * unless a wave has `maxConcurrent` and a member is queued.
+   * The members whose clusters are disrupted for any reason. It leaves out those that are being judged and are in no
+   * procedure. It is only loaded while a member is queued and a wave has `maxConcurrent`.
    */
   disrupted: { member: Member; cluster: FleetCluster }[];
-  /** By wave, how many of those that `disrupted` leaves out are rebooting. */
-  unprovenReboots: Record<number, number>;
+  /** By wave, how many of the members that `disrupted` leaves out are rebooting. */
+  verifyingReboots: Record<number, number>;
   /** The most approvals that a policy asks for a pending member of the present wave, if the wave lacks that many. */
   approvalsAsked: number;
 }
 
 /**
- * What a look at all the members that had passed a wave before `wave` found. A cluster's last contact only gets later,
- * so none of the others can be silent until `othersHeardAt` is too long ago, and no step need look again before then.
+ * The result of checking every member that passed a wave before `wave` for silence. A step reuses it until
+ * `othersHeardAt` is too long ago, since a cluster's last contact only ever gets later.
  */
 export interface SilenceCheck {
   wave: number;
   silent: string[];
-  /** The earliest last contact of the others. Null where there are none. */
+  /** The earliest last contact among the members that were not silent. Null where there are none. */
   othersHeardAt: string | null;
 }
 
-export function stillHolds({ wave, othersHeardAt }: SilenceCheck, present: number, heardSince: string): boolean {
+export function isStillValid({ wave, othersHeardAt }: SilenceCheck, present: number, heardSince: string): boolean {
   return present <= wave && (othersHeardAt === null || othersHeardAt >= heardSince);
 }
 
+/** The number of members in these groups. */
 export const sizeOf = (groups: readonly MemberGroup[]): number => groups.reduce((sum, each) => sum + each.clusters, 0);
 
 /**
@@ -82,24 +84,24 @@ export function presentWave(groups: readonly MemberGroup[]): number {
   return Math.min(...groups.filter((group) => stageOf(group, false) !== 'done').map(({ wave }) => wave));
 }
 
-/** Whether a rollout may still give its change to a further cluster. */
+/** Whether the rollout may still give its change to more clusters. */
 export function goesForward({ state, resumesBackward }: StoredRollout): boolean {
   return state === 'running' || (state === 'paused' && !resumesBackward);
 }
 
-/** Whether its next move, now or after a resume, takes the change back. */
+/** Whether the rollout's next move, now or after a resume, takes the change back. */
 export function goesBack({ state, resumesBackward }: StoredRollout): boolean {
   return state === 'rolling-back' || state === 'rolled-back' || resumesBackward;
 }
 
-/** Whether a rollback, or an undo, has a change to take back from these members. */
+/** Whether these members have a change to take back. An *undo* is a new rollout that reverses a completed one. */
 export function haveChangeToUndo({ state, wasMoved, wentBack, hasFailure }: MemberGroup, isUndo: boolean): boolean {
   if (isUndo) return state !== 'skipped' || wasMoved || hasFailure;
   const hadNothingToUndo = wentBack && state === 'skipped' && !hasFailure;
   return wasMoved && !hadNothingToUndo;
 }
 
-/** The first of some clusters, and how many more there are. */
+/** Names the first of some clusters, and says how many more there are. */
 export function nameSome(groups: readonly Pick<MemberGroup, 'first' | 'clusters'>[]): string {
   const [first] = groups.map((group) => group.first).sort();
   const more = groups.reduce((sum, { clusters }) => sum + clusters, -1);

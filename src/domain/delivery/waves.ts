@@ -1,12 +1,13 @@
+// A rollout's waves: which one a cluster is in, the approvals that each needs, and the slots under its `maxConcurrent`.
 import type { Labels } from '../cluster/document.ts';
 import { matches, parseSelector } from '../cluster/selector.ts';
 import type { Approval } from '../model/policies.ts';
 import type { RolloutPolicy } from '../model/profiles.ts';
 import type { StoredRollout } from '../profiles/catalog.ts';
-import type { FleetCluster, PacedRollout, Wait } from './state.ts';
-import { goesForward, sizeOf, stageOf, stageOfMember, type Tally } from './summary.ts';
+import type { FleetCluster, RolloutWithWaves, Wait } from './state.ts';
+import { goesForward, type MemberSummary, sizeOf, stageOf, stageOfMember } from './summary.ts';
 
-/** Gives a cluster's wave: the first that matches, or one past the last. */
+/** Returns a function that gives the first wave whose selector matches, or the index after the last wave. */
 export function waveFinder(policy: RolloutPolicy | null): (labels: Labels | undefined) => number {
   const selectors = (policy?.waves ?? []).map((wave) => parseSelector(wave.selector));
   return (labels) => {
@@ -23,12 +24,12 @@ export function approvalsOfWave(
   return { required: Math.max(policy?.waves[wave]?.approvals ?? 0, approvals.asked?.[wave] ?? 0), given };
 }
 
-/** A policy that asks for no more than this many approvals adds nothing to the wave. */
+/** The approvals that the plan or the wave already requires. A policy adds to the wave only if it asks for more. */
 export function coveredApprovals(rollout: StoredRollout, wave: number): number {
   return Math.max(rollout.approvals.ofPlan ?? 0, approvalsOfWave(rollout, wave).required);
 }
 
-/** The most that any wave asks for before a cluster with these labels is reached. */
+/** The most approvals that any wave asks for, up to the wave of a cluster with these labels. */
 export function approvalsBefore(policy: RolloutPolicy | null, labels: Labels): number {
   const waves = policy?.waves.slice(0, waveFinder(policy)(labels) + 1) ?? [];
   return Math.max(0, ...waves.map(({ approvals = 0 }) => approvals));
@@ -39,7 +40,7 @@ export function missingApprovals(rollout: StoredRollout, wave: number): number {
   return rollout.urgent ? 0 : Math.max(0, required - given.length);
 }
 
-/** What a cluster of this wave waits for, if that or an earlier wave lacks an approval. */
+/** The wait of a cluster in `wave`, if that or an earlier wave lacks an approval. */
 export function approvalWait(rollout: StoredRollout, wave: number): Wait | undefined {
   const first = rollout.policy?.waves.findIndex((_, each) => missingApprovals(rollout, each) > 0) ?? -1;
   if (first < 0 || wave < first) return undefined;
@@ -52,26 +53,27 @@ export function awaitedWave(rollout: StoredRollout): number | null {
   return goesForward(rollout) && wave !== null && missingApprovals(rollout, wave) > 0 ? wave : null;
 }
 
-/** What a move in this wave may reboot at once, if that is more than the default limit. */
+/** How many reboots the wave allows in place of the default limit. It is Infinity where `WaveSlots` sets the limit. */
 export function waveLimitOf({ policy, allAtOnce }: StoredRollout, wave: number): number {
   if (!allAtOnce) return policy?.waves[wave]?.maxConcurrent ? Infinity : 0;
-  // Going back without waves is never slower than going back with them.
+  // A rollback without waves must not be slower than one with them.
   const limits = (policy?.waves ?? []).flatMap(({ maxConcurrent }) => maxConcurrent ?? []);
   return limits.length > 0 ? Math.min(...limits) : 0;
 }
 
-export class WavePlaces {
-  /** The members that take a place without being on their way to a verdict. */
-  readonly blockers: Tally['disrupted'];
+/** Counts one wave's slots. A member takes one while it is being judged, or its cluster is disrupted for any reason. */
+export class WaveSlots {
+  /** The members that take a slot although they are not being judged, such as one that failed while rebooting. */
+  readonly blockers: MemberSummary['disrupted'];
   readonly #limit: number;
   readonly #rebooting: Set<string>;
-  readonly #unprovenReboots: number;
-  #unproven: number;
+  readonly #verifyingReboots: number;
+  #verifying: number;
   #taken: number;
 
-  constructor(rollout: PacedRollout, { groups, disrupted, unprovenReboots }: Tally, wave: number) {
+  constructor(rollout: RolloutWithWaves, { groups, disrupted, verifyingReboots }: MemberSummary, wave: number) {
     const isBack = rollout.state === 'rolling-back';
-    // A rollback passes over a cluster in a migration, and that goes on rebooting whatever its wave.
+    // A rollback has to leave a migrating cluster for later, so its reboots count in every wave.
     const counted = disrupted.filter(({ member, cluster }) => member.wave === wave || (isBack && cluster.procedure));
     this.blockers = counted.filter(
       ({ member }) => member.wave !== wave || stageOfMember(member, isBack) !== 'verifying',
@@ -80,34 +82,35 @@ export class WavePlaces {
     this.#rebooting = new Set(
       counted.filter(({ cluster }) => cluster.disruption?.reboots).map(({ cluster }) => cluster.name),
     );
-    this.#unprovenReboots = unprovenReboots[wave] ?? 0;
-    this.#unproven = sizeOf(groups.filter((group) => group.wave === wave && stageOf(group, isBack) === 'verifying'));
-    this.#taken = this.#unproven + this.blockers.length;
+    this.#verifyingReboots = verifyingReboots[wave] ?? 0;
+    this.#verifying = sizeOf(groups.filter((group) => group.wave === wave && stageOf(group, isBack) === 'verifying'));
+    this.#taken = this.#verifying + this.blockers.length;
   }
 
   get room(): number {
     return Math.max(0, this.#limit - this.#taken);
   }
 
-  #hasPlace(name: string): boolean {
+  #hasSlot(name: string): boolean {
     return this.blockers.some(({ cluster }) => cluster.name === name);
   }
 
   /**
-   * A disrupted cluster needs no second place, so that a fix can reach it. If only its pods restart, its move may
-   * start a reboot, so it still waits while the limit's worth of clusters reboot.
+   * Whether the cluster may be moved now. A disrupted cluster keeps its slot, so that a fix can reach it. If so far
+   * only its pods restart, its move may add a reboot, so it waits while `maxConcurrent` clusters are rebooting.
    */
   admits({ name }: Pick<FleetCluster, 'name'>): boolean {
     if (this.room > 0) return true;
-    if (this.#unproven >= this.#limit || !this.#hasPlace(name)) return false;
-    return this.#rebooting.has(name) || this.#rebooting.size + this.#unprovenReboots < this.#limit;
+    if (this.#verifying >= this.#limit || !this.#hasSlot(name)) return false;
+    return this.#rebooting.has(name) || this.#rebooting.size + this.#verifyingReboots < this.#limit;
   }
 
   take({ name }: Pick<FleetCluster, 'name'>): void {
-    this.#unproven++;
+    this.#verifying++;
     this.#rebooting.add(name);
-    if (!this.#hasPlace(name)) this.#taken++;
+    if (!this.#hasSlot(name)) this.#taken++;
   }
 }
 
+export { WaveSlots as WavePlaces }; // RENAMED
 export { healthOf } from './conditions.ts'; // MOVED

@@ -1,3 +1,4 @@
+// The fleet's calendar of present and coming disruptions, and the record of past ones.
 import {
   type Calendar,
   type Disruption,
@@ -5,7 +6,12 @@ import {
   OPEN_ROLLOUT_STATES,
   type Page,
 } from '../../contract/index.ts';
-import { type Entry, ofMove, underWay, waiting } from '../../domain/calendar/disruptions.ts';
+import {
+  type CalendarEntry,
+  comingDisruptions,
+  postponedInRollout,
+  presentDisruptions,
+} from '../../domain/calendar/disruptions.ts';
 import { freezesIn, windowsIn } from '../../domain/calendar/periods.ts';
 import type { Selector } from '../../domain/cluster/selector.ts';
 import { secondsAfter } from '../../domain/delivery/clock.ts';
@@ -19,8 +25,8 @@ import { provenanceOf } from '../../domain/model/provenance.ts';
 import {
   type DisruptionQuery,
   findPlannedEffects,
+  listActivities,
   listDisruptions,
-  listOutlooks,
   listWindows,
   type RecordedDisruption,
 } from '../../store/calendar.ts';
@@ -34,18 +40,21 @@ import { type Caller, coversSelectors } from '../access/caller.ts';
 import { gateWithoutLimits, loadRules } from '../changes/serve.ts';
 import type { Hub } from '../core/hub.ts';
 import { type PageRequest, readPage } from '../core/page.ts';
-import { authorOfReturn, authorOfWave } from '../delivery/rollout-step.ts';
+import { authorOfRollback, authorOfWave } from '../delivery/rollout-step.ts';
 
 /** The rest of today, and two whole weeks. */
 const DAYS = 15;
 
+/** A member that a rollout has yet to move, and what that will do to its nodes. */
 interface Move {
   rollout: RolloutRow;
   member: Member;
   effect: Effect;
 }
 
-/** Those that open rollouts have yet to make, and that disrupt nodes. The way back counts as the way there did. */
+/**
+ * The moves that open rollouts have yet to make, and that disrupt nodes. Going back is taken to have the same effect.
+ */
 async function findDisruptiveMoves(db: Db): Promise<Move[]> {
   const open = await listRollouts(db, { states: OPEN_ROLLOUT_STATES });
   const moves = open.map(async (rollout): Promise<Move[]> => {
@@ -64,13 +73,19 @@ async function findDisruptiveMoves(db: Db): Promise<Move[]> {
 }
 
 /** A token that cannot read the rollout learns only what it will do to the token's own clusters. */
-function entryOfMove({ rollout, member, effect }: Move, isReadable: boolean): Entry & { rollout: string | null } {
+function entryOfMove(
+  { rollout, member, effect }: Move,
+  isReadable: boolean,
+): CalendarEntry & { rollout: string | null } {
   const isBack = goesBack(rollout);
-  const author = isBack ? authorOfReturn(rollout) : authorOfWave(rollout, member.wave);
+  const author = isBack ? authorOfRollback(rollout) : authorOfWave(rollout, member.wave);
   const profiles = Object.entries(rollout.profiles).map(([name, revision]) => `profile ${name} revision ${revision}`);
   const change = { cause: profiles.join(', '), actor: author.name, provenance: provenanceOf(author) };
   return {
-    ...{ cause: 'rollout', effect, revision: null, diffFrom: null },
+    cause: 'rollout',
+    effect,
+    revision: null,
+    diffFrom: null,
     description: isBack ? 'This change is to be taken back.' : null,
     ...(isReadable ? { rollout: rollout.id, changes: [change] } : { rollout: null, changes: [] }),
   };
@@ -78,11 +93,11 @@ function entryOfMove({ rollout, member, effect }: Move, isReadable: boolean): En
 
 type Group<More> = DisruptionGroup & More;
 
-/** Joins the clusters of which the same is said. */
+/** Groups the clusters that have the same entry. */
 class Groups<More> {
   readonly #groups = new Map<string, Group<More>>();
 
-  add(name: string, { revision, diffFrom, ...alike }: Entry & More & { rollout?: string | null }): void {
+  add(name: string, { revision, diffFrom, ...alike }: CalendarEntry & More & { rollout?: string | null }): void {
     const key = JSON.stringify(alike);
     if (!this.#groups.has(key)) this.#groups.set(key, { rollout: null, ...alike, clusters: [] } as Group<More>);
     this.#groups.get(key)?.clusters.push({ name, revision, diffFrom });
@@ -102,27 +117,28 @@ export async function getCalendar(hub: Hub, caller: Caller, chosen: Selector): P
     listWindows(db, selector),
     findDisruptiveMoves(db),
   ]);
-  const outlooks = await listOutlooks(
-    db,
-    selector,
-    moves.map(({ member }) => member.cluster),
-  );
+  const toMove = moves.map(({ member }) => member.cluster);
+  const activities = await listActivities(db, selector, toMove);
   const gate = gateWithoutLimits(hub, rules);
 
   const [present, coming] = [new Groups<{ silent: boolean }>(), new Groups<Postponement>()];
-  for (const outlook of outlooks) {
-    const { row } = outlook;
-    for (const entry of underWay(outlook)) present.add(row.name, { ...entry, silent: isSilent(row, gate.heardSince) });
-    for (const entry of waiting(outlook, gate)) coming.add(row.name, entry);
+  for (const activity of activities) {
+    const { row } = activity;
+    for (const entry of presentDisruptions(activity))
+      present.add(row.name, { ...entry, silent: isSilent(row, gate.heardSince) });
+    for (const entry of comingDisruptions(activity, gate)) coming.add(row.name, entry);
   }
-  const rows = new Map(outlooks.map(({ row }) => [row.name, row]));
+  const rows = new Map(activities.map(({ row }) => [row.name, row]));
   const open = [...new Set(moves.map(({ rollout }) => rollout))];
   const readable = open.filter(({ selectors }) => coversSelectors(caller, selectors));
   for (const move of moves) {
     const { rollout, member } = move;
     const row = rows.get(member.cluster);
     if (!row) continue;
-    coming.add(row.name, { ...entryOfMove(move, readable.includes(rollout)), ...ofMove(row, rollout, member) });
+    coming.add(row.name, {
+      ...entryOfMove(move, readable.includes(rollout)),
+      ...postponedInRollout(row, rollout, member),
+    });
   }
 
   const period = { from: gate.now, to: secondsAfter(gate.now.slice(0, 10), DAYS * 86_400) };
@@ -138,6 +154,7 @@ export async function getCalendar(hub: Hub, caller: Caller, chosen: Selector): P
   };
 }
 
+/** What caused a past disruption, from the audit event that began it. */
 function disruptorOf({ action, detail, changes, provenance }: RecordedDisruption): Disruptor {
   if (action === 'cluster.busy') {
     const cause = detail.cause === 'upgrade' ? 'upgrade' : 'other-tool';
@@ -161,12 +178,17 @@ function disruptorOf({ action, detail, changes, provenance }: RecordedDisruption
 function toDisruption(recorded: RecordedDisruption): Disruption {
   const { name, readable, revision, startedAt, end } = recorded;
   const ended = end?.detail ?? {};
-  // A later revision may be the one that the cluster settled on, and its count leaves out the nodes before it.
+  // If the cluster settled on a later revision, that one's count leaves out the nodes that were disrupted before it.
   const nodes = end?.revision === revision ? ended.disruptedNodes : undefined;
   const disruptor = disruptorOf(recorded);
   const hasDiff = readable && (disruptor.cause === 'revision' || disruptor.cause === 'procedure');
   return {
-    ...{ cluster: name, readable, revision, diffFrom: hasDiff ? recorded.diffFrom : null, ...disruptor, startedAt },
+    cluster: name,
+    readable,
+    revision,
+    diffFrom: hasDiff ? recorded.diffFrom : null,
+    ...disruptor,
+    startedAt,
     endedAt: (!ended.afterRestore && (textAt(ended, 'endedAt') ?? textAt(ended, 'settledAt'))) || null,
     nodes: typeof nodes === 'number' ? nodes : null,
   };

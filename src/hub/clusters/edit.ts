@@ -1,4 +1,4 @@
-// The routes' writes to one cluster, each a set of one change.
+// The API's writes to one cluster: put, patch, roll back, adopt and delete. Each submits a set of one change.
 import type {
   AdoptedCluster,
   RevisionSummary,
@@ -26,13 +26,13 @@ import { submitClusterChange } from '../changes/submit.ts';
 import { HubError } from '../core/error.ts';
 import type { DryRun, Hub } from '../core/hub.ts';
 import { findCluster } from './read.ts';
-import { summarise } from './status.ts';
+import { summariseStatus } from './status.ts';
 
 export interface EditRequest extends Precondition {
   name: string;
   caller: Caller;
   dryRun?: DryRun;
-  /** The result of the dry run is for any role to read. */
+  /** The dry run's result may be shown to any role, so it must contain no secret. */
   isShared?: boolean;
   force?: boolean;
 }
@@ -51,7 +51,7 @@ function submit(
 }
 
 function toResult({ name, created, revision, document, outcome, status }: SubmittedCluster): WriteResult {
-  return { created, cluster: { name, revision, ...document, ...outcome, status: status && summarise(status) } };
+  return { created, cluster: { name, revision, ...document, ...outcome, status: status && summariseStatus(status) } };
 }
 
 export async function putCluster(hub: Hub, request: EditRequest, document: unknown): Promise<WriteResult> {
@@ -62,7 +62,7 @@ export async function patchCluster(hub: Hub, request: EditRequest, patch: unknow
   return toResult(await submit(hub, request, { action: 'patch', patch }));
 }
 
-/** The caller of a rollback that passes the window and the limits, with the reason that the audit feed keeps. */
+/** Checks that the caller may skip the window and the limits, and adds the reason that the audit feed keeps. */
 function callerForNow(caller: Caller): Caller {
   const what = 'A rollback that passes the window and the limits (now)';
   if (!may(caller, 'rollBackNow')) {
@@ -91,7 +91,7 @@ async function undoLastChange(hub: Hub, request: EditRequest, now?: boolean, tri
     throw new HubError('conflict', `Cluster ${request.name} has no earlier own document to return to. ${wayOut}`);
   }
   const { revision, to, isRollback } = last;
-  // Once the rollback has reached the cluster, whatever still waits is another change, which keeps its window.
+  // Once the rollback has reached the cluster, whatever still waits is another change, and must keep its window.
   const hasArrived = isRollback && (row.appliedRevision ?? 0) >= revision;
   try {
     const cluster = await returnTo(hub, { ...request, ifMatch: String(row.revision) }, to, now && !hasArrived);
@@ -105,8 +105,8 @@ async function undoLastChange(hub: Hub, request: EditRequest, now?: boolean, tri
 }
 
 /**
- * Returns to the cluster's own document of that revision, under today's profiles. Without one, it undoes the last change
- * of that document, unless that was a rollback.
+ * Restores the cluster's own document of `revision`, under today's profiles. Without a `revision` it undoes the last
+ * change of that document, unless that change was itself a rollback.
  */
 export async function rollBackCluster(
   hub: Hub,
@@ -132,12 +132,13 @@ export async function removeCluster(hub: Hub, request: EditRequest): Promise<Wri
 
 const PAGE_SIZE = 100;
 
+/** The change that `fleetconf rollback CLUSTER` undoes. */
 export interface LastChange {
   /** The revision that made it. */
   revision: number;
   /** The revision whose own document a rollback returns to. */
   to: number;
-  /** The change was itself a way back. Undoing it would bring back what someone has rejected, so `to` repeats it. */
+  /** The change was itself a rollback. Undoing it would bring back what someone rejected, so `to` repeats it. */
   isRollback: boolean;
 }
 
@@ -157,8 +158,8 @@ async function differ(db: Db, cluster: string, revisions: number[]): Promise<boo
 }
 
 /**
- * The newest stored change of the cluster's own document, if it has one. It passes over the revisions of profiles and
- * procedures, and over edits of only those fields that a rollback leaves as they are.
+ * Finds the newest stored change of the cluster's own document. It skips the revisions that profiles and procedures
+ * made, and edits of only those fields that a rollback keeps.
  */
 export async function findLastChange(db: Db, cluster: string): Promise<LastChange | undefined> {
   const history = await historyOf(db, cluster);

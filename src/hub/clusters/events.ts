@@ -1,20 +1,23 @@
-// Records when a cluster applied a revision, when it had settled on it, and how many nodes that disrupted. A report is
-// first compared with the one before, so that only news costs a statement. The revision's own row then says what is
-// recorded already, so that each event is written once.
+// Makes audit events from agents' reports: a revision was applied, the cluster *settled* on it (healthy, with its nodes
+// done), drift was repaired, or other work on the nodes began or ended.
+//
+// Agents repeat themselves, so each report is first compared with the one before, and only a difference costs a query.
+// A revision's row has its *apply record*, which ensures that each of its events is written once.
 import type { Condition, StatusReport, UndoneDrift } from '../../contract/protocol.ts';
 import { earliest } from '../../domain/delivery/clock.ts';
 import { busyCause, conditionStatus, healthOf } from '../../domain/delivery/conditions.ts';
-import type { Busy, Reported } from '../../domain/delivery/state.ts';
+import type { AfterReport } from '../../domain/delivery/reports.ts';
+import type { Busy } from '../../domain/delivery/state.ts';
 import type { JsonObject } from '../../domain/json/value.ts';
 import { disruptsNodes } from '../../domain/model/constants.ts';
 import type { NewAuditRow } from '../../store/audit.ts';
 import type { LastReport } from '../../store/reports.ts';
 import {
-  type Evidence,
-  findEvidence,
+  type ApplyRecord,
+  findApplyRecords,
   markCarried,
-  type RevisionEvidence,
-  saveEvidence,
+  type StoredApplyRecord,
+  saveApplyRecords,
 } from '../../store/revisions.ts';
 import type { Db } from '../../store/store.ts';
 import type { ClusterRow } from '../../store/tables/clusters.ts';
@@ -22,24 +25,26 @@ import { type Author, auditEvent } from '../audit/audit.ts';
 
 type Report = StatusReport & { name: string; caller: Author };
 
-/** A report, and its cluster without and with it. */
+/** A report, with its cluster's state before and after it. */
 export interface Transition {
   report: Report;
   before: ClusterRow;
-  after: Reported;
+  after: AfterReport & { name: string };
 }
 
 /** What one report says of its applied revision. */
 interface Progress {
   report: Report;
   row: ClusterRow;
-  /** To be saved with the report. It only rises, so no revision is taken for newly applied twice. */
+  /** The highest revision that the agent has applied in enforce mode. It only rises, so none is recorded twice. */
   enforcedRevision: number;
-  /** What that was before. */
+  /** The `enforcedRevision` of the previous report. */
   enforcedBefore: number;
+  /** This is the first report of the revision as applied. */
   applies: boolean;
   settles: boolean;
-  isNews: boolean;
+  /** The report may add to the revision's apply record. */
+  hasUpdate: boolean;
 }
 
 /** The reason of Available=True says whether the agent enforces. Undefined where the conditions do not tell. */
@@ -53,42 +58,47 @@ function hasSettled(
   { appliedRevision, attemptedRevision }: { appliedRevision: number | null; attemptedRevision?: number | null },
   { conditions, nodes }: { conditions: readonly Condition[]; nodes?: LastReport['nodes'] },
 ): boolean {
-  // While the agent stands aside, the health of a cluster that differs from its revision may be due to a fix by hand.
-  const standsAside = isObserving(conditions) || conditionStatus(conditions, 'Suspended') === 'True';
-  if (standsAside && conditionStatus(conditions, 'Drifted') === 'True') return false;
+  // If the agent is not enforcing and the cluster has drifted, its health may be due to a fix by hand.
+  const isNotEnforcing = isObserving(conditions) || conditionStatus(conditions, 'Suspended') === 'True';
+  if (isNotEnforcing && conditionStatus(conditions, 'Drifted') === 'True') return false;
   const isOfApplied = (attemptedRevision ?? appliedRevision) === appliedRevision;
   return isOfApplied && healthOf(conditions) === 'healthy' && nodes?.done !== false;
 }
 
-/** `row` and `last` are from before the report, whose `appliedRevision` is 0 if a restore has reused that number. */
+/**
+ * `row` and `last` are from before the report. Its `appliedRevision` is 0 if the hub reused that number after a
+ * restore.
+ */
 export function progressOf(report: Report, row: ClusterRow, last: LastReport | undefined): Progress {
   const { appliedRevision, appliedAt, revisionUnknown, conditions, nodes } = report;
   const enforcedBefore = last?.enforcedRevision ?? 0;
   const isRepeated = appliedRevision === row.appliedRevision;
   const settles = hasSettled(report, report);
-  // A revision that the cluster matched under a hold counts once the agent enforces it, with nothing left to write.
+  // A revision that the cluster matched during an emergency hold counts once the agent enforces it again.
   const enforces = !(isObserving(conditions) ?? row.hold !== null) && (!isRepeated || settles);
-  // An agent gives a time only for what it has enforced, so that holds even if it has been told to observe since.
+  // An agent sends `appliedAt` only for what it has enforced, even if it has been told to observe since.
   const wasEnforced = !revisionUnknown && (appliedAt !== undefined || enforces);
   const enforcedRevision = Math.max(enforcedBefore, wasEnforced ? Math.min(appliedRevision, row.revision) : 0);
   // A restore may have lost the revision that the cluster runs, and the hub may have another with its number.
   const wasServed = appliedRevision <= row.servedRevision && !(row.diverged && isRepeated);
   const applies = enforcedRevision > enforcedBefore;
-  const hasMoved =
+  const hasProgressed =
     !isRepeated || !last || (settles && !hasSettled(row, last)) || nodes?.disrupted !== last.nodes?.disrupted;
   const isCurrent = !revisionUnknown && wasServed && appliedRevision > 0 && appliedRevision === enforcedRevision;
-  const isNews = isCurrent && (applies || hasMoved);
-  return { report, row, enforcedRevision, enforcedBefore, applies, settles, isNews };
+  const hasUpdate = isCurrent && (applies || hasProgressed);
+  return { report, row, enforcedRevision, enforcedBefore, applies, settles, hasUpdate };
 }
 
-/** The cluster's own time counts only where it can be true. The time of the report stands in for any other. */
+/** Uses the cluster's own time if it lies between the revision's creation and now, and otherwise the report's time. */
 function timeOfApplying({ appliedAt }: Report, createdAt: string, now: Date): string {
   const claimed = new Date(appliedAt ?? now);
   return (claimed >= new Date(createdAt) && claimed <= now ? claimed : now).toISOString();
 }
 
-/** Undefined where there is nothing to add. The record of a revision is closed once it has settled. */
-function evidenceAfter(stored: RevisionEvidence, progress: Progress, now: Date): Evidence | undefined {
+/**
+ * The revision's new apply record, or undefined if there is nothing to add. The record is final once it has settled.
+ */
+function applyRecordAfter(stored: StoredApplyRecord, progress: Progress, now: Date): ApplyRecord | undefined {
   const { report, applies, settles } = progress;
   const appliedAt = stored.appliedAt ?? (applies ? timeOfApplying(report, stored.createdAt, now) : null);
   if (!appliedAt || stored.settledAt) return undefined;
@@ -99,43 +109,43 @@ function evidenceAfter(stored: RevisionEvidence, progress: Progress, now: Date):
   return { cluster: stored.cluster, revision: stored.revision, appliedAt, settledAt, disruptedNodes };
 }
 
-/** It has the provenance of the change, and lives as long as the event that made the revision. */
+/** The event has the provenance of the change, and is kept as long as the event that made the revision. */
 function eventOf(
   action: 'cluster.applied' | 'cluster.settled',
   { report, row }: Progress,
-  { revision, provenance, effect }: RevisionEvidence,
+  { revision, provenance, effect }: StoredApplyRecord,
   detail: JsonObject,
 ): NewAuditRow {
   const more = { labels: row.labels, revision, kept: true, detail: { effect, ...detail } };
   return { ...auditEvent(report.caller, action, row.name, more), provenance };
 }
 
-/** A skipped revision that was served as a disruption still disrupts the nodes, however harmless the applied one is. */
+/** By cluster, the effect of a disruptive revision that the agent skipped. The applied revision carries that too. */
 async function findCarriedEffects(
   tx: Db,
-  changes: readonly { stored: RevisionEvidence; progress: Progress }[],
+  changes: readonly { stored: StoredApplyRecord; progress: Progress }[],
 ): Promise<Map<string, string>> {
   const skipped = changes
     .filter(({ stored, progress }) => stored.rebootRevision > progress.enforcedBefore)
     .filter(({ stored }) => stored.rebootRevision < stored.revision)
     .map(({ stored }) => ({ cluster: stored.cluster, revision: stored.rebootRevision }));
-  const disruptive = (await findEvidence(tx, skipped)).filter(({ effect }) => disruptsNodes(effect));
+  const disruptive = (await findApplyRecords(tx, skipped)).filter(({ effect }) => disruptsNodes(effect));
   return new Map(disruptive.map(({ cluster, effect }) => [cluster, effect]));
 }
 
-/** The hub knew of no disruption when it served the revision, as is usual for a cluster's first. */
-function isUnforeseen({ disruption }: ClusterRow, { effect }: RevisionEvidence): boolean {
+/** Whether the hub expected no disruption when it served the revision, as is usual for a cluster's first. */
+function isUnforeseen({ disruption }: ClusterRow, { effect }: StoredApplyRecord): boolean {
   return !disruptsNodes(effect) && (!disruption?.reboots || disruption.permittedAt !== undefined);
 }
 
-/** Saves what these reports add to their revisions, and gives the audit events for that. */
-export async function recordEvidence(tx: Db, all: readonly Progress[], now: Date): Promise<NewAuditRow[]> {
-  const news = new Map(all.filter(({ isNews }) => isNews).map((progress) => [progress.row.name, progress]));
-  const keys = [...news].map(([cluster, { enforcedRevision }]) => ({ cluster, revision: enforcedRevision }));
-  const changes = (await findEvidence(tx, keys)).flatMap((stored) => {
-    const progress = news.get(stored.cluster) as Progress;
-    const evidence = evidenceAfter(stored, progress, now);
-    return evidence ? { stored, progress, evidence } : [];
+/** Saves what these reports add to their revisions' apply records, and returns the audit events for that. */
+export async function recordApplied(tx: Db, all: readonly Progress[], now: Date): Promise<NewAuditRow[]> {
+  const updates = new Map(all.filter(({ hasUpdate }) => hasUpdate).map((progress) => [progress.row.name, progress]));
+  const keys = [...updates].map(([cluster, { enforcedRevision }]) => ({ cluster, revision: enforcedRevision }));
+  const changes = (await findApplyRecords(tx, keys)).flatMap((stored) => {
+    const progress = updates.get(stored.cluster) as Progress;
+    const record = applyRecordAfter(stored, progress, now);
+    return record ? { stored, progress, record } : [];
   });
   const skips = changes
     .filter(({ stored, progress }) => !stored.appliedAt && stored.revision > progress.enforcedBefore + 1)
@@ -144,20 +154,22 @@ export async function recordEvidence(tx: Db, all: readonly Progress[], now: Date
       revision: progress.enforcedBefore,
       carriedBy: revision,
     }));
-  const rows = changes.map(({ evidence }) => evidence);
+  const rows = changes.map(({ record }) => record);
   const [carried, effects] = await Promise.all([
     markCarried(tx, skips),
     findCarriedEffects(tx, changes),
-    saveEvidence(tx, rows),
+    saveApplyRecords(tx, rows),
   ]);
-  return changes.flatMap(({ stored, progress, evidence: { appliedAt, settledAt, disruptedNodes } }) => {
+  return changes.flatMap(({ stored, progress, record: { appliedAt, settledAt, disruptedNodes } }) => {
     const carries = carried
       .filter(({ cluster }) => cluster === stored.cluster)
       .map(({ revision }) => revision)
       .sort((a, b) => a - b);
     const applied = { appliedAt, carries, carriedEffect: effects.get(stored.cluster) };
     const settled = {
-      ...{ appliedAt, settledAt, disruptedNodes },
+      appliedAt,
+      settledAt,
+      disruptedNodes,
       ...(disruptedNodes && isUnforeseen(progress.row, stored) && { startedAt: appliedAt }),
       ...(progress.row.awaitsReport && { afterRestore: true }),
     };
@@ -172,8 +184,8 @@ const keyOf = ({ at, object }: UndoneDrift): string => `${at} ${object}`;
 const keyOfEnd = (drift: UndoneDrift): string => `settled ${keyOf(drift)}`;
 
 /**
- * Gives an event for each new repair of drift, and one when the nodes are done with those that disrupt them. Each report
- * repeats the agent's latest repairs, so `keys` is saved with it, and comes back as `audited` with the next.
+ * Returns an event for each new repair of drift, and one when the nodes are done with the disruptive repairs. Every
+ * report repeats the agent's latest repairs, so the caller saves `keys`, and passes them as `audited` with the next.
  */
 export function recordRepairs(
   { report: { caller, undone }, before: { name, labels, awaitsReport }, after }: Transition,
@@ -199,12 +211,13 @@ export function recordRepairs(
   return { events, keys: [...undone.map(keyOf), ...ends] };
 }
 
-/** Work stays the same while it gets stuck or moves from pool to pool. An upgrade to another version is new work. */
+/** Identifies the work that keeps a cluster busy, even as it gets stuck or changes pool. Each upgrade is new work. */
 function workOf(busy: Busy | null): string | undefined {
   const cause = busyCause(busy);
   return cause === 'upgrade' ? `${cause} ${/\d+\.\d+\.\d+/.exec(busy?.message ?? '')}` : cause;
 }
 
+/** Returns the events for when an upgrade, or another tool's change, began or stopped disrupting the nodes. */
 export function busyEvents({ report, before, after }: Transition, now: Date): NewAuditRow[] {
   const [ended, begun] = [workOf(before.busy), workOf(after.busy)];
   if (ended === begun) return [];
@@ -212,7 +225,7 @@ export function busyEvents({ report, before, after }: Transition, now: Date): Ne
     const detail = { cause: busyCause(busy), message: busy?.message, ...times };
     return auditEvent(report.caller, action, before.name, { labels: before.labels, detail });
   };
-  // After a restore it may have ended long ago, and an agent that cannot read its state does not know that it has.
+  // The end is not known after a restore, nor to an agent that cannot read its state.
   const endedAt = before.awaitsReport || report.revisionUnknown ? null : now.toISOString();
   return [
     ...(ended ? [eventOf('cluster.busy-ended', before.busy, { endedAt })] : []),

@@ -1,3 +1,4 @@
+// Reads a cluster's stored revisions, and the differences between them.
 import type { Change, Page, Revision, RevisionDiff, RevisionSummary } from '../../contract/index.ts';
 import { keptByRollback } from '../../domain/changes/change.ts';
 import { impactBetween } from '../../domain/changes/summary.ts';
@@ -44,8 +45,8 @@ export async function getRevision(hub: Hub, caller: Caller, name: string, revisi
   const { createdAt, actor, cause, provenance, digest, impact, warnings, document, rendered } = row;
   const effective = effectiveOf(row);
   const { appliedAt, settledAt, disruptedNodes, carriedBy } = row;
-  const evidence = { appliedAt, settledAt, disruptedNodes, carriedBy };
-  const facts = { revision, createdAt, actor, cause, provenance, digest, ...evidence };
+  const applyRecord = { appliedAt, settledAt, disruptedNodes, carriedBy };
+  const facts = { revision, createdAt, actor, cause, provenance, digest, ...applyRecord };
   if (maySeeSecrets(caller)) return { ...facts, impact, warnings, document, effective, rendered };
   const shown = redactRevision(renderedDocumentOf(row), true);
   const messages = hideInMessages({ impact, warnings }, await valuesHiddenFrom(hub, caller, name));

@@ -1,9 +1,10 @@
-// What a person does to a cluster's delivery, apart from its document.
+// The commands that steer one cluster's delivery without changing its document: `hold`, `unhold`, `continue` and
+// `accept-failure`.
 import type { Cluster } from '../../contract/index.ts';
 import type { Precondition } from '../../domain/changes/change.ts';
-import { needsPlace } from '../../domain/delivery/limits.ts';
+import { needsSlot } from '../../domain/delivery/limits.ts';
 import { procedureStatus } from '../../domain/delivery/procedure.ts';
-import { accepted } from '../../domain/delivery/rollout.ts';
+import { withFailureAccepted } from '../../domain/delivery/rollout.ts';
 import type { FleetCluster } from '../../domain/delivery/state.ts';
 import { OPEN_ROLLOUT_STATES } from '../../domain/model/constants.ts';
 import { guardOf } from '../../domain/policies/approvals.ts';
@@ -17,8 +18,8 @@ import {
   saveHold,
   updateClusters,
 } from '../../store/clusters.ts';
-import { HELD, listPolicies, wakeAll, wakeRolloutsOf } from '../../store/delivery.ts';
-import { lockBrakes } from '../../store/fleet-lock.ts';
+import { listPolicies, UNSERVED, wakeAll, wakeRolloutsOf } from '../../store/delivery.ts';
+import { lockForStop } from '../../store/fleet-lock.ts';
 import { approvalsAskedFor, IS_PENDING } from '../../store/member-summary.ts';
 import { findMemberships, restartWaits, saveProgress } from '../../store/members.ts';
 import { loadCatalog } from '../../store/profiles.ts';
@@ -45,12 +46,14 @@ function inReach(caller: Caller, name: string, [row]: ClusterRow[]): ClusterRow 
   return row;
 }
 
-interface ReleaseOptions extends Precondition {
+interface ClusterCommandOptions extends Precondition {
   dryRun?: DryRun;
 }
 
-/** For a command that lets a cluster go on. The reply says what it is served then. */
-async function release(
+/**
+ * Runs a command that may end the cluster's wait, and then serves whatever can be served, so that the reply shows it.
+ */
+async function runClusterCommand(
   hub: Hub,
   caller: Caller,
   name: string,
@@ -60,14 +63,14 @@ async function release(
     const row = inReach(caller, name, await lockClusters(tx, [name]));
     await work(tx, row);
     await Promise.all([announce(hub, tx, [name]), wakeRolloutsOf(tx, [name])]);
-    if (row.candidate || row.procedure) await runStep(hub, tx, HELD);
+    if (row.candidate || row.procedure) await runStep(hub, tx, UNSERVED);
   });
   hub.nudgeRollouts();
   return getCluster(hub, caller, name);
 }
 
-/** The reply to a dry run: the cluster as it is, and all that would reach it after this change to its row. */
-async function previewRelease(
+/** Answers a dry run with the cluster as it is, and a preview of all that it would be served after this `change`. */
+async function previewClusterCommand(
   hub: Hub,
   caller: Caller,
   name: string,
@@ -79,11 +82,8 @@ async function previewRelease(
     const catalog = await loadCatalog(tx);
     const previewer = new Previewer(hub, tx, catalog, (row) => ({ ...row, ...fields }));
     const rollouts = openRollouts(catalog).filter(({ state }) => state !== 'paused');
-    const members = await findMemberships(
-      tx,
-      rollouts.map(({ id }) => id),
-      [name],
-    );
+    const ids = rollouts.map(({ id }) => id);
+    const members = await findMemberships(tx, ids, [name]);
     const moves = rollouts.filter(({ id }) => members.some(({ rolloutId, wait }) => rolloutId === id && wait?.held));
     yield* previewer.waitingRevisions([name], fields.hold === null);
     if (fields.procedure) yield* previewer.drafts([name], { advances: true });
@@ -94,32 +94,34 @@ async function previewRelease(
 }
 
 /**
- * The cluster is served nothing new, and its agent only observes, whatever is written until the hold is lifted. It
- * waits for no lock on the cluster, which a plan may have for seconds.
+ * Sets an emergency hold. Until that is lifted, the cluster is served nothing new and its agent only observes. This
+ * does not wait for the lock on the cluster's row, which a plan may have for seconds.
  */
 export async function holdCluster(hub: Hub, caller: Caller, name: string, reason: string): Promise<Cluster> {
   authorise(caller, 'holdCluster');
   await hub.store.transaction(async (tx) => {
-    await lockBrakes(tx);
+    await lockForStop(tx);
     const { labels, hold: earlier } = inReach(caller, name, await findClusters(tx, [name]));
     if (earlier?.reason === reason) return;
     await saveHold(tx, name, { reason, by: caller.name, since: earlier?.since ?? hub.now().toISOString() });
     await insertAudit(tx, [auditEvent(caller, 'cluster.hold', name, { labels, detail: { reason } })]);
     await announce(hub, tx, [name]);
-    // Otherwise its rollouts learn of the hold at its next report, or at its deadline.
+    // If the row is locked, its rollouts learn of the hold at the cluster's next report or at its deadline.
     if ((await lockFreeClusters(tx, [name])).length > 0) await wakeRolloutsOf(tx, [name]);
   });
   hub.nudgeRollouts();
   return getCluster(hub, caller, name);
 }
 
-/** It also vouches for a cluster that a restore holds. Breaking the glass lets what waits past a freeze. */
+/**
+ * What `unhold` changes in the row. It also ends the waits after a restore, and with break-glass those for a freeze.
+ */
 function afterUnhold(
   { breakGlass }: Caller,
   { candidate, procedure, hold, awaitsReport, lostEtag }: ClusterRow,
 ): Partial<FleetCluster> {
   return {
-    // Lifting an emergency hold says nothing of whether the backup's report is still true.
+    // One `unhold` ends one wait: lifting a hold does not confirm that the backup's report is still true.
     awaitsReport: awaitsReport && (hold !== null || lostEtag !== null),
     lostEtag: null,
     ...(breakGlass && candidate && { candidate: { ...candidate, urgent: true } }),
@@ -131,11 +133,12 @@ export async function unholdCluster(
   hub: Hub,
   caller: Caller,
   name: string,
-  { reason, dryRun, ...precondition }: ReleaseOptions & { reason?: string } = {},
+  { reason, dryRun, ...precondition }: ClusterCommandOptions & { reason?: string } = {},
 ): Promise<Cluster> {
   authorise(caller, 'unholdCluster');
-  if (dryRun) return previewRelease(hub, caller, name, dryRun, (row) => ({ ...afterUnhold(caller, row), hold: null }));
-  return release(hub, caller, name, async (tx, row) => {
+  if (dryRun)
+    return previewClusterCommand(hub, caller, name, dryRun, (row) => ({ ...afterUnhold(caller, row), hold: null }));
+  return runClusterCommand(hub, caller, name, async (tx, row) => {
     checkPrecondition(precondition, row.revision);
     const { labels, hold, lostEtag, awaitsReport, candidate, procedure } = row;
     if (candidate || procedure) await noteBrokenGlass(tx, caller, `Cluster ${name}`);
@@ -147,8 +150,8 @@ export async function unholdCluster(
   });
 }
 
-/** Nothing can be confirmed ahead, as the hosts must not change early. */
-function confirmed(row: ClusterRow): { procedure: NonNullable<ClusterRow['procedure']>; step: number } {
+/** Throws unless the procedure waits for a confirmation now, since the hosts' MTU must not change early. */
+function withStepConfirmed(row: ClusterRow): { procedure: NonNullable<ClusterRow['procedure']>; step: number } {
   const { name, procedure } = row;
   const status = procedureStatus(row);
   if (!procedure || !status) throw new HubError('conflict', `Cluster ${name} has no procedure under way`);
@@ -160,24 +163,26 @@ function confirmed(row: ClusterRow): { procedure: NonNullable<ClusterRow['proced
   );
 }
 
-/** Confirms the step that waits for a person. */
+/** Confirms the step of a procedure that waits for a person. */
 export async function continueProcedure(
   hub: Hub,
   caller: Caller,
   name: string,
-  { dryRun, ...precondition }: ReleaseOptions = {},
+  { dryRun, ...precondition }: ClusterCommandOptions = {},
 ): Promise<Cluster> {
   authorise(caller, 'continueProcedure');
-  if (dryRun) return previewRelease(hub, caller, name, dryRun, (row) => ({ procedure: confirmed(row).procedure }));
-  return release(hub, caller, name, async (tx, row) => {
+  if (dryRun)
+    return previewClusterCommand(hub, caller, name, dryRun, (row) => ({ procedure: withStepConfirmed(row).procedure }));
+  return runClusterCommand(hub, caller, name, async (tx, row) => {
     checkPrecondition(precondition, row.revision);
-    const { procedure, step } = confirmed(row);
+    const { procedure, step } = withStepConfirmed(row);
     await updateClusters(tx, [{ name, procedure }]);
     const detail = { type: procedure.type, step, hostsMtu: procedure.hosts.to };
     await insertAudit(tx, [auditEvent(caller, 'cluster.continue-procedure', name, { labels: row.labels, detail })]);
   });
 }
 
+/** Frees the slots of clusters whose failure a person has accepted. */
 export async function endDisruptions(tx: Db, names: readonly string[]): Promise<void> {
   if (names.length === 0) return;
   const rows = (await lockClusters(tx, names)).map(({ name, busy }) => ({
@@ -189,9 +194,9 @@ export async function endDisruptions(tx: Db, names: readonly string[]): Promise<
   await wakeAll(tx);
 }
 
-const ONLY_WITH_GLASS = 'Mend the cluster with an approved plan, or have an admin break the glass';
+const HOW_TO_PROCEED = 'Mend the cluster with an approved plan, or have an admin break the glass';
 
-/** Skipping a failure lets the change go on to the clusters that have yet to get it. */
+/** Skipping a failure lets the change reach more clusters, so this refuses it where a policy asks for approvals. */
 export async function guardSkipping(
   db: Db,
   caller: Caller,
@@ -201,25 +206,25 @@ export async function guardSkipping(
   const policies = await listPolicies(db);
   const labels = (await findClusters(db, skipped)).map((cluster) => cluster.labels);
   const guard = guardOf(policies, labels) ?? (await approvalsAskedFor(db, rolloutId, IS_PENDING, policies));
-  refuseUnapproved(caller, guard, 'go on past a failed cluster', ONLY_WITH_GLASS);
+  refuseUnapproved(caller, guard, 'go on past a failed cluster', HOW_TO_PROCEED);
 }
 
-/** Frees the place of a cluster that will not report its nodes done. Open rollouts that it has failed skip it. */
+/** Frees the slot of a cluster that will not report its nodes done. Each open rollout that it has failed skips it. */
 export async function acceptFailure(hub: Hub, caller: Caller, name: string): Promise<Cluster> {
   authorise(caller, 'acceptFailure');
-  return release(hub, caller, name, async (tx, row) => {
+  return runClusterCommand(hub, caller, name, async (tx, row) => {
     const { labels, disruption } = row;
     const open = openRollouts(await loadCatalog(tx)).map(({ id }) => id);
     const failed = (await findMemberships(tx, open, [name])).filter(({ state }) => state === 'failed');
-    if (!disruption && !needsPlace(row) && failed.length === 0) {
+    if (!disruption && !needsSlot(row) && failed.length === 0) {
       throw new HubError('conflict', `Cluster ${name} is not disrupted and has failed no open rollout`);
     }
-    await refuseGuarded(tx, caller, [labels], `accept the failure of cluster ${name}`, ONLY_WITH_GLASS);
+    await refuseGuarded(tx, caller, [labels], `accept the failure of cluster ${name}`, HOW_TO_PROCEED);
     for (const { rolloutId } of failed.filter(({ backRevision }) => backRevision === null)) {
       await guardSkipping(tx, caller, rolloutId, [name]);
     }
     await noteBrokenGlass(tx, caller, `Cluster ${name}`);
-    await saveProgress(tx, failed.map(accepted));
+    await saveProgress(tx, failed.map(withFailureAccepted));
     await endDisruptions(tx, [name]);
     const more = { labels, detail: { disruptedBy: disruption?.revision } };
     await insertAudit(tx, [auditEvent(caller, 'cluster.accept-failure', name, more)]);

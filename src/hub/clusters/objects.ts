@@ -63,7 +63,7 @@ function objectsOf({ stored, effective, reports, compared }: Loaded): ClusterObj
       const planned = applied?.impact.reasons.find(({ path, fate }) => fate && path === pathOf(object));
       return { fate: applied?.delivery.mode === 'observe' ? 'stays' : (planned?.fate ?? null), applied: true };
     }
-    // Absence alone deletes nothing, and an agent that only observes writes nothing.
+    // The agent removes only what a bundle names in `restore`, and nothing in observe mode.
     if (!takenBack.has(id) || effectiveOf(newest).mode === 'observe') return { fate: 'stays', applied: false };
     return { fate: partOf(object) ? 'restored' : fateOf(object, observed), applied: false };
   }
@@ -98,7 +98,7 @@ function objectsOf({ stored, effective, reports, compared }: Loaded): ClusterObj
   });
 }
 
-/** In the order in which the agent writes them, and then those that have left the document. */
+/** Lists the objects in the order in which the agent writes them, followed by those that have left the document. */
 export async function getObjects(hub: Hub, caller: Caller, name: string): Promise<ClusterObjects> {
   authorise(caller, 'listClusterObjects');
   const loaded = await load(hub, caller, name);

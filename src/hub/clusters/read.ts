@@ -1,3 +1,5 @@
+// Reads clusters for the API and the web page: their documents, their status, and the fleet's counts. A caller sees
+// only the clusters within its token's selector, and secrets only if its role allows.
 import {
   CLUSTER_STATES,
   type Cluster,
@@ -39,11 +41,11 @@ import type { Hub } from '../core/hub.ts';
 import type { PageRequest } from '../core/page.ts';
 import { findBrokenRules } from '../policies/violations.ts';
 import { adviceFor } from './advice.ts';
-import { summarise } from './status.ts';
+import { summariseStatus } from './status.ts';
 
 export type ClusterQuery = PageRequest & Omit<ClusterFilter, 'names' | 'after'>;
 
-/** A cluster out of the caller's reach is as good as missing. */
+/** A cluster outside the caller's selector is reported as not found. */
 export async function findCluster(hub: Hub, caller: Caller, name: string): Promise<ListedCluster> {
   const filter = { selector: caller.scope, names: [name], limit: 1 };
   const [cluster] = await listClusters(hub.store.db, filter, hub.settings.silentAfterSeconds);
@@ -54,7 +56,7 @@ export async function findCluster(hub: Hub, caller: Caller, name: string): Promi
 function toCluster(caller: Caller, cluster: ListedCluster): Cluster {
   const { row, document } = cluster;
   const shown = maySeeSecrets(caller) ? document : redactDocument(document, true);
-  const status = hideInMessages(summarise(cluster), maySeeSecrets(caller) ? [] : variablesOf(document));
+  const status = hideInMessages(summariseStatus(cluster), maySeeSecrets(caller) ? [] : variablesOf(document));
   return { name: row.name, revision: row.revision, ...shown, status };
 }
 
@@ -63,7 +65,7 @@ export async function getCluster(hub: Hub, caller: Caller, name: string): Promis
   return toCluster(caller, await findCluster(hub, caller, name));
 }
 
-/** It ends before its limit where the clusters are large. */
+/** A page of names. It ends before `limit` where the clusters are too large to load together. */
 export async function pageOfNames(
   hub: Hub,
   filter: ClusterFilter,
@@ -116,7 +118,7 @@ export async function getStatus(hub: Hub, caller: Caller, name: string, ofNewest
   const network = applied ? networkStatus(applied.rendered.operatorNetwork, seen) : null;
   const status = hideInMessages(
     {
-      ...summarise(cluster),
+      ...summariseStatus(cluster),
       attemptedRevision,
       objects,
       nodes: report?.nodes ?? null,
@@ -135,7 +137,9 @@ export async function getStatus(hub: Hub, caller: Caller, name: string, ofNewest
   return { ...status, advice: adviceFor({ ...status, name, revision }, hub.now()) };
 }
 
-/** The drift that is left once the newest revision is served: not the fields that it takes over, or no longer manages. */
+/**
+ * The drift that is left once the newest revision is served. It omits the fields that this adopts or stops managing.
+ */
 export async function getDriftToUndo(hub: Hub, caller: Caller, name: string): Promise<ClusterStatus['drift']> {
   const [now, then] = await Promise.all([getStatus(hub, caller, name), getStatus(hub, caller, name, true)]);
   return then.drift.filter(({ object, path, wanted, live }) => {
@@ -150,7 +154,7 @@ export interface Layered {
   effective: EffectiveDocument;
 }
 
-/** For a cluster that `findCluster` has found within the caller's reach. */
+/** Loads a cluster's effective document, with the source of each field. The caller must have passed `findCluster`. */
 export async function loadLayered(hub: Hub, caller: Caller, name: string): Promise<Layered> {
   const [[snapshot], catalog] = await Promise.all([
     loadSnapshots(hub.store.db, [name], [], 'read'),

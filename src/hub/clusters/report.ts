@@ -1,8 +1,10 @@
+// Stores agents' status reports. Reports that arrive together share one transaction, which updates each cluster's row,
+// wakes the delivery steps that wait for it, writes audit events, and refreshes the facts that the cluster reports.
 import type { Condition, StatusReport } from '../../contract/protocol.ts';
 import { claimedRanges, unstatedRanges } from '../../domain/changes/ranges.ts';
 import { reportedFacts } from '../../domain/changes/reported-facts.ts';
 import { isInPlace } from '../../domain/delivery/drift.ts';
-import { afterReport, freesPlace, isNews, knownRevisionOf, mayGoOn } from '../../domain/delivery/reports.ts';
+import { affectsRollouts, afterReport, freesSlot, knownRevisionOf, mayEndWait } from '../../domain/delivery/reports.ts';
 import { renderedDocumentOf } from '../../domain/delivery/snapshot.ts';
 import { fleetFinding } from '../../domain/findings/fleet-rules.ts';
 import { withoutUrlPasswords } from '../../domain/findings/passwords.ts';
@@ -10,8 +12,8 @@ import { sameJson } from '../../domain/json/value.ts';
 import { insertAudit } from '../../store/audit.ts';
 import { findRanges, replaceUnstatedRanges } from '../../store/claims.ts';
 import { findClusters, inBatchesThatFit, lockFreeClusters, updateClusters } from '../../store/clusters.ts';
-import { HELD, wake, wakeAll, wakeRolloutsOf } from '../../store/delivery.ts';
-import { findFacts, findLastReports, receiptOf, saveFacts, saveReports } from '../../store/reports.ts';
+import { UNSERVED, wake, wakeAll, wakeRolloutsOf } from '../../store/delivery.ts';
+import { findFacts, findLastReports, type LastReport, receiptOf, saveFacts, saveReports } from '../../store/reports.ts';
 import { findDigests } from '../../store/revisions.ts';
 import type { Db } from '../../store/store.ts';
 import type { ClusterRow } from '../../store/tables/clusters.ts';
@@ -24,25 +26,32 @@ import { type Answer, batchedPerHub } from '../core/batch.ts';
 import { HubError, heldUp, notFound, refused } from '../core/error.ts';
 import type { Hub } from '../core/hub.ts';
 import { troubleEvents } from '../webhooks/trouble.ts';
-import { busyEvents, progressOf, recordEvidence, recordRepairs } from './events.ts';
+import { busyEvents, progressOf, recordApplied, recordRepairs, type Transition } from './events.ts';
 import { findCluster } from './read.ts';
 
 export interface ClusterReport extends StatusReport {
   name: string;
   caller: Caller;
-  /** Of the report that this one follows, and whose `observed` it may leave out. */
+  /** The receipt of the agent's previous report. With it, this report may leave out an unchanged `observed`. */
   follows?: string;
 }
 
-/** The next write jumps past an applied revision, so a wild one would use up the cluster's numbers. */
+interface LockedReport {
+  report: ClusterReport;
+  row: ClusterRow;
+}
+
+/**
+ * How far a report may be ahead. The next write skips past it, so a wild number would use up the cluster's revisions.
+ */
 const MAX_LEAD = 1_000_000;
 const RETRY_MS = 200;
-/** An agent gives up after 15 s and sends a newer report, which an older one must not overwrite. */
-const PATIENCE_MS = 12_000;
+/** An agent gives up after 15 s and sends a newer report, which a retry of the older one must not overwrite. */
+const MAX_RETRY_MS = 12_000;
 /** Beside `observed`, these decide whether a cluster already has what its waiting revision asks for. */
-const BEAR_ON_IN_PLACE = ['appliedRevision', 'drifted', 'suspended'] as const;
+const IN_PLACE_INPUTS = ['appliedRevision', 'drifted', 'suspended'] as const;
 
-/** The hub's own record decides, so that the time survives an agent's restart. */
+/** Keeps the stored `lastTransitionTime` of each unchanged condition, so that it survives an agent's restart. */
 function withTransitionTimes(reported: readonly Condition[], stored: readonly Condition[] = []): Condition[] {
   return reported.map((condition) => {
     const unchanged = stored.find(({ type, status }) => type === condition.type && status === condition.status);
@@ -52,7 +61,7 @@ function withTransitionTimes(reported: readonly Condition[], stored: readonly Co
   });
 }
 
-function faultOf(report: ClusterReport, row: ClusterRow | undefined): HubError | undefined {
+function errorOf(report: ClusterReport, row: ClusterRow | undefined): HubError | undefined {
   if (!row || !canReach(report.caller, row.labels)) return notFound('cluster', report.name);
   if (report.follows && report.follows !== (row.reportedAt && receiptOf(row.reportedAt))) {
     return new HubError('conflict', "The hub's last report is not the one that this follows. Send a whole report");
@@ -62,124 +71,84 @@ function faultOf(report: ClusterReport, row: ClusterRow | undefined): HubError |
   return refused('The report', [fleetFinding('request-field', 'appliedRevision', message)]);
 }
 
-/** An operator's message may quote a proxy's URL, and every viewer reads what is stored here. */
-function discreet<Entry extends { message?: string }>(entry: Entry): Entry {
+/** An operator's message may quote a proxy's URL with its password, and every viewer can read what is stored here. */
+function withoutPasswords<Entry extends { message?: string }>(entry: Entry): Entry {
   return entry.message ? { ...entry, message: withoutUrlPasswords(entry.message) } : entry;
 }
 
-/** Gives the report's receipt. A dry run only checks that the cluster exists. */
-export async function putStatus(hub: Hub, report: ClusterReport, dryRun = false): Promise<string | undefined> {
-  authorise(report.caller, 'putStatus', report.name);
-  const [conditions, objects] = [report.conditions.map(discreet), report.objects?.map(discreet)];
-  if (!dryRun) return recordPatiently(hub, { ...report, conditions, objects });
-  await findCluster(hub, report.caller, report.name);
-  return undefined;
-}
-
-/** A profile change may hold a cluster for seconds. Its report tries again, so that the others of its batch go on. */
-async function recordPatiently(hub: Hub, report: ClusterReport): Promise<string> {
-  const deadline = Date.now() + PATIENCE_MS;
-  for (;;) {
-    const outcome = await recordReport(hub, report);
-    if (outcome !== 'taken') return outcome.receipt;
-    if (Date.now() > deadline) throw heldUp();
-    await new Promise((resolve) => setTimeout(resolve, RETRY_MS));
-  }
-}
-
-async function recordReports(
-  hub: Hub,
-  reports: readonly ClusterReport[],
-): Promise<Answer<'taken' | { receipt: string }>[]> {
-  const arrived = reports.map(({ name }) => name);
-  const { faults, taken, receipt, watched } = await hub.store.transaction(async (tx) => {
-    const rows = new Map((await lockFreeClusters(tx, arrived)).map((row) => [row.name, row]));
-    const names = [...rows.keys()];
-    const missing = arrived.filter((name) => !rows.has(name));
-    const taken = new Set(missing.length > 0 ? (await findClusters(tx, missing)).map(({ name }) => name) : []);
-    const faults = reports.map((report) => faultOf(report, rows.get(report.name)));
-    const sound = reports.filter((_, i) => !faults[i]);
-    const accepted = await withKnownRevisions(tx, sound, rows);
-    const [now, { silentAfterSeconds }] = [hub.now(), hub.settings];
-    const states = accepted.map((report) => {
-      const before = rows.get(report.name) as ClusterRow;
-      return { report, before, after: { name: report.name, ...afterReport(before, report, now, silentAfterSeconds) } };
-    });
-    const changed = states.filter(({ before, after }) => isNews(before, after)).map(({ after }) => after.name);
-    const [stored, ...woken] = await Promise.all([
-      findLastReports(tx, names),
-      wakeRolloutsOf(tx, changed, names),
-      states.some(({ before, after }) => freesPlace(before, after)) && wakeAll(tx).then(() => true),
-      states.some(({ before, after }) => mayGoOn(before, after)) && wake(tx, [HELD]).then(() => true),
-    ]);
-    const progress = accepted.map((report) =>
-      progressOf(report, rows.get(report.name) as ClusterRow, stored.get(report.name)),
-    );
-    const repairs = states.map((state) => recordRepairs(state, stored.get(state.report.name)?.undone ?? [], now));
-    await saveReports(
-      tx,
-      states.map(({ after }) => after),
-      progress.map(({ report: { name, conditions, objects, observed, agent, nodes }, enforcedRevision }, i) => ({
-        cluster: name,
-        conditions: withTransitionTimes(conditions, stored.get(name)?.conditions),
-        objects: objects ?? [],
-        observed: observed ?? null,
-        agent: agent ?? null,
-        nodes: nodes ?? null,
-        undone: repairs[i]?.keys ?? null,
-        enforcedRevision,
-      })),
-    );
-    const troubles = accepted.flatMap((report) =>
-      troubleEvents(rows.get(report.name) as ClusterRow, stored.get(report.name)?.conditions ?? [], report),
-    );
-    const events = [
-      ...(await recordEvidence(tx, progress, now)),
-      ...repairs.flatMap((each) => each.events),
-      ...states.flatMap((state) => busyEvents(state, now)),
-    ];
-    await insertAudit(tx, troubles.length > 0 && (await hasWebhooks(tx)) ? [...events, ...troubles] : events);
-    await followReports(tx, accepted, rows);
-    const mayBeInPlace = states.filter(
-      ({ before, after }, i) =>
-        before.candidate && (accepted[i]?.observed || BEAR_ON_IN_PLACE.some((key) => before[key] !== after[key])),
-    );
-    const isNowInPlace =
-      mayBeInPlace.length > 0 &&
-      (await recheckInPlace(
-        tx,
-        mayBeInPlace.map(({ after }) => after.name),
-      ));
-    return { faults, taken, receipt: receiptOf(now.toISOString()), watched: isNowInPlace || woken.includes(true) };
-  });
-  if (watched) hub.nudgeRollouts();
-  return reports.map(({ name }, i) => (taken.has(name) ? 'taken' : (faults[i] ?? { receipt })));
-}
-
-const recordReport = batchedPerHub(recordReports, { maxSize: 200, maxInFlight: 2, keyOf: ({ name }) => name });
-
-/** Most reports name the served revision, whose digest is in the row, and need no read. */
-export async function withKnownRevisions<Report extends StatusReport & { name: string }>(
-  tx: Db,
-  reports: readonly Report[],
-  rows: ReadonlyMap<string, ClusterRow>,
-): Promise<Report[]> {
-  const rowOf = ({ name }: Report): ClusterRow => rows.get(name) as ClusterRow;
+/**
+ * Gives each report with its cluster before and after. Most reports name the served revision, whose digest is in the
+ * cluster's row, so only the others cost a read.
+ */
+async function transitionsOf(hub: Hub, tx: Db, reports: readonly LockedReport[], now: Date): Promise<Transition[]> {
   const keys = reports
-    .filter((report) => report.appliedDigest && report.appliedRevision !== rowOf(report).servedRevision)
-    .map(({ name, appliedRevision }) => ({ cluster: name, revision: appliedRevision }));
+    .filter(({ report, row }) => report.appliedDigest && report.appliedRevision !== row.servedRevision)
+    .map(({ report }) => ({ cluster: report.name, revision: report.appliedRevision }));
   const named = new Map((await findDigests(tx, keys)).map((revision) => [revision.cluster, revision]));
-  return reports.map((report) => ({
-    ...report,
-    ...knownRevisionOf(rowOf(report), report, named.get(report.name)),
-  }));
+  return reports.map(({ report: sent, row: before }) => {
+    const report = { ...sent, ...knownRevisionOf(before, sent, named.get(sent.name)) };
+    const after = { name: before.name, ...afterReport(before, report, now, hub.settings.silentAfterSeconds) };
+    return { report, before, after };
+  });
 }
 
+/** Schedules the steps that these reports may let go on. It returns whether there is any. */
+async function wakeDelivery(tx: Db, transitions: readonly Transition[], heard: readonly string[]): Promise<boolean> {
+  const changed = transitions
+    .filter(({ before, after }) => affectsRollouts(before, after))
+    .map(({ before }) => before.name);
+  const hasFreedSlot = transitions.some(({ before, after }) => freesSlot(before, after));
+  const mayServe = transitions.some(({ before, after }) => mayEndWait(before, after));
+  const [hasWokenRollout] = await Promise.all([
+    wakeRolloutsOf(tx, changed, heard),
+    hasFreedSlot && wakeAll(tx),
+    mayServe && wake(tx, [UNSERVED]),
+  ]);
+  return hasWokenRollout || hasFreedSlot || mayServe;
+}
+
+/** Saves the reports, and the audit events for what is new in them. */
+async function saveTransitions(
+  tx: Db,
+  transitions: readonly Transition[],
+  lastReports: ReadonlyMap<string, LastReport>,
+  now: Date,
+): Promise<void> {
+  const compared = transitions.map((transition) => {
+    const { report, before } = transition;
+    const last = lastReports.get(before.name);
+    const progress = progressOf(report, before, last);
+    const repairs = recordRepairs(transition, last?.undone ?? [], now);
+    const details = {
+      cluster: before.name,
+      conditions: withTransitionTimes(report.conditions, last?.conditions),
+      objects: report.objects ?? [],
+      observed: report.observed ?? null,
+      agent: report.agent ?? null,
+      nodes: report.nodes ?? null,
+      undone: repairs.keys ?? null,
+      enforcedRevision: progress.enforcedRevision,
+    };
+    return { details, progress, repairs, troubles: troubleEvents(before, last?.conditions ?? [], report) };
+  });
+  const summaries = transitions.map(({ after }) => after);
+  const [details, progress] = [compared.map((each) => each.details), compared.map((each) => each.progress)];
+  await saveReports(tx, summaries, details);
+  const events = [
+    ...(await recordApplied(tx, progress, now)),
+    ...compared.flatMap(({ repairs }) => repairs.events),
+    ...transitions.flatMap((transition) => busyEvents(transition, now)),
+  ];
+  const troubles = compared.flatMap((each) => each.troubles);
+  await insertAudit(tx, troubles.length > 0 && (await hasWebhooks(tx)) ? [...events, ...troubles] : events);
+}
+
+/** Updates the release, the platform and the claimed ranges of these clusters from their stored reports. */
 export async function refreshFacts(tx: Db, names: readonly string[]): Promise<void> {
-  for await (const batch of inBatchesThatFit(tx, names.toSorted())) await refreshBatch(tx, batch);
+  for await (const batch of inBatchesThatFit(tx, names.toSorted())) await refreshFactsOfBatch(tx, batch);
 }
 
-async function refreshBatch(tx: Db, names: readonly string[]): Promise<void> {
+async function refreshFactsOfBatch(tx: Db, names: readonly string[]): Promise<void> {
   const snapshots = await loadSnapshots(tx, names, [], 'lock');
   const claimed = groupByCluster(await findRanges(tx, names));
   const found = snapshots.flatMap(({ name, stored }) => (stored ? { name, stored } : []));
@@ -198,29 +167,25 @@ async function refreshBatch(tx: Db, names: readonly string[]): Promise<void> {
   );
 }
 
-/** Comes after the reports are saved. Most say nothing new, and cost one read together. */
-export async function followReports(
-  tx: Db,
-  reports: readonly (StatusReport & { name: string })[],
-  rowsBefore: ReadonlyMap<string, ClusterRow>,
-): Promise<void> {
-  const byName = new Map(reports.map((report) => [report.name, report]));
-  const stale = (await findFacts(tx, [...byName.keys()])).filter(({ cluster, facts, hasUnstatedRanges }) => {
-    const { observed, appliedRevision } = byName.get(cluster) as StatusReport;
-    if (observed && !sameJson(facts, reportedFacts(observed))) return true;
-    return hasUnstatedRanges && appliedRevision !== rowsBefore.get(cluster)?.appliedRevision;
+/** Runs after the reports are saved. Most reports change no fact, and a whole batch of those costs one read. */
+async function refreshStaleFacts(tx: Db, transitions: readonly Transition[]): Promise<void> {
+  const byName = new Map(transitions.map((transition) => [transition.before.name, transition]));
+  const stale = (await findFacts(tx, [...byName.keys()])).flatMap(({ cluster, facts, hasUnstatedRanges }) => {
+    const { report, before } = byName.get(cluster) as Transition;
+    const hasNewFacts = report.observed && !sameJson(facts, reportedFacts(report.observed));
+    return hasNewFacts || (hasUnstatedRanges && report.appliedRevision !== before.appliedRevision) ? cluster : [];
   });
-  await refreshFacts(
-    tx,
-    stale.map(({ cluster }) => cluster),
-  );
+  await refreshFacts(tx, stale);
 }
 
 /**
- * A fix may be written into the document before the cluster has reported it. This looks again at the waiting revisions
- * of these locked clusters, and says whether that changed any.
+ * A fix by hand may be written into the document before the cluster has reported it. This checks again whether each
+ * waiting revision is in place, and returns whether any changed.
  */
-export async function recheckInPlace(tx: Db, names: readonly string[]): Promise<boolean> {
+async function recheckInPlace(tx: Db, transitions: readonly Transition[]): Promise<boolean> {
+  const mayChange = ({ report, before, after }: Transition): boolean =>
+    report.observed !== undefined || IN_PLACE_INPUTS.some((key) => before[key] !== after[key]);
+  const names = transitions.filter((each) => each.before.candidate && mayChange(each)).map(({ before }) => before.name);
   let hasChanged = false;
   for await (const batch of inBatchesThatFit(tx, names)) {
     const rows = (await loadSnapshots(tx, batch, [], 'read')).flatMap(({ name, stored }) => {
@@ -232,6 +197,64 @@ export async function recheckInPlace(tx: Db, names: readonly string[]): Promise<
     await updateClusters(tx, rows);
     hasChanged ||= rows.length > 0;
   }
-  if (hasChanged) await wake(tx, [HELD]);
+  if (hasChanged) await wake(tx, [UNSERVED]);
   return hasChanged;
+}
+
+/** Stores a batch in one transaction. The answer is `locked` where another transaction has locked the cluster. */
+async function recordReports(
+  hub: Hub,
+  reports: readonly ClusterReport[],
+): Promise<Answer<'locked' | { receipt: string }>[]> {
+  const names = reports.map(({ name }) => name);
+  const { answers, hasWoken } = await hub.store.transaction(async (tx) => {
+    const rows = new Map((await lockFreeClusters(tx, names)).map((row) => [row.name, row]));
+    const missing = names.filter((name) => !rows.has(name));
+    const locked = new Set(missing.length > 0 ? (await findClusters(tx, missing)).map(({ name }) => name) : []);
+    const errors = reports.map((report) => errorOf(report, rows.get(report.name)));
+    const valid = reports.flatMap((report, i) =>
+      errors[i] ? [] : { report, row: rows.get(report.name) as ClusterRow },
+    );
+    const now = hub.now();
+    const transitions = await transitionsOf(hub, tx, valid, now);
+    const heard = [...rows.keys()];
+    const [lastReports, hasWoken] = await Promise.all([
+      findLastReports(tx, heard),
+      wakeDelivery(tx, transitions, heard),
+    ]);
+    await saveTransitions(tx, transitions, lastReports, now);
+    await refreshStaleFacts(tx, transitions);
+    const hasChangedInPlace = await recheckInPlace(tx, transitions);
+    const receipt = receiptOf(now.toISOString());
+    return {
+      answers: names.map((name, i) => (locked.has(name) ? ('locked' as const) : (errors[i] ?? { receipt }))),
+      hasWoken: hasWoken || hasChangedInPlace,
+    };
+  });
+  if (hasWoken) hub.nudgeRollouts();
+  return answers;
+}
+
+const recordReport = batchedPerHub(recordReports, { maxSize: 200, maxInFlight: 2, keyOf: ({ name }) => name });
+
+/** Stores the report, and returns its receipt. A dry run only checks that the cluster exists. */
+export async function putStatus(hub: Hub, sent: ClusterReport, dryRun = false): Promise<string | undefined> {
+  authorise(sent.caller, 'putStatus', sent.name);
+  if (dryRun) {
+    await findCluster(hub, sent.caller, sent.name);
+    return undefined;
+  }
+  const report = {
+    ...sent,
+    conditions: sent.conditions.map(withoutPasswords),
+    objects: sent.objects?.map(withoutPasswords),
+  };
+  // A profile change may lock a cluster for seconds. Its report retries alone, so that the rest of the batch goes on.
+  const deadline = Date.now() + MAX_RETRY_MS;
+  for (;;) {
+    const outcome = await recordReport(hub, report);
+    if (outcome !== 'locked') return outcome.receipt;
+    if (Date.now() > deadline) throw heldUp();
+    await new Promise((resolve) => setTimeout(resolve, RETRY_MS));
+  }
 }

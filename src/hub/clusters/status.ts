@@ -1,7 +1,8 @@
+// Turns a cluster's stored status into the summary that the API shows with it.
 import type { StatusSummary } from '../../contract/index.ts';
 import type { Condition } from '../../contract/protocol.ts';
 import { emergencyWait, LOST_BUNDLE_WAIT } from '../../domain/delivery/gate.ts';
-import { needsPlace } from '../../domain/delivery/limits.ts';
+import { needsSlot } from '../../domain/delivery/limits.ts';
 import { procedureStatus } from '../../domain/delivery/procedure.ts';
 import type { Wait } from '../../domain/delivery/state.ts';
 import type { Finding } from '../../domain/findings/finding.ts';
@@ -15,7 +16,7 @@ function unknownConditions(types: readonly string[], reason: string, message: st
   return types.map((type) => ({ type, status: 'Unknown', reason, message }));
 }
 
-/** What a silent agent last said may no longer be true. */
+/** The conditions to show. They are Unknown while the agent is silent, since its last report may no longer be true. */
 function conditionsOf({ conditions, state, row }: StoredStatus): Condition[] {
   if (!conditions) return unknownConditions(CORE_CONDITIONS, 'NeverReported', 'No agent has reported yet');
   if (state !== 'silent') return conditions;
@@ -23,7 +24,7 @@ function conditionsOf({ conditions, state, row }: StoredStatus): Condition[] {
   return unknownConditions([...types], 'AgentSilent', `The agent was last seen at ${row.lastSeen}`);
 }
 
-/** It does not name the other cluster, which may be outside the reach of the reader's token. */
+/** The warning does not name the other cluster, which the reader's token may not be allowed to see. */
 function overlapWarning(cidr: string): Finding {
   const message = `${cidr} overlaps a range or a VIP that another cluster of its addressing domain has. GET /v1/addresses?address=${cidr} names them`;
   return fleetFinding('fleet-overlap', 'addressing.domain', message, cidr);
@@ -34,14 +35,14 @@ function suspensionOf({ conditions }: StoredStatus): StatusSummary['suspended'] 
   return found ? { reason: found.message ?? '', since: found.lastTransitionTime } : null;
 }
 
-/** A hold shows even while no revision waits, and so does the wait of a rollout's move. */
+/** The wait to show. An emergency hold and a rollout's waiting move show even while no revision waits. */
 function waitOf({ row, moveWait }: StoredStatus): Wait | null {
   if (row.hold) return emergencyWait(row.hold);
   if (row.lostEtag) return LOST_BUNDLE_WAIT;
   return row.candidate ? row.wait : (moveWait ?? row.wait);
 }
 
-export function summarise(cluster: StoredStatus): StatusSummary {
+export function summariseStatus(cluster: StoredStatus): StatusSummary {
   const { row, state, health, agent, sent, overlapping, capacity } = cluster;
   const { release, platform, servedRevision, hold, appliedRevision, lastSeen } = row;
   const conditions = conditionsOf(cluster);
@@ -58,7 +59,7 @@ export function summarise(cluster: StoredStatus): StatusSummary {
     heldMessage: wait?.message ?? null,
     heldUntil: wait?.until ?? null,
     hold,
-    disrupted: row.disruption !== null || needsPlace(row),
+    disrupted: row.disruption !== null || needsSlot(row),
     procedure: procedureStatus(row),
     appliedRevision,
     lastSeen,

@@ -1,3 +1,4 @@
+// Answers an agent that asks for a permit to disrupt its nodes or to repair drift. `decidePermit` makes the decision.
 import type { KubeObject } from '../../domain/cluster/document.ts';
 import { supersededRepairs } from '../../domain/delivery/drift.ts';
 import { decidePermit, wouldDisrupt } from '../../domain/delivery/gate.ts';
@@ -18,7 +19,7 @@ import { loadSnapshots } from '../changes/snapshots.ts';
 import { notFound } from '../core/error.ts';
 import type { Hub } from '../core/hub.ts';
 
-/** The objects of the newest revision, and those that each open rollout has yet to bring the cluster. */
+/** The objects of the newest revision, and those that each open rollout will give the cluster when it moves it. */
 function objectsToCome(
   snapshot: ClusterSnapshot,
   { newest }: StoredCluster,
@@ -37,7 +38,7 @@ function objectsToCome(
 export async function requestPermit(hub: Hub, caller: Caller, name: string, request: PermitRequest): Promise<Permit> {
   authorise(caller, 'requestPermit', name);
   return hub.store.transaction(async (tx) => {
-    // The agent asks again, whereas a transaction that waited would keep a connection.
+    // Giving up on a lock is cheap, since the agent asks again. Waiting would tie up a connection.
     await waitBriefly(tx);
     const catalog = await loadCatalog(tx);
     const rolloutIds = unsettledRollouts(catalog).map(({ id }) => id);
@@ -48,7 +49,7 @@ export async function requestPermit(hub: Hub, caller: Caller, name: string, requ
     ]);
     if (!snapshot?.stored) throw notFound('cluster', name);
     const { stored } = snapshot;
-    // A revision that a restore has lost is newer than all that the hub has.
+    // The digests differ if the agent runs a revision that a restore has lost. No revision of the hub supersedes that.
     const enforced = named?.digest === request.digest ? named : undefined;
     const newer = request.repairs.length > 0 ? objectsToCome(snapshot, stored, catalog, hub.now()) : [];
     const kept = enforced ? supersededRepairs(request.repairs, enforced.rendered.objects, newer) : [];

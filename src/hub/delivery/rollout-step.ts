@@ -1,17 +1,18 @@
-// Moves one batch of a rollout's clusters forward or back, through the write path.
-import { nextLookAt } from '../../domain/delivery/clock.ts';
+// One step of a rollout. It judges the members that are due, decides what comes next, and moves one batch of clusters
+// through the write path.
+import { nextCheckAt } from '../../domain/delivery/clock.ts';
 import { Gate } from '../../domain/delivery/gate.ts';
-import { failed, judge, waitBeforeMove } from '../../domain/delivery/judge.ts';
+import { asFailed, judge, waitBeforeMove } from '../../domain/delivery/judge.ts';
 import { type Batch, type Decision, decide } from '../../domain/delivery/rollout.ts';
-import type { Member, PacedRollout, Wait } from '../../domain/delivery/state.ts';
-import type { Tally } from '../../domain/delivery/summary.ts';
+import type { Member, RolloutWithWaves, Wait } from '../../domain/delivery/state.ts';
+import type { MemberSummary } from '../../domain/delivery/summary.ts';
 import { explain } from '../../domain/findings/finding.ts';
 import { sameJson } from '../../domain/json/value.ts';
 import { type Author, provenanceOf } from '../../domain/model/provenance.ts';
 import type { Catalog } from '../../domain/profiles/catalog.ts';
 import { lockClusters } from '../../store/clusters.ts';
-import { findBatch, loadTally } from '../../store/member-summary.ts';
-import { findMembers, listLooks, restartWaits, saveProgress } from '../../store/members.ts';
+import { findBatch, loadMemberSummary } from '../../store/member-summary.ts';
+import { findMembers, listDueMembers, restartWaits, saveProgress } from '../../store/members.ts';
 import { saveSilenceCheck, updateRollout } from '../../store/rollouts.ts';
 import { withSavepoint } from '../../store/statements.ts';
 import type { Db } from '../../store/store.ts';
@@ -27,34 +28,35 @@ import type { StepOutcome } from './unserved-step.ts';
 export interface RolloutStep {
   hub: Hub;
   tx: Db;
-  rollout: RolloutRow & PacedRollout;
+  rollout: RolloutRow & RolloutWithWaves;
   catalog: Catalog;
   gate: Gate;
 }
 
 const JUDGED_PER_STEP = 1000;
 
-export function isMoving(row: RolloutRow | undefined): row is RolloutRow & PacedRollout {
+/** Whether the rollout takes steps now: it has waves, and is running or rolling back. */
+export function isMoving(row: RolloutRow | undefined): row is RolloutRow & RolloutWithWaves {
   return Boolean(row?.policy && (row.state === 'running' || row.state === 'rolling-back'));
 }
 
-/** What the rollout does next. It stores nothing, so a reader asks the same. */
+/** Decides what the rollout does next. This stores nothing, so the API calls it too, to tell readers the same. */
 export async function loadDecision(
   db: Db,
-  rollout: RolloutRow & PacedRollout,
+  rollout: RolloutRow & RolloutWithWaves,
   given: Gate,
   purpose: 'step' | 'reader' = 'reader',
-): Promise<{ tally: Tally; gate: Gate; decision: Decision }> {
+): Promise<{ summary: MemberSummary; gate: Gate; decision: Decision }> {
   const { rules, heardSince, now } = given;
-  const tally = await loadTally(db, rollout, rules.policies, heardSince, purpose);
-  const awaitsLimit = tally.groups.some(({ wait }) => wait?.limit !== undefined);
+  const summary = await loadMemberSummary(db, rollout, rules.policies, heardSince, purpose);
+  const awaitsLimit = summary.groups.some(({ wait }) => wait?.limit !== undefined);
   const gate = awaitsLimit ? new Gate(rules, await loadLimits(db, rules), new Date(now)) : given;
-  return { tally, gate, decision: decide(rollout, tally, gate) };
+  return { summary, gate, decision: decide(rollout, summary, gate) };
 }
 
-/** False if another step must follow before anything is decided. */
+/** Judges the members whose `lookAt` has come. It returns false if another step must run before anything is decided. */
 async function judgeDueMembers({ tx, rollout, gate }: RolloutStep): Promise<boolean> {
-  const names = (await listLooks(tx, rollout.id, JUDGED_PER_STEP, gate.now)).map(({ cluster }) => cluster);
+  const names = (await listDueMembers(tx, rollout.id, JUDGED_PER_STEP, gate.now)).map(({ cluster }) => cluster);
   if (names.length === 0) return true;
   const rows = new Map((await lockClusters(tx, names)).map((row) => [row.name, row]));
   const due = await findMembers(tx, rollout.id, names);
@@ -63,7 +65,7 @@ async function judgeDueMembers({ tx, rollout, gate }: RolloutStep): Promise<bool
     return row ? judge(member, row, rollout, gate) : [];
   });
   await saveProgress(tx, judged);
-  // The last check for silence knows nothing of a member that passes one of its waves only now.
+  // The stored check for silence did not cover a member that has only now passed one of the earlier waves.
   const hadPassed = new Set(due.filter(({ state }) => state === 'passed').map(({ cluster }) => cluster));
   const checked = rollout.silenceCheck?.wave ?? 0;
   if (judged.some(({ cluster, state, wave }) => state === 'passed' && wave < checked && !hadPassed.has(cluster))) {
@@ -80,21 +82,23 @@ export async function stepRollout(step: RolloutStep, mayComplete: boolean): Prom
     await updateRollout(tx, rollout.id, { hasStaleWaits: false });
   }
   if (!(await judgeDueMembers(step))) return { hasMore: true };
-  const { tally, decision } = await loadDecision(tx, rollout, step.gate, 'step');
+  const { summary, decision } = await loadDecision(tx, rollout, step.gate, 'step');
   const { change = {}, batch, isStuck } = decision;
-  // One that is stuck takes few steps, and its check may name the whole fleet.
-  if (tally.silenceCheck !== rollout.silenceCheck && !isStuck)
-    await saveSilenceCheck(tx, rollout.id, tally.silenceCheck);
+  // A stuck rollout takes few steps, and its check may list the whole fleet, so that is not worth storing.
+  if (summary.silenceCheck !== rollout.silenceCheck && !isStuck)
+    await saveSilenceCheck(tx, rollout.id, summary.silenceCheck);
   if (change.state === 'completed' && !mayComplete) return 'completes';
   const turnsBack = change.state === 'rolling-back';
-  await changeRollout(tx, rollout, turnsBack ? { ...change, hasStaleWaits: true } : change, hubFor(rollout));
+  await changeRollout(tx, rollout, turnsBack ? { ...change, hasStaleWaits: true } : change, hubAsAuthorOf(rollout));
   if (change.state) return { hasMore: turnsBack };
   const hasMore = batch ? await moveClusters(step, batch) : false;
-  const [next] = await listLooks(tx, rollout.id, 1);
+  const [next] = await listDueMembers(tx, rollout.id, 1);
   return { hasMore, wakeAt: next?.lookAt ?? null };
 }
 
-/** The batch's members with their clusters locked, less those that a write has changed since they were chosen. */
+/**
+ * Locks the batch's clusters, and gives each member with its wait. It drops those that a write has changed meanwhile.
+ */
 async function lockBatch({ tx, rollout, gate }: RolloutStep, batch: Batch): Promise<[Member, Wait | undefined][]> {
   const chosen = await findBatch(tx, rollout, batch);
   const names = chosen.map(({ cluster }) => cluster);
@@ -106,7 +110,7 @@ async function lockBatch({ tx, rollout, gate }: RolloutStep, batch: Batch): Prom
   });
 }
 
-/** A move is served here, or only the reason for waiting is stored. False if that changed nothing. */
+/** Moves each member of the batch, or stores why it has to wait. It returns whether anything changed. */
 export async function moveClusters(step: RolloutStep, batch: Batch): Promise<boolean> {
   const { hub, tx, rollout, catalog } = step;
   const isBack = rollout.state === 'rolling-back';
@@ -115,45 +119,43 @@ export async function moveClusters(step: RolloutStep, batch: Batch): Promise<boo
     .filter(([, wait]) => !wait)
     .map(([{ cluster, wave }]) => ({
       name: cluster,
-      author: isBack ? authorOfReturn(rollout) : authorOfWave(rollout, wave),
+      author: isBack ? authorOfRollback(rollout) : authorOfWave(rollout, wave),
       urgent: rollout.urgent,
       move: rollout.id,
     }));
-  // The others stay as they are, so the next step decides on them again.
+  // Those that do not fit in memory stay queued for the next step.
   const requests = await requestsThatFit(tx, due, catalog);
-  const options = { catalog, admissions: new Admissions(hub, tx), places: batch.places };
-  const {
-    planned,
-    refused,
-    failed: errors,
-    committed,
-  } = await withSavepoint(
+  const options = { catalog, admissions: new Admissions(hub, tx), places: batch.slots };
+  // One cluster that cannot go back undoes the whole batch, and pauses the rollback.
+  const written = await withSavepoint(
     tx,
     () => writeClusters(hub, tx, requests, options),
     (outcome) => !isBack || outcome.refused.size === 0,
   );
-  for (const error of errors.values()) throw error;
+  for (const error of written.failed.values()) throw error;
+  const { planned, refused, committed } = written;
   const [unsafe] = isBack ? refused : [];
   if (unsafe) {
     const reason = `${rollout.reason}. The way back is unsafe for ${unsafe[0]}. ${explain(unsafe[1])}`;
-    await changeRollout(tx, rollout, { state: 'paused', reason }, hubFor(rollout));
+    await changeRollout(tx, rollout, { state: 'paused', reason }, hubAsAuthorOf(rollout));
     return true;
   }
 
   const unmoved = members.flatMap(([member, before]) => {
     const [refusal, wait] = [refused.get(member.cluster), before ?? planned.get(member.cluster)?.wait];
-    if (refusal) return failed(member, `It refuses the change. ${explain(refusal)}`);
-    return wait && !sameJson(wait, member.wait) ? { ...member, wait, lookAt: nextLookAt(wait) ?? null } : [];
+    if (refusal) return asFailed(member, `It refuses the change. ${explain(refusal)}`);
+    return wait && !sameJson(wait, member.wait) ? { ...member, wait, lookAt: nextCheckAt(wait) ?? null } : [];
   });
   await saveProgress(tx, unmoved);
   return committed.length + unmoved.length > 0;
 }
 
-/** For the hub's decisions about a rollout, which name the change that they concern. */
-export function hubFor({ author }: RolloutRow): Author {
+/** The author of the hub's own decisions about a rollout. It has the provenance of the rollout's change. */
+export function hubAsAuthorOf({ author }: RolloutRow): Author {
   return author ? { ...HUB_AUTHOR, provenance: author.provenance } : HUB_AUTHOR;
 }
 
+/** The author of a wave's revisions: whoever made the rollout, with the wave's approvers added. */
 export function authorOfWave({ author, approvals }: RolloutRow, wave: number): Author {
   if (!author) return HUB_AUTHOR;
   const provenance = provenanceOf(author);
@@ -161,7 +163,7 @@ export function authorOfWave({ author, approvals }: RolloutRow, wave: number): A
   return { ...author, provenance: { ...provenance, approvers: [...new Set([...provenance.approvers, ...ofWave])] } };
 }
 
-/** The way back is not what the rollout's author asked for. */
-export function authorOfReturn({ id, turnedBackBy }: RolloutRow): Author {
+/** The author of a rollback's revisions: whoever asked for the rollback, or else the hub. */
+export function authorOfRollback({ id, turnedBackBy }: RolloutRow): Author {
   return turnedBackBy ?? { ...HUB_AUTHOR, reason: `Rollout ${id} failed` };
 }

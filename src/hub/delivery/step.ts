@@ -1,7 +1,21 @@
-// One step of delivery: a bounded transaction, which any hub may run or abandon at any time.
+// Runs delivery in the background, as a controller runs its work queue. The queue is the table `wakeups`. Its
+// *subjects* are each rollout's id, and `UNSERVED` for the revisions and procedures that wait outside any rollout's
+// moves.
+//
+// A write or a report only adds a row there. Each hub calls `tick` regularly, which runs a *step* for each subject that
+// is due. A step is one bounded transaction, so any hub may run it, and a hub that dies loses only that step.
+// `rollout-step.ts` and `unserved-step.ts` have the two kinds of step.
 import { earliest, heartbeat, secondsAfter } from '../../domain/delivery/clock.ts';
-import { deleteWakeups, dueSubjects, findUptime, findWakeups, HELD, saveUptime, wake } from '../../store/delivery.ts';
-import { excludeWrites, isLockTaken, shareBrakes, tryTakeTurn } from '../../store/fleet-lock.ts';
+import {
+  deleteWakeups,
+  dueSubjects,
+  findUptime,
+  findWakeups,
+  saveUptime,
+  UNSERVED,
+  wake,
+} from '../../store/delivery.ts';
+import { blockStops, isLockTaken, lockOutWrites, tryLockForStep } from '../../store/fleet-lock.ts';
 import { loadCatalog } from '../../store/profiles.ts';
 import { findRollouts } from '../../store/rollouts.ts';
 import { asStoreError, type Db } from '../../store/store.ts';
@@ -10,14 +24,14 @@ import { describeFailure } from '../core/error.ts';
 import { withFleetLock } from '../core/fleet-lock.ts';
 import type { Hub } from '../core/hub.ts';
 import { isMoving, stepRollout } from './rollout-step.ts';
-import { type StepOutcome, stepWaiting } from './unserved-step.ts';
+import { type StepOutcome, stepUnserved } from './unserved-step.ts';
 
-/** A report that commits just as a rollout is made wakes nothing, so what waits is looked at this often anyway. */
+/** A waiting subject is stepped at least this often, since a report that races a rollout's creation wakes nothing. */
 const RECHECK_SECONDS = 600;
 
 /**
- * `subject` is a rollout's id, or `HELD`. The caller has the fleet's turn. A completion changes what every write sees,
- * so it takes the fleet's exclusive lock too.
+ * Runs one step, and schedules the subject's next. The caller has taken `lockFleet` or `tryLockForStep`. Completing a
+ * rollout changes what every write sees, so without `isExclusive` the step returns `completes` instead of doing so.
  */
 export async function runStep(
   hub: Hub,
@@ -25,12 +39,12 @@ export async function runStep(
   subject: string,
   isExclusive = true,
 ): Promise<'idle' | 'more' | 'completes'> {
-  await shareBrakes(tx);
+  await blockStops(tx);
   const seen = await findWakeups(tx, subject);
   const catalog = await loadCatalog(tx);
-  const [rollout] = subject === HELD ? [] : await findRollouts(tx, [subject]);
+  const [rollout] = subject === UNSERVED ? [] : await findRollouts(tx, [subject]);
   let outcome: StepOutcome | 'completes' = { hasMore: false };
-  if (subject === HELD) outcome = await stepWaiting(hub, tx, catalog);
+  if (subject === UNSERVED) outcome = await stepUnserved(hub, tx, catalog);
   else if (isMoving(rollout)) {
     const gate = gateWithoutLimits(hub, await loadRules(hub, tx, catalog));
     outcome = await stepRollout({ hub, tx, rollout, catalog, gate }, isExclusive);
@@ -43,18 +57,20 @@ export async function runStep(
   return outcome.hasMore ? 'more' : 'idle';
 }
 
-/** For the write that made a rollout: its first clusters have the change by the time the caller hears of it. */
+/** Runs a new rollout's first step, so that its first clusters have the change when the write returns. */
 export async function startWaves(hub: Hub, id: string): Promise<void> {
   await withFleetLock(hub, (tx) => runStep(hub, tx, id));
   hub.nudgeRollouts();
 }
 
-/** It gives up where a lock is taken. `more` leaves the subject due, and so does `busy`. */
-export async function step(hub: Hub, subject: string): Promise<'idle' | 'more' | 'busy'> {
+/**
+ * Runs one step in its own transaction, or returns `busy` if a lock is taken. After `more` or `busy` it is still due.
+ */
+export async function tryStep(hub: Hub, subject: string): Promise<'idle' | 'more' | 'busy'> {
   const attempt = (isExclusive: boolean): ReturnType<typeof runStep> =>
     hub.store.transaction(async (tx) => {
-      await tryTakeTurn(tx);
-      if (isExclusive) await excludeWrites(tx);
+      await tryLockForStep(tx);
+      if (isExclusive) await lockOutWrites(tx);
       return runStep(hub, tx, subject, isExclusive);
     });
   try {
@@ -75,6 +91,7 @@ export interface TickOptions {
   validSeconds: number;
 }
 
+/** Records that a hub is up. It writes only once a tenth of `validSeconds` has passed. */
 async function beat(hub: Hub, validSeconds: number): Promise<void> {
   const uptime = await findUptime(hub.store.db);
   const now = hub.now();
@@ -82,10 +99,10 @@ async function beat(hub: Hub, validSeconds: number): Promise<void> {
   if (secondsLeft < validSeconds * 0.9) await saveUptime(hub.store.db, heartbeat(uptime, now, validSeconds));
 }
 
-/** One rollout's fault must not hold up the others. */
-async function stepAlone(hub: Hub, subject: string): ReturnType<typeof step> {
+/** Logs a step's error instead of throwing it, so that one rollout cannot block the others. */
+async function stepAlone(hub: Hub, subject: string): ReturnType<typeof tryStep> {
   try {
-    return await step(hub, subject);
+    return await tryStep(hub, subject);
   } catch (error) {
     if (asStoreError(error)?.isOutage) throw error;
     hub.log.error({ subject, ...describeFailure(error) }, 'delivery step failed');
@@ -93,7 +110,9 @@ async function stepAlone(hub: Hub, subject: string): ReturnType<typeof step> {
   }
 }
 
-/** Steps all that is due, and is safe to run on many hubs at once. True if another tick should follow at once. */
+/**
+ * Steps every subject that is due. Many hubs may run this at once. It returns true if another tick should follow now.
+ */
 export async function tick(hub: Hub, { rounds, validSeconds }: TickOptions): Promise<boolean> {
   await beat(hub, validSeconds);
   let moved = true;
@@ -109,3 +128,4 @@ export async function tick(hub: Hub, { rounds, validSeconds }: TickOptions): Pro
 }
 
 export { loadDecision } from './rollout-step.ts'; // MOVED
+export { tryStep as step }; // RENAMED

@@ -1,8 +1,9 @@
-// A step for the clusters that no rollout moves: it serves revisions that waited, and drafts procedures' next steps.
-import { nextLookAt } from '../../domain/delivery/clock.ts';
-import { type Gate, servingOf } from '../../domain/delivery/gate.ts';
-import { isDue } from '../../domain/delivery/procedure.ts';
-import type { FleetCluster, Serving } from '../../domain/delivery/state.ts';
+// The step for the subject `UNSERVED`. It serves the revisions whose wait has ended, and writes the next revision of
+// each procedure that is ready for it.
+import { nextCheckAt } from '../../domain/delivery/clock.ts';
+import { type FleetRules, servingOf } from '../../domain/delivery/gate.ts';
+import { isNextStepDue } from '../../domain/delivery/procedure.ts';
+import type { Candidate, FleetCluster, Serving } from '../../domain/delivery/state.ts';
 import { explain } from '../../domain/findings/finding.ts';
 import { sameJson } from '../../domain/json/value.ts';
 import type { Author } from '../../domain/model/provenance.ts';
@@ -28,11 +29,18 @@ const SERVINGS_PER_STEP = 2000;
 export interface StepOutcome {
   /** Another step should follow at once. */
   hasMore: boolean;
-  /** When time alone may next change something. Undefined where nothing is left to wait for. */
+  /** When the next step is due. Null if no time is known, and undefined if nothing is left to wait for. */
   wakeAt?: string | null;
 }
 
-function changedServings(rows: readonly FleetCluster[], gate: Gate): (Serving & { name: string })[] {
+/** Takes each cluster's waiting revision through the gate, and gives those that it serves or that wait differently. */
+async function changedServings(
+  admissions: Admissions,
+  rules: FleetRules,
+  rows: readonly FleetCluster[],
+): Promise<(Serving & { name: string })[]> {
+  const waiting = rows.map((row): [FleetCluster, Candidate | null] => [row, row.candidate]);
+  const gate = await admissions.gateFor(rules, waiting);
   return rows.flatMap((row) => {
     const serving = row.candidate && gate.serve(row, row.candidate);
     return serving && !sameJson(serving, servingOf(row)) ? { name: row.name, ...serving } : [];
@@ -53,11 +61,8 @@ export async function authorsOfProcedures(db: Db, names: readonly string[]): Pro
 }
 
 async function advanceProcedures(hub: Hub, tx: Db, catalog: Catalog, names: readonly string[]): Promise<void> {
-  const batch = await requestsThatFit(
-    tx,
-    names.map((name) => ({ name, advances: true })),
-    catalog,
-  );
+  const due = names.map((name) => ({ name, advances: true }));
+  const batch = await requestsThatFit(tx, due, catalog);
   const authors = await authorsOfProcedures(tx, names.slice(0, batch.length));
   const requests = batch.map((request) => ({ ...request, author: authors.get(request.name) }));
   const { refused, failed } = await writeClusters(hub, tx, requests, { catalog, admissions: new Admissions(hub, tx) });
@@ -72,35 +77,30 @@ async function advanceProcedures(hub: Hub, tx: Db, catalog: Catalog, names: read
   await updateClusters(tx, rows);
 }
 
-export async function stepWaiting(hub: Hub, tx: Db, catalog: Catalog): Promise<StepOutcome> {
+export async function stepUnserved(hub: Hub, tx: Db, catalog: Catalog): Promise<StepOutcome> {
   const [rules, others, awaited] = await Promise.all([
     loadRules(hub, tx, catalog),
     findWaitingClusters(tx),
     findAwaitedLimits(tx),
   ]);
-  // Of those that wait for a limit, which may be the whole fleet, it reads only as many as there are free places.
+  // The whole fleet may wait for a limit, so this reads only as many of those clusters as there are free slots.
   const limits = awaited.length > 0 ? await loadLimits(tx, rules) : undefined;
   const underLimits = await Promise.all(
     awaited.map((name) => findClustersUnderLimit(tx, name, Math.min(limits?.roomIn(name) ?? 0, SERVINGS_PER_STEP))),
   );
   const rows = [...new Map([...underLimits.flat(), ...others].map((row) => [row.name, row])).values()];
-  const withCandidates = (found: FleetCluster[]): Parameters<Admissions['gateFor']>[1] =>
-    found.map((row) => [row, row.candidate]);
 
-  // A first look finds the rows worth locking, and the decision is made again once they are.
-  const look = await new Admissions(hub, tx, true).gateFor(rules, withCandidates(rows));
-  const names = changedServings(rows, look)
-    .slice(0, SERVINGS_PER_STEP)
-    .map(({ name }) => name);
+  // A first pass without locks finds the rows that would change. Those are then locked, and decided again.
+  const tentative = await changedServings(new Admissions(hub, tx, true), rules, rows);
+  const names = tentative.slice(0, SERVINGS_PER_STEP).map(({ name }) => name);
   if (names.length > 0) {
     const locked = await lockClusters(tx, names);
-    const servings = changedServings(locked, await new Admissions(hub, tx).gateFor(rules, withCandidates(locked)));
-    await updateClusters(tx, servings);
+    await updateClusters(tx, await changedServings(new Admissions(hub, tx), rules, locked));
     await Promise.all([announce(hub, tx, names), wakeRolloutsOf(tx, names)]);
     return { hasMore: true };
   }
-  const due = others.filter(isDue).map(({ name }) => name);
+  const due = others.filter(isNextStepDue).map(({ name }) => name);
   if (due.length > 0) await advanceProcedures(hub, tx, catalog, due);
-  const [wakeAt = null] = others.flatMap(({ wait }) => nextLookAt(wait) ?? []).sort();
+  const [wakeAt = null] = others.flatMap(({ wait }) => nextCheckAt(wait) ?? []).sort();
   return { hasMore: due.length > 0, wakeAt: others.length + awaited.length > 0 ? wakeAt : undefined };
 }

@@ -1,16 +1,17 @@
-// Pause, abort and resume. The first two are brakes: they change only the rollout's row, and wait for one step at most.
+// The commands on a rollout: pause, abort, resume and approve. A pause or an abort changes only the rollout's row and
+// does not take the fleet lock, so it waits for one step at most.
 import { OPEN_ROLLOUT_STATES, type Rollout } from '../../contract/index.ts';
-import { afterBrake, afterResume, type Brake, type Resumption } from '../../domain/delivery/rollout.ts';
-import type { Member, PacedRollout } from '../../domain/delivery/state.ts';
+import { afterResume, afterStop, type Resumption, type StopCommand } from '../../domain/delivery/rollout.ts';
+import type { Member, RolloutWithWaves } from '../../domain/delivery/state.ts';
 import { goesBack } from '../../domain/delivery/summary.ts';
 import { approvalsOfWave, awaitedWave } from '../../domain/delivery/waves.ts';
 import { fleetFinding } from '../../domain/findings/fleet-rules.ts';
 import { signatureOf } from '../../domain/model/provenance.ts';
 import { insertAudit } from '../../store/audit.ts';
 import { lockClusters } from '../../store/clusters.ts';
-import { HELD, wake } from '../../store/delivery.ts';
-import { lockBrakes, shareBrakes } from '../../store/fleet-lock.ts';
-import { loadTally } from '../../store/member-summary.ts';
+import { UNSERVED, wake } from '../../store/delivery.ts';
+import { blockStops, lockForStop } from '../../store/fleet-lock.ts';
+import { loadMemberSummary } from '../../store/member-summary.ts';
 import { listMembers, saveProgress } from '../../store/members.ts';
 import { type RolloutUpdate, updateRollout } from '../../store/rollouts.ts';
 import type { Db } from '../../store/store.ts';
@@ -28,8 +29,8 @@ import { withFleetLock } from '../core/fleet-lock.ts';
 import type { Hub } from '../core/hub.ts';
 import { runStep } from '../delivery/step.ts';
 import { undoRollout } from '../profiles/rollback.ts';
-import { type CommandOptions, findCommanded, previewCommand } from './preview.ts';
-import { getRollout } from './read.ts';
+import { type CommandOptions, previewCommand } from './preview.ts';
+import { findRollout, getRollout } from './read.ts';
 
 const MAX_AUDITED_CLUSTERS = 50;
 const SKIPS_FAILED = fleetFinding(
@@ -38,7 +39,7 @@ const SKIPS_FAILED = fleetFinding(
   'The cluster stays as it is, unmended, and the rollout goes on as if it had not failed.',
 );
 
-function assertOpen(rollout: RolloutRow): asserts rollout is RolloutRow & PacedRollout {
+function assertOpen(rollout: RolloutRow): asserts rollout is RolloutRow & RolloutWithWaves {
   const { id, state, supersededBy } = rollout;
   if (OPEN_ROLLOUT_STATES.includes(state)) return;
   const ended =
@@ -49,54 +50,53 @@ function assertOpen(rollout: RolloutRow): asserts rollout is RolloutRow & PacedR
   throw new HubError('conflict', `Rollout ${id} has ended: it is ${state}. ${wayOut}`);
 }
 
-/** The glass lets the rest of the rollout past freezes and approvals. */
-const withGlass = (caller: Caller, { urgent }: RolloutRow): RolloutUpdate =>
+/** Break-glass lets the rest of the rollout skip freezes and approvals. */
+const changeOfBreakGlass = (caller: Caller, { urgent }: RolloutRow): RolloutUpdate =>
   caller.breakGlass && !urgent ? { urgent: true, hasStaleWaits: true } : {};
 
-/** Empty where the rollout is as the brake would leave it. */
-async function changeOfBrake(db: Db, caller: Caller, rollout: RolloutRow, brake: Brake): Promise<RolloutUpdate> {
+/** What a pause or an abort changes in the row. It is empty where the rollout is already in that state. */
+async function changeOfStop(db: Db, caller: Caller, rollout: RolloutRow, stop: StopCommand): Promise<RolloutUpdate> {
   const { id, state, isUndo, supersededBy } = rollout;
-  const rollsBack = brake.verb === 'abort' && brake.rollback;
-  if (rollsBack ? isUndo || state === 'rolled-back' : brake.verb === 'abort' && state === 'aborted') return {};
+  const rollsBack = stop.verb === 'abort' && stop.rollback;
+  if (rollsBack ? isUndo || state === 'rolled-back' : stop.verb === 'abort' && state === 'aborted') return {};
   // An abort only stops the steps, so a rollback can follow it.
   if (!(rollsBack && state === 'aborted' && !supersededBy)) assertOpen(rollout);
-  const change = afterBrake(
+  const change = afterStop(
     rollout,
-    brake,
+    stop,
     caller.reason ? `${caller.name}: ${caller.reason}` : caller.name,
     await listMembers(db, id, { hasFailure: true }),
   );
   if (!rollsBack) return change;
-  const turns = change.state && { turnedBackBy: signatureOf(caller) };
   return {
     ...change,
-    ...turns,
+    ...(change.state && { turnedBackBy: signatureOf(caller) }),
     ...((change.state || change.allAtOnce) && { hasStaleWaits: true }),
-    ...withGlass(caller, rollout),
+    ...changeOfBreakGlass(caller, rollout),
   };
 }
 
-async function applyBrake(
+async function applyStop(
   hub: Hub,
   caller: Caller,
   id: string,
-  brake: Brake,
+  stop: StopCommand,
   { dryRun, ifState }: CommandOptions,
 ): Promise<Rollout> {
   if (dryRun) {
-    const rollout = await findCommanded(hub.store.db, caller, id, ifState);
-    const change = await changeOfBrake(hub.store.db, caller, rollout, brake);
+    const rollout = await findRollout(hub.store.db, caller, id, ifState);
+    const change = await changeOfStop(hub.store.db, caller, rollout, stop);
     return previewCommand(hub, caller, dryRun, { ...rollout, ...change }, change.hasStaleWaits ? undefined : []);
   }
   await hub.store.transaction(async (tx) => {
-    await lockBrakes(tx);
-    const rollout = await findCommanded(tx, caller, id, ifState);
-    const change = await changeOfBrake(tx, caller, rollout, brake);
+    await lockForStop(tx);
+    const rollout = await findRollout(tx, caller, id, ifState);
+    const change = await changeOfStop(tx, caller, rollout, stop);
     if (Object.keys(change).length === 0) return;
     await noteBrokenGlass(tx, caller, `Rollout ${id}`);
     await changeRollout(tx, rollout, change, caller);
     if (change.allAtOnce) await insertAudit(tx, [auditEvent(caller, 'rollout.all-at-once', id)]);
-    await wake(tx, change.urgent ? [id, HELD] : [id]);
+    await wake(tx, change.urgent ? [id, UNSERVED] : [id]);
   });
   hub.nudgeRollouts();
   return getRollout(hub, caller, id);
@@ -109,10 +109,10 @@ export async function pauseRollout(
   options: CommandOptions = {},
 ): Promise<Rollout> {
   authorise(caller, 'pauseRollout');
-  return applyBrake(hub, caller, id, { verb: 'pause' }, options);
+  return applyStop(hub, caller, id, { verb: 'pause' }, options);
 }
 
-/** Every cluster keeps what it has, unless `rollback` asks for the moved ones to go back. */
+/** Ends a rollout. Every cluster keeps what it has, unless `rollback` asks for the moved ones to go back. */
 export async function abortRollout(
   hub: Hub,
   caller: Caller,
@@ -121,24 +121,24 @@ export async function abortRollout(
 ): Promise<Rollout> {
   authorise(caller, 'abortRollout');
   if (options.allAtOnce && !options.rollback) throw new HubError('bad-request', 'allAtOnce takes rollback=true');
-  const rollout = await findCommanded(hub.store.db, caller, id, ifState);
+  const rollout = await findRollout(hub.store.db, caller, id, ifState);
   if (!options.rollback || rollout.state !== 'completed')
-    return applyBrake(hub, caller, id, { verb: 'abort', ...options }, { dryRun, ifState });
+    return applyStop(hub, caller, id, { verb: 'abort', ...options }, { dryRun, ifState });
   if (options.allAtOnce) {
     throw new HubError(
       'conflict',
       `Rollout ${id} has completed, so it goes back only through its waves. Leave allAtOnce out`,
     );
   }
-  // A completed rollout is history, so a new one takes it back. That one is returned.
+  // A completed rollout cannot change, so a new rollout undoes it, and the reply is about the new one.
   const { undo, preview } = await undoRollout(hub, caller, rollout, dryRun);
   return { ...(await getRollout(hub, caller, undo ?? id)), ...(dryRun && { preview }) };
 }
 
 type ResumeOptions = CommandOptions & { skipFailed?: boolean };
 
-/** `all` are the rollout's members before it. */
-type PlannedResume = Omit<Resumption, 'change'> & { rollout: RolloutRow; change: RolloutUpdate; all: Member[] };
+/** `before` are all the rollout's members before the resume. */
+type PlannedResume = Omit<Resumption, 'change'> & { rollout: RolloutRow; change: RolloutUpdate; before: Member[] };
 
 async function planResume(
   hub: Hub,
@@ -147,23 +147,23 @@ async function planResume(
   id: string,
   { skipFailed = false, ifState }: ResumeOptions,
 ): Promise<PlannedResume> {
-  const rollout = await findCommanded(db, caller, id, ifState);
+  const rollout = await findRollout(db, caller, id, ifState);
   assertOpen(rollout);
   const { rules, heardSince } = gateWithoutLimits(hub, await loadRules(hub, db, []));
-  const { silent } = await loadTally(db, rollout, rules.policies, heardSince, 'step');
+  const { silent } = await loadMemberSummary(db, rollout, rules.policies, heardSince, 'step');
   const members = await listMembers(db, id);
   const resumption = afterResume(rollout, { members, silent }, skipFailed, caller.name);
-  // Skipping a failure on the way back is part of aborting, which nothing blocks.
+  // Skipping a failure during a rollback is part of aborting, which needs no approval.
   if (resumption.accepted.length > 0 && !goesBack(rollout)) await guardSkipping(db, caller, id, resumption.accepted);
   const change = {
     ...resumption.change,
     ...(resumption.change.state && { hasStaleWaits: true, resumedAt: hub.now().toISOString() }),
-    ...withGlass(caller, rollout),
+    ...changeOfBreakGlass(caller, rollout),
   };
-  return { ...resumption, rollout, change, all: members };
+  return { ...resumption, rollout, change, before: members };
 }
 
-/** Failed clusters are judged again with a new deadline, unless `skipFailed` accepts them as they are. */
+/** Resumes a rollout. Failed clusters are judged again with a new deadline, unless `skipFailed` accepts them. */
 export async function resumeRollout(
   hub: Hub,
   caller: Caller,
@@ -172,26 +172,24 @@ export async function resumeRollout(
 ): Promise<Rollout> {
   authorise(caller, 'resumeRollout');
   if (options.dryRun) {
-    const { rollout, change, members, all, accepted } = await planResume(hub, hub.store.db, caller, id, options);
-    const after = new Map([...all, ...members].map((member) => [member.cluster, member]));
+    const { rollout, change, members, before, accepted } = await planResume(hub, hub.store.db, caller, id, options);
+    const after = new Map([...before, ...members].map((member) => [member.cluster, member]));
     const reply = await previewCommand(hub, caller, options.dryRun, { ...rollout, ...change }, [...after.values()]);
     if (accepted.length > 0) reply.preview?.warnings.unshift({ ...SKIPS_FAILED, clusters: accepted });
     return reply;
   }
   await withFleetLock(hub, async (tx) => {
-    await shareBrakes(tx);
+    await blockStops(tx);
     const { rollout, change, members, accepted } = await planResume(hub, tx, caller, id, options);
     await noteBrokenGlass(tx, caller, `Rollout ${id}`);
-    await lockClusters(
-      tx,
-      members.map(({ cluster }) => cluster),
-    );
+    const names = members.map(({ cluster }) => cluster);
+    await lockClusters(tx, names);
     await saveProgress(tx, members);
     await endDisruptions(tx, accepted);
     await changeRollout(tx, rollout, change, caller);
     const detail = { profile: rollout.profile, clusters: accepted.slice(0, MAX_AUDITED_CLUSTERS) };
     if (accepted.length > 0) await insertAudit(tx, [auditEvent(caller, 'rollout.accept-failures', id, { detail })]);
-    await wake(tx, [id, HELD]);
+    await wake(tx, [id, UNSERVED]);
   });
   hub.nudgeRollouts();
   return getRollout(hub, caller, id);
@@ -214,7 +212,7 @@ async function planApproval(
   id: string,
   { wave: meant, ifState }: ApprovalOptions,
 ): Promise<PlannedApproval> {
-  const rollout = await findCommanded(db, caller, id, ifState);
+  const rollout = await findRollout(db, caller, id, ifState);
   const wave = awaitedWave(rollout);
   if (wave === null || wave !== (meant ?? wave)) {
     throw new HubError('conflict', `${wave === null ? 'No wave' : 'Another wave'} of rollout ${id} waits for approval`);
@@ -238,7 +236,7 @@ export async function approveRollout(
     return previewCommand(hub, caller, options.dryRun, { ...rollout, approvals: approvals ?? rollout.approvals });
   }
   await withFleetLock(hub, async (tx) => {
-    await shareBrakes(tx);
+    await blockStops(tx);
     const { rollout, wave, approvals } = await planApproval(hub, tx, caller, id, options);
     if (!approvals) return;
     await updateRollout(tx, id, { approvals });

@@ -10,12 +10,10 @@ import { findPausedProcedures } from '../../store/delivery.ts';
 import { groupByChange, listMembers } from '../../store/members.ts';
 import { loadCatalog } from '../../store/profiles.ts';
 import { findChange } from '../../store/rollouts.ts';
-import type { Db } from '../../store/store.ts';
 import type { RolloutRow } from '../../store/tables/rollouts.ts';
 import { authorise } from '../access/actions.ts';
 import type { Caller } from '../access/caller.ts';
 import { Previewer, type Released, summarise } from '../changes/preview.ts';
-import { HubError } from '../core/error.ts';
 import type { DryRun, Hub } from '../core/hub.ts';
 import { findRollout, getRollout } from './read.ts';
 
@@ -27,28 +25,14 @@ const HAS_FAILED = fleetFinding(
 
 export interface CommandOptions {
   dryRun?: DryRun;
-  /** The state in which the caller saw the rollout. In any other, the command may mean something else. */
+  /**
+   * The state in which the caller saw the rollout. The command is refused in any other, where it may mean something
+   * else.
+   */
   ifState?: RolloutState;
 }
 
-export async function findCommanded(db: Db, caller: Caller, id: string, ifState?: RolloutState): Promise<RolloutRow> {
-  const rollout = await findRollout(db, caller, id);
-  if (rollout.state === (ifState ?? rollout.state)) return rollout;
-  throw new HubError('precondition-failed', `Rollout ${id} is ${rollout.state} by now, so nothing was done`);
-}
-
-async function* withApprovalWaits(
-  rollout: RolloutRow,
-  members: readonly Member[],
-  moves: AsyncIterable<Released>,
-): AsyncGenerator<Released> {
-  const waits = new Map(
-    goesBack(rollout) ? [] : members.map(({ cluster, wave }) => [cluster, approvalWait(rollout, wave)]),
-  );
-  for await (const move of moves) yield { ...move, wait: waits.get(move.name) ?? move.wait };
-}
-
-/** The moves that `rollout`, as it is given, has yet to make. `members` are by default all that it has. */
+/** Previews the moves that `rollout` has yet to make, were its row as given. `members` default to the stored ones. */
 function previewMoves(hub: Hub, rollout: RolloutRow, members?: readonly Member[]): Promise<Preview> {
   return hub.store.transaction(async (tx) => {
     const stored = await loadCatalog(tx);
@@ -64,24 +48,23 @@ function previewMoves(hub: Hub, rollout: RolloutRow, members?: readonly Member[]
     async function* changes(): AsyncGenerator<Released> {
       // A pause also stops a migration between two steps, and whatever ends the pause lets that go on.
       yield* previewer.waitingRevisions(paused.map(({ name }) => name));
-      const moves = previewer.moves(
-        rollout,
-        queued.map(({ cluster }) => cluster),
-        true,
-      );
-      yield* withApprovalWaits(rollout, queued, moves);
+      const waves = new Map(queued.map(({ cluster, wave }) => [cluster, wave]));
+      for await (const move of previewer.moves(rollout, [...waves.keys()], true)) {
+        const unapproved = goesBack(rollout) ? undefined : approvalWait(rollout, waves.get(move.name) as number);
+        yield { ...move, wait: unapproved ?? move.wait };
+      }
     }
     const preview = await summarise(changes(), rollout.policy);
     const failed = all.filter(
       ({ state, backRevision }) => state === 'failed' && backRevision === null && !goesBack(rollout),
     );
     const warnings = [{ ...HAS_FAILED, clusters: failed.map(({ cluster }) => cluster) }, ...preview.warnings];
-    // A wave that is over has no cluster left, which is no sign of a mistyped selector.
+    // This drops the warning that a wave selects no cluster, which is normal once the wave is over.
     return { ...preview, warnings: warnings.filter(({ clusters }) => clusters.length > 0) };
   });
 }
 
-/** The reply to a dry run: the rollout as it is, and what would follow if it were `after`. */
+/** Answers a dry run with the rollout as it is, and a preview of what would follow if its row were `after`. */
 export async function previewCommand(
   hub: Hub,
   caller: Caller,
@@ -93,7 +76,9 @@ export async function previewCommand(
   return dryRun === 'check' ? rollout : { ...rollout, preview: await previewMoves(hub, after, members) };
 }
 
-/** As its plan and later writes showed it. Where that was not recorded, it is what its remaining moves forward will bring. */
+/**
+ * The rollout's change, as its plan and later writes showed it. If none is stored, this previews the remaining moves.
+ */
 export async function getRolloutChange(hub: Hub, caller: Caller, id: string): Promise<Preview> {
   authorise(caller, 'getRolloutChange');
   const rollout = await findRollout(hub.store.db, caller, id);

@@ -1,3 +1,4 @@
+// Reads rollouts and their members for the API and the web page.
 import {
   MEMBER_STATES,
   type MemberState,
@@ -11,8 +12,15 @@ import {
 import type { Gate } from '../../domain/delivery/gate.ts';
 import { awaitedOf } from '../../domain/delivery/judge.ts';
 import { type Decision, secondsLeftOf } from '../../domain/delivery/rollout.ts';
-import type { Member, PacedRollout } from '../../domain/delivery/state.ts';
-import { goesBack, haveChangeToUndo, type MemberGroup, sizeOf, stageOfMember } from '../../domain/delivery/summary.ts';
+import type { Member, RolloutWithWaves } from '../../domain/delivery/state.ts';
+import {
+  goesBack,
+  haveChangeToUndo,
+  type MemberGroup,
+  type Stage,
+  sizeOf,
+  stageOfMember,
+} from '../../domain/delivery/summary.ts';
 import { approvalsOfWave, awaitedWave } from '../../domain/delivery/waves.ts';
 import { findClusters } from '../../store/clusters.ts';
 import { groupMembers } from '../../store/member-summary.ts';
@@ -25,7 +33,7 @@ import { authorise } from '../access/actions.ts';
 import { shownApprovals } from '../access/approvers.ts';
 import { type Caller, coversSelectors } from '../access/caller.ts';
 import { gateWithoutLimits, loadRules } from '../changes/serve.ts';
-import { notFound } from '../core/error.ts';
+import { HubError, notFound } from '../core/error.ts';
 import type { Hub } from '../core/hub.ts';
 import { type PageRequest, readPage } from '../core/page.ts';
 import { isMoving, loadDecision } from '../delivery/rollout-step.ts';
@@ -33,33 +41,39 @@ import { findVisibleRevisions } from '../profiles/history.ts';
 
 const isOpen = ({ state }: RolloutRow): boolean => OPEN_ROLLOUT_STATES.includes(state);
 
-/** The stored states that read as this one. Once a rollout has ended, no cluster waits for its turn. */
+/** The stored states that the API shows as `state`. Once a rollout has ended, its pending members show as skipped. */
 function storedAs(row: RolloutRow, state: MemberState): MemberState[] {
   if (isOpen(row)) return [state];
   return state === 'pending' ? [] : state === 'skipped' ? [state, 'pending'] : [state];
 }
 
-/** A rollback that a failure began is not marked as one, so once it has ended short only its members tell. */
+/** The row does not mark an automatic rollback, so once that is aborted only its members show the direction. */
 function directionOf(row: RolloutRow, groups: readonly MemberGroup[]): Rollout['direction'] {
   return goesBack(row) || (!isOpen(row) && groups.some(({ wentBack }) => wentBack)) ? 'back' : 'forward';
 }
 
-type Outlook = Pick<Rollout, 'waitingFor' | 'stuck' | 'secondsLeft'> & { groups: MemberGroup[] };
+type Forecast = Pick<Rollout, 'waitingFor' | 'stuck' | 'secondsLeft'> & { groups: MemberGroup[] };
 
 async function loadGate(hub: Hub): Promise<Gate> {
   return gateWithoutLimits(hub, await loadRules(hub, hub.store.db, await loadCatalog(hub.store.db)));
 }
 
-/** From the decision that the rollout's next step would make. */
-async function outlookOf(hub: Hub, row: RolloutRow & PacedRollout, given: Gate): Promise<Outlook> {
-  const { tally, gate, decision } = await loadDecision(hub.store.db, row, given);
+/** What the rollout waits for and how long it will take, from the decision that its next step would make. */
+async function forecastOf(hub: Hub, row: RolloutRow & RolloutWithWaves, given: Gate): Promise<Forecast> {
+  const { summary, gate, decision } = await loadDecision(hub.store.db, row, given);
   const { waitingFor = null, isStuck = false } = decision;
-  return { groups: tally.groups, waitingFor, stuck: isStuck, secondsLeft: secondsLeftOf(row, tally, gate, decision) };
+  return {
+    groups: summary.groups,
+    waitingFor,
+    stuck: isStuck,
+    secondsLeft: secondsLeftOf(row, summary, gate, decision),
+  };
 }
 
-/** `applied` is for an undo without waves, which judges no cluster: how many have reported its revision. */
-function toRollout(row: RolloutRow, { groups, ...outlook }: Outlook, deletes: boolean, applied?: number): Rollout {
-  const { id, profile, profiles, state, reason, currentWave, policy, impact, supersededBy, createdAt, updatedAt } = row;
+/**
+ * `applied` is for an undo without waves, which judges no member. It is how many clusters have reported its revision.
+ */
+function toRollout(row: RolloutRow, { groups, ...forecast }: Forecast, deletes: boolean, applied?: number): Rollout {
   const countIn = (wave: number, memberState: MemberState): number =>
     sizeOf(groups.filter((group) => group.wave === wave && storedAs(row, memberState).includes(group.state)));
   const approvalsOf = (wave: number): PlanApprovals => {
@@ -72,7 +86,7 @@ function toRollout(row: RolloutRow, { groups, ...outlook }: Outlook, deletes: bo
     const clusters = sizeOf(groups.filter((group) => group.wave === wave && haveChangeToUndo(group, row.isUndo)));
     return { clusters, reported: applied ?? countIn(wave, row.isUndo ? 'passed' : 'reverted') };
   };
-  const waves = [...(policy?.waves ?? []), {}].map(({ selector, maxConcurrent }, wave) => ({
+  const waves = [...(row.policy?.waves ?? []), {}].map(({ selector, maxConcurrent }, wave) => ({
     selector: selector ?? null,
     maxConcurrent: maxConcurrent ?? null,
     approvals: approvalsOf(wave),
@@ -80,61 +94,65 @@ function toRollout(row: RolloutRow, { groups, ...outlook }: Outlook, deletes: bo
     rollback: rollbackOf(wave),
   }));
   return {
-    ...{
-      id,
-      profile,
-      profileRevision: profiles[profile] ?? 0,
-      profiles: Object.keys(profiles).sort(),
-      undo: row.isUndo,
-      direction,
-    },
-    ...{ state, reason, ...outlook, currentWave, awaitsApproval: awaitedWave(row), policy, waves },
-    ...{ deletes, impact, supersededBy, createdAt, updatedAt },
+    id: row.id,
+    profile: row.profile,
+    profileRevision: row.profiles[row.profile] ?? 0,
+    profiles: Object.keys(row.profiles).sort(),
+    undo: row.isUndo,
+    direction,
+    state: row.state,
+    reason: row.reason,
+    ...forecast,
+    currentWave: row.currentWave,
+    awaitsApproval: awaitedWave(row),
+    policy: row.policy,
+    waves,
+    deletes,
+    impact: row.impact,
+    supersededBy: row.supersededBy,
+    createdAt: row.createdAt,
+    updatedAt: row.updatedAt,
   };
 }
 
 async function toRollouts(hub: Hub, rows: readonly RolloutRow[]): Promise<Rollout[]> {
+  const { db } = hub.store;
+  const ids = rows.map(({ id }) => id);
+  const stopped = ids.filter((_, i) => !isMoving(rows[i]));
+  const undosWithoutWaves = rows.filter(({ isUndo, policy }) => isUndo && !policy).map(({ id }) => id);
   const [groups, deletions, applied, gate] = await Promise.all([
-    groupMembers(
-      hub.store.db,
-      rows.flatMap((row) => (isMoving(row) ? [] : (row as RolloutRow).id)),
-    ),
-    findDeletions(
-      hub.store.db,
-      rows.map(({ id }) => id),
-    ),
-    countApplied(
-      hub.store.db,
-      rows.flatMap(({ id, isUndo, policy }) => (isUndo && !policy ? id : [])),
-    ),
+    groupMembers(db, stopped),
+    findDeletions(db, ids),
+    countApplied(db, undosWithoutWaves),
     rows.some(isMoving) ? loadGate(hub) : undefined,
   ]);
   const rollouts: Rollout[] = [];
   for (const row of rows) {
     const own = groups.filter(({ rolloutId }) => rolloutId === row.id);
-    // A rollback that someone has paused is not stuck over the failure that it is there to mend.
+    // In a paused rollback, the failures that caused the rollback do not make it stuck.
     const hasFailed = own.some(({ state, wentBack }) => state === 'failed' && (wentBack || !goesBack(row)));
     const stuck = row.state === 'paused' && hasFailed;
-    const outlook =
+    const forecast =
       gate && isMoving(row)
-        ? await outlookOf(hub, row, gate)
+        ? await forecastOf(hub, row, gate)
         : { groups: own, stuck, waitingFor: null, secondsLeft: null };
-    rollouts.push(toRollout(row, outlook, deletions.has(row.id), applied.get(row.id)));
+    rollouts.push(toRollout(row, forecast, deletions.has(row.id), applied.get(row.id)));
   }
   return rollouts;
 }
 
-export async function findRollout(db: Db, caller: Caller, id: string): Promise<RolloutRow> {
+/** `ifState` is a command's precondition: the state in which its caller last saw the rollout. */
+export async function findRollout(db: Db, caller: Caller, id: string, ifState?: RolloutState): Promise<RolloutRow> {
   const [row] = await findRollouts(db, [id]);
   if (!row || !coversSelectors(caller, row.selectors)) throw notFound('rollout', id);
-  return row;
+  if (row.state === (ifState ?? row.state)) return row;
+  throw new HubError('precondition-failed', `Rollout ${id} is ${row.state} by now, so nothing was done`);
 }
 
 export async function getRollout(hub: Hub, caller: Caller, id: string): Promise<Rollout> {
   authorise(caller, 'getRollout');
   const [rollout] = await toRollouts(hub, [await findRollout(hub.store.db, caller, id)]);
-  if (!rollout) throw notFound('rollout', id);
-  return rollout;
+  return rollout as Rollout;
 }
 
 /** Newest first. For a limited token a page may be short, or empty, and still have a next one. */
@@ -154,48 +172,48 @@ export async function getRollouts(
   return { items: await toRollouts(hub, visible), next };
 }
 
-export type RolloutStanding = Pick<
+export type RolloutOverview = Pick<
   Rollout,
   'id' | 'state' | 'direction' | 'undo' | 'policy' | 'stuck' | 'awaitsApproval'
 >;
 
-/** By id, of those that the caller may read. The members of a completed one are not counted, since it stands still. */
-export async function getRolloutStandings(
+/** The state of each rollout that the caller may read, by id. This saves counting the members of completed ones. */
+export async function getRolloutOverviews(
   hub: Hub,
   caller: Caller,
   ids: readonly string[],
-): Promise<Map<string, RolloutStanding>> {
+): Promise<Map<string, RolloutOverview>> {
   authorise(caller, 'listRollouts');
   const rows = (await findRollouts(hub.store.db, ids)).filter(({ selectors }) => coversSelectors(caller, selectors));
   const completed = rows
     .filter(({ state }) => state === 'completed')
-    .map(({ id, state, policy, isUndo: undo }): RolloutStanding => {
+    .map(({ id, state, policy, isUndo: undo }): RolloutOverview => {
       return { id, state, policy, undo, direction: 'forward', stuck: false, awaitsApproval: null };
     });
   const others = await toRollouts(
     hub,
     rows.filter(({ state }) => state !== 'completed'),
   );
-  return new Map([...completed, ...others].map((standing) => [standing.id, standing]));
+  return new Map([...completed, ...others].map((overview) => [overview.id, overview]));
 }
 
-/** Adds what an open rollout waits for in each cluster, and why an ended one left a cluster out. */
-async function explained(
+/** Fills in each member's message: what an open rollout waits for, or why an ended one left the cluster out. */
+async function withMessages(
   hub: Hub,
   rollout: RolloutRow,
   members: Member[],
-  awaits: Decision['awaits'],
+  waitsFor: Decision['waitsFor'],
 ): Promise<Member[]> {
   const { policy } = rollout;
   const isBack = goesBack(rollout);
-  const stageOf = (member: Member): string => stageOfMember(member, isBack);
-  const stillHas = (member: Member): string | undefined =>
+  const stageOf = (member: Member): Stage => stageOfMember(member, isBack);
+  const notYetBack = (member: Member): string | undefined =>
     isBack && stageOf(member) === 'queued' && member.state !== 'failed' ? 'It has not gone back' : undefined;
   if (!isOpen(rollout)) {
     return members.map((member) =>
       member.state === 'pending'
-        ? { ...member, state: 'skipped', message: stillHas(member) ?? 'The rollout ended before its turn' }
-        : { ...member, message: member.message ?? stillHas(member) ?? null },
+        ? { ...member, state: 'skipped', message: notYetBack(member) ?? 'The rollout ended before its turn' }
+        : { ...member, message: member.message ?? notYetBack(member) ?? null },
     );
   }
   if (!policy) return members;
@@ -206,9 +224,13 @@ async function explained(
     const cluster = clusters.get(member.cluster);
     if (cluster) return { ...member, message: awaitedOf(member, cluster, { ...rollout, policy }, gate) };
     const ofWait = stageOf(member) === 'queued' ? member.wait?.message : undefined;
-    const ofDecision = awaits?.clusters.includes(member.cluster) ? awaits.message : undefined;
-    return { ...member, message: ofWait ?? member.message ?? ofDecision ?? stillHas(member) ?? null };
+    const ofDecision = waitsFor?.clusters.includes(member.cluster) ? waitsFor.message : undefined;
+    return { ...member, message: ofWait ?? member.message ?? ofDecision ?? notYetBack(member) ?? null };
   });
+}
+
+function toRolloutMember({ cluster, wave, state, revision, backRevision, message, failure }: Member): RolloutMember {
+  return { cluster, wave, state, revision, backRevision, message, failure };
 }
 
 export async function getRolloutMembers(
@@ -220,12 +242,12 @@ export async function getRolloutMembers(
   authorise(caller, 'listRolloutMembers');
   const { db } = hub.store;
   const rollout = await findRollout(db, caller, id);
-  const { awaits } =
+  const { waitsFor } =
     query.awaited && isMoving(rollout) ? (await loadDecision(db, rollout, await loadGate(hub))).decision : {};
   const filter = {
     wave: query.wave,
     states: query.state && storedAs(rollout, query.state),
-    awaitedWith: query.awaited ? (awaits?.clusters ?? []) : undefined,
+    awaitedWith: query.awaited ? (waitsFor?.clusters ?? []) : undefined,
     after: query.cursor,
   };
   const { items, next } = await readPage(
@@ -233,25 +255,16 @@ export async function getRolloutMembers(
     (limit) => listMembers(db, id, { ...filter, limit }),
     ({ cluster }) => cluster,
   );
-  return {
-    items: (await explained(hub, rollout, items, awaits)).map(
-      ({ cluster, wave, state, revision, backRevision, message, failure }) => ({
-        cluster,
-        wave,
-        state,
-        revision,
-        backRevision,
-        message,
-        failure,
-      }),
-    ),
-    next,
-  };
+  return { items: (await withMessages(hub, rollout, items, waitsFor)).map(toRolloutMember), next };
 }
 
+/**
+ * Which of the things that a rollout names its reader may open. Since the rollout began, a profile or a cluster may
+ * have left the reader's selector, and an old revision may have been pruned.
+ */
 export interface Related {
-  /** The one that took over, or else the newest of a completed rollout's profile. */
-  newer: RolloutStanding | undefined;
+  /** The rollout that superseded it or, if it has completed, the newest rollout of its profile. */
+  newer: RolloutOverview | undefined;
   profiles: string[];
   /** Its `profileRevision` is still stored, and within the selector. */
   hasRevision: boolean;
@@ -259,14 +272,14 @@ export interface Related {
   hidden: Set<string>;
 }
 
-/** `rollout` is as the same caller has read it. */
+/** `rollout` is what `getRollout` gave the same caller. */
 export async function getRelated(hub: Hub, caller: Caller, rollout: Rollout): Promise<Related> {
   authorise(caller, 'getRollout');
   const { db } = hub.store;
   const { id, profile, profileRevision, supersededBy, state } = rollout;
   const isLimited = caller.scope.length > 0;
-  async function findNewer(): Promise<RolloutStanding | undefined> {
-    if (supersededBy) return (await getRolloutStandings(hub, caller, [supersededBy])).get(supersededBy);
+  async function findNewer(): Promise<RolloutOverview | undefined> {
+    if (supersededBy) return (await getRolloutOverviews(hub, caller, [supersededBy])).get(supersededBy);
     const [newest] = state === 'completed' ? (await getRollouts(hub, caller, { profile, limit: 1 })).items : [];
     return newest?.id === id ? undefined : newest;
   }
@@ -282,3 +295,6 @@ export async function getRelated(hub: Hub, caller: Caller, rollout: Rollout): Pr
     hidden: new Set(isLimited ? await listMembersBeyond(db, id, caller.scope) : []),
   };
 }
+
+export type { RolloutOverview as RolloutStanding }; // RENAMED
+export { getRolloutOverviews as getRolloutStandings }; // RENAMED

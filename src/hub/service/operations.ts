@@ -1,4 +1,6 @@
-import { afterRestore } from '../../domain/delivery/clock.ts';
+// What operating a hub takes besides the API: its readiness, its metrics, pruning old rows, and the work after a
+// restore.
+import { uptimeAfterRestore } from '../../domain/delivery/clock.ts';
 import { MAX_PAUSE_MS } from '../../domain/model/constants.ts';
 import { deleteExpiredEnrolments, deleteExpiredSessions } from '../../store/access.ts';
 import { countAutomaticRollbacks, pruneAudit } from '../../store/audit.ts';
@@ -14,19 +16,19 @@ import { changeRollout } from '../changes/rollouts.ts';
 import { HubError } from '../core/error.ts';
 import type { Hub } from '../core/hub.ts';
 
-/** Throws unless the hub can serve. A lookup that finds nothing takes the same way as every request. */
+/** Throws unless the hub can serve. It looks up a token, as every request does. */
 export async function checkReady(hub: Hub): Promise<void> {
   if (hub.heldPolls?.draining) throw new HubError('unavailable', 'This hub is shutting down');
   await hub.findToken('none');
 }
 
-/** For the metrics, which cover the whole fleet. */
+/** This and the next two are for the metrics, which cover the whole fleet. */
 export async function countOpenRollouts(hub: Hub, caller: Caller): ReturnType<typeof countRolloutsByState> {
   authoriseForFleet(caller, 'getMetrics');
   return countRolloutsByState(hub.store.db);
 }
 
-/** Over an hour, since a rollback may begin and end between two scrapes. */
+/** Counts over the last hour, since a rollback may begin and end between two scrapes. */
 export async function countRecentRollbacks(hub: Hub, caller: Caller): Promise<number> {
   authoriseForFleet(caller, 'getMetrics');
   return countAutomaticRollbacks(hub.store.db, 3600);
@@ -39,6 +41,7 @@ export async function countPoolsLeftPaused(hub: Hub, caller: Caller): Promise<nu
 
 const ROWS_PER_TICK = 2000;
 
+/** Publishes new audit events, and deletes a bounded number of expired rows. */
 export async function tidyHistory(hub: Hub): Promise<void> {
   const { store, settings } = hub;
   await publishEvents(hub);
@@ -53,9 +56,9 @@ export async function tidyHistory(hub: Hub): Promise<void> {
 
 const REASON = 'The hub was restored, and may have lost a pause or an abort. Check the rollout, and resume it';
 
-/** A backup lacks whatever people and agents did after it, so nothing goes on by itself. */
+/** A backup lacks whatever people and agents did after it, so this pauses every rollout and distrusts every report. */
 export async function settleRestore(tx: Db, now: Date): Promise<void> {
-  await saveUptime(tx, afterRestore(now));
+  await saveUptime(tx, uptimeAfterRestore(now));
   await forgetContacts(tx);
   for (const rollout of await listRollouts(tx, { states: ['running', 'rolling-back'] })) {
     const resumesBackward = rollout.state === 'rolling-back';

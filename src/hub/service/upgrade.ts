@@ -1,5 +1,6 @@
-// The part of a migration that SQL cannot do, since it needs the rules. It runs in the same transaction, after the
-// last of the SQL, which leaves it a mark in the table `counters`.
+// The part of the migrations that SQL cannot do, since it needs the domain's rules. It runs in the same transaction
+// after the last SQL migration, if one of those left the row `upgrade` in the table `counters`. Besides the SQL, no
+// other code reads older stored forms.
 import { patchRevision } from '../../domain/changes/revision.ts';
 import { valuesOfSides } from '../../domain/changes/shown.ts';
 import { documentIn, Views } from '../../domain/changes/views.ts';
@@ -10,7 +11,7 @@ import {
   type StoredCluster,
   storedSources,
 } from '../../domain/delivery/snapshot.ts';
-import { AT_ONCE, type Membership } from '../../domain/delivery/state.ts';
+import { DUE_NOW, type Membership } from '../../domain/delivery/state.ts';
 import { type Catalog, liveSpecs, profilesOf, selectorOf, unsettledRollouts } from '../../domain/profiles/catalog.ts';
 import { afterEdit } from '../../domain/profiles/sources.ts';
 import { inBatchesThatFit, namesMatchingAny, savePatchedDocuments, updateClusters } from '../../store/clusters.ts';
@@ -23,11 +24,11 @@ import { HUB_AUTHOR } from '../audit/audit.ts';
 import { loadSnapshots } from '../changes/snapshots.ts';
 import { refreshFacts } from '../clusters/report.ts';
 
-/** The SQL names the rollout in the candidate of a revision that has that rollout's change, and was never served. */
+/** The SQL migration marks each candidate that has a rollout's change and was never served, with that rollout's id. */
 const unservedRolloutOf = ({ row }: StoredCluster): string | undefined =>
   (row.candidate as { unservedRollout?: string } | null)?.unservedRollout;
 
-/** The newest revision repeats the served one from here on, and its edits become a patch of the rollout. */
+/** Replaces such a candidate with a copy of the served revision, and turns its edits into a patch of the rollout. */
 async function withdrawRevision(
   tx: Db,
   name: string,
@@ -50,7 +51,9 @@ async function withdrawRevision(
   await savePatchedDocuments(tx, [{ cluster: name, document: patched }]);
 }
 
-/** What is stored counts as shown, since the plans that made it were accepted. */
+/**
+ * Works out a cluster's memberships. The stored values count as `shown`, since the plans that made them were accepted.
+ */
 function membershipsOf(snapshot: ClusterSnapshot, stored: StoredCluster, catalog: Catalog): Membership[] {
   const views = new Views(snapshot, catalog, storedSources(stored));
   const present = stored.row.procedure ? documentIn(views.now()) : effectiveOf(stored.newest);
@@ -70,7 +73,7 @@ function membershipsOf(snapshot: ClusterSnapshot, stored: StoredCluster, catalog
     const after = old
       ? member
       : afterWrite(member, views.standingIn(rollout, member, stored.row.servedRevision), stored.row);
-    return after ? { ...after, lookAt: AT_ONCE } : [];
+    return after ? { ...after, lookAt: DUE_NOW } : [];
   });
 }
 
@@ -86,10 +89,8 @@ async function upgradeRollouts(tx: Db): Promise<void> {
       if (stored && rollout) await withdrawRevision(tx, name, stored, catalog, rollout);
     }
     const snapshots = await loadSnapshots(tx, batch, ids, 'lock');
-    await saveMemberships(
-      tx,
-      snapshots.flatMap((each) => (each.stored ? membershipsOf(each, each.stored, catalog) : [])),
-    );
+    const memberships = snapshots.flatMap((each) => (each.stored ? membershipsOf(each, each.stored, catalog) : []));
+    await saveMemberships(tx, memberships);
   }
 }
 
@@ -100,7 +101,7 @@ export async function upgradeData(tx: Db): Promise<void> {
   await upgradeRollouts(tx);
 }
 
-/** Says how many migrations it applied. */
+/** Applies the missing migrations, and returns how many there were. */
 export function upgradeDatabase(store: Store): Promise<number> {
   return store.transaction(async (tx) => {
     const applied = await applyMigrations(tx);

@@ -1,3 +1,4 @@
+// Who may call the hub: tokens, sign-on issuers and sessions.
 import { index, integer, pgTable, text } from 'drizzle-orm/pg-core';
 import type { Role } from '../../contract/index.ts';
 import type { JsonObject } from '../../domain/json/value.ts';
@@ -14,7 +15,7 @@ export const tokens = pgTable(
     role: text('role').$type<Role>().notNull(),
     selector: text('selector'),
     cluster: identifier('cluster').references(() => clusters.name, CASCADE),
-    /** The principal that made it, then that one's makers. */
+    /** The principal that made the token, followed by those that made that principal. */
     madeBy: json('made_by').$type<string[]>().notNull().default([]),
     createdAt: instant('created_at').notNull().default(NOW),
     expiresAt: instant('expires_at'),

@@ -3,7 +3,7 @@ import { boolean, cidr, index, integer, pgTable, primaryKey, text, uniqueIndex }
 import type { ClaimKind } from '../../contract/index.ts';
 import { CASCADE, identifier, json } from './columns.ts';
 
-/** A row to lock: writers of one domain take turns, or two could each block the other's second range. */
+/** One row to lock for each domain. Without it, two writers could each block the other's second range. */
 export const domains = pgTable('domains', { name: identifier('name').primaryKey() });
 
 export const pools = pgTable('pools', {
@@ -22,10 +22,10 @@ export const claims = pgTable(
     cluster: identifier('cluster').notNull(),
     kind: text('kind').$type<ClaimKind>().notNull(),
     /**
-     * Claims with the same value here may overlap: `*` for machine networks, else the cluster. Null marks a range that
-     * the cluster has and its document does not state. That is a fact, so the exclusion constraint lets it in.
-     * So is every VIP, which only a query under the domain's lock refuses.
-     * The constraint compares machine networks only with pod and service ranges: `mayNest` in claims.ts has the rest.
+     * Claims with the same value here may overlap. It is `*` for machine networks, and otherwise the cluster's name.
+     * Null exempts a claim from the exclusion constraint. That is for a range which the cluster has and its document
+     * does not state, and for VIPs, which a query checks under the domain's lock. The constraint compares machine
+     * networks only with pod and service ranges, and `mayNest` in claims.ts covers the rest.
      */
     sharedWith: identifier('shared_with'),
     pool: identifier('pool').references(() => pools.name),
@@ -34,9 +34,11 @@ export const claims = pgTable(
     object: text('object'),
     /** That object has left the document, and the agent left it in the cluster. */
     leftBehind: boolean('left_behind').notNull().default(false),
-    /** Of an allocation that keeps room to grow: `cidr` is the room, and the block is this much of its start. */
+    /**
+     * Set for an allocation with room to grow. `cidr` is then the room, and the block is its start with this length.
+     */
     prefixLength: integer('prefix_length'),
-    /** Of an allocation. Null where it was asked for by hand. */
+    /** How an allocation came about. Null where it was asked for by hand. */
     origin: text('origin').$type<'declared' | 'ahead'>(),
   },
   (table) => [

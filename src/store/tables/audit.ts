@@ -8,14 +8,14 @@ import type { Change } from '../../domain/model/verdict.ts';
 import type { WebhookSpec } from '../../domain/model/webhooks.ts';
 import { identifier, instant, json, NOW, type Packed, searchableJson, usesColumn, usesIndex } from './columns.ts';
 
-/** Neither holds a credential. */
+/** The diffs of a cluster's change. Neither contains a credential. */
 export interface Diffs {
   redacted: Change[];
   /** Absent where the cluster has no variables. */
   withVars?: Change[];
 }
 
-/** An event with which a disruption of a cluster's nodes began, and that time. A query must repeat both to use the index. */
+/** Selects the events that began a disruption, and gives that time. A query must repeat both to use the index. */
 export const STARTS_DISRUPTION = sql`(
   action in ('cluster.busy', 'cluster.drift-undone', 'cluster.settled') and detail->>'startedAt' is not null
   or action = 'cluster.applied' and coalesce(detail->>'carriedEffect', detail->>'effect') like 'nodes-%')`;
@@ -40,7 +40,7 @@ export const audit = pgTable(
     kept: boolean('kept').notNull(),
     provenance: json('provenance').$type<Provenance>(),
     detail: json('detail').$type<JsonObject>().notNull(),
-    /** Of a cluster's change. It is kept here, since the revisions go with the cluster. */
+    /** The diffs are kept here, since a cluster's revisions are deleted with it. */
     diffs: json('diffs').$type<Packed<Diffs>>(),
     uses: usesColumn('uses'),
   },
@@ -58,7 +58,7 @@ export const counters = pgTable('counters', {
   value: bigint('value', { mode: 'number' }).notNull(),
 });
 
-/** The audit feed is the outbox, so a webhook only keeps its place in it. */
+/** The audit feed is the outbox, so a webhook only keeps its position in the feed. */
 export const webhooks = pgTable('webhooks', {
   name: identifier('name').primaryKey(),
   revision: integer('revision').notNull(),
@@ -66,11 +66,11 @@ export const webhooks = pgTable('webhooks', {
   secret: text('secret').notNull(),
   /** Every event up to this one was delivered, or was not asked for. */
   position: bigint('position', { mode: 'number' }).notNull(),
-  /** Of the one hub that sends, until `leasedUntil`. */
+  /** Identifies the one hub that may send, until `leasedUntil`. */
   lease: text('lease'),
   leasedUntil: instant('leased_until'),
   deliveredAt: instant('delivered_at'),
-  /** In a row. */
+  /** The number of failures in a row. */
   failures: integer('failures').notNull().default(0),
   failingSince: instant('failing_since'),
   lastError: text('last_error'),

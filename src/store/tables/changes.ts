@@ -1,3 +1,4 @@
+// Profiles, stored plans, and the owners of the resources that plans manage.
 import { boolean, index, integer, pgTable, primaryKey, text } from 'drizzle-orm/pg-core';
 import type {
   DocumentKind,
@@ -38,7 +39,9 @@ export const profileRevisions = pgTable(
     rolloutId: identifier('rollout_id'),
     /** Some cluster sees it, or may come to. Only these are loaded. */
     inUse: boolean('in_use').notNull().default(true),
-    /** The revision that was stable when this one was made. The oldest revisions lack this and all that follows. */
+    /**
+     * The revision that was stable when this one was made. This and the later columns are null where they are unknown.
+     */
     replaces: integer('replaces'),
     actor: text('actor'),
     cause: text('cause'),
@@ -48,7 +51,7 @@ export const profileRevisions = pgTable(
   (table) => [primaryKey({ columns: [table.profile, table.revision] }), usesIndex('profile_revisions', table.uses)],
 );
 
-/** Of the change sets that are under way, or next. */
+/** The footprints of the change sets that are running or waiting to. `fleet-lock.ts` explains them. */
 export const footprints = pgTable('footprints', {
   id: identifier('id').primaryKey(),
   footprint: json('footprint').$type<Footprint>().notNull(),
@@ -66,7 +69,9 @@ export interface PackedDocument {
 export interface Recheck {
   /** The approvals that the policies asked for. */
   required?: number;
-  /** `asOf` stands for the writes and reports until then. After another, the plan may apply again. */
+  /**
+   * Why the plan no longer applied. `asOf` identifies the last write or report then, and a later one may change that.
+   */
   stale?: Staleness & { asOf: string };
 }
 
@@ -77,7 +82,7 @@ export const plans = pgTable(
     sequence: integer('sequence').notNull().unique().generatedByDefaultAsIdentity(),
     author: text('author').notNull(),
     tokenId: text('token_id'),
-    /** The author's, which bounds what the plan reaches and prunes. */
+    /** The author's selector, which bounds what the plan reaches and prunes. */
     scope: json('scope').$type<Selector>().notNull(),
     settings: json('settings').$type<PlanSettings>().notNull(),
     counts: json('counts').$type<PlanHeader['counts']>().notNull(),

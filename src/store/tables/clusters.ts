@@ -1,3 +1,4 @@
+// A cluster's row, revisions and last report. `domain/delivery/state.ts` explains the columns that delivery uses.
 import { sql } from 'drizzle-orm';
 import { boolean, index, integer, pgTable, primaryKey, text } from 'drizzle-orm/pg-core';
 import type { Health } from '../../contract/index.ts';
@@ -5,7 +6,7 @@ import type { AgentInfo, Condition, ObjectReport } from '../../contract/protocol
 import type { ReportedFacts } from '../../domain/changes/reported-facts.ts';
 import type { ClusterDocument, Labels, Observed } from '../../domain/cluster/document.ts';
 import type { Delivery } from '../../domain/delivery/snapshot.ts';
-import type { Busy, Candidate, Disruption, Procedure, Wait } from '../../domain/delivery/state.ts';
+import type { ActiveDisruption, Busy, Candidate, Procedure, Wait } from '../../domain/delivery/state.ts';
 import type { Finding } from '../../domain/findings/finding.ts';
 import type { ApiSchemas } from '../../domain/kinds/api-schemas.ts';
 import type { NodeProgress } from '../../domain/model/nodes.ts';
@@ -46,7 +47,7 @@ export const clusters = pgTable(
     servedTag: text('served_tag').notNull(),
     candidate: json('candidate').$type<Candidate>(),
     wait: searchableJson('wait').$type<Wait>(),
-    disruption: json('disruption').$type<Disruption>(),
+    disruption: json('disruption').$type<ActiveDisruption>(),
     busy: json('busy').$type<Busy>(),
     procedure: json('procedure').$type<Procedure>(),
     appliedRevision: integer('applied_revision'),
@@ -73,13 +74,13 @@ export const clusters = pgTable(
   ],
 );
 
-/** Apart from the cluster's row, which a plan may have locked for seconds. For that reason it has no foreign key. */
+/** Emergency holds. They have their own table and no foreign key, since a plan may lock a cluster's row for seconds. */
 export const holds = pgTable('holds', {
   cluster: identifier('cluster').primaryKey(),
   hold: json('hold').$type<EmergencyHold>().notNull(),
 });
 
-/** Only while a rollout has a patch for the cluster's own document. */
+/** A cluster has a row here only while a rollout has a patch for its own document. */
 export const patchedDocuments = pgTable('patched_documents', {
   cluster: identifier('cluster')
     .primaryKey()
@@ -114,7 +115,7 @@ export const revisions = pgTable(
     disruptedNodes: integer('disrupted_nodes'),
     carriedBy: integer('carried_by'),
     uses: usesColumn('uses'),
-    /** What the two documents and `rendered` take once they are unpacked, and what `document` alone does. */
+    /** The unpacked size of the two documents and `rendered` together, and of `document` alone. */
     bytes: integer('bytes').notNull().default(0),
     documentBytes: integer('document_bytes').notNull().default(0),
   },
@@ -130,7 +131,7 @@ export const reports = pgTable(
     conditions: json('conditions').$type<Condition[]>().notNull(),
     objects: json('objects').$type<ObjectReport[]>().notNull(),
     observed: json('observed').$type<Packed<Observed>>(),
-    /** These two are of `observed`. */
+    /** `uses` and `bytes` describe `observed`. */
     uses: usesColumn('uses'),
     bytes: integer('bytes').notNull().default(0),
     agent: json('agent').$type<AgentInfo>(),
@@ -139,7 +140,7 @@ export const reports = pgTable(
     undone: json('undone').$type<string[]>(),
     /** The highest revision that the agent has reported as applied while it enforced. */
     enforcedRevision: integer('enforced_revision').notNull(),
-    /** Of `observed`. Null until the hub has listed the cluster by them, and claimed its ranges. */
+    /** The facts that were last taken from `observed`. Null until a report has had that. */
     facts: json('facts').$type<ReportedFacts>(),
   },
   (table) => [usesIndex('reports', table.uses)],
@@ -155,7 +156,7 @@ export const contents = pgTable(
   (table) => [usesIndex('contents', table.uses)],
 );
 
-/** What API servers publish. All clusters of one release and feature set share a row. */
+/** The schemas that API servers publish. All clusters of one release and feature set share a row. */
 export const schemas = pgTable('schemas', {
   digest: text('digest').primaryKey(),
   parts: json('parts').$type<ApiSchemas>().notNull(),

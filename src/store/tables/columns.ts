@@ -1,3 +1,4 @@
+// The column types that the tables share.
 import { type SQL, sql } from 'drizzle-orm';
 import { customType, type ExtraConfigColumn, type IndexBuilder, index } from 'drizzle-orm/pg-core';
 
@@ -32,7 +33,7 @@ export function secondsFromNow(seconds: number): SQL<string> {
   return sql`now() + make_interval(secs => ${seconds})`;
 }
 
-/** A JSON column that may hold references. Its type is of no use until it is unpacked, so none can reach a cluster. */
+/** A JSON column that may contain references to `contents`. The type hides the value, so that code must unpack it. */
 export interface Packed<Value> {
   readonly packed: Value;
 }
@@ -40,7 +41,7 @@ export interface Packed<Value> {
 type Value<Column> = Column extends Packed<infer Whole> ? Whole : Column;
 export type Unpacked<Row> = { [Column in keyof Row as Exclude<Column, 'uses' | 'bytes'>]: Value<Row[Column]> };
 
-/** The digests that a row refers to. It is null in a row without references, whose texts all stand for themselves. */
+/** The digests that a row refers to. Where it is null, no text in the row is read as a reference. */
 export const usesColumn = customType<{ data: unknown }>({ dataType: () => 'text[] COLLATE "C"' });
 
 export const usesIndex = (table: string, uses: ExtraConfigColumn): IndexBuilder =>

@@ -1,7 +1,8 @@
+// The tables of delivery. `StoredRollout` and `domain/delivery/state.ts` explain the columns that have no comment here.
 import { sql } from 'drizzle-orm';
 import { bigint, boolean, check, index, integer, pgTable, primaryKey, text } from 'drizzle-orm/pg-core';
 import type { MemberState, RolloutPolicy, RolloutState } from '../../contract/index.ts';
-import type { MemberChange, Membership, Values, Wait } from '../../domain/delivery/state.ts';
+import type { MemberChange, Membership, ValueHashes, Wait } from '../../domain/delivery/state.ts';
 import type { SilenceCheck } from '../../domain/delivery/summary.ts';
 import type { FieldChange } from '../../domain/json/fields.ts';
 import type { PolicySpec, RolloutApprovals } from '../../domain/model/policies.ts';
@@ -22,7 +23,7 @@ export const rollouts = pgTable('rollouts', {
   superseded: json('superseded').$type<StoredRollout['superseded']>().notNull().default({}),
   supersededBy: identifier('superseded_by'),
   isUndo: boolean('is_undo').notNull().default(false),
-  /** Of its profiles before and after: together they bound the clusters that it can reach. */
+  /** The selectors of its profiles before and after, which together bound the clusters that it can reach. */
   selectors: json('selectors').$type<string[]>().notNull(),
   policy: json('policy').$type<RolloutPolicy>(),
   impact: json('impact').$type<RolloutImpact>(),
@@ -30,16 +31,15 @@ export const rollouts = pgTable('rollouts', {
   change: json('change').$type<Preview>(),
   state: text('state').$type<RolloutState>().notNull(),
   reason: text('reason'),
-  /** Its waves write under this name. Null where that was not recorded. */
+  /** The author of its revisions. Null where that was not recorded. */
   author: json('author').$type<Author>(),
-  /** Who asked for the way back, which is written under this name. Null where the hub itself turned back. */
+  /** Who asked for the rollback, and so is the author of its revisions. Null where the hub started it. */
   turnedBackBy: json('turned_back_by').$type<Author>(),
   currentWave: integer('current_wave').notNull(),
-  /** Someone aborted it with a rollback, or paused one, so a resume must not send the change forward again. */
   resumesBackward: boolean('resumes_backward').notNull().default(false),
   allAtOnce: boolean('all_at_once').notNull().default(false),
   resumedAt: instant('resumed_at'),
-  /** A command has changed what its members wait for. It may not lock them, so the next step sees to that. */
+  /** A command has changed what the members wait for. It does not lock them, so the next step clears their waits. */
   hasStaleWaits: boolean('has_stale_waits').notNull().default(false),
   silenceCheck: json('silence_check').$type<SilenceCheck>(),
   approvals: json('approvals').$type<RolloutApprovals>().notNull().default({ authors: [], given: [] }),
@@ -53,11 +53,11 @@ export const rollouts = pgTable('rollouts', {
 // good as the right one, and may read all the members. So a step finds them by these two expressions, which no other
 // index has.
 
-/** The same for the members of one `MemberGroup`. It starts with the rollout's id and a space. */
+/** Equal for the members of one `MemberGroup`. It starts with the rollout's id and a space. */
 export const GROUP_KEY = sql`(rollout_id || ' ' || wave::text || ' ' || state || ' '
   || (moved_at is not null)::integer::text || (back_revision is not null)::integer::text
   || (failure is not null)::integer::text || coalesce(hashtextextended(wait::text, 0)::text, ''))`;
-/** The rollout's id. */
+/** The rollout's id as an expression, which only the index of due members has. */
 export const DUE_KEY = sql`(rollout_id || '')`;
 
 export const members = pgTable(
@@ -71,7 +71,6 @@ export const members = pgTable(
       .references(() => clusters.name, CASCADE),
     wave: integer('wave').notNull(),
     state: text('state').$type<MemberState>().notNull(),
-    /** The cluster revision that carries the change; null until it is released. */
     revision: integer('revision'),
     backRevision: integer('back_revision'),
     movedAt: instant('moved_at'),
@@ -83,7 +82,7 @@ export const members = pgTable(
     overridden: boolean('overridden').notNull().default(false),
     secondsToHealth: integer('seconds_to_health'),
     shown: json('shown').$type<Membership['shown']>().notNull().default({ with: {}, without: {} }),
-    brought: json('brought').$type<Values>(),
+    brought: json('brought').$type<ValueHashes>(),
     change: json('change').$type<MemberChange>(),
     edits: json('edits').$type<FieldChange[]>(),
   },
@@ -103,12 +102,12 @@ export const policies = pgTable('policies', {
   spec: json('spec').$type<PolicySpec>().notNull(),
 });
 
-/** When delivery next has to look at a rollout. Writers only add rows, so none waits for another. */
+/** Delivery's work queue. Writers only insert rows, so none waits for another. */
 export const wakeups = pgTable(
   'wakeups',
   {
     id: bigint('id', { mode: 'number' }).primaryKey().generatedByDefaultAsIdentity(),
-    /** A rollout's id, or `held` for the clusters whose newest revision waits. */
+    /** A rollout's id, or the value of `UNSERVED`. */
     subject: identifier('subject').notNull(),
     /** Null for at once. */
     dueAt: instant('due_at'),
