@@ -18,7 +18,7 @@ import {
 import type { AuditKind } from '../contract/index.ts';
 import type { Selector } from '../domain/cluster/selector.ts';
 import { pack, unpack } from './contents.ts';
-import { insertRows, isOneOf, rowsOf, selectedBy } from './statements.ts';
+import { insertRows, isOneOf, labelsMatch, rowsOf } from './statements.ts';
 import type { Db } from './store.ts';
 import { audit, counters } from './tables/audit.ts';
 import { secondsFromNow, type Unpacked } from './tables/columns.ts';
@@ -69,7 +69,7 @@ export async function feedHead(db: Db): Promise<number> {
   return row?.value ?? 0;
 }
 
-export interface AuditFilter {
+export interface AuditCriteria {
   /** When not empty, only events about matching clusters. */
   selector?: Selector;
   kind?: AuditKind;
@@ -85,11 +85,11 @@ export interface AuditFilter {
   before?: number;
 }
 
-function matching({ selector = [], hiddenKinds = [], after, ...filter }: AuditFilter): SQL | undefined {
+function matching({ selector = [], hiddenKinds = [], after, ...filter }: AuditCriteria): SQL | undefined {
   return and(
     after === undefined ? isNotNull(audit.position) : (filter.newestFirst ? lt : gt)(audit.position, after),
     filter.before === undefined ? undefined : lt(audit.position, filter.before),
-    selector.length > 0 ? and(isNotNull(audit.labels), selectedBy(audit.labels, selector)) : undefined,
+    selector.length > 0 ? and(isNotNull(audit.labels), labelsMatch(audit.labels, selector)) : undefined,
     filter.kind ? eq(audit.kind, filter.kind) : undefined,
     hiddenKinds.length > 0 ? not(isOneOf(audit.kind, hiddenKinds)) : undefined,
     filter.actions && isOneOf(audit.action, filter.actions),
@@ -100,7 +100,7 @@ function matching({ selector = [], hiddenKinds = [], after, ...filter }: AuditFi
   );
 }
 
-export function listAudit(db: Db, filter: AuditFilter & { limit: number }): Promise<AuditRow[]> {
+export function listAudit(db: Db, filter: AuditCriteria & { limit: number }): Promise<AuditRow[]> {
   return db
     .select(LISTED)
     .from(audit)
@@ -109,7 +109,7 @@ export function listAudit(db: Db, filter: AuditFilter & { limit: number }): Prom
     .limit(filter.limit);
 }
 
-export async function findEvent(db: Db, position: number, filter: AuditFilter): Promise<StoredEvent | undefined> {
+export async function findEvent(db: Db, position: number, filter: AuditCriteria): Promise<StoredEvent | undefined> {
   const rows = await db
     .select()
     .from(audit)
@@ -123,7 +123,7 @@ export async function hasEventOfRequest(db: Db, requestId: string, names: readon
   return (await db.select({ id: audit.id }).from(audit).where(isOfRequest).limit(1)).length > 0;
 }
 
-export async function countAudit(db: Db, filter: AuditFilter): Promise<number> {
+export async function countAudit(db: Db, filter: AuditCriteria): Promise<number> {
   const [row] = await db.select({ events: count() }).from(audit).where(matching(filter));
   return row?.events ?? 0;
 }
@@ -143,7 +143,7 @@ export interface ActionSummary {
 /** Sums up the oldest `limit` events that match, in the order in which their actions first appear. */
 export function summariseAudit(
   db: Db,
-  filter: AuditFilter & { limit: number },
+  filter: AuditCriteria & { limit: number },
   examples: number,
 ): Promise<ActionSummary[]> {
   // People know a rollout by its profile, and not by its id.
@@ -191,3 +191,5 @@ export async function pruneAudit(db: Db, maxAgeSeconds: number, limit: number): 
   await db.execute(sql`delete from audit where id = any(array(
     select id from audit where not kept and at < ${secondsFromNow(-maxAgeSeconds)} limit ${limit} for update skip locked))`);
 }
+
+export type { AuditCriteria as AuditFilter }; // RENAMED

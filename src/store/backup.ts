@@ -7,14 +7,14 @@ import { appliedMigrations, applyMigrations, lockMigrations, refuseNewerDatabase
 import { nameList, rowsOf } from './statements.ts';
 import { asStoreError, type Db } from './store.ts';
 
-export const FORMAT = 'fleetconf-backup';
+const FORMAT = 'fleetconf-backup';
 /** Rises only when the lines change their form. A change of tables shows in `migrations`. */
-export const FORMAT_VERSION = 1;
+const FORMAT_VERSION = 1;
 
 /** The most text that one statement carries, unless a single row is larger. */
-export const BATCH_BYTES = 2 * 1024 * 1024;
+const BATCH_BYTES = 2 * 1024 * 1024;
 
-export interface Header {
+interface Header {
   format: typeof FORMAT;
   version: number;
   migrations: number;
@@ -35,7 +35,7 @@ const marker = z.union([
 ]);
 
 /** A line that starts a table, or ends the backup. */
-export type Marker = z.infer<typeof marker>;
+type Marker = z.infer<typeof marker>;
 
 export function notABackup(): Error {
   return new Error('The file is not a fleetconf backup. Give it as `fleetconf backup` wrote it, still compressed');
@@ -65,13 +65,13 @@ export function readHeader(line: string, knownMigrations: number): Header {
   return data;
 }
 
-export function readMarker(line: string): Marker {
+function readMarker(line: string): Marker {
   const { data } = marker.safeParse(parseLine(line));
   if (!data) throw damaged('a line is neither a table nor a row');
   return data;
 }
 
-export interface Table {
+interface Table {
   name: string;
   columns: { name: string; type: string; isIdentity: boolean }[];
   references: string[];
@@ -80,7 +80,7 @@ export interface Table {
 /**
  * Describes the tables after that many migrations, which `tables/` cannot. Each comes after those that it refers to.
  */
-export async function describeTables(tx: Db, migrations: number): Promise<Table[]> {
+async function describeTables(tx: Db, migrations: number): Promise<Table[]> {
   const rows = await rowsOf<[string, Table['columns'], string[] | null]>(
     tx,
     sql`select name,
@@ -99,7 +99,7 @@ export async function describeTables(tx: Db, migrations: number): Promise<Table[
   return [...new Set(tables.flatMap(withReferences))];
 }
 
-export function identifiers(named: readonly { name: string }[]): SQL {
+function identifiers(named: readonly { name: string }[]): SQL {
   return sql.join(
     named.map(({ name }) => sql.identifier(name)),
     sql`, `,

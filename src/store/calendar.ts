@@ -7,8 +7,8 @@ import type { Selector } from '../domain/cluster/selector.ts';
 import type { ChangeOrigin } from '../domain/model/calendar.ts';
 import type { Effect } from '../domain/model/constants.ts';
 import type { AuditRow } from './audit.ts';
-import { CLUSTER_ROW } from './clusters.ts';
-import { isOneOf, rowsOf, selectedBy, selectRows } from './statements.ts';
+import { CLUSTER_ROW } from './cluster-rows.ts';
+import { isOneOf, labelsMatch, rowsOf, selectRows } from './statements.ts';
 import type { Db } from './store.ts';
 import { audit, DISRUPTION_START, STARTS_DISRUPTION } from './tables/audit.ts';
 import { clusters, revisions } from './tables/clusters.ts';
@@ -21,7 +21,7 @@ export function listWindows(db: Db, selector: Selector): Promise<WindowedCluster
       .select({ name, labels, window })
       .from(clusters)
       .innerJoin(revisions, and(eq(revisions.cluster, name), eq(revisions.revision, revision)))
-      .where(selectedBy(labels, selector))
+      .where(labelsMatch(labels, selector))
       .orderBy(name),
   );
 }
@@ -37,7 +37,7 @@ const IS_ACTIVE = sql`(clusters.candidate is not null or clusters.disruption is 
   or ${IS_UNSETTLED} or case when clusters.applied_revision is null then ${SERVED}->>'rebootRevision' <> '0' end)`;
 
 /** The reason of a cluster's condition Progressing, in a query of its report. */
-export const PROGRESS = sql`(select condition->>'reason' from json_array_elements(reports.conditions::json) condition
+const PROGRESS = sql`(select condition->>'reason' from json_array_elements(reports.conditions::json) condition
   where condition->>'type' = 'Progressing' and condition->>'status' = 'True' limit 1)`;
 
 const whileUnsettled = <Value>(value: SQL): SQL<Value | null> =>
@@ -72,7 +72,7 @@ export function listActivities(db: Db, selector: Selector, named: readonly strin
         pausedPools: whileUnsettled<string[]>(sql`observed::json->'pausedPools'`),
       })
       .from(clusters)
-      .where(and(selectedBy(clusters.labels, selector), or(IS_ACTIVE, isOneOf(clusters.name, named))))
+      .where(and(labelsMatch(clusters.labels, selector), or(IS_ACTIVE, isOneOf(clusters.name, named))))
       .orderBy(clusters.name),
   );
 }
@@ -174,7 +174,7 @@ export function listDisruptions(db: Db, query: DisruptionQuery): Promise<Recorde
   const { scope, selector, cluster, since, until, before, limit } = query;
   const { id, action, name, revision, provenance, detail } = audit;
   const readable = sql<boolean>`exists (select from clusters c
-    where c.name = audit.name and c.created_at <= audit.at and ${selectedBy(sql`c.labels`, scope)})`;
+    where c.name = audit.name and c.created_at <= audit.at and ${labelsMatch(sql`c.labels`, scope)})`;
   const startedAt = DISRUPTION_START;
   const derived = { startedAt, end: END, changes: CHANGES, readable, diffFrom: DIFF_FROM };
   return selectRows(db, (builder) =>
@@ -185,7 +185,7 @@ export function listDisruptions(db: Db, query: DisruptionQuery): Promise<Recorde
         and(
           STARTS_DISRUPTION,
           sql`(audit.action = 'cluster.applied' and (${WAS_SPARED} or ${HAS_NOT_BEGUN})) is not true`,
-          selectedBy(audit.labels, [...scope, ...selector]),
+          labelsMatch(audit.labels, [...scope, ...selector]),
           cluster ? eq(name, cluster) : undefined,
           since ? sql`${startedAt} >= ${since}::text` : undefined,
           until ? sql`${startedAt} < ${until}::text` : undefined,

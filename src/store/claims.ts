@@ -10,11 +10,11 @@ import {
   givenRows,
   insertRows,
   isOneOf,
+  labelsMatch,
   NAMES,
   nameList,
   prebuilt,
   rowsOf,
-  selectedBy,
   updateRows,
 } from './statements.ts';
 import type { Db } from './store.ts';
@@ -28,7 +28,7 @@ export async function lockDomains(tx: Db, names: readonly string[]): Promise<voi
     on conflict (name) do update set name = excluded.name where false`);
 }
 
-export interface Overlap {
+export interface ClaimOverlap {
   cluster: string;
   domain: string;
   cidr: string;
@@ -39,8 +39,9 @@ export interface Overlap {
 const OVERLAPS_PER_CLAIM = 3;
 
 /**
- * Whether one of two claims, named by their aliases, is a machine network in which the other may lie. An announced address
- * may, and so may a block of a pool that is itself a part of that network. Two VIPs of user-managed load balancers pass too.
+ * Whether one of two claims, named by their aliases, is a machine network in which the other may lie. That is allowed
+ * for an announced address, and for a block of a pool within that network. Two VIPs of user-managed load balancers may
+ * also overlap.
  */
 export function mayNest(a: string, b: string): SQL {
   const liesIn = (inner: string, outer: string): string => `(${outer}.shared_with is not distinct from '*' and (
@@ -72,7 +73,11 @@ export async function replaceUnstatedRanges(
 }
 
 /** Swaps these clusters' ranges for `wanted`, and returns the stated ones and the VIPs that overlap another's claim. */
-export async function replaceRanges(tx: Db, names: readonly string[], wanted: readonly ClaimRow[]): Promise<Overlap[]> {
+export async function replaceRanges(
+  tx: Db,
+  names: readonly string[],
+  wanted: readonly ClaimRow[],
+): Promise<ClaimOverlap[]> {
   await deleteClaims(tx, names);
   if (wanted.length === 0) return [];
   await insertRows(tx, claims, wanted, sql`on conflict do nothing`);
@@ -158,7 +163,7 @@ export function listClaims(
         filter.domain ? eq(claims.domain, filter.domain) : undefined,
         filter.cluster ? eq(claims.cluster, filter.cluster) : undefined,
         filter.pool ? eq(claims.pool, filter.pool) : undefined,
-        selector.length > 0 ? and(isNotNull(clusters.name), selectedBy(clusters.labels, selector)) : undefined,
+        selector.length > 0 ? and(isNotNull(clusters.name), labelsMatch(clusters.labels, selector)) : undefined,
         after && sql`(${order}) > (${after.domain}, ${after.cidr}::cidr, ${after.cluster}, ${after.kind})`,
       ),
     )
@@ -236,3 +241,5 @@ export async function saveCursors(tx: Db, pool: string, cursors: Map<number, str
 export async function resetCursors(tx: Db, pool: string): Promise<void> {
   await tx.delete(poolCursors).where(eq(poolCursors.pool, pool));
 }
+
+export type { ClaimOverlap as Overlap }; // RENAMED

@@ -8,9 +8,9 @@ import type { Selector } from '../domain/cluster/selector.ts';
 import type { Wait } from '../domain/delivery/state.ts';
 import { SEES_POOLS, type Sent } from '../domain/kinds/agent-support.ts';
 import { mayNest } from './claims.ts';
-import { CLUSTER_ROW } from './clusters.ts';
+import { CLUSTER_ROW } from './cluster-rows.ts';
 import { unpack } from './contents.ts';
-import { isOneOf, NAMES, prebuilt, selectedBy, selectRows } from './statements.ts';
+import { isOneOf, labelsMatch, NAMES, prebuilt, selectRows } from './statements.ts';
 import type { Db } from './store.ts';
 import { type ClusterRow, clusters, type RevisionRow, revisions } from './tables/clusters.ts';
 
@@ -58,7 +58,7 @@ const IS_OUTDATED = sql`exists (
     select from jsonb_array_elements_text(coalesce(${MOVE_WAIT}->'needs', ${clusters.candidate}::jsonb->'needs')) need
     where need <> ${SEES_POOLS} and not r.agent::jsonb->'features' ?| array[need, split_part(need, ':', 1) || ':*'])))`;
 
-export interface ClusterFilter {
+export interface ClusterCriteria {
   selector: Selector;
   names?: readonly string[];
   prefix?: string;
@@ -72,11 +72,11 @@ export interface ClusterFilter {
   after?: string;
 }
 
-function matching(filter: ClusterFilter, silentAfterSeconds: number): SQL | undefined {
+function matching(filter: ClusterCriteria, silentAfterSeconds: number): SQL | undefined {
   const flagged = (condition: SQL, wanted?: boolean): SQL | undefined =>
     wanted === undefined ? undefined : wanted ? condition : not(condition);
   return and(
-    selectedBy(clusters.labels, filter.selector),
+    labelsMatch(clusters.labels, filter.selector),
     filter.names && isOneOf(clusters.name, filter.names),
     filter.prefix ? sql`starts_with(${clusters.name}, ${filter.prefix})` : undefined,
     filter.state ? eq(stateOf(silentAfterSeconds), filter.state) : undefined,
@@ -152,7 +152,7 @@ export function findStatuses(db: Db, names: readonly string[], silentAfterSecond
 
 export async function listClusters(
   db: Db,
-  filter: ClusterFilter & { limit: number },
+  filter: ClusterCriteria & { limit: number },
   silentAfterSeconds: number,
 ): Promise<ListedCluster[]> {
   const rows = await selectRows(db, (builder) => {
@@ -170,7 +170,7 @@ export async function listClusters(
 
 export async function listNames(
   db: Db,
-  filter: ClusterFilter & { limit: number },
+  filter: ClusterCriteria & { limit: number },
   silentAfterSeconds: number,
 ): Promise<string[]> {
   const { name } = clusters;
@@ -188,7 +188,7 @@ export interface ClusterCount extends Pick<ClusterRow, 'release' | 'platform' | 
   clusters: number;
 }
 
-export function countClusters(db: Db, filter: ClusterFilter, silentAfterSeconds: number): Promise<ClusterCount[]> {
+export function countClusters(db: Db, filter: ClusterCriteria, silentAfterSeconds: number): Promise<ClusterCount[]> {
   const { release, platform } = clusters;
   const health = healthOf(silentAfterSeconds);
   return db

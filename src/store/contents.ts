@@ -4,7 +4,15 @@ import { sql } from 'drizzle-orm';
 import { LRUCache } from 'lru-cache';
 import { share } from '../domain/json/shared.ts';
 import type { JsonObject } from '../domain/json/value.ts';
-import { bytesOf, type Content, digestIn, packFields, readContent, referencesIn, resolve } from './packing.ts';
+import {
+  bytesOf,
+  collectReferences,
+  digestIn,
+  packFields,
+  readContent,
+  resolve,
+  type StoredContent,
+} from './packing.ts';
 import { insertRows, isOneOf, NAMES, nameList, prebuilt, rowsOf } from './statements.ts';
 import type { Db } from './store.ts';
 import { contents } from './tables/clusters.ts';
@@ -19,16 +27,16 @@ const LOCK = prebuilt((builder) =>
 );
 const FIND = prebuilt((builder) => builder.select().from(contents).where(isOneOf(contents.digest, NAMES)));
 
-const digestsOf = (uses: readonly Content[]): string[] | null =>
+const digestsOf = (uses: readonly StoredContent[]): string[] | null =>
   uses.length > 0 ? [...new Set(uses.map(({ digest }) => digest))] : null;
 
 /**
  * Inserts the missing contents, and locks the others so that they are not pruned before `tx` commits a row that uses
  * them.
  */
-async function saveContents(tx: Db, used: readonly Content[]): Promise<void> {
-  const missing = new Map<string, Content>();
-  const add = (content: Content): void => {
+async function saveContents(tx: Db, used: readonly StoredContent[]): Promise<void> {
+  const missing = new Map<string, StoredContent>();
+  const add = (content: StoredContent): void => {
     if (!missing.has(content.digest)) content.uses.forEach(add);
     missing.set(content.digest, content);
   };
@@ -51,7 +59,7 @@ export async function pack<Row extends object, Columns extends keyof Row>(
   columns: readonly Columns[],
   ownIn?: (row: Row, column: Columns) => readonly unknown[] | undefined,
 ): Promise<PackedRow<Row, Columns>[]> {
-  const used: Content[] = [];
+  const used: StoredContent[] = [];
   const packedRows = rows.map((row) => {
     const packedRow = { uses: null as string[] | null, bytes: 0, ...row };
     const start = used.length;
@@ -68,13 +76,13 @@ export async function pack<Row extends object, Columns extends keyof Row>(
   return packedRows;
 }
 
-/** By reference. A digest's content never changes, so no entry can be stale, whichever database it came from. */
+/** Parsed contents by reference. A digest's content never changes, so no entry can be stale. */
 const cache = new LRUCache<string, NonNullable<unknown>>({ maxSize: 6 * 2 ** 20, sizeCalculation: bytesOf });
 
 /** The shared value of each reference in `packed`. */
 async function valuesIn(db: Db, packed: readonly unknown[]): Promise<Map<string, unknown>> {
   const references = new Set<string>();
-  referencesIn(packed, references);
+  collectReferences(packed, references);
   const values = new Map<string, unknown>([...references].map((reference) => [reference, cache.get(reference)]));
   const missing = [...references].filter((reference) => values.get(reference) === undefined);
   if (missing.length === 0) return values;

@@ -4,8 +4,8 @@ import { and, eq, getTableColumns, isNotNull, isNull, lte, or, type SQL, sql } f
 import type { Selector } from '../domain/cluster/selector.ts';
 import { DUE_NOW, type Uptime } from '../domain/delivery/state.ts';
 import type { NamedPolicy } from '../domain/model/policies.ts';
-import { CLUSTER_ROW } from './clusters.ts';
-import { insertRows, isOneOf, NO_LIMIT, nameList, prebuilt, selectedBy, selectRows } from './statements.ts';
+import { CLUSTER_ROW } from './cluster-rows.ts';
+import { insertRows, isOneOf, labelsMatch, NO_LIMIT, nameList, prebuilt, selectRows } from './statements.ts';
 import type { Db } from './store.ts';
 import { type ClusterRow, clusters } from './tables/clusters.ts';
 import { policies, uptime, wakeups } from './tables/rollouts.ts';
@@ -56,7 +56,7 @@ export async function forgetAwaitedLimits(tx: Db): Promise<void> {
 export function findRebootingClusters(db: Db, scope: Selector = []): Promise<ClusterRow[]> {
   const reboots = and(isNotNull(clusters.disruption), sql`${clusters.disruption}::json->>'reboots' = 'true'`);
   const isBusy = and(isNotNull(clusters.busy), sql`${clusters.busy}::json->>'accepted' is null`);
-  return clustersWhere(db, and(or(reboots, isBusy), selectedBy(clusters.labels, scope)));
+  return clustersWhere(db, and(or(reboots, isBusy), labelsMatch(clusters.labels, scope)));
 }
 
 /** Marks every cluster's last report and poll as coming from a backup. */
@@ -164,4 +164,4 @@ export async function deleteWakeups(tx: Db, ids: readonly string[]): Promise<voi
 }
 
 export { UNSERVED as HELD }; // RENAMED
-export { countFleet } from './clusters.ts'; // MOVED
+export { countFleet } from './cluster-rows.ts'; // MOVED

@@ -5,7 +5,7 @@ import { type Extension, PGlite, type Transaction } from '@electric-sql/pglite';
 import { btree_gist } from '@electric-sql/pglite/contrib/btree_gist';
 import { tryLock } from 'fs-native-extensions';
 import { syncDescriptor, syncFolder, syncTree } from './fsync.ts';
-import { createStore, type Driver, type Query, type Store } from './store.ts';
+import { createStore, type Driver, type SendQuery, type Store } from './store.ts';
 
 // Pinned: 1.6 crashes Node 20 as it loads.
 
@@ -39,7 +39,7 @@ const fsync: Extension = {
 /** `-F` turns fsync off. Postgres' own choice for its log is fdatasync, which PGlite drops with no hook to catch it. */
 const START_PARAMETERS = [...PGlite.defaultStartParams.filter((each) => each !== '-F'), '-c', 'wal_sync_method=fsync'];
 
-function queryOn(client: Pick<Transaction, 'query'>): Query {
+function queryOn(client: Pick<Transaction, 'query'>): SendQuery {
   return async (text, parameters) => (await client.query<unknown[]>(text, parameters, { rowMode: 'array' })).rows;
 }
 

@@ -1,3 +1,3 @@
-export { deleteHolds } from './clusters.ts'; // MOVED
-export { findHolds } from './clusters.ts'; // MOVED
-export { saveHold } from './clusters.ts'; // MOVED
+export { deleteHolds } from './cluster-rows.ts'; // MOVED
+export { findHolds } from './cluster-rows.ts'; // MOVED
+export { saveHold } from './cluster-rows.ts'; // MOVED

@@ -10,15 +10,15 @@ import {
   type MemberSummary,
   presentWave,
   type SilenceCheck,
-  stageOf,
+  stageOfGroup,
 } from '../domain/delivery/summary.ts';
 import { coveredApprovals } from '../domain/delivery/waves.ts';
 import type { NamedPolicy } from '../domain/model/policies.ts';
 import { selectionOf } from '../domain/policies/selection.ts';
+import { findClusters } from './cluster-rows.ts';
 import { isSilentSince } from './cluster-status.ts';
-import { findClusters } from './clusters.ts';
 import { areAt, areNamed, findMembers, MEMBER, membersWhere, selectMembers } from './members.ts';
-import { isOneOf, rowsOf, selectedBy, selectRows } from './statements.ts';
+import { isOneOf, labelsMatch, rowsOf, selectRows } from './statements.ts';
 import type { Db } from './store.ts';
 import { clusters } from './tables/clusters.ts';
 import { GROUP_KEY, members, type RolloutRow } from './tables/rollouts.ts';
@@ -99,7 +99,7 @@ export async function approvalsAskedFor(
 ): Promise<NamedPolicy | undefined> {
   const guards = policies.filter(({ approvals }) => approvals).sort((a, b) => (b.approvals ?? 0) - (a.approvals ?? 0));
   for (const guard of guards) {
-    const isSelected = ofCluster(selectedBy(clusters.labels, selectionOf(guard)));
+    const isSelected = ofCluster(labelsMatch(clusters.labels, selectionOf(guard)));
     if ((await membersWhere(db, rolloutId, and(which, isSelected), 1)).length > 0) return guard;
   }
   return undefined;
@@ -175,7 +175,7 @@ export async function loadMemberSummary(
   const groups = await (purpose === 'step' ? groupsWhere(db, areCountedByStep(rollout)) : groupMembers(db, [id]));
   const isBack = goesBack(rollout);
   const wave = presentWave(groups);
-  const hasQueue = groups.some((group) => stageOf(group, isBack) === 'queued' && (isBack || group.wave === wave));
+  const hasQueue = groups.some((group) => stageOfGroup(group, isBack) === 'queued' && (isBack || group.wave === wave));
   const uncovered = policies.filter(({ approvals = 0 }) => approvals > coveredApprovals(rollout, wave));
   const [failed, silence, disruptions, guard] = await Promise.all([
     groups.some(({ state }) => state === 'failed')

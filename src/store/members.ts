@@ -5,7 +5,7 @@ import type { MembersByChange } from '../domain/changes/member-change.ts';
 import type { Selector } from '../domain/cluster/selector.ts';
 import { DUE_NOW, type Member, type Membership } from '../domain/delivery/state.ts';
 import type { FieldChange } from '../domain/json/fields.ts';
-import { insertRows, isOneOf, NO_LIMIT, nameList, selectedBy, selectRows, updateRows } from './statements.ts';
+import { insertRows, isOneOf, labelsMatch, NO_LIMIT, nameList, selectRows, updateRows } from './statements.ts';
 import type { Db } from './store.ts';
 import { clusters } from './tables/clusters.ts';
 import { DUE_KEY, members } from './tables/rollouts.ts';
@@ -72,11 +72,11 @@ export function membersWhere(db: Db, rolloutId: string, condition?: SQL, limit?:
   return selectMembers(db, and(eq(members.rolloutId, rolloutId), condition), limit);
 }
 
-export interface MemberFilter {
+interface MemberFilter {
   wave?: number;
   states?: readonly MemberState[];
   hasFailure?: true;
-  /** Only those that failed, are being judged or wait, and these others. */
+  /** Only the members that have failed, are being judged or wait, and also the clusters that are named here. */
   awaitedWith?: readonly string[];
   after?: string;
   limit?: number;
@@ -127,7 +127,7 @@ export async function listMembersBeyond(db: Db, rolloutId: string, selector: Sel
     .select({ name: clusters.name })
     .from(members)
     .innerJoin(clusters, eq(clusters.name, members.cluster))
-    .where(and(eq(members.rolloutId, rolloutId), sql`not (${selectedBy(clusters.labels, selector)})`));
+    .where(and(eq(members.rolloutId, rolloutId), sql`not (${labelsMatch(clusters.labels, selector)})`));
   return rows.map(({ name }) => name);
 }
 

@@ -11,19 +11,19 @@ const MIN_BYTES = 1024;
 /** A reference is one of these three prefixes and a digest. This one stands for a text, and the next for an object. */
 const TEXT = 'fleetconf:large:';
 const OBJECT = `${TEXT}object:`;
-/** In a list, it stands for all the entries of the list that is stored. */
+/** In a list, this reference stands for all the entries of a stored list. */
 const ENTRIES = `${TEXT}entries:`;
 
-export interface Content {
+export interface StoredContent {
   digest: string;
   text: string;
   /** The contents that its text refers to. */
-  uses: Content[];
+  uses: StoredContent[];
 }
 
-export interface Packing {
+interface Packing {
   packed: unknown;
-  uses: Content[];
+  uses: StoredContent[];
 }
 
 const isReference = (value: unknown): value is string => typeof value === 'string' && value.startsWith(TEXT);
@@ -38,14 +38,14 @@ function bytesWithin(value: object): number {
   return bytes;
 }
 
-/** About the length of its JSON. A user's text that looks like a reference counts as large, and so is stored storedApart. */
+/** About the length of its JSON. A user's text that looks like a reference counts as large, and so is stored apart. */
 export function bytesOf(value: unknown): number {
   if (typeof value === 'string') return value.length + (isReference(value) ? MIN_BYTES : 2);
   return typeof value === 'object' && value !== null ? sharedBytes(value) : 4;
 }
 
-/** The digest covers the kind, so that a user's text never passes for the JSON that it spells. */
-function storedApart(kind: string, text: string, uses: Content[]): Packing {
+/** Stores a text as a content. The digest covers its kind, so that a user's text is never read as JSON. */
+function storedApart(kind: string, text: string, uses: StoredContent[]): Packing {
   const digest = hash('sha256', `${kind}\n${text}`, 'base64url');
   return { packed: kind + digest, uses: [{ digest, text, uses }] };
 }
@@ -79,8 +79,9 @@ function neighbours<Item>(items: readonly Item[], keyOf: (item: Item) => unknown
 }
 
 /**
- * Each object is stored storedApart, and then each run of them, so that a cluster's row has one reference for all of its
- * profiles' objects. Entries that are the cluster's `own` would make every run differ, and are packed like any value.
+ * Stores each object apart, and then each run of neighbouring objects, so that a cluster's row has one reference for
+ * all of its profiles' objects. The cluster's `own` entries would make every run differ, so they are left out of the
+ * runs.
  */
 function packList(list: readonly unknown[], own: readonly unknown[] = []): Packing {
   const nameOf = (entry: unknown): string | undefined => (own.includes(entry) ? undefined : objectNamedBy(entry));
@@ -95,7 +96,7 @@ function packList(list: readonly unknown[], own: readonly unknown[] = []): Packi
 
 /** Packs each field of an object, but not the object itself. `own` is passed on for its list `objects`. */
 export function packFields(object: JsonObject, own?: readonly unknown[]): Packing {
-  const uses: Content[] = [];
+  const uses: StoredContent[] = [];
   const packed = mapValues(object, Object.keys(object), (value, key) => {
     const field = own && key === 'objects' ? packList(value as unknown[], own) : packValue(value);
     uses.push(...field.uses);
@@ -118,11 +119,11 @@ export function readContent(reference: string, text: string): unknown {
   return reference.startsWith(OBJECT) || reference.startsWith(ENTRIES) ? JSON.parse(text) : text;
 }
 
-export function referencesIn(packed: unknown, found: Set<string>): void {
+export function collectReferences(packed: unknown, found: Set<string>): void {
   if (isReference(packed)) found.add(packed);
-  else if (Array.isArray(packed)) for (const entry of packed) referencesIn(entry, found);
+  else if (Array.isArray(packed)) for (const entry of packed) collectReferences(entry, found);
   else if (typeof packed === 'object' && packed !== null)
-    for (const key in packed) referencesIn((packed as JsonObject)[key], found);
+    for (const key in packed) collectReferences((packed as JsonObject)[key], found);
 }
 
 /** Puts the values in place of their references. It changes `packed`, which must have been parsed for this alone. */

@@ -1,2 +1,2 @@
-export { findPatchedDocuments } from './clusters.ts'; // MOVED
-export { savePatchedDocuments } from './clusters.ts'; // MOVED
+export { findPatchedDocuments } from './cluster-rows.ts'; // MOVED
+export { savePatchedDocuments } from './cluster-rows.ts'; // MOVED

@@ -3,7 +3,7 @@ import { and, desc, eq, getTableColumns, gt, isNotNull, isNull, lt, lte, or, typ
 import type { AuditKind, DocumentKind, Owner, PlanReview, PlanState } from '../contract/index.ts';
 import type { Labels } from '../domain/cluster/document.ts';
 import type { Selector } from '../domain/cluster/selector.ts';
-import { insertRows, isOneOf, selectedBy } from './statements.ts';
+import { insertRows, isOneOf, labelsMatch } from './statements.ts';
 import type { Db } from './store.ts';
 import { audit } from './tables/audit.ts';
 import {
@@ -28,7 +28,7 @@ const { review: _, basis: __, footprint: ___, ...narrow } = getTableColumns(plan
 const state: SQL<PlanState> = sql`case when ${plans.appliedAt} is not null then 'applied'
   when ${plans.expiresAt} <= now() then 'expired' else 'pending' end`;
 
-export interface PlanFilter {
+interface PlanFilter {
   id?: string;
   state?: PlanState;
   owner?: string;
@@ -54,7 +54,7 @@ export function listPlans(db: Db, filter: PlanFilter): Promise<PlanHeaderRow[]> 
 }
 
 /** What applying a plan compares with the present state. */
-export interface PlanInputs {
+interface PlanInputs {
   basis: PlanRow['basis'];
   blocks: PlanReview['allocations'];
 }
@@ -90,7 +90,7 @@ export async function findNames(db: Db, names: readonly string[], selector: Sele
   const rows = await db
     .select({ name: clusters.name })
     .from(clusters)
-    .where(and(isOneOf(clusters.name, names), selectedBy(clusters.labels, selector)));
+    .where(and(isOneOf(clusters.name, names), labelsMatch(clusters.labels, selector)));
   return rows.map(({ name }) => name);
 }
 

@@ -2,7 +2,7 @@
 import { and, eq, gt, ne, type SQL, sql } from 'drizzle-orm';
 import type { ClaimKind } from '../contract/index.ts';
 import type { Selector } from '../domain/cluster/selector.ts';
-import { isOneOf, rowsOf, selectedBy } from './statements.ts';
+import { isOneOf, labelsMatch, rowsOf } from './statements.ts';
 import type { Db } from './store.ts';
 import { type PoolRow, pools } from './tables/addresses.ts';
 
@@ -80,7 +80,7 @@ const COVER = sql`inet_merge(min(claims.cidr), max(claims.cidr))::text`;
 
 function isVisible(scope: Selector): SQL {
   if (scope.length === 0) return sql`true`;
-  return sql`exists (select from clusters where name = claims.cluster and ${selectedBy(sql`labels`, scope)})`;
+  return sql`exists (select from clusters where name = claims.cluster and ${labelsMatch(sql`labels`, scope)})`;
 }
 
 export async function listDomains(db: Db, scope: Selector, after: string, limit: number): Promise<string[]> {
@@ -121,11 +121,11 @@ export interface ClaimGroup {
   claims: number;
   /** The share of `cidr` that they take, from 0 to 1. Of machine networks that nest, each counts. */
   filled: number;
-  /** Null where several clusters hold them. */
+  /** Null where the claims belong to several clusters. */
   cluster: string | null;
 }
 
-export interface Grouping {
+interface Grouping {
   domain: string;
   cidr: string;
   /** Narrower claims of one kind make one group for each block of this length. */

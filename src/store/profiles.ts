@@ -12,7 +12,7 @@ import {
   selectorOf,
 } from '../domain/profiles/catalog.ts';
 import { pack, unpack } from './contents.ts';
-import { nameList, prebuilt, selectedBy } from './statements.ts';
+import { labelsMatch, nameList, prebuilt } from './statements.ts';
 import type { Db } from './store.ts';
 import { profileRevisions, profiles } from './tables/changes.ts';
 import { clusters } from './tables/clusters.ts';
@@ -138,7 +138,7 @@ export function groupClustersOf(
 ): Promise<ClusterGroup[]> {
   const { labels, appliedRevision, servedRevision, diverged, candidate, procedure } = clusters;
   const selecting = Object.entries(specs).flatMap(([revision, spec]) =>
-    spec ? sql`case when ${selectedBy(labels, selectorOf(spec))} then ${revision}::integer end` : [],
+    spec ? sql`case when ${labelsMatch(labels, selectorOf(spec))} then ${revision}::integer end` : [],
   );
   const isReported = sql`coalesce(not ${diverged} and ${appliedRevision} between 1 and ${servedRevision}, false)`;
   const isServed = sql`(${candidate} is null and ${procedure} is null)`;
@@ -163,7 +163,7 @@ export function groupClustersOf(
       member: memberState.as('member'),
     })
     .from(clusters)
-    .where(selectedBy(labels, scope))
+    .where(labelsMatch(labels, scope))
     .as('each');
   const { had, member, applied, served } = each;
   const keys = { isCurrent: each.isCurrent, isServed: each.isServed, member, applied, served };

@@ -4,14 +4,14 @@ import type { ReportedFacts } from '../domain/changes/reported-facts.ts';
 import type { AfterReport } from '../domain/delivery/reports.ts';
 import type { ApiSchemas } from '../domain/kinds/api-schemas.ts';
 import { POOLS_PAUSED } from '../domain/model/constants.ts';
-import { updateClusters } from './clusters.ts';
+import { updateClusters } from './cluster-rows.ts';
 import { pack, unpack } from './contents.ts';
 import { insertRows, isOneOf, NAMES, prebuilt, rowsOf, updateRows } from './statements.ts';
 import type { Db } from './store.ts';
 import { type ClusterRow, clusterSchemas, reports, schemas } from './tables/clusters.ts';
 import type { Unpacked } from './tables/columns.ts';
 
-export type ReportRow = Unpacked<typeof reports.$inferSelect>;
+type ReportRow = Unpacked<typeof reports.$inferSelect>;
 
 /** A report's receipt is the time at which it was stored. */
 export const receiptOf = (reportedAt: string): string => String(Date.parse(reportedAt));
@@ -106,7 +106,7 @@ export async function findObserved(
   return new Map(rows.map((row) => [row.cluster, row]));
 }
 
-export interface KnownFacts {
+interface KnownFacts {
   cluster: string;
   facts: ReportedFacts | null;
   hasUnstatedRanges: boolean;

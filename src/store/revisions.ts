@@ -13,18 +13,18 @@ import {
   givenRows,
   insertRows,
   isOneOf,
+  labelsMatch,
   NAMES,
   type Names,
   nameList,
   prebuilt,
   rowsOf,
-  selectedBy,
   updateRows,
 } from './statements.ts';
 import type { Db } from './store.ts';
 import { clusters, type RevisionRow, revisions } from './tables/clusters.ts';
 
-export type RevisionKey = Pick<RevisionRow, 'cluster' | 'revision'>;
+type RevisionKey = Pick<RevisionRow, 'cluster' | 'revision'>;
 
 const { appliedAt, settledAt, disruptedNodes, carriedBy } = revisions;
 /** A revision's apply record: what its cluster has reported of it. */
@@ -190,7 +190,7 @@ export async function listEffectiveDocuments(
     .select({ cluster: clusters.name, document, layered, uses })
     .from(clusters)
     .innerJoin(revisions, and(eq(revisions.cluster, clusters.name), eq(revisions.revision, clusters.revision)))
-    .where(and(isOneOf(clusters.name, names), selectedBy(clusters.labels, selector)))
+    .where(and(isOneOf(clusters.name, names), labelsMatch(clusters.labels, selector)))
     .orderBy(clusters.name);
   return (await unpack(db, rows, ['document', 'layered'])).map((row) => ({
     cluster: row.cluster,

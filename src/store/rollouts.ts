@@ -8,7 +8,7 @@ import { type RolloutRow, rollouts } from './tables/rollouts.ts';
 
 const { change, ...ROW } = getTableColumns(rollouts);
 
-export type NewRollout = typeof rollouts.$inferInsert;
+type NewRollout = typeof rollouts.$inferInsert;
 export type RolloutUpdate = Partial<Omit<NewRollout, 'id'>>;
 
 export async function insertRollout(tx: Db, rollout: NewRollout): Promise<void> {
@@ -49,7 +49,7 @@ export async function findDeletions(db: Db, ids: readonly string[]): Promise<Set
   return new Set(rows.map(({ id }) => id));
 }
 
-export interface RolloutFilter {
+interface RolloutFilter {
   /** Matches any of a rollout's profiles. */
   profile?: string;
   states?: readonly RolloutState[];

@@ -115,7 +115,7 @@ function requirementOn(labels: SQLWrapper, { key, values, negated }: Requirement
 }
 
 /** The condition that a `jsonb` column of labels matches the selector. */
-export function selectedBy(labels: SQLWrapper, selector: Selector): SQL {
+export function labelsMatch(labels: SQLWrapper, selector: Selector): SQL {
   return and(...selector.map((requirement) => requirementOn(labels, requirement))) ?? sql`true`;
 }
 

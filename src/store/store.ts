@@ -4,19 +4,19 @@
 import { drizzle, type PgRemoteDatabase } from 'drizzle-orm/pg-proxy';
 
 /** Sends one statement and gives its rows as arrays. */
-export type Query = (text: string, parameters: unknown[]) => Promise<unknown[][]>;
+export type SendQuery = (text: string, parameters: unknown[]) => Promise<unknown[][]>;
 
 /**
  * Drizzle, plus `send` for raw statements. A transaction sends those in the order of the calls, so that statements
  * which are awaited together share a round trip. Drizzle's own builders are sent only once they are awaited.
  */
-export type Db = PgRemoteDatabase & { send: Query };
+export type Db = PgRemoteDatabase & { send: SendQuery };
 
 /** What differs between postgres.js and the embedded Postgres. */
 export interface Driver {
-  query: Query;
-  transaction<T>(work: (query: Query) => Promise<T>): Promise<T>;
-  snapshot<T>(work: (query: Query) => Promise<T>): Promise<T>;
+  query: SendQuery;
+  transaction<T>(work: (query: SendQuery) => Promise<T>): Promise<T>;
+  snapshot<T>(work: (query: SendQuery) => Promise<T>): Promise<T>;
   /** `onGap` runs whenever notifications may have been missed. */
   listen(channel: string, onPayload: (payload: string) => void, onGap: () => void): Promise<void>;
   close(): Promise<void>;
@@ -64,7 +64,7 @@ export function asStoreError(error: unknown): StoreError | undefined {
 /**
  * In a failed transaction, every later statement throws the first error, so it does not matter which is awaited first.
  */
-function withStoreErrors(query: Query): Query {
+function withStoreErrors(query: SendQuery): SendQuery {
   let failure: StoreError | undefined;
   return (text, parameters) =>
     query(text, parameters).catch((cause: unknown) => {
@@ -75,7 +75,7 @@ function withStoreErrors(query: Query): Query {
 }
 
 // Drizzle's own postgres.js driver sends statements unprepared, which is reported to hang behind Hyperdrive.
-export function drizzleOver(query: Query): Db {
+export function drizzleOver(query: SendQuery): Db {
   const db = drizzle(async (text, parameters) => ({ rows: await query(text, parameters) }));
   return Object.assign(db, { send: query });
 }
@@ -111,3 +111,5 @@ export function createStore(driver: Driver): Store {
     },
   };
 }
+
+export type { SendQuery as Query }; // RENAMED

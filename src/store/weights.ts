@@ -1,4 +1,4 @@
-export { CLUSTERS_PER_BATCH } from './clusters.ts'; // MOVED
-export { countThatFit } from './clusters.ts'; // MOVED
-export { inBatchesThatFit } from './clusters.ts'; // MOVED
-export { weigh } from './clusters.ts'; // MOVED
+export { CLUSTERS_PER_BATCH } from './cluster-rows.ts'; // MOVED
+export { countThatFit } from './cluster-rows.ts'; // MOVED
+export { inBatchesThatFit } from './cluster-rows.ts'; // MOVED
+export { weigh } from './cluster-rows.ts'; // MOVED

@@ -144,7 +144,7 @@ describeWith(['postgres'], 'the evidence of a change', () => {
     await sql(`alter table reports alter column enforced_revision drop not null;
       update revisions set applied_at = null; update reports set enforced_revision = null;
       delete from audit where action = 'cluster.applied'`);
-    await sql(readFileSync(new URL('../../migrations/0030_enforced_revision.sql', import.meta.url), 'utf8'));
+    await sql(readFileSync(new URL('../../migrations/0030_stored_forms.sql', import.meta.url), 'utf8'));
     for (const conditions of [ENFORCING, OBSERVING, ENFORCING]) await report('a', conditions, nodes(3));
     await write(2);
     await report('a');

@@ -31,7 +31,7 @@ export interface ClusterActivity {
   row: FleetCluster;
   /** Oldest first: the revisions since the cluster last settled, and all those of its procedure. */
   revisions: RecentRevision[];
-  /** Its agent reports that a write of its own waits for the window. */
+  /** The agent reports that it waits for the maintenance window before it writes. */
   awaitsWindow: boolean;
   /** From the served bundle. The agent keeps to this window, whatever an older or a newer revision has. */
   served: Pick<Delivery, 'mode' | 'maintenanceWindow' | 'atOnce'>;
@@ -159,7 +159,7 @@ export function comingDisruptions(activity: ClusterActivity, gate: Gate): Coming
   return [...entries, ...laterSteps(activity)];
 }
 
-export function postponedBy({ held, message, until }: Omit<Wait, 'endsBy'>): Postponement {
+function postponedBy({ held, message, until }: Omit<Wait, 'endsBy'>): Postponement {
   return { held: held ?? null, message, earliest: until ?? null };
 }
 
@@ -167,7 +167,7 @@ export function postponedBy({ held, message, until }: Omit<Wait, 'endsBy'>): Pos
 const withoutDate = (stored: Wait | null): Wait | undefined => (stored && !stored.until ? stored : undefined);
 
 /** Why a revision that the hub has not served waits. */
-export function postponedInHub(cluster: FleetCluster, candidate: Candidate, gate: Gate): Postponement {
+function postponedInHub(cluster: FleetCluster, candidate: Candidate, gate: Gate): Postponement {
   const wait = gate.waitOf(cluster, candidate, Infinity) ?? withoutDate(cluster.wait);
   return postponedBy(wait ?? { message: 'It is about to be served', until: gate.now });
 }
@@ -175,7 +175,7 @@ export function postponedInHub(cluster: FleetCluster, candidate: Candidate, gate
 /**
  * Why a served revision or a repair waits. With `hasSlot` it was served as a disruption, so freezes no longer apply.
  */
-export function postponedInAgent(
+function postponedInAgent(
   cluster: FleetCluster,
   window: MaintenanceWindow | undefined,
   hasSlot: boolean,
@@ -198,7 +198,7 @@ export function postponedInAgent(
   return postponedBy({ message: 'Its agent has yet to write it', until: gate.now });
 }
 
-export function postponedByPools(names: readonly string[]): Postponement {
+function postponedByPools(names: readonly string[]): Postponement {
   const [subject, them] =
     names.length > 1
       ? [`MachineConfigPools ${names.join(', ')} are`, 'them']

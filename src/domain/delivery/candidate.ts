@@ -78,7 +78,7 @@ export function candidateOf(
   const present = stored && runningDocumentOf(stored, next);
   const isFromNewest = !stored || present?.rendered === stored.newest.rendered;
   const impact = isFromNewest ? next.impact : impactOf(present, next, stored.observed);
-  // Where nothing is known of the cluster's cloud.conf or proxy, any may differ from it.
+  // If the cluster's present cloud.conf and proxy are unknown, writing either may change it, and reboot the nodes.
   const mayDiffer = !present && !stored?.observed && (rendered.cloudConf !== null || Boolean(rendered.noProxy));
   // For a first revision, only the impact of its `objects` is known.
   const reboots = mayDiffer || ((stored !== undefined || Boolean(document.objects)) && disruptsNodes(impact.effect));

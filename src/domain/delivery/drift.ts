@@ -34,7 +34,7 @@ export const IN_PLACE: Impact = {
 const DELIVERY_FIELDS = ['labels', 'mode', 'paused', 'maintenanceWindow', 'revertIfCutOff'] as const;
 
 /** Whether `live` has every value of `wanted`. It may have more fields, such as the API server's defaults. */
-export function contains(live: unknown, wanted: unknown): boolean {
+function contains(live: unknown, wanted: unknown): boolean {
   if (Array.isArray(wanted))
     return Array.isArray(live) && live.length === wanted.length && wanted.every((each, i) => contains(live[i], each));
   if (!isObject(wanted)) return live === wanted;
@@ -233,7 +233,7 @@ function fieldUpToList(path: Path): string {
 }
 
 /** Returns the `paths` in which `newer` differs from `enforced`. An empty `paths` stands for the whole object. */
-export function supersededPaths(
+function supersededPaths(
   paths: readonly string[],
   enforced: KubeObject | undefined,
   newer: KubeObject | undefined,

@@ -91,6 +91,7 @@ export class Gate {
     if (cluster.lostEtag) return LOST_BUNDLE_WAIT;
     if (candidate.observes) return agentWait(cluster, candidate);
     if (candidate.paused) return { held: 'paused', message: 'It is paused', endsBy: 'person' };
+    // Only the disruptive steps of a procedure need `SEES_POOLS`.
     const ofProcedure = candidate.needs?.includes(SEES_POOLS) ? this.rolloutOfProcedure(cluster) : undefined;
     if (ofProcedure?.state === 'paused') {
       const message = `Its next step waits while rollout ${ofProcedure.id} is paused`;
@@ -99,6 +100,7 @@ export class Gate {
     const unready = restoreWait(cluster, candidate) ?? agentWait(cluster, candidate);
     if (unready || candidate.inPlace) return unready;
 
+    // A freeze delays any change. A disruptive one also waits for a busy cluster, its window and a free slot.
     const labels = [cluster.labels, candidate.formerLabels];
     const disrupts = disruptsNodes(candidate.effect);
     const window = disrupts && !candidate.atOnce ? candidate.window : undefined;
@@ -165,7 +167,7 @@ export class Gate {
     return wait ? { ...servingOf(cluster), candidate, wait } : this.admit(cluster, candidate);
   }
 
-  #disruptionAfter({ labels, revision, disruption }: FleetCluster, candidate: Candidate): Serving['disruption'] {
+  #disruptionAfter({ labels, revision, disruption }: FleetCluster, candidate: Candidate): ActiveDisruption | null {
     if (candidate.observes) return disruption && { ...disruption, calledOffBy: revision };
     if (candidate.effect === 'none' || candidate.inPlace) return disruption;
     const since = this.now;

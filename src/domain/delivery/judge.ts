@@ -57,7 +57,7 @@ export function waitBeforeMove(rollout: StoredRollout, cluster: FleetCluster, ga
   return manualWait(cluster) ?? migration ?? outageWait(cluster, rollout.resumedAt, gate.rules.uptime, gate.now);
 }
 
-/** A wait that is not the cluster's doing, and so stops its deadline. */
+/** A wait that is not the cluster's fault, such as for its window. The member has no deadline meanwhile. */
 function excusedWait(member: Member, cluster: FleetCluster, gate: Gate): Wait | undefined {
   const { candidate, servedRevision, disruption, appliedRevision } = cluster;
   const isBetweenSteps = candidate !== null || needsConfirmation(cluster);
@@ -147,6 +147,7 @@ export function judge(stored: Member, cluster: FleetCluster, rollout: RolloutWit
   if (fault) return asFailed(member, fault);
   const hasYetToGoBack = rollout.state === 'rolling-back' && backRevision === null;
   if (state === 'passed' || state === 'reverted' || hasYetToGoBack) return member;
+
   const excused = excusedWait(member, cluster, gate);
   if (excused) return { ...member, dueAt: null, wait: excused, lookAt: excused.until ?? null };
 
@@ -156,6 +157,7 @@ export function judge(stored: Member, cluster: FleetCluster, rollout: RolloutWit
   const { overdue, ...wait } = unmet;
   const dueAt = deadlineOf(member, cluster, rollout.policy.deadlineSeconds, gate);
   if (overdue && dueAt <= gate.now) return asFailed(member, overdue);
+  // Each contact makes the member due, so it only needs a time for the deadline and for falling silent.
   const silentFrom = secondsAfter(cluster.lastSeen ?? gate.now, gate.rules.silentAfterSeconds + 1);
   const lookAt = wait.endsBy === 'deadline' ? dueAt : earliest(silentFrom, overdue && dueAt);
   return { ...member, dueAt, wait, lookAt };

@@ -10,7 +10,7 @@ export const DEFAULT_LIMIT = '(default)';
 
 export const defaultLimitOf = (fleetSize: number): number => Math.max(1, Math.floor(fleetSize / 10));
 
-export const SILENT_WAIT: Wait = {
+const SILENT_WAIT: Wait = {
   held: 'disruption-limit',
   message: 'Its agent is silent, and a reboot would keep the others waiting. It is served once the agent is heard',
   endsBy: 'person',

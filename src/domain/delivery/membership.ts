@@ -15,8 +15,9 @@ const OVERRIDDEN = 'An edit overrides the change, so its health says nothing of 
 
 /** How a cluster relates to one rollout after a write. */
 export interface RolloutRelation {
-  /** A profile of the rollout selects it, or the rollout has a patch for it. */
+  /** A profile of the rollout selects the cluster, or the rollout has a patch for its own document. */
   isSelected: boolean;
+  /** The rollout has moved the cluster, so its effective document includes the change. */
   hasRollout: boolean;
   /** Its effective document with the rollout differs from the one without, or from the present one. */
   isAltered: boolean;
@@ -84,12 +85,14 @@ export function afterWrite(
     return { ...member, state: 'skipped', message: UNSELECTED, overridden: false, brought: null };
   }
   if (member.brought === null) {
+    // The member has not been moved. If its move failed the checks, that failure stays.
     const hasRefused = member.failure !== null && member.revision === null && member.state !== 'pending';
     return hasRefused ? member : queued(member, relation);
   }
   if (isAltered && !hasRollout) return queued(member, relation);
   if (!holdsBrought) return cluster ? overridden(member, cluster) : member;
   if (!member.overridden) return member;
+  // A later edit has restored the rollout's values, so the member is judged again.
   const restored = { ...member, overridden: false, revision, dueAt: null, message: member.failure };
   return member.state === 'failed' ? restored : { ...restored, state: 'released' };
 }

@@ -9,7 +9,7 @@ import { secondsAfter } from './clock.ts';
 import { busyIn, conditionStatus, healthOf } from './conditions.ts';
 import { needsSlot } from './limits.ts';
 import { isNextStepDue, procedureAfterReport } from './procedure.ts';
-import type { Candidate, FleetCluster, Reported } from './state.ts';
+import type { ActiveDisruption, Candidate, FleetCluster, Reported, Wait } from './state.ts';
 
 interface Report {
   appliedRevision: number;
@@ -56,7 +56,7 @@ export function knownRevisionOf(
   { appliedRevision, appliedDigest, revisionUnknown }: Report,
   named: { digest: string } | undefined,
 ): Pick<Report, 'appliedRevision' | 'isReused'> {
-  // An agent that cannot read its state has not said that the cluster lost its revision.
+  // An agent that cannot read its state does not know the revision, so the stored one stays.
   if (revisionUnknown) return { appliedRevision: cluster.appliedRevision ?? 0 };
   const digest = appliedRevision === cluster.servedRevision ? cluster.servedDigest : named?.digest;
   const isReused = appliedDigest && digest !== undefined && digest !== appliedDigest;
@@ -74,7 +74,7 @@ function disruptionAfter(
   reported: Reported,
   now: string,
   permit?: Permit,
-): FleetCluster['disruption'] {
+): ActiveDisruption | null {
   const { disruption, procedure, servedRevision } = cluster;
   const applied = reported.appliedRevision ?? 0;
   if (reported.healthySince === null) {
@@ -87,6 +87,7 @@ function disruptionAfter(
   const { permittedAt } = disruption;
   const isOlder = permittedAt && (permit?.grantedAt ?? '') < permittedAt;
   if (isOlder && now < secondsAfter(permittedAt, REPORT_SECONDS)) return disruption;
+  // The agent has gone over to observe mode, and so will never apply the disruptive revision.
   if (reported.attemptedRevision === servedRevision && servedRevision === disruption.calledOffBy) return null;
   // A procedure keeps its slot between its steps.
   const hasStepsLeft = procedure !== null && procedure.firstRevision <= servedRevision;
@@ -94,7 +95,7 @@ function disruptionAfter(
 }
 
 /** Stores why the agent was refused a permit, unless a revision is waiting in the hub. */
-function waitAfter({ wait }: FleetCluster, permit: Permit | undefined): FleetCluster['wait'] {
+function waitAfter({ wait }: FleetCluster, permit: Permit | undefined): Wait | null {
   if (wait && !wait.ofAgent) return wait;
   return permit?.wait ? { ...permit.wait, ofAgent: true } : null;
 }

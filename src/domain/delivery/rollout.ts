@@ -19,7 +19,7 @@ import {
   presentWave,
   type Stage,
   sizeOf,
-  stageOf,
+  stageOfGroup,
   stageOfMember,
 } from './summary.ts';
 import { missingApprovals, WaveSlots, waveLimitOf } from './waves.ts';
@@ -47,7 +47,7 @@ export interface Decision {
   /** What the rollout waits for, in words. */
   waitingFor?: string;
   /** The members that the rollout waits for although they have no wait of their own, and why. */
-  waitsFor?: { clusters: string[]; message: string };
+  blockedBy?: { clusters: string[]; message: string };
   /** Only a person or a deadline can get the rollout going again. */
   isStuck?: boolean;
 }
@@ -75,7 +75,7 @@ function roomFor({ wait, wave }: MemberGroup, { rollout, gate }: Situation): num
 
 function goesOnByItself({ wait }: MemberGroup, situation: Situation): boolean {
   if (wait?.limit === undefined) return (wait?.endsBy ?? 'itself') === 'itself';
-  return situation.gate.limits.occupantsOf(wait.limit).some((holder) => !isHung(holder, situation));
+  return situation.gate.limits.occupantsOf(wait.limit).some((occupant) => !isHung(occupant, situation));
 }
 
 function describeWaits(groups: readonly MemberGroup[]): string {
@@ -85,7 +85,7 @@ function describeWaits(groups: readonly MemberGroup[]): string {
   return `${nameSome(alike)}: ${first?.wait?.message}${others > 0 ? ` (and ${others} more, for other reasons)` : ''}`;
 }
 
-function withReason(members: readonly Member[], message: string): Decision['waitsFor'] {
+function withReason(members: readonly Member[], message: string): Decision['blockedBy'] {
   return { clusters: members.map(({ cluster }) => cluster), message };
 }
 
@@ -109,6 +109,7 @@ function decideWave(situation: Situation, wave: number, queued: MemberGroup[], v
     return { batch: { wave: rollout.allAtOnce ? undefined : wave, slots, first, count, underLimits } };
   }
 
+  // Nothing can be moved now, so the rest only says why.
   const blockers = ready.length > 0 ? slots.blockers : [];
   const waiting = queued.filter((group) => roomFor(group, situation) === 0);
   const isStuck =
@@ -117,7 +118,7 @@ function decideWave(situation: Situation, wave: number, queued: MemberGroup[], v
   if (blockers.length > 0) {
     const members = blockers.map(({ member }) => member);
     const waitingFor = `${nameMembers(members)} to finish an earlier change, or a person to accept its failure`;
-    return { isStuck, waitingFor, waitsFor: withReason(members, 'It has yet to finish an earlier change') };
+    return { isStuck, waitingFor, blockedBy: withReason(members, 'It has yet to finish an earlier change') };
   }
   const stopped = verifying.filter(({ wait }) => wait?.endsBy === 'person' || wait?.until);
   if (stopped.length > 0) return { isStuck, waitingFor: describeWaits(stopped) };
@@ -163,12 +164,12 @@ function decideForward(situation: Situation): Decision {
   }
 
   const inStage = (stage: Stage): MemberGroup[] =>
-    groups.filter((group) => group.wave === wave && stageOf(group, false) === stage);
+    groups.filter((group) => group.wave === wave && stageOfGroup(group, false) === stage);
   const queued = inStage('queued');
   // These two waits leave `currentWave` as it is, because a cluster that is created in that wave gets the change.
   if (queued.length > 0 && failed.length + silent.length > maxFailures) {
     const waitingFor = `${nameMembers(silent)}, which passed an earlier wave, to be heard again`;
-    return { isStuck: true, waitingFor, waitsFor: withReason(silent, 'Its agent fell silent after it passed') };
+    return { isStuck: true, waitingFor, blockedBy: withReason(silent, 'Its agent fell silent after it passed') };
   }
   const unapproved = queued.length > 0 && awaitApproval(situation, wave);
   if (unapproved) return unapproved;
@@ -180,30 +181,32 @@ function decideForward(situation: Situation): Decision {
 function decideBack(situation: Situation): Decision {
   const { rollout, summary } = situation;
   const { policy, allAtOnce, reason } = rollout;
-  const queued = summary.groups.filter((group) => stageOf(group, true) === 'queued');
-  const verifying = summary.groups.filter((group) => stageOf(group, true) === 'verifying');
+  const { groups } = summary;
+  const queued = groups.filter((group) => stageOfGroup(group, true) === 'queued');
+  const verifying = groups.filter((group) => stageOfGroup(group, true) === 'verifying');
   const failed = summary.failed.filter(({ backRevision }) => backRevision !== null);
-  const isLast = queued.length + verifying.length === 0;
-  if (failed.length > (isLast ? 0 : policy.maxFailures) && (isLast || !allAtOnce)) {
+  const allAreDone = queued.length + verifying.length === 0;
+  // Too many failures stop a rollback in waves. Any failure keeps it from ending.
+  if (failed.length > (allAreDone ? 0 : policy.maxFailures) && (allAreDone || !allAtOnce)) {
     const waitingFor = `${nameMembers(failed)} to recover, or a person to accept the failure: ${failed[0]?.message}`;
     return { isStuck: true, waitingFor };
   }
-  if (isLast) {
-    const unreported = summary.groups.filter(
-      (group) => group.wentBack && group.state === 'skipped' && group.hasFailure,
-    );
+  if (allAreDone) {
+    // A rollback is only complete if every cluster reported going back. One whose failure was accepted did not.
+    const unreported = groups.filter((group) => group.wentBack && group.state === 'skipped' && group.hasFailure);
     if (unreported.length === 0) return { change: { state: 'rolled-back', reason } };
     return { change: { state: 'aborted', reason: `${reason}. ${nameSome(unreported)} never reported going back` } };
   }
 
+  // Failed clusters go back first, then those that were still being judged. One wave goes back at a time.
   const rank = ({ hasFailure, state }: MemberGroup): number => (hasFailure ? 0 : state === 'released' ? 1 : 2);
   const [next] = queued
     .filter((group) => roomFor(group, situation) > 0)
     .sort((a, b) => rank(a) - rank(b) || a.wave - b.wave);
   const wave = verifying.find(({ wait }) => wait?.endsBy !== 'person')?.wave ?? next?.wave ?? 0;
-  // Failed clusters go back first. If one is in another wave, this wave moves no more members until then.
-  const yields = !allAtOnce && next?.hasFailure && next.wave !== wave;
-  return decideWave(situation, wave, yields ? queued.filter((group) => group.wave !== wave) : queued, verifying);
+  // If a failed cluster of another wave is next, this wave only finishes the members that it has moved.
+  const givesWay = !allAtOnce && next?.hasFailure && next.wave !== wave;
+  return decideWave(situation, wave, givesWay ? queued.filter((group) => group.wave !== wave) : queued, verifying);
 }
 
 /** The rollout must be running or rolling back. */
@@ -220,7 +223,7 @@ export function secondsLeftOf(
 ): number | null {
   const isBack = rollout.state === 'rolling-back';
   const verified = summary.groups.filter(({ state }) => state === (isBack ? 'reverted' : 'passed'));
-  const open = summary.groups.filter((group) => stageOf(group, isBack) !== 'done');
+  const open = summary.groups.filter((group) => stageOfGroup(group, isBack) !== 'done');
   if (isStuck || verified.length === 0 || open.some(({ wait }) => wait?.endsBy === 'person')) return null;
   const total = verified.reduce((sum, { secondsToHealth, clusters }) => sum + (secondsToHealth ?? 0) * clusters, 0);
   const roundSeconds = total / sizeOf(verified) + rollout.policy.soakSeconds;

@@ -12,6 +12,10 @@
 //   (`judge.ts`), and `rollout.ts` decides from all members what the rollout does next.
 // - A *procedure* is an MTU migration, which takes one cluster through several revisions (`procedure.ts`).
 //
+// A cluster's *own* document is what was written for it, and its *effective* document is that merged with its
+// profiles. After a *restore* of the hub from a backup, a cluster may run a revision that the hub has lost.
+// `hub/delivery/step.ts` runs all of this in the background.
+//
 // The API has two fields with similar names. `hold` is the emergency hold that a person puts on a cluster. `held` names
 // the reason for any wait, and an emergency hold is one such reason.
 import type { Labels } from '../cluster/document.ts';
@@ -36,7 +40,7 @@ export interface Candidate {
   urgent?: boolean;
   /** An admin asked to skip the maintenance window and the limits. */
   atOnce?: boolean;
-  /** It is a rollback, or an edit of this very cluster, and so may be the fix for nodes that are stuck. */
+  /** The revision is a rollback or an edit of this one cluster, and so may be the fix for nodes that are stuck. */
   mayFix?: boolean;
   /** The cluster already has all that it asks for, so serving it changes nothing. */
   inPlace?: boolean;
@@ -83,11 +87,11 @@ export interface ActiveDisruption {
   calledOffBy?: number;
   /** Copied from the candidate. */
   mayFix?: boolean;
-  /** Set where it began with a permit, and not with the serving of a revision. */
+  /** Set where the disruption began with a permit, and not with serving a revision. */
   permittedAt?: string;
 }
 
-/** Something other than fleetconf is disrupting the cluster's nodes, as its agent reports. */
+/** The cluster is busy: an upgrade or another tool is disrupting its nodes, as its agent reports. */
 export interface Busy {
   reason: string;
   message: string;
@@ -170,11 +174,15 @@ export interface FleetCluster extends Serving, Reported {
   procedure: Procedure | null;
 }
 
-/** A cluster's progress in one rollout. Once it has a `backRevision`, its `state` is about the way back. */
+/** A cluster's progress in one rollout. Once it has a `backRevision`, its `state` is about the rollback. */
 export interface Member {
   rolloutId: string;
   cluster: string;
   wave: number;
+  /**
+   * `pending` until it is moved, `released` while it is judged, and then `passed` or `failed`, or `reverted` in a
+   * rollback. It is `skipped` if the rollout has nothing to judge there, or a person accepted its failure.
+   */
   state: MemberState;
   /** The cluster's revision that carries the change. */
   revision: number | null;

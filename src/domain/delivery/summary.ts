@@ -58,12 +58,12 @@ export function isStillValid({ wave, othersHeardAt }: SilenceCheck, present: num
 export const sizeOf = (groups: readonly MemberGroup[]): number => groups.reduce((sum, each) => sum + each.clusters, 0);
 
 /**
- * Where a member stands in the rollout's present direction: it has yet to be moved, it was moved and is being
- * judged, or the rollout needs nothing more of it.
+ * Where a member stands in the rollout's present direction. It is `queued` until it is moved, `verifying` while it is
+ * being judged, and then `done`, whatever the result.
  */
 export type Stage = 'queued' | 'verifying' | 'done';
 
-export function stageOf(
+export function stageOfGroup(
   { state, wasMoved, wentBack }: Pick<MemberGroup, 'state' | 'wasMoved' | 'wentBack'>,
   goesBack: boolean,
 ): Stage {
@@ -72,7 +72,7 @@ export function stageOf(
 }
 
 export function stageOfMember({ state, movedAt, backRevision }: Member, goesBack: boolean): Stage {
-  return stageOf({ state, wasMoved: movedAt !== null, wentBack: backRevision !== null }, goesBack);
+  return stageOfGroup({ state, wasMoved: movedAt !== null, wentBack: backRevision !== null }, goesBack);
 }
 
 /** Whether the rollout has yet to move the member in its present direction. */
@@ -81,7 +81,7 @@ export const isQueuedIn = (rollout: StoredRollout, member: Member): boolean =>
 
 /** The first wave with a member that is yet to be moved or judged. Infinity once there is none. */
 export function presentWave(groups: readonly MemberGroup[]): number {
-  return Math.min(...groups.filter((group) => stageOf(group, false) !== 'done').map(({ wave }) => wave));
+  return Math.min(...groups.filter((group) => stageOfGroup(group, false) !== 'done').map(({ wave }) => wave));
 }
 
 /** Whether the rollout may still give its change to more clusters. */

@@ -5,7 +5,7 @@ import type { Approval } from '../model/policies.ts';
 import type { RolloutPolicy } from '../model/profiles.ts';
 import type { StoredRollout } from '../profiles/catalog.ts';
 import type { FleetCluster, RolloutWithWaves, Wait } from './state.ts';
-import { goesForward, type MemberSummary, sizeOf, stageOf, stageOfMember } from './summary.ts';
+import { goesForward, type MemberSummary, sizeOf, stageOfGroup, stageOfMember } from './summary.ts';
 
 /** Returns a function that gives the first wave whose selector matches, or the index after the last wave. */
 export function waveFinder(policy: RolloutPolicy | null): (labels: Labels | undefined) => number {
@@ -83,7 +83,9 @@ export class WaveSlots {
       counted.filter(({ cluster }) => cluster.disruption?.reboots).map(({ cluster }) => cluster.name),
     );
     this.#verifyingReboots = verifyingReboots[wave] ?? 0;
-    this.#verifying = sizeOf(groups.filter((group) => group.wave === wave && stageOf(group, isBack) === 'verifying'));
+    this.#verifying = sizeOf(
+      groups.filter((group) => group.wave === wave && stageOfGroup(group, isBack) === 'verifying'),
+    );
     this.#taken = this.#verifying + this.blockers.length;
   }
 

@@ -37,7 +37,7 @@ export interface EditRequest extends Precondition {
   force?: boolean;
 }
 
-export interface WriteResult {
+interface WriteResult {
   created: boolean;
   cluster: WrittenCluster;
 }
@@ -133,7 +133,7 @@ export async function removeCluster(hub: Hub, request: EditRequest): Promise<Wri
 const PAGE_SIZE = 100;
 
 /** The change that `fleetconf rollback CLUSTER` undoes. */
-export interface LastChange {
+interface LastChange {
   /** The revision that made it. */
   revision: number;
   /** The revision whose own document a rollback returns to. */

@@ -17,7 +17,7 @@ import {
   lockFreeClusters,
   saveHold,
   updateClusters,
-} from '../../store/clusters.ts';
+} from '../../store/cluster-rows.ts';
 import { listPolicies, UNSERVED, wakeAll, wakeRolloutsOf } from '../../store/delivery.ts';
 import { lockForStop } from '../../store/fleet-lock.ts';
 import { approvalsAskedFor, IS_PENDING } from '../../store/member-summary.ts';

@@ -20,15 +20,15 @@ import { networkStatus } from '../../domain/kinds/network/status.ts';
 import { layersFor, unsettledRollouts } from '../../domain/profiles/catalog.ts';
 import { sourcesOf } from '../../domain/profiles/layers.ts';
 import { seenDocument, settled } from '../../domain/profiles/sources.ts';
+import { firstThatFit, type Loaded } from '../../store/cluster-rows.ts';
 import {
   type ClusterCount,
-  type ClusterFilter,
+  type ClusterCriteria,
   countClusters,
   type ListedCluster,
   listClusters,
   listNames,
 } from '../../store/cluster-status.ts';
-import { firstThatFit, type Loaded } from '../../store/clusters.ts';
 import { loadCatalog } from '../../store/profiles.ts';
 import { findReport } from '../../store/reports.ts';
 import { findDocumentsWithVars, findRevision } from '../../store/revisions.ts';
@@ -43,7 +43,7 @@ import { findBrokenRules } from '../policies/violations.ts';
 import { adviceFor } from './advice.ts';
 import { summariseStatus } from './status.ts';
 
-export type ClusterQuery = PageRequest & Omit<ClusterFilter, 'names' | 'after'>;
+type ClusterQuery = PageRequest & Omit<ClusterCriteria, 'names' | 'after'>;
 
 /** A cluster outside the caller's selector is reported as not found. */
 export async function findCluster(hub: Hub, caller: Caller, name: string): Promise<ListedCluster> {
@@ -68,7 +68,7 @@ export async function getCluster(hub: Hub, caller: Caller, name: string): Promis
 /** A page of names. It ends before `limit` where the clusters are too large to load together. */
 export async function pageOfNames(
   hub: Hub,
-  filter: ClusterFilter,
+  filter: ClusterCriteria,
   limit: number,
   loaded: Loaded,
 ): Promise<Page<string>> {
@@ -192,7 +192,7 @@ export async function valuesHiddenFrom(hub: Hub, caller: Caller, name: string): 
 
 export type { ClusterCount };
 
-export async function countFleet(hub: Hub, caller: Caller, filter: ClusterFilter): Promise<ClusterCount[]> {
+export async function countFleet(hub: Hub, caller: Caller, filter: ClusterCriteria): Promise<ClusterCount[]> {
   authorise(caller, 'getFleetSummary');
   const selector = [...caller.scope, ...filter.selector];
   return countClusters(hub.store.db, { ...filter, selector }, hub.settings.silentAfterSeconds);
@@ -215,7 +215,7 @@ function countByStateAnd(
   return Object.fromEntries(keys.map((key) => [key, countByState(groups.filter((group) => keyOf(group) === key))]));
 }
 
-export async function getFleetSummary(hub: Hub, caller: Caller, filter: ClusterFilter): Promise<FleetSummary> {
+export async function getFleetSummary(hub: Hub, caller: Caller, filter: ClusterCriteria): Promise<FleetSummary> {
   const groups = await countFleet(hub, caller, filter);
   return {
     counts: countByState(groups),

@@ -11,7 +11,7 @@ import { withoutUrlPasswords } from '../../domain/findings/passwords.ts';
 import { sameJson } from '../../domain/json/value.ts';
 import { insertAudit } from '../../store/audit.ts';
 import { findRanges, replaceUnstatedRanges } from '../../store/claims.ts';
-import { findClusters, inBatchesThatFit, lockFreeClusters, updateClusters } from '../../store/clusters.ts';
+import { findClusters, inBatchesThatFit, lockFreeClusters, updateClusters } from '../../store/cluster-rows.ts';
 import { UNSERVED, wake, wakeAll, wakeRolloutsOf } from '../../store/delivery.ts';
 import { findFacts, findLastReports, type LastReport, receiptOf, saveFacts, saveReports } from '../../store/reports.ts';
 import { findDigests } from '../../store/revisions.ts';
@@ -26,10 +26,10 @@ import { type Answer, batchedPerHub } from '../core/batch.ts';
 import { HubError, heldUp, notFound, refused } from '../core/error.ts';
 import type { Hub } from '../core/hub.ts';
 import { troubleEvents } from '../webhooks/trouble.ts';
-import { busyEvents, progressOf, recordApplied, recordRepairs, type Transition } from './events.ts';
+import { busyEvents, progressOf, type ReportedChange, recordApplied, repairEvents } from './events.ts';
 import { findCluster } from './read.ts';
 
-export interface ClusterReport extends StatusReport {
+interface ClusterReport extends StatusReport {
   name: string;
   caller: Caller;
   /** The receipt of the agent's previous report. With it, this report may leave out an unchanged `observed`. */
@@ -48,7 +48,7 @@ const MAX_LEAD = 1_000_000;
 const RETRY_MS = 200;
 /** An agent gives up after 15 s and sends a newer report, which a retry of the older one must not overwrite. */
 const MAX_RETRY_MS = 12_000;
-/** Beside `observed`, these decide whether a cluster already has what its waiting revision asks for. */
+/** Besides `observed`, these fields decide whether a waiting revision is in place. */
 const IN_PLACE_INPUTS = ['appliedRevision', 'drifted', 'suspended'] as const;
 
 /** Keeps the stored `lastTransitionTime` of each unchanged condition, so that it survives an agent's restart. */
@@ -80,7 +80,7 @@ function withoutPasswords<Entry extends { message?: string }>(entry: Entry): Ent
  * Gives each report with its cluster before and after. Most reports name the served revision, whose digest is in the
  * cluster's row, so only the others cost a read.
  */
-async function transitionsOf(hub: Hub, tx: Db, reports: readonly LockedReport[], now: Date): Promise<Transition[]> {
+async function changesOf(hub: Hub, tx: Db, reports: readonly LockedReport[], now: Date): Promise<ReportedChange[]> {
   const keys = reports
     .filter(({ report, row }) => report.appliedDigest && report.appliedRevision !== row.servedRevision)
     .map(({ report }) => ({ cluster: report.name, revision: report.appliedRevision }));
@@ -93,12 +93,12 @@ async function transitionsOf(hub: Hub, tx: Db, reports: readonly LockedReport[],
 }
 
 /** Schedules the steps that these reports may let go on. It returns whether there is any. */
-async function wakeDelivery(tx: Db, transitions: readonly Transition[], heard: readonly string[]): Promise<boolean> {
-  const changed = transitions
+async function wakeDelivery(tx: Db, changes: readonly ReportedChange[], heard: readonly string[]): Promise<boolean> {
+  const changed = changes
     .filter(({ before, after }) => affectsRollouts(before, after))
     .map(({ before }) => before.name);
-  const hasFreedSlot = transitions.some(({ before, after }) => freesSlot(before, after));
-  const mayServe = transitions.some(({ before, after }) => mayEndWait(before, after));
+  const hasFreedSlot = changes.some(({ before, after }) => freesSlot(before, after));
+  const mayServe = changes.some(({ before, after }) => mayEndWait(before, after));
   const [hasWokenRollout] = await Promise.all([
     wakeRolloutsOf(tx, changed, heard),
     hasFreedSlot && wakeAll(tx),
@@ -108,17 +108,17 @@ async function wakeDelivery(tx: Db, transitions: readonly Transition[], heard: r
 }
 
 /** Saves the reports, and the audit events for what is new in them. */
-async function saveTransitions(
+async function saveChanges(
   tx: Db,
-  transitions: readonly Transition[],
+  changes: readonly ReportedChange[],
   lastReports: ReadonlyMap<string, LastReport>,
   now: Date,
 ): Promise<void> {
-  const compared = transitions.map((transition) => {
-    const { report, before } = transition;
+  const compared = changes.map((change) => {
+    const { report, before } = change;
     const last = lastReports.get(before.name);
     const progress = progressOf(report, before, last);
-    const repairs = recordRepairs(transition, last?.undone ?? [], now);
+    const repairs = repairEvents(change, last?.undone ?? [], now);
     const details = {
       cluster: before.name,
       conditions: withTransitionTimes(report.conditions, last?.conditions),
@@ -131,13 +131,13 @@ async function saveTransitions(
     };
     return { details, progress, repairs, troubles: troubleEvents(before, last?.conditions ?? [], report) };
   });
-  const summaries = transitions.map(({ after }) => after);
+  const summaries = changes.map(({ after }) => after);
   const [details, progress] = [compared.map((each) => each.details), compared.map((each) => each.progress)];
   await saveReports(tx, summaries, details);
   const events = [
     ...(await recordApplied(tx, progress, now)),
     ...compared.flatMap(({ repairs }) => repairs.events),
-    ...transitions.flatMap((transition) => busyEvents(transition, now)),
+    ...changes.flatMap((change) => busyEvents(change, now)),
   ];
   const troubles = compared.flatMap((each) => each.troubles);
   await insertAudit(tx, troubles.length > 0 && (await hasWebhooks(tx)) ? [...events, ...troubles] : events);
@@ -168,10 +168,10 @@ async function refreshFactsOfBatch(tx: Db, names: readonly string[]): Promise<vo
 }
 
 /** Runs after the reports are saved. Most reports change no fact, and a whole batch of those costs one read. */
-async function refreshStaleFacts(tx: Db, transitions: readonly Transition[]): Promise<void> {
-  const byName = new Map(transitions.map((transition) => [transition.before.name, transition]));
+async function refreshStaleFacts(tx: Db, changes: readonly ReportedChange[]): Promise<void> {
+  const byName = new Map(changes.map((change) => [change.before.name, change]));
   const stale = (await findFacts(tx, [...byName.keys()])).flatMap(({ cluster, facts, hasUnstatedRanges }) => {
-    const { report, before } = byName.get(cluster) as Transition;
+    const { report, before } = byName.get(cluster) as ReportedChange;
     const hasNewFacts = report.observed && !sameJson(facts, reportedFacts(report.observed));
     return hasNewFacts || (hasUnstatedRanges && report.appliedRevision !== before.appliedRevision) ? cluster : [];
   });
@@ -182,10 +182,10 @@ async function refreshStaleFacts(tx: Db, transitions: readonly Transition[]): Pr
  * A fix by hand may be written into the document before the cluster has reported it. This checks again whether each
  * waiting revision is in place, and returns whether any changed.
  */
-async function recheckInPlace(tx: Db, transitions: readonly Transition[]): Promise<boolean> {
-  const mayChange = ({ report, before, after }: Transition): boolean =>
+async function recheckInPlace(tx: Db, changes: readonly ReportedChange[]): Promise<boolean> {
+  const mayChange = ({ report, before, after }: ReportedChange): boolean =>
     report.observed !== undefined || IN_PLACE_INPUTS.some((key) => before[key] !== after[key]);
-  const names = transitions.filter((each) => each.before.candidate && mayChange(each)).map(({ before }) => before.name);
+  const names = changes.filter((each) => each.before.candidate && mayChange(each)).map(({ before }) => before.name);
   let hasChanged = false;
   for await (const batch of inBatchesThatFit(tx, names)) {
     const rows = (await loadSnapshots(tx, batch, [], 'read')).flatMap(({ name, stored }) => {
@@ -216,15 +216,12 @@ async function recordReports(
       errors[i] ? [] : { report, row: rows.get(report.name) as ClusterRow },
     );
     const now = hub.now();
-    const transitions = await transitionsOf(hub, tx, valid, now);
+    const changes = await changesOf(hub, tx, valid, now);
     const heard = [...rows.keys()];
-    const [lastReports, hasWoken] = await Promise.all([
-      findLastReports(tx, heard),
-      wakeDelivery(tx, transitions, heard),
-    ]);
-    await saveTransitions(tx, transitions, lastReports, now);
-    await refreshStaleFacts(tx, transitions);
-    const hasChangedInPlace = await recheckInPlace(tx, transitions);
+    const [lastReports, hasWoken] = await Promise.all([findLastReports(tx, heard), wakeDelivery(tx, changes, heard)]);
+    await saveChanges(tx, changes, lastReports, now);
+    await refreshStaleFacts(tx, changes);
+    const hasChangedInPlace = await recheckInPlace(tx, changes);
     const receipt = receiptOf(now.toISOString());
     return {
       answers: names.map((name, i) => (locked.has(name) ? ('locked' as const) : (errors[i] ?? { receipt }))),

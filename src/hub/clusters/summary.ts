@@ -1,3 +1,3 @@
 export { countFleet } from './read.ts'; // MOVED
 export { getFleetSummary } from './read.ts'; // MOVED
-export { type ClusterCount } from '../../store/cluster-status.ts'; // MOVED
+export { type ClusterCount } from './read.ts'; // MOVED

@@ -7,7 +7,7 @@ import { isQueuedIn } from '../../domain/delivery/summary.ts';
 import { OPEN_ROLLOUT_STATES } from '../../domain/model/constants.ts';
 import type { Permit, PermitRequest } from '../../domain/model/permit.ts';
 import { type Catalog, unsettledRollouts } from '../../domain/profiles/catalog.ts';
-import { updateClusters } from '../../store/clusters.ts';
+import { updateClusters } from '../../store/cluster-rows.ts';
 import { waitBriefly } from '../../store/fleet-lock.ts';
 import { loadCatalog } from '../../store/profiles.ts';
 import { findRevision } from '../../store/revisions.ts';

@@ -10,7 +10,7 @@ import { explain } from '../../domain/findings/finding.ts';
 import { sameJson } from '../../domain/json/value.ts';
 import { type Author, provenanceOf } from '../../domain/model/provenance.ts';
 import type { Catalog } from '../../domain/profiles/catalog.ts';
-import { lockClusters } from '../../store/clusters.ts';
+import { lockClusters } from '../../store/cluster-rows.ts';
 import { findBatch, loadMemberSummary } from '../../store/member-summary.ts';
 import { findMembers, listDueMembers, restartWaits, saveProgress } from '../../store/members.ts';
 import { saveSilenceCheck, updateRollout } from '../../store/rollouts.ts';
@@ -25,7 +25,7 @@ import { Admissions, loadLimits } from '../changes/serve.ts';
 import type { Hub } from '../core/hub.ts';
 import type { StepOutcome } from './unserved-step.ts';
 
-export interface RolloutStep {
+interface RolloutStep {
   hub: Hub;
   tx: Db;
   rollout: RolloutRow & RolloutWithWaves;
@@ -36,7 +36,7 @@ export interface RolloutStep {
 const JUDGED_PER_STEP = 1000;
 
 /** Whether the rollout takes steps now: it has waves, and is running or rolling back. */
-export function isMoving(row: RolloutRow | undefined): row is RolloutRow & RolloutWithWaves {
+export function takesSteps(row: RolloutRow | undefined): row is RolloutRow & RolloutWithWaves {
   return Boolean(row?.policy && (row.state === 'running' || row.state === 'rolling-back'));
 }
 
@@ -111,7 +111,7 @@ async function lockBatch({ tx, rollout, gate }: RolloutStep, batch: Batch): Prom
 }
 
 /** Moves each member of the batch, or stores why it has to wait. It returns whether anything changed. */
-export async function moveClusters(step: RolloutStep, batch: Batch): Promise<boolean> {
+async function moveClusters(step: RolloutStep, batch: Batch): Promise<boolean> {
   const { hub, tx, rollout, catalog } = step;
   const isBack = rollout.state === 'rolling-back';
   const members = await lockBatch(step, batch);
@@ -151,7 +151,7 @@ export async function moveClusters(step: RolloutStep, batch: Batch): Promise<boo
 }
 
 /** The author of the hub's own decisions about a rollout. It has the provenance of the rollout's change. */
-export function hubAsAuthorOf({ author }: RolloutRow): Author {
+function hubAsAuthorOf({ author }: RolloutRow): Author {
   return author ? { ...HUB_AUTHOR, provenance: author.provenance } : HUB_AUTHOR;
 }
 

@@ -23,7 +23,7 @@ import { gateWithoutLimits, loadRules } from '../changes/serve.ts';
 import { describeFailure } from '../core/error.ts';
 import { withFleetLock } from '../core/fleet-lock.ts';
 import type { Hub } from '../core/hub.ts';
-import { isMoving, stepRollout } from './rollout-step.ts';
+import { stepRollout, takesSteps } from './rollout-step.ts';
 import { type StepOutcome, stepUnserved } from './unserved-step.ts';
 
 /** A waiting subject is stepped at least this often, since a report that races a rollout's creation wakes nothing. */
@@ -45,7 +45,7 @@ export async function runStep(
   const [rollout] = subject === UNSERVED ? [] : await findRollouts(tx, [subject]);
   let outcome: StepOutcome | 'completes' = { hasMore: false };
   if (subject === UNSERVED) outcome = await stepUnserved(hub, tx, catalog);
-  else if (isMoving(rollout)) {
+  else if (takesSteps(rollout)) {
     const gate = gateWithoutLimits(hub, await loadRules(hub, tx, catalog));
     outcome = await stepRollout({ hub, tx, rollout, catalog, gate }, isExclusive);
   }
@@ -84,7 +84,7 @@ export async function tryStep(hub: Hub, subject: string): Promise<'idle' | 'more
   }
 }
 
-export interface TickOptions {
+interface TickOptions {
   /** The most steps that each subject gets. */
   rounds: number;
   /** If no hub ticks again within this time, that is an outage. */

@@ -8,7 +8,7 @@ import { explain } from '../../domain/findings/finding.ts';
 import { sameJson } from '../../domain/json/value.ts';
 import type { Author } from '../../domain/model/provenance.ts';
 import type { Catalog } from '../../domain/profiles/catalog.ts';
-import { findClusters, lockClusters, updateClusters } from '../../store/clusters.ts';
+import { findClusters, lockClusters, updateClusters } from '../../store/cluster-rows.ts';
 import {
   findAwaitedLimits,
   findClustersUnderLimit,
@@ -48,7 +48,7 @@ async function changedServings(
 }
 
 /** By cluster, whoever started its procedure. */
-export async function authorsOfProcedures(db: Db, names: readonly string[]): Promise<Map<string, Author>> {
+async function authorsOfProcedures(db: Db, names: readonly string[]): Promise<Map<string, Author>> {
   const starts = (await findClusters(db, names)).flatMap(({ name, procedure }) =>
     procedure ? { cluster: name, revision: procedure.firstRevision } : [],
   );

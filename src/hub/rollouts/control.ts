@@ -8,7 +8,7 @@ import { approvalsOfWave, awaitedWave } from '../../domain/delivery/waves.ts';
 import { fleetFinding } from '../../domain/findings/fleet-rules.ts';
 import { signatureOf } from '../../domain/model/provenance.ts';
 import { insertAudit } from '../../store/audit.ts';
-import { lockClusters } from '../../store/clusters.ts';
+import { lockClusters } from '../../store/cluster-rows.ts';
 import { UNSERVED, wake } from '../../store/delivery.ts';
 import { blockStops, lockForStop } from '../../store/fleet-lock.ts';
 import { loadMemberSummary } from '../../store/member-summary.ts';
@@ -29,7 +29,7 @@ import { withFleetLock } from '../core/fleet-lock.ts';
 import type { Hub } from '../core/hub.ts';
 import { runStep } from '../delivery/step.ts';
 import { undoRollout } from '../profiles/rollback.ts';
-import { type CommandOptions, previewCommand } from './preview.ts';
+import { previewCommand, type RolloutCommandOptions } from './preview.ts';
 import { findRollout, getRollout } from './read.ts';
 
 const MAX_AUDITED_CLUSTERS = 50;
@@ -81,7 +81,7 @@ async function applyStop(
   caller: Caller,
   id: string,
   stop: StopCommand,
-  { dryRun, ifState }: CommandOptions,
+  { dryRun, ifState }: RolloutCommandOptions,
 ): Promise<Rollout> {
   if (dryRun) {
     const rollout = await findRollout(hub.store.db, caller, id, ifState);
@@ -106,7 +106,7 @@ export async function pauseRollout(
   hub: Hub,
   caller: Caller,
   id: string,
-  options: CommandOptions = {},
+  options: RolloutCommandOptions = {},
 ): Promise<Rollout> {
   authorise(caller, 'pauseRollout');
   return applyStop(hub, caller, id, { verb: 'pause' }, options);
@@ -117,7 +117,7 @@ export async function abortRollout(
   hub: Hub,
   caller: Caller,
   id: string,
-  { dryRun, ifState, ...options }: CommandOptions & { rollback?: boolean; allAtOnce?: boolean },
+  { dryRun, ifState, ...options }: RolloutCommandOptions & { rollback?: boolean; allAtOnce?: boolean },
 ): Promise<Rollout> {
   authorise(caller, 'abortRollout');
   if (options.allAtOnce && !options.rollback) throw new HubError('bad-request', 'allAtOnce takes rollback=true');
@@ -135,7 +135,7 @@ export async function abortRollout(
   return { ...(await getRollout(hub, caller, undo ?? id)), ...(dryRun && { preview }) };
 }
 
-type ResumeOptions = CommandOptions & { skipFailed?: boolean };
+type ResumeOptions = RolloutCommandOptions & { skipFailed?: boolean };
 
 /** `before` are all the rollout's members before the resume. */
 type PlannedResume = Omit<Resumption, 'change'> & { rollout: RolloutRow; change: RolloutUpdate; before: Member[] };
@@ -195,7 +195,7 @@ export async function resumeRollout(
   return getRollout(hub, caller, id);
 }
 
-type ApprovalOptions = CommandOptions & { wave?: number };
+type ApprovalOptions = RolloutCommandOptions & { wave?: number };
 
 interface PlannedApproval {
   rollout: RolloutRow;

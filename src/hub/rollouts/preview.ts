@@ -23,7 +23,7 @@ const HAS_FAILED = fleetFinding(
   'The cluster has failed this rollout, which goes on all the same.',
 );
 
-export interface CommandOptions {
+export interface RolloutCommandOptions {
   dryRun?: DryRun;
   /**
    * The state in which the caller saw the rollout. The command is refused in any other, where it may mean something

@@ -22,7 +22,7 @@ import {
   stageOfMember,
 } from '../../domain/delivery/summary.ts';
 import { approvalsOfWave, awaitedWave } from '../../domain/delivery/waves.ts';
-import { findClusters } from '../../store/clusters.ts';
+import { findClusters } from '../../store/cluster-rows.ts';
 import { groupMembers } from '../../store/member-summary.ts';
 import { countApplied, listMembers, listMembersBeyond } from '../../store/members.ts';
 import { loadCatalog } from '../../store/profiles.ts';
@@ -36,7 +36,7 @@ import { gateWithoutLimits, loadRules } from '../changes/serve.ts';
 import { HubError, notFound } from '../core/error.ts';
 import type { Hub } from '../core/hub.ts';
 import { type PageRequest, readPage } from '../core/page.ts';
-import { isMoving, loadDecision } from '../delivery/rollout-step.ts';
+import { loadDecision, takesSteps } from '../delivery/rollout-step.ts';
 import { findVisibleRevisions } from '../profiles/history.ts';
 
 const isOpen = ({ state }: RolloutRow): boolean => OPEN_ROLLOUT_STATES.includes(state);
@@ -118,13 +118,13 @@ function toRollout(row: RolloutRow, { groups, ...forecast }: Forecast, deletes: 
 async function toRollouts(hub: Hub, rows: readonly RolloutRow[]): Promise<Rollout[]> {
   const { db } = hub.store;
   const ids = rows.map(({ id }) => id);
-  const stopped = ids.filter((_, i) => !isMoving(rows[i]));
+  const stopped = ids.filter((_, i) => !takesSteps(rows[i]));
   const undosWithoutWaves = rows.filter(({ isUndo, policy }) => isUndo && !policy).map(({ id }) => id);
   const [groups, deletions, applied, gate] = await Promise.all([
     groupMembers(db, stopped),
     findDeletions(db, ids),
     countApplied(db, undosWithoutWaves),
-    rows.some(isMoving) ? loadGate(hub) : undefined,
+    rows.some(takesSteps) ? loadGate(hub) : undefined,
   ]);
   const rollouts: Rollout[] = [];
   for (const row of rows) {
@@ -133,7 +133,7 @@ async function toRollouts(hub: Hub, rows: readonly RolloutRow[]): Promise<Rollou
     const hasFailed = own.some(({ state, wentBack }) => state === 'failed' && (wentBack || !goesBack(row)));
     const stuck = row.state === 'paused' && hasFailed;
     const forecast =
-      gate && isMoving(row)
+      gate && takesSteps(row)
         ? await forecastOf(hub, row, gate)
         : { groups: own, stuck, waitingFor: null, secondsLeft: null };
     rollouts.push(toRollout(row, forecast, deletions.has(row.id), applied.get(row.id)));
@@ -202,7 +202,7 @@ async function withMessages(
   hub: Hub,
   rollout: RolloutRow,
   members: Member[],
-  waitsFor: Decision['waitsFor'],
+  blockedBy: Decision['blockedBy'],
 ): Promise<Member[]> {
   const { policy } = rollout;
   const isBack = goesBack(rollout);
@@ -224,7 +224,7 @@ async function withMessages(
     const cluster = clusters.get(member.cluster);
     if (cluster) return { ...member, message: awaitedOf(member, cluster, { ...rollout, policy }, gate) };
     const ofWait = stageOf(member) === 'queued' ? member.wait?.message : undefined;
-    const ofDecision = waitsFor?.clusters.includes(member.cluster) ? waitsFor.message : undefined;
+    const ofDecision = blockedBy?.clusters.includes(member.cluster) ? blockedBy.message : undefined;
     return { ...member, message: ofWait ?? member.message ?? ofDecision ?? notYetBack(member) ?? null };
   });
 }
@@ -242,12 +242,12 @@ export async function getRolloutMembers(
   authorise(caller, 'listRolloutMembers');
   const { db } = hub.store;
   const rollout = await findRollout(db, caller, id);
-  const { waitsFor } =
-    query.awaited && isMoving(rollout) ? (await loadDecision(db, rollout, await loadGate(hub))).decision : {};
+  const { blockedBy } =
+    query.awaited && takesSteps(rollout) ? (await loadDecision(db, rollout, await loadGate(hub))).decision : {};
   const filter = {
     wave: query.wave,
     states: query.state && storedAs(rollout, query.state),
-    awaitedWith: query.awaited ? (waitsFor?.clusters ?? []) : undefined,
+    awaitedWith: query.awaited ? (blockedBy?.clusters ?? []) : undefined,
     after: query.cursor,
   };
   const { items, next } = await readPage(
@@ -255,14 +255,14 @@ export async function getRolloutMembers(
     (limit) => listMembers(db, id, { ...filter, limit }),
     ({ cluster }) => cluster,
   );
-  return { items: (await withMessages(hub, rollout, items, waitsFor)).map(toRolloutMember), next };
+  return { items: (await withMessages(hub, rollout, items, blockedBy)).map(toRolloutMember), next };
 }
 
 /**
  * Which of the things that a rollout names its reader may open. Since the rollout began, a profile or a cluster may
  * have left the reader's selector, and an old revision may have been pruned.
  */
-export interface Related {
+interface Related {
   /** The rollout that superseded it or, if it has completed, the newest rollout of its profile. */
   newer: RolloutOverview | undefined;
   profiles: string[];

@@ -14,7 +14,7 @@ import {
 import { DUE_NOW, type Membership } from '../../domain/delivery/state.ts';
 import { type Catalog, liveSpecs, profilesOf, selectorOf, unsettledRollouts } from '../../domain/profiles/catalog.ts';
 import { afterEdit } from '../../domain/profiles/sources.ts';
-import { inBatchesThatFit, namesMatchingAny, savePatchedDocuments, updateClusters } from '../../store/clusters.ts';
+import { inBatchesThatFit, namesMatchingAny, savePatchedDocuments, updateClusters } from '../../store/cluster-rows.ts';
 import { listMemberNames, saveMemberships } from '../../store/members.ts';
 import { applyMigrations, takeUpgradeMark } from '../../store/migrate.ts';
 import { loadCatalog } from '../../store/profiles.ts';

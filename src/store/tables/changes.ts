@@ -14,7 +14,7 @@ import type { Approvals } from '../../domain/model/policies.ts';
 import type { Provenance } from '../../domain/model/provenance.ts';
 import { CASCADE, identifier, instant, json, NOW, type Packed, usesColumn, usesIndex } from './columns.ts';
 
-export type PackedSpec = Omit<ProfileSpec, 'config'> & { config: Packed<ProfileSpec['config']> };
+type PackedSpec = Omit<ProfileSpec, 'config'> & { config: Packed<ProfileSpec['config']> };
 
 /** A deleted profile keeps its row, so that its revisions go on counting if the name is used again. */
 export const profiles = pgTable('profiles', {
@@ -37,7 +37,7 @@ export const profileRevisions = pgTable(
     uses: usesColumn('uses'),
     /** The rollout that was made with it. */
     rolloutId: identifier('rollout_id'),
-    /** Some cluster sees it, or may come to. Only these are loaded. */
+    /** True while some cluster has this revision or may get it. Only those revisions are loaded. */
     inUse: boolean('in_use').notNull().default(true),
     /**
      * The revision that was stable when this one was made. This and the later columns are null where they are unknown.
@@ -65,7 +65,7 @@ export interface PackedDocument {
   text: string;
 }
 
-/** What came of the last time that a stored plan was planned again. */
+/** The result of a stored plan's latest dry run. */
 export interface Recheck {
   /** The approvals that the policies asked for. */
   required?: number;

@@ -37,7 +37,7 @@ export const clusters = pgTable(
     labels: searchableJson('labels').$type<Labels>().notNull(),
     release: text('release').notNull(),
     platform: text('platform'),
-    /** The ids of the rollouts that it has. One that has completed stays here until the next write. */
+    /** The rollouts that have moved the cluster. A completed one stays here until the cluster's next write. */
     rollouts: json('rollouts').$type<readonly string[]>().notNull().default([]),
     revision: integer('revision').notNull(),
     digest: text('digest').notNull(),

@@ -49,9 +49,9 @@ export const rollouts = pgTable('rollouts', {
   updatedAt: instant('updated_at').notNull().default(NOW),
 });
 
-// Until the next ANALYZE, Postgres takes a new rollout for empty. Any index that starts with `rollout_id` then looks as
-// good as the right one, and may read all the members. So a step finds them by these two expressions, which no other
-// index has.
+// Until the next ANALYZE, Postgres believes that a new rollout has no members. Any index that starts with `rollout_id`
+// then looks as good as the right one, although it may read them all. So steps query by the following two expressions,
+// each of which only one index has.
 
 /** Equal for the members of one `MemberGroup`. It starts with the rollout's id and a space. */
 export const GROUP_KEY = sql`(rollout_id || ' ' || wave::text || ' ' || state || ' '
