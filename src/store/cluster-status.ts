@@ -41,7 +41,8 @@ function stateOf(silentAfterSeconds: number | Placeholder): SQL<ClusterState> {
 }
 
 /**
- * Why a rollout cannot move the cluster although it is next. A paused rollout's reasons are out of date, and left out.
+ * Why a rollout cannot move the cluster although it is next. A paused rollout's reason may be out of date, so it is
+ * left out.
  */
 const MOVE_WAIT = sql<Wait | null>`(
   select m.wait from rollout_members m join rollouts r on r.id = m.rollout_id

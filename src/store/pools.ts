@@ -65,9 +65,7 @@ export function isSetAside({ domain }: PoolRow): boolean {
   return domain.startsWith(ASIDE);
 }
 
-/**
- * Gives pool `to` the blocks of pool `from` that lie in it. A declared block moves only if it is of one of `clusters`.
- */
+/** Hands `to` those blocks of `from` that lie in it. Of the declared blocks, it takes only those of `clusters`. */
 export async function handOverBlocks(tx: Db, from: string, to: PoolRow, clusters: readonly string[]): Promise<void> {
   await tx.execute(sql`update claims c set pool = ${to.name}
     where pool = ${from} and domain = ${to.domain} and cidr <<= ${to.cidr}::cidr

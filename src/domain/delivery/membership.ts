@@ -149,9 +149,7 @@ export function upToList(path: Path): Path {
 
 const addressable = new WeakMap<object, unknown>();
 
-/**
- * Gives the document with `objects` as a map by identity. It is cached, since one document is asked for many values.
- */
+/** Gives the document with `objects` as a map by identity. It is cached, as many values are read in a row. */
 function byIdentity(document: unknown): unknown {
   if (!isObject(document) || !document.objects) return document;
   if (!addressable.has(document)) addressable.set(document, withObjectMap(document));

@@ -26,7 +26,7 @@ import { type Author, auditEvent } from '../audit/audit.ts';
 type Report = StatusReport & { name: string; caller: Author };
 
 /** A report, with its cluster's state before and after it. */
-export interface ReportedChange {
+export interface StatusUpdate {
   report: Report;
   before: ClusterRow;
   after: AfterReport & { name: string };
@@ -188,7 +188,7 @@ const keyOfEnd = (drift: UndoneDrift): string => `settled ${keyOf(drift)}`;
  * report repeats the agent's latest repairs, so the caller saves `keys`, and passes them as `audited` with the next.
  */
 export function repairEvents(
-  { report: { caller, undone }, before: { name, labels, awaitsReport }, after }: ReportedChange,
+  { report: { caller, undone }, before: { name, labels, awaitsReport }, after }: StatusUpdate,
   audited: readonly string[],
   now: Date,
 ): { events: NewAuditRow[]; keys?: string[] } {
@@ -218,7 +218,7 @@ function workOf(busy: Busy | null): string | undefined {
 }
 
 /** Returns the events for when an upgrade, or another tool's change, began or stopped disrupting the nodes. */
-export function busyEvents({ report, before, after }: ReportedChange, now: Date): NewAuditRow[] {
+export function busyEvents({ report, before, after }: StatusUpdate, now: Date): NewAuditRow[] {
   const [ended, begun] = [workOf(before.busy), workOf(after.busy)];
   if (ended === begun) return [];
   const eventOf = (action: 'cluster.busy' | 'cluster.busy-ended', busy: Busy | null, times: object): NewAuditRow => {

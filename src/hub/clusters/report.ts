@@ -26,7 +26,7 @@ import { type Answer, batchedPerHub } from '../core/batch.ts';
 import { HubError, heldUp, notFound, refused } from '../core/error.ts';
 import type { Hub } from '../core/hub.ts';
 import { troubleEvents } from '../webhooks/trouble.ts';
-import { busyEvents, progressOf, type ReportedChange, recordApplied, repairEvents } from './events.ts';
+import { busyEvents, progressOf, recordApplied, repairEvents, type StatusUpdate } from './events.ts';
 import { findCluster } from './read.ts';
 
 interface ClusterReport extends StatusReport {
@@ -41,9 +41,7 @@ interface LockedReport {
   row: ClusterRow;
 }
 
-/**
- * How far a report may be ahead. The next write skips past it, so a wild number would use up the cluster's revisions.
- */
+/** How far a report may be ahead. The next write skips past it, so a wild number would use up all revisions. */
 const MAX_LEAD = 1_000_000;
 const RETRY_MS = 200;
 /** An agent gives up after 15 s and sends a newer report, which a retry of the older one must not overwrite. */
@@ -80,7 +78,7 @@ function withoutPasswords<Entry extends { message?: string }>(entry: Entry): Ent
  * Gives each report with its cluster before and after. Most reports name the served revision, whose digest is in the
  * cluster's row, so only the others cost a read.
  */
-async function changesOf(hub: Hub, tx: Db, reports: readonly LockedReport[], now: Date): Promise<ReportedChange[]> {
+async function updatesOf(hub: Hub, tx: Db, reports: readonly LockedReport[], now: Date): Promise<StatusUpdate[]> {
   const keys = reports
     .filter(({ report, row }) => report.appliedDigest && report.appliedRevision !== row.servedRevision)
     .map(({ report }) => ({ cluster: report.name, revision: report.appliedRevision }));
@@ -93,12 +91,12 @@ async function changesOf(hub: Hub, tx: Db, reports: readonly LockedReport[], now
 }
 
 /** Schedules the steps that these reports may let go on. It returns whether there is any. */
-async function wakeDelivery(tx: Db, changes: readonly ReportedChange[], heard: readonly string[]): Promise<boolean> {
-  const changed = changes
+async function wakeDelivery(tx: Db, updates: readonly StatusUpdate[], heard: readonly string[]): Promise<boolean> {
+  const changed = updates
     .filter(({ before, after }) => affectsRollouts(before, after))
     .map(({ before }) => before.name);
-  const hasFreedSlot = changes.some(({ before, after }) => freesSlot(before, after));
-  const mayServe = changes.some(({ before, after }) => mayEndWait(before, after));
+  const hasFreedSlot = updates.some(({ before, after }) => freesSlot(before, after));
+  const mayServe = updates.some(({ before, after }) => mayEndWait(before, after));
   const [hasWokenRollout] = await Promise.all([
     wakeRolloutsOf(tx, changed, heard),
     hasFreedSlot && wakeAll(tx),
@@ -108,17 +106,17 @@ async function wakeDelivery(tx: Db, changes: readonly ReportedChange[], heard: r
 }
 
 /** Saves the reports, and the audit events for what is new in them. */
-async function saveChanges(
+async function saveUpdates(
   tx: Db,
-  changes: readonly ReportedChange[],
+  updates: readonly StatusUpdate[],
   lastReports: ReadonlyMap<string, LastReport>,
   now: Date,
 ): Promise<void> {
-  const compared = changes.map((change) => {
-    const { report, before } = change;
+  const compared = updates.map((update) => {
+    const { report, before } = update;
     const last = lastReports.get(before.name);
     const progress = progressOf(report, before, last);
-    const repairs = repairEvents(change, last?.undone ?? [], now);
+    const repairs = repairEvents(update, last?.undone ?? [], now);
     const details = {
       cluster: before.name,
       conditions: withTransitionTimes(report.conditions, last?.conditions),
@@ -131,13 +129,13 @@ async function saveChanges(
     };
     return { details, progress, repairs, troubles: troubleEvents(before, last?.conditions ?? [], report) };
   });
-  const summaries = changes.map(({ after }) => after);
+  const summaries = updates.map(({ after }) => after);
   const [details, progress] = [compared.map((each) => each.details), compared.map((each) => each.progress)];
   await saveReports(tx, summaries, details);
   const events = [
     ...(await recordApplied(tx, progress, now)),
     ...compared.flatMap(({ repairs }) => repairs.events),
-    ...changes.flatMap((change) => busyEvents(change, now)),
+    ...updates.flatMap((update) => busyEvents(update, now)),
   ];
   const troubles = compared.flatMap((each) => each.troubles);
   await insertAudit(tx, troubles.length > 0 && (await hasWebhooks(tx)) ? [...events, ...troubles] : events);
@@ -158,20 +156,18 @@ async function refreshFactsOfBatch(tx: Db, names: readonly string[]): Promise<vo
     return claimRows(name, [...vips, ...unstatedRanges(stored, claimed.get(name) ?? [])]);
   });
   await replaceUnstatedRanges(tx, names, ranges);
-  await saveFacts(
-    tx,
-    found.map(({ name, stored: { observed, row } }) => {
-      const facts = reportedFacts(observed);
-      return { name, release: facts.release ?? row.release, platform: facts.platform ?? row.platform, facts };
-    }),
-  );
+  const rows = found.map(({ name, stored: { observed, row } }) => {
+    const facts = reportedFacts(observed);
+    return { name, release: facts.release ?? row.release, platform: facts.platform ?? row.platform, facts };
+  });
+  await saveFacts(tx, rows);
 }
 
 /** Runs after the reports are saved. Most reports change no fact, and a whole batch of those costs one read. */
-async function refreshStaleFacts(tx: Db, changes: readonly ReportedChange[]): Promise<void> {
-  const byName = new Map(changes.map((change) => [change.before.name, change]));
+async function refreshStaleFacts(tx: Db, updates: readonly StatusUpdate[]): Promise<void> {
+  const byName = new Map(updates.map((update) => [update.before.name, update]));
   const stale = (await findFacts(tx, [...byName.keys()])).flatMap(({ cluster, facts, hasUnstatedRanges }) => {
-    const { report, before } = byName.get(cluster) as ReportedChange;
+    const { report, before } = byName.get(cluster) as StatusUpdate;
     const hasNewFacts = report.observed && !sameJson(facts, reportedFacts(report.observed));
     return hasNewFacts || (hasUnstatedRanges && report.appliedRevision !== before.appliedRevision) ? cluster : [];
   });
@@ -182,10 +178,10 @@ async function refreshStaleFacts(tx: Db, changes: readonly ReportedChange[]): Pr
  * A fix by hand may be written into the document before the cluster has reported it. This checks again whether each
  * waiting revision is in place, and returns whether any changed.
  */
-async function recheckInPlace(tx: Db, changes: readonly ReportedChange[]): Promise<boolean> {
-  const mayChange = ({ report, before, after }: ReportedChange): boolean =>
+async function recheckInPlace(tx: Db, updates: readonly StatusUpdate[]): Promise<boolean> {
+  const mayChange = ({ report, before, after }: StatusUpdate): boolean =>
     report.observed !== undefined || IN_PLACE_INPUTS.some((key) => before[key] !== after[key]);
-  const names = changes.filter((each) => each.before.candidate && mayChange(each)).map(({ before }) => before.name);
+  const names = updates.filter((each) => each.before.candidate && mayChange(each)).map(({ before }) => before.name);
   let hasChanged = false;
   for await (const batch of inBatchesThatFit(tx, names)) {
     const rows = (await loadSnapshots(tx, batch, [], 'read')).flatMap(({ name, stored }) => {
@@ -216,12 +212,12 @@ async function recordReports(
       errors[i] ? [] : { report, row: rows.get(report.name) as ClusterRow },
     );
     const now = hub.now();
-    const changes = await changesOf(hub, tx, valid, now);
+    const updates = await updatesOf(hub, tx, valid, now);
     const heard = [...rows.keys()];
-    const [lastReports, hasWoken] = await Promise.all([findLastReports(tx, heard), wakeDelivery(tx, changes, heard)]);
-    await saveChanges(tx, changes, lastReports, now);
-    await refreshStaleFacts(tx, changes);
-    const hasChangedInPlace = await recheckInPlace(tx, changes);
+    const [lastReports, hasWoken] = await Promise.all([findLastReports(tx, heard), wakeDelivery(tx, updates, heard)]);
+    await saveUpdates(tx, updates, lastReports, now);
+    await refreshStaleFacts(tx, updates);
+    const hasChangedInPlace = await recheckInPlace(tx, updates);
     const receipt = receiptOf(now.toISOString());
     return {
       answers: names.map((name, i) => (locked.has(name) ? ('locked' as const) : (errors[i] ?? { receipt }))),

@@ -49,6 +49,7 @@ export async function loadDecision(
 ): Promise<{ summary: MemberSummary; gate: Gate; decision: Decision }> {
   const { rules, heardSince, now } = given;
   const summary = await loadMemberSummary(db, rollout, rules.policies, heardSince, purpose);
+  // Counting the free slots takes a query, which only a member that waits for a limit makes necessary.
   const awaitsLimit = summary.groups.some(({ wait }) => wait?.limit !== undefined);
   const gate = awaitsLimit ? new Gate(rules, await loadLimits(db, rules), new Date(now)) : given;
   return { summary, gate, decision: decide(rollout, summary, gate) };
@@ -88,17 +89,20 @@ export async function stepRollout(step: RolloutStep, mayComplete: boolean): Prom
   if (summary.silenceCheck !== rollout.silenceCheck && !isStuck)
     await saveSilenceCheck(tx, rollout.id, summary.silenceCheck);
   if (change.state === 'completed' && !mayComplete) return 'completes';
-  const turnsBack = change.state === 'rolling-back';
-  await changeRollout(tx, rollout, turnsBack ? { ...change, hasStaleWaits: true } : change, hubAsAuthorOf(rollout));
-  if (change.state) return { hasMore: turnsBack };
+  const startsRollback = change.state === 'rolling-back';
+  await changeRollout(
+    tx,
+    rollout,
+    startsRollback ? { ...change, hasStaleWaits: true } : change,
+    hubAsAuthorOf(rollout),
+  );
+  if (change.state) return { hasMore: startsRollback };
   const hasMore = batch ? await moveClusters(step, batch) : false;
   const [next] = await listDueMembers(tx, rollout.id, 1);
   return { hasMore, wakeAt: next?.lookAt ?? null };
 }
 
-/**
- * Locks the batch's clusters, and gives each member with its wait. It drops those that a write has changed meanwhile.
- */
+/** Locks the batch's clusters, and gives each member with its wait, unless a write has changed it meanwhile. */
 async function lockBatch({ tx, rollout, gate }: RolloutStep, batch: Batch): Promise<[Member, Wait | undefined][]> {
   const chosen = await findBatch(tx, rollout, batch);
   const names = chosen.map(({ cluster }) => cluster);
@@ -141,6 +145,7 @@ async function moveClusters(step: RolloutStep, batch: Batch): Promise<boolean> {
     return true;
   }
 
+  // `writeClusters` has updated the members that it moved. The others keep the reason why they were not.
   const unmoved = members.flatMap(([member, before]) => {
     const [refusal, wait] = [refused.get(member.cluster), before ?? planned.get(member.cluster)?.wait];
     if (refusal) return asFailed(member, `It refuses the change. ${explain(refusal)}`);

@@ -63,10 +63,8 @@ export async function startWaves(hub: Hub, id: string): Promise<void> {
   hub.nudgeRollouts();
 }
 
-/**
- * Runs one step in its own transaction, or returns `busy` if a lock is taken. After `more` or `busy` it is still due.
- */
-export async function tryStep(hub: Hub, subject: string): Promise<'idle' | 'more' | 'busy'> {
+/** Runs one step in its own transaction, and gives up if a lock is taken. Unless `idle`, the subject is still due. */
+export async function tryStep(hub: Hub, subject: string): Promise<'idle' | 'more' | 'locked'> {
   const attempt = (isExclusive: boolean): ReturnType<typeof runStep> =>
     hub.store.transaction(async (tx) => {
       await tryLockForStep(tx);
@@ -79,7 +77,7 @@ export async function tryStep(hub: Hub, subject: string): Promise<'idle' | 'more
     await attempt(true);
     return 'more';
   } catch (error) {
-    if (isLockTaken(error)) return 'busy';
+    if (isLockTaken(error)) return 'locked';
     throw error;
   }
 }
@@ -92,7 +90,7 @@ interface TickOptions {
 }
 
 /** Records that a hub is up. It writes only once a tenth of `validSeconds` has passed. */
-async function beat(hub: Hub, validSeconds: number): Promise<void> {
+async function recordHeartbeat(hub: Hub, validSeconds: number): Promise<void> {
   const uptime = await findUptime(hub.store.db);
   const now = hub.now();
   const secondsLeft = uptime ? (Date.parse(uptime.aliveUntil) - now.getTime()) / 1000 : 0;
@@ -100,7 +98,7 @@ async function beat(hub: Hub, validSeconds: number): Promise<void> {
 }
 
 /** Logs a step's error instead of throwing it, so that one rollout cannot block the others. */
-async function stepAlone(hub: Hub, subject: string): ReturnType<typeof tryStep> {
+async function stepOrLog(hub: Hub, subject: string): ReturnType<typeof tryStep> {
   try {
     return await tryStep(hub, subject);
   } catch (error) {
@@ -110,21 +108,19 @@ async function stepAlone(hub: Hub, subject: string): ReturnType<typeof tryStep> 
   }
 }
 
-/**
- * Steps every subject that is due. Many hubs may run this at once. It returns true if another tick should follow now.
- */
+/** Steps every subject that is due, and returns whether work is left. Many hubs may run this at once. */
 export async function tick(hub: Hub, { rounds, validSeconds }: TickOptions): Promise<boolean> {
-  await beat(hub, validSeconds);
-  let moved = true;
-  for (let round = 0; round < rounds && moved; round++) {
-    moved = false;
+  await recordHeartbeat(hub, validSeconds);
+  let hasMore = true;
+  for (let round = 0; round < rounds && hasMore; round++) {
+    hasMore = false;
     for (const subject of await dueSubjects(hub.store.db, hub.now())) {
-      const outcome = await stepAlone(hub, subject);
-      if (outcome === 'busy') return false;
-      moved ||= outcome === 'more';
+      const outcome = await stepOrLog(hub, subject);
+      if (outcome === 'locked') return false;
+      hasMore ||= outcome === 'more';
     }
   }
-  return moved;
+  return hasMore;
 }
 
 export { loadDecision } from './rollout-step.ts'; // MOVED
