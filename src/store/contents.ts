@@ -4,11 +4,19 @@ import { sql } from 'drizzle-orm';
 import { LRUCache } from 'lru-cache';
 import { share } from '../domain/json/shared.ts';
 import type { JsonObject } from '../domain/json/value.ts';
-import { insertRows, isOneOf, NAMES, nameList, rowsOf } from './bulk.ts';
-import { bytesOf, type Content, digestIn, packFields, readContent, referencesIn, resolve } from './packing.ts';
-import { prebuilt } from './select.ts';
+import {
+  bytesOf,
+  collectReferences,
+  digestIn,
+  packFields,
+  readContent,
+  resolve,
+  type StoredContent,
+} from './packing.ts';
+import { insertRows, isOneOf, NAMES, nameList, prebuilt, rowsOf } from './statements.ts';
 import type { Db } from './store.ts';
-import { contents, type Packed, type Unpacked } from './tables/contents.ts';
+import { contents } from './tables/clusters.ts';
+import type { Packed, Unpacked } from './tables/columns.ts';
 
 type PackedRow<Row, Columns extends keyof Row> = Omit<Row, Columns> & {
   [Column in Columns]: Packed<NonNullable<Row[Column]>>;
@@ -19,13 +27,16 @@ const LOCK = prebuilt((builder) =>
 );
 const FIND = prebuilt((builder) => builder.select().from(contents).where(isOneOf(contents.digest, NAMES)));
 
-const digestsOf = (uses: readonly Content[]): string[] | null =>
+const digestsOf = (uses: readonly StoredContent[]): string[] | null =>
   uses.length > 0 ? [...new Set(uses.map(({ digest }) => digest))] : null;
 
-/** Each stays locked until `tx` ends, so that it is not pruned before the row that uses it is committed. */
-async function saveContents(tx: Db, used: readonly Content[]): Promise<void> {
-  const missing = new Map<string, Content>();
-  const add = (content: Content): void => {
+/**
+ * Inserts the missing contents, and locks the others so that they are not pruned before `tx` commits a row that uses
+ * them.
+ */
+async function saveContents(tx: Db, used: readonly StoredContent[]): Promise<void> {
+  const missing = new Map<string, StoredContent>();
+  const add = (content: StoredContent): void => {
     if (!missing.has(content.digest)) content.uses.forEach(add);
     missing.set(content.digest, content);
   };
@@ -39,8 +50,8 @@ async function saveContents(tx: Db, used: readonly Content[]): Promise<void> {
 }
 
 /**
- * Stores what the `columns` of `rows` may have in common with others, and gives the rows to insert. `bytes` is what
- * those columns take once they are unpacked. `ownIn` gives the entries of a column's `objects` that no other row has.
+ * Moves the large values in the `columns` of `rows` to the table `contents`, and returns the rows to insert. `bytes` is
+ * the size of those columns unpacked. `ownIn` gives the entries of a column's `objects` that no other row has.
  */
 export async function pack<Row extends object, Columns extends keyof Row>(
   tx: Db,
@@ -48,7 +59,7 @@ export async function pack<Row extends object, Columns extends keyof Row>(
   columns: readonly Columns[],
   ownIn?: (row: Row, column: Columns) => readonly unknown[] | undefined,
 ): Promise<PackedRow<Row, Columns>[]> {
-  const used: Content[] = [];
+  const used: StoredContent[] = [];
   const packedRows = rows.map((row) => {
     const packedRow = { uses: null as string[] | null, bytes: 0, ...row };
     const start = used.length;
@@ -65,13 +76,13 @@ export async function pack<Row extends object, Columns extends keyof Row>(
   return packedRows;
 }
 
-/** By reference. A digest's content never changes, so no entry can be stale, whichever database it came from. */
+/** Parsed contents by reference. A digest's content never changes, so no entry can be stale. */
 const cache = new LRUCache<string, NonNullable<unknown>>({ maxSize: 6 * 2 ** 20, sizeCalculation: bytesOf });
 
 /** The shared value of each reference in `packed`. */
 async function valuesIn(db: Db, packed: readonly unknown[]): Promise<Map<string, unknown>> {
   const references = new Set<string>();
-  referencesIn(packed, references);
+  collectReferences(packed, references);
   const values = new Map<string, unknown>([...references].map((reference) => [reference, cache.get(reference)]));
   const missing = [...references].filter((reference) => values.get(reference) === undefined);
   if (missing.length === 0) return values;
@@ -82,12 +93,10 @@ async function valuesIn(db: Db, packed: readonly unknown[]): Promise<Map<string,
     if (!row) throw new Error('A stored value was deleted while it was being read');
     return { reference, value: readContent(reference, row.text), isPacked: row.uses !== null };
   });
-  const inner = await valuesIn(
-    db,
-    read.map(({ value, isPacked }) => isPacked && value),
-  );
+  const nested = read.filter(({ isPacked }) => isPacked).map(({ value }) => value);
+  const inner = await valuesIn(db, nested);
   for (const { reference, value, isPacked } of read) {
-    // Another request may have read it meanwhile, and its copy is the one that results are remembered for.
+    // Another request may have read it meanwhile. Its copy is used, since memoised results are keyed by identity.
     const whole = cache.get(reference) ?? share(isPacked ? resolve(value, inner) : value);
     cache.set(reference, whole as NonNullable<unknown>);
     values.set(reference, whole);
@@ -95,7 +104,7 @@ async function valuesIn(db: Db, packed: readonly unknown[]): Promise<Map<string,
   return values;
 }
 
-/** Fills in the `columns` of rows that were just selected. What they have in common is shared, and so frozen. */
+/** Replaces the references in the `columns` of rows that were just selected. The values are shared, and so frozen. */
 export async function unpack<Row extends { uses: unknown }>(
   db: Db,
   rows: Row[],
@@ -114,8 +123,8 @@ const IS_UNUSED = sql.raw(
 const CHECKED_AT_ONCE = 5000;
 
 /**
- * Deletes those that no row refers to, among the ones that follow a random digest, so that a call costs the same however
- * many there are. The second statement sees a write that ended before the first one's lock.
+ * Deletes contents that no row refers to. It checks a fixed number from a random digest on, so its cost is constant.
+ * The delete checks again, to see any write that committed before the select took its locks.
  */
 export async function pruneContents(tx: Db): Promise<void> {
   const start = randomBytes(6).toString('base64url');

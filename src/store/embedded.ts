@@ -1,11 +1,13 @@
+// The embedded store: PGlite in a data folder, made to survive a crash or a power cut as a Postgres server would.
 import { closeSync, existsSync, mkdirSync, openSync, renameSync, rmSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { type Extension, PGlite, type Transaction } from '@electric-sql/pglite';
 import { btree_gist } from '@electric-sql/pglite/contrib/btree_gist';
-// Pinned: 1.6 crashes Node 20 as it loads.
 import { tryLock } from 'fs-native-extensions';
 import { syncDescriptor, syncFolder, syncTree } from './fsync.ts';
-import { createStore, type Driver, type Query, type Store } from './store.ts';
+import { createStore, type Driver, type SendQuery, type Store } from './store.ts';
+
+// Pinned: 1.6 crashes Node 20 as it loads.
 
 /** The part of Emscripten's file system on Node that PGlite's types leave out. */
 interface NodeFileSystem {
@@ -37,7 +39,7 @@ const fsync: Extension = {
 /** `-F` turns fsync off. Postgres' own choice for its log is fdatasync, which PGlite drops with no hook to catch it. */
 const START_PARAMETERS = [...PGlite.defaultStartParams.filter((each) => each !== '-F'), '-c', 'wal_sync_method=fsync'];
 
-function queryOn(client: Pick<Transaction, 'query'>): Query {
+function queryOn(client: Pick<Transaction, 'query'>): SendQuery {
   return async (text, parameters) => (await client.query<unknown[]>(text, parameters, { rowMode: 'array' })).rows;
 }
 

@@ -8,22 +8,22 @@ import { isObject, type JsonObject, mapValues, textAt } from '../domain/json/val
 /** Below this, a row and its index entries cost more than the copies do: at 200, a create writes 1.8 times the WAL. */
 const MIN_BYTES = 1024;
 
-/** Followed by a digest, it stands for a text. */
+/** A reference is one of these three prefixes and a digest. This one stands for a text, and the next for an object. */
 const TEXT = 'fleetconf:large:';
 const OBJECT = `${TEXT}object:`;
-/** In a list, it stands for all the entries of the list that is stored. */
+/** In a list, this reference stands for all the entries of a stored list. */
 const ENTRIES = `${TEXT}entries:`;
 
-export interface Content {
+export interface StoredContent {
   digest: string;
   text: string;
-  /** Those that its text refers to. */
-  uses: Content[];
+  /** The contents that its text refers to. */
+  uses: StoredContent[];
 }
 
-export interface Packing {
+interface Packing {
   packed: unknown;
-  uses: Content[];
+  uses: StoredContent[];
 }
 
 const isReference = (value: unknown): value is string => typeof value === 'string' && value.startsWith(TEXT);
@@ -44,8 +44,8 @@ export function bytesOf(value: unknown): number {
   return typeof value === 'object' && value !== null ? sharedBytes(value) : 4;
 }
 
-/** The digest covers the kind, so that a user's text never passes for the JSON that it spells. */
-function apart(kind: string, text: string, uses: Content[]): Packing {
+/** Stores a text as a content. The digest covers its kind, so that a user's text is never read as JSON. */
+function storedApart(kind: string, text: string, uses: StoredContent[]): Packing {
   const digest = hash('sha256', `${kind}\n${text}`, 'base64url');
   return { packed: kind + digest, uses: [{ digest, text, uses }] };
 }
@@ -54,7 +54,7 @@ function joined(packings: readonly Packing[]): Packing {
   return { packed: packings.map(({ packed }) => packed), uses: packings.flatMap(({ uses }) => uses) };
 }
 
-const entriesApart = ({ packed, uses }: Packing): Packing => apart(ENTRIES, JSON.stringify(packed), uses);
+const entriesStoredApart = ({ packed, uses }: Packing): Packing => storedApart(ENTRIES, JSON.stringify(packed), uses);
 
 /** The object that an entry of a list is about: a manifest, its handling in a bundle, or a change in a diff. */
 const objectNamedBy = memoised((entry: unknown): string | undefined => {
@@ -63,7 +63,7 @@ const objectNamedBy = memoised((entry: unknown): string | undefined => {
 });
 
 const packObjectEntries = memoised((first: unknown, rest: unknown[]) =>
-  entriesApart(joined([first, ...rest].map((entry) => packFields(entry as JsonObject)))),
+  entriesStoredApart(joined([first, ...rest].map((entry) => packFields(entry as JsonObject)))),
 );
 
 function neighbours<Item>(items: readonly Item[], keyOf: (item: Item) => unknown): [Item, ...Item[]][] {
@@ -79,8 +79,9 @@ function neighbours<Item>(items: readonly Item[], keyOf: (item: Item) => unknown
 }
 
 /**
- * Each object is stored apart, and then each run of them, so that a cluster's row has one reference for all of its
- * profiles' objects. Entries that are the cluster's `own` would make every run differ, and are packed like any value.
+ * Stores each object apart, and then each run of neighbouring objects, so that a cluster's row has one reference for
+ * all of its profiles' objects. The cluster's `own` entries would make every run differ, so they are left out of the
+ * runs.
  */
 function packList(list: readonly unknown[], own: readonly unknown[] = []): Packing {
   const nameOf = (entry: unknown): string | undefined => (own.includes(entry) ? undefined : objectNamedBy(entry));
@@ -88,14 +89,14 @@ function packList(list: readonly unknown[], own: readonly unknown[] = []): Packi
     neighbours(list, (entry) => nameOf(entry) !== undefined).map((run) => {
       if (nameOf(run[0]) === undefined) return packValue(run[0]);
       const objects = neighbours(run, nameOf).map(([first, ...rest]) => packObjectEntries(first, rest));
-      return objects.length === 1 ? (objects[0] as Packing) : entriesApart(joined(objects));
+      return objects.length === 1 ? (objects[0] as Packing) : entriesStoredApart(joined(objects));
     }),
   );
 }
 
-/** The object itself stays where it is. `own` is for its list `objects`. */
+/** Packs each field of an object, but not the object itself. `own` is passed on for its list `objects`. */
 export function packFields(object: JsonObject, own?: readonly unknown[]): Packing {
-  const uses: Content[] = [];
+  const uses: StoredContent[] = [];
   const packed = mapValues(object, Object.keys(object), (value, key) => {
     const field = own && key === 'objects' ? packList(value as unknown[], own) : packValue(value);
     uses.push(...field.uses);
@@ -106,23 +107,23 @@ export function packFields(object: JsonObject, own?: readonly unknown[]): Packin
 
 const packValue = memoised((value: unknown): Packing => {
   if (bytesOf(value) < MIN_BYTES) return { packed: value, uses: [] };
-  if (typeof value === 'string') return apart(TEXT, value, []);
+  if (typeof value === 'string') return storedApart(TEXT, value, []);
   if (Array.isArray(value)) return packList(value);
   const fields = packFields(value as JsonObject);
   const text = JSON.stringify(fields.packed);
-  return text.length < MIN_BYTES ? fields : apart(OBJECT, text, fields.uses);
+  return text.length < MIN_BYTES ? fields : storedApart(OBJECT, text, fields.uses);
 });
 
-/** A stored text as its reference means it. */
+/** Parses a stored text, unless its reference is to plain text. */
 export function readContent(reference: string, text: string): unknown {
   return reference.startsWith(OBJECT) || reference.startsWith(ENTRIES) ? JSON.parse(text) : text;
 }
 
-export function referencesIn(packed: unknown, found: Set<string>): void {
+export function collectReferences(packed: unknown, found: Set<string>): void {
   if (isReference(packed)) found.add(packed);
-  else if (Array.isArray(packed)) for (const entry of packed) referencesIn(entry, found);
+  else if (Array.isArray(packed)) for (const entry of packed) collectReferences(entry, found);
   else if (typeof packed === 'object' && packed !== null)
-    for (const key in packed) referencesIn((packed as JsonObject)[key], found);
+    for (const key in packed) collectReferences((packed as JsonObject)[key], found);
 }
 
 /** Puts the values in place of their references. It changes `packed`, which must have been parsed for this alone. */
@@ -135,6 +136,6 @@ export function resolve(packed: unknown, values: ReadonlyMap<string, unknown>): 
   const lists = packed.map((entry) =>
     isReference(entry) && entry.startsWith(ENTRIES) ? (values.get(entry) as unknown[]) : [resolve(entry, values)],
   );
-  // A list that is stored whole keeps its identity, by which what was worked out from it is found again.
+  // A list that is stored whole keeps its identity, which is the key of its memoised results.
   return lists.length === 1 ? lists[0] : ([] as unknown[]).concat(...lists);
 }

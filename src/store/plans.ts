@@ -1,14 +1,24 @@
+// Stored plans, the parts in which their documents are uploaded, and the owners of the resources that plans manage.
 import { and, desc, eq, getTableColumns, gt, isNotNull, isNull, lt, lte, or, type SQL, sql } from 'drizzle-orm';
-import type { AuditKind, Owner, PlanReview, PlanState } from '../contract/index.ts';
+import type { AuditKind, DocumentKind, Owner, PlanReview, PlanState } from '../contract/index.ts';
+import type { Labels } from '../domain/cluster/document.ts';
 import type { Selector } from '../domain/cluster/selector.ts';
-import { isOneOf } from './bulk.ts';
-import { NOW, secondsFromNow } from './columns.ts';
-import { selectedBy } from './selector.ts';
+import { insertRows, isOneOf, labelsMatch } from './statements.ts';
 import type { Db } from './store.ts';
 import { audit } from './tables/audit.ts';
+import {
+  type OwnedRow,
+  owned,
+  owners,
+  type PackedDocument,
+  type PlanRow,
+  planParts,
+  plans,
+  profiles,
+  type Recheck,
+} from './tables/changes.ts';
 import { clusters } from './tables/clusters.ts';
-import { owners, type PackedDocument, type PlanRow, planParts, plans, type Recheck } from './tables/plans.ts';
-import { profiles } from './tables/profiles.ts';
+import { NOW, secondsFromNow } from './tables/columns.ts';
 
 /** A plan without its columns that grow with the fleet. */
 export type PlanHeaderRow = Omit<PlanRow, 'review' | 'basis' | 'footprint'> & { state: PlanState };
@@ -18,7 +28,7 @@ const { review: _, basis: __, footprint: ___, ...narrow } = getTableColumns(plan
 const state: SQL<PlanState> = sql`case when ${plans.appliedAt} is not null then 'applied'
   when ${plans.expiresAt} <= now() then 'expired' else 'pending' end`;
 
-export interface PlanFilter {
+interface PlanFilter {
   id?: string;
   state?: PlanState;
   owner?: string;
@@ -43,7 +53,8 @@ export function listPlans(db: Db, filter: PlanFilter): Promise<PlanHeaderRow[]> 
     .limit(filter.limit);
 }
 
-export interface Premises {
+/** What applying a plan compares with the present state. */
+interface PlanInputs {
   basis: PlanRow['basis'];
   blocks: PlanReview['allocations'];
 }
@@ -52,13 +63,15 @@ export async function lockPlan(tx: Db, id: string): Promise<void> {
   await tx.select({ id: plans.id }).from(plans).where(eq(plans.id, id)).for('update');
 }
 
-export async function findPremises(db: Db, id: string): Promise<Premises | undefined> {
-  const blocks = sql<Premises['blocks']>`${plans.review}->'allocations'`;
+export async function findPlanInputs(db: Db, id: string): Promise<PlanInputs | undefined> {
+  const blocks = sql<PlanInputs['blocks']>`${plans.review}->'allocations'`;
   const [row] = await db.select({ basis: plans.basis, blocks }).from(plans).where(eq(plans.id, id));
   return row;
 }
 
-/** It is skipped for a plan that someone is applying, so that a dry run never waits for that. */
+/**
+ * Saves the result of a plan's latest dry run. It skips a plan that is being applied, so that a dry run never waits.
+ */
 export async function saveRecheck(db: Db, id: string, recheck: Recheck): Promise<void> {
   const ifFree = sql`(select id from plans where id = ${id} and applied_at is null for update skip locked)`;
   await db.update(plans).set({ recheck }).where(eq(plans.id, ifFree));
@@ -77,7 +90,7 @@ export async function findNames(db: Db, names: readonly string[], selector: Sele
   const rows = await db
     .select({ name: clusters.name })
     .from(clusters)
-    .where(and(isOneOf(clusters.name, names), selectedBy(clusters.labels, selector)));
+    .where(and(isOneOf(clusters.name, names), labelsMatch(clusters.labels, selector)));
   return rows.map(({ name }) => name);
 }
 
@@ -103,7 +116,7 @@ export async function findHeads(db: Db, names: Record<keyof Heads, string[]>): P
 
 const FLEET_EVENTS: AuditKind[] = ['cluster', 'profile', 'rollout', 'policy', 'pool'];
 
-/** The place in the audit feed of the last write that a plan could rest on. It is null while one has no place yet. */
+/** The feed position of the last write that could affect a plan. It is null while that write has no position yet. */
 export async function findLastWrite(db: Db): Promise<number | null> {
   const [row] = await db
     .select({ position: audit.position })
@@ -152,7 +165,7 @@ export async function insertPart(db: Db, part: PartRow): Promise<void> {
   await db.insert(planParts).values(part);
 }
 
-/** Locks those of the parts that this sender sent and that no plan has taken, and gives their sizes in bytes. */
+/** Locks those of the parts that this author sent and that belong to no plan yet, and returns their sizes in bytes. */
 export function lockLooseParts(
   tx: Db,
   ids: readonly string[],
@@ -189,7 +202,9 @@ export async function deleteParts(db: Db, ids: readonly string[]): Promise<void>
 const ROWS_PER_PRUNE = 100;
 const KEEP_EXPIRED_SECONDS = 86_400;
 
-/** A plan's documents go when it expires. The rest stays for a day more or, if it was applied, as long as the audit. */
+/**
+ * Deletes a plan's documents when it expires. The rest stays a day longer or, if it was applied, as long as the audit.
+ */
 export async function prunePlans(db: Db, keepAuditSeconds: number): Promise<void> {
   await db.execute(sql`delete from plan_parts where id = any(array(
     select id from plan_parts where ${lte(planParts.expiresAt, secondsFromNow(-60))} limit ${ROWS_PER_PRUNE} for update skip locked))`);
@@ -198,3 +213,35 @@ export async function prunePlans(db: Db, keepAuditSeconds: number): Promise<void
   await db.execute(sql`delete from plans where id = any(array(
     select id from plans where ${isOld} limit ${ROWS_PER_PRUNE} for update skip locked))`);
 }
+
+export function listOwners(db: Db, filter: { name?: string; after?: string; limit: number }): Promise<Owner[]> {
+  const { name, after, limit } = filter;
+  return db
+    .select()
+    .from(owners)
+    .where(and(name ? eq(owners.name, name) : undefined, after ? gt(owners.name, after) : undefined))
+    .orderBy(owners.name)
+    .limit(limit);
+}
+
+/** Every resource that has an owner, or only the one `KIND/NAME`. `labels` are a cluster's. */
+export function listOwned(db: Db, only?: string): Promise<(OwnedRow & { labels: Labels | null })[]> {
+  return db
+    .select({ kind: owned.kind, name: owned.name, owner: owned.owner, labels: clusters.labels })
+    .from(owned)
+    .leftJoin(clusters, and(eq(owned.kind, 'Cluster'), eq(clusters.name, owned.name)))
+    .where(only === undefined ? undefined : eq(sql`${owned.kind} || '/' || ${owned.name}`, only))
+    .orderBy(owned.kind, owned.name);
+}
+
+export async function saveOwner(tx: Db, owner: Owner, resources: readonly Omit<OwnedRow, 'owner'>[]): Promise<void> {
+  await tx.insert(owners).values(owner).onConflictDoUpdate({ target: owners.name, set: owner });
+  const rows = resources.map(({ kind, name }) => ({ kind, name, owner: owner.name }));
+  await insertRows(tx, owned, rows, sql`on conflict (kind, name) do update set owner = excluded.owner`);
+}
+
+export async function disown(tx: Db, kind: DocumentKind, names: readonly string[]): Promise<void> {
+  if (names.length > 0) await tx.delete(owned).where(and(eq(owned.kind, kind), isOneOf(owned.name, names)));
+}
+
+export { findPlanInputs as findPremises }; // RENAMED

@@ -1,13 +1,13 @@
+// A rollout's waves: which one a cluster is in, the approvals that each needs, and the slots under its `maxConcurrent`.
 import type { Labels } from '../cluster/document.ts';
 import { matches, parseSelector } from '../cluster/selector.ts';
-import type { Health } from '../model/constants.ts';
-import type { Condition } from '../model/objects.ts';
 import type { Approval } from '../model/policies.ts';
 import type { RolloutPolicy } from '../model/profiles.ts';
 import type { StoredRollout } from '../profiles/catalog.ts';
-import type { Wait } from './state.ts';
+import type { FleetCluster, RolloutWithWaves, Wait } from './state.ts';
+import { goesForward, type MemberSummary, sizeOf, stageOfGroup, stageOfMember } from './summary.ts';
 
-/** Gives a cluster's wave: the first that matches, or one past the last. */
+/** Returns a function that gives the first wave whose selector matches, or the index after the last wave. */
 export function waveFinder(policy: RolloutPolicy | null): (labels: Labels | undefined) => number {
   const selectors = (policy?.waves ?? []).map((wave) => parseSelector(wave.selector));
   return (labels) => {
@@ -16,60 +16,103 @@ export function waveFinder(policy: RolloutPolicy | null): (labels: Labels | unde
   };
 }
 
-type Approvable = Pick<StoredRollout, 'approvals' | 'urgent' | 'policy'>;
-
 export function approvalsOfWave(
-  { policy, approvals }: Approvable,
+  { policy, approvals }: StoredRollout,
   wave: number,
 ): { required: number; given: Approval[] } {
   const given = approvals.given.filter((approval) => approval.wave === wave);
   return { required: Math.max(policy?.waves[wave]?.approvals ?? 0, approvals.asked?.[wave] ?? 0), given };
 }
 
-/** A policy that asks for no more than this many approvals adds nothing to the wave. */
-export function coveredApprovals(rollout: Approvable, wave: number): number {
+/** The approvals that the plan or the wave already requires. A policy adds to the wave only if it asks for more. */
+export function coveredApprovals(rollout: StoredRollout, wave: number): number {
   return Math.max(rollout.approvals.ofPlan ?? 0, approvalsOfWave(rollout, wave).required);
 }
 
-/** The most that any wave asks for before a cluster with these labels is reached. */
+/** The most approvals that any wave asks for, up to the wave of a cluster with these labels. */
 export function approvalsBefore(policy: RolloutPolicy | null, labels: Labels): number {
   const waves = policy?.waves.slice(0, waveFinder(policy)(labels) + 1) ?? [];
   return Math.max(0, ...waves.map(({ approvals = 0 }) => approvals));
 }
 
-export function missingApprovals(rollout: Approvable, wave: number): number {
+export function missingApprovals(rollout: StoredRollout, wave: number): number {
   const { required, given } = approvalsOfWave(rollout, wave);
   return rollout.urgent ? 0 : Math.max(0, required - given.length);
 }
 
-/** What a cluster of this wave waits for, if that or an earlier wave lacks an approval. */
-export function approvalWait(rollout: Approvable, wave: number): Wait | undefined {
+/** The wait of a cluster in `wave`, if that or an earlier wave lacks an approval. */
+export function approvalWait(rollout: StoredRollout, wave: number): Wait | undefined {
   const first = rollout.policy?.waves.findIndex((_, each) => missingApprovals(rollout, each) > 0) ?? -1;
   if (first < 0 || wave < first) return undefined;
   return { held: 'wave', message: `It waits for the approval of wave ${first + 1}`, endsBy: 'person' };
 }
 
-/** The wave that can be approved now. */
-export function awaitedWave(
-  rollout: Approvable & Pick<StoredRollout, 'state' | 'resumesBackward' | 'awaitsApproval'>,
-): number | null {
-  const { state, resumesBackward, awaitsApproval } = rollout;
-  const goesForward = state === 'running' || (state === 'paused' && !resumesBackward);
-  return goesForward && awaitsApproval !== null && missingApprovals(rollout, awaitsApproval) > 0
-    ? awaitsApproval
-    : null;
+/** The wave that can be approved now, if any. */
+export function awaitedWave(rollout: StoredRollout): number | null {
+  const wave = rollout.awaitsApproval;
+  return goesForward(rollout) && wave !== null && missingApprovals(rollout, wave) > 0 ? wave : null;
 }
 
-export function conditionStatus(conditions: readonly Condition[], type: string): Condition['status'] | undefined {
-  return conditions.find((condition) => condition.type === type)?.status;
+/** How many reboots the wave allows in place of the default limit. It is Infinity where `WaveSlots` sets the limit. */
+export function waveLimitOf({ policy, allAtOnce }: StoredRollout, wave: number): number {
+  if (!allAtOnce) return policy?.waves[wave]?.maxConcurrent ? Infinity : 0;
+  // A rollback without waves must not be slower than one with them.
+  const limits = (policy?.waves ?? []).flatMap(({ maxConcurrent }) => maxConcurrent ?? []);
+  return limits.length > 0 ? Math.min(...limits) : 0;
 }
 
-export function healthOf(conditions: readonly Condition[]): Health {
-  const [available, degraded, progressing] = ['Available', 'Degraded', 'Progressing'].map((type) =>
-    conditionStatus(conditions, type),
-  );
-  if (available === 'False') return 'unavailable';
-  if (degraded === 'True') return 'degraded';
-  if (progressing === 'True') return 'progressing';
-  return available === 'True' && degraded !== 'Unknown' && progressing !== 'Unknown' ? 'healthy' : 'unknown';
+/** Counts one wave's slots. A member takes one while it is being judged, or its cluster is disrupted for any reason. */
+export class WaveSlots {
+  /** The members that take a slot although they are not being judged, such as one that failed while rebooting. */
+  readonly blockers: MemberSummary['disrupted'];
+  readonly #limit: number;
+  readonly #rebooting: Set<string>;
+  readonly #verifyingReboots: number;
+  #verifying: number;
+  #taken: number;
+
+  constructor(rollout: RolloutWithWaves, { groups, disrupted, verifyingReboots }: MemberSummary, wave: number) {
+    const isBack = rollout.state === 'rolling-back';
+    // A rollback has to leave a migrating cluster for later, so its reboots count in every wave.
+    const counted = disrupted.filter(({ member, cluster }) => member.wave === wave || (isBack && cluster.procedure));
+    this.blockers = counted.filter(
+      ({ member }) => member.wave !== wave || stageOfMember(member, isBack) !== 'verifying',
+    );
+    this.#limit = rollout.allAtOnce ? Infinity : (rollout.policy.waves[wave]?.maxConcurrent ?? Infinity);
+    this.#rebooting = new Set(
+      counted.filter(({ cluster }) => cluster.disruption?.reboots).map(({ cluster }) => cluster.name),
+    );
+    this.#verifyingReboots = verifyingReboots[wave] ?? 0;
+    this.#verifying = sizeOf(
+      groups.filter((group) => group.wave === wave && stageOfGroup(group, isBack) === 'verifying'),
+    );
+    this.#taken = this.#verifying + this.blockers.length;
+  }
+
+  get room(): number {
+    return Math.max(0, this.#limit - this.#taken);
+  }
+
+  #hasSlot(name: string): boolean {
+    return this.blockers.some(({ cluster }) => cluster.name === name);
+  }
+
+  /**
+   * Whether the cluster may be moved now. A disrupted cluster keeps its slot, so that a fix can reach it. If so far
+   * only its pods restart, its move may add a reboot, so it waits while `maxConcurrent` clusters are rebooting.
+   */
+  admits({ name }: Pick<FleetCluster, 'name'>): boolean {
+    if (this.room > 0) return true;
+    if (this.#verifying >= this.#limit || !this.#hasSlot(name)) return false;
+    return this.#rebooting.has(name) || this.#rebooting.size + this.#verifyingReboots < this.#limit;
+  }
+
+  take({ name }: Pick<FleetCluster, 'name'>): void {
+    this.#verifying++;
+    this.#rebooting.add(name);
+    if (!this.#hasSlot(name)) this.#taken++;
+  }
 }
+
+export { WaveSlots as WavePlaces }; // RENAMED
+export { healthOf } from './conditions.ts'; // MOVED

@@ -1,16 +1,35 @@
-import { type Calendar, type DisruptionGroup, OPEN_ROLLOUT_STATES } from '../../contract/index.ts';
-import { type Entry, underWay, waiting } from '../../domain/calendar/outlook.ts';
+// The fleet's calendar of present and coming disruptions, and the record of past ones.
+import {
+  type Calendar,
+  type Disruption,
+  type DisruptionGroup,
+  OPEN_ROLLOUT_STATES,
+  type Page,
+} from '../../contract/index.ts';
+import {
+  type CalendarEntry,
+  comingDisruptions,
+  postponedInRollout,
+  presentDisruptions,
+} from '../../domain/calendar/disruptions.ts';
 import { freezesIn, windowsIn } from '../../domain/calendar/periods.ts';
-import { ofMove } from '../../domain/calendar/postponement.ts';
 import type { Selector } from '../../domain/cluster/selector.ts';
+import { secondsAfter } from '../../domain/delivery/clock.ts';
 import { isSilent } from '../../domain/delivery/reports.ts';
 import type { Member } from '../../domain/delivery/state.ts';
-import { goesBack, stageOfMember } from '../../domain/delivery/tally.ts';
-import { secondsAfter } from '../../domain/delivery/time.ts';
-import type { Postponement } from '../../domain/model/calendar.ts';
+import { goesBack, isQueuedIn } from '../../domain/delivery/summary.ts';
+import { textAt, textsAt } from '../../domain/json/value.ts';
+import type { Disruptor, Postponement } from '../../domain/model/calendar.ts';
 import { disruptsNodes, type Effect } from '../../domain/model/constants.ts';
 import { provenanceOf } from '../../domain/model/provenance.ts';
-import { findPlannedEffects, listOutlooks, listWindows } from '../../store/calendar.ts';
+import {
+  type DisruptionQuery,
+  findPlannedEffects,
+  listActivities,
+  listDisruptions,
+  listWindows,
+  type RecordedDisruption,
+} from '../../store/calendar.ts';
 import { listMembers } from '../../store/members.ts';
 import { loadCatalog } from '../../store/profiles.ts';
 import { listRollouts } from '../../store/rollouts.ts';
@@ -20,30 +39,33 @@ import { authorise } from '../access/actions.ts';
 import { type Caller, coversSelectors } from '../access/caller.ts';
 import { gateWithoutLimits, loadRules } from '../changes/serve.ts';
 import type { Hub } from '../core/hub.ts';
-import { authorOfReturn, authorOfWave } from '../delivery/authors.ts';
+import { type PageRequest, readPage } from '../core/page.ts';
+import { authorOfRollback, authorOfWave } from '../delivery/rollout-step.ts';
 
 /** The rest of today, and two whole weeks. */
 const DAYS = 15;
 
+/** A member that a rollout has yet to move, and what that will do to its nodes. */
 interface Move {
   rollout: RolloutRow;
   member: Member;
   effect: Effect;
 }
 
-/** Those that open rollouts have yet to make, and that disrupt nodes. The way back counts as the way there did. */
+/**
+ * The moves that open rollouts have yet to make, and that disrupt nodes. Going back is taken to have the same effect.
+ */
 async function findDisruptiveMoves(db: Db): Promise<Move[]> {
-  const open = await listRollouts(db, { states: OPEN_ROLLOUT_STATES, limit: 2 ** 31 - 1 });
+  const open = await listRollouts(db, { states: OPEN_ROLLOUT_STATES });
   const moves = open.map(async (rollout): Promise<Move[]> => {
     const worst = rollout.impact?.effect ?? 'none';
     if (!disruptsNodes(worst)) return [];
-    const isBack = goesBack(rollout);
     const [members, effects] = await Promise.all([
-      listMembers(db, rollout.id, isBack ? {} : { states: ['pending'] }),
+      listMembers(db, rollout.id, goesBack(rollout) ? {} : { states: ['pending'] }),
       findPlannedEffects(db, rollout.id),
     ]);
     return members
-      .filter((member) => stageOfMember(member, isBack) === 'queued')
+      .filter((member) => isQueuedIn(rollout, member))
       .map((member) => ({ rollout, member, effect: effects.get(member.cluster) ?? worst }))
       .filter(({ effect }) => disruptsNodes(effect));
   });
@@ -51,13 +73,19 @@ async function findDisruptiveMoves(db: Db): Promise<Move[]> {
 }
 
 /** A token that cannot read the rollout learns only what it will do to the token's own clusters. */
-function entryOfMove({ rollout, member, effect }: Move, isReadable: boolean): Entry & { rollout: string | null } {
+function entryOfMove(
+  { rollout, member, effect }: Move,
+  isReadable: boolean,
+): CalendarEntry & { rollout: string | null } {
   const isBack = goesBack(rollout);
-  const author = isBack ? authorOfReturn(rollout) : authorOfWave(rollout, member.wave);
+  const author = isBack ? authorOfRollback(rollout) : authorOfWave(rollout, member.wave);
   const profiles = Object.entries(rollout.profiles).map(([name, revision]) => `profile ${name} revision ${revision}`);
   const change = { cause: profiles.join(', '), actor: author.name, provenance: provenanceOf(author) };
   return {
-    ...{ cause: 'rollout', effect, revision: null, diffFrom: null },
+    cause: 'rollout',
+    effect,
+    revision: null,
+    diffFrom: null,
     description: isBack ? 'This change is to be taken back.' : null,
     ...(isReadable ? { rollout: rollout.id, changes: [change] } : { rollout: null, changes: [] }),
   };
@@ -65,11 +93,11 @@ function entryOfMove({ rollout, member, effect }: Move, isReadable: boolean): En
 
 type Group<More> = DisruptionGroup & More;
 
-/** Joins the clusters of which the same is said. */
+/** Groups the clusters that have the same entry. */
 class Groups<More> {
   readonly #groups = new Map<string, Group<More>>();
 
-  add(name: string, { revision, diffFrom, ...alike }: Entry & More & { rollout?: string | null }): void {
+  add(name: string, { revision, diffFrom, ...alike }: CalendarEntry & More & { rollout?: string | null }): void {
     const key = JSON.stringify(alike);
     if (!this.#groups.has(key)) this.#groups.set(key, { rollout: null, ...alike, clusters: [] } as Group<More>);
     this.#groups.get(key)?.clusters.push({ name, revision, diffFrom });
@@ -89,27 +117,28 @@ export async function getCalendar(hub: Hub, caller: Caller, chosen: Selector): P
     listWindows(db, selector),
     findDisruptiveMoves(db),
   ]);
-  const outlooks = await listOutlooks(
-    db,
-    selector,
-    moves.map(({ member }) => member.cluster),
-  );
+  const toMove = moves.map(({ member }) => member.cluster);
+  const activities = await listActivities(db, selector, toMove);
   const gate = gateWithoutLimits(hub, rules);
 
   const [present, coming] = [new Groups<{ silent: boolean }>(), new Groups<Postponement>()];
-  for (const outlook of outlooks) {
-    const { row } = outlook;
-    for (const entry of underWay(outlook)) present.add(row.name, { ...entry, silent: isSilent(row, gate.heardSince) });
-    for (const entry of waiting(outlook, gate)) coming.add(row.name, entry);
+  for (const activity of activities) {
+    const { row } = activity;
+    for (const entry of presentDisruptions(activity))
+      present.add(row.name, { ...entry, silent: isSilent(row, gate.heardSince) });
+    for (const entry of comingDisruptions(activity, gate)) coming.add(row.name, entry);
   }
-  const rows = new Map(outlooks.map(({ row }) => [row.name, row]));
+  const rows = new Map(activities.map(({ row }) => [row.name, row]));
   const open = [...new Set(moves.map(({ rollout }) => rollout))];
   const readable = open.filter(({ selectors }) => coversSelectors(caller, selectors));
   for (const move of moves) {
     const { rollout, member } = move;
     const row = rows.get(member.cluster);
     if (!row) continue;
-    coming.add(row.name, { ...entryOfMove(move, readable.includes(rollout)), ...ofMove(row, rollout, member) });
+    coming.add(row.name, {
+      ...entryOfMove(move, readable.includes(rollout)),
+      ...postponedInRollout(row, rollout, member),
+    });
   }
 
   const period = { from: gate.now, to: secondsAfter(gate.now.slice(0, 10), DAYS * 86_400) };
@@ -123,4 +152,60 @@ export async function getCalendar(hub: Hub, caller: Caller, chosen: Selector): P
     withoutWindow: fleet.filter(({ window }) => !window).length,
     freezes,
   };
+}
+
+/** What caused a past disruption, from the audit event that began it. */
+function disruptorOf({ action, detail, changes, provenance }: RecordedDisruption): Disruptor {
+  if (action === 'cluster.busy') {
+    const cause = detail.cause === 'upgrade' ? 'upgrade' : 'other-tool';
+    return { cause, effect: null, description: textAt(detail, 'message') ?? null, changes: [] };
+  }
+  if (action === 'cluster.drift-undone') {
+    const managers = textsAt(detail, 'managers').join(', ') || 'an unknown manager';
+    const description = `The agent undid a change by ${managers} to ${detail.object}.`;
+    return { cause: 'drift-repair', effect: null, description, changes: [] };
+  }
+  const effect = (detail.carriedEffect ?? detail.effect) as Effect;
+  const origins = changes ?? (provenance ? [{ cause: 'write', actor: provenance.author, provenance }] : []);
+  return {
+    cause: origins.at(-1)?.cause.startsWith('procedure ') ? 'procedure' : 'revision',
+    effect: disruptsNodes(effect) ? effect : null,
+    description: null,
+    changes: origins,
+  };
+}
+
+function toDisruption(recorded: RecordedDisruption): Disruption {
+  const { name, readable, revision, startedAt, end } = recorded;
+  const ended = end?.detail ?? {};
+  // If the cluster settled on a later revision, that one's count leaves out the nodes that were disrupted before it.
+  const nodes = end?.revision === revision ? ended.disruptedNodes : undefined;
+  const disruptor = disruptorOf(recorded);
+  const hasDiff = readable && (disruptor.cause === 'revision' || disruptor.cause === 'procedure');
+  return {
+    cluster: name,
+    readable,
+    revision,
+    diffFrom: hasDiff ? recorded.diffFrom : null,
+    ...disruptor,
+    startedAt,
+    endedAt: (!ended.afterRestore && (textAt(ended, 'endedAt') ?? textAt(ended, 'settledAt'))) || null,
+    nodes: typeof nodes === 'number' ? nodes : null,
+  };
+}
+
+export async function getDisruptions(
+  hub: Hub,
+  caller: Caller,
+  query: PageRequest & Pick<DisruptionQuery, 'selector' | 'cluster' | 'since' | 'until'>,
+): Promise<Page<Disruption>> {
+  authorise(caller, 'listDisruptions');
+  const [time = 0, id] = query.cursor?.split('-').map(Number) ?? [];
+  const before = id === undefined ? undefined : { startedAt: new Date(time).toISOString(), id };
+  const { items, next } = await readPage(
+    query.limit,
+    (limit) => listDisruptions(hub.store.db, { ...query, scope: caller.scope, before, limit }),
+    (last) => `${Math.max(0, Date.parse(last.startedAt))}-${last.id}`,
+  );
+  return { items: items.map(toDisruption), next };
 }

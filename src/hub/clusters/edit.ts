@@ -1,8 +1,23 @@
-// The routes' writes to one cluster, each a set of one change.
-import type { AdoptedCluster, RolledBackCluster, WriteOutcome, WrittenCluster } from '../../contract/index.ts';
-import type { ClusterAction, Precondition } from '../../domain/changes/change.ts';
+// The API's writes to one cluster: put, patch, roll back, adopt and delete. Each submits a set of one change.
+import type {
+  AdoptedCluster,
+  RevisionSummary,
+  RolledBackCluster,
+  WriteOutcome,
+  WrittenCluster,
+} from '../../contract/index.ts';
+import {
+  type ClusterAction,
+  isOwnWrite,
+  keptByRollback,
+  type Precondition,
+  rolledBackTo,
+  UNDO_CAUSE,
+} from '../../domain/changes/change.ts';
+import { sameJson } from '../../domain/json/value.ts';
 import { findDifferingObjects } from '../../store/reports.ts';
-import { findRevisions } from '../../store/revisions.ts';
+import { findRevision, findRevisions, listRevisions } from '../../store/revisions.ts';
+import type { Db } from '../../store/store.ts';
 import { authorise, may } from '../access/actions.ts';
 import type { Caller } from '../access/caller.ts';
 import { checkPrecondition } from '../changes/precondition.ts';
@@ -10,20 +25,19 @@ import type { SubmittedCluster } from '../changes/single.ts';
 import { submitClusterChange } from '../changes/submit.ts';
 import { HubError } from '../core/error.ts';
 import type { DryRun, Hub } from '../core/hub.ts';
-import { findLastChange } from './last-change.ts';
 import { findCluster } from './read.ts';
-import { summarise } from './status.ts';
+import { summariseStatus } from './status.ts';
 
 export interface EditRequest extends Precondition {
   name: string;
   caller: Caller;
   dryRun?: DryRun;
-  /** The result of the dry run is for any role to read. */
+  /** The dry run's result may be shown to any role, so it must contain no secret. */
   isShared?: boolean;
   force?: boolean;
 }
 
-export interface WriteResult {
+interface WriteResult {
   created: boolean;
   cluster: WrittenCluster;
 }
@@ -37,7 +51,7 @@ function submit(
 }
 
 function toResult({ name, created, revision, document, outcome, status }: SubmittedCluster): WriteResult {
-  return { created, cluster: { name, revision, ...document, ...outcome, status: status && summarise(status) } };
+  return { created, cluster: { name, revision, ...document, ...outcome, status: status && summariseStatus(status) } };
 }
 
 export async function putCluster(hub: Hub, request: EditRequest, document: unknown): Promise<WriteResult> {
@@ -48,7 +62,7 @@ export async function patchCluster(hub: Hub, request: EditRequest, patch: unknow
   return toResult(await submit(hub, request, { action: 'patch', patch }));
 }
 
-/** The caller of a rollback that passes the window and the limits, with the reason that the audit feed keeps. */
+/** Checks that the caller may skip the window and the limits, and adds the reason that the audit feed keeps. */
 function callerForNow(caller: Caller): Caller {
   const what = 'A rollback that passes the window and the limits (now)';
   if (!may(caller, 'rollBackNow')) {
@@ -69,7 +83,7 @@ async function undoLastChange(hub: Hub, request: EditRequest, now?: boolean, tri
   checkPrecondition(request, row.revision);
   const last = await findLastChange(hub.store.db, request.name);
   if (!last) {
-    const [newest] = await findRevisions(hub.store.db, [{ cluster: row.name, revision: row.revision }]);
+    const newest = await findRevision(hub.store.db, row.name, row.revision);
     const profile = /profile (\S+) (?:revision|withdrawn)/.exec(newest?.cause ?? '')?.[1];
     const wayOut = profile
       ? `A profile made its last change. To undo that on all its clusters, run \`fleetconf rollback profile/${profile}\``
@@ -77,7 +91,7 @@ async function undoLastChange(hub: Hub, request: EditRequest, now?: boolean, tri
     throw new HubError('conflict', `Cluster ${request.name} has no earlier own document to return to. ${wayOut}`);
   }
   const { revision, to, isRollback } = last;
-  // Once the rollback has reached the cluster, whatever still waits is another change, which keeps its window.
+  // Once the rollback has reached the cluster, whatever still waits is another change, and must keep its window.
   const hasArrived = isRollback && (row.appliedRevision ?? 0) >= revision;
   try {
     const cluster = await returnTo(hub, { ...request, ifMatch: String(row.revision) }, to, now && !hasArrived);
@@ -91,8 +105,8 @@ async function undoLastChange(hub: Hub, request: EditRequest, now?: boolean, tri
 }
 
 /**
- * Returns to the cluster's own document of that revision, under today's profiles. Without one, it undoes the last change
- * of that document, unless that was a rollback.
+ * Restores the cluster's own document of `revision`, under today's profiles. Without a `revision` it undoes the last
+ * change of that document, unless that change was itself a rollback.
  */
 export async function rollBackCluster(
   hub: Hub,
@@ -114,4 +128,48 @@ export async function adoptCluster(hub: Hub, request: EditRequest, onlyDrift = f
 /** The hub forgets the cluster, its tokens and its addresses. The cluster itself keeps all that it has. */
 export async function removeCluster(hub: Hub, request: EditRequest): Promise<WriteOutcome> {
   return (await submit(hub, request, { action: 'delete' })).outcome;
+}
+
+const PAGE_SIZE = 100;
+
+/** The change that `fleetconf rollback CLUSTER` undoes. */
+interface LastChange {
+  /** The revision that made it. */
+  revision: number;
+  /** The revision whose own document a rollback returns to. */
+  to: number;
+  /** The change was itself a rollback. Undoing it would bring back what someone rejected, so `to` repeats it. */
+  isRollback: boolean;
+}
+
+async function historyOf(db: Db, cluster: string): Promise<RevisionSummary[]> {
+  const history: RevisionSummary[] = [];
+  for (;;) {
+    const page = await listRevisions(db, cluster, history.at(-1)?.revision, PAGE_SIZE);
+    history.push(...page);
+    if (page.length < PAGE_SIZE) return history;
+  }
+}
+
+async function differ(db: Db, cluster: string, revisions: number[]): Promise<boolean> {
+  const keys = revisions.map((revision) => ({ cluster, revision }));
+  const [one, other] = (await findRevisions(db, keys)).map(({ document }) => ({ ...document, ...keptByRollback({}) }));
+  return !sameJson(one, other);
+}
+
+/**
+ * Finds the newest stored change of the cluster's own document. It skips the revisions that profiles and procedures
+ * made, and edits of only those fields that a rollback keeps.
+ */
+export async function findLastChange(db: Db, cluster: string): Promise<LastChange | undefined> {
+  const history = await historyOf(db, cluster);
+  for (const [i, { revision, cause }] of history.entries()) {
+    const before = history[i + 1]?.revision;
+    if (before === undefined || !isOwnWrite(cause) || !(await differ(db, cluster, [revision, before]))) continue;
+    const returnedTo = rolledBackTo(cause);
+    if (returnedTo === undefined && !cause.startsWith(UNDO_CAUSE)) return { revision, to: before, isRollback: false };
+    const isStored = history.some((each) => each.revision === returnedTo);
+    return { revision, to: isStored && returnedTo ? returnedTo : revision, isRollback: true };
+  }
+  return undefined;
 }

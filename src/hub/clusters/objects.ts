@@ -12,12 +12,11 @@ import { fateOf, indexed } from '../../domain/kinds/objects/cluster-objects.ts';
 import { pathOf } from '../../domain/kinds/objects/known/index.ts';
 import { hostTopology } from '../../domain/kinds/objects/topology.ts';
 import { findReport } from '../../store/reports.ts';
-import { findRevisions } from '../../store/revisions.ts';
+import { findRevision } from '../../store/revisions.ts';
 import { authorise } from '../access/actions.ts';
 import { type Caller, maySeeSecrets } from '../access/caller.ts';
 import type { Hub } from '../core/hub.ts';
-import { comparedRevision, findCluster, type Layered, loadLayered } from './read.ts';
-import { variablesEverOf } from './variables.ts';
+import { comparedRevision, findCluster, type Layered, loadLayered, valuesHiddenFrom } from './read.ts';
 
 interface Loaded extends Layered {
   header: Omit<ClusterObjects, 'items'>;
@@ -30,14 +29,11 @@ interface Loaded extends Layered {
 
 async function load(hub: Hub, caller: Caller, name: string): Promise<Loaded> {
   const { row, state } = await findCluster(hub, caller, name);
-  const [layered, report, [compared], secrets] = await Promise.all([
+  const [layered, report, compared, secrets] = await Promise.all([
     loadLayered(hub, caller, name),
     findReport(hub.store.db, name),
-    findRevisions(
-      hub.store.db,
-      row.appliedRevision === null ? [] : [{ cluster: name, revision: comparedRevision(row) }],
-    ),
-    maySeeSecrets(caller) ? [] : variablesEverOf(hub, name),
+    findRevision(hub.store.db, name, row.appliedRevision === null ? null : comparedRevision(row)),
+    valuesHiddenFrom(hub, caller, name),
   ]);
   const header = { revision: layered.stored.newest.revision, reportedAt: row.reportedAt, silent: state === 'silent' };
   const reports = new Map(report?.objects.map((each) => [identityOfReported(each), each]));
@@ -67,7 +63,7 @@ function objectsOf({ stored, effective, reports, compared }: Loaded): ClusterObj
       const planned = applied?.impact.reasons.find(({ path, fate }) => fate && path === pathOf(object));
       return { fate: applied?.delivery.mode === 'observe' ? 'stays' : (planned?.fate ?? null), applied: true };
     }
-    // Absence alone deletes nothing, and an agent that only observes writes nothing.
+    // The agent removes only what a bundle names in `restore`, and nothing in observe mode.
     if (!takenBack.has(id) || effectiveOf(newest).mode === 'observe') return { fate: 'stays', applied: false };
     return { fate: partOf(object) ? 'restored' : fateOf(object, observed), applied: false };
   }
@@ -102,7 +98,7 @@ function objectsOf({ stored, effective, reports, compared }: Loaded): ClusterObj
   });
 }
 
-/** In the order in which the agent writes them, and then those that have left the document. */
+/** Lists the objects in the order in which the agent writes them, followed by those that have left the document. */
 export async function getObjects(hub: Hub, caller: Caller, name: string): Promise<ClusterObjects> {
   authorise(caller, 'listClusterObjects');
   const loaded = await load(hub, caller, name);

@@ -1,6 +1,17 @@
-import type { Cluster, ClusterDocument, ClusterStatus, EffectiveDocument, Page } from '../../contract/index.ts';
+// Reads clusters for the API and the web page: their documents, their status, and the fleet's counts. A caller sees
+// only the clusters within its token's selector, and secrets only if its role allows.
+import {
+  CLUSTER_STATES,
+  type Cluster,
+  type ClusterDocument,
+  type ClusterStatus,
+  type EffectiveDocument,
+  type FleetSummary,
+  type Page,
+  type StateCounts,
+} from '../../contract/index.ts';
+import { conditionStatus } from '../../domain/delivery/conditions.ts';
 import { effectiveOf, renderedDocumentOf, type StoredCluster, storedSources } from '../../domain/delivery/snapshot.ts';
-import { conditionStatus } from '../../domain/delivery/waves.ts';
 import { driftedFields } from '../../domain/evaluation/drift.ts';
 import { redactDocument, redactRevision, redactWith, withoutLiveManifests } from '../../domain/evaluation/redact.ts';
 import { hideInMessages, hideInText, variablesOf } from '../../domain/evaluation/secret-values.ts';
@@ -9,11 +20,18 @@ import { networkStatus } from '../../domain/kinds/network/status.ts';
 import { layersFor, unsettledRollouts } from '../../domain/profiles/catalog.ts';
 import { sourcesOf } from '../../domain/profiles/layers.ts';
 import { seenDocument, settled } from '../../domain/profiles/sources.ts';
-import { type ClusterFilter, type ListedCluster, listClusters, listNames } from '../../store/clusters.ts';
+import { firstThatFit, type Loaded } from '../../store/cluster-rows.ts';
+import {
+  type ClusterCount,
+  type ClusterCriteria,
+  countClusters,
+  type ListedCluster,
+  listClusters,
+  listNames,
+} from '../../store/cluster-status.ts';
 import { loadCatalog } from '../../store/profiles.ts';
 import { findReport } from '../../store/reports.ts';
-import { findRevisions } from '../../store/revisions.ts';
-import { firstThatFit, type Loaded } from '../../store/weights.ts';
+import { findDocumentsWithVars, findRevision } from '../../store/revisions.ts';
 import { authorise } from '../access/actions.ts';
 import { type Caller, coversSelectors, maySeeSecrets } from '../access/caller.ts';
 import { coversProfile } from '../changes/profiles.ts';
@@ -23,12 +41,11 @@ import type { Hub } from '../core/hub.ts';
 import type { PageRequest } from '../core/page.ts';
 import { findBrokenRules } from '../policies/violations.ts';
 import { adviceFor } from './advice.ts';
-import { summarise } from './status.ts';
-import { variablesEverOf } from './variables.ts';
+import { summariseStatus } from './status.ts';
 
-export type ClusterQuery = PageRequest & Omit<ClusterFilter, 'names' | 'after'>;
+type ClusterQuery = PageRequest & Omit<ClusterCriteria, 'names' | 'after'>;
 
-/** A cluster out of the caller's reach is as good as missing. */
+/** A cluster outside the caller's selector is reported as not found. */
 export async function findCluster(hub: Hub, caller: Caller, name: string): Promise<ListedCluster> {
   const filter = { selector: caller.scope, names: [name], limit: 1 };
   const [cluster] = await listClusters(hub.store.db, filter, hub.settings.silentAfterSeconds);
@@ -39,7 +56,7 @@ export async function findCluster(hub: Hub, caller: Caller, name: string): Promi
 function toCluster(caller: Caller, cluster: ListedCluster): Cluster {
   const { row, document } = cluster;
   const shown = maySeeSecrets(caller) ? document : redactDocument(document, true);
-  const status = hideInMessages(summarise(cluster), maySeeSecrets(caller) ? [] : variablesOf(document));
+  const status = hideInMessages(summariseStatus(cluster), maySeeSecrets(caller) ? [] : variablesOf(document));
   return { name: row.name, revision: row.revision, ...shown, status };
 }
 
@@ -48,10 +65,10 @@ export async function getCluster(hub: Hub, caller: Caller, name: string): Promis
   return toCluster(caller, await findCluster(hub, caller, name));
 }
 
-/** It ends before its limit where the clusters are large. */
+/** A page of names. It ends before `limit` where the clusters are too large to load together. */
 export async function pageOfNames(
   hub: Hub,
-  filter: ClusterFilter,
+  filter: ClusterCriteria,
   limit: number,
   loaded: Loaded,
 ): Promise<Page<string>> {
@@ -84,14 +101,12 @@ export async function getStatus(hub: Hub, caller: Caller, name: string, ofNewest
   const { revision, appliedRevision, attemptedRevision, reportedAt } = cluster.row;
   const conditions = cluster.conditions ?? [];
   const hasDrift = conditionStatus(conditions, 'Drifted') === 'True';
-  const stored = (revision: number | null): ReturnType<typeof findRevisions> =>
-    findRevisions(hub.store.db, revision ? [{ cluster: name, revision }] : []);
   const seesSecrets = maySeeSecrets(caller);
-  const [report, [applied], [compared], secrets, brokenRules] = await Promise.all([
+  const [report, applied, compared, secrets, brokenRules] = await Promise.all([
     findReport(hub.store.db, name),
-    stored(appliedRevision),
-    stored(hasDrift ? (ofNewest ? revision : comparedRevision(cluster.row)) : null),
-    seesSecrets ? [] : variablesEverOf(hub, name),
+    findRevision(hub.store.db, name, appliedRevision),
+    findRevision(hub.store.db, name, hasDrift ? (ofNewest ? revision : comparedRevision(cluster.row)) : null),
+    valuesHiddenFrom(hub, caller, name),
     findBrokenRules(hub.store.db, cluster.row),
   ]);
   const seen = report?.observed ? withoutLiveManifests(report.observed) : undefined;
@@ -103,7 +118,7 @@ export async function getStatus(hub: Hub, caller: Caller, name: string, ofNewest
   const network = applied ? networkStatus(applied.rendered.operatorNetwork, seen) : null;
   const status = hideInMessages(
     {
-      ...summarise(cluster),
+      ...summariseStatus(cluster),
       attemptedRevision,
       objects,
       nodes: report?.nodes ?? null,
@@ -122,7 +137,9 @@ export async function getStatus(hub: Hub, caller: Caller, name: string, ofNewest
   return { ...status, advice: adviceFor({ ...status, name, revision }, hub.now()) };
 }
 
-/** The drift that is left once the newest revision is served: not the fields that it takes over, or no longer manages. */
+/**
+ * The drift that is left once the newest revision is served. It omits the fields that this adopts or stops managing.
+ */
 export async function getDriftToUndo(hub: Hub, caller: Caller, name: string): Promise<ClusterStatus['drift']> {
   const [now, then] = await Promise.all([getStatus(hub, caller, name), getStatus(hub, caller, name, true)]);
   return then.drift.filter(({ object, path, wanted, live }) => {
@@ -137,7 +154,7 @@ export interface Layered {
   effective: EffectiveDocument;
 }
 
-/** For a cluster that `findCluster` has found within the caller's reach. */
+/** Loads a cluster's effective document, with the source of each field. The caller must have passed `findCluster`. */
 export async function loadLayered(hub: Hub, caller: Caller, name: string): Promise<Layered> {
   const [[snapshot], catalog] = await Promise.all([
     loadSnapshots(hub.store.db, [name], [], 'read'),
@@ -163,4 +180,46 @@ export async function getEffective(hub: Hub, caller: Caller, name: string): Prom
   authorise(caller, 'getEffectiveDocument');
   await findCluster(hub, caller, name);
   return (await loadLayered(hub, caller, name)).effective;
+}
+
+/**
+ * The values to hide from the caller: those of every variable that the cluster has had. Its agent may still report a
+ * value that the document has since replaced.
+ */
+export async function valuesHiddenFrom(hub: Hub, caller: Caller, name: string): Promise<string[]> {
+  return maySeeSecrets(caller) ? [] : variablesOf(...(await findDocumentsWithVars(hub.store.db, name)));
+}
+
+export type { ClusterCount };
+
+export async function countFleet(hub: Hub, caller: Caller, filter: ClusterCriteria): Promise<ClusterCount[]> {
+  authorise(caller, 'getFleetSummary');
+  const selector = [...caller.scope, ...filter.selector];
+  return countClusters(hub.store.db, { ...filter, selector }, hub.settings.silentAfterSeconds);
+}
+
+function countByState(groups: readonly ClusterCount[]): StateCounts {
+  const counts = Object.fromEntries(['total', ...CLUSTER_STATES].map((state) => [state, 0])) as StateCounts;
+  for (const { state, clusters } of groups) {
+    counts[state] += clusters;
+    counts.total += clusters;
+  }
+  return counts;
+}
+
+function countByStateAnd(
+  groups: readonly ClusterCount[],
+  keyOf: (group: ClusterCount) => string,
+): Record<string, StateCounts> {
+  const keys = [...new Set(groups.map(keyOf))].sort();
+  return Object.fromEntries(keys.map((key) => [key, countByState(groups.filter((group) => keyOf(group) === key))]));
+}
+
+export async function getFleetSummary(hub: Hub, caller: Caller, filter: ClusterCriteria): Promise<FleetSummary> {
+  const groups = await countFleet(hub, caller, filter);
+  return {
+    counts: countByState(groups),
+    byRelease: countByStateAnd(groups, ({ release }) => release),
+    byPlatform: countByStateAnd(groups, ({ platform }) => platform ?? 'unknown'),
+  };
 }

@@ -5,17 +5,17 @@ import type { Labels } from '../../domain/cluster/document.ts';
 import type { JsonObject } from '../../domain/json/value.ts';
 import type { Provenance } from '../../domain/model/provenance.ts';
 import type { Change } from '../../domain/model/verdict.ts';
-import { identifier, instant, json, NOW, searchableJson } from '../columns.ts';
-import { type Packed, usesColumn, usesIndex } from './contents.ts';
+import type { WebhookSpec } from '../../domain/model/webhooks.ts';
+import { identifier, instant, json, NOW, type Packed, searchableJson, usesColumn, usesIndex } from './columns.ts';
 
-/** Neither holds a credential. */
+/** The diffs of a cluster's change. Neither contains a credential. */
 export interface Diffs {
   redacted: Change[];
   /** Absent where the cluster has no variables. */
   withVars?: Change[];
 }
 
-/** An event with which a disruption of a cluster's nodes began, and that time. A query must repeat both to use the index. */
+/** Selects the events that began a disruption, and gives that time. A query must repeat both to use the index. */
 export const STARTS_DISRUPTION = sql`(
   action in ('cluster.busy', 'cluster.drift-undone', 'cluster.settled') and detail->>'startedAt' is not null
   or action = 'cluster.applied' and coalesce(detail->>'carriedEffect', detail->>'effect') like 'nodes-%')`;
@@ -40,7 +40,7 @@ export const audit = pgTable(
     kept: boolean('kept').notNull(),
     provenance: json('provenance').$type<Provenance>(),
     detail: json('detail').$type<JsonObject>().notNull(),
-    /** Of a cluster's change. It is kept here, since the revisions go with the cluster. */
+    /** The diffs are kept here, since a cluster's revisions are deleted with it. */
     diffs: json('diffs').$type<Packed<Diffs>>(),
     uses: usesColumn('uses'),
   },
@@ -57,3 +57,26 @@ export const counters = pgTable('counters', {
   name: identifier('name').primaryKey(),
   value: bigint('value', { mode: 'number' }).notNull(),
 });
+
+/** The audit feed is the outbox, so a webhook only keeps its position in the feed. */
+export const webhooks = pgTable('webhooks', {
+  name: identifier('name').primaryKey(),
+  revision: integer('revision').notNull(),
+  spec: json('spec').$type<WebhookSpec>().notNull(),
+  secret: text('secret').notNull(),
+  /** Every event up to this one was delivered, or was not asked for. */
+  position: bigint('position', { mode: 'number' }).notNull(),
+  /** Identifies the one hub that may send, until `leasedUntil`. */
+  lease: text('lease'),
+  leasedUntil: instant('leased_until'),
+  deliveredAt: instant('delivered_at'),
+  /** The number of failures in a row. */
+  failures: integer('failures').notNull().default(0),
+  failingSince: instant('failing_since'),
+  lastError: text('last_error'),
+  retryAt: instant('retry_at'),
+  /** When the receiver answered 410. Nothing is sent until the webhook is put again. */
+  stoppedAt: instant('stopped_at'),
+});
+
+export type WebhookRow = typeof webhooks.$inferSelect;

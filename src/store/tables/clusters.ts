@@ -1,3 +1,4 @@
+// A cluster's row, revisions and last report. `domain/delivery/state.ts` explains the columns that delivery uses.
 import { sql } from 'drizzle-orm';
 import { boolean, index, integer, pgTable, primaryKey, text } from 'drizzle-orm/pg-core';
 import type { Health } from '../../contract/index.ts';
@@ -5,16 +6,27 @@ import type { AgentInfo, Condition, ObjectReport } from '../../contract/protocol
 import type { ReportedFacts } from '../../domain/changes/reported-facts.ts';
 import type { ClusterDocument, Labels, Observed } from '../../domain/cluster/document.ts';
 import type { Delivery } from '../../domain/delivery/snapshot.ts';
-import type { Busy, Candidate, Disruption, Procedure, Wait } from '../../domain/delivery/state.ts';
+import type { ActiveDisruption, Busy, Candidate, Procedure, Wait } from '../../domain/delivery/state.ts';
 import type { Finding } from '../../domain/findings/finding.ts';
+import type { ApiSchemas } from '../../domain/kinds/api-schemas.ts';
 import type { NodeProgress } from '../../domain/model/nodes.ts';
 import type { EmergencyHold } from '../../domain/model/policies.ts';
 import type { Provenance } from '../../domain/model/provenance.ts';
 import type { Capacity, Impact, Rendered } from '../../domain/model/verdict.ts';
 import type { ProfileRevisions } from '../../domain/profiles/catalog.ts';
 import type { PatchedDocument } from '../../domain/profiles/sources.ts';
-import { CASCADE, identifier, instant, json, NOW, searchableJson } from '../columns.ts';
-import { type Packed, type Unpacked, usesColumn, usesIndex } from './contents.ts';
+import {
+  CASCADE,
+  identifier,
+  instant,
+  json,
+  NOW,
+  type Packed,
+  searchableJson,
+  type Unpacked,
+  usesColumn,
+  usesIndex,
+} from './columns.ts';
 
 /** One narrow row holds all that polls, lists and rollouts ask of a cluster. */
 export const clusters = pgTable(
@@ -25,7 +37,7 @@ export const clusters = pgTable(
     labels: searchableJson('labels').$type<Labels>().notNull(),
     release: text('release').notNull(),
     platform: text('platform'),
-    /** The ids of the rollouts that it has. One that has completed stays here until the next write. */
+    /** The rollouts that have moved the cluster. A completed one stays here until the cluster's next write. */
     rollouts: json('rollouts').$type<readonly string[]>().notNull().default([]),
     revision: integer('revision').notNull(),
     digest: text('digest').notNull(),
@@ -35,7 +47,7 @@ export const clusters = pgTable(
     servedTag: text('served_tag').notNull(),
     candidate: json('candidate').$type<Candidate>(),
     wait: searchableJson('wait').$type<Wait>(),
-    disruption: json('disruption').$type<Disruption>(),
+    disruption: json('disruption').$type<ActiveDisruption>(),
     busy: json('busy').$type<Busy>(),
     procedure: json('procedure').$type<Procedure>(),
     appliedRevision: integer('applied_revision'),
@@ -62,13 +74,13 @@ export const clusters = pgTable(
   ],
 );
 
-/** Apart from the cluster's row, which a plan may have locked for seconds. For that reason it has no foreign key. */
+/** Emergency holds. They have their own table and no foreign key, since a plan may lock a cluster's row for seconds. */
 export const holds = pgTable('holds', {
   cluster: identifier('cluster').primaryKey(),
   hold: json('hold').$type<EmergencyHold>().notNull(),
 });
 
-/** Only while a rollout has a patch for the cluster's own document. */
+/** A cluster has a row here only while a rollout has a patch for its own document. */
 export const patchedDocuments = pgTable('patched_documents', {
   cluster: identifier('cluster')
     .primaryKey()
@@ -103,7 +115,7 @@ export const revisions = pgTable(
     disruptedNodes: integer('disrupted_nodes'),
     carriedBy: integer('carried_by'),
     uses: usesColumn('uses'),
-    /** What the two documents and `rendered` take once they are unpacked, and what `document` alone does. */
+    /** The unpacked size of the two documents and `rendered` together, and of `document` alone. */
     bytes: integer('bytes').notNull().default(0),
     documentBytes: integer('document_bytes').notNull().default(0),
   },
@@ -119,16 +131,16 @@ export const reports = pgTable(
     conditions: json('conditions').$type<Condition[]>().notNull(),
     objects: json('objects').$type<ObjectReport[]>().notNull(),
     observed: json('observed').$type<Packed<Observed>>(),
-    /** These two are of `observed`. */
+    /** `uses` and `bytes` describe `observed`. */
     uses: usesColumn('uses'),
     bytes: integer('bytes').notNull().default(0),
     agent: json('agent').$type<AgentInfo>(),
     nodes: json('nodes').$type<NodeProgress>(),
     /** The keys of the repairs of drift that the agent last listed, and of their ends, which are in the audit log. */
     undone: json('undone').$type<string[]>(),
-    /** The highest revision that the agent has reported as applied while it enforced. Null where an older hub wrote the row. */
-    enforcedRevision: integer('enforced_revision'),
-    /** Of `observed`. Null until the hub has listed the cluster by them, and claimed its ranges. */
+    /** The highest revision that the agent has reported as applied while it enforced. */
+    enforcedRevision: integer('enforced_revision').notNull(),
+    /** The facts that were last taken from `observed`. Null until a report has had that. */
     facts: json('facts').$type<ReportedFacts>(),
   },
   (table) => [usesIndex('reports', table.uses)],
@@ -136,3 +148,30 @@ export const reports = pgTable(
 
 export type ClusterRow = typeof clusters.$inferSelect & { hold: EmergencyHold | null };
 export type RevisionRow = Omit<Unpacked<typeof revisions.$inferSelect>, 'documentBytes'>;
+
+/** The parts, objects and long texts that other rows refer to, each once and by a SHA-256. */
+export const contents = pgTable(
+  'contents',
+  { digest: identifier('digest').primaryKey(), text: text('text').notNull(), uses: usesColumn('uses') },
+  (table) => [usesIndex('contents', table.uses)],
+);
+
+/** The schemas that API servers publish. All clusters of one release and feature set share a row. */
+export const schemas = pgTable('schemas', {
+  digest: text('digest').primaryKey(),
+  parts: json('parts').$type<ApiSchemas>().notNull(),
+});
+
+/** The schemas that each cluster's agent sent last. */
+export const clusterSchemas = pgTable(
+  'cluster_schemas',
+  {
+    cluster: identifier('cluster')
+      .primaryKey()
+      .references(() => clusters.name, CASCADE),
+    digest: text('digest')
+      .notNull()
+      .references(() => schemas.digest),
+  },
+  (table) => [index('cluster_schemas_digest').on(table.digest)],
+);

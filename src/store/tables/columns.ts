@@ -1,5 +1,6 @@
+// The column types that the tables share.
 import { type SQL, sql } from 'drizzle-orm';
-import { customType } from 'drizzle-orm/pg-core';
+import { customType, type ExtraConfigColumn, type IndexBuilder, index } from 'drizzle-orm/pg-core';
 
 export const NOW = sql`now()`;
 export const CASCADE = { onDelete: 'cascade' } as const;
@@ -31,3 +32,17 @@ export const searchableJson = customType<{ data: unknown }>({
 export function secondsFromNow(seconds: number): SQL<string> {
   return sql`now() + make_interval(secs => ${seconds})`;
 }
+
+/** A JSON column that may contain references to `contents`. The type hides the value, so that code must unpack it. */
+export interface Packed<Value> {
+  readonly packed: Value;
+}
+
+type Value<Column> = Column extends Packed<infer Whole> ? Whole : Column;
+export type Unpacked<Row> = { [Column in keyof Row as Exclude<Column, 'uses' | 'bytes'>]: Value<Row[Column]> };
+
+/** The digests that a row refers to. Where it is null, no text in the row is read as a reference. */
+export const usesColumn = customType<{ data: unknown }>({ dataType: () => 'text[] COLLATE "C"' });
+
+export const usesIndex = (table: string, uses: ExtraConfigColumn): IndexBuilder =>
+  index(`${table}_uses`).using('gin', uses).with({ fastupdate: false }).where(sql`${uses} is not null`);
