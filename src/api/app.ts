@@ -1,11 +1,14 @@
+// The HTTP API, as one Hono app that runs on Node and on Workers. contract/operations/ declares each operation,
+// routes/ gives it a handler that calls a use case of the hub, and endpoint.ts serves it.
 import { randomUUID } from 'node:crypto';
 import { Hono } from 'hono';
+import { PUBLIC_OPERATIONS } from '../contract/operations/index.ts';
 import { asHubError, describeFailure, HubError } from '../hub/core/error.ts';
 import type { HubEnv } from '../hub/core/hub.ts';
 import { checkReady } from '../hub/service/health.ts';
 import { getSignOn } from '../hub/sign-on/issuers.ts';
-import { endpoint } from './http/endpoint.ts';
-import { problemReply } from './http/problem.ts';
+import { endpoint } from './endpoint.ts';
+import { problemReply } from './reply.ts';
 import { ROUTES } from './routes/index.ts';
 
 /** Loaded on first use, which keeps the generator out of a hub's start. */
@@ -22,12 +25,12 @@ export function createApi(): Hono<HubEnv> {
   const app = new Hono<HubEnv>();
   for (const route of ROUTES) app[route.method](route.path.replace(/\{(\w+)\}/g, ':$1'), endpoint(route));
 
-  app.get('/healthz', (c) => c.json({ status: 'ok' }));
-  app.get('/readyz', async (c) => {
+  app.get(PUBLIC_OPERATIONS.getHealth.path, (c) => c.json({ status: 'ok' }));
+  app.get(PUBLIC_OPERATIONS.getReadiness.path, async (c) => {
     await checkReady(c.env.hub);
     return c.json({ status: 'ok' });
   });
-  app.get('/v1/sign-on', async (c) => c.json(await getSignOn(c.env.hub)));
+  app.get(PUBLIC_OPERATIONS.getSignOn.path, async (c) => c.json(await getSignOn(c.env.hub)));
   app.get('/openapi.json', async (c) => c.json(await openApiDocument()));
 
   app.notFound((c) => {

@@ -1,9 +1,9 @@
+// Makes the OpenAPI document from the declared operations.
 import { OpenAPIHono, type RouteConfig } from '@hono/zod-openapi';
-import { z } from 'zod';
-import { Problem, ServiceStatus, SignOn } from '../contract/index.ts';
-import { ROLES_FOR } from '../hub/access/actions.ts';
-import { PROBLEM_TYPE } from './http/problem.ts';
-import type { Replies, Route } from './http/route.ts';
+import { Problem } from '../contract/index.ts';
+import { PUBLIC_OPERATIONS } from '../contract/operations/index.ts';
+import { PROBLEM_TYPE } from './reply.ts';
+import { type ResolvedOperation, resolveOperation, schemaNamed } from './route.ts';
 import { ROUTE_GROUPS } from './routes/index.ts';
 
 const BODY_TYPES = ['application/json', 'application/yaml'];
@@ -13,51 +13,39 @@ Errors are RFC 9457 problems; refused content is 422 and lists its findings.
 Lists are \`{items, next}\`: pass \`next\` as \`cursor\` until it is null. \`x-roles\` names the tokens that a route takes.
 An admin passes approvals and freezes with the header \`Fleetconf-Break-Glass\`, whose value is the percent-encoded reason.`;
 
-function responsesOf(replies: Replies): RouteConfig['responses'] {
-  const described = Object.entries(replies).map(([status, { description, schema, mediaType = 'application/json' }]) => [
+function responsesOf(replies: ResolvedOperation['replies']): RouteConfig['responses'] {
+  const described = Object.entries(replies).map(([status, { description, schema, text = 'application/json' }]) => [
     status,
-    { description, ...(schema && { content: { [mediaType]: { schema } } }) },
+    { description, ...(schema && { content: { [text]: { schema } } }) },
   ]);
   const failure = { description: 'What went wrong.', content: { [PROBLEM_TYPE]: { schema: Problem } } };
   return { ...Object.fromEntries(described), default: failure };
 }
 
-function operationOf(tag: string, route: Route): RouteConfig {
-  const { method, path, operationId, summary, description, body } = route;
-  const types = body?.mediaTypes ?? BODY_TYPES;
+function describeOperation(tag: string, operationId: string, operation: ResolvedOperation): RouteConfig {
+  const { method, path, summary, description, roles, params, query, headers, body } = operation;
+  const requestBody = body && {
+    required: !body.optional,
+    content: Object.fromEntries(
+      (body.mediaTypes ?? BODY_TYPES).map((type) => [type, { schema: schemaNamed(body.schema) }]),
+    ),
+  };
   return {
     ...{ method, path, operationId, summary, description },
     tags: [tag],
-    'x-roles': ROLES_FOR[operationId],
-    security: [{ token: [] }],
-    request: {
-      params: z.object(route.params),
-      query: z.object(route.query),
-      headers: z.object(route.headers),
-      body: body && {
-        required: !body.optional,
-        content: Object.fromEntries(types.map((type) => [type, { schema: body.schema }])),
-      },
-    },
-    responses: responsesOf(route.replies),
+    ...(roles.length > 0 ? { 'x-roles': roles, security: [{ token: [] }] } : { security: [] }),
+    request: { params, query, headers, body: requestBody },
+    responses: responsesOf(operation.replies),
   };
 }
 
-const IT_DOES = { description: 'It does.', schema: ServiceStatus };
-
-function open(path: string, operationId: string, summary: string, reply: Replies[number] = IT_DOES): RouteConfig {
-  const responses = responsesOf({ 200: reply });
-  return { method: 'get', path, operationId, summary, tags: ['Service'], security: [], responses };
-}
-
 const operations = [
-  ...Object.entries(ROUTE_GROUPS).flatMap(([tag, routes]) => routes.map((route) => operationOf(tag, route))),
-  open('/healthz', 'getHealth', 'Check that the process runs'),
-  open('/readyz', 'getReadiness', 'Check that the hub reaches its database'),
-  open('/v1/sign-on', 'getSignOn', 'List where people can sign in', {
-    description: 'The issuers that have a client.',
-    schema: SignOn,
-  }),
+  ...Object.entries(ROUTE_GROUPS).flatMap(([tag, routes]) =>
+    routes.map((route) => describeOperation(tag, route.operationId, route)),
+  ),
+  ...Object.entries(PUBLIC_OPERATIONS).map(([id, operation]) =>
+    describeOperation('Service', id, resolveOperation(operation)),
+  ),
 ];
 
 const generator = new OpenAPIHono();

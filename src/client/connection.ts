@@ -1,9 +1,21 @@
+// Sends the client's requests: builds the URL, adds the token, waits out a rate limit and turns failures into errors.
+
 import { BREAK_GLASS_HEADER } from '../contract/constants.ts';
-import type { Page, Paging, Problem } from '../contract/index.ts';
+import type { Problem } from '../contract/index.ts';
 import { isObject } from '../domain/json/value.ts';
 import { retryAfterSeconds } from '../domain/text/retry-after.ts';
-import { HubError } from './error.ts';
-import { Listing } from './listing.ts';
+
+/** A request that the hub refused, or that never got an answer from a hub. */
+export class HubError extends Error {
+  override readonly name = 'HubError';
+  /** Undefined where the hub itself did not answer. */
+  readonly problem: Problem | undefined;
+
+  constructor(message: string, problem?: Problem, options?: { cause: unknown }) {
+    super(message, options);
+    this.problem = problem;
+  }
+}
 
 export interface ClientOptions {
   /** The hub's address. A path in it is kept, for a hub behind a proxy. */
@@ -17,16 +29,13 @@ export interface ClientOptions {
   fetch?: typeof fetch;
 }
 
-/** The steps of a URL's path, not yet escaped. */
-export type Path = (string | number)[];
-
-export interface Call {
+export interface RequestParts {
   query?: object;
   body?: unknown;
   headers?: Record<string, string>;
 }
 
-interface Answer {
+export interface Answer {
   response: Response;
   text: string;
 }
@@ -40,7 +49,7 @@ export class Connection {
   readonly #options: ClientOptions;
 
   constructor(options: ClientOptions) {
-    // Checked here because fetch would quote either one in its own error.
+    // The URL and the token are checked here, because fetch would quote them in its own errors.
     const url = URL.canParse(options.url) ? new URL(options.url) : undefined;
     if (!url || !/^https?:$/.test(url.protocol) || url.username || url.password) {
       throw new TypeError("The hub's URL must start with http:// or https://, and hold no user or password");
@@ -50,10 +59,11 @@ export class Connection {
     this.#options = { ...options };
   }
 
-  async send(method: string, path: Path, call: Call = {}): Promise<Answer> {
-    const url = this.#urlOf(path, call.query);
+  async send(method: string, path: string, { query = {}, ...parts }: RequestParts): Promise<Answer> {
+    const url = new URL(this.#base + path);
+    for (const [key, value] of Object.entries(query)) if (value !== undefined) url.searchParams.set(key, String(value));
     for (let retries = 0; ; retries++) {
-      const { response, text } = await this.#sendOnce(method, url, call);
+      const { response, text } = await this.#sendOnce(method, url, parts);
       if (response.ok || response.status === 304) return { response, text };
       // A request that was rate-limited did nothing, so even a write is safe to send again.
       const seconds = retryAfterSeconds(response.headers.get('retry-after'), Date.now()) ?? 1;
@@ -64,35 +74,17 @@ export class Connection {
     }
   }
 
-  async json<Reply>(method: string, path: Path, call?: Call): Promise<Reply> {
-    return this.parse(await this.send(method, path, call));
-  }
-
-  list<Item, Reply extends Page<Item>>(path: Path, filter?: Paging): Listing<Item, Reply> {
-    const limit = filter?.limit ?? 500;
-    return new Listing((cursor) => this.json('GET', path, { query: { ...filter, limit, cursor } }));
-  }
-
   parse<Reply>({ text }: Answer): Reply {
     const reply = objectIn(text);
     if (!reply) throw new HubError(`${this.#base} did not answer in JSON; is that a fleetconf hub?`);
     return reply as Reply;
   }
 
-  #urlOf(path: Path, query: object = {}): URL {
-    // No escaping keeps these from naming another route.
-    if (path.some((step) => /^\.{0,2}$/.test(String(step)))) throw new TypeError('A name cannot be empty, "." or ".."');
-    const url = new URL(`${this.#base}/${path.map(encodeURIComponent).join('/')}`);
-    for (const [key, value] of Object.entries(query)) if (value !== undefined) url.searchParams.set(key, String(value));
-    return url;
-  }
-
-  async #sendOnce(method: string, url: URL, { body, headers }: Call): Promise<Answer> {
-    const { token, timeoutMs = 300_000, fetch: send = fetch } = this.#options;
+  async #sendOnce(method: string, url: URL, { body, headers }: RequestParts): Promise<Answer> {
+    const { token, timeoutMs = 300_000, fetch: send = fetch, breakGlass } = this.#options;
     const authorization = token !== null && {
       authorization: bearer(typeof token === 'string' ? token : await token()),
     };
-    const { breakGlass } = this.#options;
     const glass = breakGlass !== undefined && { [BREAK_GLASS_HEADER]: encodeURIComponent(breakGlass) };
     const json = body !== undefined && { 'content-type': 'application/json' };
     try {
@@ -100,7 +92,7 @@ export class Connection {
         method,
         headers: { ...authorization, ...json, ...glass, ...headers },
         body: JSON.stringify(body),
-        // Following one would turn a POST into a GET.
+        // Following a redirect would turn a POST into a GET.
         redirect: 'manual',
         signal: AbortSignal.timeout(timeoutMs),
       });

@@ -1,12 +1,8 @@
+// What the package exports: the client, and the types and constants of all that it takes and gives.
 export * from '../contract/constants.ts';
 export type * from '../contract/index.ts';
 export type { Condition } from '../contract/protocol.ts';
 export type * from '../domain/cluster/document.ts';
-export { FleetconfClient } from './client.ts';
-export type { ClientOptions } from './connection.ts';
-export { HubError } from './error.ts';
-export type { Listing } from './listing.ts';
-export type { Poll, PollResult } from './methods/agents.ts';
-export type { AdoptOptions, ClusterWriteOptions, RollbackOptions } from './methods/clusters.ts';
-export type { CommandOptions, WriteOptions } from './methods/methods.ts';
-export type { ProfileWriteOptions } from './methods/profiles.ts';
+export * from './client.ts';
+export { type ClientOptions, HubError } from './connection.ts';
+export type { Listing } from './methods.ts';

@@ -7,11 +7,21 @@ import { Preview } from '../domain/model/profiles.ts';
 import { Provenance } from '../domain/model/provenance.ts';
 import { Capacity, Change, findings, Impact, Rendered, WriteOutcome } from '../domain/model/verdict.ts';
 import { fields } from '../domain/requests/fields.ts';
-import { ObjectReport } from './agents.ts';
+import { ObjectReport, waitSeconds } from './agents.ts';
 import { time } from './common.ts';
 import { CLUSTER_STATES, HEALTHS, HOLDS } from './constants.ts';
 import { clusterDocument, documentWith } from './documents.ts';
-import { flag, MAX_REVISION, oneOf, pagedByName, type QueryOf, selector, writeQuery } from './parameters.ts';
+import {
+  flag,
+  MAX_REVISION,
+  oneOf,
+  pagedByName,
+  type QueryOf,
+  selector,
+  wholeNumber,
+  writeQuery,
+} from './parameters.ts';
+import { RECEIPT_HEADER } from './protocol.ts';
 
 const listedValue = z.string().regex(/^[\w.]{1,64}$/, 'a value that the fleet summary lists');
 
@@ -48,6 +58,23 @@ export const adoptQuery = {
 export const rollbackQuery = {
   ...clusterWriteQuery,
   now: flag('Lets an admin pass the maintenance window and the limits on disruption. It takes a `reason`.'),
+};
+
+export const diffQuery = {
+  from: wholeNumber(1, MAX_REVISION)
+    .optional()
+    .describe('By default, the stored one before, or else nothing, which shows as 0.'),
+};
+
+export const pollQuery = { wait: waitSeconds };
+
+export const receiptHeaders = {
+  [RECEIPT_HEADER]: z.string().optional().describe("From the reply to the agent's last report."),
+};
+
+export const pollHeaders = {
+  'If-None-Match': z.string().optional().describe('The ETag of the bundle that the caller has.'),
+  ...receiptHeaders,
 };
 
 export type StatusSummary = z.infer<typeof StatusSummary>;

@@ -28,6 +28,8 @@ export const clusterDocument: z.ZodType<ClusterDocument> = z
   .strictObject(documentFields)
   .meta({ id: 'ClusterDocument', description: `${clusterDocumentSchema.description} ${NULLS}` });
 
+export const clusterPatch = anyObject;
+
 export const ValidationRequest = z.strictObject({
   cluster: clusterDocument,
   previous: anyObject.optional().describe('Taken as it is.'),
@@ -37,6 +39,9 @@ export type ImportRequest = z.infer<typeof ImportRequest>;
 export const ImportRequest = fields({
   files: z.array(fields({ name: z.string().max(255).optional(), text: z.string() })).min(1),
 });
+
+/** One file as it is, or several. */
+export const importBody = z.union([z.string(), ImportRequest]);
 
 export const importQuery = {
   release: z

@@ -5,7 +5,7 @@ import { Change } from '../domain/model/verdict.ts';
 import { dnsLabel } from '../domain/schema/values.ts';
 import { pageOf, time } from './common.ts';
 import { AUDIT_KINDS, CLUSTER_STATES } from './constants.ts';
-import { oneOf, pagedByNumber, type QueryOf, selector } from './parameters.ts';
+import { CURSOR_FORM, oneOf, pagedBy, type QueryOf, selector, wholeNumber } from './parameters.ts';
 
 export type StateCounts = z.infer<typeof counts>;
 const counts = z.record(z.enum(['total', ...CLUSTER_STATES]), z.int()).meta({ id: 'StateCounts' });
@@ -63,5 +63,5 @@ export const AuditFilter = {
   since: moment.optional().describe('Only events at or after this time.'),
   until: moment.optional().describe('Only events before this time.'),
   order: z.enum(['asc', 'desc'], 'asc or desc').default('asc'),
-  ...pagedByNumber(Number.MAX_SAFE_INTEGER),
+  ...pagedBy(wholeNumber(0, Number.MAX_SAFE_INTEGER, CURSOR_FORM)),
 };

@@ -9,11 +9,13 @@ import { dnsLabel } from '../domain/schema/values.ts';
 export const MAX_REVISION = 2_000_000_000;
 export const CURSOR_FORM = "an earlier page's `next`";
 
-/** Query parameters as the client takes them: each is optional, and one that the hub parses further is text. */
-export type QueryOf<Shape extends z.ZodRawShape> = {
-  [Key in Exclude<keyof Shape, 'cursor'>]?: z.output<Shape[Key]> extends string | number | boolean | undefined
-    ? z.output<Shape[Key]>
-    : string;
+/** The client gives a parameter as text if the hub parses it into something larger, as it does a selector. */
+type Given<Schema> = z.output<Schema> extends string | number | boolean | undefined ? z.output<Schema> : string;
+type RequiredKey<Shape> = { [Key in keyof Shape]: undefined extends z.input<Shape[Key]> ? never : Key }[keyof Shape];
+
+/** Query parameters as the client takes them. A list supplies `cursor` itself. */
+export type QueryOf<Shape> = { [Key in Exclude<keyof Shape, 'cursor'>]?: Given<Shape[Key]> } & {
+  [Key in RequiredKey<Shape>]: Given<Shape[Key]>;
 };
 
 export function wholeNumber(
@@ -43,12 +45,14 @@ export function pagedBy<Cursor extends z.ZodType>(cursor: Cursor) {
 
 export type Paging = QueryOf<typeof pagedByName>;
 export const pagedByName = pagedBy(z.string().regex(/^[\w-]{1,64}$/, CURSOR_FORM));
-export const pagedByNumber = (max = MAX_REVISION) => pagedBy(wholeNumber(0, max, CURSOR_FORM));
+export const pagedByNumber = pagedBy(wholeNumber(0, MAX_REVISION, CURSOR_FORM));
 
 export const selector = selectorText.optional().transform(parseSelector).describe('A Kubernetes label selector.');
 
-export type DryRun = QueryOf<{ dryRun: typeof dryRun }>;
 export const dryRun = flag('Answers with what would happen, and stores nothing.');
+
+export type DryRun = QueryOf<typeof dryRunQuery>;
+export const dryRunQuery = { dryRun };
 
 export const holdReason = z
   .string()
@@ -59,6 +63,9 @@ export const holdReason = z
 
 /** A route that declares this parameter records it with each of its audit events. */
 export const auditReason = holdReason.optional().describe('Why, for the audit feed.');
+
+/** What a command such as `resume` or `approve` takes. */
+export const commandQuery = { reason: auditReason, dryRun };
 
 export const commitId = z.string().regex(/^\w[\w./-]{0,99}$/, "a commit's id");
 

@@ -26,7 +26,7 @@ const source = fields({
     .describe("Commits in this one's history. If given, it must have the one that the owner last applied."),
 });
 
-export const planSettings = {
+const planSettings = {
   parts: z.array(PATH_PARAMETERS.id).default([]).describe('Documents that were sent ahead. Each part is used once.'),
   owner: owner.optional().describe('Becomes the owner of each document, such as a repository.'),
   prune: z.boolean().default(false).describe("Deletes the owner's resources that are not among the documents."),
@@ -149,7 +149,7 @@ export type Plan = z.infer<typeof Plan>;
 export const Plan = PlanHeader.extend(PlanReview.shape).meta({ id: 'Plan' });
 
 export type PlanFilter = QueryOf<typeof PlanFilter>;
-export const PlanFilter = { state: oneOf(PLAN_STATES), owner: owner.optional(), ...pagedByNumber() };
+export const PlanFilter = { state: oneOf(PLAN_STATES), owner: owner.optional(), ...pagedByNumber };
 
 export type Owner = z.infer<typeof Owner>;
 export const Owner = z

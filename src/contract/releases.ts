@@ -2,7 +2,6 @@ import { z } from 'zod';
 import { anyObject } from '../domain/model/objects.ts';
 import { Change, findings, Impact } from '../domain/model/verdict.ts';
 import { isUpgradeTarget, UPGRADE_TARGET_FORM } from '../domain/releases/releases.ts';
-import { pageOf } from './common.ts';
 import { pagedByName, type QueryOf, selector } from './parameters.ts';
 
 export type SchemaReport = z.infer<typeof SchemaReport>;
@@ -43,8 +42,6 @@ export const UpgradeCheck = z
   })
   .meta({ id: 'UpgradeCheck' });
 
-export const UpgradeCheckPage = pageOf(UpgradeCheck);
-
 export type UpgradeGroup = z.infer<typeof UpgradeGroup>;
 const UpgradeGroup = z.object({
   errors: z.array(z.string()).describe('The rules that would refuse these clusters.'),
@@ -68,11 +65,11 @@ export const UpgradeSummary = z
   })
   .meta({ id: 'UpgradeSummary' });
 
-export type UpgradeFilter = QueryOf<typeof UpgradeFilter> & { to: string };
+export type UpgradeFilter = QueryOf<typeof UpgradeFilter>;
 export const UpgradeFilter = {
   to: z.string(UPGRADE_TARGET_FORM).refine(isUpgradeTarget, UPGRADE_TARGET_FORM).describe('The release to go to.'),
   selector,
 };
 
-export type UpgradeQuery = QueryOf<typeof UpgradeQuery> & { to: string };
+export type UpgradeQuery = QueryOf<typeof UpgradeQuery>;
 export const UpgradeQuery = { ...UpgradeFilter, ...pagedByName };

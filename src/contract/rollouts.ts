@@ -3,11 +3,20 @@ import { Preview, RolloutImpact, RolloutPolicy } from '../domain/model/profiles.
 import { dnsLabel } from '../domain/schema/values.ts';
 import { time } from './common.ts';
 import { MEMBER_STATES, ROLLOUT_STATES } from './constants.ts';
-import { flag, oneOf, pagedByName, pagedByNumber, type QueryOf, wholeNumber } from './parameters.ts';
+import {
+  auditReason,
+  commandQuery,
+  flag,
+  oneOf,
+  pagedByName,
+  pagedByNumber,
+  type QueryOf,
+  wholeNumber,
+} from './parameters.ts';
 import { PlanApprovals } from './plans.ts';
 
 export type RolloutFilter = QueryOf<typeof RolloutFilter>;
-export const RolloutFilter = { profile: dnsLabel.optional(), state: oneOf(ROLLOUT_STATES), ...pagedByNumber() };
+export const RolloutFilter = { profile: dnsLabel.optional(), state: oneOf(ROLLOUT_STATES), ...pagedByNumber };
 
 export type MemberFilter = QueryOf<typeof MemberFilter>;
 export const MemberFilter = {
@@ -17,9 +26,25 @@ export const MemberFilter = {
   ...pagedByName,
 };
 
-export const approvedWave = wholeNumber(0, 1000)
-  .optional()
-  .describe('Fails with 409 unless this is the wave that waits.');
+export const pauseQuery = { reason: auditReason };
+
+export const resumeQuery = {
+  ...commandQuery,
+  skipFailed: flag(
+    'Accepts the failed clusters as they are, which frees their places. The rollout need not be paused.',
+  ),
+};
+
+export const approveQuery = {
+  wave: wholeNumber(0, 1000).optional().describe('Fails with 409 unless this is the wave that waits.'),
+  ...commandQuery,
+};
+
+export const abortQuery = {
+  ...commandQuery,
+  rollback: flag('Moves the clusters that have the change back, wave by wave and failed ones first.'),
+  allAtOnce: flag('With `rollback`: waits for no wave or soak. Holds, windows and policies still apply.'),
+};
 
 const wave = z.object({
   selector: z.string().nullable(),

@@ -37,7 +37,10 @@ export const WebhookRequest = fields({
 });
 
 export type WebhookWriteQuery = QueryOf<typeof webhookWriteQuery>;
-export const webhookWriteQuery = { dryRun, rotateSecret: flag('Replaces the secret, and returns the new one.') };
+export const webhookWriteQuery = {
+  dryRun,
+  rotateSecret: flag('Replaces the secret, and returns the new one.'),
+};
 
 export type Webhook = z.infer<typeof Webhook>;
 export const Webhook = z

@@ -1,5 +1,5 @@
 import { finished, type Readable } from 'node:stream';
-import { bodyTooLarge } from '../api/http/body.ts';
+import { bodyTooLarge } from '../api/request.ts';
 import { MAX_BODY_BYTES } from '../domain/json/limits.ts';
 import { HubError } from '../hub/core/error.ts';
 

@@ -1,5 +1,12 @@
-import * as Api from '../../contract/index.ts';
-import { anyObject } from '../../domain/model/objects.ts';
+// The handlers for one cluster or its document.
+import { z } from 'zod';
+import { ImportRequest } from '../../contract/index.ts';
+import { ownFields } from '../../contract/own-fields.ts';
+import { validate } from '../../domain/changes/document.ts';
+import { type ImportFile, importCluster } from '../../domain/import/import.ts';
+import { isObject } from '../../domain/json/value.ts';
+import { fields } from '../../domain/requests/fields.ts';
+import { parseBody } from '../../domain/text/parse.ts';
 import {
   adoptCluster,
   type EditRequest,
@@ -9,130 +16,98 @@ import {
   rollBackCluster,
 } from '../../hub/clusters/edit.ts';
 import { diffRevisions, getRevision, getRevisions } from '../../hub/clusters/history.ts';
+import { acceptFailure, continueProcedure, holdCluster, unholdCluster } from '../../hub/clusters/hold.ts';
 import { getHosts, getObjects } from '../../hub/clusters/objects.ts';
 import { getCluster, getClusters, getEffective } from '../../hub/clusters/read.ts';
-import { optionalFieldsBody, readResource } from '../http/body.ts';
-import { preconditionOf, revisionTag, tagged } from '../http/parameters.ts';
-import { type Call, Reply, route } from '../http/route.ts';
+import { getSchemas, putSchemas } from '../../hub/releases/schemas.ts';
+import { getUpgradeSummary, listUpgradeChecks } from '../../hub/releases/upgrade-check.ts';
+import { putReply, Reply, withEtag } from '../reply.ts';
+import { checked, preconditionOf, readResource } from '../request.ts';
+import { type Call, route } from '../route.ts';
+
+const validationKeys = fields({ cluster: z.literal(true), previous: z.literal(true).optional() });
+
+/** Only the keys are checked here: whatever is wrong with the documents belongs in the verdict. */
+function readValidation(text: string): { cluster: unknown; previous: unknown } {
+  const body = parseBody(text);
+  const given = isObject(body) ? Object.entries(body) : [];
+  checked(validationKeys, Object.fromEntries(given.map(([key, value]) => [key, value === null ? null : true])));
+  const { cluster, previous } = Object.fromEntries(given);
+  return { cluster: ownFields(cluster, 'Cluster'), previous: ownFields(previous, 'Cluster') };
+}
+
+function readImport(text: string): ImportFile[] {
+  return /^\s*\{\s*"files"\s*:/.test(text) ? checked(ImportRequest, parseBody(text)).files : [{ text }];
+}
+
+export const documentRoutes = [
+  route('validate', ({ body }) => validate(body), readValidation),
+  route(
+    'importCluster',
+    ({ body, query }) => {
+      const { cluster, ...status } = importCluster(body, query);
+      return { ...cluster, status };
+    },
+    readImport,
+  ),
+];
 
 /** No schema is applied here: the rules check the document later, by the cluster's release. */
 const readDocument = (text: string, name: unknown): unknown => readResource('Cluster', text, name);
 
-const clusterWrite = {
-  query: Api.clusterWriteQuery,
-  headers: Api.preconditionHeaders,
-  replies: { 200: { description: 'The cluster, and what the write did or would do.', schema: Api.WrittenCluster } },
-};
-
-type WriteCall = Call<{ name: string }, Api.QueryOf<typeof Api.clusterWriteQuery>>;
-
-function editRequest({ c, caller, params, query }: WriteCall): EditRequest {
+function editRequest({
+  c,
+  caller,
+  params,
+  query,
+}: Call<{ name: string }, { dryRun?: boolean; force?: boolean }>): EditRequest {
   return { name: params.name, caller, dryRun: query.dryRun, force: query.force, ...preconditionOf(c) };
 }
 
 export const clusterRoutes = [
-  route('listClusters', 'GET /v1/clusters', {
-    summary: 'List clusters, by name',
-    query: Api.ClusterFilter,
-    replies: { 200: { description: 'A page of clusters.', schema: Api.pageOf(Api.Cluster) } },
-    handle: ({ hub, caller, query }) => getClusters(hub, caller, query),
-  }),
-  route('getCluster', 'GET /v1/clusters/{name}', {
-    summary: "Read a cluster's own document and status",
-    description: 'The reply can be put back. A viewer gets inline credentials redacted.',
-    replies: { 200: { description: 'The cluster. Its ETag is its revision.', schema: Api.Cluster } },
-    handle: async ({ hub, caller, params }) => tagged(await getCluster(hub, caller, params.name)),
-  }),
-  route('putCluster', 'PUT /v1/clusters/{name}', {
-    ...clusterWrite,
-    summary: 'Create or replace a cluster',
-    description: 'A write that changes nothing makes no revision.',
-    body: { schema: Api.clusterDocument, read: readDocument },
-    replies: { ...clusterWrite.replies, 201: { description: 'The new cluster.', schema: Api.WrittenCluster } },
-    async handle(call) {
+  route('listClusters', ({ hub, caller, query }) => getClusters(hub, caller, query)),
+  route('getCluster', async ({ hub, caller, params }) => withEtag(await getCluster(hub, caller, params.name))),
+  route(
+    'putCluster',
+    async (call) => {
       const { created, cluster } = await putCluster(call.hub, editRequest(call), call.body);
-      return new Reply(created && !cluster.dryRun ? 201 : 200, cluster, revisionTag(cluster));
+      return putReply(cluster, created, call.query.dryRun);
     },
+    readDocument,
+  ),
+  route(
+    'patchCluster',
+    async (call) => withEtag((await patchCluster(call.hub, editRequest(call), call.body)).cluster, call.query.dryRun),
+    readDocument,
+  ),
+  route('deleteCluster', async (call) => {
+    const outcome = await removeCluster(call.hub, editRequest(call));
+    return outcome.dryRun ? outcome : new Reply(204, undefined);
   }),
-  route('patchCluster', 'PATCH /v1/clusters/{name}', {
-    ...clusterWrite,
-    summary: 'Change a cluster by JSON merge patch',
-    description: 'Objects merge, lists replace, and a null removes a field.',
-    body: {
-      schema: anyObject,
-      mediaTypes: ['application/merge-patch+json', 'application/json', 'application/yaml'],
-      read: readDocument,
-    },
-    handle: async (call) => tagged((await patchCluster(call.hub, editRequest(call), call.body)).cluster),
+  route('getEffectiveDocument', ({ hub, caller, params }) => getEffective(hub, caller, params.name)),
+  route('listClusterObjects', ({ hub, caller, params }) => getObjects(hub, caller, params.name)),
+  route('getClusterHosts', ({ hub, caller, params }) => getHosts(hub, caller, params.name)),
+  route('adoptCluster', async (call) =>
+    withEtag(await adoptCluster(call.hub, editRequest(call), call.query.drift), call.query.dryRun),
+  ),
+  route('listRevisions', ({ hub, caller, params, query }) => getRevisions(hub, caller, params.name, query)),
+  route('getRevision', ({ hub, caller, params }) => getRevision(hub, caller, params.name, params.n)),
+  route('diffRevisions', ({ hub, caller, params, query }) =>
+    diffRevisions(hub, caller, params.name, { from: query.from, to: params.n }),
+  ),
+  route('rollBackCluster', async (call) => {
+    const request = { ...editRequest(call), now: call.query.now };
+    return withEtag(await rollBackCluster(call.hub, request, call.body.revision), call.query.dryRun);
   }),
-  route('deleteCluster', 'DELETE /v1/clusters/{name}', {
-    ...clusterWrite,
-    summary: 'Deregister a cluster',
-    description: 'The hub forgets its revisions, tokens and addresses. Nothing is removed from the cluster itself.',
-    query: Api.writeQuery,
-    replies: { 200: { description: 'A dry run.', schema: Api.WriteOutcome }, 204: { description: 'It is gone.' } },
-    async handle(call) {
-      const outcome = await removeCluster(call.hub, editRequest(call));
-      return outcome.dryRun ? outcome : new Reply(204, undefined);
-    },
-  }),
-  route('getEffectiveDocument', 'GET /v1/clusters/{name}/effective', {
-    summary: "Read a cluster's document with its profiles, and where each field came from",
-    replies: { 200: { description: 'The effective document.', schema: Api.EffectiveDocument } },
-    handle: ({ hub, caller, params }) => getEffective(hub, caller, params.name),
-  }),
-  route('listClusterObjects', 'GET /v1/clusters/{name}/objects', {
-    summary: "List a cluster's objects, each with its reported state and the layers that set it",
-    replies: { 200: { description: 'All of them, in the order of applying.', schema: Api.ClusterObjects } },
-    handle: ({ hub, caller, params }) => getObjects(hub, caller, params.name),
-  }),
-  route('getClusterHosts', 'GET /v1/clusters/{name}/hosts', {
-    summary: "Read the network of a cluster's hosts, with what attaches to it",
-    replies: { 200: { description: 'A graph for each set of alike nodes.', schema: Api.ClusterHosts } },
-    handle: ({ hub, caller, params }) => getHosts(hub, caller, params.name),
-  }),
-  route('adoptCluster', 'POST /v1/clusters/{name}/adopt', {
-    ...clusterWrite,
-    summary: "Make what the agent observes the cluster's document",
-    query: Api.adoptQuery,
-    replies: {
-      200: { description: 'The cluster, and the fields that stay with it.', schema: Api.AdoptedCluster },
-    },
-    handle: async (call) => tagged(await adoptCluster(call.hub, editRequest(call), call.query.drift)),
-  }),
-  route('listRevisions', 'GET /v1/clusters/{name}/revisions', {
-    summary: "List a cluster's revisions, newest first",
-    query: Api.pagedByNumber(),
-    replies: { 200: { description: 'A page of revisions.', schema: Api.pageOf(Api.RevisionSummary) } },
-    handle: ({ hub, caller, params, query }) => getRevisions(hub, caller, params.name, query),
-  }),
-  route('getRevision', 'GET /v1/clusters/{name}/revisions/{n}', {
-    summary: 'Read a revision and what it rendered',
-    replies: { 200: { description: 'The revision, which never changes.', schema: Api.Revision } },
-    handle: ({ hub, caller, params }) => getRevision(hub, caller, params.name, params.n),
-  }),
-  route('diffRevisions', 'GET /v1/clusters/{name}/revisions/{n}/diff', {
-    summary: 'Compare a revision with another',
-    query: {
-      from: Api.wholeNumber(1, Api.MAX_REVISION)
-        .optional()
-        .describe('By default, the stored one before, or else nothing, which shows as 0.'),
-    },
-    replies: { 200: { description: 'The step from one to the other.', schema: Api.RevisionDiff } },
-    handle: ({ hub, caller, params: { name, n }, query: { from } }) =>
-      diffRevisions(hub, caller, name, { from, to: n }),
-  }),
-  route('rollBackCluster', 'POST /v1/clusters/{name}/rollback', {
-    ...clusterWrite,
-    summary: "Undo the last change of a cluster's own document, or return to an earlier one",
-    description:
-      'This makes a new revision, under the profiles of now, and is checked like any other write. Asking again changes nothing.',
-    query: Api.rollbackQuery,
-    body: optionalFieldsBody(Api.RollbackRequest),
-    replies: {
-      200: { description: 'The cluster, and what the write did or would do.', schema: Api.RolledBackCluster },
-    },
-    handle: async (call) =>
-      tagged(await rollBackCluster(call.hub, { ...editRequest(call), now: call.query.now }, call.body.revision)),
-  }),
+  route('holdCluster', ({ hub, caller, params, body }) => holdCluster(hub, caller, params.name, body.reason)),
+  route('unholdCluster', ({ hub, caller, params, query }) => unholdCluster(hub, caller, params.name, query)),
+  route('continueProcedure', ({ hub, caller, params, query }) => continueProcedure(hub, caller, params.name, query)),
+  route('acceptFailure', ({ hub, caller, params }) => acceptFailure(hub, caller, params.name)),
+];
+
+export const releaseRoutes = [
+  route('listUpgradeChecks', ({ hub, caller, query }) => listUpgradeChecks(hub, caller, query)),
+  route('getUpgradeSummary', ({ c, hub, caller, query }) => getUpgradeSummary(hub, caller, query, c.req.raw.signal)),
+  route('getSchemas', ({ hub, caller, params }) => getSchemas(hub, caller, params.name)),
+  route('putSchemas', ({ hub, caller, params, body }) => putSchemas(hub, caller, params.name, body)),
 ];

@@ -1,24 +1,13 @@
-import type { Route } from '../http/route.ts';
-import { addressRoutes } from './addresses.ts';
+import type { Route } from '../route.ts';
 import { agentRoutes } from './agents.ts';
-import { clusterRoutes } from './clusters.ts';
-import { documentRoutes } from './documents.ts';
-import { fleetRoutes } from './fleet.ts';
-import { holdRoutes } from './holds.ts';
-import { issuerRoutes } from './issuers.ts';
-import { planRoutes } from './plans.ts';
-import { policyRoutes } from './policies.ts';
-import { profileRoutes } from './profiles.ts';
-import { releaseRoutes } from './releases.ts';
-import { rolloutRoutes } from './rollouts.ts';
-import { serviceRoutes } from './service.ts';
-import { tokenRoutes } from './tokens.ts';
-import { webhookRoutes } from './webhooks.ts';
+import { planRoutes, policyRoutes, profileRoutes, rolloutRoutes } from './changes.ts';
+import { clusterRoutes, documentRoutes, releaseRoutes } from './clusters.ts';
+import { addressRoutes, fleetRoutes, issuerRoutes, serviceRoutes, tokenRoutes, webhookRoutes } from './fleet.ts';
 
 /** Every route that takes a token, under its OpenAPI tag. */
 export const ROUTE_GROUPS: Record<string, Route[]> = {
   Documents: documentRoutes,
-  Clusters: [...clusterRoutes, ...holdRoutes],
+  Clusters: clusterRoutes,
   Agents: agentRoutes,
   Profiles: profileRoutes,
   Rollouts: rolloutRoutes,

@@ -1,132 +1,35 @@
-// Who may do what. Each use case asks here first, and the API reads the same table for its early 403 and `x-roles`.
+// Says which roles may take which action. Every use case asks here first, and the API asks before it reads a request.
 import type { Role } from '../../contract/index.ts';
+import { OPERATIONS, type OperationId } from '../../contract/operations/index.ts';
+import { ADMINS, AGENTS, EDITORS } from '../../contract/operations/operation.ts';
 import { HubError } from '../core/error.ts';
 
-const ADMINS: readonly Role[] = ['admin'];
-const EDITORS: readonly Role[] = ['editor', ...ADMINS];
-const PLANNERS: readonly Role[] = ['planner', ...EDITORS];
-const READERS: readonly Role[] = ['viewer', ...PLANNERS];
-const AGENTS: readonly Role[] = ['agent', 'enrolled'];
+const ROLES_FOR_OPERATIONS = Object.fromEntries(Object.entries(OPERATIONS).map(([id, { roles }]) => [id, roles]));
 
-/** An action that has a route is named by the route's `operationId`. */
+/** An action is an operation of the API, or one of four privileges that several operations ask for. */
 export const ROLES_FOR = {
-  listClusters: READERS,
-  getCluster: READERS,
-  getEffectiveDocument: READERS,
-  listClusterObjects: READERS,
-  getClusterHosts: READERS,
-  putCluster: EDITORS,
-  patchCluster: EDITORS,
-  deleteCluster: EDITORS,
-  adoptCluster: EDITORS,
-  holdCluster: EDITORS,
-  unholdCluster: EDITORS,
-  acceptFailure: EDITORS,
-  continueProcedure: EDITORS,
-  validate: READERS,
-  importCluster: READERS,
-
-  listRevisions: READERS,
-  getRevision: READERS,
-  diffRevisions: READERS,
-  rollBackCluster: EDITORS,
-
-  getBundle: [...READERS, ...AGENTS],
-  getCloudConf: [...READERS, ...AGENTS],
-  getStatus: READERS,
-  putStatus: [...AGENTS, ...ADMINS],
-  requestPermit: AGENTS,
-  getSchemas: READERS,
-  putSchemas: [...AGENTS, ...ADMINS],
-
-  listProfiles: READERS,
-  getProfile: READERS,
-  putProfile: EDITORS,
-  deleteProfile: EDITORS,
-  listProfileRevisions: READERS,
-  getProfileRevision: READERS,
-  rollBackProfile: EDITORS,
-
-  listRollouts: READERS,
-  getRollout: READERS,
-  getRolloutChange: READERS,
-  listRolloutMembers: READERS,
-  pauseRollout: EDITORS,
-  resumeRollout: EDITORS,
-  abortRollout: EDITORS,
-  approveRollout: EDITORS,
-
-  listPolicies: READERS,
-  getPolicy: READERS,
-  putPolicy: ADMINS,
-  deletePolicy: ADMINS,
-
-  listPools: READERS,
-  getPool: READERS,
-  putPool: EDITORS,
-  deletePool: EDITORS,
-  allocate: EDITORS,
-  releaseAllocation: EDITORS,
-  listAddresses: READERS,
-
-  createPlan: PLANNERS,
-  createPlanPart: PLANNERS,
-  listPlans: READERS,
-  getPlan: READERS,
-  approvePlan: EDITORS,
-  applyPlan: EDITORS,
-  listOwners: READERS,
-
-  getFleetSummary: READERS,
-  listUpgradeChecks: READERS,
-  getUpgradeSummary: READERS,
-  getCalendar: READERS,
-  listDisruptions: READERS,
-  listAudit: READERS,
-  getAuditEvent: READERS,
-  getMetrics: READERS,
-
-  listIssuers: ADMINS,
-  getIssuer: ADMINS,
-  putIssuer: ADMINS,
-  deleteIssuer: ADMINS,
-
-  listWebhooks: ADMINS,
-  getWebhook: ADMINS,
-  putWebhook: ADMINS,
-  deleteWebhook: ADMINS,
-  whoami: READERS,
-
-  listTokens: ADMINS,
-  createToken: ADMINS,
-  revokeToken: ADMINS,
-  createAgentToken: ADMINS,
-  createAgentManifest: ADMINS,
-  exchangeCredential: ['enrolment', 'enrolled'],
-
-  // These have no route of their own.
+  ...(ROLES_FOR_OPERATIONS as Record<OperationId, readonly Role[]>),
   seeSecrets: [...EDITORS, ...AGENTS],
   force: ADMINS,
   breakGlass: ADMINS,
   rollBackNow: ADMINS,
-} satisfies Record<string, readonly Role[]>;
+};
 
 export type Action = keyof typeof ROLES_FOR;
 
-/** All that the table needs to know of a caller, however it signed in. */
-interface Principal {
+/** The part of a caller that decides what it may do. */
+interface Actor {
   role: Role;
   /** Set for an agent. */
   cluster: { name: string } | null;
 }
 
-export function may({ role }: Principal, action: Action): boolean {
-  const roles: readonly Role[] = ROLES_FOR[action];
-  return roles.includes(role);
+export function may({ role }: Actor, action: Action): boolean {
+  return ROLES_FOR[action].includes(role);
 }
 
 /** Throws unless the caller may take the action. An agent may take it only on its own `cluster`. */
-export function authorise(caller: Principal, action: Action, cluster?: string): void {
+export function authorise(caller: Actor, action: Action, cluster?: string): void {
   if (!may(caller, action)) {
     const roles = ROLES_FOR[action].join(' or ');
     throw new HubError('forbidden', `${action} takes a token of role ${roles}; this one is ${caller.role}`);

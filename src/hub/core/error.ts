@@ -1,4 +1,5 @@
 import type { ClusterFinding, Deletion, ProblemCode } from '../../contract/index.ts';
+import { fleetFinding } from '../../domain/findings/fleet-rules.ts';
 import { TextError } from '../../domain/text/error.ts';
 import { isLockTaken } from '../../store/fleet-lock.ts';
 import { asStoreError } from '../../store/store.ts';
@@ -38,6 +39,11 @@ export function refused(subject: string, errors: ClusterFinding[], warnings: Clu
   const more = errors.length > 1 ? ` (and ${errors.length - 1} more)` : '';
   const cause = [first?.path, first?.message].filter(Boolean).join(': ');
   return new HubError('refused', `${subject} was refused. ${cause}${more}`, { errors, warnings });
+}
+
+/** Refuses a request for what one of its fields holds. */
+export function refusedField(path: string, message: string, subject = 'The request'): HubError {
+  return refused(subject, [fleetFinding('request-field', path, message)]);
 }
 
 export const heldUp = (): HubError => new HubError('unavailable', 'A long change holds this one up. Try again');

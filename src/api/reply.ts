@@ -1,5 +1,30 @@
-import { PROBLEM_STATUS, type Problem, type ProblemCode } from '../../contract/index.ts';
-import type { HubError } from '../../hub/core/error.ts';
+// What the API answers with: a handler's reply, or an RFC 9457 problem.
+import { PROBLEM_STATUS, type Problem, type ProblemCode } from '../contract/index.ts';
+import type { HubError } from '../hub/core/error.ts';
+
+/** What a handler returns to choose its status or to set headers. */
+export class Reply<Status extends number = number, Data = unknown> {
+  constructor(
+    readonly status: Status,
+    readonly data: Data,
+    readonly headers?: Record<string, string>,
+  ) {}
+}
+
+/** Replies with a resource, and with its revision as the ETag. A dry run gets none, as its revision does not exist. */
+export function withEtag<Data extends { revision: number }>(data: Data, dryRun?: boolean): Reply<200, Data> {
+  return new Reply(200, data, dryRun ? {} : { etag: `"${data.revision}"` });
+}
+
+/** Replies to the PUT of a resource that has revisions. */
+export function putReply<Data extends { revision: number }>(
+  data: Data,
+  created: boolean,
+  dryRun?: boolean,
+): Reply<200, Data> | Reply<201, Data> {
+  const reply = withEtag(data, dryRun);
+  return created && !dryRun ? new Reply(201, data, reply.headers) : reply;
+}
 
 export const PROBLEM_TYPE = 'application/problem+json';
 
