@@ -1,5 +1,5 @@
 // Sends this process's `fetch` through the proxy that the environment names. The Node hub and the CLI make all their
-// requests with `fetch`, also those inside libraries. The agent does not, and has a route of its own.
+// requests with `fetch`, also those inside libraries. The agent does not use `fetch`, and picks its own proxy.
 import type { Dispatcher } from 'undici';
 import { PROXY_FAILED } from '../contract/constants.ts';
 import { type ProxySettings, proxyFor, readProxySettings } from './settings.ts';

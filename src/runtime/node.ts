@@ -3,12 +3,11 @@ import { createServer, type RequestListener, type Server } from 'node:http';
 import { type AddressInfo, isIPv6 } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { pino } from 'pino';
-import { z } from 'zod';
 import { describeFailure } from '../hub/core/error.ts';
 import { HeldPolls } from '../hub/core/held-polls.ts';
 import { createHub, type Logger } from '../hub/core/hub.ts';
 import { RateLimiter } from '../hub/core/rate-limit.ts';
-import { parseEnvironment, readSettings, wholeNumber } from '../hub/core/settings.ts';
+import { readSettings, readVariables } from '../hub/core/settings.ts';
 import { tick } from '../hub/delivery/tick.ts';
 import { tidyHistory } from '../hub/service/tick.ts';
 import { upgradeDatabase } from '../hub/service/upgrade.ts';
@@ -24,12 +23,6 @@ import { createListener } from './listener.ts';
 const DRAIN_MS = 20_000;
 /** Above the 60 s of common load balancers, which would otherwise reuse a connection just as it closes. */
 const KEEP_ALIVE_MS = 75_000;
-
-const environment = z.object({
-  PORT: wholeNumber(0, 65_535, 8787),
-  HOST: z.string().default('127.0.0.1'),
-  FLEETCONF_LOG_LEVEL: z.enum(['info', 'warn', 'error'], 'must be info, warn or error').default('info'),
-});
 
 export interface NodeHub {
   url: string;
@@ -68,7 +61,7 @@ async function drain(server: Server): Promise<void> {
 }
 
 export async function startNodeHub(env: object, now?: () => Date): Promise<NodeHub> {
-  const { PORT, HOST, FLEETCONF_LOG_LEVEL } = parseEnvironment(environment, env);
+  const { PORT, HOST, FLEETCONF_LOG_LEVEL } = readVariables(env, 'PORT', 'HOST', 'FLEETCONF_LOG_LEVEL');
   const settings = readSettings(env);
   const log = createLog(FLEETCONF_LOG_LEVEL);
   const logged = (work: Promise<unknown>): Promise<unknown> =>

@@ -1,5 +1,13 @@
-// wrangler bundles a .txt import as text without a rule, so package.json gives the web page's files such names.
-declare module '*.txt' {
-  const text: string;
-  export default text;
+// wrangler bundles the web page's files, which the Worker imports `with { type: 'bytes' }`.
+declare module '*/assets/icon.svg' {
+  const bytes: Uint8Array;
+  export default bytes;
+}
+declare module '*/assets/live.js' {
+  const bytes: Uint8Array;
+  export default bytes;
+}
+declare module '*/assets/style.css' {
+  const bytes: Uint8Array;
+  export default bytes;
 }

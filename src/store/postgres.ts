@@ -1,7 +1,7 @@
+// The store's driver for a Postgres server, over postgres.js.
 import postgres from 'postgres';
-import { carriesNotifications, splitPoolerOption } from './postgres-pooler.ts';
-import { Watch } from './postgres-watch.ts';
-import { createStore, type Query, type Store, StoreError } from './store.ts';
+import { Heartbeat } from './postgres-heartbeat.ts';
+import { createStore, type Query, type Store } from './store.ts';
 
 const MAX_RECONNECT_SECONDS = 1;
 /** Postgres infers a parameter of this type as it does an untyped one, but postgres.js need not ask for it first. */
@@ -26,7 +26,7 @@ const COMMON = {
   connection: { application_name: 'fleetconf' },
 };
 
-/** A named prepared statement, if the client allows them, in one round trip, also on its first use. */
+/** Sends each statement in one round trip, also on its first use. It is a named prepared one if the client allows. */
 function queryOn(client: Pick<postgres.Sql, 'unsafe' | 'typed'>): Query {
   return async (text, parameters) => {
     const typed = parameters.map((value) => client.typed(value, UNKNOWN_TYPE));
@@ -42,17 +42,22 @@ function openPools(url: string, options: postgres.Options<never>): Record<'state
   };
 }
 
-/** Whether the URL leads to a pooler in transaction mode, and does not say so with `pgbouncer=true`. */
-export async function lacksPoolerOption(given: string): Promise<boolean> {
-  const { url, pgbouncer } = splitPoolerOption(given);
-  if (pgbouncer === 'true') return false;
-  const isCarried = await carriesNotifications(url, { ...COMMON, query_timeout: 120 }).catch((cause: unknown) => {
-    throw new StoreError(cause);
-  });
-  return !isCarried;
+/** Takes `pgbouncer` out of the URL, since Postgres would refuse it as an unknown setting. */
+export function splitPoolerOption(given: string): { url: string; pgbouncer: string | null } {
+  const [base, query] = given.split(/\?(.*)/s);
+  const parameters = new URLSearchParams(query);
+  const pgbouncer = parameters.get('pgbouncer');
+  parameters.delete('pgbouncer');
+  return { url: pgbouncer === null ? given : `${base}?${parameters}`, pgbouncer };
 }
 
-/** Connects on first use, so an unused pool costs nothing. `timeouts` are further settings for each transaction. */
+/**
+ * Connects on first use, so an unused pool costs nothing. `timeouts` are further settings for each transaction.
+ *
+ * `pgbouncer=true` in the URL declares a pooler in transaction mode, and the store then neither names its statements nor
+ * listens. Behind an undeclared pooler, notifications are lost and a named statement may fail with 26000 or 42P05.
+ * It never runs in place of another, since postgres.js gives each pool's names a random prefix.
+ */
 export function openPostgres(given: string, connectionsPerPool: number, timeouts: Record<string, string> = {}): Store {
   const { url, pgbouncer } = splitPoolerOption(given);
   const sharesSessions = pgbouncer === 'true';
@@ -60,10 +65,10 @@ export function openPostgres(given: string, connectionsPerPool: number, timeouts
   const settings = Object.entries({ ...TRANSACTION_SETTINGS, ...timeouts });
   const applySettings = `select ${settings.map(([name, value]) => `set_config('${name}', '${value}', true)`)}`;
   let pools = openPools(url, options);
-  let watch: Watch | undefined;
+  let heartbeat: Heartbeat | undefined;
 
   function live(): typeof pools {
-    if (watch?.isSilent) throw Object.assign(new Error('The database is silent'), { code: 'SILENT' });
+    if (heartbeat?.isSilent) throw Object.assign(new Error('The database is silent'), { code: 'SILENT' });
     return pools;
   }
 
@@ -81,19 +86,30 @@ export function openPostgres(given: string, connectionsPerPool: number, timeouts
     transaction: <T>(work: (query: Query) => Promise<T>) =>
       live().transactions.begin('isolation level read committed', async (client) => {
         const query = queryOn(client);
-        // Sent along with the first statement. If it fails, so does that.
-        query(applySettings, []).catch(() => {});
-        return await work(query);
+        // The settings share a round trip with the first statement. If they fail, that statement only says that the
+        // transaction is aborted, so it throws their error instead.
+        let failure: unknown;
+        query(applySettings, []).catch((error: unknown) => {
+          failure = error;
+        });
+        return await work((text, parameters) =>
+          query(text, parameters).catch((error) => Promise.reject(failure ?? error)),
+        );
       }) as Promise<T>,
     snapshot: <T>(work: (query: Query) => Promise<T>) =>
       live().transactions.begin('isolation level repeatable read read only', (client) =>
         work(queryOn(client)),
       ) as Promise<T>,
     async listen(channel, onPayload, onGap) {
-      watch = new Watch(url, options, { channel: sharesSessions ? undefined : channel, onPayload, onGap, onSilence });
+      heartbeat = new Heartbeat(url, options, {
+        channel: sharesSessions ? undefined : channel,
+        onPayload,
+        onGap,
+        onSilence,
+      });
     },
     async close() {
-      await Promise.all([watch?.close(), endPools(5)]);
+      await Promise.all([heartbeat?.close(), endPools(5)]);
     },
   });
 }

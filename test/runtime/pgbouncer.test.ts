@@ -63,12 +63,29 @@ describeWith(['postgres', 'pgbouncer'], 'a hub behind PgBouncer', () => {
   });
 
   test.each([{}, { server_round_robin: 1 }, { default_pool_size: 1 }])(
-    'a hub names the missing option in transaction mode, with %j, and commands need none',
+    'a write that fails in undeclared transaction mode names the option and stores nothing, with %j, and commands need none',
+    { timeout: 90_000 },
     async (settings) => {
       const url = await pooled({ pool_mode: 'transaction', ...settings });
       await Promise.all(times(4, () => query(url, 'select pg_sleep(0.2)')));
-      expect(await run(url, 'serve')).toEqual({ code: 1, output: expect.stringContaining('add pgbouncer=true') });
       expect(await run(url, 'migrate')).toMatchObject({ code: 0 });
+      const hub = await startHub({ DATABASE_URL: url });
+      onTestFinished(() => hub.stop());
+
+      const written = [];
+      for (const round of [1, 2, 3]) {
+        await Promise.all(
+          times(10, async (i) => {
+            const name = `c${round}${i}`;
+            const { status, body } = await hub.request('PUT', `/v1/clusters/${name}`, plain({ labels: { name } }));
+            if (status === 201) written.push(name);
+            else expect(body).toMatchObject({ status: 503, detail: expect.stringContaining('add pgbouncer=true') });
+          }),
+        );
+      }
+      await hub.stop();
+      const stored = await query(url, 'select name, labels from clusters order by name');
+      expect(stored).toEqual(written.sort().map((name) => ({ name, labels: { name } })));
       expect(await run(url, 'backup', `${scratchFolder('backup')}/fleet.gz`)).toMatchObject({ code: 0 });
     },
   );

@@ -3,7 +3,7 @@ import type { Db, Store } from '../../store/store.ts';
 import { batched } from './batch.ts';
 import type { HeldPolls } from './held-polls.ts';
 import type { RateLimiter } from './rate-limit.ts';
-import { lastSeenPrecision, type Settings } from './settings.ts';
+import type { Settings } from './settings.ts';
 import { onePerTurn } from './yield.ts';
 
 export type Logger = Record<'info' | 'warn' | 'error', (fields: object, message: string) => void>;
@@ -59,11 +59,13 @@ export interface HubEnv {
 
 export function createHub(runtime: Runtime): Hub {
   const { store, settings, now = () => new Date() } = runtime;
+  // A poll updates `lastSeen` only when it is older than this, which leaves over half the limit for the next poll.
+  const lastSeenPrecision = settings.silentAfterSeconds * 0.4;
   const paced = onePerTurn();
   return {
     ...runtime,
     now,
-    findToken: batched((hashes: string[]) => findValidTokens(store.db, hashes, lastSeenPrecision(settings), now()), {
+    findToken: batched((hashes: string[]) => findValidTokens(store.db, hashes, lastSeenPrecision, now()), {
       maxSize: 1000,
       // A second would only halve the batches, which was measured to be slower.
       maxInFlight: 1,

@@ -1,7 +1,4 @@
 import type { ExecutionContext } from 'hono';
-import icon from '#assets/icon.txt';
-import script from '#assets/live.txt';
-import style from '#assets/style.txt';
 import { describeFailure } from '../../hub/core/error.ts';
 import { createHub, type Hub, type Logger } from '../../hub/core/hub.ts';
 import { RateLimiter } from '../../hub/core/rate-limit.ts';
@@ -10,10 +7,12 @@ import { tick } from '../../hub/delivery/tick.ts';
 import { checkReady } from '../../hub/service/health.ts';
 import { tidyHistory } from '../../hub/service/tick.ts';
 import { sendEvents } from '../../hub/webhooks/send.ts';
+import icon from '../../ui/assets/icon.svg' with { type: 'bytes' };
+import script from '../../ui/assets/live.js' with { type: 'bytes' };
+import style from '../../ui/assets/style.css' with { type: 'bytes' };
 import { createApp } from '../app.ts';
 import { type Commit, openHyperdrive, patient } from './hyperdrive.ts';
-import { type ShardNamespace, shardsOf } from './shards.ts';
-import { SocketPolls } from './socket-polls.ts';
+import { type ShardNamespace, SocketPolls, shardsOf } from './socket-polls.ts';
 
 export interface Env {
   HYPERDRIVE: { connectionString: string };
@@ -41,7 +40,9 @@ const AFTER_A_REQUEST = { ...AT_CRON, rounds: 3 };
  */
 const SEND_MS = { afterAReply: 10_000, atCron: 40_000 };
 
-const app = createApp((name) => ({ 'style.css': style, 'live.js': script, 'icon.svg': icon })[name]);
+const ASSET_BYTES = { 'style.css': style, 'live.js': script, 'icon.svg': icon };
+
+const app = createApp((name) => new TextDecoder().decode(ASSET_BYTES[name]));
 const rateLimiter = new RateLimiter();
 let settings: Settings | undefined;
 

@@ -1,12 +1,33 @@
-// What `HeldPolls` is on Node: an unchanged poll waits, as a WebSocket, until Postgres has more to say.
+// Holds unchanged polls on Workers, as `HeldPolls` does on Node. Each waits as a WebSocket in one of 32 Durable
+// Objects, the shards, until its cluster has news.
+
 import { asConditionalPoll, checkPoll, unchangedEtag } from '../../api/conditional-poll.ts';
 import { PUSH, REPORT_WANTED_HEADER } from '../../contract/protocol.ts';
 import { describeFailure } from '../../hub/core/error.ts';
 import type { Hub } from '../../hub/core/hub.ts';
+import { readVariables } from '../../hub/core/settings.ts';
 import { inBatches } from '../../store/bulk.ts';
 import { EVERY_CLUSTER } from '../../store/polls.ts';
 import type { ShardCommand, SocketPoll } from './poll-shard.ts';
-import type { Shards } from './shards.ts';
+
+interface Stub {
+  fetch(url: string, init: RequestInit): Promise<Response>;
+}
+
+export interface ShardNamespace {
+  getByName(name: string, options: { locationHint?: string }): Stub;
+}
+
+type Shards = (shard: number) => Stub;
+
+/**
+ * Finds each shard's Durable Object. An object stays where it was first asked for, so the location is part of its name
+ * and a new location makes new objects. They keep only sockets, which a deploy drops anyway.
+ */
+export function shardsOf(namespace: ShardNamespace, env: object): Shards {
+  const { FLEETCONF_SHARD_LOCATION: locationHint } = readVariables(env, 'FLEETCONF_SHARD_LOCATION');
+  return (shard) => namespace.getByName(`${locationHint ?? 'placed'}-${shard}`, { locationHint });
+}
 
 /** Each keeps up to 32,768 sockets. */
 const SHARDS = 32;

@@ -4,35 +4,36 @@ const BEAT_MS = 1000;
 /** Counted in beats and not by the clock, so that a busy or suspended hub does not blame the database. */
 const SILENT_AFTER_BEATS = 5;
 
-export interface Watcher {
-  /** Undefined where the connection has no session to listen in. */
+interface Subscriber {
+  /** Undefined behind a pooler in transaction mode, which passes on no notifications. */
   channel: string | undefined;
   onPayload(payload: string): void;
+  /** Notifications may have been missed. */
   onGap(): void;
-  /** The database has fallen silent. */
+  /** The database has not answered for five beats. */
   onSilence(): void;
 }
 
 /**
- * One connection that hears notifications and asks for a sign of life each second. A frozen server, a cut cable or a
+ * One connection that listens for notifications and pings the database each second. A frozen server, a cut cable or a
  * failover closes no socket, and TCP takes many minutes to notice.
  */
-export class Watch {
+export class Heartbeat {
   readonly #url: string;
   readonly #options: postgres.Options<never>;
-  readonly #watcher: Watcher;
+  readonly #subscriber: Subscriber;
   readonly #timer = setInterval(() => this.#tick(), BEAT_MS);
   #client: postgres.Sql;
-  #asking = false;
+  #pinging = false;
   #listening = false;
   #unanswered = 0;
 
-  constructor(url: string, options: postgres.Options<never>, watcher: Watcher) {
+  constructor(url: string, options: postgres.Options<never>, subscriber: Subscriber) {
     this.#url = url;
     this.#options = options;
-    this.#watcher = watcher;
+    this.#subscriber = subscriber;
     this.#client = this.#connect();
-    this.#ask();
+    this.#ping();
   }
 
   get isSilent(): boolean {
@@ -46,9 +47,9 @@ export class Watch {
 
   #connect(): postgres.Sql {
     const hooks = {
-      onnotify: (_channel: string, payload: string) => this.#watcher.onPayload(payload),
+      onnotify: (_channel: string, payload: string) => this.#subscriber.onPayload(payload),
       onclose: () => {
-        if (this.#listening) this.#watcher.onGap();
+        if (this.#listening) this.#subscriber.onGap();
         this.#listening = false;
       },
     };
@@ -57,26 +58,26 @@ export class Watch {
 
   #tick(): void {
     if (++this.#unanswered % SILENT_AFTER_BEATS === 0) {
-      this.#watcher.onSilence();
+      this.#subscriber.onSilence();
       this.#client.end({ timeout: 0 });
       this.#client = this.#connect();
     }
-    if (!this.#asking) this.#ask();
+    if (!this.#pinging) this.#ping();
   }
 
-  async #ask(): Promise<void> {
+  async #ping(): Promise<void> {
     const client = this.#client;
-    const { channel } = this.#watcher;
-    this.#asking = true;
+    const { channel } = this.#subscriber;
+    this.#pinging = true;
     try {
       await (this.#listening || !channel ? client`select 1` : client`listen ${client(channel)}`);
       this.#unanswered = 0;
-      if (!this.#listening) this.#watcher.onGap();
+      if (!this.#listening) this.#subscriber.onGap();
       this.#listening = true;
     } catch (error) {
-      // A refusal is an answer: statements fail quickly by themselves then, or still work on their open connections.
+      // An error counts as an answer, since other statements then fail quickly too, or work on their open connections.
       if (client === this.#client && (error as { code?: string }).code !== 'CONNECT_TIMEOUT') this.#unanswered = 0;
     }
-    this.#asking = false;
+    this.#pinging = false;
   }
 }
