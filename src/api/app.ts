@@ -11,7 +11,7 @@ import { endpoint } from './endpoint.ts';
 import { problemReply } from './reply.ts';
 import { ROUTES } from './routes/index.ts';
 
-/** Loaded on first use, which keeps the generator out of a hub's start. */
+/** Makes the document on first use, so that a hub starts without the generator. */
 export async function openApiDocument(): Promise<object> {
   return (await import('./openapi.ts')).OPENAPI;
 }

@@ -2,8 +2,7 @@
 // This is one function rather than a chain of middleware, which keeps polls cheap.
 import { randomUUID } from 'node:crypto';
 import type { Context } from 'hono';
-import { authorise } from '../hub/access/actions.ts';
-import { admit, authenticate, type Caller } from '../hub/access/caller.ts';
+import { admit, authenticate, authorise, type Caller } from '../hub/access/caller.ts';
 import { asHubError, describeFailure, HubError } from '../hub/core/error.ts';
 import type { HubEnv } from '../hub/core/hub.ts';
 import { hashToken } from '../hub/core/secret.ts';
@@ -22,7 +21,7 @@ function bearerToken(c: Context): string {
 async function handleWithBody(route: Route, call: Call): Promise<unknown> {
   const text = await readText(call.c);
   const work = () => route.handle({ ...call, body: route.readBody?.(text, call.params.name) });
-  return call.hub.intake?.run(text.length, work) ?? work();
+  return call.hub.bodyLimiter?.run(text.length, work) ?? work();
 }
 
 function responseOf({ replies }: Route, result: unknown): Response {
@@ -51,7 +50,7 @@ export function endpoint(route: Route): (c: Context<HubEnv>) => Promise<Response
       const found = c.env.admitted ? authenticate(hub, hashToken(token), token) : admit(hub, token);
       caller = await found.catch((error) => explainRefusal(hub, operationId, token, error));
       caller.requestId = requestId;
-      // The use case asks too. Asking here refuses a caller before its parameters and body are read.
+      // The use case authorises too. Doing so here refuses a caller before its parameters and body are read.
       authorise(caller, operationId, c.req.param('name'));
       caller.breakGlass = breakGlassReason(c, caller);
       params = parseParameters(route.params, c.req.param());

@@ -6,7 +6,7 @@ import type { Hub } from '../hub/core/hub.ts';
 import { countOpenRollouts, countPoolsLeftPaused, countRecentRollbacks } from '../hub/service/health.ts';
 import { getWebhookBacklogs } from '../hub/webhooks/webhooks.ts';
 
-/** What this process has seen. */
+/** The metrics of this process alone. */
 export const processMetrics = new Registry();
 
 // The library hashes the labels on each increment, so counts gather here until a scrape.

@@ -11,8 +11,7 @@ import { MAX_BODY_BYTES } from '../domain/json/limits.ts';
 import { valueAt } from '../domain/json/value.ts';
 import { checkFields } from '../domain/requests/fields.ts';
 import { parseBody } from '../domain/text/parse.ts';
-import { authorise } from '../hub/access/actions.ts';
-import type { Caller } from '../hub/access/caller.ts';
+import { authorise, type Caller } from '../hub/access/caller.ts';
 import { HubError, refused, refusedField } from '../hub/core/error.ts';
 import type { HubEnv } from '../hub/core/hub.ts';
 

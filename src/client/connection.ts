@@ -20,9 +20,9 @@ export class HubError extends Error {
 export interface ClientOptions {
   /** The hub's address. A path in it is kept, for a hub behind a proxy. */
   url: string;
-  /** A function is asked before each request, for a token that expires. Null sends none. */
+  /** A function is called before each request, for a token that expires. Null sends none. */
   token: string | (() => Promise<string>) | null;
-  /** For each request. Default: five minutes, since one profile can touch every cluster. */
+  /** The time limit of each request. Default: five minutes, since one profile can touch every cluster. */
   timeoutMs?: number;
   /** An admin's reason for passing approvals and freezes. Each write of this client is audited with it. */
   breakGlass?: string;
@@ -35,7 +35,7 @@ export interface RequestParts {
   headers?: Record<string, string>;
 }
 
-export interface Answer {
+interface Answer {
   response: Response;
   text: string;
 }

@@ -48,7 +48,7 @@ export const AllocationRequest = fields({
 
 const range = z.string().transform(asRange).pipe(z.string('an address or a range, such as 10.128.4.7 or fd00::/48'));
 
-/** The published pattern of a cursor allows no hyphen in its last part. */
+/** Drops the hyphen of a claim's kind, since the cursor's pattern in the OpenAPI document allows none there. */
 export const kindInCursor = (kind: string): string => kind.replace('-', '');
 
 export const claimCursor = z

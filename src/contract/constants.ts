@@ -1,4 +1,4 @@
-// The constants that the client exports. They stand apart from the schemas, so that it need not load zod.
+// The constants that the client exports. They stand apart from the schemas, so that the client need not load zod.
 export * from '../domain/model/constants.ts';
 
 export const PROBLEM_STATUS = {
@@ -30,13 +30,13 @@ export type UserRole = (typeof USER_ROLES)[number];
 export const AGENT_ROLES = ['agent', 'enrolment', 'enrolled'] as const;
 export type Role = UserRole | (typeof AGENT_ROLES)[number];
 
-/** What a file or a plan can hold. */
+/** The kinds of document that a file or a plan can hold. */
 export const DOCUMENT_KINDS = ['Pool', 'Cluster', 'Profile', 'Policy'] as const;
 export type DocumentKind = (typeof DOCUMENT_KINDS)[number];
 
 export const PLAN_STATES = ['pending', 'applied', 'expired'] as const;
 export type PlanState = (typeof PLAN_STATES)[number];
-/** A checkout that lacks its owner's last commit, and a document that has another owner. */
+/** The refusals that a plan can override: a checkout without its owner's last commit, and another owner's document. */
 export const PLAN_OVERRIDES = ['stale-checkout', 'takeover'] as const;
 export type PlanOverride = (typeof PLAN_OVERRIDES)[number];
 

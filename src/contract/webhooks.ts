@@ -5,7 +5,7 @@ import { fields } from '../domain/requests/fields.ts';
 import { time } from './common.ts';
 import { dryRun, flag, type QueryOf } from './parameters.ts';
 
-/** No message quotes it, since its path may be a credential. */
+/** No message quotes the URL, since its path may be a credential. */
 const url = z
   .string()
   .trim()

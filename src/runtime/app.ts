@@ -4,7 +4,7 @@ import type { HubEnv } from '../hub/core/hub.ts';
 import { createUi } from '../ui/app.ts';
 import { type AssetName, loadAssets } from '../ui/assets.ts';
 
-/** The same app on both runtimes. */
+/** Joins the API and the web page into the app that both runtimes serve. */
 export function createApp(readAsset: (name: AssetName) => string): Hono<HubEnv> {
   return createApi().route('/', createUi(openApiDocument, loadAssets(readAsset)));
 }

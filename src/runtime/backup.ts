@@ -1,3 +1,4 @@
+// Writes a backup of the database to a gzipped file or stream, and restores one.
 import { randomBytes } from 'node:crypto';
 import { createReadStream, createWriteStream, existsSync } from 'node:fs';
 import { rename, rm } from 'node:fs/promises';
@@ -15,7 +16,7 @@ import { syncFolder } from '../store/fsync.ts';
 import { knownMigrations } from '../store/migrate.ts';
 import { requireDatabase, withDatabase } from './database.ts';
 
-/** In place of a file: standard output or input. */
+/** The file name that stands for standard output or input. */
 const STANDARD_STREAM = '-';
 const MAX_HEADER_LENGTH = 65_536;
 
@@ -34,7 +35,7 @@ export async function backUp(env: object, file: string): Promise<Contents> {
     if (process.stdout.isTTY) throw new Error('A backup is binary. Redirect the output, or name a file');
     return dumpTo(env, () => process.stdout);
   }
-  // Or `backup`, typed in place of `restore`, would destroy the backup.
+  // Otherwise `backup`, typed in place of `restore`, would destroy the backup.
   if (existsSync(file)) throw new Error(`${file} exists, and a backup replaces nothing. Name a new file`);
   const draft = `${file}.${randomBytes(4).toString('hex')}.partial`;
   try {
@@ -48,7 +49,7 @@ export async function backUp(env: object, file: string): Promise<Contents> {
   }
 }
 
-/** Not `readline`, which reads far ahead and, in newer Node, also splits at U+2028. */
+/** Yields a gzipped stream's lines. `readline` would read far ahead and, in newer Node, also split at U+2028. */
 async function* linesOf(compressed: Readable): AsyncGenerator<string> {
   const text = createGunzip().setEncoding('utf8');
   compressed.on('error', (error) => text.destroy(error)).pipe(text);
@@ -76,7 +77,7 @@ async function* linesOf(compressed: Readable): AsyncGenerator<string> {
 export async function restore(env: object, file: string, now = new Date()): Promise<Contents> {
   const lines = linesOf(file === STANDARD_STREAM ? process.stdin : createReadStream(file));
   try {
-    // Before the database is opened, so that a wrong file does not even make a data folder.
+    // The header is read before the database is opened, so that a wrong file does not even make a data folder.
     const header = readHeader((await lines.next()).value ?? '', knownMigrations().length);
     return await withDatabase(env, (store) =>
       store.transaction(async (tx) => {

@@ -1,12 +1,13 @@
+// Runs the hub on Node: opens the store, listens for requests and notifications, and starts the background tasks.
 import { once } from 'node:events';
 import { createServer, type RequestListener, type Server } from 'node:http';
 import { type AddressInfo, isIPv6 } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { setFlagsFromString } from 'node:v8';
 import { pino } from 'pino';
 import { describeFailure } from '../hub/core/error.ts';
 import { HeldPolls } from '../hub/core/held-polls.ts';
-import { createHub, type Logger } from '../hub/core/hub.ts';
-import { RateLimiter } from '../hub/core/rate-limit.ts';
+import { createHub, type Logger, RateLimiter } from '../hub/core/hub.ts';
 import { readSettings, readVariables } from '../hub/core/settings.ts';
 import { tick } from '../hub/delivery/tick.ts';
 import { tidyHistory } from '../hub/service/tick.ts';
@@ -14,10 +15,9 @@ import { upgradeDatabase } from '../hub/service/upgrade.ts';
 import { createFirstAdminToken } from '../hub/tokens/tokens.ts';
 import { sendEvents } from '../hub/webhooks/send.ts';
 import { CHANGE_CHANNEL, EVERY_CLUSTER, notifyChanged } from '../store/polls.ts';
-import { Chore } from './chore.ts';
 import { explainDatabaseFailure, openDatabase } from './database.ts';
-import { Intake } from './intake.ts';
-import { createListener } from './listener.ts';
+import { BodyLimiter, createListener } from './listener.ts';
+import { PeriodicTask } from './periodic-task.ts';
 
 /** Within the 30 s that Kubernetes gives a pod by default. */
 const DRAIN_MS = 20_000;
@@ -26,9 +26,9 @@ const KEEP_ALIVE_MS = 75_000;
 
 export interface NodeHub {
   url: string;
-  /** Of the embedded store. */
+  /** The embedded store's folder. */
   folder: string | undefined;
-  /** Set on the one start that made it. */
+  /** Set only on the start that made the token. */
   firstAdminToken: string | undefined;
   /** Answers the held polls, finishes the requests under way, and closes the database. */
   stop(): Promise<void>;
@@ -69,10 +69,10 @@ export async function startNodeHub(env: object, now?: () => Date): Promise<NodeH
 
   const { store, folder } = await openDatabase(env, 'hub');
   const heldPolls = new HeldPolls();
-  const intake = new Intake();
-  let chores: Chore[] = [];
+  const bodyLimiter = new BodyLimiter();
+  let tasks: PeriodicTask[] = [];
   let server: Server | undefined;
-  const nudgeRollouts = (): void => chores[0]?.nudge();
+  const nudgeRollouts = (): void => tasks[0]?.nudge();
   const deferred = new Set<Promise<unknown>>();
   const defer = (work: Promise<unknown>): void => {
     const settled: Promise<unknown> = logged(work).then(() => deferred.delete(settled));
@@ -86,7 +86,7 @@ export async function startNodeHub(env: object, now?: () => Date): Promise<NodeH
     heldPolls,
     announce: notifyChanged,
     rateLimiter: new RateLimiter(),
-    intake,
+    bodyLimiter,
     defer,
     nudgeRollouts,
   });
@@ -97,10 +97,10 @@ export async function startNodeHub(env: object, now?: () => Date): Promise<NodeH
     stopping.abort();
     heldPolls.drain();
     const overdue = sleep(DRAIN_MS, undefined, { ref: false });
-    const choresDone = chores.map((chore) => chore.stop());
+    const tasksDone = tasks.map((task) => task.stop());
     if (server) await drain(server);
     // What still waits for a lock by then is rolled back, and another hub takes it up.
-    await Promise.race([Promise.all([...choresDone, ...deferred]), overdue]);
+    await Promise.race([Promise.all([...tasksDone, ...deferred]), overdue]);
     await store.close();
   }
 
@@ -108,13 +108,13 @@ export async function startNodeHub(env: object, now?: () => Date): Promise<NodeH
     await upgradeDatabase(store);
     const wake = (names: string): void => heldPolls.wake(names.split(','));
     await store.listen(CHANGE_CHANNEL, wake, () => wake(EVERY_CLUSTER));
-    server = await listen(createListener(hub, heldPolls, intake), HOST, PORT);
-    // Last, so that a start that fails does not use it up.
+    server = await listen(createListener(hub, heldPolls, bodyLimiter), HOST, PORT);
+    // The token is shown only once, so it is made last, when the start can no longer fail.
     const firstAdminToken = settings.adminTokenHash ? undefined : await createFirstAdminToken(hub);
-    chores = [
-      new Chore(() => logged(tick(hub, { rounds: 1, validSeconds: 3 })), { everyMs: 1000, restMs: 50 }),
-      new Chore(() => logged(sendEvents(hub, stopping.signal)), { everyMs: 1000, restMs: 200 }),
-      new Chore(() => logged(tidyHistory(hub)), { everyMs: 60_000, restMs: 1000 }),
+    tasks = [
+      new PeriodicTask(() => logged(tick(hub, { rounds: 1, validSeconds: 3 })), { everyMs: 1000, restMs: 50 }),
+      new PeriodicTask(() => logged(sendEvents(hub, stopping.signal)), { everyMs: 1000, restMs: 200 }),
+      new PeriodicTask(() => logged(tidyHistory(hub)), { everyMs: 60_000, restMs: 1000 }),
     ];
     const { address, port } = server.address() as AddressInfo;
     return { url: `http://${isIPv6(address) ? `[${address}]` : address}:${port}`, folder, firstAdminToken, stop };
@@ -122,4 +122,12 @@ export async function startNodeHub(env: object, now?: () => Date): Promise<NodeH
     await stop();
     throw explainDatabaseFailure(error);
   }
+}
+
+/** Tunes V8's garbage collector. Call it only in a process that runs nothing but a hub. */
+export function tuneHeap(): void {
+  // With memory to spare, V8 lets ended polls pile up to several times the live heap before it collects them.
+  setFlagsFromString('--heap-growing-percent=40');
+  // After a burst of slow requests V8 takes every request for long-lived, and polls then cost twice as much.
+  setFlagsFromString('--no-allocation-site-pretenuring');
 }

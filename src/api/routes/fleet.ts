@@ -1,7 +1,7 @@
 // The handlers for the fleet's addresses and history, and for the hub itself.
-import { allocate, releaseAllocation } from '../../hub/addresses/allocations.ts';
+
 import { getAddresses } from '../../hub/addresses/claims.ts';
-import { getPool, getPools, putPool, removePool } from '../../hub/addresses/pools.ts';
+import { allocate, getPool, getPools, putPool, releaseAllocation, removePool } from '../../hub/addresses/pools.ts';
 import { getAuditEvent, readAudit } from '../../hub/audit/audit.ts';
 import { getCalendar } from '../../hub/calendar/calendar.ts';
 import { getDisruptions } from '../../hub/calendar/record.ts';

@@ -1,4 +1,4 @@
-// Apart from the schemas, so that the agent and the client can use them without loading zod.
+// These constants stand apart from the schemas, so that the agent and the client can use them without loading zod.
 
 export const LAYERS = ['schema', 'operator', 'change', 'hazard', 'fleet', 'policy'] as const;
 export type Layer = (typeof LAYERS)[number];
@@ -10,13 +10,13 @@ export type Effect = (typeof EFFECTS)[number];
 export const worstEffect = (effects: readonly Effect[]): Effect =>
   EFFECTS.findLast((effect) => effects.includes(effect)) ?? 'none';
 
-/** Windows and limits hold a change with such an effect. */
+/** Maintenance windows and disruption limits hold back a change with such an effect. */
 export const disruptsNodes = (effect: Effect | undefined): boolean => effect?.startsWith('nodes-') ?? false;
 
 export const HEALTHS = ['healthy', 'progressing', 'degraded', 'unavailable', 'unknown'] as const;
 export type Health = (typeof HEALTHS)[number];
 
-/** What a cluster makes reachable from outside it. These may lie in a machine network. */
+/** The kinds of address that a cluster makes reachable from outside. They may lie in a machine network. */
 export const ANNOUNCED_KINDS = ['load-balancer', 'egress', 'user-network', 'vip'] as const;
 export const CLAIM_KINDS = ['pod', 'service', 'machine', 'allocation', ...ANNOUNCED_KINDS] as const;
 export type ClaimKind = (typeof CLAIM_KINDS)[number];
@@ -36,7 +36,7 @@ export const HOLDS = [
 ] as const;
 export type Hold = (typeof HOLDS)[number];
 
-/** The changes of several steps that the hub can run. */
+/** A procedure is a change that the hub makes in several steps. */
 export const PROCEDURES = ['mtu'] as const;
 
 export const OPEN_ROLLOUT_STATES: readonly RolloutState[] = ['running', 'paused', 'rolling-back'];
@@ -60,12 +60,12 @@ export const MAX_REPORTED_PATHS = 20;
 /** A report repeats this many of the latest repairs of drift, so that the hub hears of those that it missed. */
 export const MAX_UNDONE = 20;
 
-/** A bundle with entries of `objects` has this protocol, since an agent that ignored their `handling` would misread it. */
+/** A bundle with entries of `objects` has this protocol, as an agent must not ignore their `handling`. */
 export const OBJECTS_PROTOCOL = 2;
 
 /** The type of the condition that an agent reports while it has paused the pools. */
 export const POOLS_PAUSED = 'PoolsPaused';
-/** An agent at work lifts its pause within minutes, so one that lasts longer than this raises an alert. */
+/** An agent at work lifts its pause within minutes, so a pause that lasts longer than this raises an alert. */
 export const MAX_PAUSE_MS = 600_000;
 
 /** The type of the condition that an agent reports while an upgrade, or another tool's change, disrupts the nodes. */

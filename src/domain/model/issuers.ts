@@ -1,3 +1,4 @@
+/** Gives a role to every JWT that has all of these claims. */
 export interface Binding {
   claims: Record<string, string | number | boolean>;
   role: 'viewer' | 'planner' | 'editor' | 'admin';
@@ -16,24 +17,24 @@ export interface IssuerSpec {
   bindings: Binding[];
 }
 
-/** It holds the secrets, so no reply or audit event may carry it as it is. */
+/** A stored issuer holds its secrets, so no reply or audit event may carry it as it is. */
 export type StoredIssuer = IssuerSpec & { name: string; revision: number };
 
 const STRONGEST_FIRST: readonly Binding['role'][] = ['admin', 'editor', 'planner', 'viewer'];
 
-/** Compared as text, since CI providers send ids and flags as strings, which YAML reads as numbers and booleans. */
+/** Compares as text, since CI providers send ids and flags as strings, which YAML reads as numbers and booleans. */
 function hasValue(claim: unknown, wanted: Binding['claims'][string]): boolean {
   return [claim]
     .flat()
     .some((each) => /^(string|number|boolean)$/.test(typeof each) && String(each) === String(wanted));
 }
 
-/** People can often type any address into their profile, so one that the provider calls unverified proves nothing. */
+/** People can often type any address into their profile, so an unverified email proves nothing. */
 function restsOnUnverifiedEmail(binding: Binding, claims: Record<string, unknown>): boolean {
   return 'email' in binding.claims && !('email_verified' in binding.claims) && hasValue(claims.email_verified, false);
 }
 
-/** Of the bindings whose claims all match, the first with the strongest role. */
+/** Returns the first of the matching bindings that have the strongest role. */
 export function bindingFor(bindings: readonly Binding[], claims: Record<string, unknown>): Binding | undefined {
   const matching = bindings.filter(
     (binding) =>

@@ -39,21 +39,21 @@ export interface Identity {
 export interface Approval extends Identity {
   by: string;
   at: string;
-  /** Of a rollout. */
+  /** Set for the approval of a rollout's wave. */
   wave?: number;
 }
 
-/** Of a plan or a rollout. */
+/** Who has approved a plan or a rollout. */
 export interface Approvals {
-  /** They cannot approve. */
+  /** The authors cannot approve. */
   authors: Identity[];
   given: Approval[];
 }
 
 export interface RolloutApprovals extends Approvals {
-  /** How many its plan had. */
+  /** How many approvals the rollout's plan had. */
   ofPlan?: number;
-  /** By wave: what a policy asks for a cluster that has come under it since the rollout began. */
+  /** By wave: the approvals needed by a policy that has come to select one of its clusters since the rollout began. */
   asked?: Record<number, number>;
 }
 

@@ -13,7 +13,7 @@ export const Provenance = z
 
 /** Who a write is recorded under. */
 export interface Author {
-  /** Of the token. */
+  /** The token's id. */
   id: string | null;
   name: string;
   requestId: string | null;
@@ -28,8 +28,9 @@ export function provenanceOf({ provenance, name, reason, commit }: Author): Prov
   return provenance ?? { plan: null, author: name, approvers: [], reason: reason ?? null, commit: commit ?? null };
 }
 
-/** What is stored for the writes that come later, such as a rollout's. */
-export function signatureOf(author: Author): Author {
+/** Returns what to store of an author for writes that are made later in their name, such as a rollout's. */
+export function storedAuthor(author: Author): Author {
   const { id, name, requestId } = author;
   return { id, name, requestId, provenance: provenanceOf(author) };
 }
+export { storedAuthor as signatureOf }; // RENAMED

@@ -1,7 +1,30 @@
+// What the rules say of a document or a change: the findings, what is rendered, the diff and the impact.
 import { z } from 'zod';
-import { EFFECTS, LAYERS } from './constants.ts';
+import { EFFECTS, LAYERS, PROCEDURES } from './constants.ts';
 import { anyObject, Handling, KubeObject } from './objects.ts';
-import { ProcedurePlan } from './procedures.ts';
+
+const procedureType = z.enum(PROCEDURES);
+
+export type ProcedurePlan = z.infer<typeof ProcedurePlan>;
+export const ProcedurePlan = z
+  .object({
+    type: procedureType,
+    steps: z.array(z.string()),
+    reboots: z.int().describe('How often the steps reboot each node.'),
+  })
+  .meta({ id: 'ProcedurePlan', description: 'The steps by which the hub takes a cluster to what was written.' });
+
+export type ProcedureStatus = z.infer<typeof ProcedureStatus>;
+export const ProcedureStatus = z
+  .object({
+    type: procedureType,
+    step: z.int().describe('Counted from 1.'),
+    of: z.int(),
+    description: z.string().describe('What this step does.'),
+    waitingFor: z.string(),
+    needsConfirmation: z.boolean().describe('It waits for a person or a script to continue it.'),
+  })
+  .meta({ id: 'ProcedureStatus' });
 
 export type Finding = z.infer<typeof Finding>;
 export const Finding = z.object({

@@ -58,10 +58,10 @@ export interface WebhookSpec {
   format: (typeof WEBHOOK_FORMATS)[number];
 }
 
-/** Every change or upgrade that goes well brings these from each of its clusters, which would drown a channel that people read. */
+/** Each cluster sends these events for every change or upgrade that goes well, which would flood a Slack channel. */
 const ROUTINE_TYPES: readonly string[] = ['cluster.applied', 'cluster.settled', 'cluster.busy', 'cluster.busy-ended'];
 
-/** A pattern is a type, `KIND.*` or `*`. Slack gets a routine type only by its name. */
+/** A pattern is an event type, `KIND.*` or `*`. For Slack, wildcards do not match the routine types. */
 export function actionsMatching(patterns: readonly string[], format: WebhookSpec['format'] = 'json'): string[] {
   const patternsFor = (type: string): string[] =>
     format === 'slack' && ROUTINE_TYPES.includes(type) ? [type] : [type, type.replace(/\..*/, '.*'), '*'];

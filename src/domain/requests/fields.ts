@@ -30,7 +30,7 @@ export const exactRange = z.string().transform((text, context) => {
   return z.NEVER;
 });
 
-/** A null means absent, as in a cluster document. */
+/** Makes a strict object schema in which a null means absent, as in a cluster document. */
 export function fields<Shape extends z.ZodRawShape>(
   shape: Shape,
 ): z.ZodType<z.output<z.ZodObject<Shape>>, z.input<z.ZodObject<Shape>>> {

@@ -1,12 +1,123 @@
-// Loaded with the first JWT, so that a hub without issuers starts no slower.
-import { decodeJwt, errors, type JWTPayload, type JWTVerifyGetKey, jwtVerify } from 'jose';
-import { identityClaimOf, issuersAt, type StoredIssuer } from '../../domain/model/issuers.ts';
+// Verifies a JWT against the keys that its issuer publishes. Those keys and the issuer's endpoints are public, and are
+// all that sign-on caches. This file is loaded with the first JWT, so that a hub without issuers starts no slower.
+import {
+  createLocalJWKSet,
+  decodeJwt,
+  errors,
+  type JSONWebKeySet,
+  type JWTPayload,
+  type JWTVerifyGetKey,
+  jwtVerify,
+} from 'jose';
+import type { ServerMetadata } from 'openid-client';
+import { isPrivateChannel } from '../../domain/install/hub-url.ts';
+import { bareUrl, identityClaimOf, issuersAt, type StoredIssuer } from '../../domain/model/issuers.ts';
 import { listIssuers } from '../../store/sign-on.ts';
 import { HubError } from '../core/error.ts';
 import type { Hub } from '../core/hub.ts';
-import { providerAt } from './provider.ts';
 
-/** Not `none`, nor a shared secret, for which a public key could be passed off. */
+export const TIMEOUT_SECONDS = 5;
+/** A key that the issuer has withdrawn is trusted this much longer. */
+const FRESH_MS = 5 * 60_000;
+/** While the issuer is down, its last keys serve this long. */
+const USABLE_MS = 60 * 60_000;
+/** Anyone can send a JWT with an unknown key, and each would otherwise cost the issuer a request. */
+const REFETCH = { times: 3, withinMs: 30_000 };
+
+interface Published {
+  metadata: ServerMetadata;
+  keyFor: JWTVerifyGetKey;
+  fetchedAt: number;
+}
+
+type Host = Pick<Hub, 'log' | 'defer'>;
+
+async function fetchJson<Reply>(url: string): Promise<Reply> {
+  const reply = await fetch(url, { redirect: 'manual', signal: AbortSignal.timeout(TIMEOUT_SECONDS * 1000) });
+  const text = await reply.text();
+  if (reply.status !== 200) throw new Error(`${url} answered with HTTP ${reply.status}`);
+  return JSON.parse(text);
+}
+
+async function fetchPublished(url: string): Promise<Published> {
+  const metadata = await fetchJson<ServerMetadata>(`${url}/.well-known/openid-configuration`);
+  if (bareUrl(String(metadata.issuer)) !== url) throw new Error(`It calls itself ${metadata.issuer}`);
+  const { jwks_uri = '' } = metadata;
+  if (!isPrivateChannel(jwks_uri) || (url.startsWith('https:') && !jwks_uri.startsWith('https:'))) {
+    throw new Error('Its jwks_uri is not https');
+  }
+  return { metadata, keyFor: createLocalJWKSet(await fetchJson<JSONWebKeySet>(jwks_uri)), fetchedAt: Date.now() };
+}
+
+/** Caches what one issuer publishes. */
+export class Provider {
+  #published: Published | undefined;
+  #fetching: Promise<void> | undefined;
+  #attempts: number[] = [];
+  #isDown = false;
+
+  constructor(readonly url: string) {}
+
+  async published(hub: Host): Promise<Published> {
+    if (this.#age() > FRESH_MS) await this.#refetch(hub);
+    if (this.#published && this.#age() <= USABLE_MS) return this.#published;
+    throw this.#unavailable();
+  }
+
+  /** Fetches the keys again, for a JWT that no known key verifies, as after a rotation. */
+  async publishedAnew(hub: Host): Promise<Published> {
+    await this.#refetch(hub);
+    if (this.#published && !this.#isDown) return this.#published;
+    throw this.#unavailable();
+  }
+
+  #age(): number {
+    return Date.now() - (this.#published?.fetchedAt ?? 0);
+  }
+
+  #unavailable(): HubError {
+    return new HubError('unavailable', `The keys of ${this.url} cannot be fetched. The hub's log has the cause`);
+  }
+
+  async #refetch(hub: Host): Promise<void> {
+    this.#attempts = this.#attempts.filter((at) => at > Date.now() - REFETCH.withinMs);
+    if (!this.#fetching && this.#attempts.length < REFETCH.times) {
+      this.#attempts.push(Date.now());
+      this.#fetching = this.#fetch(hub);
+      // Other requests wait for this fetch, so on Workers it must outlive the request that began it.
+      hub.defer(this.#fetching);
+    }
+    await this.#fetching;
+  }
+
+  async #fetch(hub: Host): Promise<void> {
+    try {
+      this.#published = await fetchPublished(this.url);
+      this.#isDown = false;
+    } catch (error) {
+      this.#isDown = true;
+      const { message, cause } = error as Error & { cause?: { code?: string } };
+      hub.log.warn(
+        { issuer: this.url, cause: cause?.code ?? message.slice(0, 300) },
+        "an issuer's keys cannot be fetched",
+      );
+    } finally {
+      this.#fetching = undefined;
+    }
+  }
+}
+
+const providers = new Map<string, Provider>();
+
+/** Call this only with the URL of a stored issuer, never with a URL that a JWT names. */
+export function providerAt(issuerUrl: string): Provider {
+  const url = bareUrl(issuerUrl);
+  const provider = providers.get(url) ?? new Provider(url);
+  providers.set(url, provider);
+  return provider;
+}
+
+/** Leaves out `none`, and the HMAC algorithms, with which a public key could be passed off as a shared secret. */
 const ALGORITHMS = [
   'RS256',
   'RS384',
@@ -27,7 +138,7 @@ export type Claims = JWTPayload & { iss: string; sub: string; exp: number };
 
 export interface VerifiedJwt {
   claims: Claims;
-  /** The stored issuers that it is meant for. Several may share a URL. */
+  /** The stored issuers whose audience the JWT names. Several may share a URL. */
   issuers: StoredIssuer[];
   identityClaim: string | undefined;
 }
@@ -36,7 +147,7 @@ function refusal(cause: string): HubError {
   return new HubError('unauthenticated', `The JWT ${cause}`);
 }
 
-/** In the hub's own words, since the library's may quote the token. */
+/** Words the refusal anew, since the library's message may quote the token. */
 function refusalFor(error: unknown): HubError {
   if (error instanceof HubError) return error;
   if (error instanceof errors.JOSEAlgNotAllowed) return refusal('is not signed with RSA, ECDSA or EdDSA');

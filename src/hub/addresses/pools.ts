@@ -1,4 +1,6 @@
-import type { Page, Pool, PoolSpec } from '../../contract/index.ts';
+// A pool is an address range from which the hub allocates blocks to clusters. These use cases read pools with their
+// use, and submit each write of a pool or an allocation as a change set.
+import type { Allocation, Page, Pool, PoolSpec } from '../../contract/index.ts';
 import { lengthOf } from '../../domain/addresses/blocks.ts';
 import { ADDRESS_BITS, addressCount, type Cidr, toRange } from '../../domain/addresses/cidr.ts';
 import { NEVER_ALLOCATED, nextFreeBlock, usedAddresses } from '../../domain/addresses/ranges.ts';
@@ -7,18 +9,18 @@ import { machineNetworksAround, rangesTakenIn } from '../../store/claims.ts';
 import { findPool, listPools } from '../../store/pools.ts';
 import type { Db } from '../../store/store.ts';
 import type { PoolRow } from '../../store/tables/addresses.ts';
-import { authorise } from '../access/actions.ts';
-import type { Caller } from '../access/caller.ts';
-import type { PoolResult } from '../changes/addresses.ts';
+import { authorise, type Caller } from '../access/caller.ts';
+import type { AllocationResult, PoolResult } from '../changes/addresses.ts';
 import { PoolSearch } from '../changes/pool-search.ts';
 import { submitChanges } from '../changes/submit.ts';
 import { HubError, notFound } from '../core/error.ts';
 import type { Hub } from '../core/hub.ts';
-import { type PageRequest, readPage } from '../core/page.ts';
+import { byName, type PageRequest, readPage } from '../core/page.ts';
 
-/** What a pool that has handed out nothing is asked for: a pod network. */
+/** The block size, by IP version, that is assumed for a pool without allocations: that of a pod network. */
 const USUAL_LENGTH = { 4: 16, 6: 48 };
 
+/** Finds the lowest free block of the median size of the pool's blocks, or else of a smaller size. */
 function nextFreeIn(pool: Cidr, blocks: readonly string[], taken: readonly string[]): string | null {
   const lengths = blocks.map(lengthOf).sort((a, b) => a - b);
   const usual = lengths[lengths.length >> 1] ?? Math.max(pool.prefixLength, USUAL_LENGTH[pool.family]);
@@ -63,11 +65,7 @@ export async function getPool(hub: Hub, caller: Caller, name: string, prefixLeng
 export async function getPools(hub: Hub, caller: Caller, { limit, cursor }: PageRequest): Promise<Page<Pool>> {
   authorise(caller, 'listPools');
   const { db } = hub.store;
-  const { items, next } = await readPage(
-    limit,
-    (size) => listPools(db, cursor, size),
-    ({ name }) => name,
-  );
+  const { items, next } = await readPage(limit, (size) => listPools(db, cursor, size), byName);
   return { items: await Promise.all(items.map((pool) => withUse(db, pool))), next };
 }
 
@@ -84,4 +82,20 @@ export async function putPool(
 
 export async function removePool(hub: Hub, caller: Caller, name: string, dryRun: boolean): Promise<void> {
   await submitChanges(hub, { caller, changes: [{ kind: 'Pool', name, action: 'delete' }], dryRun });
+}
+
+type AllocationKey = Omit<Allocation, 'cidr'>;
+
+export async function allocate(
+  hub: Hub,
+  caller: Caller,
+  { cluster, ...request }: AllocationKey & { prefixLength: number },
+  dryRun = false,
+): Promise<AllocationResult> {
+  const change = { kind: 'Allocation', action: 'allocate', name: cluster, ...request } as const;
+  return (await submitChanges(hub, { caller, changes: [change], dryRun })).allocations[0] as AllocationResult;
+}
+
+export async function releaseAllocation(hub: Hub, caller: Caller, { cluster, ...key }: AllocationKey): Promise<void> {
+  await submitChanges(hub, { caller, changes: [{ kind: 'Allocation', action: 'release', name: cluster, ...key }] });
 }

@@ -1,3 +1,5 @@
+// The audit feed. A write stores its events in its own transaction. They are numbered only after that has committed, so
+// a reader that resumes from a number misses none.
 import type { AuditEvent, AuditEventDetail, AuditKind, AuditPage } from '../../contract/index.ts';
 import type { Selector } from '../../domain/cluster/selector.ts';
 import { type Author, provenanceOf } from '../../domain/model/provenance.ts';
@@ -11,15 +13,14 @@ import {
   type NewAuditRow,
   numberEvents,
 } from '../../store/audit.ts';
-import { authorise, may } from '../access/actions.ts';
-import { type Caller, maySeeSecrets } from '../access/caller.ts';
+import { authorise, type Caller, may, maySeeSecrets } from '../access/caller.ts';
 import { notFound } from '../core/error.ts';
 import type { Hub } from '../core/hub.ts';
 import { readPage } from '../core/page.ts';
 
-export type { Author };
+export type { Author } from '../../domain/model/provenance.ts'; // MOVED
 
-/** For what the hub does by itself. */
+/** The author of what the hub does by itself. */
 export const HUB_AUTHOR: Author = { id: null, name: 'fleetconf', requestId: null };
 
 const ADMINS_KINDS: readonly AuditKind[] = ['token', 'issuer', 'webhook'];
@@ -48,11 +49,12 @@ export function auditEvent(
   };
 }
 
-/** Whether that request has left an event under one of these names. */
+/** Whether the request has left an audit event about a resource of one of these names. */
 export function wasCarriedOut(hub: Hub, requestId: string, names: readonly string[]): Promise<boolean> {
   return hasEventOfRequest(hub.store.db, requestId, names);
 }
 
+/** Numbers the committed events that have no number yet, which makes them appear in the feed. */
 export async function publishEvents(hub: Hub): Promise<void> {
   let numbered: number;
   do numbered = await hub.store.transaction((tx) => numberEvents(tx, EVENTS_NUMBERED_AT_ONCE));
@@ -63,7 +65,7 @@ export function toEvent({ id: _, kept: __, position, ...row }: AuditRow): AuditE
   return { id: position ?? 0, ...row, cluster: row.kind === 'cluster' ? row.name : null };
 }
 
-export interface AuditQuery extends Pick<AuditFilter, 'kind' | 'name' | 'actor' | 'since' | 'until'> {
+interface AuditQuery extends Pick<AuditFilter, 'kind' | 'name' | 'actor' | 'since' | 'until'> {
   selector: Selector;
   cluster?: string;
   order: 'asc' | 'desc';

@@ -1,20 +1,15 @@
 import type { Footprint } from '../../domain/changes/footprint.ts';
 import { lockFleet, publishFootprint, withdrawFootprint } from '../../store/fleet-lock.ts';
 import type { Db } from '../../store/store.ts';
-import { batchedPerHub } from './batch.ts';
 import type { Hub } from './hub.ts';
+import { oneAtATimePerHub } from './scheduling.ts';
 import { newId } from './secret.ts';
 
-type Turn = () => Promise<unknown>;
-
-const enqueue = batchedPerHub(async (_: Hub, [turn]: Turn[]) => [{ result: await turn?.() }], {
-  maxSize: 1,
-  maxInFlight: 1,
-});
+const enqueue = oneAtATimePerHub();
 
 /**
- * Runs a transaction that no write to a cluster overlaps: to none at all, or to none in `footprint`. A hub runs one at
- * a time, so waiters hold no connection.
+ * Runs a transaction under the fleet lock, which keeps out writes to the clusters in `footprint`, or to all clusters if
+ * there is none. Each hub runs one such transaction at a time, so the others hold no connection while they wait.
  */
 export async function withFleetLock<Result>(
   hub: Hub,
@@ -27,15 +22,14 @@ export async function withFleetLock<Result>(
       await lockFleet(tx, footprintId);
       return work(tx);
     });
-  const turn = async (): Promise<Result> => {
+  return enqueue(hub, async () => {
     if (!footprint) return locked();
     const id = newId();
     await publishFootprint(store.db, id, footprint);
     return locked(id).catch(async (error) => {
-      // One that stays only sends some writes the slower way.
+      // A footprint that is left behind only makes some writes take the fleet lock.
       await withdrawFootprint(store.db, id).catch(() => {});
       throw error;
     });
-  };
-  return (await enqueue(hub, turn)).result as Result;
+  });
 }

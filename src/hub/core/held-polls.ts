@@ -1,23 +1,23 @@
 import { EVERY_CLUSTER } from '../../store/polls.ts';
 
-/** A notification only makes delivery quicker. This finds what none announced, such as a write through a Worker. */
+/** Each poll is checked this often, which finds the writes that sent no notification, such as a Worker's. */
 const RECHECK_MS = 10_000;
 /**
- * The polls that are due within one such slot share a timer and a query. With much longer slots a fleet's rechecks would
- * come in bursts, and a delivery would queue behind them.
+ * The polls that are due within one such slot share a timer and a query. With much longer slots a fleet's rechecks
+ * would come in bursts, and a delivery would queue behind them.
  */
 const SLOT_MS = 100;
 
 export interface HeldPoll {
   cluster: string;
   deadline: number;
-  /** Undefined once there is more to say than "unchanged". It never fails. */
+  /** Returns the bundle's ETag while the answer is still "unchanged", and else undefined. It never rejects. */
   unchangedEtag(): Promise<string | undefined>;
   /** Called once, at a change or at the deadline, unless the hold is ended first. */
   reply(unchangedEtag: string | undefined): void;
 }
 
-export interface PollHandle {
+interface PollHandle {
   poll: HeldPoll;
   slot: Set<PollHandle> | undefined;
 }
@@ -25,7 +25,7 @@ export interface PollHandle {
 /** The polls that this process holds open, by cluster. */
 export class HeldPolls {
   readonly #holds = new Map<string, PollHandle[]>();
-  /** By the time at which they are looked at again. */
+  /** The polls, by the time of their next check. */
   readonly #slots = new Map<number, Set<PollHandle>>();
   #count = 0;
   #draining = false;
@@ -43,11 +43,11 @@ export class HeldPolls {
     this.#holds.set(poll.cluster, this.#holds.get(poll.cluster)?.concat(hold) ?? [hold]);
     this.#count++;
     // The first read comes after the poll is registered, so that a change just after that read still wakes it.
-    this.#look(hold);
+    this.#check(hold);
     return hold;
   }
 
-  /** False if it had ended already. */
+  /** Stops holding the poll, and returns false if it had ended already. */
   end(hold: PollHandle): boolean {
     if (!this.#isOpen(hold)) return false;
     const { cluster } = hold.poll;
@@ -61,7 +61,7 @@ export class HeldPolls {
 
   wake(names: readonly string[]): void {
     for (const name of names.includes(EVERY_CLUSTER) ? this.#holds.keys() : names) {
-      for (const hold of this.#holds.get(name) ?? []) this.#look(hold);
+      for (const hold of this.#holds.get(name) ?? []) this.#check(hold);
     }
   }
 
@@ -82,12 +82,12 @@ export class HeldPolls {
     // The polls' sockets keep the process alive, and an emptied slot must not.
     setTimeout(() => {
       this.#slots.delete(time);
-      for (const hold of slot) this.#look(hold);
+      for (const hold of slot) this.#check(hold);
     }, time - Date.now()).unref();
     return slot;
   }
 
-  async #look(hold: PollHandle): Promise<void> {
+  async #check(hold: PollHandle): Promise<void> {
     const { poll } = hold;
     const etag = await poll.unchangedEtag();
     if (etag && !this.#draining && Date.now() < poll.deadline && this.#isOpen(hold)) {

@@ -1,10 +1,10 @@
+// A `Hub` is the first argument of every use case. It holds what the runtime, Node or Workers, provides: the store, the
+// settings, the log and the ways to start background work. It keeps no state that another replica would need.
 import { findServedBundles, findValidTokens, markSeen, type ServedBundle, type ValidToken } from '../../store/polls.ts';
 import type { Db, Store } from '../../store/store.ts';
-import { batched } from './batch.ts';
 import type { HeldPolls } from './held-polls.ts';
-import type { RateLimiter } from './rate-limit.ts';
+import { batched, onePerTurn } from './scheduling.ts';
 import type { Settings } from './settings.ts';
-import { onePerTurn } from './yield.ts';
 
 export type Logger = Record<'info' | 'warn' | 'error', (fields: object, message: string) => void>;
 
@@ -12,7 +12,8 @@ export type Logger = Record<'info' | 'warn' | 'error', (fields: object, message:
  * A command's dry run stores nothing, is refused as the command would be, and says what the command would do. `check`
  * only looks for a refusal, and is cheap enough for a page to ask before it offers a button.
  */
-export type DryRun = boolean | 'check';
+export type DryRunMode = boolean | 'check';
+export type { DryRunMode as DryRun }; // RENAMED
 
 /** What a runtime provides. */
 export interface Runtime {
@@ -20,21 +21,21 @@ export interface Runtime {
   settings: Settings;
   log: Logger;
   rateLimiter: RateLimiter;
-  /** The clock that delivery goes by. The system's, unless a simulation gives its own. */
+  /** The clock that delivery goes by. A simulation replaces it. */
   now?(): Date;
   /** Absent where a poll cannot be held. */
   heldPolls?: HeldPolls;
   /** Whether an agent's poll can be held as a WebSocket instead. */
   offersPush?: boolean;
-  /** Carries out `announce`. */
+  /** Wakes the held polls of these clusters, on every hub, once the transaction commits. */
   announce?(tx: Db, names: readonly string[]): Promise<void>;
-  /** Bounds the request bodies at work at once. Absent where requests share no memory. */
-  intake?: { run<T>(size: number, work: () => T | Promise<T>): Promise<T> };
+  /** Bounds the size of the request bodies that are being handled at once. Absent on Workers. */
+  bodyLimiter?: { run<T>(size: number, work: () => T | Promise<T>): Promise<T> };
   /** Lets work outlive the reply, and logs its failure. */
   defer(work: Promise<unknown>): void;
   /** Asks for the open rollouts to be advanced soon. */
   nudgeRollouts(): void;
-  /** Asks for the webhooks to be tried soon, although there may be no new event. Absent where they are each second. */
+  /** Asks for the webhooks to be tried soon, even without a new event. Absent on Node, which tries them each second. */
   nudgeWebhooks?(): void;
 }
 
@@ -67,13 +68,13 @@ export function createHub(runtime: Runtime): Hub {
     now,
     findToken: batched((hashes: string[]) => findValidTokens(store.db, hashes, lastSeenPrecision, now()), {
       maxSize: 1000,
-      // A second would only halve the batches, which was measured to be slower.
+      // A second query in flight would only halve the batches, which was measured to be slower.
       maxInFlight: 1,
     }),
     findBundle: batched(
       async (names: string[]) => {
         const bundles = new Map((await findServedBundles(store.db, names)).map((bundle) => [bundle.name, bundle]));
-        // Each reply is a copy, so a fleet's worth of large ones at once would fill the heap and stall other polls.
+        // Each reply copies its bundle, so many large ones at once would fill the heap and stall other polls.
         return names.map((name) => bundles.get(name)).map((bundle) => (bundle?.isLarge ? paced(bundle) : bundle));
       },
       { maxSize: 50, maxInFlight: 2 },
@@ -86,4 +87,21 @@ export function createHub(runtime: Runtime): Hub {
       { maxSize: 2000, maxInFlight: 1, delayMs: 200 },
     ),
   };
+}
+
+/** Counts each token's requests within the present second, in this process alone. */
+export class RateLimiter {
+  readonly #counts = new Map<string, number>();
+  #second = 0;
+
+  /** A limit of 0 admits everything. */
+  admits(hash: string, limit: number): boolean {
+    if (limit === 0) return true;
+    const second = Math.floor(Date.now() / 1000);
+    if (second !== this.#second) this.#counts.clear();
+    this.#second = second;
+    const count = (this.#counts.get(hash) ?? 0) + 1;
+    this.#counts.set(hash, count);
+    return count <= limit;
+  }
 }

@@ -16,3 +16,6 @@ export async function readPage<Row>(
   const last = items.at(-1);
   return { items, next: rows.length > limit && last ? String(cursorOf(last)) : null };
 }
+
+/** The cursor of a list that is ordered by name. */
+export const byName = ({ name }: { name: string }): string => name;

@@ -1,9 +1,9 @@
 import { hash, randomBytes } from 'node:crypto';
 
+export const sha256 = (text: string): string => hash('sha256', text);
+
 /** A token has 256 random bits, so a quick hash without salt protects it as well as a slow one. */
-export function hashToken(token: string): string {
-  return sha256(token);
-}
+export const hashToken = sha256;
 
 export function newToken(prefix: string): string {
   return prefix + randomBytes(32).toString('base64url');
@@ -12,5 +12,3 @@ export function newToken(prefix: string): string {
 export function newId(): string {
   return randomBytes(8).toString('hex');
 }
-
-export const sha256 = (text: string): string => hash('sha256', text);

@@ -1,21 +1,18 @@
-// The schemas that agents send from their API servers.
+// Stores and reads the schemas that agents send from their API servers.
 import { hash } from 'node:crypto';
 import type { ReportedSchemas, SchemaReport } from '../../contract/index.ts';
 import { loadSchemas } from '../../domain/evaluation/load-schemas.ts';
-import { fleetFinding } from '../../domain/findings/fleet-rules.ts';
 import { sortedKeys } from '../../domain/json/value.ts';
 import { type ApiSchemas, canonicalText, MAX_SCHEMA_CHARACTERS } from '../../domain/kinds/api-schemas.ts';
 import { SchemaTooCostly } from '../../domain/schema/engine/from-openapi.ts';
 import { assignSchemas, findSchemaDigests, findSchemas, insertSchemas, pruneSchemas } from '../../store/schemas.ts';
-import { authorise } from '../access/actions.ts';
-import type { Caller } from '../access/caller.ts';
+import { authorise, type Caller } from '../access/caller.ts';
 import { findCluster } from '../clusters/read.ts';
-import { HubError, refused } from '../core/error.ts';
+import { HubError, refusedField } from '../core/error.ts';
 import type { Hub } from '../core/hub.ts';
 
 function verified(digest: string, parts: ApiSchemas): ApiSchemas {
-  const refusal = (path: string, message: string): HubError =>
-    refused('The report of schemas', [fleetFinding('request-field', path, message)]);
+  const refusal = (path: string, message: string): HubError => refusedField(path, message, 'The report of schemas');
   if (hash('sha256', canonicalText(parts)) !== digest) throw refusal('digest', 'It is not the SHA-256 of parts');
   if (canonicalText(parts).length > MAX_SCHEMA_CHARACTERS)
     throw refusal('parts', `The schemas have more than ${MAX_SCHEMA_CHARACTERS} characters`);
@@ -47,7 +44,7 @@ export async function putSchemas(hub: Hub, caller: Caller, name: string, report:
   const isAssigned = await hub.store.transaction(async (tx) => {
     if (parts) await insertSchemas(tx, digest, parts);
     const assigned = await assignSchemas(tx, name, digest);
-    // At once, so that an agent can never take up more than one row.
+    // Pruning in the same transaction keeps an agent from ever taking up more than one row.
     if (parts) await pruneSchemas(tx);
     return assigned;
   });

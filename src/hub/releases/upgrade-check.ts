@@ -1,3 +1,4 @@
+// Says what an upgrade to another OpenShift release would refuse or change in each cluster. Nothing is stored.
 import type { Page, UpgradeCheck, UpgradeGroup, UpgradeSummary } from '../../contract/index.ts';
 import { checkUpgrade } from '../../domain/changes/upgrade.ts';
 import type { Selector } from '../../domain/cluster/selector.ts';
@@ -5,15 +6,13 @@ import { effectiveOf } from '../../domain/delivery/snapshot.ts';
 import type { Finding } from '../../domain/findings/finding.ts';
 import { releaseAtLeast, targetOf } from '../../domain/releases/releases.ts';
 import { CLUSTERS_PER_BATCH } from '../../store/weights.ts';
-import { authorise } from '../access/actions.ts';
-import type { Caller } from '../access/caller.ts';
+import { authorise, type Caller } from '../access/caller.ts';
 import { loadSnapshots } from '../changes/snapshots.ts';
 import { pageOfNames } from '../clusters/read.ts';
-import { batchedPerHub } from '../core/batch.ts';
 import { HubError } from '../core/error.ts';
 import type { Hub } from '../core/hub.ts';
 import type { PageRequest } from '../core/page.ts';
-import { forEachYielding } from '../core/yield.ts';
+import { forEachYielding, oneAtATimePerHub } from '../core/scheduling.ts';
 
 interface Upgrade {
   to: string;
@@ -34,14 +33,11 @@ async function checkPage(hub: Hub, { to, limit, cursor, ...filter }: PageQuery):
 }
 
 /** A hub checks one page at a time, so that several people's checks take no more of its heap than one. */
-const checkInTurn = batchedPerHub(
-  (hub: Hub, queries: PageQuery[]) => Promise.all(queries.map((query) => checkPage(hub, query))),
-  { maxSize: 1, maxInFlight: 1 },
-);
+const enqueue = oneAtATimePerHub();
 
 export async function listUpgradeChecks(hub: Hub, caller: Caller, query: PageQuery): Promise<Page<UpgradeCheck>> {
   authorise(caller, 'listUpgradeChecks');
-  return checkInTurn(hub, { ...query, selector: [...caller.scope, ...query.selector] });
+  return enqueue(hub, () => checkPage(hub, { ...query, selector: [...caller.scope, ...query.selector] }));
 }
 
 const rulesOf = (findings: Finding[]): string[] => [...new Set(findings.map(({ rule }) => rule))].sort();

@@ -1,9 +1,8 @@
-// OpenID Connect's code flow with PKCE. Loaded with the first sign-in.
+// Signs people in to the web page by OpenID Connect's code flow with PKCE. This file is loaded with the first sign-in.
 import * as oidc from 'openid-client';
 import { scopeOf } from '../../domain/model/issuers.ts';
 import { boundCaller } from '../access/caller.ts';
-import { verifyJwt } from '../access/jwt.ts';
-import { providerAt, TIMEOUT_SECONDS } from '../access/provider.ts';
+import { providerAt, TIMEOUT_SECONDS, verifyJwt } from '../access/jwt.ts';
 import { HubError, notFound } from '../core/error.ts';
 import type { Hub } from '../core/hub.ts';
 import { findIssuer } from './issuers.ts';

@@ -1,4 +1,5 @@
-// A session is a random secret that stands for a token or an ID token. Any hub can serve it, and only its hash is stored.
+// A session is a random secret that stands for a token or an ID token.
+// Any hub can serve it, and only its hash is stored.
 import { USER_ROLES } from '../../contract/index.ts';
 import type { JsonObject } from '../../domain/json/value.ts';
 import { identityClaimOf, issuersAt } from '../../domain/model/issuers.ts';
@@ -11,7 +12,7 @@ import { hashToken, newToken } from '../core/secret.ts';
 
 export const SESSION_SECONDS = 12 * 3600;
 
-/** Masking twice with one secret gives the hash back. */
+/** XORs a token's hash with a key made from the session's secret. Masking twice gives the hash back. */
 function mask(tokenHash: string, secret: string): string {
   const masked = BigInt(`0x${tokenHash}`) ^ BigInt(`0x${hashToken(`mask ${secret}`)}`);
   return masked.toString(16).padStart(tokenHash.length, '0');
@@ -28,7 +29,7 @@ export async function openTokenSession(hub: Hub, token: string): Promise<string>
   if (!USER_ROLES.some((each) => each === role)) {
     throw new HubError('unauthenticated', "That is an agent's token. Use one of role viewer, editor or admin");
   }
-  // A session would outlast it.
+  // A session would outlast the JWT.
   if (id === principal) throw new HubError('unauthenticated', 'That is a JWT. Sign in through its issuer instead');
   const secret = newToken('');
   return open(hub, secret, { maskedToken: mask(hash, secret) });

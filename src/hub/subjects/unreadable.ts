@@ -1,7 +1,7 @@
-// An event outlives what it is about, and may name a plan that reached beyond the reader's selector.
+// Finds the audit events that the web page cannot link from. An event outlives the resource that it is about, and may
+// name a plan that reached beyond the reader's selector.
 import type { AuditKind } from '../../contract/index.ts';
-import { authorise } from '../access/actions.ts';
-import type { Caller } from '../access/caller.ts';
+import { authorise, type Caller } from '../access/caller.ts';
 import { unlessMissing } from '../core/error.ts';
 import type { Hub } from '../core/hub.ts';
 import { findPlan } from '../plans/read.ts';
@@ -21,7 +21,7 @@ const FINDERS: Partial<Record<AuditKind, (hub: Hub, caller: Caller, name: string
 
 const keyOf = ({ kind, name }: Subject): string => `${kind}/${name}`;
 
-/** Gives a test of whether one of these is a plan, rollout or profile that is gone, or that the caller may not read. */
+/** Returns a test of whether a subject is a plan, rollout or profile that is gone or hidden from the caller. */
 export async function findUnreadable(
   hub: Hub,
   caller: Caller,

@@ -1,9 +1,9 @@
+// Enrols a cluster's agent. The manifest that installs it holds a one-time token, which the agent trades for its own.
 import { planDocument } from '../../domain/changes/document.ts';
 import { Views } from '../../domain/changes/views.ts';
 import type { ClusterDocument, KubeObject } from '../../domain/cluster/document.ts';
 import { goesForward } from '../../domain/delivery/membership.ts';
 import { renderedDocumentOf, storedSources } from '../../domain/delivery/snapshot.ts';
-import { fleetFinding } from '../../domain/findings/fleet-rules.ts';
 import { quote } from '../../domain/findings/wording.ts';
 import { hubUrlProblem } from '../../domain/install/hub-url.ts';
 import { agentManifest } from '../../domain/install/manifest.ts';
@@ -18,25 +18,24 @@ import { lockClusters } from '../../store/clusters.ts';
 import { loadCatalog } from '../../store/profiles.ts';
 import { findReport } from '../../store/reports.ts';
 import { deleteOtherEnrolled, isHashTaken, replaceCredential } from '../../store/tokens.ts';
-import { authorise } from '../access/actions.ts';
-import type { Caller } from '../access/caller.ts';
+import { authorise, type Caller } from '../access/caller.ts';
 import { auditEvent } from '../audit/audit.ts';
 import { loadSnapshots } from '../changes/snapshots.ts';
 import { findCluster } from '../clusters/read.ts';
-import { HubError, notFound, refused } from '../core/error.ts';
+import { HubError, notFound, refusedField } from '../core/error.ts';
 import type { Hub } from '../core/hub.ts';
 import { announce } from '../polls/announce.ts';
 import { verifyKeyOf } from '../polls/signer.ts';
 import { createClusterToken } from './tokens.ts';
 
-export interface EnrolmentRequest {
+interface EnrolmentRequest {
   cluster: string;
   hubUrl: string;
   expiresInSeconds: number;
   options: ManifestOptions;
 }
 
-/** The cluster's own word comes first. A report is not checked as it is stored, so its text may be no URL. */
+/** Prefers the URL that the agent reported to the document's. Reports are stored unchecked, so it may be no URL. */
 async function internalApiServer(hub: Hub, cluster: string, document: ClusterDocument): Promise<string> {
   const observed = (await findReport(hub.store.db, cluster))?.observed;
   const url = [observed, document]
@@ -46,10 +45,13 @@ async function internalApiServer(hub: Hub, cluster: string, document: ClusterDoc
   const message =
     "On the host's network the agent dials the API server directly, and the hub does not know where yet. " +
     "Give what `oc get infrastructure cluster -o jsonpath='{.status.apiServerInternalURI}'` prints";
-  throw refused('The request', [fleetFinding('request-field', 'apiServerUrl', message)]);
+  throw refusedField('apiServerUrl', message);
 }
 
-/** A move is not stored until the agent can carry it out, so the manifest also covers what rollouts have yet to bring. */
+/**
+ * Gathers all that the agent may be asked to write. A rollout makes a cluster's revision only once the agent has the
+ * permissions for it, so this includes what rollouts have yet to bring or to take back.
+ */
 async function allThatMayBeServed(hub: Hub, name: string): Promise<Granted & { document: ClusterDocument }> {
   const catalog = await loadCatalog(hub.store.db);
   const [snapshot] = await loadSnapshots(hub.store.db, [name], [], 'read');
@@ -86,11 +88,11 @@ export async function createAgentManifest(hub: Hub, caller: Caller, request: Enr
   await findCluster(hub, caller, cluster);
   const { document: effective, ...granted } = await allThatMayBeServed(hub, cluster);
   const problem = hubUrlProblem(options.hubUrl ?? hubUrl, options.allowHttp);
-  if (problem) throw refused('The request', [fleetFinding('request-field', 'hubUrl', problem)]);
+  if (problem) throw refusedField('hubUrl', problem);
   const unknown = options.grant?.find((name) => !grantNamed(name));
   if (unknown !== undefined) {
     const message = `${quote(unknown)} is no kind that fleetconf knows. Give its resource and group, as in externalsecrets.external-secrets.io`;
-    throw refused('The request', [fleetFinding('request-field', 'grant', message)]);
+    throw refusedField('grant', message);
   }
   const [signingKey] = hub.settings.signingKeys;
   options.image ??= hub.settings.agentImage;

@@ -1,21 +1,22 @@
 import type { IssuedToken, Page, Role, Token } from '../../contract/index.ts';
 import { TOKEN_PREFIX } from '../../contract/protocol.ts';
+import type { Identity } from '../../domain/model/policies.ts';
+import type { Author } from '../../domain/model/provenance.ts';
 import { insertAudit } from '../../store/audit.ts';
 import { lockClusters } from '../../store/clusters.ts';
 import { EVERY_CLUSTER } from '../../store/polls.ts';
 import type { Db } from '../../store/store.ts';
 import { claimFirstAdminToken, deleteToken, insertToken, listTokens, type StoredToken } from '../../store/tokens.ts';
-import { authorise } from '../access/actions.ts';
-import { type Caller, canReach, coversSelectors } from '../access/caller.ts';
-import { type Identity, lineageOf } from '../access/principal.ts';
-import { type Author, auditEvent, HUB_AUTHOR } from '../audit/audit.ts';
+import { authorise, type Caller, canReach, coversSelectors } from '../access/caller.ts';
+import { lineageOf } from '../access/identity.ts';
+import { auditEvent, HUB_AUTHOR } from '../audit/audit.ts';
 import { HubError, notFound } from '../core/error.ts';
 import type { Hub } from '../core/hub.ts';
 import { type PageRequest, readPage } from '../core/page.ts';
 import { hashToken, newId, newToken } from '../core/secret.ts';
 import { announce } from '../polls/announce.ts';
 
-export interface TokenRequest {
+interface NewToken {
   name?: string;
   role: Role;
   selector?: string;
@@ -24,7 +25,7 @@ export interface TokenRequest {
   expiresInSeconds?: number;
 }
 
-function expiryOf({ expiresAt, expiresInSeconds }: TokenRequest): string | null {
+function expiryOf({ expiresAt, expiresInSeconds }: NewToken): string | null {
   const time = Math.min(
     expiresAt ? Date.parse(expiresAt) : Infinity,
     Date.now() + (expiresInSeconds ?? Infinity) * 1000,
@@ -32,7 +33,7 @@ function expiryOf({ expiresAt, expiresInSeconds }: TokenRequest): string | null 
   return time === Infinity ? null : new Date(time).toISOString();
 }
 
-async function issue(tx: Db, author: Author | (Author & Identity), request: TokenRequest): Promise<IssuedToken> {
+async function issue(tx: Db, author: Author | (Author & Identity), request: NewToken): Promise<IssuedToken> {
   const { role, cluster } = request;
   const id = newId();
   const secret = newToken(role === 'enrolment' ? TOKEN_PREFIX.enrolment : TOKEN_PREFIX.static);
@@ -58,7 +59,7 @@ async function issue(tx: Db, author: Author | (Author & Identity), request: Toke
 }
 
 /** A token can make none that reaches further or lasts longer than itself. */
-export async function createToken(hub: Hub, caller: Caller, request: TokenRequest): Promise<IssuedToken> {
+export async function createToken(hub: Hub, caller: Caller, request: NewToken): Promise<IssuedToken> {
   authorise(caller, 'createToken');
   if (!coversSelectors(caller, [request.selector ?? null])) {
     throw new HubError('forbidden', "The new token's selector must include this token's selector");
@@ -78,7 +79,7 @@ export async function createToken(hub: Hub, caller: Caller, request: TokenReques
 export async function createClusterToken(
   hub: Hub,
   caller: Caller,
-  request: TokenRequest & { role: 'agent' | 'enrolment'; cluster: string },
+  request: NewToken & { role: 'agent' | 'enrolment'; cluster: string },
 ): Promise<IssuedToken> {
   authorise(caller, request.role === 'agent' ? 'createAgentToken' : 'createAgentManifest');
   return hub.store.transaction(async (tx) => {
@@ -88,7 +89,7 @@ export async function createClusterToken(
   });
 }
 
-/** For a hub that was given no admin token. Undefined from the second call on a database. */
+/** Makes an admin token for a hub that was given none. It does so once for a database, and later returns undefined. */
 export function createFirstAdminToken(hub: Hub): Promise<string | undefined> {
   return hub.store.transaction(async (tx) => {
     if (!(await claimFirstAdminToken(tx))) return undefined;

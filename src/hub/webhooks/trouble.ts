@@ -1,4 +1,5 @@
-// Events for what befalls a cluster. They are recorded only while there is a webhook to announce them.
+// Makes the audit events of a cluster that degrades, reverts itself or falls silent.
+// They are recorded only while there is a webhook to announce them.
 
 import type { Condition, StatusReport } from '../../contract/protocol.ts';
 import { heartbeat, reconnectedAt } from '../../domain/delivery/uptime.ts';
@@ -18,7 +19,7 @@ const hasReverted = (conditions: readonly Condition[]): boolean =>
     ({ type, status, reason }) => type === 'Degraded' && status === 'True' && reason === 'RevertedCutOff',
   );
 
-/** What a report says that the one before did not. Messages are left out, since they may quote a secret. */
+/** Returns an event if a report is worse than the one before. Messages are left out, as they may quote a secret. */
 export function troubleEvents(
   before: ClusterRow,
   earlier: readonly Condition[],
@@ -41,6 +42,7 @@ export function silenceCutoff(hub: Hub): Date {
   return new Date(hub.now().getTime() - hub.settings.silentAfterSeconds * 1000);
 }
 
+/** Records an event for each cluster that has fallen silent since the last call on any hub. */
 export async function recordSilences(hub: Hub): Promise<void> {
   const { store, settings } = hub;
   const cutoff = silenceCutoff(hub);

@@ -1,3 +1,4 @@
+// A webhook is a URL that gets the events of the audit feed. These use cases read and write webhooks; send.ts sends.
 import type { Page, Webhook, WebhookWriteQuery, WrittenWebhook } from '../../contract/index.ts';
 import type { Precondition } from '../../domain/changes/change.ts';
 import { sameJson } from '../../domain/json/value.ts';
@@ -12,8 +13,8 @@ import { auditEvent, publishEvents } from '../audit/audit.ts';
 import { checkPrecondition } from '../changes/precondition.ts';
 import { HubError, notFound } from '../core/error.ts';
 import type { Hub } from '../core/hub.ts';
-import { type PageRequest, readPage } from '../core/page.ts';
-import { newSecret } from './signature.ts';
+import { byName, type PageRequest, readPage } from '../core/page.ts';
+import { newSecret } from './send.ts';
 import { silenceCutoff } from './trouble.ts';
 
 const MAX_WEBHOOKS = 50;
@@ -55,11 +56,7 @@ export async function getWebhooks(
   { limit, cursor = '' }: PageRequest,
 ): Promise<Page<Webhook>> {
   authoriseForFleet(caller, 'listWebhooks');
-  return readPage(
-    limit,
-    () => readWebhooks(hub, (name) => name > cursor),
-    ({ name }) => name,
-  );
+  return readPage(limit, () => readWebhooks(hub, (name) => name > cursor), byName);
 }
 
 export async function getWebhook(hub: Hub, caller: Caller, name: string): Promise<Webhook> {
@@ -69,7 +66,7 @@ export async function getWebhook(hub: Hub, caller: Caller, name: string): Promis
   return webhook;
 }
 
-/** For the metrics, whose reader may not see a URL. */
+/** Leaves out the URLs, which a reader of the metrics may not see. */
 export async function getWebhookBacklogs(hub: Hub, caller: Caller): Promise<Pick<Webhook, 'name' | 'status'>[]> {
   authoriseForFleet(caller, 'getMetrics');
   return (await readWebhooks(hub, () => true)).map(({ name, status }) => ({ name, status }));

@@ -1,7 +1,8 @@
+// Runs the hub on Workers. Each request or cron run makes a hub of its own, and then does the background work that a
+// Node hub would do on timers.
 import type { ExecutionContext } from 'hono';
 import { describeFailure } from '../../hub/core/error.ts';
-import { createHub, type Hub, type Logger } from '../../hub/core/hub.ts';
-import { RateLimiter } from '../../hub/core/rate-limit.ts';
+import { createHub, type Hub, type Logger, RateLimiter } from '../../hub/core/hub.ts';
 import { readSettings, type Settings } from '../../hub/core/settings.ts';
 import { tick } from '../../hub/delivery/tick.ts';
 import { checkReady } from '../../hub/service/health.ts';
@@ -11,7 +12,7 @@ import icon from '../../ui/assets/icon.svg' with { type: 'bytes' };
 import script from '../../ui/assets/live.js' with { type: 'bytes' };
 import style from '../../ui/assets/style.css' with { type: 'bytes' };
 import { createApp } from '../app.ts';
-import { type Commit, openHyperdrive, patient } from './hyperdrive.ts';
+import { type Commit, openHyperdrive, retryingOnLocks } from './hyperdrive.ts';
 import { type ShardNamespace, SocketPolls, shardsOf } from './socket-polls.ts';
 
 export interface Env {
@@ -24,7 +25,7 @@ export interface Env {
 
 interface Invocation {
   hub: Hub;
-  /** For delivery's steps, which give up on a taken lock and stay due. */
+  /** The same hub for delivery's steps, which give up on a taken lock and are tried again later. */
   background: Hub;
   sockets: SocketPolls | undefined;
   /** Awaits the deferred work, sends webhooks for up to `sendMs` if there is cause, and closes the database client. */
@@ -68,12 +69,12 @@ function begin(env: Env): Invocation {
     if (hasEvents) nudgeWebhooks();
     if (sockets && names.length > 0) defer(sockets.wake(names));
   }
-  // Only the cron notes a socket's pings, so a shorter silence than its own would pass for the agent's.
+  // Only the cron records a socket's pings, so with a shorter silence limit connected agents would seem silent.
   const namespace = settings.silentAfterSeconds >= AT_CRON.validSeconds ? env.POLL_SHARDS : undefined;
   const shards = namespace && shardsOf(namespace, env);
   const store = openHyperdrive(env.HYPERDRIVE.connectionString, onCommit);
   const runtime = { settings, log, rateLimiter, defer, nudgeRollouts, nudgeWebhooks, announce: store.announce };
-  const hub = createHub({ ...runtime, offersPush: shards !== undefined, store: patient(store) });
+  const hub = createHub({ ...runtime, offersPush: shards !== undefined, store: retryingOnLocks(store) });
   const background: Hub = { ...hub, store };
   const sockets: SocketPolls | undefined = shards && new SocketPolls(shards, hub);
 
@@ -102,11 +103,11 @@ async function answerRequest(request: Request, env: Env, context: ExecutionConte
   }
 }
 
-/** It replies only once all its work is done, which may take longer than work may outlive a reply. */
+/** Replies only once all the work is done, since that may take longer than the 30 s that `waitUntil` allows. */
 async function runCron(scheduledTime: number, env: Env): Promise<Response> {
   const { hub, background, sockets, finish } = begin(env);
   try {
-    // First, so that a database that is away is asked once, and not for each shard.
+    // This comes first, so that a database that is down is asked once, and not once for each shard.
     await checkReady(hub);
     hub.nudgeWebhooks?.();
     await sockets?.recheck(scheduledTime);

@@ -1,4 +1,4 @@
-// The store, fitted to a pool that all requests share and that carries no notifications.
+// Fits the store to Hyperdrive, a connection pool that all requests share and that carries no notifications.
 
 import { hasWrittenEvents } from '../../store/audit.ts';
 import { isLockTaken } from '../../store/fleet-lock.ts';
@@ -9,15 +9,15 @@ import { type Db, drizzleOver, type Store } from '../../store/store.ts';
 const CONNECTIONS_PER_POOL = 2;
 /** A transaction that waits for a lock keeps one of the pool's connections. Hyperdrive ends a statement at 60 s. */
 const TIMEOUTS = { lock_timeout: '500ms', statement_timeout: '55s' };
-const PATIENCE_MS = 20_000;
+const RETRY_FOR_MS = 20_000;
 
-export interface HyperdriveStore extends Store {
+interface HyperdriveStore extends Store {
   announce(tx: Db, names: readonly string[]): Promise<void>;
 }
 
-/** What a transaction has done that others are waiting for. A Node hub learns this by listening, and by its chores. */
+/** What a transaction has done that others are waiting for. A Node hub learns this by listening, and by its timers. */
 export interface Commit {
-  /** The clusters that it announced. */
+  /** The clusters whose held polls must be woken. */
   names: string[];
   hasEvents: boolean;
 }
@@ -52,11 +52,11 @@ export function openHyperdrive(url: string, onCommit: (commit: Commit) => void):
 }
 
 /** Tries a transaction again while a lock is taken, and holds no connection in between. */
-export function patient(store: Store): Store {
+export function retryingOnLocks(store: Store): Store {
   return {
     ...store,
     async transaction(work) {
-      const deadline = Date.now() + PATIENCE_MS;
+      const deadline = Date.now() + RETRY_FOR_MS;
       for (;;) {
         try {
           return await store.transaction(work);

@@ -10,7 +10,7 @@ export interface SocketPoll {
 }
 
 export type ShardCommand =
-  /** Gives the polls of these clusters, or of all, and ends those whose agent was not heard since then. */
+  /** Lists the polls of these clusters, or of all, and closes those whose agent has not pinged since `heardSince`. */
   | { list: readonly string[] | 'all'; heardSince: number }
   /** Tells these clusters' agents to poll again. */
   | { release: readonly string[] };
@@ -63,7 +63,7 @@ export class PollShard {
     return Response.json([]);
   }
 
-  /** An agent has nothing to say but its pings. */
+  /** An agent sends only pings, which the runtime answers, so any other message ends the socket. */
   webSocketMessage(socket: Socket): void {
     socket.close(NORMAL_CLOSURE);
   }

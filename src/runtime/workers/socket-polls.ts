@@ -29,7 +29,7 @@ export function shardsOf(namespace: ShardNamespace, env: object): Shards {
   return (shard) => namespace.getByName(`${locationHint ?? 'placed'}-${shard}`, { locationHint });
 }
 
-/** Each keeps up to 32,768 sockets. */
+/** Each shard keeps up to 32,768 sockets. */
 const SHARDS = 32;
 /** A Worker may wait for six replies at once, and Postgres needs some of them. */
 const SHARDS_AT_ONCE = 4;
@@ -53,7 +53,7 @@ export class SocketPolls {
   /** Turns the app's "unchanged" into a socket, where the app offered one and the agent asked for it. */
   async hold(request: Request, reply: Response): Promise<Response> {
     if (!reply.headers.has(PUSH.header) || request.headers.get('upgrade') !== 'websocket') return reply;
-    // A socket cannot carry that request.
+    // A socket cannot ask the agent for a report.
     if (reply.headers.has(REPORT_WANTED_HEADER)) return reply;
     const { pathname, search } = new URL(request.url);
     const asked = asConditionalPoll(pathname + search, Object.fromEntries(request.headers));
@@ -74,37 +74,37 @@ export class SocketPolls {
     }
   }
 
-  /** Only agents' tokens get a socket, so `EVERY_CLUSTER`, which stands for another token's end, concerns none. */
+  /** Ignores `EVERY_CLUSTER`: that announces the revocation of a user's token, and only agents' tokens get a socket. */
   wake(names: readonly string[]): Promise<void> {
     const byShard = new Map<number, string[]>();
     for (const name of names.filter((each) => each !== EVERY_CLUSTER)) {
       const shard = shardOf(name);
       if (!byShard.get(shard)?.push(name)) byShard.set(shard, [name]);
     }
-    return this.#lookAt([...byShard], Date.now());
+    return this.#checkShards([...byShard], Date.now());
   }
 
-  /** Notes who is in contact, and finds what nothing announced, such as a write through a Node hub. */
+  /** Records which agents are connected, and finds the writes that were not announced here, such as a Node hub's. */
   recheck(now: number): Promise<void> {
-    return this.#lookAt(
+    return this.#checkShards(
       Array.from({ length: SHARDS }, (_, shard) => [shard, 'all']),
       now,
     );
   }
 
-  async #lookAt(shards: [number, string[] | 'all'][], now: number): Promise<void> {
+  async #checkShards(shards: [number, string[] | 'all'][], now: number): Promise<void> {
     for (const batch of inBatches(shards, SHARDS_AT_ONCE)) {
       await Promise.all(
-        batch.map(([shard, list]) => this.#look(shard, list, now).catch((error) => this.#warn(shard, error))),
+        batch.map(([shard, list]) => this.#checkShard(shard, list, now).catch((error) => this.#warn(shard, error))),
       );
     }
   }
 
-  async #look(shard: number, list: string[] | 'all', now: number): Promise<void> {
+  async #checkShard(shard: number, list: string[] | 'all', now: number): Promise<void> {
     const polls = await this.#send(shard, { list, heardSince: now - HEARD_WITHIN_MS });
     const release: string[] = [];
     // A cluster that a write announced has news, so its agent is told even if the check fails. A failure of the cron's
-    // check ends the look instead: to release every socket would send the whole fleet to a database that is in trouble.
+    // check is thrown instead: to release every socket would send the whole fleet to a database that is in trouble.
     const check = list === 'all' ? checkPoll : unchangedEtag;
     await Promise.all(
       polls.map(async (poll) => {

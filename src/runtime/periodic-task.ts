@@ -1,20 +1,20 @@
-export interface ChoreTiming {
+interface Timing {
   everyMs: number;
-  /** The least rest between two runs. */
+  /** The shortest pause between two runs. */
   restMs: number;
 }
 
 /** Background work that runs by the clock or when nudged, and never twice at once. `work` says whether more is left. */
-export class Chore {
+export class PeriodicTask {
   readonly #work: () => Promise<unknown>;
-  readonly #timing: ChoreTiming;
+  readonly #timing: Timing;
   #timer: NodeJS.Timeout | undefined;
   #running: Promise<void> | undefined;
   #nudged = false;
   #stopped = false;
 
   /** `work` must not reject. */
-  constructor(work: () => Promise<unknown>, timing: ChoreTiming) {
+  constructor(work: () => Promise<unknown>, timing: Timing) {
     this.#work = work;
     this.#timing = timing;
     this.#schedule(timing.restMs);
