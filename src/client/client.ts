@@ -1,6 +1,6 @@
 import type * as Api from '../contract/index.ts';
 import { type ClientOptions, Connection } from './connection.ts';
-import { ALL_OPERATIONS, callOperation, type Methods, pathOf, type RevisionOption } from './methods.ts';
+import { ALL_OPERATIONS, callOperation, filledPath, type Methods, type RevisionOption } from './methods.ts';
 
 export interface WriteOptions extends Api.WriteQuery, RevisionOption {}
 export interface ClusterWriteOptions extends WriteOptions, Api.QueryOf<typeof Api.clusterWriteQuery> {}
@@ -90,7 +90,7 @@ export class FleetconfClient extends WithMethods {
   async getBundle(name: string, { etag, wait }: Poll = {}): Promise<PollResult> {
     const operation = ALL_OPERATIONS.getBundle;
     const parts = { query: { wait }, headers: etag ? { 'if-none-match': etag } : undefined };
-    const answer = await this.hub.send(operation.method, pathOf(operation, [name]), parts);
+    const answer = await this.hub.send(operation.method, filledPath(operation, [name]), parts);
     const { status, headers } = answer.response;
     return {
       bundle: status === 304 ? undefined : this.hub.parse(answer),

@@ -98,7 +98,7 @@ const PLACEHOLDER = /\{\w+\}/g;
 const DEFAULT_PAGE_SIZE = 500;
 
 /** Fills the placeholders of an operation's path with the first of these arguments. */
-export function pathOf({ path }: Operation, args: readonly unknown[]): string {
+export function filledPath({ path }: Operation, args: readonly unknown[]): string {
   let index = 0;
   return path.replace(PLACEHOLDER, () => {
     const step = String(args[index++]);
@@ -122,7 +122,7 @@ export function callOperation(connection: Connection, operation: Operation, args
   const success = replies[200] ?? replies[201];
 
   async function request(parts: RequestParts): Promise<unknown> {
-    const answer = await connection.send(method, pathOf(operation, args), { ...parts, body });
+    const answer = await connection.send(method, filledPath(operation, args), { ...parts, body });
     if (!success || (replies[204] && answer.response.status === 204)) return undefined;
     return success.text ? answer.text : connection.parse(answer);
   }

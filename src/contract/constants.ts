@@ -1,4 +1,4 @@
-// The constants that the client exports. They stand apart from the schemas, so that the client need not load zod.
+// The constants of the API. They stand apart from the schemas, so that the client need not load zod.
 export * from '../domain/model/constants.ts';
 
 export const PROBLEM_STATUS = {

@@ -8,7 +8,7 @@ import { pino } from 'pino';
 import { describeFailure } from '../hub/core/error.ts';
 import { HeldPolls } from '../hub/core/held-polls.ts';
 import { createHub, type Logger, RateLimiter } from '../hub/core/hub.ts';
-import { readSettings, readVariables } from '../hub/core/settings.ts';
+import { readHubSettings, readVariables } from '../hub/core/settings.ts';
 import { tick } from '../hub/delivery/tick.ts';
 import { tidyHistory } from '../hub/service/tick.ts';
 import { upgradeDatabase } from '../hub/service/upgrade.ts';
@@ -62,7 +62,7 @@ async function drain(server: Server): Promise<void> {
 
 export async function startNodeHub(env: object, now?: () => Date): Promise<NodeHub> {
   const { PORT, HOST, FLEETCONF_LOG_LEVEL } = readVariables(env, 'PORT', 'HOST', 'FLEETCONF_LOG_LEVEL');
-  const settings = readSettings(env);
+  const settings = readHubSettings(env);
   const log = createLog(FLEETCONF_LOG_LEVEL);
   const logged = (work: Promise<unknown>): Promise<unknown> =>
     work.catch((error: unknown) => log.warn(describeFailure(error), 'background work failed'));

@@ -106,7 +106,8 @@ function cannotTellApart(a: Identity, b: Identity): boolean {
   return x !== undefined && y !== undefined && !(canCompare(x, y.claim) && canCompare(y, x.claim));
 }
 
-export function identityOf({ principal, aliases, madeBy }: Identity): Identity {
+/** Picks the fields of a caller that are stored with a plan or an approval. */
+export function storedIdentity({ principal, aliases, madeBy }: Identity): Identity {
   return { principal, aliases, madeBy };
 }
 
@@ -145,9 +146,10 @@ export function newApproval(
         'Make a new plan, or have someone approve who does not sign in through that issuer',
     );
   }
-  return { by: approver.name, at: now.toISOString(), ...identityOf(approver) };
+  return { by: approver.name, at: now.toISOString(), ...storedIdentity(approver) };
 }
 
 export function shownApprovals(required: number, given: readonly Approval[]): PlanApprovals {
   return { required, given: given.map(({ by, at }) => ({ by, at })) };
 }
+export { storedIdentity as identityOf }; // RENAMED

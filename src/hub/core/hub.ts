@@ -4,7 +4,7 @@ import { findServedBundles, findValidTokens, markSeen, type ServedBundle, type V
 import type { Db, Store } from '../../store/store.ts';
 import type { HeldPolls } from './held-polls.ts';
 import { batched, onePerTurn } from './scheduling.ts';
-import type { Settings } from './settings.ts';
+import type { HubSettings } from './settings.ts';
 
 export type Logger = Record<'info' | 'warn' | 'error', (fields: object, message: string) => void>;
 
@@ -18,7 +18,7 @@ export type { DryRunMode as DryRun }; // RENAMED
 /** What a runtime provides. */
 export interface Runtime {
   store: Store;
-  settings: Settings;
+  settings: HubSettings;
   log: Logger;
   rateLimiter: RateLimiter;
   /** The clock that delivery goes by. A simulation replaces it. */

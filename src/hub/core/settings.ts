@@ -89,10 +89,10 @@ export function readVariables<Name extends keyof Variables>(env: object, ...name
   throw new Error(result.error.issues.map(({ path, message }) => `${path.join('.')} ${message}`).join('; '));
 }
 
-export type Settings = ReturnType<typeof readSettings>;
+export type HubSettings = ReturnType<typeof readHubSettings>;
 
 /** Reads the settings that the use cases go by, on either runtime. */
-export function readSettings(env: object) {
+export function readHubSettings(env: object) {
   const given = readVariables(
     env,
     'FLEETCONF_ADMIN_TOKEN',
@@ -116,3 +116,4 @@ export function readSettings(env: object) {
     keepAuditSeconds: given.FLEETCONF_KEEP_AUDIT_DAYS * DAY_SECONDS,
   };
 }
+export { readHubSettings as readSettings }; // RENAMED

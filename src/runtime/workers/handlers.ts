@@ -3,7 +3,7 @@
 import type { ExecutionContext } from 'hono';
 import { describeFailure } from '../../hub/core/error.ts';
 import { createHub, type Hub, type Logger, RateLimiter } from '../../hub/core/hub.ts';
-import { readSettings, type Settings } from '../../hub/core/settings.ts';
+import { type HubSettings, readHubSettings } from '../../hub/core/settings.ts';
 import { tick } from '../../hub/delivery/tick.ts';
 import { checkReady } from '../../hub/service/health.ts';
 import { tidyHistory } from '../../hub/service/tick.ts';
@@ -45,7 +45,7 @@ const ASSET_BYTES = { 'style.css': style, 'live.js': script, 'icon.svg': icon };
 
 const app = createApp((name) => new TextDecoder().decode(ASSET_BYTES[name]));
 const rateLimiter = new RateLimiter();
-let settings: Settings | undefined;
+let settings: HubSettings | undefined;
 
 const lineAt =
   (level: keyof Logger): Logger['info'] =>
@@ -55,7 +55,7 @@ const log: Logger = { info: lineAt('info'), warn: lineAt('warn'), error: lineAt(
 
 /** A database client cannot be shared between requests here, so each has its own. */
 function begin(env: Env): Invocation {
-  settings ??= readSettings(env);
+  settings ??= readHubSettings(env);
   const deferred: Promise<unknown>[] = [];
   const defer = (later: Promise<unknown>): void => {
     deferred.push(later.catch((error: unknown) => log.warn(describeFailure(error), 'background work failed')));

@@ -30,7 +30,8 @@ export function signOn(world) {
 
   test('an issuer is written, read back, audited and deleted, by an admin of the whole fleet alone', async () => {
     const spec = provider.issuer(SRE);
-    expect((await request('PUT', `${PATH}?dryRun=true`, spec)).status).toBe(200);
+    const dryRun = await request('PUT', `${PATH}?dryRun=true`, spec);
+    expect([dryRun.status, dryRun.headers.get('etag')]).toEqual([200, null]);
     expect((await request('PUT', PATH, spec, await world.as('admin', 'env=dev'))).status).toBe(403);
     expect((await request('GET', PATH)).status).toBe(404);
     expect((await request('PUT', PATH, spec)).status).toBe(201);
