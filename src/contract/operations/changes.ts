@@ -148,7 +148,7 @@ export const CHANGE_OPERATIONS = {
   approvePlan: operation('POST /v1/plans/{id}/approve', EDITORS, {
     summary: 'Approve a plan',
     description:
-      'It fails with 403 for the author, and for a token that the author made. One person counts once. A dry run gives the plan as it is today, and fails with 409 if that is stale or the caller has approved it.',
+      'It fails with 403 for the author, and for a token that the author made, and with 409 if the plan is known to be stale. One person counts once. A dry run gives the plan as it is today, and fails with 409 if that is stale or the caller has approved it.',
     query: 'commandQuery',
     replies: { 200: { description: 'The plan.', schema: 'Plan' } },
   }),
