@@ -5,7 +5,7 @@ import { fields } from '../domain/requests/fields.ts';
 import { time } from './common.ts';
 import { dryRun, flag, type QueryOf } from './parameters.ts';
 
-/** No message quotes it, since its path may be a credential. */
+/** No message quotes the URL, since its path may be a credential. */
 const url = z
   .string()
   .trim()
@@ -37,7 +37,10 @@ export const WebhookRequest = fields({
 });
 
 export type WebhookWriteQuery = QueryOf<typeof webhookWriteQuery>;
-export const webhookWriteQuery = { dryRun, rotateSecret: flag('Replaces the secret, and returns the new one.') };
+export const webhookWriteQuery = {
+  dryRun,
+  rotateSecret: flag('Replaces the secret, and returns the new one.'),
+};
 
 export type Webhook = z.infer<typeof Webhook>;
 export const Webhook = z

@@ -1,6 +1,14 @@
 // Reads HTTPS_PROXY, HTTP_PROXY and NO_PROXY as Go programs do, so that what works for `oc` works here too.
 import { bypassesProxy } from './no-proxy.ts';
 
+/** The variables that this file reads, with their meanings for the manual. Lower-case names work too. */
+export const PROXY_VARIABLES = {
+  HTTPS_PROXY:
+    'The proxy for issuers and webhooks with an `https` URL, as `[http[s]://][user:password@]host:port` with the password percent-encoded.',
+  HTTP_PROXY: 'The proxy for those with an `http` URL, in the same form.',
+  NO_PROXY: 'What to dial directly besides loopback, as in `example.com,.svc,10.0.0.0/8,idp.corp:8443`, or `*`.',
+};
+
 export interface ProxySettings {
   http: URL | undefined;
   https: URL | undefined;
@@ -23,7 +31,7 @@ function isUsable({ protocol, username, password, pathname, search, hash }: URL)
 }
 
 /** The error names the variable and never its value, which may hold a password. */
-function readProxy(env: Environment, upperCase: string): URL | undefined {
+function readProxy(env: Environment, upperCase: keyof typeof PROXY_VARIABLES): URL | undefined {
   const name = env[upperCase] ? upperCase : upperCase.toLowerCase();
   const given = env[name]?.trim();
   if (!given) return undefined;

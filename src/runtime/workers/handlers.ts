@@ -1,19 +1,19 @@
+// Runs the hub on Workers. Each request or cron run makes a hub of its own, and then does the background work that a
+// Node hub would do on timers.
 import type { ExecutionContext } from 'hono';
-import icon from '#assets/icon.txt';
-import script from '#assets/live.txt';
-import style from '#assets/style.txt';
 import { describeFailure } from '../../hub/core/error.ts';
-import { createHub, type Hub, type Logger } from '../../hub/core/hub.ts';
-import { RateLimiter } from '../../hub/core/rate-limit.ts';
-import { readSettings, type Settings } from '../../hub/core/settings.ts';
+import { createHub, type Hub, type Logger, RateLimiter } from '../../hub/core/hub.ts';
+import { type HubSettings, readHubSettings } from '../../hub/core/settings.ts';
 import { tick } from '../../hub/delivery/tick.ts';
 import { checkReady } from '../../hub/service/health.ts';
 import { tidyHistory } from '../../hub/service/tick.ts';
 import { sendEvents } from '../../hub/webhooks/send.ts';
+import icon from '../../ui/assets/icon.svg' with { type: 'bytes' };
+import script from '../../ui/assets/live.js' with { type: 'bytes' };
+import style from '../../ui/assets/style.css' with { type: 'bytes' };
 import { createApp } from '../app.ts';
-import { type Commit, openHyperdrive, patient } from './hyperdrive.ts';
-import { type ShardNamespace, shardsOf } from './shards.ts';
-import { SocketPolls } from './socket-polls.ts';
+import { type Commit, openHyperdrive, retryingOnLocks } from './hyperdrive.ts';
+import { type ShardNamespace, SocketPolls, shardsOf } from './socket-polls.ts';
 
 export interface Env {
   HYPERDRIVE: { connectionString: string };
@@ -25,7 +25,7 @@ export interface Env {
 
 interface Invocation {
   hub: Hub;
-  /** For delivery's steps, which give up on a taken lock and stay due. */
+  /** The same hub for delivery's steps, which give up on a taken lock and are tried again later. */
   background: Hub;
   sockets: SocketPolls | undefined;
   /** Awaits the deferred work, sends webhooks for up to `sendMs` if there is cause, and closes the database client. */
@@ -41,9 +41,11 @@ const AFTER_A_REQUEST = { ...AT_CRON, rounds: 3 };
  */
 const SEND_MS = { afterAReply: 10_000, atCron: 40_000 };
 
-const app = createApp((name) => ({ 'style.css': style, 'live.js': script, 'icon.svg': icon })[name]);
+const ASSET_BYTES = { 'style.css': style, 'live.js': script, 'icon.svg': icon };
+
+const app = createApp((name) => new TextDecoder().decode(ASSET_BYTES[name]));
 const rateLimiter = new RateLimiter();
-let settings: Settings | undefined;
+let settings: HubSettings | undefined;
 
 const lineAt =
   (level: keyof Logger): Logger['info'] =>
@@ -53,7 +55,7 @@ const log: Logger = { info: lineAt('info'), warn: lineAt('warn'), error: lineAt(
 
 /** A database client cannot be shared between requests here, so each has its own. */
 function begin(env: Env): Invocation {
-  settings ??= readSettings(env);
+  settings ??= readHubSettings(env);
   const deferred: Promise<unknown>[] = [];
   const defer = (later: Promise<unknown>): void => {
     deferred.push(later.catch((error: unknown) => log.warn(describeFailure(error), 'background work failed')));
@@ -67,12 +69,12 @@ function begin(env: Env): Invocation {
     if (hasEvents) nudgeWebhooks();
     if (sockets && names.length > 0) defer(sockets.wake(names));
   }
-  // Only the cron notes a socket's pings, so a shorter silence than its own would pass for the agent's.
+  // Only the cron records a socket's pings, so with a shorter silence limit connected agents would seem silent.
   const namespace = settings.silentAfterSeconds >= AT_CRON.validSeconds ? env.POLL_SHARDS : undefined;
   const shards = namespace && shardsOf(namespace, env);
   const store = openHyperdrive(env.HYPERDRIVE.connectionString, onCommit);
   const runtime = { settings, log, rateLimiter, defer, nudgeRollouts, nudgeWebhooks, announce: store.announce };
-  const hub = createHub({ ...runtime, offersPush: shards !== undefined, store: patient(store) });
+  const hub = createHub({ ...runtime, offersPush: shards !== undefined, store: retryingOnLocks(store) });
   const background: Hub = { ...hub, store };
   const sockets: SocketPolls | undefined = shards && new SocketPolls(shards, hub);
 
@@ -101,11 +103,11 @@ async function answerRequest(request: Request, env: Env, context: ExecutionConte
   }
 }
 
-/** It replies only once all its work is done, which may take longer than work may outlive a reply. */
+/** Replies only once all the work is done, since that may take longer than the 30 s that `waitUntil` allows. */
 async function runCron(scheduledTime: number, env: Env): Promise<Response> {
   const { hub, background, sockets, finish } = begin(env);
   try {
-    // First, so that a database that is away is asked once, and not for each shard.
+    // This comes first, so that a database that is down is asked once, and not once for each shard.
     await checkReady(hub);
     hub.nudgeWebhooks?.();
     await sockets?.recheck(scheduledTime);
