@@ -7,7 +7,7 @@ const fault = (guarantee, seed, ...edits) => ({ guarantee, seed, edits });
 
 const COUNTED = 'disrupted.filter(({ member, cluster }) =>';
 const countsOnly = (condition) =>
-  inDelivery('wave-places', COUNTED, `disrupted.filter(({ member }) => ${condition}).filter(({ member, cluster }) =>`);
+  inDelivery('waves', COUNTED, `disrupted.filter(({ member }) => ${condition}).filter(({ member, cluster }) =>`);
 const goingBackWith = (fields) =>
   inDelivery(
     'membership',
@@ -30,18 +30,18 @@ export const FAULTS = {
   'rollback-reboots-all': fault(
     2,
     6636,
-    inDelivery('wave-places', 'this.#limit = rollout.allAtOnce ?', 'this.#limit = isBack ?'),
+    inDelivery('waves', 'this.#limit = rollout.allAtOnce ?', 'this.#limit = isBack ?'),
   ),
   'other-rollout-takes-no-place': fault(2, 16365, countsOnly("member.state === 'failed'")),
   'deadline-frees-place': fault(2, 9410, countsOnly("member.state !== 'failed'")),
   'restart-allows-reboot': fault(
     2,
     16365,
-    inDelivery('wave-places', 'return this.#rebooting.has(name) ||', 'return true ||'),
+    inDelivery('waves', 'return this.#rebooting.has(name) ||', 'return true ||'),
   ),
   'no-limit-across-causes': fault(2, 173, inDelivery('limits', 'if (full) return', 'if (false) return')),
   'no-default-limit': fault(2, 517, inDelivery('limits', 'if (ofPolicies.length > 0 ||', 'if (true ||')),
-  'rollback-passes-migration': fault(2, 32, inDelivery('wave-places', '(isBack && cluster.procedure)', 'false')),
+  'rollback-passes-migration': fault(2, 32, inDelivery('waves', '(isBack && cluster.procedure)', 'false')),
   'passed-stays-passed': fault(
     3,
     4118,
@@ -72,7 +72,7 @@ export const FAULTS = {
   'restore-goes-on': fault(
     'stops',
     13210,
-    edit('hub/service/restore', 'await changeRollout(', 'if (false) await changeRollout('),
+    edit('hub/service/operations', 'await changeRollout(', 'if (false) await changeRollout('),
   ),
   'reverted-when-written': fault(5, 2144, goingBackWith("state: 'reverted'")),
   'rollback-erases-failure': fault(5, 7282, goingBackWith('failure: null')),

@@ -1,7 +1,7 @@
 // Every way in which the hub escapes a value that it puts into other text. Filling a template uses these, and redaction
 // looks for their results, so a new escape belongs in this table and is then hidden too.
 
-import { goJson } from '../json-write.ts';
+import { goJson } from '../json.ts';
 import { doubleQuoted } from '../yaml-write.ts';
 
 export const ESCAPES = {
