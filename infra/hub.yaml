@@ -40,7 +40,7 @@ spec:
       containers:
         - name: hub
           # Yours, built from infra/Containerfile.
-          image: registry.example.com/fleetconf:0.2.0
+          image: registry.example.com/fleetconf:0.3.0
           # Named one by one, so that a Secret without DATABASE_URL stops the pod and never starts an embedded store.
           env:
             - name: DATABASE_URL

@@ -3,15 +3,20 @@ import { readFileSync } from 'node:fs';
 import { parseAllDocuments } from 'yaml';
 import { z } from 'zod';
 import type { ClusterDocument } from '../src/domain/cluster/document.ts';
-import { emptyObject, KINDS, type Kind } from '../src/domain/cluster/kinds.ts';
-import { INSTALLER_SOURCE_NAME, REVIEWED_NAMESPACES } from '../src/domain/cluster/refs.ts';
+import {
+  emptyObject,
+  INSTALLER_SOURCE_NAME,
+  KINDS,
+  type Kind,
+  REVIEWED_NAMESPACES,
+} from '../src/domain/cluster/refs.ts';
 import { agentManifest } from '../src/domain/install/manifest.ts';
 import { imageName, type ManifestOptions, manifestOptionsSchema } from '../src/domain/install/options.ts';
 import { agentPermissions, type Permission } from '../src/domain/install/permissions.ts';
 import { groupResource } from '../src/domain/kinds/grants.ts';
 import { OBJECT_KINDS } from '../src/domain/kinds/objects/known/index.ts';
 import { INSTALLER_BUNDLE_NAME } from '../src/domain/kinds/proxy/objects.ts';
-import { toYaml } from '../src/domain/text/yaml-write.ts';
+import { toYaml } from '../src/domain/text/display.ts';
 import { USUALLY_MANAGED } from './agent-manifest.ts';
 
 const NAME = '[a-z0-9][a-z0-9.-]*';

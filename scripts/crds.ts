@@ -5,8 +5,8 @@ import { dirname, join, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { program } from 'commander';
 import { parse } from 'yaml';
-import { KINDS, type Kind } from '../src/domain/cluster/kinds.ts';
 import { groupOf } from '../src/domain/cluster/object-list.ts';
+import { KINDS, type Kind } from '../src/domain/cluster/refs.ts';
 import { RELEASES } from '../src/domain/releases/releases.ts';
 
 interface Wanted {

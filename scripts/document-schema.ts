@@ -1,8 +1,8 @@
 import { z } from 'zod';
 import { PolicyRequest, PoolSpec, ProfileRequest } from '../src/contract/index.ts';
 import type { ResourceKind } from '../src/contract/own-fields.ts';
+import { dnsLabel } from '../src/domain/cluster/formats.ts';
 import { clusterDocumentSchema } from '../src/domain/evaluation/document-schema.ts';
-import { dnsLabel } from '../src/domain/schema/values.ts';
 
 type Schema = z.core.JSONSchema.JSONSchema;
 

@@ -1,5 +1,6 @@
 // Writes what every later release must stay compatible with, under the version in package.json:
-//   node --import tsx scripts/freeze-release.ts [data] [migrations] [openapi]
+//   node --import tsx scripts/freeze-release.ts [data] [migrations] [openapi] [exports]
+
 import { execFileSync } from 'node:child_process';
 import { mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
@@ -7,6 +8,7 @@ import { brotliCompressSync, constants } from 'node:zlib';
 import { openApiDocument } from '../src/api/app.ts';
 import { backUp } from '../src/runtime/backup.ts';
 import { knownMigrations } from '../src/store/migrate.ts';
+import { exportedNames } from '../test/compatibility/exports.ts';
 import { AGELESS, fixtureOf } from '../test/compatibility/releases.ts';
 import { readFleet, seedFleet } from '../test/runtime/support/fleet.ts';
 import { ROOT, startHub } from '../test/support/hub.ts';
@@ -41,6 +43,7 @@ const PARTS: Record<string, () => unknown> = {
       knownMigrations().map(({ hash }) => hash),
     ),
   openapi: async () => writeJson('openapi.json', await openApiDocument()),
+  exports: async () => writeJson('exports.json', await exportedNames()),
 };
 
 mkdirSync(fixtureOf(version, ''), { recursive: true });

@@ -20,7 +20,7 @@ const MAY_IMPORT = {
   cli: ['proxy', 'client', 'contract', 'domain'],
 };
 /** These commands may import any folder, if they do so lazily. */
-const REACHING = /^cli\/commands\/(serve|agent|demo|migrate|backup|restore)\.ts$/;
+const REACHING = /^cli\/commands\/server\.ts$/;
 
 /** `target` is a path under src/, and undefined for a package. */
 const imports = readdirSync(SOURCE, { recursive: true })

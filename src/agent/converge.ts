@@ -3,7 +3,7 @@
 // the applied one.
 import type { Bundle } from '../contract/protocol.ts';
 import type { Observed } from '../domain/cluster/document.ts';
-import { describeRef } from '../domain/cluster/kinds.ts';
+import { describeRef } from '../domain/cluster/refs.ts';
 import { isWindowOpen } from '../domain/cluster/window.ts';
 import { omit, sameJson } from '../domain/json/value.ts';
 import type { Cause, Read } from '../domain/kinds/agent-kind.ts';

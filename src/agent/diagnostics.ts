@@ -1,6 +1,6 @@
 // What the agent says in its log and its reports when something goes wrong.
-import { describeRef, type Ref, type Verb } from '../domain/cluster/kinds.ts';
-import { withoutUrlPasswords } from '../domain/findings/passwords.ts';
+import { describeRef, type Ref, type Verb } from '../domain/cluster/refs.ts';
+import { withoutUrlPasswords } from '../domain/findings/wording.ts';
 import { StatusError } from './http.ts';
 
 /** One JSON object a line. Callers pass names and paths, never tokens or the values of fields. */

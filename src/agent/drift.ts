@@ -2,8 +2,7 @@
 // any other: it can reboot every node, and an operator can refuse it. So it too waits for the window and for a permit.
 import type { Bundle, UndoneDrift } from '../contract/protocol.ts';
 import type { Observed } from '../domain/cluster/document.ts';
-import { describeRef } from '../domain/cluster/kinds.ts';
-import { AGENT_NAME, AGENT_NAMESPACE, EVENTS } from '../domain/cluster/refs.ts';
+import { AGENT_NAME, AGENT_NAMESPACE, describeRef, EVENTS } from '../domain/cluster/refs.ts';
 import { isWindowOpen } from '../domain/cluster/window.ts';
 import type { Cause } from '../domain/kinds/agent-kind.ts';
 import { AGENT_KINDS } from '../domain/kinds/agent-registry.ts';

@@ -4,8 +4,7 @@
 // nodes. Through 4.22 the network operator computes it again only when the Proxy is edited, or after ten hours. So the
 // agent edits the Proxy, and the reboot comes within the change that causes it.
 import type { Bundle } from '../contract/protocol.ts';
-import { emptyObject, KINDS } from '../domain/cluster/kinds.ts';
-import { OBSERVED, POOLS } from '../domain/cluster/refs.ts';
+import { emptyObject, KINDS, OBSERVED, POOLS } from '../domain/cluster/refs.ts';
 import { textAt } from '../domain/json/value.ts';
 import { type Read, specIn } from '../domain/kinds/agent-kind.ts';
 import { MACHINE_CONFIG, operatorRef } from '../domain/kinds/agent-registry.ts';

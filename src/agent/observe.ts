@@ -1,15 +1,14 @@
 // Makes a report's `observed`: what the hub must know of the live cluster to check a change and to predict its impact.
 import type { Bundle } from '../contract/protocol.ts';
 import type { KubeObject, Observed } from '../domain/cluster/document.ts';
-import { describeRef, emptyObject, type Ref } from '../domain/cluster/kinds.ts';
 import { groupKindOf, identityOf } from '../domain/cluster/object-list.ts';
-import { OBSERVED, POOLS } from '../domain/cluster/refs.ts';
-import { hostsReport } from '../domain/hosts/summary.ts';
-import { undoableIn } from '../domain/hosts/way-back.ts';
-import { MAX_LIST_ENTRIES } from '../domain/json/limits.ts';
+import { describeRef, emptyObject, OBSERVED, POOLS, type Ref } from '../domain/cluster/refs.ts';
+import { hostsReport } from '../domain/hosts/report.ts';
+import { undoableIn } from '../domain/hosts/undo.ts';
 import {
   fieldsOf,
   type JsonObject,
+  MAX_LIST_ENTRIES,
   objectsAt,
   omit,
   ownValue,
@@ -21,8 +20,8 @@ import {
 import { AGENT_KINDS, refOf, writeRuleOf } from '../domain/kinds/agent-registry.ts';
 import { objectDigest } from '../domain/kinds/handling.ts';
 import { PROXY } from '../domain/kinds/proxy/objects.ts';
-import { NODE_INPUTS } from '../domain/nodes/inputs.ts';
-import { findOversize } from '../domain/schema/engine/oversize.ts';
+import { NODE_INPUTS } from '../domain/nodes/policy.ts';
+import { findOversize } from '../domain/schema/faults.ts';
 import { contentOf, stepsOf } from './apply/fields.ts';
 import { outcomeOf, recordOf } from './apply/plan.ts';
 import { type ApplyStep, isDone } from './apply/step.ts';

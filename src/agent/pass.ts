@@ -1,8 +1,7 @@
 // What applying a revision and undoing drift share: the context of a pass, what it records of its writes, and when it
 // pauses the pools. apply/pause.ts says why the pools are paused, and how.
 import type { Permit, PermitRequest } from '../contract/protocol.ts';
-import { describeRef } from '../domain/cluster/kinds.ts';
-import { POOLS } from '../domain/cluster/refs.ts';
+import { describeRef, POOLS } from '../domain/cluster/refs.ts';
 import type { Cause } from '../domain/kinds/agent-kind.ts';
 import { MACHINE_CONFIG } from '../domain/kinds/agent-registry.ts';
 import { liftPause, notePausedWrites, pausedByUs, pausePools, stillRendering, unpausedPools } from './apply/pause.ts';

@@ -2,7 +2,7 @@
 // of the other clusters, and of a newer document that has adopted a fix by hand.
 import type { Bundle, Permit, PermitRequest } from '../contract/protocol.ts';
 import { identityOf } from '../domain/cluster/object-list.ts';
-import { busyWait } from '../domain/delivery/busy.ts';
+import { busyWait } from '../domain/delivery/conditions.ts';
 import { isObject } from '../domain/json/value.ts';
 import type { Cause } from '../domain/kinds/agent-kind.ts';
 import type { ApplyStep } from './apply/step.ts';

@@ -2,14 +2,13 @@
 
 import type { Condition } from '../contract/protocol.ts';
 import type { KubeObject } from '../domain/cluster/document.ts';
-import { allOf, KINDS, type Ref } from '../domain/cluster/kinds.ts';
-import { POOLS, SUSPENSION } from '../domain/cluster/refs.ts';
+import { allOf, KINDS, POOLS, type Ref, SUSPENSION } from '../domain/cluster/refs.ts';
 import { textAt } from '../domain/json/value.ts';
 import type { Cause } from '../domain/kinds/agent-kind.ts';
 import { AGENT_KINDS, ALWAYS_READ, refOf } from '../domain/kinds/agent-registry.ts';
 import type { Managed } from '../domain/kinds/bundle.ts';
 import { handlingFor } from '../domain/kinds/handling.ts';
-import { NODE_INPUTS } from '../domain/nodes/inputs.ts';
+import { NODE_INPUTS } from '../domain/nodes/policy.ts';
 import { leavingObjects, objectsOf } from './apply/plan.ts';
 import { type SyncProblem, shorten } from './diagnostics.ts';
 import type { KubeClient } from './kube/client.ts';

@@ -12,7 +12,7 @@ import { rotateOrWarn } from './hub/poller.ts';
 import { SchemaSender } from './hub/reporter.ts';
 import { connectHub } from './hub/transport.ts';
 import { KubeClient } from './kube/client.ts';
-import { findCluster } from './kube/connection.ts';
+import { findApiServer } from './kube/connection.ts';
 import { askingHub } from './permit.ts';
 import { type Pass, Reconciler } from './reconciler.ts';
 import { type LocalSettings, readLocalSettings, readSettings } from './settings.ts';
@@ -109,11 +109,11 @@ function readBundleFile(path: string): unknown {
 async function prepare({ once, bundle }: { once?: boolean; bundle?: string }, stop: AbortSignal): Promise<Job> {
   if (bundle !== undefined) {
     const [settings, body] = [readLocalSettings(process.env), readBundleFile(bundle)];
-    const kube = new KubeClient(await findCluster(process.env));
+    const kube = new KubeClient(await findApiServer(process.env));
     return { kube, run: () => runFromFile(settings, kube, body) };
   }
   const settings = readSettings(process.env);
-  const kube = new KubeClient(await findCluster(process.env));
+  const kube = new KubeClient(await findApiServer(process.env));
   const { transport, probe } = connectHub(settings, kube, stop);
   const agent = { settings, kube, credentials: new Credentials(settings, kube, transport), probe };
   return { kube, run: () => (once ? runOnce(agent) : runDaemon(agent, stop).then(() => true)) };

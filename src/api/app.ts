@@ -5,7 +5,7 @@ import { Hono } from 'hono';
 import { PUBLIC_OPERATIONS } from '../contract/operations/index.ts';
 import { asHubError, describeFailure, HubError } from '../hub/core/error.ts';
 import type { HubEnv } from '../hub/core/hub.ts';
-import { checkReady } from '../hub/service/health.ts';
+import { checkReady } from '../hub/service/operations.ts';
 import { getSignOn } from '../hub/sign-on/issuers.ts';
 import { endpoint } from './endpoint.ts';
 import { problemReply } from './reply.ts';

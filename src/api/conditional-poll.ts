@@ -6,7 +6,7 @@ import { HubError } from '../hub/core/error.ts';
 import type { Hub } from '../hub/core/hub.ts';
 import { hashToken } from '../hub/core/secret.ts';
 import { currentEtag, hasBundle, wantsReport } from '../hub/polls/poll.ts';
-import { bearerOf } from './http/endpoint.ts';
+import { bearerOf } from './request.ts';
 
 const BUNDLE_URL = /^\/v1\/clusters\/([a-z0-9-]{1,63})\/bundle(?:\?(.*))?$/;
 

@@ -6,7 +6,7 @@ import { admit, authenticate, authorise, type Caller } from '../hub/access/calle
 import { asHubError, describeFailure, HubError } from '../hub/core/error.ts';
 import type { HubEnv } from '../hub/core/hub.ts';
 import { hashToken } from '../hub/core/secret.ts';
-import { explainRefusal } from '../hub/polls/deletion.ts';
+import { explainRefusal } from '../hub/polls/signer.ts';
 import { countRequest } from './metrics.ts';
 import { problemReply, Reply } from './reply.ts';
 import { bearerOf, breakGlassReason, parseParameters, queryOf, readText } from './request.ts';

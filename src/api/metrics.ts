@@ -1,9 +1,9 @@
 import { Counter, Gauge, Histogram, Registry } from 'prom-client';
 import { OPEN_ROLLOUT_STATES } from '../contract/index.ts';
 import type { Caller } from '../hub/access/caller.ts';
-import { countFleet } from '../hub/clusters/summary.ts';
+import { countFleet } from '../hub/clusters/read.ts';
 import type { Hub } from '../hub/core/hub.ts';
-import { countOpenRollouts, countPoolsLeftPaused, countRecentRollbacks } from '../hub/service/health.ts';
+import { countOpenRollouts, countPoolsLeftPaused, countRecentRollbacks } from '../hub/service/operations.ts';
 import { getWebhookBacklogs } from '../hub/webhooks/webhooks.ts';
 
 /** The metrics of this process alone. */

@@ -3,7 +3,7 @@
 import { createInterface } from 'node:readline';
 import type { Impact } from '../client/index.ts';
 import { disruptsNodes, worstEffect } from '../domain/model/constants.ts';
-import { disruptionWords } from '../domain/text/disruption.ts';
+import { disruptionWords } from '../domain/text/display.ts';
 import { CliError, EXIT } from './errors.ts';
 import { RISKS, type WriteFlags } from './options.ts';
 import { printable } from './terminal.ts';

@@ -9,6 +9,7 @@ import { planDocument } from '../domain/changes/document.ts';
 import { impactOfNextStep, nextStepFrom, planNextStep } from '../domain/changes/procedure.ts';
 import {
   type ClaimedRange,
+  checkReserved,
   claimedRanges,
   describeHolder,
   isInternal,
@@ -16,16 +17,14 @@ import {
   overlapFinding,
   statedRanges,
 } from '../domain/changes/ranges.ts';
-import { checkReserved } from '../domain/changes/reserved.ts';
 import type { ClusterDocument, RenderedDocument } from '../domain/cluster/document.ts';
 import { matches, parseSelector, type Selector } from '../domain/cluster/selector.ts';
 import type { Finding } from '../domain/findings/finding.ts';
-import { checkRequirements, type Rulebook } from '../domain/policies/require.ts';
-import { type Composition, compose, textsAt } from '../domain/profiles/compose.ts';
+import { checkRequirements, type PolicyRules } from '../domain/policies/require.ts';
+import { type Composition, checkProfileConfig, compose, textMapAt } from '../domain/profiles/compose.ts';
 import { type ProfileLayer, sourcesOf } from '../domain/profiles/layers.ts';
-import { checkProfileConfig } from '../domain/profiles/profile.ts';
 import { checkFields } from '../domain/requests/fields.ts';
-import type { Shape } from '../domain/schema/engine/shape.ts';
+import type { Shape } from '../domain/schema/shape.ts';
 import type { PlacedFinding } from './errors.ts';
 import { checkName, closestLayer, placeFindings } from './input/locate.ts';
 import type { Manifest, ManifestKind } from './input/manifests.ts';
@@ -100,11 +99,11 @@ function specsIn<Spec>(manifests: Manifest[], kind: ManifestKind, schema: z.ZodT
   });
 }
 
-function checkPolicies(checked: Checked, policies: Rulebook[]): Checked {
+function checkPolicies(checked: Checked, policies: PolicyRules[]): Checked {
   const { manifest, rendition, previous } = checked;
   if (!rendition || checked.errors.length > 0) return checked;
   const before = previous as ClusterDocument | undefined;
-  const formerLabels = before ? [textsAt(before, 'labels')] : [];
+  const formerLabels = before ? [textMapAt(before, 'labels')] : [];
   const step = { name: manifest.name, before, after: rendition.document, formerLabels };
   const { errors, warnings } = placeFindings(manifest, checkRequirements(policies, step));
   return { ...checked, errors, warnings: [...checked.warnings, ...warnings] };
@@ -147,7 +146,7 @@ export function layersIn(manifests: Manifest[]): ProfileFile[] {
 /** Merges into a cluster's document the profiles that select it. */
 export function composeFile(cluster: Manifest, profiles: ProfileFile[]): ComposedFile {
   const { name, body, file, locate } = cluster;
-  const labels = textsAt(body, 'labels');
+  const labels = textMapAt(body, 'labels');
   const layers = profiles.filter(({ selector }) => matches(selector, labels));
   const composition = compose({ name }, { written: body }, layers);
   const fileThatSets = (field: string): Manifest | undefined => {

@@ -1,10 +1,10 @@
 // The ways to get in: tokens, agents' enrolment, and the issuers of JWTs.
 import { z } from 'zod';
+import { dnsLabel } from '../domain/cluster/formats.ts';
 import { isPrivateChannel } from '../domain/install/hub-url.ts';
 import { manifestOptionsSchema } from '../domain/install/options.ts';
 import { bareUrl, type IssuerSpec } from '../domain/model/issuers.ts';
 import { fields, selectorText } from '../domain/requests/fields.ts';
-import { dnsLabel } from '../domain/schema/values.ts';
 import { time } from './common.ts';
 import { AGENT_ROLES, USER_ROLES } from './constants.ts';
 import { pagedByName, type QueryOf } from './parameters.ts';

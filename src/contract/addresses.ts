@@ -1,7 +1,7 @@
 import { z } from 'zod';
-import { asRange } from '../domain/addresses/ranges.ts';
+import { asRange } from '../domain/addresses/cidr.ts';
+import { dnsLabel, dnsSubdomain } from '../domain/cluster/formats.ts';
 import { exactRange, fields } from '../domain/requests/fields.ts';
-import { dnsLabel, dnsSubdomain } from '../domain/schema/values.ts';
 import { CLAIM_KINDS } from './constants.ts';
 import { CURSOR_FORM, PATH_PARAMETERS, pagedBy, type QueryOf, wholeNumber } from './parameters.ts';
 

@@ -1,10 +1,10 @@
 import { z } from 'zod';
-import { envelopeFields } from '../domain/evaluation/envelope.ts';
+import { envelopeFields } from '../domain/cluster/envelope.ts';
 import { BundleContent } from '../domain/kinds/bundle.ts';
 import { MANAGED_PARTS } from '../domain/kinds/handling.ts';
+import { Permit, PermitRequest } from '../domain/model/disruption.ts';
 import { NodeProgress } from '../domain/model/nodes.ts';
 import { AgentInfo, Condition, longText, Observed, shortText } from '../domain/model/objects.ts';
-import { Permit, PermitRequest } from '../domain/model/permit.ts';
 import { Signature } from './common.ts';
 import { MAX_UNDONE } from './constants.ts';
 import { MAX_REVISION, wholeNumber } from './parameters.ts';

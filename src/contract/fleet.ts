@@ -1,11 +1,11 @@
 // What is read across the fleet: its summary, the audit feed and the calendar of disruptions.
 import { z } from 'zod';
-import { envelopeFields } from '../domain/evaluation/envelope.ts';
+import { envelopeFields } from '../domain/cluster/envelope.ts';
+import { dnsLabel } from '../domain/cluster/formats.ts';
 import { Disruptor, Postponement } from '../domain/model/disruption.ts';
 import { anyObject } from '../domain/model/objects.ts';
 import { Provenance } from '../domain/model/provenance.ts';
 import { Change } from '../domain/model/verdict.ts';
-import { dnsLabel } from '../domain/schema/values.ts';
 import { pageOf, time } from './common.ts';
 import { AUDIT_KINDS, CLUSTER_STATES } from './constants.ts';
 import { CURSOR_FORM, oneOf, pagedBy, type QueryOf, selector, wholeNumber } from './parameters.ts';

@@ -1,9 +1,9 @@
 // Path and query parameters. A message completes the sentence "The parameter NAME takes …".
 import { z } from 'zod';
+import { dnsLabel } from '../domain/cluster/formats.ts';
 import { parseSelector } from '../domain/cluster/selector.ts';
-import { MAX_LIST_ENTRIES } from '../domain/json/limits.ts';
+import { MAX_LIST_ENTRIES } from '../domain/json/value.ts';
 import { selectorText } from '../domain/requests/fields.ts';
-import { dnsLabel } from '../domain/schema/values.ts';
 
 /** Leaves room above it in a 32-bit column. */
 export const MAX_REVISION = 2_000_000_000;

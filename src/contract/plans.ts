@@ -1,8 +1,8 @@
 import { z } from 'zod';
+import { dnsLabel } from '../domain/cluster/formats.ts';
 import { Allocation, ProfilePlan } from '../domain/model/profiles.ts';
 import { Change, Finding, findings, Impact } from '../domain/model/verdict.ts';
 import { fields } from '../domain/requests/fields.ts';
-import { dnsLabel } from '../domain/schema/values.ts';
 import { time } from './common.ts';
 import { DOCUMENT_KINDS, HOLDS, PLAN_OVERRIDES, PLAN_STATES, ROLLOUT_STATES } from './constants.ts';
 import { commitId as commit, oneOf, PATH_PARAMETERS, pagedBy, pagedByNumber, type QueryOf } from './parameters.ts';

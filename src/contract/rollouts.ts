@@ -1,6 +1,6 @@
 import { z } from 'zod';
+import { dnsLabel } from '../domain/cluster/formats.ts';
 import { Preview, RolloutImpact, RolloutPolicy } from '../domain/model/profiles.ts';
-import { dnsLabel } from '../domain/schema/values.ts';
 import { time } from './common.ts';
 import { MEMBER_STATES, ROLLOUT_STATES } from './constants.ts';
 import {

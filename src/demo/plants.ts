@@ -1,7 +1,8 @@
 // The made-up fleet's bare-metal sites: what their profiles give them, and when their nodes may be disrupted.
 
 import type { ProfileRequest } from '../contract/index.ts';
-import { type MaintenanceWindow, WEEKDAYS } from '../domain/cluster/window.ts';
+import type { MaintenanceWindow } from '../domain/cluster/envelope.ts';
+import { WEEKDAYS } from '../domain/cluster/local-time.ts';
 import { WORKER_LABEL } from '../domain/hosts/selectors.ts';
 import type { PolicySpec } from '../domain/model/policies.ts';
 

@@ -3,20 +3,19 @@
 import type { Bundle, Condition, ObjectReport, StatusReport } from '../client/index.ts';
 import type { Permit } from '../contract/index.ts';
 import type { KubeObject, Observed } from '../domain/cluster/document.ts';
-import { isOfKind, KINDS } from '../domain/cluster/kinds.ts';
 import { identityOf } from '../domain/cluster/object-list.ts';
+import { isOfKind, KINDS } from '../domain/cluster/refs.ts';
 import { policiesIn } from '../domain/hosts/layout.ts';
 import { PRIMARY_BRIDGE } from '../domain/hosts/model.ts';
-import { DESIRED_STATE } from '../domain/hosts/policy.ts';
-import { HOSTNAME_LABEL, type ReportedNode } from '../domain/hosts/reported.ts';
-import { implies, selectorOf } from '../domain/hosts/selectors.ts';
-import { hostsReport } from '../domain/hosts/summary.ts';
+import { DESIRED_STATE } from '../domain/hosts/nmstate.ts';
+import { HOSTNAME_LABEL, hostsReport, type ReportedNode } from '../domain/hosts/report.ts';
+import { labelsImply, nodeSelectorOf } from '../domain/hosts/selectors.ts';
 import { type JsonObject, objectAt, objectsAt, present, sameJson } from '../domain/json/value.ts';
 import type { Cause } from '../domain/kinds/agent-kind.ts';
 import { ANY_NAME_GRANT, kindGrant, readGrant } from '../domain/kinds/grants.ts';
 import { isListed, objectDigest } from '../domain/kinds/handling.ts';
 import { CLUSTER_BUSY } from '../domain/model/constants.ts';
-import type { ReportedHosts } from '../domain/model/hosts.ts';
+import type { ReportedHosts } from '../domain/model/nodes.ts';
 import type { Behaviour, DemoCluster } from './fleet.ts';
 
 const MASTERS = 3;
@@ -52,7 +51,7 @@ const PRIMARY_INTERFACES: JsonObject[] = [
 /** An interface that states no MTU has that of the NICs beneath it. A master has no `mtu`, and no NICs for a bond. */
 function interfacesOf(labels: JsonObject, objects: readonly KubeObject[], mtu: number | undefined): JsonObject[] {
   const stated = policiesIn(objects)
-    .filter((policy) => implies(labels, selectorOf(policy)))
+    .filter((policy) => labelsImply(labels, nodeSelectorOf(policy)))
     .flatMap((policy) => objectsAt(policy, ...DESIRED_STATE, 'interfaces'))
     .filter(({ state }) => state !== 'absent');
   const bondMtu = Number(stated.find(({ name }) => name === 'bond1')?.mtu ?? mtu ?? 1500);

@@ -7,11 +7,9 @@ import type { Readable, Writable } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
 import { getSystemErrorMap } from 'node:util';
 import { createGunzip, createGzip } from 'node:zlib';
-import { settleRestore } from '../hub/service/restore.ts';
+import { settleRestore } from '../hub/service/operations.ts';
 import { upgradeData } from '../hub/service/upgrade.ts';
-import { dump } from '../store/backup/dump.ts';
-import { type Contents, damaged, notABackup, readHeader } from '../store/backup/format.ts';
-import { load } from '../store/backup/load.ts';
+import { type BackupSummary, damaged, dumpDatabase, loadBackup, notABackup, readHeader } from '../store/backup.ts';
 import { syncFolder } from '../store/fsync.ts';
 import { knownMigrations } from '../store/migrate.ts';
 import { requireDatabase, withDatabase } from './database.ts';
@@ -25,11 +23,13 @@ function explainFileFailure(error: unknown, action: string): unknown {
   return syscall ? new Error(`Could not ${action}: ${getSystemErrorMap().get(errno)?.[1]}`) : error;
 }
 
-function dumpTo(env: object, open: () => Writable): Promise<Contents> {
-  return withDatabase(env, (store) => store.snapshot((tx) => dump(tx, (text) => pipeline(text, createGzip(), open()))));
+function dumpTo(env: object, open: () => Writable): Promise<BackupSummary> {
+  return withDatabase(env, (store) =>
+    store.snapshot((tx) => dumpDatabase(tx, (text) => pipeline(text, createGzip(), open()))),
+  );
 }
 
-export async function backUp(env: object, file: string): Promise<Contents> {
+export async function backUp(env: object, file: string): Promise<BackupSummary> {
   requireDatabase(env);
   if (file === STANDARD_STREAM) {
     if (process.stdout.isTTY) throw new Error('A backup is binary. Redirect the output, or name a file');
@@ -74,14 +74,14 @@ async function* linesOf(compressed: Readable): AsyncGenerator<string> {
   }
 }
 
-export async function restore(env: object, file: string, now = new Date()): Promise<Contents> {
+export async function restore(env: object, file: string, now = new Date()): Promise<BackupSummary> {
   const lines = linesOf(file === STANDARD_STREAM ? process.stdin : createReadStream(file));
   try {
     // The header is read before the database is opened, so that a wrong file does not even make a data folder.
     const header = readHeader((await lines.next()).value ?? '', knownMigrations().length);
     return await withDatabase(env, (store) =>
       store.transaction(async (tx) => {
-        const contents = await load(tx, header, lines);
+        const contents = await loadBackup(tx, header, lines);
         await upgradeData(tx);
         await settleRestore(tx, now);
         return contents;

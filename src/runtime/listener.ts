@@ -6,7 +6,7 @@ import { getRequestListener } from '@hono/node-server';
 import { asConditionalPoll, type ConditionalPoll, unchangedEtag } from '../api/conditional-poll.ts';
 import { countRequest } from '../api/metrics.ts';
 import { bodyTooLarge } from '../api/request.ts';
-import { MAX_BODY_BYTES } from '../domain/json/limits.ts';
+import { MAX_BODY_BYTES } from '../domain/json/value.ts';
 import { HubError } from '../hub/core/error.ts';
 import type { HeldPoll, HeldPolls } from '../hub/core/held-polls.ts';
 import type { Hub } from '../hub/core/hub.ts';
@@ -139,4 +139,3 @@ export class BodyLimiter {
     return new Promise((start) => this.#queue.add({ size, start }));
   }
 }
-export { BodyLimiter as Intake }; // RENAMED

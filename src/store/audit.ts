@@ -191,5 +191,3 @@ export async function pruneAudit(db: Db, maxAgeSeconds: number, limit: number): 
   await db.execute(sql`delete from audit where id = any(array(
     select id from audit where not kept and at < ${secondsFromNow(-maxAgeSeconds)} limit ${limit} for update skip locked))`);
 }
-
-export type { AuditCriteria as AuditFilter }; // RENAMED

@@ -272,7 +272,3 @@ export async function loadBackup(tx: Db, header: Header, lines: AsyncIterable<st
   await applyMigrations(tx);
   return { createdAt: header.createdAt, rows };
 }
-
-export type { BackupSummary as Contents }; // RENAMED
-export { dumpDatabase as dump }; // RENAMED
-export { loadBackup as load }; // RENAMED

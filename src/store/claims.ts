@@ -241,5 +241,3 @@ export async function saveCursors(tx: Db, pool: string, cursors: Map<number, str
 export async function resetCursors(tx: Db, pool: string): Promise<void> {
   await tx.delete(poolCursors).where(eq(poolCursors.pool, pool));
 }
-
-export type { ClaimOverlap as Overlap }; // RENAMED

@@ -176,6 +176,3 @@ export async function* inBatchesThatFit(db: Db, names: readonly string[]): Async
     yield batch;
   }
 }
-
-export { countAllClusters as countFleet }; // RENAMED
-export { measureClusters as weigh }; // RENAMED

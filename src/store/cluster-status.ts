@@ -6,7 +6,7 @@ import type { ClusterState, Health } from '../contract/index.ts';
 import type { AgentInfo, Condition } from '../contract/protocol.ts';
 import type { Selector } from '../domain/cluster/selector.ts';
 import type { Wait } from '../domain/delivery/state.ts';
-import { SEES_POOLS, type Sent } from '../domain/kinds/agent-support.ts';
+import { SEES_POOLS } from '../domain/kinds/grants.ts';
 import { mayNest } from './claims.ts';
 import { CLUSTER_ROW } from './cluster-rows.ts';
 import { unpack } from './contents.ts';
@@ -98,7 +98,6 @@ export interface StoredStatus extends Pick<RevisionRow, 'warnings' | 'capacity'>
   health: Health;
   conditions: Condition[] | null;
   agent: AgentInfo | null;
-  sent: Sent;
   /** Its ranges that overlap another cluster's. A write refuses those, so they come only from reports. */
   overlapping: string[] | null;
 }
@@ -114,9 +113,9 @@ const OVERLAPPING = sql<string[] | null>`(
 
 /** For a lateral join, so that only the rows of a page are looked up, whatever the planner guesses of the filter. */
 function newestRevision(builder: QueryBuilder) {
-  const { document, warnings, capacity, delivery, uses } = revisions;
+  const { document, warnings, capacity, uses } = revisions;
   return builder
-    .select({ document, warnings, capacity, delivery, uses })
+    .select({ document, warnings, capacity, uses })
     .from(revisions)
     .where(and(eq(revisions.cluster, clusters.name), eq(revisions.revision, clusters.revision)))
     .limit(1)
@@ -131,7 +130,6 @@ function statusFields(newest: ReturnType<typeof newestRevision>, silentAfterSeco
     health: healthOf(silentAfterSeconds),
     warnings: newest.warnings,
     capacity: newest.capacity,
-    sent: newest.delivery,
     agent: sql<AgentInfo | null>`(select agent from reports where cluster = ${clusters.name})`,
     overlapping: OVERLAPPING,
     conditions: sql<Condition[] | null>`(select conditions from reports where cluster = ${clusters.name})`,

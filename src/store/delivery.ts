@@ -162,6 +162,3 @@ export async function deleteWakeups(tx: Db, ids: readonly string[]): Promise<voi
   await tx.execute(sql`delete from wakeups where id in (
     select id from wakeups where id = any(${nameList(ids)}::bigint[]) for update skip locked)`);
 }
-
-export { UNSERVED as HELD }; // RENAMED
-export { countFleet } from './cluster-rows.ts'; // MOVED

@@ -7,7 +7,7 @@
 // - `policies` serialises the writers that take a slot under a disruption limit.
 // - `holds` orders a *stop* (an emergency hold, a pause or an abort) against the transactions that serve revisions.
 import { eq, lt, or, sql } from 'drizzle-orm';
-import type { Footprint } from '../domain/changes/footprint.ts';
+import type { Footprint } from '../domain/changes/change.ts';
 import { prebuilt, withSavepoint } from './statements.ts';
 import { asStoreError, type Db } from './store.ts';
 import { footprints } from './tables/changes.ts';
@@ -97,6 +97,3 @@ export async function blockStops(tx: Db): Promise<void> {
 export function isLockTaken(error: unknown): boolean {
   return asStoreError(error)?.code === '55P03';
 }
-
-export { blockStops as shareBrakes }; // RENAMED
-export { lockSlots as lockPlaces }; // RENAMED

@@ -14,7 +14,7 @@ import {
 } from '../domain/delivery/summary.ts';
 import { coveredApprovals } from '../domain/delivery/waves.ts';
 import type { NamedPolicy } from '../domain/model/policies.ts';
-import { selectionOf } from '../domain/policies/selection.ts';
+import { selectorOf } from '../domain/profiles/catalog.ts';
 import { findClusters } from './cluster-rows.ts';
 import { isSilentSince } from './cluster-status.ts';
 import { areAt, areNamed, findMembers, MEMBER, membersWhere, selectMembers } from './members.ts';
@@ -99,7 +99,7 @@ export async function approvalsAskedFor(
 ): Promise<NamedPolicy | undefined> {
   const guards = policies.filter(({ approvals }) => approvals).sort((a, b) => (b.approvals ?? 0) - (a.approvals ?? 0));
   for (const guard of guards) {
-    const isSelected = ofCluster(labelsMatch(clusters.labels, selectionOf(guard)));
+    const isSelected = ofCluster(labelsMatch(clusters.labels, selectorOf(guard)));
     if ((await membersWhere(db, rolloutId, and(which, isSelected), 1)).length > 0) return guard;
   }
   return undefined;

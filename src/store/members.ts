@@ -1,10 +1,10 @@
 // Reads and writes single members of rollouts. The lock on a cluster's row guards its members' rows.
 import { and, count, eq, getTableColumns, gt, inArray, isNotNull, lte, or, type SQL, sql } from 'drizzle-orm';
 import type { MemberState } from '../contract/index.ts';
-import type { MembersByChange } from '../domain/changes/member-change.ts';
+import type { MembersByChange } from '../domain/changes/shown.ts';
 import type { Selector } from '../domain/cluster/selector.ts';
 import { DUE_NOW, type Member, type Membership } from '../domain/delivery/state.ts';
-import type { FieldChange } from '../domain/json/fields.ts';
+import type { FieldChange } from '../domain/json/diff.ts';
 import { insertRows, isOneOf, labelsMatch, NO_LIMIT, nameList, selectRows, updateRows } from './statements.ts';
 import type { Db } from './store.ts';
 import { clusters } from './tables/clusters.ts';

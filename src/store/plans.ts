@@ -243,5 +243,3 @@ export async function saveOwner(tx: Db, owner: Owner, resources: readonly Omit<O
 export async function disown(tx: Db, kind: DocumentKind, names: readonly string[]): Promise<void> {
   if (names.length > 0) await tx.delete(owned).where(and(eq(owned.kind, kind), isOneOf(owned.name, names)));
 }
-
-export { findPlanInputs as findPremises }; // RENAMED

@@ -5,13 +5,12 @@ import type { Role } from '../contract/index.ts';
 import type { Labels } from '../domain/cluster/document.ts';
 import type { Delivery } from '../domain/delivery/snapshot.ts';
 import type { Rendered } from '../domain/model/verdict.ts';
-import { inBatches, isOneOf, NAMES, nameList } from './bulk.ts';
 import { unpack } from './contents.ts';
+import { markingMembersOf, UNSERVED } from './delivery.ts';
 import { currentReceipt } from './reports.ts';
-import { prebuilt } from './select.ts';
+import { inBatches, isOneOf, NAMES, nameList, prebuilt } from './statements.ts';
 import type { Db } from './store.ts';
 import { clusters, revisions } from './tables/clusters.ts';
-import { HELD, markingMembersOf } from './wakeups.ts';
 
 export interface Served {
   revision: number;
@@ -133,7 +132,7 @@ export async function findServedBundles(db: Db, names: readonly string[]): Promi
 }
 
 /**
- * Records that these clusters have polled, as `afterContact` does for one. It skips rows that a writer has locked;
+ * Records that these clusters have polled. Health does not count across a silence. It skips rows that a writer has locked;
  * their next poll tries again. A report may have been stored since `now`, and its later time stands.
  */
 export async function markSeen(db: Db, names: readonly string[], now: Date, silentAfterSeconds: number): Promise<void> {
@@ -145,11 +144,11 @@ export async function markSeen(db: Db, names: readonly string[], now: Date, sile
     ), seen as (
       update clusters c set last_seen = greatest(last_seen, ${time}),
         healthy_since = case when healthy_since is not null and was_silent then ${time} else healthy_since end
-      from before where c.name = before.name 
+      from before where c.name = before.name
       returning c.name, was_silent as is_news, was_silent and candidate is not null as may_be_served
     ), ${markingMembersOf(sql`seen`)}
     insert into wakeups (subject) select rollout_id from marked where is_moving
-    union select ${HELD}::text from seen where may_be_served`);
+    union select ${UNSERVED}::text from seen where may_be_served`);
 }
 
 export const CHANGE_CHANNEL = 'fleetconf';

@@ -1,7 +1,7 @@
 // The store's driver for a Postgres server, over postgres.js.
 import postgres from 'postgres';
 import { Heartbeat } from './postgres-heartbeat.ts';
-import { createStore, type Query, type Store } from './store.ts';
+import { createStore, type SendQuery, type Store } from './store.ts';
 
 const MAX_RECONNECT_SECONDS = 1;
 /** Postgres infers a parameter of this type as it does an untyped one, but postgres.js need not ask for it first. */
@@ -27,7 +27,7 @@ const COMMON = {
 };
 
 /** Sends each statement in one round trip, also on its first use. It is a named prepared one if the client allows. */
-function queryOn(client: Pick<postgres.Sql, 'unsafe' | 'typed'>): Query {
+function queryOn(client: Pick<postgres.Sql, 'unsafe' | 'typed'>): SendQuery {
   return async (text, parameters) => {
     const typed = parameters.map((value) => client.typed(value, UNKNOWN_TYPE));
     return await client.unsafe(text, typed as never[], { prepare: true, simple: false }).values();
@@ -83,7 +83,7 @@ export function openPostgres(given: string, connectionsPerPool: number, timeouts
 
   return createStore({
     query: async (text, parameters) => await queryOn(live().statements)(text, parameters),
-    transaction: <T>(work: (query: Query) => Promise<T>) =>
+    transaction: <T>(work: (query: SendQuery) => Promise<T>) =>
       live().transactions.begin('isolation level read committed', async (client) => {
         const query = queryOn(client);
         // The settings share a round trip with the first statement. If they fail, that statement only says that the
@@ -96,7 +96,7 @@ export function openPostgres(given: string, connectionsPerPool: number, timeouts
           query(text, parameters).catch((error) => Promise.reject(failure ?? error)),
         );
       }) as Promise<T>,
-    snapshot: <T>(work: (query: Query) => Promise<T>) =>
+    snapshot: <T>(work: (query: SendQuery) => Promise<T>) =>
       live().transactions.begin('isolation level repeatable read read only', (client) =>
         work(queryOn(client)),
       ) as Promise<T>,

@@ -111,5 +111,3 @@ export function createStore(driver: Driver): Store {
     },
   };
 }
-
-export type { SendQuery as Query }; // RENAMED

@@ -2,7 +2,7 @@
 import type { Context } from 'hono';
 import { z } from 'zod';
 import { AuditFilter, PATH_PARAMETERS, type Role } from '../contract/index.ts';
-import { asRange } from '../domain/addresses/ranges.ts';
+import { asRange } from '../domain/addresses/cidr.ts';
 import { dnsLabel, dnsSubdomain } from '../domain/cluster/formats.ts';
 import { parseSelector, type Selector } from '../domain/cluster/selector.ts';
 import { quote, suggestion } from '../domain/findings/wording.ts';

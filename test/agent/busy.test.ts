@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { othersWork } from '../../src/agent/status/busy.ts';
+import { othersWork } from '../../src/agent/status/rollouts.ts';
 import { POOLS } from '../../src/domain/cluster/refs.ts';
 
 const MINUTE = 60_000;

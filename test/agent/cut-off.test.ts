@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { afterPass, afterProbe, isBarred, isCutOff, revertedBy, watchFor } from '../../src/agent/cut-off/watch.ts';
+import { afterPass, afterProbe, isBarred, isCutOff, revertedBy, watchFor } from '../../src/agent/cut-off.ts';
 
 const bundle = (revision, more = {}) => ({
   uid: 'u',

@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { planPolicies } from '../../src/agent/apply/host-policies.ts';
-import { networkSummary } from '../../src/domain/hosts/summary.ts';
+import { networkSummary } from '../../src/domain/hosts/report.ts';
 import { sameJson } from '../../src/domain/json/value.ts';
 import { bond, bridge, enacted, hostWith, nic, policy, staticIp, vlan, WORKERS } from '../support/nmstate.ts';
 

@@ -3,9 +3,8 @@ import { countReboots, reasonToKeepDrift } from '../../src/agent/drift.ts';
 import { Conditions } from '../../src/agent/status/conditions.ts';
 import { markOperators, nodesAreDone, operatorHealth } from '../../src/agent/status/operators.ts';
 import { poolsIn } from '../../src/agent/status/pools.ts';
-import { describeRef } from '../../src/domain/cluster/kinds.ts';
-import { OBSERVED } from '../../src/domain/cluster/refs.ts';
-import { healthOf } from '../../src/domain/delivery/waves.ts';
+import { describeRef, OBSERVED } from '../../src/domain/cluster/refs.ts';
+import { healthOf } from '../../src/domain/delivery/conditions.ts';
 
 const SETTLE = 120_000;
 const T0 = Date.UTC(2027, 0, 1, 12);

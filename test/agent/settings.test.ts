@@ -1,7 +1,7 @@
 import { writeFileSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
 import { describe, expect, it } from 'vitest';
-import { findCluster } from '../../src/agent/kube/connection.ts';
+import { findApiServer } from '../../src/agent/kube/connection.ts';
 import { readSettings } from '../../src/agent/settings.ts';
 import { scratchFolder } from '../support/process.ts';
 
@@ -51,7 +51,7 @@ clusters: [{name: k, cluster: {server: "https://api.example.com:6443/", certific
   it('may span files, name files beside itself, and have CRLF and a byte-order mark', async () => {
     const first = file('first', `\uFEFF${CLUSTER.replaceAll('\n', '\r\n')}`);
     const second = file('second', user(`client-certificate-data: ${btoa('cert')}, client-key-data: ${btoa('key')}`));
-    const { server, tls } = await findCluster({ KUBECONFIG: [first, second].join(delimiter) });
+    const { server, tls } = await findApiServer({ KUBECONFIG: [first, second].join(delimiter) });
     expect([server, ...[tls.ca, tls.cert, tls.key].map(String)]).toEqual([
       'https://api.example.com:6443',
       'the CA',
@@ -61,7 +61,7 @@ clusters: [{name: k, cluster: {server: "https://api.example.com:6443/", certific
   });
 
   it('reads a token file anew for each request', async () => {
-    const connection = await findCluster({ KUBECONFIG: file('config', CLUSTER + user('tokenFile: token')) });
+    const connection = await findApiServer({ KUBECONFIG: file('config', CLUSTER + user('tokenFile: token')) });
     for (const token of ['first', 'second']) {
       file('token', `${token}\n`);
       expect(connection.token()).toBe(token);
@@ -74,6 +74,6 @@ clusters: [{name: k, cluster: {server: "https://api.example.com:6443/", certific
     ['nothing in it', '', /no current context/],
     ['broken YAML', `${CLUSTER}users: [{user: {token: hidden}`, /^KUBECONFIG cannot be used: (?!.*hidden)/s],
   ])('is refused with %s', async (_, text, message) => {
-    await expect(findCluster({ KUBECONFIG: file('config', text) })).rejects.toThrow(message);
+    await expect(findApiServer({ KUBECONFIG: file('config', text) })).rejects.toThrow(message);
   });
 });

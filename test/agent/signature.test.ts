@@ -3,13 +3,13 @@ import { StatusError } from '../../src/agent/http.ts';
 import { readBundle, readDeletion } from '../../src/agent/hub/bundle.ts';
 import { Intake } from '../../src/agent/intake.ts';
 import { readLocalSettings } from '../../src/agent/settings.ts';
-import { readSettings } from '../../src/hub/core/settings.ts';
+import { readHubSettings } from '../../src/hub/core/settings.ts';
 import { signBundle, verifyKeyOf } from '../../src/hub/polls/signer.ts';
 import { keyPair } from '../support/keys.ts';
 
 const [old, fresh] = [keyPair(), keyPair()];
 const BUNDLE = { protocol: 1, cluster: 'a', uid: 'u', revision: 2, mode: 'enforce', objects: [], waive: ['é'] };
-const hubKeys = (text) => readSettings({ FLEETCONF_SIGNING_KEY: text }).signingKeys;
+const hubKeys = (text) => readHubSettings({ FLEETCONF_SIGNING_KEY: text }).signingKeys;
 const agentWith = (key) => readLocalSettings({ FLEETCONF_CLUSTER: 'a', FLEETCONF_VERIFY_KEY: key });
 const sign = async (changes = {}, keys = old.privateKey, at = Date.now()) =>
   JSON.parse(JSON.stringify(await signBundle({ ...BUNDLE, ...changes }, hubKeys(keys), new Date(at))));

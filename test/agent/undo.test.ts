@@ -1,6 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { formatField } from '../../src/agent/apply/fields.ts';
-import { has } from '../../src/agent/apply/tree.ts';
+import { formatField, has } from '../../src/agent/apply/fields.ts';
 import { needsPatch, remember, undo } from '../../src/agent/apply/undo.ts';
 
 const object = (spec) => ({ apiVersion: 'v1', kind: 'Thing', metadata: { name: 'a' }, spec });

@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest';
-import { signatureFault } from '../../src/agent/hub/signature.ts';
+import { signatureFault } from '../../src/agent/hub/bundle.ts';
 import { keysIn } from '../../src/domain/signing/keys.ts';
 import { startWorker } from '../support/hub.ts';
 import { keyPair } from '../support/keys.ts';

@@ -4,7 +4,7 @@ import { parse } from 'yaml';
 import { groupOf, identityOf } from '../../src/domain/cluster/object-list.ts';
 import { groupResource, kindGrant } from '../../src/domain/kinds/grants.ts';
 import { objectDigest } from '../../src/domain/kinds/handling.ts';
-import { resourceOf } from '../../src/domain/kinds/objects/resources.ts';
+import { pluralOf } from '../../src/domain/kinds/objects/render.ts';
 import { HEALTHY, network } from '../support/documents.ts';
 import { ROOT } from '../support/hub.ts';
 import { configMap, digestMirrors, file, machineConfig, manifest, pool, RESTART_CHRONY } from '../support/objects.ts';
@@ -73,7 +73,7 @@ export const thirtyObjects = (edit) => [
   inMetalLb('L2Advertisement', { ipAddressPools: ['services'] }),
 ];
 
-const GRANTS = thirtyObjects(0).map((each) => kindGrant(groupResource(groupOf(each), resourceOf(each, [], undefined))));
+const GRANTS = thirtyObjects(0).map((each) => kindGrant(groupResource(groupOf(each), pluralOf(each, [], undefined))));
 const AGENT = { version: '0.2.0', features: ['write:*', ...new Set(GRANTS)] };
 const GATES = Object.fromEntries(range(0, 60).map((i) => [`SomeFeatureGate${i}`, i % 2 === 0]));
 

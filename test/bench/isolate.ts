@@ -4,7 +4,7 @@ import { once } from 'node:events';
 import { readdirSync, readFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { WebSocket } from 'undici';
-import { inBatches } from '../../src/store/bulk.ts';
+import { inBatches } from '../../src/store/statements.ts';
 import { auditRate } from '../support/documents.ts';
 import { startHub, startWorker } from '../support/hub.ts';
 import { startPostgres } from '../support/postgres.ts';

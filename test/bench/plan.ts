@@ -3,7 +3,7 @@ import { execFile } from 'node:child_process';
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { parse, stringify } from 'yaml';
-import { inBatches } from '../../src/store/bulk.ts';
+import { inBatches } from '../../src/store/statements.ts';
 import { compile } from '../support/compile.ts';
 import { auditRate } from '../support/documents.ts';
 import { CLEAN_ENV, ROOT, startHub } from '../support/hub.ts';

@@ -2,7 +2,7 @@ import { copyFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { beforeAll, expect, it, onTestFinished } from 'vitest';
 import { KubeClient } from '../../src/agent/kube/client.ts';
-import { findCluster } from '../../src/agent/kube/connection.ts';
+import { findApiServer } from '../../src/agent/kube/connection.ts';
 import { OBSERVED } from '../../src/domain/cluster/refs.ts';
 import { describeWith } from '../support/suite.ts';
 import { azureDocument, azureText, configMap, NETWORK, network, PROXY, SOURCE, secret } from './agent/objects.ts';
@@ -114,7 +114,7 @@ describeWith(['kubernetes', 'crds'], "the agent's connections", () => {
     copyFileSync(world.kube.caFile, join(world.folder, 'ca.crt'));
     const { hostname, port } = new URL(world.kube.url);
     const kube = new KubeClient(
-      await findCluster({ KUBERNETES_SERVICE_HOST: hostname, KUBERNETES_SERVICE_PORT: port }, world.folder),
+      await findApiServer({ KUBERNETES_SERVICE_HOST: hostname, KUBERNETES_SERVICE_PORT: port }, world.folder),
     );
     onTestFinished(() => kube.close());
     const read = () => kube.get(OBSERVED.network).catch((error) => error.message);

@@ -1,6 +1,6 @@
 import { expect, it } from 'vitest';
 import { agentInfra } from '../../scripts/agent-manifest.ts';
-import { NODE_INPUTS } from '../../src/domain/nodes/inputs.ts';
+import { NODE_INPUTS } from '../../src/domain/nodes/policy.ts';
 import { describeWith } from '../support/suite.ts';
 import {
   azureDocument,

@@ -7,7 +7,7 @@ import { expect, test } from 'vitest';
 import { parseAllDocuments } from 'yaml';
 import { USUALLY_MANAGED } from '../../scripts/agent-manifest.ts';
 import { chartFiles } from '../../scripts/charts.ts';
-import { emptyObject, KINDS } from '../../src/domain/cluster/kinds.ts';
+import { emptyObject, KINDS } from '../../src/domain/cluster/refs.ts';
 import { agentManifest } from '../../src/domain/install/manifest.ts';
 import { manifestOptionsSchema } from '../../src/domain/install/options.ts';
 import { OBJECT_KINDS } from '../../src/domain/kinds/objects/known/index.ts';

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
-import { Budget, CannotRun } from '../../src/domain/cel/budget.ts';
+import { CannotRun, CelBudget } from '../../src/domain/cel/budget.ts';
 import { compileCel, EvaluationFailed } from '../../src/domain/cel/compile.ts';
-import { celValue } from '../../src/domain/cel/values.ts';
+import { celValue } from '../../src/domain/cel/library.ts';
 
 const self = celValue({
   mtu: 1400,
@@ -59,7 +59,7 @@ test.each([
 });
 
 test('rules that share a budget use it up together', () => {
-  const budget = new Budget();
+  const budget = new CelBudget();
   const once = () => run('self.many.all(a, a in self.many)', budget);
   expect(once()).toBe(true);
   expect(once).toThrow(CannotRun);

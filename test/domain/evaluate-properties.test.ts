@@ -1,9 +1,8 @@
 import fc from 'fast-check';
 import { expect, it } from 'vitest';
-import { evaluate } from '../../src/domain/evaluation/evaluate.ts';
+import { evaluate, RULES } from '../../src/domain/evaluation/evaluate.ts';
 import { impactOf } from '../../src/domain/evaluation/impact.ts';
-import { RULES } from '../../src/domain/evaluation/rules.ts';
-import { checkAgainstLive } from '../../src/domain/kinds/network/live.ts';
+import { checkAgainstLive } from '../../src/domain/kinds/network/review.ts';
 import { networkStatus } from '../../src/domain/kinds/network/status.ts';
 import { cluster, DUAL, migration, pod, report, SDN } from './network/documents.ts';
 import { TYPICAL } from './typical-documents.ts';

@@ -1,10 +1,9 @@
 import { describe, expect, it } from 'vitest';
-import { evaluate } from '../../src/domain/evaluation/evaluate.ts';
+import { evaluate, RULES } from '../../src/domain/evaluation/evaluate.ts';
 import { MANAGED_SERVICE_RULES } from '../../src/domain/evaluation/managed-service.ts';
-import { RULES } from '../../src/domain/evaluation/rules.ts';
 import { FLEET_RULES } from '../../src/domain/findings/fleet-rules.ts';
 import { MANAGED_KINDS } from '../../src/domain/kinds/registry.ts';
-import { PIPELINE_RULES } from '../../src/domain/releases/rules.ts';
+import { PIPELINE_RULES } from '../../src/domain/releases/reported.ts';
 import { SCHEMA_RULES } from '../../src/domain/schema/rules.ts';
 import { CLEAN, cluster, DUAL, judge, on, pod, refused, report, warned } from './network/documents.ts';
 import { AZURE_CONFIG, azure, TYPICAL } from './typical-documents.ts';

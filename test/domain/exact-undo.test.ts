@@ -1,7 +1,7 @@
 import { describe, expect, it } from 'vitest';
 import { planDocument } from '../../src/domain/changes/document.ts';
 import { adoptedDocument } from '../../src/domain/evaluation/adopt.ts';
-import { managedBy } from '../../src/domain/evaluation/dropped-impact.ts';
+import { managedBy } from '../../src/domain/evaluation/impact.ts';
 
 const RANGES = { clusterNetwork: [{ cidr: '10.128.0.0/14', hostPrefix: 23 }], serviceNetwork: ['172.30.0.0/16'] };
 const network = { spec: { networkType: 'OVNKubernetes', ...RANGES } };

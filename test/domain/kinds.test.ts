@@ -1,6 +1,7 @@
 import { expect, it } from 'vitest';
 import { redactRevision } from '../../src/domain/evaluation/redact.ts';
-import { MANAGED_PARTS, writeRuleOf } from '../../src/domain/kinds/agent-registry.ts';
+import { writeRuleOf } from '../../src/domain/kinds/agent-registry.ts';
+import { MANAGED_PARTS } from '../../src/domain/kinds/handling.ts';
 import { MANAGED_KINDS, partsOf } from '../../src/domain/kinds/registry.ts';
 import { on, verdictOf } from './cloud/documents.ts';
 import { cluster, pod } from './network/documents.ts';

@@ -2,7 +2,7 @@ import { describe, expect, it } from 'vitest';
 import { parse } from 'yaml';
 import { planDocument, validate } from '../../src/domain/changes/document.ts';
 import { evaluate } from '../../src/domain/evaluation/evaluate.ts';
-import { embeddingFault } from '../../src/domain/nodes/embedding.ts';
+import { embeddingFault } from '../../src/domain/nodes/files.ts';
 import { ROOT_CA } from '../support/certificates.ts';
 
 const release = '4.20';

@@ -1,8 +1,7 @@
 import { expect, test } from 'vitest';
 import { PolicyRequest } from '../../src/contract/index.ts';
-import { clockWait } from '../../src/domain/delivery/clock-wait.ts';
-import { onlyStops, weakens } from '../../src/domain/policies/approvals.ts';
-import { freezesFrom } from '../../src/domain/policies/freezes.ts';
+import { clockWait } from '../../src/domain/delivery/clock.ts';
+import { freezesFrom, onlyPausesOrObserves, weakens } from '../../src/domain/policies/policy.ts';
 import { breachesOf } from '../../src/domain/policies/require.ts';
 import { checkFields } from '../../src/domain/requests/fields.ts';
 
@@ -39,7 +38,7 @@ test.each([
   // As after a restore, when the same document takes a cluster back.
   [{}, {}, false],
 ])('the step from %j to %j only stops: %s', (before, after, expected) => {
-  expect(onlyStops(before, after)).toBe(expected);
+  expect(onlyPausesOrObserves(before, after)).toBe(expected);
 });
 
 test('a freeze includes its start and not its end, and runs on through those that touch it', () => {

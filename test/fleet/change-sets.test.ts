@@ -4,8 +4,8 @@ import { submitChanges, submitClusterChange } from '../../src/hub/changes/submit
 import { holdCluster, unholdCluster } from '../../src/hub/clusters/hold.ts';
 import { getEffective } from '../../src/hub/clusters/read.ts';
 import { createHub } from '../../src/hub/core/hub.ts';
-import { readSettings } from '../../src/hub/core/settings.ts';
-import { tick } from '../../src/hub/delivery/tick.ts';
+import { readHubSettings } from '../../src/hub/core/settings.ts';
+import { tick } from '../../src/hub/delivery/step.ts';
 import { abortRollout, pauseRollout, resumeRollout } from '../../src/hub/rollouts/control.ts';
 import { migrate } from '../../src/store/migrate.ts';
 import { openPostgres } from '../../src/store/postgres.ts';
@@ -32,7 +32,7 @@ describeWith(['postgres'], 'a set of changes', () => {
     postgres = await startPostgres();
     const store = openPostgres(await postgres.createDatabase(), 2);
     await migrate(store);
-    hub = createHub({ store, settings: readSettings({}), log: console, nudgeRollouts() {} });
+    hub = createHub({ store, settings: readHubSettings({}), log: console, nudgeRollouts() {} });
   });
   afterAll(async () => {
     await hub?.store.close();

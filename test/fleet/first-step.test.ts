@@ -2,8 +2,8 @@ import { afterAll, beforeAll, expect, test } from 'vitest';
 import { submitClusterChange } from '../../src/hub/changes/submit.ts';
 import { getEffective } from '../../src/hub/clusters/read.ts';
 import { createHub } from '../../src/hub/core/hub.ts';
-import { readSettings } from '../../src/hub/core/settings.ts';
-import { tick } from '../../src/hub/delivery/tick.ts';
+import { readHubSettings } from '../../src/hub/core/settings.ts';
+import { tick } from '../../src/hub/delivery/step.ts';
 import { applyPlan, createPlan } from '../../src/hub/plans/plans.ts';
 import { writeProfile } from '../../src/hub/profiles/write.ts';
 import { migrate } from '../../src/store/migrate.ts';
@@ -24,7 +24,7 @@ describeWith(['postgres'], "a write whose rollout's first step fails", () => {
     const store = openPostgres(await postgres.createDatabase(), 2);
     await migrate(store);
     const log = { ...console, warn: (_, message) => warnings.push(message) };
-    hub = createHub({ store, settings: readSettings({}), log, nudgeRollouts() {} });
+    hub = createHub({ store, settings: readHubSettings({}), log, nudgeRollouts() {} });
   });
   afterAll(async () => {
     await hub?.store.close();

@@ -1,21 +1,21 @@
 import { afterAll, afterEach, beforeAll, describe, expect, test } from 'vitest';
-import { goesBack, stageOfMember } from '../../src/domain/delivery/tally.ts';
+import { goesBack, stageOfMember } from '../../src/domain/delivery/summary.ts';
 import { gateWithoutLimits, loadRules } from '../../src/hub/changes/serve.ts';
 import { submitChanges } from '../../src/hub/changes/submit.ts';
 import { putStatus } from '../../src/hub/clusters/report.ts';
 import { createHub } from '../../src/hub/core/hub.ts';
-import { readSettings } from '../../src/hub/core/settings.ts';
-import { loadDecision, step } from '../../src/hub/delivery/step.ts';
-import { tick } from '../../src/hub/delivery/tick.ts';
+import { readHubSettings } from '../../src/hub/core/settings.ts';
+import { loadDecision } from '../../src/hub/delivery/rollout-step.ts';
+import { tick, tryStep } from '../../src/hub/delivery/step.ts';
 import { abortRollout } from '../../src/hub/rollouts/control.ts';
 import { getRollout } from '../../src/hub/rollouts/read.ts';
 import { openEmbedded } from '../../src/store/embedded.ts';
+import { findBatch } from '../../src/store/member-summary.ts';
 import { listMembers } from '../../src/store/members.ts';
 import { migrate } from '../../src/store/migrate.ts';
 import { markSeen } from '../../src/store/polls.ts';
 import { openPostgres } from '../../src/store/postgres.ts';
 import { findRollouts } from '../../src/store/rollouts.ts';
-import { findBatch } from '../../src/store/tally.ts';
 import { auditRate, HEALTHY, plain } from '../support/documents.ts';
 import { startPostgres } from '../support/postgres.ts';
 import { scratchFolder } from '../support/process.ts';
@@ -29,7 +29,7 @@ async function startFleet(store, size, early) {
   await migrate(store);
   let time = Date.now();
   const now = () => new Date(time);
-  const hub = createHub({ store, settings: readSettings({}), log: console, now, nudgeRollouts() {} });
+  const hub = createHub({ store, settings: readHubSettings({}), log: console, now, nudgeRollouts() {} });
   const sql = (text, ...values) => store.db.send(text, values);
   const submit = (changes) => submitChanges(hub, { caller, changes });
   const names = Array.from({ length: size }, (_, i) => nameOf(i));
@@ -115,7 +115,7 @@ describeWith(['postgres'], "a rollout's step", () => {
         await fleet.report(before);
         expect(rowsRead, `a report ${when}`).toBeLessThan(200);
         rowsRead = 0;
-        await step(hub, id);
+        await tryStep(hub, id);
         expect(rowsRead, `a step ${when}`).toBeLessThan(800);
         expect((await fleet.released(id)).filter((name) => !before.includes(name))).toHaveLength(5);
       }
@@ -192,10 +192,10 @@ describeWith(['postgres'], "a rollout's step", () => {
       );
     };
     await Promise.all([disrupt(unproven, true), disrupt(passed, true), disrupt(queued, false)]);
-    await step(fleet.hub, id);
+    await tryStep(fleet.hub, id);
     expect(await fleet.released(id)).toEqual([unproven]);
     await disrupt(unproven, false);
-    await step(fleet.hub, id);
+    await tryStep(fleet.hub, id);
     expect(await fleet.released(id)).toEqual([unproven, queued]);
   });
 

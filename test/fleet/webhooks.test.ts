@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, onTestFinished, test } from 'vitest';
 import { EVENT_TYPES } from '../../src/domain/model/webhooks.ts';
+import { slackEvent, slackSummary } from '../../src/hub/webhooks/messages.ts';
 import { secondsToWait } from '../../src/hub/webhooks/send.ts';
-import { slackEvent, slackSummary } from '../../src/hub/webhooks/slack.ts';
 import { hookUp, shortestGap } from '../api/suite/webhooks.ts';
 import { auditRate, DEGRADED, HEALTHY, plain } from '../support/documents.ts';
 import { startHub } from '../support/hub.ts';

@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
-import { MAX_BODY_BYTES } from '../../src/domain/json/limits.ts';
-import { batched } from '../../src/hub/core/batch.ts';
-import { Intake } from '../../src/runtime/intake.ts';
+import { MAX_BODY_BYTES } from '../../src/domain/json/value.ts';
+import { batched } from '../../src/hub/core/scheduling.ts';
+import { BodyLimiter } from '../../src/runtime/listener.ts';
 import { StoreError } from '../../src/store/store.ts';
 
 describe('a batch', () => {
@@ -41,7 +41,7 @@ describe('a batch', () => {
 
 describe('the intake', () => {
   test('works on one large body at a time, lets small ones pass, and refuses past its queue', async () => {
-    const intake = new Intake();
+    const intake = new BodyLimiter();
     const [started, finishers] = [[], []];
     const large = Array.from({ length: 10 }, (_, i) =>
       intake

@@ -1,9 +1,9 @@
 import { expect, test } from 'vitest';
-import { settingsTable } from '../../scripts/settings-table.ts';
+import { TABLES } from '../../scripts/manual.ts';
 import { readVariables } from '../../src/hub/core/settings.ts';
 
 test("the manual's table gives each setting its default and a sentence", () => {
-  const rows = settingsTable().split('\n').slice(2);
+  const rows = TABLES.settings.trimEnd().split('\n').slice(2);
   for (const row of rows) expect(row).toMatch(/^\| `[A-Z_]+` \| (None|`.+`) \| [^|]+\. \|$/);
   expect(rows).toContainEqual(expect.stringContaining('| `PORT` | `8787` |'));
 });

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { shardsOf } from '../../src/runtime/workers/shards.ts';
+import { shardsOf } from '../../src/runtime/workers/socket-polls.ts';
 
 const namespace = { getByName: (name, options) => ({ name, ...options }) };
 const shardIn = (FLEETCONF_SHARD_LOCATION?) => shardsOf(namespace, { FLEETCONF_SHARD_LOCATION })(7);

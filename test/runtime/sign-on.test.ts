@@ -2,8 +2,8 @@ import { afterEach, describe, expect, onTestFinished, test, vi } from 'vitest';
 import { IssuerRequest } from '../../src/contract/index.ts';
 import { issuersAt } from '../../src/domain/model/issuers.ts';
 import { checkFields } from '../../src/domain/requests/fields.ts';
-import { jwtIdentity } from '../../src/hub/access/principal.ts';
-import { Provider } from '../../src/hub/access/provider.ts';
+import { jwtIdentity } from '../../src/hub/access/identity.ts';
+import { Provider } from '../../src/hub/access/jwt.ts';
 import { startProvider } from '../support/provider.ts';
 
 const GITHUB = 'https://token.actions.githubusercontent.com';

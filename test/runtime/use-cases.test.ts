@@ -1,41 +1,56 @@
 import { describe, expect, test } from 'vitest';
 import { parseCidr } from '../../src/domain/addresses/cidr.ts';
-import { ROLES_FOR } from '../../src/hub/access/actions.ts';
-import { allocate, releaseAllocation } from '../../src/hub/addresses/allocations.ts';
-import { getAddresses } from '../../src/hub/addresses/claims.ts';
-import { getAreasOutsidePools, getClaimGroups, getDomains, getPoolOutlines } from '../../src/hub/addresses/map.ts';
-import { getPool, getPools, putPool, removePool } from '../../src/hub/addresses/pools.ts';
+import { ROLES_FOR } from '../../src/hub/access/caller.ts';
+import {
+  getAddresses,
+  getAreasOutsidePools,
+  getClaimGroups,
+  getDomains,
+  getPoolOutlines,
+} from '../../src/hub/addresses/claims.ts';
+import { allocate, getPool, getPools, putPool, releaseAllocation, removePool } from '../../src/hub/addresses/pools.ts';
 import { getAuditEvent, readAudit } from '../../src/hub/audit/audit.ts';
-import { getCalendar } from '../../src/hub/calendar/calendar.ts';
-import { getDisruptions } from '../../src/hub/calendar/record.ts';
+import { getCalendar, getDisruptions } from '../../src/hub/calendar/calendar.ts';
 import { adoptCluster, patchCluster, putCluster, removeCluster, rollBackCluster } from '../../src/hub/clusters/edit.ts';
 import { diffRevisions, getRevision, getRevisions } from '../../src/hub/clusters/history.ts';
 import { acceptFailure, continueProcedure, holdCluster, unholdCluster } from '../../src/hub/clusters/hold.ts';
 import { getHosts, getObjects } from '../../src/hub/clusters/objects.ts';
-import { getCluster, getClusters, getEffective, getStatus } from '../../src/hub/clusters/read.ts';
+import {
+  countFleet,
+  getCluster,
+  getClusters,
+  getEffective,
+  getFleetSummary,
+  getStatus,
+} from '../../src/hub/clusters/read.ts';
 import { putStatus } from '../../src/hub/clusters/report.ts';
-import { countFleet, getFleetSummary } from '../../src/hub/clusters/summary.ts';
 import { requestPermit } from '../../src/hub/delivery/permit.ts';
-import { applyPlan } from '../../src/hub/plans/apply.ts';
-import { approvePlan } from '../../src/hub/plans/approve.ts';
-import { createPlan } from '../../src/hub/plans/create.ts';
 import { createPlanPart } from '../../src/hub/plans/documents.ts';
 import { getOwners } from '../../src/hub/plans/owners.ts';
+import { applyPlan, approvePlan, createPlan } from '../../src/hub/plans/plans.ts';
 import { getPlan, getPlans } from '../../src/hub/plans/read.ts';
 import { getPolicies, getPolicy, putPolicy, removePolicy } from '../../src/hub/policies/policies.ts';
 import { currentEtag, getCloudConf, poll } from '../../src/hub/polls/poll.ts';
-import { getProfileRevision, getProfileRevisions } from '../../src/hub/profiles/history.ts';
-import { getProfile, getProfileClusters, getProfiles } from '../../src/hub/profiles/read.ts';
-import { rollBackProfile } from '../../src/hub/profiles/rollback.ts';
-import { writeProfile } from '../../src/hub/profiles/write.ts';
+import {
+  getProfile,
+  getProfileClusters,
+  getProfileRevision,
+  getProfileRevisions,
+  getProfiles,
+} from '../../src/hub/profiles/read.ts';
+import { rollBackProfile, writeProfile } from '../../src/hub/profiles/write.ts';
 import { getSchemas, putSchemas } from '../../src/hub/releases/schemas.ts';
 import { getUpgradeSummary, listUpgradeChecks } from '../../src/hub/releases/upgrade-check.ts';
-import { approveRollout } from '../../src/hub/rollouts/approve.ts';
-import { abortRollout, pauseRollout, resumeRollout } from '../../src/hub/rollouts/control.ts';
+import { abortRollout, approveRollout, pauseRollout, resumeRollout } from '../../src/hub/rollouts/control.ts';
 import { getRolloutChange } from '../../src/hub/rollouts/preview.ts';
-import { getRollout, getRolloutMembers, getRolloutStandings, getRollouts } from '../../src/hub/rollouts/read.ts';
-import { getRelated } from '../../src/hub/rollouts/related.ts';
-import { countOpenRollouts, countRecentRollbacks } from '../../src/hub/service/health.ts';
+import {
+  getRelated,
+  getRollout,
+  getRolloutMembers,
+  getRolloutOverviews,
+  getRollouts,
+} from '../../src/hub/rollouts/read.ts';
+import { countOpenRollouts, countRecentRollbacks } from '../../src/hub/service/operations.ts';
 import { getIssuer, getIssuers, putIssuer, removeIssuer } from '../../src/hub/sign-on/issuers.ts';
 import { findUnreadable } from '../../src/hub/subjects/unreadable.ts';
 import { createAgentManifest, exchangeCredential } from '../../src/hub/tokens/enrolment.ts';
@@ -115,7 +130,7 @@ const ACTIONS = {
   listProfileRevisions: [READERS, plain(getProfileRevisions, name, page)],
   getProfileRevision: [READERS, plain(getProfileRevision, name, 1)],
   rollBackProfile: [EDITORS, write(rollBackProfile)],
-  listRollouts: [READERS, plain(getRollouts, page), plain(getRolloutStandings, ['id'])],
+  listRollouts: [READERS, plain(getRollouts, page), plain(getRolloutOverviews, ['id'])],
   getRollout: [READERS, plain(getRollout, 'id'), plain(getRelated, { profiles: [] })],
   getRolloutChange: [READERS, plain(getRolloutChange, 'id')],
   listRolloutMembers: [READERS, plain(getRolloutMembers, 'id', page)],

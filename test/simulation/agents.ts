@@ -1,7 +1,7 @@
 // A simulated cluster with its agent. It takes bundles as the real agent does, and remembers what it has told the hub.
 import { isDeepStrictEqual } from 'node:util';
 import { parseAllDocuments } from 'yaml';
-import { reasonToWait, rebootsNodes } from '../../src/agent/apply/guard.ts';
+import { reasonToWait, rebootsNodes } from '../../src/agent/converge.ts';
 import { DEGRADED, HEALTHY, PROGRESSING } from '../support/documents.ts';
 import { alike, CONTENT, ON_NODES, observedOf } from './documents.ts';
 

@@ -101,7 +101,11 @@ export const FAULTS = {
   'edits-skip-the-wave': fault(
     9,
     253,
-    edit('domain/profiles/sources', 'const atOnce = patch ? fields.filter(isStop) : fields;', 'const atOnce = fields;'),
+    edit(
+      'domain/profiles/sources',
+      'const atOnce = patch ? fields.filter(pausesOrObserves) : fields;',
+      'const atOnce = fields;',
+    ),
   ),
   'rollback-leaves-edits': fault(9, 337, takingLeaves('patched: null')),
   'rollback-leaves-superseded': fault(
@@ -112,7 +116,7 @@ export const FAULTS = {
   'second-rollback-redeploys': fault(
     9,
     163,
-    edit('hub/profiles/rollback', 'const done = asked === undefined ?', 'const done = false ?'),
+    edit('hub/profiles/write', 'const done = asked === undefined ?', 'const done = false ?'),
   ),
   'aborted-edits-go-out': fault(
     9,
@@ -128,15 +132,15 @@ export const FAULTS = {
     175,
     edit(
       'hub/changes/serve',
-      '&& (wait || !places.admits(cluster))',
-      "&& ((wait && wait.held !== 'agent-outdated') || !places.admits(cluster))",
+      '&& (wait || !slots.admits(cluster))',
+      "&& ((wait && wait.held !== 'agent-outdated') || !slots.admits(cluster))",
     ),
   ),
   'deletion-cannot-be-undone': fault(
     'answers',
     2403,
     edit(
-      'hub/profiles/rollback',
+      'hub/profiles/write',
       'await rollBackProfile(hub, { name,',
       'await rollBackProfile(hub, { ifMatch: String(profile.revision), name,',
     ),
@@ -150,6 +154,6 @@ export const FAULTS = {
   'author-drops-approval': fault(
     'approvals',
     244,
-    edit('hub/changes/set-clusters', 'const lowered = Math.max(0,', 'const lowered = Math.min(0,'),
+    edit('hub/changes/change-set', 'const lowered = Math.max(0,', 'const lowered = Math.min(0,'),
   ),
 };

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { diffText } from '../../src/ui/parts/code.tsx';
+import { diffText } from '../../src/ui/parts/changes.tsx';
 
 const lines = (count, prefix) => Array.from({ length: count }, (_, i) => `${prefix}${i + 1}\n`).join('');
 

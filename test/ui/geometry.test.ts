@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { contains, formatCidr, toRange } from '../../src/domain/addresses/cidr.ts';
-import { coverOf, resized } from '../../src/ui/map/geometry.ts';
+import { coverOf, resized } from '../../src/ui/map/drawing.tsx';
 
 test('the cover of some ranges holds them all, and neither of its halves does', () => {
   const range = fc

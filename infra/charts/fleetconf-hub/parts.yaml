@@ -37,7 +37,7 @@ Deployment:
                 app.kubernetes.io/name: fleetconf-hub
         containers:
           - name: hub
-            image: registry.example.com/fleetconf:0.2.0
+            image: registry.example.com/fleetconf:0.3.0
             env:
               - name: DATABASE_URL
                 valueFrom:

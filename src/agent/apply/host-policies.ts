@@ -2,18 +2,18 @@
 // them in any order. A setting that leaves is first undone by the policy itself, and only then does the policy become
 // what the bundle says, or get deleted.
 import type { KubeObject } from '../../domain/cluster/document.ts';
-import { describeRef } from '../../domain/cluster/kinds.ts';
-import type { ReportedNode } from '../../domain/hosts/reported.ts';
+import { describeRef } from '../../domain/cluster/refs.ts';
+import { desiredStateOf } from '../../domain/hosts/nmstate.ts';
+import type { ReportedNode } from '../../domain/hosts/report.ts';
 import { settingsOf } from '../../domain/hosts/settings.ts';
 import {
-  desiredStateOf,
+  enactingNodes,
   freeToUndo,
   type HostOriginals,
   originalsFor,
-  selectedBy,
   undoableIn,
   withUndone,
-} from '../../domain/hosts/way-back.ts';
+} from '../../domain/hosts/undo.ts';
 import { fieldsOf, type JsonObject, mergePatch, ownValue, present, sameJson } from '../../domain/json/value.ts';
 import type { Cause } from '../../domain/kinds/agent-kind.ts';
 import type { HostStates } from '../kube/hosts.ts';
@@ -54,7 +54,7 @@ function withInherited(
   all: readonly PolicyStep[],
 ): HostOriginals {
   const records = all
-    .filter(({ live }) => selectedBy(live, selected).length === selected.length)
+    .filter(({ live }) => enactingNodes(live, selected).length === selected.length)
     .map(({ known }) => known?.hosts);
   const inherited = (key: string): HostOriginals[string] | undefined =>
     records.map((record) => ownValue(record, key)).find(Boolean);
@@ -71,7 +71,7 @@ function originalsAfter(
   all: readonly PolicyStep[],
   { nodes }: HostStates,
 ): HostOriginals {
-  const [had, has] = [selectedBy(live, nodes), selectedBy(target, nodes)];
+  const [had, has] = [enactingNodes(live, nodes), enactingNodes(target, nodes)];
   const joining = has.filter((node) => !had.includes(node));
   if (live && joining.length > 0 && joining.length === has.length) return originalsFor(undefined, target, joining);
   const ofJoining = live ? originalsFor(undefined, target, joining) : {};
@@ -88,9 +88,9 @@ function originalsAfter(
 function keysToUndo(own: PolicyStep, all: readonly PolicyStep[], hosts: HostStates): string[] {
   const { live, known } = own;
   const target = targetOf(own);
-  const nodes = selectedBy(live, hosts.nodes).filter((node) => selectedBy(target ?? live, [node]).length > 0);
+  const nodes = enactingNodes(live, hosts.nodes).filter((node) => enactingNodes(target ?? live, [node]).length > 0);
   if (!live || nodes.length === 0) return [];
-  const policies = all.flatMap((each) => targetOf(each) ?? []).filter((each) => selectedBy(each, nodes).length > 0);
+  const policies = all.flatMap((each) => targetOf(each) ?? []).filter((each) => enactingNodes(each, nodes).length > 0);
   const isOurs = (key: string): boolean => all.some((each) => ownValue(each.known?.hosts, key)?.undo);
   // Once an undo is written, the live policy no longer states those settings.
   const keys = [...new Set([...(known?.undoing ?? []), ...undoableIn(live, known?.hosts)])];
@@ -123,7 +123,7 @@ function planPolicy(own: PolicyStep, all: readonly PolicyStep[], hosts: HostStat
   const record = step.originals?.remembered ?? known;
   if (live && record && undoing.length > 0) {
     const undos = Object.entries(originals).flatMap(([key, { undo }]) => (undo && undoing.includes(key) ? [undo] : []));
-    const desiredState = withUndone(desiredStateOf(target), undos, selectedBy(live, hosts.nodes));
+    const desiredState = withUndone(desiredStateOf(target), undos, enactingNodes(live, hosts.nodes));
     const isWritten = known?.undoing && sameJson(mergePatch(desiredStateOf(live), desiredState), desiredStateOf(live));
     if (!isWritten) return undoStep(own, desiredState, { ...record, hosts: originals, undoing });
     const unsettled = byEnactments(live, hosts);
@@ -161,7 +161,7 @@ export function planPolicies(all: readonly PolicyStep[], hosts: HostStates, isNe
       isNew &&
       live &&
       !sameJson(previous?.spec, step.wanted.spec) &&
-      selectedBy(live, hosts.nodes).length > 0 &&
+      enactingNodes(live, hosts.nodes).length > 0 &&
       byEnactments(live, hosts);
     if (step.state !== 'Unchanged' || isOnItsWay) earlier ??= step.ref.name;
     if (step.state !== 'Differs' || (!isNew && !live)) return step;

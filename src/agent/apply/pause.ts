@@ -7,8 +7,7 @@
 
 import type { Condition } from '../../contract/protocol.ts';
 import type { KubeObject } from '../../domain/cluster/document.ts';
-import { emptyObject } from '../../domain/cluster/kinds.ts';
-import { POOLS } from '../../domain/cluster/refs.ts';
+import { emptyObject, POOLS } from '../../domain/cluster/refs.ts';
 import { objectsAt, textAt, valueAt } from '../../domain/json/value.ts';
 import { MACHINE_CONFIG } from '../../domain/kinds/agent-registry.ts';
 import { PAUSE_ANNOTATION } from '../../domain/kinds/handling.ts';

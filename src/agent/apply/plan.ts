@@ -1,7 +1,7 @@
 // Plans a bundle against the snapshot: one step for each object that it has, and for each that it takes back.
 import type { Bundle } from '../../contract/protocol.ts';
 import type { KubeObject } from '../../domain/cluster/document.ts';
-import { describeRef, emptyObject, type Ref } from '../../domain/cluster/kinds.ts';
+import { describeRef, emptyObject, type Ref } from '../../domain/cluster/refs.ts';
 import { ownValue, valueAt } from '../../domain/json/value.ts';
 import { refOf, writeRuleOf } from '../../domain/kinds/agent-registry.ts';
 import type { Managed } from '../../domain/kinds/bundle.ts';

@@ -2,14 +2,12 @@
 // The hub predicts the effect on the nodes for each revision. The agent does so too, for what the hub cannot foresee,
 // such as a repair of drift.
 import type { KubeObject } from '../../domain/cluster/document.ts';
-import { describeRef, type Ref } from '../../domain/cluster/kinds.ts';
-import { OBSERVED } from '../../domain/cluster/refs.ts';
+import { describeRef, OBSERVED, type Ref } from '../../domain/cluster/refs.ts';
 import { isWithinPath, textAt, valueAt } from '../../domain/json/value.ts';
 import type { Cause, Read, WriteRule } from '../../domain/kinds/agent-kind.ts';
 import { MACHINE_CONFIG } from '../../domain/kinds/agent-registry.ts';
 import { disruptsNodes } from '../../domain/model/constants.ts';
-import { MACHINE_CONFIGURATION } from '../../domain/nodes/inputs.ts';
-import { disruptionPolicy } from '../../domain/nodes/policy.ts';
+import { disruptionPolicy, MACHINE_CONFIGURATION } from '../../domain/nodes/policy.ts';
 import { targetOf } from '../../domain/releases/releases.ts';
 import type { SyncProblem } from '../diagnostics.ts';
 import type { Originals } from './undo.ts';

@@ -1,7 +1,7 @@
 // Giving a field up does not undo it: it falls to its default, or stays where an operator co-owns it. So the agent
 // remembers what each field held before it first set it, and writes that back.
 import type { KubeObject } from '../../domain/cluster/document.ts';
-import type { HostOriginals } from '../../domain/hosts/way-back.ts';
+import type { HostOriginals } from '../../domain/hosts/undo.ts';
 import { isObject, type JsonObject, sameJson, valueAt } from '../../domain/json/value.ts';
 import { surrenderedFields } from './compare.ts';
 import {

@@ -1,5 +1,5 @@
 // Sends the steps to the API server, first as dry runs and then for real. Both record their results in the steps.
-import { describeRef } from '../../domain/cluster/kinds.ts';
+import { describeRef } from '../../domain/cluster/refs.ts';
 import { sameJson } from '../../domain/json/value.ts';
 import { log, problemOf, shorten } from '../diagnostics.ts';
 import type { KubeClient } from '../kube/client.ts';

@@ -2,8 +2,8 @@
 import { createPublicKey, verify } from 'node:crypto';
 import { type Bundle, type Deletion, PROTOCOL_VERSION } from '../../contract/protocol.ts';
 import type { KubeObject } from '../../domain/cluster/document.ts';
-import { describeRef } from '../../domain/cluster/kinds.ts';
 import { isManifest } from '../../domain/cluster/object-list.ts';
+import { describeRef } from '../../domain/cluster/refs.ts';
 import { isObject, listAt, objectAt, textAt } from '../../domain/json/value.ts';
 import { OPERATORS_OUTPUTS, refOf } from '../../domain/kinds/agent-registry.ts';
 import { signedText } from '../../domain/signing/keys.ts';

@@ -49,7 +49,7 @@ export function followEgress(kube: KubeClient): (afresh: boolean) => Promise<Egr
   };
 }
 
-export interface Route extends RequestOptions {
+export interface HubRoute extends RequestOptions {
   agent: PlainAgent;
   secureContext?: SecureContext;
 }
@@ -68,7 +68,7 @@ function clusterTrust({ trustBundle }: Egress): SecureContext | undefined {
   return createSecureContext({ ca: extra ? [trustBundle, readFileSync(extra)] : trustBundle });
 }
 
-export async function routeTo({ hubUrl, hubCa }: AgentSettings, egress: Egress, stop: AbortSignal): Promise<Route> {
+export async function routeTo({ hubUrl, hubCa }: AgentSettings, egress: Egress, stop: AbortSignal): Promise<HubRoute> {
   const url = new URL(hubUrl);
   if (url.protocol === 'http:') return { agent: new PlainAgent({ keepAlive: true }) };
   const trust = clusterTrust(egress);

@@ -5,7 +5,7 @@ import { messageOf, shorten } from '../diagnostics.ts';
 import { type HttpReply, open, readReply, StatusError } from '../http.ts';
 import type { KubeClient } from '../kube/client.ts';
 import type { AgentSettings } from '../settings.ts';
-import { type Egress, followEgress, type Route, routeTo } from './route.ts';
+import { type Egress, followEgress, type HubRoute, routeTo } from './route.ts';
 
 export interface HubCall {
   method: 'GET' | 'POST' | 'PUT';
@@ -43,10 +43,10 @@ export function connectHub(
   const follows = settings.clusterProxy && /^https:/i.test(settings.hubUrl);
   const readEgress = follows ? followEgress(kube) : async (): Promise<Egress> => ({});
   const base = `${settings.hubUrl}/v1/clusters/${encodeURIComponent(settings.cluster)}`;
-  let kept: { egress: Egress; route: Route } | undefined;
+  let kept: { egress: Egress; route: HubRoute } | undefined;
   let failed = false;
 
-  async function currentRoute(): Promise<Route> {
+  async function currentRoute(): Promise<HubRoute> {
     const egress = await readEgress(failed);
     failed = false;
     if (!kept || !sameJson(kept.egress, egress)) kept = { egress, route: await routeTo(settings, egress, stop) };
@@ -79,7 +79,7 @@ export function connectHub(
 
   // A probe opens a new connection, since an open one can outlive a change that blocks all new ones.
   const probe: Probe = async () => {
-    let route: Route | undefined;
+    let route: HubRoute | undefined;
     try {
       route = await routeTo(settings, await readEgress(true), stop);
       const call = { ...route, headers: { 'user-agent': 'fleetconf-agent' }, timeoutMs: PROBE_TIMEOUT_MS };

@@ -63,7 +63,7 @@ async function fromKubeconfig(paths: string): Promise<KubeConnection> {
   };
 }
 
-export async function findCluster(
+export async function findApiServer(
   env: NodeJS.ProcessEnv,
   accountFolder = SERVICE_ACCOUNT_FOLDER,
 ): Promise<KubeConnection> {

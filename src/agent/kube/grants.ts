@@ -1,6 +1,7 @@
 // What RBAC lets the agent do, by SelfSubjectRulesReview, which every account may create.
-import type { Ref, Verb } from '../../domain/cluster/kinds.ts';
+
 import { groupOf } from '../../domain/cluster/object-list.ts';
+import type { Ref, Verb } from '../../domain/cluster/refs.ts';
 import { REVIEWED_NAMESPACES } from '../../domain/cluster/refs.ts';
 import { sameJson } from '../../domain/json/value.ts';
 import {

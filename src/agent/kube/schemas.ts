@@ -1,6 +1,6 @@
 import { hash } from 'node:crypto';
-import type { Kind } from '../../domain/cluster/kinds.ts';
 import { groupOf } from '../../domain/cluster/object-list.ts';
+import type { Kind } from '../../domain/cluster/refs.ts';
 import {
   type ApiSchemas,
   type Apis,

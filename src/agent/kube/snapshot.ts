@@ -1,5 +1,5 @@
 import type { KubeObject } from '../../domain/cluster/document.ts';
-import { describeRef, type Ref } from '../../domain/cluster/kinds.ts';
+import { describeRef, type Ref } from '../../domain/cluster/refs.ts';
 import { ALWAYS_READ } from '../../domain/kinds/agent-registry.ts';
 import { servedKind } from '../../domain/kinds/api-schemas.ts';
 import { problemOf, type SyncProblem } from '../diagnostics.ts';

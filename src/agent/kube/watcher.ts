@@ -1,4 +1,4 @@
-import { describeRef, type Ref } from '../../domain/cluster/kinds.ts';
+import { describeRef, type Ref } from '../../domain/cluster/refs.ts';
 import { objectsAt, textAt, valueAt } from '../../domain/json/value.ts';
 import { schemaKey } from '../../domain/kinds/api-schemas.ts';
 import { hasStatus } from '../http.ts';

@@ -1,8 +1,7 @@
 // The agent's conditions, and the optional ClusterOperator that shows them in the cluster.
 import type { Condition, StatusReport } from '../../contract/protocol.ts';
-import { emptyObject } from '../../domain/cluster/kinds.ts';
 import { groupOf } from '../../domain/cluster/object-list.ts';
-import { AGENT_NAMESPACE, OWN_OPERATOR } from '../../domain/cluster/refs.ts';
+import { AGENT_NAMESPACE, emptyObject, OWN_OPERATOR } from '../../domain/cluster/refs.ts';
 import { objectsAt, valueAt } from '../../domain/json/value.ts';
 import type { Cause } from '../../domain/kinds/agent-kind.ts';
 import { INPUTS } from '../../domain/kinds/agent-registry.ts';

@@ -1,5 +1,5 @@
 import type { KubeObject } from '../../domain/cluster/document.ts';
-import type { Ref } from '../../domain/cluster/kinds.ts';
+import type { Ref } from '../../domain/cluster/refs.ts';
 import { ownValue, textAt } from '../../domain/json/value.ts';
 import type { Cause, Read } from '../../domain/kinds/agent-kind.ts';
 import { MACHINE_CONFIG, OPERATORS, operatorRef } from '../../domain/kinds/agent-registry.ts';

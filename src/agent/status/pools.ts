@@ -1,7 +1,7 @@
 import { POOLS } from '../../domain/cluster/refs.ts';
 import { integerAt, type JsonObject, objectsAt, textAt, valueAt } from '../../domain/json/value.ts';
 import type { Cause, Read } from '../../domain/kinds/agent-kind.ts';
-import { activeControlPlaneSets } from '../../domain/kinds/infrastructure/failure-domains.ts';
+import { activeControlPlaneSets } from '../../domain/kinds/infrastructure/writable.ts';
 
 /** How far the nodes of one MachineConfigPool have got. */
 export interface PoolStatus {

@@ -1,6 +1,6 @@
 // Makes the report that the agent sends to the hub after a pass.
 import type { Condition, ObjectReport, Permit, StatusReport } from '../../contract/protocol.ts';
-import { describeRef } from '../../domain/cluster/kinds.ts';
+import { describeRef } from '../../domain/cluster/refs.ts';
 import { isWithinPath, ownValue, present } from '../../domain/json/value.ts';
 import type { Cause } from '../../domain/kinds/agent-kind.ts';
 import { AGENT_KINDS, INPUTS } from '../../domain/kinds/agent-registry.ts';
@@ -73,7 +73,7 @@ function objectStatus(step: ApplyStep, snapshot: Snapshot, former: State['former
 }
 
 /** The version in package.json, which the bundled agent runs without. */
-export const AGENT_VERSION = '0.2.0';
+export const AGENT_VERSION = '0.3.0';
 
 /** What a report says of the agent itself, and what it keeps between passes. */
 interface AgentFacts {

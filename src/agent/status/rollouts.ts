@@ -4,7 +4,7 @@
 
 import type { Condition } from '../../contract/protocol.ts';
 import { OBSERVED } from '../../domain/cluster/refs.ts';
-import type { BusyReason } from '../../domain/delivery/busy.ts';
+import type { BusyReason } from '../../domain/delivery/conditions.ts';
 import { someOf } from '../../domain/findings/wording.ts';
 import { objectsAt, ownValue, textAt } from '../../domain/json/value.ts';
 import type { Read } from '../../domain/kinds/agent-kind.ts';

@@ -1,8 +1,8 @@
 // Whether an object's own controller is done with it. The bundle's `handling` says what to look for.
 import type { KubeObject } from '../../domain/cluster/document.ts';
-import { allOf, describeRef } from '../../domain/cluster/kinds.ts';
+import { allOf, describeRef } from '../../domain/cluster/refs.ts';
 import { someOf } from '../../domain/findings/wording.ts';
-import { selectedBy } from '../../domain/hosts/way-back.ts';
+import { enactingNodes } from '../../domain/hosts/undo.ts';
 import { integerAt, listAt, objectsAt, textAt } from '../../domain/json/value.ts';
 import type { Read } from '../../domain/kinds/agent-kind.ts';
 import type { Handling } from '../../domain/model/objects.ts';
@@ -33,7 +33,7 @@ export function isInProgress(policy: KubeObject): boolean {
  */
 export function byEnactments(policy: KubeObject, { nodes, enactments }: HostStates): Unsettled | undefined {
   const generation = integerAt(policy, 'metadata', 'generation');
-  const selected = selectedBy(policy, nodes).map(({ name }): Enactment & { name: string } => {
+  const selected = enactingNodes(policy, nodes).map(({ name }): Enactment & { name: string } => {
     const enactment = enactments.get(`${name}.${policy.metadata.name}`);
     return { name, ...(enactment?.generation === generation && enactment) };
   });

@@ -2,8 +2,8 @@
 import { StatusReport } from '../../contract/index.ts';
 import { PUSH, RECEIPT_HEADER, REPORT_WANTED_HEADER } from '../../contract/protocol.ts';
 import { mergePatch } from '../../domain/json/value.ts';
+import { toYaml } from '../../domain/text/display.ts';
 import { parseBody } from '../../domain/text/parse.ts';
-import { toYaml } from '../../domain/text/yaml-write.ts';
 import { getStatus } from '../../hub/clusters/read.ts';
 import { putStatus } from '../../hub/clusters/report.ts';
 import { requestPermit } from '../../hub/delivery/permit.ts';

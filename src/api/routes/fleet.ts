@@ -3,9 +3,8 @@
 import { getAddresses } from '../../hub/addresses/claims.ts';
 import { allocate, getPool, getPools, putPool, releaseAllocation, removePool } from '../../hub/addresses/pools.ts';
 import { getAuditEvent, readAudit } from '../../hub/audit/audit.ts';
-import { getCalendar } from '../../hub/calendar/calendar.ts';
-import { getDisruptions } from '../../hub/calendar/record.ts';
-import { getFleetSummary } from '../../hub/clusters/summary.ts';
+import { getCalendar, getDisruptions } from '../../hub/calendar/calendar.ts';
+import { getFleetSummary } from '../../hub/clusters/read.ts';
 import { getIssuer, getIssuers, putIssuer, removeIssuer, whoami } from '../../hub/sign-on/issuers.ts';
 import { createToken, getTokens, revokeToken } from '../../hub/tokens/tokens.ts';
 import { getWebhook, getWebhooks, putWebhook, removeWebhook } from '../../hub/webhooks/webhooks.ts';

@@ -7,9 +7,9 @@ import { checkUpgrade } from '../../domain/changes/upgrade.ts';
 import type { ClusterDocument } from '../../domain/cluster/document.ts';
 import { matches, parseSelector } from '../../domain/cluster/selector.ts';
 import type { Rendered } from '../../domain/model/verdict.ts';
-import { textsAt } from '../../domain/profiles/compose.ts';
+import { textMapAt } from '../../domain/profiles/compose.ts';
 import { isUpgradeTarget, UPGRADE_TARGET_FORM } from '../../domain/releases/releases.ts';
-import { toYaml } from '../../domain/text/yaml-write.ts';
+import { toYaml } from '../../domain/text/display.ts';
 import { CliError, EXIT, printFindings } from '../errors.ts';
 import { connect, type HubOptions, hubCommand } from '../hub.ts';
 import { type CrdOptions, crdsOption, readCrds } from '../input/crds.ts';
@@ -134,7 +134,7 @@ async function checkUpgradeOfFiles(paths: string[], options: UpgradeOptions): Pr
     throw new CliError('A profile is invalid, so its clusters cannot be checked', EXIT.no, { errors });
   const [layers, selector] = [layersIn(profiles), parseSelector(options.selector)];
   const clusters = manifests.filter(
-    ({ kind, body }) => kind === 'cluster' && matches(selector, textsAt(body, 'labels')),
+    ({ kind, body }) => kind === 'cluster' && matches(selector, textMapAt(body, 'labels')),
   );
   return clusters.map((manifest) => {
     const { own, layered, errors, place } = composeFile(manifest, layers);

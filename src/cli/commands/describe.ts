@@ -4,7 +4,7 @@ import type { Command } from 'commander';
 import type { Advice, Cluster, DocumentKind, FleetconfClient } from '../../client/index.ts';
 import { sameJson } from '../../domain/json/value.ts';
 import type { NodeProgress } from '../../domain/model/nodes.ts';
-import { toYaml } from '../../domain/text/yaml-write.ts';
+import { toYaml } from '../../domain/text/display.ts';
 import { CliError, printFindings } from '../errors.ts';
 import { connect, type HubOptions, hubCommand } from '../hub.ts';
 import { type OutputOptions, outputOption, parseTarget, parseTargets, parseWholeNumber } from '../options.ts';

@@ -2,7 +2,7 @@
 
 import type { Command } from 'commander';
 import { PLAN_OVERRIDES } from '../../client/index.ts';
-import { disruptionWords } from '../../domain/text/disruption.ts';
+import { disruptionWords } from '../../domain/text/display.ts';
 import { checkAllowed, confirm, riskOf } from '../consent.ts';
 import { CliError, EXIT, report } from '../errors.ts';
 import { connect, type HubOptions, hubCommand } from '../hub.ts';

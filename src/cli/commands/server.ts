@@ -70,9 +70,8 @@ function greet({ url, folder, firstAdminToken }: NodeHub): void {
 }
 
 async function serve(): Promise<void> {
-  const [{ startNodeHub }, { tuneHeap }, { processMetrics }, { collectDefaultMetrics }] = await Promise.all([
+  const [{ startNodeHub, tuneHeap }, { processMetrics }, { collectDefaultMetrics }] = await Promise.all([
     import('../../runtime/node.ts'),
-    import('../../runtime/heap.ts'),
     import('../../api/metrics.ts'),
     import('prom-client'),
   ]);

@@ -7,7 +7,7 @@ import { getSystemErrorMap } from 'node:util';
 import { someOf } from '../../domain/findings/wording.ts';
 import type { ImportFile } from '../../domain/import/files.ts';
 import { ARGO_OVERRIDES } from '../../domain/import/tree.ts';
-import { Budget } from '../../domain/text/budget.ts';
+import { YamlBudget } from '../../domain/text/error.ts';
 import { CliError } from '../errors.ts';
 import { note } from '../terminal.ts';
 
@@ -16,8 +16,8 @@ export const DOCUMENT_EXTENSIONS = ['.yaml', '.yml', '.json'];
 const MAX_FILE_MIB = 64;
 
 /** A generous parsing budget: a local file may hold a whole fleet, and costs only its own user's time. */
-export function localBudget(): Budget {
-  return new Budget(20_000_000);
+export function localBudget(): YamlBudget {
+  return new YamlBudget(20_000_000);
 }
 
 export interface InputFile extends ImportFile {

@@ -5,8 +5,8 @@ import { readdirSync, readFileSync, realpathSync, statSync } from 'node:fs';
 import { basename, isAbsolute, join, relative, resolve, sep } from 'node:path';
 import { KUSTOMIZATION_NAMES } from '../../domain/import/tree.ts';
 import { fieldsOf, isObject, type JsonObject, mergePatch, present } from '../../domain/json/value.ts';
-import { orTextError, parseApplied } from '../../domain/text/applied.ts';
-import { TextError } from '../../domain/text/error.ts';
+import { parseApplied } from '../../domain/text/applied.ts';
+import { orTextError, TextError } from '../../domain/text/error.ts';
 import { DOCUMENT_EXTENSIONS, decodeManifest, localBudget } from './files.ts';
 
 export interface ReadAccess {

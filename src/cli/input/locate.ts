@@ -1,11 +1,11 @@
 // Finds the file, line and column that a finding is about, whether it comes from the hub or from an offline check.
 
 import type { ClusterFinding } from '../../client/index.ts';
+import { dnsLabel } from '../../domain/cluster/formats.ts';
 import { matches, parseSelector } from '../../domain/cluster/selector.ts';
 import { fleetFinding } from '../../domain/findings/fleet-rules.ts';
 import { listAt, valueAt } from '../../domain/json/value.ts';
-import { textsAt } from '../../domain/profiles/compose.ts';
-import { dnsLabel } from '../../domain/schema/values.ts';
+import { textMapAt } from '../../domain/profiles/compose.ts';
 import type { PlacedFinding, PlacedFindings } from '../errors.ts';
 import type { Manifest } from './manifests.ts';
 import { findEntry } from './object-paths.ts';
@@ -63,7 +63,7 @@ function fileAtFault(
   profiles: Manifest[],
 ): Manifest | undefined {
   const own = manifests.get(`cluster/${cluster}`);
-  const labels = own && textsAt(own.body, 'labels');
+  const labels = own && textMapAt(own.body, 'labels');
   const selects = ({ body: { selector } }: Manifest): boolean =>
     !labels || typeof selector !== 'string' || matches(parseSelector(selector), labels);
   return closestLayer(path, own, profiles.filter(selects));

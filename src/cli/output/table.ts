@@ -1,4 +1,4 @@
-import { toYaml } from '../../domain/text/yaml-write.ts';
+import { toYaml } from '../../domain/text/display.ts';
 import type { Format } from '../options.ts';
 import { note, printable, type Style, say, type TextSpan, writeData } from '../terminal.ts';
 

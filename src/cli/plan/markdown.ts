@@ -4,7 +4,7 @@ import type { Change, Hold, Impact, Plan } from '../../client/index.ts';
 import { repeatsWait } from '../../domain/delivery/progress.ts';
 import { someOf } from '../../domain/findings/wording.ts';
 import { disruptsNodes } from '../../domain/model/constants.ts';
-import { disruptionWords, poolTitle } from '../../domain/text/disruption.ts';
+import { disruptionWords, poolTitle } from '../../domain/text/display.ts';
 import { locationPrefix, type PlacedFinding } from '../errors.ts';
 import { changeLines, outstandingTitle, poolEffect, type WaitList } from '../output/changes.ts';
 import { counted } from '../output/table.ts';

@@ -11,7 +11,7 @@ import {
   type PlanRequest,
 } from '../../client/index.ts';
 import { someOf } from '../../domain/findings/wording.ts';
-import { MAX_BODY_BYTES } from '../../domain/json/limits.ts';
+import { MAX_BODY_BYTES } from '../../domain/json/value.ts';
 import { CliError, EXIT } from '../errors.ts';
 import { connect, type HubOptions, isProblem } from '../hub.ts';
 import { STDIN } from '../input/files.ts';

@@ -109,5 +109,3 @@ export function usedAddresses(pool: Cidr, taken: readonly string[]): bigint {
   }
   return used;
 }
-export type { BlockDeclaration as Declaration }; // RENAMED
-export { declaredBlocks as declarationsOf }; // RENAMED

@@ -1,6 +1,6 @@
 // The calendar's entries for one cluster: what disrupts its nodes now, what is waiting to, and until when. This file
 // has no rules of its own. It asks the gate, or reads a stored wait.
-import type { MaintenanceWindow } from '../cluster/window.ts';
+import type { MaintenanceWindow } from '../cluster/envelope.ts';
 import { busyCause, busyWait, isFailing } from '../delivery/conditions.ts';
 import type { Gate } from '../delivery/gate.ts';
 import { manualWait } from '../delivery/judge.ts';
@@ -10,8 +10,8 @@ import type { Delivery } from '../delivery/snapshot.ts';
 import type { Candidate, FleetCluster, Member, Procedure, Wait } from '../delivery/state.ts';
 import { goesBack } from '../delivery/summary.ts';
 import { awaitedWave } from '../delivery/waves.ts';
-import type { ChangeOrigin, Disruptor, Postponement } from '../model/calendar.ts';
 import { disruptsNodes, type Effect } from '../model/constants.ts';
+import type { ChangeOrigin, Disruptor, Postponement } from '../model/disruption.ts';
 import type { Impact } from '../model/verdict.ts';
 import type { StoredRollout } from '../profiles/catalog.ts';
 

@@ -1,8 +1,10 @@
 // The windows and freezes of a period, with the clusters that each covers.
 import type { Labels } from '../cluster/document.ts';
-import { type MaintenanceWindow, openingsBetween, type Period, WEEKDAYS } from '../cluster/window.ts';
+import type { MaintenanceWindow } from '../cluster/envelope.ts';
+import { WEEKDAYS } from '../cluster/local-time.ts';
+import { openingsBetween, type Period } from '../cluster/window.ts';
 import type { NamedPolicy } from '../model/policies.ts';
-import { applies } from '../policies/selection.ts';
+import { applies } from '../policies/policy.ts';
 
 export interface WindowedCluster {
   name: string;

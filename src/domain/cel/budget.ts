@@ -21,5 +21,3 @@ export class CelBudget {
     if (this.#left < 0) throw new CannotRun('it takes more work than the limit allows');
   }
 }
-
-export { CelBudget as Budget }; // RENAMED

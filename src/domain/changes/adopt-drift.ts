@@ -7,7 +7,7 @@
 import type { ClusterDocument, KubeObject, Observed } from '../cluster/document.ts';
 import { groupKindOf, identityOf, isRemoval, objectsIn, withObjects } from '../cluster/object-list.ts';
 import { effectiveOf, type StoredCluster, type StoredRevision } from '../delivery/snapshot.ts';
-import { identityOfReported, nameOf, partObserving, type ReportedObject } from '../evaluation/drift.ts';
+import { identityOfReported, nameOfReported, partObserving, type ReportedObject } from '../evaluation/drift.ts';
 import { variablesOf } from '../evaluation/secret-values.ts';
 import {
   fieldsOf,
@@ -25,7 +25,7 @@ import { isListed } from '../kinds/handling.ts';
 import { COPIED } from '../kinds/network/agent.ts';
 import { layOver } from '../kinds/network/merge.ts';
 import { indexed } from '../kinds/objects/cluster-objects.ts';
-import { withoutPath } from '../kinds/objects/paths.ts';
+import { withoutPath } from '../kinds/objects/declaration.ts';
 import { MAX_REPORTED_PATHS } from '../model/constants.ts';
 
 /** The value of one field in three places. */
@@ -188,7 +188,7 @@ export function adoptedDrift(stored: StoredCluster, observed: Observed, differin
     const find = (list: KubeObject[]): KubeObject | undefined => list.find((each) => identityOf(each) === identity);
     const [ran, served] = [find(objects), find(stored.served.rendered.objects)];
     if (!ran) continue;
-    const leaveOut = (reason: string): void => void leftOut.push({ object: nameOf(reported), reason });
+    const leaveOut = (reason: string): void => void leftOut.push({ object: nameOfReported(reported), reason });
     const changesTo = (before: JsonObject, live: unknown, target: unknown): unknown => {
       const change = patchOf(
         before,

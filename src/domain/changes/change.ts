@@ -4,7 +4,7 @@
 import type { ClusterDocument, Labels } from '../cluster/document.ts';
 import { matches, parseSelector } from '../cluster/selector.ts';
 import type { ReportedObject } from '../evaluation/drift.ts';
-import type { FieldChange } from '../json/fields.ts';
+import type { FieldChange } from '../json/diff.ts';
 import type { PolicySpec } from '../model/policies.ts';
 import type { ProfileSpec } from '../model/profiles.ts';
 import { anyRevisionSelects, type Catalog, profilesOf, unsettledRollouts } from '../profiles/catalog.ts';

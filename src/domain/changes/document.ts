@@ -3,14 +3,14 @@
 import { cloudFinding } from '../cloud-conf/rules.ts';
 import { REDACTED } from '../cloud-conf/secrets.ts';
 import type { RenderedDocument } from '../cluster/document.ts';
-import { managedBy } from '../evaluation/dropped-impact.ts';
 import { type EvaluateInput, evaluate } from '../evaluation/evaluate.ts';
-import { impactOf } from '../evaluation/impact.ts';
+import { impactOf, managedBy } from '../evaluation/impact.ts';
 import { hideInMessages, secretsAnywhereIn, secretsIn } from '../evaluation/secret-values.ts';
 import type { Finding, Findings } from '../findings/finding.ts';
 import { memoised } from '../json/shared.ts';
 import { fieldsOf, formatPath, isObject, mapTexts, someText } from '../json/value.ts';
-import { droppedBetween, type Managed } from '../kinds/restore.ts';
+import type { Managed } from '../kinds/bundle.ts';
+import { droppedBetween } from '../kinds/restore.ts';
 import type { Capacity, Impact, Verdict } from '../model/verdict.ts';
 import { type Composition, effectiveIn } from '../profiles/compose.ts';
 

@@ -9,7 +9,17 @@
 // Every cluster that a rollout selects is a *member* of it. A membership remembers the values that plans have *shown*
 // for the cluster, with and without the rollout, and a move that would set any other value has to wait (shown.ts).
 
-import { afterWrite, createdWithChange, movedBack, movedForward, newMember } from '../delivery/membership.ts';
+import { secondsAfter } from '../delivery/clock.ts';
+import {
+  afterWrite,
+  areAmong,
+  createdWithChange,
+  differIn,
+  movedBack,
+  movedForward,
+  newMember,
+  valuesAgainst,
+} from '../delivery/membership.ts';
 import { isLastStep } from '../delivery/procedure.ts';
 import {
   type ClusterSnapshot,
@@ -18,12 +28,9 @@ import {
   type StoredCluster,
   storedSources,
 } from '../delivery/snapshot.ts';
-import { AT_ONCE, type Membership, type Wait } from '../delivery/state.ts';
-import { goesBack, stageOfMember } from '../delivery/tally.ts';
-import { secondsAfter } from '../delivery/time.ts';
-import { areAmong, differIn, valuesAgainst } from '../delivery/values.ts';
-import { waveLimitOf } from '../delivery/wave-places.ts';
-import { missingApprovals } from '../delivery/waves.ts';
+import { DUE_NOW, type Membership, type Wait } from '../delivery/state.ts';
+import { goesBack, stageOfMember } from '../delivery/summary.ts';
+import { missingApprovals, waveLimitOf } from '../delivery/waves.ts';
 import { diffRendered } from '../evaluation/diff.ts';
 import { objectAt, sameJson } from '../json/value.ts';
 import type { Outstanding } from '../model/verdict.ts';
@@ -52,6 +59,7 @@ import {
   withoutSettledRollouts,
 } from '../profiles/sources.ts';
 import {
+  type DraftOptions,
   draftRevision,
   type Environment,
   type NextRevision,
@@ -59,7 +67,6 @@ import {
   type RevisionDraft,
   type RevisionRequest,
   revisionAfter,
-  type WriteOptions,
 } from './revision.ts';
 import {
   altersShownValues,
@@ -72,7 +79,7 @@ import {
 import { NO_IMPACT } from './summary.ts';
 import { Views } from './views.ts';
 
-export interface DraftRequest extends WriteOptions {
+export interface DraftRequest extends DraftOptions {
   /** The cluster's new own document. Without it, the own document stays. */
   written?: unknown;
   /** The ids of the rollouts that the same set makes, or plans again. */
@@ -376,7 +383,7 @@ function memberChanges(draft: RevisionDraft, views: Views, { snapshot, members, 
         : afterWrite(member, standing, snapshot.stored?.row);
     if (!after && stored) changes.removed.push(stored);
     if (after && (draft.next || !sameJson(after, stored))) {
-      changes.saved.push({ ...after, lookAt: stored ? AT_ONCE : null, edits: views.editsOf(rollout) });
+      changes.saved.push({ ...after, lookAt: stored ? DUE_NOW : null, edits: views.editsOf(rollout) });
     }
   }
   return changes;

@@ -6,17 +6,16 @@
 import type { KubeObject, Observed } from '../cluster/document.ts';
 import { identityOf, objectsIn, withObjects } from '../cluster/object-list.ts';
 import { isLastStep } from '../delivery/procedure.ts';
-import type { Procedure, Step } from '../delivery/state.ts';
+import type { Procedure, ProcedureStep } from '../delivery/state.ts';
 import { primaryMtus } from '../hosts/layout.ts';
 import { fieldsOf, integerAt, type JsonObject, mergePatch, objectAt, ownValue, sameJson } from '../json/value.ts';
 import { mergeNetworks } from '../kinds/network/merge.ts';
-import { runningMtu, statedMtu, tunnelOverhead } from '../kinds/network/mtu.ts';
-import { ipsecMode, readSpec, type Spec } from '../kinds/network/spec.ts';
-import { transitionOf } from '../kinds/network/step.ts';
-import { hasReportedPools, indexed, nodeEntriesIn, poolsIn } from '../kinds/objects/cluster-objects.ts';
+import { ipsecMode, readSpec, runningMtu, type Spec, statedMtu, tunnelOverhead } from '../kinds/network/spec.ts';
+import { transitionOf } from '../kinds/network/transition.ts';
+import { hasReportedPools, indexed, nodeEntriesIn, nodePoolsIn } from '../kinds/objects/cluster-objects.ts';
 import { declarationOf } from '../kinds/objects/known/index.ts';
 import { machineConfig, setsMtu } from '../kinds/objects/known/machine-config.ts';
-import { reaches } from '../nodes/config.ts';
+import { reachesPool } from '../nodes/config.ts';
 import { targetOf } from '../releases/releases.ts';
 
 type HostConfigs = Procedure['hostConfigs'];
@@ -38,9 +37,9 @@ function hostConfigsOf(before: unknown, end: unknown, mtu: number): HostConfigs 
 /** Whether every pool that has nodes gets a MachineConfig with this MTU, so that no person has to see to any host. */
 function coversAllPools(end: unknown, mtu: number, live: Observed | undefined): boolean {
   const entries = nodeEntriesIn(indexed([...machineConfigsIn(end).values()].filter((each) => setsMtu(each, mtu))), {});
-  const pools = poolsIn(indexed([...(live?.nodeInputs ?? []), ...objectsIn(end)]), [], hasReportedPools(live));
+  const pools = nodePoolsIn(indexed([...(live?.nodeInputs ?? []), ...objectsIn(end)]), [], hasReportedPools(live));
   return pools.every(
-    (pool) => ownValue(live?.pools, pool.name) === 0 || entries.some((entry) => reaches(entry, pool, pools)),
+    (pool) => ownValue(live?.pools, pool.name) === 0 || entries.some((entry) => reachesPool(entry, pool, pools)),
   );
 }
 
@@ -93,8 +92,8 @@ function ipsecChange(end: Spec, running: Spec, { live, served }: MigrationStart)
 }
 
 /** The MTU must leave room for IPsec's 46 bytes whenever IPsec is on, so it is switched off first and on last. */
-function stepsFor(onHosts: Step[], ipsec: Procedure['ipsec']): Step[] {
-  const migration: Step[] = ['migrate', ...onHosts, 'finish'];
+function stepsFor(onHosts: ProcedureStep[], ipsec: Procedure['ipsec']): ProcedureStep[] {
+  const migration: ProcedureStep[] = ['migrate', ...onHosts, 'finish'];
   if (ipsec.from === ipsec.to) return migration;
   return ipsec.from === 'Full' ? ['ipsec', ...migration] : [...migration, 'ipsec'];
 }

@@ -1,15 +1,15 @@
 // Decides whether a write reaches its cluster in one revision or by a *procedure*: a series of revisions, each made
 // once the cluster reports the one before as done. The only procedure is the migration of the MTU (mtu-steps.ts).
 
-import { isDue, isLastStep, planOf } from '../delivery/procedure.ts';
+import { isLastStep, isNextStepDue, procedurePlanOf } from '../delivery/procedure.ts';
 import { isAhead } from '../delivery/reports.ts';
 import { effectiveOf, type StoredCluster } from '../delivery/snapshot.ts';
 import type { Procedure } from '../delivery/state.ts';
 import type { Finding } from '../findings/finding.ts';
 import { fleetFinding } from '../findings/fleet-rules.ts';
 import { listAt } from '../json/value.ts';
-import { migrationOf } from '../kinds/network/mtu.ts';
-import { reason } from '../kinds/reasons.ts';
+import { reason } from '../kinds/kind.ts';
+import { migrationOf } from '../kinds/network/spec.ts';
 import type { Impact } from '../model/verdict.ts';
 import { type Composition, effectiveIn } from '../profiles/compose.ts';
 import { type Baseline, type DocumentPlan, planDocument } from './document.ts';
@@ -100,7 +100,7 @@ export function nextStepOf(
   if (procedure && !isAhead(row)) {
     const [isSame, isWithdrawn] = [leadsTo(procedure, document), wasAllowed && !isAllowed];
     if (isSame && !isWithdrawn) {
-      const current = advances && isDue(row) ? withNextStep(procedure, stored, revision) : procedure;
+      const current = advances && isNextStepDue(row) ? withNextStep(procedure, stored, revision) : procedure;
       return stepOfProcedure(current, end, effectiveOf(newest));
     }
     if (isMigrating(stored) && !(isSame && isLastStep(procedure)))
@@ -120,7 +120,7 @@ export function nextStepOf(
 /** The write that starts a procedure is shown with the impact of all its steps. `first` is that of the first step. */
 export function impactOfNextStep({ procedure, starts }: NextStep, first: Impact): Impact {
   if (!procedure || !starts) return first;
-  const plan = planOf(procedure);
+  const plan = procedurePlanOf(procedure);
   const message = `The hub takes the MTU from ${procedure.mtu.from} to ${procedure.mtu.to} in ${plan.steps.length} steps, which reboot each node ${plan.reboots} times. Going back is another migration.`;
   const reasons = [reason('nodes-reboot', 'procedures', message, false), ...first.reasons];
   return {

@@ -1,19 +1,28 @@
 // Which addresses a cluster uses: the ranges that it claims in its addressing domain, those that a new block must keep
 // clear of, and the blocks that it holds from pools.
 
-import { blockFor, declarationsOf, type HeldBlock, matching, resized, roomLength } from '../addresses/blocks.ts';
-import { ADDRESS_BITS, type Cidr, contains, formatCidr, overlaps, toRange } from '../addresses/cidr.ts';
-import { canonical, parseRanges } from '../addresses/ranges.ts';
-import { cidrsOf, inAddressOrder, parseSpans, without } from '../addresses/spans.ts';
+import { blockFor, declaredBlocks, type HeldBlock, matching, resized, roomLength } from '../addresses/blocks.ts';
+import {
+  ADDRESS_BITS,
+  type Cidr,
+  canonical,
+  cidrsOf,
+  contains,
+  formatCidr,
+  inAddressOrder,
+  overlaps,
+  parseRanges,
+  parseSpans,
+  toRange,
+  without,
+} from '../addresses/cidr.ts';
 import type { KubeObject, Observed, RenderedDocument } from '../cluster/document.ts';
 import { identityOf, objectsIn } from '../cluster/object-list.ts';
 import { effectiveOf, renderedDocumentOf, type StoredCluster } from '../delivery/snapshot.ts';
 import type { Finding, Findings } from '../findings/finding.ts';
 import { fleetFinding } from '../findings/fleet-rules.ts';
 import { fieldsOf, listAt, textsAt, valueAt } from '../json/value.ts';
-import { announcedRanges } from '../kinds/objects/addresses/announced.ts';
-import { clusterAddresses } from '../kinds/objects/addresses/of-cluster.ts';
-import { addressesToAvoid, entriesOf } from '../kinds/objects/addresses/of-objects.ts';
+import { addressesToAvoid, announcedRanges, clusterAddresses, objectAddresses } from '../kinds/objects/addresses.ts';
 import { fateOf } from '../kinds/objects/cluster-objects.ts';
 import { ANNOUNCED_KINDS, type ClaimKind } from '../model/constants.ts';
 import type { Draft } from './draft.ts';
@@ -215,7 +224,7 @@ export function takenOnNodeNetworks(
   ofDomain: readonly string[],
   prefixLength: number,
 ): string[] {
-  const used = [...clusterAddresses(fieldsOf(document), observed), ...objectsIn(document).flatMap(entriesOf)];
+  const used = [...clusterAddresses(fieldsOf(document), observed), ...objectsIn(document).flatMap(objectAddresses)];
   const own = used.filter(({ use }) => use === 'machine' || use === 'subnet').flatMap(cidrsOf);
   const networks = parseRanges([...new Set([...ofDomain, ...own])]).filter((each) => each.prefixLength < prefixLength);
   const hosts = used.filter(({ use }) => use === 'node' || use === 'host' || use === 'vip');
@@ -295,7 +304,7 @@ export function blocksAfter(draft: Draft, isLimited: boolean): { blocks: HeldBlo
   if (draft.deletes)
     return { blocks: snapshot.allocations.filter(({ origin }) => isLimited && origin === 'ahead'), warnings };
 
-  const declarations = declarationsOf(effectiveOf(revisionAfter(draft)));
+  const declarations = declaredBlocks(effectiveOf(revisionAfter(draft)));
   for (const held of snapshot.allocations) {
     const declared = matching(declarations, held);
     const block = {

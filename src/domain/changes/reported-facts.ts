@@ -1,13 +1,12 @@
 // Reads from an agent's report what the hub lists a cluster by, and the addresses that it compares with other
 // clusters'.
 
-import { canonical, parseRanges } from '../addresses/ranges.ts';
-import { cidrsOf } from '../addresses/spans.ts';
+import { canonical, cidrsOf, parseRanges } from '../addresses/cidr.ts';
 import type { ClusterDocument, Observed } from '../cluster/document.ts';
 import { listAt, objectAt, textAt } from '../json/value.ts';
-import { clusterAddresses } from '../kinds/objects/addresses/of-cluster.ts';
+import { clusterAddresses } from '../kinds/objects/addresses.ts';
 import type { ClaimKind } from '../model/constants.ts';
-import { platformOf } from '../platforms/facts.ts';
+import { platformOf } from '../platforms/traits.ts';
 import { minorRelease } from '../releases/releases.ts';
 
 export interface Vip {

@@ -1,16 +1,16 @@
 // What a reviewer must be told of a cluster beyond its diff.
 
 import { withObjectMap } from '../cluster/object-list.ts';
+import { upToList } from '../delivery/membership.ts';
 import { effectiveOf, renderedDocumentOf } from '../delivery/snapshot.ts';
 import type { Membership, Serving, Wait } from '../delivery/state.ts';
-import { goesBack } from '../delivery/tally.ts';
-import { upToList } from '../delivery/values.ts';
+import { goesBack } from '../delivery/summary.ts';
 import { approvalWait } from '../delivery/waves.ts';
 import { diffRendered } from '../evaluation/diff.ts';
 import type { Finding } from '../findings/finding.ts';
 import { fleetFinding } from '../findings/fleet-rules.ts';
 import { someOf } from '../findings/wording.ts';
-import { changedPaths } from '../json/changes.ts';
+import { changedPaths } from '../json/diff.ts';
 import { type Path, sameJson, valueAt } from '../json/value.ts';
 import type { Change } from '../model/verdict.ts';
 import { type Catalog, layersFor, type StoredProfile, seenRevision, selects } from '../profiles/catalog.ts';

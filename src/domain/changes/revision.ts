@@ -4,11 +4,10 @@
 // as a *candidate*, which the delivery gate then serves or makes wait.
 
 import type { ClusterDocument, Labels, Observed, RenderedDocument } from '../cluster/document.ts';
-import { busyWait } from '../delivery/busy.ts';
-import { candidateOf, startingPoint } from '../delivery/candidate.ts';
+import { candidateOf, revertWarnings, startingPoint } from '../delivery/candidate.ts';
+import { busyWait } from '../delivery/conditions.ts';
 import { servingOf } from '../delivery/gate.ts';
-import { isAhead, isMisjudged, strayRevisionOf } from '../delivery/reports.ts';
-import { revertWarnings } from '../delivery/revert.ts';
+import { isAhead, lostRevisionOf, wasPlannedFromBackup } from '../delivery/reports.ts';
 import {
   type ClusterSnapshot,
   effectiveOf,
@@ -18,20 +17,21 @@ import {
 } from '../delivery/snapshot.ts';
 import type { Candidate, FleetCluster, Procedure, Serving } from '../delivery/state.ts';
 import { diffRendered } from '../evaluation/diff.ts';
-import { managedBy } from '../evaluation/dropped-impact.ts';
+import { managedBy } from '../evaluation/impact.ts';
 import { hideInMessages, secretsIn } from '../evaluation/secret-values.ts';
 import { tidyDocument } from '../evaluation/tidy.ts';
 import type { Finding, Findings } from '../findings/finding.ts';
 import { fleetFinding } from '../findings/fleet-rules.ts';
 import { sameJson } from '../json/value.ts';
-import { agentWarnings, SEES_POOLS } from '../kinds/agent-support.ts';
+import type { Managed } from '../kinds/bundle.ts';
+import { SEES_POOLS } from '../kinds/grants.ts';
 import { canonicalJson } from '../kinds/handling.ts';
 import { pauseWarnings } from '../kinds/objects/on-nodes.ts';
-import { joinManaged, type Managed, splitListed } from '../kinds/restore.ts';
-import { needsOf } from '../kinds/revision-needs.ts';
+import { joinManaged, splitListed } from '../kinds/restore.ts';
+import { agentWarnings, needsOf } from '../kinds/revision-needs.ts';
 import { disruptsNodes } from '../model/constants.ts';
 import type { Change, Impact } from '../model/verdict.ts';
-import { platformOf } from '../platforms/facts.ts';
+import { platformOf } from '../platforms/traits.ts';
 import { type Composition, effectiveIn, type WantedBlocks } from '../profiles/compose.ts';
 import type { Baseline } from './document.ts';
 import { withoutMigration } from './mtu-steps.ts';
@@ -54,7 +54,7 @@ export interface Environment {
 }
 
 /** What the hub says about a write. */
-export interface WriteOptions {
+export interface DraftOptions {
   actor: string;
   cause: string;
   /** Skips the rules of the `change` layer. It has no effect once an agent has reported. */
@@ -74,7 +74,7 @@ export interface WriteOptions {
 }
 
 /** The options, with what `draftCluster` has worked out about the cluster's rollouts. */
-export interface RevisionRequest extends WriteOptions {
+export interface RevisionRequest extends DraftOptions {
   /** The id of the rollout that moves the cluster. */
   rollout?: string;
   /** A rollout is given to the cluster, or taken from it. */
@@ -133,7 +133,7 @@ function needsRevisionAfterRestore(
   { writesDocument, changesRollouts }: RevisionRequest,
 ): boolean {
   if (writesDocument && row.lostEtag !== null) return true;
-  const isOutdated = isAhead(row) || (row.candidate !== null && isMisjudged(row, row.candidate));
+  const isOutdated = isAhead(row) || (row.candidate !== null && wasPlannedFromBackup(row, row.candidate));
   return isOutdated && Boolean(writesDocument || changesRollouts);
 }
 
@@ -222,7 +222,7 @@ function toPutBack({ row, newest, served }: StoredCluster, goesBack: boolean): M
     splitListed(unapplied(newest), false),
     splitListed(goesBack ? managedBy(renderedDocumentOf(newest)) : undefined, false),
     // After a restore from a backup, the cluster may have got these objects again from a revision that was lost.
-    splitListed(strayRevisionOf(row) === undefined ? unapplied(served) : undefined, true),
+    splitListed(lostRevisionOf(row) === undefined ? unapplied(served) : undefined, true),
     splitListed(managedBy(renderedDocumentOf(served)), true),
   );
 }
@@ -238,7 +238,7 @@ function pausedPoolWarnings({ pools = [] }: Impact, live: Observed | undefined):
 }
 
 /** What the cluster's agent must be able to do before it is served the revision. */
-function agentNeeds(
+function featuresNeeded(
   stored: StoredCluster,
   bundle: Pick<StoredRevision, 'delivery' | 'rendered'>,
   { observes, effect }: Pick<Candidate, 'observes' | 'effect'>,
@@ -305,7 +305,7 @@ export function draftRevision(
     ...after,
   });
   const impact = impactOfNextStep(nextStep, step.impact);
-  const needs = stored ? agentNeeds(stored, { delivery, rendered }, candidate, nextStep, plan.after) : [];
+  const needs = stored ? featuresNeeded(stored, { delivery, rendered }, candidate, nextStep, plan.after) : [];
   const tag = tagOf({ digest, delivery, rendered }, sha256);
 
   // 4. Make the rows. A first revision is always served, as there is no older one; its agent honours mode and window.
@@ -336,7 +336,7 @@ export function draftRevision(
   const from = request.atOnce ? stored?.served : stored?.newest;
   const diff = diffRendered(from && renderedDocumentOf(from), plan.after, !request.showsVars);
   const unstoredWarnings = [
-    ...(stored?.agent === undefined ? [] : agentWarnings(stored.agent, delivery, needs)),
+    ...(stored?.agent === undefined ? [] : agentWarnings(stored.agent, needs)),
     ...(stored ? pauseWarnings({ before: startingPoint(stored.served, live), after, live }, impact) : []),
     ...pausedPoolWarnings(impact, live),
     ...revertWarnings(next.revision),

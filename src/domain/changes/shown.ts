@@ -8,7 +8,7 @@
 // its own change: it had a part already from a superseded rollout, or a later write has altered the move.
 
 import type { RenderedDocument } from '../cluster/document.ts';
-import { goesForward } from '../delivery/membership.ts';
+import { areAmong, knownValues, valuesAgainst } from '../delivery/membership.ts';
 import {
   type ClusterSnapshot,
   effectiveOf,
@@ -17,8 +17,7 @@ import {
   type StoredRevision,
 } from '../delivery/snapshot.ts';
 import type { MemberChange, Membership, Wait } from '../delivery/state.ts';
-import { goesBack } from '../delivery/tally.ts';
-import { areAmong, familiar, valuesAgainst } from '../delivery/values.ts';
+import { goesBack, goesForward } from '../delivery/summary.ts';
 import { diffRendered } from '../evaluation/diff.ts';
 import { impactOf } from '../evaluation/impact.ts';
 import { hideInMessages, secretsIn } from '../evaluation/secret-values.ts';
@@ -58,7 +57,7 @@ export function shownGoingForward(
 ): Membership['shown'] {
   const sides = valuesWithAndWithout(views, rollout, present);
   const shownBefore = earlier.map(({ shown }) => shown.without);
-  return { with: sides.with, without: familiar(sides.without, present, shownBefore) };
+  return { with: sides.with, without: knownValues(sides.without, present, shownBefore) };
 }
 
 interface OutstandingWrite {
@@ -98,7 +97,7 @@ export function showOutstanding(
 ): { shown: Membership['shown']; outstanding: Outstanding[]; warnings: Finding[] } {
   const present = effectiveIn(views.now());
   const sides = valuesWithAndWithout(views, rollout, present);
-  const shown = { ...member.shown, without: familiar(sides.without, present, [member.shown.without]) };
+  const shown = { ...member.shown, without: knownValues(sides.without, present, [member.shown.without]) };
   const [outstanding, warnings]: [Outstanding[], Finding[]] = [[], []];
   for (const side of ['with', 'without'] as const) {
     if (side === 'with' ? !goesForward(rollout) : !views.hasPartOf(rollout)) continue;
@@ -210,5 +209,3 @@ export function presentChange(planned: Preview, members: readonly MembersByChang
     ungrouped: clusters.length - namesIn(groups).length,
   };
 }
-
-export { valuesWithAndWithout as valuesOfSides }; // RENAMED

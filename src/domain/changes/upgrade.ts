@@ -9,15 +9,15 @@ import { impactOf } from '../evaluation/impact.ts';
 import { redactRevision } from '../evaluation/redact.ts';
 import { hideInMessages, secretsIn } from '../evaluation/secret-values.ts';
 import type { Finding, Findings } from '../findings/finding.ts';
-import { memberOf } from '../findings/lists.ts';
+import { memberOf } from '../findings/finding.ts';
 import { type JsonObject, textAt } from '../json/value.ts';
-import { MANAGED_PARTS } from '../kinds/agent-registry.ts';
 import { SCHEMA_KINDS } from '../kinds/api-schemas.ts';
+import { MANAGED_PARTS } from '../kinds/handling.ts';
 import type { Change, Impact } from '../model/verdict.ts';
 import { isUnseen, RELEASES, releaseAtLeast, targetOf } from '../releases/releases.ts';
 import { withLiveTarget } from '../releases/reported.ts';
-import type { Shape } from '../schema/engine/shape.ts';
 import { schemaFinding } from '../schema/rules.ts';
+import type { Shape } from '../schema/shape.ts';
 import { unseenMessage } from '../schema/target.ts';
 import { NO_IMPACT } from './summary.ts';
 

@@ -1,11 +1,11 @@
 // Composes one cluster's effective document as it is, and as it would be with or without each unsettled rollout.
 
-import type { Standing } from '../delivery/membership.ts';
+import type { RolloutRelation } from '../delivery/membership.ts';
+import { hasAllValues } from '../delivery/membership.ts';
 import type { ClusterSnapshot } from '../delivery/snapshot.ts';
 import type { Membership } from '../delivery/state.ts';
-import { holdsAll } from '../delivery/values.ts';
 import { waveFinder } from '../delivery/waves.ts';
-import type { FieldChange } from '../json/fields.ts';
+import type { FieldChange } from '../json/diff.ts';
 import { sameJson } from '../json/value.ts';
 import { type Catalog, includesRollout, reaches, type StoredRollout } from '../profiles/catalog.ts';
 import { type Composition, effectiveIn } from '../profiles/compose.ts';
@@ -92,12 +92,12 @@ export class Views {
     return Math.max(waveFinder(rollout.policy)(seenLabels(withRollout(this.sources, rollout))), rollout.currentWave);
   }
 
-  standingIn(rollout: StoredRollout, { brought }: Membership, revision: number): Standing {
+  standingIn(rollout: StoredRollout, { brought }: Membership, revision: number): RolloutRelation {
     return {
       isSelected: this.isSelectedBy(rollout),
       hasRollout: this.sources.rollouts.includes(rollout.id),
       isAltered: this.isAlteredBy(rollout),
-      holdsBrought: holdsAll(effectiveIn(this.now()), brought ?? {}),
+      holdsBrought: hasAllValues(effectiveIn(this.now()), brought ?? {}),
       wave: this.waveIn(rollout),
       revision,
     };
@@ -110,5 +110,3 @@ export class Views {
     return diffEdits(before, after);
   }
 }
-
-export { documentIn } from '../profiles/compose.ts'; // MOVED

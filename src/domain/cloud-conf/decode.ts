@@ -195,5 +195,3 @@ function gcfgScalar(value: string | undefined, shape: GoType): unknown {
   const decimal = sign + (digits.startsWith('0x') ? BigInt(digits) : digits);
   return fitsInteger(decimal, shape) ? Number(decimal) : undefined;
 }
-
-export { plainValue } from '../formats/syntax.ts'; // MOVED

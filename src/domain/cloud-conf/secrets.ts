@@ -212,5 +212,3 @@ export function closingQuote(text: string, opening: number): number {
   }
   return text.length;
 }
-
-export { decodeBase64 } from './source.ts'; // MOVED

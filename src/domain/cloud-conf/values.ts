@@ -4,8 +4,7 @@
 import { isCollection, isMap, isNode, isScalar, isSeq, type Pair } from 'yaml';
 import { readJson } from '../formats/json.ts';
 import { type Tree, tryParse } from '../formats/syntax.ts';
-import { Budget } from '../text/budget.ts';
-import { TextError } from '../text/error.ts';
+import { TextError, YamlBudget } from '../text/error.ts';
 import { yamlRoots } from '../text/yaml-syntax.ts';
 import { closingQuote, indexOrEnd, iniValue, type TextRange, trimmed } from './secrets.ts';
 
@@ -28,7 +27,7 @@ export function valuesIn(text: string): KeyedValue[] {
   if (INI_START.test(FIRST_CONTENT.exec(text)?.[1] ?? '')) return iniValues(text);
   const json = tryParse(() => readJson(text));
   if (!(json instanceof TextError)) return jsonValues(text, json, []);
-  const yaml = tryParse(() => [...yamlRoots(text, new Budget(), '')]);
+  const yaml = tryParse(() => [...yamlRoots(text, new YamlBudget(), '')]);
   if (!(yaml instanceof TextError)) return yaml.flatMap((root) => yamlValues(text, root, []));
   return [{ keys: [], ...trimmed(text, 0, text.length) }];
 }

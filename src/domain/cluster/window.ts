@@ -2,9 +2,6 @@
 import type { MaintenanceWindow } from './envelope.ts';
 import { localTime, WEEKDAYS } from './local-time.ts';
 
-export type { MaintenanceWindow } from './envelope.ts'; // MOVED
-export { WEEKDAYS } from './local-time.ts'; // MOVED
-
 export function isWindowOpen({ days, start, end, timeZone }: MaintenanceWindow, now: Date): boolean {
   const { time, today } = localTime(timeZone, now);
   const opensOn = (day: number): boolean => !days || days.some((name) => name === WEEKDAYS.at(day));

@@ -1,8 +1,9 @@
 // The waits that time alone ends: for a freeze, for a maintenance window, and for agents to reconnect after an outage
 // of the hub. Times are ISO strings, which compare as text.
-import { type MaintenanceWindow, nextOpening } from '../cluster/window.ts';
+import type { MaintenanceWindow } from '../cluster/envelope.ts';
+import { nextOpening } from '../cluster/window.ts';
 import type { NamedPolicy } from '../model/policies.ts';
-import { type ActiveFreeze, freezesFrom } from '../policies/freezes.ts';
+import { type ActiveFreeze, freezesFrom } from '../policies/policy.ts';
 import type { FleetCluster, Uptime, Wait } from './state.ts';
 
 export function secondsAfter(time: string, seconds: number): string {

@@ -5,19 +5,19 @@
 // a change by hand, and that repair may reboot the nodes.
 import type { KubeObject, Observed, RenderedDocument } from '../cluster/document.ts';
 import { identityOf, objectsIn } from '../cluster/object-list.ts';
-import { identityOfReported, nameOf, partObserving, type ReportedObject } from '../evaluation/drift.ts';
+import { identityOfReported, nameOfReported, partObserving, type ReportedObject } from '../evaluation/drift.ts';
 import { impactOf } from '../evaluation/impact.ts';
 import type { Finding } from '../findings/finding.ts';
 import { fleetFinding } from '../findings/fleet-rules.ts';
 import { someOf } from '../findings/wording.ts';
-import { changedPaths } from '../json/changes.ts';
+import { changedPaths } from '../json/diff.ts';
 import { isObject, omit, type Path, sameJson, valueAt } from '../json/value.ts';
-import { MANAGED_PARTS, writeRuleOf } from '../kinds/agent-registry.ts';
-import { isListed, objectDigest } from '../kinds/handling.ts';
+import { writeRuleOf } from '../kinds/agent-registry.ts';
+import { isListed, MANAGED_PARTS, objectDigest } from '../kinds/handling.ts';
+import { reason } from '../kinds/kind.ts';
 import { changedFields, indexed } from '../kinds/objects/cluster-objects.ts';
-import { reason } from '../kinds/reasons.ts';
 import { disruptsNodes, type Effect, worstEffect } from '../model/constants.ts';
-import type { PermitRequest } from '../model/permit.ts';
+import type { PermitRequest } from '../model/disruption.ts';
 import type { Impact } from '../model/verdict.ts';
 import { lostRevisionOf } from './reports.ts';
 import { effectiveOf, renderedDocumentOf, type StoredCluster } from './snapshot.ts';
@@ -221,7 +221,7 @@ export function driftToUndo({ served, newest }: StoredCluster, differing: readon
     const left = paths.filter((path) => !superseded.includes(path));
     if (!after.has(identity) || (paths.length > 0 && left.length === 0)) return [];
     const what = left.length > 0 ? `differs from the document at ${someOf(left, 5)}` : 'is missing';
-    const message = `${nameOf(reported)} ${what}, and the agent will undo that. ${TO_KEEP}`;
+    const message = `${nameOfReported(reported)} ${what}, and the agent will undo that. ${TO_KEEP}`;
     return fleetFinding('drift-undone', '', message, identity);
   });
 }

@@ -3,12 +3,12 @@
 // Serving a revision does not settle the second question. The agent may apply it hours later, in its window, and only
 // the agent sees drift. So it asks for a *permit* just before it disrupts the nodes.
 import type { Labels } from '../cluster/document.ts';
-import type { MaintenanceWindow } from '../cluster/window.ts';
-import { describeNeed, hasFeature, SEES_POOLS } from '../kinds/agent-support.ts';
+import type { MaintenanceWindow } from '../cluster/envelope.ts';
+import { describeNeed, isGranted, SEES_POOLS } from '../kinds/grants.ts';
 import { disruptsNodes } from '../model/constants.ts';
-import type { Permit, PermitRequest } from '../model/permit.ts';
+import type { Permit, PermitRequest } from '../model/disruption.ts';
 import type { EmergencyHold, NamedPolicy } from '../model/policies.ts';
-import { applies } from '../policies/selection.ts';
+import { applies } from '../policies/policy.ts';
 import { includesRollout, type StoredRollout } from '../profiles/catalog.ts';
 import { clockWait, heartbeat, secondsAfter } from './clock.ts';
 import { busyWait } from './conditions.ts';
@@ -38,7 +38,7 @@ export const LOST_BUNDLE_WAIT: Wait = {
 
 /** Waits for an agent that has what the candidate needs. Before the first report, only a migration waits. */
 function agentWait({ features }: FleetCluster, { needs = [] }: Candidate): Wait | undefined {
-  const lacking = needs.find((feature) => (features ? !hasFeature(features, feature) : feature === SEES_POOLS));
+  const lacking = needs.find((feature) => (features ? !isGranted(features, feature) : feature === SEES_POOLS));
   if (!lacking) return undefined;
   const able = lacking === SEES_POOLS ? 'reports the machine config pools' : `can apply ${describeNeed(lacking)}`;
   const message = `It waits for an agent that ${able}. Run \`fleetconf enroll\` again, and apply the manifest`;
@@ -219,5 +219,3 @@ export function decidePermit(
   const counted = earlier?.reboots ? earlier.labels : [labels];
   return { permit, disruption: { revision, since: gate.now, reboots: true, permittedAt: gate.now, labels: counted } };
 }
-
-export type { FleetRules as Rules }; // RENAMED

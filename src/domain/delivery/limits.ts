@@ -2,7 +2,7 @@
 // `maxDisrupted` is a limit with that many slots, for the clusters that it selects. The default limit covers the rest.
 import type { Labels } from '../cluster/document.ts';
 import type { NamedPolicy } from '../model/policies.ts';
-import { applies } from '../policies/selection.ts';
+import { applies } from '../policies/policy.ts';
 import type { FleetCluster, Wait } from './state.ts';
 
 /** The name of the default limit, which no policy can have. */
@@ -99,5 +99,3 @@ export class DisruptionLimits {
     }
   }
 }
-
-export { takesSlot as takesPlace }; // RENAMED

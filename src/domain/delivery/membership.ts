@@ -2,8 +2,7 @@
 // effective document as hashes, and the functions at the end of this file compare those.
 import { hash } from 'node:crypto';
 import { withObjectMap } from '../cluster/object-list.ts';
-import { changedPaths } from '../json/changes.ts';
-import { keyOfPath } from '../json/fields.ts';
+import { changedPaths, keyOfPath } from '../json/diff.ts';
 import { isObject, type Path, sortedKeys, valueAt } from '../json/value.ts';
 import { asFailed, reportedFailure } from './judge.ts';
 import { DUE_NOW, type FleetCluster, type Membership, type ValueHashes } from './state.ts';
@@ -186,8 +185,3 @@ export function knownValues(values: ValueHashes, document: unknown, known: reado
 export function differIn(a: unknown, b: unknown, values: ValueHashes): boolean {
   return Object.keys(values).some((key) => hashAt(a, key) !== hashAt(b, key));
 }
-
-export type { RolloutRelation as Standing }; // RENAMED
-export { goesForward } from './summary.ts'; // MOVED
-export { hasAllValues as holdsAll }; // RENAMED
-export { knownValues as familiar }; // RENAMED

@@ -1,7 +1,7 @@
 // A cluster's progress through its procedure, an MTU migration. Each step is one revision, which the hub writes once
 // the cluster has reported the previous step done.
-import { SEES_POOLS } from '../kinds/agent-support.ts';
-import type { ProcedurePlan, ProcedureStatus } from '../model/procedures.ts';
+import { SEES_POOLS } from '../kinds/grants.ts';
+import type { ProcedurePlan, ProcedureStatus } from '../model/verdict.ts';
 import { isFailing } from './conditions.ts';
 import type { FleetCluster, Procedure, ProcedureStep, Reported } from './state.ts';
 
@@ -81,6 +81,3 @@ export function procedureStatus(cluster: FleetCluster): ProcedureStatus | null {
     needsConfirmation: asks,
   };
 }
-
-export { isNextStepDue as isDue }; // RENAMED
-export { procedurePlanOf as planOf }; // RENAMED

@@ -1,10 +1,10 @@
 // What an agent's report changes in its cluster's state, and which waits it may end. This includes the cases after a
 // restore, when the cluster may run a revision that the hub has lost.
 import { sameJson } from '../json/value.ts';
-import { SEES_POOLS } from '../kinds/agent-support.ts';
+import { SEES_POOLS } from '../kinds/grants.ts';
 import type { Hold } from '../model/constants.ts';
+import type { Permit } from '../model/disruption.ts';
 import type { Condition } from '../model/objects.ts';
-import type { Permit } from '../model/permit.ts';
 import { secondsAfter } from './clock.ts';
 import { busyIn, conditionStatus, healthOf } from './conditions.ts';
 import { needsSlot } from './limits.ts';
@@ -160,6 +160,3 @@ export function mayEndWait(before: FleetCluster, after: AfterReport): boolean {
   if (candidate && wait?.held === 'cluster-busy') return !sameJson(before.busy, after.busy);
   return (wait?.endsBy === 'person' && AWAITS_REPORT.includes(wait.held)) || isNextStepDue({ ...before, ...after });
 }
-
-export { lostRevisionOf as strayRevisionOf }; // RENAMED
-export { wasPlannedFromBackup as isMisjudged }; // RENAMED

@@ -19,8 +19,8 @@
 // The API has two fields with similar names. `hold` is the emergency hold that a person puts on a cluster. `held` names
 // the reason for any wait, and an emergency hold is one such reason.
 import type { Labels } from '../cluster/document.ts';
-import type { MaintenanceWindow } from '../cluster/window.ts';
-import type { FieldChange } from '../json/fields.ts';
+import type { MaintenanceWindow } from '../cluster/envelope.ts';
+import type { FieldChange } from '../json/diff.ts';
 import type { Effect, Health, Hold, MemberState } from '../model/constants.ts';
 import type { EmergencyHold } from '../model/policies.ts';
 import type { RolloutPolicy } from '../model/profiles.ts';
@@ -240,7 +240,3 @@ export interface Uptime {
   upSince: string;
   outageSeconds: number;
 }
-
-export type { ProcedureStep as Step }; // RENAMED
-export type { ValueHashes as Values }; // RENAMED
-export { DUE_NOW as AT_ONCE }; // RENAMED

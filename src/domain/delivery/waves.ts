@@ -113,6 +113,3 @@ export class WaveSlots {
     if (!this.#hasSlot(name)) this.#taken++;
   }
 }
-
-export { WaveSlots as WavePlaces }; // RENAMED
-export { healthOf } from './conditions.ts'; // MOVED

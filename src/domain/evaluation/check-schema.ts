@@ -6,8 +6,7 @@ import { isObject, type JsonObject, MAX_LIST_ENTRIES, ownValue, type Path, sameJ
 import { checkEntries, tooManyObjects } from '../kinds/objects/entries.ts';
 import type { Observed } from '../model/objects.ts';
 import { isUnseen, targetOf } from '../releases/releases.ts';
-import { reportedTarget } from '../releases/reported.ts';
-import { pipelineFinding } from '../releases/rules.ts';
+import { pipelineFinding, reportedTarget } from '../releases/reported.ts';
 import { describeLack, findOversize, typeFault } from '../schema/faults.ts';
 import { SchemaFindings } from '../schema/rules.ts';
 import { childOf, existsOn, pruneAndDefault, type Shape } from '../schema/shape.ts';

@@ -76,5 +76,3 @@ export function driftedFields(differing: ReportedObject[], served: KubeObject[],
     }));
   });
 }
-
-export { nameOfReported as nameOf }; // RENAMED

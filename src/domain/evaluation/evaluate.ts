@@ -18,13 +18,12 @@ import { quote, suggestion } from '../findings/wording.ts';
 import { unlessSame } from '../json/shared.ts';
 import { isObject, listAt, textAt } from '../json/value.ts';
 import type { CheckResult } from '../kinds/kind.ts';
-import { stageOf } from '../kinds/objects/render.ts';
+import { writeStageOf } from '../kinds/objects/render.ts';
 import { MANAGED_KINDS } from '../kinds/registry.ts';
 import type { Observed } from '../model/objects.ts';
 import type { Verdict } from '../model/verdict.ts';
 import { targetOf } from '../releases/releases.ts';
-import { liveTargetWarnings, withLiveTarget } from '../releases/reported.ts';
-import { PIPELINE_RULES, pipelineFinding } from '../releases/rules.ts';
+import { liveTargetWarnings, PIPELINE_RULES, pipelineFinding, withLiveTarget } from '../releases/reported.ts';
 import { SCHEMA_RULES } from '../schema/rules.ts';
 import { checkSchemas } from './check-schema.ts';
 import type { ClusterSchemas } from './load-schemas.ts';
@@ -99,7 +98,9 @@ export function evaluate({ cluster, live, schemas, force, previousCloudConf, ...
   if (!errors.some(isIn('operator'))) {
     const objects = [
       // A part's ConfigMap may lie in a Namespace from `objects`.
-      ...results.flatMap((each) => each.prerequisites).sort((a, b) => Math.sign(stageOf(a)) - Math.sign(stageOf(b))),
+      ...results
+        .flatMap((each) => each.prerequisites)
+        .sort((a, b) => Math.sign(writeStageOf(a)) - Math.sign(writeStageOf(b))),
       ...results.flatMap((each) => each.objects),
     ];
     // The kind of `objects` comes last, and its list stays shared where no other kind adds to it.

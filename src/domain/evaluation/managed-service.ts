@@ -3,13 +3,18 @@ import type { ClusterDocument } from '../cluster/document.ts';
 import { type Finding, type Findings, findingFactory, ruleTable } from '../findings/finding.ts';
 import { type JsonObject, mergePatch, objectAt, objectsAt, present, sameJson, textAt } from '../json/value.ts';
 import { writableSpec } from '../kinds/infrastructure/writable.ts';
-import { hostedMigration, isHosted } from '../kinds/network/hosted.ts';
-import { migrationOf } from '../kinds/network/mtu.ts';
+import { hostedMigration, isHosted } from '../kinds/network/review.ts';
+import { migrationOf } from '../kinds/network/spec.ts';
 import type { Observed } from '../model/objects.ts';
 
 export const MANAGED_SERVICE_RULES = ruleTable({
-  change: ['hosted-denied'],
-  hazard: ['hazard-aro-cloud-config', 'hazard-managed-migration'],
+  change: {
+    'hosted-denied': 'A hosted control plane denies or ignores this change.',
+  },
+  hazard: {
+    'hazard-aro-cloud-config': 'ARO would keep rewriting this file, and rebooting every node.',
+    'hazard-managed-migration': 'ROSA and OpenShift Dedicated deny `spec.migration`.',
+  },
 });
 
 const finding = findingFactory(MANAGED_SERVICE_RULES);

@@ -2,12 +2,11 @@
 // profile puts it in. The search goes by value, because agents' reports and error messages hold these values too, and
 // the hub cannot record the places in those.
 
-import type { TextRange } from '../cloud-conf/credential-value.ts';
-import { mayBeSecret, SHORTEST_SECRET } from '../cloud-conf/credentials.ts';
-import { REDACTED, redactRanges } from '../cloud-conf/secrets.ts';
+import type { TextRange } from '../cloud-conf/secrets.ts';
+import { mayBeSecret, REDACTED, redactRanges, SHORTEST_SECRET } from '../cloud-conf/secrets.ts';
 import { ESCAPES, escapeForDataUrl } from '../formats/fill/escapes.ts';
 import { fieldsOf, mapTexts, type Path, valueAt } from '../json/value.ts';
-import { shapeAt } from './field-shape.ts';
+import { shapeAt } from './document-schema.ts';
 
 /** This many of a secret's first characters give it away in a quotation that was cut short. */
 const REVEALING_PREFIX = 6;

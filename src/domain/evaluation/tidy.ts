@@ -1,7 +1,7 @@
 import { withoutRemovals } from '../cluster/object-list.ts';
 import { memoised, unlessSame } from '../json/shared.ts';
 import { isObject, type JsonObject, MAX_NESTING, omit, setOwn } from '../json/value.ts';
-import { withPlainObjects } from '../kinds/objects/pasted.ts';
+import { withPlainObjects } from '../kinds/objects/entries.ts';
 import { MANAGED_KINDS } from '../kinds/registry.ts';
 
 const OBJECT_HEADER = ['apiVersion', 'kind', 'metadata'];

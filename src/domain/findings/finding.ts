@@ -12,13 +12,19 @@ export interface Findings {
   warnings: Finding[];
 }
 
-/** docs/rules.md gives each rule's reason and way out, and a test compares it with the rule tables. */
 export interface Rule {
   layer: Layer;
+  /** One sentence for docs/rules.md. The way out belongs in each finding's message. */
+  reason: string;
 }
 
-export function ruleTable<const Id extends string>(idsByLayer: Partial<Record<Layer, Id[]>>): Record<Id, Rule> {
-  const entries = LAYERS.flatMap((layer) => (idsByLayer[layer] ?? []).map((id) => [id, { layer }]));
+/** Takes each rule's reason, by layer and id. */
+export function ruleTable<Id extends string>(
+  reasons: { [Each in Layer]?: { [Key in Id]?: string } },
+): Record<Id, Rule> {
+  const entries = LAYERS.flatMap((layer) =>
+    Object.entries(reasons[layer] ?? {}).map(([id, reason]) => [id, { layer, reason }]),
+  );
   return Object.fromEntries(entries);
 }
 

@@ -1,4 +1,4 @@
-import { MAX_NESTING } from '../json/limits.ts';
+import { MAX_NESTING } from '../json/value.ts';
 import { TOO_DEEP } from '../text/error.ts';
 import { checkSize, type MapEntry, Scanner, type Tree } from './syntax.ts';
 

@@ -1,7 +1,7 @@
 // This folder reads and writes files exactly as OpenShift's Go programs do. A general library would accept other texts,
 // or write other bytes, and one changed byte of cloud.conf reboots every node. This file has what the formats share:
 // the tree that JSON and YAML are read into, the scanner, and the errors.
-import { MAX_CONFIG_MAP_BYTES } from '../json/limits.ts';
+import { MAX_CONFIG_MAP_BYTES } from '../json/value.ts';
 import { positionAt, TextError } from '../text/error.ts';
 
 /** A JSON or YAML value at the offset `at`. Unlike a JS value, it keeps repeated keys and a number's spelling. */

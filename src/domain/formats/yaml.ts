@@ -2,10 +2,8 @@
 // differences.
 
 import { CST, isAlias, isMap, isScalar, Lexer, type ParsedNode, type Scalar, type YAMLMap } from 'yaml';
-import { MAX_NESTING } from '../json/limits.ts';
-import { isObject, type JsonObject } from '../json/value.ts';
-import { Budget, MAX_YAML_TOKENS } from '../text/budget.ts';
-import { TextError, TOO_DEEP } from '../text/error.ts';
+import { isObject, type JsonObject, MAX_NESTING } from '../json/value.ts';
+import { MAX_YAML_TOKENS, TextError, TOO_DEEP, YamlBudget } from '../text/error.ts';
 import { yamlRoots } from '../text/yaml-syntax.ts';
 import { goNumber, readJson, unicodeEscape } from './json.ts';
 import { asGoMap, checkSize, compareBytes, type MapEntry, syntaxError, type Tree, tryParse } from './syntax.ts';
@@ -37,7 +35,7 @@ export function readYaml(saved: string): { tree: Tree; ignoredAt: number | undef
     refuse(/^[ \t\r]*\n[ \r\n]*\t/, 'YAML does not allow a tab on a line after the closing brace; remove it', brace);
   const end = brace ?? afterFirstDocument(text);
   const first = text.slice(0, end);
-  const [root = null] = yamlRoots(first, new Budget(), 'shorten the file');
+  const [root = null] = yamlRoots(first, new YamlBudget(), 'shorten the file');
   if (isMap(root) && !root.flow) refuse(/(?:^|\n)(?: *- *)?\t/, 'a tab is used to indent; use spaces', 0, end);
   const ignored = MEANINGFUL.exec(text.slice(end));
   return { tree: new Converter(first).convert(root, 0, 0), ignoredAt: ignored ? end + ignored.index : undefined };

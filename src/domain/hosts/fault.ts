@@ -7,16 +7,21 @@ import { type Path, textAt } from '../json/value.ts';
 import type { HostInterface, HostNetwork, HostTarget, PolicyField } from './model.ts';
 
 export const HOST_RULES = ruleTable({
-  operator: ['nmstate-policy', 'attachment-config', 'sriov-policy', 'node-selector-unmatched'],
-  hazard: [
-    'hazard-host-missing',
-    'hazard-host-order',
-    'hazard-host-stack',
-    'hazard-host-mtu',
-    'hazard-host-conflict',
-    'hazard-host-address',
-    'hazard-primary-interface',
-  ],
+  operator: {
+    'nmstate-policy': "NMState's webhook, or nmstate on the node, refuses this policy.",
+    'attachment-config': 'A CNI plugin or OVN-Kubernetes refuses this config.',
+    'sriov-policy': 'The SR-IOV webhook refuses this policy.',
+    'node-selector-unmatched': 'Warning: the selector matches no node.',
+  },
+  hazard: {
+    'hazard-host-missing': 'The nodes lack this interface, bridge, mapping or VF.',
+    'hazard-host-order': 'A policy needs what is only made later.',
+    'hazard-host-stack': 'An interface, VLAN or route cannot work where it sits.',
+    'hazard-host-mtu': 'An interface or pod network has a larger MTU than what it sits on.',
+    'hazard-host-conflict': 'Two policies set one thing differently on the same nodes.',
+    'hazard-host-address': 'One address would be on several nodes or interfaces.',
+    'hazard-primary-interface': 'A policy changes `br-ex`, what it sits on, or a reserved name.',
+  },
 });
 
 type HostRule = keyof typeof HOST_RULES;

@@ -348,4 +348,3 @@ export function primaryMtus(live: Observed | undefined): { mtu: number; nodes: s
   }
   return [...byMtu].sort(([a], [b]) => a - b).map(([mtu, nodes]) => ({ mtu, nodes }));
 }
-export type { HostLayout as Hosts }; // RENAMED

@@ -2,10 +2,10 @@
 // alike. The hub expands the groups into nodes again with `reportedNodes`.
 
 import type { KubeObject, Observed } from '../cluster/document.ts';
-import { MAX_LIST_ENTRIES } from '../json/limits.ts';
 import {
   fieldsOf,
   type JsonObject,
+  MAX_LIST_ENTRIES,
   nested,
   objectAt,
   objectsAt,
@@ -16,8 +16,8 @@ import {
   textAt,
   valueAt,
 } from '../json/value.ts';
-import type { ReportedHosts } from '../model/hosts.ts';
-import { findOversize } from '../schema/engine/oversize.ts';
+import type { ReportedHosts } from '../model/nodes.ts';
+import { findOversize } from '../schema/faults.ts';
 import { PRIMARY_BRIDGE } from './model.ts';
 import { familyOf, IP_SECTIONS, ROUTE_LISTS } from './nmstate.ts';
 

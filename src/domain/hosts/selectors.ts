@@ -90,5 +90,3 @@ export function knownNodes(reported: ReportedNode[] | undefined, omitted = 0): K
   const areDedicatedMasters = (names: readonly string[]): boolean => names.every((name) => masters.has(name));
   return { nodes, isPartial, areDedicatedMasters, selectedBy, overlap };
 }
-export { labelsImply as implies }; // RENAMED
-export { nodeSelectorOf as selectorOf }; // RENAMED

@@ -197,4 +197,3 @@ export function withUndone(
     state,
   );
 }
-export { enactingNodes as selectedBy }; // RENAMED

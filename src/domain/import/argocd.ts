@@ -2,6 +2,7 @@
 // its Applications, where the files alone say which those are. No file states the URL of the repository that is
 // imported, so a source counts as this repository if its path is among the files.
 
+import { dnsLabel } from '../cluster/formats.ts';
 import { matches, parseSelector } from '../cluster/selector.ts';
 import { quote } from '../findings/wording.ts';
 import {
@@ -18,7 +19,6 @@ import {
   someText,
   textAt,
 } from '../json/value.ts';
-import { dnsLabel } from '../schema/values.ts';
 import {
   ancestorsOf,
   assumption,

@@ -2,19 +2,20 @@
 
 import { REDACTED } from '../cloud-conf/secrets.ts';
 import type { ClusterDocument } from '../cluster/document.ts';
+import { dnsLabel } from '../cluster/formats.ts';
 import { identityOf, isManifest, objectsIn } from '../cluster/object-list.ts';
 import { INSTALLER_SOURCE } from '../cluster/refs.ts';
-import { pruneUnknown } from '../evaluation/prune.ts';
+import { pruneUnknown } from '../evaluation/adopt.ts';
 import { redactWith } from '../evaluation/redact.ts';
 import { tidyDocument } from '../evaluation/tidy.ts';
 import { someOf } from '../findings/wording.ts';
-import { MAX_LIST_ENTRIES } from '../json/limits.ts';
 import {
   fieldsOf,
   formatPath,
   isObject,
   type JsonObject,
   listAt,
+  MAX_LIST_ENTRIES,
   mergePatch,
   nested,
   omit,
@@ -25,17 +26,16 @@ import {
   textAt,
   valueAt,
 } from '../json/value.ts';
-import { MANAGED_PARTS } from '../kinds/agent-registry.ts';
+import { MANAGED_PARTS } from '../kinds/handling.ts';
 import { pathOf } from '../kinds/objects/known/index.ts';
 import { bundleNameIn } from '../kinds/proxy/objects.ts';
 import { MANAGED_KINDS } from '../kinds/registry.ts';
-import { platformOf } from '../platforms/facts.ts';
+import { platformOf } from '../platforms/traits.ts';
 import { fillTemplates, type TemplateValues } from '../profiles/template.ts';
 import { LAST_SDN_RELEASE } from '../releases/releases.ts';
-import { describeFeature } from '../schema/engine/describe-feature.ts';
-import type { Shape } from '../schema/engine/shape.ts';
-import { dnsLabel } from '../schema/values.ts';
-import type { Budget } from '../text/budget.ts';
+import { describeFeature } from '../schema/faults.ts';
+import type { Shape } from '../schema/shape.ts';
+import type { YamlBudget } from '../text/error.ts';
 import { TextError } from '../text/error.ts';
 import {
   type Fragment,
@@ -65,11 +65,11 @@ export interface ImportOptions {
   /** The cluster's name, in place of the one in its files. */
   name?: string;
   kustomize?: Kustomize;
-  budget?: Budget;
+  budget?: YamlBudget;
   schemas?: Shape;
 }
 
-export type ImportSettings = ImportOptions & { budget: Budget };
+export type ImportSettings = ImportOptions & { budget: YamlBudget };
 
 type Values = Partial<Pick<TemplateValues, 'name' | 'labels'>>;
 

@@ -1,9 +1,9 @@
 // The data that passes between the steps of an import (entries, fragments and omissions), and helpers for it.
 
 import { type JsonObject, textAt } from '../json/value.ts';
-import { orTextError, parseApplied } from '../text/applied.ts';
-import type { Budget } from '../text/budget.ts';
-import { TextError } from '../text/error.ts';
+import { parseApplied } from '../text/applied.ts';
+import type { YamlBudget } from '../text/error.ts';
+import { orTextError, TextError } from '../text/error.ts';
 import { parseDocuments } from '../text/parse.ts';
 
 export const NO_CREDENTIALS = 'credentials and keys are never kept';
@@ -87,7 +87,7 @@ export function withFailure(entry: ImportEntry, error: TextError, relevance: num
 }
 
 /** Returns a TextError instead of throwing it, unless the budget is spent, after which nothing more can be read. */
-export function tryReading<Result>(read: () => Result, budget: Budget): Result | TextError {
+export function tryReading<Result>(read: () => Result, budget: YamlBudget): Result | TextError {
   const result = orTextError(read);
   if (result instanceof TextError && Math.max(budget.tokens, budget.values) > budget.limit) throw result;
   return result;
@@ -103,7 +103,7 @@ export function inFile<Result>(file: string | undefined, read: () => Result): Re
 }
 
 /** Parses the documents in a field that holds YAML or JSON as text. */
-export function parseEmbedded(text: string, field: string, budget: Budget, { manifests = false } = {}): unknown[] {
+export function parseEmbedded(text: string, field: string, budget: YamlBudget, { manifests = false } = {}): unknown[] {
   try {
     return manifests ? parseApplied(text, budget).values : parseDocuments(text, budget).map(({ value }) => value);
   } catch (error) {
@@ -112,7 +112,7 @@ export function parseEmbedded(text: string, field: string, budget: Budget, { man
 }
 
 /** Counts objects against the budget, since a few objects that refer to each other can expand to millions. */
-export function spend(budget: Budget, objects: number): void {
+export function spend(budget: YamlBudget, objects: number): void {
   budget.values += objects;
   if (budget.values > budget.limit)
     throw new TextError('these files stand for too many objects; import fewer at a time');

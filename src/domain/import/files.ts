@@ -1,10 +1,9 @@
 // Parses one file into entries: its Kubernetes objects, an install-config, or a cloud.conf.
 
-import { MAX_LIST_ENTRIES } from '../json/limits.ts';
-import { isObject, type JsonObject } from '../json/value.ts';
+import { isObject, type JsonObject, MAX_LIST_ENTRIES } from '../json/value.ts';
 import { PLATFORMS } from '../platforms/registry.ts';
 import { type Applied, parseApplied, type Section, sectionsOf } from '../text/applied.ts';
-import type { Budget } from '../text/budget.ts';
+import type { YamlBudget } from '../text/error.ts';
 import { TextError, unstorable } from '../text/error.ts';
 import { parseDocuments } from '../text/parse.ts';
 import { type ImportEntry, joinPath, skip, skipPart, tryReading, withFailure } from './entry.ts';
@@ -32,13 +31,13 @@ export function flattenLists(document: unknown): unknown[] {
   return Array.isArray(items) ? items.flatMap(flattenLists) : [document];
 }
 
-function parse(text: string, budget: Budget): Applied {
+function parse(text: string, budget: YamlBudget): Applied {
   const isManifest = headOf(text) ?? (SIGNS_OF_MANIFESTS.every((sign) => sign.test(text)) && !HAS_OBJECTS.test(text));
   if (isManifest) return parseApplied(text, budget);
   return { values: parseDocuments(text, budget).map(({ value }) => value), repeats: [] };
 }
 
-export function entriesIn({ name: file, text, listed, unreadable }: ImportFile, budget: Budget): ImportEntry[] {
+export function entriesIn({ name: file, text, listed, unreadable }: ImportFile, budget: YamlBudget): ImportEntry[] {
   const entry: ImportEntry = { object: {}, file, listed, folder: joinPath(file ?? 'input', '..') };
   const failure = unreadable ?? unstorable(text);
   if (failure && !listed) throw new TextError(failure);
@@ -63,7 +62,7 @@ export function entriesIn({ name: file, text, listed, unreadable }: ImportFile, 
 function entriesInSection(
   entry: ImportEntry,
   { text, linesBefore }: Section,
-  budget: Budget,
+  budget: YamlBudget,
   isConf: boolean,
 ): ImportEntry[] {
   const parsed = tryReading(() => parse(text, budget), budget);

@@ -1,6 +1,7 @@
 // Imports a whole repository: a document for each cluster, and a profile for each policy and for what clusters share.
 
 import type { Labels } from '../cluster/document.ts';
+import { dnsLabel } from '../cluster/formats.ts';
 import { identityOf, mergeLayer, objectsIn, withObjectMap } from '../cluster/object-list.ts';
 import { implies, matches, parseSelector } from '../cluster/selector.ts';
 import { someOf } from '../findings/wording.ts';
@@ -8,7 +9,6 @@ import { formatPath, type JsonObject, omit, present, someText } from '../json/va
 import { stepOf } from '../kinds/objects/known/index.ts';
 import { bundleObjects } from '../kinds/proxy/objects.ts';
 import { fillTemplates } from '../profiles/template.ts';
-import { dnsLabel } from '../schema/values.ts';
 import { TextError } from '../text/error.ts';
 import { conflictingPaths, documentOf, type ImportSettings } from './document.ts';
 import {

@@ -12,9 +12,8 @@
 
 import type { Labels } from '../cluster/document.ts';
 import { matches, parseSelector } from '../cluster/selector.ts';
-import { MAX_LIST_ENTRIES } from '../json/limits.ts';
-import { Budget } from '../text/budget.ts';
-import { TextError } from '../text/error.ts';
+import { MAX_LIST_ENTRIES } from '../json/value.ts';
+import { TextError, YamlBudget } from '../text/error.ts';
 import { documentOf, type Imported, type ImportOptions, type ImportSettings } from './document.ts';
 import { countsOf, groupBy, type ImportCounts, type ImportEntry, inFile, type Omission, skip } from './entry.ts';
 import { entriesIn, type ImportFile } from './files.ts';
@@ -59,7 +58,7 @@ export function nothingToImport(what: string, omitted: Omission[]): TextError {
 /** Imports one cluster's files as one document, which is not validated here. Throws TextError. */
 export function importCluster(
   files: ImportFile[],
-  { budget = new Budget(), ...options }: ImportOptions = {},
+  { budget = new YamlBudget(), ...options }: ImportOptions = {},
 ): Imported & { counts: ImportCounts } {
   const entries = readEntries(files, { ...options, budget });
   refuseSeveral(entries, budget);
@@ -78,7 +77,7 @@ export function importCluster(
 export const UNPLACED = 'no Placement among the files says, by labels alone, which clusters its policy is for';
 const ONE_AT_A_TIME = 'import one cluster at a time, or all with `fleetconf import --out-dir`';
 
-function refuseSeveral(entries: ImportEntry[], budget: Budget): void {
+function refuseSeveral(entries: ImportEntry[], budget: YamlBudget): void {
   const giving = entries.filter((entry) => givesAnything(entry, budget));
   const namesIn = (some: ImportEntry[]): unknown[] => some.map((entry) => fragmentOf(entry, budget).name);
   // Names are compared within each source, since Infrastructure's URL or a folder may use another than the files.
@@ -94,7 +93,7 @@ function refuseSeveral(entries: ImportEntry[], budget: Budget): void {
 }
 
 /** Skips the policies that do not select the cluster, and a repository's objects whose placement is unknown. */
-function withPoliciesPlaced(entries: ImportEntry[], labels: Labels | undefined, budget: Budget): ImportEntry[] {
+function withPoliciesPlaced(entries: ImportEntry[], labels: Labels | undefined, budget: YamlBudget): ImportEntry[] {
   if (!labels) {
     const placed = entries.filter((entry) => entry.placement?.selectors && givesAnything(entry, budget));
     if (groupBy(placed, ({ placement }) => [String(placement?.selectors)]).size < 2) return entries;

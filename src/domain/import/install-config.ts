@@ -1,8 +1,17 @@
 // Reads an install-config as the installer does, with its defaults.
 
 import { parseCidr } from '../addresses/cidr.ts';
-import { MAX_LIST_ENTRIES } from '../json/limits.ts';
-import { formatPath, isObject, type JsonObject, type Path, present, sameJson, textAt, valueAt } from '../json/value.ts';
+import {
+  formatPath,
+  isObject,
+  type JsonObject,
+  MAX_LIST_ENTRIES,
+  type Path,
+  present,
+  sameJson,
+  textAt,
+  valueAt,
+} from '../json/value.ts';
 import { MANAGED_KINDS } from '../kinds/registry.ts';
 import type { Installed } from '../platforms/platform.ts';
 import { PLATFORMS, type RegisteredPlatform } from '../platforms/registry.ts';

@@ -1,8 +1,8 @@
 // Reads one entry as a fragment of a cluster's document. The object of a managed kind, such as Network, gives a part,
 // and any other manifest may become an entry of `objects`.
 
+import { envelopeFields } from '../cluster/envelope.ts';
 import { isManifest } from '../cluster/object-list.ts';
-import { envelopeFields } from '../evaluation/envelope.ts';
 import {
   fieldsOf,
   type JsonObject,
@@ -14,11 +14,11 @@ import {
   textsAt,
   valueAt,
 } from '../json/value.ts';
-import { MANAGED_PARTS } from '../kinds/agent-registry.ts';
+import { MANAGED_PARTS } from '../kinds/handling.ts';
 import type { ManifestReaders } from '../kinds/kind.ts';
 import { declarationOf } from '../kinds/objects/known/index.ts';
 import { MANAGED_KINDS } from '../kinds/registry.ts';
-import type { Budget } from '../text/budget.ts';
+import type { YamlBudget } from '../text/error.ts';
 import { TextError } from '../text/error.ts';
 import {
   ASSUMED,
@@ -67,7 +67,7 @@ function isDocument({ object, listed }: ImportEntry): boolean {
   return listed ? hasPart && hasNoOtherKey : hasPart || (hasNoOtherKey && typeof object.hosts !== 'string');
 }
 
-function read(entry: ImportEntry, readers: ManifestReaders[], budget: Budget): ReadResult {
+function read(entry: ImportEntry, readers: ManifestReaders[], budget: YamlBudget): ReadResult {
   const { object, installConfig } = entry;
   if (installConfig || isInstallConfig(entry)) return readInstallConfig(installConfig ?? object);
   if (isDocument(entry)) {
@@ -108,7 +108,7 @@ export function isForObjects(entry: ImportEntry): boolean {
 }
 
 /** Leaves out an object with a template for ACM, Helm or Ansible, which must not reach a cluster as plain text. */
-function readUnlessTemplate(entry: ImportEntry, readers: ManifestReaders[], budget: Budget): ReadResult {
+function readUnlessTemplate(entry: ImportEntry, readers: ManifestReaders[], budget: YamlBudget): ReadResult {
   const { listed, within, placement } = entry;
   if (onlyChecks(entry)) return leftOut('the policy only checks this object, so it stays with ACM');
   const reading = read(entry, readers, budget);
@@ -127,19 +127,19 @@ function readUnlessTemplate(entry: ImportEntry, readers: ManifestReaders[], budg
   return { parts: config, omitted: placement.informsOnly ? [...omitted, INFORMS] : omitted };
 }
 
-function readEntry(entry: ImportEntry, readers: ManifestReaders[], budget: Budget): ReadResult {
+function readEntry(entry: ImportEntry, readers: ManifestReaders[], budget: YamlBudget): ReadResult {
   const { skipped: reason, isAssumption, isPart, conf, file } = entry;
   if (reason) return { omitted: [{ path: isAssumption ? ASSUMED : '', reason, ...(isPart && { isPart }) }] };
   // A cloud.conf is added later, once the platform is known.
   return conf ? {} : inFile(file, () => readUnlessTemplate(entry, readers, budget));
 }
 
-export function fragmentOf(entry: ImportEntry, budget: Budget, readers = readersFor([entry.object])): Fragment {
+export function fragmentOf(entry: ImportEntry, budget: YamlBudget, readers = readersFor([entry.object])): Fragment {
   const reading = readEntry(entry, readers, budget);
   const name = reading.parts && (entry.cluster ?? reading.name);
   return { parts: {}, omitted: [], rank: RANK.manifest, ...reading, name, source: sourceName(entry) };
 }
 
-export function givesAnything(entry: ImportEntry, budget: Budget): boolean {
+export function givesAnything(entry: ImportEntry, budget: YamlBudget): boolean {
   return Boolean(entry.conf ?? present(fragmentOf(entry, budget).parts));
 }

@@ -6,9 +6,9 @@ import { groupKindOf, groupOf, isManifest, objectsIn } from '../cluster/object-l
 import { AGENT_NAMESPACE, INSTALLER_SOURCE_NAME, SOURCE_NAMESPACE } from '../cluster/refs.ts';
 import { fieldsOf, type JsonObject, objectsAt, omit, present, sameJson, textAt } from '../json/value.ts';
 import { whyReserved } from '../kinds/objects/check.ts';
+import { withoutPath } from '../kinds/objects/declaration.ts';
+import { withPlainObjects } from '../kinds/objects/entries.ts';
 import { declarationOf } from '../kinds/objects/known/index.ts';
-import { withPlainObjects } from '../kinds/objects/pasted.ts';
-import { withoutPath } from '../kinds/objects/paths.ts';
 import { withoutKnownSecrets } from '../kinds/objects/redact.ts';
 import {
   ASSUMED,

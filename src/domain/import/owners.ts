@@ -1,8 +1,8 @@
 // Decides which cluster an object is for where only its folder says so, and skips the objects that no cluster gets.
 
+import { dnsLabel } from '../cluster/formats.ts';
 import { textAt } from '../json/value.ts';
-import { dnsLabel } from '../schema/values.ts';
-import type { Budget } from '../text/budget.ts';
+import type { YamlBudget } from '../text/error.ts';
 import { TextError } from '../text/error.ts';
 import { ancestorsOf, groupBy, type ImportEntry, isWithin, joinPath, skip, tryReading, withFailure } from './entry.ts';
 import { TEMPLATE } from './files.ts';
@@ -21,7 +21,7 @@ interface Owners extends ClusterFolders {
   around(entry: ImportEntry): { name: string; folder: string } | undefined;
 }
 
-export function ownersOf(entries: ImportEntry[], budget: Budget): Owners {
+export function ownersOf(entries: ImportEntry[], budget: YamlBudget): Owners {
   const named = new Map<ImportEntry, string>();
   for (const entry of entries) {
     const name = entry.cluster ?? fragmentOf(entry, budget).name;
@@ -101,7 +101,7 @@ function unusedCheck(
 }
 
 /** Marks an object that cannot be read as failed, so that it stops the import only if a cluster would get it. */
-export function withReadFailure(entry: ImportEntry, budget: Budget): ImportEntry {
+export function withReadFailure(entry: ImportEntry, budget: YamlBudget): ImportEntry {
   const error = entry.listed && tryReading(() => fragmentOf(entry, budget), budget);
   if (!(error instanceof TextError)) return entry;
   if (TEMPLATE.test(JSON.stringify(entry.object))) return skip(entry, 'it holds a template; render it first');
@@ -109,7 +109,7 @@ export function withReadFailure(entry: ImportEntry, budget: Budget): ImportEntry
 }
 
 /** Skips the entries that nothing sends to a cluster. Throws if a cluster would have got a broken entry. */
-export function withoutUnused(entries: ImportEntry[], budget: Budget): ImportEntry[] {
+export function withoutUnused(entries: ImportEntry[], budget: YamlBudget): ImportEntry[] {
   const own = entries.filter(({ placement }) => !placement);
   const owners = ownersOf(own, budget);
   const whyUnused = unusedCheck(entries, owners);

@@ -17,7 +17,7 @@ import {
   sortedKeys,
   valueAt,
 } from '../json/value.ts';
-import { MANAGED_PARTS } from '../kinds/agent-registry.ts';
+import { MANAGED_PARTS } from '../kinds/handling.ts';
 import { conflictingPaths } from './document.ts';
 import { groupBy } from './entry.ts';
 import { withLiteralText } from './templates.ts';

@@ -14,7 +14,7 @@ import {
   textsAt,
 } from '../json/value.ts';
 import { isUpgradeTarget } from '../releases/releases.ts';
-import type { Budget } from '../text/budget.ts';
+import type { YamlBudget } from '../text/error.ts';
 import { TextError } from '../text/error.ts';
 import {
   groupBy,
@@ -65,7 +65,7 @@ interface Site {
 }
 
 /** Builds the install-config that the assisted installer would write for the site, and imports that. */
-function fromSite(object: JsonObject, spec: Picker, site: Site, budget: Budget): ReadResult {
+function fromSite(object: JsonObject, spec: Picker, site: Site, budget: YamlBudget): ReadResult {
   const { networking, nodes } = site;
   const addresses = spec.pick('apiVIP', 'apiVIPs', 'ingressVIP', 'ingressVIPs');
   const isOwnNetwork = networking.take('userManagedNetworking') === true || nodes('master') === 1;
@@ -99,7 +99,7 @@ function fromSite(object: JsonObject, spec: Picker, site: Site, budget: Budget):
   };
 }
 
-function clusterInstance(object: JsonObject, budget: Budget): ReadResult {
+function clusterInstance(object: JsonObject, budget: YamlBudget): ReadResult {
   const spec = new Picker(object.spec);
   const roles = objectsAt(object, 'spec', 'nodes').map(({ role }) => role ?? 'master');
   const site = {
@@ -112,7 +112,7 @@ function clusterInstance(object: JsonObject, budget: Budget): ReadResult {
   return fromSite(object, spec, site, budget);
 }
 
-function agentClusterInstall(object: JsonObject, budget: Budget): ReadResult {
+function agentClusterInstall(object: JsonObject, budget: YamlBudget): ReadResult {
   const spec = new Picker(object.spec);
   const site = {
     networking: spec.at('networking'),
@@ -158,7 +158,7 @@ function managedCluster(object: JsonObject): ReadResult {
   };
 }
 
-export const SITE_READERS: Record<string, (object: JsonObject, budget: Budget) => ReadResult> = {
+export const SITE_READERS: Record<string, (object: JsonObject, budget: YamlBudget) => ReadResult> = {
   'ClusterInstance.siteconfig.open-cluster-management.io': clusterInstance,
   'AgentClusterInstall.extensions.hive.openshift.io': agentClusterInstall,
   'ClusterDeployment.hive.openshift.io': clusterDeployment,
@@ -208,7 +208,7 @@ function configMapsOf({ object, skipped }: ImportEntry): string[] {
   return references.flatMap((each) => textAt(each, 'name') ?? []);
 }
 
-function manifestsIn(configMap: ImportEntry, budget: Budget): ImportEntry[] {
+function manifestsIn(configMap: ImportEntry, budget: YamlBudget): ImportEntry[] {
   return Object.entries(fieldsOf(configMap.object.data)).flatMap(([key, value]) => {
     const text = textAt(value) ?? '';
     const read = tryReading(() => parseEmbedded(text, key, budget, { manifests: true }), budget);
@@ -218,7 +218,7 @@ function manifestsIn(configMap: ImportEntry, budget: Budget): ImportEntry[] {
 }
 
 /** Gives each site the manifests in the ConfigMaps that it names. */
-export function withExtraManifests(entries: ImportEntry[], budget: Budget): ImportEntry[] {
+export function withExtraManifests(entries: ImportEntry[], budget: YamlBudget): ImportEntry[] {
   const configMaps = entries.filter(
     ({ object, skipped, placement }) => object.kind === 'ConfigMap' && !skipped && !placement,
   );

@@ -1,7 +1,7 @@
 // A repository's files as its tools see them: a folder with a kustomization stands for what that builds.
 
 import { fieldsOf, type JsonObject, objectAt, omit, present, textAt } from '../json/value.ts';
-import type { Budget } from '../text/budget.ts';
+import type { YamlBudget } from '../text/error.ts';
 import { TextError } from '../text/error.ts';
 import {
   ancestorsOf,
@@ -56,7 +56,7 @@ const relevanceOfEntry = ({ object, failure, skipped }: ImportEntry): number =>
 type FoundKustomization = Kustomization & { entry: ImportEntry };
 
 interface Options {
-  budget: Budget;
+  budget: YamlBudget;
   kustomize?: Kustomize;
   allKinds?: boolean;
 }

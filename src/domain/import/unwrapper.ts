@@ -1,7 +1,7 @@
 // What the unwrappers of policies.ts, generators.ts, sites.ts and argocd.ts have in common.
 
 import { fieldsOf, type JsonObject, mergePatch } from '../json/value.ts';
-import type { Budget } from '../text/budget.ts';
+import type { YamlBudget } from '../text/error.ts';
 import { type ImportEntry, joinPath, kindAndName, namespaceIn } from './entry.ts';
 import { knownKindOf, withKind } from './recognise.ts';
 import type { FileTree } from './tree.ts';
@@ -16,7 +16,7 @@ export interface UnwrapContext {
   consume(entries: ImportEntry[]): ImportEntry[];
   /** The wrappers that carried the current entry, from the outermost. */
   parents: ImportEntry[];
-  budget: Budget;
+  budget: YamlBudget;
 }
 
 /** Returns the objects that an entry carries, or undefined if the entry is not a wrapper after all. */

@@ -1,8 +1,8 @@
 // Unwraps the objects in which ACM, ZTP, Hive and Argo CD carry a cluster's own objects.
 
-import { decodeBase64 } from '../cloud-conf/secrets.ts';
+import { decodeBase64 } from '../cloud-conf/source.ts';
 import { fieldsOf, type JsonObject, listAt, objectAt, objectsAt, ownValue, textAt } from '../json/value.ts';
-import type { Budget } from '../text/budget.ts';
+import type { YamlBudget } from '../text/error.ts';
 import { TextError } from '../text/error.ts';
 import { application, applicationSet } from './argocd.ts';
 import {
@@ -55,7 +55,12 @@ const configMap: Unwrapper = (entry, { budget }) => {
   return text ? [{ ...entry, installConfig: fieldsOf(parseEmbedded(text, 'install-config', budget)[0]) }] : undefined;
 };
 
-function resourcesOf(entry: ImportEntry, path: string[], budget: Budget, more: Partial<ImportEntry>): ImportEntry[] {
+function resourcesOf(
+  entry: ImportEntry,
+  path: string[],
+  budget: YamlBudget,
+  more: Partial<ImportEntry>,
+): ImportEntry[] {
   const resources = (listAt(entry.object, 'spec', ...path) ?? []).flatMap(flattenLists);
   spend(budget, resources.length);
   const patches = listAt(entry.object, 'spec', 'patches')?.length ? [skipPart(entry, 'its patches are not read')] : [];
@@ -100,9 +105,9 @@ class Index {
   readonly found = new Set<JsonObject>();
   readonly #byKind = new Map<string, ImportEntry[]>();
   readonly #known = new Set<JsonObject>();
-  readonly #budget: Budget;
+  readonly #budget: YamlBudget;
 
-  constructor(budget: Budget) {
+  constructor(budget: YamlBudget) {
     this.#budget = budget;
   }
 
@@ -131,7 +136,7 @@ class Index {
 }
 
 /** Replaces each wrapper by the objects that it carries, each marked with the clusters that it is for. */
-export function unwrapAll(tree: FileTree, budget: Budget): ImportEntry[] {
+export function unwrapAll(tree: FileTree, budget: YamlBudget): ImportEntry[] {
   const whyUnused = (entry: ImportEntry): string | undefined =>
     entry.listed && entry.folder.split('/').includes(SOURCE_CRS) ? 'no policy uses it' : tree.whyIgnored(entry);
   const { outermost } = tree;

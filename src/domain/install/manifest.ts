@@ -1,11 +1,11 @@
 // The manifest that installs a cluster's agent: its namespace, token, RBAC and Deployment.
 import type { ClusterDocument, KubeObject } from '../cluster/document.ts';
-import { emptyObject } from '../cluster/kinds.ts';
 import {
   AGENT_NAME,
   AGENT_NAMESPACE,
   CREDENTIAL_SECRET,
   ENROLMENT_KEY,
+  emptyObject,
   KEYRING_KEY,
   OWN_OPERATOR,
 } from '../cluster/refs.ts';

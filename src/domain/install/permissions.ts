@@ -1,20 +1,23 @@
 // The permissions that an agent needs for one document, and the RBAC objects that give them.
 import type { ClusterDocument, KubeObject } from '../cluster/document.ts';
-import { allOf, KINDS, type Ref, type Verb } from '../cluster/kinds.ts';
 import { groupOf } from '../cluster/object-list.ts';
 import {
   AGENT_NAME,
   AGENT_NAMESPACE,
+  allOf,
   CLUSTER_EGRESS,
   CONTROL_PLANE_SETS,
   CREDENTIAL_SECRET,
   EVENTS,
   HOST_LISTS,
+  KINDS,
   OWN_OPERATOR,
   POOLS,
   REVIEWED_NAMESPACES,
+  type Ref,
   STATE_SECRET,
   SUSPENSION,
+  type Verb,
 } from '../cluster/refs.ts';
 import type { JsonObject } from '../json/value.ts';
 import { ALWAYS_READ, operatorRef, refOf } from '../kinds/agent-registry.ts';
@@ -23,10 +26,10 @@ import type { Managed } from '../kinds/bundle.ts';
 import { READ_VERBS, WRITE_VERBS } from '../kinds/grants.ts';
 import { handlingFor, isListed } from '../kinds/handling.ts';
 import { OBJECT_KINDS } from '../kinds/objects/known/index.ts';
-import { resourceOf } from '../kinds/objects/resources.ts';
+import { pluralOf } from '../kinds/objects/render.ts';
 import { MANAGED_KINDS } from '../kinds/registry.ts';
 import type { Handling } from '../model/objects.ts';
-import { NODE_INPUTS } from '../nodes/inputs.ts';
+import { NODE_INPUTS } from '../nodes/policy.ts';
 import type { ManifestOptions } from './options.ts';
 
 export interface Permission {
@@ -90,7 +93,7 @@ function kindsToGrant({ objects, handling, apis }: Granted, { grant = [] }: Mani
   const inUse = objects
     .filter((object) => isListed(handling, object))
     .map((object) => {
-      const [resource, namespaced] = [resourceOf(object, objects, apis), Boolean(object.metadata.namespace)];
+      const [resource, namespaced] = [pluralOf(object, objects, apis), Boolean(object.metadata.namespace)];
       return { reachesNodes: false, ...handlingFor(handling, object), group: groupOf(object), resource, namespaced };
     });
   return [...inUse, ...grant.flatMap((name) => grantNamed(name) ?? [])];

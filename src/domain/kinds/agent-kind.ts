@@ -1,7 +1,7 @@
 // What the agent knows of a managed kind: how to write its objects, what to observe, and its last check before a write.
 // Nothing that these declarations import may reach zod or a schema, which the agent runs without.
 import type { KubeObject, ManagedPart, Observed } from '../cluster/document.ts';
-import { isOfKind, type Kind, type Ref } from '../cluster/kinds.ts';
+import { isOfKind, type Kind, type Ref } from '../cluster/refs.ts';
 import type { Finding } from '../findings/finding.ts';
 import { type JsonObject, objectAt } from '../json/value.ts';
 import type { Handling } from '../model/objects.ts';

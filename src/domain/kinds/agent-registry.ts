@@ -1,7 +1,6 @@
 import type { KubeObject } from '../cluster/document.ts';
-import { KINDS, type Kind, type Ref } from '../cluster/kinds.ts';
 import { groupKindOf } from '../cluster/object-list.ts';
-import { OBSERVED } from '../cluster/refs.ts';
+import { KINDS, type Kind, OBSERVED, type Ref } from '../cluster/refs.ts';
 import { type AgentKind, fieldsBelow, type WriteRule } from './agent-kind.ts';
 import type { BundleContent } from './bundle.ts';
 import { cloudConfigAgent } from './cloud-config/agent.ts';
@@ -73,6 +72,3 @@ export function writeRuleOf(object: KubeObject, bundle: Pick<BundleContent, 'obj
         : [],
   };
 }
-
-export { MANAGED_PARTS } from './handling.ts'; // MOVED
-export const OPTIONAL_KINDS: AgentKind[] = []; // DELETE with its use in store/clusters.ts

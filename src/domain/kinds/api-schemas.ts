@@ -1,5 +1,5 @@
 // The schemas of the managed kinds, as an API server publishes them. The agent uses this, so it imports no zod.
-import { KINDS, type Kind } from '../cluster/kinds.ts';
+import { KINDS, type Kind } from '../cluster/refs.ts';
 import { isObject, type JsonObject, objectAt, objectsAt, omit, ownValue, sortedKeys, textAt } from '../json/value.ts';
 import { MANAGED_PARTS } from './handling.ts';
 

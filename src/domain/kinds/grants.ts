@@ -27,6 +27,3 @@ export const describeNeed = (need: string): string => need.slice(need.indexOf(':
 
 /** A need that is no grant. The hub adds it to an agent's features while the agent's reports tell of the nodes. */
 export const SEES_POOLS = 'sees-pools';
-
-export { isGranted as hasFeature }; // RENAMED
-export const TAKES_OBJECTS = 'objects'; // DELETE with its use in delivery/gate.ts

@@ -10,7 +10,7 @@ import type {
   ReleaseAndGates,
   RenderedDocument,
 } from '../cluster/document.ts';
-import type { Ref } from '../cluster/kinds.ts';
+import type { Ref } from '../cluster/refs.ts';
 import type { Finding, Findings, Rule } from '../findings/finding.ts';
 import type { JsonObject } from '../json/value.ts';
 import type { Effect } from '../model/constants.ts';

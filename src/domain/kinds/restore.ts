@@ -54,5 +54,3 @@ export function joinManaged(...all: Managed[]): Managed {
     handling: all.toReversed().flatMap(({ handling }) => handling ?? []),
   };
 }
-
-export type { Managed } from './bundle.ts'; // MOVED

@@ -10,7 +10,7 @@ import type { Apis } from './api-schemas.ts';
 import type { BundleContent } from './bundle.ts';
 import { describeNeed, groupResource, isGranted, kindGrant, nameGrant, readGrant, SEES_POOLS } from './grants.ts';
 import { isListed } from './handling.ts';
-import { resourceOf } from './objects/resources.ts';
+import { pluralOf } from './objects/render.ts';
 
 interface Revision extends Pick<RenderedDocument, 'rendered'> {
   delivery: Pick<BundleContent, 'mode' | 'restore'>;
@@ -28,7 +28,7 @@ export function needsOf({ served, agent, observed, schemas }: Cluster, next: Rev
   const { objects, handling } = next.rendered;
   const { restore } = next.delivery;
   const kindOf = (object: KubeObject): string =>
-    groupResource(groupOf(object), resourceOf(object, objects, schemas?.apis));
+    groupResource(groupOf(object), pluralOf(object, objects, schemas?.apis));
   const listed = objects.filter((object) => isListed(handling, object));
   const wasObserving = served.delivery.mode === 'observe';
   // A switch from enforce to observe mode is never held back.
@@ -54,20 +54,14 @@ function missingGrants(agent: AgentInfo | null, needs: readonly string[] = []): 
   return needs.filter((need) => need !== SEES_POOLS && !isGranted(agent?.features ?? [], need));
 }
 
-export type Sent = unknown; // DELETE with the parameters `_sent`
-
 /** What it takes for the agent to apply the revision that waits for it, which has these `needs`. */
-export function agentNeeds(
-  agent: AgentInfo | null,
-  _sent: Sent,
-  needs?: readonly string[],
-): 'upgrade' | 'manifest' | null {
+export function agentNeeds(agent: AgentInfo | null, needs?: readonly string[]): 'upgrade' | 'manifest' | null {
   if (!agent) return 'upgrade';
   return missingGrants(agent, needs).length > 0 ? 'manifest' : null;
 }
 
 /** A missing grant is only a warning, since the manifest that brings it is made from the stored document. */
-export function agentWarnings(agent: AgentInfo | null, _sent: Sent, needs?: readonly string[]): Finding[] {
+export function agentWarnings(agent: AgentInfo | null, needs?: readonly string[]): Finding[] {
   const missing = missingGrants(agent, needs).map(describeNeed);
   if (missing.length === 0) return [];
   const message = `The agent has no permission for ${someOf(missing)}, so the hub holds this change back. Once this is written, run \`fleetconf enroll\` again and apply the manifest.`;

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { ReportedHosts } from './hosts.ts';
+import { ReportedHosts } from './nodes.ts';
 
 export const anyObject = z.record(z.string(), z.unknown());
 

@@ -33,4 +33,3 @@ export function storedAuthor(author: Author): Author {
   const { id, name, requestId } = author;
   return { id, name, requestId, provenance: provenanceOf(author) };
 }
-export { storedAuthor as signatureOf }; // RENAMED

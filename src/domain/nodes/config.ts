@@ -3,7 +3,7 @@
 // through the node disruption policy. The machine-config operator decides in the same way.
 
 import type { KubeObject } from '../cluster/document.ts';
-import { matchesLabels } from '../cluster/label-selector.ts';
+import { matchesLabels } from '../cluster/selector.ts';
 import { sameJson, textAt, valueAt } from '../json/value.ts';
 import { type DisruptionPolicy, NODE_FILES, type NodeAction, type NodePart } from './policy.ts';
 import { needsDrain, type RegistrySetting } from './registries.ts';
@@ -129,4 +129,3 @@ export function nodeChanges(before: NodeConfigs, after: NodeConfigs, policy: Dis
     );
   });
 }
-export { reachesPool as reaches }; // RENAMED

@@ -2,7 +2,7 @@
 // MachineConfiguration `cluster` overrides them in either direction. Without a policy, the node drains and reboots.
 
 import type { ReleaseAndGates } from '../cluster/document.ts';
-import type { Ref } from '../cluster/kinds.ts';
+import type { Ref } from '../cluster/refs.ts';
 import { type JsonObject, objectAt, objectsAt, textAt } from '../json/value.ts';
 import { type Effect, worstEffect } from '../model/constants.ts';
 import { type Feature, hasFeature } from '../releases/releases.ts';

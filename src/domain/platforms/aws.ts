@@ -11,9 +11,17 @@ import { isMangled, type WrittenSection, writeIni } from '../formats/ini.ts';
 import { checkSize, compareBytes } from '../formats/syntax.ts';
 import { formatPath, listAt, present, sameJson, textAt, valueAt } from '../json/value.ts';
 import { hasFeature } from '../releases/releases.ts';
-import { inForm } from '../schema/constraints.ts';
-import { constrained, optional, unless, when } from '../schema/engine/define.ts';
-import { httpsUrl, keyAndValue, nonEmptyUpTo, text } from '../schema/values.ts';
+import {
+  constrained,
+  httpsUrl,
+  inForm,
+  keyAndValue,
+  nonEmptyUpTo,
+  optional,
+  text,
+  unless,
+  when,
+} from '../schema/define.ts';
 import {
   CCM,
   type CloudProvider,

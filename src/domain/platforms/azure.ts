@@ -8,9 +8,15 @@ import { quote } from '../findings/wording.ts';
 import { goJson, indentedJson, readJson } from '../formats/json.ts';
 import { asGoMap, describeKind, entryNamed, foldCase, type MapEntry, type Tree } from '../formats/syntax.ts';
 import { formatPath, isObject, type JsonObject, textAt, valueAt } from '../json/value.ts';
-import { fixedEntries, neitherAddedNorRemoved } from '../schema/constraints.ts';
-import { constrained, optional } from '../schema/engine/define.ts';
-import { keyAndValue, nonEmptyUpTo, text } from '../schema/values.ts';
+import {
+  constrained,
+  fixedEntries,
+  keyAndValue,
+  neitherAddedNorRemoved,
+  nonEmptyUpTo,
+  optional,
+  text,
+} from '../schema/define.ts';
 import {
   type CloudProvider,
   frozenStatus,

@@ -1,12 +1,26 @@
 import { z } from 'zod';
 import { struct, structOfStrings } from '../cloud-conf/decode.ts';
 import type { CloudFile } from '../cloud-conf/file.ts';
+import { DNS_SUBDOMAIN_FORM, dnsSubdomain, textUpTo } from '../cluster/formats.ts';
 import { readGcfg } from '../formats/gcfg.ts';
 import { foldCase } from '../formats/syntax.ts';
 import { textAt } from '../json/value.ts';
-import { atMost, distinct, fixedEntries, inForm, neitherAddedNorRemoved, oneOf } from '../schema/constraints.ts';
-import { constrained, optional, required, unless, when } from '../schema/engine/define.ts';
-import { DNS_SUBDOMAIN_FORM, dnsSubdomain, keyAndValue, nonEmptyUpTo, text, textUpTo } from '../schema/values.ts';
+import {
+  atMost,
+  constrained,
+  distinct,
+  fixedEntries,
+  inForm,
+  keyAndValue,
+  neitherAddedNorRemoved,
+  nonEmptyUpTo,
+  oneOf,
+  optional,
+  required,
+  text,
+  unless,
+  when,
+} from '../schema/define.ts';
 import { CCM, frozenStatus, METADATA_ADDRESS, type Platform, type RenderContext, STATUS } from './platform.ts';
 import { cloudLoadBalancerConfig, httpsEndpoint } from './public-cloud.ts';
 

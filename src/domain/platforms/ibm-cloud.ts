@@ -3,13 +3,27 @@
 import { z } from 'zod';
 import { struct, structOfStrings } from '../cloud-conf/decode.ts';
 import type { CloudFile } from '../cloud-conf/file.ts';
+import { textUpTo } from '../cluster/formats.ts';
 import { quote } from '../findings/wording.ts';
 import { readGcfg } from '../formats/gcfg.ts';
 import { isRequestUri } from '../formats/go-url.ts';
-import { atMost, fixedOnceSet, inForm, oneOf, staysPresent, valuesNeed } from '../schema/constraints.ts';
-import { type Constraint, constrained, optional, required, unless, when } from '../schema/engine/define.ts';
-import { tooLong } from '../schema/engine/faults.ts';
-import { httpsUrl, text, textUpTo } from '../schema/values.ts';
+import {
+  atMost,
+  constrained,
+  fixedOnceSet,
+  httpsUrl,
+  inForm,
+  oneOf,
+  optional,
+  required,
+  staysPresent,
+  text,
+  unless,
+  valuesNeed,
+  when,
+} from '../schema/define.ts';
+import { tooLong } from '../schema/faults.ts';
+import type { Constraint } from '../schema/shape.ts';
 import { CCM, frozenStatus, type Platform } from './platform.ts';
 import { httpsEndpoint } from './public-cloud.ts';
 

@@ -1,13 +1,23 @@
 import { z } from 'zod';
 import { struct, structOfStrings } from '../cloud-conf/decode.ts';
 import type { CloudFile } from '../cloud-conf/file.ts';
+import { textUpTo } from '../cluster/formats.ts';
 import { quote } from '../findings/wording.ts';
 import { readJson } from '../formats/json.ts';
 import { describeKind, entryNamed, plainValue, type Tree } from '../formats/syntax.ts';
 import { formatPath, type JsonObject, listAt, objectsAt, sortedKeys, valueAt } from '../json/value.ts';
-import { atMost, distinct, presentOnlyFor } from '../schema/constraints.ts';
-import { constrained, optional, required, unless, when } from '../schema/engine/define.ts';
-import { nonEmptyUpTo, text, textUpTo } from '../schema/values.ts';
+import {
+  atMost,
+  constrained,
+  distinct,
+  nonEmptyUpTo,
+  optional,
+  presentOnlyFor,
+  required,
+  text,
+  unless,
+  when,
+} from '../schema/define.ts';
 import { installedAddresses, onPremisesStatus } from './on-premises.ts';
 import {
   CCM,

@@ -5,10 +5,21 @@ import { z } from 'zod';
 import { quote } from '../findings/wording.ts';
 import { celIpFamily } from '../formats/go-formats.ts';
 import { present } from '../json/value.ts';
-import { distinct, fixedOnceSet, staysPresent } from '../schema/constraints.ts';
-import { constrained, invariant, optional, transition, when } from '../schema/engine/define.ts';
-import { anyOf, type Operand } from '../schema/engine/operand.ts';
-import { addressRange, ipAddress, text, texts } from '../schema/values.ts';
+import {
+  addressRange,
+  constrained,
+  distinct,
+  fixedOnceSet,
+  invariant,
+  ipAddress,
+  optional,
+  staysPresent,
+  text,
+  texts,
+  transition,
+  when,
+} from '../schema/define.ts';
+import { anyOf, type Operand } from '../schema/shape.ts';
 import { TextError } from '../text/error.ts';
 import { frozenStatus, type Installed, type InstallSection, type Platform } from './platform.ts';
 

@@ -11,7 +11,7 @@ import type { CloudSource } from '../cloud-conf/source.ts';
 import type { ClusterDocument, ReleaseAndGates } from '../cluster/document.ts';
 import type { Finding } from '../findings/finding.ts';
 import { formatPath, type JsonObject, type Path, sameJson, valueAt } from '../json/value.ts';
-import type { Constraint } from '../schema/engine/define.ts';
+import type { Constraint } from '../schema/shape.ts';
 
 export const SPEC = ['infrastructure', 'spec', 'platformSpec'];
 export const STATUS = ['infrastructure', 'status', 'platformStatus'];

@@ -4,11 +4,9 @@ import { z } from 'zod';
 import { quote } from '../findings/wording.ts';
 import { celUrl } from '../formats/go-url.ts';
 import type { FeatureGate } from '../releases/releases.ts';
-import { fixedOnceSet, inForm } from '../schema/constraints.ts';
-import { type Constraint, constrained, invariant, optional } from '../schema/engine/define.ts';
-import { notInForm } from '../schema/engine/faults.ts';
-import { Unevaluable } from '../schema/engine/operand.ts';
-import { ipAddress } from '../schema/values.ts';
+import { constrained, fixedOnceSet, inForm, invariant, ipAddress, optional } from '../schema/define.ts';
+import { notInForm } from '../schema/faults.ts';
+import { type Constraint, Unevaluable } from '../schema/shape.ts';
 
 const addresses = z.array(ipAddress).max(16);
 

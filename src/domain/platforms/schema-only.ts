@@ -2,9 +2,18 @@
 
 import { z } from 'zod';
 import { present } from '../json/value.ts';
-import { fixedOnceSet, neitherAddedNorRemoved, staysPresent } from '../schema/constraints.ts';
-import { constrained, optional, required, transition } from '../schema/engine/define.ts';
-import { keyAndValue, nonEmptyUpTo, text } from '../schema/values.ts';
+import {
+  constrained,
+  fixedOnceSet,
+  keyAndValue,
+  neitherAddedNorRemoved,
+  nonEmptyUpTo,
+  optional,
+  required,
+  staysPresent,
+  text,
+  transition,
+} from '../schema/define.ts';
 import { frozen, type Platform, SPEC, STATUS } from './platform.ts';
 
 const tag = keyAndValue('tag', nonEmptyUpTo(128), nonEmptyUpTo(128));

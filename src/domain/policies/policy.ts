@@ -84,6 +84,3 @@ export function freezesFrom(policies: readonly NamedPolicy[], time: string): Act
   }
   return chain;
 }
-
-export { strictestApprovalPolicy as guardOf }; // RENAMED
-export { onlyPausesOrObserves as onlyStops }; // RENAMED

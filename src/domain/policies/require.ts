@@ -1,8 +1,8 @@
 // A company's own rules, in CEL over a cluster's effective document.
 
-import { Budget, CannotRun } from '../cel/budget.ts';
+import { CannotRun, CelBudget } from '../cel/budget.ts';
 import { compileCel, EvaluationFailed, type Expression } from '../cel/compile.ts';
-import { celValue } from '../cel/values.ts';
+import { celValue } from '../cel/library.ts';
 import type { ClusterDocument, Labels } from '../cluster/document.ts';
 import { redactDocument } from '../evaluation/redact.ts';
 import type { Finding, Findings } from '../findings/finding.ts';
@@ -35,7 +35,7 @@ export function compileRule(rule: string): Expression {
 
 export function breachesOf(policy: PolicyRules, name: string, document: ClusterDocument): Breach[] {
   const cluster = celValue({ ...(policy.seesNoSecrets ? redactDocument(document, true) : document), name });
-  const budget = new Budget();
+  const budget = new CelBudget();
   return (policy.require ?? []).flatMap((requirement) => {
     try {
       const holds = compileRule(requirement.rule).evaluate({ cluster }, budget);
@@ -83,5 +83,3 @@ export function checkRequirements(
   }
   return findings;
 }
-
-export type { PolicyRules as Rulebook }; // RENAMED

@@ -135,5 +135,3 @@ export function layersFor(
     return { name: profile.name, revision, priority: spec.priority, config: spec.config };
   });
 }
-
-export { selectorOf as selectionOf }; // RENAMED

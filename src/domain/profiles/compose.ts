@@ -1,9 +1,9 @@
 // Composes a cluster's effective document from its profiles and its own document, and checks a profile's own config.
 
 import {
+  type BlockDeclaration,
   blockFor,
-  type Declaration,
-  declarationsOf,
+  declaredBlocks,
   type HeldBlock,
   matching,
   roomLength,
@@ -35,7 +35,7 @@ export const effectiveIn = ({ layered, own }: Composition): unknown => layered ?
 
 /** The blocks that are declared and not yet allocated. `document` is the effective one, with gaps where they go. */
 export interface WantedBlocks {
-  declarations: Declaration[];
+  declarations: BlockDeclaration[];
   document: unknown;
 }
 
@@ -50,18 +50,18 @@ export function textMapAt(document: unknown, key: 'labels' | 'vars'): Labels {
 }
 
 /** Merges only the layers' `allocations`. That must come first, since the other fields may refer to the blocks. */
-function declaredBlocks(
+function blocksOfLayers(
   own: unknown,
   layers: readonly ProfileLayer[],
   values: TemplateValues,
-): { declarations: Declaration[]; errors: Finding[] } {
+): { declarations: BlockDeclaration[]; errors: Finding[] } {
   const declaring = layers.flatMap((layer) =>
     'allocations' in layer.config ? { ...layer, config: { allocations: layer.config.allocations } } : [],
   );
   const { inherited, errors } = mergeProfiles(declaring, values);
   const merged = mergePatch(inherited, { allocations: valueAt(own, ['allocations']) }) as JsonObject;
   if (errors.length === 0 && 'allocations' in merged) errors.push(...checkSchema(merged).errors);
-  const declarations = errors.length > 0 ? [] : declarationsOf(merged);
+  const declarations = errors.length > 0 ? [] : declaredBlocks(merged);
   for (const { purpose, prefixLength } of declarations.filter((each) => roomLength(each) > each.prefixLength)) {
     const message = `A block grows to a shorter prefix. Write ${prefixLength} or less`;
     errors.push(fleetFinding('request-field', `allocations.${purpose}.growTo`, message));
@@ -69,7 +69,7 @@ function declaredBlocks(
   return { declarations, errors };
 }
 
-function unallocated({ purpose, pool }: Declaration): Finding {
+function unallocated({ purpose, pool }: BlockDeclaration): Finding {
   const message = `Only the hub knows which block pool ${pool} gives, so this cluster cannot be checked without it. Use \`fleetconf diff\``;
   return fleetFinding('allocation-unavailable', `allocations.${purpose}`, message);
 }
@@ -92,7 +92,7 @@ export function compose(
   const mustMerge = layers.length > 0 || usesBlocks || (!isWritten && source.wasLayered);
   if (!mustMerge) return { own: tidied, layered: undefined, errors: [] };
 
-  const { declarations, errors: faults } = declaredBlocks(isWritten ? source.written : tidied, layers, values);
+  const { declarations, errors: faults } = blocksOfLayers(isWritten ? source.written : tidied, layers, values);
   const declared = declarations.flatMap((each) => blockFor(each, allocations ?? []) ?? []);
   const given = { declared, ...values, allocations: allocations?.map((held) => matching(declared, held) ?? held) };
   const { inherited, errors } = mergeProfiles(layers, given);
@@ -142,6 +142,3 @@ export function checkProfileConfig(config: JsonObject): Finding[] {
 export function holdsCredential(config: JsonObject): boolean {
   return holdsSecrets(withoutReferences(config, REDACTED));
 }
-
-export { effectiveIn as documentIn }; // RENAMED
-export { textMapAt as textsAt }; // RENAMED

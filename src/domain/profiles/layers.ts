@@ -13,8 +13,8 @@ import {
 import type { Finding } from '../findings/finding.ts';
 import { fleetFinding } from '../findings/fleet-rules.ts';
 import { formatPath, isObject, type JsonObject, ownValue, type Path, sameJson } from '../json/value.ts';
+import { withPlainObjects } from '../kinds/objects/entries.ts';
 import { stepOf } from '../kinds/objects/known/index.ts';
-import { withPlainObjects } from '../kinds/objects/pasted.ts';
 import { fillTemplates, type TemplateValues } from './template.ts';
 
 export interface ProfileLayer {

@@ -8,7 +8,7 @@ import type { HeldBlock } from '../addresses/blocks.ts';
 import type { Labels } from '../cluster/document.ts';
 import { withObjectList, withObjectMap } from '../cluster/object-list.ts';
 import { tidyDocument } from '../evaluation/tidy.ts';
-import { applyFields, diffFields, type FieldChange, keyOfPath, revertFields } from '../json/fields.ts';
+import { applyFields, diffFields, type FieldChange, keyOfPath, revertFields } from '../json/diff.ts';
 import { isObject, type JsonObject } from '../json/value.ts';
 import {
   anyRevisionSelects,
@@ -163,5 +163,3 @@ export function afterEdit(
   if (patch && later.length > 0) patches.push({ ...patch, fields: later });
   return { rollouts: sources.rollouts, own, patched: patches.length > 0 ? { base, patches } : null };
 }
-
-export { withoutSettledRollouts as settled }; // RENAMED

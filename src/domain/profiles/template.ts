@@ -1,29 +1,29 @@
 // Fills in the references of a profile: `${name}`, `${labels.KEY}`, `${vars.KEY}` and `${allocations.PURPOSE}`.
 
-import { asRange } from '../addresses/ranges.ts';
+import { asRange } from '../addresses/cidr.ts';
 import type { Labels } from '../cluster/document.ts';
 import { isManifest } from '../cluster/object-list.ts';
-import { shapeAt } from '../evaluation/field-shape.ts';
+import { shapeAt } from '../evaluation/document-schema.ts';
 import type { Finding } from '../findings/finding.ts';
 import { type FLEET_RULES, fleetFinding } from '../findings/fleet-rules.ts';
 import { escapeForDataUrl } from '../formats/fill/escapes.ts';
 import { fillText } from '../formats/fill/fill.ts';
-import { MAX_BODY_BYTES } from '../json/limits.ts';
 import { memoised } from '../json/shared.ts';
 import {
   formatPath,
   isObject,
   type JsonObject,
+  MAX_BODY_BYTES,
   mapValues,
   ownValue,
   type Path,
   someText,
   valueAt,
 } from '../json/value.ts';
+import { liesInField } from '../kinds/objects/declaration.ts';
 import { declarationOf, pathOf } from '../kinds/objects/known/index.ts';
-import { liesIn } from '../kinds/objects/paths.ts';
 import type { Allocation } from '../model/profiles.ts';
-import { bytesOfDataUrl } from '../nodes/ignition.ts';
+import { bytesOfDataUrl } from '../nodes/files.ts';
 
 export interface TemplateValues {
   name: string;
@@ -113,7 +113,7 @@ function typeInObject(config: JsonObject, reference: string, [, index, ...path]:
   const [cast, object] = [CAST.exec(reference)?.[1], valueAt(config, ['objects', index ?? 0])];
   if (cast) return cast === 'int' ? 'integer' : 'boolean';
   const numbers = (isManifest(object) && declarationOf(object)?.numbers) || [];
-  return numbers.some((field) => liesIn(path, field)) ? 'integer' : '';
+  return numbers.some((field) => liesInField(path, field)) ? 'integer' : '';
 }
 
 /** A pool gives a single address as a /32 or /128. This drops that suffix for the fields that cannot take it. */
@@ -121,7 +121,7 @@ function blockAt(config: JsonObject, [part, index, ...path]: Path, block: string
   const object = part === 'objects' && valueAt(config, ['objects', index ?? 0]);
   const fields = (isManifest(object) && declarationOf(object)?.bareAddresses) || [];
   const [address = ''] = block.split('/');
-  return fields.some((field) => liesIn(path, field)) && asRange(address) === block ? address : block;
+  return fields.some((field) => liesInField(path, field)) && asRange(address) === block ? address : block;
 }
 
 /** A string that is one whole reference takes its field's type. Undefined where it stays text. */

@@ -1,7 +1,9 @@
 // What differs between OpenShift releases. A *feature* is a feature gate, or our own name for a difference that no gate
 // guards. A *target* is the release, feature set and gates that a document is checked against. Other code asks
 // `hasFeature(target, name)`, and never compares release numbers.
+
 import type { FeatureSet, ReleaseAndGates } from '../cluster/document.ts';
+import { FEATURE_SETS } from '../cluster/refs.ts';
 import { share } from '../json/shared.ts';
 import { isObject, ownValue } from '../json/value.ts';
 
@@ -110,12 +112,6 @@ export const FORMER_NAMES: Readonly<Record<string, string>> = {
 const rows: readonly Row[] = TABLE;
 export const RELEASES: readonly string[] = rows.map((row) => row.release);
 export const NEWEST_RELEASE = RELEASES.at(-1) as string;
-export const FEATURE_SETS = [
-  'Default',
-  'TechPreviewNoUpgrade',
-  'CustomNoUpgrade',
-  'OKD',
-] as const satisfies FeatureSet[];
 
 /** The releases in which a gate arrived, became a default and left. */
 interface GateHistory {

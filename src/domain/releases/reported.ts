@@ -1,12 +1,12 @@
 // Reconciles the release, feature set and gates that a document states with those that the cluster's agent reports.
 
 import type { Observed, ReleaseAndGates } from '../cluster/document.ts';
+import { FEATURE_SETS } from '../cluster/refs.ts';
 import { type Finding, findingFactory, ruleTable } from '../findings/finding.ts';
 import { quote } from '../findings/wording.ts';
 import { memoised } from '../json/shared.ts';
 import { isObject, type JsonObject, objectAt, textAt } from '../json/value.ts';
 import {
-  FEATURE_SETS,
   GATES,
   hasFeature,
   isUpgradeTarget,
@@ -18,8 +18,13 @@ import {
 
 /** Rules about a document as a whole. */
 export const PIPELINE_RULES = ruleTable({
-  schema: ['waive-unknown'],
-  change: ['live-target', 'live-schema'],
+  schema: {
+    'waive-unknown': 'Warning: an id in `waive` is not a hazard rule.',
+  },
+  change: {
+    'live-target': 'Warning: the cluster reports another release or other gates.',
+    'live-schema': 'The release and gates that the cluster runs would refuse this.',
+  },
 });
 
 export const pipelineFinding = findingFactory(PIPELINE_RULES);

@@ -1,15 +1,13 @@
 // Checks the requests that are no cluster document: profiles, pools, tokens, reports.
 import { z } from 'zod';
-import { parseCidr } from '../addresses/cidr.ts';
-import { canonical } from '../addresses/ranges.ts';
+import { canonical, parseCidr } from '../addresses/cidr.ts';
+import { CIDR_FORM } from '../cluster/formats.ts';
 import { parseSelector, SelectorError } from '../cluster/selector.ts';
 import type { Finding } from '../findings/finding.ts';
 import { fleetFinding } from '../findings/fleet-rules.ts';
 import { clip, discreetKey, suggestion } from '../findings/wording.ts';
-import { MAX_LIST_ENTRIES } from '../json/limits.ts';
-import { formatPath, isObject, valueAt } from '../json/value.ts';
-import { findOversize } from '../schema/engine/oversize.ts';
-import { CIDR_FORM } from '../schema/values.ts';
+import { formatPath, isObject, MAX_LIST_ENTRIES, valueAt } from '../json/value.ts';
+import { findOversize } from '../schema/faults.ts';
 
 const MAX_FINDINGS = 100;
 

@@ -81,8 +81,6 @@ function read(text: string, budget: YamlBudget): Applied {
   return { values, repeats: reader.repeats };
 }
 
-export { orTextError } from './error.ts'; // MOVED
-
 /** Throws TextError. */
 export function parseApplied(saved: string, budget: YamlBudget): Applied {
   const text = cleanText(saved);

@@ -16,8 +16,6 @@ export class YamlBudget {
   }
 }
 
-export { YamlBudget as Budget }; // RENAMED
-
 export interface Position {
   line: number;
   column: number;

@@ -12,7 +12,7 @@ import { type Binding, bindingFor } from '../../domain/model/issuers.ts';
 import type { Identity } from '../../domain/model/policies.ts';
 import type { Provenance } from '../../domain/model/provenance.ts';
 import { type Catalog, liveSpecs, selectorOf } from '../../domain/profiles/catalog.ts';
-import { holdsCredential } from '../../domain/profiles/profile.ts';
+import { holdsCredential } from '../../domain/profiles/compose.ts';
 import type { ValidToken } from '../../store/polls.ts';
 import { HubError } from '../core/error.ts';
 import type { Hub } from '../core/hub.ts';

@@ -152,4 +152,3 @@ export function newApproval(
 export function shownApprovals(required: number, given: readonly Approval[]): PlanApprovals {
   return { required, given: given.map(({ by, at }) => ({ by, at })) };
 }
-export { storedIdentity as identityOf }; // RENAMED

@@ -12,7 +12,7 @@ import {
 import type { ServerMetadata } from 'openid-client';
 import { isPrivateChannel } from '../../domain/install/hub-url.ts';
 import { bareUrl, identityClaimOf, issuersAt, type StoredIssuer } from '../../domain/model/issuers.ts';
-import { listIssuers } from '../../store/sign-on.ts';
+import { listIssuers } from '../../store/access.ts';
 import { HubError } from '../core/error.ts';
 import type { Hub } from '../core/hub.ts';
 

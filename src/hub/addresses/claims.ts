@@ -2,11 +2,9 @@
 // and for the web page's address map.
 import { kindInCursor } from '../../contract/addresses.ts';
 import type { AddressClaim, Page } from '../../contract/index.ts';
-import { ADDRESS_BITS, type Cidr } from '../../domain/addresses/cidr.ts';
-import { canonical } from '../../domain/addresses/ranges.ts';
-import { areasOutsidePools, type ClaimGroup, findPools, groupClaims, listDomains } from '../../store/address-map.ts';
-import { blockOf } from '../../store/blocks.ts';
-import { type ClaimFilter, listClaims } from '../../store/claims.ts';
+import { ADDRESS_BITS, type Cidr, canonical } from '../../domain/addresses/cidr.ts';
+import { blockOf, type ClaimFilter, listClaims } from '../../store/claims.ts';
+import { areasOutsidePools, type ClaimGroup, findPools, groupClaims, listDomains } from '../../store/pools.ts';
 import type { PoolRow } from '../../store/tables/addresses.ts';
 import { authorise, type Caller } from '../access/caller.ts';
 import type { Hub } from '../core/hub.ts';

@@ -1,17 +1,16 @@
 // A pool is an address range from which the hub allocates blocks to clusters. These use cases read pools with their
 // use, and submit each write of a pool or an allocation as a change set.
 import type { Allocation, Page, Pool, PoolSpec } from '../../contract/index.ts';
-import { lengthOf } from '../../domain/addresses/blocks.ts';
+import { lengthOf, NEVER_ALLOCATED, nextFreeBlock, usedAddresses } from '../../domain/addresses/blocks.ts';
 import { ADDRESS_BITS, addressCount, type Cidr, toRange } from '../../domain/addresses/cidr.ts';
-import { NEVER_ALLOCATED, nextFreeBlock, usedAddresses } from '../../domain/addresses/ranges.ts';
-import { endsOf } from '../../domain/changes/machine-network.ts';
+import { endsOf } from '../../domain/changes/ranges.ts';
 import { machineNetworksAround, rangesTakenIn } from '../../store/claims.ts';
 import { findPool, listPools } from '../../store/pools.ts';
 import type { Db } from '../../store/store.ts';
 import type { PoolRow } from '../../store/tables/addresses.ts';
 import { authorise, type Caller } from '../access/caller.ts';
-import type { AllocationResult, PoolResult } from '../changes/addresses.ts';
 import { PoolSearch } from '../changes/pool-search.ts';
+import type { AllocationResult, PoolResult } from '../changes/pools.ts';
 import { submitChanges } from '../changes/submit.ts';
 import { HubError, notFound } from '../core/error.ts';
 import type { Hub } from '../core/hub.ts';

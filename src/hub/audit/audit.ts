@@ -5,7 +5,7 @@ import type { Selector } from '../../domain/cluster/selector.ts';
 import { type Author, provenanceOf } from '../../domain/model/provenance.ts';
 import type { AuditAction } from '../../domain/model/webhooks.ts';
 import {
-  type AuditFilter,
+  type AuditCriteria,
   type AuditRow,
   findEvent,
   hasEventOfRequest,
@@ -17,8 +17,6 @@ import { authorise, type Caller, may, maySeeSecrets } from '../access/caller.ts'
 import { notFound } from '../core/error.ts';
 import type { Hub } from '../core/hub.ts';
 import { readPage } from '../core/page.ts';
-
-export type { Author } from '../../domain/model/provenance.ts'; // MOVED
 
 /** The author of what the hub does by itself. */
 export const HUB_AUTHOR: Author = { id: null, name: 'fleetconf', requestId: null };
@@ -65,7 +63,7 @@ export function toEvent({ id: _, kept: __, position, ...row }: AuditRow): AuditE
   return { id: position ?? 0, ...row, cluster: row.kind === 'cluster' ? row.name : null };
 }
 
-interface AuditQuery extends Pick<AuditFilter, 'kind' | 'name' | 'actor' | 'since' | 'until'> {
+interface AuditQuery extends Pick<AuditCriteria, 'kind' | 'name' | 'actor' | 'since' | 'until'> {
   selector: Selector;
   cluster?: string;
   order: 'asc' | 'desc';
@@ -73,7 +71,7 @@ interface AuditQuery extends Pick<AuditFilter, 'kind' | 'name' | 'actor' | 'sinc
   cursor?: number;
 }
 
-function visibleTo(caller: Caller, selector: Selector = []): AuditFilter {
+function visibleTo(caller: Caller, selector: Selector = []): AuditCriteria {
   return { selector: [...caller.scope, ...selector], hiddenKinds: may(caller, 'listTokens') ? [] : ADMINS_KINDS };
 }
 

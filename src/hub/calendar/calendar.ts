@@ -19,8 +19,8 @@ import { isSilent } from '../../domain/delivery/reports.ts';
 import type { Member } from '../../domain/delivery/state.ts';
 import { goesBack, isQueuedIn } from '../../domain/delivery/summary.ts';
 import { textAt, textsAt } from '../../domain/json/value.ts';
-import type { Disruptor, Postponement } from '../../domain/model/calendar.ts';
 import { disruptsNodes, type Effect } from '../../domain/model/constants.ts';
+import type { Disruptor, Postponement } from '../../domain/model/disruption.ts';
 import { provenanceOf } from '../../domain/model/provenance.ts';
 import {
   type DisruptionQuery,
@@ -35,8 +35,7 @@ import { loadCatalog } from '../../store/profiles.ts';
 import { listRollouts } from '../../store/rollouts.ts';
 import type { Db } from '../../store/store.ts';
 import type { RolloutRow } from '../../store/tables/rollouts.ts';
-import { authorise } from '../access/actions.ts';
-import { type Caller, coversSelectors } from '../access/caller.ts';
+import { authorise, type Caller, coversSelectors } from '../access/caller.ts';
 import { gateWithoutLimits, loadRules } from '../changes/serve.ts';
 import type { Hub } from '../core/hub.ts';
 import { type PageRequest, readPage } from '../core/page.ts';

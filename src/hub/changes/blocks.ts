@@ -5,14 +5,13 @@
 import type { Allocation, Finding } from '../../contract/index.ts';
 import {
   asAllocation,
-  type Declaration,
+  type BlockDeclaration,
   type HeldBlock,
   matching,
   resized,
   roomLength,
 } from '../../domain/addresses/blocks.ts';
-import { contains, toRange } from '../../domain/addresses/cidr.ts';
-import { canonical, parseRanges } from '../../domain/addresses/ranges.ts';
+import { canonical, contains, parseRanges, toRange } from '../../domain/addresses/cidr.ts';
 import {
   blocksAfter,
   checkReserved,
@@ -27,13 +26,13 @@ import { type ClusterSnapshot, effectiveOf, renderedDocumentOf } from '../../dom
 import { hideInMessages, secretsIn } from '../../domain/evaluation/secret-values.ts';
 import { fleetFinding } from '../../domain/findings/fleet-rules.ts';
 import { sameJson, textAt, textsAt } from '../../domain/json/value.ts';
+import type { Author } from '../../domain/model/provenance.ts';
 import { insertAudit, type NewAuditRow } from '../../store/audit.ts';
-import { deleteBlock, findBlocks, updateBlocks } from '../../store/blocks.ts';
-import { lockDomains } from '../../store/claims.ts';
+import { deleteBlock, findBlocks, lockDomains, updateBlocks } from '../../store/claims.ts';
 import { findPoolsBy } from '../../store/pools.ts';
 import type { Db } from '../../store/store.ts';
 import type { Caller } from '../access/caller.ts';
-import { type Author, auditEvent } from '../audit/audit.ts';
+import { auditEvent } from '../audit/audit.ts';
 import { HubError } from '../core/error.ts';
 import { PoolSearch } from './pool-search.ts';
 import { type BatchOutcome, type ClusterWrite, type PlannedCluster, refuse } from './request.ts';
@@ -67,7 +66,7 @@ async function openPools(tx: Db, names: string[], more: string[] = []): Promise<
 async function takeBlock(
   search: PoolSearch | undefined,
   { name: cluster, allocations }: ClusterSnapshot,
-  declared: Declaration,
+  declared: BlockDeclaration,
   { avoid, hosts, reviewed }: { avoid: string[]; hosts: string[]; reviewed: Allocation | undefined },
 ): Promise<HeldBlock | string> {
   const { pool, purpose, prefixLength } = declared;

@@ -14,19 +14,18 @@ import {
   selectorOf,
   unsettledRollouts,
 } from '../../domain/profiles/catalog.ts';
-import { inBatches, withSavepoint } from '../../store/bulk.ts';
-import { namesMatchingAny } from '../../store/clusters.ts';
-import { forgetAwaitedLimits } from '../../store/delivery.ts';
-import { shareBrakes } from '../../store/fleet-lock.ts';
+import { namesMatchingAny } from '../../store/cluster-rows.ts';
+import { forgetAwaitedLimits, wakeAll } from '../../store/delivery.ts';
+import { blockStops } from '../../store/fleet-lock.ts';
 import { forgetPolicyWaits, listMemberNames, saveMemberships } from '../../store/members.ts';
-import { disown } from '../../store/owners.ts';
+import { disown } from '../../store/plans.ts';
 import { listProfiles } from '../../store/profiles.ts';
+import { inBatches, withSavepoint } from '../../store/statements.ts';
 import type { Db } from '../../store/store.ts';
-import { wakeAll } from '../../store/wakeups.ts';
 import { maySeeSecrets } from '../access/caller.ts';
 import { type HubError, notFound } from '../core/error.ts';
 import type { Hub } from '../core/hub.ts';
-import { forEachYielding } from '../core/yield.ts';
+import { forEachYielding } from '../core/scheduling.ts';
 import { allocateForLaterWaves } from './blocks.ts';
 import { type BatchOptions, writeClusters } from './clusters.ts';
 import {
@@ -137,7 +136,7 @@ export async function writeSet(hub: Hub, tx: Db, request: ChangeSet, observer: S
   // 7. Do all that needs the lock on the table `holds`. It comes last, so that no hold or pause waits for a long set.
   if (!dryRun) {
     await admissions.recheckHoldsAndPauses();
-    if (rollouts.length > 0 || set.replanned) await shareBrakes(tx);
+    if (rollouts.length > 0 || set.replanned) await blockStops(tx);
     for (const rollout of rollouts) await rollout.finish(tx, caller);
     if (set.replanned) await amendChange(tx, set.replanned, replannedMoves);
     if (changedPolicies.length > 0) await retryPolicyWaits(tx, catalog);

@@ -14,9 +14,15 @@ import {
 import type { NextRevision } from '../../domain/changes/revision.ts';
 import { effectiveOf, renderedDocumentOf } from '../../domain/delivery/snapshot.ts';
 import { sameJson } from '../../domain/json/value.ts';
-import { sharedWith } from '../../store/blocks.ts';
-import { withSavepoint } from '../../store/bulk.ts';
-import { deleteClaims, findRanges, lockDomains, type Overlap, replaceRanges } from '../../store/claims.ts';
+import {
+  type ClaimOverlap,
+  deleteClaims,
+  findRanges,
+  lockDomains,
+  replaceRanges,
+  sharedWith,
+} from '../../store/claims.ts';
+import { withSavepoint } from '../../store/statements.ts';
 import type { Db } from '../../store/store.ts';
 import type { ClaimRow } from '../../store/tables/addresses.ts';
 import { type Caller, canReach } from '../access/caller.ts';
@@ -60,7 +66,7 @@ export function claimRows(cluster: string, ranges: readonly ClaimedRange[]): Cla
 
 /** Whether an overlap refuses the write, given the ranges that the cluster wants and the claims that it had. */
 function isRefused(
-  { domain, cidr, kind, holder }: Overlap,
+  { domain, cidr, kind, holder }: ClaimOverlap,
   wanted: ClaimedRange[] = [],
   had: ClaimRow[] = [],
 ): boolean {
@@ -72,7 +78,7 @@ function isRefused(
   return holder.isStated || !had.some((claim) => claim.sharedWith && isSame(claim));
 }
 
-function findingsOf(overlaps: Overlap[], ranges: ClaimedRange[], caller: Caller | undefined): Finding[] {
+function findingsOf(overlaps: ClaimOverlap[], ranges: ClaimedRange[], caller: Caller | undefined): Finding[] {
   const findings = overlaps.slice(0, MAX_FINDINGS).map(({ domain, cidr, kind, holder }) => {
     const range = ranges.find((each) => each.cidr === cidr && each.kind === kind) ?? { domain, cidr, kind };
     // Without a caller the finding becomes a rollout's message, which a token with a selector may read.
@@ -105,7 +111,7 @@ export async function claimRanges(
   const rows = (): ClaimRow[] => [...wanted].flatMap(([cluster, ranges]) => claimRows(cluster, ranges));
   const domains = rows().map(({ domain }) => domain);
   await lockDomains(tx, domains);
-  const tryToClaim = async (): Promise<Overlap[]> => {
+  const tryToClaim = async (): Promise<ClaimOverlap[]> => {
     const overlaps = await replaceRanges(tx, [...wanted.keys()], rows());
     return overlaps.filter((each) => isRefused(each, wanted.get(each.cluster), claimed.get(each.cluster)));
   };

@@ -1,14 +1,14 @@
 // Writes one batch of clusters. Every cluster revision is made here, whether a person, a profile or a rollout asks.
 
 import type { FleetCluster, Membership } from '../../domain/delivery/state.ts';
-import type { WavePlaces } from '../../domain/delivery/wave-places.ts';
+import type { WaveSlots } from '../../domain/delivery/waves.ts';
 import type { NamedPolicy } from '../../domain/model/policies.ts';
 import { type Catalog, unsettledRollouts } from '../../domain/profiles/catalog.ts';
 import { findRevisions } from '../../store/revisions.ts';
 import type { Db } from '../../store/store.ts';
 import { canReach } from '../access/caller.ts';
 import type { Hub } from '../core/hub.ts';
-import { forEachYielding } from '../core/yield.ts';
+import { forEachYielding } from '../core/scheduling.ts';
 import { type ReviewedBlocks, refuseReserved, settleBlocks, takeDeclaredBlocks } from './blocks.ts';
 import { claimRanges } from './claim.ts';
 import { commitClusters } from './commit.ts';
@@ -34,7 +34,7 @@ export interface BatchOptions {
   /** The ids of the rollouts that the set supersedes. Their members join the set's own rollouts. */
   superseded?: readonly string[];
   /** How many more clusters the wave may move. Set where the requests are a rollout's moves. */
-  places?: Pick<WavePlaces, 'admits' | 'take'>;
+  slots?: Pick<WaveSlots, 'admits' | 'take'>;
   /** For the preview of a command, such as lifting a hold: gives a cluster's row as the command would leave it. */
   assume?<Row extends FleetCluster>(row: Row): Row;
   /** The blocks to take, where a plan has shown them. */
@@ -52,7 +52,7 @@ export async function writeClusters(
   requests: readonly ClusterRequest[],
   options: BatchOptions,
 ): Promise<BatchOutcome & { committed: PlannedCluster[] }> {
-  const { catalog, admissions, places, dryRun, reviewed, postpone } = options;
+  const { catalog, admissions, slots, dryRun, reviewed, postpone } = options;
   const outcome: BatchOutcome = { planned: new Map(), refused: new Map(), failed: new Map() };
   const { planned, refused } = outcome;
 
@@ -70,7 +70,7 @@ export async function writeClusters(
 
   // 4. Ask the delivery gate whether each new revision is served now, or waits.
   const drafts = [...planned.values()];
-  const waitingMoves = await admissions.serve(drafts, rules, places);
+  const waitingMoves = await admissions.serve(drafts, rules, slots);
   const toCommit = drafts.filter((draft) => !waitingMoves.has(draft) && !postpone?.(draft));
 
   // 5. Claim the address ranges. Deleted clusters go first, so that what they held is free for the others.

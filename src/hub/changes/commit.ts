@@ -5,19 +5,18 @@ import { diffRendered } from '../../domain/evaluation/diff.ts';
 import { sameJson } from '../../domain/json/value.ts';
 import { provenanceOf } from '../../domain/model/provenance.ts';
 import { insertAudit, letEventsExpire, type NewAuditRow } from '../../store/audit.ts';
-import { insertRows, updateRows } from '../../store/bulk.ts';
-import { deleteClusters } from '../../store/clusters.ts';
+import { deleteClusters, savePatchedDocuments } from '../../store/cluster-rows.ts';
+import { UNSERVED, wake, wakeAll } from '../../store/delivery.ts';
 import { deleteMember, saveMemberships } from '../../store/members.ts';
-import { disown } from '../../store/owners.ts';
-import { savePatchedDocuments } from '../../store/patched-documents.ts';
+import { disown } from '../../store/plans.ts';
 import { insertRevisions, pruneRevisions } from '../../store/revisions.ts';
+import { insertRows, updateRows } from '../../store/statements.ts';
 import type { Db } from '../../store/store.ts';
 import type { Diffs } from '../../store/tables/audit.ts';
 import { clusters } from '../../store/tables/clusters.ts';
-import { HELD, wake, wakeAll } from '../../store/wakeups.ts';
 import { auditEvent } from '../audit/audit.ts';
 import type { Hub } from '../core/hub.ts';
-import { announce } from '../polls/announce.ts';
+import { announce } from '../polls/poll.ts';
 import type { PlannedCluster } from './request.ts';
 
 export const MAX_AUDITED_PATHS = 50;
@@ -59,8 +58,8 @@ export function rolloutsToWake({ snapshot, members, deletes }: PlannedCluster): 
 
 async function wakeDelivery(tx: Db, planned: readonly PlannedCluster[]): Promise<void> {
   const waits = planned.some(({ next }) => next?.cluster.candidate);
-  await wake(tx, [...planned.flatMap(rolloutsToWake), ...(waits ? [HELD] : [])]);
-  // Deleting a disrupted cluster frees a place under a disruption limit, which anything may be waiting for.
+  await wake(tx, [...planned.flatMap(rolloutsToWake), ...(waits ? [UNSERVED] : [])]);
+  // Deleting a disrupted cluster frees a slot under a disruption limit, which anything may be waiting for.
   const deleted = planned.flatMap(({ deletes, snapshot }) => (deletes && snapshot.stored?.row) || []);
   if (deleted.some(({ disruption, busy }) => disruption || busy)) await wakeAll(tx);
 }

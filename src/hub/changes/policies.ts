@@ -21,10 +21,9 @@ import {
 import { checkRequirements } from '../../domain/policies/require.ts';
 import { selectorOf } from '../../domain/profiles/catalog.ts';
 import { insertAudit } from '../../store/audit.ts';
-import { hasClusterMatching } from '../../store/clusters.ts';
-import { countFleet } from '../../store/delivery.ts';
-import { disown } from '../../store/owners.ts';
-import { deletePolicy, listPolicies, savePolicy } from '../../store/policies.ts';
+import { countAllClusters, hasClusterMatching } from '../../store/cluster-rows.ts';
+import { deletePolicy, listPolicies, savePolicy } from '../../store/delivery.ts';
+import { disown } from '../../store/plans.ts';
 import type { Db } from '../../store/store.ts';
 import { type Caller, coversSelectors } from '../access/caller.ts';
 import { auditEvent } from '../audit/audit.ts';
@@ -171,7 +170,7 @@ export async function writePolicies(
   if (changes.length === 0) return [];
   const stored = await listPolicies(tx);
   const candidates = approvalPolicies(stored);
-  const fleet = { now, defaultLimit: defaultLimitOf(await countFleet(tx)) };
+  const fleet = { now, defaultLimit: defaultLimitOf(await countAllClusters(tx)) };
   const planned: PlannedPolicy[] = [];
   for (const change of changes) {
     const before = stored.find(({ name }) => name === change.name);
@@ -186,6 +185,3 @@ export async function writePolicies(
   }
   return planned;
 }
-
-export { auditBreakGlass as noteBrokenGlass }; // RENAMED
-export { refuseIfApprovalNeeded as refuseGuarded }; // RENAMED

@@ -1,12 +1,17 @@
 // Finds free blocks in one pool. For each prefix length the pool stores a *cursor*, the lowest block that may be free.
 // The search reads only the claims in a window from there on, so its cost does not grow as the pool fills.
 
-import { type HeldBlock, resized } from '../../domain/addresses/blocks.ts';
+import { type HeldBlock, nextFreeBlock, resized } from '../../domain/addresses/blocks.ts';
 import { ADDRESS_BITS, type Cidr, contains, formatCidr, toRange } from '../../domain/addresses/cidr.ts';
-import { nextFreeBlock } from '../../domain/addresses/ranges.ts';
 import { endsOf } from '../../domain/changes/ranges.ts';
-import { findCursors, insertBlocks, saveCursors, updateBlocks } from '../../store/blocks.ts';
-import { machineNetworksAround, rangesTakenIn } from '../../store/claims.ts';
+import {
+  findCursors,
+  insertBlocks,
+  machineNetworksAround,
+  rangesTakenIn,
+  saveCursors,
+  updateBlocks,
+} from '../../store/claims.ts';
 import type { Db } from '../../store/store.ts';
 import type { PoolRow } from '../../store/tables/addresses.ts';
 

@@ -12,8 +12,7 @@ import { sameJson } from '../../domain/json/value.ts';
 import { type Catalog, unsettledRollouts } from '../../domain/profiles/catalog.ts';
 import { composeSources, withoutSettledRollouts } from '../../domain/profiles/sources.ts';
 import { insertAudit } from '../../store/audit.ts';
-import { deleteBlock, findBlocks, resetCursors } from '../../store/blocks.ts';
-import { listClaims, lockDomains } from '../../store/claims.ts';
+import { deleteBlock, findBlocks, listClaims, lockDomains, resetCursors } from '../../store/claims.ts';
 import {
   deletePool,
   findOverlappingPool,

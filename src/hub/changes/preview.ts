@@ -5,9 +5,9 @@ import type { Preview } from '../../contract/index.ts';
 import { withHeldChange } from '../../domain/changes/review.ts';
 import { type ClusterEffect, NO_IMPACT, PreviewBuilder } from '../../domain/changes/summary.ts';
 import type { Labels } from '../../domain/cluster/document.ts';
+import { driftToUndo, withRepairs } from '../../domain/delivery/drift.ts';
 import { waitBeforeMove } from '../../domain/delivery/judge.ts';
 import { renderedDocumentOf } from '../../domain/delivery/snapshot.ts';
-import { driftToUndo, withRepairs } from '../../domain/delivery/standing-drift.ts';
 import type { FleetCluster, Wait } from '../../domain/delivery/state.ts';
 import { diffRendered } from '../../domain/evaluation/diff.ts';
 import { fleetFinding } from '../../domain/findings/fleet-rules.ts';
@@ -15,13 +15,12 @@ import { disruptsNodes, OPEN_ROLLOUT_STATES } from '../../domain/model/constants
 import type { RolloutPolicy } from '../../domain/model/profiles.ts';
 import { applies } from '../../domain/policies/policy.ts';
 import { type Catalog, type StoredRollout, unsettledRollouts } from '../../domain/profiles/catalog.ts';
-import { withSavepoint } from '../../store/bulk.ts';
-import { findClusters } from '../../store/clusters.ts';
+import { findClusters, inBatchesThatFit } from '../../store/cluster-rows.ts';
 import { findClustersHeldByPolicy } from '../../store/delivery.ts';
 import { IS_HELD_BY_POLICY, membersWhere } from '../../store/members.ts';
 import { findDifferingObjects } from '../../store/reports.ts';
+import { withSavepoint } from '../../store/statements.ts';
 import type { Db } from '../../store/store.ts';
-import { inBatchesThatFit } from '../../store/weights.ts';
 import { type Caller, canReach } from '../access/caller.ts';
 import type { Hub } from '../core/hub.ts';
 import { writeClusters } from './clusters.ts';
@@ -52,7 +51,7 @@ export async function summarise(
   return builder.summary();
 }
 
-const ANY_PLACE = { admits: (): boolean => true, take(): void {} };
+const ANY_SLOT = { admits: (): boolean => true, take(): void {} };
 
 export class Previewer {
   readonly #hub: Hub;
@@ -102,7 +101,7 @@ export class Previewer {
     const [hub, tx, catalog] = [this.#hub, this.#tx, this.#catalog];
     const gate = gateWithoutLimits(hub, await loadRules(hub, tx, catalog));
     const rollout = gate.rules.rollouts.find(({ id }) => id === request.move);
-    const options = { catalog, dryRun: true, admissions: this.#admissions, assume: this.#assume, places: ANY_PLACE };
+    const options = { catalog, dryRun: true, admissions: this.#admissions, assume: this.#assume, slots: ANY_SLOT };
     const requests = names.map((name) => ({ ...request, name }));
     for await (const batch of batchesOf(tx, requests, catalog)) {
       const { planned, refused } = await withSavepoint(tx, () => writeClusters(hub, tx, batch, options), false);
@@ -168,5 +167,3 @@ export async function releasedByPolicies(
   }
   return released;
 }
-
-export type { ClusterPreview as Released }; // RENAMED

@@ -9,8 +9,8 @@ import { type Refusal, revisionAfter } from '../../domain/changes/revision.ts';
 import type { ClusterDocument } from '../../domain/cluster/document.ts';
 import type { ClusterSnapshot, StoredRevision } from '../../domain/delivery/snapshot.ts';
 import { someOf } from '../../domain/findings/wording.ts';
+import type { Author } from '../../domain/model/provenance.ts';
 import type { Caller } from '../access/caller.ts';
-import type { Author } from '../audit/audit.ts';
 import { HubError, refused } from '../core/error.ts';
 import { listsTag } from '../core/etag.ts';
 

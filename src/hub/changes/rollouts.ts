@@ -6,12 +6,12 @@ import { changesOf, type ResourceChange, rollbackCause } from '../../domain/chan
 import { groupByRollout, joinGroupsOfCluster, type ProfileGroup, wavesOfGroup } from '../../domain/changes/grouping.ts';
 import { mustPassWaveAgain } from '../../domain/changes/review.ts';
 import { amended, PreviewBuilder } from '../../domain/changes/summary.ts';
-import { goesBack } from '../../domain/delivery/tally.ts';
+import { goesBack } from '../../domain/delivery/summary.ts';
 import { approvalsBefore } from '../../domain/delivery/waves.ts';
 import { ownValue, sameJson } from '../../domain/json/value.ts';
 import { OPEN_ROLLOUT_STATES } from '../../domain/model/constants.ts';
 import type { Approvals } from '../../domain/model/policies.ts';
-import { provenanceOf, signatureOf } from '../../domain/model/provenance.ts';
+import { type Author, provenanceOf, storedAuthor } from '../../domain/model/provenance.ts';
 import {
   anyRevisionSelects,
   type Catalog,
@@ -23,15 +23,15 @@ import {
 } from '../../domain/profiles/catalog.ts';
 import { textMapAt } from '../../domain/profiles/compose.ts';
 import { insertAudit } from '../../store/audit.ts';
-import { listLabels } from '../../store/clusters.ts';
+import { listLabels } from '../../store/cluster-rows.ts';
+import { UNSERVED, wake } from '../../store/delivery.ts';
 import { requeueSkipped } from '../../store/members.ts';
 import { addProfileRevision, keepRevisions, loadCatalog, markStable, saveProfile } from '../../store/profiles.ts';
 import { findChange, findRollouts, insertRollout, type RolloutUpdate, updateRollout } from '../../store/rollouts.ts';
 import type { Db } from '../../store/store.ts';
-import { HELD, wake } from '../../store/wakeups.ts';
-import { identityOf } from '../access/approvers.ts';
 import type { Caller } from '../access/caller.ts';
-import { type Author, auditEvent } from '../audit/audit.ts';
+import { storedIdentity } from '../access/identity.ts';
+import { auditEvent } from '../audit/audit.ts';
 import { HubError } from '../core/error.ts';
 import { newId } from '../core/secret.ts';
 import { diffsOf, MAX_AUDITED_PATHS } from './commit.ts';
@@ -65,7 +65,7 @@ export async function changeRollout(
   if (!state) return;
   if (state === 'completed') await complete(tx, rollout);
   // The next step of a procedure waits while its rollout is paused.
-  if (rollout.state === 'paused') await wake(tx, [HELD]);
+  if (rollout.state === 'paused') await wake(tx, [UNSERVED]);
   const why = state !== 'completed' && { cause: change.reason ?? undefined, automatic: author.requestId === null };
   await insertAudit(tx, [auditEvent(author, `rollout.${state}`, id, { detail: { ...about, ...why } })]);
 }
@@ -126,7 +126,7 @@ export class PlannedRollout {
     const keepsConfig = this.#changed.every(({ diff }) => diff.every(({ path }) => path.startsWith('rollout')));
     // No author may approve a wave, and that includes the authors of the superseded rollouts.
     const authors = [
-      identityOf(caller),
+      storedIdentity(caller),
       ...(approvals?.authors ?? []),
       ...supersedes.flatMap((each) => each.approvals.authors),
     ];
@@ -194,7 +194,7 @@ export class PlannedRollout {
       await addProfileRevision(tx, { profile: name, revision, spec, rolloutId, replaces, ...origin });
     }
     const selectors = [...new Set(this.group.profiles.flatMap(liveSpecs).map(({ selector }) => selector))];
-    await insertRollout(tx, { ...this.rollout, selectors, author: signatureOf(author) });
+    await insertRollout(tx, { ...this.rollout, selectors, author: storedAuthor(author) });
   }
 
   /** Ends the superseded rollouts, and completes this one if it has no waves. The caller must hold `shareBrakes`. */

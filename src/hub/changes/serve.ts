@@ -4,24 +4,23 @@
 
 import type { Draft } from '../../domain/changes/draft.ts';
 import { clusterAfter } from '../../domain/changes/revision.ts';
-import { emergencyWait, Gate, type Rules, servingOf } from '../../domain/delivery/gate.ts';
+import { emergencyWait, type FleetRules, Gate, servingOf } from '../../domain/delivery/gate.ts';
 import { DEFAULT_LIMIT, DisruptionLimits, hasAgent } from '../../domain/delivery/limits.ts';
 import type { Candidate, FleetCluster, Serving } from '../../domain/delivery/state.ts';
-import type { WavePlaces } from '../../domain/delivery/wave-places.ts';
+import type { WaveSlots } from '../../domain/delivery/waves.ts';
 import { fleetFinding } from '../../domain/findings/fleet-rules.ts';
 import { disruptsNodes } from '../../domain/model/constants.ts';
 import { type Catalog, unsettledRollouts } from '../../domain/profiles/catalog.ts';
-import { updateRows } from '../../store/bulk.ts';
-import { countFleet, findRebootingClusters, findUptime } from '../../store/delivery.ts';
-import { lockPlaces, shareBrakes } from '../../store/fleet-lock.ts';
-import { deleteHolds, findHolds } from '../../store/holds.ts';
-import { listPolicies } from '../../store/policies.ts';
+import { countAllClusters, deleteHolds, findHolds } from '../../store/cluster-rows.ts';
+import { findRebootingClusters, findUptime, listPolicies } from '../../store/delivery.ts';
+import { blockStops, lockSlots } from '../../store/fleet-lock.ts';
 import { findRollouts } from '../../store/rollouts.ts';
+import { updateRows } from '../../store/statements.ts';
 import { type Db, lostRace } from '../../store/store.ts';
 import { clusters } from '../../store/tables/clusters.ts';
 import type { Hub } from '../core/hub.ts';
 
-export async function loadRules(hub: Hub, db: Db, catalog: Catalog): Promise<Rules> {
+export async function loadRules(hub: Hub, db: Db, catalog: Catalog): Promise<FleetRules> {
   const [policies, uptime] = await Promise.all([listPolicies(db), findUptime(db)]);
   return {
     policies,
@@ -32,11 +31,11 @@ export async function loadRules(hub: Hub, db: Db, catalog: Catalog): Promise<Rul
 }
 
 /** A gate that has not counted the disrupted clusters. It does for any change that disrupts no node. */
-export const gateWithoutLimits = (hub: Hub, rules: Rules): Gate =>
+export const gateWithoutLimits = (hub: Hub, rules: FleetRules): Gate =>
   new Gate(rules, new DisruptionLimits([], [], Infinity), hub.now());
 
-export async function loadLimits(db: Db, { policies }: Rules): Promise<DisruptionLimits> {
-  const [rebooting, fleetSize] = await Promise.all([findRebootingClusters(db), countFleet(db)]);
+export async function loadLimits(db: Db, { policies }: FleetRules): Promise<DisruptionLimits> {
+  const [rebooting, fleetSize] = await Promise.all([findRebootingClusters(db), countAllClusters(db)]);
   return new DisruptionLimits(policies, rebooting, fleetSize);
 }
 
@@ -59,28 +58,28 @@ export class Admissions {
   }
 
   /** Gives a gate for these revisions. It loads the limits only if one is a reboot that a limit covers. */
-  async gateFor(rules: Rules, waiting: readonly [FleetCluster, Candidate | null | undefined][]): Promise<Gate> {
+  async gateFor(rules: FleetRules, waiting: readonly [FleetCluster, Candidate | null | undefined][]): Promise<Gate> {
     const hasLimit = rules.policies.some(({ maxDisrupted }) => maxDisrupted !== undefined);
     const reboots = waiting.some(([row, candidate]) => disruptsNodes(candidate?.effect) && (hasLimit || hasAgent(row)));
     return reboots ? this.gateWithLimits(rules) : gateWithoutLimits(this.#hub, rules);
   }
 
   /** Locks out other writers who would serve a reboot, and counts the clusters that are disrupted now. */
-  async gateWithLimits(rules: Rules): Promise<Gate> {
-    if (!this.#limits && !this.#dryRun) await lockPlaces(this.#tx);
+  async gateWithLimits(rules: FleetRules): Promise<Gate> {
+    if (!this.#limits && !this.#dryRun) await lockSlots(this.#tx);
     this.#limits ??= await loadLimits(this.#tx, rules);
     return new Gate(rules, this.#limits, this.#hub.now());
   }
 
   /**
-   * Records in each draft whether its revision is served or waits. With `places` the drafts are a rollout's moves, and
+   * Records in each draft whether its revision is served or waits. With `slots` the drafts are a rollout's moves, and
    * a move that cannot be served is not stored at all. It returns the moves that must wait, or that do not fit the
    * wave.
    */
   async serve(
     drafts: readonly Draft[],
-    rules: Rules,
-    places?: Pick<WavePlaces, 'admits' | 'take'>,
+    rules: FleetRules,
+    slots?: Pick<WaveSlots, 'admits' | 'take'>,
   ): Promise<Set<Draft>> {
     const existing = drafts.flatMap((draft) => (draft.snapshot.stored ? { draft, stored: draft.snapshot.stored } : []));
     const gate = await this.gateFor(
@@ -95,12 +94,12 @@ export class Admissions {
       const wait = draft.wait ?? (candidate ? gate.waitOf(cluster, candidate, move?.waveLimit) : undefined);
       if (wait?.limit === DEFAULT_LIMIT)
         draft.warnings = [...draft.warnings, fleetFinding('default-disruption-limit', '', `${wait.message}.`)];
-      if (places && (draft.wait || move) && (wait || !places.admits(cluster))) {
+      if (slots && (draft.wait || move) && (wait || !slots.admits(cluster))) {
         draft.wait = wait;
         waitingMoves.add(draft);
         continue;
       }
-      if (move) places?.take(cluster);
+      if (move) slots?.take(cluster);
       if (next && candidate) Object.assign(next.cluster, wait ? { wait } : gate.admit(cluster, candidate));
       if (candidate && !wait) this.#ifHeld.set(cluster.name, { ...servingOf(stored.row), candidate });
     }
@@ -126,7 +125,7 @@ export class Admissions {
     const tx = this.#tx;
     if (this.#ifHeld.size + this.#deleted.length + this.#joined.size === 0) return;
     const [, holds, joined] = await Promise.all([
-      shareBrakes(tx),
+      blockStops(tx),
       findHolds(tx, [...this.#ifHeld.keys()]),
       this.#joined.size > 0 ? findRollouts(tx, [...this.#joined]) : [],
     ]);

@@ -5,18 +5,23 @@ import type { ClusterChange } from '../../domain/changes/change.ts';
 import type { Labels, Observed } from '../../domain/cluster/document.ts';
 import type { ClusterSnapshot } from '../../domain/delivery/snapshot.ts';
 import { type ClusterSchemas, loadSchemas } from '../../domain/evaluation/load-schemas.ts';
-import { MAX_CONFIG_MAP_BYTES } from '../../domain/json/limits.ts';
+import { MAX_CONFIG_MAP_BYTES } from '../../domain/json/value.ts';
 import { anyRevisionSelects, type Catalog } from '../../domain/profiles/catalog.ts';
 import { textMapAt } from '../../domain/profiles/compose.ts';
-import { findBlocks } from '../../store/blocks.ts';
-import { findClusters, findObserved, lockClusters } from '../../store/clusters.ts';
+import { findBlocks } from '../../store/claims.ts';
+import {
+  CLUSTERS_PER_BATCH,
+  countThatFit,
+  findClusters,
+  findPatchedDocuments,
+  lockClusters,
+  measureClusters,
+} from '../../store/cluster-rows.ts';
 import { findMemberships } from '../../store/members.ts';
 import { bytesOf } from '../../store/packing.ts';
-import { findPatchedDocuments } from '../../store/patched-documents.ts';
+import { findObserved, findSchemaDigests, findSchemas } from '../../store/reports.ts';
 import { findRevisions } from '../../store/revisions.ts';
-import { findSchemaDigests, findSchemas } from '../../store/schemas.ts';
 import type { Db } from '../../store/store.ts';
-import { CLUSTERS_PER_BATCH, countThatFit, weigh } from '../../store/weights.ts';
 import type { ClusterRequest } from './request.ts';
 
 /** Clusters' API schemas by their digest. A digest's content never changes, so no entry can be stale. */
@@ -124,7 +129,7 @@ export async function requestsThatFit<Request extends ClusterRequest>(
     profile,
     bytes: Math.max(...Object.values(profile.specs).map(bytesOf)),
   }));
-  const bytes = (await weigh(tx, names, 'snapshot')).map(({ bytes: stored, labels }, i) => {
+  const bytes = (await measureClusters(tx, names, 'snapshot')).map(({ bytes: stored, labels }, i) => {
     const change = first[i]?.change;
     const written = writtenBy(change);
     const after: Labels = { ...labels, ...textMapAt(written, 'labels') };

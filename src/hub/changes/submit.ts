@@ -34,17 +34,18 @@ import { mustPassWaveAgain, waitsOf, withHeldChange } from '../../domain/changes
 import { PreviewBuilder } from '../../domain/changes/summary.ts';
 import type { Catalog } from '../../domain/profiles/catalog.ts';
 import { checkProfileConfig } from '../../domain/profiles/compose.ts';
-import { withSavepoint } from '../../store/bulk.ts';
-import { findClusters, findStatuses, type StoredStatus } from '../../store/clusters.ts';
+import { findClusters } from '../../store/cluster-rows.ts';
+import { findStatuses, type StoredStatus } from '../../store/cluster-status.ts';
 import { isLockTaken, shareFleet } from '../../store/fleet-lock.ts';
 import { loadCatalog } from '../../store/profiles.ts';
+import { withSavepoint } from '../../store/statements.ts';
 import type { Db } from '../../store/store.ts';
-import { type Action, authorise } from '../access/actions.ts';
 import type { Caller } from '../access/caller.ts';
-import { type Answer, batchedPerHub } from '../core/batch.ts';
+import { type Action, authorise } from '../access/caller.ts';
 import { HubError, refused } from '../core/error.ts';
 import { withFleetLock } from '../core/fleet-lock.ts';
-import type { DryRun, Hub } from '../core/hub.ts';
+import type { DryRunMode, Hub } from '../core/hub.ts';
+import { type Answer, batchedPerHub } from '../core/scheduling.ts';
 import { type ChangeSet, type SetResult, writeSet } from './change-set.ts';
 import { writeClusters } from './clusters.ts';
 import { rolloutsToWake } from './commit.ts';
@@ -161,7 +162,7 @@ export async function submitClusterChange(
   hub: Hub,
   caller: Caller,
   change: ClusterChange,
-  { dryRun, isShared }: { dryRun?: DryRun; isShared?: boolean } = {},
+  { dryRun, isShared }: { dryRun?: DryRunMode; isShared?: boolean } = {},
 ): Promise<SubmittedCluster> {
   const set = { caller, changes: [change] };
   if (dryRun) {

@@ -18,20 +18,20 @@ import { sameJson } from '../../domain/json/value.ts';
 import { findDifferingObjects } from '../../store/reports.ts';
 import { findRevision, findRevisions, listRevisions } from '../../store/revisions.ts';
 import type { Db } from '../../store/store.ts';
-import { authorise, may } from '../access/actions.ts';
 import type { Caller } from '../access/caller.ts';
-import { checkPrecondition } from '../changes/precondition.ts';
-import type { SubmittedCluster } from '../changes/single.ts';
+import { authorise, may } from '../access/caller.ts';
+import { checkPrecondition } from '../changes/request.ts';
+import type { SubmittedCluster } from '../changes/submit.ts';
 import { submitClusterChange } from '../changes/submit.ts';
 import { HubError } from '../core/error.ts';
-import type { DryRun, Hub } from '../core/hub.ts';
+import type { DryRunMode, Hub } from '../core/hub.ts';
 import { findCluster } from './read.ts';
 import { summariseStatus } from './status.ts';
 
 export interface EditRequest extends Precondition {
   name: string;
   caller: Caller;
-  dryRun?: DryRun;
+  dryRun?: DryRunMode;
   /** The dry run's result may be shown to any role, so it must contain no secret. */
   isShared?: boolean;
   force?: boolean;

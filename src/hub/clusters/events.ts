@@ -10,6 +10,7 @@ import type { AfterReport } from '../../domain/delivery/reports.ts';
 import type { Busy } from '../../domain/delivery/state.ts';
 import type { JsonObject } from '../../domain/json/value.ts';
 import { disruptsNodes } from '../../domain/model/constants.ts';
+import type { Author } from '../../domain/model/provenance.ts';
 import type { NewAuditRow } from '../../store/audit.ts';
 import type { LastReport } from '../../store/reports.ts';
 import {
@@ -21,7 +22,7 @@ import {
 } from '../../store/revisions.ts';
 import type { Db } from '../../store/store.ts';
 import type { ClusterRow } from '../../store/tables/clusters.ts';
-import { type Author, auditEvent } from '../audit/audit.ts';
+import { auditEvent } from '../audit/audit.ts';
 
 type Report = StatusReport & { name: string; caller: Author };
 

@@ -8,8 +8,7 @@ import { redactDocument, redactRevision } from '../../domain/evaluation/redact.t
 import { hideInMessages } from '../../domain/evaluation/secret-values.ts';
 import { findImpacts, findRevision, listRevisions } from '../../store/revisions.ts';
 import type { RevisionRow } from '../../store/tables/clusters.ts';
-import { authorise } from '../access/actions.ts';
-import { type Caller, maySeeSecrets } from '../access/caller.ts';
+import { authorise, type Caller, maySeeSecrets } from '../access/caller.ts';
 import { notFound } from '../core/error.ts';
 import type { Hub } from '../core/hub.ts';
 import { readPage } from '../core/page.ts';

@@ -7,7 +7,7 @@ import { procedureStatus } from '../../domain/delivery/procedure.ts';
 import { withFailureAccepted } from '../../domain/delivery/rollout.ts';
 import type { FleetCluster } from '../../domain/delivery/state.ts';
 import { OPEN_ROLLOUT_STATES } from '../../domain/model/constants.ts';
-import { guardOf } from '../../domain/policies/approvals.ts';
+import { strictestApprovalPolicy } from '../../domain/policies/policy.ts';
 import { type Catalog, type StoredRollout, unsettledRollouts } from '../../domain/profiles/catalog.ts';
 import { insertAudit } from '../../store/audit.ts';
 import {
@@ -25,17 +25,16 @@ import { findMemberships, restartWaits, saveProgress } from '../../store/members
 import { loadCatalog } from '../../store/profiles.ts';
 import type { Db } from '../../store/store.ts';
 import type { ClusterRow } from '../../store/tables/clusters.ts';
-import { authorise } from '../access/actions.ts';
-import { type Caller, canReach } from '../access/caller.ts';
+import { authorise, type Caller, canReach } from '../access/caller.ts';
 import { auditEvent } from '../audit/audit.ts';
-import { noteBrokenGlass, refuseGuarded, refuseUnapproved } from '../changes/enforce.ts';
-import { checkPrecondition } from '../changes/precondition.ts';
-import { Previewer, type Released, summarise } from '../changes/preview.ts';
+import { auditBreakGlass, refuseIfApprovalNeeded, refuseUnapproved } from '../changes/policies.ts';
+import { type ClusterPreview, Previewer, summarise } from '../changes/preview.ts';
+import { checkPrecondition } from '../changes/request.ts';
 import { HubError, notFound } from '../core/error.ts';
 import { withFleetLock } from '../core/fleet-lock.ts';
-import type { DryRun, Hub } from '../core/hub.ts';
+import type { DryRunMode, Hub } from '../core/hub.ts';
 import { runStep } from '../delivery/step.ts';
-import { announce } from '../polls/announce.ts';
+import { announce } from '../polls/poll.ts';
 import { findCluster, getCluster } from './read.ts';
 
 const openRollouts = (catalog: Catalog): StoredRollout[] =>
@@ -47,7 +46,7 @@ function inReach(caller: Caller, name: string, [row]: ClusterRow[]): ClusterRow 
 }
 
 interface ClusterCommandOptions extends Precondition {
-  dryRun?: DryRun;
+  dryRun?: DryRunMode;
 }
 
 /**
@@ -74,11 +73,11 @@ async function previewClusterCommand(
   hub: Hub,
   caller: Caller,
   name: string,
-  dryRun: DryRun,
+  dryRun: DryRunMode,
   change: (row: ClusterRow) => Partial<FleetCluster>,
 ): Promise<Cluster> {
   const fields = change((await findCluster(hub, caller, name)).row);
-  async function* changes(tx: Db): AsyncGenerator<Released> {
+  async function* changes(tx: Db): AsyncGenerator<ClusterPreview> {
     const catalog = await loadCatalog(tx);
     const previewer = new Previewer(hub, tx, catalog, (row) => ({ ...row, ...fields }));
     const rollouts = openRollouts(catalog).filter(({ state }) => state !== 'paused');
@@ -141,7 +140,7 @@ export async function unholdCluster(
   return runClusterCommand(hub, caller, name, async (tx, row) => {
     checkPrecondition(precondition, row.revision);
     const { labels, hold, lostEtag, awaitsReport, candidate, procedure } = row;
-    if (candidate || procedure) await noteBrokenGlass(tx, caller, `Cluster ${name}`);
+    if (candidate || procedure) await auditBreakGlass(tx, caller, `Cluster ${name}`);
     await updateClusters(tx, [{ name, ...afterUnhold(caller, row) }]);
     if (!hold && !lostEtag && !awaitsReport) return;
     await deleteHolds(tx, [name]);
@@ -205,7 +204,8 @@ export async function guardSkipping(
 ): Promise<void> {
   const policies = await listPolicies(db);
   const labels = (await findClusters(db, skipped)).map((cluster) => cluster.labels);
-  const guard = guardOf(policies, labels) ?? (await approvalsAskedFor(db, rolloutId, IS_PENDING, policies));
+  const guard =
+    strictestApprovalPolicy(policies, labels) ?? (await approvalsAskedFor(db, rolloutId, IS_PENDING, policies));
   refuseUnapproved(caller, guard, 'go on past a failed cluster', HOW_TO_PROCEED);
 }
 
@@ -219,11 +219,11 @@ export async function acceptFailure(hub: Hub, caller: Caller, name: string): Pro
     if (!disruption && !needsSlot(row) && failed.length === 0) {
       throw new HubError('conflict', `Cluster ${name} is not disrupted and has failed no open rollout`);
     }
-    await refuseGuarded(tx, caller, [labels], `accept the failure of cluster ${name}`, HOW_TO_PROCEED);
+    await refuseIfApprovalNeeded(tx, caller, [labels], `accept the failure of cluster ${name}`, HOW_TO_PROCEED);
     for (const { rolloutId } of failed.filter(({ backRevision }) => backRevision === null)) {
       await guardSkipping(tx, caller, rolloutId, [name]);
     }
-    await noteBrokenGlass(tx, caller, `Cluster ${name}`);
+    await auditBreakGlass(tx, caller, `Cluster ${name}`);
     await saveProgress(tx, failed.map(withFailureAccepted));
     await endDisruptions(tx, [name]);
     const more = { labels, detail: { disruptedBy: disruption?.revision } };

@@ -13,8 +13,7 @@ import { pathOf } from '../../domain/kinds/objects/known/index.ts';
 import { hostTopology } from '../../domain/kinds/objects/topology.ts';
 import { findReport } from '../../store/reports.ts';
 import { findRevision } from '../../store/revisions.ts';
-import { authorise } from '../access/actions.ts';
-import { type Caller, maySeeSecrets } from '../access/caller.ts';
+import { authorise, type Caller, maySeeSecrets } from '../access/caller.ts';
 import type { Hub } from '../core/hub.ts';
 import { comparedRevision, findCluster, type Layered, loadLayered, valuesHiddenFrom } from './read.ts';
 

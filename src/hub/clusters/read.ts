@@ -19,7 +19,7 @@ import { mapTexts, sameJson } from '../../domain/json/value.ts';
 import { networkStatus } from '../../domain/kinds/network/status.ts';
 import { layersFor, unsettledRollouts } from '../../domain/profiles/catalog.ts';
 import { sourcesOf } from '../../domain/profiles/layers.ts';
-import { seenDocument, settled } from '../../domain/profiles/sources.ts';
+import { seenDocument, withoutSettledRollouts } from '../../domain/profiles/sources.ts';
 import { firstThatFit, type Loaded } from '../../store/cluster-rows.ts';
 import {
   type ClusterCount,
@@ -32,14 +32,13 @@ import {
 import { loadCatalog } from '../../store/profiles.ts';
 import { findReport } from '../../store/reports.ts';
 import { findDocumentsWithVars, findRevision } from '../../store/revisions.ts';
-import { authorise } from '../access/actions.ts';
-import { type Caller, coversSelectors, maySeeSecrets } from '../access/caller.ts';
+import { authorise, type Caller, coversSelectors, maySeeSecrets } from '../access/caller.ts';
 import { coversProfile } from '../changes/profiles.ts';
 import { loadSnapshots } from '../changes/snapshots.ts';
 import { notFound } from '../core/error.ts';
 import type { Hub } from '../core/hub.ts';
 import type { PageRequest } from '../core/page.ts';
-import { findBrokenRules } from '../policies/violations.ts';
+import { findBrokenRules } from '../policies/policies.ts';
 import { adviceFor } from './advice.ts';
 import { summariseStatus } from './status.ts';
 
@@ -164,7 +163,9 @@ export async function loadLayered(hub: Hub, caller: Caller, name: string): Promi
   const { row, newest } = snapshot.stored;
   const effective = effectiveOf(newest);
   const layers = layersFor(catalog, row.rollouts, row.labels);
-  const own = seenDocument(settled(storedSources(snapshot.stored), unsettledRollouts(catalog))) as ClusterDocument;
+  const own = seenDocument(
+    withoutSettledRollouts(storedSources(snapshot.stored), unsettledRollouts(catalog)),
+  ) as ClusterDocument;
   const profiles = layers.map(({ name, revision }) => {
     const profile = catalog.find((each) => each.name === name);
     const selector = profile?.specs[revision]?.selector ?? null;

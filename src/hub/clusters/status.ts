@@ -7,7 +7,7 @@ import { procedureStatus } from '../../domain/delivery/procedure.ts';
 import type { Wait } from '../../domain/delivery/state.ts';
 import type { Finding } from '../../domain/findings/finding.ts';
 import { fleetFinding } from '../../domain/findings/fleet-rules.ts';
-import { agentNeeds, agentWarnings } from '../../domain/kinds/agent-support.ts';
+import { agentNeeds, agentWarnings } from '../../domain/kinds/revision-needs.ts';
 import type { StoredStatus } from '../../store/cluster-status.ts';
 
 const CORE_CONDITIONS = ['Available', 'Progressing', 'Degraded'];
@@ -43,7 +43,7 @@ function waitOf({ row, moveWait }: StoredStatus): Wait | null {
 }
 
 export function summariseStatus(cluster: StoredStatus): StatusSummary {
-  const { row, state, health, agent, sent, overlapping, capacity } = cluster;
+  const { row, state, health, agent, overlapping, capacity } = cluster;
   const { release, platform, servedRevision, hold, appliedRevision, lastSeen } = row;
   const conditions = conditionsOf(cluster);
   const wait = waitOf(cluster);
@@ -65,12 +65,12 @@ export function summariseStatus(cluster: StoredStatus): StatusSummary {
     lastSeen,
     suspended: suspensionOf(cluster),
     agent,
-    agentNeeds: hasReported ? agentNeeds(agent, sent, needs) : null,
+    agentNeeds: hasReported ? agentNeeds(agent, needs) : null,
     conditions,
     warnings: [
       ...cluster.warnings,
       ...(overlapping ?? []).map(overlapWarning),
-      ...(hasReported ? agentWarnings(agent, sent, needs) : []),
+      ...(hasReported ? agentWarnings(agent, needs) : []),
     ],
     capacity,
   };

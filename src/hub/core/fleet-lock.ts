@@ -1,4 +1,4 @@
-import type { Footprint } from '../../domain/changes/footprint.ts';
+import type { Footprint } from '../../domain/changes/change.ts';
 import { lockFleet, publishFootprint, withdrawFootprint } from '../../store/fleet-lock.ts';
 import type { Db } from '../../store/store.ts';
 import type { Hub } from './hub.ts';

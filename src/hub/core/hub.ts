@@ -13,7 +13,6 @@ export type Logger = Record<'info' | 'warn' | 'error', (fields: object, message:
  * only looks for a refusal, and is cheap enough for a page to ask before it offers a button.
  */
 export type DryRunMode = boolean | 'check';
-export type { DryRunMode as DryRun }; // RENAMED
 
 /** What a runtime provides. */
 export interface Runtime {

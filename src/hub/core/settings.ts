@@ -1,7 +1,7 @@
 // Declares the environment variables that set up a hub, each with its check, its default and its meaning.
-// scripts/settings-table.ts makes the manual's table from them.
+// scripts/manual.ts makes the manual's table from them.
 import { z } from 'zod';
-import { isPinned } from '../../domain/install/image.ts';
+import { isPinned } from '../../domain/install/manifest.ts';
 import { imageName, keyList } from '../../domain/install/options.ts';
 import { keysIn } from '../../domain/signing/keys.ts';
 import { splitPoolerOption } from '../../store/postgres.ts';
@@ -116,4 +116,3 @@ export function readHubSettings(env: object) {
     keepAuditSeconds: given.FLEETCONF_KEEP_AUDIT_DAYS * DAY_SECONDS,
   };
 }
-export { readHubSettings as readSettings }; // RENAMED

@@ -19,9 +19,9 @@ import type { Db } from '../../store/store.ts';
 import type { RolloutRow } from '../../store/tables/rollouts.ts';
 import { HUB_AUTHOR } from '../audit/audit.ts';
 import { writeClusters } from '../changes/clusters.ts';
-import { requestsThatFit } from '../changes/fit.ts';
 import { changeRollout } from '../changes/rollouts.ts';
 import { Admissions, loadLimits } from '../changes/serve.ts';
+import { requestsThatFit } from '../changes/snapshots.ts';
 import type { Hub } from '../core/hub.ts';
 import type { StepOutcome } from './unserved-step.ts';
 
@@ -129,7 +129,7 @@ async function moveClusters(step: RolloutStep, batch: Batch): Promise<boolean> {
     }));
   // Those that do not fit in memory stay queued for the next step.
   const requests = await requestsThatFit(tx, due, catalog);
-  const options = { catalog, admissions: new Admissions(hub, tx), places: batch.slots };
+  const options = { catalog, admissions: new Admissions(hub, tx), slots: batch.slots };
   // One cluster that cannot go back undoes the whole batch, and pauses the rollback.
   const written = await withSavepoint(
     tx,

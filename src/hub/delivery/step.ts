@@ -122,6 +122,3 @@ export async function tick(hub: Hub, { rounds, validSeconds }: TickOptions): Pro
   }
   return hasMore;
 }
-
-export { loadDecision } from './rollout-step.ts'; // MOVED
-export { tryStep as step }; // RENAMED

@@ -19,10 +19,10 @@ import { findRevisions } from '../../store/revisions.ts';
 import type { Db } from '../../store/store.ts';
 import { HUB_AUTHOR } from '../audit/audit.ts';
 import { writeClusters } from '../changes/clusters.ts';
-import { requestsThatFit } from '../changes/fit.ts';
 import { Admissions, loadLimits, loadRules } from '../changes/serve.ts';
+import { requestsThatFit } from '../changes/snapshots.ts';
 import type { Hub } from '../core/hub.ts';
-import { announce } from '../polls/announce.ts';
+import { announce } from '../polls/poll.ts';
 
 const SERVINGS_PER_STEP = 2000;
 

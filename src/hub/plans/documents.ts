@@ -18,12 +18,12 @@ import { isObject } from '../../domain/json/value.ts';
 import { checkFields } from '../../domain/requests/fields.ts';
 import { insertPart, lockLooseParts, readPart } from '../../store/plans.ts';
 import type { Db } from '../../store/store.ts';
-import type { PackedDocument } from '../../store/tables/plans.ts';
-import { authorise } from '../access/actions.ts';
+import type { PackedDocument } from '../../store/tables/changes.ts';
 import type { Caller } from '../access/caller.ts';
-import { batchedPerHub } from '../core/batch.ts';
+import { authorise } from '../access/caller.ts';
 import { HubError, notFound, refused } from '../core/error.ts';
 import type { Hub } from '../core/hub.ts';
+import { batchedPerHub } from '../core/scheduling.ts';
 import { newId } from '../core/secret.ts';
 
 const MAX_DOCUMENTS = 20_000;

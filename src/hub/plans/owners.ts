@@ -6,13 +6,12 @@ import type { Finding, Owner, Page, PlanSettings } from '../../contract/index.ts
 import type { ResourceChange } from '../../domain/changes/change.ts';
 import { fleetFinding } from '../../domain/findings/fleet-rules.ts';
 import type { Catalog } from '../../domain/profiles/catalog.ts';
-import { listOwned, listOwners, saveOwner } from '../../store/owners.ts';
-import { listPolicies } from '../../store/policies.ts';
+import { listPolicies } from '../../store/delivery.ts';
+import { listOwned, listOwners, saveOwner } from '../../store/plans.ts';
 import { loadCatalog } from '../../store/profiles.ts';
 import type { Db } from '../../store/store.ts';
-import type { OwnedRow, PackedDocument } from '../../store/tables/plans.ts';
-import { authorise } from '../access/actions.ts';
-import { type Caller, canReach, coversSelectors } from '../access/caller.ts';
+import type { OwnedRow, PackedDocument } from '../../store/tables/changes.ts';
+import { authorise, type Caller, canReach, coversSelectors } from '../access/caller.ts';
 import { coversProfile } from '../changes/profiles.ts';
 import { HubError } from '../core/error.ts';
 import type { Hub } from '../core/hub.ts';

@@ -9,6 +9,7 @@ import type { ApplyRequest, Plan, PlanChange, PlanReview, PlanSettings } from '.
 import type { Approval } from '../../domain/model/policies.ts';
 import { selectorOf } from '../../domain/profiles/catalog.ts';
 import { insertAudit } from '../../store/audit.ts';
+import { listPolicies } from '../../store/delivery.ts';
 import {
   attachParts,
   deleteParts,
@@ -21,17 +22,16 @@ import {
   saveRecheck,
   updatePlan,
 } from '../../store/plans.ts';
-import { listPolicies } from '../../store/policies.ts';
 import { listProfiles } from '../../store/profiles.ts';
 import type { Db } from '../../store/store.ts';
-import { authorise, may } from '../access/actions.ts';
-import { identityOf, newApproval } from '../access/approvers.ts';
 import type { Caller } from '../access/caller.ts';
+import { authorise, may } from '../access/caller.ts';
+import { newApproval, storedIdentity } from '../access/identity.ts';
 import { auditEvent } from '../audit/audit.ts';
 import { auditBreakGlass } from '../changes/policies.ts';
 import { HubError } from '../core/error.ts';
 import { withFleetLock } from '../core/fleet-lock.ts';
-import type { DryRun, Hub } from '../core/hub.ts';
+import type { DryRunMode, Hub } from '../core/hub.ts';
 import { newId } from '../core/secret.ts';
 import { startRollouts } from '../profiles/write.ts';
 import { packDocuments, queuedIfLarge, readParts, savePart, takeParts } from './documents.ts';
@@ -72,7 +72,7 @@ export async function createPlan(hub: Hub, caller: Caller, request: NewPlan, dry
       counts,
       versions,
       recheck: {},
-      approvals: { required: requiredApprovals, authors: [identityOf(caller)], given: [] },
+      approvals: { required: requiredApprovals, authors: [storedIdentity(caller)], given: [] },
       createdAt: new Date(now).toISOString(),
       expiresAt: new Date(now + settings.expiresInSeconds * 1000).toISOString(),
       appliedAt: null,
@@ -119,7 +119,7 @@ function planApproval(hub: Hub, caller: Caller, { id, state, approvals }: PlanHe
   return newApproval(caller, approvals.authors, approvals.given, hub.now());
 }
 
-async function previewApproval(hub: Hub, caller: Caller, id: string, dryRun: DryRun): Promise<Plan> {
+async function previewApproval(hub: Hub, caller: Caller, id: string, dryRun: DryRunMode): Promise<Plan> {
   const row = await findPlan(hub.store.db, caller, id);
   if (!planApproval(hub, caller, row)) throw new HubError('conflict', `You have approved plan ${id} already`);
   // Only an admin can plan with `force`, so other approvers read such a plan as it was made.
@@ -138,7 +138,7 @@ export async function approvePlan(
   hub: Hub,
   caller: Caller,
   id: string,
-  { dryRun }: { dryRun?: DryRun } = {},
+  { dryRun }: { dryRun?: DryRunMode } = {},
 ): Promise<Plan> {
   authorise(caller, 'approvePlan');
   if (dryRun) return previewApproval(hub, caller, id, dryRun);
@@ -253,7 +253,7 @@ async function mayNeedMoreApprovals(
 }
 
 /** A full dry run plans again. A `check` goes by what is known, unless the required approvals may have changed. */
-async function previewApply(hub: Hub, caller: Caller, row: PlanHeaderRow, dryRun: DryRun): Promise<Plan> {
+async function previewApply(hub: Hub, caller: Caller, row: PlanHeaderRow, dryRun: DryRunMode): Promise<Plan> {
   refuseExpired(row);
   if (dryRun === true && row.state === 'pending')
     return previewPlan(hub, row, (tx) => runIfAllowed(hub, tx, caller, row, true));
@@ -269,7 +269,7 @@ export async function applyPlan(
   hub: Hub,
   caller: Caller,
   id: string,
-  { dryRun, ...request }: ApplyRequest & { dryRun?: DryRun } = {},
+  { dryRun, ...request }: ApplyRequest & { dryRun?: DryRunMode } = {},
 ): Promise<Plan> {
   authorise(caller, 'applyPlan');
   const row = await findPlan(hub.store.db, caller, id);

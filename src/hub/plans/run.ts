@@ -12,12 +12,12 @@ import type { Selector } from '../../domain/cluster/selector.ts';
 import type { Approvals } from '../../domain/model/policies.ts';
 import { breachFinding } from '../../domain/policies/require.ts';
 import { type Catalog, isRolloutStopped } from '../../domain/profiles/catalog.ts';
-import { withSavepoint } from '../../store/bulk.ts';
-import { findPremises, type PlanHeaderRow, saveRecheck } from '../../store/plans.ts';
+import { findPlanInputs, type PlanHeaderRow, saveRecheck } from '../../store/plans.ts';
 import { findPool } from '../../store/pools.ts';
 import { loadCatalog } from '../../store/profiles.ts';
+import { withSavepoint } from '../../store/statements.ts';
 import type { Db } from '../../store/store.ts';
-import type { PackedDocument } from '../../store/tables/plans.ts';
+import type { PackedDocument } from '../../store/tables/changes.ts';
 import { type Caller, maySeeSecrets } from '../access/caller.ts';
 import { writeSet } from '../changes/change-set.ts';
 import type { PlannedPolicy } from '../changes/policies.ts';
@@ -144,7 +144,7 @@ export async function runAsPlanned(
   { id, scope, settings, approvals }: PlanHeaderRow,
   dryRun: boolean,
 ): Promise<PlanOutcome> {
-  const premises = await findPremises(tx, id);
+  const premises = await findPlanInputs(tx, id);
   if (!premises) throw notFound('plan', id);
   const { basis, blocks } = premises;
   const documents = await readParts(tx, settings.parts);

@@ -12,6 +12,7 @@ import { someOf } from '../../domain/findings/wording.ts';
 import { omit } from '../../domain/json/value.ts';
 import type { NamedPolicy } from '../../domain/model/policies.ts';
 import { anyRevisionSelects, type Catalog } from '../../domain/profiles/catalog.ts';
+import { listPolicies } from '../../store/delivery.ts';
 import {
   findApplied,
   findHeads,
@@ -20,7 +21,6 @@ import {
   type PlanHeaderRow,
   saveRecheck,
 } from '../../store/plans.ts';
-import { listPolicies } from '../../store/policies.ts';
 import { findPoolsBy } from '../../store/pools.ts';
 import type { Db } from '../../store/store.ts';
 import type { PoolRow } from '../../store/tables/addresses.ts';

@@ -4,18 +4,17 @@ import type { ClusterStatus, Page, Policy, PolicySpec, Preview, WrittenPolicy } 
 import type { Precondition } from '../../domain/changes/change.ts';
 import type { Labels } from '../../domain/cluster/document.ts';
 import type { Selector } from '../../domain/cluster/selector.ts';
-import { takesPlace } from '../../domain/delivery/limits.ts';
+import { takesSlot } from '../../domain/delivery/limits.ts';
 import type { NamedPolicy } from '../../domain/model/policies.ts';
 import { applies } from '../../domain/policies/policy.ts';
 import { type Breach, breachesOf, type PolicyRules } from '../../domain/policies/require.ts';
 import { selectorOf } from '../../domain/profiles/catalog.ts';
-import { namesMatchingAny } from '../../store/clusters.ts';
-import { findRebootingClusters } from '../../store/delivery.ts';
-import { listEffectiveDocuments, listPolicies } from '../../store/policies.ts';
+import { inBatchesThatFit, namesMatchingAny } from '../../store/cluster-rows.ts';
+import { findRebootingClusters, listPolicies } from '../../store/delivery.ts';
+import { listEffectiveDocuments } from '../../store/revisions.ts';
 import type { Db } from '../../store/store.ts';
-import { inBatchesThatFit } from '../../store/weights.ts';
-import { authorise } from '../access/actions.ts';
 import type { Caller } from '../access/caller.ts';
+import { authorise } from '../access/caller.ts';
 import type { PlannedPolicy } from '../changes/policies.ts';
 import { submitChanges } from '../changes/submit.ts';
 import { notFound } from '../core/error.ts';
@@ -62,7 +61,7 @@ async function withStatus(hub: Hub, caller: Caller, policies: readonly NamedPoli
   const clusters = await findRebootingClusters(hub.store.db, caller.scope);
   return policies.map((policy) => ({
     ...policy,
-    status: { disrupted: clusters.filter((cluster) => takesPlace(policy, cluster)).map(({ name }) => name) },
+    status: { disrupted: clusters.filter((cluster) => takesSlot(policy, cluster)).map(({ name }) => name) },
   }));
 }
 

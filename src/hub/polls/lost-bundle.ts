@@ -1,14 +1,13 @@
 // The first poll of a cluster after a restore shows whether it was served something that the backup lacks.
 import { tagOf } from '../../domain/changes/revision.ts';
 import { insertAudit } from '../../store/audit.ts';
-import { updateRows } from '../../store/bulk.ts';
-import { lockClusters } from '../../store/clusters.ts';
-import { saveHold } from '../../store/holds.ts';
+import { lockClusters, saveHold } from '../../store/cluster-rows.ts';
+import { UNSERVED, wake, wakeRolloutsOf } from '../../store/delivery.ts';
 import { HELD_SUFFIX } from '../../store/polls.ts';
 import { findRevisions } from '../../store/revisions.ts';
+import { updateRows } from '../../store/statements.ts';
 import type { Db } from '../../store/store.ts';
 import { type ClusterRow, clusters } from '../../store/tables/clusters.ts';
-import { HELD, wake, wakeRolloutsOf } from '../../store/wakeups.ts';
 import { auditEvent, HUB_AUTHOR } from '../audit/audit.ts';
 import type { Hub } from '../core/hub.ts';
 import { sha256 } from '../core/secret.ts';
@@ -38,7 +37,7 @@ export function checkFirstPoll(hub: Hub, name: string, ifNoneMatch: string | und
     // An agent that still has the served bundle has been sent nothing since the backup, so its last report stands.
     const awaitsReport = row.awaitsReport && (isLost || Number(revision) !== row.servedRevision);
     await updateRows(tx, clusters, [clusters.name], [{ name, awaitsPoll: false, awaitsReport, lostEtag }]);
-    await Promise.all([wakeRolloutsOf(tx, [name]), wake(tx, row.candidate ? [HELD] : [])]);
+    await Promise.all([wakeRolloutsOf(tx, [name]), wake(tx, row.candidate ? [UNSERVED] : [])]);
     if (lostHold) {
       await saveHold(tx, name, { reason: LOST_HOLD, by: HUB_AUTHOR.name, since: hub.now().toISOString() });
       const more = { labels: row.labels, detail: { reason: LOST_HOLD } };

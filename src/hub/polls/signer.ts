@@ -3,11 +3,11 @@
 import type { Role } from '../../contract/index.ts';
 import type { Signature } from '../../contract/protocol.ts';
 import { signedText } from '../../domain/signing/keys.ts';
-import { findDeletedAgents } from '../../store/tokens.ts';
-import { type Action, may } from '../access/actions.ts';
-import { batchedPerHub } from '../core/batch.ts';
+import { findDeletedAgents } from '../../store/access.ts';
+import { type Action, may } from '../access/caller.ts';
 import { HubError } from '../core/error.ts';
 import type { Hub } from '../core/hub.ts';
+import { batchedPerHub } from '../core/scheduling.ts';
 import { hashToken } from '../core/secret.ts';
 
 const ED25519 = 'Ed25519';

@@ -1,20 +1,19 @@
 // Reads profiles and their revisions.
 
 import type { Page, Profile, ProfileRevision, ProfileRevisionSummary, ProfileSpec } from '../../contract/index.ts';
-import { clustersByRevision } from '../../domain/delivery/running-revisions.ts';
+import { clustersByRevision } from '../../domain/delivery/progress.ts';
 import type { ProfileClusters } from '../../domain/model/profiles.ts';
 import { liveSpecs, type StoredProfile } from '../../domain/profiles/catalog.ts';
-import { groupClustersOf } from '../../store/profile-clusters.ts';
 import {
   findProfileRevision,
+  groupClustersOf,
   listProfileRevisions,
   listProfiles,
   loadCatalog,
   type ProfileRevisionRow,
 } from '../../store/profiles.ts';
 import type { Db } from '../../store/store.ts';
-import { authorise } from '../access/actions.ts';
-import { type Caller, coversSelectors, maySeeSecrets } from '../access/caller.ts';
+import { authorise, type Caller, coversSelectors, maySeeSecrets } from '../access/caller.ts';
 import { coversProfile, diffSpecs, redactSpec } from '../changes/profiles.ts';
 import { type HubError, notFound } from '../core/error.ts';
 import type { Hub } from '../core/hub.ts';

@@ -17,20 +17,20 @@ import {
   policyOf,
   type StoredProfile,
 } from '../../domain/profiles/catalog.ts';
+import { listPolicies } from '../../store/delivery.ts';
+import { approvalsAskedFor, WAS_MOVED } from '../../store/member-summary.ts';
 import { listEdits } from '../../store/members.ts';
-import { listPolicies } from '../../store/policies.ts';
 import { findProfileRevision, listProfiles } from '../../store/profiles.ts';
 import type { RolloutRow } from '../../store/tables/rollouts.ts';
-import { approvalsAskedFor, WAS_MOVED } from '../../store/tally.ts';
-import { authorise } from '../access/actions.ts';
 import type { Caller } from '../access/caller.ts';
+import { authorise } from '../access/caller.ts';
 import type { ChangeSet } from '../changes/change-set.ts';
 import { refuseUnapproved, THROUGH_A_PLAN } from '../changes/policies.ts';
 import { coversProfile, type PlannedProfile } from '../changes/profiles.ts';
 import { checkPrecondition } from '../changes/request.ts';
 import { submitChanges } from '../changes/submit.ts';
 import { describeFailure, HubError, notFound } from '../core/error.ts';
-import type { DryRun, Hub } from '../core/hub.ts';
+import type { DryRunMode, Hub } from '../core/hub.ts';
 import { startWaves } from '../delivery/step.ts';
 import { noRevision, profileStatus, visibleRevisions } from './read.ts';
 
@@ -218,7 +218,7 @@ export async function undoRollout(
   hub: Hub,
   caller: Caller,
   { id, profile: name, profiles }: RolloutRow,
-  dryRun?: DryRun,
+  dryRun?: DryRunMode,
 ): Promise<{ undo?: string; preview?: Preview }> {
   const { db } = hub.store;
   const profile = profileNamed(await listProfiles(db), caller, name);

@@ -5,7 +5,7 @@ import type { Selector } from '../../domain/cluster/selector.ts';
 import { effectiveOf } from '../../domain/delivery/snapshot.ts';
 import type { Finding } from '../../domain/findings/finding.ts';
 import { releaseAtLeast, targetOf } from '../../domain/releases/releases.ts';
-import { CLUSTERS_PER_BATCH } from '../../store/weights.ts';
+import { CLUSTERS_PER_BATCH } from '../../store/cluster-rows.ts';
 import { authorise, type Caller } from '../access/caller.ts';
 import { loadSnapshots } from '../changes/snapshots.ts';
 import { pageOfNames } from '../clusters/read.ts';

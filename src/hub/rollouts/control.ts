@@ -6,7 +6,7 @@ import type { Member, RolloutWithWaves } from '../../domain/delivery/state.ts';
 import { goesBack } from '../../domain/delivery/summary.ts';
 import { approvalsOfWave, awaitedWave } from '../../domain/delivery/waves.ts';
 import { fleetFinding } from '../../domain/findings/fleet-rules.ts';
-import { signatureOf } from '../../domain/model/provenance.ts';
+import { storedAuthor } from '../../domain/model/provenance.ts';
 import { insertAudit } from '../../store/audit.ts';
 import { lockClusters } from '../../store/cluster-rows.ts';
 import { UNSERVED, wake } from '../../store/delivery.ts';
@@ -16,11 +16,11 @@ import { listMembers, saveProgress } from '../../store/members.ts';
 import { type RolloutUpdate, updateRollout } from '../../store/rollouts.ts';
 import type { Db } from '../../store/store.ts';
 import type { RolloutRow } from '../../store/tables/rollouts.ts';
-import { authorise } from '../access/actions.ts';
-import { newApproval } from '../access/approvers.ts';
 import type { Caller } from '../access/caller.ts';
+import { authorise } from '../access/caller.ts';
+import { newApproval } from '../access/identity.ts';
 import { auditEvent } from '../audit/audit.ts';
-import { noteBrokenGlass } from '../changes/enforce.ts';
+import { auditBreakGlass } from '../changes/policies.ts';
 import { changeRollout } from '../changes/rollouts.ts';
 import { gateWithoutLimits, loadRules } from '../changes/serve.ts';
 import { endDisruptions, guardSkipping } from '../clusters/hold.ts';
@@ -28,7 +28,7 @@ import { HubError } from '../core/error.ts';
 import { withFleetLock } from '../core/fleet-lock.ts';
 import type { Hub } from '../core/hub.ts';
 import { runStep } from '../delivery/step.ts';
-import { undoRollout } from '../profiles/rollback.ts';
+import { undoRollout } from '../profiles/write.ts';
 import { previewCommand, type RolloutCommandOptions } from './preview.ts';
 import { findRollout, getRollout } from './read.ts';
 
@@ -70,7 +70,7 @@ async function changeOfStop(db: Db, caller: Caller, rollout: RolloutRow, stop: S
   if (!rollsBack) return change;
   return {
     ...change,
-    ...(change.state && { turnedBackBy: signatureOf(caller) }),
+    ...(change.state && { turnedBackBy: storedAuthor(caller) }),
     ...((change.state || change.allAtOnce) && { hasStaleWaits: true }),
     ...changeOfBreakGlass(caller, rollout),
   };
@@ -93,7 +93,7 @@ async function applyStop(
     const rollout = await findRollout(tx, caller, id, ifState);
     const change = await changeOfStop(tx, caller, rollout, stop);
     if (Object.keys(change).length === 0) return;
-    await noteBrokenGlass(tx, caller, `Rollout ${id}`);
+    await auditBreakGlass(tx, caller, `Rollout ${id}`);
     await changeRollout(tx, rollout, change, caller);
     if (change.allAtOnce) await insertAudit(tx, [auditEvent(caller, 'rollout.all-at-once', id)]);
     await wake(tx, change.urgent ? [id, UNSERVED] : [id]);
@@ -181,7 +181,7 @@ export async function resumeRollout(
   await withFleetLock(hub, async (tx) => {
     await blockStops(tx);
     const { rollout, change, members, accepted } = await planResume(hub, tx, caller, id, options);
-    await noteBrokenGlass(tx, caller, `Rollout ${id}`);
+    await auditBreakGlass(tx, caller, `Rollout ${id}`);
     const names = members.map(({ cluster }) => cluster);
     await lockClusters(tx, names);
     await saveProgress(tx, members);

@@ -1,6 +1,6 @@
 // What a rollout's clusters will get: the hub's answer to "what does this change?" and to a command's dry run.
 import type { Preview, Rollout, RolloutState } from '../../contract/index.ts';
-import { presentChange } from '../../domain/changes/member-change.ts';
+import { presentChange } from '../../domain/changes/shown.ts';
 import type { Member } from '../../domain/delivery/state.ts';
 import { goesBack, isQueuedIn } from '../../domain/delivery/summary.ts';
 import { approvalWait } from '../../domain/delivery/waves.ts';
@@ -11,10 +11,10 @@ import { groupByChange, listMembers } from '../../store/members.ts';
 import { loadCatalog } from '../../store/profiles.ts';
 import { findChange } from '../../store/rollouts.ts';
 import type { RolloutRow } from '../../store/tables/rollouts.ts';
-import { authorise } from '../access/actions.ts';
 import type { Caller } from '../access/caller.ts';
-import { Previewer, type Released, summarise } from '../changes/preview.ts';
-import type { DryRun, Hub } from '../core/hub.ts';
+import { authorise } from '../access/caller.ts';
+import { type ClusterPreview, Previewer, summarise } from '../changes/preview.ts';
+import type { DryRunMode, Hub } from '../core/hub.ts';
 import { findRollout, getRollout } from './read.ts';
 
 const HAS_FAILED = fleetFinding(
@@ -24,7 +24,7 @@ const HAS_FAILED = fleetFinding(
 );
 
 export interface RolloutCommandOptions {
-  dryRun?: DryRun;
+  dryRun?: DryRunMode;
   /**
    * The state in which the caller saw the rollout. The command is refused in any other, where it may mean something
    * else.
@@ -45,7 +45,7 @@ function previewMoves(hub: Hub, rollout: RolloutRow, members?: readonly Member[]
         includesRollout(rollout, procedure?.rollout ?? '') && !queued.some(({ cluster }) => cluster === name),
     );
     const previewer = new Previewer(hub, tx, catalog);
-    async function* changes(): AsyncGenerator<Released> {
+    async function* changes(): AsyncGenerator<ClusterPreview> {
       // A pause also stops a migration between two steps, and whatever ends the pause lets that go on.
       yield* previewer.waitingRevisions(paused.map(({ name }) => name));
       const waves = new Map(queued.map(({ cluster, wave }) => [cluster, wave]));
@@ -68,7 +68,7 @@ function previewMoves(hub: Hub, rollout: RolloutRow, members?: readonly Member[]
 export async function previewCommand(
   hub: Hub,
   caller: Caller,
-  dryRun: DryRun,
+  dryRun: DryRunMode,
   after: RolloutRow,
   members?: readonly Member[],
 ): Promise<Rollout> {

@@ -29,15 +29,14 @@ import { loadCatalog } from '../../store/profiles.ts';
 import { findDeletions, findRollouts, listRollouts } from '../../store/rollouts.ts';
 import type { Db } from '../../store/store.ts';
 import type { RolloutRow } from '../../store/tables/rollouts.ts';
-import { authorise } from '../access/actions.ts';
-import { shownApprovals } from '../access/approvers.ts';
-import { type Caller, coversSelectors } from '../access/caller.ts';
+import { authorise, type Caller, coversSelectors } from '../access/caller.ts';
+import { shownApprovals } from '../access/identity.ts';
 import { gateWithoutLimits, loadRules } from '../changes/serve.ts';
 import { HubError, notFound } from '../core/error.ts';
 import type { Hub } from '../core/hub.ts';
 import { type PageRequest, readPage } from '../core/page.ts';
 import { loadDecision, takesSteps } from '../delivery/rollout-step.ts';
-import { findVisibleRevisions } from '../profiles/history.ts';
+import { findVisibleRevisions } from '../profiles/read.ts';
 
 const isOpen = ({ state }: RolloutRow): boolean => OPEN_ROLLOUT_STATES.includes(state);
 
@@ -295,6 +294,3 @@ export async function getRelated(hub: Hub, caller: Caller, rollout: Rollout): Pr
     hidden: new Set(isLimited ? await listMembersBeyond(db, id, caller.scope) : []),
   };
 }
-
-export type { RolloutOverview as RolloutStanding }; // RENAMED
-export { getRolloutOverviews as getRolloutStandings }; // RENAMED

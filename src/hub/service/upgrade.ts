@@ -2,8 +2,8 @@
 // after the last SQL migration, if one of those left the row `upgrade` in the table `counters`. Besides the SQL, no
 // other code reads older stored forms.
 import { patchRevision } from '../../domain/changes/revision.ts';
-import { valuesOfSides } from '../../domain/changes/shown.ts';
-import { documentIn, Views } from '../../domain/changes/views.ts';
+import { valuesWithAndWithout } from '../../domain/changes/shown.ts';
+import { Views } from '../../domain/changes/views.ts';
 import { afterWrite, newMember, valuesAgainst } from '../../domain/delivery/membership.ts';
 import {
   type ClusterSnapshot,
@@ -13,6 +13,7 @@ import {
 } from '../../domain/delivery/snapshot.ts';
 import { DUE_NOW, type Membership } from '../../domain/delivery/state.ts';
 import { type Catalog, liveSpecs, profilesOf, selectorOf, unsettledRollouts } from '../../domain/profiles/catalog.ts';
+import { effectiveIn } from '../../domain/profiles/compose.ts';
 import { afterEdit } from '../../domain/profiles/sources.ts';
 import { inBatchesThatFit, namesMatchingAny, savePatchedDocuments, updateClusters } from '../../store/cluster-rows.ts';
 import { listMemberNames, saveMemberships } from '../../store/members.ts';
@@ -56,13 +57,13 @@ async function withdrawRevision(
  */
 function membershipsOf(snapshot: ClusterSnapshot, stored: StoredCluster, catalog: Catalog): Membership[] {
   const views = new Views(snapshot, catalog, storedSources(stored));
-  const present = stored.row.procedure ? documentIn(views.now()) : effectiveOf(stored.newest);
+  const present = stored.row.procedure ? effectiveIn(views.now()) : effectiveOf(stored.newest);
   return unsettledRollouts(catalog).flatMap((rollout) => {
     const old = snapshot.memberships.find(({ rolloutId }) => rolloutId === rollout.id);
     const movedAt = old?.movedAt ?? (views.hasPartOf(rollout) ? stored.row.createdAt : null);
     const hasRollout = stored.row.rollouts.includes(rollout.id);
-    const brought = hasRollout ? valuesAgainst(present, documentIn(views.without(rollout))) : null;
-    const shown = valuesOfSides(views, rollout, present);
+    const brought = hasRollout ? valuesAgainst(present, effectiveIn(views.without(rollout))) : null;
+    const shown = valuesWithAndWithout(views, rollout, present);
     const member = {
       ...(old ?? newMember(rollout.id, snapshot.name)),
       movedAt,

@@ -3,7 +3,7 @@
 import { USER_ROLES } from '../../contract/index.ts';
 import type { JsonObject } from '../../domain/json/value.ts';
 import { identityClaimOf, issuersAt } from '../../domain/model/issuers.ts';
-import { deleteSession, findSession, insertSession, listIssuers, type Session } from '../../store/sign-on.ts';
+import { deleteSession, findSession, insertSession, listIssuers, type Session } from '../../store/access.ts';
 import { admit, authenticate, boundCaller, type Caller, countAgainstLimit } from '../access/caller.ts';
 import type { Claims } from '../access/jwt.ts';
 import { HubError } from '../core/error.ts';

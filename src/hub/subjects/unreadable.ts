@@ -5,7 +5,7 @@ import { authorise, type Caller } from '../access/caller.ts';
 import { unlessMissing } from '../core/error.ts';
 import type { Hub } from '../core/hub.ts';
 import { findPlan } from '../plans/read.ts';
-import { visibleRevisions } from '../profiles/history.ts';
+import { visibleRevisions } from '../profiles/read.ts';
 import { findRollout } from '../rollouts/read.ts';
 
 export interface Subject {

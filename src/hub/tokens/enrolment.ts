@@ -2,8 +2,8 @@
 import { planDocument } from '../../domain/changes/document.ts';
 import { Views } from '../../domain/changes/views.ts';
 import type { ClusterDocument, KubeObject } from '../../domain/cluster/document.ts';
-import { goesForward } from '../../domain/delivery/membership.ts';
 import { renderedDocumentOf, storedSources } from '../../domain/delivery/snapshot.ts';
+import { goesForward } from '../../domain/delivery/summary.ts';
 import { quote } from '../../domain/findings/wording.ts';
 import { hubUrlProblem } from '../../domain/install/hub-url.ts';
 import { agentManifest } from '../../domain/install/manifest.ts';
@@ -12,19 +12,19 @@ import { type Granted, grantNamed } from '../../domain/install/permissions.ts';
 import { mergePatch, textAt } from '../../domain/json/value.ts';
 import { joinManaged } from '../../domain/kinds/restore.ts';
 import { unsettledRollouts } from '../../domain/profiles/catalog.ts';
-import { settled } from '../../domain/profiles/sources.ts';
+import { withoutSettledRollouts } from '../../domain/profiles/sources.ts';
+import { deleteOtherEnrolled, isHashTaken, replaceCredential } from '../../store/access.ts';
 import { insertAudit } from '../../store/audit.ts';
-import { lockClusters } from '../../store/clusters.ts';
+import { lockClusters } from '../../store/cluster-rows.ts';
 import { loadCatalog } from '../../store/profiles.ts';
 import { findReport } from '../../store/reports.ts';
-import { deleteOtherEnrolled, isHashTaken, replaceCredential } from '../../store/tokens.ts';
 import { authorise, type Caller } from '../access/caller.ts';
 import { auditEvent } from '../audit/audit.ts';
 import { loadSnapshots } from '../changes/snapshots.ts';
 import { findCluster } from '../clusters/read.ts';
 import { HubError, notFound, refusedField } from '../core/error.ts';
 import type { Hub } from '../core/hub.ts';
-import { announce } from '../polls/announce.ts';
+import { announce } from '../polls/poll.ts';
 import { verifyKeyOf } from '../polls/signer.ts';
 import { createClusterToken } from './tokens.ts';
 
@@ -58,7 +58,7 @@ async function allThatMayBeServed(hub: Hub, name: string): Promise<Granted & { d
   if (!snapshot?.stored) throw notFound('cluster', name);
   const { row, newest, served, observed, schemas } = snapshot.stored;
   const rollouts = unsettledRollouts(catalog);
-  const views = new Views(snapshot, catalog, settled(storedSources(snapshot.stored), rollouts));
+  const views = new Views(snapshot, catalog, withoutSettledRollouts(storedSources(snapshot.stored), rollouts));
   const sides = rollouts.flatMap((rollout) => [
     ...(views.hasPartOf(rollout) ? [views.without(rollout)] : []),
     ...(goesForward(rollout) && views.isSelectedBy(rollout) ? [views.with(rollout)] : []),

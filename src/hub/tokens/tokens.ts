@@ -2,11 +2,11 @@ import type { IssuedToken, Page, Role, Token } from '../../contract/index.ts';
 import { TOKEN_PREFIX } from '../../contract/protocol.ts';
 import type { Identity } from '../../domain/model/policies.ts';
 import type { Author } from '../../domain/model/provenance.ts';
+import { claimFirstAdminToken, deleteToken, insertToken, listTokens, type StoredToken } from '../../store/access.ts';
 import { insertAudit } from '../../store/audit.ts';
-import { lockClusters } from '../../store/clusters.ts';
+import { lockClusters } from '../../store/cluster-rows.ts';
 import { EVERY_CLUSTER } from '../../store/polls.ts';
 import type { Db } from '../../store/store.ts';
-import { claimFirstAdminToken, deleteToken, insertToken, listTokens, type StoredToken } from '../../store/tokens.ts';
 import { authorise, type Caller, canReach, coversSelectors } from '../access/caller.ts';
 import { lineageOf } from '../access/identity.ts';
 import { auditEvent, HUB_AUTHOR } from '../audit/audit.ts';
@@ -14,7 +14,7 @@ import { HubError, notFound } from '../core/error.ts';
 import type { Hub } from '../core/hub.ts';
 import { type PageRequest, readPage } from '../core/page.ts';
 import { hashToken, newId, newToken } from '../core/secret.ts';
-import { announce } from '../polls/announce.ts';
+import { announce } from '../polls/poll.ts';
 
 interface NewToken {
   name?: string;

@@ -2,9 +2,9 @@
 
 import type { AuditEvent } from '../../contract/index.ts';
 import { type AuditAction, actionsMatching, EVENT_TYPES } from '../../domain/model/webhooks.ts';
-import { type ActionSummary, type AuditFilter, type AuditRow, listAudit, summariseAudit } from '../../store/audit.ts';
+import { type ActionSummary, type AuditCriteria, type AuditRow, listAudit, summariseAudit } from '../../store/audit.ts';
 import type { Db } from '../../store/store.ts';
-import type { WebhookRow } from '../../store/tables/webhooks.ts';
+import type { WebhookRow } from '../../store/tables/audit.ts';
 import { toEvent } from '../audit/audit.ts';
 
 export interface Message {
@@ -32,7 +32,7 @@ function jsonMessage(row: AuditRow): Message {
  * A summary covers the frequent types, however they are interleaved, up to the next event of a rare type. That event
  * then gets a message of its own, so the feed's order holds and a flood delays it by one message.
  */
-async function slackMessage(db: Db, waiting: AuditFilter, oldest: AuditRow): Promise<Message> {
+async function slackMessage(db: Db, waiting: AuditCriteria, oldest: AuditRow): Promise<Message> {
   const summarise = (before?: number) =>
     summariseAudit(db, { ...waiting, before, limit: EVENTS_SUMMED_AT_ONCE }, NAMES_IN_A_SUMMARY);
   const all = await summarise();

@@ -4,7 +4,7 @@ import { createHmac, randomBytes } from 'node:crypto';
 import { PROXY_FAILED } from '../../contract/constants.ts';
 import { retryAfterSeconds } from '../../domain/text/retry-after.ts';
 import { feedHead } from '../../store/audit.ts';
-import type { WebhookRow } from '../../store/tables/webhooks.ts';
+import type { WebhookRow } from '../../store/tables/audit.ts';
 import { hasWebhooks, leaseWebhooks, noteDelivery, noteFailure, releaseWebhook } from '../../store/webhooks.ts';
 import { publishEvents } from '../audit/audit.ts';
 import type { Hub } from '../core/hub.ts';

@@ -2,13 +2,13 @@
 // They are recorded only while there is a webhook to announce them.
 
 import type { Condition, StatusReport } from '../../contract/protocol.ts';
-import { heartbeat, reconnectedAt } from '../../domain/delivery/uptime.ts';
-import { healthOf } from '../../domain/delivery/waves.ts';
+import { heartbeat, reconnectedAt } from '../../domain/delivery/clock.ts';
+import { healthOf } from '../../domain/delivery/conditions.ts';
 import { POOLS_PAUSED } from '../../domain/model/constants.ts';
 import { insertAudit, type NewAuditRow } from '../../store/audit.ts';
 import { findUptime } from '../../store/delivery.ts';
-import { lastSeenBetween, lockSilenceMark, saveSilenceMark } from '../../store/silences.ts';
 import type { ClusterRow } from '../../store/tables/clusters.ts';
+import { lastSeenBetween, lockSilenceMark, saveSilenceMark } from '../../store/webhooks.ts';
 import { auditEvent, HUB_AUTHOR } from '../audit/audit.ts';
 import type { Hub } from '../core/hub.ts';
 

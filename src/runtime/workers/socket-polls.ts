@@ -6,8 +6,8 @@ import { PUSH, REPORT_WANTED_HEADER } from '../../contract/protocol.ts';
 import { describeFailure } from '../../hub/core/error.ts';
 import type { Hub } from '../../hub/core/hub.ts';
 import { readVariables } from '../../hub/core/settings.ts';
-import { inBatches } from '../../store/bulk.ts';
 import { EVERY_CLUSTER } from '../../store/polls.ts';
+import { inBatches } from '../../store/statements.ts';
 import type { ShardCommand, SocketPoll } from './poll-shard.ts';
 
 interface Stub {

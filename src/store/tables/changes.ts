@@ -8,7 +8,7 @@ import type {
   ProfileSpec,
   Staleness,
 } from '../../contract/index.ts';
-import type { Footprint } from '../../domain/changes/footprint.ts';
+import type { Footprint } from '../../domain/changes/change.ts';
 import type { Selector } from '../../domain/cluster/selector.ts';
 import type { Approvals } from '../../domain/model/policies.ts';
 import type { Provenance } from '../../domain/model/provenance.ts';

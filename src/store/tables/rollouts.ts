@@ -4,7 +4,7 @@ import { bigint, boolean, check, index, integer, pgTable, primaryKey, text } fro
 import type { MemberState, RolloutPolicy, RolloutState } from '../../contract/index.ts';
 import type { MemberChange, Membership, ValueHashes, Wait } from '../../domain/delivery/state.ts';
 import type { SilenceCheck } from '../../domain/delivery/summary.ts';
-import type { FieldChange } from '../../domain/json/fields.ts';
+import type { FieldChange } from '../../domain/json/diff.ts';
 import type { PolicySpec, RolloutApprovals } from '../../domain/model/policies.ts';
 import type { Preview, RolloutImpact } from '../../domain/model/profiles.ts';
 import type { Author } from '../../domain/model/provenance.ts';

@@ -7,11 +7,11 @@ import type { Child, FC } from 'hono/jsx';
 import { z } from 'zod';
 import { holdReason, PROBLEM_STATUS } from '../../contract/index.ts';
 import { ownValue } from '../../domain/json/value.ts';
-import { may, type Action as Permission } from '../../hub/access/actions.ts';
 import type { Caller } from '../../hub/access/caller.ts';
+import { may, type Action as Permission } from '../../hub/access/caller.ts';
 import { wasCarriedOut } from '../../hub/audit/audit.ts';
 import { HubError } from '../../hub/core/error.ts';
-import type { DryRun, Hub } from '../../hub/core/hub.ts';
+import type { DryRunMode, Hub } from '../../hub/core/hub.ts';
 import { asSentence } from '../format.ts';
 import { type NavSection, respond } from '../layout.tsx';
 import { type LinkQuery, withQuery } from '../links.ts';
@@ -37,7 +37,7 @@ interface PageAction<Subject, Result> {
   lead(subject: Subject): string;
   /** The CLI command that does the same. */
   command(subject: Subject): string;
-  run(subject: Subject, hub: Hub, actor: Caller, dryRun: DryRun): Promise<Result>;
+  run(subject: Subject, hub: Hub, actor: Caller, dryRun: DryRunMode): Promise<Result>;
   /** The page that shows the result, if it is not the subject's. */
   resultLink?(subject: Subject): string | undefined;
 }

@@ -1,8 +1,7 @@
 import type { Change, Cluster, ClusterStatus, Preview } from '../../contract/index.ts';
-import { rollBackCluster } from '../../hub/clusters/edit.ts';
+import { findLastChange, rollBackCluster } from '../../hub/clusters/edit.ts';
 import { diffOwnDocuments } from '../../hub/clusters/history.ts';
 import { continueProcedure, holdCluster, unholdCluster } from '../../hub/clusters/hold.ts';
-import { findLastChange } from '../../hub/clusters/last-change.ts';
 import { getCluster, getDriftToUndo, getStatus } from '../../hub/clusters/read.ts';
 import { HubError } from '../../hub/core/error.ts';
 import { clusterLink } from '../links.ts';

@@ -1,6 +1,5 @@
 import type { Plan } from '../../contract/index.ts';
-import { applyPlan } from '../../hub/plans/apply.ts';
-import { approvePlan } from '../../hub/plans/approve.ts';
+import { applyPlan, approvePlan } from '../../hub/plans/plans.ts';
 import { findAbsent, getPlan } from '../../hub/plans/read.ts';
 import { planLink } from '../links.ts';
 import { factsOf, PlanCards } from '../parts/preview.tsx';

@@ -1,8 +1,7 @@
 import type { Rollout } from '../../contract/index.ts';
 import { countOf, isRollback } from '../../domain/delivery/progress.ts';
-import { findUndo } from '../../hub/profiles/rollback.ts';
-import { approveRollout } from '../../hub/rollouts/approve.ts';
-import { abortRollout, pauseRollout, resumeRollout } from '../../hub/rollouts/control.ts';
+import { findUndo } from '../../hub/profiles/write.ts';
+import { abortRollout, approveRollout, pauseRollout, resumeRollout } from '../../hub/rollouts/control.ts';
 import { getRollout } from '../../hub/rollouts/read.ts';
 import { rolloutLink } from '../links.ts';
 import { DryRunCard, factsOf } from '../parts/preview.tsx';

@@ -3,7 +3,7 @@ import type { Child, FC } from 'hono/jsx';
 import type { AddressClaim } from '../../contract/index.ts';
 import { addressCount, overlaps, toRange } from '../../domain/addresses/cidr.ts';
 import { dnsLabel } from '../../domain/cluster/formats.ts';
-import { getPoolOutlines } from '../../hub/addresses/map.ts';
+import { getPoolOutlines } from '../../hub/addresses/claims.ts';
 import { getPool } from '../../hub/addresses/pools.ts';
 import { HubError } from '../../hub/core/error.ts';
 import { formatAddresses, inWords } from '../format.ts';

@@ -4,17 +4,18 @@
 
 import type { FC } from 'hono/jsx';
 import type { ClaimKind } from '../../contract/index.ts';
+import { NEVER_ALLOCATED } from '../../domain/addresses/blocks.ts';
 import {
   ADDRESS_BITS,
   addressCount,
   type Cidr,
+  canonical,
   contains,
   formatCidr,
   overlaps,
   toRange,
 } from '../../domain/addresses/cidr.ts';
-import { canonical, NEVER_ALLOCATED } from '../../domain/addresses/ranges.ts';
-import { getClaimGroups, type PoolOutline } from '../../hub/addresses/map.ts';
+import { getClaimGroups, type PoolOutline } from '../../hub/addresses/claims.ts';
 import { formatAddresses, percent, plural } from '../format.ts';
 import type { UiContext } from '../request.ts';
 

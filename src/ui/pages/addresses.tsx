@@ -2,11 +2,24 @@ import type { Child } from 'hono/jsx';
 import { z } from 'zod';
 import { claimCursor } from '../../contract/addresses.ts';
 import type { Pool } from '../../contract/index.ts';
-import { addressCount, contains, formatCidr, overlaps, toRange } from '../../domain/addresses/cidr.ts';
-import { asRange, canonical, NEVER_ALLOCATED } from '../../domain/addresses/ranges.ts';
+import { NEVER_ALLOCATED } from '../../domain/addresses/blocks.ts';
+import {
+  addressCount,
+  asRange,
+  canonical,
+  contains,
+  formatCidr,
+  overlaps,
+  toRange,
+} from '../../domain/addresses/cidr.ts';
 import { dnsSubdomain } from '../../domain/cluster/formats.ts';
-import { type AddressQuery, getAddresses } from '../../hub/addresses/claims.ts';
-import { getAreasOutsidePools, getDomains, getPoolOutlines } from '../../hub/addresses/map.ts';
+import {
+  type AddressQuery,
+  getAddresses,
+  getAreasOutsidePools,
+  getDomains,
+  getPoolOutlines,
+} from '../../hub/addresses/claims.ts';
 import { getPool } from '../../hub/addresses/pools.ts';
 import { notFound } from '../../hub/core/error.ts';
 import { countAddresses, plural } from '../format.ts';

@@ -7,14 +7,14 @@ import { formatPath, isObject, ownValue, type Path } from '../../domain/json/val
 import { stepOf } from '../../domain/kinds/objects/known/index.ts';
 import type { KubeObject } from '../../domain/model/objects.ts';
 import { toYaml } from '../../domain/text/display.ts';
-import { may } from '../../hub/access/actions.ts';
+import { may } from '../../hub/access/caller.ts';
 import { diffRevisions, getRevision, getRevisions } from '../../hub/clusters/history.ts';
 import { getEffective } from '../../hub/clusters/read.ts';
 import { findUnreadable } from '../../hub/subjects/unreadable.ts';
 import { plural } from '../format.ts';
 import { clusterLink, planLink, profileLink } from '../links.ts';
 import { Card, Empty, madeBy, Pager, Table, Time, useSome } from '../parts/blocks.tsx';
-import { Changes, Code, FieldPath, ImpactReasons } from '../parts/changes.tsx';
+import { Changes, Code, ImpactReasons, PathLabel } from '../parts/changes.tsx';
 import { FilterForm } from '../parts/forms.tsx';
 import { ImpactBadges } from '../parts/status.tsx';
 import { PAGE_SIZE, queryNumber, readList, readQuery } from '../request.ts';
@@ -63,7 +63,7 @@ export const FieldTable: FC<{ fields: Field[]; effective: EffectiveDocument; wit
       <Table
         rows={shown}
         columns={{
-          Field: ({ path }) => <FieldPath path={path.slice(props.within?.length).replace(/^\./, '') || path} />,
+          Field: ({ path }) => <PathLabel path={path.slice(props.within?.length).replace(/^\./, '') || path} />,
           Value: ({ value }) => (
             <code class="value">{(typeof value === 'string' ? value : toYaml(value)).trimEnd()}</code>
           ),

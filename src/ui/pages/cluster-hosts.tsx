@@ -6,7 +6,7 @@ import { getHosts } from '../../hub/clusters/objects.ts';
 import { plural } from '../format.ts';
 import { anchorOf, HostDrawing, Legend, toneOf } from '../hosts/drawing.tsx';
 import { Card, EmptyCard, Some } from '../parts/blocks.tsx';
-import { FieldPath } from '../parts/changes.tsx';
+import { PathLabel } from '../parts/changes.tsx';
 import { clusterTab, useTabLink } from './cluster-frame.tsx';
 import { ObjectLink, ReportAge } from './cluster-objects.tsx';
 
@@ -113,10 +113,10 @@ export const hostsPage = clusterTab('Host network', async (c, { name, status }) 
                 <strong>{finding.rule}</strong>
                 {finding.object ? (
                   <ObjectLink cluster={name} id={finding.object}>
-                    <FieldPath path={finding.path} />
+                    <PathLabel path={finding.path} />
                   </ObjectLink>
                 ) : (
-                  <FieldPath path={finding.path} />
+                  <PathLabel path={finding.path} />
                 )}
               </div>
               <p class="message">{finding.message}</p>

@@ -7,7 +7,7 @@ import { getObjects } from '../../hub/clusters/objects.ts';
 import { getEffective } from '../../hub/clusters/read.ts';
 import { plural } from '../format.ts';
 import { Card, EmptyCard, Entry, Some, Table, Time } from '../parts/blocks.tsx';
-import { Code, FieldPath, FindingsCard } from '../parts/changes.tsx';
+import { Code, FindingsCard, PathLabel } from '../parts/changes.tsx';
 import { FilterForm, Input } from '../parts/forms.tsx';
 import type { Tone } from '../parts/status.tsx';
 import { readQuery, typedText } from '../request.ts';
@@ -99,7 +99,7 @@ export const ReportDetail: FC<{ message?: string; paths?: string[] }> = ({ messa
     {message && <p class="message">{message}</p>}
     {paths.length > 0 && (
       <p class="chips">
-        <Some items={paths} most={MOST_PATHS} noun="more field" each={(path) => <FieldPath path={path} />} />
+        <Some items={paths} most={MOST_PATHS} noun="more field" each={(path) => <PathLabel path={path} />} />
       </p>
     )}
   </>

@@ -1,8 +1,8 @@
 // The record of what was disrupted. The calendar shares its tabs, and its cells for an effect and a cause.
 import type { Child, FC } from 'hono/jsx';
 import { type Disruption, DisruptionFilter } from '../../contract/index.ts';
-import type { ChangeOrigin, Disruptor } from '../../domain/model/calendar.ts';
-import { getDisruptions } from '../../hub/calendar/record.ts';
+import type { ChangeOrigin, Disruptor } from '../../domain/model/disruption.ts';
+import { getDisruptions } from '../../hub/calendar/calendar.ts';
 import { formatDate, formatDuration, plural } from '../format.ts';
 import { respond } from '../layout.tsx';
 import { CALENDAR, clusterLink, DISRUPTIONS, rolloutLink, withQuery } from '../links.ts';

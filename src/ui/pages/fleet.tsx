@@ -12,8 +12,7 @@ import {
 } from '../../contract/index.ts';
 import { dnsLabel } from '../../domain/cluster/formats.ts';
 import { ownValue } from '../../domain/json/value.ts';
-import { getClusters } from '../../hub/clusters/read.ts';
-import { type ClusterCount, countFleet } from '../../hub/clusters/summary.ts';
+import { type ClusterCount, countFleet, getClusters } from '../../hub/clusters/read.ts';
 import { getPlans } from '../../hub/plans/read.ts';
 import { getRollouts } from '../../hub/rollouts/read.ts';
 import { formatDate, formatNumber, inWords, plural } from '../format.ts';

@@ -3,9 +3,8 @@ import type { ProfileRevisionSummary } from '../../contract/index.ts';
 import { dnsLabel } from '../../domain/cluster/formats.ts';
 import type { ProfileClusters } from '../../domain/model/profiles.ts';
 import { toYaml } from '../../domain/text/display.ts';
-import { getProfileRevision, getProfileRevisions } from '../../hub/profiles/history.ts';
-import { getProfileClusters, getProfiles } from '../../hub/profiles/read.ts';
-import { getRolloutStandings } from '../../hub/rollouts/read.ts';
+import { getProfileClusters, getProfileRevision, getProfileRevisions, getProfiles } from '../../hub/profiles/read.ts';
+import { getRolloutOverviews } from '../../hub/rollouts/read.ts';
 import { formatNumber, plural } from '../format.ts';
 import { respond } from '../layout.tsx';
 import { PROFILES, profileLink, rolloutLink } from '../links.ts';
@@ -64,7 +63,7 @@ type WithRollout = Pick<ProfileRevisionSummary, 'rollout'>;
 /** Returns a function that gives a revision's rollout badge. A rollout beyond the reader's selector shows only its state. */
 async function rolloutBadges(c: UiContext, all: readonly WithRollout[]): Promise<(each: WithRollout) => Child> {
   const ids = all.flatMap(({ rollout }) => rollout?.id ?? []);
-  const standings = await getRolloutStandings(c.env.hub, c.var.visitor.caller, ids);
+  const standings = await getRolloutOverviews(c.env.hub, c.var.visitor.caller, ids);
   return ({ rollout }) => {
     const standing = rollout && standings.get(rollout.id);
     if (!standing) return rollout && <Badge state={rollout.state} />;
@@ -147,7 +146,7 @@ export async function profilePage(c: UiContext): Promise<Response> {
   const { revision, spec, diff, rollout } = await getProfileRevision(hub, caller, name, asked ?? newest);
   const badgeOf = await rolloutBadges(c, [{ rollout }, ...history.items]);
   const last = all.items[0]?.rollout;
-  const [visible] = (await getRolloutStandings(hub, caller, last ? [last.id] : [])).keys();
+  const [visible] = (await getRolloutOverviews(hub, caller, last ? [last.id] : [])).keys();
   return respond(
     c,
     { title: `Profile ${name}`, section: 'Profiles', live: 'slow' },

@@ -13,8 +13,7 @@ import {
 import { dnsLabel } from '../../domain/cluster/formats.ts';
 import { countOf, goneBackIn, isRollback, profilesInOrder, shownWaves } from '../../domain/delivery/progress.ts';
 import { getRolloutChange } from '../../hub/rollouts/preview.ts';
-import { getRolloutMembers, getRollouts, type RolloutStanding } from '../../hub/rollouts/read.ts';
-import { getRelated } from '../../hub/rollouts/related.ts';
+import { getRelated, getRolloutMembers, getRollouts, type RolloutOverview } from '../../hub/rollouts/read.ts';
 import { offer } from '../actions/action.tsx';
 import { ROLLOUT_ACTIONS } from '../actions/rollout.tsx';
 import { formatNumber, formatSeconds, inWords, plural } from '../format.ts';
@@ -129,7 +128,7 @@ function afterEnd({ state, direction, undo, profile }: Rollout): string {
  * The notice at the top of the page: the rollout's state, and what a person can do about it.
  * `newer` is the rollout that took over or followed, if the reader may open it.
  */
-function stateNotice(rollout: Rollout, newer: RolloutStanding | undefined): Child {
+function stateNotice(rollout: Rollout, newer: RolloutOverview | undefined): Child {
   const { state, stuck, reason, waitingFor, awaitsApproval, supersededBy, updatedAt: since } = rollout;
   const successor = newer && <a href={rolloutLink(newer.id)}>{newer.undo ? 'A rollback' : 'A newer rollout'}</a>;
   if (supersededBy) {

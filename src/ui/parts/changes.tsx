@@ -79,7 +79,7 @@ const TextDiff: FC<{ before: string; after: string }> = ({ before, after }) => {
 };
 
 /** A field's path, which may break after any dot. */
-export const FieldPath: FC<{ path: string }> = ({ path }) => (
+export const PathLabel: FC<{ path: string }> = ({ path }) => (
   <code class="path">{path.split(/(?<=\.)/).map((step) => [step, <wbr />])}</code>
 );
 
@@ -112,7 +112,7 @@ export const Changes: FC<{ diff: Change[] }> = ({ diff }) => (
     each={(change) => (
       <div class="change">
         <h3>
-          <FieldPath path={change.path || 'The whole document'} />
+          <PathLabel path={change.path || 'The whole document'} />
           <small class="muted">{change.before === undefined ? 'added' : change.after === undefined && 'removed'}</small>
         </h3>
         <ValueDiff {...change} />
@@ -134,7 +134,7 @@ export const Drift: FC<{ title: string; fields: ClusterStatus['drift'] }> = ({ t
   fields.length === 0 ? null : (
     <Card id="drift" title={title}>
       {fields.map(({ object, path, wanted, live, observed }) => (
-        <Entry line={[<FieldPath path={path} />, <span class="muted">{object}</span>]}>
+        <Entry line={[<PathLabel path={path} />, <span class="muted">{object}</span>]}>
           {observed && (isFile(wanted) || isFile(live) || sameJson(wanted, live)) ? (
             [
               <p class="muted small">From the wanted text (−) to the live one (+)</p>,
@@ -164,7 +164,7 @@ export const ImpactReasons: FC<Pick<Impact, 'reasons' | 'procedure'>> = ({ reaso
       const isRemark = reason.effect === 'none' && reason.reversible;
       return (
         <Entry
-          line={[!isRemark && <ImpactBadges impact={reason} />, <FieldPath path={reason.path} />]}
+          line={[!isRemark && <ImpactBadges impact={reason} />, <PathLabel path={reason.path} />]}
           message={reason.message}
         />
       );
@@ -210,7 +210,7 @@ export const FindingEntries: FC<FindingsProps & { tone?: 'warn' | 'bad' }> = ({ 
         line={[
           <span class={`badge ${tone}`}>{layer}</span>,
           <strong>{rule}</strong>,
-          <FieldPath path={path} />,
+          <PathLabel path={path} />,
           <span class="muted">{cluster ?? resource}</span>,
           clusters.length > 0 && <ClusterNames names={clusters} />,
         ]}

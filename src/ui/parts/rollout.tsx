@@ -2,7 +2,7 @@
 import type { FC } from 'hono/jsx';
 import { type MemberState, OPEN_ROLLOUT_STATES, type Rollout } from '../../contract/index.ts';
 import { countOf, goneBackIn, isRollback, profilesInOrder, shownWaves } from '../../domain/delivery/progress.ts';
-import type { RolloutStanding } from '../../hub/rollouts/read.ts';
+import type { RolloutOverview } from '../../hub/rollouts/read.ts';
 import { formatDuration, formatNumber, inWords, plural } from '../format.ts';
 import { rolloutLink } from '../links.ts';
 import { Bar, ImpactBadges, type Share, TONES, type Tone } from './status.tsx';
@@ -54,7 +54,7 @@ export function describeChange({ deletes, profileRevision, direction, undo }: Ro
   return deletes ? 'Deletes the profile' : `Profile revision ${profileRevision}`;
 }
 
-function badgeOf(rollout: RolloutStanding): [Tone, string] {
+function badgeOf(rollout: RolloutOverview): [Tone, string] {
   const { state, stuck, awaitsApproval } = rollout;
   const isBack = isRollback(rollout);
   if (awaitsApproval !== null && state === 'running')
@@ -68,7 +68,7 @@ function badgeOf(rollout: RolloutStanding): [Tone, string] {
   return [state === 'aborted' ? 'warn' : TONES[state], `Rollback ${state}`];
 }
 
-export const RolloutBadge: FC<RolloutStanding> = (rollout) => {
+export const RolloutBadge: FC<RolloutOverview> = (rollout) => {
   const [tone, text] = badgeOf(rollout);
   return <span class={`badge ${tone}`}>{text}</span>;
 };

@@ -1,7 +1,7 @@
 import { afterEach, beforeEach, expect, test } from 'vitest';
 import { ROUTES } from '../../../src/api/routes/index.ts';
 import { USER_ROLES } from '../../../src/contract/index.ts';
-import { ROLES_FOR } from '../../../src/hub/access/actions.ts';
+import { ROLES_FOR } from '../../../src/hub/access/caller.ts';
 import { plain } from '../../support/documents.ts';
 import { AUDIENCE, startProvider, visitor } from '../../support/provider.ts';
 

@@ -1,9 +1,9 @@
 import { expect, test } from 'vitest';
 import { documentShape } from '../../../src/domain/evaluation/document-schema.ts';
 import { RELEASES, targetOf } from '../../../src/domain/releases/releases.ts';
-import { SchemaFindings } from '../../../src/domain/schema/engine/report.ts';
-import { existsOn, listKey } from '../../../src/domain/schema/engine/shape.ts';
-import { Walk } from '../../../src/domain/schema/engine/walk.ts';
+import { SchemaFindings } from '../../../src/domain/schema/rules.ts';
+import { existsOn, listKey } from '../../../src/domain/schema/shape.ts';
+import { Walk } from '../../../src/domain/schema/walk.ts';
 import { describeWith } from '../../support/suite.ts';
 import { crdSchema, crdTargets, PARTS } from './crds.ts';
 import { ADDRESSES, HOSTS, OTHERS, RANGES, URLS } from './texts.ts';

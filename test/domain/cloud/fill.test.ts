@@ -2,7 +2,7 @@ import fc from 'fast-check';
 import { expect, it } from 'vitest';
 import { parse } from 'yaml';
 import { fillText } from '../../../src/domain/formats/fill/fill.ts';
-import { readGcfg } from '../../../src/domain/formats/gcfg-read.ts';
+import { readGcfg } from '../../../src/domain/formats/gcfg.ts';
 
 /** Puts the value in place of each "§". */
 const fill = (template, value) => fillText(template.split('§').flatMap((text, i) => (i ? [{ value }, text] : [text])));

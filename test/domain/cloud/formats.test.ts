@@ -1,13 +1,11 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
 import { parse } from 'yaml';
-import { plainValue } from '../../../src/domain/cloud-conf/decode.ts';
-import { readGcfg } from '../../../src/domain/formats/gcfg-read.ts';
-import { readIni } from '../../../src/domain/formats/ini-read.ts';
-import { writeIni } from '../../../src/domain/formats/ini-write.ts';
-import { readJson } from '../../../src/domain/formats/json-read.ts';
-import { readYaml } from '../../../src/domain/formats/yaml-read.ts';
-import { writeYaml } from '../../../src/domain/formats/yaml-write.ts';
+import { readGcfg } from '../../../src/domain/formats/gcfg.ts';
+import { readIni, writeIni } from '../../../src/domain/formats/ini.ts';
+import { readJson } from '../../../src/domain/formats/json.ts';
+import { plainValue } from '../../../src/domain/formats/syntax.ts';
+import { readYaml, writeYaml } from '../../../src/domain/formats/yaml.ts';
 import { TextError } from '../../../src/domain/text/error.ts';
 
 const OPTIONS = { seed: 3, numRuns: 500 };

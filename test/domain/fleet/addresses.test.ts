@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
+import { nextFreeBlock, usedAddresses } from '../../../src/domain/addresses/blocks.ts';
 import { parseCidr } from '../../../src/domain/addresses/cidr.ts';
-import { nextFreeBlock, usedAddresses } from '../../../src/domain/addresses/ranges.ts';
 
 const pool = parseCidr('10.0.0.0/24');
 const block = fc.tuple(fc.nat(255), fc.integer({ min: 24, max: 32 })).map(([address, length]) => {

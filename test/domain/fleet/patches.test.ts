@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, it } from 'vitest';
-import { applyFields, diffFields, revertFields } from '../../../src/domain/json/fields.ts';
-import { afterEdit, seenDocument, settled } from '../../../src/domain/profiles/sources.ts';
+import { applyFields, diffFields, revertFields } from '../../../src/domain/json/diff.ts';
+import { afterEdit, seenDocument, withoutSettledRollouts } from '../../../src/domain/profiles/sources.ts';
 
 const objectOf = (value) => fc.dictionary(fc.constantFrom('a', 'b', '__proto__'), value, { noNullPrototype: true });
 const { document } = fc.letrec((tie) => ({
@@ -30,7 +30,7 @@ it('the base and the patches always add up to the document as it was last writte
     let sources = { rollouts: [], own: { stored: {}, wasLayered: true }, patched: null };
     for (const { document, rollout, completes } of writes) {
       const unsettled = ['r', 's'].filter((id) => id !== completes).map((id) => ({ id, superseded: {} }));
-      sources = settled(afterEdit(sources, document, [], rollout && { rollout }), unsettled);
+      sources = withoutSettledRollouts(afterEdit(sources, document, [], rollout && { rollout }), unsettled);
       const { base, patches } = sources.patched ?? { base: sources.own.stored, patches: [] };
       expect(asText(patches.reduce((sum, { fields }) => applyFields(sum, fields), base))).toBe(
         asText(sources.own.stored),

@@ -4,7 +4,7 @@ import { nextStepFrom, planNextStep } from '../../../src/domain/changes/procedur
 import { clusterAfter } from '../../../src/domain/changes/revision.ts';
 import { Gate } from '../../../src/domain/delivery/gate.ts';
 import { DisruptionLimits } from '../../../src/domain/delivery/limits.ts';
-import { isDue, procedureStatus } from '../../../src/domain/delivery/procedure.ts';
+import { isNextStepDue, procedureStatus } from '../../../src/domain/delivery/procedure.ts';
 import { afterReport } from '../../../src/domain/delivery/reports.ts';
 import { explain } from '../../../src/domain/findings/finding.ts';
 import { HEALTHY, plain, withMtu } from '../../support/documents.ts';
@@ -57,7 +57,7 @@ function running(document, firstReport = {}) {
     cluster.now = new Date(time ?? +cluster.now + 1000);
     serve();
     const { procedure, reportedAt } = cluster.row;
-    const draft = isDue(cluster.row) && write(undefined, { advances: true });
+    const draft = isNextStepDue(cluster.row) && write(undefined, { advances: true });
     if (draft?.errors) procedure.refusal = { message: explain(draft), reportedAt };
   }
 

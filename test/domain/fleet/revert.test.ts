@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest';
-import { canRevert, revertWarnings } from '../../../src/domain/delivery/revert.ts';
+import { canRevert, revertWarnings } from '../../../src/domain/delivery/candidate.ts';
 
 const migrating = { operatorNetwork: { spec: { migration: { mtu: {} } } } };
 const revertIfCutOff = { afterSeconds: 600 };

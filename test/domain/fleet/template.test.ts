@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { checkProfileConfig } from '../../../src/domain/profiles/profile.ts';
+import { checkProfileConfig } from '../../../src/domain/profiles/compose.ts';
 import { fillTemplates } from '../../../src/domain/profiles/template.ts';
 
 const allocations = [

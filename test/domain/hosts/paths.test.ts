@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { hostsReport, networkSummary } from '../../../src/domain/hosts/summary.ts';
+import { hostsReport, networkSummary } from '../../../src/domain/hosts/report.ts';
 import { addressPool, bgpAdvertisement, bgpPeer, l2Advertisement } from '../../support/address-objects.ts';
 import { bond, bridge, hostWith, nic, policy, staticIp, vlan, WORKERS } from '../../support/nmstate.ts';
 import { manifest } from '../../support/objects.ts';

@@ -1,5 +1,5 @@
 import { evaluate } from '../../../src/domain/evaluation/evaluate.ts';
-import { hostsReport, networkSummary } from '../../../src/domain/hosts/summary.ts';
+import { hostsReport, networkSummary } from '../../../src/domain/hosts/report.ts';
 import { WORKERS } from '../../support/nmstate.ts';
 import { manifest } from '../../support/objects.ts';
 

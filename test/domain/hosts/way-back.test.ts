@@ -1,9 +1,8 @@
 import { describe, expect, test } from 'vitest';
 import { planDocument } from '../../../src/domain/changes/document.ts';
 import { evaluate } from '../../../src/domain/evaluation/evaluate.ts';
-import { reportedNodes } from '../../../src/domain/hosts/reported.ts';
-import { hostsReport, networkSummary } from '../../../src/domain/hosts/summary.ts';
-import { ReportedHosts } from '../../../src/domain/model/hosts.ts';
+import { hostsReport, networkSummary, reportedNodes } from '../../../src/domain/hosts/report.ts';
+import { ReportedHosts } from '../../../src/domain/model/nodes.ts';
 import { bond, enacted, hostWith, nic, policy, staticIp, vlan, WORKERS } from '../../support/nmstate.ts';
 
 const nodeOf = (currentState, name = 'w1') => ({

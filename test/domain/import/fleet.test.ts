@@ -5,8 +5,7 @@ import { describe, expect, it } from 'vitest';
 import { parseAllDocuments, stringify } from 'yaml';
 import { importFleet } from '../../../src/domain/import/fleet.ts';
 import { importCluster } from '../../../src/domain/import/import.ts';
-import { Budget } from '../../../src/domain/text/budget.ts';
-import { TextError } from '../../../src/domain/text/error.ts';
+import { TextError, YamlBudget } from '../../../src/domain/text/error.ts';
 
 const ACM = 'policy.open-cluster-management.io/v1';
 const object = (apiVersion, kind, name, rest) => ({ apiVersion, kind, metadata: { name }, ...rest });
@@ -22,7 +21,7 @@ const debug = { logLevel: 'Debug' };
 const filesOf = (tree) =>
   Object.entries(tree).map(([name, value]) => ({ name, text: JSON.stringify(value), listed: true }));
 function fleetOf(tree) {
-  const { clusters, profiles, omitted } = importFleet(filesOf(tree), { budget: new Budget() });
+  const { clusters, profiles, omitted } = importFleet(filesOf(tree), { budget: new YamlBudget() });
   return {
     ...Object.fromEntries(clusters.map((each) => [each.name, each])),
     clusters,

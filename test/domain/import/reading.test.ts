@@ -5,7 +5,7 @@ import { stringify } from 'yaml';
 import { entriesIn } from '../../../src/domain/import/files.ts';
 import { importFleet } from '../../../src/domain/import/fleet.ts';
 import { importCluster } from '../../../src/domain/import/import.ts';
-import { Budget } from '../../../src/domain/text/budget.ts';
+import { YamlBudget } from '../../../src/domain/text/error.ts';
 import { managedCluster, manifest, placedPolicy } from '../../support/acm.ts';
 import { found } from '../../support/locate.ts';
 import { describeWith } from '../../support/suite.ts';
@@ -13,7 +13,7 @@ import { importTree, listedFiles, operator } from './repository.ts';
 
 const debug = { logLevel: 'Debug' };
 const HEAD = 'apiVersion: example.com/v1\nkind: Widget\nmetadata: {name: a}\n';
-const entriesOf = (text) => entriesIn({ name: 'a.yaml', text }, new Budget());
+const entriesOf = (text) => entriesIn({ name: 'a.yaml', text }, new YamlBudget());
 
 describeWith(['kubernetes'], 'a manifest is read as kubectl reads it', () => {
   it.each(
@@ -40,7 +40,7 @@ describeWith(['kubernetes'], 'a manifest is read as kubectl reads it', () => {
 
 describe('a file', () => {
   const withText = (tree, name, text) =>
-    importFleet([...listedFiles(tree), { name, text, listed: true }], { budget: new Budget() });
+    importFleet([...listedFiles(tree), { name, text, listed: true }], { budget: new YamlBudget() });
   const fleet = { 'clusters/a/net.yaml': operator(debug) };
   const brokenNetwork = 'apiVersion: operator.openshift.io/v1\nkind: Network\nspec: [\n';
 

@@ -1,7 +1,7 @@
 import { matches, parseSelector } from '../../../src/domain/cluster/selector.ts';
 import { importFleet } from '../../../src/domain/import/fleet.ts';
 import { compose } from '../../../src/domain/profiles/compose.ts';
-import { Budget } from '../../../src/domain/text/budget.ts';
+import { YamlBudget } from '../../../src/domain/text/error.ts';
 import { manifest } from '../../support/acm.ts';
 
 export const operator = (spec) => manifest('operator.openshift.io/v1', 'Network', 'cluster', { spec });
@@ -21,7 +21,7 @@ export function effectiveOf({ name, ...written }, profiles) {
 }
 
 export function importTree(tree, options = {}) {
-  const fleet = importFleet(listedFiles(tree), { budget: new Budget(), ...options });
+  const fleet = importFleet(listedFiles(tree), { budget: new YamlBudget(), ...options });
   const own = Object.fromEntries(fleet.clusters.map((each) => [each.name, each]));
   const effective = (name) => effectiveOf(own[name], fleet.profiles);
   const reasonFor = (label) => fleet.omitted.find(({ source, path }) => !path && source.endsWith(label))?.reason;

@@ -4,7 +4,7 @@ import { agentInfra } from '../../../scripts/agent-manifest.ts';
 import { hubUrlProblem } from '../../../src/domain/install/hub-url.ts';
 import { agentManifest } from '../../../src/domain/install/manifest.ts';
 import { manifestOptionsSchema } from '../../../src/domain/install/options.ts';
-import { rbacObjects } from '../../../src/domain/install/rbac.ts';
+import { rbacObjects } from '../../../src/domain/install/permissions.ts';
 
 const manifest = (options = {}) =>
   agentManifest({

@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { MACHINE_SET_RULES } from '../../../src/domain/kinds/machine-sets/rules.ts';
+import { MACHINE_SET_RULES } from '../../../src/domain/kinds/machine-sets/check.ts';
 import { nutanix, on, summary, verdictOf } from '../cloud/documents.ts';
 
 const named = (name) => ({ type: 'name', name });

@@ -1,8 +1,7 @@
 import fc from 'fast-check';
 import { expect, it } from 'vitest';
 import { formatCidr, isAddress, overlaps, parseCidr } from '../../../src/domain/addresses/cidr.ts';
-import { overlapsBetween, overlapsWithin } from '../../../src/domain/kinds/network/overlap.ts';
-import { range } from '../../../src/domain/kinds/network/spec.ts';
+import { overlapsBetween, overlapsWithin, range } from '../../../src/domain/kinds/network/ranges.ts';
 
 it.each([
   ['10.128.0.0/14', '10.128.0.0/14'],

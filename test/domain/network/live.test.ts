@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { checkAgainstLive } from '../../../src/domain/kinds/network/live.ts';
+import { checkAgainstLive } from '../../../src/domain/kinds/network/review.ts';
 import { CLEAN, cluster, DUAL, judge, migration, on, pod, refused, report, SERVICES, warned } from './documents.ts';
 
 const agentSays = (...args) => checkAgainstLive(...args).map(({ rule }) => rule);

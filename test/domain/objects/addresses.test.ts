@@ -1,8 +1,8 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { blocksOf, without } from '../../../src/domain/addresses/spans.ts';
+import { blocksOf, without } from '../../../src/domain/addresses/cidr.ts';
 import { evaluate } from '../../../src/domain/evaluation/evaluate.ts';
-import { ADDRESS_RULES } from '../../../src/domain/kinds/objects/address-rules.ts';
+import { ADDRESS_RULES } from '../../../src/domain/kinds/objects/rules.ts';
 import {
   addressPool,
   announced,

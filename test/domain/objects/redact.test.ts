@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { redactObject } from '../../../src/domain/kinds/objects/redact.ts';
-import { textOfFile } from '../../../src/domain/nodes/ignition.ts';
+import { textOfFile } from '../../../src/domain/nodes/files.ts';
 import { configMap, file, machineConfig, manifest, thing } from '../../support/objects.ts';
 
 const SECRET = 'hunter2hunter2';

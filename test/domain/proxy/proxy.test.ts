@@ -4,7 +4,7 @@ import { diffRendered } from '../../../src/domain/evaluation/diff.ts';
 import { evaluate } from '../../../src/domain/evaluation/evaluate.ts';
 import { impactOf } from '../../../src/domain/evaluation/impact.ts';
 import { holdsSecrets, redactDocument, redactRevision } from '../../../src/domain/evaluation/redact.ts';
-import { withoutUrlPasswords } from '../../../src/domain/findings/passwords.ts';
+import { withoutUrlPasswords } from '../../../src/domain/findings/wording.ts';
 import { importCluster } from '../../../src/domain/import/import.ts';
 import { EXPIRED_CA, ROOT_CA, SECOND_CA } from '../../support/certificates.ts';
 

@@ -1,11 +1,11 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
+import { pruneUnknown } from '../../../src/domain/evaluation/adopt.ts';
 import { checkSchema, withDefaults } from '../../../src/domain/evaluation/check-schema.ts';
 import { documentShape } from '../../../src/domain/evaluation/document-schema.ts';
-import { pruneUnknown } from '../../../src/domain/evaluation/prune.ts';
 import { tidyDocument } from '../../../src/domain/evaluation/tidy.ts';
 import { RELEASES } from '../../../src/domain/releases/releases.ts';
-import { MAX_FINDINGS } from '../../../src/domain/schema/engine/report.ts';
+import { MAX_FINDINGS } from '../../../src/domain/schema/rules.ts';
 import { brief, check, ovn } from './documents.ts';
 
 const nested = (levels) => Array.from({ length: levels }).reduce((inner) => ({ a: inner }), 1);

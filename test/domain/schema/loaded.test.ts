@@ -6,8 +6,8 @@ import { evaluate } from '../../../src/domain/evaluation/evaluate.ts';
 import { impactOf } from '../../../src/domain/evaluation/impact.ts';
 import { loadSchemas } from '../../../src/domain/evaluation/load-schemas.ts';
 import { SCHEMA_KINDS } from '../../../src/domain/kinds/api-schemas.ts';
-import { checkProfileConfig } from '../../../src/domain/profiles/profile.ts';
-import { SchemaTooCostly } from '../../../src/domain/schema/engine/from-openapi.ts';
+import { checkProfileConfig } from '../../../src/domain/profiles/compose.ts';
+import { SchemaTooCostly } from '../../../src/domain/schema/from-openapi.ts';
 import { TYPICAL } from '../typical-documents.ts';
 
 const PARTS = SCHEMA_KINDS.map(([part]) => part);

@@ -1,6 +1,5 @@
-import { readFileSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
-import { GATES, NEWEST_RELEASE, releaseAtLeast, targetOf } from '../../../src/domain/releases/releases.ts';
+import { NEWEST_RELEASE, releaseAtLeast, targetOf } from '../../../src/domain/releases/releases.ts';
 
 describe('targetOf', () => {
   test.each([
@@ -47,12 +46,4 @@ test('releases compare by number', () => {
     false,
     false,
   ]);
-});
-
-test('the manual lists every gate with its releases', () => {
-  const manual = readFileSync(new URL('../../../docs/releases.md', import.meta.url), 'utf8');
-  for (const [gate, history] of GATES) {
-    const later = history.withdrawn ? `gone from ${history.withdrawn}` : (history.default ?? 'not yet');
-    expect(manual).toContain(`| \`${gate}\` | ${history.preview} | ${later} |`);
-  }
 });

@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { pruneUnknown } from '../../../src/domain/evaluation/prune.ts';
+import { pruneUnknown } from '../../../src/domain/evaluation/adopt.ts';
 import { tidyDocument } from '../../../src/domain/evaluation/tidy.ts';
 import { ovn } from './documents.ts';
 

@@ -1,8 +1,7 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
 import { stringify } from 'yaml';
-import { MAX_YAML_TOKENS } from '../../../src/domain/text/budget.ts';
-import { TextError } from '../../../src/domain/text/error.ts';
+import { MAX_YAML_TOKENS, TextError } from '../../../src/domain/text/error.ts';
 import { parseBody, parseDocuments } from '../../../src/domain/text/parse.ts';
 
 function refusal(text) {

@@ -1,9 +1,8 @@
 // A real hub, whose clock and ticks come from the simulation instead of from timers.
 import { getClusters } from '../../../src/hub/clusters/read.ts';
-import { createHub } from '../../../src/hub/core/hub.ts';
-import { RateLimiter } from '../../../src/hub/core/rate-limit.ts';
-import { readSettings } from '../../../src/hub/core/settings.ts';
-import { tick } from '../../../src/hub/delivery/tick.ts';
+import { createHub, RateLimiter } from '../../../src/hub/core/hub.ts';
+import { readHubSettings } from '../../../src/hub/core/settings.ts';
+import { tick } from '../../../src/hub/delivery/step.ts';
 import { poll } from '../../../src/hub/polls/poll.ts';
 import { getRolloutMembers, getRollouts } from '../../../src/hub/rollouts/read.ts';
 import { openPostgres } from '../../../src/store/postgres.ts';
@@ -23,7 +22,7 @@ export class DrivenHub {
     const error = (fields, message) => this.failures.push(`${message}: ${JSON.stringify(fields)}`);
     this.hub = createHub({
       store: openPostgres(url, 2),
-      settings: readSettings(env),
+      settings: readHubSettings(env),
       log: { info() {}, warn() {}, error },
       rateLimiter: new RateLimiter(),
       now: () => new Date(this.time),

@@ -2,8 +2,7 @@
 import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { HeldPolls } from '../../../src/hub/core/held-polls.ts';
-import { Intake } from '../../../src/runtime/intake.ts';
-import { createListener } from '../../../src/runtime/listener.ts';
+import { BodyLimiter, createListener } from '../../../src/runtime/listener.ts';
 import { DrivenHub } from './driven-hub.ts';
 
 const driven = new DrivenHub();
@@ -14,7 +13,7 @@ await once(server.listen(0, '127.0.0.1'), 'listening');
 process.on('message', async ({ command, argument }) => {
   try {
     const result = await driven[command](argument);
-    if (command === 'connect') listener = createListener(driven.hub, new HeldPolls(), new Intake());
+    if (command === 'connect') listener = createListener(driven.hub, new HeldPolls(), new BodyLimiter());
     process.send({ result });
   } catch (error) {
     process.send({ error: error.stack });

@@ -2,7 +2,7 @@
 // looks for their results, so a new escape belongs in this table and is then hidden too.
 
 import { goJson } from '../json.ts';
-import { doubleQuoted } from '../yaml-write.ts';
+import { doubleQuoted } from '../yaml.ts';
 
 export const ESCAPES = {
   /** Within double quotes, in JSON or YAML. */

@@ -3,7 +3,7 @@
 // each value where it stands.
 
 import { CST, Lexer } from 'yaml';
-import { doubleQuoted } from '../yaml-write.ts';
+import { doubleQuoted } from '../yaml.ts';
 import { ESCAPES } from './escapes.ts';
 
 /** Stands for a value while a template is read. No dialect gives it a meaning. */

@@ -1,14 +1,13 @@
-import { CLOUD_CONF } from '../../cloud-conf/source.ts';
+import { CLOUD_CONF, decodeFile, sourceNameIn } from '../../cloud-conf/source.ts';
 import type { KubeObject, Observed } from '../../cluster/document.ts';
-import { describeRef, KINDS, type Ref } from '../../cluster/kinds.ts';
-import { OBSERVED, sourceConfigMap } from '../../cluster/refs.ts';
+import { describeRef, KINDS, OBSERVED, type Ref, sourceConfigMap } from '../../cluster/refs.ts';
 import { textAt } from '../../json/value.ts';
 import { NODE_FILES } from '../../nodes/policy.ts';
 import { traitsOfPlatform } from '../../platforms/traits.ts';
 import { type AgentKind, type Read, sectionsOf } from '../agent-kind.ts';
 import type { BundleContent } from '../bundle.ts';
 import { CLOUD_OPERATORS } from '../infrastructure/agent.ts';
-import { decodeFile, isSource, onNodes, sourceNameIn } from './objects.ts';
+import { isSource, onNodes } from './objects.ts';
 
 export const cloudConfigAgent: AgentKind<'cloudConfig'> = {
   parts: ['cloudConfig'],

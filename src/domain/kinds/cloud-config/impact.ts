@@ -7,8 +7,8 @@ import { type DisruptionPolicy, NODE_FILES } from '../../nodes/policy.ts';
 import { PLATFORMS } from '../../platforms/registry.ts';
 import { writableSpec } from '../infrastructure/writable.ts';
 import type { ImpactInput, KindImpact } from '../kind.ts';
+import { reason, STATE_UNKNOWN } from '../kind.ts';
 import { layOver } from '../network/merge.ts';
-import { reason, STATE_UNKNOWN } from '../reasons.ts';
 import { cloudPartsOf, onNodes } from './objects.ts';
 import { renderCloud } from './render.ts';
 

@@ -2,8 +2,14 @@
 
 import { CLOUD_CONF, sourceNameIn, sourceOf } from '../../cloud-conf/source.ts';
 import type { ClusterDocument, KubeObject, Observed } from '../../cluster/document.ts';
-import { emptyObject, KINDS, objectOf } from '../../cluster/kinds.ts';
-import { AGENT_NAMESPACE, SOURCE_NAMESPACE, sourceConfigMap } from '../../cluster/refs.ts';
+import {
+  AGENT_NAMESPACE,
+  emptyObject,
+  KINDS,
+  objectOf,
+  SOURCE_NAMESPACE,
+  sourceConfigMap,
+} from '../../cluster/refs.ts';
 import { objectAt, textAt, valueAt } from '../../json/value.ts';
 import { specIn } from '../agent-kind.ts';
 
@@ -55,5 +61,3 @@ export function onNodes(cloudConf: string | null): string {
 export function cloudPartsOf(live: Observed): ClusterDocument {
   return { infrastructure: objectAt(live, 'infrastructure'), cloudConfig: objectAt(live, 'cloudConfig') };
 }
-
-export { decodeFile, sourceNameIn } from '../../cloud-conf/source.ts'; // MOVED

@@ -14,7 +14,7 @@ import {
 import { CLOUD_CONF, decodeBase64 } from '../../cloud-conf/source.ts';
 import { commentedValuesIn, valuesIn } from '../../cloud-conf/values.ts';
 import type { ClusterDocument } from '../../cluster/document.ts';
-import { isOfKind, KINDS } from '../../cluster/kinds.ts';
+import { isOfKind, KINDS } from '../../cluster/refs.ts';
 import { foldCase } from '../../formats/syntax.ts';
 import { fieldsOf, isObject, sameJson } from '../../json/value.ts';
 import type { Rendered } from '../../model/verdict.ts';

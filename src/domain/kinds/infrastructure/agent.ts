@@ -1,9 +1,7 @@
 import type { KubeObject } from '../../cluster/document.ts';
-import { KINDS } from '../../cluster/kinds.ts';
-import { CONTROL_PLANE_SETS, OBSERVED } from '../../cluster/refs.ts';
+import { CONTROL_PLANE_SETS, KINDS, OBSERVED } from '../../cluster/refs.ts';
 import { mergePatch, objectAt, objectsAt, sameJson, valueAt } from '../../json/value.ts';
-import { checkFacts, installFacts, platformOf } from '../../platforms/facts.ts';
-import { traitsOfPlatform } from '../../platforms/traits.ts';
+import { checkFacts, installFacts, platformOf, traitsOfPlatform } from '../../platforms/traits.ts';
 import { type AgentKind, fieldsBelow, type Read, sectionsOf } from '../agent-kind.ts';
 import {
   controlPlaneDomainsIn,
@@ -11,8 +9,8 @@ import {
   domainsIn,
   FAILURE_DOMAINS,
   platformKeyIn,
-} from './failure-domains.ts';
-import { writableSpec } from './writable.ts';
+  writableSpec,
+} from './writable.ts';
 
 export const CLOUD_OPERATORS = ['config-operator', 'cloud-controller-manager', 'machine-config'];
 

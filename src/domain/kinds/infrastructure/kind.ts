@@ -1,12 +1,11 @@
-import { objectOf } from '../../cluster/kinds.ts';
-import { INSTALLER_SOURCE, OBSERVED } from '../../cluster/refs.ts';
+import { INSTALLER_SOURCE, OBSERVED, objectOf } from '../../cluster/refs.ts';
 import { quote } from '../../findings/wording.ts';
 import { formatPath, objectAt, present, sameJson, textAt } from '../../json/value.ts';
 import { SPEC } from '../../platforms/platform.ts';
-import { optional } from '../../schema/engine/define.ts';
+import { optional } from '../../schema/define.ts';
 import type { ImpactInput, KindImpact, ManagedKind } from '../kind.ts';
+import { reason } from '../kind.ts';
 import { layOver } from '../network/merge.ts';
-import { reason } from '../reasons.ts';
 import { checkInstallFacts } from './check.ts';
 import { infrastructure } from './schema.ts';
 import { type Domains, disruptedDomains, domainsIn, FAILURE_DOMAINS, platformKeyIn, writableSpec } from './writable.ts';

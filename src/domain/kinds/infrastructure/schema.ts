@@ -1,9 +1,7 @@
 import { z } from 'zod';
 import type { Platform } from '../../platforms/platform.ts';
 import { PLATFORMS } from '../../platforms/registry.ts';
-import { valuesNeed } from '../../schema/constraints.ts';
-import { constrained, optional } from '../../schema/engine/define.ts';
-import { noFields, text } from '../../schema/values.ts';
+import { constrained, noFields, optional, text, valuesNeed } from '../../schema/define.ts';
 
 const platformType = z.enum(['', ...PLATFORMS.map(({ type }) => type)]);
 

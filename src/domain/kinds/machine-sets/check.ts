@@ -1,4 +1,5 @@
 // Checks the Nutanix `providerSpec` fields that a document sets on MachineSets, and their use of failure domains.
+
 import type { ClusterDocument, ReleaseAndGates } from '../../cluster/document.ts';
 import { type Findings, findingFactory, ruleTable } from '../../findings/finding.ts';
 import { quote, suggestion } from '../../findings/wording.ts';
@@ -15,17 +16,18 @@ import {
 } from '../../json/value.ts';
 import { platformOf } from '../../platforms/traits.ts';
 import { hasFeature } from '../../releases/releases.ts';
+import { amountOf } from '../api-schemas.ts';
 
 export const MACHINE_SET_RULES = ruleTable({
-  operator: [
-    'machine-set-platform',
-    'machine-set-field',
-    'machine-set-subnets',
-    'machine-set-failure-domain',
-    'failure-domain-in-use',
-    'machine-set-overridden',
-    'machine-set-small',
-  ],
+  operator: {
+    'machine-set-platform': '`machineSets` is for Nutanix only.',
+    'machine-set-field': 'The machine API refuses or does not know a providerSpec field.',
+    'machine-set-subnets': 'A machine needs 1 to 32 distinct subnets, and 1 before 4.18.',
+    'machine-set-failure-domain': 'Infrastructure does not list this failure domain.',
+    'failure-domain-in-use': 'A MachineSet still refers to a removed failure domain.',
+    'machine-set-overridden': "A failure domain overrides the MachineSet's cluster and subnets.",
+    'machine-set-small': 'Nodes may not boot with so little CPU, memory or disk.',
+  },
 });
 
 const machineSetFinding = findingFactory(MACHINE_SET_RULES);
@@ -127,7 +129,6 @@ interface FieldType {
 
 const MAX_SUBNETS = 32;
 const GIB = 2 ** 30;
-const QUANTITY = /^([-+]?(?:\d+(?:\.\d*)?|\.\d+))(?:([KMGTPE])i|([numkMGTPE])|[eE]([-+]?\d+))?$/;
 const RECOMMENDED = {
   vcpuSockets: { least: 1, shown: '1' },
   vcpusPerSocket: { least: 1, shown: '1' },
@@ -226,13 +227,4 @@ function identityOf(identifier: unknown): string | undefined {
 
 function isCategory(category: unknown): boolean {
   return ['key', 'value'].every((field) => /^.{1,64}$/s.test(textAt(category, field) ?? ''));
-}
-
-/** Returns the value of a Kubernetes quantity, such as `16Gi`. */
-function amountOf(quantity: unknown): number | undefined {
-  if (typeof quantity === 'number') return quantity;
-  const [, digits, binary, decimal = '_', exponent = 0] = QUANTITY.exec((textAt(quantity) ?? '').trim()) ?? [];
-  if (!digits) return undefined;
-  if (binary) return Number(digits) * 1024 ** ('KMGTPE'.indexOf(binary) + 1);
-  return Number(digits) * 1000 ** ('num_kMGTPE'.indexOf(decimal) - 3) * 10 ** Number(exponent);
 }

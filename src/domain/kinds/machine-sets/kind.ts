@@ -2,11 +2,12 @@
 
 import { z } from 'zod';
 import type { ClusterDocument, KubeObject } from '../../cluster/document.ts';
+import { dnsSubdomain } from '../../cluster/formats.ts';
 import { groupKindOf, namespacedName } from '../../cluster/object-list.ts';
 import { type JsonObject, objectAt, omit, textAt } from '../../json/value.ts';
 import type { Handling } from '../../model/objects.ts';
-import { optional } from '../../schema/engine/define.ts';
-import { anyObject, dnsSubdomain } from '../../schema/values.ts';
+import { anyObject } from '../../model/objects.ts';
+import { optional } from '../../schema/define.ts';
 import type { ImportedObject, ManagedKind } from '../kind.ts';
 import { checkProviderSpecs, MACHINE_SET_RULES, providerSpecsOf } from './check.ts';
 

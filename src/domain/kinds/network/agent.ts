@@ -1,11 +1,10 @@
 import type { KubeObject, Observed } from '../../cluster/document.ts';
-import { KINDS } from '../../cluster/kinds.ts';
-import { OBSERVED } from '../../cluster/refs.ts';
+import { KINDS, OBSERVED } from '../../cluster/refs.ts';
 import { isObject, type JsonObject, listAt, objectAt, sameJson, textAt } from '../../json/value.ts';
 import { type AgentKind, fieldsBelow, sectionsOf, specIn } from '../agent-kind.ts';
 import type { BundleContent } from '../bundle.ts';
-import { checkAgainstLive, checkUndo } from './live.ts';
 import type { NetworkParts } from './merge.ts';
+import { checkAgainstLive, checkUndo } from './review.ts';
 import { ipsecMode, readSpec } from './spec.ts';
 
 const operators = ['network'];

@@ -3,7 +3,7 @@
 
 import type { ReleaseAndGates } from '../../cluster/document.ts';
 import type { Finding, Findings } from '../../findings/finding.ts';
-import { joinFindings } from '../../findings/lists.ts';
+import { joinFindings } from '../../findings/finding.ts';
 import { quote } from '../../findings/wording.ts';
 import { integerAt, type JsonObject, objectAt, sameJson, textAt } from '../../json/value.ts';
 import { platformsWhere } from '../../platforms/traits.ts';
@@ -24,10 +24,10 @@ import {
   DEFAULT_NODE_PORTS,
   DEFAULT_SDN_MODE,
   DEFAULT_VXLAN_PORT,
-  type Environment,
   hasSdn,
   mtuPath,
   mtuProblem,
+  type NetworkEnvironment,
   OPERATOR_PATH,
   OVN,
   OVN_PATH,
@@ -83,7 +83,7 @@ const FIXED_SETTINGS: FixedSetting[] = [
   },
 ];
 
-export function checkChange(before: Spec, after: Spec, environment: Environment): Findings {
+export function checkChange(before: Spec, after: Spec, environment: NetworkEnvironment): Findings {
   const { target } = environment;
   if (sameJson(before.raw, after.raw)) return { errors: [], warnings: [] };
   const [old, next] = [comparablePlugin(before, before, target), comparablePlugin(after, before, target)];
@@ -164,7 +164,7 @@ function hasRanges(spec: Spec): spec is FullSpec {
   return !!spec.pods?.length && !!spec.services?.length;
 }
 
-function checkRangeChange(before: Spec, after: Spec, environment: Environment): Partial<Findings> {
+function checkRangeChange(before: Spec, after: Spec, environment: NetworkEnvironment): Partial<Findings> {
   if (hasRanges(before) && hasRanges(after) && !before.migration && before.services.length !== after.services.length) {
     const errors = checkConversionShape(before, after);
     return joinFindings(checkConversionPlatform(before, after, environment), { errors });
@@ -187,7 +187,7 @@ export function platformsBecomingDualStack(target: ReleaseAndGates): string[] {
 function checkConversionPlatform(
   before: FullSpec,
   after: FullSpec,
-  { target, platform }: Environment,
+  { target, platform }: NetworkEnvironment,
 ): Partial<Findings> {
   const able = platformsBecomingDualStack(target);
   if (after.services.length < before.services.length || (platform && able.includes(platform))) return {};

@@ -18,7 +18,7 @@ import {
   writtenLengths,
 } from './ranges.ts';
 import { finding } from './rules.ts';
-import { type Environment, OVN, SDN, type Spec } from './spec.ts';
+import { type NetworkEnvironment, OVN, SDN, type Spec } from './spec.ts';
 
 export function checkSyntax(ranges: readonly Range[]): Finding[] {
   const advice = 'Write it like 10.128.0.0/14 or fd01::/48, with no white space, zone or zero-padded octet.';
@@ -93,7 +93,7 @@ function isNearlyOvn(type: string): boolean {
 }
 
 /** Runs the checks that apply only to the cluster Network: its type, and whether the platform runs dual stack. */
-export function checkConfig(spec: Spec, { target, platform }: Environment): Findings {
+export function checkConfig(spec: Spec, { target, platform }: NetworkEnvironment): Findings {
   const findings: Findings = { errors: [], warnings: [] };
   if (!spec.type) {
     const message = `networkType is empty. Set ${OVN}, or the name of a third-party plugin.`;

@@ -1,16 +1,25 @@
 // The hazards of a network spec: what the operator accepts, but what would break the cluster. A hazard's key holds
 // every value that causes it, so the same hazard with other values counts as new.
 import { ADDRESS_BITS, formatCidr, overlaps, toRange } from '../../addresses/cidr.ts';
-import { DEFAULT_SUBNETS, OLD_MASQUERADE_SUBNETS, USER_DEFINED_JOIN_SUBNETS } from '../../addresses/ovn-subnets.ts';
+import { DEFAULT_SUBNETS, OLD_MASQUERADE_SUBNETS, USER_DEFINED_JOIN_SUBNETS } from '../../addresses/uses.ts';
 import type { ReleaseAndGates } from '../../cluster/document.ts';
 import type { Finding, Findings } from '../../findings/finding.ts';
-import { joinFindings } from '../../findings/lists.ts';
+import { joinFindings } from '../../findings/finding.ts';
 import { objectAt, textAt } from '../../json/value.ts';
 import { firstReleaseWith, hasFeature } from '../../releases/releases.ts';
 import { hostHazards } from './on-hosts.ts';
 import { describeRange, familiesOf, hazardSubject, overlapsBetween, type Parsed, parsed } from './ranges.ts';
 import { finding } from './rules.ts';
-import { type Environment, nodeSubnetCount, OVN, OVN_PATH, podsAndServices, SDN, SDN_PATH, type Spec } from './spec.ts';
+import {
+  type NetworkEnvironment,
+  nodeSubnetCount,
+  OVN,
+  OVN_PATH,
+  podsAndServices,
+  SDN,
+  SDN_PATH,
+  type Spec,
+} from './spec.ts';
 import {
   AVOIDED,
   avoidedRanges,
@@ -33,7 +42,7 @@ const CONTROL_PLANE_NODES = new Map([
 export function stateHazards(
   spec: Spec,
   surroundings: unknown,
-  { target, platform, nodeCount }: Environment,
+  { target, platform, nodeCount }: NetworkEnvironment,
 ): Findings {
   return joinFindings(
     rangeHazards(onceMigrated(spec), surroundings, target),

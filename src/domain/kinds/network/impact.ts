@@ -6,7 +6,7 @@ import type { Effect } from '../../model/constants.ts';
 import type { ImpactReason } from '../../model/verdict.ts';
 import { platformOf } from '../../platforms/traits.ts';
 import type { ImpactInput, KindImpact } from '../kind.ts';
-import { reason, STATE_UNKNOWN } from '../reasons.ts';
+import { reason, STATE_UNKNOWN } from '../kind.ts';
 import { MTU_MIGRATION_PATH, platformsBecomingDualStack } from './check-change.ts';
 import { layOver, mergeNetworks, withStaticDefaults } from './merge.ts';
 import { describeRanges, type Range, sameRangesInAnyOrder } from './ranges.ts';

@@ -2,13 +2,12 @@
 
 import { redactText } from '../../cloud-conf/secrets.ts';
 import type { KubeObject } from '../../cluster/document.ts';
-import { objectOf } from '../../cluster/kinds.ts';
-import { OBSERVED } from '../../cluster/refs.ts';
+import { OBSERVED, objectOf } from '../../cluster/refs.ts';
 import type { Finding } from '../../findings/finding.ts';
-import { joinFindings, memberOf } from '../../findings/lists.ts';
+import { joinFindings, memberOf } from '../../findings/finding.ts';
 import { fieldsOf, mapTexts, objectAt } from '../../json/value.ts';
 import { platformOf } from '../../platforms/traits.ts';
-import { optional } from '../../schema/engine/define.ts';
+import { optional } from '../../schema/define.ts';
 import type { CheckInput, CheckResult, ManagedKind } from '../kind.ts';
 import { networkAgent } from './agent.ts';
 import { checkMigrationBypass } from './check-change.ts';
@@ -22,7 +21,7 @@ import { reviewNetwork } from './review.ts';
 import { NETWORK_RULES, type NetworkRuleId } from './rules.ts';
 import { network } from './schema/network.ts';
 import { operatorNetwork } from './schema/operator-network.ts';
-import { type Environment, OPERATOR_PATH, OVN_PATH, readSpec, runningMtu, type Spec } from './spec.ts';
+import { type NetworkEnvironment, OPERATOR_PATH, OVN_PATH, readSpec, runningMtu, type Spec } from './spec.ts';
 import { capacityOf } from './status.ts';
 import { PURPOSES, subnetField } from './subnets.ts';
 import { type History, transitionOf } from './transition.ts';
@@ -104,7 +103,11 @@ function networkObjects({ config, spec }: MergedNetworks): KubeObject[] {
   return config ? [objectOf(OBSERVED.network, { spec: config }), operator] : [operator];
 }
 
-function earlierHazards({ live, revisions }: History, running: Spec | undefined, environment: Environment): Finding[] {
+function earlierHazards(
+  { live, revisions }: History,
+  running: Spec | undefined,
+  environment: NetworkEnvironment,
+): Finding[] {
   // A revision may state only its hosts or the ranges to avoid, so the running spec is checked against each revision.
   const ofCluster = running ? [live, ...revisions].map((each) => stateHazards(running, each, environment)) : [];
   const ofRevisions = revisions.map((revision) => {

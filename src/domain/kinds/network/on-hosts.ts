@@ -4,15 +4,13 @@
 import type { ClusterDocument, Observed } from '../../cluster/document.ts';
 import { objectsIn } from '../../cluster/object-list.ts';
 import type { Finding, Findings } from '../../findings/finding.ts';
-import { joinFindings } from '../../findings/lists.ts';
+import { joinFindings } from '../../findings/finding.ts';
 import { clip, someOf } from '../../findings/wording.ts';
-import type { Attachment } from '../../hosts/attachment.ts';
 import { attachmentChecker } from '../../hosts/check-attachments.ts';
-import { checkCniConfig } from '../../hosts/check-cni.ts';
-import { cniAttachments, readCniConfig } from '../../hosts/cni.ts';
-import { isSingleNode } from '../../hosts/fault.ts';
-import { type Hosts, layOutHosts, primaryMtus } from '../../hosts/layout.ts';
-import { hostFinding } from '../../hosts/rules.ts';
+import { checkCniConfig, cniAttachments, readCniConfig } from '../../hosts/cni.ts';
+import { hostFinding, isSingleNode } from '../../hosts/fault.ts';
+import { type HostLayout, layOutHosts, primaryMtus } from '../../hosts/layout.ts';
+import type { Attachment } from '../../hosts/model.ts';
 import { formatPath, integerAt, listAt, objectAt, textAt, valueAt } from '../../json/value.ts';
 import { traitsOfPlatform } from '../../platforms/traits.ts';
 import { describeRange, familiesOf, hazardSubject, overlapsBetween, parsed, type Range } from './ranges.ts';
@@ -182,7 +180,7 @@ export interface AdditionalNetwork {
 export function additionalNetworks(
   document: ClusterDocument,
   live: Observed | undefined,
-  hosts?: Hosts,
+  hosts?: HostLayout,
 ): AdditionalNetwork[] {
   const networks = listAt(document, 'operatorNetwork', 'spec', 'additionalNetworks') ?? [];
   if (networks.length === 0) return [];

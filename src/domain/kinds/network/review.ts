@@ -3,7 +3,7 @@
 
 import type { ClusterDocument, Observed } from '../../cluster/document.ts';
 import type { Finding, Findings } from '../../findings/finding.ts';
-import { bounded, demote, joinFindings, memberOf } from '../../findings/lists.ts';
+import { bounded, demote, joinFindings, memberOf } from '../../findings/finding.ts';
 import { listAt, textAt } from '../../json/value.ts';
 import { platformOf } from '../../platforms/traits.ts';
 import { targetOf } from '../../releases/releases.ts';
@@ -26,10 +26,10 @@ import {
   type NetworkParts,
 } from './merge.ts';
 import { finding } from './rules.ts';
-import { CONFIG_PATH, type Environment, hasSdn, migrationOf, OPERATOR_PATH } from './spec.ts';
+import { CONFIG_PATH, hasSdn, migrationOf, type NetworkEnvironment, OPERATOR_PATH } from './spec.ts';
 import { readSpecLike, type SpecTransition, transitionOf } from './transition.ts';
 
-interface Review extends Environment {
+interface Review extends NetworkEnvironment {
   wanted: MergedNetworks;
   transition: SpecTransition | undefined;
 }

@@ -49,7 +49,7 @@ export interface Spec {
 }
 
 /** What the checks know of the cluster beside its network. */
-export interface Environment {
+export interface NetworkEnvironment {
   target: ReleaseAndGates;
   platform: string | undefined;
   /** As the agent reports it. */
@@ -147,5 +147,3 @@ export function mtuProblem(spec: Spec, mtu: number | undefined): string | undefi
 /** Returns the MTU migration that a document or a report states. */
 export const migrationOf = (source: unknown): JsonObject | undefined =>
   objectAt(source, 'operatorNetwork', 'spec', 'migration', 'mtu');
-
-export { range } from './ranges.ts'; // MOVED

@@ -1,7 +1,6 @@
 // The ranges beside those of pods and services: OVN-Kubernetes' internal subnets, the hybrid overlay's ranges, and the
 // machine networks and virtual addresses around the cluster.
-import { ADDRESS_BITS, addressCount, type Cidr, type Family } from '../../addresses/cidr.ts';
-import { asRange } from '../../addresses/ranges.ts';
+import { ADDRESS_BITS, addressCount, asRange, type Cidr, type Family } from '../../addresses/cidr.ts';
 import { listAt, objectAt, textAt, textsAt } from '../../json/value.ts';
 import { platformOf, platformsWhere, traitsOfPlatform } from '../../platforms/traits.ts';
 import { IP_FAMILIES, type Parsed, type PodRange, parsed, podRange, type Range, range } from './ranges.ts';

@@ -12,8 +12,8 @@ import {
   type UsedSpan,
 } from '../../addresses/uses.ts';
 import type { ClusterDocument, KubeObject, Observed } from '../../cluster/document.ts';
-import { readSelector, selectsLabels } from '../../cluster/label-selector.ts';
 import { groupKindOf, namespacedName, objectsIn } from '../../cluster/object-list.ts';
+import { readSelector, selectsLabels } from '../../cluster/selector.ts';
 import { clip } from '../../findings/wording.ts';
 import { PRIMARY_BRIDGE } from '../../hosts/model.ts';
 import { addressTexts, reportedNodes } from '../../hosts/report.ts';
@@ -23,13 +23,14 @@ import {
   formatPath,
   type JsonObject,
   listAt,
+  MAX_UNCLAIMED,
   objectAt,
   objectsAt,
   textAt,
   textsAt,
 } from '../../json/value.ts';
 import type { ClaimKind } from '../../model/constants.ts';
-import { joinAlias, PURPOSES, subnetField } from '../network/internal-subnets.ts';
+import { joinAlias, PURPOSES, subnetField } from '../network/subnets.ts';
 import type { CheckContext, NoteOn, SetCheck } from './declaration.ts';
 import { declarationOf, pathOf } from './known/index.ts';
 import { metalLbObjects } from './known/metallb.ts';
@@ -37,7 +38,6 @@ import { announcedBy } from './known/metallb-pools.ts';
 
 /** Each announced CIDR is a row in the store. */
 const MAX_ANNOUNCED = 2000;
-export const MAX_UNCLAIMED = 32;
 /** A list of subnets may share one list of exclusions. To bound the work, only this many such subnets are read. */
 const MOST_SHARING = 8;
 
@@ -326,4 +326,3 @@ export const checkObjectAddresses: SetCheck = (objects, noteOn, context) => {
   const message = `A cluster of an addressing domain may announce ${MAX_ANNOUNCED} CIDRs, and a range counts as the CIDRs that make it up. Use fewer and wider ones.`;
   noteOn(excess.object)('errors', 'address-limit', [], message);
 };
-export { objectAddresses as entriesOf }; // RENAMED

@@ -1,12 +1,21 @@
 // The checks of `objects` that no schema makes. This file has those for any kind, and those of a change from the
 // previous revision. It also runs each kind's own checks, and those of the hosts and the addresses.
 
+import { sourceNameIn } from '../../cloud-conf/source.ts';
 import type { KubeObject } from '../../cluster/document.ts';
-import { emptyObject, KINDS, type Ref } from '../../cluster/kinds.ts';
 import { groupKindOf, groupOf, identityOf, objectsIn } from '../../cluster/object-list.ts';
-import { AGENT_NAME, AGENT_NAMESPACE, INSTALLER_SOURCE_NAME, OBSERVED, sourceConfigMap } from '../../cluster/refs.ts';
+import {
+  AGENT_NAME,
+  AGENT_NAMESPACE,
+  emptyObject,
+  INSTALLER_SOURCE_NAME,
+  KINDS,
+  OBSERVED,
+  type Ref,
+  sourceConfigMap,
+} from '../../cluster/refs.ts';
 import type { Finding, Findings } from '../../findings/finding.ts';
-import { demote, memberOf } from '../../findings/lists.ts';
+import { demote, memberOf } from '../../findings/finding.ts';
 import { quote, someOf, suggestion } from '../../findings/wording.ts';
 import { memoised } from '../../json/shared.ts';
 import { fieldsOf, objectAt, type Path, sameJson, textAt } from '../../json/value.ts';
@@ -15,11 +24,10 @@ import { reachesPool } from '../../nodes/config.ts';
 import { reportedTarget } from '../../releases/reported.ts';
 import { OPERATORS_OUTPUTS } from '../agent-registry.ts';
 import { SCHEMA_KINDS } from '../api-schemas.ts';
-import { sourceNameIn, sourceObjects } from '../cloud-config/objects.ts';
-import { renderTarget } from '../cloud-config/render-to.ts';
+import { renderTarget, sourceObjects } from '../cloud-config/objects.ts';
 import { EFFECT_ANNOTATION, isOwnAnnotation, isOwned, OWNED_ANNOTATION } from '../handling.ts';
 import type { CheckInput } from '../kind.ts';
-import { machineSetObjects } from '../machine-sets/objects.ts';
+import { machineSetObjects } from '../machine-sets/kind.ts';
 import { bundleObjects } from '../proxy/objects.ts';
 import { checkObjectAddresses } from './addresses.ts';
 import { checkHosts } from './check-hosts.ts';

@@ -2,9 +2,9 @@
 // impact is worked out from these.
 
 import type { KubeObject, Observed, ReleaseAndGates, RenderedDocument } from '../../cluster/document.ts';
-import { emptyObject } from '../../cluster/kinds.ts';
 import { identityOf } from '../../cluster/object-list.ts';
-import { changedPaths } from '../../json/changes.ts';
+import { emptyObject } from '../../cluster/refs.ts';
+import { changedPaths } from '../../json/diff.ts';
 import { memoised } from '../../json/shared.ts';
 import { mergePatch, omit, type Path, textAt } from '../../json/value.ts';
 import type { ImpactReason } from '../../model/verdict.ts';
@@ -178,4 +178,3 @@ export function nodePoolsIn(objects: Objects, entries: readonly SourcedEntry[], 
   }
   return [...pools.values()];
 }
-export { nodePoolsIn as poolsIn }; // RENAMED

@@ -79,6 +79,8 @@ export interface ObjectKind {
   group: string;
   kind: string;
   resource: string;
+  /** What a change does, in one line for the table in docs/objects.md. */
+  summary: string;
   namespaced?: true;
   /** For a kind of which every cluster has exactly one object: that object's name. */
   singleton?: string;
@@ -157,4 +159,3 @@ export function withoutPath<Value extends JsonObject>(value: Value, [step, ...re
   const kept = withoutPath(child, rest);
   return (Object.keys(kept).length > 0 ? { ...value, [key]: kept } : omit(value, [key])) as Value;
 }
-export { liesInField as liesIn }; // RENAMED

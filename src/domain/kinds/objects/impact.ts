@@ -8,7 +8,7 @@ import { disruptsNodes, worstEffect } from '../../model/constants.ts';
 import type { ImpactReason } from '../../model/verdict.ts';
 import { EFFECT_ANNOTATION, isOwned, OWNED_ANNOTATION } from '../handling.ts';
 import type { ImpactInput, KindImpact } from '../kind.ts';
-import { reason } from '../reasons.ts';
+import { reason } from '../kind.ts';
 import {
   changedFields,
   indexed,

@@ -2,7 +2,7 @@ import { z } from 'zod';
 import type { KubeObject } from '../../cluster/document.ts';
 import { identityOf } from '../../cluster/object-list.ts';
 import { memoised, unlessSame } from '../../json/shared.ts';
-import { optional } from '../../schema/engine/define.ts';
+import { optional } from '../../schema/define.ts';
 import type { ManagedKind } from '../kind.ts';
 import { checkObjects, earlierFaults } from './check.ts';
 import { indexed } from './cluster-objects.ts';

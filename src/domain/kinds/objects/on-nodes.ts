@@ -10,7 +10,7 @@ import type { Impact, ImpactReason } from '../../model/verdict.ts';
 import { type NodeChange, type NodeConfigs, nodeChanges, nodeConfigs } from '../../nodes/config.ts';
 import type { DisruptionPolicy } from '../../nodes/policy.ts';
 import type { ImpactInput, KindImpact } from '../kind.ts';
-import { reason } from '../reasons.ts';
+import { reason } from '../kind.ts';
 import {
   hasReportedPools,
   isWritten,

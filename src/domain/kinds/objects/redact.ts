@@ -1,8 +1,7 @@
 // Hides the secrets in an object. Its kind's declaration names some fields. Any other text of any kind may hold a
 // credential too, which is recognised by its key or by its form.
 
-import { findCredentials, secretName } from '../../cloud-conf/credentials.ts';
-import { REDACTED, redactRanges } from '../../cloud-conf/secrets.ts';
+import { findCredentials, REDACTED, redactRanges, secretName } from '../../cloud-conf/secrets.ts';
 import type { KubeObject } from '../../cluster/document.ts';
 import { isManifest } from '../../cluster/object-list.ts';
 import { memoised } from '../../json/shared.ts';

@@ -110,5 +110,3 @@ export function pluralOf(object: KubeObject, objects: readonly KubeObject[], api
     regularPlural(object)
   );
 }
-export { pluralOf as resourceOf }; // RENAMED
-export { writeStageOf as stageOf }; // RENAMED

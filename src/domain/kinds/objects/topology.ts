@@ -3,8 +3,8 @@
 // element that it is about.
 
 import type { KubeObject } from '../../cluster/document.ts';
-import { emptyObject, KINDS } from '../../cluster/kinds.ts';
 import { identityOf, namespacedName, objectsIn } from '../../cluster/object-list.ts';
+import { emptyObject, KINDS } from '../../cluster/refs.ts';
 import { placementsOf } from '../../hosts/check-attachments.ts';
 import { pfNamesOf, sriovOverlap } from '../../hosts/check-sriov.ts';
 import type { HostFault } from '../../hosts/fault.ts';

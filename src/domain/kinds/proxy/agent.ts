@@ -1,5 +1,4 @@
-import { describeRef, KINDS, type Ref } from '../../cluster/kinds.ts';
-import { OBSERVED, SOURCE_NAMESPACE } from '../../cluster/refs.ts';
+import { describeRef, KINDS, OBSERVED, type Ref, SOURCE_NAMESPACE } from '../../cluster/refs.ts';
 import { textAt } from '../../json/value.ts';
 import { NODE_FILES } from '../../nodes/policy.ts';
 import { type AgentKind, type Read, sectionsOf, specIn } from '../agent-kind.ts';

@@ -1,21 +1,25 @@
 // Checks the cluster-wide Proxy and its trust bundle: what the network operator would refuse, and what would not work.
 
-import { contains, isAddress, parseCidr } from '../../addresses/cidr.ts';
-import { asRange } from '../../addresses/ranges.ts';
+import { asRange, contains, isAddress, parseCidr } from '../../addresses/cidr.ts';
 import { CLOUD_RULES } from '../../cloud-conf/rules.ts';
 import { REDACTED } from '../../cloud-conf/secrets.ts';
 import { sourceNameIn } from '../../cloud-conf/source.ts';
-import { objectOf } from '../../cluster/kinds.ts';
-import { SOURCE_NAMESPACE } from '../../cluster/refs.ts';
-import { type Finding, type Findings, findingFactory, ruleTable } from '../../findings/finding.ts';
-import { joinFindings, memberOf } from '../../findings/lists.ts';
+import { dnsSubdomain } from '../../cluster/formats.ts';
+import { objectOf, SOURCE_NAMESPACE } from '../../cluster/refs.ts';
+import {
+  type Finding,
+  type Findings,
+  findingFactory,
+  joinFindings,
+  memberOf,
+  ruleTable,
+} from '../../findings/finding.ts';
 import { quote } from '../../findings/wording.ts';
 import { hostnameOf, portOf, requestUri } from '../../formats/go-url.ts';
 import { readCertificates, unreadCertificate } from '../../formats/pem.ts';
 import { type JsonObject, objectsAt, sameJson, textAt, textsAt } from '../../json/value.ts';
-import { embeddingFault } from '../../nodes/embedding.ts';
+import { embeddingFault } from '../../nodes/files.ts';
 import { SPEC } from '../../platforms/platform.ts';
-import { dnsSubdomain } from '../../schema/values.ts';
 import { renderTarget } from '../cloud-config/objects.ts';
 import type { CheckInput, CheckResult } from '../kind.ts';
 import { BUNDLE_PATH, bundleNameIn, bundleObjects, certificatesIn, PROXY, URL_FIELDS } from './objects.ts';
@@ -29,20 +33,22 @@ import {
 } from './status.ts';
 
 export const PROXY_RULES = ruleTable({
-  operator: [
-    'proxy-url',
-    'proxy-url-host',
-    'proxy-redacted',
-    'proxy-no-proxy',
-    'proxy-no-proxy-ineffective',
-    'proxy-platform-server',
-    'proxy-trusted-ca',
-    'proxy-unknown',
-    'trust-bundle-name',
-    'trust-bundle-pem',
-    'trust-bundle-expired',
-  ],
-  hazard: ['hazard-proxy-host'],
+  operator: {
+    'proxy-url': 'The network operator refuses this URL.',
+    'proxy-url-host': 'The URL has no host.',
+    'proxy-redacted': 'The URL is a redacted copy.',
+    'proxy-no-proxy': '`noProxy` has a malformed entry, or there is no proxy.',
+    'proxy-no-proxy-ineffective': 'An entry is accepted, but may match nothing.',
+    'proxy-platform-server': 'A vCenter or Prism Central would be reached through the proxy.',
+    'proxy-trusted-ca': '`trustedCA` may name a ConfigMap that is missing.',
+    'proxy-unknown': 'The Proxy is not reported, and behind one this change reboots nodes.',
+    'trust-bundle-name': '`trustedCA` names no ConfigMap that can hold the trust bundle.',
+    'trust-bundle-pem': 'The trust bundle holds more than PEM certificates.',
+    'trust-bundle-expired': 'A certificate has expired.',
+  },
+  hazard: {
+    'hazard-proxy-host': 'Something else in a proxy URL would be taken for its host.',
+  },
 });
 
 const proxyFinding = findingFactory({

@@ -5,7 +5,7 @@ import { worstEffect } from '../../model/constants.ts';
 import type { ImpactReason } from '../../model/verdict.ts';
 import { NODE_FILES } from '../../nodes/policy.ts';
 import type { ImpactInput, KindImpact } from '../kind.ts';
-import { reason } from '../reasons.ts';
+import { reason } from '../kind.ts';
 import {
   BUNDLE_PATH,
   bundleNameIn,

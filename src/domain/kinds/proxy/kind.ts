@@ -3,13 +3,11 @@
 import { z } from 'zod';
 import { REDACTED } from '../../cloud-conf/secrets.ts';
 import type { ClusterDocument } from '../../cluster/document.ts';
-import { isOfKind, KINDS } from '../../cluster/kinds.ts';
-import { SOURCE_NAMESPACE } from '../../cluster/refs.ts';
-import { MAX_CONFIG_MAP_BYTES } from '../../json/limits.ts';
-import { type JsonObject, mapTexts, present, sameJson, textAt } from '../../json/value.ts';
+import { textUpTo } from '../../cluster/formats.ts';
+import { isOfKind, KINDS, SOURCE_NAMESPACE } from '../../cluster/refs.ts';
+import { type JsonObject, MAX_CONFIG_MAP_BYTES, mapTexts, present, sameJson, textAt } from '../../json/value.ts';
 import type { Rendered } from '../../model/verdict.ts';
-import { optional, required } from '../../schema/engine/define.ts';
-import { text, texts, textUpTo } from '../../schema/values.ts';
+import { optional, required, text, texts } from '../../schema/define.ts';
 import type { ImportedObject, InstallConfig, ManagedKind, ManifestReaders } from '../kind.ts';
 import { checkProxy, PROXY_RULES } from './check.ts';
 import { proxyImpact } from './impact.ts';

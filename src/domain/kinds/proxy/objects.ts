@@ -1,7 +1,6 @@
 // The Proxy, and the ConfigMap of its trust bundle. The agent imports this file.
 import type { ClusterDocument, KubeObject } from '../../cluster/document.ts';
-import { KINDS, objectOf, type Ref } from '../../cluster/kinds.ts';
-import { SOURCE_NAMESPACE } from '../../cluster/refs.ts';
+import { KINDS, objectOf, type Ref, SOURCE_NAMESPACE } from '../../cluster/refs.ts';
 import { objectsAt, textAt, textsAt } from '../../json/value.ts';
 
 export const PROXY: Ref = { kind: KINDS.proxy, name: 'cluster' };

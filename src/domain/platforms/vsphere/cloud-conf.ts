@@ -16,8 +16,17 @@ import type { CloudFile } from '../../cloud-conf/file.ts';
 import type { ClusterDocument } from '../../cluster/document.ts';
 import { foldCase } from '../../formats/syntax.ts';
 import { writeYaml } from '../../formats/yaml.ts';
-import { MAX_LIST_ENTRIES } from '../../json/limits.ts';
-import { isObject, type JsonObject, listAt, ownValue, sameJson, textAt, textsAt, valueAt } from '../../json/value.ts';
+import {
+  isObject,
+  type JsonObject,
+  listAt,
+  MAX_LIST_ENTRIES,
+  ownValue,
+  sameJson,
+  textAt,
+  textsAt,
+  valueAt,
+} from '../../json/value.ts';
 import { TextError } from '../../text/error.ts';
 import { type RenderContext, SPEC, STATUS } from '../platform.ts';
 

@@ -1,21 +1,26 @@
 // The schema of `platformSpec.vsphere`.
 
 import { z } from 'zod';
+import { CIDR_FORM, textUpTo } from '../../cluster/formats.ts';
 import { quote } from '../../findings/wording.ts';
 import { isCidrFormat, isHostOrAddress } from '../../formats/go-formats.ts';
-import { atLeast, atMost, distinct, presentOnlyFor } from '../../schema/constraints.ts';
 import {
-  type Constraint,
+  atLeast,
+  atMost,
   constrained,
+  distinct,
   invariant,
+  nonEmptyUpTo,
   optional,
+  presentOnlyFor,
   required,
+  text,
+  texts,
   transition,
   unless,
   when,
-} from '../../schema/engine/define.ts';
-import type { Operand } from '../../schema/engine/operand.ts';
-import { CIDR_FORM, nonEmptyUpTo, text, texts, textUpTo } from '../../schema/values.ts';
+} from '../../schema/define.ts';
+import type { Constraint, Operand } from '../../schema/shape.ts';
 import { onPremisesSpec } from '../on-premises.ts';
 
 const vCenterServer = nonEmptyUpTo(255).refine(

@@ -1,7 +1,6 @@
 import { z } from 'zod';
-import { constrained, invariant, optional, required } from '../../../schema/engine/define.ts';
-import { anyOf } from '../../../schema/engine/operand.ts';
-import { count, text, texts } from '../../../schema/values.ts';
+import { constrained, count, invariant, optional, required, text, texts } from '../../../schema/define.ts';
+import { anyOf } from '../../../schema/shape.ts';
 
 /** 1 to 65535, for use in a pattern. */
 export const PORT_PATTERN = '[1-9][0-9]{0,3}|[1-5][0-9]{4}|6[0-4][0-9]{3}|65[0-4][0-9]{2}|655[0-2][0-9]|6553[0-5]';

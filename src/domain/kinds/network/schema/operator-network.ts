@@ -1,11 +1,22 @@
 import { z } from 'zod';
 import { quote } from '../../../findings/wording.ts';
 import { isObject } from '../../../json/value.ts';
+import { anyObject } from '../../../model/objects.ts';
 import { firstReleaseWith, LAST_SDN_RELEASE } from '../../../releases/releases.ts';
-import { distinct } from '../../../schema/constraints.ts';
-import { constrained, invariant, optional, required, transition, when } from '../../../schema/engine/define.ts';
-import { anyOf } from '../../../schema/engine/operand.ts';
-import { anyObject, count, flag, text, texts } from '../../../schema/values.ts';
+import {
+  constrained,
+  count,
+  distinct,
+  flag,
+  invariant,
+  optional,
+  required,
+  text,
+  texts,
+  transition,
+  when,
+} from '../../../schema/define.ts';
+import { anyOf } from '../../../schema/shape.ts';
 import { PORT_PATTERN, podRanges } from './network.ts';
 import { ovnKubernetes } from './ovn-kubernetes.ts';
 

@@ -1,19 +1,25 @@
 import { z } from 'zod';
+import { textUpTo } from '../../../cluster/formats.ts';
 import { quote } from '../../../findings/wording.ts';
 import { celCidr } from '../../../formats/go-formats.ts';
-import { decodable, fixedOnceSet, presentOnlyFor, staysPresent } from '../../../schema/constraints.ts';
 import {
-  type Constraint,
   constrained,
+  count,
+  decodable,
+  fixedOnceSet,
+  flag,
   invariant,
   optional,
+  presentOnlyFor,
   required,
+  staysPresent,
+  text,
   transition,
+  unsigned,
   when,
-} from '../../../schema/engine/define.ts';
-import { notInForm } from '../../../schema/engine/faults.ts';
-import { anyOf, Unevaluable } from '../../../schema/engine/operand.ts';
-import { count, flag, text, textUpTo, unsigned } from '../../../schema/values.ts';
+} from '../../../schema/define.ts';
+import { notInForm } from '../../../schema/faults.ts';
+import { anyOf, type Constraint, Unevaluable } from '../../../schema/shape.ts';
 import { podRanges } from './network.ts';
 
 function internalSubnet(family: 4 | 6, longestPrefix: number): Constraint {

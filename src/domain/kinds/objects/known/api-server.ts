@@ -43,6 +43,7 @@ export const apiServer: ObjectKind = {
   group: 'config.openshift.io',
   kind: 'APIServer',
   resource: 'apiservers',
+  summary: 'Restarts the API servers. Another TLS profile reboots every node',
   singleton: 'cluster',
   effects: {
     spec: { effect: 'pods-restart', message: 'The API server pods restart, one at a time.' },

@@ -64,6 +64,7 @@ export const attachmentDefinition: ObjectKind = {
   group: 'k8s.cni.cncf.io',
   kind: 'NetworkAttachmentDefinition',
   resource: 'network-attachment-definitions',
+  summary: 'Reaches only new pods, but tears down an OVN network that it alters',
   namespaced: true,
   stage: 'consumers',
   effects: { 'spec.config': { effect: 'none', message: 'Running pods keep the old config until they are restarted.' } },

@@ -4,7 +4,7 @@ import type { KubeObject } from '../../../cluster/document.ts';
 import { groupKindOf, identityOf, objectsIn } from '../../../cluster/object-list.ts';
 import { hostnameOf, requestUri } from '../../../formats/go-url.ts';
 import { mergePatch, type Path, sameJson, textAt, valueAt } from '../../../json/value.ts';
-import { platformOf } from '../../../platforms/facts.ts';
+import { platformOf } from '../../../platforms/traits.ts';
 import type { CheckContext } from '../declaration.ts';
 
 /** Returns the objects of one kind that the agent reports, with the document's laid over them. */

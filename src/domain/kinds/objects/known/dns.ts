@@ -112,6 +112,7 @@ export const dnsOperator: ObjectKind = {
   group: 'operator.openshift.io',
   kind: 'DNS',
   resource: 'dnses',
+  summary: 'Reloads CoreDNS. `nodePlacement` restarts its pods',
   singleton: 'default',
   effects: {
     spec: { effect: 'none', message: 'CoreDNS reloads its config. Its pods restart only for a new CA bundle.' },

@@ -4,6 +4,7 @@ export const featureGate: ObjectKind = {
   group: 'config.openshift.io',
   kind: 'FeatureGate',
   resource: 'featuregates',
+  summary: 'Reboots, and is irreversible',
   singleton: 'cluster',
   effects: {
     spec: {

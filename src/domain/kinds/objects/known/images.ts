@@ -36,6 +36,7 @@ export const image: ObjectKind = {
   group: CONFIG,
   kind: 'Image',
   resource: 'images',
+  summary: 'Reloads for allowed registries, drains for blocked and insecure ones, reboots for search',
   singleton: 'cluster',
   effects: {
     spec: { effect: 'pods-restart', message: "OpenShift's API server pods restart." },
@@ -100,11 +101,12 @@ const blockedSources = memoised(
     ),
 );
 
-function mirrorSet(group: string, kind: string, resource: string): ObjectKind {
+function mirrorSet(group: string, kind: string, resource: string, summary: string): ObjectKind {
   return {
     group,
     kind,
     resource,
+    summary,
     onNodes: { fields: ['spec'], atWorst: 'nodes-drain', entries: mirrorEntries },
     operators: ['machine-config'],
     check(object, note, { document }) {
@@ -119,7 +121,17 @@ function mirrorSet(group: string, kind: string, resource: string): ObjectKind {
 }
 
 export const mirrorSets = [
-  mirrorSet(CONFIG, 'ImageDigestMirrorSet', 'imagedigestmirrorsets'),
-  mirrorSet(CONFIG, 'ImageTagMirrorSet', 'imagetagmirrorsets'),
-  mirrorSet('operator.openshift.io', 'ImageContentSourcePolicy', 'imagecontentsourcepolicies'),
+  mirrorSet(
+    CONFIG,
+    'ImageDigestMirrorSet',
+    'imagedigestmirrorsets',
+    'Reloads CRI-O where it adds mirrors, and drains where it removes one',
+  ),
+  mirrorSet(CONFIG, 'ImageTagMirrorSet', 'imagetagmirrorsets', 'Drains, unless it only reorders'),
+  mirrorSet(
+    'operator.openshift.io',
+    'ImageContentSourcePolicy',
+    'imagecontentsourcepolicies',
+    'Reloads CRI-O where it adds mirrors, and drains where it removes one',
+  ),
 ];

@@ -2,8 +2,8 @@
 // operator would not admit or would ignore, and routers that could never start.
 
 import type { KubeObject } from '../../../cluster/document.ts';
-import { readSelector, selectsLabels } from '../../../cluster/label-selector.ts';
 import { SOURCE_NAMESPACE } from '../../../cluster/refs.ts';
+import { readSelector, selectsLabels } from '../../../cluster/selector.ts';
 import { quote, someOf } from '../../../findings/wording.ts';
 import { reportedNodes } from '../../../hosts/report.ts';
 import { WORKER_LABEL } from '../../../hosts/selectors.ts';
@@ -197,6 +197,7 @@ export const ingressController: ObjectKind = {
   group: 'operator.openshift.io',
   kind: 'IngressController',
   resource: 'ingresscontrollers',
+  summary: 'Restarts its routers, except of `replicas`. Deleting it is irreversible',
   namespaced: true,
   effects: {
     spec: {
@@ -283,6 +284,7 @@ export const ingressConfig: ObjectKind = {
   group: 'config.openshift.io',
   kind: 'Ingress',
   resource: 'ingresses',
+  summary: 'Restarts the console, OAuth or the OpenShift API server',
   singleton: 'cluster',
   effects: {
     spec: {

@@ -195,6 +195,7 @@ export const machineConfig: ObjectKind = {
   group: 'machineconfiguration.openshift.io',
   kind: 'MachineConfig',
   resource: 'machineconfigs',
+  summary: 'Reboots its pools, unless a policy covers every file and unit that changes',
   onNodes: { fields: ['spec', 'metadata.labels'], atWorst: 'nodes-reboot', entries },
   operators: ['machine-config'],
   numbers: ['spec.config.storage.files.*.mode'],

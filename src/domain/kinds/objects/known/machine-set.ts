@@ -2,7 +2,7 @@
 
 import type { AddressUse } from '../../../addresses/uses.ts';
 import type { KubeObject } from '../../../cluster/document.ts';
-import { matchesLabels } from '../../../cluster/label-selector.ts';
+import { matchesLabels } from '../../../cluster/selector.ts';
 import { quote, someOf } from '../../../findings/wording.ts';
 import { integerAt, listAt, objectAt, objectsAt, textAt, textsAt, valueAt } from '../../../json/value.ts';
 import { type CheckContext, type Note, type ObjectKind, referenceAt, type SetCheck } from '../declaration.ts';
@@ -148,6 +148,7 @@ export const machineSet: ObjectKind = {
   group: 'machine.openshift.io',
   kind: 'MachineSet',
   resource: 'machinesets',
+  summary: 'Reaches only later machines. Fewer `replicas` drain and destroy some',
   namespaced: true,
   stage: 'consumers',
   effects: { 'spec.template': { effect: 'none', message: 'Only machines that are made later get this.' } },

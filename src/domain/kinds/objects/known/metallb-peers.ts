@@ -118,6 +118,7 @@ export const bgpPeer: ObjectKind = {
   ...METALLB_KIND,
   kind: 'BGPPeer',
   resource: 'bgppeers',
+  summary: 'Starts its sessions anew',
   effects: {
     spec: { effect: 'none', message: 'Its sessions start anew, and the router has no routes from them meanwhile.' },
   },

@@ -14,8 +14,8 @@ import {
 } from '../../../addresses/cidr.ts';
 import { type AddressUse, usesAt } from '../../../addresses/uses.ts';
 import type { KubeObject } from '../../../cluster/document.ts';
-import { readSelector, selectsLabels } from '../../../cluster/label-selector.ts';
 import { objectsIn } from '../../../cluster/object-list.ts';
+import { readSelector, selectsLabels } from '../../../cluster/selector.ts';
 import { quote, someOf } from '../../../findings/wording.ts';
 import { integerAt, objectsAt, textsAt } from '../../../json/value.ts';
 import {
@@ -91,6 +91,7 @@ export const addressPool: ObjectKind = {
   ...METALLB_KIND,
   kind: 'IPAddressPool',
   resource: 'ipaddresspools',
+  summary: 'Takes effect live. Shrinking it takes addresses from Services',
   effects: {
     'spec.serviceAllocation': {
       effect: 'none',
@@ -204,12 +205,18 @@ const advertisement = {
   check: checkAdvertisement,
 } satisfies Partial<ObjectKind>;
 
-export const l2Advertisement: ObjectKind = { ...advertisement, kind: 'L2Advertisement', resource: 'l2advertisements' };
+export const l2Advertisement: ObjectKind = {
+  ...advertisement,
+  kind: 'L2Advertisement',
+  resource: 'l2advertisements',
+  summary: 'Takes effect live',
+};
 
 export const bgpAdvertisement: ObjectKind = {
   ...advertisement,
   kind: 'BGPAdvertisement',
   resource: 'bgpadvertisements',
+  summary: 'Takes effect live',
   numbers: ['spec.aggregationLength', 'spec.aggregationLengthV6', 'spec.localPref'],
   checkAll: checkBgpAdvertisements,
 };

@@ -2,8 +2,8 @@
 // the nodes whose speakers act on them. MetalLB takes a change live, without restarting a pod.
 
 import type { KubeObject } from '../../../cluster/document.ts';
-import { readSelector, selectorsMeet, selectsLabels } from '../../../cluster/label-selector.ts';
 import { groupOf, objectsIn } from '../../../cluster/object-list.ts';
+import { readSelector, selectorsMeet, selectsLabels } from '../../../cluster/selector.ts';
 import { quote, someOf, suggestion } from '../../../findings/wording.ts';
 import { clipName, type ReportFault } from '../../../hosts/fault.ts';
 import type { HostLayout } from '../../../hosts/layout.ts';

@@ -308,6 +308,7 @@ export const nodeNetworkPolicy: ObjectKind = {
   group: 'nmstate.io',
   kind: 'NodeNetworkConfigurationPolicy',
   resource: 'nodenetworkconfigurationpolicies',
+  summary: 'Reconfigures the selected hosts live',
   enactedOnHosts: true,
   effects: {
     spec: {

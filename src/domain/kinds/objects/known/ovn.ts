@@ -4,13 +4,13 @@
 import { parseAddress, parseSpans } from '../../../addresses/cidr.ts';
 import { type AddressUse, USER_DEFINED_JOIN_SUBNETS, usesAt } from '../../../addresses/uses.ts';
 import type { KubeObject } from '../../../cluster/document.ts';
-import { type LabelSelector, readSelector, selectorsMeet, selectsLabels } from '../../../cluster/label-selector.ts';
 import { groupKindOf, namespacedName, objectsIn } from '../../../cluster/object-list.ts';
+import { type LabelSelector, readSelector, selectorsMeet, selectsLabels } from '../../../cluster/selector.ts';
 import { quote } from '../../../findings/wording.ts';
 import type { Attachment } from '../../../hosts/model.ts';
 import { reportedNodes } from '../../../hosts/report.ts';
 import { integerAt, listAt, objectAt, sameJson, textAt, textsAt, valueAt } from '../../../json/value.ts';
-import { GENEVE_OVERHEAD } from '../../network/mtu.ts';
+import { GENEVE_OVERHEAD } from '../../network/spec.ts';
 import type { CheckContext, Note, ObjectKind, SetCheck } from '../declaration.ts';
 
 /** The API server gives every namespace this label. */
@@ -189,6 +189,7 @@ export const userDefinedNetwork: ObjectKind = {
   ...NETWORK_KIND,
   kind: 'UserDefinedNetwork',
   resource: 'userdefinednetworks',
+  summary: 'Is refused. Its deletion waits for its pods',
   namespaced: true,
   effects: { spec: { effect: 'none', message: 'Only pods that start later join the network.' } },
   numbers: numbersIn('spec'),
@@ -198,6 +199,7 @@ export const clusterUserDefinedNetwork: ObjectKind = {
   ...NETWORK_KIND,
   kind: 'ClusterUserDefinedNetwork',
   resource: 'clusteruserdefinednetworks',
+  summary: 'Is refused, except of `namespaceSelector`',
   effects: {
     spec: {
       effect: 'none',
@@ -252,6 +254,7 @@ export const egressIp: ObjectKind = {
   group: 'k8s.ovn.org',
   kind: 'EgressIP',
   resource: 'egressips',
+  summary: "Breaks its pods' connections to the outside",
   stage: 'consumers',
   effects: {
     spec: { effect: 'none', message: 'Pods whose source address changes lose their connections to the outside.' },

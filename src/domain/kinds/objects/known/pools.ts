@@ -3,7 +3,7 @@
 
 import { parseCidr } from '../../../addresses/cidr.ts';
 import type { KubeObject } from '../../../cluster/document.ts';
-import { matchesLabels } from '../../../cluster/label-selector.ts';
+import { matchesLabels } from '../../../cluster/selector.ts';
 import { quote, someOf } from '../../../findings/wording.ts';
 import { nodeSelectorOf, WORKER_LABEL } from '../../../hosts/selectors.ts';
 import {
@@ -85,6 +85,7 @@ export const machineConfigPool: ObjectKind = {
   group: GROUP,
   kind: 'MachineConfigPool',
   resource: 'machineconfigpools',
+  summary: 'Counts as a reboot, except of `maxUnavailable`',
   // A new pool is rendered once, from MachineConfigs that already exist.
   stage: 'consumers',
   effects: { spec: MOVES_NODES, 'metadata.labels': MOVES_NODES, 'spec.maxUnavailable': null },
@@ -104,6 +105,7 @@ export const machineConfiguration: ObjectKind = {
   group: 'operator.openshift.io',
   kind: 'MachineConfiguration',
   resource: 'machineconfigurations',
+  summary: 'Does nothing, but its `nodeDisruptionPolicy` decides for the others',
   singleton: 'cluster',
   // The nodes must know the policy before they get the change that it is for.
   stage: 'prerequisites',
@@ -224,6 +226,7 @@ function poolSetting(kind: string, file: string, check: ObjectKind['check']): Ob
     group: GROUP,
     kind,
     resource: `${kind.toLowerCase()}s`,
+    summary: 'Reboots the pools that it selects',
     onNodes: {
       fields: ['spec'],
       atWorst: 'nodes-reboot',

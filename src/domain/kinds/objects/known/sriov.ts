@@ -94,6 +94,7 @@ export const sriovPolicy: ObjectKind = {
   group: GROUP,
   kind: 'SriovNetworkNodePolicy',
   resource: 'sriovnetworknodepolicies',
+  summary: 'Drains. Reboots for `vfio-pci`, or for a NIC that may be a Mellanox',
   namespaced: true,
   stage: 'consumers',
   effects: {

@@ -1,1 +1,0 @@
-export * from '../converge.ts'; // MOVED

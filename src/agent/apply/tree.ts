@@ -1,1 +1,0 @@
-export * from './fields.ts'; // MOVED

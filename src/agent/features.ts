@@ -1,1 +1,0 @@
-export * from './status/report.ts'; // MOVED

@@ -1,1 +1,0 @@
-export * from './rollouts.ts'; // MOVED

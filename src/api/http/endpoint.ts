@@ -1,1 +1,0 @@
-export { bearerOf } from '../request.ts'; // MOVED

@@ -1,1 +1,0 @@
-export * from './shown.ts'; // MOVED

@@ -1,1 +1,0 @@
-export * from './secrets.ts'; // MOVED

@@ -1,2 +1,0 @@
-export { busyWait } from './conditions.ts'; // MOVED
-export { type BusyReason } from './conditions.ts'; // MOVED

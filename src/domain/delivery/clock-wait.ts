@@ -1,1 +1,0 @@
-export { clockWait } from './clock.ts'; // MOVED

@@ -1,2 +1,0 @@
-export { canRevert } from './candidate.ts'; // MOVED
-export { revertWarnings } from './candidate.ts'; // MOVED

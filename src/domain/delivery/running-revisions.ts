@@ -1,1 +1,0 @@
-export { clustersByRevision } from './progress.ts'; // MOVED

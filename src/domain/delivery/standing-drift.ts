@@ -1,2 +1,0 @@
-export { driftToUndo } from './drift.ts'; // MOVED
-export { withRepairs } from './drift.ts'; // MOVED

@@ -1,2 +1,0 @@
-export { goesBack } from './summary.ts'; // MOVED
-export { stageOfMember } from './summary.ts'; // MOVED

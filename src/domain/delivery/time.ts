@@ -1,1 +1,0 @@
-export { secondsAfter } from './clock.ts'; // MOVED

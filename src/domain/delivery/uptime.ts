@@ -1,2 +1,0 @@
-export { heartbeat } from './clock.ts'; // MOVED
-export { reconnectedAt } from './clock.ts'; // MOVED

@@ -1,2 +1,0 @@
-export { WavePlaces } from './waves.ts'; // MOVED
-export { waveLimitOf } from './waves.ts'; // MOVED

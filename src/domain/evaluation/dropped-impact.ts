@@ -1,1 +1,0 @@
-export * from './impact.ts'; // MOVED

@@ -1,1 +1,0 @@
-export * from '../cluster/envelope.ts'; // MOVED

@@ -1,1 +1,0 @@
-export * from './document-schema.ts'; // MOVED

@@ -1,1 +1,0 @@
-export * from './adopt.ts'; // MOVED

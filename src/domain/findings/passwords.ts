@@ -1,1 +1,0 @@
-export * from './wording.ts'; // MOVED

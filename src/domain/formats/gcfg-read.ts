@@ -1,1 +1,0 @@
-export * from './gcfg.ts'; // MOVED

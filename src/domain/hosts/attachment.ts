@@ -1,1 +1,0 @@
-export { type Attachment } from './model.ts'; // MOVED

@@ -1,1 +1,0 @@
-export { checkCniConfig } from './cni.ts'; // MOVED

@@ -1,1 +1,0 @@
-export { DESIRED_STATE } from './nmstate.ts'; // MOVED

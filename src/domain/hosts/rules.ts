@@ -1,1 +1,0 @@
-export { hostFinding } from './fault.ts'; // MOVED

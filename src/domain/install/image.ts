@@ -1,1 +1,0 @@
-export * from './manifest.ts'; // MOVED

@@ -1,1 +1,0 @@
-export * from './objects.ts'; // MOVED

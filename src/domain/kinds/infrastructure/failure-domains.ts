@@ -1,1 +1,0 @@
-export * from './writable.ts'; // MOVED

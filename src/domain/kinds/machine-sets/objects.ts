@@ -1,1 +1,0 @@
-export * from './kind.ts'; // MOVED

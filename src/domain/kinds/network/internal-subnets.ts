@@ -1,1 +1,0 @@
-export * from './subnets.ts'; // MOVED

@@ -1,1 +1,0 @@
-export * from './spec.ts'; // MOVED

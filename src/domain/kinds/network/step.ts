@@ -1,1 +1,0 @@
-export * from './transition.ts'; // MOVED

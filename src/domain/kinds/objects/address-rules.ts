@@ -1,1 +1,0 @@
-export { ADDRESS_RULES } from './rules.ts'; // MOVED

@@ -1,2 +1,0 @@
-export { MAX_UNCLAIMED } from '../addresses.ts'; // MOVED
-export { announcedRanges } from '../addresses.ts'; // MOVED

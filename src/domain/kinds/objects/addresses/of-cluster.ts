@@ -1,1 +1,0 @@
-export { clusterAddresses } from '../addresses.ts'; // MOVED

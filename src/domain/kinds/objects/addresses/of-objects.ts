@@ -1,2 +1,0 @@
-export { entriesOf } from '../addresses.ts'; // MOVED
-export { addressesToAvoid } from '../addresses.ts'; // MOVED

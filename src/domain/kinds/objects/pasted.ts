@@ -1,2 +1,0 @@
-export { withPlainObjects } from './entries.ts'; // MOVED
-export { itemsOfList } from './entries.ts'; // MOVED

@@ -1,2 +1,0 @@
-export { liesIn } from './declaration.ts'; // MOVED
-export { withoutPath } from './declaration.ts'; // MOVED

@@ -1,2 +1,0 @@
-export { resourceOf } from './render.ts'; // MOVED
-export { definitionOf } from './render.ts'; // MOVED

@@ -1,1 +1,0 @@
-export * from './disruption.ts'; // MOVED

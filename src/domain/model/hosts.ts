@@ -1,1 +1,0 @@
-export * from './nodes.ts'; // MOVED

@@ -1,1 +1,0 @@
-export * from './verdict.ts'; // MOVED

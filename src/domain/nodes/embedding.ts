@@ -1,1 +1,0 @@
-export { embeddingFault } from './files.ts'; // MOVED

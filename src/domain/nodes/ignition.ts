@@ -1,2 +1,0 @@
-export { bytesOfDataUrl } from './files.ts'; // MOVED
-export { textOfFile } from './files.ts'; // MOVED

@@ -1,1 +1,0 @@
-export * from './traits.ts'; // MOVED

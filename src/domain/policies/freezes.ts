@@ -1,1 +1,0 @@
-export * from './policy.ts'; // MOVED

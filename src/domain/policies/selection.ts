@@ -1,2 +1,0 @@
-export { applies } from './policy.ts'; // MOVED
-export { selectionOf } from '../profiles/catalog.ts'; // MOVED

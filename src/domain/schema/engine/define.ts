@@ -1,2 +1,0 @@
-export * from '../define.ts'; // MOVED
-export type { Constraint } from '../shape.ts'; // MOVED

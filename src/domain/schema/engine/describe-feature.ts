@@ -1,1 +1,0 @@
-export * from '../faults.ts'; // MOVED

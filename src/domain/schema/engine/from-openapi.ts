@@ -1,1 +1,0 @@
-export * from '../from-openapi.ts'; // MOVED

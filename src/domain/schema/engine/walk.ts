@@ -1,1 +1,0 @@
-export * from '../walk.ts'; // MOVED

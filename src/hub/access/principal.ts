@@ -1,1 +1,0 @@
-export * from './identity.ts'; // MOVED

@@ -1,1 +1,0 @@
-export * from './caller.ts'; // MOVED

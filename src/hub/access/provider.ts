@@ -1,1 +1,0 @@
-export * from './jwt.ts'; // MOVED

@@ -1,1 +1,0 @@
-export * from './pools.ts'; // MOVED

@@ -1,1 +1,0 @@
-export * from './claims.ts'; // MOVED

@@ -1,1 +1,0 @@
-export { getDisruptions } from './calendar.ts'; // MOVED

@@ -1,1 +1,0 @@
-export * from './snapshots.ts'; // MOVED

@@ -1,1 +1,0 @@
-export * from './submit.ts'; // MOVED

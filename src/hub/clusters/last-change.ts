@@ -1,1 +1,0 @@
-export { findLastChange } from './edit.ts'; // MOVED

@@ -1,1 +1,0 @@
-export * from './hub.ts'; // MOVED

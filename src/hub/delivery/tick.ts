@@ -1,1 +1,0 @@
-export { tick } from './step.ts'; // MOVED

@@ -1,1 +1,0 @@
-export * from './signer.ts'; // MOVED

@@ -1,1 +1,0 @@
-export { approveRollout } from './control.ts'; // MOVED

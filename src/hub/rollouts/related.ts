@@ -1,1 +1,0 @@
-export { getRelated } from './read.ts'; // MOVED

@@ -1,1 +1,0 @@
-export { settleRestore } from './operations.ts'; // MOVED

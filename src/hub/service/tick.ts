@@ -1,1 +1,0 @@
-export { tidyHistory } from './operations.ts'; // MOVED

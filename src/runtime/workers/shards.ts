@@ -1,1 +1,0 @@
-export * from './socket-polls.ts'; // MOVED

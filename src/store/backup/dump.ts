@@ -1,1 +1,0 @@
-export { dump } from '../backup.ts'; // MOVED

@@ -1,1 +1,0 @@
-export { load } from '../backup.ts'; // MOVED

@@ -1,9 +1,0 @@
-export { blockOf } from './claims.ts'; // MOVED
-export { deleteBlock } from './claims.ts'; // MOVED
-export { findBlocks } from './claims.ts'; // MOVED
-export { findCursors } from './claims.ts'; // MOVED
-export { insertBlocks } from './claims.ts'; // MOVED
-export { resetCursors } from './claims.ts'; // MOVED
-export { saveCursors } from './claims.ts'; // MOVED
-export { sharedWith } from './claims.ts'; // MOVED
-export { updateBlocks } from './claims.ts'; // MOVED

@@ -1,2 +1,0 @@
-export { findPatchedDocuments } from './cluster-rows.ts'; // MOVED
-export { savePatchedDocuments } from './cluster-rows.ts'; // MOVED

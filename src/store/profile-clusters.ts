@@ -1,1 +1,0 @@
-export { groupClustersOf } from './profiles.ts'; // MOVED

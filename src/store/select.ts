@@ -1,1 +1,0 @@
-export { prebuilt } from './statements.ts'; // MOVED

@@ -1,1 +1,0 @@
-export { type WebhookRow } from './audit.ts'; // MOVED
