@@ -8,6 +8,7 @@ import { brotliCompressSync, constants } from 'node:zlib';
 import { openApiDocument } from '../src/api/app.ts';
 import { backUp } from '../src/runtime/backup.ts';
 import { knownMigrations } from '../src/store/migrate.ts';
+import { thirtyObjects } from '../test/bench/clusters.ts';
 import { exportedNames } from '../test/compatibility/exports.ts';
 import { AGELESS, fixtureOf } from '../test/compatibility/releases.ts';
 import { readFleet, seedFleet } from '../test/runtime/support/fleet.ts';
@@ -22,6 +23,8 @@ function writeJson(file: string, value: unknown): void {
 async function data(): Promise<void> {
   const hub = await startHub(AGELESS);
   const { tokens } = await seedFleet(hub);
+  // A list of objects this large is stored in a form of its own.
+  await hub.api('PUT', '/v1/clusters/objects', { release: '4.20', objects: thirtyObjects(0) });
   await sleep(1000 * Number(AGELESS.FLEETCONF_SILENT_AFTER_SECONDS) + 100);
   const etag = (await hub.request('GET', '/v1/clusters/prod/bundle')).headers.get('etag');
   writeJson('answers.json', { tokens, etag, answers: await readFleet(hub) });

@@ -74,7 +74,7 @@ export const thirtyObjects = (edit) => [
 ];
 
 const GRANTS = thirtyObjects(0).map((each) => kindGrant(groupResource(groupOf(each), pluralOf(each, [], undefined))));
-const AGENT = { version: '0.2.0', features: ['write:*', ...new Set(GRANTS)] };
+const AGENT = { version: 'bench', features: ['write:*', ...new Set(GRANTS)] };
 const GATES = Object.fromEntries(range(0, 60).map((i) => [`SomeFeatureGate${i}`, i % 2 === 0]));
 
 function observedOf(i) {

@@ -40,8 +40,8 @@ const NEW_LIMITS = { '0.2.0': ['PUT /v1/issuers/{name} body.bindings[].claims: i
 
 test.each(releases())('the API breaks no client of release %s', (release) => {
   const offered = JSON.parse(JSON.stringify(current), (key, value) => {
-    // An agent lists its grants among its features, and so may have more than the 100 of before.
-    if (key === 'features' && value.maxItems) return { ...value, maxItems: 100 };
+    // An agent lists its grants among its features, and so may have more than the 100 of 0.2.0.
+    if (release === '0.2.0' && key === 'features' && value.maxItems) return { ...value, maxItems: 100 };
     if (key !== 'enum' || !Array.isArray(value)) return value;
     return value.filter((each) => !value.some((known) => OPT_IN[release]?.[known]?.includes(each)));
   });

@@ -6,7 +6,6 @@ import { requester, startHub } from '../support/hub.ts';
 import { startPostgres } from '../support/postgres.ts';
 import { releasedSource } from '../support/released.ts';
 import { describeWith } from '../support/suite.ts';
-import { releases } from './releases.ts';
 
 const site = (parts, addressing = {}) => ({ release: '4.20', addressing: { domain: 'corp', ...addressing }, ...parts });
 /** Two clusters have the same VIPs, and one of those lies in the pod network of a third. */
@@ -17,7 +16,8 @@ const PARTS = {
 };
 
 describeWith(['postgres'], 'an upgrade of clusters whose VIPs overlap', () => {
-  test.each(releases())('from %s claims them, and leaves the clusters served and writable', async (release) => {
+  // These releases stored no claims for VIPs.
+  test.each(['0.1.0', '0.2.0'])('from %s claims them, and leaves the clusters served and writable', async (release) => {
     const postgres = await startPostgres();
     const DATABASE_URL = await postgres.createDatabase();
     const old = await startHub({ DATABASE_URL }, { nodeArguments: [await compile(await releasedSource(release))] });

@@ -12,7 +12,7 @@ export type FeatureSet = NonNullable<Envelope['featureSet']>;
 export type Labels = NonNullable<Envelope['labels']>;
 export type Mode = NonNullable<Envelope['mode']>;
 
-interface CloudConfig {
+export interface CloudConfig {
   /** With neither `data` nor `binaryData`, the source ConfigMap is not managed. */
   data?: Record<string, string>;
   binaryData?: Record<string, string>;
