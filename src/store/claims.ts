@@ -1,7 +1,7 @@
 // Address claims: the ranges that clusters use, and the blocks that pools have allocated to them.
 import { and, eq, getTableColumns, isNotNull, isNull, ne, type SQL, sql } from 'drizzle-orm';
 import type { ClaimKind } from '../contract/index.ts';
-import { type HeldBlock, lengthOf, resized } from '../domain/addresses/blocks.ts';
+import { lengthOf, type OwnedBlock, resized } from '../domain/addresses/blocks.ts';
 import type { Labels } from '../domain/cluster/document.ts';
 import type { Selector } from '../domain/cluster/selector.ts';
 import { ANNOUNCED_KINDS } from '../domain/model/constants.ts';
@@ -184,7 +184,7 @@ export function blockOf({ cidr, prefixLength }: Pick<StoredClaim, 'cidr' | 'pref
 }
 
 function columnsOf(
-  block: HeldBlock,
+  block: OwnedBlock,
 ): Pick<StoredClaim, 'pool' | 'cluster' | 'purpose' | 'cidr' | 'prefixLength' | 'origin'> {
   const { pool, cluster, purpose, cidr, room, origin } = block;
   return { pool, cluster, purpose, cidr: room, prefixLength: cidr === room ? null : lengthOf(cidr), origin };
@@ -198,16 +198,16 @@ const BLOCKS = prebuilt((builder) =>
     .orderBy(claims.pool),
 );
 
-export async function findBlocks(db: Db, names: readonly string[]): Promise<HeldBlock[]> {
+export async function findBlocks(db: Db, names: readonly string[]): Promise<OwnedBlock[]> {
   const rows = await BLOCKS(db, { names });
   return rows.map((row) => {
     const { pool, cluster, purpose, cidr: room, origin } = row;
-    return { pool, cluster, purpose, cidr: blockOf(row), room, origin } as HeldBlock;
+    return { pool, cluster, purpose, cidr: blockOf(row), room, origin } as OwnedBlock;
   });
 }
 
 /** The caller has locked the domain, and has found the blocks free. */
-export async function insertBlocks(tx: Db, domain: string, blocks: readonly HeldBlock[]): Promise<void> {
+export async function insertBlocks(tx: Db, domain: string, blocks: readonly OwnedBlock[]): Promise<void> {
   const rows = blocks.map((block) => ({
     ...columnsOf(block),
     domain,
@@ -219,7 +219,7 @@ export async function insertBlocks(tx: Db, domain: string, blocks: readonly Held
   await insertRows(tx, claims, rows);
 }
 
-export async function updateBlocks(tx: Db, blocks: readonly HeldBlock[]): Promise<void> {
+export async function updateBlocks(tx: Db, blocks: readonly OwnedBlock[]): Promise<void> {
   await updateRows(tx, claims, [claims.pool, claims.cluster, claims.purpose], blocks.map(columnsOf));
 }
 

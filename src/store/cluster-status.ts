@@ -6,7 +6,7 @@ import type { ClusterState, Health } from '../contract/index.ts';
 import type { AgentInfo, Condition } from '../contract/protocol.ts';
 import type { Selector } from '../domain/cluster/selector.ts';
 import type { Wait } from '../domain/delivery/state.ts';
-import { SEES_POOLS } from '../domain/kinds/grants.ts';
+import { SEES_NODE_POOLS } from '../domain/kinds/grants.ts';
 import { mayNest } from './claims.ts';
 import { CLUSTER_ROW } from './cluster-rows.ts';
 import { unpack } from './contents.ts';
@@ -57,7 +57,7 @@ const IS_HELD = sql`(${clusters.wait} is not null or ${clusters.lostEtag} is not
 const IS_OUTDATED = sql`exists (
   select from reports r where r.cluster = ${clusters.name} and (r.agent::jsonb->'features' is null or exists (
     select from jsonb_array_elements_text(coalesce(${MOVE_WAIT}->'needs', ${clusters.candidate}::jsonb->'needs')) need
-    where need <> ${SEES_POOLS} and not r.agent::jsonb->'features' ?| array[need, split_part(need, ':', 1) || ':*'])))`;
+    where need <> ${SEES_NODE_POOLS} and not r.agent::jsonb->'features' ?| array[need, split_part(need, ':', 1) || ':*'])))`;
 
 export interface ClusterCriteria {
   selector: Selector;

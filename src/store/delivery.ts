@@ -53,7 +53,7 @@ export async function forgetAwaitedLimits(tx: Db): Promise<void> {
 }
 
 /** The clusters that take a slot, as `needsSlot` defines it. */
-export function findRebootingClusters(db: Db, scope: Selector = []): Promise<ClusterRow[]> {
+export function findSlotOccupants(db: Db, scope: Selector = []): Promise<ClusterRow[]> {
   const reboots = and(isNotNull(clusters.disruption), sql`${clusters.disruption}::json->>'reboots' = 'true'`);
   const isBusy = and(isNotNull(clusters.busy), sql`${clusters.busy}::json->>'accepted' is null`);
   return clustersWhere(db, and(or(reboots, isBusy), labelsMatch(clusters.labels, scope)));

@@ -1,14 +1,14 @@
 // Counts a rollout's members by group (`MemberGroup`), and finds those to move next. A step reads only the first few
 // members of each group, so its work does not grow with the size of the rollout.
 import { and, count, desc, eq, isNull, lt, type SQL, sql } from 'drizzle-orm';
-import { type Batch, MOVES_PER_STEP } from '../domain/delivery/rollout.ts';
-import type { Member, RolloutWithWaves } from '../domain/delivery/state.ts';
+import { MOVES_PER_STEP, type MoveBatch } from '../domain/delivery/rollout.ts';
+import type { GradualRollout, Member } from '../domain/delivery/state.ts';
 import {
+  firstUnfinishedWave,
   goesBack,
   isStillValid,
   type MemberGroup,
   type MemberSummary,
-  presentWave,
   type SilenceCheck,
   stageOfGroup,
 } from '../domain/delivery/summary.ts';
@@ -47,7 +47,7 @@ function areInGroups(rolloutId: string, which: SQL | undefined, most: number | n
 }
 
 /** Selects as many of each group as can affect a step. All failures count, since a stored reason gives their number. */
-function areCountedByStep({ id, policy }: RolloutWithWaves): SQL {
+function areCountedByStep({ id, policy }: GradualRollout): SQL {
   const slots = Math.max(MOVES_PER_STEP, ...policy.waves.map(({ maxConcurrent = 0 }) => maxConcurrent));
   return areFirstOfGroups(
     id,
@@ -135,7 +135,7 @@ async function findSilent(
 /** Finds the disrupted members, starting from the index of disrupted clusters. Those being judged are only counted. */
 async function findDisrupted(
   db: Db,
-  rollout: RolloutWithWaves,
+  rollout: GradualRollout,
 ): Promise<Pick<MemberSummary, 'disrupted' | 'verifyingReboots'>> {
   const rows = await rowsOf<[number, number, string[] | null]>(
     db,
@@ -166,7 +166,7 @@ async function findDisrupted(
  */
 export async function loadMemberSummary(
   db: Db,
-  rollout: RolloutRow & RolloutWithWaves,
+  rollout: RolloutRow & GradualRollout,
   policies: readonly NamedPolicy[],
   heardSince: string,
   purpose: 'step' | 'reader',
@@ -174,7 +174,7 @@ export async function loadMemberSummary(
   const { id, policy } = rollout;
   const groups = await (purpose === 'step' ? groupsWhere(db, areCountedByStep(rollout)) : groupMembers(db, [id]));
   const isBack = goesBack(rollout);
-  const wave = presentWave(groups);
+  const wave = firstUnfinishedWave(groups);
   const hasQueue = groups.some((group) => stageOfGroup(group, isBack) === 'queued' && (isBack || group.wave === wave));
   const uncovered = policies.filter(({ approvals = 0 }) => approvals > coveredApprovals(rollout, wave));
   const [failed, silence, disruptions, guard] = await Promise.all([
@@ -198,8 +198,8 @@ export async function loadMemberSummary(
  */
 export async function findBatch(
   db: Db,
-  rollout: RolloutWithWaves,
-  { wave, first, count, underLimits }: Batch,
+  rollout: GradualRollout,
+  { wave, first, count, underLimits }: MoveBatch,
 ): Promise<Member[]> {
   const { state, movedAt, backRevision, failure, cluster, wait } = members;
   const isBack = goesBack(rollout);

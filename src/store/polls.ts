@@ -3,7 +3,7 @@
 import { sql } from 'drizzle-orm';
 import type { Role } from '../contract/index.ts';
 import type { Labels } from '../domain/cluster/document.ts';
-import type { Delivery } from '../domain/delivery/snapshot.ts';
+import type { BundleSettings } from '../domain/delivery/snapshot.ts';
 import type { Rendered } from '../domain/model/verdict.ts';
 import { unpack } from './contents.ts';
 import { markingMembersOf, UNSERVED } from './delivery.ts';
@@ -101,7 +101,7 @@ export interface ServedBundle extends Served {
   labels: Labels;
   onHold: boolean;
   isLarge: boolean;
-  delivery: Delivery;
+  delivery: BundleSettings;
   rendered: Rendered;
 }
 

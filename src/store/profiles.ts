@@ -6,10 +6,10 @@ import type { ClusterGroup } from '../domain/delivery/progress.ts';
 import { share } from '../domain/json/shared.ts';
 import {
   type Catalog,
-  liveSpecs,
   type ProfileRevisions,
   type StoredProfile,
   selectorOf,
+  specsInUse,
 } from '../domain/profiles/catalog.ts';
 import { pack, unpack } from './contents.ts';
 import { labelsMatch, nameList, prebuilt } from './statements.ts';
@@ -56,7 +56,7 @@ async function unpackSpecs(db: Db, rows: readonly Omit<SpecRow, 'revision'>[]): 
 
 /** Lists the profiles, apart from those whose deletion has completed. */
 export async function loadCatalog(db: Db): Promise<Catalog> {
-  return (await listProfiles(db)).filter((profile) => liveSpecs(profile).length > 0);
+  return (await listProfiles(db)).filter((profile) => specsInUse(profile).length > 0);
 }
 
 /** Saves the number of the profile's newest revision, and the rollout that brings it. */

@@ -91,18 +91,17 @@ export async function updateRows<Table extends PgTable>(
   );
 }
 
-/** Runs `work`, and undoes what it wrote unless `keep` accepts its result. `false` always undoes it. */
-export async function withSavepoint<T>(
-  tx: Db,
-  work: () => Promise<T>,
-  keep: false | ((result: T) => boolean),
-): Promise<T> {
+/** Runs `work`, and undoes what it wrote unless `keep` accepts its result. */
+export async function withSavepoint<T>(tx: Db, work: () => Promise<T>, keep: (result: T) => boolean): Promise<T> {
   await tx.execute(sql`savepoint attempt`);
   const result = await work();
-  if (keep === false || !keep(result)) await tx.execute(sql`rollback to attempt`);
+  if (!keep(result)) await tx.execute(sql`rollback to attempt`);
   await tx.execute(sql`release attempt`);
   return result;
 }
+
+/** Runs `work`, and then rolls back to a savepoint, which undoes what it wrote and releases the locks that it took. */
+export const runAndDiscard = <T>(tx: Db, work: () => Promise<T>): Promise<T> => withSavepoint(tx, work, () => false);
 
 export function* inBatches<Item>(items: readonly Item[], size: number): Generator<Item[]> {
   for (let start = 0; start < items.length; start += size) yield items.slice(start, start + size);

@@ -11,12 +11,12 @@ const countsOnly = (condition) =>
 const goingBackWith = (fields) =>
   inDelivery(
     'membership',
-    '...released(member, move), backRevision',
-    `...released(member, move), ${fields}, backRevision`,
+    '...asMoved(member, move), backRevision',
+    `...asMoved(member, move), ${fields}, backRevision`,
   );
 const takingLeaves = (fields) =>
   edit(
-    'domain/changes/views',
+    'domain/changes/variants',
     'this.sources = withoutRollout(this.sources, rollout);',
     `const left = withoutRollout(this.sources, rollout); this.sources = { ...left, ${fields} }; this.#composed.clear();`,
   );
@@ -57,7 +57,7 @@ export const FAULTS = {
       'earliest(silentFrom, overdue ? dueAt : secondsAfter(cluster.healthySince, rollout.policy.soakSeconds))',
     ),
   ),
-  'overridden-canary-passes': fault(3, 2088, inDelivery('membership', 'if (!holdsBrought)', 'if (false)')),
+  'overridden-canary-passes': fault(3, 2088, inDelivery('membership', 'if (!hasValuesOfMove)', 'if (false)')),
   'outage-counts-against-deadline': fault(4, 68, inDelivery('judge', 'uptime && reconnectedAt(uptime)]', 'null]')),
   'restore-downgrades': fault(
     4,
@@ -132,8 +132,8 @@ export const FAULTS = {
     175,
     edit(
       'hub/changes/serve',
-      '&& (wait || !slots.admits(cluster))',
-      "&& ((wait && wait.held !== 'agent-outdated') || !slots.admits(cluster))",
+      '&& (wait || !waveSlots.hasRoomFor(cluster))',
+      "&& ((wait && wait.held !== 'agent-outdated') || !waveSlots.hasRoomFor(cluster))",
     ),
   ),
   'deletion-cannot-be-undone': fault(

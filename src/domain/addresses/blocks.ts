@@ -23,7 +23,7 @@ export interface BlockDeclaration {
   growTo?: number;
 }
 
-export interface HeldBlock extends Allocation {
+export interface OwnedBlock extends Allocation {
   /** The CIDR that no other cluster may get. It starts with the block, and is wider only if the block may grow. */
   room: string;
   /**
@@ -68,7 +68,7 @@ export function resized(range: string, prefixLength: number): string {
 }
 
 /** Returns the held block in the declared size, or undefined if the hub must first allocate or widen a block. */
-export function blockFor(declared: BlockDeclaration, held: readonly HeldBlock[]): HeldBlock | undefined {
+export function blockFor(declared: BlockDeclaration, held: readonly OwnedBlock[]): OwnedBlock | undefined {
   const block = matching(held, declared);
   if (!block || lengthOf(block.room) > roomLength(declared)) return undefined;
   const fits = parseCidr(`${block.room.split('/')[0]}/${declared.prefixLength}`);

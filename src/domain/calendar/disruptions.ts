@@ -6,7 +6,7 @@ import type { Gate } from '../delivery/gate.ts';
 import { manualWait } from '../delivery/judge.ts';
 import { procedurePlanOf, procedureStatus } from '../delivery/procedure.ts';
 import { isSilent } from '../delivery/reports.ts';
-import type { Delivery } from '../delivery/snapshot.ts';
+import type { BundleSettings } from '../delivery/snapshot.ts';
 import type { Candidate, FleetCluster, Member, Procedure, Wait } from '../delivery/state.ts';
 import { goesBack } from '../delivery/summary.ts';
 import { awaitedWave } from '../delivery/waves.ts';
@@ -34,7 +34,7 @@ export interface ClusterActivity {
   /** The agent reports that it waits for the maintenance window before it writes. */
   awaitsWindow: boolean;
   /** From the served bundle. The agent keeps to this window, whatever an older or a newer revision has. */
-  served: Pick<Delivery, 'mode' | 'maintenanceWindow' | 'atOnce'>;
+  served: Pick<BundleSettings, 'mode' | 'maintenanceWindow' | 'atOnce'>;
   /** The reason of its condition Progressing. This and the next are null once it has settled. */
   progress: string | null;
   pausedPools: string[] | null;

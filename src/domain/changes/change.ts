@@ -82,7 +82,7 @@ export function rolledBackTo(cause: string | null | undefined): number | undefin
 }
 
 /** The `cause` of a cluster's revision that takes back its edit in a rollout. */
-export const UNDO_CAUSE = 'undo';
+export const REVERT_CAUSE = 'undo';
 
 /** Whether a revision with this cause came from a write to the cluster's own document. */
 export const isOwnWrite = (cause: string): boolean => !/^(?:profile|procedure|rollout) /.test(cause);

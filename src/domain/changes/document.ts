@@ -22,14 +22,14 @@ export interface Baseline extends Omit<EvaluateInput, 'cluster'> {
   restore?: Managed;
 }
 
-export interface DocumentPlan extends Findings {
+export interface CheckedDocument extends Findings {
   /** Some documents render although they have errors. */
   after?: RenderedDocument;
   /** Set where there are no errors. */
   accepted?: { after: RenderedDocument; impact: Impact; release: string; capacity: Capacity | null };
 }
 
-function checkAndRender(composition: Composition, { from, restore, ...baseline }: Baseline): DocumentPlan {
+function checkAndRender(composition: Composition, { from, restore, ...baseline }: Baseline): CheckedDocument {
   const { errors } = composition;
   if (errors.length > 0) return { errors, warnings: [] };
   const { verdict, document, target } = evaluate({ cluster: effectiveIn(composition), ...baseline });
@@ -57,10 +57,10 @@ function placeholdersIn(document: unknown): Finding[] {
 }
 
 /**
- * Checks and renders a composed document, and says what the step to it would do to the cluster. Its messages are stored
+ * Checks and renders a composed document, and says what changing to it would do to the cluster. Its messages are stored
  * and shown to every role, so they quote no variable's value.
  */
-export function planDocument(composition: Composition, baseline: Baseline): DocumentPlan {
+export function planDocument(composition: Composition, baseline: Baseline): CheckedDocument {
   const { after, accepted, ...findings } = checkAndRender(composition, baseline);
   const secrets = [composition.layered, baseline.previous, baseline.applied].flatMap(secretsIn);
   if (!accepted) secrets.push(...secretsAnywhereIn(composition.layered));

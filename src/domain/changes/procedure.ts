@@ -12,7 +12,7 @@ import { reason } from '../kinds/kind.ts';
 import { migrationOf } from '../kinds/network/spec.ts';
 import type { Impact } from '../model/verdict.ts';
 import { type Composition, effectiveIn } from '../profiles/compose.ts';
-import { type Baseline, type DocumentPlan, planDocument } from './document.ts';
+import { type Baseline, type CheckedDocument, planDocument } from './document.ts';
 import {
   documentAt,
   hostsMtuOf,
@@ -138,9 +138,10 @@ export function impactOfNextStep({ procedure, starts }: NextStep, first: Impact)
  * Plans the step's document. A procedure starts only if its end state and its migration step are valid too, and `after`
  * is then the end state.
  */
-export function planNextStep({ end, step, procedure, starts }: NextStep, baseline: Baseline): DocumentPlan {
+export function planNextStep({ end, step, procedure, starts }: NextStep, baseline: Baseline): CheckedDocument {
   if (!procedure || !starts) return planDocument(step, baseline);
-  const planAhead = (layered: unknown): DocumentPlan => planDocument({ ...end, layered }, { ...baseline, force: true });
+  const planAhead = (layered: unknown): CheckedDocument =>
+    planDocument({ ...end, layered }, { ...baseline, force: true });
   const last = planAhead(withIpsec(effectiveIn(end), procedure, procedure.ipsec.to));
   if (!last.accepted) return { ...last, warnings: last.warnings.filter(({ layer }) => layer !== 'change') };
   const at = procedure.steps.indexOf('migrate');

@@ -1,7 +1,7 @@
 // Which addresses a cluster uses: the ranges that it claims in its addressing domain, those that a new block must keep
 // clear of, and the blocks that it holds from pools.
 
-import { blockFor, declaredBlocks, type HeldBlock, matching, resized, roomLength } from '../addresses/blocks.ts';
+import { blockFor, declaredBlocks, matching, type OwnedBlock, resized, roomLength } from '../addresses/blocks.ts';
 import {
   ADDRESS_BITS,
   type Cidr,
@@ -273,7 +273,7 @@ export function checkReserved(
  * Whether the new revision names the block or, once an agent has reported, anything that the cluster may still run
  * does.
  */
-function mayUse(draft: Draft, block: HeldBlock): boolean {
+function mayUse(draft: Draft, block: OwnedBlock): boolean {
   const { stored } = draft.snapshot;
   const isLive = stored && stored.row.appliedRevision !== null;
   const revisions = [revisionAfter(draft), ...(isLive ? [stored.newest, stored.served, stored.applied] : [])];
@@ -289,7 +289,7 @@ function awaitsWave({ snapshot, members }: Draft): boolean {
 }
 
 /** A token with a selector may not free a block that was allocated ahead, so creating the cluster marks such blocks. */
-function originAfter({ snapshot }: Draft, { origin }: HeldBlock, isLimited: boolean): HeldBlock['origin'] {
+function originAfter({ snapshot }: Draft, { origin }: OwnedBlock, isLimited: boolean): OwnedBlock['origin'] {
   if (snapshot.stored || origin === 'declared') return origin;
   return isLimited ? 'ahead' : null;
 }
@@ -298,9 +298,9 @@ function originAfter({ snapshot }: Draft, { origin }: HeldBlock, isLimited: bool
  * The blocks that a cluster holds once its draft is committed, with a warning for each that outlives its declaration.
  * `isLimited` says that the caller's token has a selector.
  */
-export function blocksAfter(draft: Draft, isLimited: boolean): { blocks: HeldBlock[]; warnings: Finding[] } {
+export function blocksAfter(draft: Draft, isLimited: boolean): { blocks: OwnedBlock[]; warnings: Finding[] } {
   const { snapshot } = draft;
-  const [blocks, warnings]: [HeldBlock[], Finding[]] = [[], []];
+  const [blocks, warnings]: [OwnedBlock[], Finding[]] = [[], []];
   if (draft.deletes)
     return { blocks: snapshot.allocations.filter(({ origin }) => isLimited && origin === 'ahead'), warnings };
 
@@ -310,7 +310,7 @@ export function blocksAfter(draft: Draft, isLimited: boolean): { blocks: HeldBlo
     const block = {
       ...(declared ? blockFor(declared, [held]) : held),
       origin: originAfter(draft, held, isLimited),
-    } as HeldBlock;
+    } as OwnedBlock;
     if (block.origin !== 'declared' || awaitsWave(draft)) blocks.push(block);
     else if (declared) blocks.push({ ...block, room: resized(block.room, roomLength(declared)) });
     else if (mayUse(draft, block)) {

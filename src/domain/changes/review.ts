@@ -46,22 +46,22 @@ function endsWait(before: Serving, after: Serving): boolean {
  * A revision is served whole, so one that ends a wait also delivers the earlier changes that waited. This gives the
  * draft's diff with those changes in it, and a warning that says so.
  */
-export function withHeldChange({ snapshot: { stored }, next, diff }: Draft): { diff: Change[]; released: Finding[] } {
-  if (!stored || !next || !endsWait(stored.row, next.cluster)) return { diff, released: [] };
+export function withWaitingChange({ snapshot: { stored }, next, diff }: Draft): { diff: Change[]; notices: Finding[] } {
+  if (!stored || !next || !endsWait(stored.row, next.cluster)) return { diff, notices: [] };
   const own = new Map(diff.map((change) => [change.path, change]));
-  const held = diffRendered(renderedDocumentOf(stored.served), renderedDocumentOf(stored.newest), true).flatMap(
+  const waiting = diffRendered(renderedDocumentOf(stored.served), renderedDocumentOf(stored.newest), true).flatMap(
     (change) => {
       const later = own.get(change.path);
       if (!later) return change;
       return sameJson(change.before, later.after) ? [] : { ...later, before: change.before };
     },
   );
-  if (held.length === 0) return { diff, released: [] };
-  const paths = held.map(({ path }) => path);
+  if (waiting.length === 0) return { diff, notices: [] };
+  const paths = waiting.map(({ path }) => path);
   const message = `This also releases the change that was held back, to ${someOf(paths)}. The diff and the impact include it.`;
   return {
-    diff: [...diff.filter(({ path }) => !paths.includes(path)), ...held],
-    released: [fleetFinding('plan-releases-held', '', message)],
+    diff: [...diff.filter(({ path }) => !paths.includes(path)), ...waiting],
+    notices: [fleetFinding('plan-releases-held', '', message)],
   };
 }
 

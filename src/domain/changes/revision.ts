@@ -24,7 +24,7 @@ import type { Finding, Findings } from '../findings/finding.ts';
 import { fleetFinding } from '../findings/fleet-rules.ts';
 import { sameJson } from '../json/value.ts';
 import type { Managed } from '../kinds/bundle.ts';
-import { SEES_POOLS } from '../kinds/grants.ts';
+import { SEES_NODE_POOLS } from '../kinds/grants.ts';
 import { canonicalJson } from '../kinds/handling.ts';
 import { pauseWarnings } from '../kinds/objects/on-nodes.ts';
 import { joinManaged, splitListed } from '../kinds/restore.ts';
@@ -81,7 +81,7 @@ export interface RevisionRequest extends DraftOptions {
   changesRollouts: boolean;
   /** Someone writes the cluster's own document. */
   writesDocument: boolean;
-  /** That edit goes out with a rollout that has waves. */
+  /** That edit goes out with a gradual rollout. */
   waitsForWave: boolean;
   /** The id of a rollout that has yet to bring the cluster a change. */
   awaitedRollout?: string;
@@ -104,7 +104,7 @@ export interface NextRevision {
 
 export interface RevisionDraft {
   snapshot: ClusterSnapshot;
-  /** Undefined where no revision is made. */
+  /** The new revision, with the row that goes with it. Undefined where the write makes none. */
   next?: NextRevision;
   /** The effective document that a procedure leads to. The revision has only the present step. */
   endState?: ClusterDocument;
@@ -139,7 +139,8 @@ function needsRevisionAfterRestore(
 
 /**
  * Makes a revision for an edit that waits for its rollout, so that `If-Match` and the history see the edit. It has the
- * new own document but the bundle of `source`, so there is nothing in it to serve.
+ * new own document but the bundle of `source`, so there is nothing in it to serve. It stays the newest until a move or
+ * a write makes another, even if the rollout is rolled back. The cluster sees the edit only while it has the rollout.
  */
 export function patchRevision(
   { row }: StoredCluster,
@@ -159,10 +160,10 @@ export function patchRevision(
 }
 
 /**
- * Drafts a write that leaves the effective document as it is, which makes no revision or only a `patchRevision`. It
- * gives undefined where the write needs a full revision.
+ * Drafts a write that leaves the effective document as it is, which makes no revision or only a `patchRevision`.
+ * Undefined means that the caller must render a full revision.
  */
-function withSameBundle(
+function draftWithoutRendering(
   snapshot: ClusterSnapshot,
   { own, layered, errors }: Composition,
   request: RevisionRequest,
@@ -184,11 +185,14 @@ function withSameBundle(
     awaitedRollout && !changesRollouts
       ? { ...draft, next: patchRevision(cluster, newest, fields, awaitedRollout) }
       : undefined;
-  // The cluster may run the awaited rollout's change already. The backup's bundle would take that away until its wave.
+  // After a restore, the cluster may have got the awaited rollout's change from a lost revision. A full revision would
+  // take that change away until the cluster's wave comes again, so the write is only recorded.
   if (needsRevisionAfterRestore(stored, request))
     return patchOnly({ ...stored, row: { ...row, candidate: null, lostEtag: null } });
-  const isUnserved = row.revision > row.servedRevision && !row.candidate;
-  if (sameJson(own, newest.document)) return isUnserved && !awaitedRollout ? undefined : draft;
+  const isPatchRevision = row.revision > row.servedRevision && !row.candidate;
+  // Repeating the own document stores nothing, unless it is in a patch revision that no rollout is left to deliver.
+  if (sameJson(own, newest.document)) return isPatchRevision && !awaitedRollout ? undefined : draft;
+  // Only the own document changes. That takes a full revision, unless the edit waits for its wave.
   return waitsForWave ? patchOnly(stored) : undefined;
 }
 
@@ -214,14 +218,14 @@ function baselineOf(stored: StoredCluster): Baseline {
  * What the agent must put back as it was, unless the new document still manages it: the parts that a rollback drops,
  * and the served entries of `objects`. Later revisions repeat this until one is applied, as the agent may skip some.
  */
-function toPutBack({ row, newest, served }: StoredCluster, goesBack: boolean): Managed | undefined {
-  if (!goesBack && !served.rendered.handling && !served.delivery.restore && !newest.delivery.restore) return undefined;
+function toPutBack({ row, newest, served }: StoredCluster, rollsBack: boolean): Managed | undefined {
+  if (!rollsBack && !served.rendered.handling && !served.delivery.restore && !newest.delivery.restore) return undefined;
   const unapplied = ({ revision, delivery }: StoredRevision): Managed | undefined =>
     (row.appliedRevision ?? 0) < revision ? delivery.restore : undefined;
   return joinManaged(
     splitListed(unapplied(newest), false),
-    splitListed(goesBack ? managedBy(renderedDocumentOf(newest)) : undefined, false),
-    // After a restore from a backup, the cluster may have got these objects again from a revision that was lost.
+    splitListed(rollsBack ? managedBy(renderedDocumentOf(newest)) : undefined, false),
+    // A cluster that runs a lost revision may have got these objects again from it, so they are not put back.
     splitListed(lostRevisionOf(row) === undefined ? unapplied(served) : undefined, true),
     splitListed(managedBy(renderedDocumentOf(served)), true),
   );
@@ -251,7 +255,7 @@ function featuresNeeded(
     const ofEnd = needsOf(stored, { ...bundle, rendered: endState.rendered }, observes);
     needs.push(...ofEnd.filter((need) => !needs.includes(need)));
   }
-  if (procedure && !observes && disruptsNodes(effect)) needs.push(SEES_POOLS);
+  if (procedure && !observes && disruptsNodes(effect)) needs.push(SEES_NODE_POOLS);
   return needs;
 }
 
@@ -273,15 +277,15 @@ export function draftRevision(
       ? nextStepOf(stored, end, { revision, advances, goesBack: rollsBack })
       : withoutProcedure(end);
   const composition = nextStep.step;
-  const unchanged = !nextStep.starts && withSameBundle(snapshot, composition, request);
-  if (unchanged) return unchanged;
+  const unrendered = !nextStep.starts && draftWithoutRendering(snapshot, composition, request);
+  if (unrendered) return unrendered;
 
   // 2. Check and render it.
   const live = stored?.observed;
   const baseline = adopted ? { live, previous: composition.own } : stored && baselineOf(stored);
   const restore = stored && toPutBack(stored, rollsBack);
-  const plan = planNextStep(nextStep, { restore, schemas: stored?.schemas, force, ...baseline });
-  const { errors, warnings, accepted } = plan;
+  const checked = planNextStep(nextStep, { restore, schemas: stored?.schemas, force, ...baseline });
+  const { errors, warnings, accepted } = checked;
   if (!accepted) return { errors, warnings, wanted: composition.wanted };
 
   // 3. Make the bundle for the agent, and the candidate that the gate will judge.
@@ -290,6 +294,7 @@ export function draftRevision(
   const digest = sha256(`[${rendered.objects.map(canonicalJson)}]`);
   const uid = stored?.row.uid ?? newUid();
   const procedure = procedureOf(nextStep, request);
+  const isBusyAndProgressing = busyWait(stored?.row.busy, true) !== undefined;
   const { delivery, candidate, ...step } = candidateOf(stored, {
     uid,
     revision,
@@ -299,13 +304,13 @@ export function draftRevision(
     hadOwnWindow,
     atOnce: request.atOnce || undefined,
     urgent: request.urgent || (advances && procedure?.urgent) || undefined,
-    // An edit may be the fix for an unhealthy cluster, unless it was written while the cluster was busy and doing well.
-    mayFix: rollsBack || (writesDocument && !busyWait(stored?.row.busy, true)) || undefined,
+    // An edit might repair stuck nodes, but not if it was written while other work on them was still going well.
+    mayFix: rollsBack || (writesDocument && !isBusyAndProgressing) || undefined,
     isStep: procedure !== null,
     ...after,
   });
   const impact = impactOfNextStep(nextStep, step.impact);
-  const needs = stored ? featuresNeeded(stored, { delivery, rendered }, candidate, nextStep, plan.after) : [];
+  const needs = stored ? featuresNeeded(stored, { delivery, rendered }, candidate, nextStep, checked.after) : [];
   const tag = tagOf({ digest, delivery, rendered }, sha256);
 
   // 4. Make the rows. A first revision is always served, as there is no older one; its agent honours mode and window.
@@ -334,7 +339,7 @@ export function draftRevision(
 
   // 5. Describe the change. A revision is served whole, so `atOnce` takes along all that was waiting.
   const from = request.atOnce ? stored?.served : stored?.newest;
-  const diff = diffRendered(from && renderedDocumentOf(from), plan.after, !request.showsVars);
+  const diff = diffRendered(from && renderedDocumentOf(from), checked.after, !request.showsVars);
   const unstoredWarnings = [
     ...(stored?.agent === undefined ? [] : agentWarnings(stored.agent, needs)),
     ...(stored ? pauseWarnings({ before: startingPoint(stored.served, live), after, live }, impact) : []),

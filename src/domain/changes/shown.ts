@@ -1,4 +1,5 @@
-// Keeps the guarantee that a rollout sets only values which a plan has shown.
+// Keeps the guarantee that a rollout sets only values which were *shown*: worked out for that cluster by an accepted
+// write. In this file that is the write's *plan*, whether it was stored and reviewed or was a direct PUT.
 //
 // A membership stores `shown`: a hash of each field that the rollout changes on the cluster, with the rollout and
 // without it. Other writes may change those values before the cluster's wave comes. Such a write shows the move again
@@ -32,17 +33,17 @@ import { type Composition, effectiveIn } from '../profiles/compose.ts';
 import { planDocument } from './document.ts';
 import { impactOfNextStep, nextStepFrom, planNextStep } from './procedure.ts';
 import { worstOf } from './summary.ts';
-import type { Views } from './views.ts';
+import type { Variants } from './variants.ts';
 
 export function unreviewedWait({ id }: StoredRollout): Wait {
   const message = `Since this was planned, other changes have led to a value that no plan showed. Review it with \`fleetconf rollout resume ${id} --replan\``;
   return { held: 'unreviewed', message, endsBy: 'person' };
 }
 
-/** The values that a move in either direction could set, starting from `present` or from the other side. */
-export function valuesWithAndWithout(views: Views, rollout: StoredRollout, present: unknown): Membership['shown'] {
-  const [withIt, without] = [effectiveIn(views.with(rollout)), effectiveIn(views.without(rollout))];
-  return { with: valuesAgainst(withIt, present, without), without: valuesAgainst(without, present, withIt) };
+/** The values that a move in either direction could set, going from the document `start` or from the other side. */
+export function valuesWithAndWithout(variants: Variants, rollout: StoredRollout, start: unknown): Membership['shown'] {
+  const [withIt, without] = [effectiveIn(variants.with(rollout)), effectiveIn(variants.without(rollout))];
+  return { with: valuesAgainst(withIt, start, without), without: valuesAgainst(without, start, withIt) };
 }
 
 /**
@@ -50,14 +51,14 @@ export function valuesWithAndWithout(views: Views, rollout: StoredRollout, prese
  * keeps only the values that the cluster has now, or that were shown for its `earlier` memberships.
  */
 export function shownGoingForward(
-  views: Views,
+  variants: Variants,
   rollout: StoredRollout,
-  present: unknown,
+  start: unknown,
   earlier: readonly Membership[],
 ): Membership['shown'] {
-  const sides = valuesWithAndWithout(views, rollout, present);
+  const sides = valuesWithAndWithout(variants, rollout, start);
   const shownBefore = earlier.map(({ shown }) => shown.without);
-  return { with: sides.with, without: knownValues(sides.without, present, shownBefore) };
+  return { with: sides.with, without: knownValues(sides.without, start, shownBefore) };
 }
 
 interface OutstandingWrite {
@@ -72,14 +73,14 @@ interface OutstandingWrite {
 /** The diff and impact of a move to `side`, or the first error if the cluster would refuse it. */
 function previewOf(
   side: Composition,
-  present: unknown,
+  start: unknown,
   write: OutstandingWrite,
 ): Pick<Outstanding, 'diff' | 'impact'> | Finding {
   const { stored } = write.snapshot;
   const from = renderedDocumentOf(write.revision);
-  const step = nextStepFrom(present, side);
+  const step = nextStepFrom(start, side);
   const { observed: live, schemas } = stored ?? {};
-  const baseline = { from, previous: present, previousCloudConf: from.rendered.cloudConf, live, schemas };
+  const baseline = { from, previous: start, previousCloudConf: from.rendered.cloudConf, live, schemas };
   const { accepted, after, errors } = planNextStep(step, baseline);
   if (!accepted) return errors[0] as Finding;
   return { diff: diffRendered(from, after, !write.showsVars), impact: impactOfNextStep(step, accepted.impact) };
@@ -90,30 +91,33 @@ function previewOf(
  * The write's plan shows them, so their values join `shown`. A move that would now be refused gives a warning.
  */
 export function showOutstanding(
-  views: Views,
+  variants: Variants,
   rollout: StoredRollout,
   member: Membership,
   write: OutstandingWrite,
 ): { shown: Membership['shown']; outstanding: Outstanding[]; warnings: Finding[] } {
-  const present = effectiveIn(views.now());
-  const sides = valuesWithAndWithout(views, rollout, present);
-  const shown = { ...member.shown, without: knownValues(sides.without, present, [member.shown.without]) };
+  const start = effectiveIn(variants.current());
+  const sides = valuesWithAndWithout(variants, rollout, start);
+  const shown = { ...member.shown, without: knownValues(sides.without, start, [member.shown.without]) };
   const [outstanding, warnings]: [Outstanding[], Finding[]] = [[], []];
   for (const side of ['with', 'without'] as const) {
-    if (side === 'with' ? !goesForward(rollout) : !views.hasPartOf(rollout)) continue;
-    const view = views[side](rollout);
-    const isNew = view.errors.length > 0 || !areAmong(valuesAgainst(effectiveIn(view), present), member.shown[side]);
+    if (side === 'with' ? !goesForward(rollout) : !variants.hasPartOf(rollout)) continue;
+    const variant = variants[side](rollout);
+    const isNew =
+      variant.errors.length > 0 || !areAmong(valuesAgainst(effectiveIn(variant), start), member.shown[side]);
     const isNextMove = OPEN_ROLLOUT_STATES.includes(rollout.state) && side === (goesBack(rollout) ? 'without' : 'with');
-    const isReleased = write.unpauses && isNextMove && !sameJson(effectiveIn(view), present);
-    const preview = isNew || isReleased ? previewOf(view, present, write) : undefined;
+    const isUnpaused = write.unpauses && isNextMove && !sameJson(effectiveIn(variant), start);
+    const preview = isNew || isUnpaused ? previewOf(variant, start, write) : undefined;
     if (preview && 'rule' in preview) {
       const move = side === 'with' ? 'this cluster will refuse' : 'this cluster could not go back from';
       const message = `After this write, ${move} rollout ${rollout.id} of profile ${rollout.profile}. ${preview.message}`;
-      if (!view.wanted) warnings.push(fleetFinding('rollout-would-fail', preview.path, message, rollout.id));
+      if (!variant.wanted) warnings.push(fleetFinding('rollout-would-fail', preview.path, message, rollout.id));
       continue;
     }
     shown[side] = sides[side];
-    const direction = side === 'with' || isReleased ? 'forward' : 'back';
+    // In the API, `back` marks what only a later rollback would do, and a plan leaves that out of its impact. An
+    // unpaused move is about to happen, so it is `forward` even if it belongs to a rollback.
+    const direction = side === 'with' || isUnpaused ? 'forward' : 'back';
     if (preview)
       outstanding.push({ rollout: rollout.id, profiles: Object.keys(rollout.profiles), direction, ...preview });
   }
@@ -125,29 +129,31 @@ const MAX_DIFF_CHARACTERS = 32 * 1024;
 
 /**
  * A member's own change, redacted for every role: the step from the cluster without the rollout to the cluster with it,
- * plus whatever the move from `present` takes back of a superseded rollout. `drafted` saves rendering a side that
+ * plus whatever the move from `start` takes back of a superseded rollout. `drafted` saves rendering a side that
  * equals it. Undefined where the cluster would be invalid with the rollout.
  */
 export function wholeChange(
-  views: Views,
+  variants: Variants,
   rollout: StoredRollout,
   { observed, schemas }: Partial<StoredCluster>,
-  { present, drafted }: { present: StoredRevision; drafted: StoredRevision },
+  { start, drafted }: { start: StoredRevision; drafted: StoredRevision },
 ): MemberChange | undefined {
   function render(side: Composition): RenderedDocument | undefined {
     const document = effectiveIn(side);
     if (sameJson(document, effectiveOf(drafted))) return renderedDocumentOf(drafted);
     return planDocument(side, { previous: document, schemas }).after;
   }
-  const after = render(views.with(rollout));
+  const after = render(variants.with(rollout));
   if (!after) return undefined;
-  const now = renderedDocumentOf(present);
-  const before = render(views.without(rollout)) ?? now;
+  const now = renderedDocumentOf(start);
+  const before = render(variants.without(rollout)) ?? now;
   const whole = diffRendered(before, after, true);
   const takenBack = diffRendered(now, after, true).filter(({ path }) => !whole.some((each) => each.path === path));
   const diff = [...whole, ...takenBack];
   const impact = (takenBack.length > 0 ? [before, now] : [before])
-    .map((from) => impactOfNextStep(nextStepFrom(from.document, views.with(rollout)), impactOf(from, after, observed)))
+    .map((from) =>
+      impactOfNextStep(nextStepFrom(from.document, variants.with(rollout)), impactOf(from, after, observed)),
+    )
     .reduce(worstOf);
   const secrets = [before, now, after].flatMap(({ document }) => secretsIn(document));
   return {
@@ -157,8 +163,8 @@ export function wholeChange(
 }
 
 /** Whether the values with and without the rollout now differ from those that the member was last shown. */
-export function altersShownValues(views: Views, rollout: StoredRollout, { shown }: Membership): boolean {
-  const sides = valuesWithAndWithout(views, rollout, effectiveIn(views.now()));
+export function altersShownValues(variants: Variants, rollout: StoredRollout, { shown }: Membership): boolean {
+  const sides = valuesWithAndWithout(variants, rollout, effectiveIn(variants.current()));
   return !sameJson(sides.with, shown.with) || !areAmong(sides.without, shown.without);
 }
 

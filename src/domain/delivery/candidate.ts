@@ -12,7 +12,13 @@ import type { Impact } from '../model/verdict.ts';
 import { installFacts } from '../platforms/traits.ts';
 import { IN_PLACE, impactWithDrift, isInPlace, isMilder, servedWithFixes } from './drift.ts';
 import { lostRevisionOf } from './reports.ts';
-import { type Delivery, effectiveOf, renderedDocumentOf, type StoredCluster, type StoredRevision } from './snapshot.ts';
+import {
+  type BundleSettings,
+  effectiveOf,
+  renderedDocumentOf,
+  type StoredCluster,
+  type StoredRevision,
+} from './snapshot.ts';
 import type { Candidate } from './state.ts';
 
 interface NewRevision extends RenderedDocument {
@@ -52,7 +58,7 @@ function runningDocumentOf(
 }
 
 /** A reboot keeps a profile's maintenance window until it is applied, even if the profile is deleted meanwhile. */
-function inheritedWindow({ row, newest }: StoredCluster, reboots: boolean): Delivery['maintenanceWindow'] {
+function inheritedWindow({ row, newest }: StoredCluster, reboots: boolean): BundleSettings['maintenanceWindow'] {
   if (newest.delivery.rebootRevision > (row.appliedRevision ?? 0)) return newest.delivery.maintenanceWindow;
   return reboots ? effectiveOf(newest).maintenanceWindow : undefined;
 }
@@ -73,31 +79,32 @@ function withUnknownStart({ reversible, reasons }: Impact): Impact {
 export function candidateOf(
   stored: StoredCluster | undefined,
   next: NewRevision,
-): { delivery: Delivery; candidate: Omit<Candidate, 'tag'>; impact: Impact } {
+): { delivery: BundleSettings; candidate: Omit<Candidate, 'tag'>; impact: Impact } {
   const { document, rendered, uid, revision, release } = next;
-  const present = stored && runningDocumentOf(stored, next);
-  const isFromNewest = !stored || present?.rendered === stored.newest.rendered;
-  const impact = isFromNewest ? next.impact : impactOf(present, next, stored.observed);
+  const running = stored && runningDocumentOf(stored, next);
+  const isFromNewest = !stored || running?.rendered === stored.newest.rendered;
+  const impact = isFromNewest ? next.impact : impactOf(running, next, stored.observed);
   // If the cluster's present cloud.conf and proxy are unknown, writing either may change it, and reboot the nodes.
-  const mayDiffer = !present && !stored?.observed && (rendered.cloudConf !== null || Boolean(rendered.noProxy));
+  const mayDiffer = !running && !stored?.observed && (rendered.cloudConf !== null || Boolean(rendered.noProxy));
   // For a first revision, only the impact of its `objects` is known.
   const reboots = mayDiffer || ((stored !== undefined || Boolean(document.objects)) && disruptsNodes(impact.effect));
-  const reverts = !stored || canRevert(effectiveOf(stored.served), document, impact);
+  const isRevertible = !stored || canRevert(effectiveOf(stored.served), document, impact);
   const window =
     document.maintenanceWindow ?? (stored && !next.hadOwnWindow ? inheritedWindow(stored, reboots) : undefined);
   const inPlace = stored && !next.isStep && isInPlace(stored, next);
   // The agent may skip revisions, so an admin's override carries over until it is applied or another reboot is added.
   const isUnapplied = stored && !reboots && (stored.row.appliedRevision ?? 0) < stored.served.revision;
-  const allowed = isUnapplied ? stored.served.delivery : undefined;
-  // The impact leaves out what was already fixed by hand. `rebootRevision` does not, so the agent checks again.
-  const fixed = stored && !next.isStep ? servedWithFixes(stored, next) : undefined;
-  const ofRest = fixed && impactOf(fixed, next, stored?.observed);
-  const rest = ofRest && isMilder(ofRest, impact) ? ofRest : impact;
-  const ofStep = inPlace && impact.effect !== 'none' ? IN_PLACE : rest;
+  const unappliedSettings = isUnapplied ? stored.served.delivery : undefined;
+  // The impact leaves out what someone has already changed by hand. `rebootRevision` still counts it, so the agent
+  // treats the revision as a reboot if the live objects turn out to differ after all.
+  const withHandFixes = stored && !next.isStep ? servedWithFixes(stored, next) : undefined;
+  const impactAfterFixes = withHandFixes && impactOf(withHandFixes, next, stored?.observed);
+  const remainingImpact = impactAfterFixes && isMilder(impactAfterFixes, impact) ? impactAfterFixes : impact;
+  const knownImpact = inPlace && impact.effect !== 'none' ? IN_PLACE : remainingImpact;
   // What the gate treats as a reboot is also shown as one.
-  const shown = stored && mayDiffer ? withUnknownStart(ofStep) : ofStep;
+  const shownImpact = stored && mayDiffer ? withUnknownStart(knownImpact) : knownImpact;
   return {
-    impact: stored ? impactWithDrift(shown, stored, next, fixed) : shown,
+    impact: stored ? impactWithDrift(shownImpact, stored, next, withHandFixes) : shownImpact,
     delivery: {
       protocol: document.objects ? OBJECTS_PROTOCOL : 1,
       uid,
@@ -108,15 +115,15 @@ export function candidateOf(
       facts: installFacts(document.infrastructure),
       waive: document.waive ?? [],
       rebootRevision: reboots ? revision : (stored?.served.delivery.rebootRevision ?? 0),
-      irreversibleRevision: reverts ? (stored?.served.delivery.irreversibleRevision ?? 0) : revision,
+      irreversibleRevision: isRevertible ? (stored?.served.delivery.irreversibleRevision ?? 0) : revision,
       restore: next.restore,
       revertIfCutOff: document.revertIfCutOff,
       maintenanceWindow: window,
-      atOnce: next.atOnce || allowed?.atOnce,
-      urgent: next.urgent || allowed?.urgent,
+      atOnce: next.atOnce || unappliedSettings?.atOnce,
+      urgent: next.urgent || unappliedSettings?.urgent,
     },
     candidate: {
-      effect: mayDiffer ? 'nodes-reboot' : (inPlace ? impact : rest).effect,
+      effect: mayDiffer ? 'nodes-reboot' : (inPlace ? impact : remainingImpact).effect,
       paused: document.paused ?? false,
       observes: document.mode === 'observe',
       window,

@@ -23,7 +23,7 @@ export const isFailing = (health: Health): boolean => health === 'degraded' || h
 /** The reasons of the condition. With `AwaitingProxy`, OpenShift has yet to start the reboot for a new Proxy. */
 export type BusyReason = 'Upgrading' | 'UpgradeStuck' | 'OtherRollout' | 'OtherRolloutStuck' | 'AwaitingProxy';
 
-const isStuck = ({ reason }: Busy): boolean => reason.endsWith('Stuck');
+const areNodesStuck = ({ reason }: Busy): boolean => reason.endsWith('Stuck');
 
 /** Undefined while the nodes only wait for the Proxy, since nothing disrupts them yet. */
 export function busyCause(busy: Busy | null): 'upgrade' | 'other-tool' | undefined {
@@ -37,13 +37,13 @@ export function busyIn(conditions: readonly Condition[], before: Busy | null): B
   if (!found) return null;
   const busy = { reason: found.reason ?? '', message: found.message ?? '' };
   // An accepted failure lapses when other work starts, since the nodes are then disrupted again.
-  const staysAccepted = before?.accepted && (before.reason === busy.reason || isStuck(busy));
+  const staysAccepted = before?.accepted && (before.reason === busy.reason || areNodesStuck(busy));
   return staysAccepted ? { ...busy, accepted: true } : busy;
 }
 
 /** The wait of a disruption on a busy cluster. A possible fix (`mayFix`) does not wait for nodes that are stuck. */
 export function busyWait(busy: Busy | null | undefined, mayFix = false): Wait | undefined {
-  if (!busy || (mayFix && (isStuck(busy) || busy.reason === 'AwaitingProxy'))) return undefined;
+  if (!busy || (mayFix && (areNodesStuck(busy) || busy.reason === 'AwaitingProxy'))) return undefined;
   const message = `It waits for other work on its nodes. ${busy.message.replace(/\.$/, '')}`;
-  return { held: 'cluster-busy', message, endsBy: isStuck(busy) ? 'person' : 'itself' };
+  return { held: 'cluster-busy', message, endsBy: areNodesStuck(busy) ? 'person' : 'itself' };
 }

@@ -1,10 +1,12 @@
-// The one place that says whether a revision may be served now, and whether an agent may disrupt its nodes now.
+// Says whether a candidate may be served now, and whether an agent may disrupt its nodes now. A cluster's first
+// revision skips the gate. A rollout's move must also pass `waitBeforeMove` (judge.ts), set only values that were shown
+// (changes/shown.ts), and get one of its `WaveSlots`.
 //
 // Serving a revision does not settle the second question. The agent may apply it hours later, in its window, and only
 // the agent sees drift. So it asks for a *permit* just before it disrupts the nodes.
 import type { Labels } from '../cluster/document.ts';
 import type { MaintenanceWindow } from '../cluster/envelope.ts';
-import { describeNeed, isGranted, SEES_POOLS } from '../kinds/grants.ts';
+import { describeNeed, isGranted, SEES_NODE_POOLS } from '../kinds/grants.ts';
 import { disruptsNodes } from '../model/constants.ts';
 import type { Permit, PermitRequest } from '../model/disruption.ts';
 import type { EmergencyHold, NamedPolicy } from '../model/policies.ts';
@@ -14,10 +16,10 @@ import { clockWait, heartbeat, secondsAfter } from './clock.ts';
 import { busyWait } from './conditions.ts';
 import { type DisruptionLimits, needsSlot } from './limits.ts';
 import { isSilent, wasPlannedFromBackup } from './reports.ts';
-import type { Delivery } from './snapshot.ts';
+import type { BundleSettings } from './snapshot.ts';
 import type { ActiveDisruption, Candidate, FleetCluster, Serving, Uptime, Wait } from './state.ts';
 
-/** The fleet-wide inputs of a decision. */
+/** The fleet-wide inputs of the gate. They are not the rules that a Policy sets for documents. */
 export interface FleetRules {
   policies: readonly NamedPolicy[];
   /** Those that have not completed. */
@@ -38,12 +40,12 @@ export const LOST_BUNDLE_WAIT: Wait = {
 
 /** Waits for an agent that has what the candidate needs. Before the first report, only a migration waits. */
 function agentWait({ features }: FleetCluster, { needs = [] }: Candidate): Wait | undefined {
-  const lacking = needs.find((feature) => (features ? !isGranted(features, feature) : feature === SEES_POOLS));
+  const lacking = needs.find((feature) => (features ? !isGranted(features, feature) : feature === SEES_NODE_POOLS));
   if (!lacking) return undefined;
-  const able = lacking === SEES_POOLS ? 'reports the machine config pools' : `can apply ${describeNeed(lacking)}`;
+  const able = lacking === SEES_NODE_POOLS ? 'reports the machine config pools' : `can apply ${describeNeed(lacking)}`;
   const message = `It waits for an agent that ${able}. Run \`fleetconf enroll\` again, and apply the manifest`;
   const unlessHosted =
-    lacking === SEES_POOLS ? '. A hosted cluster has none and cannot migrate, so take the edit back' : '';
+    lacking === SEES_NODE_POOLS ? '. A hosted cluster has none and cannot migrate, so take the edit back' : '';
   return { held: 'agent-outdated', message: message + unlessHosted, endsBy: 'person', needs };
 }
 
@@ -58,6 +60,9 @@ function restoreWait(cluster: FleetCluster, candidate: Candidate): Wait | undefi
     'It runs a revision that a restore has lost, and this one was checked against the backup. Apply the cluster again';
   return { held: 'restore', message, endsBy: 'person' };
 }
+
+/** No other revision needs `SEES_NODE_POOLS`, so that need identifies such a step. */
+const isDisruptiveProcedureStep = ({ needs }: Candidate): boolean => needs?.includes(SEES_NODE_POOLS) ?? false;
 
 /** Picks the `Serving` fields out of a cluster's row. */
 export function servingOf({ servedRevision, servedDigest, servedTag, candidate, wait, disruption }: Serving): Serving {
@@ -83,16 +88,15 @@ export class Gate {
   }
 
   /**
-   * Returns the first reason why the candidate cannot be served. A new reason for waiting is one more case here.
-   * `waveLimit` is how many reboots a rollout's wave allows at once, in place of the default limit.
+   * Returns the first reason why the candidate cannot be served. A new reason for waiting is one more case here. For a
+   * rollout's move, the default limit counts as having at least `minDefaultSlots`.
    */
-  waitOf(cluster: FleetCluster, candidate: Candidate, waveLimit?: number): Wait | undefined {
+  waitOf(cluster: FleetCluster, candidate: Candidate, minDefaultSlots?: number): Wait | undefined {
     if (cluster.hold) return emergencyWait(cluster.hold);
     if (cluster.lostEtag) return LOST_BUNDLE_WAIT;
     if (candidate.observes) return agentWait(cluster, candidate);
     if (candidate.paused) return { held: 'paused', message: 'It is paused', endsBy: 'person' };
-    // Only the disruptive steps of a procedure need `SEES_POOLS`.
-    const ofProcedure = candidate.needs?.includes(SEES_POOLS) ? this.rolloutOfProcedure(cluster) : undefined;
+    const ofProcedure = isDisruptiveProcedureStep(candidate) ? this.rolloutOfProcedure(cluster) : undefined;
     if (ofProcedure?.state === 'paused') {
       const message = `Its next step waits while rollout ${ofProcedure.id} is paused`;
       return { held: 'wave', message, endsBy: 'person' };
@@ -108,23 +112,23 @@ export class Gate {
     if (byClock?.held === 'freeze' || !disrupts) return byClock;
     const busy = busyWait(cluster.busy, candidate.mayFix);
     if (busy || candidate.atOnce) return busy;
-    return byClock ?? this.limits.waitOf(cluster, labels, isSilent(cluster, this.heardSince), waveLimit);
+    return byClock ?? this.limits.waitOf(cluster, labels, isSilent(cluster, this.heardSince), minDefaultSlots);
   }
 
   /**
-   * Returns why the agent may not start a disruption that has no slot yet, such as a repair of drift. `passes` are the
-   * admin's overrides in the revision that it applies. The agent keeps to `window` by itself, so here the window only
-   * says how long a freeze delays the work.
+   * Returns why the agent may not start a disruption that has no slot yet, such as a repair of drift. `overrides` are
+   * the admin's, from the revision that it applies. The agent keeps to `window` by itself, so here the window only says
+   * how long a freeze delays the work.
    */
   permitWait(
     cluster: FleetCluster,
     window: MaintenanceWindow | undefined,
-    passes: Pick<Delivery, 'urgent' | 'atOnce'> = {},
+    overrides: Pick<BundleSettings, 'urgent' | 'atOnce'> = {},
   ): Wait | undefined {
     const labels = [cluster.labels];
-    const byClock = this.#clockWait(passes.urgent ? [] : labels, passes.atOnce ? undefined : window);
+    const byClock = this.#clockWait(overrides.urgent ? [] : labels, overrides.atOnce ? undefined : window);
     if (byClock?.held === 'freeze') return byClock;
-    return busyWait(cluster.busy, true) ?? (passes.atOnce ? undefined : this.limits.waitOf(cluster, labels, false));
+    return busyWait(cluster.busy, true) ?? (overrides.atOnce ? undefined : this.limits.waitOf(cluster, labels, false));
   }
 
   /** Everything that a disruptive repair will wait for, in the hub and then in the agent. */
@@ -152,7 +156,7 @@ export class Gate {
   }
 
   /** Serves the cluster's newest revision without any check. The cluster takes a slot if it reboots. */
-  admit(cluster: FleetCluster, candidate: Candidate): Serving {
+  markServed(cluster: FleetCluster, candidate: Candidate): Serving {
     const served = { servedRevision: cluster.revision, servedDigest: cluster.digest, servedTag: candidate.tag };
     const disruption = this.#disruptionAfter(cluster, candidate);
     if (disruptsNodes(candidate.effect) && disruption && !candidate.observes && !candidate.inPlace) {
@@ -162,9 +166,9 @@ export class Gate {
   }
 
   /** Serves the cluster's candidate, or says why that waits. */
-  serve(cluster: FleetCluster, candidate: Candidate): Serving {
+  serveOrWait(cluster: FleetCluster, candidate: Candidate): Serving {
     const wait = this.waitOf(cluster, candidate);
-    return wait ? { ...servingOf(cluster), candidate, wait } : this.admit(cluster, candidate);
+    return wait ? { ...servingOf(cluster), candidate, wait } : this.markServed(cluster, candidate);
   }
 
   #disruptionAfter({ labels, revision, disruption }: FleetCluster, candidate: Candidate): ActiveDisruption | null {
@@ -180,15 +184,15 @@ export class Gate {
 }
 
 /**
- * Whether the agent would disrupt its nodes, if it leaves the drift in the `kept` objects alone. A new revision is
- * written whole or not at all.
+ * Whether the agent would disrupt its nodes. `kept` is the permit's name for the drifted objects that it must leave
+ * alone. A new revision is written whole or not at all.
  */
 export function wouldDisrupt(request: PermitRequest, kept: readonly string[]): boolean {
   if (kept.length > 0 && request.revision > request.appliedRevision) return false;
   return request.disrupts || request.repairs.some(({ object, disrupts }) => disrupts && !kept.includes(object));
 }
 
-const refusal = ({ held, message, endsBy, until }: Wait): Permit => ({ wait: { held, message, endsBy, until } });
+const toldToWait = ({ held, message, endsBy, until }: Wait): Permit => ({ wait: { held, message, endsBy, until } });
 
 /**
  * Answers an agent's request for a permit. `kept` are the objects whose drift it must not repair, and `delivery` is
@@ -197,10 +201,10 @@ const refusal = ({ held, message, endsBy, until }: Wait): Permit => ({ wait: { h
 export function decidePermit(
   stored: FleetCluster,
   request: PermitRequest,
-  { kept, delivery }: { kept: string[]; delivery: Delivery | undefined },
+  { kept, delivery }: { kept: string[]; delivery: BundleSettings | undefined },
   gate: Gate,
 ): { permit: Permit; disruption?: ActiveDisruption } {
-  if (stored.hold) return { permit: refusal(emergencyWait(stored.hold)) };
+  if (stored.hold) return { permit: toldToWait(emergencyWait(stored.hold)) };
   if (!wouldDisrupt(request, kept)) return { permit: { kept } };
   const cluster = { ...stored, busy: request.busy ?? null };
   // The cluster may have stopped being busy since its last report, which frees its slot.
@@ -212,7 +216,7 @@ export function decidePermit(
   const wait = isCounted
     ? busyWait(cluster.busy, earlier.mayFix)
     : gate.permitWait(cluster, delivery?.maintenanceWindow, isNew ? delivery : undefined);
-  if (wait) return { permit: { kept, ...refusal(wait) } };
+  if (wait) return { permit: { kept, ...toldToWait(wait) } };
   const permit = { kept, grantedAt: gate.now };
   if (isCounted) return { permit };
   const revision = Math.max(request.revision, earlier?.revision ?? 0);

@@ -6,7 +6,7 @@ import { busyWait, isFailing } from './conditions.ts';
 import { emergencyWait, type Gate, LOST_BUNDLE_WAIT } from './gate.ts';
 import { needsConfirmation, procedureStatus } from './procedure.ts';
 import { isAhead, isSilent } from './reports.ts';
-import type { FleetCluster, Member, RolloutWithWaves, Wait } from './state.ts';
+import type { FleetCluster, GradualRollout, Member, Wait } from './state.ts';
 import { goesBack } from './summary.ts';
 
 /** The revision that the member's cluster has to apply. */
@@ -102,7 +102,7 @@ function unmetConditionOf(
 }
 
 /** Tells a reader what the rollout waits for in a moved cluster, with the seconds that are left of its soak. */
-export function awaitedOf(member: Member, cluster: FleetCluster, { policy }: RolloutWithWaves, gate: Gate): string {
+export function awaitedOf(member: Member, cluster: FleetCluster, { policy }: GradualRollout, gate: Gate): string {
   const unmet = unmetConditionOf(member, cluster, policy.soakSeconds, gate);
   const left = Math.ceil((Date.parse(cluster.healthySince ?? '') - Date.parse(gate.now)) / 1000) + policy.soakSeconds;
   const soak = left > 0 ? `It soaks for ${left} s more` : 'It has soaked, and passes at its next contact';
@@ -139,7 +139,7 @@ function deadlineOf(member: Member, cluster: FleetCluster, deadlineSeconds: numb
  * Returns the member's new state, and when to judge it next. A member that has yet to be moved only loses its wait, so
  * that the next step tries its move again. A member that failed during a rollback may recover by itself.
  */
-export function judge(stored: Member, cluster: FleetCluster, rollout: RolloutWithWaves, gate: Gate): Member {
+export function judge(stored: Member, cluster: FleetCluster, rollout: GradualRollout, gate: Gate): Member {
   const member = { ...stored, wait: null, lookAt: null };
   const { state, backRevision } = member;
   if (state === 'pending' || state === 'skipped' || (state === 'failed' && backRevision === null)) return member;
@@ -157,7 +157,7 @@ export function judge(stored: Member, cluster: FleetCluster, rollout: RolloutWit
   const { overdue, ...wait } = unmet;
   const dueAt = deadlineOf(member, cluster, rollout.policy.deadlineSeconds, gate);
   if (overdue && dueAt <= gate.now) return asFailed(member, overdue);
-  // Each contact makes the member due, so it only needs a time for the deadline and for falling silent.
+  // Every poll or report makes the member due. `lookAt` covers what happens without one: the deadline, and silence.
   const silentFrom = secondsAfter(cluster.lastSeen ?? gate.now, gate.rules.silentAfterSeconds + 1);
   const lookAt = wait.endsBy === 'deadline' ? dueAt : earliest(silentFrom, overdue && dueAt);
   return { ...member, dueAt, wait, lookAt };

@@ -8,6 +8,10 @@ import type { FleetCluster, Wait } from './state.ts';
 /** The name of the default limit, which no policy can have. */
 export const DEFAULT_LIMIT = '(default)';
 
+/** A rollout may raise the default limit for its own moves to `minDefaultSlots`. These are the two extremes of that. */
+export const KEEPS_DEFAULT_LIMIT = 0;
+export const LIFTS_DEFAULT_LIMIT = Infinity;
+
 export const defaultLimitOf = (fleetSize: number): number => Math.max(1, Math.floor(fleetSize / 10));
 
 const SILENT_WAIT: Wait = {
@@ -38,9 +42,9 @@ interface Limit {
 export class DisruptionLimits {
   readonly #limits = new Map<string, Limit>();
 
-  constructor(policies: readonly NamedPolicy[], rebooting: readonly FleetCluster[], fleetSize: number) {
+  constructor(policies: readonly NamedPolicy[], occupying: readonly FleetCluster[], fleetSize: number) {
     const occupants = (counts: (cluster: FleetCluster) => boolean): Limit['occupants'] =>
-      new Map(rebooting.filter(counts).map((cluster) => [cluster.name, cluster]));
+      new Map(occupying.filter(counts).map((cluster) => [cluster.name, cluster]));
     this.#limits.set(DEFAULT_LIMIT, { max: defaultLimitOf(fleetSize), occupants: occupants(hasAgent) });
     for (const policy of policies) {
       if (policy.maxDisrupted === undefined) continue;
@@ -49,11 +53,11 @@ export class DisruptionLimits {
     }
   }
 
-  /** How many slots are free. The default limit has at least `waveLimit` slots. */
-  roomIn(name: string, waveLimit = 0): number {
+  /** How many slots are free. The default limit has at least `minDefaultSlots` slots. */
+  roomIn(name: string, minDefaultSlots = KEEPS_DEFAULT_LIMIT): number {
     const limit = this.#limits.get(name);
     if (!limit) return Infinity;
-    return Math.max(0, Math.max(limit.max, limit.policy ? 0 : waveLimit) - limit.occupants.size);
+    return Math.max(0, Math.max(limit.max, limit.policy ? 0 : minDefaultSlots) - limit.occupants.size);
   }
 
   sizeOf(name: string): number {
@@ -64,13 +68,16 @@ export class DisruptionLimits {
     return [...(this.#limits.get(name)?.occupants.values() ?? [])];
   }
 
-  /**
-   * Returns a wait if a limit that selects `labels` is full. A rebooting cluster keeps its slot, so a fix can reach it.
-   */
-  waitOf(cluster: FleetCluster, labels: readonly Labels[], isSilent: boolean, waveLimit = 0): Wait | undefined {
+  /** Returns a wait if a limit that selects `labels` is full. A rebooting cluster keeps its slot, to get a fix. */
+  waitOf(
+    cluster: FleetCluster,
+    labels: readonly Labels[],
+    isSilent: boolean,
+    minDefaultSlots = KEEPS_DEFAULT_LIMIT,
+  ): Wait | undefined {
     const ofPolicies = [...this.#limits].filter(([, { policy }]) => policy && applies(policy, labels));
     const lacksSlot = ([name, { occupants }]: [string, Limit]): boolean =>
-      !occupants.has(cluster.name) && this.roomIn(name, waveLimit) === 0;
+      !occupants.has(cluster.name) && this.roomIn(name, minDefaultSlots) === 0;
     const waitFor = (limit: string, rule: string): Wait => {
       const message = `It waits for other clusters to finish rebooting or upgrading: ${rule}`;
       return { held: 'disruption-limit', message, endsBy: 'itself', limit };
@@ -79,7 +86,7 @@ export class DisruptionLimits {
     if (full) return waitFor(full[0], `policy ${full[0]} allows ${full[1].max} at once`);
 
     const byDefault = this.#limits.get(DEFAULT_LIMIT) as Limit;
-    if (ofPolicies.length > 0 || waveLimit === Infinity || !hasAgent(cluster)) return undefined;
+    if (ofPolicies.length > 0 || minDefaultSlots === LIFTS_DEFAULT_LIMIT || !hasAgent(cluster)) return undefined;
     if (isSilent && !byDefault.occupants.has(cluster.name)) return SILENT_WAIT;
     if (!lacksSlot([DEFAULT_LIMIT, byDefault])) return undefined;
     const raise = "To raise that, set a policy's maxDisrupted or a wave's maxConcurrent";

@@ -21,7 +21,7 @@ export interface RolloutRelation {
   /** Its effective document with the rollout differs from the one without, or from the present one. */
   isAltered: boolean;
   /** Its effective document still has every value that its move set. */
-  holdsBrought: boolean;
+  hasValuesOfMove: boolean;
   wave: number;
   /** The cluster's revision that has its present effective document. */
   revision: number;
@@ -49,10 +49,10 @@ export function newMember(rolloutId: string, cluster: string): Membership {
 }
 
 /**
- * Queues a member, or skips it if the rollout would not alter it. Otherwise two rollouts that mask each other's values
- * would never end.
+ * Queues a member, or skips it if the rollout would not alter it, as when a profile of higher priority sets the same
+ * fields. Its health would say nothing about the change. It is queued once a later write makes the change matter.
  */
-function queued(member: Membership, { isAltered, wave }: RolloutRelation): Membership {
+function queueOrSkip(member: Membership, { isAltered, wave }: RolloutRelation): Membership {
   if (!isAltered && member.message === UNALTERED) return member;
   const unmoved = { ...member, wave, revision: null, dueAt: null, failure: null, overridden: false, brought: null };
   return isAltered
@@ -63,7 +63,7 @@ function queued(member: Membership, { isAltered, wave }: RolloutRelation): Membe
 /**
  * Skips a member whose change an edit has overridden. A failure stays, since the edit does not fix the change itself.
  */
-function overridden(member: Membership, cluster: FleetCluster): Membership {
+function markOverridden(member: Membership, cluster: FleetCluster): Membership {
   if (member.overridden || member.state === 'skipped') return member;
   const failure = member.failure ?? reportedFailure(member, cluster);
   if (!failure) return { ...member, overridden: true, state: 'skipped', message: OVERRIDDEN };
@@ -76,7 +76,7 @@ export function afterWrite(
   relation: RolloutRelation,
   cluster?: FleetCluster,
 ): Membership | undefined {
-  const { isSelected, hasRollout, isAltered, holdsBrought, revision } = relation;
+  const { isSelected, hasRollout, isAltered, hasValuesOfMove, revision } = relation;
   if (member.backRevision !== null) return member;
   if (!isSelected) {
     // A cluster that was moved stays a member, since a rollback waits for its report.
@@ -86,10 +86,10 @@ export function afterWrite(
   if (member.brought === null) {
     // The member has not been moved. If its move failed the checks, that failure stays.
     const hasRefused = member.failure !== null && member.revision === null && member.state !== 'pending';
-    return hasRefused ? member : queued(member, relation);
+    return hasRefused ? member : queueOrSkip(member, relation);
   }
-  if (isAltered && !hasRollout) return queued(member, relation);
-  if (!holdsBrought) return cluster ? overridden(member, cluster) : member;
+  if (isAltered && !hasRollout) return queueOrSkip(member, relation);
+  if (!hasValuesOfMove) return cluster ? markOverridden(member, cluster) : member;
   if (!member.overridden) return member;
   // A later edit has restored the rollout's values, so the member is judged again.
   const restored = { ...member, overridden: false, revision, dueAt: null, message: member.failure };
@@ -111,8 +111,8 @@ interface Move {
   dueAt: string;
 }
 
-/** `released` is the API's state for a member that was moved and is being judged. */
-const released = (member: Membership, { now, dueAt }: Move): Membership => ({
+/** `asMoved` is the API's state for a member that was moved and is being judged. */
+const asMoved = (member: Membership, { now, dueAt }: Move): Membership => ({
   ...member,
   state: 'released',
   movedAt: now,
@@ -125,13 +125,13 @@ const released = (member: Membership, { now, dueAt }: Move): Membership => ({
 
 export function movedForward(member: Membership, move: Move, brought: ValueHashes): Membership {
   const { revision, observes } = move;
-  const moved = { ...released(member, move), revision, brought };
+  const moved = { ...asMoved(member, move), revision, brought };
   return observes ? { ...moved, state: 'skipped', message: OBSERVES } : moved;
 }
 
 export function movedBack(member: Membership, move: Move, cluster: FleetCluster): Membership {
   const { revision, observes } = move;
-  const moved = { ...released(member, move), backRevision: revision, brought: null };
+  const moved = { ...asMoved(member, move), backRevision: revision, brought: null };
   const wasNeverJudged = (member.state === 'skipped' || member.state === 'pending') && member.failure === null;
   if (wasNeverJudged && (observes || cluster.appliedRevision === null)) {
     return { ...moved, state: 'skipped', message: 'It has nothing to undo' };

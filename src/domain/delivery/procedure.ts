@@ -1,6 +1,6 @@
 // A cluster's progress through its procedure, an MTU migration. Each step is one revision, which the hub writes once
 // the cluster has reported the previous step done.
-import { SEES_POOLS } from '../kinds/grants.ts';
+import { SEES_NODE_POOLS } from '../kinds/grants.ts';
 import type { ProcedurePlan, ProcedureStatus } from '../model/verdict.ts';
 import { isFailing } from './conditions.ts';
 import type { FleetCluster, Procedure, ProcedureStep, Reported } from './state.ts';
@@ -33,7 +33,7 @@ const hostsAreNext = ({ steps, at, confirmed }: Procedure): boolean => steps[at 
 
 /** What the cluster has yet to report of `revision`. A hosted cluster has no pools, and would look done too early. */
 function unreported(cluster: Reported, revision: number): string | undefined {
-  if (!cluster.features?.includes(SEES_POOLS)) return 'an agent that reports the machine config pools';
+  if (!cluster.features?.includes(SEES_NODE_POOLS)) return 'an agent that reports the machine config pools';
   if (cluster.suspended) return 'its agent to be resumed';
   if ((cluster.appliedRevision ?? 0) < revision) return `its agent to apply revision ${revision}`;
   if (isFailing(cluster.health)) return 'the cluster to be healthy';

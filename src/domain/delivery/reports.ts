@@ -1,7 +1,20 @@
-// What an agent's report changes in its cluster's state, and which waits it may end. This includes the cases after a
-// restore, when the cluster may run a revision that the hub has lost.
+// What an agent's report changes in its cluster's state, and which waits it may end.
+//
+// After a *restore* of the hub from a backup, a cluster may run a *lost* revision, which was served after the backup
+// was taken. The hub finds that out, and recovers, in this order:
+// - `awaitsPoll` and `awaitsReport` are set on every cluster, as the backup may be wrong about it. Candidates wait.
+// - `lostEtag` is set if the first poll names a bundle that the backup lacks. Writing the cluster, or `unhold`, clears
+//   it.
+// - `diverged` is set if a report names a revision above the hub's newest (`isAhead`), or one whose number the hub has
+//   given to other content (`isReused`, stored as revision 0). It stays until the agent applies another revision,
+//   whereas `isAhead` ends as soon as a write makes a higher number.
+// - `lostRevisionOf` gives the lost revision's number, and a new candidate records that as its `strayRevision`.
+// - A candidate without that record (`wasPlannedFromBackup`) was checked against the wrong starting point, so it waits
+//   until someone writes the cluster again.
+//
+// The field `restore` of a bundle is unrelated. It lists what the agent must put back as it first found it.
 import { sameJson } from '../json/value.ts';
-import { SEES_POOLS } from '../kinds/grants.ts';
+import { SEES_NODE_POOLS } from '../kinds/grants.ts';
 import type { Hold } from '../model/constants.ts';
 import type { Permit } from '../model/disruption.ts';
 import type { Condition } from '../model/objects.ts';
@@ -127,7 +140,7 @@ export function afterReport(
     reportedAt: time,
     awaitsReport: false,
     lastSeen: time,
-    features: [...(agent?.features ?? []), ...(nodes ? [SEES_POOLS] : [])],
+    features: [...(agent?.features ?? []), ...(nodes ? [SEES_NODE_POOLS] : [])],
   };
   const procedure = procedureAfterReport(cluster, reported);
   const disruption = disruptionAfter({ ...cluster, procedure }, reported, time, permit);

@@ -8,31 +8,31 @@ import type { Gate } from './gate.ts';
 import { manualWait } from './judge.ts';
 import { needsConfirmation } from './procedure.ts';
 import { isSilent } from './reports.ts';
-import { DUE_NOW, type FleetCluster, type Member, type RolloutChange, type RolloutWithWaves } from './state.ts';
+import { DUE_NOW, type FleetCluster, type GradualRollout, type Member, type RolloutChange } from './state.ts';
 import {
   describeFailures,
+  firstUnfinishedWave,
   goesBack,
   type MemberGroup,
   type MemberSummary,
   nameMembers,
   nameSome,
-  presentWave,
   type Stage,
   sizeOf,
   stageOfGroup,
   stageOfMember,
 } from './summary.ts';
-import { missingApprovals, WaveSlots, waveLimitOf } from './waves.ts';
+import { minDefaultSlotsOf, missingApprovals, WaveSlots } from './waves.ts';
 
 /** The most clusters that one step moves. */
 export const MOVES_PER_STEP = 100;
 
 /** Which queued members a step tries to move. */
-export interface Batch {
+export interface MoveBatch {
   /** Undefined for every wave. */
   wave: number | undefined;
   slots: WaveSlots;
-  /** The clusters that already have a slot. They are moved first. */
+  /** The clusters that already occupy one of the wave's `slots`. They are moved first. */
   first: string[];
   /** How many to take of the members that wait for nothing. */
   count: number;
@@ -43,23 +43,23 @@ export interface Batch {
 export interface Decision {
   /** What to change in the rollout's row. */
   change?: RolloutChange;
-  batch?: Batch;
+  batch?: MoveBatch;
   /** What the rollout waits for, in words. */
   waitingFor?: string;
   /** The members that the rollout waits for although they have no wait of their own, and why. */
-  blockedBy?: { clusters: string[]; message: string };
-  /** Only a person or a deadline can get the rollout going again. */
+  awaitedMembers?: { clusters: string[]; message: string };
+  /** Only a person or a deadline can get the rollout going again. Waiting for an approval counts too. */
   isStuck?: boolean;
 }
 
 interface Situation {
-  rollout: RolloutWithWaves;
+  rollout: GradualRollout;
   summary: MemberSummary;
   gate: Gate;
 }
 
 /** Whether a disrupted cluster is unlikely to free its slot by itself. */
-function isHung(cluster: FleetCluster, { rollout, gate }: Situation): boolean {
+function isUnlikelyToFinish(cluster: FleetCluster, { rollout, gate }: Situation): boolean {
   const { health, disruption, wait } = cluster;
   if (isSilent(cluster, gate.heardSince) || isFailing(health)) return true;
   if (manualWait(cluster) || needsConfirmation(cluster) || wait?.endsBy === 'person') return true;
@@ -70,12 +70,12 @@ function isHung(cluster: FleetCluster, { rollout, gate }: Situation): boolean {
 /** How many of the group's members their wait lets through now. */
 function roomFor({ wait, wave }: MemberGroup, { rollout, gate }: Situation): number {
   if (!wait) return Infinity;
-  return wait.limit === undefined ? 0 : gate.limits.roomIn(wait.limit, waveLimitOf(rollout, wave));
+  return wait.limit === undefined ? 0 : gate.limits.roomIn(wait.limit, minDefaultSlotsOf(rollout, wave));
 }
 
 function goesOnByItself({ wait }: MemberGroup, situation: Situation): boolean {
   if (wait?.limit === undefined) return (wait?.endsBy ?? 'itself') === 'itself';
-  return situation.gate.limits.occupantsOf(wait.limit).some((occupant) => !isHung(occupant, situation));
+  return situation.gate.limits.occupantsOf(wait.limit).some((occupant) => !isUnlikelyToFinish(occupant, situation));
 }
 
 function describeWaits(groups: readonly MemberGroup[]): string {
@@ -85,7 +85,7 @@ function describeWaits(groups: readonly MemberGroup[]): string {
   return `${nameSome(alike)}: ${first?.wait?.message}${others > 0 ? ` (and ${others} more, for other reasons)` : ''}`;
 }
 
-function withReason(members: readonly Member[], message: string): Decision['blockedBy'] {
+function withReason(members: readonly Member[], message: string): Decision['awaitedMembers'] {
   return { clusters: members.map(({ cluster }) => cluster), message };
 }
 
@@ -96,29 +96,30 @@ function decideWave(situation: Situation, wave: number, queued: MemberGroup[], v
   const ofWave = queued.filter((group) => rollout.allAtOnce || group.wave === wave);
   const ready = ofWave.filter((group) => roomFor(group, situation) > 0);
   const isBack = rollout.state === 'rolling-back';
-  const first = slots.blockers
+  const first = slots.otherOccupants
     .filter(({ member }) => member.wave === wave && !member.wait && stageOfMember(member, isBack) === 'queued')
-    .filter(({ cluster }) => slots.admits(cluster))
+    .filter(({ cluster }) => slots.hasRoomFor(cluster))
     .map(({ cluster }) => cluster.name);
   if (ready.length > 0 && (slots.room > 0 || first.length > 0)) {
-    // Only planning a move shows whether it must wait. Trying one more for each that waits finds the rest in few steps.
+    // Only drafting a move shows whether it must wait, and one that waits leaves its slot free. The batch therefore
+    // grows by the number that are known to wait, so that a few steps get past many waiting members.
     const count = slots.room && Math.min(MOVES_PER_STEP, slots.room + sizeOf(ofWave) - sizeOf(ready));
-    const underLimits = ready.flatMap((group): Batch['underLimits'] =>
+    const underLimits = ready.flatMap((group): MoveBatch['underLimits'] =>
       group.wait?.limit === undefined ? [] : [[group.wait.limit, Math.min(count, roomFor(group, situation))]],
     );
     return { batch: { wave: rollout.allAtOnce ? undefined : wave, slots, first, count, underLimits } };
   }
 
   // Nothing can be moved now, so the rest only says why.
-  const blockers = ready.length > 0 ? slots.blockers : [];
+  const otherOccupants = ready.length > 0 ? slots.otherOccupants : [];
   const waiting = queued.filter((group) => roomFor(group, situation) === 0);
   const isStuck =
     ![...verifying, ...waiting].some((group) => goesOnByItself(group, situation)) &&
-    blockers.every(({ cluster }) => isHung(cluster, situation));
-  if (blockers.length > 0) {
-    const members = blockers.map(({ member }) => member);
+    otherOccupants.every(({ cluster }) => isUnlikelyToFinish(cluster, situation));
+  if (otherOccupants.length > 0) {
+    const members = otherOccupants.map(({ member }) => member);
     const waitingFor = `${nameMembers(members)} to finish an earlier change, or a person to accept its failure`;
-    return { isStuck, waitingFor, blockedBy: withReason(members, 'It has yet to finish an earlier change') };
+    return { isStuck, waitingFor, awaitedMembers: withReason(members, 'It has yet to finish an earlier change') };
   }
   const stopped = verifying.filter(({ wait }) => wait?.endsBy === 'person' || wait?.until);
   if (stopped.length > 0) return { isStuck, waitingFor: describeWaits(stopped) };
@@ -152,7 +153,7 @@ function decideForward(situation: Situation): Decision {
     return onFailure === 'rollback' && !rollout.isUndo ? { change: { state: 'rolling-back', reason } } : pause(reason);
   }
 
-  const wave = presentWave(groups);
+  const wave = firstUnfinishedWave(groups);
   const wavesWithPass = new Set(groups.filter(({ state }) => state === 'passed').map((group) => group.wave));
   const failedWithoutPass = failed.filter((member) => member.wave < wave && !wavesWithPass.has(member.wave));
   if (failedWithoutPass.length > 0) return pause(`${describeFailures(failedWithoutPass)}, and none of its wave passed`);
@@ -166,10 +167,11 @@ function decideForward(situation: Situation): Decision {
   const inStage = (stage: Stage): MemberGroup[] =>
     groups.filter((group) => group.wave === wave && stageOfGroup(group, false) === stage);
   const queued = inStage('queued');
-  // These two waits leave `currentWave` as it is, because a cluster that is created in that wave gets the change.
+  // The next two cases return before `currentWave` advances to `wave`. A cluster that is created in the current wave
+  // gets the change at once, which must not happen in a wave that may not start yet.
   if (queued.length > 0 && failed.length + silent.length > maxFailures) {
     const waitingFor = `${nameMembers(silent)}, which passed an earlier wave, to be heard again`;
-    return { isStuck: true, waitingFor, blockedBy: withReason(silent, 'Its agent fell silent after it passed') };
+    return { isStuck: true, waitingFor, awaitedMembers: withReason(silent, 'Its agent fell silent after it passed') };
   }
   const unapproved = queued.length > 0 && awaitApproval(situation, wave);
   if (unapproved) return unapproved;
@@ -210,13 +212,13 @@ function decideBack(situation: Situation): Decision {
 }
 
 /** The rollout must be running or rolling back. */
-export function decide(rollout: RolloutWithWaves, summary: MemberSummary, gate: Gate): Decision {
+export function decide(rollout: GradualRollout, summary: MemberSummary, gate: Gate): Decision {
   return (rollout.state === 'rolling-back' ? decideBack : decideForward)({ rollout, summary, gate });
 }
 
 /** Estimates the time left from the members that are done. Null while there is none, or the rollout is stuck. */
 export function secondsLeftOf(
-  rollout: RolloutWithWaves,
+  rollout: GradualRollout,
   summary: MemberSummary,
   gate: Gate,
   { isStuck }: Decision,
@@ -234,11 +236,11 @@ export function secondsLeftOf(
     // Members of a later wave have no wait yet. Their `lookAt` is when their window opens or their freeze ends.
     const starts = groups.map((group) => group.wait?.until ?? (group.state === 'pending' ? group.lookAt : null));
     const delays = starts.map((start) => (Date.parse(start ?? gate.now) - Date.parse(gate.now)) / 1000);
-    const atOnce = Math.min(
+    const concurrency = Math.min(
       (!rollout.allAtOnce && rollout.policy.waves[wave]?.maxConcurrent) || sizeOf(groups),
       ...groups.flatMap(({ wait }) => (wait?.limit === undefined ? [] : gate.limits.sizeOf(wait.limit))),
     );
-    seconds = Math.max(seconds, ...delays) + Math.ceil(sizeOf(groups) / atOnce) * roundSeconds;
+    seconds = Math.max(seconds, ...delays) + Math.ceil(sizeOf(groups) / concurrency) * roundSeconds;
   }
   return Math.round(seconds);
 }
@@ -292,7 +294,7 @@ export interface Resumption {
 
 /** What a resume changes. `skipFailed` accepts the failed members, and the `silent` ones of earlier waves. */
 export function afterResume(
-  rollout: RolloutWithWaves,
+  rollout: GradualRollout,
   { members, silent }: { members: readonly Member[]; silent: readonly Member[] },
   skipFailed: boolean,
   actor: string,

@@ -1,7 +1,7 @@
 // What the hub has stored of one cluster. Planning a write and deciding on its delivery are pure functions of this
 // snapshot.
 
-import type { HeldBlock } from '../addresses/blocks.ts';
+import type { OwnedBlock } from '../addresses/blocks.ts';
 import type { ClusterDocument, Observed, RenderedDocument } from '../cluster/document.ts';
 import type { ClusterSchemas } from '../evaluation/load-schemas.ts';
 import type { BundleContent } from '../kinds/bundle.ts';
@@ -11,8 +11,8 @@ import type { ProfileRevisions } from '../profiles/catalog.ts';
 import type { PatchedDocument, Sources } from '../profiles/sources.ts';
 import type { FleetCluster, Membership } from './state.ts';
 
-/** The fields of a bundle that a revision stores apart from its number, its digest and what is rendered. */
-export type Delivery = Omit<BundleContent, 'cluster' | 'revision' | 'digest' | keyof Rendered> &
+/** A bundle without its number, digest and rendered parts. Its `restore` lists what the agent must put back. */
+export type BundleSettings = Omit<BundleContent, 'cluster' | 'revision' | 'digest' | keyof Rendered> &
   Pick<ClusterDocument, 'maintenanceWindow'>;
 
 export interface StoredRevision extends RenderedDocument {
@@ -25,7 +25,7 @@ export interface StoredRevision extends RenderedDocument {
   impact: Impact;
   /** The effective document. Null where that is `document`, the cluster's own as it was last written. */
   layered: ClusterDocument | null;
-  delivery: Delivery;
+  delivery: BundleSettings;
   capacity: Capacity | null;
   /** The revisions of the profiles that it was composed from. Null or absent where that was not recorded. */
   profiles?: ProfileRevisions | null;
@@ -48,8 +48,8 @@ export interface ClusterSnapshot {
   name: string;
   /** Undefined where the cluster does not exist yet. */
   stored: StoredCluster | undefined;
-  allocations: HeldBlock[];
-  /** Its memberships in the rollouts that have not ended. */
+  allocations: OwnedBlock[];
+  /** Its memberships in the rollouts that have not completed, and in those that the set supersedes. */
   memberships: Membership[];
 }
 

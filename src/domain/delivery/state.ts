@@ -1,23 +1,31 @@
 // Delivery decides when each cluster gets a change. This file introduces its concepts, and has the types that it
 // stores. Times are ISO strings.
 //
-// - A write gives a cluster a new *revision*. Its agent is only ever sent the *served* revision. A newer one that is
-//   not served yet is the *candidate*, and the gate (`gate.ts`) says what that waits for.
-// - A *disruption* lasts from serving a revision that disrupts the cluster until its agent reports the nodes done. A
-//   cluster whose nodes reboot takes one *slot* under each limit that selects it (`limits.ts`), much as a pod does
-//   under a PodDisruptionBudget.
+// - A write gives a cluster a new *revision*. Its agent is only ever sent the *served* revision. A newer one that waits
+//   to be served is the *candidate*, and the gate (`gate.ts`) says what it waits for. A *patch revision* is newer too,
+//   but is no candidate: it only records an edit that goes out later with a rollout (profiles/sources.ts).
+// - A *disruption* lasts from serving a revision that restarts pods or disrupts nodes until the agent reports it done.
+//   In names, *reboot* stands for any disruption of nodes (`disruptsNodes`), a drain or a network change included. A
+//   cluster that reboots, or is *busy* with an upgrade or another tool, takes one *slot* under each disruption limit
+//   that selects it (`limits.ts`), much as a pod does under a PodDisruptionBudget. A wave's `maxConcurrent` has slots
+//   of its own, the *wave slots* (`waves.ts`).
 // - A *rollout* brings one change to many clusters, in waves. Each of those clusters is a *member*. To *move* a member
 //   is to render a revision of its cluster with the change, or without it in a rollback, and to serve that in the same
 //   transaction. If the gate refuses, only the reason is stored. A moved member is *judged* by its agent's reports
 //   (`judge.ts`), and `rollout.ts` decides from all members what the rollout does next.
-// - A *procedure* is an MTU migration, which takes one cluster through several revisions (`procedure.ts`).
+// - A *procedure* is an MTU migration, which takes one cluster through several revisions (`procedure.ts`). Its stages
+//   are called steps, as are the transactions in which `hub/delivery/step.ts` runs delivery in the background.
 //
-// A cluster's *own* document is what was written for it, and its *effective* document is that merged with its
-// profiles. After a *restore* of the hub from a backup, a cluster may run a revision that the hub has lost.
-// `hub/delivery/step.ts` runs all of this in the background.
+// A cluster's *own* document is what was written for it, and its *effective* document is that merged with its profiles.
+// profiles/catalog.ts explains profiles and the states of a rollout. `reports.ts` has the words for a *restore* of the
+// hub from a backup.
 //
-// The API has two fields with similar names. `hold` is the emergency hold that a person puts on a cluster. `held` names
-// the reason for any wait, and an emergency hold is one such reason.
+// The API has several names for a cluster that is not being changed:
+// - `paused` in its document makes new revisions wait in the hub. A paused rollout or MachineConfigPool is unrelated.
+// - `mode: observe` (`observes`) is served, and the agent writes nothing. `observed` are live objects, in any mode.
+// - `hold` is an emergency hold, set outside the document. Nothing new is served, and the agent only observes.
+// - `suspended` is set in the cluster itself, and the agent only reports it.
+// - `held`, of the type `Hold`, names the reason for any wait. An emergency hold is one such reason.
 import type { Labels } from '../cluster/document.ts';
 import type { MaintenanceWindow } from '../cluster/envelope.ts';
 import type { FieldChange } from '../json/diff.ts';
@@ -34,17 +42,17 @@ export interface Candidate {
   paused: boolean;
   observes: boolean;
   window?: MaintenanceWindow;
-  /** What the agent must have reported before this is served: its grants, or `SEES_POOLS`. */
+  /** The `features` that the agent must report before this is served: RBAC grants, or `SEES_NODE_POOLS`. */
   needs?: string[];
   /** An admin used break-glass, so freezes do not apply. */
   urgent?: boolean;
-  /** An admin asked to skip the maintenance window and the limits. */
+  /** An admin asked to skip the maintenance window and the limits. The API and the audit log call this `now`. */
   atOnce?: boolean;
-  /** The revision is a rollback or an edit of this one cluster, and so may be the fix for nodes that are stuck. */
+  /** It is a rollback or an edit of this one cluster, which might repair stuck nodes, so it does not wait for them. */
   mayFix?: boolean;
   /** The cluster already has all that it asks for, so serving it changes nothing. */
   inPlace?: boolean;
-  /** What `lostRevisionOf` gave for the cluster when this revision was planned. */
+  /** The lost revision that the cluster was known to run when this one was drafted (`reports.ts`). */
   strayRevision?: number;
   /** Becomes the cluster's `servedTag` once the revision is served. */
   tag: string;
@@ -54,7 +62,10 @@ export interface Candidate {
 
 /** Why a revision is not served, or why a rollout's member makes no progress. */
 export interface Wait {
-  /** The reason, as the API names it. It is absent where the revision is served, and the hub waits for the agent. */
+  /**
+   * The reason, as the API names it. `wave` also covers a missing approval and a paused rollout, and `disruption-limit`
+   * a silent agent. It is absent where the revision is served, and the hub waits for the agent.
+   */
   held?: Hold;
   message: string;
   /** What ends the wait: time or other clusters' progress, the member's deadline, or a person. */
@@ -77,7 +88,7 @@ export interface Wait {
 export interface ActiveDisruption {
   revision: number;
   since: string;
-  /** False where only pods restart, which takes no slot. */
+  /** True for any disruption of nodes. False where only pods restart, which takes no slot. */
   reboots: boolean;
   /** The maintenance window within which the agent starts the reboot. */
   window?: MaintenanceWindow;
@@ -105,7 +116,7 @@ export interface Serving {
   servedDigest: string;
   /** A hash of the whole bundle, from which its ETag is made. */
   servedTag: string;
-  /** The newest revision while it waits. It is also null if that revision only records a rollout's patch. */
+  /** The newest revision while it waits. Null if that is served, or is a patch revision. */
   candidate: Candidate | null;
   wait: Wait | null;
   disruption: ActiveDisruption | null;
@@ -114,16 +125,17 @@ export interface Serving {
 /** What the cluster's agent has told the hub. */
 export interface Reported {
   appliedRevision: number | null;
-  /** The applied revision was lost in a restore. This stays set after a write has gone past that number. */
+  /** The applied revision was lost in a restore (`reports.ts`). This has nothing to do with drift. */
   diverged: boolean;
   attemptedRevision: number | null;
   health: Health;
   /** Since when the applied revision has been healthy with its nodes done. A lapse or a silence restarts it. */
   healthySince: string | null;
   drifted: boolean;
+  /** Someone in the cluster has told the agent to write nothing. */
   suspended: boolean;
   busy: Busy | null;
-  /** The agent's grants, and `SEES_POOLS` if its report counts the nodes. Null until it has reported. */
+  /** The agent's grants, and `SEES_NODE_POOLS` if its report counts the nodes. Null until it has reported. */
   features: string[] | null;
   reportedAt: string | null;
   /** The hub was restored and the agent has not reported since, so these fields are from the backup. */
@@ -180,11 +192,12 @@ export interface Member {
   cluster: string;
   wave: number;
   /**
-   * `pending` until it is moved, `released` while it is judged, and then `passed` or `failed`, or `reverted` in a
-   * rollback. It is `skipped` if the rollout has nothing to judge there, or a person accepted its failure.
+   * `pending` until it is moved, `released` while it is judged (the stage `verifying`), and then `passed` or `failed`,
+   * or `reverted` once a rollback has passed. It is `skipped` if the rollout has nothing to judge there, or a person
+   * accepted its failure. The members of a rollout that is not gradual are never judged, and stay `released`.
    */
   state: MemberState;
-  /** The cluster's revision that carries the change. */
+  /** The cluster's revision that carries the change. Null while the member is queued, or if it refused its move. */
   revision: number | null;
   /** The cluster's revision that takes the change back. */
   backRevision: number | null;
@@ -192,7 +205,11 @@ export interface Member {
   movedAt: string | null;
   /** The deadline of a moved member. It is null while the member waits for something that is not its own fault. */
   dueAt: string | null;
-  /** When a step must next judge the member. Any change to its cluster sets this to `DUE_NOW`. */
+  /**
+   * When a step must next judge the member, which is then *due*. `dueAt` plays no part in that. Any change to its
+   * cluster sets this to `DUE_NOW`. In a later wave it starts as the end of a closed window or a freeze, which the
+   * estimate of the rollout's remaining time also reads.
+   */
   lookAt: string | null;
   wait: Wait | null;
   message: string | null;
@@ -218,9 +235,9 @@ export interface MemberChange {
 
 /** A member with its large columns, which only the write path reads. */
 export interface Membership extends Member {
-  /** The values, with and without the rollout, that a plan showed or the cluster has run. A move sets no others. */
+  /** The values, with and without the rollout, that a write showed or the cluster has run. A move sets no others. */
   shown: { with: ValueHashes; without: ValueHashes };
-  /** The values that the move set. Null unless this rollout has moved the cluster. */
+  /** The values that its forward move set. Unlike `movedAt`, this is cleared by a requeue or a move back. */
   brought: ValueHashes | null;
   /** The cluster's own diff, where that differs from the one that is stored with the rollout. */
   change?: MemberChange | null;
@@ -228,7 +245,7 @@ export interface Membership extends Member {
   edits?: FieldChange[] | null;
 }
 
-export type RolloutWithWaves = StoredRollout & { policy: RolloutPolicy };
+export type GradualRollout = StoredRollout & { policy: RolloutPolicy };
 
 export type RolloutChange = Partial<Omit<StoredRollout, 'id' | 'profile' | 'profiles' | 'superseded' | 'policy'>>;
 

@@ -80,7 +80,7 @@ export const isQueuedIn = (rollout: StoredRollout, member: Member): boolean =>
   stageOfMember(member, goesBack(rollout)) === 'queued';
 
 /** The first wave with a member that is yet to be moved or judged. Infinity once there is none. */
-export function presentWave(groups: readonly MemberGroup[]): number {
+export function firstUnfinishedWave(groups: readonly MemberGroup[]): number {
   return Math.min(...groups.filter((group) => stageOfGroup(group, false) !== 'done').map(({ wave }) => wave));
 }
 

@@ -4,7 +4,8 @@ import { matches, parseSelector } from '../cluster/selector.ts';
 import type { Approval } from '../model/policies.ts';
 import type { RolloutPolicy } from '../model/profiles.ts';
 import type { StoredRollout } from '../profiles/catalog.ts';
-import type { FleetCluster, RolloutWithWaves, Wait } from './state.ts';
+import { KEEPS_DEFAULT_LIMIT, LIFTS_DEFAULT_LIMIT } from './limits.ts';
+import type { FleetCluster, GradualRollout, Wait } from './state.ts';
 import { goesForward, type MemberSummary, sizeOf, stageOfGroup, stageOfMember } from './summary.ts';
 
 /** Returns a function that gives the first wave whose selector matches, or the index after the last wave. */
@@ -53,29 +54,30 @@ export function awaitedWave(rollout: StoredRollout): number | null {
   return goesForward(rollout) && wave !== null && missingApprovals(rollout, wave) > 0 ? wave : null;
 }
 
-/** How many reboots the wave allows in place of the default limit. It is Infinity where `WaveSlots` sets the limit. */
-export function waveLimitOf({ policy, allAtOnce }: StoredRollout, wave: number): number {
-  if (!allAtOnce) return policy?.waves[wave]?.maxConcurrent ? Infinity : 0;
-  // A rollback without waves must not be slower than one with them.
+/** The fewest slots that the default limit has for a move. `maxConcurrent` lifts it, as `WaveSlots` then counts. */
+export function minDefaultSlotsOf({ policy, allAtOnce }: StoredRollout, wave: number): number {
+  if (!allAtOnce) return policy?.waves[wave]?.maxConcurrent ? LIFTS_DEFAULT_LIMIT : KEEPS_DEFAULT_LIMIT;
+  // An `allAtOnce` rollback ignores `WaveSlots`, but must not be slower than the narrowest wave.
   const limits = (policy?.waves ?? []).flatMap(({ maxConcurrent }) => maxConcurrent ?? []);
-  return limits.length > 0 ? Math.min(...limits) : 0;
+  return limits.length > 0 ? Math.min(...limits) : KEEPS_DEFAULT_LIMIT;
 }
 
 /** Counts one wave's slots. A member takes one while it is being judged, or its cluster is disrupted for any reason. */
 export class WaveSlots {
   /** The members that take a slot although they are not being judged, such as one that failed while rebooting. */
-  readonly blockers: MemberSummary['disrupted'];
+  readonly otherOccupants: MemberSummary['disrupted'];
   readonly #limit: number;
   readonly #rebooting: Set<string>;
   readonly #verifyingReboots: number;
   #verifying: number;
   #taken: number;
 
-  constructor(rollout: RolloutWithWaves, { groups, disrupted, verifyingReboots }: MemberSummary, wave: number) {
+  constructor(rollout: GradualRollout, { groups, disrupted, verifyingReboots }: MemberSummary, wave: number) {
     const isBack = rollout.state === 'rolling-back';
-    // A rollback has to leave a migrating cluster for later, so its reboots count in every wave.
+    // A rollback cannot move a cluster until its MTU migration ends, and goes on to other waves meanwhile. That cluster
+    // still reboots, so it takes a slot in whichever wave is going back.
     const counted = disrupted.filter(({ member, cluster }) => member.wave === wave || (isBack && cluster.procedure));
-    this.blockers = counted.filter(
+    this.otherOccupants = counted.filter(
       ({ member }) => member.wave !== wave || stageOfMember(member, isBack) !== 'verifying',
     );
     this.#limit = rollout.allAtOnce ? Infinity : (rollout.policy.waves[wave]?.maxConcurrent ?? Infinity);
@@ -86,7 +88,7 @@ export class WaveSlots {
     this.#verifying = sizeOf(
       groups.filter((group) => group.wave === wave && stageOfGroup(group, isBack) === 'verifying'),
     );
-    this.#taken = this.#verifying + this.blockers.length;
+    this.#taken = this.#verifying + this.otherOccupants.length;
   }
 
   get room(): number {
@@ -94,14 +96,15 @@ export class WaveSlots {
   }
 
   #hasSlot(name: string): boolean {
-    return this.blockers.some(({ cluster }) => cluster.name === name);
+    return this.otherOccupants.some(({ cluster }) => cluster.name === name);
   }
 
   /**
-   * Whether the cluster may be moved now. A disrupted cluster keeps its slot, so that a fix can reach it. If so far
-   * only its pods restart, its move may add a reboot, so it waits while `maxConcurrent` clusters are rebooting.
+   * Whether the cluster may be moved now. In a full wave, a cluster that occupies a slot may still be moved, so that a
+   * fix can reach it. If it is not rebooting yet, the move could start a reboot, so fewer than `maxConcurrent` clusters
+   * must be rebooting.
    */
-  admits({ name }: Pick<FleetCluster, 'name'>): boolean {
+  hasRoomFor({ name }: Pick<FleetCluster, 'name'>): boolean {
     if (this.room > 0) return true;
     if (this.#verifying >= this.#limit || !this.#hasSlot(name)) return false;
     return this.#rebooting.has(name) || this.#rebooting.size + this.#verifyingReboots < this.#limit;

@@ -25,5 +25,5 @@ export function isGranted(grants: readonly string[], need: string): boolean {
 /** The resource or object that a grant is for. */
 export const describeNeed = (need: string): string => need.slice(need.indexOf(':') + 1);
 
-/** A need that is no grant. The hub adds it to an agent's features while the agent's reports tell of the nodes. */
-export const SEES_POOLS = 'sees-pools';
+/** A need that is no grant. The hub adds it to an agent's features while its reports cover the MachineConfigPools. */
+export const SEES_NODE_POOLS = 'sees-pools';

@@ -8,7 +8,7 @@ import type { AgentInfo } from '../model/objects.ts';
 import { refOf } from './agent-registry.ts';
 import type { Apis } from './api-schemas.ts';
 import type { BundleContent } from './bundle.ts';
-import { describeNeed, groupResource, isGranted, kindGrant, nameGrant, readGrant, SEES_POOLS } from './grants.ts';
+import { describeNeed, groupResource, isGranted, kindGrant, nameGrant, readGrant, SEES_NODE_POOLS } from './grants.ts';
 import { isListed } from './handling.ts';
 import { pluralOf } from './objects/render.ts';
 
@@ -51,7 +51,7 @@ export function needsOf({ served, agent, observed, schemas }: Cluster, next: Rev
 
 /** `agent` is null where the last report does not describe its sender, and so lists no grants. */
 function missingGrants(agent: AgentInfo | null, needs: readonly string[] = []): string[] {
-  return needs.filter((need) => need !== SEES_POOLS && !isGranted(agent?.features ?? [], need));
+  return needs.filter((need) => need !== SEES_NODE_POOLS && !isGranted(agent?.features ?? [], need));
 }
 
 /** What it takes for the agent to apply the revision that waits for it, which has these `needs`. */

@@ -21,7 +21,7 @@ export const ANNOUNCED_KINDS = ['load-balancer', 'egress', 'user-network', 'vip'
 export const CLAIM_KINDS = ['pod', 'service', 'machine', 'allocation', ...ANNOUNCED_KINDS] as const;
 export type ClaimKind = (typeof CLAIM_KINDS)[number];
 
-/** Why a cluster's newest revision is not served yet. */
+/** The values of `held`: why a cluster's newest revision is not served yet. Only one of them is the emergency hold. */
 export const HOLDS = [
   'paused',
   'maintenance-window',

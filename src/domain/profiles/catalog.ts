@@ -6,6 +6,14 @@
 // rollout changes only while it *has* the rollout. A profile belongs to at most one unsettled rollout, so changing it
 // again *supersedes* that rollout.
 //
+// A rollout is *open* while it is running, paused or rolling back, and has *ended* otherwise. So an aborted one has
+// ended, but is still unsettled. A *gradual* rollout reaches its clusters in steps; any other completes in the write
+// that makes it.
+//
+// A *rollback* takes an unsettled rollout away from the clusters that have it, which *go back*. A completed rollout is
+// reversed by an *undo*, a new rollout of the former spec that also *reverts* the edits of clusters. The rollback of
+// one cluster is only a write of its earlier own document, and `revertIfCutOff` is something that the agent does alone.
+//
 // The revisions that a cluster sees are its *layers*. compose.ts merges them, with its own document on top.
 
 import type { Labels } from '../cluster/document.ts';
@@ -27,24 +35,31 @@ export interface StoredRollout {
   profiles: ProfileRevisions;
   /** By id, the revisions of every rollout that it superseded. They are empty if no cluster has that rollout. */
   superseded: Record<string, ProfileRevisions>;
-  /** Its waves and limits. Without them, the rollout completes in the write that makes it. */
+  /** Its waves, soak time and failure limits, which have nothing to do with the resource Policy. See `isGradual`. */
   policy: RolloutPolicy | null;
   /** It is the inverse of an earlier rollout. */
   isUndo: boolean;
   state: RolloutState;
   reason: string | null;
+  /** The last wave that was allowed to start, counted from 0. Messages count from 1. */
   currentWave: number;
-  /** A person asked for a rollback, so a resume must not send the change forward again. */
+  /**
+   * A resume continues the rollback. It is set when a person asks for a rollback or stops one, and when a restore
+   * pauses one. An automatic rollback that pauses itself leaves it false, and so resumes forward.
+   */
   resumesBackward: boolean;
-  /** A person asked for it to go back without its waves. */
+  /** A person asked for all waves to go back together. Windows and limits still apply, unlike with `atOnce`. */
   allAtOnce: boolean;
   resumedAt: string | null;
   approvals: RolloutApprovals;
-  /** The number of the next wave, while that lacks an approval. */
+  /** The index of the wave that waits for an approval, if any. */
   awaitsApproval: number | null;
   /** An admin broke the glass for it, so neither a freeze nor a wave's approvals hold it. */
   urgent: boolean;
 }
+
+/** Whether steps deliver the rollout and judge its clusters. That takes a `policy`, even one that lists no waves. */
+export const isGradual = ({ policy }: StoredRollout): boolean => Boolean(policy);
 
 export interface StoredProfile {
   name: string;
@@ -69,13 +84,13 @@ export function selectorOf(spec: { selector: string }): Selector {
 }
 
 /** The revisions in use that are not deletions, oldest first. There are none once a deletion has completed. */
-export function liveSpecs(profile: StoredProfile | undefined): ProfileSpec[] {
+export function specsInUse(profile: StoredProfile | undefined): ProfileSpec[] {
   return Object.values(profile?.specs ?? {}).filter((spec) => spec !== null);
 }
 
 /** How the newest revision rolls out. A deletion uses the policy of the profile that it deletes. */
 export function policyOf(profile: StoredProfile | undefined): RolloutPolicy | null {
-  return liveSpecs(profile).at(-1)?.rollout ?? null;
+  return specsInUse(profile).at(-1)?.rollout ?? null;
 }
 
 export function unsettledRolloutOf({ revision, stableRevision, rollout }: StoredProfile): StoredRollout | undefined {
@@ -96,8 +111,10 @@ export function profilesOf({ profiles }: Pick<StoredRollout, 'profiles'>, catalo
   return catalog.filter(({ name }) => Object.hasOwn(profiles, name));
 }
 
-/** Whether the rollout of the newest revision was aborted or rolled back, so that it will not reach every cluster. */
-export function isRolloutStopped({ rollout }: StoredProfile): boolean {
+/**
+ * Whether the newest revision's rollout is aborted, rolling back or rolled back, and so will not reach every cluster.
+ */
+export function isRolloutAbandoned({ rollout }: StoredProfile): boolean {
   return rollout?.state === 'aborted' || rollout?.state === 'rolling-back' || rollout?.state === 'rolled-back';
 }
 
@@ -105,7 +122,7 @@ export function isRolloutStopped({ rollout }: StoredProfile): boolean {
 export function seenRevision(profile: StoredProfile, had: readonly string[]): number {
   const rollout = unsettledRolloutOf(profile);
   if (!rollout) return profile.stableRevision;
-  if (!rollout.policy || had.includes(rollout.id)) return profile.revision;
+  if (!isGradual(rollout) || had.includes(rollout.id)) return profile.revision;
   return Math.max(profile.stableRevision, ...had.map((id) => ownValue(rollout.superseded[id], profile.name) ?? 0));
 }
 
@@ -115,11 +132,11 @@ export function selects(profile: StoredProfile, revision: number, labels: Labels
 }
 
 export function anyRevisionSelects(profile: StoredProfile, labels: Labels): boolean {
-  return liveSpecs(profile).some((spec) => matches(selectorOf(spec), labels));
+  return specsInUse(profile).some((spec) => matches(selectorOf(spec), labels));
 }
 
 /** Whether a profile of the rollout selects the cluster. `labels` are that cluster's labels at different times. */
-export function reaches(rollout: StoredRollout, catalog: Catalog, labels: readonly Labels[]): boolean {
+export function rolloutSelects(rollout: StoredRollout, catalog: Catalog, labels: readonly Labels[]): boolean {
   return profilesOf(rollout, catalog).some((profile) => labels.some((each) => anyRevisionSelects(profile, each)));
 }
 

@@ -4,8 +4,8 @@ import {
   type BlockDeclaration,
   blockFor,
   declaredBlocks,
-  type HeldBlock,
   matching,
+  type OwnedBlock,
   roomLength,
 } from '../addresses/blocks.ts';
 import { REDACTED } from '../cloud-conf/secrets.ts';
@@ -79,7 +79,7 @@ function unallocated({ purpose, pool }: BlockDeclaration): Finding {
  * Offline there are no `allocations`, and whatever needs one is an error.
  */
 export function compose(
-  { name, allocations }: { name: string; allocations?: readonly HeldBlock[] },
+  { name, allocations }: { name: string; allocations?: readonly OwnedBlock[] },
   source: OwnDocument,
   layers: readonly ProfileLayer[],
 ): Composition {

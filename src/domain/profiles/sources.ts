@@ -4,7 +4,7 @@
 // cluster sees it only while it has the rollout. Until the rollout completes, the own document is also kept as a *base*
 // with the patches on top.
 
-import type { HeldBlock } from '../addresses/blocks.ts';
+import type { OwnedBlock } from '../addresses/blocks.ts';
 import type { Labels } from '../cluster/document.ts';
 import { withObjectList, withObjectMap } from '../cluster/object-list.ts';
 import { tidyDocument } from '../evaluation/tidy.ts';
@@ -15,8 +15,8 @@ import {
   type Catalog,
   includesRollout,
   layersFor,
-  liveSpecs,
   type StoredRollout,
+  specsInUse,
 } from './catalog.ts';
 import { type Composition, compose, type OwnDocument, textMapAt } from './compose.ts';
 import { keepRemovals } from './layers.ts';
@@ -67,7 +67,7 @@ export function seenDocument({ rollouts, own, patched }: Sources): unknown {
 export const seenLabels = (sources: Sources): Labels => textMapAt(seenDocument(sources), 'labels');
 
 export function composeSources(
-  cluster: { name: string; allocations: readonly HeldBlock[] },
+  cluster: { name: string; allocations: readonly OwnedBlock[] },
   catalog: Catalog,
   sources: Sources,
 ): Composition {
@@ -132,7 +132,7 @@ function tidyForEveryRevision(written: JsonObject, catalog: Catalog): JsonObject
   const labels = textMapAt(written, 'labels');
   return catalog
     .filter((profile) => anyRevisionSelects(profile, labels))
-    .flatMap(liveSpecs)
+    .flatMap(specsInUse)
     .reduce((tidied, { config }) => keepRemovals(tidied, written, config), tidyDocument(written) as JsonObject);
 }
 

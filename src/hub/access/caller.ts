@@ -11,7 +11,7 @@ import { valueAt } from '../../domain/json/value.ts';
 import { type Binding, bindingFor } from '../../domain/model/issuers.ts';
 import type { Identity } from '../../domain/model/policies.ts';
 import type { Provenance } from '../../domain/model/provenance.ts';
-import { type Catalog, liveSpecs, selectorOf } from '../../domain/profiles/catalog.ts';
+import { type Catalog, selectorOf, specsInUse } from '../../domain/profiles/catalog.ts';
 import { holdsCredential } from '../../domain/profiles/compose.ts';
 import type { ValidToken } from '../../store/polls.ts';
 import { HubError } from '../core/error.ts';
@@ -24,7 +24,7 @@ export interface Caller extends Omit<ValidToken, 'id' | 'selector'>, Identity {
   /** Null for FLEETCONF_ADMIN_TOKEN, which is not stored. For a JWT, its principal. */
   id: string | null;
   hash: string;
-  /** Empty for a token that reaches the whole fleet. */
+  /** The token's *selector*, as messages and comments call it. Empty for a token that reaches the whole fleet. */
   scope: Selector;
   requestId: string | null;
   /** Set while the caller applies a plan. */
@@ -172,7 +172,7 @@ export function maySeeSecrets(caller: Caller): boolean {
 export function authoriseLabels(caller: Caller, catalog: Catalog, before: Labels | undefined, after: Labels): void {
   if (caller.scope.length === 0) return;
   for (const profile of catalog) {
-    const specs = liveSpecs(profile);
+    const specs = specsInUse(profile);
     const selectors = specs.map(({ selector }) => selector);
     if (coversSelectors(caller, selectors)) continue;
     for (const spec of specs) {

@@ -6,8 +6,8 @@ import type { Allocation, Finding } from '../../contract/index.ts';
 import {
   asAllocation,
   type BlockDeclaration,
-  type HeldBlock,
   matching,
+  type OwnedBlock,
   resized,
   roomLength,
 } from '../../domain/addresses/blocks.ts';
@@ -68,7 +68,7 @@ async function takeBlock(
   { name: cluster, allocations }: ClusterSnapshot,
   declared: BlockDeclaration,
   { avoid, hosts, reviewed }: { avoid: string[]; hosts: string[]; reviewed: Allocation | undefined },
-): Promise<HeldBlock | string> {
+): Promise<OwnedBlock | string> {
   const { pool, purpose, prefixLength } = declared;
   if (!search) return `There is no pool ${pool}. Create it, or name another`;
   const length = roomLength(declared);
@@ -90,7 +90,7 @@ async function takeBlock(
     const detail = `${reviewed.cidr}, which the plan showed for ${cluster}, is no longer free. Plan again`;
     throw new HubError('conflict', detail);
   }
-  const block: HeldBlock = { pool, cluster, purpose, cidr: resized(room, prefixLength), room, origin: 'declared' };
+  const block: OwnedBlock = { pool, cluster, purpose, cidr: resized(room, prefixLength), room, origin: 'declared' };
   search.add(block);
   return block;
 }
@@ -162,7 +162,7 @@ export async function takeDeclaredBlocks(
 }
 
 /** Allocates now the blocks of later waves, so that each cluster gets the block that the plan showed. */
-export async function allocateForLaterWaves(tx: Db, caller: Caller, blocks: readonly HeldBlock[]): Promise<void> {
+export async function allocateForLaterWaves(tx: Db, caller: Caller, blocks: readonly OwnedBlock[]): Promise<void> {
   const poolNames = blocks.map(({ pool }) => pool);
   const clusterNames = blocks.map(({ cluster }) => cluster);
   const searches = await openPools(tx, poolNames);
@@ -208,7 +208,7 @@ export async function settleBlocks(
   writes: readonly ClusterWrite[],
   drafts: readonly PlannedCluster[],
 ): Promise<void> {
-  const changed: HeldBlock[] = [];
+  const changed: OwnedBlock[] = [];
   const events: NewAuditRow[] = [];
   for (const { request, snapshot, blocksBefore: before } of writes) {
     if (snapshot.allocations.length === 0) continue;
@@ -226,9 +226,9 @@ export async function settleBlocks(
     draft.blocks = blocks.filter((block) => !matching(before, block));
     const labels = draft.next?.cluster.labels ?? snapshot.stored?.row.labels;
     const allocated = blocks.filter((block) => matching(before, block)?.cidr !== block.cidr);
-    const released = before.filter((block) => !matching(blocks, block));
+    const freed = before.filter((block) => !matching(blocks, block));
     for (const block of allocated) events.push(blockEvent(draft.author, 'allocate', block, labels));
-    for (const block of released) events.push(blockEvent(draft.author, 'release', block, labels));
+    for (const block of freed) events.push(blockEvent(draft.author, 'release', block, labels));
   }
   await updateBlocks(tx, changed);
   await insertAudit(tx, events);

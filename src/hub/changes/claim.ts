@@ -46,8 +46,8 @@ function rangesAfter({ snapshot: { stored }, next }: Draft, claimed: readonly Cl
   if (!stored) return stated;
   const served = cluster.servedRevision === newest.revision ? newest : stored.served;
   const left = objectsLeftBehind(stored, effectiveOf(newest));
-  const held = claimed.map((claim) => (left.has(claim.object ?? '') ? { ...claim, leftBehind: true } : claim));
-  return [...stated, ...unstatedRanges({ ...stored, newest, served }, held)];
+  const owned = claimed.map((claim) => (left.has(claim.object ?? '') ? { ...claim, leftBehind: true } : claim));
+  return [...stated, ...unstatedRanges({ ...stored, newest, served }, owned)];
 }
 
 export function claimRows(cluster: string, ranges: readonly ClaimedRange[]): ClaimRow[] {

@@ -11,7 +11,6 @@ import type { Hub } from '../core/hub.ts';
 import { forEachYielding } from '../core/scheduling.ts';
 import { type ReviewedBlocks, refuseReserved, settleBlocks, takeDeclaredBlocks } from './blocks.ts';
 import { claimRanges } from './claim.ts';
-import { commitClusters } from './commit.ts';
 import { conceal, concealFromRules } from './conceal.ts';
 import { planCluster } from './plan-cluster.ts';
 import { enforcePolicies } from './policies.ts';
@@ -23,43 +22,47 @@ import {
   refuse,
   supersedesOutOfReach,
 } from './request.ts';
-import { type Admissions, loadRules } from './serve.ts';
+import { saveClusters } from './save.ts';
+import { type GateSession, loadRules } from './serve.ts';
 import { loadSnapshots } from './snapshots.ts';
 
 export interface BatchOptions {
   catalog: Catalog;
-  admissions: Admissions;
-  /** Locks no cluster and commits nothing. Addresses are still claimed, so it must run under a savepoint. */
+  gateSession: GateSession;
+  /** Locks and saves no cluster. Addresses are still claimed, so it must run under a savepoint. */
   dryRun?: boolean;
   /** The ids of the rollouts that the set supersedes. Their members join the set's own rollouts. */
   superseded?: readonly string[];
-  /** How many more clusters the wave may move. Set where the requests are a rollout's moves. */
-  slots?: Pick<WaveSlots, 'admits' | 'take'>;
+  /** Set only where the requests are a rollout's moves. A move is saved only if it is served and gets a slot. */
+  waveSlots?: Pick<WaveSlots, 'hasRoomFor' | 'take'>;
   /** For the preview of a command, such as lifting a hold: gives a cluster's row as the command would leave it. */
   assume?<Row extends FleetCluster>(row: Row): Row;
   /** The blocks to take, where a plan has shown them. */
   reviewed?: ReviewedBlocks;
   /** The names of the policies that the set changes, if its caller may not see secrets. */
-  untrusted?: readonly string[];
-  /** Says that a planned cluster must not be committed in this transaction. */
+  untrustedPolicies?: readonly string[];
+  /** Says that a planned cluster must not be saved in this transaction. */
   postpone?(planned: PlannedCluster): boolean;
 }
 
-/** Commits the requests that pass, and leaves the others out. A caller that wants all or nothing then rolls back. */
+/**
+ * Saves the requests that pass in `tx`, and leaves the others out. A caller that wants all or nothing then rolls back.
+ * `toSave` lists the clusters that were saved, or in a dry run would be.
+ */
 export async function writeClusters(
   hub: Hub,
   tx: Db,
   requests: readonly ClusterRequest[],
   options: BatchOptions,
-): Promise<BatchOutcome & { committed: PlannedCluster[] }> {
-  const { catalog, admissions, slots, dryRun, reviewed, postpone } = options;
-  const outcome: BatchOutcome = { planned: new Map(), refused: new Map(), failed: new Map() };
+): Promise<BatchOutcome & { toSave: PlannedCluster[] }> {
+  const { catalog, gateSession, waveSlots, dryRun, reviewed, postpone } = options;
+  const outcome: BatchOutcome = { planned: new Map(), refused: new Map(), errored: new Map() };
   const { planned, refused } = outcome;
 
   // 1. Lock the clusters' rows, and load all that planning reads.
   const [writes, rules] = await Promise.all([loadWrites(tx, requests, options), loadRules(hub, tx, catalog)]);
 
-  // 2. Plan each cluster in memory: compose, check and render its next revision, and hold that to the policies.
+  // 2. Plan each cluster in memory: compose, check and render its next revision, and check it against the policies.
   const context = { ...options, policies: rules.policies, now: hub.now() };
   const plan = (write: ClusterWrite): void => planInto(outcome, write, context);
   await forEachYielding(writes, plan);
@@ -70,21 +73,21 @@ export async function writeClusters(
 
   // 4. Ask the delivery gate whether each new revision is served now, or waits.
   const drafts = [...planned.values()];
-  const waitingMoves = await admissions.serve(drafts, rules, slots);
-  const toCommit = drafts.filter((draft) => !waitingMoves.has(draft) && !postpone?.(draft));
+  const waitingMoves = await gateSession.decide(drafts, rules, waveSlots);
+  const toClaim = drafts.filter((draft) => !waitingMoves.has(draft) && !postpone?.(draft));
 
   // 5. Claim the address ranges. Deleted clusters go first, so that what they held is free for the others.
   const isDeleted = ({ snapshot }: ClusterWrite): boolean => Boolean(planned.get(snapshot.name)?.deletes);
   await settleBlocks(tx, writes.filter(isDeleted), drafts);
   const callers = new Map(requests.map(({ name, caller }) => [name, caller]));
-  for (const [name, errors] of await claimRanges(tx, toCommit, callers)) refuse(outcome, name, errors);
-  const committed = toCommit.filter(({ snapshot }) => planned.has(snapshot.name));
+  for (const [name, errors] of await claimRanges(tx, toClaim, callers)) refuse(outcome, name, errors);
+  const toSave = toClaim.filter(({ snapshot }) => planned.has(snapshot.name));
   const remaining = writes.filter((write) => !isDeleted(write));
-  await settleBlocks(tx, remaining, committed);
+  await settleBlocks(tx, remaining, toSave);
 
   // 6. Store the revisions, the clusters' rows and the audit events.
-  admissions.noteCommitted(drafts, committed);
-  if (!dryRun) await commitClusters(hub, tx, committed);
+  gateSession.noteSaved(drafts, toSave);
+  if (!dryRun) await saveClusters(hub, tx, toSave);
 
   // 7. Take out of the results whatever the caller may not learn of the clusters' variables.
   for (const write of writes) {
@@ -93,7 +96,7 @@ export async function writeClusters(
     if (draft) planned.set(name, conceal(draft, write, catalog));
     if (refusal) refused.set(name, conceal(refusal, write, catalog));
   }
-  return { ...outcome, committed };
+  return { ...outcome, toSave };
 }
 
 async function loadWrites(
@@ -119,10 +122,11 @@ async function loadWrites(
 
 /** Plans one cluster, and files the result in `outcome`. */
 function planInto(
-  { planned, refused, failed }: BatchOutcome,
+  { planned, refused, errored }: BatchOutcome,
   write: ClusterWrite,
-  { catalog, superseded, untrusted, policies, now }: BatchOptions & { policies: readonly NamedPolicy[]; now: Date },
+  context: BatchOptions & { policies: readonly NamedPolicy[]; now: Date },
 ): void {
+  const { catalog, superseded, untrustedPolicies, policies, now } = context;
   const { request, snapshot, earlier } = write;
   const { name, caller, change } = request;
   refused.delete(name);
@@ -130,15 +134,15 @@ function planInto(
   if (!change && (!snapshot.stored || (caller && !canReach(caller, snapshot.stored.row.labels)))) {
     const isActive = ({ rolloutId, state }: Membership): boolean =>
       Boolean(superseded?.includes(rolloutId)) && state !== 'skipped';
-    if (snapshot.memberships.some(isActive)) failed.set(name, supersedesOutOfReach());
+    if (snapshot.memberships.some(isActive)) errored.set(name, supersedesOutOfReach());
     return;
   }
   try {
     const drafted = planCluster(request, snapshot, catalog, { earlier, now });
-    const result = enforcePolicies(drafted, request, concealFromRules(policies, untrusted, write, catalog));
+    const result = enforcePolicies(drafted, request, concealFromRules(policies, untrustedPolicies, write, catalog));
     if ('errors' in result) refused.set(name, result);
     else planned.set(name, result);
   } catch (error) {
-    failed.set(name, error as Error);
+    errored.set(name, error as Error);
   }
 }

@@ -44,7 +44,7 @@ function usesOfVars({ config }: { config: JsonObject }): string[] {
 
 /** Whether a planner's profile refers to one of the cluster's stored variables in a way that no stored profile does. */
 function putsVarsToNewUse({ request, snapshot: { stored } }: ClusterWrite, catalog: Catalog): boolean {
-  const { caller, change, plannedIds = [] } = request;
+  const { caller, change, plannedRolloutIds = [] } = request;
   // A document that the caller sent brings its own variables.
   if (!caller || maySeeSecrets(caller) || change) return false;
   // Until its wave, the cluster may still have variables that a rollout's patch removes.
@@ -52,10 +52,10 @@ function putsVarsToNewUse({ request, snapshot: { stored } }: ClusterWrite, catal
   const { rollouts, labels } = stored.row;
   // Without its new rollout, a profile of the set gives its stable revision, which is the one from before the set.
   const before = catalog.map((profile) =>
-    profile.rollout && plannedIds.includes(profile.rollout.id) ? { ...profile, rollout: null } : profile,
+    profile.rollout && plannedRolloutIds.includes(profile.rollout.id) ? { ...profile, rollout: null } : profile,
   );
   const known = new Set(layersFor(before, rollouts, labels).flatMap(usesOfVars));
-  return layersFor(catalog, [...rollouts, ...plannedIds], labels)
+  return layersFor(catalog, [...rollouts, ...plannedRolloutIds], labels)
     .flatMap(usesOfVars)
     .some((use) => !known.has(use));
 }
@@ -71,14 +71,14 @@ function hasUnknownVars({ request: { caller, change }, snapshot: { stored } }: C
 /** Keeps a rule that a planner has just written from serving as a test of the cluster's secrets. */
 export function concealFromRules(
   policies: readonly NamedPolicy[],
-  untrusted: readonly string[] | undefined,
+  untrustedPolicies: readonly string[] | undefined,
   write: ClusterWrite,
   catalog: Catalog,
 ): readonly NamedPolicy[] {
-  if (!untrusted?.length) return policies;
+  if (!untrustedPolicies?.length) return policies;
   // A new use could put a variable in a field that redaction leaves visible, such as a number, so no rule runs then.
   const limits = putsVarsToNewUse(write, catalog) ? { require: [] } : { seesNoSecrets: true };
-  return policies.map((policy) => (untrusted.includes(policy.name) ? { ...policy, ...limits } : policy));
+  return policies.map((policy) => (untrustedPolicies.includes(policy.name) ? { ...policy, ...limits } : policy));
 }
 
 /**

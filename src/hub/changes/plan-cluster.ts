@@ -3,7 +3,7 @@
 
 import { randomUUID } from 'node:crypto';
 import { adoptedDrift, withDriftPatch } from '../../domain/changes/adopt-drift.ts';
-import { type ClusterChange, keptByRollback, rollbackCause, UNDO_CAUSE } from '../../domain/changes/change.ts';
+import { type ClusterChange, keptByRollback, REVERT_CAUSE, rollbackCause } from '../../domain/changes/change.ts';
 import { draftCluster, draftDeletion } from '../../domain/changes/draft.ts';
 import type { Refusal } from '../../domain/changes/revision.ts';
 import { patchDocument } from '../../domain/cluster/object-list.ts';
@@ -46,7 +46,7 @@ function editOf(change: ClusterChange, stored: StoredCluster | undefined, earlie
       return { cause: rollbackCause(change.revision), written };
     }
     case 'revert':
-      return { cause: UNDO_CAUSE, written: revertEdits({ ...own }, change.edits) };
+      return { cause: REVERT_CAUSE, written: revertEdits({ ...own }, change.edits) };
     case 'adopt': {
       const detail = `No agent has reported what ${name} holds. Enrol one in observe mode first`;
       if (!stored.observed) throw new HubError('conflict', detail);
@@ -96,7 +96,7 @@ export function planCluster(
   if (caller && edit) authoriseLabels(caller, catalog, stored?.row.labels, textMapAt(edit.written, 'labels'));
   const force = change?.force && (stored?.row.appliedRevision ?? null) === null;
   const atOnce = (change?.action === 'rollback' && change.atOnce) || undefined;
-  const { plannedIds, afterWaves, move, advances } = request;
+  const { plannedRolloutIds, afterWaves, move, advances } = request;
   const draft = draftCluster(
     snapshot,
     catalog,
@@ -108,10 +108,10 @@ export function planCluster(
       // Drift is judged like any edit, since the rest of the document may not be what the cluster has.
       adopted: change?.action === 'adopt' && !change.differing,
       rollsBack: change?.action === 'rollback',
-      showsVars: caller && maySeeSecrets(caller) && !request.isShared,
+      showsVars: caller && maySeeSecrets(caller) && !request.hidesVars,
       urgent: request.urgent || Boolean(caller?.breakGlass) || undefined,
       atOnce,
-      plannedIds,
+      plannedRolloutIds,
       afterWaves,
       move,
       advances,

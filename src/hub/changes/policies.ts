@@ -1,5 +1,5 @@
-// Holds changes to the policies' rules and approvals, and writes the policies themselves. A policy's freezes and limits
-// refuse nothing: they make a revision wait, in serve.ts.
+// Checks changes against the policies' rules and approvals, and writes the policies themselves. A policy's freezes and
+// limits refuse nothing: they make a revision wait, in serve.ts.
 
 import type { Change } from '../../contract/index.ts';
 import type { PolicyChange } from '../../domain/changes/change.ts';
@@ -81,22 +81,22 @@ function onlyStopsAgent({ snapshot: { stored }, next, impact }: PlannedCluster):
 
 /** Refuses a planned cluster that breaks a policy's rule. It throws for a direct write that needs an approval. */
 export function enforcePolicies(
-  plan: PlannedCluster | Refusal,
+  planned: PlannedCluster | Refusal,
   { name, caller, skipsApprovalCheck, advances }: ClusterRequest,
   policies: readonly NamedPolicy[],
 ): PlannedCluster | Refusal {
-  if (policies.length === 0 || 'errors' in plan) return plan;
-  if (!plan.next && !plan.deletes && plan.outstanding.length === 0) return plan;
+  if (policies.length === 0 || 'errors' in planned) return planned;
+  if (!planned.next && !planned.deletes && planned.outstanding.length === 0) return planned;
   // A procedure's end state was checked when someone wrote it, so its later steps are not checked again.
-  if (advances) return plan;
-  if (onlyStopsAgent(plan)) return plan;
+  if (advances) return planned;
+  if (onlyStopsAgent(planned)) return planned;
 
-  const { next, snapshot, endState } = plan;
+  const { next, snapshot, endState } = planned;
   const { newest, served } = snapshot.stored ?? {};
   const [before, after] = [newest && effectiveOf(newest), next && effectiveOf(next.revision)];
   const formerLabels = before && served ? [before.labels ?? {}, effectiveOf(served).labels ?? {}] : [];
   const found = after && checkRequirements(policies, { name, before, after: endState ?? after, formerLabels });
-  const warnings = [...plan.warnings, ...(found?.warnings ?? [])];
+  const warnings = [...planned.warnings, ...(found?.warnings ?? [])];
   if (found?.errors.length) return { errors: found.errors, warnings };
 
   const approvalPolicy = strictestApprovalPolicy(
@@ -104,12 +104,12 @@ export function enforcePolicies(
     next ? [next.cluster.labels, ...formerLabels] : formerLabels,
   );
   if (caller && !skipsApprovalCheck) {
-    const advice = plan.deletes
+    const advice = planned.deletes
       ? 'Prune it with a plan (`fleetconf apply --prune`), and have that approved'
       : THROUGH_A_PLAN;
-    refuseUnapproved(caller, approvalPolicy, `${plan.deletes ? 'delete' : 'change'} cluster ${name}`, advice);
+    refuseUnapproved(caller, approvalPolicy, `${planned.deletes ? 'delete' : 'change'} cluster ${name}`, advice);
   }
-  return { ...plan, warnings, approvals: approvalPolicy?.approvals };
+  return { ...planned, warnings, approvals: approvalPolicy?.approvals };
 }
 
 export interface PlannedPolicy {

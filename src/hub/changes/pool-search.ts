@@ -1,7 +1,7 @@
 // Finds free blocks in one pool. For each prefix length the pool stores a *cursor*, the lowest block that may be free.
 // The search reads only the claims in a window from there on, so its cost does not grow as the pool fills.
 
-import { type HeldBlock, nextFreeBlock, resized } from '../../domain/addresses/blocks.ts';
+import { nextFreeBlock, type OwnedBlock, resized } from '../../domain/addresses/blocks.ts';
 import { ADDRESS_BITS, type Cidr, contains, formatCidr, toRange } from '../../domain/addresses/cidr.ts';
 import { endsOf } from '../../domain/changes/ranges.ts';
 import {
@@ -25,8 +25,8 @@ export class PoolSearch {
   readonly #tx: Db;
   readonly #range: Cidr;
   readonly #claimedIn = new Map<string, string[]>();
-  readonly #added: HeldBlock[] = [];
-  readonly #widened: HeldBlock[] = [];
+  readonly #added: OwnedBlock[] = [];
+  readonly #widened: OwnedBlock[] = [];
   #cursors: Map<number, string> | undefined;
   #machineNetworks: string[] | undefined;
 
@@ -64,7 +64,7 @@ export class PoolSearch {
   }
 
   /** Whether `room` is free and clear of `avoid`. A `growing` block and its cluster's own ranges do not count. */
-  async isFree(room: string, growing?: HeldBlock, avoid: readonly string[] = []): Promise<boolean> {
+  async isFree(room: string, growing?: OwnedBlock, avoid: readonly string[] = []): Promise<boolean> {
     const range = toRange(room);
     if (!contains(this.#range, range)) return false;
     const isOwn = (claim: { cidr: string; cluster: string; pool: string | null }): boolean =>
@@ -77,11 +77,11 @@ export class PoolSearch {
     );
   }
 
-  add(block: HeldBlock): void {
+  add(block: OwnedBlock): void {
     this.#added.push(block);
   }
 
-  widen(block: HeldBlock): void {
+  widen(block: OwnedBlock): void {
     this.#widened.push(block);
   }
 

@@ -2,7 +2,7 @@
 // written as soon as it is checked, so that Postgres can judge the next one against it.
 
 import type { Allocation } from '../../contract/index.ts';
-import { asAllocation, type HeldBlock } from '../../domain/addresses/blocks.ts';
+import { asAllocation, type OwnedBlock } from '../../domain/addresses/blocks.ts';
 import { contains, parseCidr, toRange } from '../../domain/addresses/cidr.ts';
 import type { AllocationChange, PoolChange } from '../../domain/changes/change.ts';
 import { rangesToAvoid, takenOnNodeNetworks } from '../../domain/changes/ranges.ts';
@@ -87,7 +87,7 @@ async function lockAllocation(
   tx: Db,
   caller: Caller,
   change: AllocationChange,
-): Promise<{ pool: PoolRow; snapshot: ClusterSnapshot; existing: HeldBlock | undefined }> {
+): Promise<{ pool: PoolRow; snapshot: ClusterSnapshot; existing: OwnedBlock | undefined }> {
   const pool = await lockPool(tx, change.pool);
   if (!pool) throw notFound('pool', change.pool);
   const [snapshot] = await loadSnapshots(tx, [change.name], [], 'read');

@@ -2,7 +2,7 @@
 // either a revision that waits or a rollout's move. The write path and the gate run as usual, and nothing is stored.
 
 import type { Preview } from '../../contract/index.ts';
-import { withHeldChange } from '../../domain/changes/review.ts';
+import { withWaitingChange } from '../../domain/changes/review.ts';
 import { type ClusterEffect, NO_IMPACT, PreviewBuilder } from '../../domain/changes/summary.ts';
 import type { Labels } from '../../domain/cluster/document.ts';
 import { driftToUndo, withRepairs } from '../../domain/delivery/drift.ts';
@@ -19,14 +19,14 @@ import { findClusters, inBatchesThatFit } from '../../store/cluster-rows.ts';
 import { findClustersHeldByPolicy } from '../../store/delivery.ts';
 import { IS_HELD_BY_POLICY, membersWhere } from '../../store/members.ts';
 import { findDifferingObjects } from '../../store/reports.ts';
-import { withSavepoint } from '../../store/statements.ts';
+import { runAndDiscard } from '../../store/statements.ts';
 import type { Db } from '../../store/store.ts';
 import { type Caller, canReach } from '../access/caller.ts';
 import type { Hub } from '../core/hub.ts';
 import { writeClusters } from './clusters.ts';
 import type { PlannedPolicy } from './policies.ts';
 import type { ClusterRequest } from './request.ts';
-import { Admissions, gateWithoutLimits, loadRules } from './serve.ts';
+import { GateSession, gateWithoutLimits, loadRules } from './serve.ts';
 import { batchesOf, loadSnapshots } from './snapshots.ts';
 
 /** The change that would reach one cluster. It shows no variable's value. */
@@ -51,13 +51,13 @@ export async function summarise(
   return builder.summary();
 }
 
-const ANY_SLOT = { admits: (): boolean => true, take(): void {} };
+const ANY_SLOT = { hasRoomFor: (): boolean => true, take(): void {} };
 
 export class Previewer {
   readonly #hub: Hub;
   readonly #tx: Db;
   readonly #catalog: Catalog;
-  readonly #admissions: Admissions;
+  readonly #session: GateSession;
   readonly #assume: <Row extends FleetCluster>(row: Row) => Row;
 
   /** `catalog`, and the rows that `assume` gives, are as the previewed command would leave them. */
@@ -65,7 +65,7 @@ export class Previewer {
     this.#hub = hub;
     this.#tx = tx;
     this.#catalog = catalog;
-    this.#admissions = new Admissions(hub, tx, true);
+    this.#session = new GateSession(hub, tx, true);
     this.#assume = assume;
   }
 
@@ -83,8 +83,8 @@ export class Previewer {
         const impact =
           warnings.length > 0 ? withRepairs(ofRevision, stored, renderedDocumentOf(stored.newest)) : ofRevision;
         const disrupts = disruptsNodes(impact.effect);
-        const gate = disrupts ? await this.#admissions.gateWithLimits(rules) : gateWithoutLimits(this.#hub, rules);
-        let wait = (candidate && gate.serve(row, candidate).wait) ?? undefined;
+        const gate = disrupts ? await this.#session.gateWithLimits(rules) : gateWithoutLimits(this.#hub, rules);
+        let wait = (candidate && gate.serveOrWait(row, candidate).wait) ?? undefined;
         if (disrupts && impact !== ofRevision) wait ??= gate.repairWait(row, stored.newest.delivery.maintenanceWindow);
         const diff = diffRendered(renderedDocumentOf(stored.served), renderedDocumentOf(stored.newest), true);
         yield { name, labels, diff, impact, warnings, wait };
@@ -92,19 +92,19 @@ export class Previewer {
     }
   }
 
-  /** Previews a move, or the next step of a procedure. `withHeld` adds the waiting changes that go out with it. */
+  /** Previews a move, or the next step of a procedure. `withWaiting` adds the waiting changes that go out with it. */
   async *drafts(
     names: readonly string[],
     request: Omit<ClusterRequest, 'name'>,
-    withHeld = false,
+    withWaiting = false,
   ): AsyncGenerator<ClusterPreview> {
     const [hub, tx, catalog] = [this.#hub, this.#tx, this.#catalog];
     const gate = gateWithoutLimits(hub, await loadRules(hub, tx, catalog));
     const rollout = gate.rules.rollouts.find(({ id }) => id === request.move);
-    const options = { catalog, dryRun: true, admissions: this.#admissions, assume: this.#assume, slots: ANY_SLOT };
+    const options = { catalog, dryRun: true, gateSession: this.#session, assume: this.#assume, waveSlots: ANY_SLOT };
     const requests = names.map((name) => ({ ...request, name }));
     for await (const batch of batchesOf(tx, requests, catalog)) {
-      const { planned, refused } = await withSavepoint(tx, () => writeClusters(hub, tx, batch, options), false);
+      const { planned, refused } = await runAndDiscard(tx, () => writeClusters(hub, tx, batch, options));
       const batchNames = batch.map(({ name }) => name);
       for (const stored of await findClusters(tx, batchNames)) {
         const row = this.#assume(stored);
@@ -115,8 +115,8 @@ export class Previewer {
           draft?.wait ??
           (draft?.next?.cluster.candidate && draft.next.cluster.wait);
         if (draft) {
-          const { diff, released } = withHeld ? withHeldChange(draft) : { diff: draft.diff, released: [] };
-          const warnings = draft.next ? [...released, ...draft.warnings] : [];
+          const { diff, notices } = withWaiting ? withWaitingChange(draft) : { diff: draft.diff, notices: [] };
+          const warnings = draft.next ? [...notices, ...draft.warnings] : [];
           yield { name, labels, wait, diff, impact: draft.impact, warnings };
         } else if (error) {
           const warning = fleetFinding(
@@ -130,13 +130,13 @@ export class Previewer {
     }
   }
 
-  moves(rollout: StoredRollout, names: readonly string[], withHeld = false): AsyncGenerator<ClusterPreview> {
-    return this.drafts(names, { move: rollout.id, urgent: rollout.urgent }, withHeld);
+  moves(rollout: StoredRollout, names: readonly string[], withWaiting = false): AsyncGenerator<ClusterPreview> {
+    return this.drafts(names, { move: rollout.id, urgent: rollout.urgent }, withWaiting);
   }
 }
 
 /** Previews the waiting changes that the `changed` policies, which are stored by now, no longer hold back as before. */
-export async function releasedByPolicies(
+export async function waitsEndedByPolicies(
   hub: Hub,
   tx: Db,
   caller: Caller,
@@ -146,7 +146,7 @@ export async function releasedByPolicies(
   const policies = changed.flatMap(({ before, after }) => [before, after].filter((policy) => policy !== undefined));
   if (policies.length === 0) return [];
   const previewer = new Previewer(hub, tx, catalog);
-  const released: ClusterPreview[] = [];
+  const noLongerWaiting: ClusterPreview[] = [];
   async function collect(changes: AsyncIterable<ClusterPreview>, waits: Map<string, Wait | null>): Promise<void> {
     for await (const change of changes) {
       const [before, after] = [waits.get(change.name), change.wait];
@@ -155,7 +155,7 @@ export async function releasedByPolicies(
       const isConcerned = policies.some(
         (policy) => applies(policy, [change.labels]) || before?.message.includes(`policy ${policy.name}`),
       );
-      if (!isSame && isConcerned && canReach(caller, change.labels)) released.push(change);
+      if (!isSame && isConcerned && canReach(caller, change.labels)) noLongerWaiting.push(change);
     }
   }
   const waiting = new Map((await findClustersHeldByPolicy(tx)).map(({ name, wait }) => [name, wait]));
@@ -165,5 +165,5 @@ export async function releasedByPolicies(
     const moves = new Map(members.map(({ cluster, wait }) => [cluster, wait]));
     await collect(previewer.moves(rollout, [...moves.keys()]), moves);
   }
-  return released;
+  return noLongerWaiting;
 }

@@ -8,7 +8,7 @@ import { redactDocument } from '../../domain/evaluation/redact.ts';
 import { share } from '../../domain/json/shared.ts';
 import { sameJson } from '../../domain/json/value.ts';
 import { OPEN_ROLLOUT_STATES } from '../../domain/model/constants.ts';
-import { type Catalog, liveSpecs, type StoredProfile, selectorOf } from '../../domain/profiles/catalog.ts';
+import { type Catalog, type StoredProfile, selectorOf, specsInUse } from '../../domain/profiles/catalog.ts';
 import { conflictsBetween } from '../../domain/profiles/layers.ts';
 import { type Caller, coversSelectors } from '../access/caller.ts';
 import { HubError, notFound, refused } from '../core/error.ts';
@@ -24,7 +24,7 @@ export interface PlannedProfile {
 
 /** A token with a selector may read and write only the profiles that cannot select a cluster outside that selector. */
 export function coversProfile(caller: Caller, profile: StoredProfile | undefined): boolean {
-  const selectors = liveSpecs(profile).map(({ selector }) => selector);
+  const selectors = specsInUse(profile).map(({ selector }) => selector);
   return coversSelectors(caller, selectors);
 }
 
@@ -41,7 +41,7 @@ export function diffSpecs(before: ProfileSpec | null | undefined, after: Profile
 function planProfile(caller: Caller, change: ProfileChange, before: StoredProfile | undefined): PlannedProfile {
   const { name } = change;
   const spec = change.action === 'put' ? share(change.spec) : null;
-  const exists = liveSpecs(before).length > 0;
+  const exists = specsInUse(before).length > 0;
   const covered = coversProfile(caller, before);
   if (!spec && !(exists && covered)) throw notFound('profile', name);
   if (!covered || (spec && !coversSelectors(caller, [spec.selector]))) {
@@ -90,7 +90,7 @@ export function planProfiles(
   const profiles = changes.map((change) => planProfile(caller, change, byName.get(change.name)));
   const changed = profiles.filter(({ before, after }) => before !== after);
   for (const { after } of changed) byName.set(after.name, after);
-  const catalog = [...byName.values()].filter((profile) => liveSpecs(profile).length > 0);
+  const catalog = [...byName.values()].filter((profile) => specsInUse(profile).length > 0);
   for (const { after } of changed) checkConflicts(caller, after, catalog);
   return { profiles, changed, catalog };
 }

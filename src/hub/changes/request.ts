@@ -1,7 +1,7 @@
 // What `writeClusters` is asked to do to one cluster, what it plans, and what the caller is told.
 
 import type { ClusterFinding, Finding, WriteOutcome } from '../../contract/index.ts';
-import type { HeldBlock } from '../../domain/addresses/blocks.ts';
+import type { OwnedBlock } from '../../domain/addresses/blocks.ts';
 import type { AdoptedDrift } from '../../domain/changes/adopt-drift.ts';
 import type { ClusterChange, Precondition, ResourceChange } from '../../domain/changes/change.ts';
 import type { Draft, DraftRequest } from '../../domain/changes/draft.ts';
@@ -18,7 +18,7 @@ const MAX_FINDINGS = 1000;
 const MAX_NAMED = 20;
 
 export interface ClusterRequest
-  extends Pick<DraftRequest, 'plannedIds' | 'afterWaves' | 'move' | 'advances' | 'urgent'> {
+  extends Pick<DraftRequest, 'plannedRolloutIds' | 'afterWaves' | 'move' | 'advances' | 'urgent'> {
   name: string;
   /** Absent where the hub itself asks, for a rollout or a procedure. */
   caller?: Caller;
@@ -27,7 +27,7 @@ export interface ClusterRequest
   /** Absent where the cluster's own document stays, and only its profiles change. */
   change?: ClusterChange;
   /** Others than the caller will read the result, so it must show no variable's value. */
-  isShared?: boolean;
+  hidesVars?: boolean;
   /** Set for a dry run, and for a stored plan, whose approvals are counted for the whole plan. */
   skipsApprovalCheck?: boolean;
 }
@@ -39,10 +39,10 @@ export interface ClusterWrite {
   /** The revision that a rollback returns to. */
   earlier?: StoredRevision;
   /** The blocks that the cluster held at the start. `takeDeclaredBlocks` adds to those of the snapshot. */
-  blocksBefore: readonly HeldBlock[];
+  blocksBefore: readonly OwnedBlock[];
 }
 
-/** A draft (domain/changes/draft.ts), with what the hub adds to it on the way to the commit. */
+/** A draft (domain/changes/draft.ts), with what the hub adds to it before saving it. */
 export interface PlannedCluster extends Draft {
   author: Author;
   /** For an adoption: the fields of the live objects that the document does not take over. */
@@ -52,18 +52,18 @@ export interface PlannedCluster extends Draft {
   /** An admin lets it skip the maintenance window and the disruption limits. */
   atOnce?: boolean;
   /** The blocks that it newly takes from pools. */
-  blocks?: HeldBlock[];
+  blocks?: OwnedBlock[];
   /** How many approvals its policies ask for. */
   approvals?: number;
 }
 
-/** Each request of a batch is in one of these maps, by its cluster's name, unless the cluster has gone. */
+/** The requests by cluster name. One without a `change` is absent if its cluster is gone or outside the selector. */
 export interface BatchOutcome {
   planned: Map<string, PlannedCluster>;
   /** The cluster's document would be invalid. */
   refused: Map<string, Refusal>;
   /** The request itself is at fault, as when it is forbidden or its `If-Match` does not hold. */
-  failed: Map<string, Error>;
+  errored: Map<string, Error>;
 }
 
 /** Turns a planned cluster into a refused one. */

@@ -15,10 +15,10 @@ import { type Author, provenanceOf, storedAuthor } from '../../domain/model/prov
 import {
   anyRevisionSelects,
   type Catalog,
-  liveSpecs,
   policyOf,
   type StoredRollout,
   selectorOf,
+  specsInUse,
   unsettledRollouts,
 } from '../../domain/profiles/catalog.ts';
 import { textMapAt } from '../../domain/profiles/compose.ts';
@@ -34,9 +34,9 @@ import { storedIdentity } from '../access/identity.ts';
 import { auditEvent } from '../audit/audit.ts';
 import { HubError } from '../core/error.ts';
 import { newId } from '../core/secret.ts';
-import { diffsOf, MAX_AUDITED_PATHS } from './commit.ts';
 import { coversProfile, type PlannedProfile } from './profiles.ts';
 import { type PlannedCluster, supersedesOutOfReach } from './request.ts';
+import { diffsOf, MAX_AUDITED_PATHS } from './save.ts';
 
 /** Makes the rollout's revisions the stable ones, and has other rollouts look again at the clusters they skipped. */
 async function complete(tx: Db, { id, profiles }: StoredRollout): Promise<void> {
@@ -100,8 +100,8 @@ export interface RolloutRequest {
 }
 
 /**
- * A rollout that a set makes. If it has a rollout policy its clusters wait for their waves; otherwise all get it in
- * this transaction. The set calls `start`, then `add` for each cluster, and then `finish`.
+ * A rollout that a set makes. If it is gradual its clusters wait for their waves; otherwise all get it in this
+ * transaction. The set calls `insert`, then `add` for each cluster, and then `activate`.
  */
 export class PlannedRollout {
   readonly rollout: StoredRollout;
@@ -181,7 +181,7 @@ export class PlannedRollout {
   }
 
   /** Stores the rollout and its profiles' revisions. It locks no earlier rollout, so those can still be paused. */
-  async start(tx: Db, author: Author): Promise<void> {
+  async insert(tx: Db, author: Author): Promise<void> {
     const { id: rolloutId } = this.rollout;
     for (const { name, revision } of this.group.profiles) await saveProfile(tx, name, revision, rolloutId);
     for (const { after, diff, rollbackTo } of this.#changed) {
@@ -193,12 +193,14 @@ export class PlannedRollout {
       const origin = { actor: author.name, cause, provenance: provenanceOf(author) };
       await addProfileRevision(tx, { profile: name, revision, spec, rolloutId, replaces, ...origin });
     }
-    const selectors = [...new Set(this.group.profiles.flatMap(liveSpecs).map(({ selector }) => selector))];
+    const selectors = [...new Set(this.group.profiles.flatMap(specsInUse).map(({ selector }) => selector))];
     await insertRollout(tx, { ...this.rollout, selectors, author: storedAuthor(author) });
   }
 
-  /** Ends the superseded rollouts, and completes this one if it has no waves. The caller must hold `shareBrakes`. */
-  async finish(tx: Db, author: Author): Promise<void> {
+  /**
+   * Ends the superseded rollouts, and schedules this one or, unless gradual, completes it. Call `keepStopsOut` first.
+   */
+  async activate(tx: Db, author: Author): Promise<void> {
     const { id, policy } = this.rollout;
     const supersededIds = this.group.supersedes.map((each) => each.id);
     for (const earlier of await findRollouts(tx, supersededIds)) {
@@ -226,7 +228,7 @@ export class PlannedRollout {
 /** Joins the groups of profiles that select one stored cluster, before or after the set. Each group is one rollout. */
 async function groupsOf(tx: Db, changes: readonly ResourceChange[], separate: ProfileGroup[]): Promise<ProfileGroup[]> {
   if (separate.length < 2) return separate;
-  const selectors = separate.flatMap(({ profiles }) => profiles.flatMap(liveSpecs)).map(selectorOf);
+  const selectors = separate.flatMap(({ profiles }) => profiles.flatMap(specsInUse)).map(selectorOf);
   const puts = new Map(
     changesOf('Cluster', changes).flatMap((each) => (each.action === 'put' ? [[each.name, each]] : [])),
   );

@@ -12,8 +12,8 @@ import { fleetFinding } from '../../domain/findings/fleet-rules.ts';
 import { disruptsNodes } from '../../domain/model/constants.ts';
 import { type Catalog, unsettledRollouts } from '../../domain/profiles/catalog.ts';
 import { countAllClusters, deleteHolds, findHolds } from '../../store/cluster-rows.ts';
-import { findRebootingClusters, findUptime, listPolicies } from '../../store/delivery.ts';
-import { blockStops, lockSlots } from '../../store/fleet-lock.ts';
+import { findSlotOccupants, findUptime, listPolicies } from '../../store/delivery.ts';
+import { keepStopsOut, lockDisruptionSlots } from '../../store/fleet-lock.ts';
 import { findRollouts } from '../../store/rollouts.ts';
 import { updateRows } from '../../store/statements.ts';
 import { type Db, lostRace } from '../../store/store.ts';
@@ -30,23 +30,23 @@ export async function loadRules(hub: Hub, db: Db, catalog: Catalog): Promise<Fle
   };
 }
 
-/** A gate that has not counted the disrupted clusters. It does for any change that disrupts no node. */
+/** A gate that has not counted the disrupted clusters. That is enough for a change that disrupts no node. */
 export const gateWithoutLimits = (hub: Hub, rules: FleetRules): Gate =>
   new Gate(rules, new DisruptionLimits([], [], Infinity), hub.now());
 
 export async function loadLimits(db: Db, { policies }: FleetRules): Promise<DisruptionLimits> {
-  const [rebooting, fleetSize] = await Promise.all([findRebootingClusters(db), countAllClusters(db)]);
-  return new DisruptionLimits(policies, rebooting, fleetSize);
+  const [occupying, fleetSize] = await Promise.all([findSlotOccupants(db), countAllClusters(db)]);
+  return new DisruptionLimits(policies, occupying, fleetSize);
 }
 
 /** The gate's decisions in one transaction, which counts the disrupted clusters at most once. */
-export class Admissions {
+export class GateSession {
   readonly #hub: Hub;
   readonly #tx: Db;
   readonly #dryRun: boolean;
   #limits: DisruptionLimits | undefined;
-  /** For each cluster that was served a new revision: the columns to store instead, should it turn out to be held. */
-  readonly #ifHeld = new Map<string, Serving>();
+  /** For each cluster that was served a new revision: the columns to store instead, if it has been put on hold. */
+  readonly #ifEmergencyHold = new Map<string, Serving>();
   readonly #deleted: string[] = [];
   /** The ids of the running rollouts that new clusters were given at their creation. */
   readonly #joined = new Set<string>();
@@ -66,20 +66,20 @@ export class Admissions {
 
   /** Locks out other writers who would serve a reboot, and counts the clusters that are disrupted now. */
   async gateWithLimits(rules: FleetRules): Promise<Gate> {
-    if (!this.#limits && !this.#dryRun) await lockSlots(this.#tx);
+    if (!this.#limits && !this.#dryRun) await lockDisruptionSlots(this.#tx);
     this.#limits ??= await loadLimits(this.#tx, rules);
     return new Gate(rules, this.#limits, this.#hub.now());
   }
 
   /**
-   * Records in each draft whether its revision is served or waits. With `slots` the drafts are a rollout's moves, and
-   * a move that cannot be served is not stored at all. It returns the moves that must wait, or that do not fit the
-   * wave.
+   * Records in each draft whether its revision is served or waits. With `waveSlots` the drafts are a rollout's moves,
+   * and a move that cannot be served is not stored at all. It returns those: the moves that must wait, or do not fit
+   * the wave.
    */
-  async serve(
+  async decide(
     drafts: readonly Draft[],
     rules: FleetRules,
-    slots?: Pick<WaveSlots, 'admits' | 'take'>,
+    waveSlots?: Pick<WaveSlots, 'hasRoomFor' | 'take'>,
   ): Promise<Set<Draft>> {
     const existing = drafts.flatMap((draft) => (draft.snapshot.stored ? { draft, stored: draft.snapshot.stored } : []));
     const gate = await this.gateFor(
@@ -91,25 +91,25 @@ export class Admissions {
       const { next, move } = draft;
       const candidate = next?.cluster.candidate;
       const cluster = next ? clusterAfter(stored, next) : stored.row;
-      const wait = draft.wait ?? (candidate ? gate.waitOf(cluster, candidate, move?.waveLimit) : undefined);
+      const wait = draft.wait ?? (candidate ? gate.waitOf(cluster, candidate, move?.minDefaultSlots) : undefined);
       if (wait?.limit === DEFAULT_LIMIT)
         draft.warnings = [...draft.warnings, fleetFinding('default-disruption-limit', '', `${wait.message}.`)];
-      if (slots && (draft.wait || move) && (wait || !slots.admits(cluster))) {
+      if (waveSlots && (draft.wait || move) && (wait || !waveSlots.hasRoomFor(cluster))) {
         draft.wait = wait;
         waitingMoves.add(draft);
         continue;
       }
-      if (move) slots?.take(cluster);
-      if (next && candidate) Object.assign(next.cluster, wait ? { wait } : gate.admit(cluster, candidate));
-      if (candidate && !wait) this.#ifHeld.set(cluster.name, { ...servingOf(stored.row), candidate });
+      if (move) waveSlots?.take(cluster);
+      if (next && candidate) Object.assign(next.cluster, wait ? { wait } : gate.markServed(cluster, candidate));
+      if (candidate && !wait) this.#ifEmergencyHold.set(cluster.name, { ...servingOf(stored.row), candidate });
     }
     return waitingMoves;
   }
 
   /** Notes which drafts are stored in the end, since one that passed the gate may still be refused or postponed. */
-  noteCommitted(all: readonly Draft[], committed: readonly Draft[]): void {
-    for (const draft of all) if (!committed.includes(draft)) this.#ifHeld.delete(draft.snapshot.name);
-    for (const { snapshot, deletes, sources, plannedRollouts } of committed) {
+  noteSaved(all: readonly Draft[], toSave: readonly Draft[]): void {
+    for (const draft of all) if (!toSave.includes(draft)) this.#ifEmergencyHold.delete(draft.snapshot.name);
+    for (const { snapshot, deletes, sources, plannedRollouts } of toSave) {
       if (deletes) this.#deleted.push(snapshot.name);
       for (const id of snapshot.stored ? [] : sources.rollouts)
         if (!plannedRollouts.some((own) => own.id === id)) this.#joined.add(id);
@@ -123,19 +123,19 @@ export class Admissions {
    */
   async recheckHoldsAndPauses(): Promise<void> {
     const tx = this.#tx;
-    if (this.#ifHeld.size + this.#deleted.length + this.#joined.size === 0) return;
+    if (this.#ifEmergencyHold.size + this.#deleted.length + this.#joined.size === 0) return;
     const [, holds, joined] = await Promise.all([
-      blockStops(tx),
-      findHolds(tx, [...this.#ifHeld.keys()]),
+      keepStopsOut(tx),
+      findHolds(tx, [...this.#ifEmergencyHold.keys()]),
       this.#joined.size > 0 ? findRollouts(tx, [...this.#joined]) : [],
     ]);
     if (joined.some(({ state }) => state !== 'running')) throw lostRace();
-    const held = holds.map(({ cluster: name, hold }) => ({
+    const onHold = holds.map(({ cluster: name, hold }) => ({
       name,
-      ...this.#ifHeld.get(name),
+      ...this.#ifEmergencyHold.get(name),
       wait: emergencyWait(hold),
     }));
-    await updateRows(tx, clusters, [clusters.name], held);
+    await updateRows(tx, clusters, [clusters.name], onHold);
     await deleteHolds(tx, this.#deleted);
   }
 }

@@ -11,8 +11,8 @@ import {
   isOwnWrite,
   keptByRollback,
   type Precondition,
+  REVERT_CAUSE,
   rolledBackTo,
-  UNDO_CAUSE,
 } from '../../domain/changes/change.ts';
 import { sameJson } from '../../domain/json/value.ts';
 import { findDifferingObjects } from '../../store/reports.ts';
@@ -33,7 +33,7 @@ export interface EditRequest extends Precondition {
   caller: Caller;
   dryRun?: DryRunMode;
   /** The dry run's result may be shown to any role, so it must contain no secret. */
-  isShared?: boolean;
+  hidesVars?: boolean;
   force?: boolean;
 }
 
@@ -44,10 +44,10 @@ interface WriteResult {
 
 function submit(
   hub: Hub,
-  { caller, dryRun, isShared, ...rest }: EditRequest,
+  { caller, dryRun, hidesVars, ...rest }: EditRequest,
   action: ClusterAction,
 ): Promise<SubmittedCluster> {
-  return submitClusterChange(hub, caller, { kind: 'Cluster', ...rest, ...action }, { dryRun, isShared });
+  return submitClusterChange(hub, caller, { kind: 'Cluster', ...rest, ...action }, { dryRun, hidesVars });
 }
 
 function toResult({ name, created, revision, document, outcome, status }: SubmittedCluster): WriteResult {
@@ -167,7 +167,7 @@ export async function findLastChange(db: Db, cluster: string): Promise<LastChang
     const before = history[i + 1]?.revision;
     if (before === undefined || !isOwnWrite(cause) || !(await differ(db, cluster, [revision, before]))) continue;
     const returnedTo = rolledBackTo(cause);
-    if (returnedTo === undefined && !cause.startsWith(UNDO_CAUSE)) return { revision, to: before, isRollback: false };
+    if (returnedTo === undefined && !cause.startsWith(REVERT_CAUSE)) return { revision, to: before, isRollback: false };
     const isStored = history.some((each) => each.revision === returnedTo);
     return { revision, to: isStored && returnedTo ? returnedTo : revision, isRollback: true };
   }

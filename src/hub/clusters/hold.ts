@@ -19,7 +19,7 @@ import {
   updateClusters,
 } from '../../store/cluster-rows.ts';
 import { listPolicies, UNSERVED, wakeAll, wakeRolloutsOf } from '../../store/delivery.ts';
-import { lockForStop } from '../../store/fleet-lock.ts';
+import { lockToApplyStop } from '../../store/fleet-lock.ts';
 import { approvalsAskedFor, IS_PENDING } from '../../store/member-summary.ts';
 import { findMemberships, restartWaits, saveProgress } from '../../store/members.ts';
 import { loadCatalog } from '../../store/profiles.ts';
@@ -31,8 +31,8 @@ import { auditBreakGlass, refuseIfApprovalNeeded, refuseUnapproved } from '../ch
 import { type ClusterPreview, Previewer, summarise } from '../changes/preview.ts';
 import { checkPrecondition } from '../changes/request.ts';
 import { HubError, notFound } from '../core/error.ts';
-import { withFleetLock } from '../core/fleet-lock.ts';
 import type { DryRunMode, Hub } from '../core/hub.ts';
+import { withFleetLock } from '../core/with-fleet-lock.ts';
 import { runStep } from '../delivery/step.ts';
 import { announce } from '../polls/poll.ts';
 import { findCluster, getCluster } from './read.ts';
@@ -99,7 +99,7 @@ async function previewClusterCommand(
 export async function holdCluster(hub: Hub, caller: Caller, name: string, reason: string): Promise<Cluster> {
   authorise(caller, 'holdCluster');
   await hub.store.transaction(async (tx) => {
-    await lockForStop(tx);
+    await lockToApplyStop(tx);
     const { labels, hold: earlier } = inReach(caller, name, await findClusters(tx, [name]));
     if (earlier?.reason === reason) return;
     await saveHold(tx, name, { reason, by: caller.name, since: earlier?.since ?? hub.now().toISOString() });

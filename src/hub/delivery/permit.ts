@@ -14,7 +14,7 @@ import { findRevision } from '../../store/revisions.ts';
 import type { Caller } from '../access/caller.ts';
 import { authorise } from '../access/caller.ts';
 import { planCluster } from '../changes/plan-cluster.ts';
-import { Admissions, gateWithoutLimits, loadRules } from '../changes/serve.ts';
+import { GateSession, gateWithoutLimits, loadRules } from '../changes/serve.ts';
 import { loadSnapshots } from '../changes/snapshots.ts';
 import { notFound } from '../core/error.ts';
 import type { Hub } from '../core/hub.ts';
@@ -54,7 +54,7 @@ export async function requestPermit(hub: Hub, caller: Caller, name: string, requ
     const newer = request.repairs.length > 0 ? objectsToCome(snapshot, stored, catalog, hub.now()) : [];
     const kept = enforced ? supersededRepairs(request.repairs, enforced.rendered.objects, newer) : [];
     const gate = wouldDisrupt(request, kept)
-      ? await new Admissions(hub, tx).gateWithLimits(rules)
+      ? await new GateSession(hub, tx).gateWithLimits(rules)
       : gateWithoutLimits(hub, rules);
     const { permit, disruption } = decidePermit(stored.row, request, { kept, delivery: enforced?.delivery }, gate);
     if (disruption) await updateClusters(tx, [{ name, disruption }]);

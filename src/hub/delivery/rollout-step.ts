@@ -3,8 +3,8 @@
 import { nextCheckAt } from '../../domain/delivery/clock.ts';
 import { Gate } from '../../domain/delivery/gate.ts';
 import { asFailed, judge, waitBeforeMove } from '../../domain/delivery/judge.ts';
-import { type Batch, type Decision, decide } from '../../domain/delivery/rollout.ts';
-import type { Member, RolloutWithWaves, Wait } from '../../domain/delivery/state.ts';
+import { type Decision, decide, type MoveBatch } from '../../domain/delivery/rollout.ts';
+import type { GradualRollout, Member, Wait } from '../../domain/delivery/state.ts';
 import type { MemberSummary } from '../../domain/delivery/summary.ts';
 import { explain } from '../../domain/findings/finding.ts';
 import { sameJson } from '../../domain/json/value.ts';
@@ -20,7 +20,7 @@ import type { RolloutRow } from '../../store/tables/rollouts.ts';
 import { HUB_AUTHOR } from '../audit/audit.ts';
 import { writeClusters } from '../changes/clusters.ts';
 import { changeRollout } from '../changes/rollouts.ts';
-import { Admissions, loadLimits } from '../changes/serve.ts';
+import { GateSession, loadLimits } from '../changes/serve.ts';
 import { requestsThatFit } from '../changes/snapshots.ts';
 import type { Hub } from '../core/hub.ts';
 import type { StepOutcome } from './unserved-step.ts';
@@ -28,22 +28,22 @@ import type { StepOutcome } from './unserved-step.ts';
 interface RolloutStep {
   hub: Hub;
   tx: Db;
-  rollout: RolloutRow & RolloutWithWaves;
+  rollout: RolloutRow & GradualRollout;
   catalog: Catalog;
   gate: Gate;
 }
 
 const JUDGED_PER_STEP = 1000;
 
-/** Whether the rollout takes steps now: it has waves, and is running or rolling back. */
-export function takesSteps(row: RolloutRow | undefined): row is RolloutRow & RolloutWithWaves {
+/** Whether the rollout takes steps now: it is gradual, and is running or rolling back. */
+export function takesSteps(row: RolloutRow | undefined): row is RolloutRow & GradualRollout {
   return Boolean(row?.policy && (row.state === 'running' || row.state === 'rolling-back'));
 }
 
 /** Decides what the rollout does next. This stores nothing, so the API calls it too, to tell readers the same. */
 export async function loadDecision(
   db: Db,
-  rollout: RolloutRow & RolloutWithWaves,
+  rollout: RolloutRow & GradualRollout,
   given: Gate,
   purpose: 'step' | 'reader' = 'reader',
 ): Promise<{ summary: MemberSummary; gate: Gate; decision: Decision }> {
@@ -76,7 +76,7 @@ async function judgeDueMembers({ tx, rollout, gate }: RolloutStep): Promise<bool
   return names.length < JUDGED_PER_STEP;
 }
 
-export async function stepRollout(step: RolloutStep, mayComplete: boolean): Promise<StepOutcome | 'completes'> {
+export async function stepRollout(step: RolloutStep, mayComplete: boolean): Promise<StepOutcome | 'needs-lock'> {
   const { tx, rollout } = step;
   if (rollout.hasStaleWaits) {
     await restartWaits(tx, { rolloutId: rollout.id });
@@ -88,7 +88,7 @@ export async function stepRollout(step: RolloutStep, mayComplete: boolean): Prom
   // A stuck rollout takes few steps, and its check may list the whole fleet, so that is not worth storing.
   if (summary.silenceCheck !== rollout.silenceCheck && !isStuck)
     await saveSilenceCheck(tx, rollout.id, summary.silenceCheck);
-  if (change.state === 'completed' && !mayComplete) return 'completes';
+  if (change.state === 'completed' && !mayComplete) return 'needs-lock';
   const startsRollback = change.state === 'rolling-back';
   await changeRollout(
     tx,
@@ -103,7 +103,7 @@ export async function stepRollout(step: RolloutStep, mayComplete: boolean): Prom
 }
 
 /** Locks the batch's clusters, and gives each member with its wait, unless a write has changed it meanwhile. */
-async function lockBatch({ tx, rollout, gate }: RolloutStep, batch: Batch): Promise<[Member, Wait | undefined][]> {
+async function lockBatch({ tx, rollout, gate }: RolloutStep, batch: MoveBatch): Promise<[Member, Wait | undefined][]> {
   const chosen = await findBatch(tx, rollout, batch);
   const names = chosen.map(({ cluster }) => cluster);
   const rows = new Map((await lockClusters(tx, names)).map((row) => [row.name, row]));
@@ -115,7 +115,7 @@ async function lockBatch({ tx, rollout, gate }: RolloutStep, batch: Batch): Prom
 }
 
 /** Moves each member of the batch, or stores why it has to wait. It returns whether anything changed. */
-async function moveClusters(step: RolloutStep, batch: Batch): Promise<boolean> {
+async function moveClusters(step: RolloutStep, batch: MoveBatch): Promise<boolean> {
   const { hub, tx, rollout, catalog } = step;
   const isBack = rollout.state === 'rolling-back';
   const members = await lockBatch(step, batch);
@@ -129,18 +129,20 @@ async function moveClusters(step: RolloutStep, batch: Batch): Promise<boolean> {
     }));
   // Those that do not fit in memory stay queued for the next step.
   const requests = await requestsThatFit(tx, due, catalog);
-  const options = { catalog, admissions: new Admissions(hub, tx), slots: batch.slots };
-  // One cluster that cannot go back undoes the whole batch, and pauses the rollback.
+  const options = { catalog, gateSession: new GateSession(hub, tx), waveSlots: batch.slots };
+  // If one cluster cannot go back, none of the batch does, and the rollout pauses.
   const written = await withSavepoint(
     tx,
     () => writeClusters(hub, tx, requests, options),
     (outcome) => !isBack || outcome.refused.size === 0,
   );
-  for (const error of written.failed.values()) throw error;
-  const { planned, refused, committed } = written;
+  for (const error of written.errored.values()) throw error;
+  const { planned, refused, toSave } = written;
   const [unsafe] = isBack ? refused : [];
   if (unsafe) {
     const reason = `${rollout.reason}. The way back is unsafe for ${unsafe[0]}. ${explain(unsafe[1])}`;
+    // This leaves `resumesBackward` as it is, on purpose. A rollback that a person asked for resumes backward. An
+    // automatic one resumes forward, since nobody chose to go back and the way back has proved unsafe.
     await changeRollout(tx, rollout, { state: 'paused', reason }, hubAsAuthorOf(rollout));
     return true;
   }
@@ -152,7 +154,7 @@ async function moveClusters(step: RolloutStep, batch: Batch): Promise<boolean> {
     return wait && !sameJson(wait, member.wait) ? { ...member, wait, lookAt: nextCheckAt(wait) ?? null } : [];
   });
   await saveProgress(tx, unmoved);
-  return committed.length + unmoved.length > 0;
+  return toSave.length + unmoved.length > 0;
 }
 
 /** The author of the hub's own decisions about a rollout. It has the provenance of the rollout's change. */

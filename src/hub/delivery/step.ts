@@ -15,14 +15,14 @@ import {
   UNSERVED,
   wake,
 } from '../../store/delivery.ts';
-import { blockStops, isLockTaken, lockOutWrites, tryLockForStep } from '../../store/fleet-lock.ts';
+import { isLockTaken, keepStopsOut, lockOutWrites, tryLockForStep } from '../../store/fleet-lock.ts';
 import { loadCatalog } from '../../store/profiles.ts';
 import { findRollouts } from '../../store/rollouts.ts';
 import { asStoreError, type Db } from '../../store/store.ts';
 import { gateWithoutLimits, loadRules } from '../changes/serve.ts';
 import { describeFailure } from '../core/error.ts';
-import { withFleetLock } from '../core/fleet-lock.ts';
 import type { Hub } from '../core/hub.ts';
+import { withFleetLock } from '../core/with-fleet-lock.ts';
 import { stepRollout, takesSteps } from './rollout-step.ts';
 import { type StepOutcome, stepUnserved } from './unserved-step.ts';
 
@@ -30,26 +30,26 @@ import { type StepOutcome, stepUnserved } from './unserved-step.ts';
 const RECHECK_SECONDS = 600;
 
 /**
- * Runs one step, and schedules the subject's next. The caller has taken `lockFleet` or `tryLockForStep`. Completing a
- * rollout changes what every write sees, so without `isExclusive` the step returns `completes` instead of doing so.
+ * Runs one step, and schedules the subject's next. Completing a rollout changes what every write sees, so it takes the
+ * exclusive fleet lock. A caller that has only `tryLockForStep` must pass false for `mayComplete`.
  */
 export async function runStep(
   hub: Hub,
   tx: Db,
   subject: string,
-  isExclusive = true,
-): Promise<'idle' | 'more' | 'completes'> {
-  await blockStops(tx);
+  mayComplete = true,
+): Promise<'idle' | 'more' | 'needs-lock'> {
+  await keepStopsOut(tx);
   const seen = await findWakeups(tx, subject);
   const catalog = await loadCatalog(tx);
   const [rollout] = subject === UNSERVED ? [] : await findRollouts(tx, [subject]);
-  let outcome: StepOutcome | 'completes' = { hasMore: false };
+  let outcome: StepOutcome | 'needs-lock' = { hasMore: false };
   if (subject === UNSERVED) outcome = await stepUnserved(hub, tx, catalog);
   else if (takesSteps(rollout)) {
     const gate = gateWithoutLimits(hub, await loadRules(hub, tx, catalog));
-    outcome = await stepRollout({ hub, tx, rollout, catalog, gate }, isExclusive);
+    outcome = await stepRollout({ hub, tx, rollout, catalog, gate }, mayComplete);
   }
-  if (outcome === 'completes') return outcome;
+  if (outcome === 'needs-lock') return outcome;
   const recheck = secondsAfter(hub.now().toISOString(), RECHECK_SECONDS);
   if (outcome.hasMore) await wake(tx, [subject]);
   else if (outcome.wakeAt !== undefined) await wake(tx, [subject], earliest(recheck, outcome.wakeAt));
@@ -58,22 +58,22 @@ export async function runStep(
 }
 
 /** Runs a new rollout's first step, so that its first clusters have the change when the write returns. */
-export async function startWaves(hub: Hub, id: string): Promise<void> {
+export async function runFirstStep(hub: Hub, id: string): Promise<void> {
   await withFleetLock(hub, (tx) => runStep(hub, tx, id));
   hub.nudgeRollouts();
 }
 
 /** Runs one step in its own transaction, and gives up if a lock is taken. Unless `idle`, the subject is still due. */
 export async function tryStep(hub: Hub, subject: string): Promise<'idle' | 'more' | 'locked'> {
-  const attempt = (isExclusive: boolean): ReturnType<typeof runStep> =>
+  const attempt = (mayComplete: boolean): ReturnType<typeof runStep> =>
     hub.store.transaction(async (tx) => {
       await tryLockForStep(tx);
-      if (isExclusive) await lockOutWrites(tx);
-      return runStep(hub, tx, subject, isExclusive);
+      if (mayComplete) await lockOutWrites(tx);
+      return runStep(hub, tx, subject, mayComplete);
     });
   try {
     const outcome = await attempt(false);
-    if (outcome !== 'completes') return outcome;
+    if (outcome !== 'needs-lock') return outcome;
     await attempt(true);
     return 'more';
   } catch (error) {

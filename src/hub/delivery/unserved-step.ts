@@ -19,7 +19,7 @@ import { findRevisions } from '../../store/revisions.ts';
 import type { Db } from '../../store/store.ts';
 import { HUB_AUTHOR } from '../audit/audit.ts';
 import { writeClusters } from '../changes/clusters.ts';
-import { Admissions, loadLimits, loadRules } from '../changes/serve.ts';
+import { GateSession, loadLimits, loadRules } from '../changes/serve.ts';
 import { requestsThatFit } from '../changes/snapshots.ts';
 import type { Hub } from '../core/hub.ts';
 import { announce } from '../polls/poll.ts';
@@ -35,14 +35,14 @@ export interface StepOutcome {
 
 /** Takes each cluster's waiting revision through the gate, and gives those that it serves or that wait differently. */
 async function changedServings(
-  admissions: Admissions,
+  gateSession: GateSession,
   rules: FleetRules,
   rows: readonly FleetCluster[],
 ): Promise<(Serving & { name: string })[]> {
   const waiting = rows.map((row): [FleetCluster, Candidate | null] => [row, row.candidate]);
-  const gate = await admissions.gateFor(rules, waiting);
+  const gate = await gateSession.gateFor(rules, waiting);
   return rows.flatMap((row) => {
-    const serving = row.candidate && gate.serve(row, row.candidate);
+    const serving = row.candidate && gate.serveOrWait(row, row.candidate);
     return serving && !sameJson(serving, servingOf(row)) ? { name: row.name, ...serving } : [];
   });
 }
@@ -65,8 +65,9 @@ async function advanceProcedures(hub: Hub, tx: Db, catalog: Catalog, names: read
   const batch = await requestsThatFit(tx, due, catalog);
   const authors = await authorsOfProcedures(tx, names.slice(0, batch.length));
   const requests = batch.map((request) => ({ ...request, author: authors.get(request.name) }));
-  const { refused, failed } = await writeClusters(hub, tx, requests, { catalog, admissions: new Admissions(hub, tx) });
-  for (const error of failed.values()) throw error;
+  const gateSession = new GateSession(hub, tx);
+  const { refused, errored } = await writeClusters(hub, tx, requests, { catalog, gateSession });
+  for (const error of errored.values()) throw error;
   if (refused.size === 0) return;
   const rows = (await findClusters(tx, [...refused.keys()])).flatMap(({ name, procedure, reportedAt }) => {
     const refusal = refused.get(name);
@@ -91,11 +92,11 @@ export async function stepUnserved(hub: Hub, tx: Db, catalog: Catalog): Promise<
   const rows = [...new Map([...underLimits.flat(), ...others].map((row) => [row.name, row])).values()];
 
   // A first pass without locks finds the rows that would change. Those are then locked, and decided again.
-  const tentative = await changedServings(new Admissions(hub, tx, true), rules, rows);
+  const tentative = await changedServings(new GateSession(hub, tx, true), rules, rows);
   const names = tentative.slice(0, SERVINGS_PER_STEP).map(({ name }) => name);
   if (names.length > 0) {
     const locked = await lockClusters(tx, names);
-    await updateClusters(tx, await changedServings(new Admissions(hub, tx), rules, locked));
+    await updateClusters(tx, await changedServings(new GateSession(hub, tx), rules, locked));
     await Promise.all([announce(hub, tx, names), wakeRolloutsOf(tx, names)]);
     return { hasMore: true };
   }

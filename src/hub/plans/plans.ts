@@ -30,9 +30,9 @@ import { newApproval, storedIdentity } from '../access/identity.ts';
 import { auditEvent } from '../audit/audit.ts';
 import { auditBreakGlass } from '../changes/policies.ts';
 import { HubError } from '../core/error.ts';
-import { withFleetLock } from '../core/fleet-lock.ts';
 import type { DryRunMode, Hub } from '../core/hub.ts';
 import { newId } from '../core/secret.ts';
+import { withFleetLock } from '../core/with-fleet-lock.ts';
 import { startRollouts } from '../profiles/write.ts';
 import { packDocuments, queuedIfLarge, readParts, savePart, takeParts } from './documents.ts';
 import { recordOwnership } from './owners.ts';
@@ -58,7 +58,7 @@ export async function createPlan(hub: Hub, caller: Caller, request: NewPlan, dry
   async function create(tx: Db): Promise<Plan> {
     await takeParts(tx, caller, settings.parts);
     const documents = await readParts(tx, settings.parts, own);
-    const outcome = await runPlan(hub, tx, { caller, scope, settings, documents, dryRun: true, isShared: !dryRun });
+    const outcome = await runPlan(hub, tx, { caller, scope, settings, documents, dryRun: true, hidesVars: !dryRun });
     const { review, counts, basis, versions, footprint, requiredApprovals } = outcome;
     const ownPart = dryRun || own.length === 0 ? [] : [(await savePart(tx, caller, own)).id];
     const parts = [...settings.parts, ...ownPart];

@@ -7,7 +7,7 @@ import {
   mustPassWaveAgain,
   waitsOf,
   whyUnaffected,
-  withHeldChange,
+  withWaitingChange,
 } from '../../domain/changes/review.ts';
 import type { Refusal } from '../../domain/changes/revision.ts';
 import { ClusterGroups, DEREGISTRATION, PreviewBuilder } from '../../domain/changes/summary.ts';
@@ -18,12 +18,12 @@ import { disruptsNodes } from '../../domain/model/constants.ts';
 import {
   anyRevisionSelects,
   type Catalog,
-  isRolloutStopped,
-  liveSpecs,
+  isRolloutAbandoned,
   type StoredProfile,
   type StoredRollout,
+  specsInUse,
 } from '../../domain/profiles/catalog.ts';
-import type { SetObserver } from '../changes/change-set.ts';
+import type { SetListener } from '../changes/change-set.ts';
 import { addToPreview, type ClusterPreview } from '../changes/preview.ts';
 import type { PlannedProfile } from '../changes/profiles.ts';
 import { type PlannedCluster, setRefused } from '../changes/request.ts';
@@ -54,7 +54,7 @@ function isEdited({ snapshot, next, deletes, plannedRollouts }: PlannedCluster):
   return plannedRollouts.length === 0 || !sameJson(next.revision.document, snapshot.stored?.newest.document);
 }
 
-export class Review implements SetObserver {
+export class Review implements SetListener {
   readonly basis: Basis = {};
   readonly #versions = new Map<string, string>();
   readonly #changes = new Map<string, PlanChange>();
@@ -103,7 +103,7 @@ export class Review implements SetObserver {
     for (const { before, after, diff } of profiles) {
       const { name, revision, specs, rollout } = after;
       const changed = before !== after;
-      const action = actionOf(liveSpecs(before).length > 0, specs[revision] !== null, changed);
+      const action = actionOf(specsInUse(before).length > 0, specs[revision] !== null, changed);
       this.basis[`Profile ${name}`] = changed ? digestOf(revision) : '';
       if (changed) this.#versions.set(`Profile ${name}`, digestOf(before?.revision));
       this.#note(`Profile ${name}`, { action, diff, revision });
@@ -111,7 +111,7 @@ export class Review implements SetObserver {
       const current = catalog.find((profile) => profile.name === name) ?? after;
       if (changed)
         this.#changedProfiles.set(name, { before, after, reach: new PreviewBuilder(current.rollout?.policy) });
-      else if (rollout && isRolloutStopped(current)) {
+      else if (rollout && isRolloutAbandoned(current)) {
         this.#note(`Profile ${name}`, { rollout: { id: rollout.id, state: rollout.state } });
         this.#warnings.push(
           fleetFinding('plan-rollout-fell-short', '', describeStoppedRollout(current, rollout), name),
@@ -126,7 +126,7 @@ export class Review implements SetObserver {
     const resource = `Cluster ${name}`;
     this.basis[resource] = basisOfCluster(planned, this.#catalog);
     const impact: Impact = deletes ? DEREGISTRATION : planned.impact;
-    const { diff, released } = withHeldChange(planned);
+    const { diff, notices } = withWaitingChange(planned);
     const outcome = { diff: deletes ? [] : diff, impact, warnings };
     const labels = next?.cluster.labels ?? {};
 
@@ -141,7 +141,7 @@ export class Review implements SetObserver {
     }
     if (disruptsNodes(impact.effect)) this.#rebooting.add(name);
     for (const wait of waitsOf(planned)) this.#summary.addWait(name, wait);
-    for (const finding of [...liftedSafeguards(planned), ...released]) this.#safeguards.add(finding, name);
+    for (const finding of [...liftedSafeguards(planned), ...notices]) this.#safeguards.add(finding, name);
 
     if (!stored || deletes) return;
     for (const [profile, { before, after, reach }] of this.#changedProfiles) {
@@ -152,7 +152,7 @@ export class Review implements SetObserver {
     }
   }
 
-  onReleased(change: ClusterPreview): void {
+  onWaitEnded(change: ClusterPreview): void {
     if (this.#changedClusters.has(change.name)) return;
     this.basis[heldChangeKey(change.name)] = digestOf(change.diff, change.impact.effect);
     addToPreview(this.#summary, change);

@@ -11,7 +11,7 @@ import {
 import type { Selector } from '../../domain/cluster/selector.ts';
 import type { Approvals } from '../../domain/model/policies.ts';
 import { breachFinding } from '../../domain/policies/require.ts';
-import { type Catalog, isRolloutStopped } from '../../domain/profiles/catalog.ts';
+import { type Catalog, isRolloutAbandoned } from '../../domain/profiles/catalog.ts';
 import { findPlanInputs, type PlanHeaderRow, saveRecheck } from '../../store/plans.ts';
 import { findPool } from '../../store/pools.ts';
 import { loadCatalog } from '../../store/profiles.ts';
@@ -49,7 +49,7 @@ export interface PlanRun {
   /** The approvals that a stored plan has. */
   approvals?: Approvals;
   /** False where the plan is not stored for every role to read. */
-  isShared?: boolean;
+  hidesVars?: boolean;
   /** The blocks that the plan showed. */
   blocks?: PlanReview['allocations'];
 }
@@ -98,24 +98,25 @@ async function reviewPolicies(
 }
 
 /** For a plan with `restart`: a profile whose rollout was aborted or rolled back gets a new one. */
-function restartIfStopped(change: ResourceChange, catalog: Catalog): ResourceChange {
+function restartIfAbandoned(change: ResourceChange, catalog: Catalog): ResourceChange {
   if (change.kind !== 'Profile') return change;
-  return { ...change, restart: catalog.some((each) => each.name === change.name && isRolloutStopped(each)) };
+  return { ...change, restart: catalog.some((each) => each.name === change.name && isRolloutAbandoned(each)) };
 }
 
 export async function runPlan(hub: Hub, tx: Db, run: PlanRun): Promise<PlanOutcome> {
-  const { caller, scope, settings, documents, dryRun, isShared = true, blocks, approvals } = run;
+  const { caller, scope, settings, documents, dryRun, hidesVars = true, blocks, approvals } = run;
   const catalog = await loadCatalog(tx);
   const ownership = await planOwnership(tx, { ...caller, scope }, settings, documents, catalog);
   const asked = [...documents.map((document) => changeOf(document, settings)), ...ownership.deletions];
-  const changes = settings.restart ? asked.map((change) => restartIfStopped(change, catalog)) : asked;
+  const changes = settings.restart ? asked.map((change) => restartIfAbandoned(change, catalog)) : asked;
   const reviewer = new Review(changes, ownership.warnings);
   const { wavesOf, replan } = settings;
-  const set = { caller, changes, dryRun, isShared, blocks, approvals, wavesOf, replan };
+  const set = { caller, changes, dryRun, hidesVars, blocks, approvals, wavesOf, replan };
   checkSet(set, dryRun ? 'createPlan' : 'applyPlan');
 
   await reviewPools(tx, changes, reviewer);
-  const written = await withSavepoint(tx, () => writeSet(hub, tx, set, reviewer), !dryRun && (() => true));
+  const shouldKeep = (): boolean => !dryRun;
+  const written = await withSavepoint(tx, () => writeSet(hub, tx, set, reviewer), shouldKeep);
   await reviewPolicies(tx, run, written.policies, reviewer);
   const review = reviewer.finish(written.blocks);
   const { basis } = reviewer;
@@ -136,7 +137,7 @@ function refusedResources({ extras: { errors = [] } }: HubError): string[] {
   return [...new Set(errors.flatMap(({ cluster, resource }) => (cluster ? `Cluster ${cluster}` : (resource ?? []))))];
 }
 
-/** Runs a stored plan again, and throws `StalePlan` unless the outcome is what was reviewed. This is the exact test. */
+/** Runs a stored plan again, and throws `StalePlan` unless the outcome is what was reviewed. */
 export async function runAsPlanned(
   hub: Hub,
   tx: Db,
@@ -144,9 +145,9 @@ export async function runAsPlanned(
   { id, scope, settings, approvals }: PlanHeaderRow,
   dryRun: boolean,
 ): Promise<PlanOutcome> {
-  const premises = await findPlanInputs(tx, id);
-  if (!premises) throw notFound('plan', id);
-  const { basis, blocks } = premises;
+  const inputs = await findPlanInputs(tx, id);
+  if (!inputs) throw notFound('plan', id);
+  const { basis, blocks } = inputs;
   const documents = await readParts(tx, settings.parts);
   const outcome = await runPlan(hub, tx, { caller, scope, settings, documents, blocks, dryRun, approvals }).catch(
     (error) => {

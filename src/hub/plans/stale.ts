@@ -1,8 +1,9 @@
 // Tells whether a stored plan is stale. There are two tests.
 //
-// The exact test runs the plan again, and compares the *basis* that comes out with the stored one. That is too slow for
-// a list of plans. So `findStale` looks only at the *versions* of the resources that each plan changes, and at what its
-// last run found. A plan that it marks is certainly stale, and one that it passes may be stale too.
+// The exact test (`runAsPlanned`) runs the plan again, and compares the *basis* that comes out with the stored one.
+// That is too slow for a list of plans. So `findStale` looks only at the *versions*, a cheap digest of each resource
+// that a plan changes, and at what its last run found. A plan that it marks is certainly stale, and one that it passes
+// may be stale too.
 
 import { hash } from 'node:crypto';
 import type { ClusterFinding, Staleness } from '../../contract/index.ts';
@@ -81,7 +82,8 @@ const MAX_STALE_FINDINGS = 20;
 const CHANGED = 'Someone else changed it, or something that it rests on, after it was planned';
 
 export function stalenessOf(resources: readonly string[]): Staleness {
-  // A migration makes the open plans stale by replacing their basis with this one key, which no run of a plan gives.
+  // When the hub is upgraded, a database migration may make the open plans stale. It replaces their basis with this one
+  // key, which no run of a plan gives.
   if (resources.includes('upgrade')) return { message: 'It was made before the hub was upgraded', resources: [] };
   const which = resources.length > 0 ? ` for ${someOf(resources, 1)}` : '';
   const message = `It would no longer do what it showed${which}`;
@@ -111,7 +113,10 @@ function namesOf(kind: string, resources: readonly string[]): string[] {
   return [...new Set(resources)].flatMap((each) => (each.startsWith(`${kind} `) ? each.slice(kind.length + 1) : []));
 }
 
-/** Digests what could make a stale plan fresh again: the last write, and the reports, which leave no audit event. */
+/**
+ * A finding that a plan is stale holds only while this digest stays the same, since a later write or report could undo
+ * the cause. Reports are listed apart because they leave no audit event.
+ */
 function asOf(lastWrite: number | null, { resources }: Staleness, clusters: Heads['clusters']): string {
   const names = new Set(namesOf('Cluster', resources));
   const reportTimes = clusters.flatMap(({ name, reportedAt }) => (names.has(name) ? `${reportedAt}` : []));

@@ -10,7 +10,7 @@ import { applies } from '../../domain/policies/policy.ts';
 import { type Breach, breachesOf, type PolicyRules } from '../../domain/policies/require.ts';
 import { selectorOf } from '../../domain/profiles/catalog.ts';
 import { inBatchesThatFit, namesMatchingAny } from '../../store/cluster-rows.ts';
-import { findRebootingClusters, listPolicies } from '../../store/delivery.ts';
+import { findSlotOccupants, listPolicies } from '../../store/delivery.ts';
 import { listEffectiveDocuments } from '../../store/revisions.ts';
 import type { Db } from '../../store/store.ts';
 import type { Caller } from '../access/caller.ts';
@@ -58,7 +58,7 @@ export async function findBrokenRules(
 
 /** A token with a selector reads every policy, since any may bind it, but the status lists only its own clusters. */
 async function withStatus(hub: Hub, caller: Caller, policies: readonly NamedPolicy[]): Promise<Policy[]> {
-  const clusters = await findRebootingClusters(hub.store.db, caller.scope);
+  const clusters = await findSlotOccupants(hub.store.db, caller.scope);
   return policies.map((policy) => ({
     ...policy,
     status: { disrupted: clusters.filter((cluster) => takesSlot(policy, cluster)).map(({ name }) => name) },
@@ -108,17 +108,17 @@ export async function putPolicy(
   spec: PolicySpec,
 ): Promise<{ created: boolean; policy: WrittenPolicy }> {
   const change = { kind: 'Policy', ...request, action: 'put', spec } as const;
-  const { policies, released } = await submitChanges(hub, { caller, changes: [change], dryRun });
+  const { policies, noLongerWaiting } = await submitChanges(hub, { caller, changes: [change], dryRun });
   if (!dryRun) hub.nudgeRollouts();
   const { before, after, diff } = policies[0] as PlannedPolicy;
   const policy = await withViolations(hub, caller, after as NamedPolicy);
-  return { created: !before, policy: { ...policy, dryRun, changed: diff.length > 0, diff, preview: released } };
+  return { created: !before, policy: { ...policy, dryRun, changed: diff.length > 0, diff, preview: noLongerWaiting } };
 }
 
 /** Returns the waiting changes that the policy no longer holds back. */
 export async function removePolicy(hub: Hub, { caller, dryRun, ...request }: PolicyWrite): Promise<Preview> {
   const change = { kind: 'Policy', ...request, action: 'delete' } as const;
-  const { released } = await submitChanges(hub, { caller, changes: [change], dryRun });
+  const { noLongerWaiting } = await submitChanges(hub, { caller, changes: [change], dryRun });
   if (!dryRun) hub.nudgeRollouts();
-  return released;
+  return noLongerWaiting;
 }

@@ -3,7 +3,7 @@
 import type { Page, Profile, ProfileRevision, ProfileRevisionSummary, ProfileSpec } from '../../contract/index.ts';
 import { clustersByRevision } from '../../domain/delivery/progress.ts';
 import type { ProfileClusters } from '../../domain/model/profiles.ts';
-import { liveSpecs, type StoredProfile } from '../../domain/profiles/catalog.ts';
+import { type StoredProfile, specsInUse } from '../../domain/profiles/catalog.ts';
 import {
   findProfileRevision,
   groupClustersOf,
@@ -71,7 +71,7 @@ export async function getProfileRevision(
 export function profileStatus(profile: StoredProfile | undefined): Profile['status'] {
   const rollout = profile?.rollout;
   return {
-    deleting: liveSpecs(profile).length > 0 && profile?.specs[profile.revision] === null,
+    deleting: specsInUse(profile).length > 0 && profile?.specs[profile.revision] === null,
     stableRevision: profile?.stableRevision ?? 0,
     rollout: rollout ? { id: rollout.id, state: rollout.state } : null,
   };
@@ -82,7 +82,7 @@ async function visibleProfiles(hub: Hub, caller: Caller): Promise<Profile[]> {
   return catalog
     .filter((profile) => coversProfile(caller, profile))
     .map((profile) => {
-      const spec = specFor(caller, liveSpecs(profile).at(-1) as ProfileSpec);
+      const spec = specFor(caller, specsInUse(profile).at(-1) as ProfileSpec);
       return { name: profile.name, revision: profile.revision, ...spec, status: profileStatus(profile) };
     });
 }

@@ -12,10 +12,10 @@ import {
 import { PreviewBuilder } from '../../domain/changes/summary.ts';
 import {
   type Catalog,
-  isRolloutStopped,
-  liveSpecs,
+  isRolloutAbandoned,
   policyOf,
   type StoredProfile,
+  specsInUse,
 } from '../../domain/profiles/catalog.ts';
 import { listPolicies } from '../../store/delivery.ts';
 import { approvalsAskedFor, WAS_MOVED } from '../../store/member-summary.ts';
@@ -31,7 +31,7 @@ import { checkPrecondition } from '../changes/request.ts';
 import { submitChanges } from '../changes/submit.ts';
 import { describeFailure, HubError, notFound } from '../core/error.ts';
 import type { DryRunMode, Hub } from '../core/hub.ts';
-import { startWaves } from '../delivery/step.ts';
+import { runFirstStep } from '../delivery/step.ts';
 import { noRevision, profileStatus, visibleRevisions } from './read.ts';
 
 export interface ProfileWrite extends Precondition {
@@ -55,7 +55,7 @@ interface WrittenProfile {
  */
 export async function startRollouts(hub: Hub, ids: Iterable<string>): Promise<void> {
   for (const id of ids) {
-    await startWaves(hub, id).catch((error) => {
+    await runFirstStep(hub, id).catch((error) => {
       hub.log.warn({ rollout: id, ...describeFailure(error) }, 'the first step of a rollout failed');
     });
   }
@@ -64,19 +64,19 @@ export async function startRollouts(hub: Hub, ids: Iterable<string>): Promise<vo
 /** Writes a set whose first change is a profile's, and describes the outcome for that profile. */
 async function submitProfile(hub: Hub, set: ChangeSet): Promise<WrittenProfile> {
   const { dryRun = false } = set;
-  const { profiles, summary, started } = await submitChanges(hub, set);
+  const { profiles, summary, rolloutsToStart } = await submitChanges(hub, set);
   const { before, after, diff } = profiles[0] as PlannedProfile;
   const { name, revision } = after;
   const changed = profiles.some((profile) => profile.before !== profile.after) || summary.clusters.length > 0;
 
   let stored = before;
   if (changed && !dryRun) {
-    await startRollouts(hub, started);
+    await startRollouts(hub, rolloutsToStart);
     hub.nudgeRollouts();
     stored = (await listProfiles(hub.store.db)).find((profile) => profile.name === name);
   }
   const outcome = { name, status: profileStatus(stored), dryRun, changed, diff, ...summary };
-  return { created: liveSpecs(before).length === 0, revision, outcome };
+  return { created: specsInUse(before).length === 0, revision, outcome };
 }
 
 export function writeProfile(hub: Hub, { caller, spec, dryRun, ...request }: ProfileWrite): Promise<WrittenProfile> {
@@ -89,7 +89,7 @@ export function writeProfile(hub: Hub, { caller, spec, dryRun, ...request }: Pro
   return submitProfile(hub, { caller, changes: [change], dryRun });
 }
 
-type RollbackRequest = Omit<ProfileWrite, 'spec'> & Pick<ChangeSet, 'isShared' | 'needsApproval'>;
+type RollbackRequest = Omit<ProfileWrite, 'spec'> & Pick<ChangeSet, 'hidesVars' | 'checksApproval'>;
 type ProfileRollback = ProfileChange & { rollbackTo: number };
 
 function profileNamed(catalog: Catalog, caller: Caller, name: string): StoredProfile {
@@ -116,7 +116,7 @@ async function rollbackOf(hub: Hub, caller: Caller, profile: StoredProfile, aske
     name,
     rollbackTo: to,
     basedOn: revision,
-    restart: isRolloutStopped(profile),
+    restart: isRolloutAbandoned(profile),
   } as const;
   // The rollback keeps today's waves, and not those of the earlier revision.
   if (!earlier) return { ...change, action: 'delete' };
@@ -164,9 +164,9 @@ async function rollBackOnce(hub: Hub, request: RollbackRequest, asked?: number):
   const catalog = await listProfiles(hub.store.db);
   const profile = profileNamed(catalog, caller, name);
   const done = asked === undefined ? await undoOf(hub, caller, profile) : undefined;
-  if (done && !isRolloutStopped(profile)) {
+  if (done && !isRolloutAbandoned(profile)) {
     const { revision } = profile;
-    checkPrecondition(request, liveSpecs(profile).length > 0 ? revision : undefined);
+    checkPrecondition(request, specsInUse(profile).length > 0 ? revision : undefined);
     const nothing = { dryRun, changed: false, diff: [], ...new PreviewBuilder().summary() };
     return { ...nothing, name, revision, to: done.to, status: profileStatus(profile) };
   }
@@ -176,8 +176,8 @@ async function rollBackOnce(hub: Hub, request: RollbackRequest, asked?: number):
   const { revision, outcome } = await submitProfile(hub, {
     caller,
     dryRun,
-    isShared: request.isShared,
-    needsApproval: request.needsApproval,
+    hidesVars: request.hidesVars,
+    checksApproval: request.checksApproval,
     changes: [change, ...others],
     wavesOf: others.length > 0 ? profile.rollout?.profile : undefined,
   });
@@ -208,7 +208,7 @@ export async function findUndo(
   { id, profile: name, profileRevision: revision }: Rollout,
 ): Promise<string | undefined> {
   const profile = (await listProfiles(hub.store.db)).find((each) => each.name === name);
-  if (!profile || !coversProfile(caller, profile) || profile.rollout?.id === id || isRolloutStopped(profile))
+  if (!profile || !coversProfile(caller, profile) || profile.rollout?.id === id || isRolloutAbandoned(profile))
     return undefined;
   return (await undoOf(hub, caller, profile))?.undone === revision ? profile.rollout?.id : undefined;
 }
@@ -231,7 +231,7 @@ export async function undoRollout(
     refuseUnapproved(caller, policy, 'take a completed rollout back', THROUGH_A_PLAN);
     return {};
   }
-  const result = await rollBackProfile(hub, { name, caller, dryRun, isShared: true, needsApproval: true });
+  const result = await rollBackProfile(hub, { name, caller, dryRun, hidesVars: true, checksApproval: true });
   const { status, name: _, revision, to, changed, diff, dryRun: __, ...preview } = result;
   return { undo: status.rollout?.id, preview };
 }

@@ -2,7 +2,7 @@
 // does not take the fleet lock, so it waits for one step at most.
 import { OPEN_ROLLOUT_STATES, type Rollout } from '../../contract/index.ts';
 import { afterResume, afterStop, type Resumption, type StopCommand } from '../../domain/delivery/rollout.ts';
-import type { Member, RolloutWithWaves } from '../../domain/delivery/state.ts';
+import type { GradualRollout, Member } from '../../domain/delivery/state.ts';
 import { goesBack } from '../../domain/delivery/summary.ts';
 import { approvalsOfWave, awaitedWave } from '../../domain/delivery/waves.ts';
 import { fleetFinding } from '../../domain/findings/fleet-rules.ts';
@@ -10,7 +10,7 @@ import { storedAuthor } from '../../domain/model/provenance.ts';
 import { insertAudit } from '../../store/audit.ts';
 import { lockClusters } from '../../store/cluster-rows.ts';
 import { UNSERVED, wake } from '../../store/delivery.ts';
-import { blockStops, lockForStop } from '../../store/fleet-lock.ts';
+import { keepStopsOut, lockToApplyStop } from '../../store/fleet-lock.ts';
 import { loadMemberSummary } from '../../store/member-summary.ts';
 import { listMembers, saveProgress } from '../../store/members.ts';
 import { type RolloutUpdate, updateRollout } from '../../store/rollouts.ts';
@@ -25,8 +25,8 @@ import { changeRollout } from '../changes/rollouts.ts';
 import { gateWithoutLimits, loadRules } from '../changes/serve.ts';
 import { endDisruptions, guardSkipping } from '../clusters/hold.ts';
 import { HubError } from '../core/error.ts';
-import { withFleetLock } from '../core/fleet-lock.ts';
 import type { Hub } from '../core/hub.ts';
+import { withFleetLock } from '../core/with-fleet-lock.ts';
 import { runStep } from '../delivery/step.ts';
 import { undoRollout } from '../profiles/write.ts';
 import { previewCommand, type RolloutCommandOptions } from './preview.ts';
@@ -39,7 +39,7 @@ const SKIPS_FAILED = fleetFinding(
   'The cluster stays as it is, unmended, and the rollout goes on as if it had not failed.',
 );
 
-function assertOpen(rollout: RolloutRow): asserts rollout is RolloutRow & RolloutWithWaves {
+function assertOpen(rollout: RolloutRow): asserts rollout is RolloutRow & GradualRollout {
   const { id, state, supersededBy } = rollout;
   if (OPEN_ROLLOUT_STATES.includes(state)) return;
   const ended =
@@ -89,7 +89,7 @@ async function applyStop(
     return previewCommand(hub, caller, dryRun, { ...rollout, ...change }, change.hasStaleWaits ? undefined : []);
   }
   await hub.store.transaction(async (tx) => {
-    await lockForStop(tx);
+    await lockToApplyStop(tx);
     const rollout = await findRollout(tx, caller, id, ifState);
     const change = await changeOfStop(tx, caller, rollout, stop);
     if (Object.keys(change).length === 0) return;
@@ -179,7 +179,7 @@ export async function resumeRollout(
     return reply;
   }
   await withFleetLock(hub, async (tx) => {
-    await blockStops(tx);
+    await keepStopsOut(tx);
     const { rollout, change, members, accepted } = await planResume(hub, tx, caller, id, options);
     await auditBreakGlass(tx, caller, `Rollout ${id}`);
     const names = members.map(({ cluster }) => cluster);
@@ -236,7 +236,7 @@ export async function approveRollout(
     return previewCommand(hub, caller, options.dryRun, { ...rollout, approvals: approvals ?? rollout.approvals });
   }
   await withFleetLock(hub, async (tx) => {
-    await blockStops(tx);
+    await keepStopsOut(tx);
     const { rollout, wave, approvals } = await planApproval(hub, tx, caller, id, options);
     if (!approvals) return;
     await updateRollout(tx, id, { approvals });

@@ -12,7 +12,7 @@ import {
 import type { Gate } from '../../domain/delivery/gate.ts';
 import { awaitedOf } from '../../domain/delivery/judge.ts';
 import { type Decision, secondsLeftOf } from '../../domain/delivery/rollout.ts';
-import type { Member, RolloutWithWaves } from '../../domain/delivery/state.ts';
+import type { GradualRollout, Member } from '../../domain/delivery/state.ts';
 import {
   goesBack,
   haveChangeToUndo,
@@ -58,7 +58,7 @@ async function loadGate(hub: Hub): Promise<Gate> {
 }
 
 /** What the rollout waits for and how long it will take, from the decision that its next step would make. */
-async function forecastOf(hub: Hub, row: RolloutRow & RolloutWithWaves, given: Gate): Promise<Forecast> {
+async function forecastOf(hub: Hub, row: RolloutRow & GradualRollout, given: Gate): Promise<Forecast> {
   const { summary, gate, decision } = await loadDecision(hub.store.db, row, given);
   const { waitingFor = null, isStuck = false } = decision;
   return {
@@ -201,7 +201,7 @@ async function withMessages(
   hub: Hub,
   rollout: RolloutRow,
   members: Member[],
-  blockedBy: Decision['blockedBy'],
+  awaitedMembers: Decision['awaitedMembers'],
 ): Promise<Member[]> {
   const { policy } = rollout;
   const isBack = goesBack(rollout);
@@ -223,7 +223,7 @@ async function withMessages(
     const cluster = clusters.get(member.cluster);
     if (cluster) return { ...member, message: awaitedOf(member, cluster, { ...rollout, policy }, gate) };
     const ofWait = stageOf(member) === 'queued' ? member.wait?.message : undefined;
-    const ofDecision = blockedBy?.clusters.includes(member.cluster) ? blockedBy.message : undefined;
+    const ofDecision = awaitedMembers?.clusters.includes(member.cluster) ? awaitedMembers.message : undefined;
     return { ...member, message: ofWait ?? member.message ?? ofDecision ?? notYetBack(member) ?? null };
   });
 }
@@ -241,12 +241,12 @@ export async function getRolloutMembers(
   authorise(caller, 'listRolloutMembers');
   const { db } = hub.store;
   const rollout = await findRollout(db, caller, id);
-  const { blockedBy } =
+  const { awaitedMembers } =
     query.awaited && takesSteps(rollout) ? (await loadDecision(db, rollout, await loadGate(hub))).decision : {};
   const filter = {
     wave: query.wave,
     states: query.state && storedAs(rollout, query.state),
-    awaitedWith: query.awaited ? (blockedBy?.clusters ?? []) : undefined,
+    awaitedWith: query.awaited ? (awaitedMembers?.clusters ?? []) : undefined,
     after: query.cursor,
   };
   const { items, next } = await readPage(
@@ -254,7 +254,7 @@ export async function getRolloutMembers(
     (limit) => listMembers(db, id, { ...filter, limit }),
     ({ cluster }) => cluster,
   );
-  return { items: (await withMessages(hub, rollout, items, blockedBy)).map(toRolloutMember), next };
+  return { items: (await withMessages(hub, rollout, items, awaitedMembers)).map(toRolloutMember), next };
 }
 
 /**

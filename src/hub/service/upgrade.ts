@@ -3,7 +3,7 @@
 // other code reads older stored forms.
 import { patchRevision } from '../../domain/changes/revision.ts';
 import { valuesWithAndWithout } from '../../domain/changes/shown.ts';
-import { Views } from '../../domain/changes/views.ts';
+import { Variants } from '../../domain/changes/variants.ts';
 import { afterWrite, newMember, valuesAgainst } from '../../domain/delivery/membership.ts';
 import {
   type ClusterSnapshot,
@@ -12,7 +12,7 @@ import {
   storedSources,
 } from '../../domain/delivery/snapshot.ts';
 import { DUE_NOW, type Membership } from '../../domain/delivery/state.ts';
-import { type Catalog, liveSpecs, profilesOf, selectorOf, unsettledRollouts } from '../../domain/profiles/catalog.ts';
+import { type Catalog, profilesOf, selectorOf, specsInUse, unsettledRollouts } from '../../domain/profiles/catalog.ts';
 import { effectiveIn } from '../../domain/profiles/compose.ts';
 import { afterEdit } from '../../domain/profiles/sources.ts';
 import { inBatchesThatFit, namesMatchingAny, savePatchedDocuments, updateClusters } from '../../store/cluster-rows.ts';
@@ -56,24 +56,24 @@ async function withdrawRevision(
  * Works out a cluster's memberships. The stored values count as `shown`, since the plans that made them were accepted.
  */
 function membershipsOf(snapshot: ClusterSnapshot, stored: StoredCluster, catalog: Catalog): Membership[] {
-  const views = new Views(snapshot, catalog, storedSources(stored));
-  const present = stored.row.procedure ? effectiveIn(views.now()) : effectiveOf(stored.newest);
+  const variants = new Variants(snapshot, catalog, storedSources(stored));
+  const present = stored.row.procedure ? effectiveIn(variants.current()) : effectiveOf(stored.newest);
   return unsettledRollouts(catalog).flatMap((rollout) => {
     const old = snapshot.memberships.find(({ rolloutId }) => rolloutId === rollout.id);
-    const movedAt = old?.movedAt ?? (views.hasPartOf(rollout) ? stored.row.createdAt : null);
+    const movedAt = old?.movedAt ?? (variants.hasPartOf(rollout) ? stored.row.createdAt : null);
     const hasRollout = stored.row.rollouts.includes(rollout.id);
-    const brought = hasRollout ? valuesAgainst(present, effectiveIn(views.without(rollout))) : null;
-    const shown = valuesWithAndWithout(views, rollout, present);
+    const brought = hasRollout ? valuesAgainst(present, effectiveIn(variants.without(rollout))) : null;
+    const shown = valuesWithAndWithout(variants, rollout, present);
     const member = {
       ...(old ?? newMember(rollout.id, snapshot.name)),
       movedAt,
       brought,
       shown,
-      edits: views.editsOf(rollout),
+      edits: variants.editsOf(rollout),
     };
     const after = old
       ? member
-      : afterWrite(member, views.standingIn(rollout, member, stored.row.servedRevision), stored.row);
+      : afterWrite(member, variants.standingIn(rollout, member, stored.row.servedRevision), stored.row);
     return after ? { ...after, lookAt: DUE_NOW } : [];
   });
 }
@@ -82,7 +82,7 @@ async function upgradeRollouts(tx: Db): Promise<void> {
   const catalog = await loadCatalog(tx);
   const rollouts = unsettledRollouts(catalog);
   const ids = rollouts.map(({ id }) => id);
-  const selectors = rollouts.flatMap((rollout) => profilesOf(rollout, catalog).flatMap(liveSpecs)).map(selectorOf);
+  const selectors = rollouts.flatMap((rollout) => profilesOf(rollout, catalog).flatMap(specsInUse)).map(selectorOf);
   const names = [...new Set([...(await namesMatchingAny(tx, selectors)), ...(await listMemberNames(tx, ids))])].sort();
   for await (const batch of inBatchesThatFit(tx, names)) {
     for (const { name, stored } of await loadSnapshots(tx, batch, [], 'lock')) {

@@ -1,6 +1,6 @@
 // Enrols a cluster's agent. The manifest that installs it holds a one-time token, which the agent trades for its own.
 import { planDocument } from '../../domain/changes/document.ts';
-import { Views } from '../../domain/changes/views.ts';
+import { Variants } from '../../domain/changes/variants.ts';
 import type { ClusterDocument, KubeObject } from '../../domain/cluster/document.ts';
 import { renderedDocumentOf, storedSources } from '../../domain/delivery/snapshot.ts';
 import { goesForward } from '../../domain/delivery/summary.ts';
@@ -58,12 +58,12 @@ async function allThatMayBeServed(hub: Hub, name: string): Promise<Granted & { d
   if (!snapshot?.stored) throw notFound('cluster', name);
   const { row, newest, served, observed, schemas } = snapshot.stored;
   const rollouts = unsettledRollouts(catalog);
-  const views = new Views(snapshot, catalog, withoutSettledRollouts(storedSources(snapshot.stored), rollouts));
+  const variants = new Variants(snapshot, catalog, withoutSettledRollouts(storedSources(snapshot.stored), rollouts));
   const sides = rollouts.flatMap((rollout) => [
-    ...(views.hasPartOf(rollout) ? [views.without(rollout)] : []),
-    ...(goesForward(rollout) && views.isSelectedBy(rollout) ? [views.with(rollout)] : []),
+    ...(variants.hasPartOf(rollout) ? [variants.without(rollout)] : []),
+    ...(goesForward(rollout) && variants.isSelectedBy(rollout) ? [variants.with(rollout)] : []),
   ]);
-  if (row.procedure) sides.push(views.now());
+  if (row.procedure) sides.push(variants.current());
   const coming = sides.flatMap((side) => planDocument(side, { live: observed, schemas, force: true }).after ?? []);
   // The agent stays on the served revision until it has reported what this manifest allows.
   const staysBehind = row.candidate?.needs?.length && served.delivery.mode === 'enforce';

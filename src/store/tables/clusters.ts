@@ -5,7 +5,7 @@ import type { Health } from '../../contract/index.ts';
 import type { AgentInfo, Condition, ObjectReport } from '../../contract/protocol.ts';
 import type { ReportedFacts } from '../../domain/changes/reported-facts.ts';
 import type { ClusterDocument, Labels, Observed } from '../../domain/cluster/document.ts';
-import type { Delivery } from '../../domain/delivery/snapshot.ts';
+import type { BundleSettings } from '../../domain/delivery/snapshot.ts';
 import type { ActiveDisruption, Busy, Candidate, Procedure, Wait } from '../../domain/delivery/state.ts';
 import type { Finding } from '../../domain/findings/finding.ts';
 import type { ApiSchemas } from '../../domain/kinds/api-schemas.ts';
@@ -104,7 +104,7 @@ export const revisions = pgTable(
     /** The effective document. Null where that is `document`, the cluster's own as it was last written. */
     layered: json('layered').$type<Packed<ClusterDocument>>(),
     rendered: json('rendered').$type<Packed<Rendered>>().notNull(),
-    delivery: json('delivery').$type<Delivery>().notNull(),
+    delivery: json('delivery').$type<BundleSettings>().notNull(),
     warnings: json('warnings').$type<Finding[]>().notNull(),
     impact: json('impact').$type<Impact>().notNull(),
     capacity: json('capacity').$type<Capacity>(),

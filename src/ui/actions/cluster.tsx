@@ -110,7 +110,7 @@ export const CLUSTER_ACTIONS: Actions<
         `A new revision gives ${name} its own document of revision ${to}, under today's profiles. Revert the change in git too, or the next apply brings it back.`,
       command: ({ name, to }) => `fleetconf rollback ${name} --to-revision ${to}`,
       async run({ name, revision, to, status }, hub, caller, dryRun) {
-        const request = { name, caller, dryRun, isShared: true, ifMatch: String(revision) };
+        const request = { name, caller, dryRun, hidesVars: true, ifMatch: String(revision) };
         const result = await rollBackCluster(hub, request, to);
         // An edit that waits for its wave has not reached the cluster, so the preview would not show that it is dropped.
         const own =

@@ -50,7 +50,7 @@ function running(document, firstReport = {}) {
     const { row, now } = cluster;
     const rules = { policies: [], rollouts: [], silentAfterSeconds: 1e9 };
     if (row.candidate)
-      Object.assign(row, new Gate(rules, new DisruptionLimits([], [], 1), now).serve(row, row.candidate));
+      Object.assign(row, new Gate(rules, new DisruptionLimits([], [], 1), now).serveOrWait(row, row.candidate));
   }
 
   function tick(time?) {

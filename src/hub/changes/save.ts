@@ -40,6 +40,7 @@ function eventsOf(planned: PlannedCluster): NewAuditRow[] {
   const { revision, cause } = next.revision;
   const paths = stored && diff.slice(0, MAX_AUDITED_PATHS).map(({ path }) => path);
   const detail = { cause, effect: impact.effect, paths, ...(atOnce && { now: true }) };
+  // `kept` exempts the event from the audit log's age limit while its revision is stored.
   const more = { labels: next.cluster.labels, revision, kept: true, detail };
   return [auditEvent(author, stored ? 'cluster.update' : 'cluster.create', name, { diffs: diffsOf(planned), ...more })];
 }
@@ -67,7 +68,7 @@ async function wakeDelivery(tx: Db, planned: readonly PlannedCluster[]): Promise
 const namesOf = (rows: readonly { name: string }[]): string[] => rows.map(({ name }) => name);
 
 /** Stores the clusters' rows, revisions, audit events and memberships in rollouts, and notifies their agents' polls. */
-export async function commitClusters(hub: Hub, tx: Db, planned: readonly PlannedCluster[]): Promise<void> {
+export async function saveClusters(hub: Hub, tx: Db, planned: readonly PlannedCluster[]): Promise<void> {
   // Sorted, so that two transactions that create the same clusters cannot deadlock.
   const created = planned
     .filter(({ snapshot }) => !snapshot.stored)

@@ -7,7 +7,7 @@ import type { Membership } from '../delivery/state.ts';
 import { waveFinder } from '../delivery/waves.ts';
 import type { FieldChange } from '../json/diff.ts';
 import { sameJson } from '../json/value.ts';
-import { type Catalog, includesRollout, reaches, type StoredRollout } from '../profiles/catalog.ts';
+import { type Catalog, includesRollout, rolloutSelects, type StoredRollout } from '../profiles/catalog.ts';
 import { type Composition, effectiveIn } from '../profiles/compose.ts';
 import {
   composeSources,
@@ -23,8 +23,8 @@ import {
 /** Compositions by the ids of the rollouts that they have. */
 type Composed = Map<string, Composition>;
 
-/** Each view is composed once. Nothing here is checked or rendered, so a view costs far less than a revision. */
-export class Views {
+/** Each variant is composed once. Nothing here is checked or rendered, so a variant costs far less than a revision. */
+export class Variants {
   /** What the cluster is composed from now. `give` and `take` change it. */
   sources: Sources;
   readonly #snapshot: ClusterSnapshot;
@@ -45,11 +45,11 @@ export class Views {
     return composition;
   }
 
-  copy(): Views {
-    return new Views(this.#snapshot, this.#catalog, this.sources, this.#composed);
+  copy(): Variants {
+    return new Variants(this.#snapshot, this.#catalog, this.sources, this.#composed);
   }
 
-  now(): Composition {
+  current(): Composition {
     return this.#compose(this.sources);
   }
 
@@ -75,7 +75,9 @@ export class Views {
   }
 
   isSelectedBy(rollout: StoredRollout): boolean {
-    return patchesOf(this.sources, rollout).length > 0 || reaches(rollout, this.#catalog, [seenLabels(this.sources)]);
+    return (
+      patchesOf(this.sources, rollout).length > 0 || rolloutSelects(rollout, this.#catalog, [seenLabels(this.sources)])
+    );
   }
 
   /** Whether having the rollout would change the effective document, or make it invalid. */
@@ -83,7 +85,8 @@ export class Views {
     const { errors } = this.with(rollout);
     const target = effectiveIn(this.with(rollout));
     return (
-      errors.length > 0 || [this.without(rollout), this.now()].some((view) => !sameJson(effectiveIn(view), target))
+      errors.length > 0 ||
+      [this.without(rollout), this.current()].some((variant) => !sameJson(effectiveIn(variant), target))
     );
   }
 
@@ -97,7 +100,7 @@ export class Views {
       isSelected: this.isSelectedBy(rollout),
       hasRollout: this.sources.rollouts.includes(rollout.id),
       isAltered: this.isAlteredBy(rollout),
-      holdsBrought: hasAllValues(effectiveIn(this.now()), brought ?? {}),
+      hasValuesOfMove: hasAllValues(effectiveIn(this.current()), brought ?? {}),
       wave: this.waveIn(rollout),
       revision,
     };
@@ -106,7 +109,7 @@ export class Views {
   /** What the rollout changes in the cluster's own document. */
   editsOf(rollout: StoredRollout): FieldChange[] | null {
     if (patchesOf(this.sources, rollout).length === 0) return null;
-    const [before, after] = [withoutRollout, withRollout].map((view) => seenDocument(view(this.sources, rollout)));
+    const [before, after] = [withoutRollout, withRollout].map((side) => seenDocument(side(this.sources, rollout)));
     return diffEdits(before, after);
   }
 }
