@@ -152,7 +152,7 @@ describeWith(['postgres'], 'a set of changes', () => {
     const labels = { team: 'seen' };
     await submit([put('seen', plain({ labels }))]);
     const [id] = (await submit([profile('seen', { selector: 'team=seen', config: auditRate(9), rollout: WAVES })]))
-      .started;
+      .rolloutsToStart;
     await pauseRollout(hub, caller, id);
     await holdCluster(hub, caller, 'seen', 'INC-1');
     const before = await everything();
