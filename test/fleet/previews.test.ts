@@ -37,6 +37,24 @@ describeWith(['postgres'], 'the hub gives one answer', () => {
       expect([waves.map(({ clusters }) => clusters), warnings]).toEqual([[1, 1, 0], []]);
     });
 
+    test('a write previews the rollback of a rollout with the impact that this then has', async () => {
+      await install(both());
+      await apply([
+        ...both(),
+        profile('p', ovn({ policyAuditConfig: { rateLimit: 2, maxFileSize: 60 } }), CANARY_FIRST),
+      ]);
+      await t.settled();
+      await t.api('PATCH', t.pathOf('a'), auditRate(3));
+      await says('a', HEALTHY);
+      const { outstanding } = await t.api('PATCH', t.pathOf('a'), { operatorNetwork: null });
+      const { impact } = outstanding.find(({ direction }) => direction === 'back');
+      expect(JSON.stringify(impact.reasons)).toContain('This rollback puts back');
+
+      await steer('abort?rollback=true');
+      const { revision } = await t.api('GET', t.pathOf('a'));
+      expect((await t.api('GET', `${t.pathOf('a')}/revisions/${revision}`)).impact).toEqual(impact);
+    });
+
     test('an unhold under a paused rollout moves nothing, and leaves no hold to be seen', async () => {
       await install([...both(), profile('p', auditRate(1))]);
       await t.api('PUT', `${t.pathOf('a')}/hold`, { reason: 'By hand' });

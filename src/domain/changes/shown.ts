@@ -20,11 +20,13 @@ import {
 import type { MemberChange, Membership, Wait } from '../delivery/state.ts';
 import { goesBack, goesForward } from '../delivery/summary.ts';
 import { diffRendered } from '../evaluation/diff.ts';
-import { impactOf } from '../evaluation/impact.ts';
+import { impactOf, managedBy } from '../evaluation/impact.ts';
 import { hideInMessages, secretsIn } from '../evaluation/secret-values.ts';
 import type { Finding } from '../findings/finding.ts';
 import { fleetFinding } from '../findings/fleet-rules.ts';
 import { sameJson } from '../json/value.ts';
+import type { Managed } from '../kinds/bundle.ts';
+import { splitListed } from '../kinds/restore.ts';
 import { disruptsNodes, OPEN_ROLLOUT_STATES } from '../model/constants.ts';
 import type { Preview } from '../model/profiles.ts';
 import type { Outstanding } from '../model/verdict.ts';
@@ -70,18 +72,24 @@ interface OutstandingWrite {
   unpauses?: boolean;
 }
 
+/** What a move has the agent put back, if the move drops it: entries of `objects` and, in a rollback, parts too. */
+function toPutBackFrom(from: RenderedDocument, rollsBack: boolean): Managed {
+  return rollsBack ? managedBy(from) : splitListed(managedBy(from), true);
+}
+
 /** The diff and impact of a move to `side`, or the first error if the cluster would refuse it. */
 function previewOf(
   side: Composition,
   start: unknown,
   write: OutstandingWrite,
+  rollsBack: boolean,
 ): Pick<Outstanding, 'diff' | 'impact'> | Finding {
   const { stored } = write.snapshot;
   const from = renderedDocumentOf(write.revision);
   const step = nextStepFrom(start, side);
   const { observed: live, schemas } = stored ?? {};
   const baseline = { from, previous: start, previousCloudConf: from.rendered.cloudConf, live, schemas };
-  const { accepted, after, errors } = planNextStep(step, baseline);
+  const { accepted, after, errors } = planNextStep(step, { ...baseline, restore: toPutBackFrom(from, rollsBack) });
   if (!accepted) return errors[0] as Finding;
   return { diff: diffRendered(from, after, !write.showsVars), impact: impactOfNextStep(step, accepted.impact) };
 }
@@ -107,7 +115,8 @@ export function showOutstanding(
       variant.errors.length > 0 || !areAmong(valuesAgainst(effectiveIn(variant), start), member.shown[side]);
     const isNextMove = OPEN_ROLLOUT_STATES.includes(rollout.state) && side === (goesBack(rollout) ? 'without' : 'with');
     const isUnpaused = write.unpauses && isNextMove && !sameJson(effectiveIn(variant), start);
-    const preview = isNew || isUnpaused ? previewOf(variant, start, write) : undefined;
+    const rollsBack = side === 'without' || rollout.isUndo;
+    const preview = isNew || isUnpaused ? previewOf(variant, start, write, rollsBack) : undefined;
     if (preview && 'rule' in preview) {
       const move = side === 'with' ? 'this cluster will refuse' : 'this cluster could not go back from';
       const message = `After this write, ${move} rollout ${rollout.id} of profile ${rollout.profile}. ${preview.message}`;
@@ -138,15 +147,15 @@ export function wholeChange(
   { observed, schemas }: Partial<StoredCluster>,
   { start, drafted }: { start: StoredRevision; drafted: StoredRevision },
 ): MemberChange | undefined {
-  function render(side: Composition): RenderedDocument | undefined {
+  function render(side: Composition, restore?: Managed): RenderedDocument | undefined {
     const document = effectiveIn(side);
     if (sameJson(document, effectiveOf(drafted))) return renderedDocumentOf(drafted);
-    return planDocument(side, { previous: document, schemas }).after;
+    return planDocument(side, { previous: document, schemas, restore }).after;
   }
-  const after = render(variants.with(rollout));
-  if (!after) return undefined;
   const now = renderedDocumentOf(start);
   const before = render(variants.without(rollout)) ?? now;
+  const after = render(variants.with(rollout), toPutBackFrom(before, rollout.isUndo));
+  if (!after) return undefined;
   const whole = diffRendered(before, after, true);
   const takenBack = diffRendered(now, after, true).filter(({ path }) => !whole.some((each) => each.path === path));
   const diff = [...whole, ...takenBack];
