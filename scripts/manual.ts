@@ -1,9 +1,11 @@
 // The manual's reference tables, made from the code's declarations. A page marks each one's place with
 // `<!-- generated: NAME -->` and `<!-- end -->`.
+
 import { readdirSync, readFileSync } from 'node:fs';
 import { RULES } from '../src/domain/evaluation/evaluate.ts';
 import { LAYERS } from '../src/domain/findings/finding.ts';
 import { OBJECT_KINDS } from '../src/domain/kinds/objects/known/index.ts';
+import { EVENT_TYPES } from '../src/domain/model/webhooks.ts';
 import { GATES } from '../src/domain/releases/releases.ts';
 import { HUB_VARIABLES } from '../src/hub/core/settings.ts';
 import { PROXY_VARIABLES } from '../src/proxy/settings.ts';
@@ -33,6 +35,11 @@ const gates = [...GATES].map(([gate, history]) => [
   history.preview,
   history.withdrawn ? `Gone from ${history.withdrawn}` : (history.default ?? 'Not yet'),
 ]);
+const eventTypes = Object.values(EVENT_TYPES).map((type) => type.split('.'));
+const events = [...new Set(eventTypes.map(([kind]) => kind))].map((kind) => [
+  code(kind),
+  eventTypes.flatMap(([of, event]) => (of === kind ? code(event) : [])).join(', '),
+]);
 const settings = [
   ...Object.entries(HUB_VARIABLES).map(([name, schema]) => {
     const byDefault = schema.parse(undefined);
@@ -44,6 +51,7 @@ const settings = [
 export const TABLES: Record<string, string> = {
   ...Object.fromEntries(LAYERS.map((layer) => [`rules ${layer}`, rulesOf(layer)])),
   kinds: table(['Kind', 'Group', 'A change'], kinds),
+  events: table(['Kind', 'Events'], events),
   gates: table(['Gate', 'Preview from', 'Default from'], gates.sort()),
   settings: table(['Setting', 'Default', 'Meaning'], settings),
 };

@@ -46,7 +46,7 @@ export const FleetFilter = {
   health: oneOf(HEALTHS),
   suspended: flag('Only the clusters whose agent is suspended, or only the others.'),
   held: flag('Only the clusters that are on hold or have a revision held back, or only the others.'),
-  outdated: flag('Only the clusters whose agent needs an upgrade or a new manifest, or only the others.'),
+  outdated: flag('Only the clusters whose `agentNeeds` is set, or only the others.'),
   release: listedValue.optional(),
   platform: listedValue.optional(),
 };

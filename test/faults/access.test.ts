@@ -143,6 +143,8 @@ describeWith(['postgres'], 'every route against every kind of token', () => {
     ({ operations } = await operationsOf(hub));
     const seeded = await seedFleet(hub);
     await hub.api('POST', `/v1/rollouts/${seeded.rollout}/abort`);
+    const granted = { ...report(2), agent: { version: 'test', features: ['write:*'] } };
+    await hub.api('PUT', '/v1/clusters/prod/status', granted);
     const { infrastructure, cloudConfig } = await hub.api('GET', '/v1/clusters/azure');
     const profile = { selector: 'ring=prod', config: { infrastructure, cloudConfig } };
     await hub.api('PUT', '/v1/profiles/cloud', profile);

@@ -71,7 +71,7 @@ export function register(program: Command): void {
     .addOption(new Option('--health <health>', 'List only the clusters with this health').choices(HEALTHS))
     .option('--suspended', 'List only the clusters whose agent is suspended')
     .option('--held', 'List only the clusters that are on hold, or have a revision held back')
-    .option('--outdated', 'List only the clusters whose agent needs an upgrade or a new manifest')
+    .option('--outdated', 'List only the clusters whose agent lacks a grant that a waiting change needs')
     .option('--release <release>', 'List only the clusters of this OpenShift release')
     .option('--platform <platform>', 'List only the clusters on this platform')
     .option('--owner <name>', "List only this owner's plans")

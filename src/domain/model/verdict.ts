@@ -115,7 +115,11 @@ export type Outstanding = z.infer<typeof Outstanding>;
 export const Outstanding = z.object({
   rollout: z.string(),
   profiles: z.array(z.string()),
-  direction: z.enum(['forward', 'back']).describe('`back` is what a rollback of that rollout would do.'),
+  direction: z
+    .enum(['forward', 'back'])
+    .describe(
+      '`back` is what a rollback of that rollout would do. A move that this write unpauses is always `forward`.',
+    ),
   diff: z.array(Change).describe('From the document that this write leaves.'),
   impact: Impact,
 });

@@ -112,7 +112,12 @@ export async function writeSet(hub: Hub, tx: Db, request: ChangeSet, listener: S
   // 2. Write the policies, which already bind the set's own clusters.
   const policies = await writePolicies(tx, caller, changesOf('Policy', changes), hub.now());
   for (const { name, approvalPolicy } of skipsApprovalCheck(set) ? [] : policies) {
-    refuseUnapproved(caller, approvalPolicy, `loosen what policy ${name} sets for its clusters`, THROUGH_A_PLAN);
+    refuseUnapproved(
+      caller,
+      approvalPolicy,
+      `loosen what policy ${name} sets for its clusters`,
+      `${THROUGH_A_PLAN}. To delete a policy, prune it, or first lower its approvals in such a plan`,
+    );
   }
   const changedPolicies = policies.filter(({ diff }) => diff.length > 0);
   const noLongerWaiting = await waitsEndedByPolicies(hub, tx, caller, stored, changedPolicies);
