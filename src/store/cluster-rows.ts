@@ -22,7 +22,7 @@ const FIND = prebuilt(named);
 const LOCK = prebuilt((builder) => named(builder).for('no key update'));
 const LOCK_FREE = prebuilt((builder) => named(builder).for('no key update', { skipLocked: true }));
 
-/** Every transaction locks clusters in the order of their names, so that two cannot deadlock. */
+/** Locks in the order of the names, so that two calls cannot deadlock. fleet-lock.ts covers several in a row. */
 export function lockClusters(tx: Db, names: readonly string[]): Promise<ClusterRow[]> {
   return LOCK(tx, { names });
 }

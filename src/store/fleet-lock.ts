@@ -10,7 +10,8 @@
 // A write locks `profiles`, its clusters' rows in name order, `policies`, its addressing domains and last `holds`.
 // There are three exceptions to that order:
 // - A step takes `holds` before any row. Steps and writes take it in a mode that they share, and a stop, which
-//   conflicts with both, takes no fleet lock and waits for no cluster's row.
+//   conflicts with both, takes no fleet lock and waits for no cluster's row. The step of a command on one cluster
+//   has that row already, under the exclusive fleet lock.
 // - A set or a step may lock more rows after `policies` or a domain. A step that runs beside writes, a write that runs
 //   beside a set, and a permit therefore wait only 250 ms for a lock, and try again later.
 // - A write that allocates a block locks its domain before `policies`, and a dry run locks domains batch by batch.

@@ -1,4 +1,5 @@
-// Reads and writes single members of rollouts. The lock on a cluster's row guards its members' rows.
+// Reads and writes the members of rollouts. The lock on a cluster's row guards its members' rows, except in the updates
+// of a whole rollout, which lock no cluster.
 import { and, count, eq, getTableColumns, gt, inArray, isNotNull, lte, or, type SQL, sql } from 'drizzle-orm';
 import type { MemberState } from '../contract/index.ts';
 import type { MembersByChange } from '../domain/changes/shown.ts';

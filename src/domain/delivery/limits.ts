@@ -1,5 +1,6 @@
 // Limits how many clusters have their nodes disrupted at once, by fleetconf or by anything else. A policy's
-// `maxDisrupted` is a limit with that many slots, for the clusters that it selects. The default limit covers the rest.
+// `maxDisrupted` is a limit with that many slots, for the clusters that it selects. The default limit holds back the
+// rest, and counts every disrupted cluster, also one under a policy's limit.
 import type { Labels } from '../cluster/document.ts';
 import type { NamedPolicy } from '../model/policies.ts';
 import { applies } from '../policies/policy.ts';

@@ -111,7 +111,7 @@ interface Move {
   dueAt: string;
 }
 
-/** `asMoved` is the API's state for a member that was moved and is being judged. */
+/** `released` is the API's state for a member that was moved and is being judged. */
 const asMoved = (member: Membership, { now, dueAt }: Move): Membership => ({
   ...member,
   state: 'released',

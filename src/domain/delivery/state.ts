@@ -3,7 +3,7 @@
 //
 // - A write gives a cluster a new *revision*. Its agent is only ever sent the *served* revision. A newer one that waits
 //   to be served is the *candidate*, and the gate (`gate.ts`) says what it waits for. A *patch revision* is newer too,
-//   but is no candidate: it only records an edit that goes out later with a rollout (profiles/sources.ts).
+//   but adds no candidate: it only records an edit that goes out later with a rollout (profiles/sources.ts).
 // - A *disruption* lasts from serving a revision that restarts pods or disrupts nodes until the agent reports it done.
 //   In names, *reboot* stands for any disruption of nodes (`disruptsNodes`), a drain or a network change included. A
 //   cluster that reboots, or is *busy* with an upgrade or another tool, takes one *slot* under each disruption limit
@@ -116,7 +116,7 @@ export interface Serving {
   servedDigest: string;
   /** A hash of the whole bundle, from which its ETag is made. */
   servedTag: string;
-  /** The newest revision while it waits. Null if that is served, or is a patch revision. */
+  /** The newest revision while it waits. Null if nothing waits. A patch revision keeps an earlier candidate. */
   candidate: Candidate | null;
   wait: Wait | null;
   disruption: ActiveDisruption | null;
@@ -197,7 +197,7 @@ export interface Member {
    * accepted its failure. The members of a rollout that is not gradual are never judged, and stay `released`.
    */
   state: MemberState;
-  /** The cluster's revision that carries the change. Null while the member is queued, or if it refused its move. */
+  /** The cluster's revision that carries the change. Null until it has moved forward. A rollback keeps it. */
   revision: number | null;
   /** The cluster's revision that takes the change back. */
   backRevision: number | null;
@@ -206,9 +206,9 @@ export interface Member {
   /** The deadline of a moved member. It is null while the member waits for something that is not its own fault. */
   dueAt: string | null;
   /**
-   * When a step must next judge the member, which is then *due*. `dueAt` plays no part in that. Any change to its
-   * cluster sets this to `DUE_NOW`. In a later wave it starts as the end of a closed window or a freeze, which the
-   * estimate of the rollout's remaining time also reads.
+   * When a step must next judge the member, which is then *due*. Steps select by this alone, and `judge` folds the
+   * deadline into it. A new revision of the cluster, or news from its agent, sets it to `DUE_NOW`. In a later wave it
+   * starts as the end of a closed window or a freeze, which the estimate of the rollout's remaining time also reads.
    */
   lookAt: string | null;
   wait: Wait | null;

@@ -22,7 +22,7 @@
 //
 // Sets run one at a time, under the *fleet lock* (store/fleet-lock.ts). A dry run, or a lone change to a pool or an
 // allocation, does without it. Writes to single clusters share that lock. A set publishes its *footprint*, the clusters
-// that it may touch, so that only those wait for it.
+// that it may touch, so that writes to the others go on. A set that changes a policy keeps all writes out.
 
 import type { Preview } from '../../contract/index.ts';
 import {
@@ -259,7 +259,10 @@ const writeUnderSharedLock = batchedPerHub(
   { ...BATCHING, maxInFlight: 2 },
 );
 
-/** The queue of the writes that must wait for a running set. It is separate so that they hold up no other write. */
+/**
+ * The queue of the writes that must wait for a running set. It is separate so that their waiting holds up no other
+ * write. A batch of it does keep all others out while it runs.
+ */
 const writeUnderExclusiveLock = batchedPerHub(
   async (hub: Hub, arrived: ClusterRequest[]) => {
     const written = await withFleetLock(hub, async (tx) => writeSingles(hub, tx, arrived, await loadCatalog(tx), []));

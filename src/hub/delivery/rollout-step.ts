@@ -141,8 +141,8 @@ async function moveClusters(step: RolloutStep, batch: MoveBatch): Promise<boolea
   const [unsafe] = isBack ? refused : [];
   if (unsafe) {
     const reason = `${rollout.reason}. The way back is unsafe for ${unsafe[0]}. ${explain(unsafe[1])}`;
-    // This leaves `resumesBackward` as it is, on purpose. A rollback that a person asked for resumes backward. An
-    // automatic one resumes forward, since nobody chose to go back and the way back has proved unsafe.
+    // This leaves `resumesBackward` as it is, on purpose. A rollback that a person asked for or once paused resumes
+    // backward. Any other resumes forward, since nobody chose to go back and the way back has proved unsafe.
     await changeRollout(tx, rollout, { state: 'paused', reason }, hubAsAuthorOf(rollout));
     return true;
   }

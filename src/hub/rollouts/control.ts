@@ -163,7 +163,7 @@ async function planResume(
   return { ...resumption, rollout, change, before: members };
 }
 
-/** Resumes a rollout. Failed clusters are judged again with a new deadline, unless `skipFailed` accepts them. */
+/** Going forward, failed clusters are judged again with a new deadline. `skipFailed` accepts them, either way. */
 export async function resumeRollout(
   hub: Hub,
   caller: Caller,
