@@ -22,6 +22,8 @@ export async function agentsOf(hub) {
   const sql = (text) => query(hub.env.DATABASE_URL, text);
   await sql(`insert into tokens (id, hash, name, role, cluster)
     select name, encode(sha256(('fc_' || uid)::bytea), 'hex'), name, 'agent', name from clusters on conflict do nothing`);
+  // Autovacuum would do this within a minute. Until then, the hub may keep the plan that it got for an empty table.
+  await sql('analyze tokens');
   return scattered(
     await sql(`select name, 'fc_' || uid as token, format('"%s-%s"', served_revision, served_tag) as etag
       from clusters order by name`),
