@@ -1,8 +1,7 @@
 // What RBAC lets the agent do, by SelfSubjectRulesReview, which every account may create.
 
 import { groupOf } from '../../domain/cluster/object-list.ts';
-import type { Ref, Verb } from '../../domain/cluster/refs.ts';
-import { REVIEWED_NAMESPACES } from '../../domain/cluster/refs.ts';
+import { REVIEWED_NAMESPACES, type Ref, type Verb } from '../../domain/cluster/refs.ts';
 import { sameJson } from '../../domain/json/value.ts';
 import {
   ANY_NAME_GRANT,

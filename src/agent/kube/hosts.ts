@@ -1,10 +1,8 @@
 // Reads the nodes, their networks, and how far each has got with the NMState policies. These lists can be long, so
 // they are read in pages, kept only as summaries, and not watched.
 import type { KubeObject } from '../../domain/cluster/document.ts';
-import type { Ref } from '../../domain/cluster/refs.ts';
-import { HOST_LISTS } from '../../domain/cluster/refs.ts';
-import type { ReportedNode } from '../../domain/hosts/report.ts';
-import { networkSummary, nodeSummary } from '../../domain/hosts/report.ts';
+import { HOST_LISTS, type Ref } from '../../domain/cluster/refs.ts';
+import { networkSummary, nodeSummary, type ReportedNode } from '../../domain/hosts/report.ts';
 import { integerAt, objectsAt, textAt } from '../../domain/json/value.ts';
 import { problemOf, type SyncProblem, shorten } from '../diagnostics.ts';
 import type { KubeClient } from './client.ts';

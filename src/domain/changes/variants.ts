@@ -1,7 +1,6 @@
 // Composes one cluster's effective document as it is, and as it would be with or without each unsettled rollout.
 
-import type { RolloutRelation } from '../delivery/membership.ts';
-import { hasAllValues } from '../delivery/membership.ts';
+import { hasAllValues, type RolloutRelation } from '../delivery/membership.ts';
 import type { ClusterSnapshot } from '../delivery/snapshot.ts';
 import type { Membership } from '../delivery/state.ts';
 import { waveFinder } from '../delivery/waves.ts';

@@ -9,8 +9,7 @@ import { formatPath, isObject, objectAt, ownValue, type Path, sameJson, valueAt 
 import { MACHINE_CONFIG, refOf, writeRuleOf } from '../kinds/agent-registry.ts';
 import { SCHEMA_KINDS } from '../kinds/api-schemas.ts';
 import type { Managed } from '../kinds/bundle.ts';
-import type { KindImpact } from '../kinds/kind.ts';
-import { reason, STATE_UNKNOWN } from '../kinds/kind.ts';
+import { type KindImpact, reason, STATE_UNKNOWN } from '../kinds/kind.ts';
 import { policyAfter } from '../kinds/objects/cluster-objects.ts';
 import { MANAGED_KINDS, partsOf } from '../kinds/registry.ts';
 import { droppedBetween, splitListed } from '../kinds/restore.ts';

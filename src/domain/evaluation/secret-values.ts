@@ -2,8 +2,7 @@
 // profile puts it in. The search goes by value, because agents' reports and error messages hold these values too, and
 // the hub cannot record the places in those.
 
-import type { TextRange } from '../cloud-conf/secrets.ts';
-import { mayBeSecret, REDACTED, redactRanges, SHORTEST_SECRET } from '../cloud-conf/secrets.ts';
+import { mayBeSecret, REDACTED, redactRanges, SHORTEST_SECRET, type TextRange } from '../cloud-conf/secrets.ts';
 import { ESCAPES, escapeForDataUrl } from '../formats/fill/escapes.ts';
 import { fieldsOf, mapTexts, type Path, valueAt } from '../json/value.ts';
 import { shapeAt } from './document-schema.ts';

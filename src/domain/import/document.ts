@@ -35,8 +35,7 @@ import { fillTemplates, type TemplateValues } from '../profiles/template.ts';
 import { LAST_SDN_RELEASE } from '../releases/releases.ts';
 import { describeFeature } from '../schema/faults.ts';
 import type { Shape } from '../schema/shape.ts';
-import type { YamlBudget } from '../text/error.ts';
-import { TextError } from '../text/error.ts';
+import { TextError, type YamlBudget } from '../text/error.ts';
 import {
   type Fragment,
   groupBy,

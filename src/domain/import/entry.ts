@@ -2,8 +2,7 @@
 
 import { type JsonObject, textAt } from '../json/value.ts';
 import { parseApplied } from '../text/applied.ts';
-import type { YamlBudget } from '../text/error.ts';
-import { orTextError, TextError } from '../text/error.ts';
+import { orTextError, TextError, type YamlBudget } from '../text/error.ts';
 import { parseDocuments } from '../text/parse.ts';
 
 export const NO_CREDENTIALS = 'credentials and keys are never kept';

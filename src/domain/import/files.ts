@@ -3,8 +3,7 @@
 import { isObject, type JsonObject, MAX_LIST_ENTRIES } from '../json/value.ts';
 import { PLATFORMS } from '../platforms/registry.ts';
 import { type Applied, parseApplied, type Section, sectionsOf } from '../text/applied.ts';
-import type { YamlBudget } from '../text/error.ts';
-import { TextError, unstorable } from '../text/error.ts';
+import { TextError, unstorable, type YamlBudget } from '../text/error.ts';
 import { parseDocuments } from '../text/parse.ts';
 import { type ImportEntry, joinPath, skip, skipPart, tryReading, withFailure } from './entry.ts';
 import { correctType, headOf, RELEVANCE, relevanceOfText, withKind } from './recognise.ts';

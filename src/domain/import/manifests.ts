@@ -18,8 +18,7 @@ import { MANAGED_PARTS } from '../kinds/handling.ts';
 import type { ManifestReaders } from '../kinds/kind.ts';
 import { declarationOf } from '../kinds/objects/known/index.ts';
 import { MANAGED_KINDS } from '../kinds/registry.ts';
-import type { YamlBudget } from '../text/error.ts';
-import { TextError } from '../text/error.ts';
+import { TextError, type YamlBudget } from '../text/error.ts';
 import {
   ASSUMED,
   type Fragment,

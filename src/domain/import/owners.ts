@@ -2,8 +2,7 @@
 
 import { dnsLabel } from '../cluster/formats.ts';
 import { textAt } from '../json/value.ts';
-import type { YamlBudget } from '../text/error.ts';
-import { TextError } from '../text/error.ts';
+import { TextError, type YamlBudget } from '../text/error.ts';
 import { ancestorsOf, groupBy, type ImportEntry, isWithin, joinPath, skip, tryReading, withFailure } from './entry.ts';
 import { TEMPLATE } from './files.ts';
 import { type ClusterFolders, clusterFolderByPath, clusterFoldersOf, lastStep, OVERLAY } from './folders.ts';

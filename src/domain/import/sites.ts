@@ -14,8 +14,7 @@ import {
   textsAt,
 } from '../json/value.ts';
 import { isUpgradeTarget } from '../releases/releases.ts';
-import type { YamlBudget } from '../text/error.ts';
-import { TextError } from '../text/error.ts';
+import { TextError, type YamlBudget } from '../text/error.ts';
 import {
   groupBy,
   type ImportEntry,

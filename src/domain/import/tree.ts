@@ -1,8 +1,7 @@
 // A repository's files as its tools see them: a folder with a kustomization stands for what that builds.
 
 import { fieldsOf, type JsonObject, objectAt, omit, present, textAt } from '../json/value.ts';
-import type { YamlBudget } from '../text/error.ts';
-import { TextError } from '../text/error.ts';
+import { TextError, type YamlBudget } from '../text/error.ts';
 import {
   ancestorsOf,
   groupBy,

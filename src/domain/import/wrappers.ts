@@ -2,8 +2,7 @@
 
 import { decodeBase64 } from '../cloud-conf/source.ts';
 import { fieldsOf, type JsonObject, listAt, objectAt, objectsAt, ownValue, textAt } from '../json/value.ts';
-import type { YamlBudget } from '../text/error.ts';
-import { TextError } from '../text/error.ts';
+import { TextError, type YamlBudget } from '../text/error.ts';
 import { application, applicationSet } from './argocd.ts';
 import {
   groupBy,

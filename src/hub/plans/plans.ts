@@ -24,8 +24,7 @@ import {
 } from '../../store/plans.ts';
 import { listProfiles } from '../../store/profiles.ts';
 import type { Db } from '../../store/store.ts';
-import type { Caller } from '../access/caller.ts';
-import { authorise, may } from '../access/caller.ts';
+import { authorise, type Caller, may } from '../access/caller.ts';
 import { newApproval, storedIdentity } from '../access/identity.ts';
 import { auditEvent } from '../audit/audit.ts';
 import { auditBreakGlass } from '../changes/policies.ts';

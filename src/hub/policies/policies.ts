@@ -13,8 +13,7 @@ import { inBatchesThatFit, namesMatchingAny } from '../../store/cluster-rows.ts'
 import { findSlotOccupants, listPolicies } from '../../store/delivery.ts';
 import { listEffectiveDocuments } from '../../store/revisions.ts';
 import type { Db } from '../../store/store.ts';
-import type { Caller } from '../access/caller.ts';
-import { authorise } from '../access/caller.ts';
+import { authorise, type Caller } from '../access/caller.ts';
 import type { PlannedPolicy } from '../changes/policies.ts';
 import { submitChanges } from '../changes/submit.ts';
 import { notFound } from '../core/error.ts';

@@ -2,8 +2,7 @@
 // next.
 
 import type { ReleaseAndGates } from '../../cluster/document.ts';
-import type { Finding, Findings } from '../../findings/finding.ts';
-import { joinFindings } from '../../findings/finding.ts';
+import { type Finding, type Findings, joinFindings } from '../../findings/finding.ts';
 import { quote } from '../../findings/wording.ts';
 import { integerAt, type JsonObject, objectAt, sameJson, textAt } from '../../json/value.ts';
 import { platformsWhere } from '../../platforms/traits.ts';

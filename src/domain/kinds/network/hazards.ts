@@ -3,8 +3,7 @@
 import { ADDRESS_BITS, formatCidr, overlaps, toRange } from '../../addresses/cidr.ts';
 import { DEFAULT_SUBNETS, OLD_MASQUERADE_SUBNETS, USER_DEFINED_JOIN_SUBNETS } from '../../addresses/uses.ts';
 import type { ReleaseAndGates } from '../../cluster/document.ts';
-import type { Finding, Findings } from '../../findings/finding.ts';
-import { joinFindings } from '../../findings/finding.ts';
+import { type Finding, type Findings, joinFindings } from '../../findings/finding.ts';
 import { objectAt, textAt } from '../../json/value.ts';
 import { firstReleaseWith, hasFeature } from '../../releases/releases.ts';
 import { hostHazards } from './on-hosts.ts';

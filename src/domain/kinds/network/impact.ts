@@ -5,8 +5,7 @@ import { isObject, type JsonObject, objectAt, sameJson, textAt, valueAt } from '
 import type { Effect } from '../../model/constants.ts';
 import type { ImpactReason } from '../../model/verdict.ts';
 import { platformOf } from '../../platforms/traits.ts';
-import type { ImpactInput, KindImpact } from '../kind.ts';
-import { reason, STATE_UNKNOWN } from '../kind.ts';
+import { type ImpactInput, type KindImpact, reason, STATE_UNKNOWN } from '../kind.ts';
 import { MTU_MIGRATION_PATH, platformsBecomingDualStack } from './check-change.ts';
 import { layOver, mergeNetworks, withStaticDefaults } from './merge.ts';
 import { describeRanges, type Range, sameRangesInAnyOrder } from './ranges.ts';

@@ -3,8 +3,7 @@
 import { redactText } from '../../cloud-conf/secrets.ts';
 import type { KubeObject } from '../../cluster/document.ts';
 import { OBSERVED, objectOf } from '../../cluster/refs.ts';
-import type { Finding } from '../../findings/finding.ts';
-import { joinFindings, memberOf } from '../../findings/finding.ts';
+import { type Finding, joinFindings, memberOf } from '../../findings/finding.ts';
 import { fieldsOf, mapTexts, objectAt } from '../../json/value.ts';
 import { platformOf } from '../../platforms/traits.ts';
 import { optional } from '../../schema/define.ts';

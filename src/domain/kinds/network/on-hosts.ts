@@ -3,8 +3,7 @@
 
 import type { ClusterDocument, Observed } from '../../cluster/document.ts';
 import { objectsIn } from '../../cluster/object-list.ts';
-import type { Finding, Findings } from '../../findings/finding.ts';
-import { joinFindings } from '../../findings/finding.ts';
+import { type Finding, type Findings, joinFindings } from '../../findings/finding.ts';
 import { clip, someOf } from '../../findings/wording.ts';
 import { attachmentChecker } from '../../hosts/check-attachments.ts';
 import { checkCniConfig, cniAttachments, readCniConfig } from '../../hosts/cni.ts';

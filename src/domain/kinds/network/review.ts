@@ -2,8 +2,7 @@
 // calls it again, through `checkAgainstLive`, just before it applies a revision.
 
 import type { ClusterDocument, Observed } from '../../cluster/document.ts';
-import type { Finding, Findings } from '../../findings/finding.ts';
-import { bounded, demote, joinFindings, memberOf } from '../../findings/finding.ts';
+import { bounded, demote, type Finding, type Findings, joinFindings, memberOf } from '../../findings/finding.ts';
 import { listAt, textAt } from '../../json/value.ts';
 import { platformOf } from '../../platforms/traits.ts';
 import { targetOf } from '../../releases/releases.ts';

@@ -14,8 +14,7 @@ import {
   type Ref,
   sourceConfigMap,
 } from '../../cluster/refs.ts';
-import type { Finding, Findings } from '../../findings/finding.ts';
-import { demote, memberOf } from '../../findings/finding.ts';
+import { demote, type Finding, type Findings, memberOf } from '../../findings/finding.ts';
 import { quote, someOf, suggestion } from '../../findings/wording.ts';
 import { memoised } from '../../json/shared.ts';
 import { fieldsOf, objectAt, type Path, sameJson, textAt } from '../../json/value.ts';

@@ -7,8 +7,7 @@ import { type Path, sameJson, valueAt } from '../../json/value.ts';
 import { disruptsNodes, worstEffect } from '../../model/constants.ts';
 import type { ImpactReason } from '../../model/verdict.ts';
 import { EFFECT_ANNOTATION, isOwned, OWNED_ANNOTATION } from '../handling.ts';
-import type { ImpactInput, KindImpact } from '../kind.ts';
-import { reason } from '../kind.ts';
+import { type ImpactInput, type KindImpact, reason } from '../kind.ts';
 import {
   changedFields,
   indexed,

@@ -9,8 +9,7 @@ import { disruptsNodes, EFFECTS, type Effect, worstEffect } from '../../model/co
 import type { Impact, ImpactReason } from '../../model/verdict.ts';
 import { type NodeChange, type NodeConfigs, nodeChanges, nodeConfigs } from '../../nodes/config.ts';
 import type { DisruptionPolicy } from '../../nodes/policy.ts';
-import type { ImpactInput, KindImpact } from '../kind.ts';
-import { reason } from '../kind.ts';
+import { type ImpactInput, type KindImpact, reason } from '../kind.ts';
 import {
   hasReportedPools,
   isWritten,

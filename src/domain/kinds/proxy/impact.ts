@@ -4,8 +4,7 @@ import { objectAt, sameJson, textAt } from '../../json/value.ts';
 import { worstEffect } from '../../model/constants.ts';
 import type { ImpactReason } from '../../model/verdict.ts';
 import { NODE_FILES } from '../../nodes/policy.ts';
-import type { ImpactInput, KindImpact } from '../kind.ts';
-import { reason } from '../kind.ts';
+import { type ImpactInput, type KindImpact, reason } from '../kind.ts';
 import {
   BUNDLE_PATH,
   bundleNameIn,
