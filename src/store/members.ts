@@ -2,7 +2,7 @@
 // of a whole rollout, which lock no cluster.
 import { and, count, eq, getTableColumns, gt, inArray, isNotNull, lte, or, type SQL, sql } from 'drizzle-orm';
 import type { MemberState } from '../contract/index.ts';
-import type { MembersByChange } from '../domain/changes/shown.ts';
+import type { MembersByChange } from '../domain/changes/member-change.ts';
 import type { Selector } from '../domain/cluster/selector.ts';
 import { DUE_NOW, type Member, type Membership } from '../domain/delivery/state.ts';
 import type { FieldChange } from '../domain/json/diff.ts';

@@ -59,6 +59,7 @@ import {
   seenLabels,
   withoutSettledRollouts,
 } from '../profiles/sources.ts';
+import { wholeChange } from './member-change.ts';
 import {
   type DraftOptions,
   draftRevision,
@@ -75,7 +76,6 @@ import {
   showOutstanding,
   unreviewedWait,
   valuesWithAndWithout,
-  wholeChange,
 } from './shown.ts';
 import { NO_IMPACT } from './summary.ts';
 import { Variants } from './variants.ts';

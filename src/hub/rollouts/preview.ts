@@ -1,6 +1,6 @@
 // What a rollout's clusters will get: the hub's answer to "what does this change?" and to a command's dry run.
 import type { Preview, Rollout, RolloutState } from '../../contract/index.ts';
-import { presentChange } from '../../domain/changes/shown.ts';
+import { presentChange } from '../../domain/changes/member-change.ts';
 import type { Member } from '../../domain/delivery/state.ts';
 import { goesBack, isQueuedIn } from '../../domain/delivery/summary.ts';
 import { approvalWait } from '../../domain/delivery/waves.ts';
